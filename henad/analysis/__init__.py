@@ -1,0 +1,1 @@
+"""Typed frames from a result directory, and the statistics over them."""

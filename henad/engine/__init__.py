@@ -1,0 +1,1 @@
+"""Steps runs. Takes batches of runs and gives batches of outcomes."""

@@ -1,0 +1,70 @@
+"""Deals batches to CPU lanes and puts their outcomes back in order."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+from henad.engine.executor import Cancel
+from henad.plan.runs import Outcomes, Runs, RunSource
+
+# A lane hands back the rest of a batch after this long, so a kill loses little and slow runs get spread out.
+BATCH_LIMIT_S = 0.5
+_BATCH_TARGET_MS = 60.0
+_MOST_RUNS = 4096
+_MOST_SERIES_CELLS = 1 << 20
+_BATCHES_PER_LANE = 2
+_WAITING_BATCHES_PER_LANE = 8
+
+
+class Dealer:
+    """`submit` starts a batch on a free lane. Its future may give outcomes for the batch's first runs only."""
+
+    def __init__(self, submit: Callable[[Runs], Future[Outcomes]], lanes: int, cancel: Cancel) -> None:
+        self._submit, self._lanes, self._cancel = submit, lanes, cancel
+        self._size = 1
+
+    def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:
+        undealt = [(0, source.count)] if source.count else []  # a heap of ranges of positions
+        running: dict[Future[Outcomes], tuple[int, Runs]] = {}
+        finished: dict[int, tuple[Runs, Outcomes]] = {}
+        written = 0
+        while undealt or running:
+            while undealt and not self._cancel and len(running) < _BATCHES_PER_LANE * self._lanes:
+                first, stop = undealt[0]
+                # Lanes stay a bounded way ahead of the writer, but the runs that it waits for always go.
+                if len(finished) >= _WAITING_BATCHES_PER_LANE * self._lanes and first > max(finished):
+                    break
+                heapq.heappop(undealt)
+                size = min(self._size, stop - first, -(-source.count // self._lanes))
+                if first + size < stop:
+                    heapq.heappush(undealt, (first + size, stop))
+                runs = source.take(first, first + size)
+                running[self._submit(runs)] = first, runs
+            if not running:
+                break
+            for future in wait(running, timeout=0.25, return_when=FIRST_COMPLETED).done:
+                first, runs = running.pop(future)
+                outcomes = future.result()
+                if len(outcomes) < len(runs):
+                    heapq.heappush(undealt, (first + len(outcomes), first + len(runs)))
+                if len(outcomes):
+                    finished[first] = runs[: len(outcomes)], outcomes
+                    self._resize(outcomes)
+            ready = []
+            while written in finished:
+                ready.append(finished.pop(written))
+                written += len(ready[-1][0])
+            yield _joined(ready)
+        yield _joined([finished[first] for first in sorted(finished)])
+
+    def _resize(self, outcomes: Outcomes) -> None:
+        ms_per_run = float(outcomes.build_ms.mean() + outcomes.wall_ms.mean()) + 1e-4
+        cells_per_run = outcomes.series_values.size // len(outcomes) + 1
+        limits = (int(_BATCH_TARGET_MS / ms_per_run), _MOST_SERIES_CELLS // cells_per_run, _MOST_RUNS, 16 * self._size)
+        self._size = max(1, min(limits))
+
+
+def _joined(batches: list[tuple[Runs, Outcomes]]) -> tuple[Runs, Outcomes] | None:
+    if len(batches) <= 1:
+        return batches[0] if batches else None
+    return Runs.join([runs for runs, _ in batches]), Outcomes.join([outcomes for _, outcomes in batches])

@@ -1,0 +1,115 @@
+"""Turns batches of runs into batches of outcomes, on whatever a model runs on."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from henad.model.base import Build, Model
+from henad.plan.measure import Protocol
+from henad.plan.runs import Outcomes, Runs, RunSource
+
+
+def logical_cpus() -> int:
+    """The CPUs that this process may use, which under a scheduler are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a study may use. None of it changes a result. None leaves the choice to the executor."""
+
+    threads: int = 0
+    concurrent: int | None = None
+    memory: int | None = None
+    gpu_memory: int | None = None
+    gpu_adapter: str | None = None
+    require_gpu: bool = False
+
+    @property
+    def workers(self) -> int:
+        return self.threads or logical_cpus()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How many runs are live at once, and the memory that they hold."""
+
+    cpu_lanes: int = 0
+    threads_per_lane: int = 0
+    gpu_tracks: int = 0
+    projected_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """A flag that a signal handler or another thread sets, and that compiled code reads."""
+
+    flag: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
+
+    def set(self) -> None:
+        self.flag[0] = 1
+
+    def __bool__(self) -> bool:
+        return bool(self.flag[0])
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What an executor is sized for.
+
+    Attributes:
+        runs: The most runs that one call of `Executor.run` is given.
+        sizes: Parameter values `[config, parameter]` of configs that stand for the study, its largest among them.
+        sizes_must_fit: Refuse the study if one of `sizes` is too large for the device. If not, such runs are `refused`.
+    """
+
+    model: type[Model]
+    build: Build
+    protocol: Protocol
+    runs: int
+    sizes: np.ndarray
+    sizes_must_fit: bool = True
+
+
+class Executor(ABC):
+    """Opening one compiles the model and fixes the `layout`. It then serves any number of calls of `run`."""
+
+    layout: Layout
+
+    @abstractmethod
+    def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:
+        """The outcomes in the source's order, with None about once a second while there are none.
+
+        After a cancel it gives the runs that had finished, in order but perhaps with gaps, and ends.
+        """
+
+    def device(self) -> dict[str, Any]:
+        """The fields that the manifest's `runtime` has for the device in use."""
+        return {}
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_executor(workload: Workload, resources: Resources, cancel: Cancel) -> Executor:
+    if workload.model.backend == "gpu":
+        from henad.engine.gpu.executor import GpuExecutor
+
+        return GpuExecutor(workload, resources, cancel)
+    if workload.model.holds_gil and workload.build.jit:
+        from henad.engine.processes import ProcessExecutor
+
+        return ProcessExecutor(workload, resources, cancel)
+    from henad.engine.threads import ThreadExecutor
+
+    return ThreadExecutor(workload, resources, cancel)

@@ -1,0 +1,84 @@
+"""Computes a batch of runs on one lane. A run that fails becomes a row, and the next one starts."""
+
+import numpy as np
+
+from henad.engine import loop
+from henad.engine.faults import Fault
+from henad.engine.lane import Lane
+from henad.engine.tally import begin_batch, begin_run, end_batch, new_tally
+from henad.jit.record import Record
+from henad.jit.system import now
+from henad.model.base import Build, Model
+from henad.plan.measure import LAST_TICK, Protocol
+from henad.plan.runs import Outcomes, Runs
+
+
+class Runner:
+    def __init__(
+        self, model: type[Model], build: Build, protocol: Protocol, threads: int, cancelled: np.ndarray | None = None
+    ) -> None:
+        self._schema, self._protocol = model.schema(), protocol
+        self._lane = Lane(model, build, protocol.actions, threads, cancelled)
+        self._tally = new_tally(self._schema, protocol)
+        timeout_s = protocol.timeout_s
+        self._batch = Record(
+            values=np.zeros((0, 0)),
+            action_ticks=np.zeros((0, 0), np.int64),
+            seeds=np.zeros(0, np.uint64),
+            refused=np.zeros((0, 0), np.bool_),
+            timeout_ns=LAST_TICK if timeout_s is None else int(min(timeout_s * 1e9, 2.0**62)),
+            **dict.fromkeys(("run", "stop", "deadline", "began", "built"), 0),
+        )
+
+    def run(self, runs: Runs, seconds: float) -> Outcomes:
+        """The outcomes of the first runs: all of them, or as many as were begun within `seconds`.
+
+        Only a cancelled lane gives none.
+        """
+        lane, batch = self._lane, self._batch
+        begin_batch(self._tally, len(runs))
+        batch.values, batch.seeds = np.ascontiguousarray(runs.values), np.ascontiguousarray(runs.seeds)
+        batch.action_ticks = np.minimum(runs.action_ticks, LAST_TICK).astype(np.int64, order="C")
+        batch.refused = np.zeros(runs.action_ticks.shape, np.bool_)
+        batch.run, batch.deadline = 0, now() + int(seconds * 1e9)
+        sizes = runs.values[:, lane.size_columns]
+        size_changes = np.append(np.flatnonzero((sizes[1:] != sizes[:-1]).any(axis=1)) + 1, len(runs))
+
+        faults: dict[int, str] = {}
+        while batch.run < len(runs) and not lane.record.cancelled[0] and (batch.run == 0 or now() < batch.deadline):
+            batch.stop = size_changes[np.searchsorted(size_changes, batch.run, side="right")]
+            try:
+                self._run_same_size(runs)
+            except Fault as fault:
+                faults[batch.run] = str(fault)
+                self._end_failed_run(fault)
+        remarks = self._refusals(runs)
+        for row, note in faults.items():
+            remarks.setdefault(row, []).append(note)
+        return end_batch(self._tally, batch.run, self._schema, self._protocol, remarks)
+
+    def _run_same_size(self, runs: Runs) -> None:
+        lane, batch = self._lane, self._batch
+        begin_run(self._tally)
+        batch.began, batch.built = now(), 0
+        lane.allocate(runs.values[batch.run])
+        threads = lane.useful_threads()
+        lane.enter(loop.run_batch, self._tally, batch, threads=threads, seed=lambda: int(runs.seeds[batch.run]))
+
+    def _end_failed_run(self, fault: Fault) -> None:
+        batch, tally, lane = self._batch, self._tally, self._lane.record
+        run, was_built = batch.run, batch.built >= batch.began
+        loop.end_failed_run(tally, run, lane.tick if was_built else 0, int(fault.status))
+        tally.build_ms[run] = ((batch.built if was_built else now()) - batch.began) / 1e6
+        if was_built:
+            tally.wall_ms[run] = (now() - batch.built) / 1e6
+            batch.refused[run] = lane.refused
+        batch.run += 1
+
+    def _refusals(self, runs: Runs) -> dict[int, list[str]]:
+        notes: dict[int, list[str]] = {}
+        refused = np.argwhere(self._batch.refused).tolist()
+        for row, scheduled in sorted(refused, key=lambda cell: runs.action_ticks[cell[0], cell[1]]):
+            id = self._schema.actions[self._protocol.actions[scheduled]].id
+            notes.setdefault(row, []).append(f"model refused action '{id}' at tick {runs.action_ticks[row, scheduled]}")
+        return notes

@@ -1,0 +1,130 @@
+"""One run of a model, stepped from Python."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from henad.engine.executor import Resources
+from henad.engine.faults import Fault
+from henad.engine.stepper import open_stepper
+from henad.errors import HenadError
+from henad.model.base import KEYED, Build, Model, Streams, checked_build
+from henad.model.kernel import View
+from henad.text import parse_whole
+
+
+class Simulation:
+    """A run that can be stepped, sampled, edited and inspected.
+
+    It takes the same course as the run with these parameters, seed and actions in a sweep.
+
+    Args:
+        model: The model's class.
+        params: Values by parameter id, typed or as `--set` takes them.
+        seed: A whole number below 2**64, such as a seed from `runs.csv`.
+        actions: Pairs of an action's id and the tick at which it fires.
+        threads: The most threads that a step may use. 0 means one per CPU.
+        jit: False runs the rule in Python, for a debugger.
+        tuned: False runs the plain rule even where the model has a tuned kernel.
+
+    Raises:
+        HenadError: If a value is not valid, or the model fails. After a failure, make a new simulation.
+    """
+
+    def __init__(
+        self,
+        model: type[Model],
+        params: dict[str, Any] | None = None,
+        *,
+        seed: int | None = None,
+        actions: Iterable[tuple[str, int]] = (),
+        streams: Streams = KEYED,
+        threads: int = 0,
+        jit: bool = True,
+        tuned: bool = True,
+    ) -> None:
+        self.schema = model.schema()
+        self._values = self.schema.values(params or {})
+        schedule = [(self.schema.action_index(id), parse_whole(str(tick))) for id, tick in actions]
+        build = checked_build(model, Build(streams, jit, tuned))
+        self._stepper = open_stepper(model, build, [index for index, _ in schedule], Resources(threads))
+        self._fault: Fault | None = None
+        with self._working():
+            seed = None if seed is None else parse_whole(str(seed))
+            self._stepper.build(self._values, seed, [tick for _, tick in schedule])
+            self._stepper.fire_due()
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        if self._fault:
+            raise HenadError(f"this simulation has failed and cannot go on: {self._fault}")
+        try:
+            yield
+        except Fault as fault:
+            self._fault = fault
+            raise
+
+    @property
+    def tick(self) -> int:
+        return self._stepper.tick
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {param.id: param.typed(value) for param, value in zip(self.schema.params, self._values, strict=True)}
+
+    @property
+    def population(self) -> int:
+        with self._working():
+            return self._stepper.sample()[1]
+
+    @property
+    def heap_bytes(self) -> int | None:
+        return self._stepper.heap_bytes()
+
+    @property
+    def parallel_jobs(self) -> int | None:
+        return self._stepper.parallel_jobs()
+
+    def step(self, ticks: int = 1) -> None:
+        self.run_to(self.tick + ticks)
+
+    def run_to(self, tick: int) -> None:
+        if tick < self.tick:
+            raise HenadError(f"cannot go back from tick {self.tick} to tick {tick}")
+        with self._working():
+            self._stepper.advance(tick)
+            self._stepper.fire_due()
+
+    def sample(self) -> dict[str, float]:
+        """The stats now, by column."""
+        with self._working():
+            return dict(zip(self.schema.stat_columns, self._stepper.sample()[0].tolist(), strict=True))
+
+    def samples(self, ticks: int, every: int = 1) -> Iterator[tuple[int, dict[str, float]]]:
+        """Step on for `ticks`, giving the tick and stats now, at each multiple of `every` and at the end."""
+        if every < 1:
+            raise HenadError("the sampling interval must be at least 1")
+        end = self.tick + ticks
+        yield self.tick, self.sample()
+        while self.tick < end:
+            self.run_to(min(end, (self.tick // every + 1) * every))
+            yield self.tick, self.sample()
+
+    def set(self, id: str, value: Any) -> None:
+        """Edit a live parameter. The next step sees the new value."""
+        index = self.schema.param_index(id)
+        if not self.schema.params[index].live:
+            raise HenadError(f"parameter '{id}' is read when the model is built, so it needs a new simulation")
+        self._values[index] = self.schema.parse(id, value)
+        self._stepper.edit(index, self._values[index])
+
+    def act(self, id: str) -> bool:
+        """Fire an action now. False if the model refuses it."""
+        index = self.schema.action_index(id)
+        with self._working():
+            return self._stepper.fire(index)
+
+    def view(self) -> View:
+        """A copy of the state, as numpy arrays."""
+        with self._working():
+            return self._stepper.view()

@@ -1,0 +1,62 @@
+"""One run, driven piece by piece. `Simulation`, the benchmark and the exports work through this interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from henad.engine.executor import Resources
+from henad.model.base import Build, Model
+from henad.model.kernel import View
+
+
+class Stepper(ABC):
+    """A method that fails inside the model raises `henad.engine.faults.Fault`."""
+
+    @abstractmethod
+    def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int]) -> None:
+        """Make tick 0, with its actions unfired. `action_ticks` has a tick for each scheduled action."""
+
+    @abstractmethod
+    def advance(self, target: int) -> None:
+        """Step to tick `target`, firing the actions due before it. Returns once the work is done."""
+
+    @abstractmethod
+    def fire_due(self) -> None:
+        """Fire the actions due at this tick, unless they have fired."""
+
+    @abstractmethod
+    def fire(self, action: int) -> bool:
+        """Fire the model's action with this index now. False if the model refuses."""
+
+    @abstractmethod
+    def sample(self) -> tuple[np.ndarray, int]:
+        """A value for each stat column, and the population."""
+
+    @abstractmethod
+    def edit(self, param: int, value: float) -> None:
+        """Change a live parameter."""
+
+    @abstractmethod
+    def view(self) -> View: ...
+
+    @property
+    @abstractmethod
+    def tick(self) -> int: ...
+
+    def heap_bytes(self) -> int | None:
+        return None
+
+    def parallel_jobs(self) -> int | None:
+        return None
+
+
+def open_stepper(model: type[Model], build: Build, actions: Sequence[int], resources: Resources) -> Stepper:
+    """`actions` holds the model's index of each scheduled action."""
+    if model.backend == "gpu":
+        from henad.engine.gpu.stepper import GpuStepper
+
+        return GpuStepper(model, build, actions, resources)
+    from henad.engine.lane import Lane
+
+    return Lane(model, build, actions, resources.workers)

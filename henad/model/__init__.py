@@ -1,0 +1,1 @@
+"""What a model is: parameters, stats, actions, streams, the kinds of model and model sets."""

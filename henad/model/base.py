@@ -1,0 +1,165 @@
+"""What every kind of model declares, and how it hands the engine a kernel."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from henad.errors import HenadError, ModelError, unknown
+from henad.model.params import Param
+from henad.model.schema import ActionSchema, Backend, Schema, StatSchema
+from henad.model.stats import Color, Stat
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from henad.model.kernel import Kernel
+
+Streams = Literal["keyed", "henad-0.3"]
+KEYED: Streams = "keyed"
+HENAD_0_3: Streams = "henad-0.3"
+
+DEFAULT_COLORS: tuple[Color, ...] = (
+    (0, 114, 178, 255),
+    (213, 94, 0, 255),
+    (0, 158, 115, 255),
+    (230, 159, 0, 255),
+    (204, 121, 167, 255),
+    (86, 180, 233, 255),
+    (110, 110, 110, 255),
+    (240, 228, 66, 255),
+)
+
+
+@dataclass(frozen=True)
+class Build:
+    """How to build a model's kernel. Only `streams` changes results.
+
+    Attributes:
+        jit: False runs the plain rule in Python, for a debugger.
+        tuned: False runs the plain rule even where the model has a tuned kernel.
+    """
+
+    streams: Streams = KEYED
+    jit: bool = True
+    tuned: bool = True
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A model's file, the local modules that it imports and its data files, by relative path."""
+
+    entry: str
+    files: dict[str, bytes]
+
+
+def action(label: str | Callable[..., Any] = "") -> Any:
+    """Mark a method as an action, which a study can fire between two ticks: `@action` or `@action("Label")`."""
+
+    def mark(method: Any) -> Any:
+        given = label if isinstance(label, str) else ""
+        method.action_label = given or method.__name__.replace("_", " ").capitalize()
+        return method
+
+    return mark if isinstance(label, str) else mark(label)
+
+
+class Model:
+    """The base of every kind of model. A model is a class that is never instantiated by the engine.
+
+    Parameters and actions count in the order they are declared, those of base classes first.
+    """
+
+    id: ClassVar[str]
+    name: ClassVar[str]
+    stats: ClassVar[dict[str, Any]] = {}
+
+    backend: ClassVar[Backend] = "cpu"
+    cpu_twin: ClassVar[str | None] = None
+    stream_schemes: ClassVar[tuple[Streams, ...]] = (KEYED,)
+    # Whether its kernel is Python code, whose runs need processes to use more than one core.
+    holds_gil: ClassVar[bool] = False
+    # The parameters that a kernel's arrays are sized by. A lane keeps its kernel while they stay the same.
+    size_params: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def kernel(cls, values: np.ndarray, build: Build) -> Kernel:
+        """Allocate a kernel for parameter `values`: the tuned one where it applies, else the plain rule's."""
+        if build.tuned and build.jit and build.streams == KEYED and (tuned := cls.tuned_kernel(values)):
+            return tuned
+        return cls.rule_kernel(values, build)
+
+    @classmethod
+    def rule_kernel(cls, values: np.ndarray, build: Build) -> Kernel:
+        """Each kind of model implements this."""
+        raise NotImplementedError
+
+    @classmethod
+    def tuned_kernel(cls, values: np.ndarray) -> Kernel | None:
+        """A second implementation with the rule's exact output under keyed streams."""
+        return None
+
+    @classmethod
+    def digest(cls) -> str | None:
+        """Identifies the code and data behind a user's model. None for a built-in one, whose results are fixed."""
+        return None
+
+    @classmethod
+    def sources(cls) -> Sources | None:
+        """What a result directory keeps of a user's model, so that it can be run again."""
+        return None
+
+    @classmethod
+    def description(cls) -> str:
+        return inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
+
+    @classmethod
+    def members(cls) -> dict[str, Any]:
+        """The class's attributes in the order declared. One that is overridden keeps its first place."""
+        return {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+
+    @classmethod
+    def declared_stats(cls) -> dict[str, Stat]:
+        """`stats`, with each bare source taken as a scalar."""
+        return {label: stat if isinstance(stat, Stat) else Stat("scalar", stat) for label, stat in cls.stats.items()}
+
+    @classmethod
+    def schema(cls) -> Schema:
+        if "_schema" not in vars(cls):
+            cls._schema = _declare(cls)
+        return cls._schema
+
+    _schema: ClassVar[Schema]
+
+
+def _declare(model: type[Model]) -> Schema:
+    id = getattr(model, "id", None)
+    if not isinstance(id, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", id):
+        raise ModelError(f'{model.__name__} needs an id in lower case, such as id = "forest_fire"; it has {id!r}')
+    members = model.members()
+    stats = zip(model.declared_stats().items(), itertools.cycle(DEFAULT_COLORS))
+    return Schema(
+        id=id,
+        name=getattr(model, "name", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", model.__name__)),
+        backend=model.backend,
+        params=tuple(value for value in members.values() if isinstance(value, Param)),
+        stats=tuple(
+            StatSchema(label, stat.color or color, tuple(stat.columns(label))) for (label, stat), color in stats
+        ),
+        actions=tuple(
+            ActionSchema(name, value.action_label) for name, value in members.items() if hasattr(value, "action_label")
+        ),
+    )
+
+
+def checked_build(model: type[Model], build: Build) -> Build:
+    if build.streams not in (KEYED, HENAD_0_3):
+        raise unknown("stream scheme", build.streams, (KEYED, HENAD_0_3))
+    if build.streams not in model.stream_schemes:
+        twin = f"; its CPU twin '{model.cpu_twin}' does" if model.cpu_twin else ""
+        raise HenadError(f"model '{model.id}' does not run under {build.streams} streams{twin}")
+    return build

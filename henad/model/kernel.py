@@ -1,0 +1,88 @@
+"""The interface between a CPU model and the engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from henad.model.stats import Color
+
+
+class Routines(NamedTuple):
+    """Plain functions over a kernel's state. The engine compiles them, or calls them as they are.
+
+    Attributes:
+        init: `(state, seed, seeded)`. Makes tick 0 of a new run from `values`, whatever the state held. `seed` is
+            an unsigned 64-bit integer, and is 0 when `seeded` is 0.
+        step: `(state, tick, stage) -> jobs`. The sequential part of the step that leaves `tick`. It is called with
+            stage 0, 1, 2, ... until it returns 0. Any other result asks for a parallel pass of that many jobs.
+        work: `(state, tick, stage, first, stop)`. Does the jobs `first` to `stop - 1` of that pass. Several threads
+            may call it at once, and no result may depend on how the jobs are dealt.
+        act: `(state, tick, action, firing) -> accepted`. Fires the action with that index, after `firing` earlier
+            firings of it.
+        sample: `(state, tick) -> population`. Writes `stats`, and must not change the course of the run.
+    """
+
+    init: Callable[..., Any]
+    step: Callable[..., Any]
+    work: Callable[..., Any]
+    act: Callable[..., Any]
+    sample: Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class View:
+    """A copy of a model's state, to export, draw or inspect.
+
+    Attributes:
+        grid: Cell colours, `[y, x]`, as indices into `grid_palette`.
+        points: Positions of the agents or nodes, `[row, (x, y)]`, in a world of size `extent`.
+        edges: `[edge, (src, dst, colour)]`, where the ends are rows of `points`.
+        arrays: The model's own fields by name.
+    """
+
+    grid: np.ndarray | None = None
+    grid_palette: tuple[Color, ...] = ()
+    points: np.ndarray | None = None
+    point_colors: np.ndarray | None = None
+    point_palette: tuple[Color, ...] = ()
+    extent: tuple[float, float] = (1.0, 1.0)
+    edges: np.ndarray | None = None
+    edge_palette: tuple[Color, ...] = ()
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+class Kernel(ABC):
+    """One model's state on one lane, used for one run after another.
+
+    Attributes:
+        state: What the routines take: a `Record` if `compiled`, else any object. It has the float64 arrays `values`
+            (one per parameter, which the engine writes before `init` and for a live edit) and `stats` (one per
+            stat column).
+        compiled: Whether to compile the routines. They are cached under their own names, so a routine made from a
+            user's code carries its digest in its name (`henad.jit.specialise`).
+    """
+
+    state: Any
+    routines: Routines
+    compiled: bool = True
+
+    @abstractmethod
+    def view(self, tick: int) -> View: ...
+
+    def heap_bytes(self) -> int:
+        return int(self.state.nbytes)
+
+    def parallel_jobs(self) -> int:
+        """How many jobs the largest pass has, once built. Each should take some microseconds, to be worth a thread."""
+        return 1
+
+    def traceable_routines(self) -> Routines | None:
+        """Python twins of compiled routines, over the same state. They give the line on which a run failed."""
+        return None
+
+    def explain_compile_error(self, error: Exception) -> Exception:
+        """What to raise when the routines do not compile."""
+        return error

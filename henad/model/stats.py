@@ -1,0 +1,60 @@
+"""What a model reports at each sample, and the columns that this takes."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from henad.errors import ModelError
+from henad.text import number_text
+
+Color = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Count:
+    """The source of a stat that counts cells in a state, or agents of a kind."""
+
+    what: Any
+
+
+@dataclass(frozen=True)
+class Stat:
+    """One entry of a model's `stats`. What `source` may be is up to the kind of model."""
+
+    shape: Literal["scalar", "vector", "histogram"]
+    source: Any = None
+    color: Color | None = None
+    edges: tuple[float, ...] = ()
+
+    def columns(self, label: str) -> list[str]:
+        """The last column of a vector or a histogram is derived by the engine. A kernel fills the others."""
+        if self.shape == "vector":
+            return [f"{label}.x", f"{label}.y", f"{label}.magnitude"]
+        if self.shape == "histogram":
+            bounds = itertools.pairwise(number_text(edge) for edge in self.edges)
+            return [*(f"{label}.[{low}, {high})" for low, high in bounds), f"{label}.total"]
+        return [label]
+
+
+def count(what: Any, *, color: Color | None = None) -> Stat:
+    """The number of cells in a state, or of agents of a kind."""
+    return Stat("scalar", Count(what), color)
+
+
+def scalar(source: Any, *, color: Color | None = None) -> Stat:
+    """One number."""
+    return Stat("scalar", source, color)
+
+
+def vector(source: Any, *, color: Color | None = None) -> Stat:
+    """A pair `(x, y)`. The tables add its magnitude."""
+    return Stat("vector", source, color)
+
+
+def histogram(source: Any, edges: Sequence[float], *, color: Color | None = None) -> Stat:
+    """Counts in the buckets between `edges`. The tables add their total."""
+    bounds = tuple(float(edge) for edge in edges)
+    if len(bounds) < 2 or not all(number_text(low) and low < high < 1e308 for low, high in itertools.pairwise(bounds)):
+        raise ModelError(f"a histogram needs two or more finite edges that rise, not {list(edges)}")
+    return Stat("histogram", source, color, bounds)

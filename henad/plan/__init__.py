@@ -1,0 +1,1 @@
+"""Spec to configs to runs: levels, designs, seeds, reducers and hashes."""

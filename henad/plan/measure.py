@@ -1,0 +1,69 @@
+"""What each run of a study does and records: its length, samples, stop condition and reducers."""
+
+import enum
+from dataclasses import dataclass
+
+COMPARATORS = ("<", "<=", ">", ">=", "==", "!=")
+LAST_TICK = 2**63 - 1  # no run gets there, so later ticks can be clamped to it
+
+
+class Fold(enum.IntEnum):
+    FINAL = 0
+    MIN = 1
+    MAX = 2
+    MEAN = 3
+    ARGMIN = 4
+    ARGMAX = 5
+    FIRST = 6
+
+
+@dataclass(frozen=True)
+class Comparison:
+    comparator: str
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Reducer:
+    """Folds the finite samples of one stat column, from tick `start` to tick `end`, into the column `name`."""
+
+    name: str
+    column: int
+    fold: Fold
+    test: Comparison | None = None
+    start: int = 0
+    end: int = LAST_TICK
+
+
+@dataclass(frozen=True)
+class Stop:
+    column: int
+    test: Comparison
+    min_tick: int
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """The part of a run's definition that all runs of a study share.
+
+    Attributes:
+        actions: The model's index of each scheduled action. Each run has a tick for each.
+    """
+
+    warmup: int = 0
+    steps: int = 0
+    stats_every: int = 1
+    series_every: int = 0
+    stop: Stop | None = None
+    reducers: tuple[Reducer, ...] = ()
+    actions: tuple[int, ...] = ()
+    timeout_s: float | None = None
+
+    @property
+    def last_tick(self) -> int:
+        return self.warmup + self.steps
+
+    @property
+    def series_rows(self) -> int:
+        """The rows of a run that reaches its last tick."""
+        return -(-self.steps // self.series_every) + 1 if self.series_every else 0

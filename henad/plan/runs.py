@@ -1,0 +1,102 @@
+"""Batches of runs, and what became of them, in columns."""
+
+import dataclasses
+import enum
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+class Status(enum.IntEnum):
+    OK = 0
+    NON_FINITE = 1
+    PANICKED = 2
+    GPU_ERROR = 3
+    REFUSED = 4
+    SHAPE_ERROR = 5
+    TIMED_OUT = 6
+
+    @property
+    def text(self) -> str:
+        return self.name.lower()
+
+
+FIRST_FAILED_STATUS = Status.PANICKED
+
+
+class StopReason(enum.IntEnum):
+    STEPS = 0
+    CONDITION = 1
+    FAULT = 2
+    TIMEOUT = 3
+
+    @property
+    def text(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Runs to compute. The engine reads only the last three columns."""
+
+    run_ids: np.ndarray  # int64
+    config_ids: np.ndarray  # int64
+    blocks: np.ndarray  # int64
+    reps: np.ndarray  # int64
+    seeds: np.ndarray  # uint64
+    values: np.ndarray  # float64 [run, parameter]
+    action_ticks: np.ndarray  # uint64 [run, scheduled action]
+
+    def __len__(self) -> int:
+        return len(self.run_ids)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Runs":
+        return Runs(*(column[rows] for column in vars(self).values()))
+
+    @staticmethod
+    def join(batches: Sequence["Runs"]) -> "Runs":
+        return Runs(*(np.concatenate(parts) for parts in zip(*(vars(runs).values() for runs in batches), strict=True)))
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The results of some runs, one row each. A missing number is NaN."""
+
+    status: np.ndarray  # uint8, a Status
+    stop_reason: np.ndarray  # uint8, a StopReason
+    ticks: np.ndarray  # int64
+    population: np.ndarray  # int64
+    build_ms: np.ndarray  # float64
+    wall_ms: np.ndarray  # float64
+    reducers: np.ndarray  # float64 [run, reducer]
+    series_rows: np.ndarray  # int64: how many rows of the next two columns are each run's
+    series_ticks: np.ndarray  # int64
+    series_values: np.ndarray  # float64 [series row, stat column]
+    notes: dict[int, str]  # by row, for the few runs that have one
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    @staticmethod
+    def join(batches: Sequence["Outcomes"]) -> "Outcomes":
+        notes: dict[int, str] = {}
+        first_row = 0
+        for batch in batches:
+            notes.update({first_row + row: note for row, note in batch.notes.items()})
+            first_row += len(batch)
+        names = [field.name for field in dataclasses.fields(Outcomes) if field.name != "notes"]
+        columns = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in names}
+        return Outcomes(**columns, notes=notes)
+
+
+@dataclass(frozen=True)
+class RunSource:
+    """`count` runs, made only when they are asked for. `take(first, stop)` gives those at these positions."""
+
+    count: int
+    take: Callable[[int, int], Runs]
+
+    @staticmethod
+    def of(runs: Runs) -> "RunSource":
+        return RunSource(len(runs), lambda first, stop: runs[first:stop])

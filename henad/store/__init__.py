@@ -1,0 +1,1 @@
+"""The result directory: tables, manifest, lock, resume, merge and reuse."""
