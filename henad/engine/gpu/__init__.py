@@ -1,0 +1,1 @@
+"""Steps batches of runs on a GPU. Only the driver process (`server`) imports wgpu."""

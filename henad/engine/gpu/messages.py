@@ -1,0 +1,48 @@
+"""What passes between the engine and the driver process."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """A card, or a software stand-in for one. `uuid` is looked up only when there is a choice to make."""
+
+    index: int
+    name: str
+    type: str
+    backend: str
+    driver: str
+    limits: dict[str, int]
+    uuid: str | None = None
+    missing_features: tuple[str, ...] = ()
+
+    @property
+    def is_software(self) -> bool:
+        return self.type == "Cpu"
+
+
+class Binding(NamedTuple):
+    """A buffer. On the second of a batch's two sides, the buffer `swaps_with` takes its place."""
+
+    name: str
+    bytes: int
+    writable: bool
+    swaps_with: str | None = None
+
+
+# Commands are plain tuples, which pickle several times as fast as named ones. After the first item:
+WRITE = 0  # the buffer's name, an offset, the bytes
+CLEAR = 1  # the buffer's name
+DISPATCH = 2  # the entry point, the side, the `Call` of prelude.wgsl, the workgroups in x, y and z
+SUBMIT = 3  # nothing
+Command = tuple
+CALL_FORMAT = "<QIIII"
+
+
+class GpuError(Exception):
+    """The device rejected a shader or a command, and can go on."""
+
+
+class OutOfMemory(GpuError):
+    """The device could not allocate a buffer."""

@@ -1,0 +1,160 @@
+"""The driver process: it owns the device and does what `henad.engine.gpu.driver` asks.
+
+wgpu aborts its process when a device is lost, and drivers write to stderr. Here neither can harm a study.
+"""
+
+import contextlib
+import functools
+import os
+import struct
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+import wgpu
+from wgpu.backends.wgpu_native.extras import set_instance_extras
+
+from henad.engine.gpu import cards
+from henad.engine.gpu.messages import (
+    CALL_FORMAT,
+    CLEAR,
+    DISPATCH,
+    WRITE,
+    Adapter,
+    Binding,
+    Command,
+    GpuError,
+    OutOfMemory,
+)
+
+_STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
+_STAGING = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
+_CALL_BYTES = struct.calcsize(CALL_FORMAT)
+# The device works on one submission while the next is encoded, and no watchdog sees a long one.
+_DISPATCHES_PER_SUBMISSION = 24
+_STAGING_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class _Batch:
+    buffers: dict[str, Any]
+    sides: list[Any]
+    pipelines: dict[str, Any]
+
+
+class Server:
+    """Each public method is a request."""
+
+    def __init__(self) -> None:
+        set_instance_extras(backends=["Primary"])  # not OpenGL, which lists each card again
+        self._adapters = wgpu.gpu.enumerate_adapters_sync()
+        self._batches: dict[int, _Batch] = {}
+        self._compiled = functools.cache(self._compile)
+        self._device: Any = None
+        self._staging: Any = None
+
+    def adapters(self, with_uuids: bool) -> list[Adapter]:
+        return cards.describe(self._adapters, with_uuids)
+
+    def first_cuda_uuid(self) -> str | None:
+        return cards.first_cuda_uuid()
+
+    def open(self, index: int) -> None:
+        adapter = self._adapters[index]
+        limits = {name: value for name, value in adapter.limits.items() if "compute" in name or "buffer" in name}
+        limits["max-immediate-size"] = _CALL_BYTES
+        self._device = adapter.request_device_sync(required_features=cards.FEATURES, required_limits=limits)
+        self._staging = self._device.create_buffer(size=_STAGING_BYTES, usage=_STAGING)
+
+    def _compile(self, code: str, entry_points: tuple[str, ...], writable: tuple[bool, ...]) -> tuple[Any, Any]:
+        kinds = ["storage" if flag else "read-only-storage" for flag in writable]
+        group = self._device.create_bind_group_layout(
+            entries=[
+                {"binding": index, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}
+                for index, kind in enumerate(kinds)
+            ]
+        )
+        layout = self._device.create_pipeline_layout(bind_group_layouts=[group], immediate_size=_CALL_BYTES)
+        module = self._device.create_shader_module(code=code)
+        return group, {
+            name: self._device.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": name})
+            for name in entry_points
+        }
+
+    def allocate(self, batch: int, code: str, entry_points: tuple[str, ...], bindings: list[Binding]) -> None:
+        """Buffers start as zeros."""
+        group, pipelines = self._compiled(code, entry_points, tuple(binding.writable for binding in bindings))
+        buffers = {b.name: self._device.create_buffer(label=b.name, size=b.bytes, usage=_STORAGE) for b in bindings}
+        sides = [
+            self._device.create_bind_group(
+                layout=group,
+                entries=[{"binding": index, "resource": {"buffer": buffers[name]}} for index, name in enumerate(names)],
+            )
+            for names in (list(buffers), [binding.swaps_with or binding.name for binding in bindings])
+        ]
+        self._batches[batch] = _Batch(buffers, sides, pipelines)
+
+    def free(self, batches: list[int]) -> None:
+        for batch in batches:
+            for buffer in self._batches.pop(batch).buffers.values():
+                buffer.destroy()
+
+    def run(self, batch: int, commands: list[Command], read: str, size: int) -> bytes:
+        """Do the commands and wait for them. Returns the first `size` bytes of the buffer `read`."""
+        held = self._batches[batch]
+        encoder, position = self._encode(held, commands, 0)
+        while position < len(commands):
+            self._device.queue.submit([encoder.finish()])
+            encoder, position = self._encode(held, commands, position)
+        pieces = []
+        for offset in range(0, size, _STAGING_BYTES):
+            length = min(_STAGING_BYTES, size - offset)
+            encoder = self._device.create_command_encoder() if offset else encoder
+            encoder.copy_buffer_to_buffer(held.buffers[read], offset, self._staging, 0, length)
+            self._device.queue.submit([encoder.finish()])
+            self._staging.map_sync("READ_NOSYNC", 0, length)
+            pieces.append(bytes(self._staging.read_mapped(0, length, copy=False)))
+            self._staging.unmap()
+        return b"".join(pieces)
+
+    def _encode(self, held: _Batch, commands: list[Command], first: int) -> tuple[Any, int]:
+        """One submission: writes and clears, then dispatches. Returns it with the position of the next command."""
+        encoder, position = self._device.create_command_encoder(), first
+        while position < len(commands) and commands[position][0] != DISPATCH:
+            kind, *arguments = commands[position]
+            if kind == WRITE:
+                self._device.queue.write_buffer(held.buffers[arguments[0]], *arguments[1:])
+            elif kind == CLEAR:
+                encoder.clear_buffer(held.buffers[arguments[0]])
+            position += 1
+        compute, bound_entry, bound_side = encoder.begin_compute_pass(), None, None
+        stop = min(len(commands), position + _DISPATCHES_PER_SUBMISSION)
+        while position < stop and commands[position][0] == DISPATCH:
+            _, entry, side, call, x, y, z = commands[position]
+            if entry != bound_entry:
+                compute.set_pipeline(held.pipelines[bound_entry := entry])
+            if side != bound_side:
+                compute.set_bind_group(0, held.sides[bound_side := side])
+            compute.set_immediates(0, call, 0, _CALL_BYTES)
+            compute.dispatch_workgroups(x, y, z)
+            position += 1
+        compute.end()
+        return encoder, position
+
+
+def serve(descriptor: int) -> None:
+    """Answer requests until the engine goes away. Any error but a `GpuError` ends the process, as a lost device."""
+    connection, server = Connection(descriptor), Server()
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            request, arguments = connection.recv()
+            try:
+                reply = getattr(server, request)(*arguments)
+            except wgpu.GPUError as error:
+                message = str(error.message)
+                if "device is lost" in message.lower():
+                    raise
+                no_memory = isinstance(error, wgpu.GPUOutOfMemoryError) or "not enough memory" in message.lower()
+                reply = OutOfMemory(message) if no_memory else GpuError(message)
+            connection.send(reply)
+    os._exit(0)  # some drivers take long to shut down
