@@ -1,6 +1,9 @@
 """Ants that find their way between a nest and food by two pheromones."""
 
+import numpy as np
+
 from henad.model.base import Model, action
+from henad.model.kernel import Kernel
 from henad.model.params import Float32, UInt32
 from henad.model.stats import scalar
 
@@ -29,3 +32,9 @@ class Ants(Model):
 
     @action
     def reset_colony(self) -> None: ...
+
+    @classmethod
+    def tuned_kernel(cls, values: np.ndarray) -> Kernel:
+        from henad.models.tuned.ants import AntsKernel
+
+        return AntsKernel(values)

@@ -1,6 +1,9 @@
 """Reynolds' flocking on a torus."""
 
+import numpy as np
+
 from henad.model.base import Model, action
+from henad.model.kernel import Kernel
 from henad.model.params import Float32, UInt32
 from henad.model.stats import scalar, vector
 
@@ -30,3 +33,9 @@ class Boids(Model):
 
     @action
     def randomise_headings(self) -> None: ...
+
+    @classmethod
+    def tuned_kernel(cls, values: np.ndarray) -> Kernel:
+        from henad.models.tuned.boids import BoidsKernel
+
+        return BoidsKernel(values)

@@ -1,8 +1,18 @@
 """A boid's arithmetic. Every operation rounds to float32, in the order written."""
 
-import numpy as np
+import math
 
+import numpy as np
+from numpy import float32
+
+from henad.jit import inlined
 from henad.model.kernel import View
+
+Pair = tuple[float32, float32]
+
+TAU = float32(math.tau)
+# The cells of the spatial hash are about this many to a visual range.
+CELLS_PER_RANGE = float32(3)
 
 # One colour for each eighth of a turn, clockwise from the x axis.
 HEADING_PALETTE = (
@@ -15,6 +25,47 @@ HEADING_PALETTE = (
     (140, 100, 240, 255),
     (220, 90, 200, 255),
 )
+
+
+@inlined
+def cruising_speed(min_speed: float, max_speed: float) -> float32:
+    return (float32(min_speed) + float32(max_speed)) / float32(2)
+
+
+@inlined
+def heading(angle: float, speed: float) -> Pair:
+    """A velocity. Compiled, this calls the C library's `cosf` and `sinf`."""
+    return float32(math.cos(float32(angle))) * float32(speed), float32(math.sin(float32(angle))) * float32(speed)
+
+
+@inlined
+def speed_to_keep(vx: float, vy: float, cruising: float) -> float32:
+    """The speed of a boid that is given a new heading."""
+    speed = float32(math.hypot(float32(vx), float32(vy)))
+    return speed if speed != 0 else float32(cruising)
+
+
+@inlined
+def limited(vx: float32, vy: float32, min_speed: float, max_speed: float) -> Pair:
+    """The velocity, within the speed limits. The upper one is tested first, even if it is the lower."""
+    squared = vx * vx + vy * vy
+    speed = np.sqrt(squared)
+    if squared == 0:
+        return float32(min_speed), float32(0)
+    if min_speed <= speed <= max_speed:
+        return vx, vy
+    limit = float32(max_speed if speed > max_speed else min_speed)
+    return vx / speed * limit, vy / speed * limit
+
+
+@inlined
+def wrapped(position: float32, length: float) -> float32:
+    if 0 <= position < length:
+        return position
+    position = np.fmod(position, float32(length))
+    if position < 0:
+        position += float32(length)
+    return float32(0) if position == length else position
 
 
 def flock_view(x: np.ndarray, y: np.ndarray, vx: np.ndarray, vy: np.ndarray, extent: tuple[float, float]) -> View:
