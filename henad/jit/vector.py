@@ -18,6 +18,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 Vector = Any  # for annotations
+CACHE_LINE = 64
 
 _INT, _WORD = ir.IntType(32), ir.IntType(64)
 
@@ -143,6 +144,20 @@ def select(mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @_operation
+def slide(earlier: Any, later: Any, count: Any) -> Any:
+    """The last `count` lanes of `earlier`, then the first lanes of `later`. `count` is a constant."""
+    start = later.lanes - count.literal_value
+    picks = ir.VectorType(_INT, later.lanes)(list(range(start, start + later.lanes)))
+    return later, lambda out, earlier, later, _: out.builder.shuffle_vector(earlier, later, picks)
+
+
+@_operation
+def compress(vector: Any, mask: Any) -> Any:
+    """The lanes where `mask` holds, moved to the front, then zeros. It is fast only where the CPU has it built in."""
+    return vector, lambda out, vector, mask: out.call("experimental.vector.compress", vector, mask, vector.type(None))
+
+
+@_operation
 def convert(vector: Any, dtype: Any) -> Any:
     """Each lane in a type such as `numpy.float32`. A float is cut towards zero, and must fit."""
     kind = VectorType(dtype.dtype, vector.lanes)
@@ -169,6 +184,12 @@ def mask_bits(mask: Any) -> Any:
 
 
 @_operation
+def bits_mask(word: Any) -> Any:
+    """A mask with a lane for each bit of an integer."""
+    return VectorType(types.boolean, word.bitwidth), lambda out, word: out.builder.bitcast(word, out.result_type)
+
+
+@_operation
 def total(vector: Any) -> Any:
     """The sum of a vector of integers, in their type."""
     return vector.dtype, lambda out, vector: out.call("vector.reduce.add", vector, returns=out.result_type)
@@ -189,6 +210,34 @@ def trailing_zeros(value: Any) -> Any:
 @_operation
 def sqrt(vector: Any) -> Any:
     return vector, lambda out, vector: out.call("sqrt", vector)
+
+
+@_operation
+def cpu_has(feature: Any) -> Any:
+    """Whether the code is compiled for a CPU with this LLVM feature. The branch not taken costs nothing."""
+
+    def emit(out: _Emitter, _: Any) -> Any:
+        _triple, _cpu, features = out.context.codegen().magic_tuple()
+        return out.result_type(f"+{feature.literal_value}" in features.split(","))
+
+    return types.boolean, emit
+
+
+@_operation
+def scratch(length: Any, dtype: Any) -> Any:
+    """An array of constant length on the stack, so each thread has its own. It starts unset and ends with the call."""
+
+    def emit(out: _Emitter, *_: Any) -> Any:
+        item = out.context.get_data_type(dtype.dtype)
+        with out.builder.goto_entry_block():
+            data = out.builder.alloca(item, length.literal_value)
+        data.align = CACHE_LINE
+        array, size = out.context.make_array(out.result)(out.context, out.builder), out.context.get_abi_sizeof(item)
+        shape, strides = [_WORD(length.literal_value)], [_WORD(size)]
+        out.context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return types.Array(dtype.dtype, 1, "C"), emit
 
 
 def _overload(functions: tuple[Any, ...], operands: int, emit: Callable[..., Any], *, compares: bool = False) -> None:

@@ -1,0 +1,217 @@
+"""SIR on two bits a cell.
+
+Nearly all the time goes into the draws. So a tile first lists the cells that draw, and then draws for the list with
+every lane in use. Only a cell that may change, which each does at most twice in a run, is handled alone.
+"""
+
+import math
+
+import numpy as np
+from numpy import float32, uint16, uint32, uint64
+
+from henad.jit import helper, inlined
+from henad.jit.record import Record, swap
+from henad.jit.vector import Vector, convert, load, mask_bits, popcount, scratch, store
+from henad.model.draws import ACTION, INITIAL, ITEM, STEP, U64, action_number, pass_key
+from henad.model.kernel import Kernel, Routines, View
+from henad.models.tuned import bit_grid
+from henad.models.tuned.bit_grid import LANES, WORD_BITS, Tile
+from henad.models.tuned.bit_list import append_bits, list_bits
+
+INFECTION_RATE, RECOVERY_RATE, INITIAL_INFECTED = 2, 3, 4
+PALETTE = ((0, 122, 245, 255), (228, 55, 72, 255), (128, 128, 128, 255))
+# One word has a bit for each row of a tile. A cell's place in its tile is `64 * row + bit`.
+TILE_ROWS = 64
+TILE_CELLS = TILE_ROWS * WORD_BITS
+CELLS_PER_JOB = 4 * TILE_CELLS
+COUNT_WORDS = 4 * TILE_ROWS
+DRAW_LANES = 16
+
+
+def init(state: Record, seed: uint64, seeded: int) -> None:
+    state.seed = seed
+    for number in range(state.grid.tiles):
+        tile = bit_grid.tile_at(state.grid, number)
+        for word in range(tile.top, tile.top + tile.rows):
+            state.susceptible[word], state.infected[word] = bit_grid.low_bits(tile.last_bit + 1), 0
+        state.tile_susceptible[number], state.tile_infected[number] = tile.rows * (tile.last_bit + 1), 0
+    seed_outbreak(state, pass_key(seed, ITEM + INITIAL, 0))
+
+
+def act(state: Record, tick: int, action: int, firing: int) -> int:
+    seed_outbreak(state, pass_key(state.seed, ITEM + ACTION, action_number(action, firing)))
+    return 1
+
+
+@helper
+def seed_outbreak(state: Record, key: U64) -> None:
+    susceptible, infected, drawn = state.susceptible, state.infected, state.next_infected
+    bit_grid.fill(state.grid, drawn, key, state.values[INITIAL_INFECTED])
+    for number in range(state.grid.tiles):
+        tile, count = bit_grid.tile_at(state.grid, number), 0
+        for word in range(tile.top, tile.top + tile.rows):
+            caught = susceptible[word] & drawn[word]
+            susceptible[word] ^= caught
+            infected[word] |= caught
+            count += np.int64(popcount(caught))
+        state.tile_susceptible[number] -= count
+        state.tile_infected[number] += count
+
+
+def step(state: Record, tick: int, stage: int) -> int:
+    if stage == 1:
+        swap(state, "infected", "next_infected")
+        return 0
+    for count in state.tile_infected:
+        if count:
+            state.key = pass_key(state.seed, ITEM + STEP, tick)
+            set_limits(state)
+            bit_grid.wrap_rows(state.grid, state.infected)
+            return state.grid.jobs
+    return 0  # the epidemic is over
+
+
+@inlined
+def word_limit(chance: float32) -> int:
+    """The rule's float32 draw is below `chance` just when the draw's word is below this."""
+    return math.ceil(chance * float32(2**24)) << 8
+
+
+@inlined
+def set_limits(state: Record) -> None:
+    state.recovery_limit = word_limit(float32(state.values[RECOVERY_RATE]))
+    # The chance to escape 0 to 8 infected neighbours, rounded as in binary powering.
+    one = float32(1) - float32(state.values[INFECTION_RATE])
+    two = one * one
+    four = two * two
+    escapes = (float32(1), one, two, one * two, four, one * four, two * four, one * two * four, four * four)
+    for neighbours in range(len(escapes)):
+        state.escape_limits[neighbours] = word_limit(escapes[neighbours])
+
+
+def work(state: Record, tick: int, stage: int, first: int, stop: int) -> None:
+    for number in bit_grid.tiles_of_jobs(state.grid, first, stop):
+        tile = bit_grid.tile_at(state.grid, number)
+        recovered = recover(state, tile)
+        caught = infect(state, tile) if state.tile_susceptible[number] else 0
+        state.tile_susceptible[number] -= caught
+        state.tile_infected[number] += caught - recovered
+
+
+@inlined
+def draw(key: U64, width: int, tile: Tile, places: np.ndarray, first: int) -> Vector:
+    """The words drawn by the cells at `places[first:]`. Lanes past the end of the list hold anything."""
+    place = convert(load(places, first, DRAW_LANES), uint64)
+    offsets = (place >> 6) * uint16(width) + (place & 63)
+    return bit_grid.first_words(key, tile.first_cell, offsets)
+
+
+@inlined
+def recover(state: Record, tile: Tile) -> int:
+    """Carry the tile's infected cells to the next tick, less those that recover. Returns how many do."""
+    infected, next_infected = state.infected, state.next_infected
+    occupied = uint64(0)
+    for row in range(0, tile.rows, LANES):
+        cells = load(infected, tile.top + row, LANES)
+        store(next_infected, tile.top + row, cells)
+        occupied |= mask_bits(cells != 0) << uint64(row)
+
+    places, hits = scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint16)
+    length = list_bits(places, infected, tile.top, occupied & bit_grid.low_bits(tile.rows))
+    key, width, limit = state.key, state.grid.width, state.recovery_limit
+    count = 0
+    for first in range(0, length, 64):
+        passed = uint64(0)
+        for lane in range(0, min(64, length - first), DRAW_LANES):
+            passed |= mask_bits(draw(key, width, tile, places, first + lane) < limit) << uint64(lane)
+        count = append_bits(hits, count, passed & bit_grid.low_bits(length - first), first)
+    for hit in range(count):
+        place = uint64(places[hits[uint64(hit)]])
+        next_infected[uint64(tile.top) + (place >> uint64(6))] ^= uint64(1) << (place & uint64(63))
+    return count
+
+
+@inlined
+def infect(state: Record, tile: Tile) -> int:
+    """Infect the tile's susceptible cells that their neighbours reach. Returns how many."""
+    susceptible, infected, next_infected = state.susceptible, state.infected, state.next_infected
+    exposed, counts = scratch(TILE_ROWS, uint64), scratch(COUNT_WORDS, uint64)
+    occupied = uint64(0)
+    earlier = bit_grid.row_sums(infected, tile, 1 - LANES)
+    for row in range(0, tile.rows, LANES):
+        below = bit_grid.row_sums(infected, tile, row + 1)
+        ones, twos, fours, eights = bit_grid.block_sums(earlier, below)
+        store(counts, row, ones)
+        store(counts, row + TILE_ROWS, twos)
+        store(counts, row + 2 * TILE_ROWS, fours)
+        store(counts, row + 3 * TILE_ROWS, eights)
+        cells = load(susceptible, tile.top + row, LANES) & (ones | twos | fours | eights)
+        store(exposed, row, cells)
+        occupied |= mask_bits(cells != 0) << uint64(row)
+        earlier = below
+
+    places, hits, words = scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint32)
+    length = list_bits(places, exposed, 0, occupied)
+    key, width, limits = state.key, state.grid.width, state.escape_limits
+    limit = limits[8]
+    count = 0
+    for first in range(0, length, 64):
+        passed = uint64(0)
+        for lane in range(0, min(64, length - first), DRAW_LANES):
+            drawn = draw(key, width, tile, places, first + lane)
+            store(words, first + lane, convert(drawn, uint32))
+            passed |= mask_bits(drawn >= limit) << uint64(lane)
+        count = append_bits(hits, count, passed & bit_grid.low_bits(length - first), first)
+    caught = 0
+    for hit in range(count):
+        index = hits[uint64(hit)]
+        place = uint64(places[index])
+        row, bit = place >> uint64(6), place & uint64(63)
+        neighbours = uint64(0)
+        for power in range(4):
+            neighbours |= ((counts[uint64(row + uint64(power * TILE_ROWS))] >> bit) & uint64(1)) << uint64(power)
+        falls_ill = words[index] >= limits[neighbours]
+        next_infected[uint64(tile.top) + row] |= uint64(falls_ill) << bit
+        caught += falls_ill
+    for row in range(0, tile.rows, LANES):
+        word = tile.top + row
+        store(susceptible, word, load(susceptible, word, LANES) & ~load(next_infected, word, LANES))
+    return caught
+
+
+def sample(state: Record, tick: int) -> int:
+    cells, susceptible, infected = state.grid.width * state.grid.height, 0, 0
+    for number in range(state.grid.tiles):
+        susceptible += state.tile_susceptible[number]
+        infected += state.tile_infected[number]
+    state.stats[0], state.stats[1], state.stats[2] = susceptible, infected, cells - susceptible - infected
+    return cells
+
+
+class SirKernel(Kernel):
+    routines = Routines(init, step, work, act, sample)
+
+    def __init__(self, values: np.ndarray) -> None:
+        grid = bit_grid.new_grid(values, TILE_ROWS, CELLS_PER_JOB)
+        self.state = Record(
+            values=values.copy(),
+            stats=np.zeros(3),
+            seed=uint64(0),
+            key=uint64(0),
+            recovery_limit=0,
+            escape_limits=np.zeros(9, np.int64),
+            grid=grid,
+            susceptible=bit_grid.new_plane(grid),
+            infected=bit_grid.new_plane(grid),
+            next_infected=bit_grid.new_plane(grid),
+            tile_susceptible=np.zeros(grid.tiles, np.int32),
+            tile_infected=np.zeros(grid.tiles, np.int32),
+        )
+
+    def view(self, tick: int) -> View:
+        grid = self.state.grid
+        cells = 2 - 2 * bit_grid.unpack(grid, self.state.susceptible) - bit_grid.unpack(grid, self.state.infected)
+        return bit_grid.view(cells, PALETTE)
+
+    def parallel_jobs(self) -> int:
+        return self.state.grid.jobs
