@@ -29,6 +29,7 @@ from henad.models.parts.sums import SUM_BLOCK
 
 COUNT, WIDTH, HEIGHT, VISUAL_RANGE, PROTECTED_RANGE, SEPARATION, ALIGNMENT, COHESION, MAX_SPEED, MIN_SPEED = range(10)
 X, Y, VX, VY = range(4)
+LOCATING, COPYING, FLYING = range(3)
 LANES = 16
 BOIDS_PER_JOB = 64
 ZERO = float32(0)
@@ -49,28 +50,48 @@ def init(state: Record, seed: np.uint64, seeded: int) -> None:
 
 
 def step(state: Record, tick: int, stage: int) -> int:
-    if stage > 0:
-        return 0
-    values, boids, cells, order = state.values, state.boids, state.cells, state.order
-    width, height = values[WIDTH], values[HEIGHT]
-    columns, rows = hash_shape(width, height, float32(values[VISUAL_RANGE]) / CELLS_PER_RANGE)
-    state.columns, state.rows = columns, rows
-    if len(state.starts) != columns * rows + 1:
-        resize(state, "starts", columns * rows + 1)
-    for boid in range(len(boids)):
-        row = cell_on_axis(boids[boid, Y], height, rows)
-        cells[boid] = row * columns + cell_on_axis(boids[boid, X], width, columns)
-    sort_by_cell(cells, state.starts, order)
-    before, sorted_cells = state.before, state.sorted_cells
-    for place in range(len(boids)):
-        sorted_cells[place] = cells[order[place]]
-        for field in range(4):
-            before[field, place] = boids[order[place], field]
-    return (len(boids) + BOIDS_PER_JOB - 1) // BOIDS_PER_JOB
+    values = state.values
+    if stage == LOCATING:
+        cell_size = float32(values[VISUAL_RANGE]) / CELLS_PER_RANGE
+        state.columns, state.rows = hash_shape(values[WIDTH], values[HEIGHT], cell_size)
+        if len(state.starts) != state.columns * state.rows + 1:
+            resize(state, "starts", state.columns * state.rows + 1)
+    elif stage == COPYING:
+        sort_by_cell(state.cells, state.starts, state.order)
+    return 0 if stage > FLYING else (len(state.boids) + BOIDS_PER_JOB - 1) // BOIDS_PER_JOB
 
 
 def work(state: Record, tick: int, stage: int, first: int, stop: int) -> None:
-    place, end = first * BOIDS_PER_JOB, min(stop * BOIDS_PER_JOB, len(state.boids))
+    start, end = first * BOIDS_PER_JOB, min(stop * BOIDS_PER_JOB, len(state.boids))
+    if stage == LOCATING:
+        locate(state, start, end)
+    elif stage == COPYING:
+        copy_in_order(state, start, end)
+    else:
+        fly_in_groups(state, start, end)
+
+
+@inlined
+def locate(state: Record, start: int, end: int) -> None:
+    boids, cells, columns, rows = state.boids, state.cells, state.columns, state.rows
+    width, height = state.values[WIDTH], state.values[HEIGHT]
+    for boid in range(start, end):
+        row = cell_on_axis(boids[boid, Y], height, rows)
+        cells[boid] = row * columns + cell_on_axis(boids[boid, X], width, columns)
+
+
+@inlined
+def copy_in_order(state: Record, start: int, end: int) -> None:
+    boids, cells, before, sorted_cells = state.boids, state.cells, state.before, state.sorted_cells
+    for place in range(start, end):
+        boid = state.order[place]
+        sorted_cells[place] = cells[boid]
+        for field in range(4):
+            before[field, place] = boids[boid, field]
+
+
+@inlined
+def fly_in_groups(state: Record, place: int, end: int) -> None:
     while place < end:
         row = state.sorted_cells[place] // state.columns
         group_end = min(place + LANES, end, state.starts[(row + 1) * state.columns])
