@@ -1,0 +1,77 @@
+"""A file that a model reads, such as a map or a contact matrix."""
+
+import hashlib
+import io
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from henad.errors import ModelError
+
+# A result directory's copy of a model has the files from outside the model's folder in here.
+_OUTSIDE = "outside-data"
+
+
+class DataFile:
+    """A file that is part of a model, declared as an attribute of its class. A rule reads it as an array.
+
+    The file is read once, here, so that the bytes in the model's digest are the ones that its runs use.
+
+    Args:
+        path: Relative to the file that declares it. A `.npy` file, or a table of numbers with commas or spaces.
+        parse: Turns the bytes of any other format into the value. For a compiled model that is a numpy array.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], parse: Callable[[bytes], Any] | None = None) -> None:
+        declarer = sys._getframe(1).f_globals.get("__file__")
+        folder = Path(declarer).absolute().parent if declarer else Path.cwd()
+        self.path = Path(os.path.normpath(folder / path))
+        self.kept_path = self.path
+        if not self.path.is_relative_to(folder):
+            # `Path(__file__).parent / ".."` spells another path wherever the model lies, but the same way there.
+            spelling = str(path).removeprefix(f"{folder}/").replace(str(folder.parent), "..")
+            self.kept_path = folder / _OUTSIDE / hashlib.sha256(spelling.encode()).hexdigest()[:12] / self.path.name
+        try:
+            self.content = (self.kept_path if self.kept_path.is_file() else self.path).read_bytes()
+        except OSError as error:
+            raise ModelError(f"cannot read the data file '{self.path}': {error.strerror}") from None
+        is_text = parse is None and self.path.suffix != ".npy"
+        self._hash = hashlib.sha256(b"\n".join(self.content.splitlines()) if is_text else self.content).hexdigest()
+        self._parse = parse
+        self._value: Any = None
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else self.read()
+
+    def fingerprint(self) -> tuple[Any, ...]:
+        return self._hash, self._parse
+
+    def read(self) -> Any:
+        """The file's value. An array is read-only, and holds 64-bit numbers or bools."""
+        import numpy as np
+
+        if self._value is None:
+            try:
+                value = (self._parse or self._numbers)(self.content)
+            except Exception as error:
+                raise ModelError(f"cannot parse the data file '{self.path.name}': {error}") from None
+            if isinstance(value, np.ndarray):
+                wide = {"i": np.int64, "u": np.int64, "f": np.float64}.get(value.dtype.kind, value.dtype)
+                value = value.astype(wide, order="C")
+                value.flags.writeable = False
+            self._value = value
+        return self._value
+
+    def _numbers(self, content: bytes) -> Any:
+        import numpy as np
+
+        if self.path.suffix == ".npy":
+            return np.load(io.BytesIO(content), allow_pickle=False)
+        lines = [line for line in content.decode("utf-8-sig").splitlines() if line.partition("#")[0].strip(", \t")]
+        if not lines:
+            raise ValueError("it holds no numbers")
+        table = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, quotechar='"', ndmin=2)
+        is_whole = not any(mark in line.partition("#")[0].lower() for line in lines for mark in ".en")
+        return table.astype(np.int64) if is_whole else table

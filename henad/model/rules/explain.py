@@ -1,0 +1,73 @@
+"""numba's report of a failed compile, cut down to the author's line and one sentence."""
+
+import linecache
+import re
+import types
+from collections.abc import Iterable
+from pathlib import Path
+
+from henad.errors import ModelError
+from henad.model.rules.objects import REFUSAL_MARK
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_PLACE = re.compile(r'File "([^"\n]+)", line (\d+)| at ([^\n]+?) \((\d+)\)|Raised from ([^\n]+?) \((\d+)\)')
+_PYTHON_NAMES = [
+    (r"Literal\[(\w+)\]\([^)]*\)", r"\1"),
+    (r"\b(u?int|float)64\b", r"\1"),
+    (r"\bunicode_type\b", "str"),
+    (r"\bnone\b", "None"),
+    (r"(readonly )?array\((\w+), (\d)d, \w\)", r"\3-d array of \2"),
+    (r"UniTuple\((.*?) x (\d+)\)", r"tuple of \2 \1"),
+    (r"_(\d+_)?[0-9a-f]{24}\b", ""),
+]
+# The first that matches gives the reason.
+_REASONS = [
+    (rf"{REFUSAL_MARK}(.*)", "{}"),
+    (r"NameError: (name '\w+' is not defined)", "{}"),
+    (r"Untyped global name '(\w+)'", "a compiled rule cannot use '{}'"),
+    (r"Unknown attribute '(\w+)' of type Module\(<module '(\w+)'", "a compiled rule cannot use {1}.{0}"),
+    (r"Unknown attribute '(\w+)' of type (.*)", "{1} has no attribute '{0}' in a compiled rule"),
+    (
+        r"Cannot unify (.*?) and (.*?) for '([A-Za-z_]\w*)",
+        "'{2}' is both {0} and {1}, but a variable has one type",
+    ),
+    (r"Cannot unify (.*?) and (.*?) for ", "this gives both {} and {}, but it must have one type"),
+    (r"Can't unify return type from the following types: (.*)", "the function returns different types: {}"),
+    (r"Cannot resolve setattr: \(.*\)\.(\w+) =", "'{}' cannot be assigned here"),
+    (r"unsupported opcode \((IMPORT)_", "import at the top of the file, not inside a compiled rule"),
+    (r"unsupported opcode \((STORE_GLOBAL)", "a compiled rule cannot assign a global variable"),
+    (r"unsupported opcode \((\w+)\)", "a compiled rule cannot use this statement ({})"),
+    (r">>> setitem\((?:readonly|tuple|UniTuple|Tuple|dict)", "this is a constant, which a rule cannot change"),
+    (r"(missing a required argument.*|too many positional arguments|got an unexpected keyword argument.*)", "{}"),
+    (r">>> (?:static_)?getitem\((.*), (.*)\)", "cannot index {} with {}"),
+    (r">>> (?:<\w+ '?)?([\w.]+)(?:'?[^(\n]*>)?\((.*)\)", "a compiled rule has no {}({})"),
+]
+_NOISE = re.compile(r"Failed in |During: |Pass \w+|File \"|\s*$")
+
+
+def explain(error: Exception, functions: Iterable[types.CodeType]) -> Exception:
+    """`functions` is the author's code. An error that names none of its files is returned as it is."""
+    if isinstance(error, ModelError):
+        return error
+    text = _COLOUR.sub("", str(error))
+    files = {Path(code.co_filename).resolve(): code.co_filename for code in functions}
+    for match in _PLACE.finditer(text):
+        name, line = (group for group in match.groups() if group)
+        if file := files.get(Path(name).resolve()):
+            source = linecache.getline(file, int(line)).strip()
+            return ModelError(f"{Path(file).name}:{line}: {_reason(text)}" + (f"\n    {source}" if source else ""))
+    if match := re.search(_REASONS[0][0], text):
+        return ModelError(match[1])
+    return error
+
+
+def _reason(text: str) -> str:
+    for pattern, wording in _REASONS:
+        if match := re.search(pattern, text):
+            reason = wording.format(*match.groups())
+            break
+    else:
+        reason = "cannot compile this: " + next(line for line in text.splitlines() if not _NOISE.match(line))[:200]
+    for pattern, name in _PYTHON_NAMES:
+        reason = re.sub(pattern, name, reason)
+    return reason

@@ -1,0 +1,187 @@
+"""Rewrites the plain Python that numba cannot take: generator expressions, `key=`, `any`, `all` and `super()`."""
+
+import ast
+import copy
+import dis
+import functools
+import linecache
+import types
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from henad.errors import ModelError
+from henad.model.rules.reach import closure_values
+
+# Each reduction as the code before its loop, inside it and after it. `ITEM` is the item, and `KEY` its key.
+_EXTREME = (
+    "_found = False",
+    "_item = ITEM\n_key = KEY\nif not _found: _best = _item; _best_key = _key; _found = True\n"
+    "elif _key {} _best_key: _best = _item; _best_key = _key",
+    "if not _found: EMPTY\nreturn _best",
+)
+_REDUCTIONS = {
+    "sum": ("_total = _start", "_total = _total + ITEM", "return _total"),
+    "any": ("", "if ITEM: return True", "return False"),
+    "all": ("", "if not ITEM: return False", "return True"),
+    "min": (_EXTREME[0], _EXTREME[1].format("<"), _EXTREME[2]),
+    "max": (_EXTREME[0], _EXTREME[1].format(">"), _EXTREME[2]),
+}
+_OPTIONAL = {"sum": {"start"}, "min": {"key", "default"}, "max": {"key", "default"}}
+
+
+def rewritten(function: Any) -> Any:
+    """`function`, or a copy that means the same and can be compiled."""
+    code = function.__code__
+    if not _needs_rewriting(code) or (node := _definition(function)) is None:
+        return function
+    names = {**function.__globals__, **closure_values(function)}
+    rewriter = _Rewriter(node, names)
+    module = ast.Module([rewriter.visit(node), *rewriter.lifted], [])
+    for inner in _inner_code(compile(ast.fix_missing_locations(module), code.co_filename, "exec")):
+        if inner.co_name.startswith(_Rewriter.PREFIX):
+            names[inner.co_name] = types.FunctionType(inner, names)
+        else:
+            result = types.FunctionType(inner, names, function.__name__, function.__defaults__)
+    result.__kwdefaults__ = function.__kwdefaults__
+    return result
+
+
+def _inner_code(code: types.CodeType) -> list[types.CodeType]:
+    return [value for value in code.co_consts if isinstance(value, types.CodeType)]
+
+
+def _needs_rewriting(code: types.CodeType) -> bool:
+    keywords = {name for value in code.co_consts if isinstance(value, tuple) for name in value}
+    return (
+        code.co_name == "<genexpr>"
+        or bool({"any", "all", "super"} & set(code.co_names) or {"key", "default"} & keywords)
+        or any(_needs_rewriting(inner) for inner in _inner_code(code))
+    )
+
+
+@functools.lru_cache(maxsize=8)
+def _definitions(source: str) -> list[Any]:
+    try:
+        return [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef | ast.Lambda)]
+    except SyntaxError:
+        return []
+
+
+def _definition(function: Any) -> ast.FunctionDef | None:
+    """The function's syntax tree, without decorators, defaults and annotations. None if its source is not kept."""
+    code = function.__code__
+    source = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    if not source:
+        return None
+    for node in _definitions(source):
+        if min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))) == code.co_firstlineno:
+            names = [argument.arg for argument in (*node.args.posonlyargs, *node.args.args)]
+            keyword_only = [argument.arg for argument in node.args.kwonlyargs]
+            body = [ast.copy_location(ast.Return(node.body), node.body)] if isinstance(node, ast.Lambda) else node.body
+            bare = _function("rule", [*names, *(["*"] if keyword_only else []), *keyword_only], node)
+            bare.body = copy.deepcopy(body)
+            enclosing = _function("enclosing", list(code.co_freevars), node)
+            enclosing.body = [bare]
+            compiled = compile(ast.Module([enclosing], []), code.co_filename, "exec")
+            if list(_operations(_inner_code(_inner_code(compiled)[0])[0])) == list(_operations(code)):
+                return bare
+    raise ModelError(f"{Path(code.co_filename).name} has changed since it was imported; import it again")
+
+
+def _operations(code: types.CodeType) -> Iterator[Any]:
+    """What the code does, less the details that depend on the code around it."""
+    for instruction in dis.get_instructions(code):
+        value = instruction.argval
+        if isinstance(value, types.CodeType):
+            yield from _operations(value)
+        elif instruction.opcode in dis.hasjrel:
+            yield instruction.opname
+        elif instruction.opname not in ("EXTENDED_ARG", "PUSH_NULL", "NOP"):
+            yield value
+
+
+def _parsed(text: str, place: Any, **parts: ast.expr) -> list[Any]:
+    """Statements at the line of `place`, with `parts` put in for the names that they are given under."""
+
+    class Fill(ast.NodeTransformer):
+        def visit(self, node: Any) -> Any:
+            if isinstance(node, ast.Name) and node.id in parts:
+                return parts[node.id]
+            return ast.copy_location(self.generic_visit(node), place)
+
+    return [Fill().visit(statement) for statement in ast.parse(text).body]
+
+
+def _function(name: str, arguments: list[str], place: Any) -> ast.FunctionDef:
+    definition: ast.FunctionDef = _parsed(f"def {name}({', '.join(arguments)}): pass", place)[0]
+    return definition
+
+
+def _bound_names(node: ast.AST) -> set[str]:
+    nodes = list(ast.walk(node))
+    stored = {name.id for name in nodes if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store)}
+    return stored | {argument.arg for argument in nodes if isinstance(argument, ast.arg)}
+
+
+class _Rewriter(ast.NodeTransformer):
+    """Lifts each reduction into a function of its own, which is passed the local variables that it reads."""
+
+    PREFIX = "_lifted_"
+
+    def __init__(self, function: ast.FunctionDef, names: dict[str, Any]) -> None:
+        self._function, self._names, self._locals = function, names, _bound_names(function)
+        self.lifted: list[ast.FunctionDef] = []
+
+    def _is_builtin(self, node: ast.expr, names: Any) -> bool:
+        return isinstance(node, ast.Name) and node.id in names and node.id not in {*self._names, *self._locals}
+
+    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
+        self.generic_visit(node)
+        return ast.copy_location(ast.ListComp(node.elt, node.generators), node)
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        over_generator = bool(node.args) and isinstance(node.args[0], ast.GeneratorExp)
+        self.generic_visit(node)
+        match node.func:
+            case ast.Attribute(ast.Call(callee, []), method) if self._is_builtin(callee, ["super"]):
+                owner = self._names["__class__"]
+                self._names[f"_super_{method}"] = getattr(super(owner, owner), method, None)
+                node.func = _parsed(f"_super_{method}", node)[0].value
+                node.args.insert(0, _parsed(self._function.args.args[0].arg, node)[0].value)
+            case ast.Name(name) if self._is_builtin(node.func, _REDUCTIONS):
+                options = {str(keyword.arg): keyword.value for keyword in node.keywords}
+                if name == "sum" and len(node.args) == 2:
+                    options["start"] = node.args[1]
+                elif len(node.args) != 1:
+                    return node
+                if set(options) <= _OPTIONAL.get(name, set()) and (over_generator or options or name in ("any", "all")):
+                    return self._lift(name, node, options, over_generator)
+        return node
+
+    def _lift(self, name: str, call: ast.Call, options: dict[str, Any], over_generator: bool) -> Any:
+        items: Any = call.args[0]
+        if not over_generator:
+            items = _parsed("[_each for _each in ITEMS]", call, ITEMS=items)[0].value
+        passed = {"_items": items.generators[0].iter}
+        items.generators[0].iter = _parsed("_items", call)[0].value
+        before, inside, after = _REDUCTIONS[name]
+        if name == "sum":
+            passed["_start"] = options.get("start", ast.Constant(0))
+        if "default" in options:
+            passed["_default"] = options["default"]
+        empty = "return _default" if "default" in options else f"raise ValueError('{name}() of an empty sequence')"
+        key = _parsed("KEY(_item)" if "key" in options else "_item", call, KEY=options.get("key", call))[0].value
+
+        body = _parsed(inside, call, ITEM=items.elt, KEY=key)
+        for clause in reversed(items.generators):
+            for condition in reversed(clause.ifs):
+                body = [ast.copy_location(ast.If(condition, body, []), condition)]
+            body = [ast.copy_location(ast.For(clause.target, clause.iter, body, []), call)]
+        read = {node.id for node in ast.walk(body[0]) if isinstance(node, ast.Name)}
+        captured = sorted(read & self._locals - _bound_names(body[0]))
+
+        lifted = _function(f"{self.PREFIX}{name}_{len(self.lifted)}", [*passed, *captured], call)
+        lifted.body = [*_parsed(before, call), *body, *_parsed(after.replace("EMPTY", empty), call)]
+        self.lifted.append(lifted)
+        return _parsed(f"{lifted.name}({', '.join([*passed, *captured])})", call, **passed)[0].value
