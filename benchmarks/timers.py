@@ -1,0 +1,85 @@
+"""Ways to time a piece of work. Each timing runs a fresh process."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class TimingFailed(Exception):
+    """The work could not be timed. The message goes in the case's row."""
+
+
+@dataclass(frozen=True)
+class Program:
+    label: str
+    command: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Timer:
+    """`seconds` does the work once, and says how long it took."""
+
+    label: str
+    seconds: Callable[[], float]
+
+
+PYTHON = Program("Python", (sys.executable,))
+OURS = Program("henad", (sys.executable, "-m", "henad.cli"))
+PLAIN_RULE = Program("our plain rule", (*OURS.command, "--plain-rule"))
+PEER = Program("the peer", (os.environ["HENAD_PEER"],)) if os.environ.get("HENAD_PEER") else None
+BASELINE = PEER or PLAIN_RULE
+
+
+def run(program: Program, arguments: str, *, cold: bool = False) -> tuple[float, str]:
+    """The wall-clock seconds and the stdout of one process.
+
+    `arguments` is split as a shell would, and `{out}` in it is a path that does not exist yet. A `cold` process starts
+    with an empty compile cache.
+    """
+    with tempfile.TemporaryDirectory(prefix="henad-benchmark-") as folder:
+        words = [word.replace("{out}", str(Path(folder, "out"))) for word in shlex.split(arguments)]
+        environment = os.environ | ({"HENAD_CACHE_DIR": str(Path(folder, "cache"))} if cold else {})
+        began = time.perf_counter()
+        try:
+            done = subprocess.run([*program.command, *words], capture_output=True, text=True, env=environment)
+        except OSError as error:
+            raise TimingFailed(f"cannot run {program.command[0]}: {error.strerror}") from error
+        seconds = time.perf_counter() - began
+    if done.returncode:
+        last_line = done.stderr.strip().rpartition("\n")[2].strip()
+        raise TimingFailed(f"{program.label} ended with status {done.returncode}: {last_line}")
+    return seconds, done.stdout
+
+
+def stepping(program: Program, arguments: str, label: str = "") -> Timer:
+    """The median time that the reps of a `henad-cli` benchmark spend stepping."""
+
+    def seconds() -> float:
+        lines = map(json.loads, run(program, f"{arguments} --json")[1].splitlines())
+        return next(float(line["median_s"]) for line in lines if line["kind"] == "summary")
+
+    return Timer(label or program.label, seconds)
+
+
+def whole_process(program: Program, arguments: str, label: str = "", *, cold: bool = False) -> Timer:
+    return Timer(label or program.label, lambda: run(program, arguments, cold=cold)[0])
+
+
+def self_timed(program: Program, arguments: str, label: str = "") -> Timer:
+    """For a script that prints its own time in seconds, as the last thing on stdout."""
+    return Timer(label or program.label, lambda: float(run(program, arguments)[1].split()[-1]))
+
+
+def scaled(timer: Timer, factor: float) -> Timer:
+    """For a baseline that is too slow to do all the work, and does one part in `factor`."""
+    return Timer(f"{timer.label}, scaled from 1/{factor:g} of the work", lambda: factor * timer.seconds())
+
+
+IMPORT_NUMBA = whole_process(PYTHON, "-c 'import numba'", "`import numba`")
