@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from collections.abc import Iterable
 from decimal import Decimal
 
 from henad.errors import HenadError
@@ -65,3 +66,15 @@ def f32_text(value: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def hex_text(hash: int) -> str:
+    return f"{hash:016x}"
+
+
+def csv_field(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if any(character in text for character in ',"\r\n') else text
+
+
+def csv_line(fields: Iterable[str]) -> str:
+    return ",".join(map(csv_field, fields)) + "\n"

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from henad.engine.fits import begin_fits, finish_fits, new_fits, observe
 from henad.jit import helper, inlined
 from henad.jit.record import Growable, Record, resize
 from henad.model.schema import Schema
@@ -48,6 +49,7 @@ def new_tally(schema: Schema, protocol: Protocol) -> Record:
         stop_threshold=stop.test.threshold if stop else 0.0,
         stop_from=min(stop.min_tick, LAST_TICK) if stop else LAST_TICK,
         rules=rules,
+        fits=new_fits(reducers),
         # The run in hand.
         folded=np.zeros(len(reducers)),
         extreme=np.zeros(len(reducers)),
@@ -113,6 +115,7 @@ def begin_run(tally: Record) -> None:
     for reducer in range(len(seen)):
         seen[reducer] = 0
     tally.latest_tick = tally.series_tick = NEVER
+    begin_fits(tally.fits)
 
 
 @helper
@@ -125,6 +128,7 @@ def record_sample(tally: Record, run: int, tick: int, stats: np.ndarray) -> bool
             tally.non_finite_tick[run], tally.non_finite_column[run] = tick, column
     tally.latest_tick = tick
     fold_latest(tally, tick)
+    observe(tally.fits, tick, latest)
     if tally.series_every and (tally.series_tick == NEVER or tick - tally.series_tick == tally.series_every):
         add_series_row(tally, run)
     return tick >= tally.stop_from and passes(latest[tally.stop_column], tally.stop_comparator, tally.stop_threshold)
@@ -136,7 +140,7 @@ def fold_latest(tally: Record, tick: int) -> None:
     for reducer in range(len(rules)):
         rule = rules[reducer]
         value, fold, first = latest[rule.column], rule.fold, seen[reducer] == 0
-        if not (math.isfinite(value) and rule.start <= tick <= rule.end):
+        if fold > Fold.FIRST or not (math.isfinite(value) and rule.start <= tick <= rule.end):
             continue
         if fold == Fold.FINAL:
             folded[reducer] = value
@@ -173,6 +177,8 @@ def end_run(tally: Record, run: int, tick: int, status: int, reason: int) -> Non
         if tally.seen[reducer]:
             divisor = tally.seen[reducer] if tally.rules[reducer].fold == Fold.MEAN else 1
             tally.reducers[run, reducer] = tally.folded[reducer] / divisor
+    if status == Status.OK and len(tally.fits.rules):
+        finish_fits(tally.fits, tally.latest, tally.reducers[run])
     non_finite = status == Status.OK and tally.non_finite_tick[run] != NEVER
     tally.status[run] = Status.NON_FINITE.value if non_finite else status
     tally.stop_reason[run] = reason

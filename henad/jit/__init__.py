@@ -1,5 +1,6 @@
 """numba's options and cache. Importing this package does not import numba: `compiled` does."""
 
+import functools
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -54,3 +55,14 @@ def specialise(template: Callable[..., Any], digest: str, **names: Any) -> Calla
     function.__module__ = template.__module__
     function.__name__ = function.__qualname__ = f"{template.__name__}_{digest}"
     return function
+
+
+_compiled_once = functools.cache(compiled)
+
+
+def run_loop(function: Callable[..., Any], *arguments: Any, large: bool) -> Any:
+    """Call a serial loop over `uint64` values: compiled if the work is `large`, else without loading numba."""
+    import numpy as np
+
+    with np.errstate(over="ignore"):
+        return (_compiled_once(function) if large else function)(*arguments)

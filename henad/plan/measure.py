@@ -15,12 +15,29 @@ class Fold(enum.IntEnum):
     ARGMIN = 4
     ARGMAX = 5
     FIRST = 6
+    # Distances to observations.
+    RMSE = 7
+    MAE = 8
+    POISSON = 9
 
 
 @dataclass(frozen=True)
 class Comparison:
     comparator: str
     threshold: float
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What a fit compares `scale` times the stat with: its level at each tick, or its change since the tick before.
+
+    A NaN value is a gap. A run that a condition has stopped is taken to stay at its last sample.
+    """
+
+    ticks: tuple[int, ...]
+    values: tuple[float, ...]
+    scale: float
+    changes: bool
 
 
 @dataclass(frozen=True)
@@ -33,6 +50,7 @@ class Reducer:
     test: Comparison | None = None
     start: int = 0
     end: int = LAST_TICK
+    observed: Observed | None = None
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,15 @@ class Outcomes:
     def __len__(self) -> int:
         return len(self.status)
 
+    def part(self, first: int, stop: int) -> "Outcomes":
+        series = slice(self.series_rows[:first].sum(), self.series_rows[:stop].sum())
+        columns = {
+            name: column[series if name in ("series_ticks", "series_values") else slice(first, stop)]
+            for name, column in vars(self).items()
+            if name != "notes"
+        }
+        return Outcomes(**columns, notes={row - first: note for row, note in self.notes.items() if first <= row < stop})
+
     @staticmethod
     def join(batches: Sequence["Outcomes"]) -> "Outcomes":
         notes: dict[int, str] = {}

@@ -29,7 +29,7 @@ def test_samples_follow_the_cadence_and_end_on_the_last_tick(jit):
 
 
 def test_each_fold():
-    folds = [Reducer(fold.name, 0, fold) for fold in Fold if fold != Fold.FIRST]
+    folds = [Reducer(fold.name, 0, fold) for fold in Fold if fold < Fold.FIRST]
     more = [
         Reducer("first", 0, Fold.FIRST, Comparison(">=", 3)),
         Reducer("never", 0, Fold.FIRST, Comparison("<", 0)),

@@ -1,0 +1,82 @@
+"""Distances between a run's samples and observations."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from henad.jit import helper, inlined
+from henad.jit.record import Record
+from henad.plan.measure import Fold, Reducer
+
+# Without a floor, one count where the model has none would make the deviance infinite.
+LEAST_POISSON_MEAN = 0.01
+
+# `first` and `stop` delimit a fit's observations, and `next` is the first that the run has not reached.
+_FIT = np.dtype(
+    [(name, "i8") for name in ("reducer", "column", "fold", "changes", "first", "stop", "next")] + [("scale", "f8")]
+)
+
+
+def new_fits(reducers: Sequence[Reducer]) -> Record:
+    rules = []
+    ticks: list[int] = []
+    values: list[float] = []
+    for index, reducer in enumerate(reducers):
+        if observed := reducer.observed:
+            first, stop = len(ticks), len(ticks) + len(observed.ticks)
+            rules.append((index, reducer.column, reducer.fold, observed.changes, first, stop, first, observed.scale))
+            ticks += observed.ticks
+            values += observed.values
+    return Record(
+        rules=np.array(rules, _FIT),
+        ticks=np.array(ticks, np.int64),
+        observed=np.array(values, np.float64),
+        levels=np.zeros(len(ticks)),
+    )
+
+
+@inlined
+def begin_fits(fits: Record) -> None:
+    for fit in fits.rules:
+        fit.next = fit.first
+
+
+@inlined
+def observe(fits: Record, tick: int, stats: np.ndarray) -> None:
+    for fit in fits.rules:
+        if fit.next < fit.stop and fits.ticks[fit.next] == tick:
+            fits.levels[fit.next] = stats[fit.column]
+            fit.next += 1
+
+
+@helper
+def finish_fits(fits: Record, last_stats: np.ndarray, reducers: np.ndarray) -> None:
+    levels = fits.levels
+    for fit in fits.rules:
+        # Leaving out what a stopped run never reached would reward it for stopping.
+        for index in range(fit.next, fit.stop):
+            levels[index] = last_stats[fit.column]
+        total, count = 0.0, 0
+        for index in range(fit.first, fit.stop):
+            if not math.isnan(fits.observed[index]):
+                modelled = fit.scale * (levels[index] - levels[index - 1] if fit.changes else levels[index])
+                total += _term(fit.fold, fits.observed[index], modelled)
+                count += 1
+        if math.isfinite(total):
+            mean = total / count
+            reducers[fit.reducer] = (
+                math.sqrt(mean) if fit.fold == Fold.RMSE else mean if fit.fold == Fold.MAE else total
+            )
+
+
+@inlined
+def _term(fold: int, observed: float, modelled: float) -> float:
+    if fold == Fold.RMSE:
+        return (modelled - observed) * (modelled - observed)
+    if fold == Fold.MAE or not math.isfinite(modelled):
+        return abs(modelled - observed)
+    if observed == 0:
+        return 2 * max(modelled, 0.0)
+    mean = max(modelled, LEAST_POISSON_MEAN)
+    return 2 * (observed * math.log(observed / mean) - (observed - mean))

@@ -1,0 +1,65 @@
+"""One spelling for each spec, so that two specs can be compared and a manifest can hold one."""
+
+import contextlib
+import copy
+import itertools
+import operator
+
+from henad.errors import HenadError, about
+from henad.model.params import value_text
+from henad.plan.reducers import condition_text, listed_reducers
+from henad.plan.spec import Genetic, HillClimb, Reducers, Seed, Spec, Value, seed_value
+from henad.text import parse_double
+
+_TOML_INTEGERS = range(-(2**63), 2**63)
+
+
+def canonical(spec: Spec) -> Spec:
+    """A copy with the defaults filled in. Needs no model."""
+    spec = copy.deepcopy(spec)
+    spec.set = {id: _value(value) for id, value in spec.set.items()}
+    if spec.run.stop:
+        with about("stop condition"):
+            spec.run.stop.condition = condition_text(spec.run.stop.condition)
+    measure = spec.measure
+    if measure.series_every is None:
+        measure.series_every = measure.stats_every
+    with about("reducer"):
+        by_column = itertools.groupby(listed_reducers(measure), key=operator.itemgetter(0))
+        measure.reducers = [Reducers(column=column, kinds=[kind for _, kind in kinds]) for column, kinds in by_column]
+    with about("seeds.root"):
+        spec.seeds.root = _seed(spec.seeds.root)
+    with about("execution"):
+        spec.execution.concurrent = spec.execution.lanes or "auto"
+    for action in spec.action:
+        action.name = None if action.name == action.id else action.name
+    for block in spec.block:
+        with about("design_seed"):
+            block.design_seed = None if block.design_seed is None else _seed(block.design_seed)
+    factors = [factor for block in spec.block for factor in block.factors]
+    if search := spec.search:
+        factors += search.space
+        if search.algorithm == "hill_climb":
+            search.hill_climb = search.hill_climb or HillClimb()
+        if search.algorithm == "genetic":
+            search.genetic = search.genetic or Genetic()
+    for factor in factors:
+        factor.values = None if factor.values is None else [_value(value) for value in factor.values]
+    return spec
+
+
+def _seed(seed: Seed) -> Seed:
+    value = seed_value(seed)
+    return value if value in _TOML_INTEGERS else str(value)
+
+
+def _value(value: Value) -> Value:
+    """Typed where that gives the same text again."""
+    text = value_text(value)
+    if text in ("true", "false"):
+        return text == "true"
+    with contextlib.suppress(HenadError, ValueError):
+        number = int(text) if text.lstrip("-").isdigit() and text != "-0" else parse_double(text)
+        if value_text(number) == text and abs(number) < _TOML_INTEGERS.stop:
+            return number
+    return text

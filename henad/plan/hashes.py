@@ -1,0 +1,184 @@
+"""The bytes that go into each hash. Changing any of them orphans every stored result."""
+
+import struct
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from henad.model.base import KEYED
+from henad.model.params import Choice, Number, Param, value_text
+from henad.model.schema import Schema
+from henad.plan.fnv import fnv1a, fnv1a_rows
+from henad.plan.reducers import listed_reducers, parse_condition
+from henad.plan.spec import Axis, Factor, Fit, Search, Spec, seed_value
+
+# Raise this whenever a fix changes what a seed gives, so that old and new runs never mix.
+RESULTS_VERSION = 0
+
+_TAGS = {"f32": 0, "u32": 1, "bool": 2, "choice": 3, "f64": 4, "i64": 5}
+_AUTOMATIC_BOUND = 0x7FF8000000000000
+
+
+def _byte(value: int) -> bytes:
+    return bytes([value])
+
+
+def _whole(value: int) -> bytes:
+    return value.to_bytes(8, "little")
+
+
+def _double(value: float) -> bytes:
+    return struct.pack("<d", value)
+
+
+def _text(text: str) -> bytes:
+    encoded = text.encode(errors="surrogateescape")
+    return _whole(len(encoded)) + encoded
+
+
+def _list(items: Iterable[bytes]) -> bytes:
+    pieces = list(items)
+    return _whole(len(pieces)) + b"".join(pieces)
+
+
+def _optional(piece: bytes | None) -> bytes:
+    return _byte(0) if piece is None else _byte(1) + piece
+
+
+def _words(param: Param, values: np.ndarray) -> np.ndarray:
+    if param.kind == "f32":
+        return values.astype(np.float32).view(np.uint32)
+    return values.view(np.uint64) if param.kind == "f64" else values.astype(np.int64).view(np.uint64)
+
+
+def schema_hash(schema: Schema) -> int:
+    def declaration(param: Param) -> bytes:
+        numbers = [param.min, param.max, param.default] if isinstance(param, Number) else [param.default]
+        options = _list(map(_text, param.options)) if isinstance(param, Choice) else b""
+        words = _words(param, np.array(numbers)).astype("<u8").tobytes()
+        return _text(param.id) + _byte(_TAGS[param.kind]) + options + words
+
+    return fnv1a(
+        _text("henad.schema.1")
+        + _text(schema.id)
+        + _list(map(declaration, schema.params))
+        + _list(_text(stat.label) for stat in schema.stats)
+        + _list(_text(action.id) for action in schema.actions)
+    )
+
+
+def results_fingerprint(spec: Spec, schema: int, digest: str | None) -> int:
+    """Covers all that decides a run's row, apart from its config and seed. `schema` is the schema's hash."""
+    run, measure = spec.run, spec.measure
+    stop = None
+    if run.stop:
+        column, test = parse_condition(run.stop.condition)
+        stop = _text(column) + _text(test.comparator) + _double(test.threshold) + _whole(run.stop.min_tick)
+    pieces = [
+        _text("henad.results.2") + _whole(schema) + _whole(run.warmup) + _whole(run.steps) + _optional(stop),
+        _whole(measure.stats_every),
+        _whole(measure.stats_every if measure.series_every is None else measure.series_every),
+        _byte(measure.default_reducers),
+        _list(_text(column) + _text(kind) for column, kind in listed_reducers(measure)),
+        _list(_text(action.id) for action in spec.action),
+    ]
+    # Each addition to Henad's recipe is appended only when used, so that without them the hash is Henad's.
+    if spec.seeds.streams == KEYED:
+        pieces.append(_text("keyed"))
+    if digest is not None:
+        pieces.append(_text("model") + _text(digest))
+    if measure.fit:
+        pieces.append(_text("fits") + _list(map(_fit, measure.fit)))
+    if RESULTS_VERSION:
+        pieces.append(_text("results") + _whole(RESULTS_VERSION))
+    return fnv1a(b"".join(pieces))
+
+
+def _fit(fit: Fit) -> bytes:
+    settings = b"".join(map(_text, (fit.column, fit.name or "", fit.distance, fit.compare))) + _double(fit.scale)
+    values = (_optional(None if value == "" else _double(float(value))) for value in fit.values or ())
+    return settings + _list(map(_whole, fit.ticks or ())) + _list(values)
+
+
+def config_bytes(
+    params: Sequence[Param], values: np.ndarray, action_ticks: np.ndarray, blocks: np.ndarray | None = None
+) -> np.ndarray:
+    """One row of bytes per config: its block if given, its values and its action ticks."""
+    layout = [
+        ("block", "<u8", 0 if blocks is None else 1),
+        ("value_count", "<u8"),
+        ("values", [("tag", "u1"), ("word", "<u8")], len(params)),
+        ("tick_count", "<u8"),
+        ("ticks", "<u8", action_ticks.shape[1]),
+    ]
+    template = np.zeros(1, np.dtype([(*entry[:2], entry[2:]) for entry in layout]))  # type: ignore[arg-type]
+    template["value_count"], template["tick_count"] = len(params), action_ticks.shape[1]
+    template["values"]["tag"] = [_TAGS[param.kind] for param in params]
+    matrix = np.tile(template.view(np.uint8), (len(values), 1))
+    rows = matrix.view(template.dtype)[:, 0]
+    if blocks is not None:
+        rows["block"][:, 0] = blocks
+    for index, param in enumerate(params):
+        rows["values"]["word"][:, index] = _words(param, values[:, index])
+    rows["ticks"] = action_ticks
+    return matrix
+
+
+def run_keys(fingerprint: int, configs: np.ndarray, config_of_run: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """`configs` is from `config_bytes`, and `config_of_run` indexes it."""
+    prefixes = fnv1a_rows(configs, fnv1a(_text("henad.run.2") + _whole(fingerprint)))
+    return fnv1a_rows(seeds.astype("<u8").view(np.uint8).reshape(-1, 8), prefixes[config_of_run])
+
+
+def plan_hash(
+    spec: Spec, fingerprint: int, blocks: Iterable[tuple[str, int | None]], count: int, configs: Iterable[np.ndarray]
+) -> int:
+    """`blocks` gives each design and its seed. `configs` gives the `count` configs in pieces, with their blocks."""
+    hash = fnv1a(
+        _text("henad.plan.2")
+        + _whole(fingerprint)
+        + _whole(seed_value(spec.seeds.root))
+        + _text(spec.seeds.scheme)
+        + _list(_text(action.label) for action in spec.action)
+        + _list(_text(design) + _optional(None if seed is None else _whole(seed)) for design, seed in blocks)
+        + _whole(count)
+    )
+    for piece in configs:
+        hash = fnv1a(piece, hash)
+    return hash
+
+
+def search_hash(search: Search, plan: int, replicates: int) -> int:
+    """`plan` is the plan hash of the fixed values and actions."""
+    goal = search.objective
+    pieces = [
+        _text("henad.search.1") + _whole(plan) + _whole(replicates) + _text(search.algorithm),
+        _whole(search.max_evaluations) + _whole(search.batch_size),
+        _optional(_text(goal.column) + _text(goal.goal) + _text(goal.aggregate) if goal else None),
+        _list(map(_factor, search.space)),
+    ]
+    if climb := search.hill_climb:
+        pieces.append(_double(climb.mutation_scale) + _whole(climb.patience) + _byte(climb.reevaluate))
+    if genetic := search.genetic:
+        pieces += map(_whole, (genetic.population, genetic.elite_count, genetic.tournament_size))
+        pieces += map(_double, (genetic.crossover_rate, genetic.mutation_rate, genetic.mutation_scale))
+        pieces.append(_double(genetic.reevaluate_fraction))
+    if pse := search.pse:
+        pieces += [_axis(pse.x_axis), _axis(pse.y_axis), _whole(pse.initial_samples)]
+        pieces.append(_double(pse.mutation_scale) + _text(pse.aggregate))
+    return fnv1a(b"".join(pieces))
+
+
+def _factor(factor: Factor) -> bytes:
+    target = _byte(1) + _text(factor.action or "") if factor.param is None else _byte(0) + _text(factor.param)
+    if factor.values is not None:
+        return target + _byte(0) + _list(_text(value_text(value)) for value in factor.values)
+    if span := factor.range:
+        step = _optional(None if span.step is None else _double(span.step))
+        return target + _byte(1) + _double(span.min) + _double(span.max) + step
+    return target + _byte(2)
+
+
+def _axis(axis: Axis) -> bytes:
+    bounds = (_whole(_AUTOMATIC_BOUND) if bound is None else _double(bound) for bound in (axis.min, axis.max))
+    return _text(axis.column) + b"".join(bounds) + _whole(axis.cells)

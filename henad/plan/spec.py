@@ -1,0 +1,232 @@
+"""A study as the user describes it. Flags, a TOML file and Python code all build a `Spec`."""
+
+import os
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+from henad.errors import HenadError
+from henad.model.base import KEYED, Streams
+from henad.text import parse_whole
+
+# The most levels in a range, configs or runs in a sweep, and runs in a search's batch.
+LIMIT = 2**24
+
+Whole = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Scale = Annotated[float, Meta(gt=0, le=1.7e308)]
+Value = bool | int | float | str
+Seed = Whole | str  # TOML integers end at 2**63 - 1, so a seed may be written as text
+Aggregate = Literal["median", "mean"]
+
+
+class Table(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    """A TOML table. None stands for a key that is left out."""
+
+
+class Range(Table):
+    min: float
+    max: float
+    step: float | None = None
+
+
+class Factor(Table):
+    param: str | None = None
+    action: str | None = None
+    values: list[Value] | None = None
+    range: Range | None = None
+    levels: Literal["all"] | None = None
+
+    @property
+    def column(self) -> str:
+        """The target, as the tables head it."""
+        return f"action.{self.action}" if self.param is None else self.param
+
+    @staticmethod
+    def of(column: str, **levels: Any) -> "Factor":
+        if column.startswith("action."):
+            return Factor(action=column.removeprefix("action."), **levels)
+        return Factor(param=column, **levels)
+
+
+class Block(Table):
+    design: Literal["factorial", "zip", "random", "lhs", "table", "sobol"] = "factorial"
+    factors: list[Factor] = []
+    samples: Positive | None = None
+    design_seed: Seed | None = None
+    second_order: bool | None = None
+    # A table's rows, or the points that a Sobol design has drawn.
+    file: str | None = None
+    table_text: str | None = None
+
+
+class Action(Table):
+    id: str
+    tick: Whole
+    name: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.id if self.name is None else self.name
+
+
+class StopRule(Table):
+    condition: str
+    min_tick: Whole = 0
+
+
+class Run(Table):
+    steps: Whole = 1000
+    warmup: Whole = 0
+    replicates: Positive = 1
+    stop: StopRule | None = None
+    timeout_s: Annotated[float, Meta(ge=0, le=1.8e19)] | None = None
+
+
+class Reducers(Table):
+    column: str
+    kinds: list[str]
+
+
+class Fit(Table):
+    """A distance between a stat column and observations. `file` is read into `ticks` and `values`."""
+
+    column: str
+    distance: Literal["rmse", "mae", "poisson"] = "rmse"
+    compare: Literal["levels", "changes"] = "levels"
+    scale: float = 1.0
+    name: str | None = None
+    file: str | None = None
+    tick_column: str | None = None
+    value_column: str | None = None
+    ticks: list[Whole] | None = None
+    values: list[float | Literal[""]] | None = None  # "" is a gap
+
+
+class Measure(Table):
+    stats_every: Whole = 1
+    series_every: Whole | None = None
+    default_reducers: bool = True
+    reducers: list[Reducers] = []
+    fit: list[Fit] = []
+
+
+class Seeds(Table):
+    root: Seed = 0
+    scheme: Literal["common", "independent"] = "common"
+    streams: Streams = KEYED
+
+
+class Execution(Table):
+    concurrent: Positive | str = "auto"
+    memory: Whole | None = None
+    gpu_memory: Whole | None = None
+
+    @property
+    def lanes(self) -> int | None:
+        """`concurrent` as a number, or None for auto."""
+        if self.concurrent == "auto":
+            return None
+        lanes = parse_whole(str(self.concurrent))
+        if lanes == 0:
+            raise HenadError("concurrent must be 'auto' or at least 1")
+        return lanes
+
+
+class Objective(Table):
+    column: str
+    goal: Literal["maximize", "minimize"]
+    aggregate: Aggregate = "median"
+
+
+class HillClimb(Table):
+    mutation_scale: Scale = 0.1
+    patience: Positive = 5
+    reevaluate: bool = False
+
+
+class Genetic(Table):
+    population: Annotated[int, Meta(ge=1, le=65536)] = 32
+    elite_count: Whole = 2
+    tournament_size: Annotated[int, Meta(ge=1, le=65536)] = 3
+    crossover_rate: Share = 0.9
+    mutation_rate: Share = 0.2
+    mutation_scale: Scale = 0.1
+    reevaluate_fraction: Share = 0.25
+
+
+class Axis(Table):
+    column: str
+    cells: Annotated[int, Meta(ge=1, le=2**32 - 1)]
+    min: float | None = None
+    max: float | None = None
+
+
+class Pse(Table):
+    x_axis: Axis
+    y_axis: Axis
+    initial_samples: Whole = 64
+    mutation_scale: Scale = 0.1
+    aggregate: Aggregate = "median"
+
+
+class Search(Table):
+    algorithm: Literal["random", "hill_climb", "genetic", "pse"]
+    max_evaluations: Positive
+    batch_size: Annotated[int, Meta(ge=1, le=LIMIT)]
+    space: list[Factor]
+    objective: Objective | None = None
+    hill_climb: HillClimb | None = None
+    genetic: Genetic | None = None
+    pse: Pse | None = None
+
+
+class Spec(Table):
+    """A sweep or a search. The fields are the tables and keys of a spec file."""
+
+    model: str
+    models: list[str] = []
+    set: dict[str, Value] = {}
+    run: Run = field(default_factory=Run)
+    measure: Measure = field(default_factory=Measure)
+    seeds: Seeds = field(default_factory=Seeds)
+    action: list[Action] = []
+    block: list[Block] = []
+    execution: Execution = field(default_factory=Execution)
+    search: Search | None = None
+
+    @staticmethod
+    def from_file(path: str | os.PathLike[str]) -> "Spec":
+        """Reads the tables that it names too, and makes its `models` paths absolute."""
+        from henad.plan.spec_file import read_spec
+
+        return read_spec(path)[0]
+
+    @staticmethod
+    def from_toml(text: str) -> "Spec":
+        from henad.plan.spec_file import parse_spec
+
+        return parse_spec(text)
+
+    @staticmethod
+    def from_dict(tables: dict[str, Any]) -> "Spec":
+        from henad.plan.spec_file import spec_from_tables
+
+        return spec_from_tables(tables)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its tables, without the keys that are left out. `from_dict` and TOML take them."""
+        tables: dict[str, Any] = _without_none(msgspec.to_builtins(self))
+        return tables
+
+
+def seed_value(seed: Seed) -> int:
+    return parse_whole(str(seed))
+
+
+def _without_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_none(item) for key, item in value.items() if item is not None}
+    return [_without_none(item) for item in value] if isinstance(value, list) else value

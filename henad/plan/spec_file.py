@@ -1,0 +1,126 @@
+"""Reads a spec file and the tables that it names."""
+
+import os
+import re
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import msgspec
+import msgspec.inspect
+import tomli
+
+from henad.errors import HenadError, about, unknown
+from henad.plan.fnv import fnv1a
+from henad.plan.observations import read_observations
+from henad.plan.spec import Spec
+from henad.text import hex_text
+
+MOST_FILE_BYTES = 64 * 2**20
+
+
+class TableSource(msgspec.Struct):
+    path: str
+    fnv1a64: str
+
+
+class SpecSource(msgspec.Struct):
+    """Where a spec came from, for the manifest."""
+
+    path: str | None = None
+    toml: str | None = None
+    tables: list[TableSource] = []
+
+    def read_table(self, path: Path, as_written: str) -> str:
+        content = _read(path)
+        self.tables.append(TableSource(as_written, hex_text(fnv1a(content))))
+        return _decoded(content, path)
+
+
+def read_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
+    """The spec, made independent of its folder: tables are read in, and model paths are absolute."""
+    file = Path(path)
+    source = SpecSource(os.fspath(path), _decoded(_read(file), file))
+    with about(file):
+        spec = parse_spec(source.toml or "")
+        for number, block in enumerate(spec.block):
+            if block.file is not None and block.table_text is None and block.design in ("table", "sobol"):
+                with about(f"block {number}"):
+                    block.table_text = source.read_table(_beside(file, block.file), block.file)
+                block.file = None
+        for fit in spec.measure.fit:
+            if fit.file is not None and fit.ticks is None and fit.values is None:
+                text = source.read_table(_beside(file, fit.file), fit.file)
+                with about(fit.file):
+                    fit.ticks, fit.values = read_observations(text, fit)
+    spec.models = [str(file.parent.absolute() / PureWindowsPath(model).as_posix()) for model in spec.models]
+    return spec, source
+
+
+def parse_spec(text: str) -> Spec:
+    try:
+        tables = tomli.loads(text)
+    except tomli.TOMLDecodeError as error:
+        line = text.split("\n")[error.lineno - 1].strip()
+        hint = " (write paths with / in place of \\)" if "\\" in line else ""
+        hint = " (use straight quotes)" if re.search("[\u201c\u201d\u2018\u2019]", line) else hint
+        raise HenadError(f"not valid TOML: {error}: {line[:100]}{hint}") from None
+    except (RecursionError, ValueError) as error:
+        raise HenadError(f"not valid TOML: {error}") from None
+    return spec_from_tables(tables)
+
+
+def spec_from_tables(tables: dict[str, Any]) -> Spec:
+    try:
+        return msgspec.convert(tables, Spec)
+    except msgspec.ValidationError as error:
+        raise _explained(str(error)) from None
+
+
+def _explained(message: str) -> HenadError:
+    """msgspec's message in a spec's terms, with the valid names."""
+    problem, _, location = message.partition(" - at `$")
+    key = location.rstrip("`").lstrip(".")
+    if match := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+        problem = str(unknown("key", match[1], (field.name for field in _type_at(key).fields)))
+    elif match := re.fullmatch(r"Invalid enum value '(.*)'", problem):
+        problem = str(unknown("value", match[1], getattr(_type_at(key), "values", ())))
+    elif match := re.fullmatch(r"Object missing required field `(.*)`", problem):
+        problem = f"the key '{match[1]}' is missing"
+    else:
+        problem = problem.replace(" | null", "").replace("`object`", "a table").replace("`", "").lower()
+    return HenadError(f"{key}: {problem}" if key else problem)
+
+
+def _type_at(key: str) -> Any:
+    kind: Any = msgspec.inspect.type_info(Spec)
+    for name in re.findall(r"[a-z_]+", key):
+        kind = next(field.type for field in kind.fields if field.name == name)
+        while isinstance(kind, msgspec.inspect.UnionType | msgspec.inspect.ListType):
+            kind = kind.types[0] if isinstance(kind, msgspec.inspect.UnionType) else kind.item_type
+    return kind
+
+
+def _beside(spec_file: Path, name: str) -> Path:
+    relative = PureWindowsPath(name)  # takes either kind of slash
+    if relative.anchor or ".." in relative.parts:
+        raise HenadError(f"'{name}' must be in the spec's folder or below it, without '..' or a leading '/'")
+    return spec_file.parent.joinpath(*relative.parts)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_FILE_BYTES + 1)
+    except OSError as error:
+        raise HenadError(f"cannot read '{path}': {error.strerror}") from None
+    if len(content) > MOST_FILE_BYTES:
+        raise HenadError(f"'{path}' is over the limit of {MOST_FILE_BYTES // 2**20} MiB")
+    return content
+
+
+def _decoded(content: bytes, path: Path) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise HenadError(f"'{path}' is not UTF-8 text (line {line}). Save it as UTF-8, or 'CSV UTF-8'") from None

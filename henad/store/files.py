@@ -1,0 +1,108 @@
+"""The names in a result directory, and writes that never leave half a file or follow a link."""
+
+import contextlib
+import errno
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+RUNS, SERIES, SUMMARY, MANIFEST = "runs.csv", "series.csv", "summary.csv", "manifest.json"
+EVALUATIONS, BATCHES, GENERATIONS = "evaluations.csv", "batches.csv", "generations.csv"
+BEST, ARCHIVE = "best.csv", "archive.csv"
+DESIGN, MODEL_FOLDER = "design.csv", "model"
+SEARCH_TABLES = (EVALUATIONS, BATCHES, GENERATIONS, BEST, ARCHIVE)
+# While this exists, `runs.csv.staged` and `series.csv.staged` are whole and count as the tables.
+STAGED_MARKER = "tables.staged"
+RESULT_NAMES = (RUNS, SERIES, SUMMARY, MANIFEST, *SEARCH_TABLES, f"{RUNS}.staged", f"{SERIES}.staged", STAGED_MARKER)
+
+
+def result_file_in(directory: Path) -> str | None:
+    return next((name for name in RESULT_NAMES if os.path.lexists(directory / name)), None)
+
+
+def table_path(directory: Path, name: str) -> Path:
+    """The file that holds the table `name` now."""
+    staged = directory / f"{name}.staged"
+    return staged if (directory / STAGED_MARKER).exists() and staged.exists() else directory / name
+
+
+def create(path: Path) -> BinaryIO:
+    """A new, empty file in place of whatever had the name."""
+    path.unlink(missing_ok=True)
+    return path.open("xb")
+
+
+def sync(file: BinaryIO) -> None:
+    file.flush()
+    _fsync(file.fileno())
+
+
+def sync_directory(directory: Path) -> None:
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        _fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _fsync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # the filesystem has nothing to sync
+            raise
+
+
+@contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """An error from a write does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or os.fspath(path)
+        raise
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file that takes the place of `path` once it is whole. After an error, `path` is as it was."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with naming(path), create(partial) as file:
+            yield file
+            sync(file)
+        partial.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def staging(directory: Path) -> Iterator[tuple[BinaryIO, BinaryIO]]:
+    """Write a new `runs.csv` and `series.csv`, which take the place of the old ones together or not at all."""
+    runs_path, series_path = directory / f"{RUNS}.staged", directory / f"{SERIES}.staged"
+    try:
+        with naming(directory), create(runs_path) as runs, create(series_path) as series:
+            yield runs, series
+            sync(series)
+            sync(runs)
+        create(directory / STAGED_MARKER).close()
+    finally:
+        settle_staged(directory)
+
+
+def settle_staged(directory: Path) -> None:
+    """Finish a rewrite whose tables are whole, and discard one whose tables are not."""
+    whole = (directory / STAGED_MARKER).exists()
+    if whole:
+        sync_directory(directory)
+    for name in (SERIES, RUNS):
+        staged = directory / f"{name}.staged"
+        if whole and staged.exists():
+            staged.replace(directory / name)
+        else:
+            staged.unlink(missing_ok=True)
+    if whole:
+        sync_directory(directory)
+    (directory / STAGED_MARKER).unlink(missing_ok=True)

@@ -1,0 +1,295 @@
+"""`manifest.json`: what a result directory holds, and how it came to."""
+
+import copy
+import datetime
+import time
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from henad.errors import HenadError, about
+from henad.model.base import HENAD_0_3, KEYED, Streams
+from henad.model.schema import Backend, Schema
+from henad.plan.hashes import results_fingerprint
+from henad.plan.plan import Plan, Shard
+from henad.plan.spec import Block, Execution, Fit, Spec
+from henad.plan.spec_file import SpecSource
+from henad.store.files import MANIFEST, replacing
+from henad.text import hex_text
+
+FORMAT, FORMAT_VERSION, EXTENSIONS_VERSION = "henad-explore", 1, 1
+
+ManifestStatus = Literal["running", "complete", "aborted", "failed", "incomplete"]
+
+
+class BuildRecord(Struct, kw_only=True):
+    name: str
+    version: str
+    commit: str = ""
+    commit_date: str = ""
+    dirty: bool | None = None
+    source_hash: str | None = None
+    debug_build: bool = False
+    type_path: str | None = None
+    crate_hashes: dict[str, str] = {}
+    crate_versions: dict[str, str] = {}
+
+
+class ModelRecord(Struct):
+    id: str
+    name: str
+    backend: Backend
+    schema_hash: str
+    schema: dict[str, Any]
+    replays_exactly: bool = True
+
+
+class BlockRecord(Struct):
+    design: str
+    configs: int
+    design_seed: int | None = None
+
+
+class PlanRecord(Struct, kw_only=True):
+    plan_hash: str
+    results_fingerprint: str
+    configs: int | None = None
+    replicates: int
+    runs: int
+    blocks: list[BlockRecord]
+
+
+class SeedsRecord(Struct):
+    root: int
+    scheme: str
+    formula: str
+
+
+class Columns(Struct):
+    stats: list[str]
+    reducers: list[str]
+
+
+class ExecutionRecord(Struct):
+    backend: Backend
+    concurrency: str
+    cpu_lanes: int
+    threads_per_lane: int
+    gpu_tracks: int
+    projected_bytes: int
+    memory_budget: int | None = None
+    gpu_memory_budget: int | None = None
+
+
+class Runtime(Struct):
+    os: str
+    arch: str
+    logical_cpus: int | None = None
+    worker_threads: int | None = None
+    adapter: str | None = None
+    adapter_backend: str | None = None
+    adapter_type: str | None = None
+    driver: str | None = None
+    limits: dict[str, int] | None = None
+
+
+class Timestamps(Struct):
+    started_unix_ms: int
+    started: str
+    finished_unix_ms: int | None = None
+    finished: str | None = None
+
+
+class Session(Struct):
+    started: str
+    commit: str
+    skipped: int
+    ran: int
+    engine: BuildRecord | None = None
+    host: BuildRecord | None = None
+    model_source: BuildRecord | None = None
+
+
+class Results(Struct):
+    rows: int = 0
+    ok: int = 0
+    non_finite: int = 0
+    failed: int = 0
+
+
+class AxisRanges(Struct):
+    x_min: float
+    x_max: float
+    y_min: float
+    y_max: float
+
+
+class SearchRecord(Struct):
+    algorithm: str
+    search_hash: str
+    max_evaluations: int
+    batch_size: int
+    search_seed: int
+    watched_columns: list[str]
+    evaluations: int = 0
+    batch_count: int = 0
+    best_candidate_id: int | None = None
+    best_objective: float | None = None
+    filled_cells: int | None = None
+    axis_ranges: AxisRanges | None = None
+
+
+class Reused(Struct):
+    directory: str
+    runs: int
+
+
+class Extensions(Struct, kw_only=True, omit_defaults=True):
+    """What Henad's format has no place for.
+
+    Attributes:
+        model_digest: The digest of a user's model, under which the runs are keyed.
+        model_file: That model's file in the directory's `model` folder.
+        mixed_digests: Other digests that some runs were computed under, by `--accept-changed-model`.
+        sobol: The Sobol block by its number, without its points. `spec` has those as a table.
+    """
+
+    version: int
+    streams: Streams
+    models: list[str] = []
+    model_digest: str | None = None
+    model_file: str | None = None
+    mixed_digests: list[str] = []
+    fits: list[Fit] = []
+    sobol: dict[int, Block] = {}
+    reused: list[Reused] = []
+
+
+class Manifest(Struct, kw_only=True):
+    format: str = FORMAT
+    format_version: int = FORMAT_VERSION
+    mode: Literal["sweep", "search"]
+    status: ManifestStatus
+    engine: BuildRecord
+    model: ModelRecord
+    spec: dict[str, Any]
+    spec_source: SpecSource
+    argv: list[str]
+    plan: PlanRecord
+    seeds: SeedsRecord
+    columns: Columns
+    shard: Shard
+    execution: ExecutionRecord
+    runtime: Runtime
+    timestamps: Timestamps
+    sessions: list[Session]
+    results: Results | None = None
+    merged_shards: list[str] | None = None
+    search: SearchRecord | None = None
+    extensions: Extensions | None = None
+
+    @property
+    def digest(self) -> str | None:
+        return self.extensions.model_digest if self.extensions else None
+
+    @property
+    def mixed(self) -> bool:
+        """Whether runs of an edited model are pooled with the original's."""
+        return bool(self.extensions and self.extensions.mixed_digests)
+
+    def schema(self) -> Schema:
+        try:
+            return Schema.from_description(self.model.schema, self.columns.stats)
+        except (KeyError, TypeError, StopIteration) as error:
+            raise HenadError(f"the manifest's model.schema is damaged ({error!r})") from None
+
+    def full_spec(self) -> Spec:
+        """The study's spec, our extensions included."""
+        with about("the manifest's spec"):
+            spec = Spec.from_dict(self.spec)
+        if self.extensions is None:  # Henad wrote the manifest last
+            spec.seeds.streams = KEYED
+            if (
+                hex_text(results_fingerprint(spec, int(self.model.schema_hash, 16), None))
+                != self.plan.results_fingerprint
+            ):
+                spec.seeds.streams = HENAD_0_3
+            return spec
+        spec.seeds.streams, spec.models = self.extensions.streams, list(self.extensions.models)
+        spec.measure.fit = list(self.extensions.fits)
+        for number, block in enumerate(spec.block):
+            if number in self.extensions.sobol:
+                spec.block[number] = msgspec.structs.replace(self.extensions.sobol[number], table_text=block.table_text)
+        return spec
+
+    def replan(self) -> Plan:
+        """The study's plan, without its model's code."""
+        return Plan(self.full_spec(), self.schema(), self.digest)
+
+    def config_columns(self) -> list[str]:
+        actions = (action.get("name", action["id"]) for action in self.spec.get("action", ()))
+        return [*(param["id"] for param in self.model.schema["params"]), *(f"action.{name}" for name in actions)]
+
+
+def split_spec(spec: Spec) -> tuple[dict[str, Any], Extensions]:
+    """A canonical spec as the keys that Henad parses, and the rest."""
+    spec = copy.deepcopy(spec)
+    extensions = Extensions(version=EXTENSIONS_VERSION, streams=spec.seeds.streams, fits=spec.measure.fit)
+    extensions.models = [Path(file).name for file in spec.models]
+    for number, block in enumerate(spec.block):
+        if block.design == "sobol":
+            extensions.sobol[number] = msgspec.structs.replace(block, table_text=None)
+            spec.block[number] = Block(design="table", table_text=block.table_text)
+    tables = spec.to_dict()
+    del tables["models"], tables["seeds"]["streams"], tables["measure"]["fit"]
+    if not spec.measure.reducers:
+        del tables["measure"]["reducers"]
+    if spec.execution == Execution():
+        del tables["execution"]
+    return {key: table for key, table in tables.items() if table}, extensions
+
+
+def read_manifest(directory: Path) -> Manifest:
+    path = Path(directory) / MANIFEST
+    try:
+        fields = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+        _check_versions(fields, path)
+        manifest = msgspec.convert(fields, Manifest, str_keys=True)
+    except (FileNotFoundError, NotADirectoryError):
+        raise HenadError(f"'{directory}' is not a result directory: it has no {MANIFEST}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise HenadError(f"'{path}' is damaged: {error}") from None
+    if not 0 <= manifest.shard.index < manifest.shard.count or manifest.plan.replicates < 1:
+        raise HenadError(f"'{path}' is damaged: its shard or its replicate count is impossible")
+    with about(f"'{path}'"):
+        manifest.schema()
+        manifest.full_spec()
+    return manifest
+
+
+def _check_versions(fields: dict[str, Any], path: Path) -> None:
+    if fields.get("format") != FORMAT:
+        raise HenadError(f"'{path}' is not the manifest of a sweep or a search")
+    extensions = fields.get("extensions")
+    extensions_version = extensions.get("version") if isinstance(extensions, dict) else EXTENSIONS_VERSION
+    if (fields.get("format_version"), extensions_version) != (FORMAT_VERSION, EXTENSIONS_VERSION):
+        raise HenadError(f"'{path}' was written by a newer version of henad; upgrade to open it")
+
+
+def write_manifest(directory: Path, manifest: Manifest) -> None:
+    fields = msgspec.to_builtins(manifest)
+    fields["spec"] = msgspec.to_builtins(manifest.spec, order="sorted")
+    fields["model"]["schema"] = msgspec.to_builtins(manifest.model.schema, order="sorted")
+    if manifest.extensions is None:
+        del fields["extensions"]
+    with replacing(directory / MANIFEST) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(fields), indent=2) + b"\n")
+
+
+def now() -> tuple[int, str]:
+    """The time in milliseconds, and as text."""
+    unix_ms = time.time_ns() // 10**6
+    moment = datetime.datetime.fromtimestamp(unix_ms // 1000, datetime.UTC)
+    return unix_ms, f"{moment:%Y-%m-%dT%H:%M:%S}.{unix_ms % 1000:03}Z"
