@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import difflib
 import inspect
 import itertools
 import re
@@ -9,8 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from henad.errors import HenadError, ModelError, unknown
-from henad.model.params import Param
+from henad.errors import HenadError, ModelError, about, unknown
+from henad.model.params import Param, value_text
 from henad.model.schema import ActionSchema, Backend, Schema, StatSchema
 from henad.model.stats import Color, Stat
 
@@ -86,10 +88,29 @@ class Model:
     # The parameters that a kernel's arrays are sized by. A lane keeps its kernel while they stay the same.
     size_params: ClassVar[tuple[str, ...]] = ()
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name, value in list(vars(cls).items()):
+            inherited = getattr(super(cls, cls), name, None)
+            if isinstance(inherited, Param) and isinstance(value, bool | int | float | str):
+                setattr(cls, name, _with_default(inherited, value))
+        if not cls.is_built_in() and "stream_schemes" not in vars(cls):
+            cls.stream_schemes = (KEYED,)
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith("henad.")
+
+    @classmethod
+    def validate(cls) -> None:
+        """Each kind of model checks its own declarations here, and raises `ModelError`."""
+
     @classmethod
     def kernel(cls, values: np.ndarray, build: Build) -> Kernel:
         """Allocate a kernel for parameter `values`: the tuned one where it applies, else the plain rule's."""
-        if build.tuned and build.jit and build.streams == KEYED and (tuned := cls.tuned_kernel(values)):
+        # A subclass may have changed the rule, so it does not inherit a tuned kernel.
+        applies = build.tuned and build.jit and build.streams == KEYED and "tuned_kernel" in vars(cls)
+        if applies and (tuned := cls.tuned_kernel(values)):
             return tuned
         return cls.rule_kernel(values, build)
 
@@ -136,10 +157,30 @@ class Model:
     _schema: ClassVar[Schema]
 
 
+def _with_default(param: Param, value: Any) -> Param:
+    changed = copy.copy(param)
+    try:
+        changed.default = param.parse(value_text(value))
+    except HenadError as error:
+        raise ModelError(f"the default of '{param.id}': {error}") from None
+    return changed
+
+
+def required_method(model: type[Model], name: str) -> Any:
+    members = model.members()
+    if inspect.isfunction(members.get(name)):
+        return members[name]
+    methods = [other for other, member in members.items() if inspect.isfunction(member) and other not in vars(Model)]
+    nearest = difflib.get_close_matches(name, methods, n=1, cutoff=0.5)
+    raise ModelError(f"it needs a method '{name}'" + (f" (is '{nearest[0]}' meant to be it?)" if nearest else ""))
+
+
 def _declare(model: type[Model]) -> Schema:
     id = getattr(model, "id", None)
     if not isinstance(id, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", id):
         raise ModelError(f'{model.__name__} needs an id in lower case, such as id = "forest_fire"; it has {id!r}')
+    with about(model.__name__):
+        model.validate()
     members = model.members()
     stats = zip(model.declared_stats().items(), itertools.cycle(DEFAULT_COLORS))
     return Schema(

@@ -46,6 +46,14 @@ def _references(code: types.CodeType, free: frozenset[str]) -> tuple[Reference, 
     return tuple(found)
 
 
+def names_in(code: types.CodeType) -> Iterator[str]:
+    """The globals and attributes that `code` and the functions inside it name."""
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            yield from names_in(inner)
+
+
 def closure_values(function: Any) -> dict[str, Any]:
     values = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):

@@ -21,6 +21,7 @@ from henad.model.rules.reach import (
     code_text,
     is_authors,
     module_of,
+    names_in,
     plain_function,
     references,
 )
@@ -92,6 +93,15 @@ class Translator:
             else:
                 names[name] = value
         return dispatcher
+
+    def methods(self, members: dict[str, Any]) -> None:
+        """Translate each of a class's `members` that is named in the code so far, so that its problems show now."""
+        for code in self._code:  # which grows
+            for name in names_in(code):
+                member = members.get(name)
+                member = plain_function(member.fget if isinstance(member, property) else member)
+                if isinstance(member, types.FunctionType) and is_authors(member):
+                    self.function(member)
 
     def _bind(self, scope: dict[str, Any], path: tuple[str, ...], found: list[Any]) -> None:
         """An author's module or class becomes a stand-in module, which holds the translated members."""

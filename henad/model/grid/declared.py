@@ -1,0 +1,83 @@
+"""A grid model's functions, each with the arguments that it asks for."""
+
+import inspect
+import numbers
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from henad.errors import ModelError, about, unknown
+from henad.model.base import Model, required_method
+from henad.model.stats import Count, Stat
+
+NEIGHBOURHOODS = {
+    "moore": ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)),
+    "von_neumann": ((-1, 0), (0, -1), (0, 1), (1, 0)),
+}
+_OF_A_CELL = ("cell", "neighbours", "neighbors", "x", "y")
+_STAT_ARGUMENTS = ("self", *_OF_A_CELL, "grid")
+_STEP_ARGUMENTS = (*_STAT_ARGUMENTS, "rng")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`per_cell` says whether `function` is called for each cell, or once for the whole grid."""
+
+    function: Any
+    arguments: tuple[str, ...]
+    per_cell: bool
+
+
+@dataclass(frozen=True)
+class Rules:
+    init: Rule
+    step: Rule
+    actions: tuple[Rule, ...]
+    stats: tuple[tuple[Stat, Rule], ...]
+
+
+def declared_rules(model: type[Model]) -> Rules:
+    members = model.members()
+    if members["neighbourhood"] not in NEIGHBOURHOODS:
+        raise ModelError(str(unknown("neighbourhood", str(members["neighbourhood"]), NEIGHBOURHOODS)))
+    if "neighborhood" in members:
+        raise ModelError("write neighborhood as neighbourhood")
+    init = required_method(model, "init")
+    stats = []
+    for label, stat in model.declared_stats().items():
+        with about(f"stat '{label}'"):
+            stats.append((stat, _stat_rule(stat, members)))
+    step = _rule(required_method(model, "step"), _STEP_ARGUMENTS)
+    return Rules(
+        init=_rule(init, ("self", "grid", "rng") if "grid" in _argument_names(init) else ("self", "rng", "x", "y")),
+        step=Rule(step.function, step.arguments, per_cell=True),
+        actions=tuple(_rule(member, _STEP_ARGUMENTS) for member in members.values() if hasattr(member, "action_label")),
+        stats=tuple(stats),
+    )
+
+
+def _argument_names(function: Any) -> tuple[str, ...]:
+    parameters = inspect.signature(function).parameters.values()
+    return tuple(parameter.name for parameter in parameters if parameter.default is parameter.empty)
+
+
+def _rule(function: Any, allowed: tuple[str, ...]) -> Rule:
+    arguments, code = _argument_names(function), function.__code__
+    for name in arguments:
+        if name not in allowed:
+            problem = unknown("argument", name, (choice for choice in allowed if choice != "neighbors"))
+            raise ModelError(f"{Path(code.co_filename).name}:{code.co_firstlineno}: {function.__name__}: {problem}")
+    return Rule(function, arguments, "grid" not in arguments or any(name in _OF_A_CELL for name in arguments))
+
+
+def _stat_rule(stat: Stat, members: dict[str, Any]) -> Rule:
+    source = stat.source.what if isinstance(stat.source, Count) else stat.source
+    if isinstance(stat.source, Count) and isinstance(source, numbers.Real):
+        return Rule(lambda grid: grid.count(source), ("grid",), per_cell=False)
+    if isinstance(source, str):
+        source = members.get(source, source)
+    source = source.fget if isinstance(source, property) else getattr(source, "__func__", source)
+    if not inspect.isfunction(source):
+        raise ModelError(f"expected henad.count(STATE), a function or a method's name, not {source!r}")
+    rule = _rule(source, _STAT_ARGUMENTS)
+    return Rule(source, rule.arguments, any(name in _OF_A_CELL for name in rule.arguments))
