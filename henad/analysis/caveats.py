@@ -1,0 +1,39 @@
+"""What a reader must know before trusting a study's numbers."""
+
+from henad.analysis.results import Results
+from henad.store.manifest import BuildRecord
+
+_ENDINGS = {
+    "running": "It is still running, or was killed",
+    "aborted": "It was interrupted",
+    "failed": "It stopped on an error",
+    "incomplete": "Some runs are missing",
+}
+
+
+def builds(results: Results, role: str) -> list[BuildRecord]:
+    """The distinct builds of the `engine` or the `model_source` that have computed runs."""
+    sessions = [session for manifest in results.manifests for session in manifest.sessions]
+    found = (getattr(session, role) for session in [each for each in sessions if each.ran] or sessions)
+    return list({(build.name, build.version, build.source_hash): build for build in found if build}.values())
+
+
+def caveats(results: Results, runs: int) -> list[str]:
+    """`runs` is how many were found."""
+    manifest, found = results.manifest, []
+    have = f"{runs:,} of {'at most ' if manifest.search else ''}{manifest.plan.runs:,} runs"
+    endings = [_ENDINGS[each.status] for each in results.manifests if each.status != "complete"]
+    if len(results.manifests) < manifest.shard.count:
+        shards = ", ".join(str(each.shard) for each in results.manifests)
+        found.append(f"This study is unfinished here: only shard {shards} was read, with {have}.")
+    elif endings or (runs < manifest.plan.runs and not manifest.search):
+        ending = endings[0] if endings else "The manifest says complete, but runs.csv lacks rows"
+        found.append(f"This study is unfinished, with {have}. {ending}; henad-cli --resume carries on with it.")
+    if any(each.mixed for each in results.manifests):
+        found.append("This study is mixed: the model was edited part way, and runs of its versions are pooled.")
+    for role, name in (("engine", "engine"), ("model_source", "model")):
+        if len(distinct := builds(results, role)) > 1:
+            found.append(f"The runs come from {len(distinct)} different builds of the {name}.")
+    if not all(each.model.replays_exactly for each in results.manifests):
+        found.append("This model does not replay exactly: a repeated run can differ from its row.")
+    return found

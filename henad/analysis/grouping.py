@@ -1,0 +1,70 @@
+"""Runs regrouped by config, in bounded memory."""
+
+import pickle
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from henad.errors import HenadError
+
+_CELLS_IN_A_GROUP = 1_000_000
+_BYTES_KEPT_IN_MEMORY = 8 << 20
+
+
+def among(ids: pd.Series, sorted_ids: np.ndarray) -> np.ndarray:
+    """As `isin`, without hashing millions of ids again for each chunk."""
+    if not len(sorted_ids):
+        return np.zeros(len(ids), bool)
+    return sorted_ids.take(np.searchsorted(sorted_ids, ids), mode="clip") == ids.to_numpy()
+
+
+class RunsByConfig:
+    """Gives, as often as asked, frames that each hold all the runs of some configs, in order of config and replicate.
+
+    Shards and an interrupted resume scatter a config's runs, so the rows are sorted through a temporary file.
+    """
+
+    def __init__(self, chunks: Iterable[pd.DataFrame], replicates: int, empty: pd.DataFrame) -> None:
+        self._empty = empty
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_KEPT_IN_MEMORY)  # noqa: SIM115 (closed on exit)
+        self._offsets: dict[int, list[int]] = defaultdict(list)
+        self._configs_in_a_group = 1
+        ids = [np.empty(0, np.int64)]
+        for chunk in chunks:
+            self._configs_in_a_group = max(1, _CELLS_IN_A_GROUP // chunk.shape[1] // replicates)
+            for group, rows in chunk.groupby(chunk["config_id"] // self._configs_in_a_group):
+                self._offsets[group].append(self._file.tell())
+                pickle.dump(rows, self._file, pickle.HIGHEST_PROTOCOL)
+            ids.append(chunk["run_id"].to_numpy(copy=True))
+        self.run_ids = np.sort(np.concatenate(ids))
+
+    def __enter__(self) -> "RunsByConfig":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        return map(self._read, sorted(self._offsets))
+
+    def or_empty(self) -> Iterator[pd.DataFrame]:
+        """The groups, or one without rows, so that a table made from them has its columns."""
+        return iter(self if self._offsets else [self._empty])
+
+    def of_config(self, config_id: int) -> pd.DataFrame:
+        group = config_id // self._configs_in_a_group
+        if group in self._offsets:
+            runs = self._read(group)
+            if len(found := runs[runs["config_id"] == config_id]):
+                return found
+        raise HenadError(f"config {config_id} has no run in these results")
+
+    def _read(self, group: int) -> pd.DataFrame:
+        pieces = []
+        for offset in self._offsets[group]:
+            self._file.seek(offset)
+            pieces.append(pickle.load(self._file))
+        return pd.concat(pieces).sort_values(["config_id", "rep"], ignore_index=True)

@@ -1,0 +1,156 @@
+"""A result directory as typed frames. Only its manifest and tables are read: no code that it names is run."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from henad.analysis import statistics
+from henad.analysis.grouping import RunsByConfig, among
+from henad.analysis.tables import CONFIRMATION, Tables
+from henad.errors import HenadError
+from henad.store import files
+from henad.store.manifest import Manifest, read_manifest
+
+Directory = str | os.PathLike[str]
+_NOT_ANALYSED = ["run_key", "population", "build_ms", "steps_per_s"]
+
+
+class Results:
+    """A study's results. Each frame is read when it is first used.
+
+    Attributes:
+        directories: One directory, or those of several shards in order.
+        manifest: The first directory's.
+        config_columns: The frames' columns for the parameters and the action ticks.
+        outputs: The reducer columns.
+    """
+
+    def __init__(self, directories: Sequence[Directory]) -> None:
+        found = [(Path(directory), read_manifest(Path(directory))) for directory in directories]
+        _check_shards(found)
+        found.sort(key=lambda shard: shard[1].shard.index)
+        self.directories = [directory for directory, _ in found]
+        self.manifests = [manifest for _, manifest in found]
+        self.manifest = self.manifests[0]
+        self.schema, self.spec = self.manifest.schema(), self.manifest.full_spec()
+        self.tables = Tables(self.manifest)
+        self.config_columns = list(self.tables.config_names.values())
+        self.outputs = self.manifest.columns.reducers
+
+    def __repr__(self) -> str:
+        state = "complete" if self.complete else "unfinished"
+        return f"<{state} {self.manifest.mode} of {self.schema.id} in {', '.join(map(str, self.directories))}>"
+
+    @property
+    def complete(self) -> bool:
+        """Whether every shard is here, and has finished."""
+        finished = all(manifest.status == "complete" for manifest in self.manifests)
+        return finished and len(self.manifests) == self.manifest.shard.count
+
+    @property
+    def common_seeds(self) -> bool:
+        return self.manifest.seeds.scheme == "common"
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return self._whole(files.RUNS, self.chunks(files.RUNS)).sort_values("run_id", ignore_index=True)
+
+    @cached_property
+    def series(self) -> pd.DataFrame:
+        series = self._whole(files.SERIES, self.series_chunks(self.runs["run_id"].to_numpy()))
+        return series.sort_values("run_id", kind="stable", ignore_index=True)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """Computed from the runs, since an unfinished directory has no `summary.csv`."""
+        with self.by_config() as groups:
+            parts = [statistics.summary(runs, self.config_columns, self.outputs) for runs in groups.or_empty()]
+        return pd.concat(parts, ignore_index=True)
+
+    @cached_property
+    def evaluations(self) -> pd.DataFrame:
+        return self._search_table(files.EVALUATIONS)
+
+    @cached_property
+    def batches(self) -> pd.DataFrame:
+        return self._search_table(files.BATCHES)
+
+    @cached_property
+    def generations(self) -> pd.DataFrame:
+        return self._search_table(files.GENERATIONS)
+
+    @cached_property
+    def best(self) -> pd.DataFrame:
+        return self._search_table(files.BEST)
+
+    @cached_property
+    def archive(self) -> pd.DataFrame:
+        return self._search_table(files.ARCHIVE)
+
+    @cached_property
+    def confirmation(self) -> pd.DataFrame:
+        """The leaders' scores on new seeds. Empty until `henad confirm` has run."""
+        return self._search_table(CONFIRMATION)
+
+    def chunks(self, table: str) -> Iterator[pd.DataFrame]:
+        """The rows of the file `table`, a few megabytes at a time, shard after shard."""
+        for directory in self.directories:
+            yield from self.tables.read(directory, table)
+
+    def series_chunks(self, run_ids: np.ndarray) -> Iterator[pd.DataFrame]:
+        """The series rows of these runs, whose ids must be in order."""
+        for chunk in self.chunks(files.SERIES) if len(run_ids) else ():
+            yield chunk[among(chunk["run_id"], run_ids)]
+
+    def by_config(self, chunks: Iterable[pd.DataFrame] | None = None) -> RunsByConfig:
+        """The runs, or `chunks` of them, regrouped for statistics."""
+        chunks = self.chunks(files.RUNS) if chunks is None else chunks
+        slim = (chunk.drop(columns=_NOT_ANALYSED) for chunk in chunks)
+        return RunsByConfig(slim, self.manifest.plan.replicates, self.tables.empty(files.RUNS))
+
+    def _search_table(self, table: str) -> pd.DataFrame:
+        if table not in self.tables.columns:
+            kind = f"{self.spec.search.algorithm} search" if self.spec.search else "sweep"
+            raise HenadError(f"'{self.directories[0]}' holds a {kind}, which has no {table}")
+        return self._whole(table, self.chunks(table))
+
+    def _whole(self, table: str, chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat([self.tables.empty(table), *chunks], ignore_index=True)
+
+
+def load(directory: Directory | Iterable[Directory], *more: Directory) -> Results:
+    """Open a result directory, finished or not, or several shards of one sweep as if they were merged.
+
+    A folder that only holds the shards' directories stands for all of them.
+    """
+    given = [directory] if isinstance(directory, str | os.PathLike) else list(directory)
+    if not given:
+        raise HenadError("no result directory was given")
+    return Results([shard for path in (*given, *more) for shard in _shards_in(Path(path))])
+
+
+def _shards_in(path: Path) -> list[Path]:
+    if (path / files.MANIFEST).exists():
+        return [path]
+    return sorted(manifest.parent for manifest in path.glob(f"*/{files.MANIFEST}")) or [path]
+
+
+def _check_shards(found: Sequence[tuple[Path, Manifest]]) -> None:
+    (first, reference), holders = found[0], dict[int, Path]()
+    for directory, manifest in found:
+        for what, same in {
+            "plan": manifest.plan.plan_hash == reference.plan.plan_hash and manifest.search == reference.search,
+            "replicate count": manifest.plan.replicates == reference.plan.replicates,
+            "shard count": manifest.shard.count == reference.shard.count,
+        }.items():
+            if not same:
+                raise HenadError(
+                    f"'{first}' and '{directory}' are not shards of one sweep: they differ in their {what}"
+                )
+        if manifest.shard.index in holders:
+            raise HenadError(f"'{holders[manifest.shard.index]}' and '{directory}' both hold shard {manifest.shard}")
+        holders[manifest.shard.index] = directory

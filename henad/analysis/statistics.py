@@ -1,0 +1,168 @@
+"""Statistics over frames of runs. A frame must hold every run of each config that it holds at all.
+
+Failed runs are left out, and so are empty cells. Each result says how many values it rests on.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from henad.plan.runs import FIRST_FAILED_STATUS, Status
+
+FAILED = [status.text for status in Status if status >= FIRST_FAILED_STATUS]
+QUANTILES = {
+    "min": 0,
+    "q025": 0.025,
+    "q10": 0.1,
+    "q25": 0.25,
+    "median": 0.5,
+    "q75": 0.75,
+    "q90": 0.9,
+    "q975": 0.975,
+    "max": 1,
+}
+
+
+def student(degrees: np.ndarray) -> np.ndarray:
+    """The 97.5% quantile of Student's t. NaN without a degree of freedom."""
+    few, positions = np.unique(degrees, return_inverse=True)
+    return stdtrit(few.astype(float), 0.975)[positions].reshape(np.shape(degrees))
+
+
+def is_failed(runs: pd.DataFrame) -> pd.Series:
+    return runs["status"].isin(FAILED)
+
+
+def sound_values(runs: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    """These columns, with a failed run's cells emptied."""
+    return runs[list(columns)].astype(float).mask(is_failed(runs), axis=0)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Three frames with a row for each group and a column for each quantity."""
+
+    n: pd.DataFrame
+    mean: pd.DataFrame
+    sd: pd.DataFrame
+
+    @staticmethod
+    def of(values: pd.DataFrame, groups: pd.Series | list[pd.Series]) -> "Moments":
+        grouped = values.groupby(groups)
+        return Moments(grouped.count(), grouped.mean(), grouped.std())
+
+    @property
+    def half_width(self) -> pd.DataFrame:
+        """Half of the 95% interval for the mean."""
+        return student(self.n.to_numpy() - 1) * self.sd / np.sqrt(self.n)
+
+
+def config_counts(runs: pd.DataFrame, config_columns: Sequence[str]) -> pd.DataFrame:
+    """Each config's block, values and counts of runs, indexed by its id."""
+    configs = runs.drop_duplicates("config_id").set_index("config_id")[["block", *config_columns]].sort_index()
+    flags = pd.DataFrame({"runs": True, "ok": runs["status"] == Status.OK.text, "failed": is_failed(runs)})
+    return configs.join(flags.groupby(runs["config_id"]).sum())
+
+
+def summary(runs: pd.DataFrame, config_columns: Sequence[str], outputs: Sequence[str]) -> pd.DataFrame:
+    """The table of `summary.csv`."""
+    moments = Moments.of(sound_values(runs, ["ticks", *outputs]), runs["config_id"])
+    half = moments.half_width
+    parts = {
+        "mean": moments.mean,
+        "sd": moments.sd,
+        "n": moments.n,
+        "ci95_low": moments.mean - half,
+        "ci95_high": moments.mean + half,
+    }
+    columns = {f"{output}:{name}": part[output] for output in outputs for name, part in parts.items()}
+    statistics = pd.DataFrame({"ticks:mean": moments.mean["ticks"], **columns})
+    return config_counts(runs, config_columns).join(statistics).reset_index()
+
+
+def quantiles(runs: pd.DataFrame, outputs: Sequence[str]) -> pd.DataFrame:
+    """A row for each config and output. `share` is the part of the config's unfailed runs that has a value."""
+    grouped = sound_values(runs, outputs).groupby(runs["config_id"])
+    n = grouped.count()
+    sound = (~is_failed(runs)).groupby(runs["config_id"]).sum()
+    points = grouped.quantile(list(QUANTILES.values())).to_numpy().reshape(len(n), len(QUANTILES), len(outputs))
+    columns = {"runs": sound.to_numpy()[:, None], "n": n, "share": n.div(sound, axis=0)}
+    return _long(n, columns | {name: points[:, position] for position, name in enumerate(QUANTILES)})
+
+
+def contrasts(runs: pd.DataFrame, baseline: pd.DataFrame, outputs: Sequence[str], *, paired: bool) -> pd.DataFrame:
+    """A row for each config and output: its mean less the baseline's, with a 95% interval.
+
+    Args:
+        baseline: The runs of the baseline config.
+        paired: Take differences between runs of the same replicate, which is right where they share a seed.
+            Otherwise the interval is Welch's.
+    """
+    baseline_id = baseline["config_id"].iloc[0]
+    runs = runs[runs["config_id"] != baseline_id]
+    values, base = sound_values(runs, outputs), sound_values(baseline, outputs)
+    if paired:
+        partners = base.set_axis(baseline["rep"]).reindex(runs["rep"]).to_numpy()
+        moments = Moments.of(values - partners, runs["config_id"])
+        difference, half, baseline_n = moments.mean, moments.half_width, moments.n
+    else:
+        moments, baseline_n = Moments.of(values, runs["config_id"]), base.count()
+        own, other = moments.sd**2 / moments.n, base.var() / baseline_n
+        degrees = (own + other) ** 2 / (own**2 / (moments.n - 1) + other**2 / (baseline_n - 1))
+        difference = moments.mean - base.mean()
+        half = student(degrees.fillna(1).to_numpy()) * np.sqrt(own + other)
+    columns = {"baseline_id": baseline_id, "paired": paired, "n": moments.n, "baseline_n": baseline_n}
+    return _long(
+        moments.n, columns | {"difference": difference, "ci95_low": difference - half, "ci95_high": difference + half}
+    )
+
+
+def _long(like: pd.DataFrame, columns: dict[str, object]) -> pd.DataFrame:
+    """Turn arrays of [config, output], or what broadcasts to them, into a row for each config and output."""
+    configs, outputs = like.shape
+    keys = {
+        "config_id": np.repeat(like.index.to_numpy(), outputs),
+        "output": pd.Categorical.from_codes(np.tile(np.arange(outputs), configs), list(like.columns)),
+    }
+    return pd.DataFrame(
+        keys | {name: np.broadcast_to(np.asarray(cells), like.shape).ravel() for name, cells in columns.items()}
+    )
+
+
+def pool(configs: pd.DataFrame, by: Sequence[str], *, common_seeds: bool) -> pd.DataFrame:
+    """Take together the runs of the configs that agree in the columns `by`.
+
+    `sd` is that of all those runs. `half` is half the 95% interval for their mean. It counts only the noise within a
+    config, since the levels pooled over were chosen and not drawn, and runs that share a seed count as one.
+
+    Args:
+        configs: A row for each config, with `runs`, `failed` and one output's `n`, `mean` and `sd`.
+    """
+    keys = [configs[name] for name in by]
+    n, weighted = configs["n"], configs["n"] * configs["mean"]
+    centre = weighted.groupby(keys, observed=True).transform("sum") / n.groupby(keys, observed=True).transform("sum")
+    terms = {
+        "n": n,
+        "configs": n > 0,
+        "sound": configs["runs"] - configs["failed"],
+        "failed": configs["failed"],
+        "weighted": weighted,
+        "within": (n - 1) * configs["sd"] ** 2,
+        "between": n * (configs["mean"] - centre) ** 2,
+    }
+    sums = pd.DataFrame(terms).groupby(keys, observed=True).sum()
+    spare = (sums["n"] - sums["configs"]).where(sums["n"] > sums["configs"])
+    seeds = sums["n"] / sums["configs"] if common_seeds else sums["n"]
+    degrees = np.ceil(seeds) - 1 if common_seeds else spare
+    pooled = {
+        "mean": sums["weighted"] / sums["n"],
+        "sd": np.sqrt((sums["within"] + sums["between"]) / (sums["n"] - 1).where(sums["n"] > 1)),
+        "half": student(degrees.to_numpy()) * np.sqrt(sums["within"] / spare / seeds),
+        "n": sums["n"],
+        "share": sums["n"] / sums["sound"],
+        "failed": sums["failed"],
+    }
+    return pd.DataFrame(pooled).reset_index()

@@ -1,0 +1,106 @@
+"""Writes a study's typed tables and statistics, a piece at a time."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from henad.analysis import spreadsheet, statistics
+from henad.analysis.grouping import RunsByConfig, among
+from henad.analysis.results import Results
+from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity, sobol_design
+from henad.errors import HenadError, about
+from henad.store.files import RUNS, SERIES, replacing
+
+_STATISTICS = ("quantiles", "contrasts", "sobol", "sobol_convergence")
+
+
+@dataclass
+class Summary:
+    """What `summarize` wrote. `no_indices` says why a Sobol design has none."""
+
+    runs: int = 0
+    files: list[Path] = field(default_factory=list)
+    baseline: int | None = None
+    sensitivity: Sensitivity | None = None
+    no_indices: str = ""
+
+
+def baseline_runs(results: Results, groups: RunsByConfig, chosen: int | None) -> pd.DataFrame | None:
+    """The runs that contrasts are taken against: by default those of a sweep's first config that has any."""
+    if chosen is None and (results.spec.search or results.manifest.plan.configs == 1 or not len(groups.run_ids)):
+        return None
+    with about("baseline"):
+        return groups.of_config(next(iter(groups))["config_id"].iloc[0] if chosen is None else chosen)
+
+
+def summarize(results: Results, out: Path, *, baseline: int | None = None, require_sobol: bool = False) -> Summary:
+    """Write the tables into `out`. None of them replaces an older one until all are whole."""
+    if require_sobol:
+        sobol_design(results)
+    with results.by_config() as groups, contextlib.ExitStack() as renames:
+        summary = Summary(len(groups.run_ids))
+        base = baseline_runs(results, groups, baseline)
+        if has_sobol_block(results):
+            try:
+                summary.sensitivity = sensitivity(results, groups)
+            except HenadError as error:
+                if require_sobol:
+                    raise
+                summary.no_indices = str(error)
+
+        outputs = results.outputs
+        # A study that is still running has gained rows since they were grouped.
+        grouped_runs = (runs[among(runs["run_id"], groups.run_ids)] for runs in results.chunks(RUNS))
+        tables: dict[str, Iterable[pd.DataFrame]] = {
+            "runs": _or_empty(results, RUNS, grouped_runs),
+            "series": _or_empty(results, SERIES, results.series_chunks(groups.run_ids)),
+            "summary": (statistics.summary(runs, results.config_columns, outputs) for runs in groups.or_empty()),
+            "quantiles": (statistics.quantiles(runs, outputs) for runs in groups.or_empty()),
+        }
+        if base is not None:
+            summary.baseline = int(base["config_id"].iloc[0])
+            tables["contrasts"] = (
+                statistics.contrasts(runs, base, outputs, paired=results.common_seeds) for runs in groups
+            )
+        if summary.sensitivity:
+            tables |= {"sobol": [summary.sensitivity.indices], "sobol_convergence": [summary.sensitivity.convergence]}
+
+        out.mkdir(parents=True, exist_ok=True)
+        for name, frames in tables.items():
+            summary.files += _write(out, name, frames, renames)
+    for name in _STATISTICS:  # an older study's would pass for this one's
+        for stale in {out / f"{name}.parquet", out / f"{name}.csv"}.difference(summary.files):
+            stale.unlink(missing_ok=True)
+    return summary
+
+
+def _or_empty(results: Results, table: str, frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    found = False
+    for frame in frames:
+        found = True
+        yield frame
+    if not found:
+        yield results.tables.empty(table)
+
+
+def _write(out: Path, name: str, frames: Iterable[pd.DataFrame], renames: contextlib.ExitStack) -> list[Path]:
+    """NAME.parquet, and for statistics that are short enough to read, NAME.csv."""
+    parquet, csv = out / f"{name}.parquet", out / f"{name}.csv"
+    file = renames.enter_context(replacing(parquet))
+    rows, kept, writer = 0, [], None
+    with contextlib.ExitStack() as closing:
+        for frame in frames:
+            table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+            writer = writer or closing.enter_context(pyarrow.parquet.ParquetWriter(file, table.schema))
+            writer.write_table(table)
+            rows += len(frame)
+            kept = [*kept, frame] if name in _STATISTICS and rows <= spreadsheet.MOST_ROWS else []
+    if not kept:
+        return [parquet]
+    renames.enter_context(replacing(csv)).write(spreadsheet.csv_bytes(pd.concat(kept)))
+    return [parquet, csv]

@@ -1,0 +1,154 @@
+"""The type of each column of each table. Nothing is inferred, which would round seeds and lose an option named NA."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from henad.errors import HenadError
+from henad.model.params import Bool, Choice, Number, Param
+from henad.plan.runs import Status, StopReason
+from henad.store import files
+from henad.store.columns import TypedColumns, runs_columns, series_columns, summary_columns
+from henad.store.manifest import Manifest
+from henad.store.reader import read_runs, read_table
+
+CONFIRMATION = "confirmation/leaders.csv"
+
+_CATEGORIES = {
+    "status": [status.text for status in Status],
+    "stop_reason": [reason.text for reason in StopReason],
+    "origin": ["random", "restart", "neighbor", "mutation", "crossover", "reevaluation"],
+}
+_OPTIONAL = ("first_parent_id", "second_parent_id", "reevaluated_id", "best_candidate_id", "x_index", "y_index")
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+
+
+class Tables:
+    """The tables of one study.
+
+    Attributes:
+        columns: Each table's columns, as the store reads them.
+        config_names: The frames' name for each config column of the files. It is `param.NAME` for a parameter that
+            shares its name with one of the tables' own columns, such as `population`.
+        stat_names: Likewise, with `stat.NAME`.
+    """
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self.columns = {
+            files.RUNS: runs_columns(manifest),
+            files.SERIES: series_columns(manifest),
+            **_search_columns(manifest),
+        }
+        config = manifest.config_columns()
+        others = [columns for table, columns in self.columns.items() if table != files.SERIES]
+        own = {name for columns in (*others, summary_columns(manifest)) for name in _own_names(columns, config)}
+        self.config_names = {name: f"param.{name}" if name in own else name for name in config}
+        self.stat_names = {
+            name: f"stat.{name}" if name in ("run_id", "tick") else name for name in manifest.columns.stats
+        }
+        self._params = {param.id: param for param in manifest.schema().params}
+
+    def read(self, directory: Path, table: str) -> Iterator[pd.DataFrame]:
+        if table == files.RUNS:
+            chunks = read_runs(directory, self._manifest)
+        else:
+            chunks = read_table(files.table_path(directory, table), self.columns[table], optional=_OPTIONAL)
+        for chunk in chunks:
+            try:
+                yield self._frame(table, chunk.table)
+            except pa.ArrowInvalid as error:
+                raise HenadError(f"'{chunk.path}' is damaged at or after line {chunk.first_line}: {error}") from None
+
+    def empty(self, table: str) -> pd.DataFrame:
+        return self._frame(table, pa.schema(self.columns[table]).empty_table())
+
+    def _frame(self, table: str, rows: pa.Table) -> pd.DataFrame:
+        if table == files.SERIES:
+            return rows.rename_columns(["run_id", "tick", *self.stat_names.values()]).to_pandas(use_threads=False)
+        config = _config_places(self.columns[table], list(self.config_names))
+        typed = {}
+        for place, (name, cells) in enumerate(zip(rows.column_names, rows.columns, strict=True)):
+            if place in config:
+                typed[self.config_names[name]] = _config_cells(cells, self._params.get(name))
+            elif name in _CATEGORIES:
+                typed[name] = _categories(cells, _CATEGORIES[name])
+            else:
+                nullable = cells.type == pa.bool_() or (name in _OPTIONAL and table != files.ARCHIVE)
+                typed[name] = cells.to_pandas(types_mapper=_NULLABLE.get if nullable else None)
+        return pd.DataFrame(typed)
+
+
+def _config_places(columns: TypedColumns, config: list[str]) -> range:
+    """Where the config columns stand, if the table has them."""
+    wanted = [(name, "string") for name in config]
+    start = next((place for place in range(len(columns)) if columns[place : place + len(config)] == wanted), None)
+    return range(0) if start is None else range(start, start + len(config))
+
+
+def _own_names(columns: TypedColumns, config: list[str]) -> list[str]:
+    places = _config_places(columns, config)
+    return [name for place, (name, _) in enumerate(columns) if place not in places]
+
+
+def _config_cells(texts: pa.ChunkedArray, param: Param | None) -> pd.Series:
+    if isinstance(param, Choice):
+        return _categories(texts, list(param.options))
+    if isinstance(param, Number):
+        return texts.cast(pa.int64() if param.whole else pa.float64()).to_pandas()
+    return texts.cast(pa.bool_() if isinstance(param, Bool) else pa.uint64()).to_pandas()
+
+
+def _categories(texts: pa.ChunkedArray, options: list[str]) -> pd.Series:
+    found = texts.dictionary_encode().to_pandas()
+    if strangers := [text for text in found.cat.categories if text not in options]:
+        raise pa.ArrowInvalid(f"'{strangers[0]}' is not one of {', '.join(options)}")
+    return found.cat.set_categories(options)
+
+
+def _search_columns(manifest: Manifest) -> dict[str, TypedColumns]:
+    def typed(kind: str, names: str) -> TypedColumns:
+        return [(name, kind) for name in names.split()]
+
+    if manifest.search is None:
+        return {}
+    config = [(name, "string") for name in manifest.config_columns()]
+    evaluations = [
+        *typed("int64", "candidate_id batch"),
+        ("origin", "string"),
+        *typed("int64", "first_parent_id second_parent_id reevaluated_id replicate_offset replicates"),
+        *config,
+        ("failed", "int64"),
+    ]
+    batches, point = typed("int64", "batch evaluations runs"), typed("double", "x y")
+    if manifest.search.algorithm == "pse":
+        cell = typed("int64", "x_index y_index")
+        bounds = typed("double", "x_min x_max y_min y_max")
+        return {
+            files.EVALUATIONS: [*evaluations, *point, *cell, *typed("bool", "outside new_cell")],
+            files.BATCHES: [*batches, ("filled_cells", "int64")],
+            files.ARCHIVE: [*cell, *bounds, *typed("int64", "hits candidate_id"), *config, *point],
+        }
+    pooled = [("pooled_objective", "double"), ("pooled_replicates", "int64")]
+    tables = {
+        files.EVALUATIONS: [*evaluations, ("objective", "double"), *pooled],
+        files.BATCHES: [*batches, ("best_candidate_id", "int64"), ("best_objective", "double")],
+        files.BEST: [
+            *typed("int64", "rank candidate_id"),
+            *config,
+            *pooled,
+            *typed("int64", "pooled_failed evaluations first_batch"),
+        ],
+        CONFIRMATION: [
+            ("candidate_id", "int64"),
+            ("search_score", "double"),
+            ("search_replicates", "int64"),
+            *typed("double", "confirmed_score ci95_low ci95_high"),
+            *typed("int64", "confirmed_replicates confirmed_failed"),
+        ],
+    }
+    if manifest.search.algorithm == "genetic":
+        tables[files.GENERATIONS] = [("generation", "int64"), *typed("double", "best median worst")]
+    return tables

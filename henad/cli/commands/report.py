@@ -1,0 +1,66 @@
+"""`henad report`."""
+
+from pathlib import Path
+
+import click
+
+from henad.text import counted
+
+
+@click.command("report")
+@click.argument("directories", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="The page. [default: DIR/report.html]")
+@click.option(
+    "--figures", is_flag=True, help="Also write each figure as a PDF with its data, in `figures` beside the page."
+)
+@click.option(
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="COLUMN",
+    help="A reducer column to show first, and to draw figures of. Repeatable.",
+)
+@click.option(
+    "--config",
+    "configs",
+    multiple=True,
+    type=click.IntRange(0),
+    metavar="CONFIG_ID",
+    help="A config to show first. Repeatable.",
+)
+@click.option(
+    "--baseline",
+    type=click.IntRange(0),
+    metavar="CONFIG_ID",
+    help="Take contrasts against this config. [default: the first]",
+)
+@click.option("--shown-as", type=click.Path(path_type=Path), help="The path that replay commands name. [default: DIR]")
+def command(
+    directories: tuple[Path, ...],
+    out: Path | None,
+    figures: bool,
+    outputs: tuple[str, ...],
+    configs: tuple[int, ...],
+    baseline: int | None,
+    shown_as: Path | None,
+) -> None:
+    """Write a study's report: one HTML page that works offline.
+
+    DIR is a result directory, finished or not. Several shards of one sweep are read as if they were merged.
+    """
+    from henad.analysis.results import load
+    from henad.report.contents import Choices
+    from henad.report.page import write_report
+
+    if out is None and len(directories) > 1:
+        raise click.UsageError("several directories need --out")
+    out = out or directories[0] / "report.html"
+    folder = out.parent / "figures" if figures else None
+    report = write_report(
+        load(directories), out, Choices(outputs, configs, baseline), figures=folder, shown_as=shown_as
+    )
+    for warning in report.warnings:
+        click.echo(f"warning: {warning}", err=True)
+    if folder:
+        click.echo(f"wrote {counted(len(report.figures), 'figure')} in {folder}")
+    click.echo(f"wrote {out}")

@@ -1,0 +1,63 @@
+// The table of runs, with the commands that repeat each one.
+
+function runsTable(section) {
+  const PAGE = 15;
+  const FILTERS = {
+    all: () => true,
+    failed: isFailed,
+    "chosen configs": (run) => shared.configs.includes(run.config_id),
+  };
+  const columns = Object.keys(study.runs).filter((name) => name !== "note");
+  const commands = new Map(runs.map((run, row) => [run, study.commands[row]]));
+  const state = { filter: "all", column: "run_id", direction: 1, page: 0, run: runs.find(isFailed) ?? runs[0] };
+  const [controls, scroller, pager, replay] = ["controls", "scroll", "pager", "replay"].map((className) => element("div", { className }));
+  section.append(controls, scroller, pager, replay);
+  controls.append(selector("Show", Object.keys(FILTERS).map((name) => [name, name]), "all", (filter) => update({ filter, page: 0 })));
+
+  function compare(first, second) {
+    // Seeds travel as text, since a double cannot hold them.
+    const [a, b] = [first, second].map((run) => (state.column === "seed" ? BigInt(run.seed) : run[state.column]));
+    if (a === null || b === null) return (a === null) - (b === null);
+    return state.direction * ((a > b) - (a < b));
+  }
+
+  function heading(column) {
+    const sorted = column === state.column;
+    const onclick = () => update({ column, direction: sorted ? -state.direction : 1, page: 0 });
+    const ariaSort = sorted ? (state.direction > 0 ? "ascending" : "descending") : "none";
+    return element("th", { ariaSort }, element("button", { textContent: column, onclick }));
+  }
+
+  function line(run) {
+    const cells = columns.map((column) => element("td", { textContent: run[column] ?? "" }));
+    const status = cells[columns.indexOf("status")];
+    status.className = run.status === "ok" ? "text" : "text bad";
+    if (run.note) status.append(element("span", { className: "note", textContent: run.note, title: run.note }));
+    const pick = () => update({ run });
+    const onkeydown = (event) => event.key === "Enter" && pick();
+    return element("tr", { className: run === state.run ? "picked" : "", tabIndex: 0, onclick: pick, onkeydown }, ...cells);
+  }
+
+  function update(changes) {
+    Object.assign(state, changes);
+    const found = runs.filter(FILTERS[state.filter]).sort(compare);
+    state.page = Math.max(0, Math.min(state.page, Math.ceil(found.length / PAGE) - 1));
+    const start = state.page * PAGE;
+    const page = found.slice(start, start + PAGE);
+    const head = element("thead", {}, element("tr", {}, ...columns.map(heading)));
+    scroller.replaceChildren(element("table", {}, head, element("tbody", {}, ...page.map(line))));
+    const turn = (textContent, by, disabled) => element("button", { textContent, disabled, onclick: () => update({ page: state.page + by }) });
+    const position = found.length ? `${start + 1}–${start + page.length} of ${short(found.length)}` : "No runs";
+    pager.replaceChildren(turn("Previous", -1, !start), turn("Next", 1, start + PAGE >= found.length), element("span", { textContent: position }));
+    replay.replaceChildren(
+      element("h3", { textContent: `Repeat run ${state.run.run_id}` }),
+      element("p", { textContent: state.run.note }),
+      ...commands.get(state.run).map((textContent) => element("pre", { textContent })),
+    );
+  }
+
+  redraws.push(() => update({}));
+  update({});
+}
+
+if (runs.length) runsTable(document.getElementById("runs"));

@@ -1,0 +1,65 @@
+"""How config columns and configs are named and drawn."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from henad.analysis.results import Results
+from henad.model.params import Listed
+from henad.report.charts import Json
+from henad.text import number_text
+
+_MOST_AXES_IN_A_LABEL, _LONGEST_LEVEL = 4, 7
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A config column. `options` is None for a number."""
+
+    name: str
+    title: str
+    options: list[str] | None
+
+    def blanks(self, channel: str) -> Json:
+        scale = {"padding": 0.5} if self.options else {"zero": False, "nice": False, "padding": 14}
+        kind = "nominal" if self.options else "quantitative"
+        return {
+            channel: self.title,
+            f"{channel}_type": kind,
+            f"{channel}_levels": self.options,
+            f"{channel}_scale": scale,
+        }
+
+    def drawn(self, column: pd.Series) -> pd.Series:
+        """A switch is drawn as its two names."""
+        if column.dtype != bool:
+            return column
+        return pd.Series(pd.Categorical.from_codes(column.to_numpy(int), self.options), column.index)
+
+    def text(self, code: Any) -> str:
+        """A level as the tables write it, from its place among the options or its number."""
+        if self.options:
+            return self.options[int(code)]
+        return number_text(code) if isinstance(code, float) else str(code)
+
+    def short_text(self, code: Any) -> str:
+        text = self.text(code)
+        return f"{code:.4g}" if isinstance(code, float) and len(text) > _LONGEST_LEVEL else text
+
+
+def axes_of(results: Results) -> dict[str, Axis]:
+    params, axes = {param.id: param for param in results.schema.params}, {}
+    for column, name in results.tables.config_names.items():
+        param = params.get(column)
+        title = param.label if param else f"Tick of {column.removeprefix('action.')}"
+        axes[name] = Axis(name, title, list(param.options) if isinstance(param, Listed) else None)
+    return axes
+
+
+def config_label(config_id: int, codes: dict[Axis, Any], noun: str) -> str:
+    if not codes:
+        return f"{noun} {config_id}"
+    settings = [f"{axis.name.removeprefix('action.')}={axis.short_text(code)}" for axis, code in codes.items()]
+    more = ", …" if len(settings) > _MOST_AXES_IN_A_LABEL else ""
+    return f"{config_id}: {', '.join(settings[:_MOST_AXES_IN_A_LABEL])}{more}"

@@ -1,0 +1,142 @@
+"""Everything that a report shows, gathered in a few passes over the tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from henad.analysis.grouping import RunsByConfig
+from henad.analysis.results import Results
+from henad.analysis.sensitivity import has_sobol_block, sensitivity
+from henad.analysis.summarize import baseline_runs
+from henad.errors import HenadError, unknown
+from henad.plan.reducers import listed_reducers
+from henad.report.axes import axes_of, config_label
+from henad.report.curves import take_curves
+from henad.report.excerpt import evenly, take_excerpt
+from henad.report.figure import Gallery, Plate
+from henad.report.fit_figures import fit_gallery
+from henad.report.search_figures import search_galleries
+from henad.report.sobol_figures import sobol_gallery
+from henad.report.standing import Standing
+from henad.report.survey import Survey, codes
+from henad.store.files import RUNS
+
+MOST_CONFIGS, _CONFIGS_AT_FIRST = 10, 5
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the page opens on, and the figures show. What is left out is chosen from the study."""
+
+    outputs: Sequence[str] = ()
+    configs: Sequence[int] = ()
+    baseline: int | None = None
+
+
+class Contents:
+    """A report's data.
+
+    Args:
+        room: The share of the usual amount of data to take.
+
+    Attributes:
+        outputs: The outputs to show first. Empty only if the study has none.
+        configs: The ids of the configs to show first.
+        labels: A name for each config that a reader can choose.
+    """
+
+    def __init__(self, results: Results, choices: Choices, room: float = 1) -> None:
+        _check(results, choices)
+        self.results, self.axes = results, axes_of(results)
+        self.standing = Standing(results) if results.spec.search else None
+        chunks = results.chunks(RUNS)
+        with results.by_config(map(self.standing.as_candidates, chunks) if self.standing else chunks) as groups:
+            self.survey = Survey(results, groups)
+            baseline = baseline_runs(results, groups, choices.baseline)
+            self.baseline = None if baseline is None else int(baseline["config_id"].iloc[0])
+            for config_id in choices.configs:
+                groups.of_config(config_id)  # refuses one that has no runs
+            self.configs = list(dict.fromkeys(choices.configs)) or self._first_configs()
+            best_fits = self._best_fits()
+            fitted = [config_id for distances in best_fits.values() for config_id in distances.index]
+            wanted = list(
+                dict.fromkeys(
+                    [*self.configs, *([] if self.baseline is None else [self.baseline]), *fitted, *self._leaders()]
+                )
+            )
+            self.excerpt = take_excerpt(results, groups, self.survey, wanted, baseline, room)
+            self.galleries = [self._sobol_gallery(groups)] if has_sobol_block(results) else []
+        self.outputs = list(dict.fromkeys(choices.outputs)) or self._first_outputs()
+        self.labels = self._labels()
+        self.curves = take_curves(results, self.excerpt, self.survey.last_tick, len(self.configs), room)
+        if best_fits:
+            self.galleries.append(fit_gallery(results, best_fits, self.excerpt.sound_runs, self.labels))
+        if self.standing:
+            self.galleries += search_galleries(results, self.standing, room)
+        self.left_out = [*self.excerpt.left_out, *(self.curves.left_out if self.curves else ())]
+
+    @property
+    def stat(self) -> str | None:
+        """The stat column to show first: that of the first output."""
+        stats = self.results.tables.stat_names
+        own = self.outputs[0].rpartition(":")[0] if self.outputs else ""
+        return stats.get(own, next(iter(stats.values()), None))
+
+    def _leaders(self) -> list[int]:
+        if not self.standing or not self.survey.blocks:
+            return []
+        return self.standing.leaders.index[self.standing.leaders.index.isin(self.survey.blocks[0].config_ids)].tolist()
+
+    def _best_fits(self) -> dict:
+        best, objective = dict(self.survey.best_fits), self.standing and self.standing.search.objective
+        if self.standing and objective and objective.column in best and objective.goal == "minimize":
+            best[objective.column] = (
+                self.standing.leaders["score"][self._leaders()].dropna().head(len(best[objective.column]))
+            )
+        return best
+
+    def _first_configs(self) -> list[int]:
+        blocks = [block.config_ids for block in self.survey.blocks.values()]
+        if leaders := self._leaders():
+            return leaders[:_CONFIGS_AT_FIRST]
+        if not blocks:
+            return []
+        ids = blocks[0] if len(blocks[0]) >= _CONFIGS_AT_FIRST else np.concatenate(blocks)
+        return evenly(ids, _CONFIGS_AT_FIRST).tolist()
+
+    def _first_outputs(self) -> list[str]:
+        """What the spec asks for by name, or else an output that the design has an effect on."""
+        results = self.results
+        watched = results.manifest.search.watched_columns if results.manifest.search else []
+        stats = results.schema.stat_columns
+        added = [
+            f"{stats[results.schema.column_index(column)]}:{kind}"
+            for column, kind in listed_reducers(results.spec.measure)
+        ]
+        telling = [output for output in results.outputs if output in self.survey.telling]
+        return list(dict.fromkeys([*watched, *self.survey.best_fits, *added])) or (telling or results.outputs)[:1]
+
+    def _labels(self) -> dict[int, str]:
+        configs, noun = self.excerpt.detailed, "Candidate" if self.standing else "Config"
+        columns = {name: codes(configs[name]).tolist() for name in self.survey.axes}
+        labels = {}
+        for row, (config_id, block) in enumerate(configs["block"].items()):
+            names = self.survey.blocks[block].axes or self.survey.axes
+            labels[config_id] = config_label(config_id, {self.axes[name]: columns[name][row] for name in names}, noun)
+        return labels
+
+    def _sobol_gallery(self, groups: RunsByConfig) -> Gallery:
+        titles = {column: self.axes[name].title for column, name in self.results.tables.config_names.items()}
+        try:
+            return sobol_gallery(sensitivity(self.results, groups), titles)
+        except HenadError as error:
+            return Gallery("sensitivity", "Sensitivity", {"": Plate([], f"There are {error}.")})
+
+
+def _check(results: Results, choices: Choices) -> None:
+    for output in choices.outputs:
+        if output not in results.outputs:
+            raise unknown("output", output, results.outputs)
+    if len(set(choices.configs)) > MOST_CONFIGS:
+        raise HenadError(f"a figure shows {MOST_CONFIGS} configs at most")

@@ -1,0 +1,160 @@
+"""The second pass over a study's runs: the part of them that a page has room for."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from henad.analysis import statistics
+from henad.analysis.grouping import RunsByConfig
+from henad.analysis.results import Results
+from henad.analysis.statistics import Moments, is_failed, sound_values
+from henad.report.survey import BlockSurvey, Survey, codes
+from henad.text import counted
+
+# How many numbers the page spends on each part, at full room.
+_MOMENT_CELLS, _RUN_CELLS, _DETAIL_CELLS = 250_000, 100_000, 100_000
+_MOST_DOTS, _MOST_RUNS, _MOST_DETAILED = 4096, 4000, 500
+_FEWEST_LISTED_REPLICATES = 20
+_CELLS_IN_A_DETAIL = 18
+_MOST_CURVE_RUNS = 500_000
+
+
+def evenly(values: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of `values`, evenly spaced, with both ends."""
+    return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """What the page holds.
+
+    Attributes:
+        configs: The configs that the views of a block draw, by id, with their counts of runs. `moments` is theirs.
+        detailed: The configs that a reader can choose, most wanted first. `quantiles` and `contrasts` are theirs, and
+            `sound_runs` has the ids of their unfailed runs.
+        runs: The runs that are listed.
+        left_out: Sentences on what the page lacks.
+    """
+
+    configs: pd.DataFrame
+    moments: Moments
+    detailed: pd.DataFrame
+    quantiles: pd.DataFrame
+    contrasts: pd.DataFrame | None
+    sound_runs: pd.DataFrame
+    runs: pd.DataFrame
+    left_out: list[str]
+
+
+def take_excerpt(
+    results: Results,
+    groups: RunsByConfig,
+    survey: Survey,
+    wanted: Sequence[int],
+    baseline: pd.DataFrame | None,
+    room: float,
+) -> Excerpt:
+    """`wanted` configs are detailed whatever the `room`, a share of the usual sizes."""
+    outputs, width = results.outputs, len(survey.axes)
+    all_ids = np.concatenate([np.empty(0, np.int64), *(block.config_ids for block in survey.blocks.values())])
+    most_configs = int(room * _MOMENT_CELLS / (3 * len(outputs) + width + 4))
+    most_runs = int(room * min(_MOST_RUNS, _RUN_CELLS / (len(outputs) + width + 8)))
+    most_detailed = int(room * min(_MOST_DETAILED, _DETAIL_CELLS / _CELLS_IN_A_DETAIL / max(1, len(outputs))))
+    lists_all = survey.runs <= most_runs
+    if not lists_all:
+        most_detailed = min(
+            most_detailed, most_runs // min(results.manifest.plan.replicates, _FEWEST_LISTED_REPLICATES)
+        )
+    detailed_ids = list(dict.fromkeys([*wanted, *evenly(all_ids, most_detailed).tolist()]))[
+        : max(most_detailed, len(wanted))
+    ]
+    listed_replicates = max(1, most_runs // max(1, len(detailed_ids)))
+    allowances = _fair_shares([len(block.config_ids) for block in survey.blocks.values()], most_configs)
+    choices = [_Choice(block, allowance) for block, allowance in zip(survey.blocks.values(), allowances, strict=True)]
+
+    parts: dict[str, list[pd.DataFrame]] = {}
+    failures_to_list = most_runs // 4
+    for runs in groups.or_empty():
+        configs = statistics.config_counts(runs, results.config_columns)
+        drawn = configs[
+            np.logical_or.reduce([np.zeros(len(configs), bool), *(choice.holds(configs) for choice in choices)])
+        ]
+        drawn_runs, close = runs[runs["config_id"].isin(drawn.index)], runs[runs["config_id"].isin(detailed_ids)]
+        sound = close[~is_failed(close)]
+        failures = runs.index[is_failed(runs)][:failures_to_list]
+        failures_to_list -= len(failures)
+        found = {
+            "configs": drawn,
+            **vars(Moments.of(sound_values(drawn_runs, outputs), drawn_runs["config_id"])),
+            "detailed": configs[configs.index.isin(detailed_ids)],
+            "quantiles": statistics.quantiles(close, outputs),
+            "sound_runs": sound.groupby("config_id").head(_MOST_CURVE_RUNS // max(1, len(detailed_ids)))[
+                ["run_id", "config_id"]
+            ],
+            "runs": runs
+            if lists_all
+            else runs.loc[close.groupby("config_id").head(listed_replicates).index.union(failures)],
+        }
+        if baseline is not None:
+            found["contrasts"] = statistics.contrasts(close, baseline, outputs, paired=results.common_seeds)
+        for name, part in found.items():
+            parts.setdefault(name, []).append(part)
+
+    whole = {name: pd.concat(pieces) for name, pieces in parts.items()}
+    left_out = [choice.left_out for choice in choices if choice.left_out]
+    if len(detailed_ids) < len(all_ids):
+        left_out.append(f"{len(detailed_ids):,} of {len(all_ids):,} configs can be chosen for a closer look.")
+    if not lists_all:
+        left_out.append(
+            f"{len(whole['runs']):,} of {survey.runs:,} runs are listed: up to {counted(listed_replicates, 'replicate')} "
+            f"of each config that can be chosen, and the first {most_runs // 4:,} failed runs at most."
+        )
+    return Excerpt(
+        whole["configs"],
+        Moments(whole["n"], whole["mean"], whole["sd"]),
+        whole["detailed"].loc[detailed_ids],
+        whole["quantiles"],
+        whole.get("contrasts"),
+        whole["sound_runs"],
+        whole["runs"].sort_values("run_id", ignore_index=True),
+        left_out,
+    )
+
+
+def _fair_shares(wishes: list[int], room: int) -> list[int]:
+    """Equal shares of `room`, where what a modest wish leaves goes to the others."""
+    shares = [0] * len(wishes)
+    for served, place in enumerate(np.argsort(wishes)):
+        shares[place] = max(1, min(wishes[place], room // (len(wishes) - served)))
+        room -= shares[place]
+    return shares
+
+
+class _Choice:
+    """The configs of one block that are drawn. A factorial loses whole levels, so that pooling stays balanced."""
+
+    def __init__(self, block: BlockSurvey, most: int) -> None:
+        self._block, self._levels, self._ids, self.left_out = block, dict[str, np.ndarray](), block.config_ids, ""
+        most = min(most, _MOST_DOTS) if block.is_sample else most
+        if len(block.config_ids) <= most:
+            return
+        if block.design == "factorial" and block.axes:
+            counts = {name: len(block.levels[name]) for name in block.axes}
+            while math.prod(counts.values()) > most:
+                widest = max(counts, key=counts.__getitem__)
+                counts[widest] -= max(1, counts[widest] // 20)
+            self._levels = {name: evenly(block.levels[name], count) for name, count in counts.items()}
+            kept = [f"{count:,} of {len(block.levels[name]):,} levels of {name}" for name, count in counts.items()]
+            self.left_out = f"Block {block.id} is drawn at {', '.join(kept)}, evenly spaced."
+        else:
+            self._ids = evenly(block.config_ids, most)
+            self.left_out = f"Of the {len(block.config_ids):,} configs of block {block.id}, {most:,} are drawn."
+
+    def holds(self, configs: pd.DataFrame) -> np.ndarray:
+        if not self._levels:
+            return configs.index.isin(self._ids)
+        at_levels = (np.isin(codes(configs[name]), levels) for name, levels in self._levels.items())
+        return np.logical_and.reduce([configs["block"].to_numpy() == self._block.id, *at_levels])

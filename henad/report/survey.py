@@ -1,0 +1,150 @@
+"""The first pass over a study's runs: what there is, and what went wrong."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from henad.analysis.grouping import RunsByConfig
+from henad.analysis.results import Results
+from henad.analysis.statistics import Moments, is_failed, sound_values
+from henad.plan.reducers import fit_name
+from henad.plan.runs import Status, StopReason
+
+_MOST_LEVELS = 64  # of an axis of a table that is drawn as a grid
+_MOST_TROUBLES = 200
+_BEST_FITS = 3
+
+
+@dataclass
+class BlockSurvey:
+    """`levels` holds each config column's values as `codes` gives them: all of a factorial's, and some of another's."""
+
+    id: int
+    design: str
+    levels: dict[str, np.ndarray]
+    config_ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+
+    @property
+    def axes(self) -> list[str]:
+        return [name for name, levels in self.levels.items() if len(levels) > 1]
+
+    @property
+    def is_grid(self) -> bool:
+        few = self.design == "table" and all(len(levels) <= _MOST_LEVELS for levels in self.levels.values())
+        return bool(self.axes) and (few or self.design in ("factorial", "zip"))
+
+    @property
+    def is_crossed(self) -> bool:
+        """Whether one axis can change while the others stay."""
+        combinations = math.prod(map(len, self.levels.values()))
+        return self.design == "factorial" or (self.is_grid and combinations <= len(self.config_ids))
+
+    @property
+    def is_sample(self) -> bool:
+        return bool(self.axes) and self.design not in ("factorial", "zip")
+
+    def add(self, configs: pd.DataFrame) -> None:
+        self.config_ids = np.append(self.config_ids, configs["config_id"])
+        for name, levels in self.levels.items():
+            merged = np.union1d(levels, codes(configs[name]))
+            self.levels[name] = merged if self.design == "factorial" else merged[: _MOST_LEVELS + 1]
+
+
+@dataclass
+class Trouble:
+    """Runs that were not ok, and whose notes differ only in their numbers. `bounds` has each config column's range."""
+
+    status: str
+    note: str
+    first_run: int
+    runs: int = 0
+    bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    def add(self, runs: pd.DataFrame, config_columns: list[str]) -> None:
+        self.runs += len(runs)
+        for name in config_columns:
+            values = [*self.bounds.get(name, ()), codes(runs[name]).min(), codes(runs[name]).max()]
+            self.bounds[name] = min(values), max(values)
+
+
+class Survey:
+    """Counts over all runs.
+
+    Attributes:
+        reached: For each `first` output, how many unfailed runs have a value.
+        best_fits: For each fit, the lowest mean distances by config id.
+        telling: The outputs that differ between configs by more than their noise.
+    """
+
+    def __init__(self, results: Results, groups: RunsByConfig) -> None:
+        self._results = results
+        self.runs, self.stopped, self.sound, self.last_tick = len(groups.run_ids), 0, 0, 0
+        self.statuses = Counter[str]()
+        self.blocks: dict[int, BlockSurvey] = {}
+        self.troubles: dict[tuple[str, str], Trouble] = {}
+        self.reached = {output: 0 for output in results.outputs if is_first(output)}
+        self.best_fits = {fit_name(fit, results.schema): pd.Series(dtype=float) for fit in results.spec.measure.fit}
+        self.telling = set[str]()
+        for runs in groups:
+            self._count(runs)
+            self._add_configs(runs.drop_duplicates("config_id"))
+            self._add_troubles(runs[runs["status"] != Status.OK.text])
+            self._add_outputs(runs)
+
+    @property
+    def axes(self) -> list[str]:
+        """The config columns that vary, within a block or between blocks."""
+        blocks = self.blocks.values()
+        columns = self._results.config_columns
+        return [name for name in columns if len({level for block in blocks for level in block.levels[name][:2]}) > 1]
+
+    def _count(self, runs: pd.DataFrame) -> None:
+        sound = runs[~is_failed(runs)]
+        self.statuses.update(runs["status"].value_counts().to_dict())
+        self.sound += len(sound)
+        self.stopped += int((sound["stop_reason"] == StopReason.CONDITION.text).sum())
+        self.last_tick = int(sound["ticks"].to_numpy().max(initial=self.last_tick))
+
+    def _add_configs(self, configs: pd.DataFrame) -> None:
+        for number, rows in configs.groupby("block"):
+            if number not in self.blocks:
+                levels = {name: codes(rows[name])[:0] for name in self._results.config_columns}
+                self.blocks[number] = BlockSurvey(int(number), design_of(self._results, number), levels)
+            self.blocks[number].add(rows)
+
+    def _add_troubles(self, runs: pd.DataFrame) -> None:
+        kinds = runs["note"].str.replace(r"[0-9][0-9.]*", "0", regex=True)
+        for key, rows in runs.groupby([runs["status"], kinds], observed=True, sort=False):
+            if key not in self.troubles and len(self.troubles) < _MOST_TROUBLES:
+                self.troubles[key] = Trouble(key[0], rows["note"].iloc[0], int(rows["run_id"].iloc[0]))
+            if key in self.troubles:
+                self.troubles[key].add(rows, self._results.config_columns)
+
+    def _add_outputs(self, runs: pd.DataFrame) -> None:
+        moments = Moments.of(sound_values(runs, self._results.outputs), runs["config_id"])
+        for output in self.reached:
+            self.reached[output] += int(moments.n[output].sum())
+        self.telling.update(moments.mean.columns[moments.mean.var() > (moments.sd**2).mean().fillna(0)])
+        for output, best in self.best_fits.items():
+            # A config that fails for some seeds is no fit, however well the others do.
+            whole = moments.n[output] == runs.groupby("config_id").size()
+            self.best_fits[output] = pd.concat([best, moments.mean[output][whole]]).nsmallest(_BEST_FITS)
+
+
+def design_of(results: Results, block: int) -> str:
+    if results.spec.search:
+        return "search"
+    return results.spec.block[block].design if block < len(results.spec.block) else "factorial"
+
+
+def is_first(output: str) -> bool:
+    """Whether an empty cell of this output is a run that never got there."""
+    return output.rpartition(":")[2].startswith(("first<", "first>", "first=", "first!"))
+
+
+def codes(column: pd.Series) -> np.ndarray:
+    """A config column as numbers that sort in its own order."""
+    return (column.cat.codes if isinstance(column.dtype, pd.CategoricalDtype) else column).to_numpy()
