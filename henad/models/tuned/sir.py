@@ -25,7 +25,7 @@ TILE_ROWS = 64
 TILE_CELLS = TILE_ROWS * WORD_BITS
 CELLS_PER_JOB = 4 * TILE_CELLS
 COUNT_WORDS = 4 * TILE_ROWS
-DRAW_LANES = 16
+DRAW_LANES = 32
 
 
 def init(state: Record, seed: uint64, seeded: int) -> None:
@@ -99,11 +99,23 @@ def work(state: Record, tick: int, stage: int, first: int, stop: int) -> None:
 
 
 @inlined
-def draw(key: U64, width: int, tile: Tile, places: np.ndarray, first: int) -> Vector:
-    """The words drawn by the cells at `places[first:]`. Lanes past the end of the list hold anything."""
-    place = convert(load(places, first, DRAW_LANES), uint64)
-    offsets = (place >> 6) * uint16(width) + (place & 63)
-    return bit_grid.first_words(key, tile.first_cell, offsets)
+def draw(state: Record, tile: Tile, places: np.ndarray, length: int, words: np.ndarray) -> None:
+    """Give each of the first `length` places the word that its cell draws."""
+    key, width = state.key, uint16(state.grid.width)
+    for first in range(0, length, DRAW_LANES):
+        place = convert(load(places, first, DRAW_LANES), uint64)
+        drawn = bit_grid.first_words(key, tile.first_cell, (place >> 6) * width + (place & 63))
+        store(words, first, convert(drawn, uint32))
+
+
+@inlined
+def list_hits(hits: np.ndarray, words: np.ndarray, length: int, limit: int, below: bool) -> int:
+    """List the indices of the words that are below `limit`, or of those that are not. Returns how many."""
+    count = 0
+    for first in range(0, length, WORD_BITS):
+        passed = mask_bits(load(words, first, WORD_BITS) < limit) if limit < 2**32 else bit_grid.ALL_BITS
+        count = append_bits(hits, count, (passed if below else ~passed) & bit_grid.low_bits(length - first), first)
+    return count
 
 
 @inlined
@@ -116,15 +128,10 @@ def recover(state: Record, tile: Tile) -> int:
         store(next_infected, tile.top + row, cells)
         occupied |= mask_bits(cells != 0) << uint64(row)
 
-    places, hits = scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint16)
+    places, hits, words = scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint32)
     length = list_bits(places, infected, tile.top, occupied & bit_grid.low_bits(tile.rows))
-    key, width, limit = state.key, state.grid.width, state.recovery_limit
-    count = 0
-    for first in range(0, length, 64):
-        passed = uint64(0)
-        for lane in range(0, min(64, length - first), DRAW_LANES):
-            passed |= mask_bits(draw(key, width, tile, places, first + lane) < limit) << uint64(lane)
-        count = append_bits(hits, count, passed & bit_grid.low_bits(length - first), first)
+    draw(state, tile, places, length, words)
+    count = list_hits(hits, words, length, state.recovery_limit, True)
     for hit in range(count):
         place = uint64(places[hits[uint64(hit)]])
         next_infected[uint64(tile.top) + (place >> uint64(6))] ^= uint64(1) << (place & uint64(63))
@@ -152,16 +159,9 @@ def infect(state: Record, tile: Tile) -> int:
 
     places, hits, words = scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint32)
     length = list_bits(places, exposed, 0, occupied)
-    key, width, limits = state.key, state.grid.width, state.escape_limits
-    limit = limits[8]
-    count = 0
-    for first in range(0, length, 64):
-        passed = uint64(0)
-        for lane in range(0, min(64, length - first), DRAW_LANES):
-            drawn = draw(key, width, tile, places, first + lane)
-            store(words, first + lane, convert(drawn, uint32))
-            passed |= mask_bits(drawn >= limit) << uint64(lane)
-        count = append_bits(hits, count, passed & bit_grid.low_bits(length - first), first)
+    draw(state, tile, places, length, words)
+    limits = state.escape_limits
+    count = list_hits(hits, words, length, limits[8], False)
     caught = 0
     for hit in range(count):
         index = hits[uint64(hit)]
