@@ -178,6 +178,16 @@ def reinterpret(vector: Any, dtype: Any) -> Any:
 
 
 @_operation
+def high_halves(vector: Any) -> Any:
+    """The upper 32 bits of each 64-bit lane, as uint32. One shuffle, where a shift and a `convert` take several steps."""
+    halves = ir.VectorType(_INT, 2 * vector.lanes)
+    picks = ir.VectorType(_INT, vector.lanes)(list(range(1, halves.count, 2)))
+    return VectorType(types.uint32, vector.lanes), lambda out, vector: out.builder.shuffle_vector(
+        out.builder.bitcast(vector, halves), halves(None), picks
+    )
+
+
+@_operation
 def mask_bits(mask: Any) -> Any:
     """A uint64 with bit `i` set where lane `i` holds. It is 0 if none does."""
     return types.uint64, lambda out, bits: out.builder.zext(out.builder.bitcast(bits, ir.IntType(mask.lanes)), _WORD)

@@ -14,8 +14,8 @@ from numpy import uint64
 
 from henad.jit import helper, inlined
 from henad.jit.record import Record
-from henad.jit.vector import CACHE_LINE, Vector, lane_numbers, load, mask_bits, slide
-from henad.model.draws import GOLDEN, U64, next_bits, scramble, threshold
+from henad.jit.vector import CACHE_LINE, Vector, high_halves, lane_numbers, load, mask_bits, slide
+from henad.model.draws import GOLDEN, U64, scramble, threshold, xorshift64
 from henad.model.kernel import View
 from henad.model.stats import Color
 
@@ -88,11 +88,33 @@ class Tile(NamedTuple):
 
 
 @inlined
+def around(index: int, count: int) -> tuple[int, int, int]:
+    """The index before, itself and the index after, in a ring of `count`."""
+    return index - 1 if index > 0 else count - 1, index, index + 1 if index + 1 < count else 0
+
+
+@inlined
+def column_and_band(grid: Record, number: int) -> tuple[int, int]:
+    column = np.int64(np.uint32(number) // np.uint32(grid.bands))  # far cheaper than a signed 64-bit division
+    return column, number - column * grid.bands
+
+
+@inlined
+def any_around(grid: Record, by_tile: np.ndarray, number: int) -> bool:
+    """Whether `by_tile` is other than 0 for this tile or one that touches it."""
+    column, band = column_and_band(grid, number)
+    found = 0
+    for near_column in around(column, grid.columns):
+        for near_band in around(band, grid.bands):
+            found |= by_tile[uint64(near_column * grid.bands + near_band)]
+    return found != 0
+
+
+@inlined
 def tile_at(grid: Record, number: int) -> Tile:
-    column = np.int64(np.uint32(number) // np.uint32(grid.bands))
-    row = (number - column * grid.bands) * grid.tile_rows
-    west = column - 1 if column > 0 else grid.columns - 1
-    east = column + 1 if column + 1 < grid.columns else 0
+    column, band = column_and_band(grid, number)
+    west, _, east = around(column, grid.columns)
+    row = band * grid.tile_rows
     return Tile(
         min(grid.tile_rows, grid.height - row),
         word_index(grid, column, row),
@@ -148,7 +170,7 @@ def block_sums(earlier: tuple[Vector, Vector], below: tuple[Vector, Vector]) -> 
 @inlined
 def first_words(key: U64, cell: int, offsets: Vector) -> Vector:
     """The first word that each of the cells `cell + offsets` draws in the pass with this key."""
-    return next_bits(scramble(offsets * GOLDEN + (key + uint64(cell) * GOLDEN)))[1]
+    return high_halves(xorshift64(scramble(offsets * GOLDEN + (key + uint64(cell) * GOLDEN))))
 
 
 @helper

@@ -26,6 +26,7 @@ TILE_CELLS = TILE_ROWS * WORD_BITS
 CELLS_PER_JOB = 4 * TILE_CELLS
 COUNT_WORDS = 4 * TILE_ROWS
 DRAW_LANES = 32
+EVEN_BITS, EVEN_PAIRS = uint64(0x5555555555555555), uint64(0x3333333333333333)
 
 
 def init(state: Record, seed: uint64, seeded: int) -> None:
@@ -56,11 +57,13 @@ def seed_outbreak(state: Record, key: U64) -> None:
             count += np.int64(popcount(caught))
         state.tile_susceptible[number] -= count
         state.tile_infected[number] += count
+        state.next_tile_infected[number] = 1  # `drawn` is left there, for the next step to overwrite
 
 
 def step(state: Record, tick: int, stage: int) -> int:
     if stage == 1:
         swap(state, "infected", "next_infected")
+        swap(state, "tile_infected", "next_tile_infected")
         return 0
     for count in state.tile_infected:
         if count:
@@ -91,11 +94,13 @@ def set_limits(state: Record) -> None:
 
 def work(state: Record, tick: int, stage: int, first: int, stop: int) -> None:
     for number in bit_grid.tiles_of_jobs(state.grid, first, stop):
+        if not (state.next_tile_infected[number] or bit_grid.any_around(state.grid, state.tile_infected, number)):
+            continue  # nothing can happen here, and both planes are already empty
         tile = bit_grid.tile_at(state.grid, number)
         recovered = recover(state, tile)
         caught = infect(state, tile) if state.tile_susceptible[number] else 0
         state.tile_susceptible[number] -= caught
-        state.tile_infected[number] += caught - recovered
+        state.next_tile_infected[number] = state.tile_infected[number] + caught - recovered
 
 
 @inlined
@@ -105,7 +110,7 @@ def draw(state: Record, tile: Tile, places: np.ndarray, length: int, words: np.n
     for first in range(0, length, DRAW_LANES):
         place = convert(load(places, first, DRAW_LANES), uint64)
         drawn = bit_grid.first_words(key, tile.first_cell, (place >> 6) * width + (place & 63))
-        store(words, first, convert(drawn, uint32))
+        store(words, first, drawn)
 
 
 @inlined
@@ -139,6 +144,28 @@ def recover(state: Record, tile: Tile) -> int:
 
 
 @inlined
+def interleave(low: Vector, high: Vector, bits: int, even: U64) -> tuple[Vector, Vector]:
+    """Pair up the groups of `bits` bits in two words: the pairs of the `even` groups, and those of the others."""
+    return (low & even) | ((high << bits) & ~even), ((low >> bits) & even) | (high & ~even)
+
+
+@inlined
+def store_counts(counts: np.ndarray, row: int, ones: Vector, twos: Vector, fours: Vector, eights: Vector) -> None:
+    """Put each cell's four bits side by side, so that `count_at` needs one load."""
+    low, high = interleave(ones, twos, 1, EVEN_BITS), interleave(fours, eights, 1, EVEN_BITS)
+    for odd in range(2):
+        first, second = interleave(low[odd], high[odd], 2, EVEN_PAIRS)
+        store(counts, odd * TILE_ROWS + row, first)
+        store(counts, (odd + 2) * TILE_ROWS + row, second)
+
+
+@inlined
+def count_at(counts: np.ndarray, row: U64, bit: U64) -> U64:
+    part = bit & uint64(3)
+    return (counts[part * uint64(TILE_ROWS) + row] >> (bit - part)) & uint64(15)
+
+
+@inlined
 def infect(state: Record, tile: Tile) -> int:
     """Infect the tile's susceptible cells that their neighbours reach. Returns how many."""
     susceptible, infected, next_infected = state.susceptible, state.infected, state.next_infected
@@ -148,10 +175,7 @@ def infect(state: Record, tile: Tile) -> int:
     for row in range(0, tile.rows, LANES):
         below = bit_grid.row_sums(infected, tile, row + 1)
         ones, twos, fours, eights = bit_grid.block_sums(earlier, below)
-        store(counts, row, ones)
-        store(counts, row + TILE_ROWS, twos)
-        store(counts, row + 2 * TILE_ROWS, fours)
-        store(counts, row + 3 * TILE_ROWS, eights)
+        store_counts(counts, row, ones, twos, fours, eights)
         cells = load(susceptible, tile.top + row, LANES) & (ones | twos | fours | eights)
         store(exposed, row, cells)
         occupied |= mask_bits(cells != 0) << uint64(row)
@@ -167,10 +191,7 @@ def infect(state: Record, tile: Tile) -> int:
         index = hits[uint64(hit)]
         place = uint64(places[index])
         row, bit = place >> uint64(6), place & uint64(63)
-        neighbours = uint64(0)
-        for power in range(4):
-            neighbours |= ((counts[uint64(row + uint64(power * TILE_ROWS))] >> bit) & uint64(1)) << uint64(power)
-        falls_ill = words[index] >= limits[neighbours]
+        falls_ill = words[index] >= limits[count_at(counts, row, bit)]
         next_infected[uint64(tile.top) + row] |= uint64(falls_ill) << bit
         caught += falls_ill
     for row in range(0, tile.rows, LANES):
@@ -206,6 +227,7 @@ class SirKernel(Kernel):
             next_infected=bit_grid.new_plane(grid),
             tile_susceptible=np.zeros(grid.tiles, np.int32),
             tile_infected=np.zeros(grid.tiles, np.int32),
+            next_tile_infected=np.zeros(grid.tiles, np.int32),
         )
 
     def view(self, tick: int) -> View:
