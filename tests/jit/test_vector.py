@@ -63,6 +63,23 @@ def test_integers_wrap_and_keep_their_sign(dtype):
     check()
 
 
+@njit
+def rearranged(first, second, chosen, out):
+    a, b = v.load(first, 0, LANES), v.load(second, 0, LANES)
+    kept = v.scratch(LANES, np.uint64)
+    v.store(kept, 0, v.compress(a, v.bits_mask(np.uint8(chosen))))
+    out[0] = kept
+    v.store(out, LANES, v.slide(a, b, 3))
+    v.store(out, 2 * LANES, v.convert(v.high_halves(a), np.uint64))
+
+
+@given(arrays(np.uint64, LANES), arrays(np.uint64, LANES), arrays(np.bool_, LANES))
+def test_lanes_move_as_described(a, b, mask):
+    out = np.zeros((3, LANES), np.uint64)
+    rearranged(a, b, np.packbits(mask, bitorder="little")[0], out)
+    assert out.tolist() == [[*a[mask], *[0] * sum(~mask)], [*a[-3:], *b[:-3]], [*(a >> 32)]]
+
+
 def test_vectors_of_different_types_do_not_mix():
     with pytest.raises(numba.TypingError):
         njit(lambda: v.total(v.splat(np.int32(1), LANES) + v.splat(np.int64(1), LANES)))()

@@ -55,7 +55,7 @@ def unpack(grid: Record, plane: np.ndarray) -> np.ndarray:
 
 
 def view(cells: np.ndarray, palette: tuple[Color, ...]) -> View:
-    return View(grid=cells, grid_palette=palette, arrays={"cells": cells})
+    return View(grid=cells, grid_palette=palette, arrays={"cells": cells.copy()})
 
 
 @inlined

@@ -8,12 +8,12 @@ from henad.jit.record import Record, swap
 from henad.jit.vector import load, popcount, store
 from henad.model.draws import ACTION, INITIAL, ITEM, action_number, pass_key
 from henad.model.kernel import Kernel, Routines, View
+from henad.models.game_of_life import GameOfLife
 from henad.models.tuned import bit_grid
 from henad.models.tuned.bit_grid import LANES, Tile
 
 DENSITY = 2
 RANDOMISE = 0
-PALETTE = ((21, 21, 21, 255), (0, 230, 118, 255))
 TILE_ROWS = 1024
 CELLS_PER_JOB = 2**18
 
@@ -80,7 +80,7 @@ class LifeKernel(Kernel):
         )
 
     def view(self, tick: int) -> View:
-        return bit_grid.view(bit_grid.unpack(self.state.grid, self.state.alive), PALETTE)
+        return bit_grid.view(bit_grid.unpack(self.state.grid, self.state.alive), GameOfLife.palette)
 
     def parallel_jobs(self) -> int:
         return self.state.grid.jobs

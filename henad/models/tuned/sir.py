@@ -5,6 +5,7 @@ every lane in use. Only a cell that may change, which each does at most twice in
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32, uint16, uint32, uint64
@@ -14,18 +15,18 @@ from henad.jit.record import Record, swap
 from henad.jit.vector import Vector, convert, load, mask_bits, popcount, scratch, store
 from henad.model.draws import ACTION, INITIAL, ITEM, STEP, U64, action_number, pass_key
 from henad.model.kernel import Kernel, Routines, View
+from henad.models.sir import Sir
 from henad.models.tuned import bit_grid
 from henad.models.tuned.bit_grid import LANES, WORD_BITS, Tile
 from henad.models.tuned.bit_list import append_bits, list_bits
 
 INFECTION_RATE, RECOVERY_RATE, INITIAL_INFECTED = 2, 3, 4
-PALETTE = ((0, 122, 245, 255), (228, 55, 72, 255), (128, 128, 128, 255))
 # One word has a bit for each row of a tile. A cell's place in its tile is `64 * row + bit`.
 TILE_ROWS = 64
 TILE_CELLS = TILE_ROWS * WORD_BITS
 CELLS_PER_JOB = 4 * TILE_CELLS
 COUNT_WORDS = 4 * TILE_ROWS
-DRAW_LANES = 32
+DRAW_LANES = 32  # several registers' worth, to hide the latency of the multiplications
 EVEN_BITS, EVEN_PAIRS = uint64(0x5555555555555555), uint64(0x3333333333333333)
 
 
@@ -92,39 +93,34 @@ def set_limits(state: Record) -> None:
         state.escape_limits[neighbours] = word_limit(escapes[neighbours])
 
 
+class Draws(NamedTuple):
+    """One thread's lists for the tile at hand.
+
+    Attributes:
+        places: The cells that draw.
+        words: What each of them draws.
+        hits: The indices, in those two, of the cells that may change.
+    """
+
+    places: np.ndarray
+    words: np.ndarray
+    hits: np.ndarray
+
+
 def work(state: Record, tick: int, stage: int, first: int, stop: int) -> None:
+    draws = Draws(scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint32), scratch(TILE_CELLS, uint16))
     for number in bit_grid.tiles_of_jobs(state.grid, first, stop):
         if not (state.next_tile_infected[number] or bit_grid.any_around(state.grid, state.tile_infected, number)):
             continue  # nothing can happen here, and both planes are already empty
         tile = bit_grid.tile_at(state.grid, number)
-        recovered = recover(state, tile)
-        caught = infect(state, tile) if state.tile_susceptible[number] else 0
+        recovered = recover(state, tile, draws)
+        caught = infect(state, tile, draws) if state.tile_susceptible[number] else 0
         state.tile_susceptible[number] -= caught
         state.next_tile_infected[number] = state.tile_infected[number] + caught - recovered
 
 
 @inlined
-def draw(state: Record, tile: Tile, places: np.ndarray, length: int, words: np.ndarray) -> None:
-    """Give each of the first `length` places the word that its cell draws."""
-    key, width = state.key, uint16(state.grid.width)
-    for first in range(0, length, DRAW_LANES):
-        place = convert(load(places, first, DRAW_LANES), uint64)
-        drawn = bit_grid.first_words(key, tile.first_cell, (place >> 6) * width + (place & 63))
-        store(words, first, drawn)
-
-
-@inlined
-def list_hits(hits: np.ndarray, words: np.ndarray, length: int, limit: int, below: bool) -> int:
-    """List the indices of the words that are below `limit`, or of those that are not. Returns how many."""
-    count = 0
-    for first in range(0, length, WORD_BITS):
-        passed = mask_bits(load(words, first, WORD_BITS) < limit) if limit < 2**32 else bit_grid.ALL_BITS
-        count = append_bits(hits, count, (passed if below else ~passed) & bit_grid.low_bits(length - first), first)
-    return count
-
-
-@inlined
-def recover(state: Record, tile: Tile) -> int:
+def recover(state: Record, tile: Tile, draws: Draws) -> int:
     """Carry the tile's infected cells to the next tick, less those that recover. Returns how many do."""
     infected, next_infected = state.infected, state.next_infected
     occupied = uint64(0)
@@ -133,14 +129,54 @@ def recover(state: Record, tile: Tile) -> int:
         store(next_infected, tile.top + row, cells)
         occupied |= mask_bits(cells != 0) << uint64(row)
 
-    places, hits, words = scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint32)
-    length = list_bits(places, infected, tile.top, occupied & bit_grid.low_bits(tile.rows))
-    draw(state, tile, places, length, words)
-    count = list_hits(hits, words, length, state.recovery_limit, True)
-    for hit in range(count):
-        place = uint64(places[hits[uint64(hit)]])
-        next_infected[uint64(tile.top) + (place >> uint64(6))] ^= uint64(1) << (place & uint64(63))
-    return count
+    length = list_bits(draws.places, infected, tile.top, occupied & bit_grid.low_bits(tile.rows))
+    hits = draw(state, tile, draws, length, state.recovery_limit, True)
+    for hit in range(hits):
+        row, bit = divmod(uint64(draws.places[draws.hits[hit]]), uint64(WORD_BITS))
+        next_infected[uint64(tile.top) + row] ^= uint64(1) << bit
+    return hits
+
+
+@inlined
+def infect(state: Record, tile: Tile, draws: Draws) -> int:
+    """Infect the tile's susceptible cells that their neighbours reach. Returns how many."""
+    susceptible, infected, next_infected = state.susceptible, state.infected, state.next_infected
+    exposed, contacts = scratch(TILE_ROWS, uint64), scratch(COUNT_WORDS, uint64)
+    occupied = uint64(0)
+    earlier = bit_grid.row_sums(infected, tile, 1 - LANES)
+    for row in range(0, tile.rows, LANES):
+        below = bit_grid.row_sums(infected, tile, row + 1)
+        ones, twos, fours, eights = bit_grid.block_sums(earlier, below)
+        store_counts(contacts, row, ones, twos, fours, eights)
+        cells = load(susceptible, tile.top + row, LANES) & (ones | twos | fours | eights)
+        store(exposed, row, cells)
+        occupied |= mask_bits(cells != 0) << uint64(row)
+        earlier = below
+
+    # A draw that escapes eight contacts escapes any number, so only the others need their count.
+    limits, caught = state.escape_limits, 0
+    for hit in range(draw(state, tile, draws, list_bits(draws.places, exposed, 0, occupied), limits[8], False)):
+        index = draws.hits[hit]
+        row, bit = divmod(uint64(draws.places[index]), uint64(WORD_BITS))
+        falls_ill = draws.words[index] >= limits[count_at(contacts, row, bit)]
+        next_infected[uint64(tile.top) + row] |= uint64(falls_ill) << bit
+        caught += falls_ill
+    for word in range(tile.top, tile.top + tile.rows, LANES):
+        store(susceptible, word, load(susceptible, word, LANES) & ~load(next_infected, word, LANES))
+    return caught
+
+
+@inlined
+def draw(state: Record, tile: Tile, draws: Draws, length: int, limit: int, below: bool) -> int:
+    """Draw for the first `length` places. A hit is a word below `limit`, or else one that is not. Returns how many."""
+    key, width, hits = state.key, uint32(state.grid.width), 0
+    for first in range(0, length, DRAW_LANES):
+        places = convert(load(draws.places, first, DRAW_LANES), uint64)
+        store(draws.words, first, bit_grid.first_words(key, tile.first_cell, (places >> 6) * width + (places & 63)))
+    for first in range(0, length, WORD_BITS):
+        less = mask_bits(load(draws.words, first, WORD_BITS) < limit) if limit < 2**32 else bit_grid.ALL_BITS
+        hits = append_bits(draws.hits, hits, (less if below else ~less) & bit_grid.low_bits(length - first), first)
+    return hits
 
 
 @inlined
@@ -163,41 +199,6 @@ def store_counts(counts: np.ndarray, row: int, ones: Vector, twos: Vector, fours
 def count_at(counts: np.ndarray, row: U64, bit: U64) -> U64:
     part = bit & uint64(3)
     return (counts[part * uint64(TILE_ROWS) + row] >> (bit - part)) & uint64(15)
-
-
-@inlined
-def infect(state: Record, tile: Tile) -> int:
-    """Infect the tile's susceptible cells that their neighbours reach. Returns how many."""
-    susceptible, infected, next_infected = state.susceptible, state.infected, state.next_infected
-    exposed, counts = scratch(TILE_ROWS, uint64), scratch(COUNT_WORDS, uint64)
-    occupied = uint64(0)
-    earlier = bit_grid.row_sums(infected, tile, 1 - LANES)
-    for row in range(0, tile.rows, LANES):
-        below = bit_grid.row_sums(infected, tile, row + 1)
-        ones, twos, fours, eights = bit_grid.block_sums(earlier, below)
-        store_counts(counts, row, ones, twos, fours, eights)
-        cells = load(susceptible, tile.top + row, LANES) & (ones | twos | fours | eights)
-        store(exposed, row, cells)
-        occupied |= mask_bits(cells != 0) << uint64(row)
-        earlier = below
-
-    places, hits, words = scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint32)
-    length = list_bits(places, exposed, 0, occupied)
-    draw(state, tile, places, length, words)
-    limits = state.escape_limits
-    count = list_hits(hits, words, length, limits[8], False)
-    caught = 0
-    for hit in range(count):
-        index = hits[uint64(hit)]
-        place = uint64(places[index])
-        row, bit = place >> uint64(6), place & uint64(63)
-        falls_ill = words[index] >= limits[count_at(counts, row, bit)]
-        next_infected[uint64(tile.top) + row] |= uint64(falls_ill) << bit
-        caught += falls_ill
-    for row in range(0, tile.rows, LANES):
-        word = tile.top + row
-        store(susceptible, word, load(susceptible, word, LANES) & ~load(next_infected, word, LANES))
-    return caught
 
 
 def sample(state: Record, tick: int) -> int:
@@ -233,7 +234,7 @@ class SirKernel(Kernel):
     def view(self, tick: int) -> View:
         grid = self.state.grid
         cells = 2 - 2 * bit_grid.unpack(grid, self.state.susceptible) - bit_grid.unpack(grid, self.state.infected)
-        return bit_grid.view(cells, PALETTE)
+        return bit_grid.view(cells, Sir.palette)
 
     def parallel_jobs(self) -> int:
         return self.state.grid.jobs
