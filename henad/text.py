@@ -78,3 +78,8 @@ def csv_field(text: str) -> str:
 
 def csv_line(fields: Iterable[str]) -> str:
     return ",".join(map(csv_field, fields)) + "\n"
+
+
+def printable(name: object) -> str:
+    """A path or an argument as text that can be stored, whatever bytes it holds."""
+    return str(name).encode(errors="backslashreplace").decode()

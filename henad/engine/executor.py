@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -44,11 +45,24 @@ class Layout:
     projected_bytes: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cancel:
-    """A flag that a signal handler or another thread sets, and that compiled code reads."""
+    """A flag that a signal handler or another thread sets, and that compiled code reads.
+
+    Attributes:
+        is_watched: Whether setting it stops the work in hand. At other times a signal handler should raise.
+    """
 
     flag: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
+    is_watched: bool = False
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        self.is_watched = True
+        try:
+            yield
+        finally:
+            self.is_watched = False
 
     def set(self) -> None:
         self.flag[0] = 1
@@ -65,6 +79,7 @@ class Workload:
         runs: The most runs that one call of `Executor.run` is given.
         sizes: Parameter values `[config, parameter]` of configs that stand for the study, its largest among them.
         sizes_must_fit: Refuse the study if one of `sizes` is too large for the device. If not, such runs are `refused`.
+        first_configs: The values of a sweep's first configs. If none of them can be built, the sweep is refused.
     """
 
     model: type[Model]
@@ -73,6 +88,7 @@ class Workload:
     runs: int
     sizes: np.ndarray
     sizes_must_fit: bool = True
+    first_configs: np.ndarray | None = None
 
 
 class Executor(ABC):

@@ -30,11 +30,17 @@ class Shard:
     index: int = 0
     count: int = 1
 
+    @staticmethod
+    def checked(index: int, count: int) -> "Shard":
+        if not 0 <= index < count:
+            raise HenadError(f"there is no shard {index}/{count}: shards count from 0 to one less than their number")
+        return Shard(index, count)
+
     def size(self, runs: int) -> int:
         return len(range(self.index, runs, self.count))
 
     def run_ids(self, positions: np.ndarray) -> np.ndarray:
-        return self.index + positions * min(self.count, LIMIT)
+        return self.index + positions.astype(np.int64) * min(self.count, LIMIT)
 
     def holds(self, run_ids: np.ndarray) -> np.ndarray:
         held: np.ndarray = run_ids % min(self.count, LIMIT) == self.index
@@ -127,9 +133,14 @@ class Plan:
 
     def runs(self, run_ids: np.ndarray) -> Runs:
         """A sweep's runs."""
-        config_ids, reps = np.divmod(run_ids.astype(np.int64), self.replicates)
+        config_ids, reps = np.divmod(run_ids, self.replicates)
         configs, seeds = self.configs(config_ids), self.seeds(config_ids, reps)
         return Runs(run_ids, config_ids, configs.blocks, reps, seeds, configs.values, configs.action_ticks)
+
+    def identities(self, run_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The config id, block and replicate of each of a sweep's runs."""
+        config_ids, reps = np.divmod(run_ids, self.replicates)
+        return config_ids, np.searchsorted(self._block_ends, config_ids, side="right"), reps
 
     def seeds(self, config_ids: np.ndarray, reps: np.ndarray) -> np.ndarray:
         return run_seeds(self.root, self.spec.seeds.scheme, config_ids, reps)

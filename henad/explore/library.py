@@ -1,0 +1,85 @@
+"""Runs a study from Python."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from henad.explore.events import Ended, Listener
+from henad.explore.request import Request
+from henad.model.base import Model
+from henad.model.sets import ModelSet
+from henad.plan.plan import Shard
+from henad.plan.spec import Spec
+from henad.plan.spec_file import SpecSource, read_spec
+
+StrPath = str | os.PathLike[str]
+
+
+def available_models(files: Iterable[StrPath] = (), offered: ModelSet | None = None) -> ModelSet:
+    """The models in `files`, beside those `offered`: by default the built-in ones and those of installed packages."""
+    from henad.model.loading import installed_models, load_models
+    from henad.models import built_in_models
+
+    models = built_in_models() | installed_models() if offered is None else offered
+    distinct = dict.fromkeys(Path(file).resolve() for file in files)
+    return models | load_models(*distinct) if distinct else models
+
+
+def run_study(request: Request) -> Ended:
+    if request.spec.search:
+        from henad.explore.search import run_search
+
+        return run_search(request)
+    from henad.explore.sweep import run_sweep
+
+    return run_sweep(request)
+
+
+def run(
+    spec: Spec | dict[str, Any] | StrPath,
+    out: StrPath | None = None,
+    *,
+    models: Iterable[type[Model]] = (),
+    on_event: Listener | None = None,
+    shard: tuple[int, int] = (0, 1),
+    reuse: Iterable[StrPath] = (),
+    **options: Any,
+) -> Ended:
+    """Run a sweep or a search, and return how it ended. `henad.load(out)` then gives its tables.
+
+    Args:
+        spec: A spec file's path, its tables as a dictionary, or a `Spec`. In a dictionary, `model` may be a class.
+        out: The result directory. Without one, the study is only planned.
+        models: Model classes that the spec may name, such as one defined in a notebook.
+        on_event: Called with each event of `henad.explore.events`, in the calling thread.
+        shard: The shard's index, and the number of shards.
+        reuse: Directories to take finished runs from.
+        **options: `resume`, `retry_failed`, `accept_changed_model`, `dry_run`, `threads`, `gpu_adapter` and
+            `require_gpu`, as the flags of those names; `jit=False` for a debugger; and `cancel`, a `Cancel` that
+            another thread can set.
+
+    Raises:
+        HenadError: For bad input, or a directory that cannot be used.
+    """
+    source, own = SpecSource(), list(models)
+    if isinstance(spec, dict):
+        if isinstance(model := spec.get("model"), type) and issubclass(model, Model):
+            own, spec = [model], {**spec, "model": model.schema().id}
+        spec = Spec.from_dict(spec)
+    elif isinstance(spec, Spec):
+        spec = Spec.from_dict(spec.to_dict())  # a constructor checks nothing
+    else:
+        spec, source = read_spec(spec)
+    given = ModelSet(own)
+    request = Request(
+        spec=spec,
+        model=given[spec.model] if spec.model in given else available_models(spec.models).named(spec.model),
+        out=None if out is None else Path(out),
+        shard=Shard.checked(*shard),
+        reuse=[Path(directory) for directory in ([reuse] if isinstance(reuse, str) else reuse)],
+        listener=on_event or (lambda event: None),
+        source=source,
+        **{**options, "dry_run": out is None or options.get("dry_run", False)},
+    )
+    return run_study(request)

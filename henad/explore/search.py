@@ -1,0 +1,211 @@
+"""Runs a search: ask, compute or read back, tell."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from henad.errors import HenadError
+from henad.explore.events import BatchTold, Ended
+from henad.explore.request import Request
+from henad.explore.search_tables import configs_of, tables_of
+from henad.explore.session import Session
+from henad.plan.plan import Shard
+from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
+from henad.search import Candidate, method_of
+from henad.store.catalog import Catalog, copy_runs, results_of
+from henad.store.columns import runs_columns, series_columns
+from henad.store.files import RUNS, SERIES
+from henad.store.reader import header_of
+from henad.store.resume import cut_to
+from henad.store.rows import Rows
+from henad.store.search_runs import Reusable, own_runs
+from henad.store.stored import Source, stored_runs
+from henad.store.summary import write_summary
+from henad.store.writer import TableWriter
+
+
+def run_search(request: Request) -> Ended:
+    if request.shard != Shard():
+        raise HenadError("a search cannot run in shards, since each batch depends on those before it")
+    if request.retry_failed:
+        raise HenadError("a search cannot retry failed runs, since another result would change every later batch")
+    with contextlib.ExitStack() as resources:
+        return _Search(Session(request, resources)).run()
+
+
+@dataclass
+class _Batch:
+    """Its first `written` runs are in `runs.csv`. `stored` has an entry for each run, from wherever it is held."""
+
+    candidates: list[Candidate]
+    runs: Runs
+    stored: np.ndarray
+    written: int
+
+    @property
+    def to_compute(self) -> np.ndarray:
+        return np.flatnonzero(self.stored["origin"] == 0)
+
+
+class _Search:
+    def __init__(self, session: Session) -> None:
+        plan, manifest = session.plan, session.manifest
+        assert plan.search is not None and manifest.search is not None
+        self._session, self._plan = session, plan
+        self._method = method_of(plan.search, plan.replicates)
+        self._tables = tables_of(plan, self._method, manifest.search)
+        self._watched = [plan.reducer_columns.index(column) for column in plan.search.watched]
+        session.settle()
+        self._own = own_runs(session.request.out, session.previous, plan.search.watched)
+        self._reusable = Reusable(session.request.reuse, plan, plan.search.watched)
+        self._status_counts = np.bincount(self._own["status"], minlength=len(Status))
+        self._damaged: list[Runs] = []
+
+    def run(self) -> Ended:
+        session, listener = self._session, self._session.request.listener
+        replayed, batch = self._replay()
+        damaged = sum(map(len, self._damaged))
+        session.pending = self._plan.run_count - session.skipped
+        if batch or damaged:
+            session.open_executor(min(session.pending, self._method.search.settings.batch_size * self._plan.replicates))
+        session.take_over(len(self._own), self._reusable.offers)
+        session.announce(self._reusable.offers, damaged)
+        if session.request.dry_run:
+            return session.end_dry_run()
+
+        out = session.out
+        with session.writing():
+            if not self._repair():
+                return session.end(results_of(self._status_counts), complete=False)
+            with TableWriter(out / RUNS, out / SERIES) as writer, self._tables.appending(out):
+                for old_batch, told in replayed:
+                    if old_batch:
+                        self._copy_reused(old_batch, len(old_batch.runs), writer)
+                    listener(told)
+                while batch and self._complete(batch, writer):
+                    listener(self._tell(batch))
+                    reused_before = session.skipped
+                    batch = self._ask()
+                    session.pending -= session.skipped - reused_before
+            session.credit(self._reusable.offers)
+            if batch:
+                return session.end(results_of(self._status_counts), complete=False)
+            self._tables.write_last(out)
+            return session.end(write_summary(out, session.manifest), complete=True)
+
+    def _replay(self) -> tuple[list[tuple[_Batch | None, BatchTold]], _Batch | None]:
+        """Tell the method each batch that is held whole. Returns those, if they need copying, and the next batch."""
+        replayed = []
+        while (batch := self._ask()) and not len(batch.to_compute):
+            replayed.append((batch if batch.written < len(batch.runs) else None, self._tell(batch)))
+        if len(self._own) > self._plan.run_count:
+            raise HenadError(f"cannot resume '{self._session.out}': {RUNS} has more runs than the budget")
+        return replayed, batch
+
+    def _ask(self) -> _Batch | None:
+        candidates = self._method.ask()
+        if not candidates:
+            return None
+        runs = self._runs_of(candidates)
+        first = int(runs.run_ids[0])
+        own = self._own[first : first + len(runs)]
+        if not len(own) and not self._reusable.offers:
+            return _Batch(candidates, runs, np.zeros(len(runs), own.dtype), 0)
+        keys = self._plan.run_keys(runs)
+        if (differs := own["key"] != keys[: len(own)]).any():
+            run_id = first + differs.argmax()
+            raise HenadError(f"cannot resume '{self._session.out}': run {run_id} in {RUNS} is not the one that the search asks for")
+        # A run that timed out would not end on the same tick again, so it keeps what rows it has.
+        damaged = np.flatnonzero(~own["whole"] & (own["status"] != Status.TIMED_OUT))
+        if len(damaged):
+            self._damaged.append(runs[damaged])
+        reused = self._reusable.find(keys[len(own) :])
+        self._session.skipped += len(own) - len(damaged) + self._reusable.count_use(reused)
+        return _Batch(candidates, runs, np.concatenate([own, reused]), len(own))
+
+    def _runs_of(self, candidates: list[Candidate]) -> Runs:
+        replicates = self._plan.replicates
+        numbers = np.array([(candidate.id, candidate.subject, candidate.replicate_offset) for candidate in candidates])
+        ids, subjects, offsets = np.repeat(numbers, replicates, axis=0).T
+        within = np.tile(np.arange(replicates), len(candidates))
+        configs, reps = configs_of(self._plan, candidates), offsets + within
+        columns = (np.repeat(column, replicates, axis=0) for column in (configs.values, configs.action_ticks))
+        return Runs(ids * replicates + within, ids, np.zeros_like(ids), reps, self._plan.seeds(subjects, reps), *columns)
+
+    def _tell(self, batch: _Batch) -> BatchTold:
+        values = batch.stored["values"].reshape(len(batch.candidates), self._plan.replicates, -1)
+        self._method.tell(values)
+        return self._tables.record(batch.candidates, values)
+
+    def _complete(self, batch: _Batch, writer: TableWriter) -> bool:
+        """Write the rest of the batch, in order. False if the session was stopped first."""
+        session, rows = self._session, batch.to_compute
+        if session.stopped:
+            return False
+        computed = 0
+        for runs, outcomes in session.compute(RunSource.of(batch.runs[rows]), writer):
+            # After a cancel there may be gaps, and a search's runs.csv can have none.
+            usable = int(np.count_nonzero(runs.run_ids == batch.runs.run_ids[rows[computed : computed + len(runs)]]))
+            positions = rows[computed : computed + usable]
+            breaks = [0, *(np.flatnonzero(np.diff(positions) > 1) + 1).tolist(), usable] if usable else []
+            for first, stop in zip(breaks, breaks[1:], strict=False):
+                self._copy_reused(batch, int(positions[first]), writer)
+                self._write_computed(batch, runs[first:stop], outcomes.part(first, stop), writer)
+            computed += usable
+        if computed < len(rows):
+            return False
+        self._copy_reused(batch, len(batch.runs), writer)
+        return True
+
+    def _write_computed(self, batch: _Batch, runs: Runs, outcomes: Outcomes, writer: TableWriter) -> None:
+        self._session.write(writer, runs, outcomes)
+        failed = (outcomes.status >= FIRST_FAILED_STATUS)[:, None]
+        values = np.where(failed, np.nan, outcomes.reducers[:, self._watched])
+        batch.stored["values"][batch.written : batch.written + len(runs)] = values
+        batch.written += len(runs)
+        self._status_counts += np.bincount(outcomes.status, minlength=len(Status))
+
+    def _copy_reused(self, batch: _Batch, stop: int, writer: TableWriter) -> None:
+        """Write the runs before position `stop` that other directories hold."""
+        if batch.written < stop:
+            runs, stored = batch.runs[batch.written : stop], batch.stored[batch.written : stop]
+            identities = (runs.run_ids, runs.config_ids, runs.blocks, runs.reps)
+            writer.write(copy_runs(self._reusable.sources, stored["origin"], stored["place"], identities))
+            batch.written = stop
+            self._status_counts += np.bincount(stored["status"], minlength=len(Status))
+
+    def _repair(self) -> bool:
+        """Make the tables hold the directory's runs, whole, and nothing else. False if the session was stopped."""
+        out, manifest = self._session.out, self._session.manifest
+        if not self._damaged and cut_to(out, manifest, self._own["place"]):
+            return True
+        catalog = Catalog(len(self._own), Shard())
+        catalog.origins[:], catalog.places[:] = catalog.add_source(Source(out)), self._own["place"]
+        scratch = (out / f"{RUNS}.partial", out / f"{SERIES}.partial")
+        try:
+            if self._damaged and not self._compute_damaged(catalog, *scratch):
+                return False
+            catalog.write(out, manifest)
+        finally:
+            for path in scratch:
+                path.unlink(missing_ok=True)
+        return True
+
+    def _compute_damaged(self, catalog: Catalog, runs_path: Path, series_path: Path) -> bool:
+        session, damaged = self._session, Runs.join(self._damaged)
+        for path in (runs_path, series_path):
+            path.unlink(missing_ok=True)
+        with TableWriter(runs_path, series_path) as writer:
+            writer.write(Rows(header_of(runs_columns(session.manifest)), header_of(series_columns(session.manifest))))
+            for runs, outcomes in session.compute(RunSource.of(damaged), writer):
+                session.write(writer, runs, outcomes)
+        source = Source(session.out, runs_path, series_path)
+        origin = catalog.add_source(source)
+        for stored in stored_runs(source, session.manifest):
+            run_ids = stored.chunk.numbers("run_id")
+            # The method has been told the old row, so a run that now ends otherwise must keep it.
+            same = np.flatnonzero(stored.status == self._own["status"][run_ids])
+            catalog.put(run_ids[same], origin, stored, same)
+        return session.done == len(damaged)

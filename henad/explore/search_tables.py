@@ -1,0 +1,185 @@
+"""A search's own tables, and its standing, from the state of its method."""
+
+import contextlib
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from henad.explore.events import BatchTold
+from henad.plan.plan import Configs, Plan
+from henad.search import Candidate, Genetic, Method, PatternSpace
+from henad.search.optimiser import Optimiser
+from henad.store.files import ARCHIVE, BATCHES, BEST, EVALUATIONS, GENERATIONS, create, naming, replacing, sync
+from henad.store.manifest import AxisRanges, SearchRecord
+from henad.store.rows import config_cells
+from henad.text import csv_line, number_text
+
+Cells = Iterable[float | bool | str | None]
+_EVALUATION_HEAD = "candidate_id,batch,origin,first_parent_id,second_parent_id,reevaluated_id,replicate_offset,replicates"
+
+
+def configs_of(plan: Plan, candidates: Sequence[Candidate]) -> Configs:
+    assert plan.search is not None
+    configs, genes = plan.base_configs(len(candidates)), np.array([candidate.genome for candidate in candidates])
+    for place, factor in enumerate(plan.search.space if candidates else ()):
+        configs.column(factor.target)[:] = factor.decode(genes[:, place])
+    return configs
+
+
+def _text(cells: Cells) -> bytes:
+    def cell_text(cell: float | bool | str | None) -> str:
+        if isinstance(cell, bool):
+            return "true" if cell else "false"
+        return "" if cell is None else number_text(cell) if isinstance(cell, float) else str(cell)
+
+    return ",".join(map(cell_text, cells)).encode()
+
+
+class SearchTables(ABC):
+    """Rows wait in memory until `appending`, so that a resume changes nothing before it has checked every run."""
+
+    evaluation_columns: str
+    batch_columns: str
+
+    def __init__(self, plan: Plan, method: Method, standing: SearchRecord) -> None:
+        self._plan, self._method, self._standing = plan, method, standing
+        self._files: dict[str, BinaryIO] = {}
+        self._waiting = {
+            EVALUATIONS: [self._header(_EVALUATION_HEAD, f"failed,{self.evaluation_columns}")],
+            BATCHES: [f"batch,evaluations,runs,{self.batch_columns}\n".encode()],
+        }
+
+    def _header(self, before: str, after: str) -> bytes:
+        return csv_line([*before.split(","), *self._plan.targets, *after.split(",")]).encode()
+
+    def _rows(self, candidates: Sequence[Candidate], before: Iterable[Cells], after: Iterable[Cells]) -> bytes:
+        """One row for each candidate, with its config in the middle."""
+        configs = configs_of(self._plan, candidates)
+        parts = zip(before, config_cells(self._plan, configs.values, configs.action_ticks), after, strict=True)
+        return b"".join(_text(head) + config + b"," + _text(tail) + b"\n" for head, config, tail in parts)
+
+    @contextlib.contextmanager
+    def appending(self, directory: Path) -> Iterator[None]:
+        with contextlib.ExitStack() as opened, naming(directory):
+            self._files = {name: opened.enter_context(create(directory / name)) for name in self._waiting}
+            self._flush()
+            yield
+            for file in self._files.values():
+                sync(file)
+
+    def _flush(self) -> None:
+        for name, file in self._files.items():
+            file.writelines(self._waiting[name])
+            file.flush()
+            self._waiting[name].clear()
+
+    def record(self, batch: list[Candidate], values: np.ndarray) -> BatchTold:
+        """Add the rows of a batch that the method has just been told."""
+        method, standing = self._method, self._standing
+        standing.evaluations, standing.batch_count = method.evaluations, method.batches
+        heads = (
+            (one.id, one.batch, one.origin, *(*one.parents, None, None)[:2], one.reevaluated, one.replicate_offset, method.replicates)
+            for one in batch
+        )
+        failed = (~np.isfinite(values)).any(axis=2).sum(axis=1).tolist()
+        tails = ((count, *cells) for count, cells in zip(failed, self._evaluations(batch), strict=True))
+        self._waiting[EVALUATIONS].append(self._rows(batch, heads, tails))
+        runs = method.evaluations * method.replicates
+        cells, best_replicates, generations = self._stand()
+        self._waiting[BATCHES].append(_text((method.batches - 1, method.evaluations, runs, *cells)) + b"\n")
+        self._flush()
+        return BatchTold(copy.copy(standing), runs, best_replicates, generations)
+
+    def write_last(self, directory: Path) -> None:
+        name, content = self._last_table()
+        with replacing(directory / name) as file:
+            file.write(content)
+
+    @abstractmethod
+    def _evaluations(self, batch: list[Candidate]) -> Iterator[Cells]: ...
+
+    @abstractmethod
+    def _stand(self) -> tuple[Cells, int | None, int | None]:
+        """Update the standing. Returns its cells in `batches.csv`, the best's replicates and the generation count."""
+
+    @abstractmethod
+    def _last_table(self) -> tuple[str, bytes]: ...
+
+
+class _OptimiserTables(SearchTables):
+    evaluation_columns = "objective,pooled_objective,pooled_replicates"
+    batch_columns = "best_candidate_id,best_objective"
+    _method: Optimiser
+
+    def __init__(self, plan: Plan, method: Optimiser, standing: SearchRecord) -> None:
+        super().__init__(plan, method, standing)
+        self._generations = 0
+        if isinstance(method, Genetic):
+            self._waiting[GENERATIONS] = [b"generation,best,median,worst\n"]
+
+    def _evaluations(self, batch: list[Candidate]) -> Iterator[Cells]:
+        for candidate, objective in zip(batch, self._method.own_objectives, strict=True):
+            score = self._method.scores[candidate.subject]
+            yield objective, score.objective, len(score.values)
+
+    def _stand(self) -> tuple[Cells, int | None, int | None]:
+        method, best = self._method, self._method.best() or 0
+        score = method.scores[best]
+        self._standing.best_candidate_id = best
+        self._standing.best_objective = score.objective if np.isfinite(score.objective) else None
+        if not isinstance(method, Genetic):
+            return (best, score.objective), len(score.values), None
+        for number, generation in enumerate(method.generations[self._generations :], self._generations):
+            self._waiting[GENERATIONS].append(_text((number, *generation)) + b"\n")
+        self._generations = len(method.generations)
+        return (best, score.objective), len(score.values), self._generations
+
+    def _last_table(self) -> tuple[str, bytes]:
+        ranked = [self._method.candidates[id] for id in self._method.ranking()]
+        scores = ((self._method.scores[candidate.id], candidate.batch) for candidate in ranked)
+        header = self._header("rank,candidate_id", "pooled_objective,pooled_replicates,pooled_failed,evaluations,first_batch")
+        return BEST, header + self._rows(
+            ranked,
+            ((rank, candidate.id) for rank, candidate in enumerate(ranked, 1)),
+            ((score.objective, len(score.values), score.failed, score.evaluations, batch) for score, batch in scores),
+        )
+
+
+class _PatternSpaceTables(SearchTables):
+    evaluation_columns = "x,y,x_index,y_index,outside,new_cell"
+    batch_columns = "filled_cells"
+    _method: PatternSpace
+
+    def _evaluations(self, batch: list[Candidate]) -> Iterator[Cells]:
+        for candidate in batch:
+            landing = self._method.landings.get(candidate.id)
+            landed = (*landing.cell, landing.outside, landing.new_cell) if landing else (None,) * 4
+            yield (*(self._method.points[candidate.id] or (None, None)), *landed)
+
+    def _stand(self) -> tuple[Cells, int | None, int | None]:
+        self._standing.filled_cells = len(self._method.filled)
+        if scales := self._method.scales:
+            self._standing.axis_ranges = AxisRanges(*scales[0][:2], *scales[1][:2])
+        return (self._standing.filled_cells,), None, None
+
+    def _last_table(self) -> tuple[str, bytes]:
+        method = self._method
+        assert method.scales is not None
+        (x_scale, y_scale), entries = method.scales, [method.archive[cell] for cell in method.filled]
+        heads = (
+            (x, y, *x_scale.bounds(x), *y_scale.bounds(y), entry.hits, entry.exemplar)
+            for (x, y), entry in zip(method.filled, entries, strict=True)
+        )
+        exemplars = [method.candidates[entry.exemplar] for entry in entries]
+        header = self._header("x_index,y_index,x_min,x_max,y_min,y_max,hits,candidate_id", "x,y")
+        return ARCHIVE, header + self._rows(exemplars, heads, (entry.point for entry in entries))
+
+
+def tables_of(plan: Plan, method: Method, standing: SearchRecord) -> SearchTables:
+    if isinstance(method, Optimiser):
+        return _OptimiserTables(plan, method, standing)
+    return _PatternSpaceTables(plan, method, standing)

@@ -1,0 +1,243 @@
+"""What sweeps and searches share: claiming a directory, checking what it holds, and recording the session."""
+
+import contextlib
+import copy
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from henad.engine.executor import Executor, Layout, open_executor
+from henad.errors import DeviceLost, HenadError
+from henad.explore import records
+from henad.explore.events import Ended, Planned, Progress, Warned, Written
+from henad.explore.request import Request
+from henad.explore.workload import workload_of
+from henad.plan.plan import Plan
+from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource
+from henad.plan.spec import Spec
+from henad.store import directory, inputs
+from henad.store.builds import changes_since, engine_build, model_build, settle_sessions
+from henad.store.differences import plan_difference, result_difference
+from henad.store.files import MANIFEST, result_file_in, settle_staged
+from henad.store.lock import locked, require_idle
+from henad.store.manifest import Manifest, Results, Reused, read_manifest
+from henad.store.reuse import Offer
+from henad.store.rows import format_rows
+from henad.store.writer import TableWriter
+from henad.text import counted, printable
+
+_MANY_SERIES_ROWS = 10_000_000
+_RESUME_HINT = ". Add --resume to go on with them, or choose another --out"
+
+
+class Session:
+    """One process's work on one directory. Nothing is written before `writing`.
+
+    Attributes:
+        previous: The directory's manifest, in a resume that found one.
+    """
+
+    def __init__(self, request: Request, resources: contextlib.ExitStack, plan: Plan | None = None) -> None:
+        """`resources` holds the lock and the executor until it is closed."""
+        self.request, self._resources = request, resources
+        self._started = self._stepping_since = self._progress_at = time.monotonic()
+        self._locked = False
+        self._executor: Executor | None = None
+        self.lost: DeviceLost | None = None
+        self.skipped = self.pending = self.done = self.failed = 0
+        self.previous = self._claim()
+        self.plan = plan or Plan(self._spec_with_stored_points(), request.model.schema(), self._digest())
+        self._build = request.build
+        self.manifest = records.new_manifest(request, self.plan)
+        if self.previous:
+            self._check_same_study(self.previous)
+
+    @property
+    def out(self) -> Path:
+        assert self.request.out is not None, "only a dry run has no directory"
+        return self.request.out
+
+    def _claim(self) -> Manifest | None:
+        request = self.request
+        if request.out is None:
+            return None
+        if not (request.resume and self.out.is_dir() and result_file_in(self.out)):
+            directory.require_no_results(self.out, _RESUME_HINT)
+            return None
+        if request.dry_run:
+            require_idle(self.out)
+        else:
+            self._lock()
+        if not (self.out / MANIFEST).exists():
+            raise HenadError(f"'{self.out}' holds tables but no {MANIFEST}, so there is no telling whose they are")
+        return read_manifest(self.out)
+
+    def _lock(self) -> None:
+        self._resources.enter_context(locked(self.out))
+        self._locked = True
+
+    def _digest(self) -> str | None:
+        digest = self.request.model.digest()
+        if digest and self.previous and self.request.accept_changed_model:
+            return self.previous.digest or digest
+        return digest
+
+    def _spec_with_stored_points(self) -> Spec:
+        """Sobol points that were drawn before are used again, since another version of SALib may draw others."""
+        spec = copy.deepcopy(self.request.spec)
+        undrawn = {number: block for number, block in enumerate(spec.block) if block.design == "sobol" and not block.table_text}
+        if undrawn:
+            sources = (read_manifest(source) for source in self.request.reuse if (source / MANIFEST).exists())
+            for manifest in filter(None, (self.previous, *sources)):
+                stored = manifest.full_spec()
+                for number, block in enumerate(stored.block):
+                    drawn_from = msgspec.structs.replace(block, table_text=None)
+                    if drawn_from == undrawn.get(number) and str(stored.seeds.root) == str(spec.seeds.root):
+                        undrawn.pop(number).table_text = block.table_text
+        return spec
+
+    def _check_same_study(self, previous: Manifest) -> None:
+        plan, manifest = self.plan, self.manifest
+        difference = result_difference(previous, plan.spec, plan.schema_hash, plan.digest)
+        if previous.mode != manifest.mode:
+            difference = f"it holds a {previous.mode}, and this is a {manifest.mode}"
+        elif difference and "digest" in difference:
+            difference += ". If the edit cannot change any result, add --accept-changed-model"
+        elif difference:
+            pass
+        elif _study_hash(previous) != _study_hash(manifest):
+            difference = f"{plan_difference(previous.full_spec(), plan.spec)}. For a new directory that takes the runs which both share, use --reuse"
+        elif previous.columns != manifest.columns:
+            difference = "its columns differ"
+        elif previous.shard != manifest.shard:
+            difference = f"it holds shard {previous.shard}, not {manifest.shard}"
+        elif previous.plan.replicates > plan.replicates:
+            difference = f"it has {previous.plan.replicates} replicates, and a resume cannot go down to {plan.replicates}"
+        if difference:
+            raise HenadError(f"cannot resume '{self.out}': {difference}")
+
+    def open_executor(self, runs_at_once: int) -> None:
+        workload = workload_of(self.request.model, self._build, self.plan, runs_at_once, self.request.resources)
+        self._executor = self._resources.enter_context(open_executor(workload, self.request.resources, self.request.cancel))
+        self.manifest.execution = records.execution(self.request, self._executor.layout)
+        self.manifest.runtime = records.runtime(self.request.resources, self._executor.device())
+
+    def take_over(self, rows: int, offers: Sequence[Offer]) -> None:
+        """Carry the history of the directory, which has `rows` rows, and of reused runs into the new manifest."""
+        manifest, previous, extensions = self.manifest, self.previous, self.manifest.extensions
+        assert extensions is not None
+        manifest.sessions[-1].skipped = self.skipped
+        if previous:
+            settle_sessions(previous, rows)
+            manifest.sessions[:0], manifest.merged_shards = previous.sessions, previous.merged_shards
+            manifest.timestamps.started_unix_ms = previous.timestamps.started_unix_ms
+            manifest.timestamps.started = previous.timestamps.started
+            if previous.extensions:
+                extensions.model_file = previous.extensions.model_file
+            if self._executor is None:
+                manifest.execution, manifest.runtime = previous.execution, previous.runtime
+        self.credit(offers)
+
+    def credit(self, offers: Sequence[Offer]) -> None:
+        """Record where runs came from. A search learns that as it goes, so it calls this again at its end."""
+        extensions, earlier = self.manifest.extensions, self.previous.extensions if self.previous else None
+        assert extensions is not None
+        used, digest = [offer for offer in offers if offer.runs], self.request.model.digest()
+        mixed = {other for source in (*used, *filter(None, [earlier])) for other in source.mixed_digests}
+        if digest and digest != self.plan.digest and self.pending:
+            mixed.add(digest)
+        extensions.mixed_digests = sorted(mixed)
+        reused = [Reused(printable(offer.directory), offer.runs) for offer in used]
+        extensions.reused = [*(earlier.reused if earlier else ()), *reused]
+
+    def announce(self, offers: list[Offer], damaged: int) -> None:
+        request, emit = self.request, self.request.listener
+        layout = self._executor.layout if self._executor else Layout()
+        planned = Planned(self.plan, request.shard, request.resume, request.dry_run, self.skipped, self.pending, layout, offers)
+        emit(planned)
+        if planned.series_rows > _MANY_SERIES_ROWS:
+            setting = "series_every" if request.source.toml else "--series-every"
+            advice = f"A larger {setting} gives fewer, and 0 gives none."
+            emit(Warned("series_rows", f"series.csv will hold about {planned.series_rows} rows. {advice}"))
+        for message in self.plan.warnings():
+            emit(Warned("plan", message))
+        if self.previous:
+            for change in changes_since(self.previous, engine_build(), model_build(request.model)):
+                emit(Warned("build_changed", str(change), change))
+        if damaged:
+            emit(Warned("damaged_runs", f"series.csv lacks rows of {counted(damaged, 'run')}, which will run again"))
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        sources, digest = self.request.model.sources(), self.request.model.digest()
+        copies = inputs.input_files(self.out, self.manifest, self.plan.spec, sources.files if sources else {}, digest)
+        if not self._locked:
+            inputs.require_free(copies)
+            self._lock()
+            directory.require_no_results(self.out, _RESUME_HINT, holding_lock=True)
+        with directory.marking_failure(self.out, self.manifest):
+            directory.begin(self.out, self.manifest)
+            inputs.keep(copies)
+            self._stepping_since = self._progress_at = time.monotonic()
+            yield
+
+    def settle(self) -> None:
+        """Finish a rewrite that a killed process left, before the tables are read."""
+        if self._locked:
+            settle_staged(self.out)
+
+    def compute(self, source: RunSource, writer: TableWriter) -> Iterator[tuple[Runs, Outcomes]]:
+        """Ends early on a cancel or a lost device, which `stopped` then tells."""
+        if not source.count:
+            return
+        assert self._executor is not None
+        try:
+            with self.request.cancel.watched():
+                for batch in self._executor.run(source):
+                    if batch:
+                        yield batch
+                    writer.sync_if_due()
+                    self._report_progress()
+        except DeviceLost as lost:
+            self.lost = lost
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.request.cancel or self.lost)
+
+    def write(self, writer: TableWriter, runs: Runs, outcomes: Outcomes) -> None:
+        writer.write(format_rows(self.plan, runs, outcomes))
+        self.done += len(runs)
+        self.failed += int(np.count_nonzero(outcomes.status >= FIRST_FAILED_STATUS))
+        self.request.listener(Written(runs, outcomes))
+
+    def _report_progress(self) -> None:
+        now = time.monotonic()
+        if now - self._progress_at >= 1:
+            self._progress_at = now
+            self.request.listener(Progress(self.done, self.pending, self.skipped, self.failed, now - self._stepping_since))
+
+    def end_dry_run(self) -> Ended:
+        return self._ended("planned", Results(), None)
+
+    def end(self, results: Results, *, complete: bool) -> Ended:
+        session = self.manifest.sessions[-1]
+        session.skipped, session.ran = self.skipped, results.rows - self.skipped
+        directory.finish(self.out, self.manifest, "complete" if complete else "incomplete" if self.lost else "aborted", results)
+        ended = self._ended("complete" if complete else "device_lost" if self.lost else "aborted", results, self.out)
+        if self.lost and not complete:
+            raise self.lost
+        return ended
+
+    def _ended(self, end: Literal["planned", "complete", "aborted", "device_lost"], results: Results, out: Path | None) -> Ended:
+        ended = Ended(end, results, self.skipped, time.monotonic() - self._started, out, self.manifest.search)
+        self.request.listener(ended)
+        return ended
+
+
+def _study_hash(manifest: Manifest) -> str:
+    return manifest.search.search_hash if manifest.search else manifest.plan.plan_hash

@@ -1,0 +1,131 @@
+"""Single runs outside a study: the benchmark and the exports."""
+
+import contextlib
+import os
+import statistics
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from henad.engine.executor import Resources
+from henad.engine.export import state_lines
+from henad.engine.stepper import Stepper, open_stepper
+from henad.errors import HenadError
+from henad.model.base import Build, Model, checked_build
+from henad.store.files import replacing
+from henad.store.rows import number_cells
+from henad.text import csv_line
+
+_ROWS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`actions` holds each scheduled action's id and tick."""
+
+    model: type[Model]
+    values: Sequence[float]
+    actions: Sequence[tuple[str, int]]
+    seed: int | None
+    warmup: int
+    steps: int
+    build: Build
+    resources: Resources
+
+    @property
+    def last_tick(self) -> int:
+        return self.warmup + self.steps
+
+    def open(self) -> Stepper:
+        indices = [self.model.schema().action_index(id) for id, _ in self.actions]
+        return open_stepper(self.model, checked_build(self.model, self.build), indices, self.resources)
+
+    def start(self, stepper: Stepper, rep: int = 0) -> None:
+        seed = None if self.seed is None else (self.seed + rep) % 2**64
+        stepper.build(self.values, seed, [tick for _, tick in self.actions])
+
+
+@dataclass(frozen=True)
+class Rep:
+    seed: int | None
+    elapsed_s: float
+    population: int
+    final_population: int
+    heap_bytes: int | None
+
+
+def warm_up(setup: Setup, stepper: Stepper, steps: int) -> float:
+    """Step a state that is then thrown away, with no actions. Returns the seconds taken."""
+    stepper.build(setup.values, setup.seed, [2**64 - 1] * len(setup.actions))
+    started = time.perf_counter()
+    stepper.advance(steps)
+    return time.perf_counter() - started
+
+
+def timed_rep(setup: Setup, stepper: Stepper, rep: int) -> Rep:
+    """Actions due from the end of the warm-up on are timed, but for those on the last tick."""
+    setup.start(stepper, rep)
+    stepper.advance(setup.warmup)
+    population, heap_bytes = stepper.sample()[1], stepper.heap_bytes()
+    started = time.perf_counter()
+    stepper.advance(setup.last_tick)
+    elapsed_s = time.perf_counter() - started
+    stepper.fire_due()
+    seed = None if setup.seed is None else (setup.seed + rep) % 2**64
+    return Rep(seed, elapsed_s, population, stepper.sample()[1], heap_bytes)
+
+
+def timing_summary(setup: Setup, reps: Sequence[Rep]) -> dict[str, float | None]:
+    times = [rep.elapsed_s for rep in reps]
+    mean = statistics.fmean(times)
+    return {
+        "min_s": min(times),
+        "median_s": statistics.median(times),
+        "max_s": max(times),
+        "mean_s": mean,
+        "std_dev_s": statistics.pstdev(times),
+        "steps_per_sec": setup.steps / mean if mean else None,
+        "updates_per_sec": setup.steps / mean * reps[-1].population if mean else None,
+    }
+
+
+def export(setup: Setup, state_path: Path | None, stats_path: Path | None, stats_every: int) -> int:
+    """Write the last state, the stats or both from one run. Returns the number of stats rows."""
+    if state_path and stats_path and state_path.resolve() == stats_path.resolve():
+        raise HenadError("--export and --export-stats name the same file")
+    with contextlib.ExitStack() as opened:
+        state_file, stats_file = (path and opened.enter_context(_output(path)) for path in (state_path, stats_path))
+        stepper = setup.open()
+        setup.start(stepper)
+        rows = _write_stats(setup, stepper, stats_file, stats_every) if stats_file else 0
+        stepper.advance(setup.last_tick)
+        stepper.fire_due()
+        if state_file:
+            state_file.writelines(line.encode() for line in state_lines(stepper.view()))
+    return rows
+
+
+@contextlib.contextmanager
+def _output(path: Path) -> Iterator[BinaryIO]:
+    """Opened before the run, so that a bad path shows at once. A pipe or a device cannot be replaced."""
+    is_stream = path.exists() and (not path.is_file() or path.absolute().parts[1] in ("dev", "proc"))
+    with path.open("ab") if is_stream else replacing(Path(os.path.realpath(path))) as file:
+        yield file
+
+
+def _write_stats(setup: Setup, stepper: Stepper, file: BinaryIO, every: int) -> int:
+    file.write(csv_line(["tick", *setup.model.schema().stat_columns]).encode())
+    count = -(-setup.last_tick // every) + 1
+    for first in range(0, count, _ROWS_AT_ONCE):
+        ticks = [min(row * every, setup.last_tick) for row in range(first, min(first + _ROWS_AT_ONCE, count))]
+        samples = []
+        for tick in ticks:
+            stepper.advance(tick)
+            stepper.fire_due()
+            samples.append(stepper.sample()[0])
+        file.write(b"\n".join([*number_cells(np.array(ticks), *np.array(samples).T), b""]))
+    return count

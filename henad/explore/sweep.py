@@ -1,0 +1,117 @@
+"""Runs a sweep, or one shard of it."""
+
+import contextlib
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from henad.errors import HenadError
+from henad.explore.events import Ended
+from henad.explore.request import Request
+from henad.explore.session import Session
+from henad.plan.plan import Plan, Shard
+from henad.plan.runs import RunSource, Status
+from henad.store import directory
+from henad.store.catalog import Catalog, results_of
+from henad.store.files import RUNS, SERIES
+from henad.store.resume import Stock, cut_to, take_stock
+from henad.store.reuse import Offer, reuse_runs
+from henad.store.summary import write_summary
+from henad.store.writer import TableWriter
+
+
+def run_sweep(request: Request) -> Ended:
+    with contextlib.ExitStack() as resources:
+        session = Session(request, resources)
+        plan = session.plan
+        catalog = Catalog(plan.run_count, request.shard)
+        stock = _own_runs(session, catalog)
+        offers = reuse_runs(catalog, plan, request.reuse) if request.reuse else []
+        missing = catalog.missing()
+        session.skipped, session.pending = catalog.held(), len(missing)
+        if len(missing):
+            session.open_executor(len(missing))
+        session.take_over(stock.rows, offers)
+        session.announce(offers, stock.damaged)
+        if request.dry_run:
+            return session.end_dry_run()
+
+        with session.writing():
+            _lay_out(session, catalog, in_place=stock.in_order and not any(offer.runs for offer in offers))
+            status_counts = catalog.status_counts()
+            del catalog  # so that two are never held at once
+            status_counts += _compute(session, missing)
+            if session.done < len(missing):
+                return session.end(results_of(status_counts), complete=False)
+            if len(missing) and missing[0] < session.skipped:
+                _put_in_order(session)
+            return session.end(write_summary(session.out, session.manifest), complete=True)
+
+
+def deal_runs(request: Request, count: int) -> list[Offer]:
+    """Give each of `count` shards, in `OUT/0`, `OUT/1` and so on, the runs of `request.reuse` that are its own.
+
+    Nothing is computed, and each source is read once. A shard keeps the runs that it has.
+    """
+    with contextlib.ExitStack() as resources:
+        plan = Session(dataclasses.replace(request, out=None), resources).plan
+    if plan.search:
+        raise HenadError("a search cannot be dealt into shards")
+    assert request.out is not None
+    whole = Catalog(plan.run_count, Shard())
+    offers = reuse_runs(whole, plan, request.reuse)
+    for index in range(count):
+        share = whole.part(Shard(index, count))
+        if share.held() and not request.dry_run:
+            shard_request = dataclasses.replace(request, out=request.out / str(index), shard=share.shard, resume=True)
+            _deal_one(shard_request, plan, share, offers)
+    return offers
+
+
+def _deal_one(request: Request, plan: Plan, share: Catalog, offers: Sequence[Offer]) -> None:
+    with contextlib.ExitStack() as resources:
+        session = Session(request, resources, plan)
+        catalog = Catalog(plan.run_count, request.shard)
+        stock = _own_runs(session, catalog)
+        taken = catalog.fill_from(share)
+        if not taken.any():
+            return
+        session.skipped = catalog.held()
+        given = [dataclasses.replace(offer, runs=runs) for offer, runs in zip(offers, taken.tolist(), strict=True) if runs]
+        session.take_over(stock.rows, given)
+        with session.writing():
+            _lay_out(session, catalog, in_place=False)
+            directory.finish(session.out, session.manifest, "incomplete", results_of(catalog.status_counts()))
+
+
+def _own_runs(session: Session, catalog: Catalog) -> Stock:
+    if session.previous is None:
+        return Stock()
+    session.settle()
+    return take_stock(catalog, session.out, session.previous, session.plan, keep_faults=not session.request.retry_failed)
+
+
+def _lay_out(session: Session, catalog: Catalog, *, in_place: bool) -> None:
+    """Make the tables hold the catalog's runs and nothing else."""
+    if not (in_place and cut_to(session.out, session.manifest, catalog.places)):
+        catalog.write(session.out, session.manifest, session.plan.identities)
+
+
+def _compute(session: Session, positions: np.ndarray) -> np.ndarray:
+    """Returns how many of the new runs have each status."""
+    plan, shard, out = session.plan, session.request.shard, session.out
+    source = RunSource(len(positions), lambda first, stop: plan.runs(shard.run_ids(positions[first:stop])))
+    status_counts = np.zeros(len(Status), np.int64)
+    with TableWriter(out / RUNS, out / SERIES) as writer:
+        for runs, outcomes in session.compute(source, writer):
+            session.write(writer, runs, outcomes)
+            status_counts += np.bincount(outcomes.status, minlength=len(Status))
+    return status_counts
+
+
+def _put_in_order(session: Session) -> None:
+    out = session.out
+    catalog = Catalog(session.plan.run_count, session.request.shard)
+    take_stock(catalog, out, session.manifest, session.plan, keep_timed_out=True)
+    catalog.write(out, session.manifest)

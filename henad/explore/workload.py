@@ -1,0 +1,46 @@
+"""Picks the configs that an executor is sized by."""
+
+import numpy as np
+
+from henad.engine.executor import Resources, Workload
+from henad.model.base import Build, Model
+from henad.plan.plan import Plan
+
+_FIRST_CONFIGS = 8
+_MOST_SIZES = 64
+
+
+def workload_of(model: type[Model], build: Build, plan: Plan, runs: int, resources: Resources) -> Workload:
+    if plan.search:
+        return Workload(model, build, plan.protocol, runs, _search_sizes(plan), sizes_must_fit=False)
+    # Each size costs a build, which is worth it only where a limit has to hold.
+    wanted = _MOST_SIZES if resources.memory is not None or model.backend == "gpu" else 1
+    first = plan.configs(np.arange(min(plan.config_count, _FIRST_CONFIGS))).values
+    if not any(plan.varies(id) for id in model.size_params):
+        return Workload(model, build, plan.protocol, runs, first[:1], first_configs=first)
+    columns = [plan.schema.param_index(id) for id in model.size_params]
+    largest = first[:0]
+    for configs in plan.all_configs():
+        largest = _largest(np.concatenate([largest, configs.values]), columns, wanted)
+    return Workload(model, build, plan.protocol, runs, largest, first_configs=first)
+
+
+def _largest(values: np.ndarray, columns: list[int], count: int) -> np.ndarray:
+    """Configs of distinct sizes: the largest in each size parameter, and those with the largest product."""
+    sizes = values[:, columns]
+    changes = np.append(True, (sizes[1:] != sizes[:-1]).any(axis=1))
+    sizes, rows = np.unique(sizes[changes], axis=0, return_index=True)
+    by_product = np.argsort(-np.maximum(sizes, 1).prod(axis=1), kind="stable")[:count]
+    chosen = list(dict.fromkeys([*by_product, *(sizes.argmax(axis=0) if count > 1 else ())]))
+    largest: np.ndarray = values[changes][rows[chosen]]
+    return largest
+
+
+def _search_sizes(plan: Plan) -> np.ndarray:
+    """The two far corners of the space."""
+    assert plan.search is not None
+    corners = plan.base_configs(2)
+    for factor in plan.search.space:
+        values = factor.decode(np.linspace(0, 1, 4096))
+        corners.column(factor.target)[:] = values.min(), values.max()
+    return corners.values

@@ -1,0 +1,67 @@
+"""A genetic algorithm that re-evaluates its leaders, since their scores are partly luck."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from henad.plan.search import SearchPlan
+from henad.search.method import Candidate, aggregated
+from henad.search.optimiser import Optimiser, Proposals
+
+
+class Generation(NamedTuple):
+    """The objectives of a generation's members when it ended."""
+
+    best: float
+    median: float
+    worst: float
+
+
+class Genetic(Optimiser):
+    """`members` are those of the last finished generation, best first."""
+
+    def __init__(self, search: SearchPlan, replicates: int) -> None:
+        super().__init__(search, replicates)
+        assert search.settings.genetic is not None
+        self._settings = search.settings.genetic
+        self.members: list[int] = []
+        self.generations: list[Generation] = []
+        self._queue, self._queued_from = Proposals(), 0
+        for _ in range(self._settings.population):
+            self._propose_new(self._queue, self._breeder.random, "random")
+
+    def _propose(self, count: int) -> list[Candidate]:
+        batch = self._queue.candidates[self._queued_from : self._queued_from + count]
+        self._queued_from += len(batch)
+        return batch
+
+    def _learn(self, batch: list[Candidate], values: np.ndarray) -> None:
+        super()._learn(batch, values)
+        if self._queued_from == len(self._queue.candidates):
+            elite = sorted(self.members, key=self.rank)[: self._settings.elite_count]
+            self.members = sorted({*self._queue.new_ids(), *self._queue.matched, *elite}, key=self.rank)
+            objectives = [self.scores[id].objective for id in self.members]
+            self.generations.append(Generation(objectives[0], aggregated(objectives, "median"), objectives[-1]))
+            self._breed()
+
+    def _breed(self) -> None:
+        settings, breeder = self._settings, self._breeder
+        self._queue, self._queued_from = Proposals(), 0
+        # Without the small term, 0.14 * 50 would round up to 8.
+        for id in self.members[: max(0, math.ceil(settings.reevaluate_fraction * settings.population - 1e-9))]:
+            self._reevaluate(self._queue, id)
+        for _ in range(settings.population - settings.elite_count):
+            parents: tuple[int, ...] = (self._tournament(),)
+            genome = self.candidates[parents[0]].genome
+            if breeder.generator.unit() < settings.crossover_rate:
+                parents += (self._tournament(),)
+                genome = breeder.crossed(genome, self.candidates[parents[1]].genome)
+            child = functools.partial(breeder.mutated, genome, settings.mutation_rate, settings.mutation_scale)
+            self._propose_new(self._queue, child, "crossover" if len(parents) == 2 else "mutation", parents)
+
+    def _tournament(self) -> int:
+        """`min` keeps the earliest of equals, as the rules ask."""
+        draw, members = self._breeder.generator, self.members
+        return min((members[draw.index(len(members))] for _ in range(self._settings.tournament_size)), key=self.cost)

@@ -1,0 +1,106 @@
+"""The ask-and-tell interface of a search method."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from henad.errors import HenadError
+from henad.plan.search import SearchPlan
+from henad.plan.spec import Aggregate
+from henad.search.genes import Breeder, Genome
+
+Origin = Literal["random", "restart", "neighbor", "mutation", "crossover", "reevaluation"]
+
+
+@dataclass(slots=True)
+class Candidate:
+    """One evaluation to make: a genome's config, run for the replicates from `replicate_offset` on.
+
+    Attributes:
+        reevaluated: The candidate that this one repeats with fresh replicates.
+        id: Given when the candidate is asked for, as is `batch`.
+    """
+
+    genome: Genome
+    origin: Origin
+    parents: tuple[int, ...] = ()
+    reevaluated: int | None = None
+    replicate_offset: int = 0
+    id: int = -1
+    batch: int = -1
+
+    @property
+    def subject(self) -> int:
+        """The candidate whose values this evaluation adds to."""
+        return self.id if self.reevaluated is None else self.reevaluated
+
+
+class Method(ABC):
+    """Call `ask`, run the candidates, call `tell`, and repeat until `ask` gives none.
+
+    Attributes:
+        candidates: All that have been asked for, by id.
+        batches: How many batches have been told.
+    """
+
+    def __init__(self, search: SearchPlan, replicates: int) -> None:
+        self.search, self.replicates = search, replicates
+        self.candidates: list[Candidate] = []
+        self.batches = 0
+        self._breeder = Breeder(search.space, search.seed)
+        self._asked: list[Candidate] = []
+
+    @property
+    def evaluations(self) -> int:
+        """How many candidates have been told."""
+        return len(self.candidates) - len(self._asked)
+
+    def ask(self) -> list[Candidate]:
+        """The next batch. It is empty once the budget is spent."""
+        if self._asked:
+            raise HenadError("tell the results of the last batch before asking for another")
+        settings = self.search.settings
+        count = min(settings.batch_size, settings.max_evaluations - len(self.candidates))
+        self._asked = self._propose(count) if count else []
+        for candidate in self._asked:
+            candidate.id, candidate.batch = len(self.candidates), self.batches
+            self.candidates.append(candidate)
+        return list(self._asked)
+
+    def tell(self, values: np.ndarray) -> None:
+        """`values[candidate, replicate, watched column]`, for the batch last asked for. NaN is a failed replicate."""
+        expected = (len(self._asked), self.replicates, len(self.search.watched))
+        if not self._asked or np.shape(values) != expected:
+            raise HenadError(f"expected the values of the batch last asked for, shaped {expected}, not {np.shape(values)}")
+        batch, self._asked = self._asked, []
+        self._learn(batch, np.asarray(values, np.float64))
+        self.batches += 1
+
+    def config(self, candidate: Candidate) -> dict[str, float]:
+        """The value that a candidate gives each column of the space. A choice is given by its index."""
+        genes = zip(self.search.space, candidate.genome, strict=True)
+        return {factor.target.column: factor.decode(np.array([gene])).item() for factor, gene in genes}
+
+    @abstractmethod
+    def _propose(self, count: int) -> list[Candidate]:
+        """From one to `count` candidates."""
+
+    @abstractmethod
+    def _learn(self, batch: list[Candidate], values: np.ndarray) -> None: ...
+
+
+def aggregated(values: Sequence[float], aggregate: Aggregate) -> float:
+    if aggregate == "mean":
+        total = 0.0
+        for value in values:  # `sum` compensates from Python 3.12 on
+            total += value
+        return total / len(values)
+    ordered, middle = sorted(values), len(values) // 2
+    if len(values) % 2:
+        return ordered[middle]
+    low, high = ordered[middle - 1 : middle + 1]
+    return (low + high) / 2 if math.isfinite(low + high) else low / 2 + high / 2

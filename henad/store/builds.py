@@ -1,0 +1,100 @@
+"""Which code wrote a directory's runs."""
+
+import functools
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from henad.model.base import Model
+from henad.store.manifest import BuildRecord, Manifest
+from henad.version import __version__
+
+NAME = "henad-py"
+Role = Literal["engine", "model"]
+_PACKAGE = Path(__file__).parents[1]
+
+
+@functools.cache
+def engine_build() -> BuildRecord:
+    digest = hashlib.sha256()
+    for path in sorted(path for pattern in ("*.py", "*.wgsl") for path in _PACKAGE.rglob(pattern)):
+        if not path.name.startswith("."):
+            digest.update(path.relative_to(_PACKAGE).as_posix().encode() + b"\0" + path.read_bytes())
+    return BuildRecord(name=NAME, version=__version__, source_hash=digest.hexdigest()[:16])
+
+
+def model_build(model: type[Model]) -> BuildRecord:
+    digest = model.digest()
+    if digest is None:
+        path = f"{model.__module__}.{model.__qualname__}"
+        return BuildRecord(name=NAME, version=__version__, source_hash=engine_build().source_hash, type_path=path)
+    return BuildRecord(name=model.id, version="", source_hash=digest[:16], type_path=model.__qualname__)
+
+
+@dataclass(frozen=True)
+class BuildChange:
+    role: Role
+    recorded: BuildRecord
+    current: BuildRecord
+    between_shards: bool
+
+    def __str__(self) -> str:
+        recorded, current = _described(self.recorded), _described(self.current)
+        if self.between_shards:
+            return f"the shards ran different builds of the {self.role}: {recorded} and {current}"
+        return f"the {self.role} has changed since some runs were written, from {recorded} to {current}"
+
+
+def _described(build: BuildRecord) -> str:
+    identity = build.source_hash or build.commit or "source unknown"
+    return " ".join(filter(None, (build.name, build.version, f"({identity})")))
+
+
+def _identity(build: BuildRecord) -> tuple[str, str, str]:
+    return build.name, build.version, build.source_hash or build.commit
+
+
+def settle_sessions(manifest: Manifest, rows: int) -> None:
+    """Complete what a process that was killed, or one of Henad 0.2, left out of the sessions."""
+    for session in manifest.sessions:
+        engine = manifest.engine
+        session.engine = session.engine or BuildRecord(
+            name=engine.name, version=engine.version, commit=session.commit, debug_build=engine.debug_build
+        )
+    if manifest.sessions and manifest.status in ("running", "failed", "aborted") and not manifest.results:
+        last = manifest.sessions[-1]
+        last.ran = max(last.ran, rows - last.skipped)
+
+
+def recorded_builds(manifest: Manifest, role: Role) -> list[BuildRecord]:
+    """The distinct builds of the sessions that wrote runs."""
+    builds = (session.engine if role == "engine" else session.model_source for session in manifest.sessions if session.ran)
+    return _distinct(build for build in builds if build)
+
+
+def _distinct(builds: Iterable[BuildRecord]) -> list[BuildRecord]:
+    return list({_identity(build): build for build in builds}.values())
+
+
+def changes_since(manifest: Manifest, engine: BuildRecord, model: BuildRecord) -> list[BuildChange]:
+    current: dict[Role, BuildRecord] = {"engine": engine, "model": model}
+    return [
+        BuildChange(role, recorded, build, between_shards=False)
+        for role, build in current.items()
+        for recorded in recorded_builds(manifest, role)
+        if _identity(recorded) != _identity(build)
+    ]
+
+
+def changes_between(shards: list[Manifest]) -> list[BuildChange]:
+    """Each build that the lowest shard with any builds does not have."""
+    changes = []
+    role: Role
+    for role in ("engine", "model"):
+        builds = [found for manifest in shards if (found := recorded_builds(manifest, role))]
+        for build in _distinct(build for found in builds[1:] for build in found):
+            if _identity(build) not in map(_identity, builds[0]):
+                changes.append(BuildChange(role, builds[0][0], build, between_shards=True))
+    return changes

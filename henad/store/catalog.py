@@ -1,0 +1,116 @@
+"""Which stored run fills each place of a plan. Resume, merge and reuse all fill a catalog, then write it out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from henad.plan.plan import Shard
+from henad.plan.runs import FIRST_FAILED_STATUS, Status
+from henad.store.columns import runs_columns, series_columns
+from henad.store.files import staging
+from henad.store.manifest import Manifest, Results
+from henad.store.reader import header_of
+from henad.store.rows import Rows, number_cells
+from henad.store.stored import PLACE, Source, StoredRuns
+
+_RUNS_AT_ONCE = 1 << 14
+_BYTES_AT_ONCE = 1 << 23
+
+# Gives the config id, block and replicate of each run id.
+Identify = Callable[[np.ndarray], Sequence[np.ndarray]]
+
+
+class Catalog:
+    """Holds 33 bytes for each run of a shard, by its position in the shard.
+
+    Attributes:
+        origins: The number of the source that has the run, counted from 1, or 0 if none has.
+    """
+
+    def __init__(self, runs: int, shard: Shard) -> None:
+        self.shard = shard
+        self.sources: list[Source] = []
+        self.origins = np.zeros(shard.size(runs), np.int32)
+        self.places = np.zeros(len(self.origins), PLACE)
+        self.status = np.zeros(len(self.origins), np.uint8)
+
+    def add_source(self, source: Source) -> int:
+        self.sources.append(source)
+        return len(self.sources)
+
+    def put(self, positions: np.ndarray, origin: int, stored: StoredRuns, rows: np.ndarray) -> None:
+        """File the runs at `rows` of `stored`, one at each position."""
+        self.origins[positions] = origin
+        self.places[positions], self.status[positions] = stored.places[rows], stored.status[rows]
+
+    def part(self, shard: Shard) -> "Catalog":
+        """One shard's share of a catalog of the whole plan."""
+        part, share = Catalog(0, shard), slice(shard.index, None, shard.count)
+        part.sources = self.sources
+        part.origins, part.places, part.status = self.origins[share], self.places[share], self.status[share]
+        return part
+
+    def held(self) -> int:
+        return int(np.count_nonzero(self.origins))
+
+    def missing(self) -> np.ndarray:
+        """The positions that no source fills."""
+        return np.arange(len(self.origins), dtype=np.uint32)[self.origins == 0]
+
+    def status_counts(self) -> np.ndarray:
+        held = self.status[self.origins != 0]
+        return np.array([np.count_nonzero(held == status) for status in Status])
+
+    def fill_from(self, other: "Catalog") -> np.ndarray:
+        """Take the runs that only `other` has. Returns how many each of its sources gave."""
+        taken = (self.origins == 0) & (other.origins != 0)
+        self.origins[taken] = other.origins[taken] + len(self.sources)
+        self.places[taken], self.status[taken] = other.places[taken], other.status[taken]
+        self.sources += other.sources
+        return np.bincount(other.origins[taken] - 1, minlength=len(other.sources))
+
+    def write(self, directory: Path, manifest: Manifest, identify: Identify | None = None) -> None:
+        """Replace the directory's tables by the runs held, in order. With `identify` they are renumbered."""
+        with staging(directory) as (runs, series):
+            runs.write(header_of(runs_columns(manifest)))
+            series.write(header_of(series_columns(manifest)))
+            for positions in self._held_positions():
+                run_ids = self.shard.run_ids(positions)
+                identities = (run_ids, *identify(run_ids)) if identify else None
+                rows = copy_runs(self.sources, self.origins[positions], self.places[positions], identities)
+                runs.write(rows.runs)
+                series.write(rows.series)
+
+    def _held_positions(self) -> Iterator[np.ndarray]:
+        for first in range(0, len(self.origins), _RUNS_AT_ONCE):
+            positions = first + np.flatnonzero(self.origins[first : first + _RUNS_AT_ONCE])
+            pieces = np.cumsum(self.places["series_bytes"][positions]) // _BYTES_AT_ONCE
+            yield from filter(len, np.split(positions, np.flatnonzero(np.diff(pieces)) + 1))
+
+
+def copy_runs(
+    sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, identities: Sequence[np.ndarray] | None
+) -> Rows:
+    """Stored runs byte for byte, but for `identities`: their new run ids, config ids, blocks and replicates."""
+    rows, series = np.empty(len(origins), object), np.empty(len(origins), object)
+    order = np.argsort(origins, kind="stable")
+    for chosen in np.split(order, np.flatnonzero(np.diff(origins[order])) + 1):
+        source, where = sources[origins[chosen[0]] - 1], places[chosen]
+        rows[chosen] = source.read(source.runs, where["row"], where["row_bytes"])
+        series[chosen] = source.read(source.series, where["series"], where["series_bytes"])
+    if identities is None:
+        return Rows(b"".join(rows), b"".join(series))
+    new_rows, new_series = [], []
+    for identity, row, samples in zip(number_cells(*identities), rows, series, strict=True):
+        cells = row.split(b",", 4)
+        new_rows += (identity, b",", cells[4])
+        old, new = b"\n" + cells[0] + b",", b"\n" + identity[: identity.index(b",") + 1]
+        new_series.append(samples if old == new else (b"\n" + samples).replace(old, new)[1:])
+    return Rows(b"".join(new_rows), b"".join(new_series))
+
+
+def results_of(status_counts: np.ndarray) -> Results:
+    """From the number of rows with each status."""
+    counts = status_counts.tolist()
+    return Results(sum(counts), counts[Status.OK], counts[Status.NON_FINITE], sum(counts[FIRST_FAILED_STATUS:]))

@@ -1,0 +1,72 @@
+"""Names the setting in which a directory's study differs from another. Hashes decide; this only explains."""
+
+from typing import Any
+
+from henad.model.params import value_text
+from henad.plan.canonical import canonical
+from henad.plan.hashes import results_fingerprint
+from henad.plan.spec import Spec
+from henad.store.manifest import Manifest
+from henad.text import hex_text
+
+_RESULT_KEYS = ("seeds.streams", "run.steps", "run.warmup", "run.stop", "measure")
+_SEED_KEYS = ("seeds.root", "seeds.scheme")
+_PLAN_KEYS = ("set", "action", "block", "search")
+_LONGEST_VALUE = 60
+
+
+def result_difference(manifest: Manifest, spec: Spec, schema_hash: int, digest: str | None) -> str | None:
+    """Why no run of the directory can be a run of `spec`, or None if one could."""
+    if manifest.plan.results_fingerprint == hex_text(results_fingerprint(spec, schema_hash, digest)):
+        return None
+    if manifest.model.id != spec.model:
+        return f"the model is '{manifest.model.id}' there and '{spec.model}' here"
+    if manifest.model.schema_hash != hex_text(schema_hash):
+        return "the model's parameters, stats or actions have changed (its schema hash differs)"
+    theirs = manifest.full_spec()
+    difference = _first_difference(theirs, spec, _RESULT_KEYS)
+    if theirs.seeds.streams != spec.seeds.streams:
+        return f"{difference}; --streams {theirs.seeds.streams}, or that under [seeds], would match"
+    if difference:
+        return difference
+    if [action.id for action in theirs.action] != [action.id for action in spec.action]:
+        return "other actions are scheduled there"
+    if manifest.digest != digest:
+        return "the model's code or data files have changed (its digest differs)"
+    return "it was computed by a version that gives other results"
+
+
+def seed_difference(there: Spec, here: Spec) -> str | None:
+    return _first_difference(there, here, _SEED_KEYS)
+
+
+def plan_difference(there: Spec, here: Spec) -> str:
+    """For two specs whose plan hashes or search hashes differ, though their runs' settings agree."""
+    keys = (*_SEED_KEYS, *_PLAN_KEYS, "run.replicates")
+    return _first_difference(there, here, keys) or "the configs differ"
+
+
+def _first_difference(there: Spec, here: Spec, keys: tuple[str, ...]) -> str | None:
+    tables = [canonical(spec).to_dict() for spec in (there, here)]
+    for key in keys:
+        values: list[Any] = tables
+        for name in key.split("."):
+            values = [table.get(name) for table in values]
+        if found := _difference(key, *values):
+            return found
+    return None
+
+
+def _difference(key: str, there: Any, here: Any) -> str | None:
+    if there == here or key.endswith(".file"):
+        return None
+    if isinstance(there, dict) and isinstance(here, dict):
+        inner = (_difference(f"{key}.{name}", there.get(name), here.get(name)) for name in {**there, **here})
+        return next(filter(None, inner), None)
+    if isinstance(there, list) and isinstance(here, list) and len(there) == len(here) and isinstance(here[0], dict):
+        inner = (_difference(f"{key}[{index}]", *pair) for index, pair in enumerate(zip(there, here, strict=True)))
+        return next(filter(None, inner), None)
+    texts = ["not set" if value is None else value_text(value) for value in (there, here)]
+    if max(map(len, texts)) > _LONGEST_VALUE or any("\n" in text for text in texts):
+        return f"{key} differs"
+    return f"{key} is {texts[0]} there and {texts[1]} here"

@@ -1,0 +1,45 @@
+"""The states that a result directory goes through while it is written."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from henad.errors import HenadError
+from henad.store.files import ARCHIVE, BEST, SUMMARY, result_file_in, sync_directory
+from henad.store.lock import require_idle
+from henad.store.manifest import Manifest, ManifestStatus, Results, now, write_manifest
+
+
+def require_no_results(directory: Path, hint: str = "", *, holding_lock: bool = False) -> None:
+    if directory.exists() and not directory.is_dir():
+        raise HenadError(f"'{directory}' is not a directory")
+    if not holding_lock:
+        require_idle(directory)
+    if name := result_file_in(directory):
+        raise HenadError(f"'{directory}' already holds results ({name}){hint}")
+
+
+def begin(directory: Path, manifest: Manifest) -> None:
+    """Write a manifest that says `running`, and remove the tables that would be stale until the end."""
+    write_manifest(directory, manifest)
+    for name in (SUMMARY, BEST, ARCHIVE):
+        (directory / name).unlink(missing_ok=True)
+
+
+def finish(directory: Path, manifest: Manifest, status: ManifestStatus, results: Results | None) -> None:
+    manifest.status, manifest.results = status, results
+    manifest.timestamps.finished_unix_ms, manifest.timestamps.finished = now()
+    write_manifest(directory, manifest)
+    sync_directory(directory)
+
+
+@contextlib.contextmanager
+def marking_failure(directory: Path, manifest: Manifest) -> Iterator[None]:
+    """Record an error or an interrupt in the manifest, if that can still be written."""
+    try:
+        yield
+    except BaseException as error:
+        if manifest.status == "running":
+            with contextlib.suppress(OSError):
+                finish(directory, manifest, "failed" if isinstance(error, Exception) else "aborted", None)
+        raise

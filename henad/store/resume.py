@@ -1,0 +1,99 @@
+"""Takes stock of the runs that a sweep's directory holds, and makes its tables fit to be added to."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from henad.plan.plan import Plan
+from henad.plan.runs import FIRST_FAILED_STATUS, Status
+from henad.store.catalog import Catalog
+from henad.store.columns import runs_columns, series_columns
+from henad.store.files import RUNS, SERIES
+from henad.store.manifest import Manifest
+from henad.store.reader import header_of
+from henad.store.stored import Source, stored_runs
+
+
+@dataclass
+class Stock:
+    """What a scan found, beyond what it put in the catalog.
+
+    Attributes:
+        rows: All rows, kept or not.
+        damaged: Runs whose series is not whole.
+        in_order: Whether the kept rows are in run order, and have their ids in this plan.
+    """
+
+    rows: int = 0
+    damaged: int = 0
+    in_order: bool = True
+
+
+def take_stock(
+    catalog: Catalog,
+    directory: Path,
+    manifest: Manifest,
+    plan: Plan,
+    *,
+    keep_faults: bool = True,
+    keep_timed_out: bool = False,
+) -> Stock:
+    """File the directory's runs under their ids in `plan`, which may have more replicates than `manifest`."""
+    source, stock = Source(directory), Stock()
+    origin, shard = catalog.add_source(source), catalog.shard
+    seen, last_id = np.zeros(len(catalog.origins), bool), -1
+    for stored in stored_runs(source, manifest):
+        chunk = stored.chunk
+        config_ids, reps = chunk.numbers("config_id"), chunk.numbers("rep")
+        planned = (config_ids >= 0) & (config_ids < plan.config_count) & (reps >= 0) & (reps < plan.replicates)
+        chunk.require(planned, "the plan has no such run")
+        run_ids = config_ids * plan.replicates + reps
+        chunk.require(chunk.run_keys() == plan.run_keys(plan.runs(run_ids)), "the run key is not that of this run")
+        chunk.require(
+            shard.holds(run_ids),
+            f"with {plan.replicates} replicates this run is not in shard {shard}. To add replicates, merge the shards"
+            " and resume the merged directory, or start new shards with --reuse",
+        )
+        positions = shard.positions(run_ids)
+        chunk.require(first_occurrences(positions) & ~seen[positions], "this run appears twice")
+        seen[positions] = True
+
+        timed_out = stored.status == Status.TIMED_OUT
+        wanted = np.where(timed_out, keep_timed_out, (stored.status < FIRST_FAILED_STATUS) | keep_faults)
+        kept = np.flatnonzero(wanted & stored.whole)
+        catalog.put(positions[kept], origin, stored, kept)
+        stock.rows += len(chunk)
+        stock.damaged += int((wanted & ~stored.whole).sum())
+        rising = (np.diff(run_ids, prepend=last_id) > 0).all()
+        stock.in_order &= bool(rising and (run_ids == chunk.numbers("run_id")).all())
+        last_id = run_ids[-1]
+    return stock
+
+
+def first_occurrences(values: np.ndarray) -> np.ndarray:
+    firsts = np.zeros(len(values), bool)
+    firsts[np.unique(values, return_index=True)[1]] = True
+    return firsts
+
+
+def cut_to(directory: Path, manifest: Manifest, places: np.ndarray) -> bool:
+    """If the runs at `places` are all that precedes the tables' torn or unwanted ends, cut those off.
+
+    Places of zero bytes are ignored. Returns False, and changes nothing, if the tables need rewriting instead.
+    """
+    sizes = {}
+    for name, columns, field in ((RUNS, runs_columns, "row"), (SERIES, series_columns, "series")):
+        path, lengths = directory / name, places[f"{field}_bytes"]
+        sizes[path] = len(header_of(columns(manifest))) + int(lengths.sum())
+        beyond = (places[field] >= sizes[path]).any()
+        if beyond or path.is_symlink() or not path.exists() or path.stat().st_size < sizes[path]:
+            return False
+        with path.open("rb") as file:
+            if not file.read(1).strip(b"\0"):  # a power cut left the header unwritten
+                return False
+    for path, size in sizes.items():
+        if path.stat().st_size > size:
+            os.truncate(path, size)
+    return True

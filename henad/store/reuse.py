@@ -1,0 +1,93 @@
+"""Takes runs from other directories. A run's key is its whole identity, so nothing else needs to match."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from henad.plan.plan import Plan
+from henad.plan.runs import FIRST_FAILED_STATUS
+from henad.store.catalog import Catalog
+from henad.store.differences import result_difference, seed_difference
+from henad.store.files import result_file_in
+from henad.store.manifest import Manifest, read_manifest
+from henad.store.reader import DamagedTable
+from henad.store.stored import Source, StoredRuns, stored_runs
+
+_KEYS_AT_ONCE = 1 << 15
+
+
+@dataclass
+class Offer:
+    """What one directory gives.
+
+    Attributes:
+        reason: Why it gives no runs, or none past some point.
+        mixed_digests: As its manifest has them.
+    """
+
+    directory: Path
+    runs: int = 0
+    reason: str | None = None
+    mixed_digests: Sequence[str] = ()
+
+
+def sound_runs(offer: Offer, source: Source, plan: Plan) -> Iterator[tuple[StoredRuns, np.ndarray]]:
+    """The source's runs that `plan` could use, as rows of each piece. Afterwards `offer` says why if it gave none."""
+    if offer.directory.is_dir() and not result_file_in(offer.directory):
+        offer.reason = "it holds no results"
+        return
+    manifest = read_manifest(offer.directory)
+    offer.reason = result_difference(manifest, plan.spec, plan.schema_hash, plan.digest)
+    if offer.reason:
+        return
+    offer.mixed_digests = manifest.extensions.mixed_digests if manifest.extensions else ()
+    sound = 0
+    try:
+        for stored in stored_runs(source, manifest):
+            rows = np.flatnonzero(stored.whole & (stored.status < FIRST_FAILED_STATUS))
+            sound += len(rows)
+            yield stored, rows
+    except DamagedTable as damage:
+        offer.reason = str(damage)
+    if not offer.runs and not offer.reason:
+        offer.reason = _why_none(manifest, plan) if sound else "it holds no run that is whole and did not fail"
+
+
+def _why_none(manifest: Manifest, plan: Plan) -> str | None:
+    spec = manifest.full_spec()
+    if difference := seed_difference(spec, plan.spec):
+        return difference
+    there, here = (plan.schema.values(settings.set) for settings in (spec, plan.spec))
+    varied = {factor.column for block in spec.block for factor in block.factors}
+    for param, theirs, ours in zip(plan.schema.params, there, here, strict=True):
+        if theirs != ours and param.id not in varied and not plan.varies(param.id):
+            return f"{param.id} is {param.text(theirs)} there and {param.text(ours)} here"
+    return None if plan.search else "none of its configs and replicates is still needed here"
+
+
+def reuse_runs(catalog: Catalog, plan: Plan, directories: Sequence[Path]) -> list[Offer]:
+    """Fill what the catalog lacks from the first directory that has it. Each directory is read once."""
+    positions = catalog.missing()
+    keys = np.empty(len(positions), np.uint64)
+    for first in range(0, len(positions), _KEYS_AT_ONCE):
+        piece = slice(first, first + _KEYS_AT_ONCE)
+        keys[piece] = plan.run_keys(plan.runs(catalog.shard.run_ids(positions[piece])))
+    positions = positions[np.argsort(keys)]
+    keys.sort()
+
+    offers = [Offer(directory) for directory in directories]
+    for offer in offers:
+        source = Source(offer.directory)
+        origin = catalog.add_source(source)
+        for stored, rows in sound_runs(offer, source, plan):
+            distinct_keys, firsts = np.unique(stored.chunk.run_keys()[rows], return_index=True)
+            # Equal configs share their keys, so one stored run may fill several positions.
+            starts, stops = (np.searchsorted(keys, distinct_keys, side=side) for side in ("left", "right"))
+            counts = stops - starts
+            matches = positions[np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())]
+            needed = catalog.origins[matches] == 0
+            catalog.put(matches[needed], origin, stored, np.repeat(rows[firsts], counts)[needed])
+            offer.runs += int(needed.sum())
+    return offers

@@ -1,0 +1,138 @@
+"""Finds each stored run's row and series, and checks that the series is whole."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from henad.errors import HenadError
+from henad.plan.measure import LAST_TICK
+from henad.plan.runs import FIRST_FAILED_STATUS
+from henad.store.files import RUNS, SERIES, table_path
+from henad.store.manifest import Manifest
+from henad.store.reader import Chunk, read_runs, read_series
+
+# Where a run's text lies in its source's two files.
+PLACE = np.dtype([("row", "i8"), ("row_bytes", "u4"), ("series", "i8"), ("series_bytes", "i8")])
+# Consecutive series rows of one run.
+_GROUP = np.dtype([(name, "i8") for name in ("run_id", "start", "end", "rows", "last_tick")])
+
+
+class Source:
+    """The two tables of a directory, as they are now."""
+
+    def __init__(self, directory: Path, runs: Path | None = None, series: Path | None = None) -> None:
+        self.directory = directory
+        self.runs, self.series = runs or table_path(directory, RUNS), series or table_path(directory, SERIES)
+        self._inodes = {path: path.stat().st_ino for path in (self.runs, self.series) if path.exists()}
+
+    def read(self, path: Path, starts: np.ndarray, lengths: np.ndarray) -> list[bytes]:
+        """Pieces of one of the tables. Neighbouring pieces are read together."""
+        if not lengths.any():
+            return [b""] * len(starts)
+        ends = starts + lengths
+        breaks = [0, *(np.flatnonzero(starts[1:] != ends[:-1]) + 1).tolist(), len(starts)]
+        start_list, end_list = starts.tolist(), ends.tolist()
+        pieces: list[bytes] = []
+        with path.open("rb", buffering=0) as file:
+            for first, stop in zip(breaks, breaks[1:], strict=False):
+                offset, size = start_list[first], end_list[stop - 1] - start_list[first]
+                content = _read_at(file.fileno(), offset, size)
+                if len(content) < size or os.fstat(file.fileno()).st_ino != self._inodes.get(path):
+                    raise HenadError(f"'{path}' changed while it was being read; try again")
+                pieces += (content[start_list[i] - offset : end_list[i] - offset] for i in range(first, stop))
+        return pieces
+
+
+def _read_at(descriptor: int, offset: int, size: int, most: int = 1 << 30) -> bytes:
+    return b"".join(os.pread(descriptor, min(most, size - done), offset + done) for done in range(0, size, most))
+
+
+@dataclass(frozen=True)
+class StoredRuns:
+    """Consecutive rows of `runs.csv`. A run is `whole` if its series has every row that it should."""
+
+    chunk: Chunk
+    status: np.ndarray
+    places: np.ndarray
+    whole: np.ndarray
+
+
+def stored_runs(source: Source, manifest: Manifest) -> Iterator[StoredRuns]:
+    """Both tables are read once, side by side. Series are held in memory only while they lack their run."""
+    cadence = _Cadence(manifest)
+    series = _series_groups(source, manifest)
+    held = np.zeros(0, _GROUP)
+    for chunk in read_runs(source.directory, manifest, source.runs):
+        run_ids, ticks, status = chunk.numbers("run_id"), chunk.numbers("ticks"), chunk.statuses()
+        least_tick = cadence.least_last_tick(ticks, failed=status >= FIRST_FAILED_STATUS)
+        # A failed run may have no series, so wait for the last run that must have one, or for one from further on.
+        missing, pieces = np.setdiff1d(run_ids[least_tick >= 0], held["run_id"]), [held]
+        while (len(missing) or pieces[-1]["run_id"].max(initial=-1) < run_ids.max()) and (
+            groups := next(series, None)
+        ) is not None:
+            pieces.append(groups)
+            missing = np.setdiff1d(missing, groups["run_id"])
+        held = np.concatenate(pieces)
+        groups, used = _groups_of(run_ids, held)
+        held = np.delete(held, used)
+
+        places = np.zeros(len(chunk), PLACE)
+        places["row"], places["row_bytes"] = chunk.bounds[:-1], np.diff(chunk.bounds)
+        places["series"], places["series_bytes"] = groups["start"], groups["end"] - groups["start"]
+        last_tick = groups["last_tick"]
+        on_cadence = (least_tick <= last_tick) & (last_tick <= ticks) & (groups["rows"] == cadence.rows(last_tick))
+        yield StoredRuns(chunk, status, places, np.where(groups["rows"] > 0, on_cadence, least_tick < 0))
+    for _ in series:  # damage is reported wherever it is
+        pass
+
+
+class _Cadence:
+    def __init__(self, manifest: Manifest) -> None:
+        spec = manifest.full_spec()
+        series_every = spec.measure.stats_every if spec.measure.series_every is None else spec.measure.series_every
+        limited = (min(ticks, LAST_TICK) for ticks in (spec.run.warmup, spec.measure.stats_every, series_every))
+        self._warmup, self._stats_every, self._series_every = limited
+
+    def least_last_tick(self, ticks: np.ndarray, failed: np.ndarray) -> np.ndarray:
+        """The tick that a run's series must reach, or -1 if it may be empty. A run can fail before a sample is in."""
+        if not self._series_every:
+            return np.full(len(ticks), -1)
+        sampled_before = ticks - 1 - (ticks - 1 - self._warmup) % self._stats_every
+        return np.where(failed, np.where(ticks > self._warmup, sampled_before, -1), ticks)
+
+    def rows(self, last_ticks: np.ndarray) -> np.ndarray:
+        return 1 - (self._warmup - last_ticks) // max(self._series_every, 1)
+
+
+def _groups_of(run_ids: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each run's group, empty if it has none, and the indices of the groups that were used."""
+    found = np.zeros(len(run_ids), _GROUP)
+    if not len(groups):
+        return found, np.zeros(0, np.int64)
+    order = np.argsort(groups["run_id"], kind="stable")
+    indices = order[np.searchsorted(groups["run_id"][order], run_ids, side="right") - 1]
+    matched = groups["run_id"][indices] == run_ids
+    found[matched] = groups[indices[matched]]
+    return found, indices[matched]
+
+
+def _series_groups(source: Source, manifest: Manifest) -> Iterator[np.ndarray]:
+    unfinished = np.zeros(0, _GROUP)
+    for chunk in read_series(source.directory, manifest, source.series):
+        run_ids, ticks = chunk.numbers(0), chunk.numbers(1)
+        firsts = np.append(0, np.flatnonzero((np.diff(run_ids) != 0) | (np.diff(ticks) <= 0)) + 1)
+        stops = np.append(firsts[1:], len(chunk))
+        groups = np.zeros(len(firsts), _GROUP)
+        groups["run_id"], groups["rows"], groups["last_tick"] = run_ids[firsts], stops - firsts, ticks[stops - 1]
+        groups["start"], groups["end"] = chunk.bounds[firsts], chunk.bounds[stops]
+        if len(unfinished) and unfinished["run_id"][0] == run_ids[0] and unfinished["last_tick"][0] < ticks[0]:
+            groups["start"][0] = unfinished["start"][0]
+            groups["rows"][0] += unfinished["rows"][0]
+        else:
+            groups = np.concatenate([unfinished, groups])
+        unfinished = groups[-1:]
+        yield groups[:-1]
+    yield unfinished
