@@ -1,10 +1,56 @@
 """The two commands: `henad-cli`, with Henad's flags, and `henad`, with subcommands for a study."""
 
+from __future__ import annotations
+
+import os
 import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from henad.version import __version__
+
+if TYPE_CHECKING:
+    from henad.model.base import Model
+    from henad.model.sets import ModelSet
+
+
+def run(
+    models: ModelSet | Iterable[type[Model]] | None = None,
+    arguments: Sequence[str] | None = None,
+    *,
+    name: str = "henad-cli",
+    version: str = __version__,
+    about: str = "Benchmark agent-based models, and run sweeps and searches over them.",
+) -> int:
+    """Run the whole command line of `henad-cli` over a set of models, and return its exit status.
+
+    Args:
+        models: The models to offer. By default, the built-in ones and those of installed packages.
+        arguments: The arguments after the program's name. By default, those of this process.
+        name: The command's name in its help and version text, and the host's name in a manifest.
+        version: The host's version.
+        about: The first line of the help text.
+    """
+    from henad.cli.exit import exit_status
+    from henad.cli.flags import Host, command_for
+
+    arguments = sys.argv[1:] if arguments is None else arguments
+    return exit_status(command_for(Host(models, name, version, about, arguments)), arguments, name)
+
+
+def henad_cli_main() -> None:
+    _limit_library_threads()
+    sys.exit(run())
 
 
 def henad_main() -> None:
     from henad.cli.exit import exit_status
     from henad.cli.subcommands import henad
 
+    _limit_library_threads()
     sys.exit(exit_status(henad, sys.argv[1:], "henad"))
+
+
+def _limit_library_threads() -> None:
+    # Lanes use every core. OpenBLAS's own threads would only spin, and cost time and memory to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,27 +1,42 @@
-"""Exit statuses, and errors as one message."""
+"""How a command ends: its exit status, errors as one message, and signals."""
 
 import contextlib
+import logging
 import os
-from collections.abc import Sequence
-from typing import Any
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from types import FrameType
 
 import click
 
 from henad.errors import HenadError
 
 OK, ERROR, USAGE, SOME_RUNS_NOT_OK = range(4)
-INTERRUPTED = 130
 
 
-def exit_status(command: click.Command, arguments: Sequence[str], name: str, host: Any = None) -> int:
+class Interrupted(KeyboardInterrupt):
+    """By SIGINT or SIGTERM. The exit status follows the shell's convention."""
+
+    def __init__(self, number: int) -> None:
+        self.status = 128 + number
+
+
+def exit_status(command: click.Command, arguments: Sequence[str], name: str) -> int:
     """Run `command`, whose function returns its status or None."""
     try:
-        return int(command.main(list(arguments), name, standalone_mode=False, obj=host) or OK)
+        with _messages_on_stderr(), on_signal(_interrupt), command.make_context(name, list(arguments)) as context:
+            return int(command.invoke(context) or OK)
+    except click.exceptions.Exit as done:
+        return done.exit_code
     except click.ClickException as error:
         error.show()
         return error.exit_code
-    except click.Abort:
-        return INTERRUPTED
+    except KeyboardInterrupt as interrupt:
+        return getattr(interrupt, "status", 128 + signal.SIGINT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again as it exits
+        return ERROR
     except (HenadError, OSError, MemoryError) as error:
         with contextlib.suppress(OSError):
             click.echo(f"Error: {_message(error)}", err=True)
@@ -34,3 +49,52 @@ def _message(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"'{os.fsdecode(error.filename)}': {error.strerror}" if error.filename else error.strerror
     return str(error)
+
+
+def _interrupt(number: int) -> None:
+    raise Interrupted(number)
+
+
+@contextlib.contextmanager
+def on_signal(handle: Callable[[int], None]) -> Iterator[None]:
+    """Call `handle` on SIGINT and SIGTERM."""
+
+    def handler(number: int, _frame: FrameType | None) -> None:
+        handle(number)
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    before = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, previous in before.items():
+            signal.signal(number, previous)
+
+
+class _Messages(logging.Handler):
+    """Prints each of the library's warnings once, and says once that it is compiling."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        compiling = record.name == "henad.compile"
+        line = "note: compiling, which later runs will not need" if compiling else f"warning: {record.getMessage()}"
+        if line not in self._seen and (compiling or record.levelno >= logging.WARNING):
+            self._seen.add(line)
+            click.echo(line, err=True)
+
+
+@contextlib.contextmanager
+def _messages_on_stderr() -> Iterator[None]:
+    logger, handler = logging.getLogger("henad"), _Messages()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

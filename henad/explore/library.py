@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from henad.explore.events import Ended, Listener
+from henad.explore.models import available_models
 from henad.explore.request import Request
 from henad.model.base import Model
 from henad.model.sets import ModelSet
@@ -14,16 +15,6 @@ from henad.plan.spec import Spec
 from henad.plan.spec_file import SpecSource, read_spec
 
 StrPath = str | os.PathLike[str]
-
-
-def available_models(files: Iterable[StrPath] = (), offered: ModelSet | None = None) -> ModelSet:
-    """The models in `files`, beside those `offered`: by default the built-in ones and those of installed packages."""
-    from henad.model.loading import installed_models, load_models
-    from henad.models import built_in_models
-
-    models = built_in_models() | installed_models() if offered is None else offered
-    distinct = dict.fromkeys(Path(file).resolve() for file in files)
-    return models | load_models(*distinct) if distinct else models
 
 
 def run_study(request: Request) -> Ended:

@@ -34,7 +34,9 @@ def described(schema: Schema) -> dict[str, Any]:
 def execution(request: Request, layout: Layout) -> records.ExecutionRecord:
     resources = request.resources
     budgets = {"memory_budget": resources.memory, "gpu_memory_budget": resources.gpu_memory}
-    return records.ExecutionRecord(request.model.backend, str(resources.concurrent or "auto"), **vars(layout), **budgets)
+    return records.ExecutionRecord(
+        request.model.backend, str(resources.concurrent or "auto"), **vars(layout), **budgets
+    )
 
 
 def new_manifest(request: Request, plan: Plan) -> Manifest:
@@ -49,7 +51,9 @@ def new_manifest(request: Request, plan: Plan) -> Manifest:
         mode="search" if plan.search else "sweep",
         status="running",
         engine=engine,
-        model=records.ModelRecord(schema.id, schema.name, schema.backend, hex_text(plan.schema_hash), described(schema)),
+        model=records.ModelRecord(
+            schema.id, schema.name, schema.backend, hex_text(plan.schema_hash), described(schema)
+        ),
         spec=tables,
         spec_source=msgspec.structs.replace(request.source, path=path and printable(path)),
         argv=[printable(argument) for argument in request.argv],
@@ -67,7 +71,9 @@ def new_manifest(request: Request, plan: Plan) -> Manifest:
         execution=execution(request, Layout()),
         runtime=runtime(request.resources, {}),
         timestamps=records.Timestamps(started_ms, started),
-        sessions=[records.Session(started, engine.commit, 0, 0, engine, request.host or engine, model_build(request.model))],
+        sessions=[
+            records.Session(started, engine.commit, 0, 0, engine, request.host or engine, model_build(request.model))
+        ],
         search=_search_record(plan),
         extensions=extensions,
     )

@@ -116,7 +116,9 @@ class _Search:
         keys = self._plan.run_keys(runs)
         if (differs := own["key"] != keys[: len(own)]).any():
             run_id = first + differs.argmax()
-            raise HenadError(f"cannot resume '{self._session.out}': run {run_id} in {RUNS} is not the one that the search asks for")
+            raise HenadError(
+                f"cannot resume '{self._session.out}': run {run_id} in {RUNS} is not the one that the search asks for"
+            )
         # A run that timed out would not end on the same tick again, so it keeps what rows it has.
         damaged = np.flatnonzero(~own["whole"] & (own["status"] != Status.TIMED_OUT))
         if len(damaged):
@@ -132,7 +134,9 @@ class _Search:
         within = np.tile(np.arange(replicates), len(candidates))
         configs, reps = configs_of(self._plan, candidates), offsets + within
         columns = (np.repeat(column, replicates, axis=0) for column in (configs.values, configs.action_ticks))
-        return Runs(ids * replicates + within, ids, np.zeros_like(ids), reps, self._plan.seeds(subjects, reps), *columns)
+        return Runs(
+            ids * replicates + within, ids, np.zeros_like(ids), reps, self._plan.seeds(subjects, reps), *columns
+        )
 
     def _tell(self, batch: _Batch) -> BatchTold:
         values = batch.stored["values"].reshape(len(batch.candidates), self._plan.replicates, -1)

@@ -19,7 +19,9 @@ from henad.store.rows import config_cells
 from henad.text import csv_line, number_text
 
 Cells = Iterable[float | bool | str | None]
-_EVALUATION_HEAD = "candidate_id,batch,origin,first_parent_id,second_parent_id,reevaluated_id,replicate_offset,replicates"
+_EVALUATION_HEAD = (
+    "candidate_id,batch,origin,first_parent_id,second_parent_id,reevaluated_id,replicate_offset,replicates"
+)
 
 
 def configs_of(plan: Plan, candidates: Sequence[Candidate]) -> Configs:
@@ -82,7 +84,15 @@ class SearchTables(ABC):
         method, standing = self._method, self._standing
         standing.evaluations, standing.batch_count = method.evaluations, method.batches
         heads = (
-            (one.id, one.batch, one.origin, *(*one.parents, None, None)[:2], one.reevaluated, one.replicate_offset, method.replicates)
+            (
+                one.id,
+                one.batch,
+                one.origin,
+                *(*one.parents, None, None)[:2],
+                one.reevaluated,
+                one.replicate_offset,
+                method.replicates,
+            )
             for one in batch
         )
         failed = (~np.isfinite(values)).any(axis=2).sum(axis=1).tolist()
@@ -141,7 +151,9 @@ class _OptimiserTables(SearchTables):
     def _last_table(self) -> tuple[str, bytes]:
         ranked = [self._method.candidates[id] for id in self._method.ranking()]
         scores = ((self._method.scores[candidate.id], candidate.batch) for candidate in ranked)
-        header = self._header("rank,candidate_id", "pooled_objective,pooled_replicates,pooled_failed,evaluations,first_batch")
+        header = self._header(
+            "rank,candidate_id", "pooled_objective,pooled_replicates,pooled_failed,evaluations,first_batch"
+        )
         return BEST, header + self._rows(
             ranked,
             ((rank, candidate.id) for rank, candidate in enumerate(ranked, 1)),

@@ -89,7 +89,9 @@ class Session:
     def _spec_with_stored_points(self) -> Spec:
         """Sobol points that were drawn before are used again, since another version of SALib may draw others."""
         spec = copy.deepcopy(self.request.spec)
-        undrawn = {number: block for number, block in enumerate(spec.block) if block.design == "sobol" and not block.table_text}
+        undrawn = {
+            number: block for number, block in enumerate(spec.block) if block.design == "sobol" and not block.table_text
+        }
         if undrawn:
             sources = (read_manifest(source) for source in self.request.reuse if (source / MANIFEST).exists())
             for manifest in filter(None, (self.previous, *sources)):
@@ -116,13 +118,17 @@ class Session:
         elif previous.shard != manifest.shard:
             difference = f"it holds shard {previous.shard}, not {manifest.shard}"
         elif previous.plan.replicates > plan.replicates:
-            difference = f"it has {previous.plan.replicates} replicates, and a resume cannot go down to {plan.replicates}"
+            difference = (
+                f"it has {previous.plan.replicates} replicates, and a resume cannot go down to {plan.replicates}"
+            )
         if difference:
             raise HenadError(f"cannot resume '{self.out}': {difference}")
 
     def open_executor(self, runs_at_once: int) -> None:
         workload = workload_of(self.request.model, self._build, self.plan, runs_at_once, self.request.resources)
-        self._executor = self._resources.enter_context(open_executor(workload, self.request.resources, self.request.cancel))
+        self._executor = self._resources.enter_context(
+            open_executor(workload, self.request.resources, self.request.cancel)
+        )
         self.manifest.execution = records.execution(self.request, self._executor.layout)
         self.manifest.runtime = records.runtime(self.request.resources, self._executor.device())
 
@@ -157,7 +163,9 @@ class Session:
     def announce(self, offers: list[Offer], damaged: int) -> None:
         request, emit = self.request, self.request.listener
         layout = self._executor.layout if self._executor else Layout()
-        planned = Planned(self.plan, request.shard, request.resume, request.dry_run, self.skipped, self.pending, layout, offers)
+        planned = Planned(
+            self.plan, request.shard, request.resume, request.dry_run, self.skipped, self.pending, layout, offers
+        )
         emit(planned)
         if planned.series_rows > _MANY_SERIES_ROWS:
             setting = "series_every" if request.source.toml else "--series-every"
@@ -219,7 +227,9 @@ class Session:
         now = time.monotonic()
         if now - self._progress_at >= 1:
             self._progress_at = now
-            self.request.listener(Progress(self.done, self.pending, self.skipped, self.failed, now - self._stepping_since))
+            self.request.listener(
+                Progress(self.done, self.pending, self.skipped, self.failed, now - self._stepping_since)
+            )
 
     def end_dry_run(self) -> Ended:
         return self._ended("planned", Results(), None)
@@ -227,13 +237,17 @@ class Session:
     def end(self, results: Results, *, complete: bool) -> Ended:
         session = self.manifest.sessions[-1]
         session.skipped, session.ran = self.skipped, results.rows - self.skipped
-        directory.finish(self.out, self.manifest, "complete" if complete else "incomplete" if self.lost else "aborted", results)
+        directory.finish(
+            self.out, self.manifest, "complete" if complete else "incomplete" if self.lost else "aborted", results
+        )
         ended = self._ended("complete" if complete else "device_lost" if self.lost else "aborted", results, self.out)
         if self.lost and not complete:
             raise self.lost
         return ended
 
-    def _ended(self, end: Literal["planned", "complete", "aborted", "device_lost"], results: Results, out: Path | None) -> Ended:
+    def _ended(
+        self, end: Literal["planned", "complete", "aborted", "device_lost"], results: Results, out: Path | None
+    ) -> Ended:
         ended = Ended(end, results, self.skipped, time.monotonic() - self._started, out, self.manifest.search)
         self.request.listener(ended)
         return ended

@@ -78,7 +78,9 @@ def _deal_one(request: Request, plan: Plan, share: Catalog, offers: Sequence[Off
         if not taken.any():
             return
         session.skipped = catalog.held()
-        given = [dataclasses.replace(offer, runs=runs) for offer, runs in zip(offers, taken.tolist(), strict=True) if runs]
+        given = [
+            dataclasses.replace(offer, runs=runs) for offer, runs in zip(offers, taken.tolist(), strict=True) if runs
+        ]
         session.take_over(stock.rows, given)
         with session.writing():
             _lay_out(session, catalog, in_place=False)
@@ -89,7 +91,9 @@ def _own_runs(session: Session, catalog: Catalog) -> Stock:
     if session.previous is None:
         return Stock()
     session.settle()
-    return take_stock(catalog, session.out, session.previous, session.plan, keep_faults=not session.request.retry_failed)
+    return take_stock(
+        catalog, session.out, session.previous, session.plan, keep_faults=not session.request.retry_failed
+    )
 
 
 def _lay_out(session: Session, catalog: Catalog, *, in_place: bool) -> None:

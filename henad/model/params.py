@@ -93,10 +93,10 @@ class Number(Param):
 
     def checked(self, value: float, text: str) -> float:
         if not self.min <= value <= self.max:
-            raise HenadError(f"{text} is outside {self._bound_text(self.min)}..={self._bound_text(self.max)}")
+            raise HenadError(f"{text} is outside {self.bound_text(self.min)}..={self.bound_text(self.max)}")
         return value
 
-    def _bound_text(self, bound: float) -> str:
+    def bound_text(self, bound: float) -> str:
         return self.text(bound) if abs(bound) < 1e20 else f"{bound:.3g}"
 
     def text(self, value: float) -> str:

@@ -44,12 +44,6 @@ class Factor(Table):
         """The target, as the tables head it."""
         return f"action.{self.action}" if self.param is None else self.param
 
-    @staticmethod
-    def of(column: str, **levels: Any) -> "Factor":
-        if column.startswith("action."):
-            return Factor(action=column.removeprefix("action."), **levels)
-        return Factor(param=column, **levels)
-
 
 class Block(Table):
     design: Literal["factorial", "zip", "random", "lhs", "table", "sobol"] = "factorial"

@@ -13,7 +13,7 @@ from henad.errors import HenadError, about, unknown
 from henad.plan.fnv import fnv1a
 from henad.plan.observations import read_observations
 from henad.plan.spec import Spec
-from henad.text import hex_text
+from henad.text import hex_text, printable
 
 MOST_FILE_BYTES = 64 * 2**20
 
@@ -32,7 +32,7 @@ class SpecSource(msgspec.Struct):
 
     def read_table(self, path: Path, as_written: str) -> str:
         content = _read(path)
-        self.tables.append(TableSource(as_written, hex_text(fnv1a(content))))
+        self.tables.append(TableSource(printable(as_written), hex_text(fnv1a(content))))
         return _decoded(content, path)
 
 

@@ -75,7 +75,9 @@ class Method(ABC):
         """`values[candidate, replicate, watched column]`, for the batch last asked for. NaN is a failed replicate."""
         expected = (len(self._asked), self.replicates, len(self.search.watched))
         if not self._asked or np.shape(values) != expected:
-            raise HenadError(f"expected the values of the batch last asked for, shaped {expected}, not {np.shape(values)}")
+            raise HenadError(
+                f"expected the values of the batch last asked for, shaped {expected}, not {np.shape(values)}"
+            )
         batch, self._asked = self._asked, []
         self._learn(batch, np.asarray(values, np.float64))
         self.batches += 1

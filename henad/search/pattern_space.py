@@ -75,13 +75,17 @@ class PatternSpace(Method):
     def _propose(self, count: int) -> list[Candidate]:
         initial_left = self._initial - len(self.candidates)
         if initial_left > 0 or not self.filled:
-            return [Candidate(self._breeder.random(), "random") for _ in range(min(count, max(initial_left, 0) or count))]
+            return [
+                Candidate(self._breeder.random(), "random") for _ in range(min(count, max(initial_left, 0) or count))
+            ]
         return [self._child() for _ in range(count)]
 
     def _child(self) -> Candidate:
         entries = [self.archive[self.filled[self._breeder.generator.index(len(self.filled))]] for _ in range(2)]
         parent = self.candidates[min(entries, key=lambda entry: entry.hits).exemplar]
-        return Candidate(self._breeder.mutated(parent.genome, 1.0, self._settings.mutation_scale), "mutation", (parent.id,))
+        return Candidate(
+            self._breeder.mutated(parent.genome, 1.0, self._settings.mutation_scale), "mutation", (parent.id,)
+        )
 
     def _learn(self, batch: list[Candidate], values: np.ndarray) -> None:
         for axes in values.transpose(0, 2, 1).tolist():

@@ -70,7 +70,9 @@ def settle_sessions(manifest: Manifest, rows: int) -> None:
 
 def recorded_builds(manifest: Manifest, role: Role) -> list[BuildRecord]:
     """The distinct builds of the sessions that wrote runs."""
-    builds = (session.engine if role == "engine" else session.model_source for session in manifest.sessions if session.ran)
+    builds = (
+        session.engine if role == "engine" else session.model_source for session in manifest.sessions if session.ran
+    )
     return _distinct(build for build in builds if build)
 
 

@@ -24,7 +24,9 @@ def inside(folder: Path, name: str) -> Path:
     return folder.joinpath(*parts)
 
 
-def input_files(directory: Path, manifest: Manifest, spec: Spec, model_files: dict[str, bytes], digest: str | None) -> dict[Path, bytes]:
+def input_files(
+    directory: Path, manifest: Manifest, spec: Spec, model_files: dict[str, bytes], digest: str | None
+) -> dict[Path, bytes]:
     files = {inside(model_folder(directory, manifest, digest), name): content for name, content in model_files.items()}
     for block in spec.block:
         if block.design == "sobol":

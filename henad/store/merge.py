@@ -43,7 +43,9 @@ def merge(directories: Sequence[Path], out: Path) -> Merged:
     for directory, _ in shards:
         require_idle(directory)
     merged = _merged_manifest([manifest for _, manifest in shards], directories)
-    copies = inputs.input_files(out, merged, merged.full_spec(), inputs.stored_model_files(lowest_directory, lowest), None)
+    copies = inputs.input_files(
+        out, merged, merged.full_spec(), inputs.stored_model_files(lowest_directory, lowest), None
+    )
     inputs.require_free(copies)
 
     missing = catalog.missing()

@@ -14,7 +14,14 @@ from henad.store.stored import PLACE, Source, StoredRuns, stored_runs
 
 def _dtype(watched: Sequence[str]) -> np.dtype:
     return np.dtype(
-        [("key", "u8"), ("origin", "i4"), ("place", PLACE), ("status", "u1"), ("whole", "?"), ("values", "f8", (len(watched),))]
+        [
+            ("key", "u8"),
+            ("origin", "i4"),
+            ("place", PLACE),
+            ("status", "u1"),
+            ("whole", "?"),
+            ("values", "f8", (len(watched),)),
+        ]
     )
 
 
@@ -33,7 +40,9 @@ def own_runs(directory: Path | None, manifest: Manifest | None, watched: Sequenc
     pieces, count = [np.zeros(0, _dtype(watched))], 0
     for stored in stored_runs(Source(directory), manifest) if directory and manifest else ():
         expected = np.arange(count, count + len(stored.chunk))
-        stored.chunk.require(stored.chunk.numbers("run_id") == expected, "a search's runs must be in order, with no gap")
+        stored.chunk.require(
+            stored.chunk.numbers("run_id") == expected, "a search's runs must be in order, with no gap"
+        )
         pieces.append(_entries(stored, 1, watched))
         count += len(stored.chunk)
     return np.concatenate(pieces)

@@ -1,0 +1,75 @@
+"""The spec that a command line describes."""
+
+import itertools
+import os
+from typing import Any
+
+from henad.cli.flags import Flags
+from henad.errors import HenadError
+from henad.plan.spec import Spec
+from henad.plan.spec_file import SpecSource, read_spec
+
+
+def spec_of(flags: Flags) -> tuple[Spec, SpecSource]:
+    if flags.spec:
+        spec, source = read_spec(flags.spec)
+        if flags.model not in (None, spec.model):
+            raise HenadError(f"model '{flags.model}' does not match the spec's model '{spec.model}'")
+    else:
+        source = SpecSource()
+        spec = Spec.from_dict(_tables(flags, source))
+    spec.models = [*map(os.fspath, flags.models), *spec.models]
+    for key, value in _given(concurrent=flags.concurrent, memory=flags.memory, gpu_memory=flags.gpu_memory).items():
+        setattr(spec.execution, key, value)
+    return spec, source
+
+
+def _given(**keys: Any) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value is not None}
+
+
+def _tables(flags: Flags, source: SpecSource) -> dict[str, Any]:
+    return {
+        "model": flags.model,
+        "set": dict(flags.set),
+        "run": _given(
+            steps=flags.steps,
+            warmup=flags.warmup,
+            replicates=flags.reps,
+            stop=flags.stop and {"condition": flags.stop},
+            timeout_s=flags.timeout,
+        ),
+        "measure": _given(
+            stats_every=flags.stats_every,
+            series_every=flags.series_every,
+            default_reducers=not flags.no_default_reducers,
+            reducers=[{"column": column, "kinds": [kind]} for column, kind in flags.reduce],
+        ),
+        "seeds": _given(
+            root=flags.seed, scheme="independent" if flags.independent_seeds else None, streams=flags.streams
+        ),
+        "action": _actions(flags),
+        "block": _blocks(flags, source),
+    }
+
+
+def _actions(flags: Flags) -> list[dict[str, Any]]:
+    actions: dict[str, dict[str, Any]] = {}
+    for id, tick in flags.act:
+        names = itertools.chain([id], (f"{id}_{number}" for number in itertools.count(2)))
+        name = next(name for name in names if name not in actions)
+        actions[name] = {"id": id, "name": name, "tick": tick}
+    return list(actions.values())
+
+
+def _blocks(flags: Flags, source: SpecSource) -> list[dict[str, Any]]:
+    if flags.design:
+        return [{"design": "table", "table_text": source.read_table(flags.design, os.fspath(flags.design))}]
+    factors = [
+        {"action": target.removeprefix("action."), **levels}
+        if target.startswith("action.")
+        else {"param": target, **levels}
+        for target, levels in flags.vary
+    ]
+    design, samples = flags.sample or ("zip" if flags.zip else "factorial", None)
+    return [_given(design=design, factors=factors, samples=samples, design_seed=flags.design_seed)] if factors else []

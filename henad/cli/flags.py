@@ -1,0 +1,203 @@
+"""The flags of `henad-cli`, and which of them go together."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from henad.cli import values
+from henad.text import parse_whole
+
+if TYPE_CHECKING:
+    from henad.model.base import Model
+    from henad.model.sets import ModelSet
+
+
+@dataclass(frozen=True)
+class Host:
+    """The program that offers the command line."""
+
+    models: ModelSet | Iterable[type[Model]] | None
+    name: str
+    version: str
+    about: str
+    arguments: Sequence[str]
+
+
+class Flags(SimpleNamespace):
+    """Each flag's value, under its name with underscores. One that is not given is None, False or empty."""
+
+
+def _switch(name: str, help: str) -> click.Option:
+    return click.Option([name], is_flag=True, default=False, help=help)
+
+
+def _value(name: str, metavar: str, parse: Callable[[str], Any], help: str, *, repeats: bool = False) -> click.Option:
+    return click.Option([name], metavar=metavar, type=values.Parsed(parse), help=help, multiple=repeats)
+
+
+def _path(text: str) -> Path:
+    if not text:
+        raise click.BadParameter("the path is empty")
+    return Path(text)
+
+
+# fmt: off
+_GENERAL = [
+    _switch("--list", "List the models."),
+    _switch("--params", "Describe the model's parameters."),
+    _switch("--info", "Describe this machine and its GPU."),
+    _switch("--json", "Write JSON lines to stdout."),
+    _value("--models", "FILE", _path, "Load the models of a Python file. Repeatable.", repeats=True),
+    _value("--set", "ID=VALUE", values.setting, "Fix a parameter. Repeatable.", repeats=True),
+    _value("--act", "ID@TICK", values.scheduled_action, "Fire an action at a tick. Repeatable.", repeats=True),
+    _value("--steps", "N", parse_whole, "Steps of each run. [1000]"),
+    _value("--warmup", "N", parse_whole, "Steps before those, neither timed nor sampled. [0]"),
+    _value("--reps", "N", values.positive, "Timed runs, or replicates of each config. [1]"),
+    _value("--seed", "SEED", parse_whole, "The first run's seed, or a sweep's root seed."),
+    click.Option(["--streams"], type=click.Choice(["keyed", "henad-0.3"]), metavar="NAME",
+                 help="Random streams: keyed, or henad-0.3 for Henad's own numbers. [keyed]"),
+    _value("--stats-every", "N", parse_whole, "Ticks between samples. [1]"),
+    _value("--threads", "N", parse_whole, "CPU threads. [0: one per CPU]"),
+    _value("--gpu-adapter", "NAME|INDEX", str, "The GPU to use. [the one granted, or the first]"),
+    _switch("--require-gpu", "Refuse to run a GPU model on a software adapter."),
+    _switch("--no-jit", "Run the model's rule in Python, for a debugger."),
+    _switch("--plain-rule", "Run the model's rule even if it has a tuned kernel."),
+]
+_SINGLE_RUN = [
+    _value("--global-warmup", "N", parse_whole, "Steps on a throwaway state before a benchmark. [0]"),
+    _value("--export", "PATH", _path, "Write the last state of one run."),
+    _value("--export-stats", "PATH", _path, "Write the stats of one run as CSV."),
+]
+_STUDY = [
+    _value("--out", "DIR", _path, "Run a sweep or a search into this directory."),
+    _value("--spec", "FILE", _path, "Read the study from a TOML file."),
+    _switch("--dry-run", "Check and print the plan, and write nothing."),
+    _value("--vary", "ID=LEVELS", values.factor,
+           "Vary a parameter, or action.NAME, over a,b,c or min:max:step or all. Repeatable.", repeats=True),
+    _switch("--zip", "Pair the levels by position, in place of all combinations."),
+    _value("--sample", "lhs:N|random:N", values.sample, "Draw N configs from the levels."),
+    _value("--design-seed", "N", parse_whole, "The seed of those draws. [derived from --seed]"),
+    _value("--design", "FILE", _path, "Take one config from each row of a CSV file."),
+    _switch("--independent-seeds", "Give each run its own seed. By default, configs share seeds."),
+    _value("--series-every", "N", parse_whole, "Ticks between rows of series.csv; 0 for none. [--stats-every]"),
+    _value("--reduce", "COLUMN:KIND", values.reducer,
+           "Add a column: final, min, max, mean, argmin, argmax, first<=X or mean@A..B. Repeatable.", repeats=True),
+    _switch("--no-default-reducers", "Leave out each stat's final, min, max and mean."),
+    _value("--stop", "CONDITION", values.condition, "End a run once this holds, as in 'Infected <= 0'."),
+    _value("--timeout", "SECONDS", values.seconds, "End a run after this long."),
+    _value("--concurrent", "N|auto", values.concurrency, "Runs at a time. [auto]"),
+    _value("--memory", "BYTES", parse_whole, "The most memory for the runs that are live at once."),
+    _value("--gpu-memory", "BYTES", parse_whole, "The same, on a GPU."),
+    _value("--shard", "I/N", values.shard, "Run only the runs whose id modulo N is I."),
+    _switch("--resume", "Go on with the results in --out."),
+    _switch("--retry-failed", "With --resume, run failed runs again."),
+    _switch("--accept-changed-model", "With --resume, go on after a harmless edit to the model."),
+    _value("--reuse", "DIR...", _path, "Take finished runs from these directories.", repeats=True),
+    _value("--deal", "N", values.positive, "Only deal the runs of --reuse into the shards OUT/0 to OUT/N-1."),
+    _value("--merge", "DIR...", _path, "Join these shard directories into --out.", repeats=True),
+]
+# fmt: on
+
+_TAKES_SEVERAL = ("--merge", "--reuse")
+_ASKS_FOR_STUDY = ("--out", "--spec", "--dry-run")
+_CHANGES_RESULTS = (
+    *("--set", "--act", "--steps", "--warmup", "--reps", "--seed", "--streams", "--stats-every", "--vary", "--zip"),
+    *("--sample", "--design-seed", "--design", "--independent-seeds", "--series-every", "--stop", "--reduce"),
+    *("--no-default-reducers", "--timeout"),
+)
+# A flag, and those of which it needs one.
+_NEEDS = [
+    ("--merge", ("--out",)),
+    ("--spec", ("--out", "--dry-run", "--params")),
+    ("--resume", ("--out",)),
+    ("--retry-failed", ("--resume",)),
+    ("--accept-changed-model", ("--resume",)),
+    ("--zip", ("--vary",)),
+    ("--sample", ("--vary",)),
+    ("--design-seed", ("--sample",)),
+    ("--deal", ("--reuse",)),
+    ("--deal", ("--out",)),
+    *((option.opts[0], _ASKS_FOR_STUDY) for option in _STUDY),
+]
+# A flag, and those that cannot go with it.
+_EXCLUDES = [
+    ("--spec", _CHANGES_RESULTS),
+    ("--zip", ("--sample",)),
+    ("--design", ("--vary", "--zip", "--sample")),
+    ("--params", ("--out", "--dry-run")),
+    ("--deal", ("--shard", "--retry-failed", "--accept-changed-model")),
+    *((flag, _ASKS_FOR_STUDY) for flag in ("--list", "--export", "--export-stats", "--global-warmup")),
+]
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        args = _one_value_per_flag(args)
+        order = self.make_parser(ctx).parse_args(list(args))[2]
+        rest = super().parse_args(ctx, args)
+        given = Counter(option.opts[0] for option in order if isinstance(option, click.Option))
+        repeats = {option.opts[0] for option in order if option.multiple}
+        if problem := _usage_problem(given, repeats, has_model=ctx.params["model"] is not None):
+            raise click.UsageError(problem, ctx)
+        return rest
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        others = [option for option in self.get_params(ctx) if option not in (*_SINGLE_RUN, *_STUDY)]
+        for title, options in (("Options", others), ("One run", _SINGLE_RUN), ("Sweeps and searches", _STUDY)):
+            with formatter.section(title):
+                formatter.write_dl([record for option in options if (record := option.get_help_record(ctx))])
+
+
+def _one_value_per_flag(arguments: list[str]) -> list[str]:
+    """`--merge a b` as `--merge a --merge b`, since click has no flag with any number of values."""
+    spelled: list[str] = []
+    open_flag = None
+    for argument in arguments:
+        if argument.startswith("-"):
+            open_flag = argument if argument in _TAKES_SEVERAL else None
+        elif open_flag and spelled[-1] != open_flag:
+            spelled.append(open_flag)
+        spelled.append(argument)
+    return spelled
+
+
+def _usage_problem(given: Counter[str], repeats: set[str], *, has_model: bool) -> str | None:
+    for flag, count in given.items():
+        if count > 1 and flag not in repeats:
+            return f"{flag} is given more than once"
+    if "--merge" in given:
+        others = [flag for flag in given if flag not in ("--merge", "--out", "--json", "--threads")]
+        if others or has_model:
+            return f"--merge cannot be used with {others[0] if others else 'a model'}"
+    for flag, excluded in _EXCLUDES:
+        if flag in given and (clash := next((other for other in excluded if other in given), None)):
+            return f"{flag} cannot be used with {clash}"
+    for flag, needed in _NEEDS:
+        if flag in given and not any(other in given for other in needed):
+            return f"{flag} needs {' or '.join(needed)}"
+    if not has_model and not any(flag in given for flag in ("--list", "--info", "--spec", "--merge")):
+        return "name a MODEL (--list shows them), or give --spec"
+    return None
+
+
+def command_for(host: Host) -> click.Command:
+    def run(**given: Any) -> int:
+        from henad.cli.modes import run_mode
+
+        return run_mode(Flags(**given), host)
+
+    command = _Command(
+        host.name,
+        callback=run,
+        params=[click.Argument(["model"], required=False), *_GENERAL, *_SINGLE_RUN, *_STUDY],
+        help=f"{host.about}\n\nWithout --out, --spec or --dry-run, it times MODEL.",
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+    return click.version_option(host.version, "-V", "--version", message="%(prog)s %(version)s")(command)

@@ -1,0 +1,59 @@
+"""Picks what `henad-cli` does, from its flags. Each mode imports only what it needs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from henad.cli.exit import OK
+from henad.cli.flags import Flags, Host
+from henad.errors import HenadError
+
+if TYPE_CHECKING:
+    from henad.model.sets import ModelSet
+
+
+def run_mode(flags: Flags, host: Host) -> int:
+    if flags.merge:
+        from henad.cli.merging import run_merge
+
+        return run_merge(flags)
+
+    from henad.cli import describe
+    from henad.cli.flag_spec import spec_of
+
+    is_study = flags.out or flags.spec or flags.dry_run
+    if flags.info:
+        describe.print_info(flags)
+    if flags.list:
+        describe.print_models(_models(host, flags.models), flags)
+        return OK
+    if flags.model is None and not flags.spec:
+        if is_study or flags.params:
+            raise HenadError("name a model (--list shows them), or give --spec")
+        return OK
+
+    spec, source = spec_of(flags)
+    model = _models(host, spec.models).named(spec.model)
+    if flags.params:
+        describe.print_params(model.schema(), flags.json)
+        return OK
+    for id, value in flags.set:  # the spec has only the last value of each
+        model.schema().parse(id, value)
+    if is_study:
+        from henad.cli.study import run_study_mode
+
+        return run_study_mode(flags, host, spec, source, model)
+
+    from henad.cli.single import run_single
+
+    return run_single(flags, spec, model)
+
+
+def _models(host: Host, files: Iterable[str | os.PathLike[str]]) -> ModelSet:
+    from henad.explore.models import available_models
+    from henad.model.sets import ModelSet
+
+    offered = host.models if host.models is None or isinstance(host.models, ModelSet) else ModelSet(host.models)
+    return available_models(files, offered)

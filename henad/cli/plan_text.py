@@ -1,0 +1,85 @@
+"""A study's plan, for people."""
+
+from henad.cli.output import size
+from henad.engine.executor import Layout
+from henad.explore.events import Planned
+from henad.model.params import value_text
+from henad.plan.designs import Design
+from henad.plan.search import SearchPlan
+from henad.plan.spec import Axis, Factor
+from henad.store.reuse import Offer
+from henad.text import counted, number_text
+
+
+def plan_lines(planned: Planned) -> list[str]:
+    plan, search = planned.plan, planned.plan.search
+    runs = f"{counted(plan.replicates, 'replicate')} = {counted(plan.run_count, 'run')}"
+    model = f"{plan.schema.name} ({plan.schema.id})"
+    if search:
+        settings = search.settings
+        title = f"search of {model}: {settings.algorithm}, {counted(settings.max_evaluations, 'evaluation')} x {runs}"
+        items = _search_items(search)
+    else:
+        title = f"sweep of {model}: {counted(plan.config_count, 'config')} x {runs}"
+        items = [(f"block {number}", [_design_text(design)]) for number, design in enumerate(plan.designs)]
+    if planned.shard.count > 1:
+        items.append(("shard", [f"{planned.shard}, {counted(planned.shard.size(plan.run_count), 'run')}"]))
+    items.append(("reuse", [offer_text(offer) for offer in planned.offers]))
+    if planned.resume or planned.offers:
+        items.append(("resume", [f"{counted(planned.skipped, 'run')} skipped, {planned.pending} to run"]))
+    items += [
+        ("layout", [_layout_text(planned.layout)]),
+        ("memory", [f"{size(planned.layout.projected_bytes)} projected for concurrent runs"]),
+        ("series rows", [str(planned.series_rows)]),
+    ]
+    lines = (f"  {'' if row else label + ':':14}{text}" for label, texts in items for row, text in enumerate(texts))
+    return [title, *lines]
+
+
+def offer_text(offer: Offer) -> str:
+    return f"{counted(offer.runs, 'run')} from {offer.directory}{f': {offer.reason}' if offer.reason else ''}"
+
+
+def _design_text(design: Design) -> str:
+    seed = "" if design.seed is None else f", design seed {design.seed}"
+    return f"{design.name}, {counted(design.count, 'config')}{seed}"
+
+
+def _layout_text(layout: Layout) -> str:
+    if layout.gpu_tracks:
+        return f"{counted(layout.gpu_tracks, 'GPU run')} at a time"
+    if not layout.cpu_lanes:
+        return "nothing to run"
+    each = " each" if layout.cpu_lanes > 1 else ""
+    return f"{counted(layout.cpu_lanes, 'lane')} of {counted(layout.threads_per_lane, 'thread')}{each}"
+
+
+def _search_items(search: SearchPlan) -> list[tuple[str, list[str]]]:
+    settings, goal = search.settings, search.settings.objective
+    return [
+        ("batch size", [counted(settings.batch_size, "candidate")]),
+        ("objective", [f"{goal.goal} the {goal.aggregate} of {goal.column}"] if goal else []),
+        ("axes", axis_texts(search) or []),
+        ("search space", [factor_text(factor) for factor in settings.space]),
+        ("search seed", [str(search.seed)]),
+    ]
+
+
+def axis_texts(search: SearchPlan) -> list[str] | None:
+    pse = search.settings.pse
+    return [_axis_text(pse.x_axis), _axis_text(pse.y_axis)] if pse else None
+
+
+def _axis_text(axis: Axis) -> str:
+    if axis.min is None or axis.max is None:
+        return f"{axis.column}, automatic range, {counted(axis.cells, 'cell')}"
+    return f"{axis.column} from {number_text(axis.min)} to {number_text(axis.max)}, {counted(axis.cells, 'cell')}"
+
+
+def factor_text(factor: Factor) -> str:
+    if factor.values is not None:
+        return f"{factor.column} in {', '.join(map(value_text, factor.values))}"
+    if span := factor.range:
+        steps = "" if span.step is None else f" in steps of {number_text(span.step)}"
+        return f"{factor.column} from {number_text(span.min)} to {number_text(span.max)}{steps}"
+    return f"{factor.column}, every value"

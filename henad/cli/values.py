@@ -1,0 +1,95 @@
+"""The text of each flag's value. What is malformed is a usage error; what the model rejects is found later."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from henad.errors import HenadError
+from henad.text import parse_double, parse_whole
+
+
+class Parsed(click.ParamType):
+    def __init__(self, parse: Callable[[str], Any]) -> None:
+        self.name, self._parse = parse.__name__, parse
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value)
+        except HenadError as error:
+            self.fail(str(error), param, ctx)
+
+
+def positive(text: str) -> int:
+    if parse_whole(text) == 0:
+        raise HenadError("it must be at least 1")
+    return parse_whole(text)
+
+
+def _split(text: str, parts: tuple[str, str, str], form: str) -> tuple[str, str]:
+    before, separator, after = parts
+    if not separator:
+        raise HenadError(f"'{text}' is not of the form {form}")
+    return before, after
+
+
+def setting(text: str) -> tuple[str, str]:
+    return _split(text, text.partition("="), "ID=VALUE")
+
+
+def scheduled_action(text: str) -> tuple[str, int]:
+    id, tick = _split(text, text.rpartition("@"), "ID@TICK")
+    return id, parse_whole(tick)
+
+
+def factor(text: str) -> tuple[str, dict[str, Any]]:
+    """The target, and the levels as a spec's factor has them."""
+    target, levels = _split(text, text.partition("="), "ID=LEVELS")
+    levels = levels.strip()
+    if levels == "all":
+        return target, {"levels": "all"}
+    if ":" not in levels:
+        return target, {"values": [value.strip() for value in levels.split(",")]}
+    numbers = [parse_double(part.strip()) for part in levels.split(":")]
+    if len(numbers) > 3:
+        raise HenadError(f"'{levels}' is not a range min:max or min:max:step")
+    return target, {"range": dict(zip(("min", "max", "step"), numbers, strict=False))}
+
+
+def sample(text: str) -> tuple[str, int]:
+    design, count = _split(text, text.partition(":"), "lhs:N or random:N")
+    if design not in ("lhs", "random"):
+        raise HenadError(f"'{text}' is not of the form lhs:N or random:N")
+    return design, positive(count)
+
+
+def reducer(text: str) -> tuple[str, str]:
+    from henad.plan.reducers import parse_kind
+
+    column, kind = _split(text, text.rpartition(":"), "COLUMN:KIND")
+    return column, parse_kind(kind).name
+
+
+def condition(text: str) -> str:
+    from henad.plan.reducers import condition_text
+
+    return condition_text(text)
+
+
+def seconds(text: str) -> float:
+    value = parse_double(text)
+    if not (math.isfinite(value) and 0 <= value < 1.8e19):
+        raise HenadError(f"'{text}' is not a number of seconds")
+    return value
+
+
+def concurrency(text: str) -> int | str:
+    return text if text == "auto" else positive(text)
+
+
+def shard(text: str) -> tuple[int, int]:
+    index, count = (parse_whole(part.strip()) for part in _split(text, text.partition("/"), "I/N"))
+    if index >= count:
+        raise HenadError(f"there is no shard {index}/{count}: shards count from 0 to one less than their number")
+    return index, count
