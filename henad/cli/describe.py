@@ -58,7 +58,8 @@ def _details(param: Param) -> str:
     if isinstance(param, Number):
         values += f" min={param.bound_text(param.min)} max={param.bound_text(param.max)}"
     shown = " format=percent" if param.percent else ""
-    return f"{values} apply={'live' if param.live else 'reload'}{shown} label={json.dumps(param.label, ensure_ascii=False)}"
+    label = json.dumps(param.label, ensure_ascii=False)
+    return f"{values} apply={'live' if param.live else 'reload'}{shown} label={label}"
 
 
 def print_info(flags: Flags) -> None:

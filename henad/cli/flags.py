@@ -149,7 +149,7 @@ class _Command(click.Command):
         return rest
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        others = [option for option in self.get_params(ctx) if option not in (*_SINGLE_RUN, *_STUDY)]
+        others = [option for option in self.get_params(ctx)[1:] if option not in (*_SINGLE_RUN, *_STUDY)]
         for title, options in (("Options", others), ("One run", _SINGLE_RUN), ("Sweeps and searches", _STUDY)):
             with formatter.section(title):
                 formatter.write_dl([record for option in options if (record := option.get_help_record(ctx))])

@@ -126,4 +126,5 @@ def _standing_text(told: BatchTold) -> str:
     if standing.best_objective is None:
         return f"{evaluations}, no candidate with a finite objective"
     score = f"{standing.watched_columns[0]} {number_text(standing.best_objective)}"
-    return f"{evaluations}, best candidate {standing.best_candidate_id}: {score}, over {counted(told.best_replicates or 0, 'replicate')}"
+    replicates = counted(told.best_replicates or 0, "replicate")
+    return f"{evaluations}, best candidate {standing.best_candidate_id}: {score}, over {replicates}"

@@ -1,6 +1,7 @@
 """Runs a search: ask, compute or read back, tell."""
 
 import contextlib
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -154,7 +155,7 @@ class _Search:
             usable = int(np.count_nonzero(runs.run_ids == batch.runs.run_ids[rows[computed : computed + len(runs)]]))
             positions = rows[computed : computed + usable]
             breaks = [0, *(np.flatnonzero(np.diff(positions) > 1) + 1).tolist(), usable] if usable else []
-            for first, stop in zip(breaks, breaks[1:], strict=False):
+            for first, stop in itertools.pairwise(breaks):
                 self._copy_reused(batch, int(positions[first]), writer)
                 self._write_computed(batch, runs[first:stop], outcomes.part(first, stop), writer)
             computed += usable

@@ -31,6 +31,7 @@ from henad.store.writer import TableWriter
 from henad.text import counted, printable
 
 _MANY_SERIES_ROWS = 10_000_000
+_REUSE_HINT = "For a new directory that takes the runs which both share, use --reuse"
 _RESUME_HINT = ". Add --resume to go on with them, or choose another --out"
 
 
@@ -112,7 +113,7 @@ class Session:
         elif difference:
             pass
         elif _study_hash(previous) != _study_hash(manifest):
-            difference = f"{plan_difference(previous.full_spec(), plan.spec)}. For a new directory that takes the runs which both share, use --reuse"
+            difference = f"{plan_difference(previous.full_spec(), plan.spec)}. {_REUSE_HINT}"
         elif previous.columns != manifest.columns:
             difference = "its columns differ"
         elif previous.shard != manifest.shard:

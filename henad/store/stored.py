@@ -1,5 +1,6 @@
 """Finds each stored run's row and series, and checks that the series is whole."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -37,7 +38,7 @@ class Source:
         start_list, end_list = starts.tolist(), ends.tolist()
         pieces: list[bytes] = []
         with path.open("rb", buffering=0) as file:
-            for first, stop in zip(breaks, breaks[1:], strict=False):
+            for first, stop in itertools.pairwise(breaks):
                 offset, size = start_list[first], end_list[stop - 1] - start_list[first]
                 content = _read_at(file.fileno(), offset, size)
                 if len(content) < size or os.fstat(file.fileno()).st_ino != self._inodes.get(path):
