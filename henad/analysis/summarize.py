@@ -16,6 +16,7 @@ from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity
 from henad.errors import HenadError, about
 from henad.store.files import RUNS, SERIES, replacing
 
+_MARK = b"henad.plan_hash"  # in each Parquet file's metadata
 _STATISTICS = ("quantiles", "contrasts", "sobol", "sobol_convergence")
 
 
@@ -72,11 +73,19 @@ def summarize(results: Results, out: Path, *, baseline: int | None = None, requi
 
         out.mkdir(parents=True, exist_ok=True)
         for name, frames in tables.items():
-            summary.files += _write(out, name, frames, renames)
-    for name in _STATISTICS:  # an older study's would pass for this one's
-        for stale in {out / f"{name}.parquet", out / f"{name}.csv"}.difference(summary.files):
-            stale.unlink(missing_ok=True)
+            summary.files += _write(out, name, frames, renames, results.manifest.plan.plan_hash)
+        _remove_stale(out, summary.files)
     return summary
+
+
+def _remove_stale(out: Path, written: list[Path]) -> None:
+    """An older summary's statistics would pass for this one's. A file that only has such a name is left alone."""
+    for name in _STATISTICS:
+        parquet = out / f"{name}.parquet"
+        with contextlib.suppress(OSError, pa.ArrowInvalid):
+            if _MARK in (pyarrow.parquet.read_schema(parquet).metadata or {}):
+                for stale in {parquet, parquet.with_suffix(".csv")}.difference(written):
+                    stale.unlink(missing_ok=True)
 
 
 def _or_empty(results: Results, table: str, frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
@@ -88,7 +97,7 @@ def _or_empty(results: Results, table: str, frames: Iterable[pd.DataFrame]) -> I
         yield results.tables.empty(table)
 
 
-def _write(out: Path, name: str, frames: Iterable[pd.DataFrame], renames: contextlib.ExitStack) -> list[Path]:
+def _write(out: Path, name: str, frames: Iterable[pd.DataFrame], renames: contextlib.ExitStack, plan_hash: str) -> list[Path]:
     """NAME.parquet, and for statistics that are short enough to read, NAME.csv."""
     parquet, csv = out / f"{name}.parquet", out / f"{name}.csv"
     file = renames.enter_context(replacing(parquet))
@@ -96,7 +105,9 @@ def _write(out: Path, name: str, frames: Iterable[pd.DataFrame], renames: contex
     with contextlib.ExitStack() as closing:
         for frame in frames:
             table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
-            writer = writer or closing.enter_context(pyarrow.parquet.ParquetWriter(file, table.schema))
+            if writer is None:
+                schema = table.schema.with_metadata({**table.schema.metadata, _MARK: plan_hash})
+                writer = closing.enter_context(pyarrow.parquet.ParquetWriter(file, schema))
             writer.write_table(table)
             rows += len(frame)
             kept = [*kept, frame] if name in _STATISTICS and rows <= spreadsheet.MOST_ROWS else []

@@ -1,7 +1,7 @@
 """The charts, as Vega-Lite panels that serve both the page and the PDFs.
 
-A string such as "@x" is a blank. A figure fills it with a title, a list or any other JSON value, here in `figure.py` and
-in the browser in `assets/figure.js`. Fields have fixed names, so a user's label never becomes part of an expression.
+A string such as "@x" is a blank. A figure fills it with a title, a list or any other JSON value: `figure.py` does that
+here, and `assets/figure.js` in the browser. Fields have fixed names, so that a user's label never names one.
 """
 
 from typing import Any
@@ -29,7 +29,7 @@ _THEME: Json = {
         "domainColor": GREY,
         "tickColor": GREY,
         "gridColor": "#eef0f3",
-        "labelLimit": 420,
+        "labelLimit": 520,
     },
     "axisX": {"grid": False, "labelAngle": 0, "labelOverlap": "greedy", "labelSeparation": 6},
     "axisQuantitative": {"tickCount": 6},
@@ -41,7 +41,7 @@ _THEME: Json = {
 FRAME: Json = {"config": _THEME, "resolve": {"scale": {"x": "shared"}}}
 
 #: What fills a blank that a figure leaves open.
-DEFAULTS: Json = {"width": 620, "legend": None, "color_type": "nominal"}
+DEFAULTS: Json = {"width": 620, "legend": None, "color_type": "nominal", "value_scale": {"zero": False, "padding": 12}}
 
 
 def _number(field: str, title: str | None = None, **scale: Any) -> Json:
@@ -66,15 +66,18 @@ def _span(channel: str, title: str, low: str = "low", high: str = "high") -> Jso
 
 
 _GROUP = {"field": "group", "type": "nominal", "scale": {"domain": "@groups"}, "legend": "@legend"}
-_ROW = {"field": "group", "type": "nominal", "title": None, "scale": {"domain": "@groups"}, "axis": {"ticks": False}}
+_ROW_AXIS = {"ticks": False, "labelPadding": 8, "labelExpr": "split(datum.label, '\\n')", "labelLineHeight": 12}
+_ROW = {"field": "group", "type": "nominal", "title": None, "scale": {"domain": "@groups"}, "axis": _ROW_AXIS}
 _TICK = _number("tick", "Tick", nice=False)
 _AXIS = {"field": "x", "type": "@x_type", "title": "@x", "sort": "@x_levels", "scale": "@x_scale"}
 _VALUE = _number("value", "@y")
+_RESPONSE = {**_VALUE, "scale": "@value_scale"}
+_RESPONSE_SPAN = {"y": {**_RESPONSE, "field": "low"}, "y2": {"field": "high"}}
 _SHADE = {"field": "value", "type": "quantitative", "title": "@color", "legend": {"titleOrient": "right"}}
 _IS_RUN, _IS_SUMMARY = "isValid(datum.run_id)", "!isValid(datum.run_id)"
 _HAS_VALUE, _LACKS_VALUE = "isValid(datum.value)", "!isValid(datum.value)"
 _PARTLY = {"condition": {"test": "datum.share < 1", "value": 0.1}, "value": 0.85}
-_STEP = {"step": 30}
+_STEP = {"step": 34}
 
 
 def _grid_axis(name: str) -> Json:
@@ -103,9 +106,9 @@ PANELS: dict[str, Json] = {
     "response": _panel(
         240,
         {"x": _AXIS, "color": _GROUP},
-        _layer("rule", _span("y", "@y"), strokeWidth=1.2),
-        _layer("line", {"y": _VALUE}, strokeWidth=1.5, opacity=0.85),
-        _layer("circle", {"y": _VALUE}, size=42, opacity=1),
+        _layer("rule", _RESPONSE_SPAN, strokeWidth=1.2),
+        _layer("line", {"y": _RESPONSE}, strokeWidth=1.5, opacity=0.85),
+        _layer("circle", {"y": _RESPONSE}, size=42, opacity=1),
     ),
     "share": _panel(
         70,
@@ -134,11 +137,11 @@ PANELS: dict[str, Json] = {
     "scatter": _panel(
         240,
         {"x": _AXIS},
-        _layer("rule", _span("y", "@y"), color=GREY, opacity=0.5),
+        _layer("rule", _RESPONSE_SPAN, color=GREY, opacity=0.5),
         _layer(
             "point",
             {
-                "y": _VALUE,
+                "y": _RESPONSE,
                 "color": {"field": "group", "type": "@color_type", "legend": "@legend"},
                 "stroke": {"field": "group", "type": "@color_type", "legend": None},
                 "fillOpacity": _PARTLY,

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from henad.analysis.caveats import caveats
 from henad.analysis.grouping import RunsByConfig
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import has_sobol_block, sensitivity
@@ -21,6 +23,7 @@ from henad.report.sobol_figures import sobol_gallery
 from henad.report.standing import Standing
 from henad.report.survey import Survey, codes
 from henad.store.files import RUNS
+from henad.text import counted
 
 MOST_CONFIGS, _CONFIGS_AT_FIRST = 10, 5
 
@@ -74,7 +77,13 @@ class Contents:
             self.galleries.append(fit_gallery(results, best_fits, self.excerpt.sound_runs, self.labels))
         if self.standing:
             self.galleries += search_galleries(results, self.standing, room)
-        self.left_out = [*self.excerpt.left_out, *(self.curves.left_out if self.curves else ())]
+        self.left_out = [*self.excerpt.left_out, *self.curves.left_out]
+        self.caveats = caveats(results, self.survey.runs)
+        if self.curves.damaged:
+            self.caveats.append(
+                f"series.csv lacks rows of at least {counted(self.curves.damaged, 'run')}, so the curves are "
+                "incomplete. henad-cli --resume runs those again."
+            )
 
     @property
     def stat(self) -> str | None:
@@ -88,7 +97,7 @@ class Contents:
             return []
         return self.standing.leaders.index[self.standing.leaders.index.isin(self.survey.blocks[0].config_ids)].tolist()
 
-    def _best_fits(self) -> dict:
+    def _best_fits(self) -> dict[str, pd.Series]:
         best, objective = dict(self.survey.best_fits), self.standing and self.standing.search.objective
         if self.standing and objective and objective.column in best and objective.goal == "minimize":
             best[objective.column] = (

@@ -1,20 +1,21 @@
 """The series of the configs that a reader can choose: a band for each, and a few single runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from henad.analysis.results import Results
 from henad.analysis.statistics import Moments
+from henad.plan.measure import Protocol
 from henad.plan.reducers import protocol_of
 from henad.report.excerpt import Excerpt
 from henad.store.files import SERIES
 
 # At full room: the ticks times stats that the page has bands for, and its values of single runs.
-_BAND_CELLS, _SINGLE_VALUES = 40_000, 120_000
+_BAND_CELLS, _SINGLE_VALUES = 40_000, 150_000
 _VALUES_IN_MEMORY = 6_000_000
-_MOST_TICKS, _FEWEST_TICKS, _CONFIGS_BEFORE_TICKS, _MOST_SINGLES = 1000, 50, 20, 20
+_MOST_TICKS, _FEWEST_TICKS, _FAIR_CONFIGS, _MOST_SINGLES = 1000, 50, 20, 20
 _BAND_QUANTILES = {"q10": 0.1, "median": 0.5, "q90": 0.9}
 
 
@@ -23,62 +24,78 @@ class Curves:
     """Series as the page draws them.
 
     Attributes:
-        bands: For each stat, `n`, `mean`, `sd`, `q10`, `median` and `q90`, indexed by config id and tick. Where all of a
-            config's runs stop early, a last row has `n` 0.
+        bands: For each stat, `n`, `mean`, `sd`, `q10`, `median` and `q90`, indexed by config id and tick. Where all of
+            a config's runs stop early, a last row has `n` 0. Empty if there is nothing to draw.
         singles: Series rows, with `config_id`.
+        damaged: How many of the runs that were read lack the end of their series.
     """
 
-    bands: dict[str, pd.DataFrame]
-    singles: pd.DataFrame
-    left_out: list[str]
+    bands: dict[str, pd.DataFrame] = field(default_factory=dict)
+    singles: pd.DataFrame = field(default_factory=pd.DataFrame)
+    left_out: list[str] = field(default_factory=list)
+    damaged: int = 0
 
 
-def take_curves(results: Results, excerpt: Excerpt, last_tick: int, wanted: int, room: float) -> Curves | None:
-    """None if the study has no series. The first `wanted` detailed configs get a curve whatever the room."""
+@dataclass(frozen=True)
+class _Budget:
+    """The ticks between points, the number of configs, and each config's runs in its band and drawn singly."""
+
+    every: int
+    configs: int
+    runs: int
+    singles: int
+
+
+def _budget(results: Results, protocol: Protocol, last_tick: int, offered: int, wanted: int, room: float) -> _Budget:
+    """Thins the ticks until a fair number of configs fits, and then takes as many configs as there is room for."""
+    stats, fair = len(results.tables.stat_names), min(offered, max(wanted, _FAIR_CONFIGS))
+    intervals = max(1, -(-(last_tick - protocol.warmup) // protocol.series_every))
+    cells = int(room * _BAND_CELLS) // stats
+    stride = -(-intervals // int(np.clip(cells // fair, _FEWEST_TICKS, _MOST_TICKS)))
+    ticks = intervals // stride + 2
+    values_of_a_run = ticks * (stats + 3)  # with its keys
+    with_every_run = _VALUES_IN_MEMORY // (values_of_a_run * results.manifest.plan.replicates)
+    configs = max(wanted, min(offered, cells // ticks, max(fair, with_every_run)))
+    singles = np.clip(room * _SINGLE_VALUES // (configs * values_of_a_run), 1, _MOST_SINGLES)
+    runs = max(1, _VALUES_IN_MEMORY // (configs * values_of_a_run))
+    return _Budget(protocol.series_every * stride, configs, runs, int(singles))
+
+
+def take_curves(results: Results, excerpt: Excerpt, last_tick: int, wanted: int, room: float) -> Curves:
+    """The first `wanted` detailed configs get a curve whatever the room."""
     protocol, stats = protocol_of(results.spec, results.schema), list(results.tables.stat_names.values())
     if not protocol.series_every or not stats or excerpt.sound_runs.empty:
-        return None
-    intervals = max(1, -(-(last_tick - protocol.warmup) // protocol.series_every))
-    cells = int(room * _BAND_CELLS) // len(stats)
-    most_intervals = np.clip(
-        cells // min(len(excerpt.detailed), max(wanted, _CONFIGS_BEFORE_TICKS)), _FEWEST_TICKS, _MOST_TICKS
-    )
-    stride = -(-intervals // int(most_intervals))
-    every, ticks = protocol.series_every * stride, intervals // stride + 2
-    config_ids = excerpt.detailed.index[: max(wanted, cells // ticks)]
-    most_runs = max(1, _VALUES_IN_MEMORY // (len(config_ids) * ticks * (len(stats) + 3)))
-    most_singles = int(np.clip(room * _SINGLE_VALUES // (len(config_ids) * ticks * (len(stats) + 3)), 1, _MOST_SINGLES))
+        return Curves()
+    budget = _budget(results, protocol, last_tick, len(excerpt.detailed), wanted, room)
+    configs = excerpt.detailed.head(budget.configs)
+    runs = excerpt.sound_runs[excerpt.sound_runs["config_id"].isin(configs.index)]
+    runs = runs.groupby("config_id").head(budget.runs).set_index("run_id").sort_index()
+    single_ids = runs.groupby("config_id").head(budget.singles).index
 
-    runs = excerpt.sound_runs[excerpt.sound_runs["config_id"].isin(config_ids)].groupby("config_id").head(most_runs)
-    single_ids = runs.groupby("config_id").head(most_singles)["run_id"]
-    config_of_run = runs.set_index("run_id")["config_id"].sort_index()
-    on_cadence, singles = [results.tables.empty(SERIES)], [results.tables.empty(SERIES)]
-    for chunk in results.series_chunks(config_of_run.index.to_numpy()):
+    on_cadence, singles, damaged = [results.tables.empty(SERIES)], [results.tables.empty(SERIES)], len(runs)
+    for chunk in results.series_chunks(runs.index.to_numpy()):
+        is_last = chunk["tick"] == chunk["run_id"].map(runs["ticks"])
         # A stopped run's last sample may fall between the others' ticks, where it would be a mean of its own.
-        shared = ((chunk["tick"] - protocol.warmup) % every == 0) | (chunk["tick"] == protocol.last_tick)
+        shared = ((chunk["tick"] - protocol.warmup) % budget.every == 0) | (chunk["tick"] == protocol.last_tick)
         on_cadence.append(chunk[shared])
-        singles.append(
-            chunk[(shared | (chunk["run_id"] != chunk["run_id"].shift(-1))) & chunk["run_id"].isin(single_ids)]
-        )
+        singles.append(chunk[(shared | is_last) & chunk["run_id"].isin(single_ids)])
+        damaged -= int(is_last.sum())
     rows, single_rows = pd.concat(on_cadence, ignore_index=True), pd.concat(singles, ignore_index=True)
     if rows.empty:
-        return None
+        return Curves(damaged=damaged)
 
-    left_out = []
-    if len(config_ids) < len(excerpt.detailed):
-        left_out.append(f"Series are drawn for {len(config_ids):,} configs; `henad report --config ID` picks others.")
-    if stride > 1:
-        left_out.append(
-            f"Series are drawn every {every:,} ticks, though series.csv has them every {protocol.series_every:,}."
-        )
-    used, configs = runs.groupby("config_id").size(), excerpt.detailed.loc[config_ids]
-    if (used < (configs["runs"] - configs["failed"])[used.index]).any():
-        left_out.append(f"A band rests on the first {used.max():,} runs of its config at most.")
-    if len(single_ids) < len(runs):
-        left_out.append(f"Of each config's single runs, the series show the first {most_singles}.")
-    bands = _bands(rows[stats], rows["run_id"].map(config_of_run), rows["tick"], every, protocol.last_tick)
-    single_rows.insert(0, "config_id", single_rows["run_id"].map(config_of_run), allow_duplicates=True)
-    return Curves(bands, single_rows, left_out)
+    used = runs.groupby("config_id").size()
+    left_out = {
+        f"Series are drawn for {len(configs):,} configs.": len(configs) < len(excerpt.detailed),
+        f"Series are drawn only every {budget.every:,} ticks.": budget.every > protocol.series_every,
+        f"A band rests on the first {used.max():,} runs of its config at most.": (
+            used < (configs["runs"] - configs["failed"])[used.index]
+        ).any(),
+        f"The series of single runs are those of each config's first {budget.singles}.": len(single_ids) < len(runs),
+    }
+    bands = _bands(rows[stats], rows["run_id"].map(runs["config_id"]), rows["tick"], budget.every, protocol.last_tick)
+    single_rows.insert(0, "config_id", single_rows["run_id"].map(runs["config_id"]), allow_duplicates=True)
+    return Curves(bands, single_rows, [sentence for sentence, holds in left_out.items() if holds], damaged)
 
 
 def _bands(

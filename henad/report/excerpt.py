@@ -34,7 +34,7 @@ class Excerpt:
     Attributes:
         configs: The configs that the views of a block draw, by id, with their counts of runs. `moments` is theirs.
         detailed: The configs that a reader can choose, most wanted first. `quantiles` and `contrasts` are theirs, and
-            `sound_runs` has the ids of their unfailed runs.
+            `sound_runs` has the ids and last ticks of their unfailed runs.
         runs: The runs that are listed.
         left_out: Sentences on what the page lacks.
     """
@@ -83,7 +83,7 @@ def take_excerpt(
             np.logical_or.reduce([np.zeros(len(configs), bool), *(choice.holds(configs) for choice in choices)])
         ]
         drawn_runs, close = runs[runs["config_id"].isin(drawn.index)], runs[runs["config_id"].isin(detailed_ids)]
-        sound = close[~is_failed(close)]
+        sound = close.loc[~is_failed(close), ["run_id", "config_id", "ticks"]]
         failures = runs.index[is_failed(runs)][:failures_to_list]
         failures_to_list -= len(failures)
         found = {
@@ -91,9 +91,7 @@ def take_excerpt(
             **vars(Moments.of(sound_values(drawn_runs, outputs), drawn_runs["config_id"])),
             "detailed": configs[configs.index.isin(detailed_ids)],
             "quantiles": statistics.quantiles(close, outputs),
-            "sound_runs": sound.groupby("config_id").head(_MOST_CURVE_RUNS // max(1, len(detailed_ids)))[
-                ["run_id", "config_id"]
-            ],
+            "sound_runs": sound.groupby("config_id").head(_MOST_CURVE_RUNS // max(1, len(detailed_ids))),
             "runs": runs
             if lists_all
             else runs.loc[close.groupby("config_id").head(listed_replicates).index.union(failures)],
@@ -106,7 +104,7 @@ def take_excerpt(
     whole = {name: pd.concat(pieces) for name, pieces in parts.items()}
     left_out = [choice.left_out for choice in choices if choice.left_out]
     if len(detailed_ids) < len(all_ids):
-        left_out.append(f"{len(detailed_ids):,} of {len(all_ids):,} configs can be chosen for a closer look.")
+        left_out.append(f"{len(detailed_ids):,} of {len(all_ids):,} configs can be chosen; --config ID adds one.")
     if not lists_all:
         left_out.append(
             f"{len(whole['runs']):,} of {survey.runs:,} runs are listed: up to {counted(listed_replicates, 'replicate')} "

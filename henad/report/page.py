@@ -8,7 +8,6 @@ import jinja2
 import msgspec
 import vl_convert
 
-from henad.analysis.caveats import caveats
 from henad.analysis.results import Results
 from henad.errors import HenadError
 from henad.report import prose
@@ -46,7 +45,7 @@ def write_report(
     with replacing(path) as file:
         file.write(page)
     return Report(
-        caveats(results, contents.survey.runs), save_figures(all_figures(contents), figures) if figures else []
+        contents.caveats, save_figures(all_figures(contents), figures) if figures else []
     )
 
 
@@ -58,9 +57,9 @@ def render(contents: Contents, shown_as: Path | None = None) -> str:
     return _template().render(
         name=results.manifest.model.name,
         subtitle=prose.subtitle(results),
-        caveats=caveats(results, survey.runs),
+        caveats=contents.caveats,
         survey=survey,
-        settings=prose.settings(contents),
+        settings=prose.settings(results),
         troubles=[(trouble, trouble.note[:LONGEST_NOTE], prose.where(trouble, contents)) for trouble in troubles],
         other_troubles=survey.runs - survey.statuses["ok"] - sum(trouble.runs for trouble in troubles),
         galleries=contents.galleries,
@@ -81,7 +80,7 @@ def _views(contents: Contents) -> dict[str, str]:
     blocks, outputs = contents.survey.blocks.values(), bool(contents.results.outputs and contents.configs)
     grids, samples = [block for block in blocks if block.is_grid], [block for block in blocks if block.is_sample]
     views = {
-        ("series", "Series"): contents.curves,
+        ("series", "Series"): contents.curves.bands,
         ("spread", "Single runs"): outputs,
         ("contrasts", "Contrasts"): outputs and contents.baseline is not None and len(contents.labels) > 1,
         ("response", "Response"): outputs and grids,

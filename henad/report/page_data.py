@@ -46,7 +46,7 @@ def page_data(contents: Contents, shown_as: Path | None) -> Json:
         "quantiles": _by_output(excerpt.quantiles, ["runs", "n", "min", "q25", "median", "q75", "max"]),
         "baseline": contents.baseline,
         "contrasts": _by_output(excerpt.contrasts, ["n", "difference", "ci95_low", "ci95_high"]),
-        "curves": contents.curves and _curves(contents.curves),
+        "curves": _curves(contents.curves) if contents.curves.bands else None,
         "runs": columns(runs[listed], exact=axes),
         "commands": _commands(contents, shown_as),
         "galleries": [gallery.for_page() for gallery in contents.galleries],

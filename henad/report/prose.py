@@ -1,5 +1,6 @@
 """What a report says in words: the settings, the methods, the versions and the hashes."""
 
+import csv
 from collections.abc import Iterable
 
 from henad.analysis.caveats import builds
@@ -57,7 +58,7 @@ def _factor(factor: Factor) -> str:
 def _blocks(results: Results) -> list[str]:
     texts = []
     for block, record in zip(results.spec.block or [Block()], results.manifest.plan.blocks, strict=False):
-        factors = _listed(map(_factor, block.factors)) or (block.table_text or "").partition("\n")[0].replace(",", ", ")
+        factors = _listed(map(_factor, block.factors) if block.factors else _varied(block))
         base = f" from {block.samples:,} base samples" if block.design == "sobol" else ""
         over = f"a {DESIGNS[block.design]} of {many(record.configs, 'config')}{base} over {factors}"
         texts.append(over if factors else "a single config")
@@ -87,26 +88,21 @@ def _fit(fit: Fit, results: Results) -> str:
     return f"{fit_name(fit, results.schema)} is the {_DISTANCES[fit.distance]} between {scaled} and {observations}"
 
 
-def _fixed(contents: Contents) -> str:
-    """The config columns that no block varies, at their values."""
-    results = contents.results
+def _varied(block: Block) -> list[str]:
+    """A table's columns are those of its header."""
+    header = next(csv.reader((block.table_text or "").splitlines()[:1]), [])
+    return [factor.column for factor in block.factors] or header
+
+
+def _base_config(results: Results) -> str:
+    """The values of the config columns that some block does not vary."""
     spec = results.spec
-    factors = [
-        *(factor for block in spec.block for factor in block.factors),
-        *(spec.search.space if spec.search else ()),
-    ]
-    tabled = [name for block in spec.block for name in (block.table_text or "").partition("\n")[0].split(",")]
-    varied = {*(factor.column for factor in factors), *tabled}
+    blocks = [Block(factors=spec.search.space)] if spec.search else spec.block or [Block()]
+    always_varied = set.intersection(*(set(_varied(block)) for block in blocks))
     values = zip(results.schema.params, results.schema.values(spec.set), strict=True)
-    settings = [f"{param.id} = {param.text(value)}" for param, value in values if param.id not in varied]
-    return ", ".join(
-        settings
-        + [
-            f"{action.label} at tick {action.tick:,}"
-            for action in spec.action
-            if f"action.{action.label}" not in varied
-        ]
-    )
+    texts = {param.id: f"{param.id} = {param.text(value)}" for param, value in values}
+    texts |= {f"action.{action.label}": f"{action.label} at tick {action.tick:,}" for action in spec.action}
+    return ", ".join(text for column, text in texts.items() if column not in always_varied)
 
 
 def _length(results: Results) -> str:
@@ -131,8 +127,7 @@ def subtitle(results: Results) -> str:
     return f"Sweep of {many(plan.configs or 0, 'config')} with {many(plan.replicates, 'replicate')} each"
 
 
-def settings(contents: Contents) -> Facts:
-    results = contents.results
+def settings(results: Results) -> Facts:
     spec, protocol = results.spec, protocol_of(results.spec, results.schema)
     if spec.search:
         design = [("Search", _search(spec.search)), ("Space", _listed(map(_factor, spec.search.space)))]
@@ -142,7 +137,7 @@ def settings(contents: Contents) -> Facts:
     seeds = "seeds common to all configs" if results.common_seeds else "independent seeds"
     facts = [
         *design,
-        ("Fixed", _fixed(contents)),
+        ("Unless varied", _base_config(results)),
         ("Length", _length(results) + (f"; {number_text(spec.run.timeout_s)} s at most" if spec.run.timeout_s else "")),
         ("Sampling", f"{_every(protocol.stats_every)}; series {series}"),
         ("Replicates", f"{spec.run.replicates:,}, on {seeds}, from root {results.manifest.seeds.root}"),
@@ -173,8 +168,8 @@ def methods(contents: Contents) -> str:
         )
     else:
         sentences.append(f"The design was {'; '.join(_blocks(results))}.")
-    if fixed := _fixed(contents):
-        sentences.append(f"The other settings were {fixed}.")
+    if fixed := _base_config(results):
+        sentences.append(f"Unless varied, the settings were {fixed}.")
     seeds = "the same seeds for every config (common random numbers)" if results.common_seeds else "independent seeds"
     sentences += [
         f"Each {'evaluation' if spec.search else 'config'} had {many(spec.run.replicates, 'replicate')}, on {seeds}, "

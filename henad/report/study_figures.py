@@ -21,7 +21,7 @@ def all_figures(contents: Contents) -> Iterator[Figure]:
         chosen = [plate for name, plate in gallery.plates.items() if name in contents.outputs or not name]
         for plate in chosen if chosen and gallery.id != "fit" else gallery.plates.values():
             yield from plate.figures
-    for stat in contents.curves.bands if contents.curves else ():
+    for stat in contents.curves.bands:
         yield series(contents, stat)
     for output in contents.outputs if contents.configs else ():
         yield spread(contents, output)
@@ -40,7 +40,6 @@ def all_figures(contents: Contents) -> Iterator[Figure]:
 
 
 def series(contents: Contents, stat: str) -> Figure:
-    assert contents.curves
     bands = _chosen(contents, contents.curves.bands[stat].reset_index())
     rows = bands[["group", "tick"]].assign(value=bands["median"], low=bands["q10"], high=bands["q90"], runs=bands["n"])
     dwindles = (rows.groupby("group")["runs"].nunique() > 1).any()
@@ -51,8 +50,8 @@ def series(contents: Contents, stat: str) -> Figure:
 def spread(contents: Contents, output: str) -> Figure:
     quantiles, runs = contents.excerpt.quantiles, contents.excerpt.runs
     boxes = _chosen(contents, quantiles[quantiles["output"] == output]).set_index("config_id").drop(columns="output")
-    counts = " (" + boxes["n"].astype(str) + " of " + boxes["runs"].astype(str)
-    counts += " reached it)" if is_first(output) else " with a value)"
+    counts = "\n" + boxes["n"].astype(str) + " of " + boxes["runs"].astype(str)
+    counts += " reached it" if is_first(output) else " with a value"
     boxes["group"] += counts.where((boxes["n"] < boxes["runs"]) | is_first(output), "")
     runs = runs[~is_failed(runs) & runs["config_id"].isin(contents.configs)]
     dots = pd.DataFrame(
@@ -66,6 +65,8 @@ def contrasts(contents: Contents, output: str) -> Figure:
     assert contents.excerpt.contrasts is not None
     found = _chosen(contents, contents.excerpt.contrasts[contents.excerpt.contrasts["output"] == output])
     rows = found[["group", "n"]].assign(value=found["difference"], low=found["ci95_low"], high=found["ci95_high"])
+    if contents.baseline in contents.configs:
+        rows = pd.concat([pd.DataFrame({"group": [contents.labels[contents.baseline]], "value": 0.0}), rows])
     blanks = {
         "x": f"{output} less that of config {contents.baseline} (mean, 95% CI)",
         "groups": _groups(contents),

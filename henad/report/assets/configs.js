@@ -46,7 +46,7 @@ view("series", (choose) => {
     ...summaries.map((row) => ({ ...place(row), ...BANDS[band](row), runs: row.n })),
     ...(withRuns ? chosenRows({ ...singles.keys, value: singles.stats[stat] }) : []).map((row) => ({ ...place(row), value: row.value, run_id: row.run_id })),
   ];
-  const byConfig = Map.groupBy(summaries, (row) => row.config_id);
+  const byConfig = groupsOf(summaries, (row) => row.config_id);
   const dwindles = [...byConfig.values()].some((curve) => curve.some((row) => row.n !== curve[0].n));
   const absent = shared.configs.filter((id) => !byConfig.has(id));
   const legend = { title: null, orient: "bottom", direction: "vertical", symbolType: "stroke", symbolOpacity: 1 };
@@ -66,7 +66,7 @@ view("spread", (_, chooseOutput) => {
   const boxes = new Map(chosenRows(study.quantiles[output]).map((box) => [box.config_id, box]));
   const group = (id) => {
     const { n, runs: all } = boxes.get(id);
-    return n < all || isFirst(output) ? `${labels.get(id)} (${n} of ${all} ${isFirst(output) ? "reached it" : "with a value"})` : labels.get(id);
+    return n < all || isFirst(output) ? `${labels.get(id)}\n${n} of ${all} ${isFirst(output) ? "reached it" : "with a value"}` : labels.get(id);
   };
   const dots = runs.filter((run) => boxes.has(run.config_id) && !isFailed(run));
   const rows = [
@@ -87,6 +87,7 @@ view("contrasts", (_, chooseOutput) => {
   const output = chooseOutput();
   const found = chosenRows(study.contrasts[output]);
   const rows = found.map((row) => ({ group: labels.get(row.config_id), value: row.difference, low: row.ci95_low, high: row.ci95_high, n: row.n }));
+  if (shared.configs.includes(study.baseline)) rows.push({ group: labels.get(study.baseline), value: 0 });
   const blanks = { x: `${output} less that of config ${study.baseline} (mean, 95% CI)`, groups: shared.configs.map((id) => labels.get(id)), width: 480 };
   return {
     figures: [{ name: "contrasts", panels: ["contrasts"], blanks, rows }],

@@ -44,8 +44,8 @@ function pool(configs) {
 /** One pool for each combination of levels of `names`. A config that two blocks share counts once. */
 function poolsBy(configs, names) {
   const key = (columns) => ({ at }) => JSON.stringify(columns.map((name) => at[name]));
-  const once = [...Map.groupBy(configs, key([...axes.keys()])).values()].map(([first]) => first);
-  return [...Map.groupBy(once, key(names)).values()].map((members) => ({ at: members[0].at, ...pool(members) }));
+  const once = [...groupsOf(configs, key([...axes.keys()])).values()].map(([first]) => first);
+  return [...groupsOf(once, key(names)).values()].map((members) => ({ at: members[0].at, ...pool(members) }));
 }
 
 function chooseBlocks(choose, offered, joinable) {
@@ -85,6 +85,15 @@ const varying = (blocks, ...names) => blocks.filter((block) => names.some((name)
 const axesOf = (blocks) => distinct(blocks.flatMap((block) => block.axes));
 const widthOf = (count) => (count > 2 ? 270 : count > 1 ? 400 : 620);
 const inBlocks = (configs, blocks) => configs.filter(({ at }) => blocks.some((block) => block.id === at.block));
+
+/** Side by side on scales of their own, a trifling effect would look as large as a real one. */
+function onOneScale(figures) {
+  const values = figures.flatMap(({ rows }) => rows.flatMap((row) => [row.value, row.low, row.high])).filter((value) => value !== null);
+  if (!values.length) return figures;
+  const domain = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+  return figures.map((figure) => ({ ...figure, blanks: { ...figure.blanks, value_scale: { domain, zero: false, nice: true, padding: 12 } } }));
+}
+
 const WHISKERS = { "95% CI": (pooled) => pooled.half, SD: (pooled) => pooled.sd, none: () => null };
 
 view("response", (choose, chooseOutput) => {
@@ -121,7 +130,7 @@ view("response", (choose, chooseOutput) => {
     return { name: `response-${name}`, panels: partly ? ["response", "share"] : ["response"], blanks, rows };
   });
   return {
-    figures,
+    figures: onOneScale(figures),
     caption: [
       held,
       names.length > 1 && !crossed && "The axes of this block change together, so no plot shows the effect of one alone.",
@@ -209,7 +218,7 @@ view("scatter", (choose, chooseOutput) => {
     return { name: `scatter-${name}`, panels: ["scatter"], blanks, rows };
   });
   return {
-    figures,
+    figures: onOneScale(figures),
     caption: [
       "A dot is one config.",
       pools.some(({ counts }) => !(counts.share === 1)) && "A hollow dot lacks a value in some runs, and a cross at the bottom has none.",

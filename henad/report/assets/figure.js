@@ -18,7 +18,13 @@ const distinct = (values) => [...new Set(values)];
 const total = (rows, term) => rows.reduce((sum, row) => sum + term(row), 0);
 const short = (value) => (Math.abs(value) >= 1000 ? Math.round(value).toLocaleString("en") : `${+value.toPrecision(3)}`);
 
-function vegaLite({ panels, blanks, rows }) {
+function groupsOf(rows, key) {
+  const groups = new Map(rows.map((row) => [key(row), []]));
+  rows.forEach((row) => groups.get(key(row)).push(row));
+  return groups;
+}
+
+function vegaLiteOf({ panels, blanks, rows }) {
   const filled = { ...study.charts.defaults, ...blanks };
   const fill = (_, value) => (typeof value === "string" && value[0] === "@" ? filled[value.slice(1)] : value);
   const vconcat = JSON.parse(JSON.stringify(panels.map((name) => study.charts.panels[name])), fill);
@@ -45,7 +51,9 @@ function saveButton(name, kind, content) {
 async function drawFigure(figure) {
   const chart = element("div");
   const renderer = figure.rows.length > 20000 ? "canvas" : "svg";
-  const { view, finalize } = await vegaEmbed(chart, vegaLite(figure), { actions: false, renderer, mode: "vega-lite" });
+  // Vega warns of every layer without rows, such as whiskers that are turned off.
+  const options = { actions: false, renderer, mode: "vega-lite", logLevel: vega.Error };
+  const { view, finalize } = await vegaEmbed(chart, vegaLiteOf(figure), options);
   const png = async () => {
     const canvas = await view.toCanvas(3);
     return new Promise((done) => canvas.toBlob(done));
