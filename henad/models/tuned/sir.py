@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, uint16, uint32, uint64
+from numpy import float32, uint8, uint16, uint32, uint64
 
 from henad.jit import helper, inlined
 from henad.jit.record import Record, swap
@@ -18,13 +18,11 @@ from henad.model.kernel import Kernel, Routines, View
 from henad.models.sir import Sir
 from henad.models.tuned import bit_grid
 from henad.models.tuned.bit_grid import LANES, WORD_BITS, Tile
-from henad.models.tuned.bit_list import append_bits, list_bits
+from henad.models.tuned.bit_list import CAPACITY, BitList, append_bits, list_bits
 
 INFECTION_RATE, RECOVERY_RATE, INITIAL_INFECTED = 2, 3, 4
-# One word has a bit for each row of a tile. A cell's place in its tile is `64 * row + bit`.
-TILE_ROWS = 64
-TILE_CELLS = TILE_ROWS * WORD_BITS
-CELLS_PER_JOB = 4 * TILE_CELLS
+TILE_ROWS = 64  # as many words as a `BitList` takes
+CELLS_PER_JOB = 2**14
 COUNT_WORDS = 4 * TILE_ROWS
 DRAW_LANES = 32  # several registers' worth, to hide the latency of the multiplications
 EVEN_BITS, EVEN_PAIRS = uint64(0x5555555555555555), uint64(0x3333333333333333)
@@ -97,18 +95,22 @@ class Draws(NamedTuple):
     """One thread's lists for the tile at hand.
 
     Attributes:
-        places: The cells that draw.
+        cells: The cells that draw, by row and bit.
         words: What each of them draws.
-        hits: The indices, in those two, of the cells that may change.
+        hits: Those that may change, by their index in the other two, 64 to a word.
     """
 
-    places: np.ndarray
+    cells: BitList
     words: np.ndarray
-    hits: np.ndarray
+    hits: BitList
 
 
 def work(state: Record, tick: int, stage: int, first: int, stop: int) -> None:
-    draws = Draws(scratch(TILE_CELLS, uint16), scratch(TILE_CELLS, uint32), scratch(TILE_CELLS, uint16))
+    draws = Draws(
+        BitList(scratch(CAPACITY, uint8), scratch(CAPACITY, uint8)),
+        scratch(CAPACITY, uint32),
+        BitList(scratch(CAPACITY, uint8), scratch(CAPACITY, uint8)),
+    )
     for number in bit_grid.tiles_of_jobs(state.grid, first, stop):
         if not (state.next_tile_infected[number] or bit_grid.any_around(state.grid, state.tile_infected, number)):
             continue  # nothing can happen here, and both planes are already empty
@@ -129,10 +131,10 @@ def recover(state: Record, tile: Tile, draws: Draws) -> int:
         store(next_infected, tile.top + row, cells)
         occupied |= mask_bits(cells != 0) << uint64(row)
 
-    length = list_bits(draws.places, infected, tile.top, occupied & bit_grid.low_bits(tile.rows))
+    length = list_bits(draws.cells, infected, tile.top, occupied & bit_grid.low_bits(tile.rows))
     hits = draw(state, tile, draws, length, state.recovery_limit, True)
     for hit in range(hits):
-        row, bit = divmod(uint64(draws.places[draws.hits[hit]]), uint64(WORD_BITS))
+        row, bit, _ = hit_at(draws, hit)
         next_infected[uint64(tile.top) + row] ^= uint64(1) << bit
     return hits
 
@@ -155,28 +157,37 @@ def infect(state: Record, tile: Tile, draws: Draws) -> int:
 
     # A draw that escapes eight contacts escapes any number, so only the others need their count.
     limits, caught = state.escape_limits, 0
-    for hit in range(draw(state, tile, draws, list_bits(draws.places, exposed, 0, occupied), limits[8], False)):
-        index = draws.hits[hit]
-        row, bit = divmod(uint64(draws.places[index]), uint64(WORD_BITS))
-        falls_ill = draws.words[index] >= limits[count_at(contacts, row, bit)]
+    for hit in range(draw(state, tile, draws, list_bits(draws.cells, exposed, 0, occupied), limits[8], False)):
+        row, bit, word = hit_at(draws, hit)
+        falls_ill = word >= limits[count_at(contacts, row, bit)]
         next_infected[uint64(tile.top) + row] |= uint64(falls_ill) << bit
         caught += falls_ill
-    for word in range(tile.top, tile.top + tile.rows, LANES):
-        store(susceptible, word, load(susceptible, word, LANES) & ~load(next_infected, word, LANES))
+    for index in range(tile.top, tile.top + tile.rows, LANES):
+        store(susceptible, index, load(susceptible, index, LANES) & ~load(next_infected, index, LANES))
     return caught
 
 
 @inlined
 def draw(state: Record, tile: Tile, draws: Draws, length: int, limit: int, below: bool) -> int:
-    """Draw for the first `length` places. A hit is a word below `limit`, or else one that is not. Returns how many."""
-    key, width, hits = state.key, uint32(state.grid.width), 0
+    """Draw for the first `length` cells. A hit is a word below `limit`, or else one that is not. Returns how many."""
+    key, hits = state.key, 0
+    width = uint16(state.grid.width)  # it is at most 10,000, and a narrow type saves a multiplication
     for first in range(0, length, DRAW_LANES):
-        places = convert(load(draws.places, first, DRAW_LANES), uint64)
-        store(draws.words, first, bit_grid.first_words(key, tile.first_cell, (places >> 6) * width + (places & 63)))
+        rows = convert(load(draws.cells.words, first, DRAW_LANES), uint64)
+        bits = convert(load(draws.cells.places, first, DRAW_LANES), uint64)
+        store(draws.words, first, bit_grid.first_words(key, tile.first_cell, rows * width + bits))
     for first in range(0, length, WORD_BITS):
         less = mask_bits(load(draws.words, first, WORD_BITS) < limit) if limit < 2**32 else bit_grid.ALL_BITS
-        hits = append_bits(draws.hits, hits, (less if below else ~less) & bit_grid.low_bits(length - first), first)
+        passed = (less if below else ~less) & bit_grid.low_bits(length - first)
+        hits = append_bits(draws.hits, hits, passed, first // WORD_BITS)
     return hits
+
+
+@inlined
+def hit_at(draws: Draws, hit: int) -> tuple[U64, U64, int]:
+    """The cell's row and bit, and the word that it drew."""
+    index = draws.hits.words[hit] * uint64(WORD_BITS) + draws.hits.places[hit]
+    return uint64(draws.cells.words[index]), uint64(draws.cells.places[index]), draws.words[index]
 
 
 @inlined
