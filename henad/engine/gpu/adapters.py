@@ -1,5 +1,6 @@
 """Chooses the card: the one that the user named, else the one that the scheduler granted, else the best."""
 
+import contextlib
 import logging
 import os
 import threading
@@ -27,13 +28,18 @@ class Device:
     """The chosen adapter and the process that drives it.
 
     Attributes:
-        unused: Batches that are gone, whose buffers the next batch frees.
+        unused: Batches that are gone, whose buffers are not yet freed.
     """
 
     adapter: Adapter
     driver: Driver
     is_open: bool = False
     unused: list[int] = field(default_factory=list)
+
+    def free_unused(self) -> None:
+        if self.unused:
+            with contextlib.suppress(DeviceLost):  # which has freed them
+                self.driver.ask("free", [self.unused.pop() for _ in range(len(self.unused))])
 
 
 _devices: dict[tuple[int, str | None], Device] = {}

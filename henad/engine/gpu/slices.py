@@ -1,0 +1,59 @@
+"""Takes a batch from tick 0 to its end, in slices of about a tenth of a second."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from henad.engine.gpu.batch import Batch, Pace, gpu_fault, run_fault
+from henad.engine.gpu.ledger import Ledger
+from henad.engine.gpu.memory import MOST_SAMPLES
+from henad.engine.gpu.messages import GpuError
+from henad.plan.measure import LAST_TICK, Protocol
+from henad.plan.runs import Status
+
+
+def run_slices(batch: Batch, protocol: Protocol, ledger: Ledger, rows: np.ndarray) -> Iterator[None]:
+    """Yields after each slice. `rows` holds each run's row in the ledger.
+
+    A run that meets its stop condition is stepped to the end of the slice, and its later samples are dropped.
+    """
+    pace, due = Pace(), min(protocol.warmup, LAST_TICK)
+    wall_ms = ledger.tally.wall_ms
+    while len(batch.live):
+        began, first, live = time.perf_counter(), batch.tick, rows[batch.live]
+        ticks, due = _record_slice(batch, protocol, due, first + pace.ticks)
+        try:
+            stats, faults = batch.collect()
+        except GpuError as error:
+            ledger.fail(live, gpu_fault(error, building=False))
+            return
+        seconds = time.perf_counter() - began
+        pace.update(batch.tick - first, seconds)
+        wall_ms[live] += 1e3 * seconds / len(live)
+
+        sound = (faults == 0).sum(axis=0)  # a fault, once reported, is in every later sample
+        ledger.tally.population[live[sound > 0]] = batch.program.population
+        ledger.record(live, ticks, stats, sound)
+        for position in np.flatnonzero((sound < len(ticks)) & ~ledger.ended[live]).tolist():
+            ledger.fail(live[position : position + 1], run_fault(int(faults[sound[position], position])))
+        if protocol.timeout_s is not None:
+            ledger.cut_short(live[(wall_ms[live] > 1e3 * protocol.timeout_s) & ~ledger.ended[live]], Status.TIMED_OUT)
+        if ledger.ended[live].any():
+            batch.keep(batch.live[~ledger.ended[live]])
+        yield
+
+
+def _record_slice(batch: Batch, protocol: Protocol, due: int, limit: int) -> tuple[list[int], int]:
+    """Returns the ticks that are sampled, and the tick of the next sample."""
+    ticks: list[int] = []
+    while due <= limit:
+        batch.advance(due)
+        batch.fire_due()
+        batch.sample()
+        ticks.append(due)
+        due = min(due + protocol.stats_every, protocol.last_tick, LAST_TICK)
+        if batch.tick == protocol.last_tick or len(ticks) == MOST_SAMPLES:
+            return ticks, due
+    batch.advance(limit)
+    return ticks, due

@@ -1,0 +1,116 @@
+"""The program of a user's grid model: its shader, grid.wgsl, and the WGSL that joins them."""
+
+import ast
+import contextlib
+import functools
+import linecache
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from henad.errors import ModelError
+from henad.model.data import DataFile
+from henad.model.gpu import DECLARED_IN, GpuGridModel
+from henad.model.gpu.program import Buffer, Dispatch, Program, Reader, Source, Values, constants, groups_for
+from henad.model.kernel import View
+
+_THREADS = 256
+_COUNTED_WORDS = 16 * _THREADS
+# By a parameter's kind: its type in the shader, and in the buffer that it comes in.
+_TYPES = {
+    "f64": ("f32", np.float32),
+    "f32": ("f32", np.float32),
+    "i64": ("i32", np.int32),
+    "u32": ("u32", np.uint32),
+    "choice": ("u32", np.uint32),
+    "bool": ("bool", np.uint32),
+}
+
+
+class GridProgram(Program):
+    kernels = dict.fromkeys(("grid_init", "grid_step", "grid_act", "grid_count"), _THREADS)
+
+    def __init__(self, model: type[GpuGridModel], size: Sequence[float]) -> None:
+        self._model, self._width, self._height = model, int(size[0]), int(size[1])
+        self.sources = _sources(model)
+        self.population, self.sample_words = self._width * self._height, len(model.schema().stats)
+        self._words = groups_for(self._width, 4) * self._height
+        self._groups = groups_for(self._words, _THREADS)
+        self.buffers = dict.fromkeys(("current", "upcoming"), Buffer("u32", self._words))
+
+    def settings(self, values: Values) -> dict[str, np.ndarray | np.generic]:
+        params = self._model.schema().params
+        with np.errstate(over="ignore"):
+            return {f"value_{i}": values[param.id].astype(_TYPES[param.kind][1]) for i, param in enumerate(params)}
+
+    def init(self) -> list[Dispatch]:
+        return [Dispatch("grid_init", self._groups)]
+
+    def step(self, ticks: int, runs: int) -> list[Dispatch]:
+        return [Dispatch("grid_step", self._groups, ticks=1)]
+
+    def act(self, action: int) -> list[Dispatch]:
+        return [Dispatch("grid_act", self._groups, argument=action)]
+
+    def sample(self) -> list[Dispatch]:
+        return [Dispatch("grid_count", groups_for(self._words, _COUNTED_WORDS))]
+
+    def view(self, read: Reader, values: dict[str, float]) -> View:
+        rows = read("current").view(np.uint8).reshape(self._height, -1)
+        return View(grid=rows[:, : self._width].copy(), grid_palette=tuple(self._model.palette))
+
+
+@functools.lru_cache(16)
+def _sources(model: type[GpuGridModel]) -> list[Source]:
+    counted = model.counted_states()
+    return [
+        constants(
+            GRID_THREADS=_THREADS,
+            GRID_COUNTED_WORDS=_COUNTED_WORDS,
+            GRID_COUNTS=len(counted),
+            GRID_STATES=len(model.states),
+            GRID_HAS_CORNERS=int(model.neighbourhood == "moore"),
+        ),
+        constants(**{name: state for state, name in enumerate(model.states)})._replace(file="its states"),
+        Source.of(Path(__file__).with_suffix(".wgsl")),
+        Source(_joining_text(model, counted), "the calls of init, step and the actions, or the parameters"),
+        _authors_source(model),
+    ]
+
+
+def _joining_text(model: type[GpuGridModel], counted: list[int]) -> str:
+    schema = model.schema()
+    types = [_TYPES[param.kind][0] for param in schema.params]
+    fields = [f"{param.id}: {type}," for param, type in zip(schema.params, types, strict=True)]
+    values = [f"{type}(settings[run_slot].value_{index})," for index, type in enumerate(types)]
+    actions = [
+        f"if job == GRID_ACT && call.argument == {index}u {{ return {action.id}(grid_state); }}"
+        for index, action in enumerate(schema.actions)
+    ]
+    lines = [
+        f"const GRID_COUNTED_STATES = array({', '.join(f'{state}u' for state in counted)});",
+        *("struct Params {", *fields, "}"),
+        *("fn grid_params() -> Params { return Params(", *values, "); }"),
+        "fn grid_rule(job: u32, grid_state: u32) -> u32 {",
+        "if job == GRID_INIT { return init(); }",
+        *actions,
+        "return step(grid_state); }",
+    ]
+    return "\n".join(lines)
+
+
+def _authors_source(model: type[GpuGridModel]) -> Source:
+    shader = model.shader
+    if isinstance(shader, DataFile):
+        try:
+            return Source(shader.content.decode("utf-8-sig"), shader.path.name)
+        except UnicodeDecodeError:
+            raise ModelError(f"the shader '{shader.path.name}' is not UTF-8 text") from None
+    declarer = next(base for base in model.__mro__ if "shader" in vars(base))
+    file = DECLARED_IN.get(declarer, "")
+    with contextlib.suppress(SyntaxError):  # a notebook's cell need not be Python
+        for node in ast.walk(ast.parse("".join(linecache.getlines(file)))):
+            if isinstance(node, ast.Constant) and node.value == shader and node.end_lineno:
+                return Source(shader, Path(file).name, max(node.lineno, node.end_lineno - shader.count("\n")))
+    return Source(shader, f"{declarer.__name__}.shader")

@@ -1,0 +1,158 @@
+import dataclasses
+import resource
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import henad
+from henad.engine.executor import Cancel
+from henad.engine.faults import Fault
+from henad.engine.gpu.adapters import open_device
+from henad.engine.gpu.batch import Batch
+from henad.engine.gpu.memory import run_bytes
+from henad.errors import DeviceLost, HenadError
+from henad.models.gpu import GpuAnts, GpuGameOfLife, GpuSir
+from henad.models.sir import Sir
+from henad.plan.measure import Comparison, Fold, Observed, Protocol, Reducer, Stop
+from henad.plan.runs import RunSource, Status, StopReason
+from tests.engine.gpu.support import assert_same, compute, executor_for, make_runs, needs_gpu
+
+pytestmark = needs_gpu
+SMALL = {"grid_width": 20, "grid_height": 20}
+ENDLESS = Protocol(steps=2**63, stats_every=3, stop=Stop(1, Comparison("==", 0), 0))
+
+
+def test_the_layout_follows_the_resources():
+    runs = make_runs(GpuSir, [SMALL] * 50)
+    each = run_bytes(GpuSir.program((20, 20)))
+    for resources, tracks in [({}, 50), ({"concurrent": 3}, 3), ({"gpu_memory": 5 * each}, 5), ({"gpu_memory": 1}, 1)]:
+        with executor_for(GpuSir, runs, Protocol(), **resources) as executor:
+            assert (executor.layout.gpu_tracks, executor.layout.projected_bytes) == (tracks, tracks * each)
+
+
+def test_the_manifest_gets_the_adapter(adapter):
+    with executor_for(GpuSir, make_runs(GpuSir, [SMALL]), Protocol()) as executor:
+        device = executor.device()
+    assert (device["adapter"], device["driver"], device["adapter_type"]) == (adapter.name, adapter.driver, adapter.type)
+    assert set(device["limits"]) == {"max_buffer_size", "max_storage_buffer_binding_size", "max_texture_dimension_2d"}
+
+
+def test_fits_are_the_twins():
+    observed = Observed(ticks=(0, 1, 20, 150), values=(3.0, 5.0, 100.0, 1.0), changes=False, scale=1.0)
+    protocol = Protocol(steps=150, reducers=(Reducer("fit", 1, Fold.RMSE, observed=observed),))
+    assert_same(*(compute(model, [SMALL] * 5, protocol) for model in (GpuSir, Sir)))
+
+
+@pytest.fixture
+def small_device(monkeypatch):
+    monkeypatch.setitem(open_device().adapter.limits, "max_storage_buffer_binding_size", 100_000)
+
+
+def test_a_config_that_is_too_large_is_refused_with_the_limit(small_device):
+    configs = [SMALL, {"grid_width": 1024, "grid_height": 512}, SMALL]
+    reason = "buffer 'current' needs 131072 bytes, and this device's max_storage_buffer_binding_size is 100000"
+    with pytest.raises(HenadError, match=f"grid_width=1024, grid_height=512: {reason}"):
+        compute(GpuSir, configs, Protocol())
+    outcomes = compute(GpuSir, configs, Protocol(steps=2), must_fit=False)
+    assert outcomes.status.tolist() == [Status.OK, Status.REFUSED, Status.OK]
+    assert outcomes.notes == {1: f"while building the model, {reason}"}
+    with pytest.raises(Fault, match=reason):
+        henad.Simulation(GpuSir, configs[1])
+
+
+def test_a_batch_stays_within_a_buffers_limit(small_device):
+    configs, protocol = [{"grid_width": 500, "grid_height": 300}] * 5, Protocol(steps=2, series_every=1)
+    assert_same(compute(GpuSir, configs, protocol, concurrent=5), compute(Sir, configs, protocol))
+
+
+def test_running_out_of_memory_shrinks_the_batch(adapter, monkeypatch):
+    if not adapter.is_software or not hasattr(resource, "prlimit"):
+        pytest.skip("only a software adapter's memory can be limited, and only on Linux")
+    configs, protocol = [{"num_agents": 9, "world_width": 1000, "world_height": 1000}] * 16, Protocol(3, series_every=1)
+    expected = compute(GpuAnts, configs, protocol, concurrent=1)
+    open_device().driver.end()
+    compute(GpuAnts, [{"num_agents": 9}], protocol)
+    driver = open_device().driver
+    in_use = int(Path(f"/proc/{driver.process.pid}/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.prlimit(driver.process.pid, resource.RLIMIT_AS, (in_use + (200 << 20),) * 2)
+    tried, allocate = [], Batch._allocate
+    monkeypatch.setattr(Batch, "_allocate", lambda *given: (tried.append(len(given[1])), allocate(*given)))
+    try:
+        assert_same(compute(GpuAnts, configs, protocol, concurrent=16), expected)
+        assert tried[:2] == [16, 8]
+        alone = compute(GpuAnts, [{"num_agents": 9, "world_width": 4000, "world_height": 4000}], protocol)
+        assert alone.status.tolist() == [Status.GPU_ERROR] and "memory" in alone.notes[0].lower()
+    finally:
+        driver.end()
+
+
+def test_a_validation_error_ends_the_batchs_runs_only(monkeypatch):
+    sample = Batch.sample
+
+    def sample_then_exceed_a_limit(batch):
+        sample(batch)
+        if batch.program.population == 100 and batch.tick == 2:
+            batch._record(batch.program.sample(), runs=70_000)
+
+    monkeypatch.setattr(Batch, "sample", sample_then_exceed_a_limit)
+    outcomes = compute(GpuSir, [SMALL, {"grid_width": 10, "grid_height": 10}, SMALL], Protocol(steps=5))
+    assert outcomes.status.tolist() == [Status.OK, Status.GPU_ERROR, Status.OK]
+    assert (outcomes.ticks.tolist(), outcomes.stop_reason[1]) == ([5, 1, 5], StopReason.FAULT)
+    assert outcomes.notes[1].startswith("while stepping the simulation, the GPU reported: ")
+    assert "\n" not in outcomes.notes[1]
+
+
+def finished_before(interrupt, cancel=None):
+    """Runs 0 and 2 stop soon and run 1 never does. `interrupt` is called once the batch has gone on for a while."""
+    configs = [{**SMALL, "initial_infected_pct": 0.5, "recovery_rate": rate} for rate in (1, 0, 1)]
+    runs, finished = make_runs(GpuSir, configs), []
+    protocol = dataclasses.replace(ENDLESS, series_every=3000)
+    try:
+        with executor_for(GpuSir, runs, protocol, cancel=cancel) as executor:
+            for batch in executor.run(RunSource.of(runs)):
+                if batch:
+                    finished.append(batch)
+                elif interrupt:
+                    threading.Timer(0.05, interrupt).start()
+                    interrupt = None
+    finally:
+        [(done, outcomes)] = finished
+        assert done.run_ids.tolist() == [0, 2]
+        assert outcomes.series_rows.tolist() == [2, 2] and outcomes.series_values[[1, 3], 1].tolist() == [0, 0]
+
+
+def test_a_cancel_keeps_the_finished_runs():
+    cancel = Cancel()
+    finished_before(cancel.set, cancel)
+
+
+def test_a_lost_device_keeps_the_finished_runs_and_the_next_study_works():
+    with pytest.raises(DeviceLost, match="SIGKILL"):
+        finished_before(open_device().driver.process.kill)
+    assert compute(GpuSir, [SMALL], Protocol(steps=1)).status.tolist() == [Status.OK]
+
+
+def test_a_run_times_out_at_its_last_sample():
+    protocol = dataclasses.replace(ENDLESS, timeout_s=0.05)
+    outcomes = compute(GpuSir, [{**SMALL, "initial_infected_pct": 0.5, "recovery_rate": 0}] * 2, protocol)
+    assert outcomes.status.tolist() == [Status.TIMED_OUT] * 2
+    assert outcomes.ticks[0] % 3 == 0 and (outcomes.wall_ms > 50).all()
+    assert outcomes.notes[0] == f"timed out after 0.05 s at tick {outcomes.ticks[0]}"
+
+
+def test_simulations_share_a_device_across_threads():
+    alive = {}
+
+    def run(seed):
+        simulation = henad.Simulation(GpuGameOfLife, SMALL, seed=seed % 2)
+        for _ in range(20):
+            simulation.step()
+            time.sleep(0)
+        alive[seed] = simulation.sample()["Alive"]
+
+    threads = [threading.Thread(target=run, args=[seed]) for seed in range(4)]
+    for action in (threading.Thread.start, threading.Thread.join):
+        list(map(action, threads))
+    assert alive[0] == alive[2] != alive[1] == alive[3]
