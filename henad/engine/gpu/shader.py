@@ -52,12 +52,12 @@ class Shader:
 
     def explain(self, message: str) -> str:
         """A compiler's or validator's message on one line, with the last of the lines that it points at."""
-        marked = re.findall(r"^\s*(\d+) [│|].*\n\s*[│|][ │|╭╰─]*\^", message, re.MULTILINE)
-        lines = [int(line) for line in marked or re.findall(r"wgsl:(\d+):\d+", message)]
+        marked = re.findall(r"^\s*(\d+) [│|].*\n\s*[│|][ │|]*\^", message, re.MULTILINE)
+        lines = [int(line) for line in marked or re.findall(r"[─-] \S*:(\d+):\d+", message)]
         if not lines:
             return one_line(message)
         headline = re.findall(r"error: (.*)", message)[-1:]
-        remarks = re.findall(r"^\s*(?:[│|] *\^+ |= (?:note: )?)(.+)", message, re.MULTILINE)
+        remarks = re.findall(r"^\s*(?:[│|][ │|]*\^+ |= (?:note: )?)(.+)", message, re.MULTILINE)
         reasons = [text.strip() for text in (*headline, *remarks) if not text.startswith("naga::")]
         return f"{': '.join(dict.fromkeys(filter(None, reasons)))} ({self._place(max(lines))})"
 
