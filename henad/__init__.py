@@ -11,6 +11,8 @@ _MODULES = {
     "henad.model.params": ("Bool", "Choice", "Float", "Float32", "Int", "UInt32"),
     "henad.model.stats": ("count", "histogram", "scalar", "vector"),
     "henad.model.grid": ("GridModel",),
+    "henad.model.agents": ("Agent", "AgentModel", "Cell", "Grid", "Plane", "parallel"),
+    "henad.model.network": ("Edge", "NetworkModel", "Node"),
     "henad.model.plain": ("PlainModel",),
     "henad.model.gpu": ("GpuGridModel",),
     "henad.model.data": ("DataFile",),

@@ -1,0 +1,187 @@
+"""The classes of handles, and their numba types."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from numba import types
+from numba.core.typeconv import Conversion
+from numba.extending import models, register_model
+
+from henad.errors import unknown
+from henad.model.agents.handles.code import Code, Misuse, Value
+from henad.model.agents.handles.columns import Column, Memory
+
+
+class Member(ABC):
+    """Something that a handle has. Members that compare equal behave alike, whatever the class of the handle."""
+
+    withheld_because = ""
+
+    @abstractmethod
+    def descriptor(self) -> Any:
+        """What stands for it in the Python class."""
+
+
+class Attribute(Member):
+    @abstractmethod
+    def type_in(self, owner: "HandleType") -> Any: ...
+
+    @abstractmethod
+    def load(self, code: Code, this: Value) -> Value: ...
+
+    def check_store(self, name: str, owner: "HandleType", value: Any) -> None:
+        """Raises `Misuse` unless a value of this type can be assigned."""
+        raise Misuse(read_only(name))
+
+    def store(self, code: Code, this: Value, value: Value) -> None:
+        raise NotImplementedError
+
+
+class Operation(Member):
+    @abstractmethod
+    def result(self, owner: "HandleType", arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        """The type of a call's result."""
+
+    @abstractmethod
+    def call(self, code: Code, this: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value: ...
+
+
+def read_only(name: str) -> str:
+    return f"'{name}' cannot be assigned; only a field can, which is declared with a type, as in `energy: float = 0`"
+
+
+@dataclass(eq=False)
+class Family:
+    """What the rows of one table are, such as agents or cells.
+
+    Attributes:
+        selector: Holds the number of each row's class. Without it, the row is that number.
+        alive: Loops skip the rows that are false here.
+    """
+
+    noun: str
+    selector: Column | None = None
+    alive: Column | None = None
+
+
+@dataclass(eq=False)
+class Facet:
+    """One way to see a family, such as agents that can only be read. It has a class for each kind."""
+
+    family: Family
+    label: str
+    classes: list["HandleClass"] = field(default_factory=list)
+
+    def add(self, name: str, base: type | None = None) -> "HandleClass":
+        self.classes.append(HandleClass(name, self, len(self.classes), base))
+        return self.classes[-1]
+
+    @cached_property
+    def type(self) -> "HandleType":
+        return HandleType(self.classes)
+
+    def type_of(self, kind: Any) -> "HandleType":
+        """The type of the handles that are instances of an author's class."""
+        classes = [each for each in self.classes if isinstance(kind, type) and issubclass(each.base or object, kind)]
+        if not classes:
+            kinds = ", ".join(each.name for each in self.classes)
+            raise Misuse(f"expected one of the model's kinds of agent ({kinds}), not {getattr(kind, '__name__', kind)}")
+        return HandleType(classes)
+
+    def make(self, memory: Memory, row: int) -> Any:
+        """The Python handle of a row. There is one object for each, so that `is` works."""
+        selector = self.family.selector
+        number = 0 if len(self.classes) == 1 else memory[selector.name][row] if selector else row
+        key = self.classes[number].python, row
+        if key not in memory.handles:
+            memory.handles[key] = handle = object.__new__(key[0])
+            vars(handle).update(_memory=memory, _row=row)
+        return memory.handles[key]
+
+
+class PythonHandle:
+    _class: "HandleClass"
+    _memory: Memory
+    _row: int
+
+    def __init_subclass__(cls) -> None:
+        """Keeps the hooks of an author's class from taking this for a declaration."""
+
+    def __eq__(self, other: object) -> bool:
+        related = isinstance(other, PythonHandle) and other._class.facet.family is self._class.facet.family
+        return related and vars(other)["_row"] == self._row
+
+    def __hash__(self) -> int:
+        return self._row
+
+    def __repr__(self) -> str:
+        return f"<{self._class.name} in row {self._row}>"
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setter = getattr(vars(type(self)).get(name), "fset", None)
+        if setter is None:
+            raise Misuse(read_only(name) if name in self._class.members else self._class.missing(name))
+        setter(self, value)
+
+
+@dataclass(eq=False)
+class HandleClass:
+    name: str
+    facet: Facet
+    number: int
+    base: type | None
+    members: dict[str, Member] = field(default_factory=dict)
+
+    @cached_property
+    def python(self) -> type:
+        """It inherits from the author's class, for `isinstance` and `super`."""
+        names = {name: member.descriptor() for name, member in self.members.items()}
+        return type(self.name, (PythonHandle, *filter(None, [self.base])), {**names, "_class": self})
+
+    def missing(self, name: str) -> str:
+        public = [other for other in self.members if not other.startswith("_")]
+        return f"{self.name}: {unknown('attribute', name, public)}"
+
+
+class HandleType(types.Type):
+    """A handle of any of `classes`. Which of them it is, is looked up only where they differ."""
+
+    def __init__(self, classes: Iterable[HandleClass]) -> None:
+        self.classes = tuple(sorted(set(classes), key=lambda each: each.number))
+        self.facet = self.classes[0].facet
+        self.noun = " or ".join(each.name for each in self.classes)
+        super().__init__(f"{self.noun}_{self.facet.label}")
+
+    @property
+    def key(self) -> Any:
+        return self.classes
+
+    @property
+    def mask(self) -> int:
+        return sum(1 << each.number for each in self.classes)
+
+    def unify(self, context: Any, other: Any) -> Any:
+        if isinstance(other, HandleType) and other.facet is self.facet:
+            return HandleType(self.classes + other.classes)
+        return None
+
+    def can_convert_to(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if self.unify(context, other) == other else None
+
+
+WORLD_POINTER = types.CPointer(types.int64)
+
+
+@register_model(HandleType)
+class HandleModel(models.StructModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, [("world", WORLD_POINTER), ("row", types.int64)])
+
+
+def handle_type(kind: Any) -> HandleType | None:
+    """The type of the handle in a value that may also be None."""
+    inner = kind.type if isinstance(kind, types.Optional) else kind
+    return inner if isinstance(inner, HandleType) else None

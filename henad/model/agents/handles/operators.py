@@ -1,0 +1,159 @@
+"""Python's operators on handles, and a kind of agent as a value in compiled code."""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import lower_builtin, lower_constant, lower_getattr_generic
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
+from numba.cpython.builtins import generic_is
+from numba.extending import models, register_model, typeof_impl
+
+from henad.model.agents.declare import Kind
+from henad.model.agents.handles.classes import HandleType, handle_type
+from henad.model.agents.handles.code import WORD, Code, Misuse, Value, refusing_misuse
+from henad.model.agents.handles.dispatch import TYPING
+from henad.model.rules.translate import Translator, cache_key
+
+
+def builtin(function: Any, *accepted: Any, result: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Define `function` for arguments of the `accepted` classes of type. `result` gives None to decline."""
+
+    def register(emit: Callable[..., Any]) -> Any:
+        class Template(AbstractTemplate):
+            key = function
+
+            def generic(self, arguments: Any, keywords: Any) -> Any:
+                if keywords or len(arguments) != len(accepted):
+                    return None
+                if not all(
+                    wanted is types.Any or isinstance(given, wanted)
+                    for given, wanted in zip(arguments, accepted, strict=True)
+                ):
+                    return None
+                with refusing_misuse():
+                    returned = result(*arguments)
+                return returned and returned(*arguments)
+
+        @lower_builtin(function, *accepted)
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return emit(Code(context, builder), *map(Value, signature.args, values))
+
+        infer_global(function, types.Function(Template))
+        return emit
+
+    return register
+
+
+def same(code: Code, left: Value, right: Value) -> Any:
+    """Whether two handles, either of which may be None, stand for the same thing."""
+    builder = code.builder
+    (one, has_one), (other, has_other) = code.unwrapped(left), code.unwrapped(right)
+    related = cgutils.true_bit if one.type.facet.family is other.type.facet.family else cgutils.false_bit
+    equal = builder.and_(related, builder.icmp_signed("==", code.row(one), code.row(other)))
+    return builder.select(builder.and_(has_one, has_other), equal, builder.not_(builder.or_(has_one, has_other)))
+
+
+def _identical(code: Code, left: Value, right: Value) -> Any:
+    one, other = handle_type(left.type), handle_type(right.type)
+    if not one or not other:
+        return generic_is(code.context, code.builder, types.boolean(left.type, right.type), (left.llvm, right.llvm))
+    if one.facet is not other.facet and one.facet.family is other.facet.family:
+        with refusing_misuse():
+            raise Misuse("in a parallel pass the others are seen as copies, so compare them with == and not with `is`")
+    return same(code, left, right)
+
+
+def _of_handles(*arguments: Any) -> Any:
+    return types.boolean if all(map(handle_type, arguments)) else None
+
+
+for _left in (HandleType, types.Optional):
+    for _right in (HandleType, types.Optional):
+        builtin(operator.is_, _left, _right, result=_of_handles)(_identical)
+
+
+def _equality(function: Any, emit: Callable[..., Any]) -> None:
+    """A key of its own keeps numba's comparison of optional numbers as it is."""
+
+    class Template(AbstractTemplate):
+        key = function
+
+        def get_impl_key(self, signature: Any) -> Any:
+            return emit
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return _of_handles(*arguments) and types.boolean(*arguments)
+
+    infer_global(function, types.Function(Template))
+    lower_builtin(emit, types.VarArg(types.Any))(
+        lambda context, builder, signature, values: emit(Code(context, builder), *map(Value, signature.args, values))
+    )
+
+
+_equality(operator.eq, same)
+_equality(operator.ne, lambda code, left, right: code.builder.not_(same(code, left, right)))
+
+
+@builtin(bool, HandleType, result=_of_handles)
+def _is_true(code: Code, handle: Value) -> Any:
+    return cgutils.true_bit
+
+
+class KindType(types.Dummy):
+    """An author's class, named in a rule."""
+
+    def __init__(self, kind: type) -> None:
+        self.kind = kind
+        super().__init__(f"class {kind.__name__}")
+
+    @property
+    def key(self) -> Any:
+        return self.kind
+
+
+register_model(KindType)(models.OpaqueModel)
+typeof_impl.register(Kind)(lambda kind, context: KindType(kind))
+lower_constant(KindType)(lambda context, builder, kind_type, kind: context.get_dummy_value())
+
+
+@functools.cache
+def _class_attribute(kind: type, name: str, key: str) -> Any:
+    return Translator(key).constant(getattr(kind, name))
+
+
+@infer_getattr
+class _ClassAttributes(AttributeTemplate):
+    key = KindType
+
+    def generic_resolve(self, owner: KindType, name: str) -> Any:
+        if not hasattr(owner.kind, name):
+            return None
+        return TYPING.resolve_value_type(_class_attribute(owner.kind, name, cache_key(owner.kind, name)))
+
+
+@lower_getattr_generic(KindType)
+def _load_class_attribute(context: Any, builder: Any, owner: KindType, value: Any, name: str) -> Any:
+    return Code(context, builder).constant(_class_attribute(owner.kind, name, cache_key(owner.kind, name))).llvm
+
+
+def has_class(code: Code, handle: Value, mask: int) -> Any:
+    """Whether the handle's class is one of those with a bit in `mask`."""
+    if handle.type.mask & mask in (0, handle.type.mask):
+        return cgutils.true_bit if handle.type.mask & mask else cgutils.false_bit
+    number = handle.type.facet.family.selector.load(code, code.world(handle), code.row(handle)).llvm
+    return code.builder.trunc(code.builder.lshr(WORD(mask), number), cgutils.bool_t)
+
+
+@builtin(isinstance, types.Any, KindType, result=lambda handle, kind: _of_handles(handle))
+def _is_instance(code: Code, given: Value, kind: Value) -> Any:
+    handle, present = code.unwrapped(given)
+    classes = [each for each in handle.type.classes if issubclass(each.base, kind.type.kind)]
+    answer = cgutils.alloca_once_value(code.builder, cgutils.false_bit)
+    with code.builder.if_then(present):
+        code.check_assigned(handle)
+        code.builder.store(has_class(code, handle, sum(1 << each.number for each in classes)), answer)
+    return code.builder.load(answer)

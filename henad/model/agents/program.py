@@ -1,0 +1,183 @@
+"""One model's columns and handle classes. Building them compiles nothing."""
+
+import functools
+import itertools
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from henad.jit.cache import source_digest
+from henad.model.agents import abilities
+from henad.model.agents.assembly import Members, engine_columns, engine_members, field_column
+from henad.model.agents.blueprint import Blueprint, PassSpec
+from henad.model.agents.declare import AgentModel, Grid, Plane
+from henad.model.agents.handles.classes import Facet, Family, HandleType, Member
+from henad.model.agents.handles.columns import Layout
+from henad.model.agents.handles.members import Constant, Method
+from henad.model.agents.handles.primitives import Copy, Invoke, Items, KindMask, Resize, Sole, Stream, StreamType, Wrap
+from henad.model.agents.scenes import AGENT_PASS, CELL_PASS, READING, TURNS, Parts, Scene, Setting
+from henad.model.agents.world import grid, plane, ticks
+from henad.model.agents.world.population import Population
+from henad.model.agents.world.streams import Shuffles, Streams
+from henad.model.rules.translate import Translator, cache_key
+from henad.model.stats import Count, Stat
+
+_STAT_PARTS = {"scalar": ticks.ScalarStat, "vector": ticks.VectorStat, "histogram": ticks.HistogramStat}
+
+
+class Program:
+    # Where henad-0.3's main stream starts when there is no seed.
+    unseeded_start: ClassVar[int] = 0xA175F01A6ED50001
+    blueprint_class: ClassVar[type[Blueprint]] = Blueprint
+    scene_class: ClassVar[type[Scene]] = Scene
+
+    @classmethod
+    def of(cls, model: type[AgentModel]) -> Self:
+        program: Self = _program(cls, model, cache_key(model, source_digest(cls.__module__)))
+        return program
+
+    def __init__(self, model: type[AgentModel], key: str) -> None:
+        self.key, self.blueprint, self.translator = key, self.blueprint_class(model), Translator(key)
+        self._labels = itertools.count()
+        self._scenes: dict[Setting, Any] = {}
+        self.parts = self.choose_parts()
+        self.layout = layout = Layout(len(model.schema().params), len(model.schema().stat_columns))
+        self.real = model.space.precision if isinstance(model.space, Plane) else float
+        self.world = self.facet(Family("world"), [None])
+        members = self.world.classes[0].members
+        members.update(engine_columns(self.parts.world, layout, self.real), **engine_members(self.parts.world))
+        self.agent_family = Family("an agent", layout.columns["kind"], layout.columns["alive"])
+        self.cell_family = Family("a cell")
+        members.update(self.settings(), **self._links_to_scenes())
+        for table in {column.table for column in layout.columns.values()} | {"cells"}:
+            members[f"resize_{table}"] = Resize(layout, table)
+
+    def choose_parts(self) -> Parts:
+        space, cell = self.blueprint.space, self.blueprint.cell
+        world = [ticks.Hooks, ticks.Ticks, ticks.Painter, Population, Streams, Shuffles]
+        parts = Parts(world, [abilities.AnyModel], [abilities.AnyAgent], [abilities.OwnAgent], [abilities.AnyCell])
+        if cell:
+            parts.world += [grid.Cells, *([ticks.CellPainter] if self.colors_cells else [])]
+            parts.model += [abilities.ModelWithCells]
+        if isinstance(space, Grid):
+            parts.world += [grid.Bins, grid.GridSpace]
+            parts.model += [abilities.GridModel]
+            parts.agent += [abilities.GridAgent]
+            parts.own_agent += [abilities.OwnGridAgent]
+            parts.cell += [abilities.GridCell]
+            parts.place = ("cell",)
+        elif isinstance(space, Plane):
+            parts.world += [grid.Bins, plane.PlaneSpace]
+            parts.world += [plane.CoveredPlane] * bool(cell) + [plane.GivenBinSize] * bool(space.bin_size)
+            parts.model += [abilities.PlaneModel]
+            parts.agent += [abilities.PlaneAgent] + [abilities.CoveredPlaneAgent] * bool(cell)
+            parts.own_agent += [abilities.OwnPlaneAgent]
+            parts.place = ("x", "y")
+        return parts
+
+    @property
+    def colors_cells(self) -> bool:
+        cell = self.blueprint.cell
+        return bool(cell) and (hasattr(cell, "color") or "color" in [spec.name for spec in self.blueprint.fields[cell]])
+
+    def new_label(self) -> str:
+        """Sets a type's name apart from every other, in this model and in others."""
+        return f"{next(self._labels)}_{self.key}"
+
+    def facet(self, family: Family, bases: list[Any]) -> Facet:
+        facet = Facet(family, self.new_label())
+        for base in bases:
+            facet.add(base.__name__ if base else family.noun, base)
+        return facet
+
+    def scene(self, setting: Setting) -> Any:
+        if setting not in self._scenes:
+            self._scenes[setting] = self.scene_class(self, setting)
+            self._scenes[setting].build()
+        return self._scenes[setting]
+
+    def settings(self) -> Members:
+        model, space, columns = self.blueprint.model, self.blueprint.space, self.layout.columns
+        constants = {
+            "kind_count": len(self.blueprint.kinds),
+            "all_kinds": 2 ** len(self.blueprint.kinds) - 1,
+            "pass_count": len(self.blueprint.passes),
+            "stat_count": len(model.stats),
+            "max_agents": model.max_agents,
+            "chunk_size": model.chunk_size,
+            "unseeded_start": np.uint64(self.unseeded_start),
+            "torus": bool(space and space.torus),
+            "von_neumann": getattr(space, "neighbourhood", "") == "von_neumann",
+            "real": self.real,
+        }
+        sizes = zip(("given_width", "given_height"), space.size, strict=True) if space else ()
+        return {
+            **{name: Constant(value) for name, value in constants.items()},
+            **{name: Invoke(param) for name, param in sizes},
+            "given_bin_size": Invoke(getattr(space, "bin_size", "")),
+            "run_init": Invoke("init"),
+            "stats": Items(columns["stats"]),
+            "stream": Stream(StreamType(columns["states"], self.new_label())),
+            "cell_stream": Stream(StreamType(columns["cell_states"], self.new_label())),
+        }
+
+    def _links_to_scenes(self) -> Members:
+        turns, reading, schema = self.scene(TURNS), self.scene(READING), self.blueprint.model.schema()
+        passes = [self._pass(spec) for spec in self.blueprint.passes]
+        actions = [(ticks.Action, {"model": Sole(turns.model), "_rule": Invoke(each.id)}) for each in schema.actions]
+        starts = itertools.accumulate((len(stat.columns) for stat in schema.stats), initial=0)
+        stats = list(map(self._stat, self.blueprint.model.declared_stats().values(), starts))
+        return {
+            "model": Sole(turns.model),
+            "reading_model": Sole(reading.model),
+            "mask": KindMask(turns.agents),
+            "get_cell": Wrap(turns.cells),
+            "read_agent": Wrap(reading.agents),
+            "read_cell": Wrap(reading.cells),
+            "get_pass": self._numbered("pass", passes),
+            "get_action": self._numbered("action", actions or [(ticks.NoAction, {})]),
+            "get_stat": self._numbered("stat", stats or [(ticks.NoStat, {})]),
+            "copy_agents": self._copy(AGENT_PASS, self.blueprint.kinds),
+            "copy_cells": self._copy(CELL_PASS, [self.blueprint.cell]),
+        }
+
+    def _numbered(self, noun: str, entries: list[Any]) -> Member:
+        """Gives the handle of an entry from its number. An entry is a part, and the members that it needs."""
+        facet = Facet(Family(noun), self.new_label())
+        for number, (part, members) in enumerate(entries):
+            facet.add(f"{noun} {number}").members.update(engine_members([part]), **members, _world=Sole(self.world))
+        return Wrap(facet)
+
+    def _pass(self, spec: PassSpec) -> tuple[type, Members]:
+        rule: Members = {"_rule": Invoke(spec.name)}
+        if spec.on_cells:
+            scene = self.scene(CELL_PASS)
+            own = scene.own(scene.cells, "cells", self.parts.cell, [abilities.OwnCell])
+            return ticks.CellPass, rule | {"_own": Wrap(own)}
+        if spec.kinds:
+            scene = self.scene(AGENT_PASS)
+            own = scene.own(scene.agents, "agents", self.parts.agent, self.parts.own_agent)
+            kinds = HandleType(each for each in own.classes if each.base in spec.kinds)
+            return ticks.AgentPass, rule | {"_own": Wrap(own, kinds), "_kinds": Constant(kinds.mask)}
+        return ticks.SequentialPass, rule | {"model": Sole(self.scene(TURNS).model)}
+
+    def _stat(self, stat: Stat, column: int) -> tuple[type, Members]:
+        reading, source = self.scene(READING), stat.source
+        members: Members = {"model": Sole(reading.model), "_column": Constant(column)}
+        if isinstance(source, Count):
+            return ticks.CountStat, members | {"_kinds": Constant(reading.agents.type_of(source.what).mask)}
+        function = source.fget if isinstance(source, property) else source
+        rule = Invoke(source) if isinstance(source, str) else Method(function, self.translator.constant, static=True)
+        return _STAT_PARTS[stat.shape], members | {"_rule": rule, "_edges": Constant(np.array(stat.edges))}
+
+    def _copy(self, setting: Setting, owners: list[Any]) -> Member:
+        specs = {spec for owner in owners for spec in self.blueprint.fields[owner]} if setting in self._scenes else ()
+        column = functools.partial(field_column, self.layout, table=setting.copied)
+        ordered = sorted(specs, key=lambda spec: spec.identity)
+        return Copy(tuple((column(spec), column(spec, before=True)) for spec in ordered))
+
+
+@functools.cache
+def _program(kind: type[Program], model: type[AgentModel], key: str) -> Any:
+    """Kept for good, as its machine code is."""
+    return kind(model, key)

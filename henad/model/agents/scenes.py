@@ -1,0 +1,143 @@
+"""What the author's code sees in each part of a tick. Each scene has its own classes, so types settle who may write."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from henad.model.agents.assembly import Members, add_authors, engine_members, field_column, withhold
+from henad.model.agents.fields import FieldSpec
+from henad.model.agents.handles.classes import Facet, Family, HandleClass, HandleType, Member
+from henad.model.agents.handles.columns import Column
+from henad.model.agents.handles.lists import ListFacet, ListField, ListMethods
+from henad.model.agents.handles.members import Constant, Parameter
+from henad.model.agents.handles.primitives import Invoke, Resize, Row, RowOf, Sole, Whole, Wrap
+from henad.model.agents.handles.storage import Create, Field, NumberField, ReferenceField, Reset
+from henad.model.agents.world.ticks import Painted
+
+if TYPE_CHECKING:
+    from henad.model.agents.program import Program
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`withheld` says why nothing shared can change. `copied` is the table whose fields are read from a copy."""
+
+    withheld: str = ""
+    copied: str = ""
+
+
+TURNS = Setting()
+READING = Setting("a stat or a colour must leave the run as it is")
+AGENT_PASS = Setting("a parallel method can change only its own agent; do the rest in the model's step", "agents")
+CELL_PASS = Setting("a parallel method can change only its own cell; do the rest in the model's step", "cells")
+
+
+@dataclass
+class Parts:
+    """The engine's classes that make up each handle. `place` is what a model's `spawn` takes after the kind."""
+
+    world: list[type] = field(default_factory=list)
+    model: list[type] = field(default_factory=list)
+    agent: list[type] = field(default_factory=list)
+    own_agent: list[type] = field(default_factory=list)
+    cell: list[type] = field(default_factory=list)
+    place: tuple[str, ...] = ()
+
+
+class Scene:
+    def __init__(self, program: Program, setting: Setting) -> None:
+        self.program, self.setting, self.blueprint = program, setting, program.blueprint
+        self.model = program.facet(Family("the model"), [self.blueprint.model])
+        self.agents = program.facet(program.agent_family, self.blueprint.kinds)
+        self.cells = program.facet(program.cell_family, list(filter(None, [self.blueprint.cell])))
+        self.common: Members = {
+            "_row": Row(),
+            "_world": Sole(program.world),
+            "_in_turns": Constant(setting is TURNS),
+            "_whole": Whole(),
+            "_agents": Wrap(self.agents),
+            "_cells": Wrap(self.cells),
+            "_agent_row": RowOf(program.agent_family),
+            "_cell_row": RowOf(program.cell_family),
+            "model": Sole(self.model),
+        }
+        self.of_agents: Members = {}
+
+    def build(self) -> None:
+        parts = self.program.parts
+        self._fill_model(self.model.classes[0])
+        self.fill(self.agents, "agents", parts.agent)
+        self.fill(self.cells, "cells", parts.cell)
+
+    def own(self, seen: Facet, table: str, parts: list[type], own_parts: list[type]) -> Facet:
+        """The agent or cell whose parallel method is running."""
+        facet = self.program.facet(seen.family, [each.base for each in seen.classes])
+        self.fill(facet, table, [*parts, *own_parts], own=True)
+        return facet
+
+    def fill(self, facet: Facet, table: str, parts: list[type], *, own: bool = False) -> None:
+        layout, withheld = self.program.layout, self.setting.withheld
+        shared = self.common | engine_members([*parts, Painted], withheld)
+        shade = layout.column(f"{table}.shade", np.uint8, table)
+        shared |= {"_shade": NumberField("color", shade), "_color_of": Invoke("color")}
+        for handle in facet.classes:
+            handle.members.update(shared, _reset=self._reset(handle, table))
+            if table == "agents":
+                usage = "spawn(field=value, ...) or spawn(Kind, field=value, ...); the child starts where its parent is"
+                spawn = Create(self.agents, "_new_agent", usage, 0, handle.number)
+                handle.members.update(self.of_agents, spawn=self.creation("spawn", spawn))
+            fields = {}
+            for spec in self.blueprint.fields[handle.base]:
+                column = field_column(layout, spec, table, before=self.setting.copied == table and not own)
+                fields[spec.name] = self._field(spec, column, "" if own else withheld)
+            add_authors(handle, fields, self.program.translator.constant)
+            handle.members.setdefault("color", Constant(handle.number))
+
+    def creation(self, name: str, create: Create) -> Member:
+        return withhold(name, self.setting.withheld) if self.setting.withheld else create
+
+    def _reset(self, handle: HandleClass, table: str) -> Reset:
+        fields = self.blueprint.fields[handle.base].items()
+        return Reset([(field_column(self.program.layout, spec, table), default) for spec, default in fields])
+
+    def _field(self, spec: FieldSpec, column: Column, withheld: str) -> Field:
+        if not spec.targets:
+            return NumberField(spec.name, column, withheld)
+        classes = [each for each in (*self.agents.classes, *self.cells.classes) if issubclass(each.base, spec.targets)]
+        generations = self.program.layout.columns["generation"] if classes[0].facet is self.agents else None
+        return ReferenceField(spec.name, column, withheld, target=HandleType(classes), generations=generations)
+
+    def _fill_model(self, handle: HandleClass) -> None:
+        program, withheld = self.program, self.setting.withheld
+        place = program.parts.place
+        spawn = Create(self.agents, "_new_agent", f"spawn({', '.join(['Kind', *place])}, field=value, ...)", len(place))
+        handle.members.update(self.common | engine_members(program.parts.model, withheld))
+        handle.members.update(spawn=self.creation("spawn", spawn), _reset=self._reset(handle, "scalars"))
+        del handle.members["model"]
+        params = enumerate(self.blueprint.model.schema().params)
+        state: Members = {
+            param.id: Parameter(param, index, program.layout.columns["values"]) for index, param in params
+        }
+        for spec in self.blueprint.fields[handle.base]:
+            column = field_column(program.layout, spec, "scalars")
+            state[spec.name] = self._list(spec, column) if spec.is_list else self._field(spec, column, withheld)
+        add_authors(handle, state, program.translator.constant)
+
+    def _list(self, spec: FieldSpec, length: Column) -> Member:
+        """The list's own place among the model's fields holds its length."""
+        program, table = self.program, f"list {spec.name}"
+        items, facet = program.facet(Family("an item"), [None]), ListFacet(Family("a list"), program.new_label())
+        items.classes[0].members["value"] = self._field(spec, field_column(program.layout, spec, table), "")
+        members: dict[str, Any] = engine_members([ListMethods], self.setting.withheld)
+        facet.add("list").members.update(
+            members,
+            _whole=Whole(),
+            _item=Wrap(items),
+            _length=Field("length", length),
+            _capacity=Field("capacity", program.layout.column(f"{table} capacity", int, "scalars")),
+            _resize=Resize(program.layout, table),
+        )
+        return ListField(facet)

@@ -1,0 +1,170 @@
+"""Cells, and agents on them."""
+
+from typing import Any
+
+from numpy import int32
+
+from henad.errors import Refused
+from henad.model.agents.handles.found import Found
+from henad.model.agents.world.parts import NONE, Part, column, outlined, query, scalar
+
+
+class Bins(Part):
+    """A doubly linked list of the agents in each bin. On a grid, the bins are the cells."""
+
+    bin = column(int32, "agents")
+    next = column(int32, "agents")
+    previous = column(int32, "agents")
+    first = column(int32, "bins")
+
+    def empty_bins(self, count: int) -> None:
+        self.resize_bins(count)
+        for bin in range(count):
+            self.first[bin] = NONE
+
+    def enter_bin(self, row: int, bin: int) -> None:
+        head = self.first[bin]
+        self.bin[row], self.next[row], self.previous[row], self.first[bin] = bin, head, NONE, row
+        if head != NONE:
+            self.previous[head] = row
+
+    def leave_bin(self, row: int) -> None:
+        before, after = self.previous[row], self.next[row]
+        if before == NONE:
+            self.first[self.bin[row]] = after
+        else:
+            self.next[before] = after
+        if after != NONE:
+            self.previous[after] = before
+
+    def wrapped(self, place: int, side: int) -> int:
+        """`place` is at most one side away."""
+        place += side * (place < 0)
+        return place - side * (place >= side)
+
+
+class Cells(Part):
+    columns = scalar()
+    rows = scalar()
+    cell_count = scalar()
+
+    @outlined
+    def reset_cells(self, columns: int, rows: int) -> None:
+        if columns < 1 or rows < 1 or columns > (2**31 - 1) // rows:
+            raise Refused("a grid needs at least one cell, and fewer than 2**31")
+        self.columns, self.rows, self.cell_count = columns, rows, columns * rows
+        self.resize_cells(self.cell_count)
+        for cell in range(self.cell_count):
+            self.get_cell(cell)._reset()
+
+    def count_cells(self) -> int:
+        return int(self.cell_count)
+
+    def nth_cell(self, index: int) -> int:
+        return index
+
+    @query(length="count_cells", item="nth_cell")
+    @outlined
+    def all_cells(self, found: Found) -> None:
+        for cell in range(self.cell_count):
+            found.add(cell, True)
+
+    def cell_at(self, x: int, y: int) -> int:
+        if not (0 <= x < self.columns and 0 <= y < self.rows):
+            if not self.torus:
+                raise IndexError("there is no cell there, since the grid does not wrap")
+            x, y = x % self.columns, y % self.rows
+        return int(y * self.columns + x)
+
+    def offsets(self, place: int, side: int, radius: int) -> tuple[int, int]:
+        """The range of steps along one axis that reaches each place within `radius` once, by its shortest way."""
+        back, on = ((side - 1) >> 1, side >> 1) if self.torus else (place, side - 1 - place)
+        return -min(radius, back), min(radius, on) + 1
+
+    @query()
+    def block(self, found: Found, cell: int, radius: int, with_centre: bool) -> None:
+        columns, rows = self.columns, self.rows
+        y = cell // columns
+        x = cell - y * columns
+        if radius == 1 and 0 < x < columns - 1 and 0 < y < rows - 1:  # by far the most common, and it unrolls
+            for dy in range(-1, 2):
+                for dx in range(-1, 2):
+                    is_near = dx == 0 or dy == 0 or not self.von_neumann
+                    found.add(cell + dy * columns + dx, is_near and (with_centre or dx != 0 or dy != 0))
+            return
+        if radius < 0:
+            raise ValueError("a radius must be 0 or more")
+        top, bottom = self.offsets(y, rows, radius)
+        for dy in range(top, bottom):
+            start = self.wrapped(y + dy, rows) * columns
+            left, right = self.offsets(x, columns, radius - abs(dy) if self.von_neumann else radius)
+            for dx in range(left, right):
+                found.add(start + self.wrapped(x + dx, columns), with_centre or dx != 0 or dy != 0)
+
+
+class GridSpace(Part):
+    goal = column(int32, "agents")  # the cell, which in a parallel pass is not yet the bin
+    tenants = column(int32, "tenancies")  # by cell, then by kind
+
+    def reset_space(self) -> None:
+        self.reset_cells(int(self.given_width(self.model)), int(self.given_height(self.model)))
+        self.empty_bins(self.cell_count)
+        self.resize_tenancies(0)
+        self.resize_tenancies(self.cell_count * self.kind_count)
+
+    def place(self, row: int, cell: int) -> int:
+        self.enter_bin(row, cell)
+        self.goal[row] = cell
+        self.tenants[cell * self.kind_count + self.kind[row]] += 1
+        return row
+
+    def leave_space(self, row: int) -> None:
+        self.leave_bin(row)
+        self.tenants[self.bin[row] * self.kind_count + self.kind[row]] -= 1
+
+    def move(self, row: int, cell: int) -> None:
+        self.check_alive(row)
+        self.leave_space(row)
+        self.place(row, cell)
+
+    def settle_moves(self) -> None:
+        for row in range(self.top):
+            if self.goal[row] != self.bin[row]:
+                self.move(row, self.goal[row])
+
+    def count_occupants(self, cell: int, kinds: int) -> int:
+        total = 0
+        for kind in range(self.kind_count):
+            total += self.tenants[cell * self.kind_count + kind] * ((kinds >> kind) & 1)
+        return total
+
+    def add_occupants(self, found: Found, cell: int, kinds: int, skipped: int) -> None:
+        row = self.first[cell]
+        while row != NONE:
+            found.add(row, self.is_kind(row, kinds) & (row != skipped))
+            row = self.next[row]
+
+    @query(length="count_occupants")
+    def occupants(self, found: Found, cell: int, kinds: int) -> None:
+        self.add_occupants(found, cell, kinds, NONE)
+
+    @query()
+    def around(self, found: Found, cell: int, radius: int, kinds: int, skipped: int) -> None:
+        for other in self.block(cell, radius, True):
+            self.add_occupants(found, other, kinds, skipped)
+
+    def empty_cell(self, rng: Any) -> int:
+        """By rejection, so that the draws stay aligned between two runs whose grids differ a little."""
+        while True:
+            for _ in range(self.cell_count):
+                cell: int = rng.next_index(self.cell_count)
+                if self.first[cell] == NONE:
+                    return cell
+            self.check_room()
+
+    @outlined
+    def check_room(self) -> None:
+        for cell in range(self.cell_count):
+            if self.first[cell] == NONE:
+                return
+        raise ValueError("no cell is empty")

@@ -1,0 +1,165 @@
+"""Continuous space, with a spatial hash. `self.real` rounds to the model's precision."""
+
+import math
+from typing import Any
+
+from henad.errors import Refused
+from henad.model.agents.handles.found import Found
+from henad.model.agents.world.parts import NONE, REAL, Part, column, outlined, query, scalar
+
+MOST_BINS = 2**22
+# Rounding can put a point in the bin next to its own. In single precision this is 1, as Henad 0.3's search has it.
+REACH_MARGIN = 1 + 1e-9
+
+
+class PlaneSpace(Part):
+    x = column(REAL, "agents")
+    y = column(REAL, "agents")
+    # Where the agent will be after a parallel pass.
+    goal_x = column(REAL, "agents")
+    goal_y = column(REAL, "agents")
+    width = scalar(REAL)
+    height = scalar(REAL)
+    bin_size = scalar(REAL)
+    bin_columns = scalar()
+    bin_rows = scalar()
+    bin_width = scalar(REAL)
+    bin_height = scalar(REAL)
+    in_row_order = scalar(bool)  # whether each bin lists its agents by rising row
+
+    def reset_space(self) -> None:
+        self.width, self.height = self.given_width(self.model), self.given_height(self.model)
+        if not (self.width > 0 and self.height > 0):
+            raise Refused("a plane needs a width and a height above 0")
+        self.cover_with_cells()
+        self.build_index(self.usual_bin_size())
+
+    def cover_with_cells(self) -> None: ...
+
+    def usual_bin_size(self) -> Any:
+        return self.real(math.sqrt(2.0 * float(self.width) * float(self.height) / self.capacity))
+
+    def wanted_bin_size(self) -> Any:
+        return self.usual_bin_size()
+
+    def refresh_index(self) -> None:
+        wanted = self.wanted_bin_size()
+        if wanted != self.bin_size:
+            self.build_index(wanted)
+
+    def order_index(self) -> None:
+        wanted = self.wanted_bin_size()
+        if wanted != self.bin_size or not self.in_row_order:
+            self.build_index(wanted)
+
+    @outlined
+    def build_index(self, size: Any) -> None:
+        columns = max(1, int(min(self.width / size, 2.0**30)))
+        rows = max(1, int(min(self.height / size, 2.0**30)))
+        if columns * rows > MOST_BINS:
+            excess = math.sqrt(columns * rows / MOST_BINS)
+            columns, rows = max(1, int(columns / excess)), max(1, int(rows / excess))
+        self.bin_size, self.bin_columns, self.bin_rows = size, min(columns, MOST_BINS), min(rows, MOST_BINS)
+        self.bin_width = self.width / self.real(self.bin_columns)
+        self.bin_height = self.height / self.real(self.bin_rows)
+        self.empty_bins(self.bin_columns * self.bin_rows)
+        for row in range(self.top - 1, -1, -1):
+            if self.alive[row]:
+                self.enter_bin(row, self.bin_at(self.x[row], self.y[row]))
+        self.in_row_order = True
+
+    def bin_along(self, place: Any, step: Any, count: int) -> int:
+        index = int(place * (self.real(1) / step))
+        if 0 <= index < count:
+            return index
+        return index % count if self.torus else count - 1
+
+    def bin_at(self, x: Any, y: Any) -> int:
+        across = self.bin_along(x, self.bin_width, self.bin_columns)
+        return int(self.bin_along(y, self.bin_height, self.bin_rows) * self.bin_columns + across)
+
+    def inside(self, given: Any, side: Any) -> Any:
+        """A coordinate, wrapped on a torus."""
+        place = self.real(given)
+        if 0 <= place < side or (place == side and not self.torus):
+            return place
+        if not math.isfinite(place):
+            raise ValueError("a position must be a finite number")
+        if not self.torus:
+            raise ValueError("the position is outside the plane, which does not wrap")
+        place %= side
+        return self.real(0) if place == side else place
+
+    def aim(self, row: int, x: Any, y: Any) -> None:
+        self.goal_x[row], self.goal_y[row] = self.inside(x, self.width), self.inside(y, self.height)
+
+    def place(self, row: int, x: Any, y: Any) -> int:
+        self.aim(row, x, y)
+        self.x[row], self.y[row] = self.goal_x[row], self.goal_y[row]
+        self.enter_bin(row, self.bin_at(self.x[row], self.y[row]))
+        self.in_row_order = False
+        return row
+
+    def leave_space(self, row: int) -> None:
+        self.leave_bin(row)
+
+    def move(self, row: int, x: Any, y: Any) -> None:
+        self.check_alive(row)
+        self.aim(row, x, y)  # may raise, which must leave the agent in its bin
+        self.leave_bin(row)
+        self.place(row, self.goal_x[row], self.goal_y[row])
+
+    def settle_moves(self) -> None:
+        moved = False
+        for row in range(self.top):
+            moved |= (self.x[row] != self.goal_x[row]) | (self.y[row] != self.goal_y[row])
+            self.x[row], self.y[row] = self.goal_x[row], self.goal_y[row]
+        if moved:
+            self.build_index(self.bin_size)
+
+    def offset(self, start: Any, end: Any, side: Any) -> Any:
+        """The shortest way along one axis."""
+        difference, half = end - start, side / self.real(2)
+        if self.torus and difference >= half:
+            return difference - side
+        if self.torus and difference < -half:
+            return difference + side
+        return difference
+
+    def window(self, place: Any, radius: Any, step: Any, count: int) -> tuple[int, int]:
+        centre = self.bin_along(place, step, count)
+        reach = math.ceil(min(radius / step * self.real(REACH_MARGIN), count))
+        if not self.torus:
+            return max(0, centre - reach), min(count, centre + reach + 1)
+        return (0, count) if 2 * reach + 1 > count else (centre - reach, centre + reach + 1)
+
+    @query()
+    @outlined
+    def around(self, found: Found, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> None:
+        if not radius >= 0:
+            raise ValueError("a radius must be 0 or more")
+        width, height, limit = self.width, self.height, radius * radius
+        left, right = self.window(x, radius, self.bin_width, self.bin_columns)
+        top, bottom = self.window(y, radius, self.bin_height, self.bin_rows)
+        for down in range(top, bottom):
+            start = self.wrapped(down, self.bin_rows) * self.bin_columns
+            for across in range(left, right):
+                row = self.first[start + self.wrapped(across, self.bin_columns)]
+                while row != NONE:
+                    dx, dy = self.offset(x, self.x[row], width), self.offset(y, self.y[row], height)
+                    found.add(row, (dx * dx + dy * dy <= limit) & self.is_kind(row, kinds) & (row != skipped))
+                    row = self.next[row]
+
+
+class GivenBinSize(Part):
+    def wanted_bin_size(self) -> Any:
+        size = self.real(self.given_bin_size(self.reading_model))
+        return size if size > 0 else self.usual_bin_size()
+
+
+class CoveredPlane(Part):
+    def cover_with_cells(self) -> None:
+        self.reset_cells(math.ceil(min(self.width, 2.0**31)), math.ceil(min(self.height, 2.0**31)))
+
+    def cell_under(self, x: Any, y: Any) -> int:
+        return int(min(int(y), self.rows - 1) * self.columns + min(int(x), self.columns - 1))
