@@ -1,5 +1,6 @@
 // Draws figures, and builds the controls above them. Text from a study enters the page only through textContent.
 
+const ERRORS_ONLY = 1;
 const study = JSON.parse(document.getElementById("study").textContent);
 
 function element(tag, properties = {}, ...children) {
@@ -52,7 +53,7 @@ async function drawFigure(figure) {
   const chart = element("div");
   const renderer = figure.rows.length > 20000 ? "canvas" : "svg";
   // Vega warns of every layer without rows, such as whiskers that are turned off.
-  const options = { actions: false, renderer, mode: "vega-lite", logLevel: vega.Error };
+  const options = { actions: false, renderer, mode: "vega-lite", logLevel: ERRORS_ONLY };
   const { view, finalize } = await vegaEmbed(chart, vegaLiteOf(figure), options);
   const png = async () => {
     const canvas = await view.toCanvas(3);
