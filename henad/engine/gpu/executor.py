@@ -2,8 +2,9 @@
 
 import functools
 import time
-from collections.abc import Generator, Iterator
-from typing import Any
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,19 +13,25 @@ from henad.engine.faults import fault_of
 from henad.engine.gpu.adapters import open_device
 from henad.engine.gpu.batch import Batch, gpu_fault
 from henad.engine.gpu.driver import Abandoned
-from henad.engine.gpu.ledger import Ledger
 from henad.engine.gpu.memory import MOST_GROUPS, most_runs, run_bytes
 from henad.engine.gpu.messages import GpuError, OutOfMemory
 from henad.engine.gpu.slices import run_slices
 from henad.errors import DeviceLost, HenadError, Refused
 from henad.model.base import checked_build
 from henad.model.gpu.program import GpuModel, Program
-from henad.plan.runs import Outcomes, Runs, RunSource
+from henad.plan.runs import Outcomes, Runs, RunSource, Status
+
+if TYPE_CHECKING:
+    from henad.engine.gpu.ledger import Ledger
+
+_Groups = list[tuple[Program, np.ndarray]]  # the rows of each size
+_Window = tuple[Runs, _Groups]
+_Result = tuple[tuple[Runs, Outcomes] | None, DeviceLost | None]
 
 # A window is measured by the device memory of its runs. A kill loses it, so it grows only while it is soon done, or
 # while its ticks are so short that the device waits for the host.
 _FIRST_WINDOW_BYTES, _FIRST_SOFTWARE_WINDOW_BYTES, _MOST_WINDOW_BYTES = 32 << 20, 256 << 10, 1 << 30
-_SHORT_WINDOW_S, _SHORT_TICK_S = 0.25, 200e-6
+_SHORT_WINDOW_S, _SHORT_TICK_S = 0.25, 1e-3
 _MOST_SIZES_PER_WINDOW = 64
 _MOST_HOST_CELLS = 1 << 22  # a window's series and reducers
 _SERIES_ROWS_BEFORE_A_STOP = 4096  # a guess, for runs that are given far more steps than they will take
@@ -40,7 +47,11 @@ class GpuExecutor(Executor):
         self._schema, self._protocol, self._cancel = model.schema(), protocol, cancel
         self._program = functools.lru_cache(4 * _MOST_SIZES_PER_WINDOW)(model.program)
         self._size_columns = [self._schema.param_index(id) for id in model.size_params]
-        self._device = open_device(resources.gpu_adapter, resources.require_gpu)
+        self._worker, self._caller_left = ThreadPoolExecutor(1, thread_name_prefix="gpu"), False
+        # Opening a device takes about a second, in which numba and the ledger's compiled code can load.
+        opening = self._worker.submit(open_device, resources.gpu_adapter, resources.require_gpu)
+        self._new_ledger(1).cut_short(np.arange(1), Status.TIMED_OUT)
+        self._device = opening.result()
         adapter = self._device.adapter
 
         series_rows = min(protocol.series_rows, _SERIES_ROWS_BEFORE_A_STOP) if protocol.stop else protocol.series_rows
@@ -79,20 +90,45 @@ class GpuExecutor(Executor):
         return min(most_runs(program, self._device.adapter), affordable, self._most_runs)
 
     def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:
-        taken, waiting = 0, None
-        while (taken < source.count or waiting) and not self._cancel:
-            wanted = min(source.count - taken, self._most_runs - len(waiting or ()))
-            if wanted and 2 * len(waiting or ()) <= self._most_runs:
-                fresh, taken = source.take(taken, taken + wanted), taken + wanted
-                waiting = Runs.join([waiting, fresh]) if waiting else fresh
-            assert waiting
-            groups = self._window(waiting)
-            count = sum(len(rows) for _, rows in groups)
-            yield from self._run_window(waiting[:count], groups)
-            waiting = waiting[count:]
+        """A second thread computes the next window while the caller writes this one."""
+        windows = self._windows(source)
+        future = self._start(next(windows, None))
+        try:
+            while future:
+                if not wait([future], _QUIET_S).done:
+                    yield None
+                    continue
+                finished, lost = future.result()
+                future = None if lost or self._cancel else self._start(next(windows, None))
+                yield finished
+                if lost:
+                    raise lost
+        finally:
+            if future:  # the caller has left
+                self._caller_left = True
+                wait([future])
+                self._caller_left = False
 
-    def _window(self, runs: Runs) -> list[tuple[Program, np.ndarray]]:
-        """The first runs, as the rows of each size."""
+    def _start(self, window: _Window | None) -> Future[_Result] | None:
+        return self._worker.submit(self._run_window, *window) if window else None
+
+    def _stopping(self) -> bool:
+        return self._caller_left or bool(self._cancel)
+
+    def _windows(self, source: RunSource) -> Iterator[_Window]:
+        taken = min(source.count, self._most_runs)
+        waiting = source.take(0, taken) if taken else None
+        while waiting:
+            groups = self._first_groups(waiting)
+            count = sum(len(rows) for _, rows in groups)
+            yield waiting[:count], groups
+            waiting = waiting[count:]
+            if taken < source.count and 2 * len(waiting) <= self._most_runs:
+                stop = min(source.count, taken + self._most_runs - len(waiting))
+                waiting, taken = Runs.join([waiting, source.take(taken, stop)]), stop
+
+    def _first_groups(self, runs: Runs) -> _Groups:
+        """As many of the first runs as make a window."""
         sizes = runs.values[:, self._size_columns]
         kinds, programs = np.full(len(runs), -1), list[Program]()
         while len(programs) < _MOST_SIZES_PER_WINDOW and kinds[first := kinds.argmin()] < 0:
@@ -102,43 +138,36 @@ class GpuExecutor(Executor):
         kinds = kinds[: max(1, int(np.searchsorted(np.cumsum(costs), self._window_bytes, side="right")))]
         return [(programs[kind], np.flatnonzero(kinds == kind)) for kind in range(kinds.max() + 1)]
 
-    def _run_window(
-        self, runs: Runs, groups: list[tuple[Program, np.ndarray]]
-    ) -> Iterator[tuple[Runs, Outcomes] | None]:
-        ledger, lost = Ledger(self._schema, self._protocol, len(runs)), None
-        heard = time.perf_counter()
+    def _run_window(self, runs: Runs, groups: _Groups) -> _Result:
+        ledger, lost = self._new_ledger(len(runs)), None
         try:
-            for _ in self._run_groups(runs, groups, ledger):
-                if self._cancel:
-                    break
-                if time.perf_counter() - heard > _QUIET_S:
-                    yield None
-                    heard = time.perf_counter()
+            for program, rows in groups:
+                while len(rows) and not self._stopping():
+                    rows = rows[self._run_batch(program, runs, rows, ledger) :]
         except DeviceLost as error:
             lost = error
         except Abandoned:
             pass
-        if ledger.ended.any():
-            outcomes = ledger.outcomes()
-            self._resize_window(outcomes, groups)
-            yield (runs if ledger.ended.all() else runs[ledger.ended]), outcomes
-        if lost:
-            raise lost
+        if not ledger.ended.any():
+            return None, lost
+        outcomes = ledger.outcomes()
+        self._resize_window(outcomes, groups)
+        return (runs if ledger.ended.all() else runs[ledger.ended], outcomes), lost
 
-    def _run_groups(self, runs: Runs, groups: list[tuple[Program, np.ndarray]], ledger: Ledger) -> Iterator[None]:
-        for program, rows in groups:
-            while len(rows):
-                done = yield from self._run_batch(program, runs, rows, ledger)
-                rows = rows[done:]
+    def _new_ledger(self, runs: int) -> "Ledger":
+        from henad.engine.gpu.ledger import Ledger
 
-    def _run_batch(self, program: Program, runs: Runs, rows: np.ndarray, ledger: Ledger) -> Generator[None, None, int]:
+        return Ledger(self._schema, self._protocol, runs)
+
+    def _run_batch(self, program: Program, runs: Runs, rows: np.ndarray, ledger: "Ledger") -> int:
         """Computes the first of `rows`, as many as fit. Returns how many."""
         began = time.perf_counter()
         try:
             rows = rows[: self._batch_runs(program)]
             values, seeds, ticks = runs.values[rows], runs.seeds[rows], runs.action_ticks[rows]
-            actions, cancelled = self._protocol.actions, self._cancel.__bool__
-            batch = Batch(self._device, self._schema, program, values, seeds, actions, ticks, cancelled)
+            batch = Batch(
+                self._device, self._schema, program, values, seeds, self._protocol.actions, ticks, self._stopping
+            )
         except Refused as error:
             ledger.fail(rows, fault_of(error, building=True))
         except GpuError as error:
@@ -148,10 +177,10 @@ class GpuExecutor(Executor):
             ledger.fail(rows, gpu_fault(error, building=True))
         else:
             ledger.tally.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
-            yield from run_slices(batch, self._protocol, ledger, rows)
+            run_slices(batch, self._protocol, ledger, rows, self._stopping)
         return len(rows)
 
-    def _resize_window(self, outcomes: Outcomes, groups: list[tuple[Program, np.ndarray]]) -> None:
+    def _resize_window(self, outcomes: Outcomes, groups: _Groups) -> None:
         if not self._adapts:
             return
         seconds = float(outcomes.wall_ms.sum()) / 1e3
@@ -168,4 +197,6 @@ class GpuExecutor(Executor):
 
     def close(self) -> None:
         """The device stays open for the next study, without this one's buffers."""
+        self._caller_left = True
+        self._worker.shutdown()
         self._device.free_unused()

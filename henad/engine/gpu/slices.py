@@ -1,26 +1,31 @@
 """Takes a batch from tick 0 to its end, in slices of about a tenth of a second."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from henad.engine.gpu.batch import Batch, Pace, gpu_fault, run_fault
-from henad.engine.gpu.ledger import Ledger
 from henad.engine.gpu.memory import MOST_SAMPLES
 from henad.engine.gpu.messages import GpuError
 from henad.plan.measure import LAST_TICK, Protocol
 from henad.plan.runs import Status
 
+if TYPE_CHECKING:
+    from henad.engine.gpu.ledger import Ledger
 
-def run_slices(batch: Batch, protocol: Protocol, ledger: Ledger, rows: np.ndarray) -> Iterator[None]:
-    """Yields after each slice. `rows` holds each run's row in the ledger.
+
+def run_slices(
+    batch: Batch, protocol: Protocol, ledger: "Ledger", rows: np.ndarray, cancelled: Callable[[], bool]
+) -> None:
+    """`rows` holds each run's row in the ledger.
 
     A run that meets its stop condition is stepped to the end of the slice, and its later samples are dropped.
     """
     pace, due = Pace(), min(protocol.warmup, LAST_TICK)
     wall_ms = ledger.tally.wall_ms
-    while len(batch.live):
+    while len(batch.live) and not cancelled():
         began, first, live = time.perf_counter(), batch.tick, rows[batch.live]
         ticks, due = _record_slice(batch, protocol, due, first + pace.ticks)
         try:
@@ -41,7 +46,6 @@ def run_slices(batch: Batch, protocol: Protocol, ledger: Ledger, rows: np.ndarra
             ledger.cut_short(live[(wall_ms[live] > 1e3 * protocol.timeout_s) & ~ledger.ended[live]], Status.TIMED_OUT)
         if ledger.ended[live].any():
             batch.keep(batch.live[~ledger.ended[live]])
-        yield
 
 
 def _record_slice(batch: Batch, protocol: Protocol, due: int, limit: int) -> tuple[list[int], int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -29,6 +30,7 @@ class Source(NamedTuple):
     first_line: int = 1
 
     @staticmethod
+    @functools.cache
     def of(path: Path) -> Source:
         return Source(path.read_text(encoding="utf-8"), path.name)
 

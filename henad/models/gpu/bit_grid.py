@@ -1,4 +1,4 @@
-"""The programs of the two grid models, which share bit_grid.wgsl."""
+"""The programs of the two grid models, which share bit_grid.wgsl and bit_tiles.wgsl."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,10 +21,16 @@ _ENOUGH_GROUPS = 256
 _MOST_TICKS = 64
 
 
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
+
+
 class BitGrid(Program):
-    """Attributes:
-    margin: The most ticks in a dispatch, and so the margin's rows, where a tile is only a part of the grid.
-    least_tile_words: Tiles are not made smaller than this to occupy the card.
+    """A grid of bit planes, stepped in tiles.
+
+    Attributes:
+        margin: The most ticks in a dispatch, and so the margin's rows, where a tile is only a part of the grid.
+        least_tile_words: Tiles are not made smaller than this to occupy the card.
     """
 
     rule: ClassVar[str]
@@ -43,17 +49,15 @@ class BitGrid(Program):
         self._columns = self._kept_words + (2 if self._tiles_across > 1 else 0)
 
         # Powers of two, so that few shaders serve all sizes.
-        self._tile_words = min(_TILE_WORDS, max(32, 1 << (self._columns * self._height - 1).bit_length()))
-        self._threads = min(self._tile_words, self.most_threads)
+        words = self._columns * self._height
+        self._threads = min(self.most_threads, max(32, _power_of_two(words)))
+        levels = self._threads // self._columns
+        strip = min(_TILE_WORDS // self._threads, _power_of_two(groups_for(self._height, levels)))
+        self._most_rows = levels * strip
         self._counted_words = _COUNTED_WORDS_PER_THREAD * self._threads
         self.sources = [
-            constants(
-                PLANES=self.planes,
-                THREADS=self._threads,
-                TILE_WORDS=self._tile_words,
-                COUNTED_WORDS=self._counted_words,
-            ),
-            *(Source.of(Path(__file__).with_name(name)) for name in ("bit_grid.wgsl", self.rule)),
+            constants(PLANES=self.planes, THREADS=self._threads, STRIP=strip, COUNTED_WORDS=self._counted_words),
+            *(Source.of(Path(__file__).with_name(name)) for name in ("bit_grid.wgsl", "bit_tiles.wgsl", self.rule)),
         ]
         self.kernels = dict.fromkeys(("init", "act", "count", "advance"), self._threads)
         cells = Buffer("u32" if self.planes == 1 else "vec2<u32>", self._words, 4 * self.planes)
@@ -69,7 +73,7 @@ class BitGrid(Program):
     def step(self, ticks: int, runs: int) -> list[Dispatch]:
         tiles_down = groups_for(_ENOUGH_GROUPS, runs * self._tiles_across)
         rows = max(groups_for(self._height, tiles_down) + 2 * self.margin, self.least_tile_words // self._columns)
-        rows = min(rows, self._tile_words // self._columns)
+        rows = min(rows, self._most_rows)
         spans_height = rows >= self._height
         ticks = min(ticks, _MOST_TICKS if spans_height and self._tiles_across == 1 else self.margin)
         kept_rows = self._height if spans_height else rows - 2 * ticks
@@ -92,7 +96,7 @@ class BitGrid(Program):
 
 class LifeProgram(BitGrid):
     rule, planes = "game_of_life.wgsl", 1
-    most_threads, margin, least_tile_words = 256, 8, _TILE_WORDS
+    most_threads, margin, least_tile_words = 256, 10, _TILE_WORDS
 
     def settings(self, values: Values) -> dict[str, np.ndarray | np.generic]:
         return {**super().settings(values), "density": word_threshold(values["density"])}
@@ -100,7 +104,7 @@ class LifeProgram(BitGrid):
 
 class SirProgram(BitGrid):
     rule, planes = "sir.wgsl", 2
-    most_threads, margin, least_tile_words = 512, 4, 512
+    most_threads, margin, least_tile_words = 512, 6, 512
 
     def settings(self, values: Values) -> dict[str, np.ndarray | np.generic]:
         # The chance of escaping n sick neighbours is a power by squaring, each product rounded to float32.

@@ -14,8 +14,8 @@ _THREADS = 128
 _BLOCK = 8192  # the CPU model's, for sums
 _CELLS_PER_RANGE = 3
 # A flock may close up until each boid sees all the others. Even then a small card gets through this many pairs in
-# well under a second.
-_PAIRS_PER_DISPATCH = 2**35
+# about a second.
+_PAIRS_PER_DISPATCH = 2**36
 
 
 class BoidsProgram(Program):

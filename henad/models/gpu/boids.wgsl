@@ -132,6 +132,9 @@ fn sort_cells(group: u32, thread: u32) {
 }
 
 struct Sums {
+    // The squares of the two ranges.
+    visible: f32,
+    too_near: f32,
     away: vec2<f32>,
     velocity: vec2<f32>,
     offset: vec2<f32>,
@@ -139,28 +142,37 @@ struct Sums {
 }
 var<private> sums: Sums;
 
+fn add_neighbour(position: vec2<f32>, other: vec4<f32>, wraps: bool) {
+    var offset = other.xy - position;
+    if wraps {
+        offset -= select(vec2(0.0), world(), offset >= world() * 0.5);
+        offset += select(vec2(0.0), world(), offset < world() * -0.5);
+    }
+    let squared = offset.x * offset.x + offset.y * offset.y;
+    if squared < sums.too_near && squared <= sums.visible {
+        sums.away -= offset;
+    }
+    if squared < sums.visible {
+        sums.velocity += other.zw;
+        sums.offset += offset;
+        sums.count += 1.0;
+    }
+}
+
 // Adds the boids in the cells from `first` up to `stop`. It counts the boid itself, if it is among them.
 fn add_neighbours(position: vec2<f32>, first: u32, stop: u32, wraps: bool) {
-    let visible = settings[run_slot].visual_range * settings[run_slot].visual_range;
-    let too_near = settings[run_slot].protected_range * settings[run_slot].protected_range;
-    let extent = world();
+    var index = flock_start() + cell_starts[first];
     let end = flock_start() + cell_starts[stop];
-    for (var index = flock_start() + cell_starts[first]; index < end; index++) {
-        let other = sorted[index];
-        var offset = other.xy - position;
-        if wraps {
-            offset -= select(vec2(0.0), extent, offset >= extent * 0.5);
-            offset += select(vec2(0.0), extent, offset < extent * -0.5);
-        }
-        let squared = offset.x * offset.x + offset.y * offset.y;
-        if squared < too_near && squared <= visible {
-            sums.away -= offset;
-        }
-        if squared < visible {
-            sums.velocity += other.zw;
-            sums.offset += offset;
-            sums.count += 1.0;
-        }
+    // Loading several at once hides the wait for memory.
+    for (; index + 4u <= end; index += 4u) {
+        let others = array(sorted[index], sorted[index + 1u], sorted[index + 2u], sorted[index + 3u]);
+        add_neighbour(position, others[0], wraps);
+        add_neighbour(position, others[1], wraps);
+        add_neighbour(position, others[2], wraps);
+        add_neighbour(position, others[3], wraps);
+    }
+    for (; index < end; index++) {
+        add_neighbour(position, sorted[index], wraps);
     }
 }
 
@@ -191,6 +203,8 @@ fn steer(group: u32, thread: u32) {
     }
     let boid = sorted[flock_start() + place];
     let rules = settings[run_slot];
+    sums.visible = rules.visual_range * rules.visual_range;
+    sums.too_near = rules.protected_range * rules.protected_range;
     gather_neighbours(boid.xy);
 
     var velocity = boid.zw + sums.away * rules.separation;
