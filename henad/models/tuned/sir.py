@@ -48,14 +48,14 @@ def seed_outbreak(state: Record, key: U64) -> None:
     susceptible, infected, drawn = state.susceptible, state.infected, state.next_infected
     bit_grid.fill(state.grid, drawn, key, state.values[INITIAL_INFECTED])
     for number in range(state.grid.tiles):
-        tile, count = bit_grid.tile_at(state.grid, number), 0
+        tile, count = bit_grid.tile_at(state.grid, number), uint64(0)
         for word in range(tile.top, tile.top + tile.rows):
             caught = susceptible[word] & drawn[word]
             susceptible[word] ^= caught
             infected[word] |= caught
-            count += np.int64(popcount(caught))
-        state.tile_susceptible[number] -= count
-        state.tile_infected[number] += count
+            count += popcount(caught)
+        state.tile_susceptible[number] -= np.int64(count)
+        state.tile_infected[number] += np.int64(count)
         state.next_tile_infected[number] = 1  # `drawn` is left there, for the next step to overwrite
 
 
