@@ -46,6 +46,7 @@ def run(program: Program, arguments: str, *, cold: bool = False) -> tuple[float,
     with tempfile.TemporaryDirectory(prefix="henad-benchmark-") as folder:
         words = [word.replace("{out}", str(Path(folder, "out"))) for word in shlex.split(arguments)]
         environment = os.environ | ({"HENAD_CACHE_DIR": str(Path(folder, "cache"))} if cold else {})
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
         began = time.perf_counter()
         try:
             done = subprocess.run([*program.command, *words], capture_output=True, text=True, env=environment)

@@ -4,7 +4,6 @@ Nearly all the time goes into the draws. So a tile first lists the cells that dr
 every lane in use. Only a cell that may change, which each does at most twice in a run, is handled alone.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +75,8 @@ def step(state: Record, tick: int, stage: int) -> int:
 @inlined
 def word_limit(chance: float32) -> int:
     """The rule's float32 draw is below `chance` just when the draw's word is below this."""
-    return math.ceil(chance * float32(2**24)) << 8
+    scaled = chance * float32(2**24)
+    return (int(scaled) + int(int(scaled) < scaled)) << 8  # rounds up: `math.ceil` would cost a call
 
 
 @inlined
