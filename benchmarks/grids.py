@@ -19,7 +19,7 @@ def sweep(reps: int = 2000) -> str:
 def sweep_runs(threads: int, label: str) -> Timer:
     """The sweep less its start-up, which is the time of the same sweep with one replicate."""
     whole, start_up = (whole_process(OURS, f"{sweep(reps)} --threads {threads}") for reps in (2000, 1))
-    return Timer(label, lambda: whole.seconds() - start_up.seconds())
+    return Timer(label, lambda: whole.seconds() - min(start_up.seconds(), start_up.seconds()))
 
 
 def sir_case(side: int, reps: int, *, slow: bool) -> Case:
@@ -63,6 +63,7 @@ CASES = [
         "That sweep's runs on two threads",
         sweep_runs(2, OURS.label),
         sweep_runs(1, "one thread"),
+        rounds=2,
         target=1.7,
     ),
     Case(

@@ -15,7 +15,7 @@ from henad.models.tuned.bit_grid import LANES, Tile
 DENSITY = 2
 RANDOMISE = 0
 TILE_ROWS = 1024
-CELLS_PER_JOB = 2**18
+CELLS_PER_JOB = 2**19
 
 
 def init(state: Record, seed: uint64, seeded: int) -> None:

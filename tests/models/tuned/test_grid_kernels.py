@@ -101,7 +101,7 @@ def test_sir_matches_its_rule(width, height, infection, recovery, initial, seed,
 @settings(max_examples=100)
 @given(sides, sides, rates, seeds, threads, st.lists(ticks | st.sampled_from(["randomise", "clear"])))
 @example(1, 1, 1.0, 0, 1, [2])
-@example(700, 2051, 0.3, 1, 3, [4, "randomise", 3])  # several tiles in a column, and enough jobs for threads
+@example(1100, 2051, 0.3, 1, 3, [4, "randomise", 3])  # several tiles in a column, and enough jobs for threads
 def test_life_matches_its_rule(width, height, density, seed, threads, moves):
     assert_same_course(GameOfLife, sized(width, height, density=density), seed, threads, moves)
 
