@@ -1,0 +1,25 @@
+# What the jobs need under --software-deployment-method conda. henad.post-deploy.sh adds henad itself.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python =3.11
+  - pip
+  - pip:
+      - click>=8.2
+      - filelock>=4.7
+      - jinja2>=3.1
+      - msgspec>=0.19
+      - numba>=0.65,<0.69
+      - numpy>=2.0
+      - pandas>=2.2
+      - pillow>=11
+      - platformdirs>=4
+      - pyarrow>=18
+      - rich>=13
+      - SALib>=1.5
+      - scipy>=1.13
+      - tomli>=2.4
+      - tomli-w>=1.2
+      - vl-convert-python>=1.7
+      - wgpu>=0.33,<0.34

@@ -1,0 +1,8 @@
+"""What the Snakemake workflow does. Its rules only call commands, and its Snakefile asks `studies.Studies`."""
+
+from pathlib import Path
+
+_BUNDLE = Path(__file__).parent / "bundle"
+# A wheel carries the checkout's workflow, environment and example inside the package.
+FILES = _BUNDLE if _BUNDLE.is_dir() else Path(__file__).parents[3]
+SNAKEFILE = str(FILES / "workflow" / "Snakefile")

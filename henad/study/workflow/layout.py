@@ -1,0 +1,148 @@
+"""Where a study's files are: each version in `work/NAME/ID/`, and a copy of the current one in `results/NAME/`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from henad.errors import HenadError
+from henad.store.files import MANIFEST, RUNS, SERIES, SUMMARY
+
+REPORT = "report.html"
+# What every study has on show. Rules can ask for these by name.
+DECLARED = (RUNS, SERIES, SUMMARY, MANIFEST, REPORT)
+MARKER_PREFIX, KEPT_PREFIX = ".henad-", "kept-"
+
+SEARCH, PSE = "search", "pse"
+SHARDED, SEARCHED = "[0-9]+", f"(?:{SEARCH}|{PSE})"
+
+
+def id_pattern(jobs: str = f"(?:{SHARDED}|{SEARCHED})", *, gpu: bool | None = None) -> str:
+    """Matches the ids of one kind of study, which is how a version gets its rules."""
+    backend = {None: "(?:-gpu)?", True: "-gpu", False: ""}[gpu]
+    return f"[0-9a-f]+-{jobs}{backend}(?:-r[0-9]+)?"
+
+
+@dataclass(frozen=True)
+class Version:
+    """One state of a study. Its text is its id, such as `5f0c2a9be1d7-7`.
+
+    Attributes:
+        key: A hash of all that decides the results.
+        jobs: The number of shards, or the kind of search.
+        repeat: Counts the times that this key was started afresh, as for a retry of failed runs.
+    """
+
+    key: str
+    jobs: str
+    gpu: bool = False
+    repeat: int = 0
+
+    @staticmethod
+    def parse(id: str) -> "Version | None":
+        if not re.fullmatch(id_pattern(), id):
+            return None
+        key, jobs, *marks = id.split("-")
+        return Version(key, jobs, "gpu" in marks, sum(int(mark[1:]) for mark in marks if mark != "gpu"))
+
+    @property
+    def is_search(self) -> bool:
+        return not self.jobs.isdigit()
+
+    @property
+    def shards(self) -> int:
+        return 1 if self.is_search else int(self.jobs)
+
+    def __str__(self) -> str:
+        return f"{self.key}-{self.jobs}{'-gpu' if self.gpu else ''}{f'-r{self.repeat}' if self.repeat else ''}"
+
+
+@dataclass(frozen=True)
+class Study:
+    """`root` is the workflow's directory."""
+
+    root: Path
+    name: str
+
+    @property
+    def work(self) -> Path:
+        return self.root / "work" / self.name
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results" / self.name
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs" / self.name
+
+    def folders(self) -> list["Folder"]:
+        versions = (Version.parse(path.name) for path in sorted(self.work.glob("*")))
+        return [Folder(self, version) for version in versions if version]
+
+    def kept(self) -> list[Path]:
+        """Folders with files that were on show, and that no version held."""
+        return sorted(self.work.glob(f"{KEPT_PREFIX}*"))
+
+    def shown(self) -> "Folder | None":
+        markers = self.results.glob(f"{MARKER_PREFIX}*")
+        versions = (Version.parse(marker.name.removeprefix(MARKER_PREFIX)) for marker in markers)
+        return next((Folder(self, version) for version in versions if version), None)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The files of one version."""
+
+    study: Study
+    version: Version
+
+    @staticmethod
+    def at(path: Path) -> "Folder":
+        version = Version.parse(path.name)
+        if version is None or path.parent.parent.name != "work":
+            raise HenadError(f"'{path}' is not a folder of the workflow, as in work/NAME/ID")
+        return Folder(Study(path.parents[2], path.parent.name), version)
+
+    @property
+    def path(self) -> Path:
+        return self.study.work / str(self.version)
+
+    @property
+    def spec(self) -> Path:
+        return self.path / "spec" / "spec.toml"
+
+    @property
+    def record(self) -> Path:
+        """What the Snakefile needs to know of the frozen study."""
+        return self.path / "spec" / "study.json"
+
+    @property
+    def shards(self) -> Path:
+        return self.path / "shards"
+
+    @property
+    def done(self) -> Path:
+        return self.path / "done"
+
+    @property
+    def tables(self) -> Path:
+        return self.path / "tables"
+
+    @property
+    def marker(self) -> Path:
+        """Says that this version is on show, and lists what of it is."""
+        return self.study.results / f"{MARKER_PREFIX}{self.version}"
+
+    @property
+    def is_computed(self) -> bool:
+        return (self.path / ("searched" if self.version.is_search else "merged")).exists()
+
+    def result_directories(self) -> Iterator[Path]:
+        yield self.tables
+        yield from sorted(self.shards.glob("*"))
+
+    def showable(self) -> dict[str, Path]:
+        """The files and folders to put on show, by name."""
+        paths = (*self.tables.glob("[!.]*"), *(self.path / "summary").glob("[!.]*"), self.path / REPORT)
+        return {path.name: path for path in paths}

@@ -1,0 +1,68 @@
+"""A study as its files describe it now. Reading it draws no design and loads no compiler."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from henad.errors import about
+from henad.explore.models import available_models
+from henad.plan.canonical import canonical
+from henad.plan.design_table import read_design_table
+from henad.plan.designs import Context, check_block
+from henad.plan.levels import Varied, check_factors
+from henad.plan.plan import Plan
+from henad.plan.spec import Execution
+from henad.plan.spec_file import read_spec
+from henad.study.workflow.layout import PSE, SEARCH, Version
+from henad.study.workflow.sizing import Size, size_of
+from henad.text import hex_text
+
+_KEY_DIGITS = 12
+
+
+class LiveStudy:
+    """Raises `HenadError` if the spec or its model cannot be used.
+
+    Attributes:
+        key: Changes with whatever can change a result: not with comments, paths or `[execution]`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        spec, _ = read_spec(path)
+        with about(path):
+            self.spec = canonical(spec)
+            self.model = available_models(spec.models).named(spec.model)
+            # Without its blocks, a plan has no Sobol points to draw.
+            bare = spec if spec.search else msgspec.structs.replace(spec, block=[])
+            plan = Plan(bare, self.model.schema(), self.model.digest())
+            self.size = self._size(plan)
+        self.fingerprint = hex_text(plan.fingerprint)
+        settings = msgspec.structs.replace(self.spec, models=[], execution=Execution()).to_dict()
+        identity = msgspec.json.encode([self.fingerprint, settings], order="sorted")
+        self.key = hashlib.sha256(identity).hexdigest()[:_KEY_DIGITS]
+
+    def version(self, shards: int, repeat: int = 0) -> Version:
+        search = self.spec.search
+        jobs = str(shards) if search is None else PSE if search.algorithm == "pse" else SEARCH
+        return Version(self.key, jobs, self.model.backend == "gpu", repeat)
+
+    def _size(self, plan: Plan) -> Size:
+        fixed, configs = list(self.spec.set), 0
+        factors: list[Varied] = list(plan.search.space) if plan.search else []
+        for number, block in enumerate(self.spec.block):
+            with about(f"block {number}"):
+                configs += check_block(block, Context(plan.targets, fixed, 0)).count
+            if block.table_text is None:
+                factors += check_factors(block.factors, plan.targets, fixed, sampled=block.samples is not None)
+            else:
+                factors += read_design_table(block.table_text, plan.targets)
+        base = plan.base_configs(1)
+        largest = {id: float(base.column(plan.targets[id])[0]) for id in self.model.size_params}
+        varied = [factor for factor in factors if factor.target.column in largest]
+        for id in {factor.target.column for factor in varied}:
+            levels = (factor.decode(np.linspace(0, 1, 4096)) for factor in varied if factor.target.column == id)
+            largest[id] = max(float(values.max()) for values in levels)
+        runs = configs * plan.replicates or plan.run_count
+        return size_of(self.model, runs, plan.replicates, plan.protocol.last_tick, largest)

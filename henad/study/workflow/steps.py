@@ -1,0 +1,139 @@
+"""The steps that prepare a version's jobs, and join their results."""
+
+import contextlib
+import copy
+import dataclasses
+import json
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from henad.errors import HenadError
+from henad.store.files import MANIFEST, replacing
+from henad.store.lock import DirectoryBusy, require_idle
+from henad.study.workflow.layout import Folder
+from henad.study.workflow.showing import remove, withdraw
+from henad.text import counted
+
+if TYPE_CHECKING:
+    from henad.plan.spec import Spec
+    from henad.store.manifest import Results
+    from henad.store.reuse import Offer
+    from henad.study.workflow.live import LiveStudy
+
+
+def freeze(folder: Folder, spec_file: Path) -> Path | None:
+    """Copy all that the jobs read, so that no later edit reaches them. Returns where the old results are."""
+    import msgspec
+    import tomli_w
+
+    from henad.plan.spec import Execution
+    from henad.study.workflow.live import LiveStudy
+
+    live = LiveStudy(spec_file)
+    if live.key != folder.version.key:
+        raise HenadError(f"'{spec_file}' or its model was edited as the workflow started. Run the workflow again")
+    spec, files = _planned(folder, live), {}
+    for number, block in enumerate(spec.block):
+        if block.table_text is not None:
+            block.file = f"block-{number}.csv"
+            files[block.file], block.table_text = block.table_text.encode(), None
+    sources = live.model.sources() if spec.models else None
+    spec.models, spec.execution = [f"model/{sources.entry}"] if sources else [], Execution()
+    files |= {f"model/{name}": content for name, content in (sources.files if sources else {}).items()}
+    record = {"size": dataclasses.asdict(live.size), "execution": msgspec.to_builtins(live.spec.execution)}
+    files |= {folder.record.name: json.dumps(record).encode(), folder.spec.name: tomli_w.dumps(spec.to_dict()).encode()}
+    for name, content in files.items():
+        (folder.spec.parent / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(folder.spec.parent / name) as file:
+            file.write(content)
+    if sources and LiveStudy(folder.spec).fingerprint != live.fingerprint:
+        raise HenadError(
+            f"the model's copy in '{folder.spec.parent}' differs from the model, so it depends on its place or on the"
+            " time. Declare each file that it reads as a henad.DataFile"
+        )
+    old = withdraw(folder.study)
+    folder.done.mkdir()
+    return old
+
+
+def _planned(folder: Folder, live: "LiveStudy") -> "Spec":
+    """The spec, checked in full. Sobol points are drawn, unless an earlier version has them."""
+    from henad.plan.plan import Plan
+
+    if not any(block.design == "sobol" for block in live.spec.block):
+        return Plan(live.spec, live.model.schema(), live.model.digest()).spec
+    from henad.explore.request import Request
+    from henad.explore.session import Session
+
+    earlier = [*earlier_results(folder), *filter(_is_readable, [folder.study.results, *folder.result_directories()])]
+    with contextlib.ExitStack() as resources:
+        session = Session(Request(spec=live.spec, model=live.model, out=None, reuse=earlier), resources)
+        return copy.deepcopy(session.plan.spec)
+
+
+def earlier_results(folder: Folder) -> list[Path]:
+    """The study's result directories, but for those that `folder`'s jobs write."""
+    study = folder.study
+    others = [directory for other in study.folders() if other != folder for directory in other.result_directories()]
+    own = [] if folder.version.is_search else [folder.tables]
+    return list(filter(_is_readable, [*own, *others, *(kept / "tables" for kept in study.kept())]))
+
+
+def _is_readable(directory: Path) -> bool:
+    if not (directory / MANIFEST).exists():
+        return False
+    from henad.store.manifest import read_manifest
+
+    try:
+        read_manifest(directory)
+    except HenadError:
+        return False
+    return True
+
+
+def seed(folder: Folder) -> "list[Offer]":
+    """Deal the runs that earlier versions have computed into the shards."""
+    if not (sources := earlier_results(folder)):
+        return []
+    from henad.explore.models import available_models
+    from henad.explore.request import Request
+    from henad.explore.sweep import deal_runs
+    from henad.plan.spec_file import read_spec
+
+    spec, source = read_spec(folder.spec)
+    model = available_models(spec.models).named(spec.model)
+    for directory in folder.result_directories():
+        wait_until_idle(directory)
+    request = Request(spec=spec, model=model, out=folder.shards, reuse=sources, source=source)
+    return deal_runs(request, folder.version.shards)
+
+
+def wait_until_idle(directory: Path) -> None:
+    """The job of a controller that died may still be writing. Its successor would only use up its retries."""
+    while True:
+        try:
+            return require_idle(directory)
+        except DirectoryBusy:
+            time.sleep(1)
+
+
+def merge_shards(folder: Folder) -> "Results":
+    from henad.store.merge import merge
+
+    shards = [folder.shards / str(index) for index in range(folder.version.shards)]
+    draft = folder.path / "tables.tmp"
+    remove(draft)
+    try:
+        merged = merge(shards, draft)
+        if len(merged.missing):
+            raise HenadError(f"the shards lack {counted(len(merged.missing), 'run')}")
+    except DirectoryBusy:
+        raise
+    except HenadError as error:
+        remove(folder.done)
+        remove(draft)
+        raise HenadError(f"{error}. Run the workflow again, which resumes each shard") from None
+    remove(folder.tables)
+    draft.rename(folder.tables)
+    return merged.results

@@ -1,0 +1,94 @@
+rule summarize:
+    input:
+        tables_marker,
+    output:
+        "work/{study}/{id}/summarized",
+    log:
+        "logs/{study}/{id}/summarize.log",
+    benchmark:
+        "logs/{study}/{id}/summarize.tsv"
+    conda:
+        "../../envs/henad.yaml"
+    resources:
+        **TABLE_JOB,
+    params:
+        henad=henad_program,
+        folder=folder_path,
+    shell:
+        "{params.henad} summarize {params.folder:q}/tables --out {params.folder:q}/summary &> {log:q} && touch {output:q}"
+
+
+rule render:
+    input:
+        tables_marker,
+    output:
+        "work/{study}/{id}/report.html",
+    log:
+        "logs/{study}/{id}/render.log",
+    benchmark:
+        "logs/{study}/{id}/render.tsv"
+    conda:
+        "../../envs/henad.yaml"
+    resources:
+        **TABLE_JOB,
+    params:
+        henad=henad_program,
+        folder=folder_path,
+        results=results_path,
+    shell:
+        "{params.henad} report {params.folder:q}/tables --out {output:q} --shown-as {params.results:q} &> {log:q}"
+
+
+# The marker's name holds the version, so a stale one is noticed without Snakemake's records.
+rule claim:
+    input:
+        "work/{study}/{id}/report.html",
+        "work/{study}/{id}/summarized",
+    output:
+        "results/{study}/.henad-{id}",
+    log:
+        "logs/{study}/{id}/claim.log",
+    benchmark:
+        "logs/{study}/{id}/claim.tsv"
+    retries: 0
+    localrule: True
+    conda:
+        "../../envs/henad.yaml"
+    params:
+        henad=henad_program,
+        folder=folder_path,
+        spec=live_spec,
+    shell:
+        "{params.henad} workflow claim {params.folder:q} --spec {params.spec:q} &> {log:q}"
+
+
+rule show:
+    input:
+        claimed_version,
+    output:
+        "results/{study}/runs.csv",
+        "results/{study}/series.csv",
+        "results/{study}/manifest.json",
+        report(
+            "results/{study}/summary.csv",
+            caption="../report/summary.rst",
+            category="{study}",
+        ),
+        report(
+            "results/{study}/report.html",
+            caption="../report/report.rst",
+            category="{study}",
+        ),
+    log:
+        "logs/{study}/show.log",
+    benchmark:
+        "logs/{study}/show.tsv"
+    retries: 0
+    localrule: True
+    conda:
+        "../../envs/henad.yaml"
+    params:
+        henad=henad_program,
+        folder=current_path,
+    shell:
+        "{params.henad} workflow show {params.folder:q} &> {log:q}"

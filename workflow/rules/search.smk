@@ -1,0 +1,62 @@
+rule search:
+    input:
+        "work/{study}/{id}/done/frozen",
+    output:
+        "work/{study}/{id}/searched",
+    log:
+        "logs/{study}/{id}/search.log",
+    benchmark:
+        "logs/{study}/{id}/search.tsv"
+    wildcard_constraints:
+        id=layout.id_pattern(layout.SEARCHED, gpu=False),
+    conda:
+        "../../envs/henad.yaml"
+    threads: engine_threads
+    resources:
+        **CPU_JOB,
+    params:
+        henad=henad_program,
+        folder=folder_path,
+        flags=engine_flags,
+    shell:
+        "({params.henad} workflow search {params.folder:q} -- --threads {threads} {params.flags:q}"
+        " &> {log:q} || test $? -eq 3) && touch {output:q}"
+
+
+use rule search as gpu_search with:
+    wildcard_constraints:
+        id=layout.id_pattern(layout.SEARCHED, gpu=True),
+    resources:
+        **GPU_JOB,
+
+
+rule confirm:
+    input:
+        "work/{study}/{id}/searched",
+    output:
+        "work/{study}/{id}/confirmed",
+    log:
+        "logs/{study}/{id}/confirm.log",
+    benchmark:
+        "logs/{study}/{id}/confirm.tsv"
+    wildcard_constraints:
+        id=layout.id_pattern(layout.SEARCH, gpu=False),
+    conda:
+        "../../envs/henad.yaml"
+    threads: engine_threads
+    resources:
+        **CPU_JOB,
+    params:
+        henad=henad_program,
+        folder=folder_path,
+        flags=gpu_flags,
+    shell:
+        "({params.henad} workflow confirm {params.folder:q} -- --threads {threads} {params.flags:q}"
+        " &> {log:q} || test $? -eq 3) && touch {output:q}"
+
+
+use rule confirm as gpu_confirm with:
+    wildcard_constraints:
+        id=layout.id_pattern(layout.SEARCH, gpu=True),
+    resources:
+        **GPU_JOB,

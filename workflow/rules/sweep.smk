@@ -1,0 +1,97 @@
+# Snakemake deletes the outputs of a job that fails. So a rule declares only a marker, which its command writes last,
+# and half-done tables stay for the next attempt. Exit status 3 is a finished job with failed runs.
+
+
+rule freeze:
+    output:
+        "work/{study}/{id}/done/frozen",
+    log:
+        "logs/{study}/{id}/freeze.log",
+    benchmark:
+        "logs/{study}/{id}/freeze.tsv"
+    retries: 0
+    localrule: True
+    conda:
+        "../../envs/henad.yaml"
+    params:
+        henad=henad_program,
+        folder=folder_path,
+        spec=live_spec,
+    shell:
+        "{params.henad} workflow freeze {params.folder:q} --spec {params.spec:q} &> {log:q} && touch {output:q}"
+
+
+rule seed:
+    input:
+        "work/{study}/{id}/done/frozen",
+    output:
+        "work/{study}/{id}/done/seeded",
+    log:
+        "logs/{study}/{id}/seed.log",
+    benchmark:
+        "logs/{study}/{id}/seed.tsv"
+    conda:
+        "../../envs/henad.yaml"
+    resources:
+        **TABLE_JOB,
+    params:
+        henad=henad_program,
+        folder=folder_path,
+    shell:
+        "{params.henad} workflow seed {params.folder:q} &> {log:q} && touch {output:q}"
+
+
+rule shard:
+    input:
+        "work/{study}/{id}/done/seeded",
+    output:
+        "work/{study}/{id}/done/{shard}",
+    log:
+        "logs/{study}/{id}/shard-{shard}.log",
+    benchmark:
+        "logs/{study}/{id}/shard-{shard}.tsv"
+    wildcard_constraints:
+        id=layout.id_pattern(layout.SHARDED, gpu=False),
+    conda:
+        "../../envs/henad.yaml"
+    threads: engine_threads
+    resources:
+        **CPU_JOB,
+    params:
+        henad=henad_program,
+        henad_cli=henad_cli_program,
+        folder=folder_path,
+        shards=shard_count,
+        flags=engine_flags,
+    shell:
+        "{params.henad} workflow wait {params.folder:q}/shards/{wildcards.shard} &> {log:q}"
+        " && ({params.henad_cli} --spec {params.folder:q}/spec/spec.toml --shard {wildcards.shard}/{params.shards}"
+        " --out {params.folder:q}/shards/{wildcards.shard} --resume --threads {threads} {params.flags:q}"
+        " &> {log:q} || test $? -eq 3) && touch {output:q}"
+
+
+use rule shard as gpu_shard with:
+    wildcard_constraints:
+        id=layout.id_pattern(layout.SHARDED, gpu=True),
+    resources:
+        **GPU_JOB,
+
+
+rule merge:
+    input:
+        shard_markers,
+    output:
+        "work/{study}/{id}/merged",
+    log:
+        "logs/{study}/{id}/merge.log",
+    benchmark:
+        "logs/{study}/{id}/merge.tsv"
+    conda:
+        "../../envs/henad.yaml"
+    resources:
+        **TABLE_JOB,
+    params:
+        henad=henad_program,
+        folder=folder_path,
+    shell:
+        "{params.henad} workflow merge {params.folder:q} &> {log:q} && touch {output:q}"
