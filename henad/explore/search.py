@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from henad.errors import HenadError
+from henad.explore.candidates import runs_of
 from henad.explore.events import BatchTold, Ended
 from henad.explore.request import Request
-from henad.explore.search_tables import configs_of, tables_of
+from henad.explore.search_tables import tables_of
 from henad.explore.session import Session
 from henad.plan.plan import Shard
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
@@ -109,7 +110,7 @@ class _Search:
         candidates = self._method.ask()
         if not candidates:
             return None
-        runs = self._runs_of(candidates)
+        runs = runs_of(self._plan, candidates)
         first = int(runs.run_ids[0])
         own = self._own[first : first + len(runs)]
         if not len(own) and not self._reusable.offers:
@@ -127,17 +128,6 @@ class _Search:
         reused = self._reusable.find(keys[len(own) :])
         self._session.skipped += len(own) - len(damaged) + self._reusable.count_use(reused)
         return _Batch(candidates, runs, np.concatenate([own, reused]), len(own))
-
-    def _runs_of(self, candidates: list[Candidate]) -> Runs:
-        replicates = self._plan.replicates
-        numbers = np.array([(candidate.id, candidate.subject, candidate.replicate_offset) for candidate in candidates])
-        ids, subjects, offsets = np.repeat(numbers, replicates, axis=0).T
-        within = np.tile(np.arange(replicates), len(candidates))
-        configs, reps = configs_of(self._plan, candidates), offsets + within
-        columns = (np.repeat(column, replicates, axis=0) for column in (configs.values, configs.action_ticks))
-        return Runs(
-            ids * replicates + within, ids, np.zeros_like(ids), reps, self._plan.seeds(subjects, reps), *columns
-        )
 
     def _tell(self, batch: _Batch) -> BatchTold:
         values = batch.stored["values"].reshape(len(batch.candidates), self._plan.replicates, -1)

@@ -9,8 +9,9 @@ from typing import BinaryIO
 
 import numpy as np
 
+from henad.explore.candidates import configs_of
 from henad.explore.events import BatchTold
-from henad.plan.plan import Configs, Plan
+from henad.plan.plan import Plan
 from henad.search import Candidate, Genetic, Method, PatternSpace
 from henad.search.optimiser import Optimiser
 from henad.store.files import ARCHIVE, BATCHES, BEST, EVALUATIONS, GENERATIONS, create, naming, replacing, sync
@@ -22,14 +23,6 @@ Cells = Iterable[float | bool | str | None]
 _EVALUATION_HEAD = (
     "candidate_id,batch,origin,first_parent_id,second_parent_id,reevaluated_id,replicate_offset,replicates"
 )
-
-
-def configs_of(plan: Plan, candidates: Sequence[Candidate]) -> Configs:
-    assert plan.search is not None
-    configs, genes = plan.base_configs(len(candidates)), np.array([candidate.genome for candidate in candidates])
-    for place, factor in enumerate(plan.search.space if candidates else ()):
-        configs.column(factor.target)[:] = factor.decode(genes[:, place])
-    return configs
 
 
 def _text(cells: Cells) -> bytes:
@@ -103,6 +96,11 @@ class SearchTables(ABC):
         self._waiting[BATCHES].append(_text((method.batches - 1, method.evaluations, runs, *cells)) + b"\n")
         self._flush()
         return BatchTold(copy.copy(standing), runs, best_replicates, generations)
+
+    def unwritten(self, *, finished: bool) -> dict[str, bytes]:
+        """The tables by name, when none has been opened."""
+        tables = {name: b"".join(rows) for name, rows in self._waiting.items()}
+        return dict([*tables.items(), self._last_table()]) if finished else tables
 
     def write_last(self, directory: Path) -> None:
         name, content = self._last_table()

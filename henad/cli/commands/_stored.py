@@ -1,0 +1,35 @@
+"""The options of the subcommands that run a result directory's model."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+def runs_stored_model(command: Callable[..., int | None]) -> Callable[..., int | None]:
+    """Adds the argument DIRECTORY, and gives `command` a `ModelChoice` as `choice` and `Resources` as `resources`."""
+
+    @click.argument("directory", type=click.Path(path_type=Path))
+    @click.option("--models", metavar="FILE", multiple=True, type=click.Path(path_type=Path), help="The model's file.")
+    @click.option("--trust-stored-model", is_flag=True, help="Run the copy of the model that DIRECTORY keeps.")
+    @click.option("--threads", metavar="N", type=click.IntRange(0), default=0, help="CPU threads. [0: one per CPU]")
+    @click.option("--gpu-adapter", metavar="NAME|INDEX", help="The GPU to use.")
+    @click.option("--require-gpu", is_flag=True, help="Refuse to run a GPU model on a software adapter.")
+    @functools.wraps(command)
+    def with_options(
+        models: tuple[Path, ...],
+        trust_stored_model: bool,
+        threads: int,
+        gpu_adapter: str | None,
+        require_gpu: bool,
+        **rest: Any,
+    ) -> int | None:
+        from henad.engine.executor import Resources
+        from henad.study.stored_model import ModelChoice
+
+        resources = Resources(threads, gpu_adapter=gpu_adapter, require_gpu=require_gpu)
+        return command(choice=ModelChoice(models, trust_stored_model), resources=resources, **rest)
+
+    return with_options

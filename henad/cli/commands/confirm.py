@@ -1,0 +1,64 @@
+"""`henad confirm`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from henad.cli.commands._stored import runs_stored_model
+from henad.cli.exit import OK, SOME_RUNS_NOT_OK
+
+if TYPE_CHECKING:
+    from henad.engine.executor import Resources
+    from henad.study.stored_model import ModelChoice
+
+
+@click.command()
+@runs_stored_model
+@click.option("--leaders", metavar="N", type=click.IntRange(1), default=5, help="Candidates to run again. [5]")
+@click.option("--reps", metavar="N", type=click.IntRange(1), default=64, help="Replicates of each. [64]")
+@click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help="[DIRECTORY/confirmation]")
+def command(
+    directory: Path, choice: ModelChoice, resources: Resources, leaders: int, reps: int, out: Path | None
+) -> int:
+    """Score a search's leaders on seeds that it never used.
+
+    The runs are an ordinary sweep. Running this again resumes it, and a higher --reps adds to it.
+    """
+    from henad.cli.study import run_until_signal
+    from henad.cli.text_events import TextEvents
+    from henad.explore.request import Request
+    from henad.store.manifest import read_manifest
+    from henad.study.confirm import CONFIRMATION, Confirmation
+    from henad.study.stored_model import model_of
+
+    manifest, out = read_manifest(directory), out or directory / CONFIRMATION
+    confirmation = Confirmation(directory, manifest, leaders, reps)
+    model, _ = model_of(directory, manifest, choice)
+    with TextEvents() as events:
+        request = Request(
+            spec=confirmation.spec,
+            model=model,
+            out=out,
+            resume=True,
+            threads=resources.threads,
+            listener=events,
+            gpu_adapter=resources.gpu_adapter,
+            require_gpu=resources.require_gpu,
+        )
+        ended = run_until_signal(request)
+
+    objective = confirmation.objective
+    click.echo(f"{objective.aggregate} of {objective.column}, to {objective.goal}:")
+    click.echo(
+        f"{'candidate':>9} {'in the search':>14} {'runs':>5} {'on new seeds':>13} {'runs':>5} {'failed':>6}  95% interval"
+    )
+    for leader in confirmation.write_leaders(out):
+        click.echo(
+            f"{leader.candidate_id:9} {leader.search_score:14.6g} {leader.search_replicates:5}"
+            f" {leader.confirmed_score:13.6g} {leader.confirmed_replicates:5} {leader.confirmed_failed:6}"
+            f"  {leader.ci95_low:.6g} to {leader.ci95_high:.6g}"
+        )
+    return OK if ended.all_ok else SOME_RUNS_NOT_OK

@@ -1,0 +1,40 @@
+"""`henad verify`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from henad.cli.commands._stored import runs_stored_model
+from henad.cli.output import say
+from henad.text import counted
+
+if TYPE_CHECKING:
+    from henad.engine.executor import Resources
+    from henad.study.stored_model import ModelChoice
+
+
+@click.command()
+@runs_stored_model
+@click.option("--sample", metavar="N", type=click.IntRange(0), default=20, help="Runs to compute again. [20]")
+@click.option("--all", "every_run", is_flag=True, help="Compute every run again.")
+def command(directory: Path, choice: ModelChoice, resources: Resources, sample: int, every_run: bool) -> None:
+    """Check a result directory against itself and its model.
+
+    Exits with status 1 and names the first difference. With --sample 0, no model is needed.
+    """
+    from henad.study.verify import verify
+
+    def show_progress(done: int, total: int) -> None:
+        if done < total:
+            say(f"  {done}/{total} runs computed again")
+
+    verified = verify(directory, None if every_run else sample, choice, resources, show_progress)
+    click.echo(f"{directory}: the manifest and the tables of {counted(verified.runs, 'run')} agree")
+    click.echo(f"{counted(verified.recomputed, 'run')} computed again, with the same results")
+    if verified.manifest.status != "complete":
+        click.echo(f"the study is not finished: its status is {verified.manifest.status}")
+    if verified.manifest.mixed:
+        click.echo("the directory is mixed: some runs were computed after an edit to the model")

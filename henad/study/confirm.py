@@ -1,0 +1,115 @@
+"""Runs a search's leading candidates on seeds that the search never used, since its winner is partly lucky."""
+
+import copy
+import csv
+import itertools
+import math
+from dataclasses import astuple, dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from henad.errors import HenadError
+from henad.plan.runs import FIRST_FAILED_STATUS
+from henad.plan.seeds import confirmation_root
+from henad.plan.spec import Block, Objective, Spec, seed_value
+from henad.search.method import aggregated
+from henad.store.files import BEST, replacing
+from henad.store.manifest import Manifest, read_manifest
+from henad.store.reader import read_runs
+from henad.store.summary import t_quantile
+from henad.text import csv_line, number_text
+
+CONFIRMATION, LEADERS = "confirmation", "leaders.csv"
+
+
+@dataclass(frozen=True)
+class Leader:
+    """A row of `leaders.csv`. Both scores follow the search's objective, in which a failed run is the worst."""
+
+    candidate_id: int
+    search_score: float
+    search_replicates: int
+    confirmed_score: float
+    ci95_low: float
+    ci95_high: float
+    confirmed_replicates: int
+    confirmed_failed: int
+
+
+class Confirmation:
+    """`spec` is an ordinary sweep whose config `i` is the search's `i`-th best."""
+
+    def __init__(self, directory: Path, manifest: Manifest, leaders: int, replicates: int) -> None:
+        spec = manifest.full_spec()
+        if spec.search is None or spec.search.objective is None:
+            kind = "a sweep" if spec.search is None else "a Pattern Space Exploration"
+            raise HenadError(f"'{directory}' holds {kind}, which has no winner to confirm")
+        if manifest.status != "complete":
+            raise HenadError(f"the search in '{directory}' has not finished; resume it first")
+        self.objective: Objective = spec.search.objective
+        columns = [factor.column for factor in spec.search.space]
+        self._best = _leading_rows(directory / BEST, columns, leaders)
+        table = csv_line(columns) + "".join(csv_line(row[column] for column in columns) for row in self._best)
+        self.spec: Spec = copy.deepcopy(spec)
+        self.spec.search, self.spec.block = None, [Block(design="table", table_text=table)]
+        self.spec.run.replicates = replicates
+        self.spec.seeds.root = confirmation_root(seed_value(spec.seeds.root))
+
+    def write_leaders(self, out: Path) -> list[Leader]:
+        """Once the sweep in `out` has finished."""
+        values: list[list[float]] = [[] for _ in self._best]
+        for chunk in read_runs(out, read_manifest(out)):
+            scores = np.where(chunk.statuses() >= FIRST_FAILED_STATUS, np.nan, chunk.numbers(self.objective.column))
+            for config_id, score in zip(chunk.numbers("config_id").tolist(), scores.tolist(), strict=True):
+                values[config_id].append(score)
+        leaders = [self._leader(row, scores) for row, scores in zip(self._best, values, strict=True)]
+        with replacing(out / LEADERS) as file:
+            rows = ([field.name for field in fields(Leader)], *(map(number_text, astuple(one)) for one in leaders))
+            file.write("".join(map(csv_line, rows)).encode())
+        return leaders
+
+    def _leader(self, row: dict[str, str], scores: list[float]) -> Leader:
+        worst = -math.inf if self.objective.goal == "maximize" else math.inf
+        counted = [score if math.isfinite(score) else worst for score in scores]
+        interval = _mean_interval(counted) if self.objective.aggregate == "mean" else median_interval(counted)
+        return Leader(
+            int(row["candidate_id"]),
+            float(row["pooled_objective"] or worst),
+            int(row["pooled_replicates"]),
+            aggregated(counted, self.objective.aggregate),
+            *interval,
+            len(counted),
+            counted.count(worst),
+        )
+
+
+def _leading_rows(path: Path, columns: list[str], count: int) -> list[dict[str, str]]:
+    """Random search can draw one config twice, and it is confirmed once."""
+    rows: dict[tuple[str, ...], dict[str, str]] = {}
+    try:
+        with path.open(newline="", encoding="utf-8") as file:
+            for row in itertools.takewhile(lambda _: len(rows) < count, csv.DictReader(file)):
+                int(row["candidate_id"]), int(row["pooled_replicates"]), float(row["pooled_objective"] or 0)
+                rows.setdefault(tuple(row[column].strip() for column in columns), row)
+    except (KeyError, ValueError, TypeError, AttributeError, csv.Error):
+        raise HenadError(f"'{path}' is damaged. Resuming the search writes it again") from None
+    return list(rows.values())
+
+
+def _mean_interval(values: list[float]) -> tuple[float, float]:
+    if len(values) < 2 or not all(map(math.isfinite, values)):
+        return math.nan, math.nan
+    mean = aggregated(values, "mean")
+    half_width = float(t_quantile(np.array(len(values) - 1)) * np.std(values, ddof=1)) / math.sqrt(len(values))
+    return mean - half_width, mean + half_width
+
+
+def median_interval(values: list[float]) -> tuple[float, float]:
+    """Two order statistics that enclose the median with at least 95% confidence, whatever the distribution."""
+    ordered, count = sorted(values), len(values)
+    outside, ways, tail = 0, 1, 1  # `tail` counts the ways that at most `outside` values lie below the median
+    while 40 * tail <= 2**count:
+        ways = ways * (count - outside) // (outside + 1)
+        outside, tail = outside + 1, tail + ways
+    return (ordered[outside - 1], ordered[-outside]) if outside else (math.nan, math.nan)

@@ -1,0 +1,180 @@
+"""Checks that a directory's tables agree with each other and with its manifest. No model runs."""
+
+import csv
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from henad.errors import HenadError
+from henad.explore.candidates import runs_of
+from henad.explore.search_tables import tables_of
+from henad.plan.hashes import search_hash
+from henad.plan.measure import Fold
+from henad.plan.plan import Plan
+from henad.plan.runs import Status
+from henad.search import method_of
+from henad.store.catalog import Catalog, results_of
+from henad.store.columns import series_columns
+from henad.store.files import DESIGN, MANIFEST, RUNS, SERIES, SUMMARY
+from henad.store.manifest import Manifest
+from henad.store.reader import header_of
+from henad.store.resume import take_stock
+from henad.store.search_runs import own_runs
+from henad.store.stored import Source, StoredRuns, stored_runs
+from henad.store.summary import summary_pieces
+from henad.study.recompute import Mismatch, Series, runs_in, series_of
+from henad.text import hex_text, number_text, parse_double
+
+_SERIES_BYTES_AT_ONCE = 1 << 24
+
+
+def check_consistency(directory: Path, manifest: Manifest, plan: Plan) -> int:
+    """Raises at the first disagreement. Returns the number of runs."""
+    _check_manifest(directory, manifest, plan)
+    status_counts = _check_rows(directory, manifest, plan)
+    results = results_of(status_counts)
+    if manifest.results and manifest.results != results:
+        raise Mismatch(f"{MANIFEST} counts {manifest.results}, but {RUNS} has {results}")
+    planned = manifest.shard.size(plan.run_count)
+    if manifest.status == "complete" and results.rows != planned:
+        raise Mismatch(f"{RUNS} has {results.rows} runs, but the plan has {planned}")
+    if plan.search:
+        _check_search(directory, manifest, plan)
+    else:
+        stock = take_stock(Catalog(plan.run_count, manifest.shard), directory, manifest, plan)
+        if manifest.status == "complete" and not stock.in_order:
+            raise Mismatch(f"the run ids in {RUNS} are not those of the plan, in order")
+    if manifest.status == "complete" or (directory / SUMMARY).exists():
+        _compare_table(directory / SUMMARY, (text for text, _ in summary_pieces(directory, manifest)), plan)
+    return results.rows
+
+
+def _check_manifest(directory: Path, manifest: Manifest, plan: Plan) -> None:
+    pairs: dict[str, tuple[object, object]] = {
+        "schema hash": (manifest.model.schema_hash, hex_text(plan.schema_hash)),
+        "results fingerprint": (manifest.plan.results_fingerprint, hex_text(plan.fingerprint)),
+        "plan hash": (manifest.plan.plan_hash, hex_text(plan.plan_hash)),
+        "run count": (manifest.plan.runs, plan.run_count),
+        "root seed": ((manifest.seeds.root, manifest.seeds.scheme), (plan.root, plan.spec.seeds.scheme)),
+        "list of reducer columns": (manifest.columns.reducers, plan.reducer_columns),
+    }
+    if plan.search and manifest.search:
+        expected = search_hash(plan.search.settings, plan.plan_hash, plan.replicates)
+        pairs["search hash"] = manifest.search.search_hash, hex_text(expected)
+    for what, (recorded, planned) in pairs.items():
+        if recorded != planned:
+            raise Mismatch(f"{MANIFEST}: the {what} is {recorded}, but its spec gives {planned}")
+    for block in plan.spec.block:
+        if block.design == "sobol":
+            _compare_table(directory / DESIGN, [(block.table_text or "").encode()], plan)
+
+
+def _check_rows(directory: Path, manifest: Manifest, plan: Plan) -> np.ndarray:
+    """Returns how many rows have each status."""
+    source, status_counts = Source(directory), np.zeros(len(Status), np.int64)
+    series_bytes = len(header_of(series_columns(manifest)))
+    for stored in stored_runs(source, manifest):
+        runs = runs_in(stored.chunk, plan)
+        blocks = 0 if plan.search else plan.identities(runs.config_ids * plan.replicates)[1]
+        stored.chunk.require(runs.blocks == blocks, "the block is not that of this config")
+        stored.chunk.require(stored.whole, f"{SERIES} does not have this run's samples")
+        for rows in in_pieces(stored, np.arange(len(runs))):
+            _check_reducers(stored, rows, series_of(stored, rows, source, manifest), plan)
+        status_counts += np.bincount(stored.status, minlength=len(Status))
+        series_bytes += int(stored.places["series_bytes"].sum())
+    if manifest.status == "complete" and source.series.stat().st_size != series_bytes:
+        raise Mismatch(f"{SERIES} has rows that belong to no run")
+    return status_counts
+
+
+def in_pieces(stored: StoredRuns, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """`rows` in parts whose series fit in memory."""
+    pieces = np.cumsum(stored.places["series_bytes"][rows]) // _SERIES_BYTES_AT_ONCE
+    return filter(len, np.split(rows, np.flatnonzero(np.diff(pieces)) + 1))
+
+
+def _check_reducers(stored: StoredRuns, rows: np.ndarray, series: Series, plan: Plan) -> None:
+    """A series may hold only some of a run's samples, and then only bounds its extremes."""
+    protocol, sampled = plan.protocol, series.rows > 0
+    rows, counts = rows[sampled], series.rows[sampled]
+    starts = np.cumsum(counts) - counts
+    if not len(rows):
+        return
+    expected_ticks = protocol.warmup + (np.arange(counts.sum()) - np.repeat(starts, counts)) * float(
+        protocol.series_every
+    )
+    expected_ticks[starts + counts - 1] = series.ticks[starts + counts - 1]
+    agreement = {"its ticks are off the cadence": np.logical_and.reduceat(series.ticks == expected_ticks, starts)}
+    has_all = protocol.series_every == protocol.stats_every
+    for reducer in protocol.reducers:
+        cells, samples = stored.chunk.numbers(reducer.name)[rows], series.values[:, reducer.column]
+        if reducer.fold == Fold.FINAL:
+            agrees = (cells == samples[starts + counts - 1]) | np.isnan(samples[starts + counts - 1])
+        elif reducer.fold in (Fold.MIN, Fold.MAX):
+            extreme = np.fmin if reducer.fold == Fold.MIN else np.fmax
+            seen = extreme.reduceat(samples, starts)
+            agrees = (cells == (seen if has_all else extreme(cells, seen))) | np.isnan(seen)
+        elif reducer.fold == Fold.MEAN and has_all and reducer.name.endswith(":mean"):
+            total, scale = np.add.reduceat(samples, starts), np.add.reduceat(np.abs(samples), starts)
+            agrees = ~(np.abs(cells * counts - total) > 1e-12 * counts * scale)
+        else:
+            continue
+        agreement[f"it does not give the '{reducer.name}' of {RUNS}"] = agrees
+    for problem, agrees in agreement.items():
+        if not agrees.all():
+            raise Mismatch(f"{SERIES}, run {stored.chunk.numbers('run_id')[rows[agrees.argmin()]]}: {problem}")
+
+
+def _check_search(directory: Path, manifest: Manifest, plan: Plan) -> None:
+    """Tells the method the stored values again, and compares the tables that follow."""
+    assert plan.search is not None and manifest.search is not None
+    method, held = method_of(plan.search, plan.replicates), own_runs(directory, manifest, plan.search.watched)
+    standing = msgspec.structs.replace(manifest.search)
+    tables = tables_of(plan, method, standing)
+    while candidates := method.ask():
+        runs = runs_of(plan, candidates)
+        entries = held[runs.run_ids[0] : runs.run_ids[-1] + 1]
+        if (differs := entries["key"] != plan.run_keys(runs)[: len(entries)]).any():
+            raise Mismatch(f"run {runs.run_ids[differs.argmax()]} in {RUNS} is not the one that the search asks for")
+        if len(entries) < len(runs):
+            break
+        values = entries["values"].reshape(len(candidates), plan.replicates, -1)
+        method.tell(values)
+        tables.record(candidates, values)
+    if manifest.status == "complete":
+        for name, text in tables.unwritten(finished=True).items():
+            _compare_table(directory / name, [text], plan)
+        if standing != manifest.search:
+            raise Mismatch(f"{MANIFEST}: the search's standing is {manifest.search}, but its runs give {standing}")
+
+
+def _compare_table(path: Path, expected_pieces: Iterable[bytes], plan: Plan) -> None:
+    """By value, since Henad spells a few numbers with another last digit."""
+    expected_rows = csv.reader(line for piece in expected_pieces for line in piece.decode().splitlines(keepends=True))
+    header: list[str] = []
+    with path.open(newline="", encoding="utf-8", errors="replace") as file:
+        rows = itertools.zip_longest(csv.reader(file), expected_rows, fillvalue=list[str]())
+        try:
+            for line, (found, expected) in enumerate(rows, 1):
+                header = header or expected
+                if len(found) != len(expected):
+                    raise Mismatch(
+                        f"{path.name}, line {line}: it has {len(found)} cells, but should have {len(expected)}"
+                    )
+                for column, cell, wanted in zip(header, found, expected, strict=False) if found != expected else ():
+                    if cell != wanted and _value(cell, column, plan) != _value(wanted, column, plan):
+                        raise Mismatch(
+                            f"{path.name}, line {line}: '{column}' is '{cell}', but the runs give '{wanted}'"
+                        )
+        except csv.Error as error:
+            raise Mismatch(f"{path.name} is damaged: {error}") from None
+
+
+def _value(cell: str, column: str, plan: Plan) -> str:
+    try:
+        return number_text(plan.targets[column].parse(cell) if column in plan.targets else parse_double(cell))
+    except HenadError:
+        return cell

@@ -1,0 +1,62 @@
+"""Checks a result directory: its tables against each other, and some or all of its runs against the model."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from henad.engine.executor import Resources
+from henad.plan.runs import Status
+from henad.store.lock import require_idle
+from henad.store.manifest import Manifest, read_manifest
+from henad.store.stored import Source, stored_runs
+from henad.study.consistency import check_consistency, in_pieces
+from henad.study.recompute import compare_again, executor_for, runs_in, series_of
+from henad.study.stored_model import ModelChoice, model_of
+
+# These depend on the machine and its load, and not on the model alone.
+UNREPEATABLE = (Status.TIMED_OUT, Status.GPU_ERROR)
+
+
+@dataclass(frozen=True)
+class Verified:
+    manifest: Manifest
+    runs: int
+    recomputed: int
+
+
+def verify(
+    directory: Path,
+    sample: int | None,
+    choice: ModelChoice,
+    resources: Resources,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Verified:
+    """Raises `HenadError` at the first difference. `sample` runs are computed again, or all of them for None."""
+    require_idle(directory)
+    manifest = read_manifest(directory)
+    plan = manifest.replan()
+    count = check_consistency(directory, manifest, plan)
+    if sample == 0:
+        return Verified(manifest, count, 0)
+
+    model, _ = model_of(directory, manifest, choice)
+    chosen = np.ones(count, bool)
+    if sample is not None and sample < count:
+        # Seeded by the study, so that two people who check it see the same thing.
+        chosen[:] = False
+        chosen[np.random.default_rng(plan.plan_hash).choice(count, sample, replace=False)] = True
+    source, first, done, executor = Source(directory), 0, 0, None
+    with contextlib.ExitStack() as opened:
+        for stored in stored_runs(source, manifest):
+            wanted = np.flatnonzero(chosen[first : first + len(stored.chunk)] & ~np.isin(stored.status, UNREPEATABLE))
+            first += len(stored.chunk)
+            runs = runs_in(stored.chunk, plan) if len(wanted) else None
+            for rows in in_pieces(stored, wanted) if runs else ():
+                executor = executor or opened.enter_context(executor_for(model, plan, runs[rows], resources))
+                compare_again(executor, plan, runs[rows], stored.chunk, rows, series_of(stored, rows, source, manifest))
+                done += len(rows)
+                on_progress(done, int(chosen.sum()))
+    return Verified(manifest, count, done)
