@@ -39,7 +39,7 @@ def new_fits(reducers: Sequence[Reducer]) -> Record:
 @inlined
 def begin_fits(fits: Record) -> None:
     for fit in fits.rules:
-        fit.next = fit.first
+        fit["next"] = fit["first"]  # Python calls this too, and has no attributes on a record
 
 
 @inlined

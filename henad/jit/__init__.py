@@ -29,9 +29,11 @@ def register_helpers() -> None:
     """Tell numba of the helpers declared so far. `compiled` functions do this before they compile."""
     from numba.extending import register_jitable
 
+    from henad.jit.linked import LinkedCompiler
+
     while _unregistered:
         function, inline = _unregistered.pop()
-        register_jitable(forceinline=inline, **_OPTIONS)(function)
+        register_jitable(forceinline=inline, pipeline_class=LinkedCompiler, **_OPTIONS)(function)
 
 
 def compiled(function: Callable[..., Any], *, digest: str = "", from_python: bool = True) -> Any:

@@ -12,10 +12,9 @@ from henad.store.files import staging
 from henad.store.manifest import Manifest, Results
 from henad.store.reader import header_of
 from henad.store.rows import Rows, number_cells
-from henad.store.stored import PLACE, Source, StoredRuns
+from henad.store.stored import PLACE, Source, StoredRuns, in_pieces
 
 _RUNS_AT_ONCE = 1 << 14
-_BYTES_AT_ONCE = 1 << 23
 
 # Gives the config id, block and replicate of each run id.
 Identify = Callable[[np.ndarray], Sequence[np.ndarray]]
@@ -85,8 +84,7 @@ class Catalog:
     def _held_positions(self) -> Iterator[np.ndarray]:
         for first in range(0, len(self.origins), _RUNS_AT_ONCE):
             positions = first + np.flatnonzero(self.origins[first : first + _RUNS_AT_ONCE])
-            pieces = np.cumsum(self.places["series_bytes"][positions]) // _BYTES_AT_ONCE
-            yield from filter(len, np.split(positions, np.flatnonzero(np.diff(pieces)) + 1))
+            yield from in_pieces(self.places, positions)
 
 
 def copy_runs(

@@ -134,6 +134,12 @@ def read_table(path: Path, columns: TypedColumns, *, optional: tuple[str, ...] =
                 offset, line = offset + whole, line + content.count(b"\n")
 
 
+def parse_records(content: bytes, columns: TypedColumns, path: Path) -> Chunk:
+    """Records that were gathered from `path`, and have been checked there."""
+    ends = _record_ends(content, path, 1)
+    return Chunk(path, content, np.append(0, ends), 1, _read_csv(content, columns))
+
+
 def _record_ends(content: bytes, path: Path, first_line: int) -> np.ndarray:
     array = np.frombuffer(content, np.uint8)
     line_feeds = np.flatnonzero(array == _LINE_FEED)

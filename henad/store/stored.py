@@ -19,6 +19,7 @@ from henad.store.reader import Chunk, read_runs, read_series
 PLACE = np.dtype([("row", "i8"), ("row_bytes", "u4"), ("series", "i8"), ("series_bytes", "i8")])
 # Consecutive series rows of one run.
 _GROUP = np.dtype([(name, "i8") for name in ("run_id", "start", "end", "rows", "last_tick")])
+_SERIES_BYTES_AT_ONCE = 1 << 23
 
 
 class Source:
@@ -88,6 +89,12 @@ def stored_runs(source: Source, manifest: Manifest) -> Iterator[StoredRuns]:
         yield StoredRuns(chunk, status, places, np.where(groups["rows"] > 0, on_cadence, least_tick < 0))
     for _ in series:  # damage is reported wherever it is
         pass
+
+
+def in_pieces(places: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """`rows` of `places`, in parts whose series can be held in memory."""
+    pieces = np.cumsum(places["series_bytes"][rows]) // _SERIES_BYTES_AT_ONCE
+    return filter(len, np.split(rows, np.flatnonzero(np.diff(pieces)) + 1))
 
 
 class _Cadence:

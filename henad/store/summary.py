@@ -50,11 +50,17 @@ def write_summary(directory: Path, manifest: Manifest) -> Results:
     """Returns the counts of all rows."""
     status_counts = np.zeros(len(Status), np.int64)
     with replacing(directory / SUMMARY) as file:
-        file.write(header_of(summary_columns(manifest)))
-        for labels, statuses, moments in _configs(read_runs(directory, manifest), manifest):
-            status_counts += statuses.sum(axis=0)
-            file.write(_rows(labels, statuses, moments))
+        for text, counts in summary_pieces(directory, manifest):
+            status_counts += counts
+            file.write(text)
     return results_of(status_counts)
+
+
+def summary_pieces(directory: Path, manifest: Manifest) -> Iterator[tuple[bytes, np.ndarray]]:
+    """The table's text in whole lines, each piece with the number of its runs that have each status."""
+    yield header_of(summary_columns(manifest)), np.zeros(len(Status), np.int64)
+    for labels, statuses, moments in _configs(read_runs(directory, manifest), manifest):
+        yield _rows(labels, statuses, moments), statuses.sum(axis=0)
 
 
 def _configs(chunks: Iterator[Chunk], manifest: Manifest) -> Iterator[tuple[list[bytes], np.ndarray, np.ndarray]]:

@@ -2,7 +2,7 @@
 
 import csv
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -23,12 +23,10 @@ from henad.store.manifest import Manifest
 from henad.store.reader import header_of
 from henad.store.resume import take_stock
 from henad.store.search_runs import own_runs
-from henad.store.stored import Source, StoredRuns, stored_runs
+from henad.store.stored import Source, StoredRuns, in_pieces, stored_runs
 from henad.store.summary import summary_pieces
 from henad.study.recompute import Mismatch, Series, runs_in, series_of
 from henad.text import hex_text, number_text, parse_double
-
-_SERIES_BYTES_AT_ONCE = 1 << 24
 
 
 def check_consistency(directory: Path, manifest: Manifest, plan: Plan) -> int:
@@ -81,19 +79,13 @@ def _check_rows(directory: Path, manifest: Manifest, plan: Plan) -> np.ndarray:
         blocks = 0 if plan.search else plan.identities(runs.config_ids * plan.replicates)[1]
         stored.chunk.require(runs.blocks == blocks, "the block is not that of this config")
         stored.chunk.require(stored.whole, f"{SERIES} does not have this run's samples")
-        for rows in in_pieces(stored, np.arange(len(runs))):
+        for rows in in_pieces(stored.places, np.arange(len(runs))):
             _check_reducers(stored, rows, series_of(stored, rows, source, manifest), plan)
         status_counts += np.bincount(stored.status, minlength=len(Status))
         series_bytes += int(stored.places["series_bytes"].sum())
     if manifest.status == "complete" and source.series.stat().st_size != series_bytes:
         raise Mismatch(f"{SERIES} has rows that belong to no run")
     return status_counts
-
-
-def in_pieces(stored: StoredRuns, rows: np.ndarray) -> Iterator[np.ndarray]:
-    """`rows` in parts whose series fit in memory."""
-    pieces = np.cumsum(stored.places["series_bytes"][rows]) // _SERIES_BYTES_AT_ONCE
-    return filter(len, np.split(rows, np.flatnonzero(np.diff(pieces)) + 1))
 
 
 def _check_reducers(stored: StoredRuns, rows: np.ndarray, series: Series, plan: Plan) -> None:

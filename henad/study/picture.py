@@ -11,10 +11,14 @@ from henad.model.stats import Color
 _BACKGROUND = (21, 21, 21)
 
 
+class NothingToDraw(HenadError):
+    """The model has no view, as a plain model may not."""
+
+
 def draw(view: View, size: int) -> Image.Image:
     """An image whose longer side is about `size` pixels."""
     if view.grid is None and view.points is None:
-        raise HenadError("this model has no grid and no agents to draw")
+        raise NothingToDraw("this model has no grid and no agents to draw")
     if view.grid is None:
         scale = size / max(view.extent)
         image = Image.new(

@@ -17,6 +17,9 @@ from henad.store.reader import Chunk, parse_records
 from henad.store.stored import Source, StoredRuns
 from henad.text import number_text
 
+# These depend on the machine and its load, and not on the model alone.
+UNREPEATABLE = (Status.TIMED_OUT, Status.GPU_ERROR)
+
 
 class Mismatch(HenadError):
     """A result directory disagrees with itself, or with its model."""
@@ -39,10 +42,10 @@ def runs_in(chunk: Chunk, plan: Plan) -> Runs:
         with about(f"'{chunk.path}', column '{column}'"):
             values = {text: target.parse(text) for text in set(texts)}
         configs.column(target)[:] = np.array([values[text] for text in texts], target.dtype)
-    ids = [chunk.numbers(column) for column in ("run_id", "config_id", "block", "rep", "seed")]
-    runs = Runs(ids[0], ids[1], ids[2], ids[3], ids[4], configs.values, configs.action_ticks)
+    run_ids, config_ids, blocks, reps, seeds = map(chunk.numbers, ("run_id", "config_id", "block", "rep", "seed"))
+    runs = Runs(run_ids, config_ids, blocks, reps, seeds, configs.values, configs.action_ticks)
     # Each row as a config of its own, so that an altered cell cannot hide behind its config's first row.
-    keys = plan.run_keys(Runs(ids[0], np.arange(len(chunk)), *list(vars(runs).values())[2:]))
+    keys = plan.run_keys(dataclasses.replace(runs, config_ids=np.arange(len(chunk))))
     chunk.require(keys == chunk.run_keys(), "the run key does not match the row's config and seed")
     return runs
 
@@ -69,9 +72,7 @@ def compare_again(executor: Executor, plan: Plan, runs: Runs, chunk: Chunk, rows
     """Compute `runs`, which are the chunk's `rows`, and raise at the first difference."""
     outcomes = Outcomes.join([batch[1] for batch in executor.run(RunSource.of(runs)) if batch])
     for position, what, stored, computed in _differences(plan, outcomes, chunk, rows, series):
-        raise Mismatch(
-            f"run {runs.run_ids[position]}: {what} is {stored or 'empty'}, but computing it again gives {computed or 'none'}"
-        )
+        raise Mismatch(f"run {runs.run_ids[position]}: {what} is '{stored}', but computing it again gives '{computed}'")
 
 
 def _differences(

@@ -8,16 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from henad.engine.executor import Resources
-from henad.plan.runs import Status
 from henad.store.lock import require_idle
 from henad.store.manifest import Manifest, read_manifest
-from henad.store.stored import Source, stored_runs
-from henad.study.consistency import check_consistency, in_pieces
-from henad.study.recompute import compare_again, executor_for, runs_in, series_of
+from henad.store.stored import Source, in_pieces, stored_runs
+from henad.study.consistency import check_consistency
+from henad.study.recompute import UNREPEATABLE, compare_again, executor_for, runs_in, series_of
 from henad.study.stored_model import ModelChoice, model_of
-
-# These depend on the machine and its load, and not on the model alone.
-UNREPEATABLE = (Status.TIMED_OUT, Status.GPU_ERROR)
 
 
 @dataclass(frozen=True)
@@ -53,10 +49,10 @@ def verify(
         for stored in stored_runs(source, manifest):
             wanted = np.flatnonzero(chosen[first : first + len(stored.chunk)] & ~np.isin(stored.status, UNREPEATABLE))
             first += len(stored.chunk)
-            runs = runs_in(stored.chunk, plan) if len(wanted) else None
-            for rows in in_pieces(stored, wanted) if runs else ():
-                executor = executor or opened.enter_context(executor_for(model, plan, runs[rows], resources))
-                compare_again(executor, plan, runs[rows], stored.chunk, rows, series_of(stored, rows, source, manifest))
+            for rows in in_pieces(stored.places, wanted):
+                runs = runs_in(stored.chunk, plan)[rows]
+                executor = executor or opened.enter_context(executor_for(model, plan, runs, resources))
+                compare_again(executor, plan, runs, stored.chunk, rows, series_of(stored, rows, source, manifest))
                 done += len(rows)
                 on_progress(done, int(chosen.sum()))
     return Verified(manifest, count, done)

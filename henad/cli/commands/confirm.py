@@ -52,9 +52,7 @@ def command(
 
     objective = confirmation.objective
     click.echo(f"{objective.aggregate} of {objective.column}, to {objective.goal}:")
-    click.echo(
-        f"{'candidate':>9} {'in the search':>14} {'runs':>5} {'on new seeds':>13} {'runs':>5} {'failed':>6}  95% interval"
-    )
+    click.echo("candidate  in the search  runs  on new seeds  runs failed  95% interval")
     for leader in confirmation.write_leaders(out):
         click.echo(
             f"{leader.candidate_id:9} {leader.search_score:14.6g} {leader.search_replicates:5}"
