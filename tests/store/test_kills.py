@@ -1,0 +1,113 @@
+"""Real signals at random moments. HENAD_KILLS sets how many kills each test makes."""
+
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from tests.support import HENAD_CLI, ROOT, SMALL, cli, computed, manifest, tables, words
+
+KILLS = int(os.environ.get("HENAD_KILLS", "2"))
+STUDY = f"{SMALL} --vary infection_rate=0.1:0.5:0.1 --steps 40 --series-every 20 --no-default-reducers --reduce Infected:mean"
+
+
+def start(*parts):
+    return subprocess.Popen([*HENAD_CLI, *words(*parts)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def wait_until(condition, process):
+    while not condition() and process.poll() is None:
+        time.sleep(0.001)
+
+
+def stamp(directory):
+    path = directory / "manifest.json"
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
+def write_for(seconds, directory, *parts):
+    """Kill the command `seconds` after it starts to write. Returns how long it wrote, and whether it was killed."""
+    before = stamp(directory)
+    with start(*parts, "--out", directory) as process:
+        wait_until(lambda: stamp(directory) != before, process)
+        began = time.monotonic()
+        wait_until(lambda: time.monotonic() - began > seconds or manifest(directory)["status"] != "running", process)
+        process.kill()
+    return time.monotonic() - began, manifest(directory)["status"] == "running"
+
+
+def kill_repeatedly(tmp_path, prepare, command, finish):
+    """Each directory is killed twice, the second time while it recovers from the first."""
+    draw, kills = random.Random(1), 0
+    prepare(tmp_path / "timed")
+    seconds, _ = write_for(600, tmp_path / "timed", *command)
+    for attempt in range(20 * KILLS):
+        directory = tmp_path / str(attempt)
+        prepare(directory)
+        kills += write_for(draw.uniform(0, seconds), directory, *command)[1]
+        kills += write_for(draw.uniform(0, seconds / 2), directory, *finish)[1]
+        cli(*finish, "--out", directory)
+        yield directory
+        shutil.rmtree(directory)
+        if kills >= KILLS:
+            return
+    pytest.fail("every command ended before it could be killed")
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("unbroken")
+    cli(STUDY, "--reps 2000 --out", directory)
+    return tables(directory)
+
+
+RESUME = (STUDY, "--reps 2000 --resume")
+
+
+def test_killed_sweeps(tmp_path, unbroken):
+    for directory in kill_repeatedly(tmp_path, lambda directory: None, RESUME, RESUME):
+        assert tables(directory) == unbroken
+        assert sum(session["ran"] for session in manifest(directory)["sessions"]) == 10_000
+
+
+def test_killed_resumes_that_add_replicates(tmp_path, unbroken):
+    cli(STUDY, "--reps 1500 --out", tmp_path / "fewer")
+    for directory in kill_repeatedly(tmp_path, lambda to: shutil.copytree(tmp_path / "fewer", to), RESUME, RESUME):
+        assert tables(directory) == unbroken
+        assert sum(session["ran"] for session in manifest(directory)["sessions"]) == 10_000
+
+
+def test_killed_merges(tmp_path, unbroken):
+    shards = [tmp_path / f"shard{index}" for index in range(3)]
+    for index, shard in enumerate(shards):
+        cli(STUDY, f"--reps 2000 --shard {index}/3 --out", shard)
+    for directory in kill_repeatedly(
+        tmp_path, lambda directory: None, ("--merge", *shards), (*RESUME, "--reuse", *shards)
+    ):
+        assert tables(directory) == unbroken
+
+
+def test_killed_searches(tmp_path):
+    search = ("--spec", ROOT / "specs/sir_search_genetic.toml", "--resume")
+    cli(*search, "--out", tmp_path / "unbroken")
+    for directory in kill_repeatedly(tmp_path, lambda directory: None, search, search):
+        assert tables(directory) == tables(tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_keeps_finished_runs_even_behind_an_endless_one(tmp_path, number):
+    # Nobody recovers in run 1, so it never ends. The other lane goes on past it.
+    study = f"{SMALL} --set initial_infected_pct=0.5 --vary recovery_rate=1,0,1,1 --steps {10**15} --series-every 0"
+    study += " --stop 'Infected <= 0' --concurrent 2 --json"
+    with subprocess.Popen([*HENAD_CLI, *words(study, "--out", tmp_path)], stdout=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stdout if '"explore_progress"' in line and '"done":1' in line)
+        process.send_signal(number)
+        assert '"end":"aborted"' in process.stdout.read()
+    assert process.returncode == 128 + number
+    assert (manifest(tmp_path)["status"], manifest(tmp_path)["results"]["rows"]) == ("aborted", 3)
+    assert computed(cli(study, "--timeout 0 --resume --out", tmp_path, status=3)) == [1]
+    assert [run["status"] for run in tables(tmp_path)["runs.csv"]] == ["ok", "timed_out", "ok", "ok"]
