@@ -131,7 +131,8 @@ def test_a_failed_export_leaves_the_old_file(tmp_path):
 
 
 def test_the_plan_and_the_order_of_json_lines(tmp_path):
-    study = f"{SMALL} --vary infection_rate=0:1 --sample lhs:3 --reps 2 --steps 9 --act seed_outbreak@10 --shard 1/4 --threads 1"
+    study = f"{SMALL} --vary infection_rate=0:1 --sample lhs:3 --reps 2 --steps 9"
+    study += " --act seed_outbreak@10 --shard 1/4 --threads 1"
     assert cli(study, "--dry-run").out.splitlines()[:4] == [
         "sweep of SIR Epidemic (sir): 3 configs x 2 replicates = 6 runs",
         "  block 0:      lhs, 3 configs, design seed 11629814477949246596",

@@ -83,7 +83,7 @@ def test_a_series_that_lacks_a_row_is_computed_again_and_a_merge_counts_it_missi
         ("runs.csv", 2, lambda text: text.replace(b"4320778953317010875", b"4320778953317010000"), "spreadsheet"),
         ("runs.csv", 1, lambda text: text.replace(b",", b";"), "spreadsheet"),
         ("series.csv", 1, lambda text: text.replace(b"\n", b"\r\n"), "spreadsheet"),
-        ("manifest.json", 9, lambda text: b"", "damaged"),
+        ("manifest.json", 9, lambda text: b"}", "damaged"),
     ],
 )
 def test_other_damage_is_named_and_nothing_changes(copy, tmp_path, name, line, change, cause):

@@ -12,7 +12,8 @@ import pytest
 from tests.support import HENAD_CLI, ROOT, SMALL, cli, computed, manifest, tables, words
 
 KILLS = int(os.environ.get("HENAD_KILLS", "2"))
-STUDY = f"{SMALL} --vary infection_rate=0.1:0.5:0.1 --steps 40 --series-every 20 --no-default-reducers --reduce Infected:mean"
+STUDY = f"{SMALL} --vary infection_rate=0.1:0.5:0.1 --steps 40 --series-every 20"
+STUDY += " --no-default-reducers --reduce Infected:mean"
 
 
 def start(*parts):
