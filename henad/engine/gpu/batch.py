@@ -138,13 +138,13 @@ class Batch:
         self._samples += 1
 
     def collect(self) -> tuple[np.ndarray, np.ndarray]:
-        """The stats `[sample, live run, column]` of the samples since the last call, and their fault codes."""
+        """The words `[sample, live run, word]` of the samples since the last call, and their fault codes."""
         shape = (self._samples, len(self.live), self.program.sample_words + 1)
         if self._samples:
             self._commands.insert(0, (CLEAR, "samples"))
         self._samples = 0
         words = self._run("samples", 4 * int(np.prod(shape))).reshape(shape)
-        return self.program.stats(words[..., 1:]), words[..., 0]
+        return words[..., 1:], words[..., 0]
 
     def read(self, name: str) -> np.ndarray:
         """The first run's words of a buffer."""

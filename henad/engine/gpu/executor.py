@@ -48,6 +48,7 @@ class GpuExecutor(Executor):
         self._program = functools.lru_cache(4 * _MOST_SIZES_PER_WINDOW)(model.program)
         self._size_columns = [self._schema.param_index(id) for id in model.size_params]
         self._worker, self._caller_left = ThreadPoolExecutor(1, thread_name_prefix="gpu"), False
+        self._folders = ThreadPoolExecutor(resources.workers, thread_name_prefix="fold")
         # Opening a device takes about a second, in which numba and the ledger's compiled code can load.
         opening = self._worker.submit(open_device, resources.gpu_adapter, resources.require_gpu)
         self._new_ledger(1).cut_short(np.arange(1), Status.TIMED_OUT)
@@ -157,7 +158,7 @@ class GpuExecutor(Executor):
     def _new_ledger(self, runs: int) -> "Ledger":
         from henad.engine.gpu.ledger import Ledger
 
-        return Ledger(self._schema, self._protocol, runs)
+        return Ledger(self._schema, self._protocol, runs, self._folders)
 
     def _run_batch(self, program: Program, runs: Runs, rows: np.ndarray, ledger: "Ledger") -> int:
         """Computes the first of `rows`, as many as fit. Returns how many."""
@@ -176,7 +177,7 @@ class GpuExecutor(Executor):
                 return 0
             ledger.fail(rows, gpu_fault(error, building=True))
         else:
-            ledger.tally.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
+            ledger.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
             run_slices(batch, self._protocol, ledger, rows, self._stopping)
         return len(rows)
 
@@ -199,4 +200,5 @@ class GpuExecutor(Executor):
         """The device stays open for the next study, without this one's buffers."""
         self._caller_left = True
         self._worker.shutdown()
+        self._folders.shutdown()
         self._device.free_unused()

@@ -1,123 +1,67 @@
-"""A tally for runs whose samples arrive side by side, a slice at a time."""
+"""What has become of a window's runs. Folding takes longer than a card needs to step, so threads share the pages."""
 
 import dataclasses
+from collections.abc import Callable
+from concurrent.futures import Executor
 
 import numpy as np
 
 from henad.engine.faults import Fault
-from henad.engine.tally import NEVER, begin_batch, end_batch, end_run, new_tally, record_sample
-from henad.jit import compiled, inlined
-from henad.jit.record import Record
+from henad.engine.gpu.page import Page
 from henad.model.schema import Schema
 from henad.plan.measure import Protocol
-from henad.plan.runs import Outcomes, Status, StopReason
+from henad.plan.runs import Outcomes, Status
+
+_PAGE_RUNS = 4096
 
 
 class Ledger:
-    """A tally has one run in hand. The ledger parks what it holds of each of the others.
+    """Its methods take runs in rising order.
 
     Attributes:
         ended: Whether each run has its outcome.
+        population, build_ms, wall_ms: A number for each run, which the caller fills in.
     """
 
-    def __init__(self, schema: Schema, protocol: Protocol, runs: int) -> None:
-        self._schema, self._protocol = schema, protocol
-        self.tally = new_tally(schema, protocol)
-        begin_batch(self.tally, runs)
-        self.ended = np.zeros(runs, np.bool_)
-        reducers = len(protocol.reducers)
-        self._parked = Record(
-            folded=np.zeros((runs, reducers)),
-            extreme=np.zeros((runs, reducers)),
-            seen=np.zeros((runs, reducers), np.int64),
-            latest=np.zeros((runs, len(schema.stat_columns))),
-            latest_tick=np.full(runs, NEVER),
-            series_tick=np.full(runs, NEVER),
-            fit_levels=np.zeros((runs, len(self.tally.fits.levels))),
-            fit_next=np.tile(self.tally.fits.rules["first"], (runs, 1)),
-            ended=self.ended,
-        )
-        self._series_runs: list[np.ndarray] = []  # the run of each series row, in the order they were added
-        self._remarks: dict[int, list[str]] = {}
+    def __init__(self, schema: Schema, protocol: Protocol, runs: int, pool: Executor) -> None:
+        self.ended, self.population = np.zeros(runs, np.bool_), np.zeros(runs, np.int64)
+        self.build_ms, self.wall_ms = np.zeros(runs), np.zeros(runs)
+        firsts = range(0, runs, _PAGE_RUNS)
+        self._pages = [Page(schema, protocol, self.ended[first : first + _PAGE_RUNS]) for first in firsts]
+        self._map: Callable = pool.map if runs > _PAGE_RUNS else map
 
-    def record(self, runs: np.ndarray, ticks: list[int], stats: np.ndarray, sound: np.ndarray) -> None:
-        """Fold the first `sound[i]` samples of `stats[:, i]` into run `runs[i]`, which ends if it is due to."""
-        self._fold(runs, np.array(ticks, np.int64), stats, sound, Status.OK)
+    def record(
+        self, runs: np.ndarray, ticks: list[int], stats: Callable[[slice], np.ndarray], sound: np.ndarray
+    ) -> None:
+        """`stats(part)` gives the samples `[tick, run, column]` of `runs[part]`. Each run's first `sound` count."""
+        self._fold(runs, ticks, stats, sound, Status.OK)
 
     def fail(self, runs: np.ndarray, fault: Fault) -> None:
-        self._remarks.update({run: [str(fault)] for run in runs.tolist()})
+        for run in runs.tolist():
+            self._pages[run // _PAGE_RUNS].remarks[run % _PAGE_RUNS] = [str(fault)]
         self.cut_short(runs, fault.status)
 
     def cut_short(self, runs: np.ndarray, status: Status) -> None:
         """End these runs at their last sample."""
-        self._fold(runs, np.zeros(0, np.int64), np.zeros((0, 0, 0)), np.zeros(len(runs), np.int64), status)
+        self._fold(runs, [], lambda _: np.zeros((0, 0, 0)), np.zeros(len(runs), np.int64), status)
 
-    def _fold(self, runs: np.ndarray, ticks: np.ndarray, stats: np.ndarray, sound: np.ndarray, status: Status) -> None:
-        rows_before = self.tally.series_rows[runs]
-        _fold_slice(self.tally, self._parked, runs, ticks, np.ascontiguousarray(stats), sound, int(status))
-        if self._protocol.series_every:
-            self._series_runs.append(np.repeat(runs, self.tally.series_rows[runs] - rows_before))
+    def _fold(
+        self,
+        runs: np.ndarray,
+        ticks: list[int],
+        stats: Callable[[slice], np.ndarray],
+        sound: np.ndarray,
+        status: Status,
+    ) -> None:
+        def fold_page(page: int) -> None:
+            first = page * _PAGE_RUNS
+            part = slice(*np.searchsorted(runs, (first, first + _PAGE_RUNS)))
+            self._pages[page].fold(runs[part] - first, np.array(ticks, np.int64), stats(part), sound[part], status)
+
+        if len(runs):
+            list(self._map(fold_page, range(runs[0] // _PAGE_RUNS, runs[-1] // _PAGE_RUNS + 1)))
 
     def outcomes(self) -> Outcomes:
         """Those of the runs that have ended, in order."""
-        everything = end_batch(self.tally, len(self.ended), self._schema, self._protocol, self._remarks)
-        series_runs = np.concatenate([np.zeros(0, np.int64), *self._series_runs])
-        order = np.argsort(series_runs, kind="stable")
-        order = order[self.ended[series_runs[order]]]
-        new_rows = np.cumsum(self.ended) - 1
-        columns = {
-            field.name: getattr(everything, field.name)[order if field.name in _SERIES_COLUMNS else self.ended]
-            for field in dataclasses.fields(Outcomes)
-            if field.name != "notes"
-        }
-        return Outcomes(**columns, notes={int(new_rows[row]): note for row, note in everything.notes.items()})
-
-
-_SERIES_COLUMNS = ("series_ticks", "series_values")
-
-
-@inlined
-def _exchange(held: np.ndarray, parked: np.ndarray) -> None:
-    for item in range(len(held)):
-        held[item], parked[item] = parked[item], held[item]
-
-
-@inlined
-def _exchange_run(tally: Record, parked: Record, run: int) -> None:
-    """Takes a run in hand. Done again, it parks the run."""
-    _exchange(tally.folded, parked.folded[run])
-    _exchange(tally.extreme, parked.extreme[run])
-    _exchange(tally.seen, parked.seen[run])
-    _exchange(tally.latest, parked.latest[run])
-    _exchange(tally.fits.levels, parked.fit_levels[run])
-    for index in range(len(tally.fits.rules)):
-        fit = tally.fits.rules[index]
-        fit.next, parked.fit_next[run, index] = parked.fit_next[run, index], fit.next
-    tally.latest_tick, parked.latest_tick[run] = parked.latest_tick[run], tally.latest_tick
-    tally.series_tick, parked.series_tick[run] = parked.series_tick[run], tally.series_tick
-
-
-@compiled
-def _fold_slice(
-    tally: Record,
-    parked: Record,
-    runs: np.ndarray,
-    ticks: np.ndarray,
-    stats: np.ndarray,
-    sound: np.ndarray,
-    status: int,
-) -> None:
-    """Any `status` but OK ends the runs."""
-    for position in range(len(runs)):
-        run, ends = runs[position], status != Status.OK
-        reason = StopReason.TIMEOUT.value if status == Status.TIMED_OUT else StopReason.FAULT.value
-        _exchange_run(tally, parked, run)
-        for sample in range(sound[position]):
-            stops = record_sample(tally, run, ticks[sample], stats[sample, position])
-            if stops or ticks[sample] == tally.last_tick:
-                ends, reason = True, StopReason.CONDITION.value if stops else StopReason.STEPS.value
-                break
-        if ends:
-            end_run(tally, run, max(tally.latest_tick, 0), status, reason)
-            parked.ended[run] = True
-        _exchange_run(tally, parked, run)
+        columns = {name: getattr(self, name)[self.ended] for name in ("population", "build_ms", "wall_ms")}
+        return dataclasses.replace(Outcomes.join(list(self._map(Page.outcomes, self._pages))), **columns)

@@ -1,5 +1,6 @@
 """Takes a batch from tick 0 to its end, in slices of about a tenth of a second."""
 
+import functools
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ import numpy as np
 from henad.engine.gpu.batch import Batch, Pace, gpu_fault, run_fault
 from henad.engine.gpu.memory import MOST_SAMPLES
 from henad.engine.gpu.messages import GpuError
+from henad.model.gpu.program import Program
 from henad.plan.measure import LAST_TICK, Protocol
 from henad.plan.runs import Status
 
@@ -24,12 +26,12 @@ def run_slices(
     A run that meets its stop condition is stepped to the end of the slice, and its later samples are dropped.
     """
     pace, due = Pace(), min(protocol.warmup, LAST_TICK)
-    wall_ms = ledger.tally.wall_ms
+    wall_ms = ledger.wall_ms
     while len(batch.live) and not cancelled():
         began, first, live = time.perf_counter(), batch.tick, rows[batch.live]
         ticks, due = _record_slice(batch, protocol, due, first + pace.ticks)
         try:
-            stats, faults = batch.collect()
+            words, faults = batch.collect()
         except GpuError as error:
             ledger.fail(live, gpu_fault(error, building=False))
             return
@@ -38,14 +40,18 @@ def run_slices(
         wall_ms[live] += 1e3 * seconds / len(live)
 
         sound = (faults == 0).sum(axis=0)  # a fault, once reported, is in every later sample
-        ledger.tally.population[live[sound > 0]] = batch.program.population
-        ledger.record(live, ticks, stats, sound)
+        ledger.population[live[sound > 0]] = batch.program.population
+        ledger.record(live, ticks, functools.partial(_stats, batch.program, words), sound)
         for position in np.flatnonzero((sound < len(ticks)) & ~ledger.ended[live]).tolist():
             ledger.fail(live[position : position + 1], run_fault(int(faults[sound[position], position])))
         if protocol.timeout_s is not None:
             ledger.cut_short(live[(wall_ms[live] > 1e3 * protocol.timeout_s) & ~ledger.ended[live]], Status.TIMED_OUT)
         if ledger.ended[live].any():
             batch.keep(batch.live[~ledger.ended[live]])
+
+
+def _stats(program: Program, words: np.ndarray, runs: slice) -> np.ndarray:
+    return program.stats(words[:, runs])
 
 
 def _record_slice(batch: Batch, protocol: Protocol, due: int, limit: int) -> tuple[list[int], int]:

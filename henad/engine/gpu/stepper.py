@@ -71,10 +71,10 @@ class GpuStepper(Stepper):
     def sample(self) -> tuple[np.ndarray, int]:
         self._batch.sample()
         with _faults():
-            samples, faults = self._batch.collect()
+            words, faults = self._batch.collect()
         if faults[0, 0]:
             raise run_fault(int(faults[0, 0]))
-        return samples[0, 0], self._batch.program.population
+        return self._batch.program.stats(words)[0, 0], self._batch.program.population
 
     def edit(self, param: int, value: float) -> None:
         self._values[0, param] = value

@@ -148,7 +148,9 @@ fn add_neighbour(position: vec2<f32>, other: vec4<f32>, wraps: bool) {
         offset -= select(vec2(0.0), world(), offset >= world() * 0.5);
         offset += select(vec2(0.0), world(), offset < world() * -0.5);
     }
-    let squared = offset.x * offset.x + offset.y * offset.y;
+    // The minimum keeps the compiler from fusing product and sum, which would move boids across the ranges' edges.
+    let squares = min(offset * offset, vec2(2.0 * sums.visible));
+    let squared = squares.x + squares.y;
     if squared < sums.too_near && squared <= sums.visible {
         sums.away -= offset;
     }

@@ -45,6 +45,12 @@ def test_fits_are_the_twins():
     assert_same(*(compute(model, [SMALL] * 5, protocol) for model in (GpuSir, Sir)))
 
 
+def test_thousands_of_runs_with_stops_come_back_in_order():
+    configs = [{"grid_width": 4 + run % 2, "grid_height": 4, "initial_infected_pct": 0.2} for run in range(9000)]
+    protocol = Protocol(steps=12, stats_every=2, series_every=4, stop=Stop(0, Comparison("==", 0), 0))
+    assert_same(compute(GpuSir, configs, protocol, concurrent=9000), compute(Sir, configs, protocol))
+
+
 @pytest.fixture
 def small_device(monkeypatch):
     monkeypatch.setitem(open_device().adapter.limits, "max_storage_buffer_binding_size", 100_000)
@@ -104,33 +110,29 @@ def test_a_validation_error_ends_the_batchs_runs_only(monkeypatch):
     assert "\n" not in outcomes.notes[1]
 
 
-def finished_before(interrupt, cancel=None):
-    """Runs 0 and 2 stop soon and run 1 never does. `interrupt` is called once the batch has gone on for a while."""
+def finished_before(interrupt, monkeypatch, cancel=None):
+    """Runs 0 and 2 stop soon and run 1 never does. `interrupt` is called once that one is left."""
     configs = [{**SMALL, "initial_infected_pct": 0.5, "recovery_rate": rate} for rate in (1, 0, 1)]
-    runs, finished = make_runs(GpuSir, configs), []
-    protocol = dataclasses.replace(ENDLESS, series_every=3000)
+    runs, finished, keep = make_runs(GpuSir, configs), [], Batch.keep
+    monkeypatch.setattr(Batch, "keep", lambda batch, live: (keep(batch, live), live.tolist() == [1] and interrupt()))
     try:
-        with executor_for(GpuSir, runs, protocol, cancel=cancel) as executor:
-            for batch in executor.run(RunSource.of(runs)):
-                if batch:
-                    finished.append(batch)
-                elif interrupt:
-                    threading.Timer(0.05, interrupt).start()
-                    interrupt = None
+        with executor_for(GpuSir, runs, dataclasses.replace(ENDLESS, series_every=3000), cancel=cancel) as executor:
+            for batch in filter(None, executor.run(RunSource.of(runs))):
+                finished.append(batch)
     finally:
         [(done, outcomes)] = finished
         assert done.run_ids.tolist() == [0, 2]
         assert outcomes.series_rows.tolist() == [2, 2] and outcomes.series_values[[1, 3], 1].tolist() == [0, 0]
 
 
-def test_a_cancel_keeps_the_finished_runs():
+def test_a_cancel_keeps_the_finished_runs(monkeypatch):
     cancel = Cancel()
-    finished_before(cancel.set, cancel)
+    finished_before(cancel.set, monkeypatch, cancel)
 
 
-def test_a_lost_device_keeps_the_finished_runs_and_the_next_study_works():
+def test_a_lost_device_keeps_the_finished_runs_and_the_next_study_works(monkeypatch):
     with pytest.raises(DeviceLost, match="SIGKILL"):
-        finished_before(open_device().driver.process.kill)
+        finished_before(open_device().driver.process.kill, monkeypatch)
     assert compute(GpuSir, [SMALL], Protocol(steps=1)).status.tolist() == [Status.OK]
 
 

@@ -1,0 +1,111 @@
+"""A tally for runs whose samples arrive side by side, a slice at a time."""
+
+import dataclasses
+
+import numpy as np
+
+from henad.engine.tally import NEVER, begin_batch, end_batch, end_run, new_tally, record_sample
+from henad.jit import compiled, inlined
+from henad.jit.record import Record
+from henad.model.schema import Schema
+from henad.plan.measure import Protocol
+from henad.plan.runs import Outcomes, Status, StopReason
+
+
+class Page:
+    """A tally has one run in hand. The page parks what it holds of each of the others.
+
+    `ended` has a flag for each run, which is set when the run has its outcome.
+    """
+
+    def __init__(self, schema: Schema, protocol: Protocol, ended: np.ndarray) -> None:
+        self._schema, self._protocol, self._ended, runs = schema, protocol, ended, len(ended)
+        self._tally = new_tally(schema, protocol)
+        begin_batch(self._tally, runs)
+        reducers = len(protocol.reducers)
+        self._parked = Record(
+            folded=np.zeros((runs, reducers)),
+            extreme=np.zeros((runs, reducers)),
+            seen=np.zeros((runs, reducers), np.int64),
+            latest=np.zeros((runs, len(schema.stat_columns))),
+            latest_tick=np.full(runs, NEVER),
+            series_tick=np.full(runs, NEVER),
+            fit_levels=np.zeros((runs, len(self._tally.fits.levels))),
+            fit_next=np.tile(self._tally.fits.rules["first"], (runs, 1)),
+            ended=self._ended,
+        )
+        self._series_runs: list[np.ndarray] = []  # the run of each series row, in the order they were added
+        self.remarks: dict[int, list[str]] = {}
+
+    def fold(self, runs: np.ndarray, ticks: np.ndarray, stats: np.ndarray, sound: np.ndarray, status: Status) -> None:
+        """Fold the first `sound[i]` samples of `stats[:, i]` into run `runs[i]`, which ends if it is due to.
+
+        Any `status` but OK ends the runs at their last sample.
+        """
+        rows_before = self._tally.series_rows[runs]
+        _fold_slice(self._tally, self._parked, runs, ticks, np.ascontiguousarray(stats), sound, int(status))
+        if self._protocol.series_every:
+            self._series_runs.append(np.repeat(runs, self._tally.series_rows[runs] - rows_before))
+
+    def outcomes(self) -> Outcomes:
+        """Those of the runs that have ended, in order."""
+        everything = end_batch(self._tally, len(self._ended), self._schema, self._protocol, self.remarks)
+        series_runs = np.concatenate([np.zeros(0, np.int64), *self._series_runs])
+        order = np.argsort(series_runs, kind="stable")
+        order = order[self._ended[series_runs[order]]]
+        new_rows = np.cumsum(self._ended) - 1
+        columns = {
+            field.name: getattr(everything, field.name)[order if field.name in _SERIES_COLUMNS else self._ended]
+            for field in dataclasses.fields(Outcomes)
+            if field.name != "notes"
+        }
+        return Outcomes(**columns, notes={int(new_rows[row]): note for row, note in everything.notes.items()})
+
+
+_SERIES_COLUMNS = ("series_ticks", "series_values")
+
+
+@inlined
+def _exchange(held: np.ndarray, parked: np.ndarray) -> None:
+    for item in range(len(held)):
+        held[item], parked[item] = parked[item], held[item]
+
+
+@inlined
+def _exchange_run(tally: Record, parked: Record, run: int) -> None:
+    """Takes a run in hand. Done again, it parks the run."""
+    _exchange(tally.folded, parked.folded[run])
+    _exchange(tally.extreme, parked.extreme[run])
+    _exchange(tally.seen, parked.seen[run])
+    _exchange(tally.latest, parked.latest[run])
+    _exchange(tally.fits.levels, parked.fit_levels[run])
+    for index in range(len(tally.fits.rules)):
+        fit = tally.fits.rules[index]
+        fit.next, parked.fit_next[run, index] = parked.fit_next[run, index], fit.next
+    tally.latest_tick, parked.latest_tick[run] = parked.latest_tick[run], tally.latest_tick
+    tally.series_tick, parked.series_tick[run] = parked.series_tick[run], tally.series_tick
+
+
+@compiled
+def _fold_slice(
+    tally: Record,
+    parked: Record,
+    runs: np.ndarray,
+    ticks: np.ndarray,
+    stats: np.ndarray,
+    sound: np.ndarray,
+    status: int,
+) -> None:
+    for position in range(len(runs)):
+        run, ends = runs[position], status != Status.OK
+        reason = StopReason.TIMEOUT.value if status == Status.TIMED_OUT else StopReason.FAULT.value
+        _exchange_run(tally, parked, run)
+        for sample in range(sound[position]):
+            stops = record_sample(tally, run, ticks[sample], stats[sample, position])
+            if stops or ticks[sample] == tally.last_tick:
+                ends, reason = True, StopReason.CONDITION.value if stops else StopReason.STEPS.value
+                break
+        if ends:
+            end_run(tally, run, max(tally.latest_tick, 0), status, reason)
+            parked.ended[run] = True
+        _exchange_run(tally, parked, run)
