@@ -115,7 +115,14 @@ def colony_view(x: np.ndarray, y: np.ndarray, carrying: np.ndarray, to_food: np.
         point_colors=carrying.astype(np.uint8),
         point_palette=ANT_PALETTE,
         extent=(width, height),
-        arrays={"carrying": carrying.astype(np.bool_), "to_food": to_food, "to_home": to_home},
+        arrays={
+            "Ant.id": np.arange(len(x)),
+            "Ant.x": x.astype(int),
+            "Ant.y": y.astype(int),
+            "Ant.carrying": carrying.astype(np.bool_),
+            "Patch.to_food": to_food,
+            "Patch.to_home": to_home,
+        },
     )
 
 

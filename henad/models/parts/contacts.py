@@ -1,6 +1,7 @@
 """The network that the virus spreads over: where its nodes lie, which start linked, and how it is drawn."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import float32
@@ -49,7 +50,7 @@ def link_radius(share: float, width: float, height: float) -> float32:
 
 
 @helper
-def close_pairs(x: np.ndarray, y: np.ndarray, width: float, height: float, degree: int) -> list[tuple[int, int]]:
+def close_pairs(x: Any, y: Any, width: float, height: float, degree: int) -> list[tuple[int, int]]:
     """The pairs of two or more float32 points that a geometric network links, for a mean of `degree` links each."""
     count = len(x)
     inhabited_width, inhabited_height = np.float64(float32(width) * INHABITED), np.float64(float32(height) * INHABITED)

@@ -1,6 +1,7 @@
 """A boid's arithmetic. Every operation rounds to float32, in the order written."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import float32
@@ -59,23 +60,19 @@ def limited(vx: float32, vy: float32, min_speed: float, max_speed: float) -> Pai
 
 
 @inlined
-def wrapped(position: float32, length: float) -> float32:
-    if 0 <= position < length:
-        return position
-    position = np.fmod(position, float32(length))
-    if position < 0:
-        position += float32(length)
-    return float32(0) if position == length else position
+def heading_color(vx: Any, vy: Any) -> Any:
+    """An index into `HEADING_PALETTE`, for numbers or for arrays."""
+    left, up, steep = vx < 0, vy < 0, abs(vy) > abs(vx)
+    return 4 * up + 2 * (left ^ up) + (left ^ up ^ steep)
 
 
 def flock_view(x: np.ndarray, y: np.ndarray, vx: np.ndarray, vy: np.ndarray, extent: tuple[float, float]) -> View:
     """Each array is float32, with an item for each boid. All are copied."""
-    left, up, steep = vx < 0, vy < 0, np.abs(vy) > np.abs(vx)
-    colors = 4 * up + 2 * (left ^ up) + (left ^ up ^ steep)
     return View(
         points=np.column_stack((x, y)),
-        point_colors=colors.astype(np.uint8),
+        point_colors=heading_color(vx, vy).astype(np.uint8),
         point_palette=HEADING_PALETTE,
         extent=extent,
-        arrays={"vx": vx.copy(), "vy": vy.copy()},
+        arrays={"Boid.id": np.arange(len(x))}
+        | {f"Boid.{name}": field.copy() for name, field in {"x": x, "y": y, "vx": vx, "vy": vy}.items()},
     )

@@ -22,10 +22,9 @@ from henad.models.parts.flocking import (
     heading,
     limited,
     speed_to_keep,
-    wrapped,
 )
 from henad.models.parts.spatial_hash import cell_on_axis, hash_shape, reach_on_axis, sort_by_cell, window
-from henad.models.parts.sums import SUM_BLOCK
+from henad.models.parts.sums import plus, whole
 
 COUNT, WIDTH, HEIGHT, VISUAL_RANGE, PROTECTED_RANGE, SEPARATION, ALIGNMENT, COHESION, MAX_SPEED, MIN_SPEED = range(10)
 X, Y, VX, VY = range(4)
@@ -195,6 +194,16 @@ def fly(state: Record, first: int, stop: int, steered_x: Vector, steered_y: Vect
         boids[boid, VX], boids[boid, VY] = vx, vy
 
 
+@inlined
+def wrapped(position: float32, length: float) -> float32:
+    if 0 <= position < length:
+        return position
+    position = np.fmod(position, float32(length))
+    if position < 0:
+        position += float32(length)
+    return float32(0) if position == length else position
+
+
 def randomise_headings(state: Record, tick: int, action: int, firing: int) -> int:
     boids = state.boids
     key = pass_key(state.seed, ITEM + ACTION, action_number(action, firing))
@@ -207,15 +216,13 @@ def randomise_headings(state: Record, tick: int, action: int, firing: int) -> in
 
 def sample(state: Record, tick: int) -> int:
     boids, count = state.boids, len(state.boids)
-    speed = velocity_x = velocity_y = 0.0
-    for block in range(0, count, SUM_BLOCK):
-        block_speed, block_x, block_y = ZERO, 0.0, 0.0
-        for boid in range(block, min(block + SUM_BLOCK, count)):
-            vx, vy = boids[boid, VX], boids[boid, VY]
-            block_speed, block_x, block_y = block_speed + np.sqrt(vx * vx + vy * vy), block_x + vx, block_y + vy
-        speed, velocity_x, velocity_y = speed + block_speed, velocity_x + block_x, velocity_y + block_y
+    speed, x, y = (0.0, ZERO), (0.0, 0.0), (0.0, 0.0)
+    for boid in range(count):
+        vx, vy = boids[boid, VX], boids[boid, VY]
+        speed = plus(speed, boid, np.sqrt(vx * vx + vy * vy))
+        x, y = plus(x, boid, np.float64(vx)), plus(y, boid, np.float64(vy))
     share = 1 / count
-    state.stats[0], state.stats[1], state.stats[2] = speed * share, velocity_x * share, velocity_y * share
+    state.stats[0], state.stats[1], state.stats[2] = whole(speed) * share, whole(x) * share, whole(y) * share
     return count
 
 

@@ -233,5 +233,13 @@ class VirusNetworkKernel(Kernel):
             extent=(state.values.item(WIDTH), state.values.item(HEIGHT)),
             edges=np.column_stack((ends, (condition[ends] == RESISTANT).any(axis=1))),
             edge_palette=LINK_PALETTE,
-            arrays={"condition": condition, "timer": state.timer[: state.count].copy()},
+            arrays={
+                "Host.id": np.arange(state.count),
+                "Host.x": state.x.copy(),
+                "Host.y": state.y.copy(),
+                "Host.condition": condition,
+                "Host.timer": state.timer[: state.count].copy(),
+                "Link.source": ends[:, 0].astype(int),
+                "Link.target": ends[:, 1].astype(int),
+            },
         )
