@@ -42,7 +42,7 @@ def joined(links: Record, one: int, other: int) -> bool:
 
 @helper
 def add_link(links: Record, source: int, target: int) -> None:
-    if 2 * links.count == len(links.ends):
+    if 2 * links.count + 2 > len(links.ends):
         resize(links, "ends", 2 * (links.count + links.count // 8 + 1))
     links.ends[2 * links.count], links.ends[2 * links.count + 1] = source, target
     links.count += 1
