@@ -1,6 +1,9 @@
 """What a reader must know before trusting a study's numbers."""
 
+import msgspec
+
 from henad.analysis.results import Results
+from henad.store.builds import Role, recorded_builds
 from henad.store.manifest import BuildRecord
 
 _ENDINGS = {
@@ -11,11 +14,10 @@ _ENDINGS = {
 }
 
 
-def builds(results: Results, role: str) -> list[BuildRecord]:
-    """The distinct builds of the `engine` or the `model_source` that have computed runs."""
+def builds(results: Results, role: Role) -> list[BuildRecord]:
+    """The distinct builds that have computed runs, in any shard."""
     sessions = [session for manifest in results.manifests for session in manifest.sessions]
-    found = (getattr(session, role) for session in [each for each in sessions if each.ran] or sessions)
-    return list({(build.name, build.version, build.source_hash): build for build in found if build}.values())
+    return recorded_builds(msgspec.structs.replace(results.manifest, sessions=sessions), role)
 
 
 def caveats(results: Results, runs: int) -> list[str]:
@@ -31,9 +33,10 @@ def caveats(results: Results, runs: int) -> list[str]:
         found.append(f"This study is unfinished, with {have}. {ending}; henad-cli --resume carries on with it.")
     if any(each.mixed for each in results.manifests):
         found.append("This study is mixed: the model was edited part way, and runs of its versions are pooled.")
-    for role, name in (("engine", "engine"), ("model_source", "model")):
+    role: Role
+    for role in ("engine", "model"):
         if len(distinct := builds(results, role)) > 1:
-            found.append(f"The runs come from {len(distinct)} different builds of the {name}.")
+            found.append(f"The runs come from {len(distinct)} different builds of the {role}.")
     if not all(each.model.replays_exactly for each in results.manifests):
         found.append("This model does not replay exactly: a repeated run can differ from its row.")
     return found

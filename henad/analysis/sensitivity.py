@@ -54,7 +54,7 @@ class Sensitivity:
         single, means = self.noise.loc[output]
         if np.isnan(single):
             return "one replicate cannot show how much of the variance is noise"
-        return f"replicate noise is {single:.1%} of the variance of single runs, and {means:.1%} of that of the config means"
+        return f"replicate noise is {single:.1%} of the variance of single runs, and {means:.1%} in the config means"
 
     @staticmethod
     def factor_names(rows: pd.DataFrame) -> list[str]:
@@ -140,7 +140,7 @@ def _indices(design: SobolDesign, output: str, means: np.ndarray, samples: int) 
     resamples = int(np.clip(_BOOTSTRAP_CELLS // samples, 30, 500))
     with warnings.catch_warnings(action="ignore"):  # a short start of the sequence may not vary yet
         found = sobol.analyze(problem, values, design.second_order, resamples, seed=1)
-    rows = [
+    rows: list[tuple[str, str, str | None, float, float]] = [
         (order, factor, None, found[key][place], found[f"{key}_conf"][place])
         for order, key in (("first", "S1"), ("total", "ST"))
         for place, factor in enumerate(design.factors)

@@ -97,11 +97,13 @@ def _or_empty(results: Results, table: str, frames: Iterable[pd.DataFrame]) -> I
         yield results.tables.empty(table)
 
 
-def _write(out: Path, name: str, frames: Iterable[pd.DataFrame], renames: contextlib.ExitStack, plan_hash: str) -> list[Path]:
+def _write(
+    out: Path, name: str, frames: Iterable[pd.DataFrame], renames: contextlib.ExitStack, plan_hash: str
+) -> list[Path]:
     """NAME.parquet, and for statistics that are short enough to read, NAME.csv."""
     parquet, csv = out / f"{name}.parquet", out / f"{name}.csv"
     file = renames.enter_context(replacing(parquet))
-    rows, kept, writer = 0, [], None
+    rows, kept, writer = 0, list[pd.DataFrame](), None
     with contextlib.ExitStack() as closing:
         for frame in frames:
             table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)

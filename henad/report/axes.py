@@ -19,7 +19,7 @@ class Axis:
 
     name: str
     title: str
-    options: list[str] | None
+    options: tuple[str, ...] | None
 
     def blanks(self, channel: str) -> Json:
         scale = {"padding": 0.5} if self.options else {"zero": False, "nice": False, "padding": 14}
@@ -27,7 +27,7 @@ class Axis:
         return {
             channel: self.title,
             f"{channel}_type": kind,
-            f"{channel}_levels": self.options,
+            f"{channel}_levels": self.options and list(self.options),
             f"{channel}_scale": scale,
         }
 
@@ -53,7 +53,7 @@ def axes_of(results: Results) -> dict[str, Axis]:
     for column, name in results.tables.config_names.items():
         param = params.get(column)
         title = param.label if param else f"Tick of {column.removeprefix('action.')}"
-        axes[name] = Axis(name, title, list(param.options) if isinstance(param, Listed) else None)
+        axes[name] = Axis(name, title, param.options if isinstance(param, Listed) else None)
     return axes
 
 

@@ -77,6 +77,7 @@ _SHADE = {"field": "value", "type": "quantitative", "title": "@color", "legend":
 _IS_RUN, _IS_SUMMARY = "isValid(datum.run_id)", "!isValid(datum.run_id)"
 _HAS_VALUE, _LACKS_VALUE = "isValid(datum.value)", "!isValid(datum.value)"
 _PARTLY = {"condition": {"test": "datum.share < 1", "value": 0.1}, "value": 0.85}
+_DOUBLING = {"type": "log", "base": 2, "nice": False}
 _STEP = {"step": 34}
 
 
@@ -227,17 +228,17 @@ PANELS: dict[str, Json] = {
         ),
     ),
     "indices": _panel(
-        {"step": 16},
+        {"step": 20},
         {
             "y": {**_ROW, "field": "factor", "scale": {"domain": "@factors"}},
             "yOffset": {"field": "group", "scale": {"domain": "@groups"}},
         },
         _layer("bar", {"x": _number("value", "@x", zero=True), "color": _GROUP}, opacity=0.85),
-        _layer("rule", _span("x", "@x"), color=INK),
+        _layer("rule", {"x": _number("low", "@x", zero=True), "x2": {"field": "high"}}, color=INK),
     ),
     "convergence": _panel(
         220,
-        {"x": _number("samples", "Base samples", type="log", base=2, nice=False), "color": _GROUP},
+        {"x": {**_number("samples", "Base samples"), "scale": _DOUBLING}, "color": _GROUP},
         _layer("area", _span("y", "@y"), opacity=0.15, tooltip=None),
         _layer("line", {"y": _VALUE}, strokeWidth=1.6),
         _layer("circle", {"y": _VALUE}, size=20, opacity=1),

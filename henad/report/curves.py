@@ -38,11 +38,12 @@ class Curves:
 
 @dataclass(frozen=True)
 class _Budget:
-    """The ticks between points, the number of configs, and each config's runs in its band and drawn singly."""
+    """The ticks between points, and the numbers of configs and of each one's runs, in bands and drawn singly."""
 
     every: int
     configs: int
     runs: int
+    configs_with_singles: int
     singles: int
 
 
@@ -56,9 +57,11 @@ def _budget(results: Results, protocol: Protocol, last_tick: int, offered: int, 
     values_of_a_run = ticks * (stats + 3)  # with its keys
     with_every_run = _VALUES_IN_MEMORY // (values_of_a_run * results.manifest.plan.replicates)
     configs = max(wanted, min(offered, cells // ticks, max(fair, with_every_run)))
-    singles = np.clip(room * _SINGLE_VALUES // (configs * values_of_a_run), 1, _MOST_SINGLES)
+    all_singles = int(room * _SINGLE_VALUES) // values_of_a_run
+    singles = min(max(1, all_singles // fair), _MOST_SINGLES)
+    with_singles = all_singles // min(singles, results.manifest.plan.replicates)
     runs = max(1, _VALUES_IN_MEMORY // (configs * values_of_a_run))
-    return _Budget(protocol.series_every * stride, configs, runs, int(singles))
+    return _Budget(protocol.series_every * stride, configs, runs, max(wanted, with_singles), singles)
 
 
 def take_curves(results: Results, excerpt: Excerpt, last_tick: int, wanted: int, room: float) -> Curves:
@@ -70,7 +73,8 @@ def take_curves(results: Results, excerpt: Excerpt, last_tick: int, wanted: int,
     configs = excerpt.detailed.head(budget.configs)
     runs = excerpt.sound_runs[excerpt.sound_runs["config_id"].isin(configs.index)]
     runs = runs.groupby("config_id").head(budget.runs).set_index("run_id").sort_index()
-    single_ids = runs.groupby("config_id").head(budget.singles).index
+    with_singles = configs.index[: budget.configs_with_singles]
+    single_ids = runs[runs["config_id"].isin(with_singles)].groupby("config_id").head(budget.singles).index
 
     on_cadence, singles, damaged = [results.tables.empty(SERIES)], [results.tables.empty(SERIES)], len(runs)
     for chunk in results.series_chunks(runs.index.to_numpy()):
@@ -91,7 +95,9 @@ def take_curves(results: Results, excerpt: Excerpt, last_tick: int, wanted: int,
         f"A band rests on the first {used.max():,} runs of its config at most.": (
             used < (configs["runs"] - configs["failed"])[used.index]
         ).any(),
-        f"The series of single runs are those of each config's first {budget.singles}.": len(single_ids) < len(runs),
+        f"Series of single runs are drawn for {len(with_singles):,} configs, up to {budget.singles} of each.": (
+            len(single_ids) < len(runs)
+        ),
     }
     bands = _bands(rows[stats], rows["run_id"].map(runs["config_id"]), rows["tick"], budget.every, protocol.last_tick)
     single_rows.insert(0, "config_id", single_rows["run_id"].map(runs["config_id"]), allow_duplicates=True)

@@ -12,7 +12,6 @@ from henad.analysis.grouping import RunsByConfig
 from henad.analysis.results import Results
 from henad.analysis.statistics import Moments, is_failed, sound_values
 from henad.report.survey import BlockSurvey, Survey, codes
-from henad.text import counted
 
 # How many numbers the page spends on each part, at full room.
 _MOMENT_CELLS, _RUN_CELLS, _DETAIL_CELLS = 250_000, 100_000, 100_000
@@ -106,9 +105,10 @@ def take_excerpt(
     if len(detailed_ids) < len(all_ids):
         left_out.append(f"{len(detailed_ids):,} of {len(all_ids):,} configs can be chosen; --config ID adds one.")
     if not lists_all:
+        failures_too = f", and up to {most_runs // 4:,} failed runs" if survey.sound < survey.runs else ""
         left_out.append(
-            f"{len(whole['runs']):,} of {survey.runs:,} runs are listed: up to {counted(listed_replicates, 'replicate')} "
-            f"of each config that can be chosen, and the first {most_runs // 4:,} failed runs at most."
+            f"{len(whole['runs']):,} of {survey.runs:,} runs are listed: the first replicates of the configs that "
+            f"can be chosen{failures_too}."
         )
     return Excerpt(
         whole["configs"],

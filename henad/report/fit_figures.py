@@ -51,7 +51,7 @@ def _plate(results: Results, protocol: Protocol, reducer: Reducer, group_of_run:
         caption = "No config has a distance in every run, so there is no fit to draw."
     elif levels.empty:
         caption = (
-            "The study kept no series, so only the observations are drawn. Set `series_every` above 0 to see the fits."
+            "The study kept no series, so only the observations are drawn. Set series_every above 0 to see the fits."
         )
     elif any((tick - protocol.warmup) % protocol.series_every and tick != protocol.last_tick for tick in ticks):
         caption += " The series lack some observed ticks, where the lines are interpolated; the distances are exact."

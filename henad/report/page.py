@@ -44,9 +44,7 @@ def write_report(
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write(page)
-    return Report(
-        contents.caveats, save_figures(all_figures(contents), figures) if figures else []
-    )
+    return Report(contents.caveats, save_figures(all_figures(contents), figures) if figures else [])
 
 
 def render(contents: Contents, shown_as: Path | None = None) -> str:
@@ -115,7 +113,7 @@ def _number(value: float, digits: int = 4) -> str:
 
 @functools.cache
 def _vega() -> str:
-    return vl_convert.javascript_bundle()
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
 
 
 @functools.cache

@@ -150,7 +150,7 @@ def where(trouble: Trouble, contents: Contents) -> str:
     """The range of each axis among the troubled runs."""
     spans = []
     for axis in map(contents.axes.__getitem__, contents.survey.axes):
-        low, high = (axis.short_text(bound.item()) for bound in trouble.bounds[axis.name])
+        low, high = map(axis.short_text, trouble.bounds[axis.name])
         spans.append(f"{axis.name} {low}" if low == high else f"{axis.name} {low} to {high}")
     return "; ".join(spans)
 
@@ -164,7 +164,8 @@ def methods(contents: Contents) -> str:
     sentences = [f"We ran the model {manifest.model.name} ({manifest.model.id}) with {engines}."]
     if spec.search:
         sentences.append(
-            f"We searched {_listed(map(_factor, spec.search.space))} {_aim(spec.search)}. The method was {_search(spec.search)}."
+            f"We searched {_listed(map(_factor, spec.search.space))} {_aim(spec.search)}. "
+            f"The method was {_search(spec.search)}."
         )
     else:
         sentences.append(f"The design was {'; '.join(_blocks(results))}.")
@@ -196,7 +197,8 @@ def methods(contents: Contents) -> str:
         and confirmed.count()
     ):
         sentences.append(
-            f"We confirmed {many(confirmed.count(), 'leader')} on {confirmed.max():,.0f} seeds that the search had not used."
+            f"We confirmed {many(confirmed.count(), 'leader')} on {confirmed.max():,.0f} seeds "
+            "that the search had not used."
         )
     return " ".join(sentences)
 
@@ -205,7 +207,7 @@ def _build(build: BuildRecord) -> str:
     marks = [
         f"{name} {value}" for name, value in (("commit", build.commit), ("source hash", build.source_hash)) if value
     ]
-    return ", ".join([f"{build.name} {build.version}", *marks])
+    return ", ".join([f"{build.name} {build.version}".strip(), *marks])
 
 
 def provenance(results: Results) -> Facts:
@@ -213,7 +215,7 @@ def provenance(results: Results) -> Facts:
     runtime, times = manifest.runtime, manifest.timestamps
     facts = [
         *(("Engine", _build(build)) for build in builds(results, "engine") or [manifest.engine]),
-        *(("Model's package", _build(build)) for build in builds(results, "model_source")),
+        *(("Model", _build(build)) for build in builds(results, "model")),
         ("Report", f"henad-py {__version__}"),
         ("Platform", ", ".join(filter(None, [runtime.os, runtime.arch, runtime.adapter, runtime.driver]))),
         ("Started", times.started),

@@ -71,7 +71,7 @@ def _leaders(leaders: pd.DataFrame, objective: Objective) -> Plate:
     else:
         groups, caption = (
             groups[:1],
-            caption + "These leaders are not confirmed: `henad confirm` runs them on new seeds.",
+            caption + "These leaders are not confirmed: henad confirm runs them on new seeds.",
         )
     parts = [
         pd.DataFrame({"candidate": names, "group": group, **part})

@@ -53,7 +53,7 @@ def _plate(found: Sensitivity, output: str, rows: pd.DataFrame) -> Plate:
     noise = found.noise_text(output)
     return Plate(
         figures,
-        "A first-order index is the share of the variance of the config means that a factor explains alone, and a total "
-        "index adds its interactions. If the lines have not settled by the last sample count, raise `samples`. "
+        "A first-order index is the share of the variance of the config means that a factor explains alone, and a "
+        "total index adds its interactions. If the lines have not settled by the last sample count, raise the samples. "
         f"{noise[0].upper()}{noise[1:]}.",
     )

@@ -66,7 +66,7 @@ class Trouble:
     def add(self, runs: pd.DataFrame, config_columns: list[str]) -> None:
         self.runs += len(runs)
         for name in config_columns:
-            values = [*self.bounds.get(name, ()), codes(runs[name]).min(), codes(runs[name]).max()]
+            values = [*self.bounds.get(name, ()), codes(runs[name]).min().item(), codes(runs[name]).max().item()]
             self.bounds[name] = min(values), max(values)
 
 

@@ -49,6 +49,7 @@ view("series", (choose) => {
   const byConfig = groupsOf(summaries, (row) => row.config_id);
   const dwindles = [...byConfig.values()].some((curve) => curve.some((row) => row.n !== curve[0].n));
   const absent = shared.configs.filter((id) => !byConfig.has(id));
+  const unsampled = [...byConfig.keys()].filter((id) => !singles.keys.config_id.includes(id));
   const legend = { title: null, orient: "bottom", direction: "vertical", symbolType: "stroke", symbolOpacity: 1 };
   const blanks = { y: `${stat} (${band})`, groups: shared.configs.map((id) => labels.get(id)), legend, width: 760 };
   return {
@@ -56,6 +57,7 @@ view("series", (choose) => {
     caption: [
       "Failed runs are left out.",
       dwindles && "A run adds nothing past its end, so a curve describes only the runs left at that tick, which the lower panel counts.",
+      withRuns && unsampled.length && `The page has no single runs for config ${unsampled.join(", ")}.`,
       absent.length && `The page has no series for config ${absent.join(", ")}.`,
     ],
   };
