@@ -2,6 +2,7 @@
 
 import sysconfig
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 
 from henad.errors import HenadError, Refused, ShapeError
@@ -21,21 +22,33 @@ class Fault(HenadError):
 
 
 def fault_of(error: BaseException, *, building: bool) -> Fault:
-    phase = "building the model" if building else "stepping the simulation"
     if isinstance(error, Refused):
-        return Fault(Status.REFUSED, f"while {phase}, {error}")
+        return Fault(Status.REFUSED, f"{_phase(building)}, {error}")
     if isinstance(error, ShapeError):
-        return Fault(Status.SHAPE_ERROR, f"while {phase}, {error}")
+        return Fault(Status.SHAPE_ERROR, f"{_phase(building)}, {error}")
     message = ": ".join(filter(None, (type(error).__name__, str(error))))
-    place = authors_place(error)
-    return Fault(Status.PANICKED, f"while {phase}, the simulation panicked: {message}{f' ({place})' if place else ''}")
+    return Fault(Status.PANICKED, panic_note(message, authors_place(error), building=building))
+
+
+def _phase(building: bool) -> str:
+    return "while building the model" if building else "while stepping the simulation"
+
+
+def panic_note(message: str, place: str | None, *, building: bool) -> str:
+    return f"{_phase(building)}, the simulation panicked: {message}{f' ({place})' if place else ''}"
 
 
 def authors_place(error: BaseException) -> str | None:
+    return innermost_own([(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)])
+
+
+def innermost_own(frames: Sequence[tuple[str, int | None]]) -> str | None:
     """The innermost line of the model's own code. Only the file's name is given, so that tables don't hold paths."""
-    frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    paths = [(Path(file), line) for file, line in frames if not file.startswith("<frozen")]
     outside = [
-        (path, line) for path, line in frames if path.is_relative_to(_BUILT_IN_MODELS) or _PACKAGE not in path.parents
+        (path, line)
+        for path, line in paths
+        if path.is_relative_to(_BUILT_IN_MODELS) or not (_PACKAGE in path.parents or path.name == "contextlib.py")
     ]
     # The first such frame is the model's, even if it is installed among the libraries.
     own = [
@@ -43,5 +56,4 @@ def authors_place(error: BaseException) -> str | None:
         for path, line in outside
         if path == outside[0][0] or not any(path.is_relative_to(library) for library in _LIBRARIES)
     ]
-    own = [(path, line) for path, line in own if path.name != "contextlib.py"]
     return f"{own[-1][0].name}:{own[-1][1]}" if own else None

@@ -12,8 +12,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from henad.errors import HenadError, ModelError, about, unknown
+from henad.model.identity import Sources as Sources
+from henad.model.identity import model_digest, model_sources
+from henad.model.names import check_names
 from henad.model.params import Param, value_text
 from henad.model.schema import ActionSchema, Backend, Schema, StatSchema
+from henad.model.snapshot import Snapshot, snapshot_of
 from henad.model.stats import Color, Stat
 
 if TYPE_CHECKING:
@@ -51,14 +55,6 @@ class Build:
     tuned: bool = True
 
 
-@dataclass(frozen=True)
-class Sources:
-    """A model's file, the local modules that it imports and its data files, by relative path."""
-
-    entry: str
-    files: dict[str, bytes]
-
-
 def action(label: str | Callable[..., Any] = "") -> Any:
     """Mark a method as an action, which a study can fire between two ticks: `@action` or `@action("Label")`."""
 
@@ -91,11 +87,17 @@ class Model:
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         for name, value in list(vars(cls).items()):
+            if isinstance(value, Param) or inspect.isfunction(value):
+                _require_free(name, value)
+            if isinstance(value, Param) and value.id != name:  # as in `width = height = Int(50)`
+                setattr(cls, name, _renamed(value, name))
             inherited = getattr(super(cls, cls), name, None)
             if isinstance(inherited, Param) and isinstance(value, bool | int | float | str):
                 setattr(cls, name, _with_default(inherited, value))
-        if not cls.is_built_in() and "stream_schemes" not in vars(cls):
-            cls.stream_schemes = (KEYED,)
+        if not cls.is_built_in():
+            cls.stream_schemes = vars(cls).get("stream_schemes", (KEYED,))
+            # Taken now: later the files may no longer be the ones that were run.
+            cls._snapshot = snapshot_of(cls.__module__)
 
     @classmethod
     def is_built_in(cls) -> bool:
@@ -127,12 +129,17 @@ class Model:
     @classmethod
     def digest(cls) -> str | None:
         """Identifies the code and data behind a user's model. None for a built-in one, whose results are fixed."""
-        return None
+        return None if cls.is_built_in() else vars(cls).get("_digest") or model_digest(cls, cls._snapshot)
+
+    @classmethod
+    def freeze_digest(cls) -> None:
+        """For a model whose constants nobody can edit. Its own runs may still change its module's variables."""
+        cls._digest = cls.digest()
 
     @classmethod
     def sources(cls) -> Sources | None:
-        """What a result directory keeps of a user's model, so that it can be run again."""
-        return None
+        """What a result directory keeps of a user's model, so that it can be run again. None if it has no file."""
+        return None if cls.is_built_in() else model_sources(cls, cls._snapshot)
 
     @classmethod
     def description(cls) -> str:
@@ -149,12 +156,32 @@ class Model:
         return {label: stat if isinstance(stat, Stat) else Stat("scalar", stat) for label, stat in cls.stats.items()}
 
     @classmethod
+    def declared_actions(cls) -> list[Any]:
+        return [member for member in cls.members().values() if hasattr(member, "action_label")]
+
+    @classmethod
     def schema(cls) -> Schema:
         if "_schema" not in vars(cls):
             cls._schema = _declare(cls)
         return cls._schema
 
     _schema: ClassVar[Schema]
+    _snapshot: ClassVar[Snapshot | None]
+    _digest: ClassVar[str | None]
+
+
+def _require_free(name: str, value: Any) -> None:
+    taken = {*vars(Model), *Model.__annotations__, "tick"}
+    if not name.startswith("__") and (name in taken or (isinstance(value, Param) and name in ("init", "step"))):
+        what = "parameter" if isinstance(value, Param) else "method"
+        raise ModelError(f"every model has an attribute '{name}', so this {what} needs another name")
+
+
+def _renamed(param: Param, name: str) -> Param:
+    renamed = copy.copy(param)
+    renamed.label = ""
+    renamed.__set_name__(None, name)
+    return renamed
 
 
 def _with_default(param: Param, value: Any) -> Param:
@@ -164,6 +191,13 @@ def _with_default(param: Param, value: Any) -> Param:
     except HenadError as error:
         raise ModelError(f"the default of '{param.id}': {error}") from None
     return changed
+
+
+def _fixed(param: Param) -> Param:
+    """A parameter that sizes arrays cannot be edited in a running model."""
+    fixed = copy.copy(param)
+    fixed.live = False
+    return fixed
 
 
 def required_method(model: type[Model], name: str) -> Any:
@@ -180,14 +214,26 @@ def _declare(model: type[Model]) -> Schema:
     if not isinstance(id, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", id):
         raise ModelError(f'{model.__name__} needs an id in lower case, such as id = "forest_fire"; it has {id!r}')
     with about(model.__name__):
+        if not isinstance(model.stats, dict) or not all(isinstance(label, str) for label in model.stats):
+            raise ModelError('stats must be a dict by label, such as stats = {"Burning": henad.count(FIRE)}')
         model.validate()
+        schema = _schema_of(model, id)
+        check_names(schema)
+    return schema
+
+
+def _schema_of(model: type[Model], id: str) -> Schema:
     members = model.members()
     stats = zip(model.declared_stats().items(), itertools.cycle(DEFAULT_COLORS))
     return Schema(
         id=id,
         name=getattr(model, "name", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", model.__name__)),
         backend=model.backend,
-        params=tuple(value for value in members.values() if isinstance(value, Param)),
+        params=tuple(
+            _fixed(value) if name in model.size_params else value
+            for name, value in members.items()
+            if isinstance(value, Param)
+        ),
         stats=tuple(
             StatSchema(label, stat.color or color, tuple(stat.columns(label))) for (label, stat), color in stats
         ),

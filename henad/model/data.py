@@ -1,5 +1,6 @@
 """A file that a model reads, such as a map or a contact matrix."""
 
+import codecs
 import hashlib
 import io
 import os
@@ -14,6 +15,11 @@ from henad.errors import ModelError
 _OUTSIDE = "outside-data"
 
 
+def plain_text(content: bytes) -> bytes:
+    """Text without what an editor or git may add to it."""
+    return b"\n".join(content.removeprefix(codecs.BOM_UTF8).rstrip().splitlines())
+
+
 class DataFile:
     """A file that is part of a model, declared as an attribute of its class. A rule reads it as an array.
 
@@ -25,20 +31,18 @@ class DataFile:
     """
 
     def __init__(self, path: str | os.PathLike[str], parse: Callable[[bytes], Any] | None = None) -> None:
-        declarer = sys._getframe(1).f_globals.get("__file__")
-        folder = Path(declarer).absolute().parent if declarer else Path.cwd()
-        self.path = Path(os.path.normpath(folder / path))
-        self.kept_path = self.path
-        if not self.path.is_relative_to(folder):
-            # `Path(__file__).parent / ".."` spells another path wherever the model lies, but the same way there.
-            spelling = str(path).removeprefix(f"{folder}/").replace(str(folder.parent), "..")
-            self.kept_path = folder / _OUTSIDE / hashlib.sha256(spelling.encode()).hexdigest()[:12] / self.path.name
+        declarer = sys._getframe(1)
+        source = Path(declarer.f_globals.get("__file__") or "notebook").absolute()
+        self.path = self.kept_path = Path(os.path.normpath(source.parent / Path(path).expanduser()))
+        if not self.path.is_relative_to(source.parent):
+            # Named by the line that declares it, since the path may be spelled differently wherever the model lies.
+            self.kept_path = source.parent / _OUTSIDE / f"{source.stem}-{declarer.f_lineno}" / self.path.name
         try:
             self.content = (self.kept_path if self.kept_path.is_file() else self.path).read_bytes()
         except OSError as error:
             raise ModelError(f"cannot read the data file '{self.path}': {error.strerror}") from None
         is_text = parse is None and self.path.suffix != ".npy"
-        self._hash = hashlib.sha256(b"\n".join(self.content.splitlines()) if is_text else self.content).hexdigest()
+        self._hash = hashlib.sha256(plain_text(self.content) if is_text else self.content).hexdigest()
         self._parse = parse
         self._value: Any = None
 

@@ -16,8 +16,11 @@ class ModelSet(Mapping[str, type[Model]]):
 
     def add(self, id: str, load: Callable[[], type[Model]]) -> None:
         """Add a model that is imported only when it is asked for."""
-        if id in self._loaders and self[id] is not load():
-            raise ModelError(f"two models have the id '{id}'; give one of them another")
+        if id in self._loaders:
+            held, other = self[id], load()
+            # One file may be loaded twice, from a spec and from a flag.
+            if held is not other and (held.digest() is None or held.digest() != other.digest()):
+                raise ModelError(f"two models have the id '{id}'; give one of them another")
         self._loaders[id] = load
 
     def named(self, id: str) -> type[Model]:

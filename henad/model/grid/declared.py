@@ -51,7 +51,7 @@ def declared_rules(model: type[Model]) -> Rules:
     return Rules(
         init=_rule(init, ("self", "grid", "rng") if "grid" in _argument_names(init) else ("self", "rng", "x", "y")),
         step=Rule(step.function, step.arguments, per_cell=True),
-        actions=tuple(_rule(member, _STEP_ARGUMENTS) for member in members.values() if hasattr(member, "action_label")),
+        actions=tuple(_rule(member, _STEP_ARGUMENTS) for member in model.declared_actions()),
         stats=tuple(stats),
     )
 

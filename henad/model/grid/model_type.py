@@ -6,7 +6,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core.imputils import impl_ret_borrowed, lower_getattr_generic
+from numba.core.imputils import impl_ret_borrowed, lower_getattr_generic, lower_setattr_generic
 from numba.extending import models, register_model
 
 from henad.errors import unknown
@@ -75,6 +75,11 @@ def _attribute(context: Any, builder: Any, kind: ModelType, model: Any, name: st
     constant = kind.attribute_type(context.typing_context, name)
     value = context.get_constant_generic(builder, constant, kind.constant(name))
     return impl_ret_borrowed(context, builder, constant, value)
+
+
+@lower_setattr_generic(ModelType)
+def _assign(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
+    raise refusal(f"a rule cannot assign self.{name}; keep what changes in the cells")
 
 
 def as_model(kind: Any, state: Any, tick: int) -> Any:

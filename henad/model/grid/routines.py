@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from henad.jit import specialise
+from henad.jit import inlined, specialise
 from henad.model.base import KEYED, Model, Streams
 from henad.model.grid import templates
 from henad.model.grid.cells import cell_format, load, store
@@ -20,6 +20,12 @@ from henad.model.stats import Count, Stat
 
 # Gives the `ROWS` of the templates for the action with this index, or for another pass if it is None.
 RowChoice = Callable[[int | None], Callable[[int, int], Any]]
+
+
+@inlined
+def _as_pair(value: Any) -> tuple[float, float]:
+    x, y = value
+    return 1.0 * x, 1.0 * y
 
 
 def compiled_routines(model: type[Model], streams: Streams, translator: Translator) -> Routines:
@@ -83,7 +89,7 @@ class _Joiner:
 
     def _stat(self, stat: Stat, rule: Rule, column: int) -> Any:
         if stat.shape == "vector":
-            template, result = templates.take_vector, "(lambda x, y: (1.0 * x, 1.0 * y))(*{})"
+            template, result = templates.take_vector, "as_pair({})"
         elif stat.shape == "histogram":
             template, result = (templates.take_histogram, "1 * {}") if rule.per_cell else (templates.take_counts, "{}")
         else:
@@ -103,4 +109,4 @@ class _Joiner:
         ast.increment_lineno(tree, code.co_firstlineno - 1)
         adapter = eval(compile(tree, code.co_filename, "eval"), {"__name__": __name__})
         function = self._translator.function(rule.function) if self._translator else rule.function
-        return self._part(adapter, RULE=function, load=load, store=store)
+        return self._part(adapter, RULE=function, load=load, store=store, as_pair=_as_pair)

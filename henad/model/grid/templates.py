@@ -16,21 +16,21 @@ from henad.model.rules.rng import new_stream, state_of
 # Where henad-0.3 streams start in a run without a seed.
 UNSEEDED_STREAM = uint64(0xDEADBEEFCAFE1234)
 
-KEYED: bool  # the stream scheme
-WRAPS: bool  # whether opposite edges are joined
-MODEL_TYPE: Any
-READABLE: Any  # the two types of grid
-WRITABLE: Any
-ROWS: Any  # `range`, or only the row that failed when a failure is traced
-RULE: Any  # the author's function, behind arguments that are the same for all
-INIT_GRID: Any  # `map_grid` or `edit_grid`, for the author's `init`
-FIRE_ACTION: Any  # likewise, for the action with a given index
-MAP_ROWS: Any
-JOIN_EDGES: Any
-TAKE_STATS: Any
-COLUMN: int  # a stat's first column
-EDGES: Any  # a histogram's
-PER_CELL: bool
+KEYED: Any = None  # the stream scheme
+WRAPS: Any = None  # whether opposite edges are joined
+MODEL_TYPE: Any = None
+READABLE: Any = None  # the two types of grid
+WRITABLE: Any = None
+ROWS: Any = None  # `range`, or only the row that failed when a failure is traced
+RULE: Any = None  # the author's function, behind arguments that are the same for all
+INIT_GRID: Any = None  # `map_grid` or `edit_grid`, for the author's `init`
+FIRE_ACTION: Any = None  # likewise, for the action with a given index
+MAP_ROWS: Any = None
+JOIN_EDGES: Any = None
+TAKE_STATS: Any = None
+COLUMN: Any = None  # a stat's first column
+EDGES: Any = None  # a histogram's
+PER_CELL: Any = None
 
 
 def init(state: Record, seed: uint64, seeded: int) -> None:

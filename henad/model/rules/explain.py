@@ -23,7 +23,6 @@ _PYTHON_NAMES = [
 # The first that matches gives the reason.
 _REASONS = [
     (rf"{REFUSAL_MARK}(.*)", "{}"),
-    (r"NameError: (name '\w+' is not defined)", "{}"),
     (r"Untyped global name '(\w+)'", "a compiled rule cannot use '{}'"),
     (r"Unknown attribute '(\w+)' of type Module\(<module '(\w+)'", "a compiled rule cannot use {1}.{0}"),
     (r"Unknown attribute '(\w+)' of type (.*)", "{1} has no attribute '{0}' in a compiled rule"),

@@ -13,10 +13,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from henad.model.data import DataFile
+
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba", "llvmlite"}
 _PLAIN_VALUES = (bool, int, float, complex, str, bytes, range, type(None), type(...))
 # What a class holds besides its author's declarations.
-_BOOKKEEPING = {"_schema", "_snapshot", "_abc_impl", "_is_protocol", "_value2member_map_", "_member_map_"}
+_BOOKKEEPING = {"_schema", "_snapshot", "_digest", "_abc_impl", "_is_protocol", "_numba_type_"}
 
 
 class Reference(NamedTuple):
@@ -78,6 +80,11 @@ def references(function: Any) -> Iterator[tuple[Reference, list[Any]]]:
                     break
                 values.append(getattr(values[-1], attribute))
             yield reference, values
+
+
+def undefined(function: Any) -> Iterator[Reference]:
+    known = {*function.__globals__, *function.__builtins__, *function.__code__.co_freevars}
+    return (reference for reference in _references(function.__code__, frozenset()) if reference.path[0] not in known)
 
 
 def module_of(value: Any) -> str:
@@ -197,8 +204,9 @@ class Fingerprint:
         self._write("class", cls.__name__)
         self.add(cls.__bases__, dict(getattr(cls, "__annotations__", {})))
         for name, member in list(vars(cls).items()):
-            is_special = name.startswith("__") and not isinstance(member, types.FunctionType)
-            if not is_special and name not in _BOOKKEEPING:
+            is_special = name.startswith("_") and name.endswith("_")
+            is_own_method = isinstance(member, types.FunctionType) and self._follows(member)
+            if is_own_method or not (is_special or name in _BOOKKEEPING):
                 self.add(name, member)
 
     def _add_object(self, value: Any) -> None:
@@ -207,7 +215,8 @@ class Fingerprint:
         unstable = isinstance(value, PurePath | logging.Logger | random.Random)
         if unstable or module_of(type(value)).startswith("numpy.random"):
             return
-        if hasattr(type(value), "fingerprint"):
+        if isinstance(value, DataFile):
+            self.followed.append(value)
             self.add(value.fingerprint())
             return
         try:

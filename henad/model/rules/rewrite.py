@@ -52,12 +52,18 @@ def _inner_code(code: types.CodeType) -> list[types.CodeType]:
 
 
 def _needs_rewriting(code: types.CodeType) -> bool:
-    keywords = {name for value in code.co_consts if isinstance(value, tuple) for name in value}
+    # Keyword arguments and `in ("Calm", "West")` both leave a constant that holds strings.
+    groups = (value for value in code.co_consts if isinstance(value, tuple | frozenset))
     return (
         code.co_name == "<genexpr>"
-        or bool({"any", "all", "super"} & set(code.co_names) or {"key", "default"} & keywords)
+        or bool({"any", "all", "super"} & set(code.co_names))
+        or any({"key", "default"} & set(group) or (group and _tests_membership(code, group)) for group in groups)
         or any(_needs_rewriting(inner) for inner in _inner_code(code))
     )
+
+
+def _tests_membership(code: types.CodeType, group: Any) -> bool:
+    return all(isinstance(item, str) for item in group) and dis.opmap["CONTAINS_OP"] in code.co_code[::2]
 
 
 @functools.lru_cache(maxsize=8)
@@ -139,6 +145,18 @@ class _Rewriter(ast.NodeTransformer):
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
         self.generic_visit(node)
         return ast.copy_location(ast.ListComp(node.elt, node.generators), node)
+
+    def visit_Compare(self, node: ast.Compare) -> Any:
+        """A test against several strings becomes one against each, which for a `Choice` is checked and free."""
+        self.generic_visit(node)
+        match node:
+            case ast.Compare(ast.Attribute() | ast.Name(), [ast.In() | ast.NotIn() as test], [group]):
+                items = getattr(group, "elts", ())
+                if items and all(isinstance(item, ast.Constant) and isinstance(item.value, str) for item in items):
+                    either = " or ".join(f"VALUE == {item.value!r}" for item in items)
+                    text = either if isinstance(test, ast.In) else f"not ({either})"
+                    return _parsed(text, node, VALUE=node.left)[0].value
+        return node
 
     def visit_Call(self, node: ast.Call) -> Any:
         over_generator = bool(node.args) and isinstance(node.args[0], ast.GeneratorExp)

@@ -24,6 +24,7 @@ from henad.model.rules.reach import (
     names_in,
     plain_function,
     references,
+    undefined,
 )
 from henad.model.rules.rewrite import rewritten
 from henad.model.rules.tables import Table
@@ -82,10 +83,13 @@ class Translator:
         twin.__qualname__ = f"{source.__name__.strip('<>')}_{len(self._translated)}_{self.key}"
         self._translated[function] = dispatcher = callee(twin, inline=self._inline, checked=True)
 
+        file = Path(source.__code__.co_filename).name
+        for path, line in undefined(source):
+            raise ModelError(f"{file}:{line}: name '{path[0]}' is not defined")
         reached: dict[str, Any] = {}
         for (path, line), found in references(source):
             if problem := _problem(".".join(path), found):
-                raise ModelError(f"{Path(source.__code__.co_filename).name}:{line}: {problem}")
+                raise ModelError(f"{file}:{line}: {problem}")
             self._bind(reached, path, found)
         for name, value in reached.items():
             if name in cells:

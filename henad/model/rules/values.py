@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.imputils import lower_cast
+from numba.core.imputils import lower_builtin, lower_cast
 from numba.core.typeconv import Conversion
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import models, register_model
 
 from henad.errors import unknown
 from henad.model.params import Bool, Choice, Float32, Number, Param
@@ -69,30 +70,33 @@ def _option_name(context: Any, builder: Any, kind: OptionType, text: Any, index:
     return name
 
 
-@intrinsic
-def _index(typing_context: Any, option: Any) -> Any:
-    return types.int64(option), lambda context, builder, signature, values: values[0]
+class _Comparison(AbstractTemplate):
+    prefer_literal = True
+
+    def generic(self, arguments: Any, keywords: Any) -> Any:
+        return types.boolean(*arguments) if any(isinstance(kind, OptionType) for kind in arguments) else None
 
 
-@intrinsic
-def _name(typing_context: Any, option: Any) -> Any:
-    return types.unicode_type(types.unicode_type), lambda context, builder, signature, values: values[0]
+def _register_comparison(comparison: Any, symbol: str) -> None:
+    infer_global(comparison)(type("Comparison", (_Comparison,), {}))
+
+    # Refused here rather than while typing, where numba would try again with a string that it cannot see into.
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        order = 1 if isinstance(signature.args[0], OptionType) else -1
+        (option, other), (index, _) = signature.args[::order], values[::order]
+        if isinstance(other, types.StringLiteral):
+            return builder.icmp_signed(symbol, index, _WORD(option.index(other.literal_value)))
+        if not isinstance(other, OptionType | types.UnicodeType):
+            raise refusal(f'a Choice is compared with the name of an option, such as "{option.options[0]}"')
+        text = types.unicode_type
+        names = [context.cast(builder, value, kind, text) for value, kind in zip(values, signature.args, strict=True)]
+        function = context.typing_context.resolve_value_type(comparison)
+        on_names = function.get_call_type(context.typing_context, (text, text), {})
+        return context.get_function(function, on_names)(builder, names)
+
+    for kinds in ((OptionType, types.Any), (types.Any, OptionType), (OptionType, OptionType)):
+        lower_builtin(comparison, *kinds)(lower)
 
 
-@overload(operator.eq, prefer_literal=True, strict=False, jit_options={"forceinline": True})
-def _equal(left: Any, right: Any) -> Any:
-    if not isinstance(left, OptionType):
-        return (lambda left, right: right == left) if isinstance(right, OptionType) else None
-    if isinstance(right, types.StringLiteral):
-        index = left.index(right.literal_value)
-        return lambda left, right: _index(left) == index
-    if isinstance(right, OptionType | types.UnicodeType):
-        return lambda left, right: _name(left) == _name(right)
-    raise refusal(f'a Choice is compared with the name of an option, such as "{left.options[0]}"')
-
-
-@overload(operator.ne, prefer_literal=True, strict=False, jit_options={"forceinline": True})
-def _unequal(left: Any, right: Any) -> Any:
-    if isinstance(left, OptionType) or isinstance(right, OptionType):
-        return lambda left, right: not left == right  # noqa: SIM201
-    return None
+_register_comparison(operator.eq, "==")
+_register_comparison(operator.ne, "!=")

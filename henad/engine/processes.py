@@ -1,0 +1,200 @@
+"""The executor for models that hold the GIL: each lane is a process, tended by a thread."""
+
+import contextlib
+import os
+import queue
+import re
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Pipe
+from typing import Any
+
+import numpy as np
+
+from henad.engine import tally as tallies
+from henad.engine.batches import Dealer
+from henad.engine.executor import Cancel, Executor, Layout, Resources, Workload
+from henad.engine.faults import innermost_own, panic_note
+from henad.engine.worker import BUILDING, IDLE, Crash, Journal, supervise
+from henad.errors import HenadError
+from henad.jit import compiled
+from henad.jit.record import Record
+from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
+
+_POLL_S = 0.05
+# A scheduler signals every process of a job at once. This is how long to wait for the main process's own signal.
+_SIGNAL_GRACE_S = 0.5
+
+
+class ProcessExecutor(Executor):
+    def __init__(self, workload: Workload, resources: Resources, cancel: Cancel) -> None:
+        self._workload, self._cancel, self._closing = workload, cancel, False
+        self._lanes: list[_ProcessLane] = []
+        self._free: queue.SimpleQueue[_ProcessLane] = queue.SimpleQueue()
+        count = max(1, min(resources.concurrent or resources.workers, workload.runs))
+        self._pool = ThreadPoolExecutor(count, thread_name_prefix="lane")
+        try:
+            run_bytes = self._run_bytes(self._add_lane(), resources)
+            if resources.memory is not None and run_bytes:
+                count = max(1, min(count, resources.memory // run_bytes))
+            while len(self._lanes) < count:
+                self._add_lane()
+        except BaseException:
+            self.close()
+            raise
+        self.layout = Layout(cpu_lanes=count, threads_per_lane=1, projected_bytes=count * run_bytes)
+        self._dealer = Dealer(lambda runs: self._pool.submit(self._compute, runs), count, cancel)
+
+    def _add_lane(self) -> "_ProcessLane":
+        self._lanes.append(lane := _ProcessLane(self._workload, self._lanes))
+        self._free.put(lane)
+        return lane
+
+    def _run_bytes(self, lane: "_ProcessLane", resources: Resources) -> int:
+        """Any parameter may size a plain model, and building one can be slow, so this is done only for a budget."""
+        sizes = self._workload.sizes if resources.memory is not None else ()
+        answers = [answer for values in sizes for answer in self._answers(lane, values)]
+        return max((answer for answer in answers if isinstance(answer, int)), default=0)
+
+    def _stopping(self) -> bool:
+        return self._closing or bool(self._cancel)
+
+    def _answers(self, lane: "_ProcessLane", request: Any) -> Iterator[Any]:
+        """The worker's answers. They end with a `Crash`, if there is one, and early after a cancel."""
+        try:
+            if not self._stopping():
+                lane.connection.send(request)
+            while not self._stopping():
+                if not lane.connection.poll(_POLL_S):
+                    lane.require_supervisor()
+                elif (answer := lane.connection.recv()) is None:
+                    return
+                elif isinstance(answer, HenadError):
+                    raise answer
+                else:
+                    yield answer
+                    if isinstance(answer, Crash):
+                        return
+        except (EOFError, OSError):
+            deadline = time.monotonic() + _SIGNAL_GRACE_S
+            while not self._stopping():
+                if time.monotonic() > deadline:
+                    raise HenadError(
+                        f"a worker process was ended by {lane.ending()}, as happens when memory runs out. "
+                        "Its run has no row, so --resume computes it again; --concurrent lowers the memory in use"
+                    ) from None
+                time.sleep(_POLL_S)
+
+    def _compute(self, runs: Runs) -> Outcomes:
+        lane = self._free.get()
+        try:
+            outcomes, began = [], time.monotonic()
+            for answer in self._answers(lane, runs):
+                if isinstance(answer, Crash):
+                    answer = _crashed_run(self._workload, lane.journal, answer, time.monotonic() - began)
+                outcomes.append(answer)
+                began = time.monotonic()
+            return Outcomes.join(outcomes) if outcomes else _no_outcomes(self._workload)
+        finally:
+            self._free.put(lane)
+
+    def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:
+        return self._dealer.run(source)
+
+    def close(self) -> None:
+        self._closing = True
+        for lane in self._lanes:
+            lane.kill()
+        self._pool.shutdown(cancel_futures=True)
+        while self._lanes:
+            self._lanes.pop().close()
+
+
+class _ProcessLane:
+    def __init__(self, workload: Workload, others: "list[_ProcessLane]") -> None:
+        self.journal = Journal()
+        self.connection, theirs = Pipe()
+        watched, self._lifeline = os.pipe()
+        self._code: int | None = None
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # of other threads, such as numpy's idle ones
+            self._supervisor = os.fork()
+        if self._supervisor == 0:
+            for lane in (*others, self):
+                lane.connection.close()
+                os.close(lane._lifeline)
+            supervise(workload, self.journal, theirs, watched)
+        os.setpgid(self._supervisor, self._supervisor)
+        theirs.close()
+        os.close(watched)
+
+    def _wait(self, options: int = 0) -> None:
+        if self._code is None:
+            found, status = os.waitpid(self._supervisor, options)
+            if found:
+                self.kill()  # while the group's number cannot yet be another's
+                self._code = os.waitstatus_to_exitcode(status)
+
+    def require_supervisor(self) -> None:
+        self._wait(os.WNOHANG)
+        if self._code is not None:
+            raise EOFError
+
+    def ending(self) -> str:
+        self._wait()
+        return signal.Signals(abs(self._code or signal.SIGKILL)).name
+
+    def kill(self) -> None:
+        if self._code is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._supervisor, signal.SIGKILL)
+
+    def close(self) -> None:
+        self._wait()
+        self.connection.close()
+        self.journal.close()
+        os.close(self._lifeline)
+
+
+def _no_outcomes(workload: Workload) -> Outcomes:
+    schema = workload.model.schema()
+    return tallies.end_batch(tallies.new_tally(schema, workload.protocol), 0, schema, workload.protocol)
+
+
+def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: float) -> Outcomes:
+    """The row of a run that took its process with it, with the samples that it had given."""
+    schema, tick = workload.model.schema(), int(journal.tick[0])
+    ending = signal.Signals(-crash.code).name if crash.code < 0 else f"exit status {crash.code}"
+    if tick == IDLE:
+        raise HenadError(f"a worker process ended with {ending} between two runs")
+    tally = tallies.new_tally(schema, workload.protocol)
+    tallies.begin_batch(tally, 1)
+    journal.samples.seek(0)
+    samples = np.frombuffer(bytearray(journal.samples.read())).reshape(-1, 2 + len(schema.stat_columns))
+    _tally_crashed_run(tally, tallies.derived_columns(schema), samples, max(tick, 0))
+    (tally.build_ms if tick == BUILDING else tally.wall_ms)[0] = seconds * 1e3
+
+    journal.stack.seek(0)
+    frames = re.findall(r'File "(.*)", line (\d+)', journal.stack.read().decode(errors="replace"))
+    # The frames below the first of the engine's are those of the process that was forked.
+    frames = frames[: next((depth for depth, (file, _) in enumerate(frames) if file.endswith("/lane.py")), None)]
+    place = innermost_own([(file, int(line)) for file, line in reversed(frames)])
+    note = panic_note(f"its process ended with {ending}", place, building=tick == BUILDING)
+    journal.tick[0] = IDLE
+    return tallies.end_batch(tally, 1, schema, workload.protocol, {0: [note]})
+
+
+@compiled
+def _tally_crashed_run(tally: Record, derived: np.ndarray, samples: np.ndarray, tick: int) -> None:
+    tallies.begin_run(tally)
+    for sample in samples:
+        tallies.derive(sample[2:], derived)
+        tallies.record_sample(tally, 0, int(sample[0]), sample[2:])
+        tally.population[0] = sample[1]
+    tallies.end_run(tally, 0, tick, Status.PANICKED.value, StopReason.FAULT.value)

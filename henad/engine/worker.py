@@ -1,0 +1,165 @@
+"""The processes of one lane of a `ProcessExecutor`: a worker that computes runs, and a supervisor that replaces it.
+
+They are forked, so the worker runs the very model that was hashed, also one from a notebook. Only the supervisor is
+forked from the main process, before any lane's thread starts. It has one thread, so it can safely fork again.
+"""
+
+import contextlib
+import faulthandler
+import mmap
+import os
+import select
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any, NoReturn
+
+import numpy as np
+
+from henad.engine.batches import BATCH_LIMIT_S
+from henad.engine.executor import Workload
+from henad.engine.faults import Fault
+from henad.engine.lane import Lane
+from henad.engine.runner import Runner
+from henad.errors import HenadError
+from henad.model.base import Build, Model
+from henad.model.kernel import Kernel
+from henad.plan.runs import Runs
+
+# The journal's tick while the model is being built, and between runs.
+BUILDING, IDLE = -1, -2
+# From outside, as when memory runs out. Any other end is the model's doing.
+KILLS = (-signal.SIGKILL, -signal.SIGTERM)
+
+
+@dataclass(frozen=True)
+class Crash:
+    """The worker has ended with this exit code, which is minus the signal if one ended it."""
+
+    code: int
+
+
+class Journal:
+    """What the run in hand has done so far, kept where it outlives the worker."""
+
+    def __init__(self) -> None:
+        self.tick = np.frombuffer(mmap.mmap(-1, 8), np.int64)
+        self.tick[0] = IDLE
+        self.samples, self.stack = (tempfile.TemporaryFile("a+b", buffering=0) for _ in range(2))  # noqa: SIM115
+
+    def begin(self) -> None:
+        self.tick[0] = BUILDING
+        self.samples.truncate(0)
+        self.stack.truncate(0)
+
+    def close(self) -> None:
+        self.samples.close()
+        self.stack.close()
+
+    def watching(self, model: type[Model]) -> type[Model]:
+        """`model`, writing its ticks and its samples here. A sample is its tick, the population and the stats."""
+
+        def kernel(cls: type, values: np.ndarray, build: Build) -> Kernel:
+            made = model.kernel(values, build)
+            plain = made.routines
+
+            def init(state: Any, seed: int, seeded: int) -> None:
+                plain.init(state, seed, seeded)
+                self.tick[0] = 0
+
+            def step(state: Any, tick: int, stage: int) -> Any:
+                jobs = plain.step(state, tick, stage)
+                self.tick[0] = tick if jobs else tick + 1
+                return jobs
+
+            def sample(state: Any, tick: int) -> Any:
+                population = plain.sample(state, tick)
+                self.samples.write(np.array([tick, population], np.float64).tobytes() + state.stats.tobytes())
+                return population
+
+            made.routines = plain._replace(init=init, step=step, sample=sample)
+            return made
+
+        members = {"kernel": classmethod(kernel), "schema": model.schema, "size_params": model.size_params}
+        return type("Watched", (Model,), {**members, "__module__": __name__})
+
+
+def supervise(workload: Workload, journal: Journal, connection: Connection, lifeline: int) -> NoReturn:
+    """`lifeline` becomes readable when the main process ends."""
+    try:
+        os.setpgid(0, 0)  # so that one signal ends the lane and whatever its model has started
+        signal.set_wakeup_fd(-1)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD):
+            signal.signal(number, signal.SIG_DFL)
+        # Standard output may be carrying JSON.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+        while (code := _run_worker(workload, journal, connection, lifeline)) is not None:
+            if code in KILLS:
+                os._exit(-code)  # a message may be half sent, so the main process is told by the exit status
+            connection.send(Crash(code))
+    finally:
+        os.killpg(os.getpid(), signal.SIGKILL)
+        os._exit(1)
+
+
+def _run_worker(workload: Workload, journal: Journal, connection: Connection, lifeline: int) -> int | None:
+    """The worker's exit code, or None if the main process ended first."""
+    ended, alive = os.pipe()
+    if (worker := os.fork()) == 0:
+        try:
+            _serve(workload, journal, connection)
+        except (EOFError, ConnectionError):
+            pass
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
+    os.close(alive)
+    try:
+        # The timeout is for a worker whose own children hold the pipe open.
+        while lifeline not in select.select([lifeline, ended], [], [], 0.5)[0]:
+            found, status = os.waitpid(worker, os.WNOHANG)
+            if found:
+                return os.waitstatus_to_exitcode(status)
+        return None
+    finally:
+        os.close(ended)
+
+
+def _serve(workload: Workload, journal: Journal, connection: Connection) -> None:
+    """Answers a batch with the outcome of each run in turn and then None, and parameter values with a run's bytes."""
+    faulthandler.enable(journal.stack, all_threads=False)
+    runner = Runner(journal.watching(workload.model), workload.build, workload.protocol, 1)
+    while True:
+        request: Runs | np.ndarray = connection.recv()
+        deadline = time.monotonic() + BATCH_LIMIT_S
+        try:
+            for row in range(len(request) if isinstance(request, Runs) else 1):
+                journal.begin()
+                if isinstance(request, Runs):
+                    answer: Any = runner.run(request[row : row + 1], BATCH_LIMIT_S)
+                else:
+                    answer = _run_bytes(workload, request)
+                journal.tick[0] = IDLE
+                sys.stderr.flush()
+                connection.send(answer)
+                if time.monotonic() > deadline:
+                    break
+        except HenadError as error:
+            connection.send(error)
+        else:
+            connection.send(None)
+
+
+def _run_bytes(workload: Workload, values: np.ndarray) -> int:
+    lane = Lane(workload.model, workload.build, ())
+    with contextlib.suppress(Fault):
+        lane.build(values.tolist(), 0, ())
+        return lane.heap_bytes()
+    return 0

@@ -1,0 +1,58 @@
+"""What makes a user's model the one it is: its source, the constants that it captures and its data files."""
+
+import sys
+import types
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from henad.model.data import DataFile, plain_text
+from henad.model.rules.reach import Fingerprint, code_text, is_authors, module_of
+from henad.model.snapshot import Snapshot, is_installed
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A model's file, the local modules that it imports and its data files, by relative path."""
+
+    entry: str
+    files: dict[str, bytes]
+
+
+def model_digest(model: type, snapshot: Snapshot | None) -> str:
+    fingerprint = _fingerprint(model, snapshot)
+    if snapshot:
+        for name in sorted(snapshot.files, key=lambda name: (name != snapshot.entry, name)):
+            fingerprint.add("" if name == snapshot.entry else name, plain_text(snapshot.files[name]))
+    return fingerprint.hexdigest()
+
+
+def model_sources(model: type, snapshot: Snapshot | None) -> Sources | None:
+    if snapshot is None:
+        return None
+    data = (value for value in _fingerprint(model, snapshot).followed if isinstance(value, DataFile))
+    kept = {file.kept_path: file.content for file in data if file.kept_path.is_relative_to(snapshot.root)}
+    files = {path.relative_to(snapshot.root).as_posix(): content for path, content in kept.items()}
+    return Sources(snapshot.entry, snapshot.files | files)
+
+
+def _fingerprint(model: type, snapshot: Snapshot | None) -> Fingerprint:
+    """Follows the author's own code, wherever it lies, but not installed libraries."""
+    held = {str(snapshot.root / name) for name in snapshot.files} if snapshot else set()
+
+    def follows(value: Any) -> bool:
+        if not is_authors(value) or module_of(value).startswith("henad."):
+            return False
+        module_file = getattr(sys.modules.get(module_of(value)), "__file__", None) or ""
+        file = value.__code__.co_filename if isinstance(value, types.FunctionType) else module_file
+        if snapshot and file == "<string>":  # written by `dataclass`, and differently by each version of Python
+            return not value.__name__.startswith("__")
+        return value is model or file in held or not is_installed(Path(file))
+
+    def text_of(function: Any) -> str:
+        is_held = str(Path(function.__code__.co_filename).absolute()) in held
+        return str(function.__qualname__) if is_held else code_text(function.__code__)
+
+    fingerprint = Fingerprint(follows, text_of, str(snapshot.root) if snapshot else "")
+    fingerprint.add(model)
+    return fingerprint

@@ -1,0 +1,46 @@
+"""The names that a model declares must be usable on a command line and as columns of the tables."""
+
+from collections import Counter
+
+from henad.errors import ModelError
+from henad.model.schema import Schema
+
+# The columns that stand beside the parameters in the tables of a sweep or a search.
+_BESIDE_PARAMETERS = {
+    *("run_id", "config_id", "block", "rep", "seed", "run_key", "status", "stop_reason", "ticks", "population"),
+    *("build_ms", "wall_ms", "steps_per_s", "note", "runs", "ok", "failed"),
+    *("candidate_id", "batch", "origin", "first_parent_id", "second_parent_id", "reevaluated_id", "replicate_offset"),
+    *("replicates", "objective", "pooled_objective", "pooled_replicates", "pooled_failed", "evaluations"),
+    *("rank", "first_batch"),
+}
+_BESIDE_STATS = {"run_id", "tick"}
+
+
+def check_names(schema: Schema) -> None:
+    for id in (*(param.id for param in schema.params), *(action.id for action in schema.actions)):
+        if not id.isidentifier():
+            raise ModelError(f"'{id}' cannot be given on a command line; use letters, digits and underscores")
+    for param in schema.params:
+        if param.id in _BESIDE_PARAMETERS:
+            raise ModelError(f"the tables have a column '{param.id}' of their own, so the parameter needs another name")
+    if not schema.stats:
+        raise ModelError('it reports nothing; declare stats, such as stats = {"Burning": henad.count(FIRE)}')
+    for stat in schema.stats:
+        label = stat.label
+        if not label or label != label.strip() or not label.isprintable() or label[-1] in "<>=!":
+            raise ModelError(f"the stat label {label!r} must be one line, with no space or comparator at its ends")
+        if label in _BESIDE_STATS:
+            raise ModelError(f"the tables have a column '{label}' of their own, so the stat needs another label")
+        if not is_color(stat.color):
+            raise ModelError(f"the colour of stat '{label}' must be four whole numbers from 0 to 255: (r, g, b, a)")
+    names = Counter(name for stat in schema.stats for name in {stat.label, *stat.columns})
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise ModelError(f"two stats have a column '{repeated[0]}'")
+
+
+def is_color(color: object) -> bool:
+    return (
+        isinstance(color, tuple | list)
+        and len(color) == 4
+        and all(isinstance(channel, int) and 0 <= channel <= 255 for channel in color)
+    )

@@ -1,0 +1,69 @@
+"""Models in any Python, which are not compiled."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from henad.errors import ModelError, about, unknown
+from henad.model.base import Build, Model, required_method
+from henad.model.stats import Stat
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from henad.model.kernel import Kernel
+
+_ARGUMENTS = ("rng", "seed")
+
+
+class PlainModel(Model):
+    """A class with `init`, `step` and `stats`, run as it is. Each run has an instance of its own.
+
+    `init`, `step` and actions may take `rng`, a numpy `Generator`, and `seed`, a whole number for another library's
+    generator. Each call has its own, made from the run's seed. Parameters and `tick` are attributes of `self`.
+    A stat is a function of `self`, or the name of an attribute or a method.
+    """
+
+    holds_gil = True
+    tick: int
+
+    @classmethod
+    def validate(cls) -> None:
+        for method in (required_method(cls, "init"), required_method(cls, "step"), *cls.declared_actions()):
+            arguments_of(method)
+        if "__init__" in cls.members() and cls.__init__ is not object.__init__:
+            raise ModelError("a run is set up in init(self, rng), so the class has no use for __init__")
+        for label, stat in cls.declared_stats().items():
+            with about(f"stat '{label}'"):
+                stat_reader(stat)
+
+    @classmethod
+    def rule_kernel(cls, values: np.ndarray, build: Build) -> Kernel:
+        from henad.model.plain_kernel import PlainKernel
+
+        return PlainKernel(cls, values)
+
+
+def arguments_of(method: Any) -> list[str]:
+    """Which of `rng` and `seed` the method asks for."""
+    _, *parameters = inspect.signature(method).parameters.values() or [None]
+    for parameter in parameters:
+        if parameter.name not in _ARGUMENTS and parameter.default is parameter.empty:
+            raise ModelError(f"{method.__name__}: {unknown('argument', parameter.name, _ARGUMENTS)}")
+    return [parameter.name for parameter in parameters if parameter.name in _ARGUMENTS]
+
+
+def stat_reader(stat: Stat) -> Callable[[Any], Any]:
+    source = stat.source.fget if isinstance(stat.source, property) else stat.source
+    if callable(source):
+        return source  # type: ignore[no-any-return]
+    if not isinstance(source, str):
+        raise ModelError("expected a function of the model, or the name of an attribute or a method")
+
+    def read(model: Any) -> Any:
+        value = getattr(model, source)
+        return value() if callable(value) else value
+
+    return read

@@ -1,0 +1,175 @@
+import ctypes
+import inspect
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import henad
+from henad.engine.executor import Cancel, Resources, Workload, open_executor
+from henad.model.base import Build
+from henad.plan.measure import Fold, Protocol, Reducer
+from henad.plan.runs import Outcomes, Runs, RunSource, Status
+
+FAULTS = ["none", "raise", "segfault", "exit", "sys_exit", "shape", "build", "kill", "term", "hang"]
+
+
+class Walk(henad.PlainModel):
+    id = "walk"
+    fault = henad.Choice(FAULTS)
+    walkers = henad.Int(3, live=False)
+    speed = henad.Float(1.0)
+    stats = {"Mean": "mean", "Ends": henad.vector(lambda self: self.places[[0, -1]]), "Process": "process"}
+
+    def mean(self):
+        return self.places if self.fault == "shape" and self.tick == 3 else self.places.mean()
+
+    def init(self, rng):
+        if self.fault == "build":
+            os._exit(0)
+        self.places, self.population, self.process = rng.random(self.walkers), self.walkers, os.getpid()
+
+    def step(self, rng):
+        print("a step")
+        self.places += self.speed * rng.normal(size=self.walkers)
+        match self.fault if self.tick == 3 else "none":
+            case "raise":
+                raise ValueError("lost")
+            case "segfault":
+                ctypes.string_at(0)
+            case "exit":
+                os._exit(7)
+            case "sys_exit":
+                sys.exit(2)
+            case "kill" | "term":
+                os.kill(os.getpid(), signal.SIGKILL if self.fault == "kill" else signal.SIGTERM)
+            case "hang":
+                time.sleep(600)
+
+    @henad.action
+    def idle(self, rng):
+        return rng.random() > 2
+
+
+PROTOCOL = Protocol(
+    steps=5, series_every=1, reducers=(Reducer("final", 0, Fold.FINAL), Reducer("process", 4, Fold.FINAL))
+)
+
+
+def compute(configs, cancel=None, jit=True, **resources):
+    values = np.array([Walk.schema().values(config) for config in configs])
+    ids = np.arange(len(configs))
+    runs = Runs(ids, ids, ids, ids, ids.astype(np.uint64), values, np.zeros((len(ids), 0), np.uint64))
+    workload = Workload(Walk, Build(jit=jit), PROTOCOL, len(runs), values[:1])
+    with open_executor(workload, Resources(**resources), cancel if cancel is not None else Cancel()) as executor:
+        batches = [batch for batch in executor.run(RunSource.of(runs)) if batch]
+    return Outcomes.join([outcomes for _, outcomes in batches]), executor.layout
+
+
+def is_running(process):
+    status = Path(f"/proc/{int(process)}/stat")
+    try:
+        return status.read_text().split()[2] != "Z"
+    except OSError:
+        return False
+
+
+def have_ended(processes):
+    deadline = time.monotonic() + 20
+    while any(map(is_running, processes)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return not any(map(is_running, processes))
+
+
+def test_processes_give_a_simulations_numbers_and_keep_prints_off_standard_output(capfd):
+    outcomes, _ = compute([{"speed": speed} for speed in range(40)], threads=2)
+    assert capfd.readouterr().out == ""
+    for run in (0, 39):
+        simulation = henad.Simulation(Walk, {"speed": run}, seed=run, actions=[("idle", 2)])
+        simulation.step(5)
+        assert outcomes.reducers[run, 0] == simulation.sample()["Mean"]
+    workers = set(outcomes.reducers[:, 1])
+    assert (len(workers - {os.getpid()}), outcomes.population.tolist()) == (2, [3] * 40)
+    assert have_ended(workers)
+
+
+def line_of(text):
+    lines, first = inspect.getsourcelines(Walk)
+    return first + next(number for number, line in enumerate(lines) if text in line)
+
+
+def test_a_failure_or_a_crash_ends_one_run_only_and_keeps_its_samples():
+    faults = ["none", "raise", "segfault", "exit", "sys_exit", "shape", "build", "none"]
+    outcomes, _ = compute([{"fault": fault} for fault in faults], threads=1)
+    assert outcomes.status.tolist() == [Status.OK, *[Status.PANICKED] * 4, Status.SHAPE_ERROR, Status.PANICKED, 0]
+    assert outcomes.ticks.tolist() == [5, 3, 3, 3, 3, 3, 0, 5]
+    assert outcomes.series_rows.tolist() == [6, 4, 4, 4, 4, 3, 0, 6]
+    panicked = "while stepping the simulation, the simulation panicked:"
+    assert outcomes.notes == {
+        1: f"{panicked} ValueError: lost (test_processes.py:{line_of('lost')})",
+        2: f"{panicked} its process ended with SIGSEGV (test_processes.py:{line_of('string_at')})",
+        3: f"{panicked} its process ended with exit status 7",
+        4: f"{panicked} SystemExit: 2 (test_processes.py:{line_of('sys.exit')})",
+        5: "while stepping the simulation, stat 'Mean' must be one number, but it has shape (3,)",
+        6: "while building the model, the simulation panicked: its process ended with exit status 0",
+    }
+    simulation = henad.Simulation(Walk, seed=2)
+    simulation.step(3)
+    assert outcomes.series_values[13, :4].tolist() == list(simulation.sample().values())[:4]
+    assert outcomes.reducers[2, 0] == simulation.sample()["Mean"]
+
+
+@pytest.mark.parametrize("fault", ["kill", "term"])
+def test_a_worker_ended_from_outside_stops_the_study(fault):
+    with pytest.raises(henad.HenadError, match=f"a worker process was ended by SIG{fault.upper()}"):
+        compute([{"fault": fault}, {}], threads=1)
+
+
+def test_a_cancel_ends_a_run_that_hangs_and_keeps_the_finished_ones():
+    values = np.array([Walk.schema().values({"fault": fault}) for fault in ("none", "hang")])
+    ids, cancel = np.arange(2), Cancel()
+    runs = Runs(ids, ids, ids, ids, ids.astype(np.uint64), values, np.zeros((2, 0), np.uint64))
+    finished = []
+    with open_executor(Workload(Walk, Build(), PROTOCOL, 2, values), Resources(threads=1), cancel) as executor:
+        for batch in filter(None, executor.run(RunSource.of(runs))):
+            finished.append(batch[1])
+            threading.Timer(0.2, cancel.set).start()
+    assert Outcomes.join(finished).status.tolist() == [Status.OK]
+    assert have_ended(finished[0].reducers[:, 1])
+
+
+def test_a_memory_budget_limits_the_lanes():
+    _, layout = compute([{"walkers": 10**6}] * 4, threads=4, memory=20 * 10**6)
+    assert layout.cpu_lanes == 2
+    assert 16e6 < layout.projected_bytes < 17e6
+
+
+@pytest.mark.skipif(not Path("/proc").is_dir(), reason="reads /proc")
+def test_workers_die_with_the_main_process():
+    code = """
+import os, sys, time
+from tests.engine.test_processes import Walk, compute
+Walk.step = lambda self: (print(os.getpid(), os.getppid(), flush=True), time.sleep(600))
+compute([{}], threads=1)
+"""
+    root = Path(__file__).parents[2]
+    with subprocess.Popen([sys.executable, "-c", code], cwd=root, stderr=subprocess.PIPE, text=True) as main:
+        lane = [int(process) for process in main.stderr.readline().split()]
+        assert [is_running(process) for process in lane] == [True, True]
+        main.kill()
+    assert have_ended(lane)
+
+
+def test_a_simulation_takes_live_edits_and_shows_arrays():
+    simulation = henad.Simulation(Walk, seed=1)
+    simulation.set("speed", 0)
+    before = simulation.view().arrays["places"]
+    simulation.step(2)
+    assert simulation.view().arrays["places"].tolist() == before.tolist()
+    assert not simulation.act("idle")

@@ -1,0 +1,138 @@
+import enum
+import importlib
+import random
+import sys
+from random import gauss
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from henad.errors import ModelError
+from henad.model.rules.translate import Translator, cache_key
+
+WEIGHTS = [1, 0.5, 2]
+RATES = {0: 0.25, 2: 1}
+MATRIX = [[1, 2], [3, 4]]
+GENERATOR = np.random.default_rng(0)
+
+
+class State(enum.IntEnum):
+    OFF = 0
+    ON = 1
+
+
+class Plot(NamedTuple):
+    state: int
+    fuel: float = 1.0
+
+
+def compile_rule(function):
+    rule = Translator(cache_key(function)).function(function)
+    return numba.njit(lambda items, pivot: rule(items, pivot))
+
+
+def double(value):
+    return 2 * value
+
+
+def last(values):
+    return list(values)[-1]
+
+
+def reductions(items, pivot):
+    return (
+        sum(double(item) for item in items if item > pivot),
+        sum((one * other for one in items for other in items if other != one), 0.5),
+        any(item == pivot for item in items),
+        all(any(other > item for other in items) for item in items if item < pivot),
+        any(items),
+        max(items, key=lambda item: -abs(item - pivot)),
+        min((item for item in items if item > pivot), default=99),
+        last(item % 3 for item in items),
+        items.count(pivot),
+    )
+
+
+def constants(items, pivot):
+    plot = Plot(pivot, 0) if pivot > 0 else Plot(State.ON)
+    return (
+        WEIGHTS[pivot % 3] * MATRIX[pivot % 2][1],
+        RATES.get(pivot, -1.0) + RATES[2] + (pivot in RATES),
+        State.ON if pivot else pivot + 5,
+        plot._replace(fuel=plot.fuel + items[0]),
+    )
+
+
+@pytest.mark.parametrize("function", [reductions, constants])
+def test_compiled_code_means_what_the_python_does(function):
+    rule = compile_rule(function)
+
+    @given(st.tuples(*[st.integers(-4, 4)] * 4), st.integers(-4, 4))
+    def agree(items, pivot):
+        assert rule(items, pivot) == function(items, pivot)
+
+    agree()
+
+
+def test_helpers_keep_pythons_errors():
+    def inner(items, pivot):
+        return items[pivot] // pivot
+
+    rule = compile_rule(lambda items, pivot: inner(items, pivot))
+    with pytest.raises(IndexError):
+        rule(np.arange(3), 3)
+    with pytest.raises(ZeroDivisionError):
+        rule(np.arange(3), 0)
+
+
+def noisy():
+    return np.random.normal()
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [
+        (lambda: random.random(), "random.random"),
+        (lambda: gauss(0, 1), "gauss"),
+        (lambda: GENERATOR.random(), "GENERATOR.random"),
+        (lambda: sum(np.random.rand() for _ in range(2)), "np.random.rand"),
+    ],
+)
+def test_an_unseeded_generator_is_refused_with_its_line(function, name):
+    line = function.__code__.co_firstlineno
+    with pytest.raises(ModelError, match=rf"test_translate.py:{line}: {name} ignores the run's seed"):
+        Translator("key").function(function)
+
+
+def test_so_is_one_in_a_helper():
+    with pytest.raises(ModelError, match=rf"test_translate.py:{noisy.__code__.co_firstlineno + 1}: np.random.normal"):
+        Translator("key").function(lambda: noisy())
+
+
+def test_so_is_a_name_that_is_not_defined():
+    with pytest.raises(ModelError, match=r"test_translate.py:\d+: name 'absent' is not defined"):
+        Translator("key").function(lambda: absent)  # noqa: F821
+
+
+def test_the_key_follows_constants_and_helpers_and_nothing_else(monkeypatch):
+    this = sys.modules[__name__]
+    keys = [cache_key(constants), cache_key(reductions)]
+    monkeypatch.setattr(this, "GENERATOR", None)
+    assert [cache_key(constants), cache_key(reductions)] == keys
+    monkeypatch.setitem(RATES, 2, 1.5)
+    monkeypatch.setattr(this, "double", lambda value: 3 * value)
+    assert not {cache_key(constants), cache_key(reductions)} & set(keys)
+
+
+def test_a_file_edited_after_its_import_is_not_mistaken_for_the_code_in_memory(tmp_path, monkeypatch):
+    file = tmp_path / "edited_rule.py"
+    file.write_text("def rule(items):\n    return sum(item + 1 for item in items)\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    rule = importlib.import_module("edited_rule").rule
+    file.write_text("def rule(items):\n    return sum(item + 2 for item in items)\n")
+    with pytest.raises(ModelError, match="has changed since it was imported"):
+        Translator("key").function(rule)
