@@ -55,26 +55,25 @@ fn settle_ants(group: u32, thread: u32) {
     }
 }
 
-fn deposit(place: vec2<i32>, layer: u32, reward: f32) {
-    let start = layer_start(layer);
-    var sides = 0.0;
-    var corners = 0.0;
-    for (var dy = -1; dy <= 1; dy++) {
-        for (var dx = -1; dx <= 1; dx++) {
-            let near = place + vec2(dx, dy);
-            if is_inside(near) {
-                let trail = trails[start + cell_of(near)];
-                if dx != 0 && dy != 0 {
-                    corners = max(corners, trail);
-                } else {
-                    sides = max(sides, trail);
-                }
-            }
-        }
+fn trail_at(layer: u32, place: vec2<i32>) -> f32 {
+    if is_inside(place) {
+        return trails[layer_start(layer) + cell_of(place)];
     }
+    return 0.0;
+}
+
+// The stronger of the trails at an offset and at its opposite.
+fn stronger_trail(layer: u32, place: vec2<i32>, offset: vec2<i32>) -> f32 {
+    return max(trail_at(layer, place + offset), trail_at(layer, place - offset));
+}
+
+fn deposit(place: vec2<i32>, layer: u32, reward: f32) {
+    let cell = layer_start(layer) + cell_of(place);
+    let beside = max(stronger_trail(layer, place, vec2(1, 0)), stronger_trail(layer, place, vec2(0, 1)));
+    let sides = max(trails[cell], beside);
+    let corners = max(stronger_trail(layer, place, vec2(1, 1)), stronger_trail(layer, place, vec2(1, -1)));
     // Taking the maximum first gives the same number, and keeps the compiler from fusing product and sum.
     let amount = max(sides * settings[run_slot].falloff, corners * settings[run_slot].corner_falloff) + reward;
-    let cell = start + cell_of(place);
     // Floats that are not negative order as their bits do.
     if amount > trails[cell] && bitcast<u32>(amount) > atomicLoad(&deposits[cell]) {
         atomicMax(&deposits[cell], bitcast<u32>(amount));
@@ -87,27 +86,33 @@ fn is_drawn(threshold: u32) -> bool {
     return (next_bits() >> 8u) < threshold;
 }
 
-fn chosen_move(place: vec2<i32>, layer: u32, last_move: u32) -> vec2<i32> {
-    let start = layer_start(layer);
-    var chosen = vec2(0);
-    var best = -1.0;
-    var rank = 2u;
-    for (var dx = -1; dx <= 1; dx++) {
-        for (var dy = -1; dy <= 1; dy++) {
-            let offset = vec2(dx, dy);
-            if (dx != 0 || dy != 0) && is_open(place + offset) {
-                let trail = trails[start + cell_of(place + offset)];
-                if trail > best {
-                    chosen = offset;
-                    best = trail;
-                    rank = 2u;
-                } else if trail == best && is_drawn(one_in[rank]) {
-                    chosen = offset;
-                }
-                rank++;
-            }
+var<private> chosen: vec2<i32>;
+var<private> best: f32 = -1.0;
+var<private> rank: u32 = 2u;
+
+fn consider(place: vec2<i32>, layer: u32, offset: vec2<i32>) {
+    if is_open(place + offset) {
+        let trail = trail_at(layer, place + offset);
+        if trail > best {
+            chosen = offset;
+            best = trail;
+            rank = 2u;
+        } else if trail == best && is_drawn(one_in[rank]) {
+            chosen = offset;
         }
+        rank++;
     }
+}
+
+fn chosen_move(place: vec2<i32>, layer: u32, last_move: u32) -> vec2<i32> {
+    consider(place, layer, vec2(-1, -1));
+    consider(place, layer, vec2(-1, 0));
+    consider(place, layer, vec2(-1, 1));
+    consider(place, layer, vec2(0, -1));
+    consider(place, layer, vec2(0, 1));
+    consider(place, layer, vec2(1, -1));
+    consider(place, layer, vec2(1, 0));
+    consider(place, layer, vec2(1, 1));
 
     var impulse = vec2(0);
     if best == 0.0 && last_move != 0u {

@@ -11,8 +11,7 @@ from henad.model.kernel import View
 from henad.model.stats import Color
 from henad.models.gpu.thresholds import float_threshold, word_threshold
 
-# Three tiles of this size fit in the 32 KiB of workgroup memory that every desktop device has.
-_TILE_WORDS = 2048
+# Tiles stay within the 32 KiB of workgroup memory that every desktop device has.
 _TILE_COLUMNS = 32
 _COUNTED_WORDS_PER_THREAD = 16
 # With fewer workgroups, a large card stands partly idle.
@@ -36,6 +35,7 @@ class BitGrid(Program):
     rule: ClassVar[str]
     planes: ClassVar[int]
     most_threads: ClassVar[int]
+    longest_strip: ClassVar[int]
     margin: ClassVar[int]
     least_tile_words: ClassVar[int]
 
@@ -52,11 +52,12 @@ class BitGrid(Program):
         words = self._columns * self._height
         self._threads = min(self.most_threads, max(32, _power_of_two(words)))
         levels = self._threads // self._columns
-        strip = min(_TILE_WORDS // self._threads, _power_of_two(groups_for(self._height, levels)))
+        strip = min(self.longest_strip, _power_of_two(groups_for(self._height, levels)))
         self._most_rows = levels * strip
         self._counted_words = _COUNTED_WORDS_PER_THREAD * self._threads
         self.sources = [
-            constants(PLANES=self.planes, THREADS=self._threads, STRIP=strip, COUNTED_WORDS=self._counted_words),
+            constants(PLANES=self.planes, THREADS=self._threads, STRIP=strip),
+            constants(WHOLE_WORDS=int(self._width % 32 == 0), COUNTED_WORDS=self._counted_words),
             *(Source.of(Path(__file__).with_name(name)) for name in ("bit_grid.wgsl", "bit_tiles.wgsl", self.rule)),
         ]
         self.kernels = dict.fromkeys(("init", "act", "count", "advance"), self._threads)
@@ -96,7 +97,7 @@ class BitGrid(Program):
 
 class LifeProgram(BitGrid):
     rule, planes = "game_of_life.wgsl", 1
-    most_threads, margin, least_tile_words = 256, 10, _TILE_WORDS
+    most_threads, longest_strip, margin, least_tile_words = 512, 8, 16, 2048
 
     def settings(self, values: Values) -> dict[str, np.ndarray | np.generic]:
         return {**super().settings(values), "density": word_threshold(values["density"])}
@@ -104,7 +105,7 @@ class LifeProgram(BitGrid):
 
 class SirProgram(BitGrid):
     rule, planes = "sir.wgsl", 2
-    most_threads, margin, least_tile_words = 512, 6, 512
+    most_threads, longest_strip, margin, least_tile_words = 512, 4, 6, 512
 
     def settings(self, values: Values) -> dict[str, np.ndarray | np.generic]:
         # The chance of escaping n sick neighbours is a power by squaring, each product rounded to float32.

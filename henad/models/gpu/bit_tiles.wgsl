@@ -2,8 +2,8 @@
 // that the tile does not span, it has a margin that the wrong cells from its edge cannot cross in that time: a word,
 // or a row per tick.
 //
-// A thread has a strip of up to STRIP rows in one column of words. With the thread as the last index, an unrolled
-// loop over a strip needs no arithmetic on addresses.
+// A thread has a strip of up to STRIP rows in one column of words, and STRIP is at most 8. The rows are spelled out,
+// because wgpu adds a counter to every loop that keeps drivers from unrolling it.
 
 // The first plane before and after a tick, then the second plane.
 var<workgroup> tile: array<array<array<u32, THREADS>, STRIP>, PLANES + 1u>;
@@ -11,6 +11,9 @@ var<workgroup> tile: array<array<array<u32, THREADS>, STRIP>, PLANES + 1u>;
 // A row's 32 cells from column `x` on, around the edge if need be.
 fn load_from(y: u32, x: u32) -> Cells {
     let index = y * row_words() + x / 32u;
+    if WHOLE_WORDS == 1u {
+        return load(index);
+    }
     let before_edge = settings[run_slot].width - x;
     var cells = load(index) >> vec2(x % 32u);
     if x % 32u != 0u && before_edge > 32u - x % 32u {
@@ -57,7 +60,7 @@ fn read_row(side: u32, row: u32, holders: Holders) -> Row {
 }
 
 fn add_bits(a: u32, b: u32, c: u32) -> vec2<u32> {
-    return vec2(a ^ b ^ c, (a & b) | (c & (a ^ b)));
+    return vec2(a ^ b ^ c, (a & b) | (c & (a | b)));
 }
 
 fn neighbour_counts(above: Row, here: Row, below: Row) -> Counts {
@@ -67,7 +70,24 @@ fn neighbour_counts(above: Row, here: Row, below: Row) -> Counts {
     return Counts(ones.x, ones.y ^ twos.x, twos.y ^ carry, twos.y & carry);
 }
 
-fn step_row(side: u32, row: u32, above: Row, here: Row, below: Row, key: u64) {
+fn store_in_tile(side: u32, row: u32, cells: Cells) {
+    tile[side][row][strip.holders.middle] = cells.x & strip.first_word.inside;
+    if PLANES == 2u {
+        tile[PLANES][row][strip.holders.middle] = cells.y;
+    }
+}
+
+fn load_row(row: u32, top_y: u32) {
+    if row < STRIP && row < strip.rows {
+        let y = min(top_y + row, top_y + row - settings[run_slot].height);
+        store_in_tile(0u, row, load_from(y, strip.first_word.x));
+    }
+}
+
+var<private> above: Row;
+var<private> here: Row;
+
+fn step_row(side: u32, row: u32, below: Row, key: u64) {
     var word = strip.first_word;
     word.row_start += row * word.width;
     word.row_start = min(word.row_start, word.row_start - strip.cells_in_grid);
@@ -76,27 +96,27 @@ fn step_row(side: u32, row: u32, above: Row, here: Row, below: Row, key: u64) {
         cells.y = tile[PLANES][row][strip.holders.middle];
     }
     store_in_tile(1u - side, row, stepped(cells, neighbour_counts(above, here, below), word, key));
+    above = here;
+    here = below;
 }
 
-fn store_in_tile(side: u32, row: u32, cells: Cells) {
-    tile[side][row][strip.holders.middle] = cells.x & strip.first_word.inside;
-    if PLANES == 2u {
-        tile[PLANES][row][strip.holders.middle] = cells.y;
+fn step_inner_row(side: u32, row: u32, key: u64) {
+    if row + 1u < STRIP && row + 1u < strip.rows {
+        step_row(side, row, read_row(side, row + 1u, strip.holders), key);
     }
 }
 
 fn step_strip(side: u32, key: u64) {
-    var above = read_row(side, strip.last_row_above, strip.above);
-    var here = read_row(side, 0u, strip.holders);
-    for (var row = 1u; row < STRIP; row++) {
-        if row < strip.rows {
-            let below = read_row(side, row, strip.holders);
-            step_row(side, row - 1u, above, here, below, key);
-            above = here;
-            here = below;
-        }
-    }
-    step_row(side, strip.rows - 1u, above, here, read_row(side, 0u, strip.below), key);
+    above = read_row(side, strip.last_row_above, strip.above);
+    here = read_row(side, 0u, strip.holders);
+    step_inner_row(side, 0u, key);
+    step_inner_row(side, 1u, key);
+    step_inner_row(side, 2u, key);
+    step_inner_row(side, 3u, key);
+    step_inner_row(side, 4u, key);
+    step_inner_row(side, 5u, key);
+    step_inner_row(side, 6u, key);
+    step_row(side, strip.rows - 1u, read_row(side, 0u, strip.below), key);
 }
 
 fn holders_of(level: u32, column: u32, columns: u32) -> Holders {
@@ -126,7 +146,7 @@ fn advance(group: u32, thread: u32) {
     let top = min(level * full_strip, rows);
     let top_y = (first_kept_row + top + height - top_margin) % height;
     let x = (32u * (first_kept_word + column) + width - 32u * side_margin) % width;
-    let edge_bit = select((width - 1u) % 32u, 31u, side_margin == 1u);
+    let edge_bit = select((width - 1u) % 32u, 31u, WHOLE_WORDS == 1u || side_margin == 1u);
     strip.holders = holders_of(level, column, columns);
     strip.rows = min(full_strip, rows - top);
     strip.above = holders_of(select(level - 1u, last_level, level == 0u), column, columns);
@@ -137,11 +157,14 @@ fn advance(group: u32, thread: u32) {
     strip.first_word = Word(top_y * width, x, width, low_bits(strip.last_bit + 1u));
     strip.cells_in_grid = width * height;
 
-    for (var row = 0u; row < STRIP; row++) {
-        if row < strip.rows {
-            store_in_tile(0u, row, load_from(min(top_y + row, top_y + row - height), x));
-        }
-    }
+    load_row(0u, top_y);
+    load_row(1u, top_y);
+    load_row(2u, top_y);
+    load_row(3u, top_y);
+    load_row(4u, top_y);
+    load_row(5u, top_y);
+    load_row(6u, top_y);
+    load_row(7u, top_y);
     workgroupBarrier();
     for (var elapsed = 0u; elapsed < call.ticks; elapsed++) {
         if strip.rows > 0u {

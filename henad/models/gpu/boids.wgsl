@@ -34,15 +34,16 @@ fn store_boid(number: u32, boid: vec4<f32>) {
 
 // The cosine and sine of a drawn angle. A device's own may be off by 2^-11.
 fn drawn_heading() -> vec2<f32> {
-    // The maximum keeps the angle's rounding, which a fused product would skip.
-    let angle = max(next_float(6.2831855), 0.0);
-    let quarters = round(angle * 0.63661975);
-    let r = max(angle - quarters * 1.5703125, -1.0) - quarters * 4.838268e-4;
+    // Whole quarter turns are taken off in units of 2^-29, where no compiler can round differently.
+    const QUARTER = 843314857u;
+    let angle = u32(round(next_float(6.2831855) * 0x1p29f));
+    let quarters = (angle + QUARTER / 2u) / QUARTER;
+    let r = f32(bitcast<i32>(angle - quarters * QUARTER)) * 0x1p-29f;
     let z = r * r;
     let sine = r + r * z * (-1.0 / 6.0 + z * (1.0 / 120.0 + z * (-1.0 / 5040.0 + z * (1.0 / 362880.0))));
     let cosine = 1.0 + z * (-0.5 + z * (1.0 / 24.0 + z * (-1.0 / 720.0 + z * (1.0 / 40320.0 - z / 3628800.0))));
-    let turned = select(vec2(cosine, sine), vec2(-sine, cosine), (u32(quarters) & 1u) != 0u);
-    return select(turned, -turned, (u32(quarters) & 2u) != 0u);
+    let turned = select(vec2(cosine, sine), vec2(-sine, cosine), (quarters & 1u) != 0u);
+    return select(turned, -turned, (quarters & 2u) != 0u);
 }
 
 fn middle_speed() -> f32 {
