@@ -2,12 +2,14 @@
 
 import json
 import os
+import resource
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,3 +86,34 @@ def scaled(timer: Timer, factor: float) -> Timer:
 
 
 IMPORT_NUMBA = whole_process(PYTHON, "-c 'import numba'", "`import numba`")
+
+
+def time_and_memory(
+    command: Sequence[str | Path], *, until: str | None = None, open_files: int | None = None, allowed: int = 0
+) -> tuple[float, int]:
+    """A command's seconds and peak bytes. It is stopped at the first line of stdout that holds `until`.
+
+    `allowed` is an exit status that counts as success.
+    """
+
+    def limit() -> None:
+        if open_files:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (open_files, open_files))
+
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    with tempfile.TemporaryFile("w+") as errors:
+        began = time.perf_counter()
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=errors, text=True, env=environment, preexec_fn=limit
+        ) as process:
+            stopped = any(until in line for line in process.stdout or () if until)
+            seconds = time.perf_counter() - began
+            if stopped:
+                os.kill(process.pid, signal.SIGKILL)
+            _, status, usage = os.wait4(process.pid, 0)
+        if os.waitstatus_to_exitcode(status) not in (0, allowed) and not stopped:
+            errors.seek(0)
+            raise TimingFailed(f"status {os.waitstatus_to_exitcode(status)}: {errors.read().strip().splitlines()[-1:]}")
+    return seconds if stopped else time.perf_counter() - began, usage.ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )

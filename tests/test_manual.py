@@ -1,0 +1,73 @@
+"""Runs the examples of the manual's pages on the command line and the library."""
+
+import re
+import shlex
+
+import pytest
+
+from henad.cli.flags import Host, command_for
+from tests.support import ROOT, cli, rows, subcommand
+
+
+def run_page(name, folder):
+    (folder / "specs").symlink_to(ROOT / "specs")
+    printed = ""
+    for language, code in re.findall(
+        r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / name).read_text(), re.DOTALL | re.MULTILINE
+    ):
+        if language == "python":
+            exec(code, {})
+        elif language == "toml":
+            (folder / "peaks.toml").write_text(code)
+        elif language == "sh":
+            for program, *arguments in map(shlex.split, code.splitlines()):
+                printed += {"henad-cli": cli, "henad": subcommand}[program](shlex.join(arguments)).err
+    return printed
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_first_study(tmp_path):
+    assert "100 runs skipped, 80 to run" in run_page("first-study.md", tmp_path)
+    assert (tmp_path / "peaks/report.html").exists() and (tmp_path / "run-17.gif").exists()
+
+
+def test_spec_files(tmp_path):
+    run_page("spec-files.md", tmp_path)
+    assert cli("--spec peaks.toml --dry-run --json").lines()[0]["runs"] == 200
+
+
+def test_searches(tmp_path):
+    run_page("searches.md", tmp_path)
+    assert [leader["confirmed_replicates"] for leader in rows("latest-peak/confirmation/leaders.csv")] == ["64"] * 5
+
+
+def test_library(tmp_path, capsys):
+    run_page("library.md", tmp_path)
+    printed = capsys.readouterr().out
+    assert "(64, 64)" in printed and "Results(rows=8, ok=8" in printed and "available models:\n  sir " in printed
+    assert float(re.search(r"'infection_rate': ([\d.]+)", printed)[1]) == pytest.approx(0.3, abs=0.01)
+
+
+def test_every_flag_is_documented():
+    page = (ROOT / "docs/command-line.md").read_text()
+    flags = [option.opts[0] for option in command_for(Host(None, "henad-cli", "", "", [])).params[1:]]
+    assert [flag for flag in flags if flag not in page] == ["--version"]
+
+
+def test_links_lead_somewhere():
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "config/README.md", ROOT / "benchmarks/README.md"):
+        for target, _, anchor in (
+            link.partition("#") for link in re.findall(r"\]\((?!http)([^)\s]+)\)", page.read_text())
+        ):
+            path = page.parent / target if target else page
+            assert path.exists(), (page, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+                assert anchor in (re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings), (
+                    page,
+                    anchor,
+                )
