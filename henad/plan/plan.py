@@ -157,8 +157,6 @@ class Plan:
         last_tick, messages = self.protocol.last_tick, []
         for action in self.spec.action:
             target = self.targets[f"action.{action.label}"]
-            if self.search and any(factor.target == target for factor in self.search.space):
-                continue
             late, latest = (self.config_count if action.tick > last_tick else 0), action.tick
             if self.varies(target.column):
                 pieces = (configs.column(target) for configs in self.all_configs())
