@@ -150,6 +150,7 @@ class Graph(Part):
 
     @query()
     def neighbours(self, found: Found, row: int, side: int) -> None:
+        found.reserve(self.degree[row])
         for entry in range(self.block_start[row], self.block_start[row] + self.degree[row]):
             found.add(self.pooled_neighbour[entry], side == EITHER or self.pooled_end[entry] & 1 == side)
 
@@ -161,6 +162,7 @@ class Graph(Part):
 
     @query(length="degree_of", item="nth_neighbour")
     def all_neighbours(self, found: Found, row: int) -> None:
+        found.reserve(self.degree[row])
         for place in range(self.degree[row]):
             found.add(self.nth_neighbour(row, place), True)
 
@@ -169,6 +171,7 @@ class Graph(Part):
 
     @query(length="degree_of", item="nth_edge_at")
     def edges_at(self, found: Found, row: int) -> None:
+        found.reserve(self.degree[row])
         for place in range(self.degree[row]):
             found.add(self.nth_edge_at(row, place), True)
 
@@ -181,6 +184,7 @@ class Graph(Part):
     @query(length="count_edges", item="nth_edge")
     @outlined
     def all_edges(self, found: Found) -> None:
+        found.reserve(self.edge_count)
         for place in range(self.edge_count):
             found.add(self.edge_list[place], True)
 

@@ -22,15 +22,22 @@ MEMBERS = [
 
 
 class Found(list[int]):
+    _room = 0
+
+    def reserve(self, calls: int) -> None:
+        """Make room for this many more calls of `add`. Compiled code trusts that, so Python checks it."""
+        self._room = max(self._room, len(self) + calls)
+
     def add(self, row: int, wanted: bool) -> None:
         """Compiled, this has no branch on `wanted`, which is often a toss-up."""
+        assert len(self) < self._room
         if wanted:
             self.append(row)
 
 
 class _FoundType(ObjectType):
     def method(self, name: str) -> Any:
-        return Found.add if name == "add" else None
+        return vars(Found).get(name)
 
 
 class _RowsType(types.Type):
@@ -79,24 +86,36 @@ class Rows:
         return [getattr(self.struct, name) for name, _ in MEMBERS]
 
     def release(self) -> None:
-        self.code.context.nrt.decref(self.code.builder, dict(MEMBERS)["heap"], self.struct.heap)
+        builder = self.code.builder
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, self.struct.heap)):
+            self.code.context.nrt.decref(builder, dict(MEMBERS)["heap"], self.struct.heap)
 
     def add(self, row: Any, wanted: Any) -> None:
         builder, struct = self.code.builder, self.struct
         count = struct.count
-        with cgutils.if_unlikely(builder, builder.icmp_signed("==", count, struct.capacity)):
-            self._grow()
         self.code.tagged(builder.store(builder.trunc(row, _ROW), builder.gep(struct.data, [count])), "found")
         struct.count = builder.add(count, builder.zext(wanted, WORD))
 
-    def _grow(self) -> None:
+    def reserve(self, calls: Any) -> None:
         builder, struct, runtime = self.code.builder, self.struct, self.code.context.nrt
-        capacity = builder.mul(struct.capacity, WORD(4))
-        heap = runtime.meminfo_alloc(builder, builder.mul(capacity, WORD(_ROW_BYTES)))
-        data = builder.bitcast(runtime.meminfo_data(builder, heap), _ROW.as_pointer())
-        cgutils.raw_memcpy(builder, data, struct.data, struct.count, _ROW_BYTES)
-        self.release()
-        struct.data, struct.capacity, struct.heap = data, capacity, heap
+        needed = builder.add(struct.count, calls)
+        with cgutils.if_unlikely(builder, builder.icmp_signed(">", needed, struct.capacity)):
+            capacity = builder.add(needed, builder.mul(struct.count, WORD(3)))
+            heap = runtime.meminfo_alloc(builder, builder.mul(capacity, WORD(_ROW_BYTES)))
+            data = builder.bitcast(runtime.meminfo_data(builder, heap), _ROW.as_pointer())
+            cgutils.raw_memcpy(builder, data, struct.data, struct.count, _ROW_BYTES)
+            self.release()
+            struct.data, struct.capacity, struct.heap = data, capacity, heap
+
+
+@primitive(Found.reserve)
+def _reserve(found: Any, calls: Any) -> tuple[Any, Emit]:
+    def emit(context: Any, builder: Any, values: Any) -> Any:
+        code = Code(context, builder)
+        Rows(code, values[0]).reserve(code.cast(Value(calls, values[1]), types.int64))
+        return code.nothing().llvm
+
+    return types.none, emit
 
 
 @primitive(Found.add)

@@ -16,20 +16,24 @@ class Bins(Part):
     next = column(int32, "agents")
     previous = column(int32, "agents")
     first = column(int32, "bins")
+    sharers = scalar()  # the agents that are not first in their bins
 
     def empty_bins(self, count: int) -> None:
         self.resize_bins(count)
+        self.sharers = 0
         for bin in range(count):
             self.first[bin] = NONE
 
     def enter_bin(self, row: int, bin: int) -> None:
         head = self.first[bin]
         self.bin[row], self.next[row], self.previous[row], self.first[bin] = bin, head, NONE, row
+        self.sharers += head != NONE
         if head != NONE:
             self.previous[head] = row
 
     def leave_bin(self, row: int) -> None:
         before, after = self.previous[row], self.next[row]
+        self.sharers -= (before != NONE) | (after != NONE)
         if before == NONE:
             self.first[self.bin[row]] = after
         else:
@@ -66,6 +70,7 @@ class Cells(Part):
     @query(length="count_cells", item="nth_cell")
     @outlined
     def all_cells(self, found: Found) -> None:
+        found.reserve(self.cell_count)
         for cell in range(self.cell_count):
             found.add(cell, True)
 
@@ -81,25 +86,32 @@ class Cells(Part):
         back, on = ((side - 1) >> 1, side >> 1) if self.torus else (place, side - 1 - place)
         return -min(radius, back), min(radius, on) + 1
 
+    def on_border(self, cell: int) -> bool:
+        return not (self.columns < cell < self.cell_count - self.columns and (cell + 1) % self.columns > 1)
+
     @query()
     def block(self, found: Found, cell: int, radius: int, with_centre: bool) -> None:
-        columns, rows = self.columns, self.rows
-        y = cell // columns
-        x = cell - y * columns
-        if radius == 1 and 0 < x < columns - 1 and 0 < y < rows - 1:  # by far the most common, and it unrolls
-            for dy in range(-1, 2):
-                for dx in range(-1, 2):
-                    is_near = dx == 0 or dy == 0 or not self.von_neumann
-                    found.add(cell + dy * columns + dx, is_near and (with_centre or dx != 0 or dy != 0))
+        columns = self.columns
+        if radius != 1 or self.on_border(cell):
+            self.add_any_block(found, cell % columns, cell // columns, radius, with_centre)
             return
+        found.reserve(9)
+        for dy in range(-1, 2):  # by far the most common case, and it unrolls
+            for dx in range(-1, 2):
+                is_near = dx == 0 or dy == 0 or not self.von_neumann
+                found.add(cell + dy * columns + dx, is_near and (with_centre or dx != 0 or dy != 0))
+
+    @outlined
+    def add_any_block(self, found: Found, x: int, y: int, radius: int, with_centre: bool) -> None:
         if radius < 0:
             raise ValueError("a radius must be 0 or more")
-        top, bottom = self.offsets(y, rows, radius)
+        top, bottom = self.offsets(y, self.rows, radius)
         for dy in range(top, bottom):
-            start = self.wrapped(y + dy, rows) * columns
-            left, right = self.offsets(x, columns, radius - abs(dy) if self.von_neumann else radius)
+            start = self.wrapped(y + dy, self.rows) * self.columns
+            left, right = self.offsets(x, self.columns, radius - abs(dy) if self.von_neumann else radius)
+            found.reserve(right - left)
             for dx in range(left, right):
-                found.add(start + self.wrapped(x + dx, columns), with_centre or dx != 0 or dy != 0)
+                found.add(start + self.wrapped(x + dx, self.columns), with_centre or dx != 0 or dy != 0)
 
 
 class GridSpace(Part):
@@ -141,6 +153,7 @@ class GridSpace(Part):
     def add_occupants(self, found: Found, cell: int, kinds: int, skipped: int) -> None:
         row = self.first[cell]
         while row != NONE:
+            found.reserve(1)
             found.add(row, self.is_kind(row, kinds) & (row != skipped))
             row = self.next[row]
 
@@ -150,6 +163,19 @@ class GridSpace(Part):
 
     @query()
     def around(self, found: Found, cell: int, radius: int, kinds: int, skipped: int) -> None:
+        if radius != 1 or self.sharers or self.on_border(cell):
+            self.add_around(found, cell, radius, kinds, skipped)
+            return
+        # Whether a cell is empty is often a toss-up. With one agent at most on each, that needs no branch.
+        first, up, down = self.first, cell - self.columns, cell + self.columns
+        above, below = (first[up - 1], first[up], first[up + 1]), (first[down - 1], first[down], first[down + 1])
+        found.reserve(9)
+        for place, row in enumerate(above + (first[cell - 1], first[cell], first[cell + 1]) + below):  # noqa: RUF005
+            wanted = (row != NONE) & (row != skipped) & self.is_kind(max(row, 0), kinds)
+            found.add(row, wanted & (place % 2 == 1 or place == 4 or not self.von_neumann))
+
+    @outlined
+    def add_around(self, found: Found, cell: int, radius: int, kinds: int, skipped: int) -> None:
         for other in self.block(cell, radius, True):
             self.add_occupants(found, other, kinds, skipped)
 

@@ -147,6 +147,7 @@ class PlaneSpace(Part):
                 row = self.first[start + self.wrapped(across, self.bin_columns)]
                 while row != NONE:
                     dx, dy = self.offset(x, self.x[row], width), self.offset(y, self.y[row], height)
+                    found.reserve(1)
                     found.add(row, (dx * dx + dy * dy <= limit) & self.is_kind(row, kinds) & (row != skipped))
                     row = self.next[row]
 

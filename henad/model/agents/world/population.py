@@ -59,6 +59,7 @@ class Population(Part):
     @query(length="count", item="member")
     @outlined
     def members(self, found: Found, kinds: int) -> None:
+        found.reserve(self.count(kinds))
         for kind in range(self.kind_count):
             for place in range(self.living[kind] * ((kinds >> kind) & 1)):
                 found.add(self.roster[place * self.kind_count + kind], True)

@@ -149,6 +149,7 @@ class Shuffles(Part):
             self.bucket_starts[bucket] = place + 1
             self.sorted_keys[place], self.sorted_rows[place] = self.turn_keys[row], row
         self.finish_sort(count)
+        found.reserve(count)
         for place in range(count):
             found.add(self.sorted_rows[place], True)
 
