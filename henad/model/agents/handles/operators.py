@@ -76,8 +76,8 @@ for _left in (HandleType, types.Optional):
         builtin(operator.is_, _left, _right, result=_of_handles)(_identical)
 
 
-def _equality(function: Any, emit: Callable[..., Any]) -> None:
-    """A key of its own keeps numba's comparison of optional numbers as it is."""
+def _on_handles(function: Any, emit: Callable[..., Any]) -> None:
+    """Like `builtin`, for handles that may be None. A key of its own keeps numba's optional numbers as they are."""
 
     class Template(AbstractTemplate):
         key = function
@@ -86,7 +86,8 @@ def _equality(function: Any, emit: Callable[..., Any]) -> None:
             return emit
 
         def generic(self, arguments: Any, keywords: Any) -> Any:
-            return _of_handles(*arguments) and types.boolean(*arguments)
+            is_list = any(isinstance(argument, types.IterableType) for argument in arguments)
+            return types.boolean(*arguments) if _of_handles(*arguments) and not is_list else None
 
     infer_global(function, types.Function(Template))
     lower_builtin(emit, types.VarArg(types.Any))(
@@ -94,13 +95,10 @@ def _equality(function: Any, emit: Callable[..., Any]) -> None:
     )
 
 
-_equality(operator.eq, same)
-_equality(operator.ne, lambda code, left, right: code.builder.not_(same(code, left, right)))
-
-
-@builtin(bool, HandleType, result=_of_handles)
-def _is_true(code: Code, handle: Value) -> Any:
-    return cgutils.true_bit
+_on_handles(operator.eq, same)
+_on_handles(operator.ne, lambda code, left, right: code.builder.not_(same(code, left, right)))
+_on_handles(bool, lambda code, handle: code.unwrapped(handle)[1])
+_on_handles(operator.not_, lambda code, handle: code.builder.not_(code.unwrapped(handle)[1]))
 
 
 class KindType(types.Dummy):

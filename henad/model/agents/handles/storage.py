@@ -147,7 +147,7 @@ class ReferenceField(Field):
         if value is None:
             return 0
         if not isinstance(value, PythonHandle) or not self._fits(HandleType([value._class])):
-            raise Misuse(self._wrong(type(value).__name__))
+            raise TypeError(self._wrong(type(value).__name__))
         memory, alive = handle._memory, self.target.facet.family.alive
         if not self.generations or not alive:
             return value._row + 1
