@@ -5,12 +5,16 @@ of a cold start. A function compiled with `pipeline_class=LinkedCompiler` stays 
 compiled in the usual way. Python must never call it.
 """
 
+from types import CodeType
 from typing import Any
 
 from llvmlite import binding
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.untyped_passes import InlineClosureLikes, MakeFunctionToJitFunction
+
+_FOR_CLOSURES = (InlineClosureLikes, MakeFunctionToJitFunction)
 
 
 class _NoMachineCode:
@@ -46,10 +50,29 @@ class _LinkedLibrary(JITCodeLibrary):
     def finalize(self) -> None:
         if self.needs_machine_code:
             super().finalize()
-            return
-        for library in dict.fromkeys(self._linking_libraries):
-            self._final_module.link_in(library._get_module_for_linking(), preserve=True)
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """Callees are joined only for the outermost function. Joining them at each level copies them many times."""
+        self._ensure_finalized()
+        if self._shared_module is None and not self.needs_machine_code:
+            deferred, finished = {}, {}
+            pending = list(self._linking_libraries)
+            while pending:
+                library = pending.pop()
+                if not isinstance(library, _LinkedLibrary):
+                    finished[library] = library._get_module_for_linking()
+                elif library not in deferred:
+                    deferred[library] = library._final_module
+                    pending += library._linking_libraries
+            joined = self._final_module.clone()
+            for module in (*deferred.values(), *finished.values()):
+                joined.link_in(module, preserve=True)
+            for function in joined.functions:
+                if not function.is_declaration and function.linkage == binding.Linkage.external:
+                    function.linkage = "linkonce_odr"
+            self._shared_module = joined
+        return super()._get_module_for_linking()
 
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()
@@ -60,3 +83,10 @@ class LinkedCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _LinkedLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
+
+    def define_pipelines(self) -> list[Any]:
+        """Most functions are too plain for the passes on closures, which are among the dearest."""
+        [pipeline] = super().define_pipelines()
+        if not any(isinstance(constant, CodeType) for constant in self.state.func_id.code.co_consts):
+            pipeline.passes = [entry for entry in pipeline.passes if entry[0] not in _FOR_CLOSURES]
+        return [pipeline]
