@@ -137,6 +137,15 @@ def test_a_cell_that_is_no_state_fails_its_own_run(tmp_path):
     assert "none of the model's states" in outcomes.notes[1]
 
 
+@needs_gpu
+def test_an_action_cannot_race_with_its_neighbours(tmp_path):
+    model, _ = edited_example(tmp_path, "cell_x % 32 == 0", "neighbour(1, 0) == FIRE")
+    simulation = henad.Simulation(model, SMALL)
+    simulation.act("cut_firebreaks")
+    with pytest.raises(Fault, match="only step can"):
+        simulation.view()
+
+
 def test_a_loop_that_a_software_adapter_cuts_short_never_passes_unnoticed(adapter):
     class Long(OnGpu):
         actions = {}

@@ -22,6 +22,7 @@ _SWAPS = {"current": "upcoming", "upcoming": "current"}
 _FAULTS = {
     1: (Status.GPU_ERROR, "the GPU reported: a thread needed more than the 65535 loop turns of a software adapter"),
     2: (Status.PANICKED, "the simulation panicked: a cell was set to a value that is none of the model's states"),
+    3: (Status.PANICKED, "the simulation panicked: init or an action looked at a neighbour, which only step can do"),
 }
 _pack_call = struct.Struct(CALL_FORMAT).pack
 _ids = itertools.count()
@@ -97,9 +98,9 @@ class Batch:
         declared = [(binding.name, item, binding.writable) for item, binding in buffers]
         shader = Shader(self.program, settings.dtype, declared, self._device.adapter.is_software)
         self._device.free_unused()
-        driver = self._device.driver
+        bindings = [binding for _, binding in buffers]
         try:
-            driver.ask("allocate", self._id, shader.code, shader.entry_points, [binding for _, binding in buffers])
+            self._device.driver.ask("allocate", self._id, shader.code, shader.entry_points, bindings)
         except GpuError as error:
             raise type(error)(shader.explain(str(error))) from None
         weakref.finalize(self, self._device.unused.append, self._id)

@@ -29,6 +29,7 @@ fn add_to_sample(word: u32, amount: u32) {
 // A run's fault is the first word of each later sample. The codes are those of batch.py.
 const FAULT_LOOP_CUT = 1u;
 const FAULT_BAD_CELL = 2u;
+const FAULT_NO_NEIGHBOURS = 3u;
 
 fn report_fault(code: u32) {
     atomicMax(&run_faults[run_slot], code);

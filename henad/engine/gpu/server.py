@@ -6,6 +6,7 @@ wgpu aborts its process when a device is lost, and drivers write to stderr. Here
 import contextlib
 import functools
 import os
+import signal
 import struct
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -144,6 +145,8 @@ class Server:
 
 def serve(descriptor: int) -> None:
     """Answer requests until the engine goes away. Any error but a `GpuError` ends the process, as a lost device."""
+    # A scheduler signals every process of a job. The engine then stops in its own time, and this one follows.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     connection, server = Connection(descriptor), Server()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:

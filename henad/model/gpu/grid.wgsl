@@ -5,9 +5,14 @@ var<private> params: Params;
 var<private> cell_x: u32;
 var<private> cell_y: u32;
 var<private> tick: u64;
+var<private> grid_works_in_place: bool;
 
 // The state before this step of the cell at an offset, around the torus.
 fn neighbour(dx: i32, dy: i32) -> u32 {
+    // Only a step keeps the old grid while it writes the new one.
+    if grid_works_in_place {
+        report_fault(FAULT_NO_NEIGHBOURS);
+    }
     let x = grid_wrapped(i32(cell_x) + dx, params.grid_width);
     return grid_cell(current[grid_index(x / 4u, grid_wrapped(i32(cell_y) + dy, params.grid_height))], x % 4u);
 }
@@ -71,6 +76,7 @@ const GRID_ACT = 2u;
 fn grid_update(job: u32, number: u32, key: u64) {
     params = grid_params();
     tick = call.tick;
+    grid_works_in_place = job != GRID_STEP;
     cell_y = number / grid_row_words();
     if cell_y >= params.grid_height {
         return;

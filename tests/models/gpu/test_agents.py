@@ -33,7 +33,7 @@ def test_ants_and_their_trails_are_the_twins(params):
         view, expected = ours.view(), theirs.view()
         np.testing.assert_array_equal(view.points, expected.points)
         np.testing.assert_array_equal(view.grid, expected.grid)
-        for name in ("carrying", "to_food", "to_home"):
+        for name in expected.arrays:
             np.testing.assert_array_equal(view.arrays[name], expected.arrays[name])
 
 
@@ -65,7 +65,7 @@ def test_boids_are_the_twins_after_one_step(params):
         assert ours.sample() == pytest.approx(theirs.sample(), rel=1e-5, abs=1e-6)
         view, expected = ours.view(), theirs.view()
         np.testing.assert_allclose(view.points, expected.points, atol=1e-5 * max(expected.extent))
-        for name in ("vx", "vy"):
+        for name in ("Boid.vx", "Boid.vy"):
             np.testing.assert_allclose(view.arrays[name], expected.arrays[name], atol=3e-4)
         ours.step()
         theirs.step()
