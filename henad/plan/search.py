@@ -11,6 +11,8 @@ from henad.plan.seeds import search_seed
 from henad.plan.spec import LIMIT, Axis, Search, Spec, seed_value
 from henad.text import U64_MAX
 
+_PSE_COLUMNS = {"x", "y", "x_index", "y_index", "x_min", "x_max", "y_min", "y_max", "outside", "new_cell", "hits"}
+
 
 @dataclass(frozen=True)
 class SearchPlan:
@@ -36,6 +38,8 @@ def check_search(spec: Spec, search: Search, targets: dict[str, Target], reducer
         raise HenadError("search.genetic.elite_count must be below the population")
     if not search.space:
         raise HenadError("search.space needs at least one factor")
+    if search.pse and (clash := _PSE_COLUMNS & targets.keys()):
+        raise HenadError(f"the tables of a 'pse' search have a column '{min(clash)}'; rename that parameter")
     watched = _watched_columns(search)
     for column in watched:
         if column not in reducers:

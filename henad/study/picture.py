@@ -9,6 +9,7 @@ from henad.model.kernel import View
 from henad.model.stats import Color
 
 _BACKGROUND = (21, 21, 21)
+_SHADES = ((0, 34, 78), (124, 123, 120), (254, 232, 56))
 
 
 class NothingToDraw(HenadError):
@@ -45,8 +46,19 @@ def _colors(palette: tuple[Color, ...], indices: np.ndarray) -> np.ndarray:
 def _grid_image(grid: np.ndarray, palette: tuple[Color, ...], size: int) -> Image.Image:
     """Whole pixels a cell, or whole cells a pixel, so that every cell has the same size."""
     stride, zoom = -(-max(grid.shape) // size), max(1, size // max(grid.shape))
-    image = Image.fromarray(np.ascontiguousarray(_colors(palette, grid[::stride, ::stride])[..., :3]))
+    cells = grid[::stride, ::stride]
+    holds_states = palette or (cells.dtype.kind != "f" and cells.min() >= 0 and cells.max() < len(DEFAULT_COLORS))
+    image = Image.fromarray(np.ascontiguousarray(_colors(palette, cells)[..., :3] if holds_states else _shaded(cells)))
     return image.resize((image.width * zoom, image.height * zoom), Image.Resampling.NEAREST)
+
+
+def _shaded(cells: np.ndarray) -> np.ndarray:
+    """From dark blue for the least value to yellow for the greatest."""
+    finite = np.isfinite(cells)
+    low, high = (float(cells[finite].min()), float(cells[finite].max())) if finite.any() else (0.0, 0.0)
+    stops = np.linspace(low, high, len(_SHADES))
+    channels = np.stack([np.interp(cells, stops, channel) for channel in zip(*_SHADES, strict=True)], axis=2)
+    return np.where(finite[..., None], channels, _BACKGROUND).astype(np.uint8)
 
 
 def _draw_edges(image: Image.Image, pixels: np.ndarray, edges: np.ndarray, palette: tuple[Color, ...]) -> None:

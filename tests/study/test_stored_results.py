@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import henad
+from henad.model.kernel import View
 from henad.study.confirm import median_interval
+from henad.study.picture import draw
 from tests.support import ROOT, SMALL, TIMING, cli, computed, manifest, rows, subcommand, tables
 
 OWN_MODEL = """
@@ -99,6 +101,11 @@ def test_replay_draws_a_network(tmp_path):
     subcommand("replay net 0")
     colors = {color for _, color in Image.open("run-0.png").getcolors(10_000)}
     assert {(0, 122, 245), (228, 55, 72)} <= colors and len(colors) > 3  # both states, the background and edges
+
+
+def test_a_grid_of_real_numbers_is_shaded():
+    pixels = np.array(draw(View(grid=np.array([[-1.5, 0.5, 2.5, np.nan]])), 4))[0].tolist()
+    assert pixels == [[0, 34, 78], [124, 123, 120], [254, 232, 56], [21, 21, 21]]
 
 
 def test_a_directorys_model_runs_only_when_it_is_trusted_and_unchanged(tmp_path):
