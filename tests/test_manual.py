@@ -55,7 +55,7 @@ def test_library(tmp_path, capsys):
 def test_every_flag_is_documented():
     page = (ROOT / "docs/command-line.md").read_text()
     flags = [option.opts[0] for option in command_for(Host(None, "henad-cli", "", "", [])).params[1:]]
-    assert [flag for flag in flags if flag not in page] == ["--version"]
+    assert [flag for flag in flags if flag not in page] == ["-V"]
 
 
 def test_links_lead_somewhere():
