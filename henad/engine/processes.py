@@ -35,30 +35,23 @@ class ProcessExecutor(Executor):
         self._workload, self._cancel, self._closing = workload, cancel, False
         self._lanes: list[_ProcessLane] = []
         self._free: queue.SimpleQueue[_ProcessLane] = queue.SimpleQueue()
-        count = max(1, min(resources.concurrent or resources.workers, workload.runs))
-        self._pool = ThreadPoolExecutor(count, thread_name_prefix="lane")
+        most = max(1, min(resources.concurrent or resources.workers, workload.runs))
+        self._pool = ThreadPoolExecutor(most, thread_name_prefix="lane")
         try:
-            run_bytes = self._run_bytes(self._add_lane(), resources)
-            if resources.memory is not None and run_bytes:
-                count = max(1, min(count, resources.memory // run_bytes))
-            while len(self._lanes) < count:
+            # Sizing builds the model, which may crash. The runs will record that.
+            sized = [answer for answer in self._answers(self._add_lane(), resources) if isinstance(answer, Layout)]
+            self.layout = sized[0] if sized else Layout(cpu_lanes=most, threads_per_lane=1)
+            while len(self._lanes) < self.layout.cpu_lanes:
                 self._add_lane()
         except BaseException:
             self.close()
             raise
-        self.layout = Layout(cpu_lanes=count, threads_per_lane=1, projected_bytes=count * run_bytes)
-        self._dealer = Dealer(lambda runs: self._pool.submit(self._compute, runs), count, cancel)
+        self._dealer = Dealer(lambda runs: self._pool.submit(self._compute, runs), len(self._lanes), cancel)
 
     def _add_lane(self) -> "_ProcessLane":
         self._lanes.append(lane := _ProcessLane(self._workload, self._lanes))
         self._free.put(lane)
         return lane
-
-    def _run_bytes(self, lane: "_ProcessLane", resources: Resources) -> int:
-        """Any parameter may size a plain model, and building one can be slow, so this is done only for a budget."""
-        sizes = self._workload.sizes if resources.memory is not None else ()
-        answers = [answer for values in sizes for answer in self._answers(lane, values)]
-        return max((answer for answer in answers if isinstance(answer, int)), default=0)
 
     def _stopping(self) -> bool:
         return self._closing or bool(self._cancel)

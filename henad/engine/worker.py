@@ -4,7 +4,6 @@ They are forked, so the worker runs the very model that was hashed, also one fro
 forked from the main process, before any lane's thread starts. It has one thread, so it can safely fork again.
 """
 
-import contextlib
 import faulthandler
 import mmap
 import os
@@ -21,10 +20,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from henad.engine.batches import BATCH_LIMIT_S
-from henad.engine.executor import Workload
-from henad.engine.faults import Fault
-from henad.engine.lane import Lane
+from henad.engine.executor import Resources, Workload
 from henad.engine.runner import Runner
+from henad.engine.sizing import cpu_layout
 from henad.errors import HenadError
 from henad.model.base import Build, Model
 from henad.model.kernel import Kernel
@@ -133,33 +131,29 @@ def _run_worker(workload: Workload, journal: Journal, connection: Connection, li
 
 
 def _serve(workload: Workload, journal: Journal, connection: Connection) -> None:
-    """Answers a batch with the outcome of each run in turn and then None, and parameter values with a run's bytes."""
+    """Answers `Resources` with a layout, and a batch with the outcome of each run in turn. None ends the answers."""
     faulthandler.enable(journal.stack, all_threads=False)
     runner = Runner(journal.watching(workload.model), workload.build, workload.protocol, 1)
     while True:
-        request: Runs | np.ndarray = connection.recv()
-        deadline = time.monotonic() + BATCH_LIMIT_S
+        request: Runs | Resources = connection.recv()
         try:
-            for row in range(len(request) if isinstance(request, Runs) else 1):
-                journal.begin()
-                if isinstance(request, Runs):
-                    answer: Any = runner.run(request[row : row + 1], BATCH_LIMIT_S)
-                else:
-                    answer = _run_bytes(workload, request)
-                journal.tick[0] = IDLE
-                sys.stderr.flush()
-                connection.send(answer)
-                if time.monotonic() > deadline:
-                    break
+            if isinstance(request, Resources):
+                connection.send(cpu_layout(workload, request))
+            else:
+                _compute(runner, request, journal, connection)
         except HenadError as error:
             connection.send(error)
         else:
             connection.send(None)
 
 
-def _run_bytes(workload: Workload, values: np.ndarray) -> int:
-    lane = Lane(workload.model, workload.build, ())
-    with contextlib.suppress(Fault):
-        lane.build(values.tolist(), 0, ())
-        return lane.heap_bytes()
-    return 0
+def _compute(runner: Runner, runs: Runs, journal: Journal, connection: Connection) -> None:
+    deadline = time.monotonic() + BATCH_LIMIT_S
+    for row in range(len(runs)):
+        journal.begin()
+        outcome = runner.run(runs[row : row + 1], BATCH_LIMIT_S)
+        journal.tick[0] = IDLE
+        sys.stderr.flush()
+        connection.send(outcome)
+        if time.monotonic() > deadline:
+            return
