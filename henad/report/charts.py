@@ -144,7 +144,7 @@ PANELS: dict[str, Json] = {
             {
                 "y": _RESPONSE,
                 "color": {"field": "group", "type": "@color_type", "legend": "@legend"},
-                "stroke": {"field": "group", "type": "@color_type", "legend": None},
+                "stroke": {"field": "group", "type": "@color_type", "legend": "@legend"},
                 "fillOpacity": _PARTLY,
             },
             _HAS_VALUE,

@@ -36,7 +36,7 @@ Facts = list[tuple[str, str]]
 
 
 def many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun if count == 1 else noun + 's'}"
 
 
 def _listed(items: Iterable[str]) -> str:

@@ -89,7 +89,7 @@ view("contrasts", (_, chooseOutput) => {
   const output = chooseOutput();
   const found = chosenRows(study.contrasts[output]);
   const rows = found.map((row) => ({ group: labels.get(row.config_id), value: row.difference, low: row.ci95_low, high: row.ci95_high, n: row.n }));
-  if (shared.configs.includes(study.baseline)) rows.push({ group: labels.get(study.baseline), value: 0 });
+  if (shared.configs.includes(study.baseline)) rows.unshift({ group: labels.get(study.baseline), value: 0 });
   const blanks = { x: `${output} less that of config ${study.baseline} (mean, 95% CI)`, groups: shared.configs.map((id) => labels.get(id)), width: 480 };
   return {
     figures: [{ name: "contrasts", panels: ["contrasts"], blanks, rows }],
