@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+import henad
+from henad.report.contents import Choices, Contents
+from tests.analysis.studies import SPECS, study
+
+TICKS, OBSERVED = np.array([2, 4, 8, 10]), np.array([3, np.nan, 0, 9])
+CLEAN = "tick,Position\n2,3\n4,\n8,0\n10,9\n"
+
+
+def fitted(out, text=CLEAN, stop=None, series_every=2, **fit):
+    out.with_suffix(".csv").write_bytes(text.encode())
+    run = {"steps": 10, "replicates": 3} | ({"stop": {"condition": stop}} if stop else {})
+    fits = [{"column": "Position", "file": out.with_suffix(".csv").name, "name": "fit", **fit}]
+    block = {"factors": [{"param": "drift", "values": [2, 1, 3, 4]}]}
+    measure = {"stats_every": 2, "series_every": series_every, "fit": fits}
+    return henad.load(study(out, model="walk", set={"noise": 0.2}, run=run, measure=measure, block=[block]))
+
+
+def modelled(results, compare, scale):
+    """[run, observation], where a stopped run stays at its last sample."""
+    levels = results.series.pivot(index="run_id", columns="tick", values="Position").reindex(columns=range(0, 11, 2))
+    levels = levels.ffill(axis=1)[[0, *TICKS]].to_numpy()
+    return scale * (np.diff(levels) if compare == "changes" else levels[:, 1:])
+
+
+def poisson(model):
+    mean = np.maximum(model, 0.01)
+    return 2 * np.nansum(
+        np.where(OBSERVED == 0, model, OBSERVED * np.log(np.maximum(OBSERVED, 1) / mean) - OBSERVED + mean), axis=1
+    )
+
+
+DISTANCES = {
+    "rmse": lambda model: np.sqrt(np.nanmean((model - OBSERVED) ** 2, axis=1)),
+    "mae": lambda model: np.nanmean(np.abs(model - OBSERVED), axis=1),
+    "poisson": poisson,
+}
+
+
+@pytest.mark.parametrize("distance", DISTANCES)
+@pytest.mark.parametrize("compare", ["levels", "changes"])
+def test_distances_agree_with_numpy_for_stopped_runs_too(tmp_path, distance, compare):
+    results = fitted(tmp_path / "out", stop="Position >= 15", distance=distance, compare=compare, scale=0.5)
+    assert set(results.runs["stop_reason"]) == {"steps", "condition"}
+    expected = DISTANCES[distance](modelled(results, compare, 0.5))
+    assert results.runs["Position:fit"].tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("compare", ["levels", "changes"])
+def test_the_report_draws_what_the_distance_compared(tmp_path, compare):
+    results = fitted(tmp_path / "out", stop="Position >= 15", compare=compare, scale=0.5)
+    (gallery,) = Contents(results, Choices()).galleries
+    (figure,) = gallery.plates["Position:fit"].figures
+    assert figure.rows.dropna(subset="observed")[["tick", "observed"]].to_numpy().tolist() == [[2, 3], [8, 0], [10, 9]]
+    ranking = results.summary["Position:fit:mean"].sort_values().index[:3]
+    medians = np.median(modelled(results, compare, 0.5).reshape(4, 3, -1), axis=1)
+    for config_id, group in zip(ranking, figure.blanks["groups"], strict=True):
+        assert group.startswith(f"{config_id}: ")
+        drawn = figure.rows[figure.rows["group"] == group].set_index("tick")["value"]
+        assert drawn[TICKS].tolist() == pytest.approx(medians[config_id])
+
+
+@pytest.mark.parametrize(("series_every", "words"), [(0, "kept no series"), (4, "interpolated")])
+def test_the_report_says_when_the_series_are_too_sparse_for_the_fit(tmp_path, series_every, words):
+    (gallery,) = Contents(fitted(tmp_path / "out", series_every=series_every), Choices()).galleries
+    assert words in gallery.plates["Position:fit"].caption
+
+
+def test_the_observations_enter_the_hashes_but_their_spelling_does_not(tmp_path):
+    texts = [CLEAN, "\ufeffTick;Position\r\n10;9,0\r\n2;3,0\r\n4;NA\r\n8;0\r\n;\r\n", CLEAN.replace(",9", ",8")]
+    clean, saved, other = (fitted(tmp_path / f"out{number}", text).manifest.plan for number, text in enumerate(texts))
+    assert clean == saved
+    assert clean.results_fingerprint != other.results_fingerprint
+
+
+def test_the_example_recovers_the_rates_of_its_synthetic_series(tmp_path):
+    henad.run(SPECS / "sir_calibration.toml", tmp_path / "out")
+    best = henad.load(tmp_path / "out").best.iloc[0]
+    assert (best["infection_rate"], best["recovery_rate"]) == pytest.approx((0.05, 0.08), rel=0.1)
