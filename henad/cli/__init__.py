@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -39,7 +40,7 @@ def run(
 
 
 def henad_cli_main() -> None:
-    _limit_library_threads()
+    _set_up_process()
     sys.exit(run())
 
 
@@ -47,10 +48,12 @@ def henad_main() -> None:
     from henad.cli.exit import exit_status
     from henad.cli.subcommands import henad
 
-    _limit_library_threads()
+    _set_up_process()
     sys.exit(exit_status(henad, sys.argv[1:], "henad"))
 
 
-def _limit_library_threads() -> None:
+def _set_up_process() -> None:
     # Lanes use every core. OpenBLAS's own threads would only spin, and cost time and memory to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing and compiling make many objects that stay, and each collection would walk them all.
+    gc.set_threshold(50_000)

@@ -148,9 +148,9 @@ class Record:
         values = (getattr(self, name) for name in self._numba_type_.fields if name not in self._scalars)
         return sum(value.nbytes for value in values)
 
-    def __del__(self, free: Any = _free) -> None:
+    def __del__(self, free: Any = _free, data: int = _DATA) -> None:  # globals may be gone at exit
         for name in vars(self).get("_growable", ()):
-            free(int(self._words[self._numba_type_.offsets[name] + _DATA]))
+            free(int(self._words[self._numba_type_.offsets[name] + data]))
 
 
 def resize(record: Record, name: str, length: int) -> None:
