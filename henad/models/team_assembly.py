@@ -1,6 +1,6 @@
 """Guimerà and others' model of how teams form, and of the network of collaborators that they leave behind."""
 
-import math
+import heapq
 from typing import Any
 
 import numpy as np
@@ -8,17 +8,24 @@ from numpy import float32
 
 from henad.model.agents import Plane
 from henad.model.base import HENAD_0_3, KEYED
+from henad.model.kernel import Kernel
 from henad.model.network import Edge, NetworkModel, Node
 from henad.model.params import Float32, UInt32
 from henad.model.stats import scalar
-
-# A new link's kind is the number of incumbents at its ends.
-NEWCOMERS, MIXED, INCUMBENTS, REPEATED = range(4)
-LINK_PALETTE = ((59, 130, 246, 192), (45, 199, 154, 192), (237, 213, 49, 192), (228, 55, 72, 192))
-IDLE, INCUMBENT, NEWCOMER = range(3)
-MEMBER_PALETTE = ((140, 140, 140, 255), (245, 208, 46, 255), (0, 122, 245, 255))
-PICK_ATTEMPTS = 64
-HALF = float32(0.5)
+from henad.models.parts.teams import (
+    HALF,
+    INCUMBENT,
+    INCUMBENTS,
+    LINK_PALETTE,
+    MEMBER_PALETTE,
+    MIXED,
+    NEWCOMER,
+    NEWCOMERS,
+    PICK_ATTEMPTS,
+    REPEATED,
+    seat,
+    starting_centre,
+)
 
 
 class Member(Node):
@@ -50,7 +57,7 @@ class Member(Node):
 
     def color(self) -> int:
         if self.last_active != self.model.tick:
-            return IDLE
+            return 0
         return NEWCOMER if self.born == self.model.tick else INCUMBENT
 
 
@@ -91,17 +98,14 @@ class TeamAssembly(NetworkModel):
     }
 
     def init(self) -> None:
-        """The first teams stand in rows across the world."""
         count, size = self.num_agents, self.team_size
         teams = (count + size - 1) // size
-        columns = math.ceil(np.sqrt(float32(teams)))
-        rows = (teams + columns - 1) // columns
         for number in range(teams):
-            x = (float32(number % columns) + HALF) * (self.width / float32(columns))
-            y = (float32(number // columns) + HALF) * (self.height / float32(rows))
+            centre = starting_centre(number, teams, self.width, self.height)
             team = [self.spawn(Member, 0, 0) for _ in range(min(size, count - number * size))]
             for place, member in enumerate(team):
-                self.seat(member, x, y, self.team_radius(count), place, len(team))
+                x, y = seat(centre, place, len(team), count, self.width, self.height)
+                member.move_to(x, y)
                 member.join_queue()
                 for later in range(place + 1, len(team)):
                     member.link(team[later], color=INCUMBENTS)
@@ -150,25 +154,15 @@ class TeamAssembly(NetworkModel):
 
     def seat_newcomers(self, now: int) -> None:
         """They gather round the team's first incumbent."""
-        x, y, size = HALF * self.width, HALF * self.height, len(self.team)
+        centre, size = (HALF * self.width, HALF * self.height), len(self.team)
         for place in range(size):
             if self.team[place].born != now:
-                x, y = self.team[place].x, self.team[place].y
+                centre = self.team[place].x, self.team[place].y
                 break
-        radius = self.team_radius(len(self.all(Member)))
         for place in range(size):
             if self.team[place].born == now:
-                self.seat(self.team[place], x, y, radius, place, size)
-
-    def team_radius(self, population: int) -> Any:
-        crowded = HALF * np.sqrt(self.width * self.height / float32(population))
-        return min(float32(1.75) / float32(101) * min(self.width, self.height), crowded)
-
-    def seat(self, member: Member, x: float32, y: float32, radius: float32, place: int, places: int) -> None:
-        """Put a member on a corner of the regular polygon around `x`, `y`."""
-        angle = float32(math.tau) * float32(place) / float32(places)
-        x, y = x + radius * float32(math.sin(angle)), y - radius * float32(math.cos(angle))
-        member.move_to(min(max(x, float32(0)), self.width), min(max(y, float32(0)), self.height))
+                x, y = seat(centre, place, size, len(self.all(Member)), self.width, self.height)
+                self.team[place].move_to(x, y)
 
     def link_team(self, now: int) -> None:
         for place in range(len(self.team)):
@@ -186,8 +180,10 @@ class TeamAssembly(NetworkModel):
         while self.idlest is not None and now - max(self.idlest.last_active, 1) > self.max_downtime:
             leaving.append(self.idlest)
             self.idlest.leave_queue()
-        for member in sorted(leaving, key=lambda member: member.index):
-            member.die()
+        by_slot = [(leaving[place].index, place) for place in range(len(leaving))]
+        heapq.heapify(by_slot)
+        while by_slot:
+            leaving[heapq.heappop(by_slot)[1]].die()
 
     def links(self, kind: int) -> int:
         return sum(link.color == kind for link in self.edges)
@@ -197,3 +193,9 @@ class TeamAssembly(NetworkModel):
 
     def mean_component_size(self) -> float:
         return len(self.all(Member)) / len(self.component_sizes())
+
+    @classmethod
+    def tuned_kernel(cls, values: np.ndarray) -> Kernel:
+        from henad.models.tuned.team_assembly import TeamAssemblyKernel
+
+        return TeamAssemblyKernel(values)

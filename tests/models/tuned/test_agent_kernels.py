@@ -12,6 +12,7 @@ from henad.engine.lane import Lane
 from henad.model.base import Build
 from henad.models.ants import Ants
 from henad.models.boids import Boids
+from henad.models.team_assembly import TeamAssembly
 from henad.models.virus_network import VirusNetwork
 
 
@@ -52,7 +53,8 @@ def courses(model, most_ticks, **sizes):
     schema = model.schema()
     values = {param.id: values_of(param) for param in schema.params} | sizes
     edits = [st.tuples(st.just(param.id), values[param.id]) for param in schema.params if param.live]
-    moves = st.integers(1, most_ticks) | st.just(schema.actions[0].id) | st.one_of(edits).map(tuple)
+    actions = [st.just(action.id) for action in schema.actions]
+    moves = st.one_of(st.integers(1, most_ticks), *actions, st.one_of(edits).map(tuple))
     seeds = st.none() | st.integers(0, 2**64 - 1)
     return given(st.fixed_dictionaries(values), seeds, st.integers(1, 4), st.lists(moves, max_size=8))
 
@@ -94,9 +96,19 @@ def test_the_virus_matches_its_rule(params, seed, threads, moves):
     assert_same_course(VirusNetwork, params, seed, threads, moves)
 
 
+@settings(max_examples=120)
+@courses(TeamAssembly, 150, num_agents=counts, max_downtime=st.integers(7, 60) | st.just(1_000_000))
+@example(world(1, 9, 9, team_size=8, p=1, q=0), 1, 1, [40])  # nobody is left to pick
+@example(world(9, 9, 9, team_size=8, p=1, q=0), 1, 1, [20_000])  # sometimes 64 picks all miss those who are left
+@example(world(4, 99, 99, max_downtime=900), 1, 1, [3000, ("max_downtime", 7), 50])  # most retire at once
+def test_team_assembly_matches_its_rule(params, seed, threads, moves):
+    assert_same_course(TeamAssembly, params, seed, threads, moves)
+
+
 @pytest.mark.parametrize(
     ("model", "before"),
     [
+        (TeamAssembly, {"team_size": 8, "p": 0.9}),
         (Boids, {"visual_range": 3}),
         (Ants, {"reward": 9}),
         (VirusNetwork, {"directed": True, "network": "Geometric", "virus_spread_chance": 1, "recovery_chance": 0.5}),

@@ -1,0 +1,162 @@
+"""The graph of team assembly, whose lists keep the very order of a network model's.
+
+Each list loses an entry by having its last one put in its place. Link `e` has the ends `2 * e` and `2 * e + 1`, and a
+member's row lists the ends that lie at it.
+"""
+
+import numpy as np
+from numpy import int32
+
+from henad.jit import helper, inlined
+from henad.jit.record import Growable, Record, resize
+
+NOBODY = -1
+FIRST_ROOM = 6
+
+# A slot that is used again keeps its row. A full row is left behind for one twice its size.
+_MEMBER = np.dtype(
+    [(name, np.int64) for name in ("born", "last_active", "listed_for", "row")]
+    + [(name, int32) for name in ("room", "degree", "live_place", "idler", "busier", "parent")]
+    + [(name, np.float32) for name in ("x", "y")]
+)
+_END = np.dtype([("member", int32), ("place", int32)])
+_ENTRY = np.dtype([("neighbour", int32), ("end", int32)])
+
+
+def new_graph() -> Record:
+    """`slots` holds the living members, then the free slots with the latest to be freed first."""
+    return Record(
+        members=Growable(_MEMBER),
+        slots=Growable(int32),
+        ends=Growable(_END),
+        kinds=Growable(np.uint8),
+        entries=Growable(_ENTRY),
+        links_of_kind=np.zeros(4, np.int64),
+        **dict.fromkeys(("living", "slots_used", "links", "entries_used"), 0),
+    )
+
+
+@inlined
+def clear_graph(graph: Record) -> None:
+    graph.living = graph.slots_used = graph.links = graph.entries_used = 0
+    for kind in range(4):
+        graph.links_of_kind[kind] = 0
+
+
+@helper
+def add_member(graph: Record, born: int) -> int:
+    if graph.living == graph.slots_used:
+        if graph.slots_used == len(graph.slots):
+            resize(graph, "slots", graph.slots_used * 3 // 2 + 64)
+            resize(graph, "members", len(graph.slots))
+        graph.slots[graph.living] = graph.living
+        graph.members[graph.living].room = 0
+        graph.slots_used += 1
+    slot = np.int64(graph.slots[graph.living])
+    member = graph.members[slot]
+    member.born, member.last_active, member.listed_for = born, born, 0
+    member.degree, member.live_place = 0, graph.living
+    graph.living += 1
+    return int(slot)
+
+
+@inlined
+def remove_member(graph: Record, slot: int) -> None:
+    """Its links go first, from the last in the list of links to the first."""
+    member = graph.members[slot]
+    while member.degree:
+        highest = 0
+        for entry in range(member.row, member.row + member.degree):
+            highest = max(highest, graph.entries[entry].end)
+        _remove_link(graph, highest >> 1)
+    graph.living -= 1
+    last = graph.slots[graph.living]
+    graph.slots[member.live_place], graph.members[last].live_place = last, member.live_place
+    graph.slots[graph.living] = slot
+
+
+@inlined
+def find_link(graph: Record, one: int, other: int) -> int:
+    member = graph.members[one]
+    for entry in range(member.row, member.row + member.degree):
+        if graph.entries[entry].neighbour == other:
+            return int(graph.entries[entry].end >> 1)
+    return NOBODY
+
+
+@inlined
+def set_kind(graph: Record, link: int, kind: int) -> None:
+    graph.links_of_kind[graph.kinds[link]] -= 1
+    graph.links_of_kind[kind] += 1
+    graph.kinds[link] = kind
+
+
+@helper
+def add_link(graph: Record, source: int, target: int, kind: int) -> None:
+    link = graph.links
+    if link == len(graph.kinds):
+        resize(graph, "kinds", link * 3 // 2 + 64)
+        resize(graph, "ends", 2 * len(graph.kinds))
+    graph.links += 1
+    graph.kinds[link] = kind
+    graph.links_of_kind[kind] += 1
+    _attach(graph, 2 * link, source, target)
+    _attach(graph, 2 * link + 1, target, source)
+
+
+@inlined
+def _attach(graph: Record, end: int, slot: int, neighbour: int) -> None:
+    member = graph.members[slot]
+    if member.degree == member.room:
+        row, member.room = graph.entries_used, max(FIRST_ROOM, 2 * member.room)
+        graph.entries_used += member.room
+        if graph.entries_used > len(graph.entries):
+            resize(graph, "entries", graph.entries_used * 3 // 2)
+        for place in range(member.degree):
+            graph.entries[row + place] = graph.entries[member.row + place]
+        member.row = row
+    entry = graph.entries[member.row + member.degree]
+    entry.neighbour, entry.end = neighbour, end
+    graph.ends[end].member, graph.ends[end].place = slot, member.degree
+    member.degree += 1
+
+
+@inlined
+def _remove_link(graph: Record, link: int) -> None:
+    members, ends, entries = graph.members, graph.ends, graph.entries
+    for end in range(2 * link, 2 * link + 2):
+        member, place = members[ends[end].member], ends[end].place
+        member.degree -= 1
+        entries[member.row + place] = entries[member.row + member.degree]
+        ends[entries[member.row + place].end].place = place
+    graph.links_of_kind[graph.kinds[link]] -= 1
+    graph.links -= 1
+    if link != graph.links:
+        graph.kinds[link] = graph.kinds[graph.links]
+        for side in range(2):
+            end = 2 * link + side
+            ends[end] = ends[2 * graph.links + side]
+            entries[members[ends[end].member].row + ends[end].place].end = end
+
+
+@inlined
+def components(graph: Record) -> tuple[int, int]:
+    """Their number and the size of the largest, by union and find. A root's `parent` is minus its size."""
+    members, count, largest = graph.members, graph.living, 1
+    for slot in range(graph.slots_used):
+        members[slot].parent = -1
+    for link in range(graph.links):
+        one, other = _root(members, graph.ends[2 * link].member), _root(members, graph.ends[2 * link + 1].member)
+        if one != other:
+            big, small = (one, other) if members[one].parent <= members[other].parent else (other, one)
+            members[big].parent += members[small].parent
+            members[small].parent = big
+            count, largest = count - 1, max(largest, -members[big].parent)
+    return count, largest
+
+
+@inlined
+def _root(members: np.ndarray, slot: int) -> int:
+    while members[slot].parent >= 0:
+        slot = members[slot].parent
+    return slot
