@@ -23,8 +23,11 @@ from henad.models.parts.teams import (
     NEWCOMERS,
     PICK_ATTEMPTS,
     REPEATED,
+    Point,
+    corner,
     seat,
     starting_centre,
+    team_radius,
 )
 
 
@@ -54,6 +57,11 @@ class Member(Node):
             self.model.busiest = self.idler
         else:
             self.busier.idler = self.idler
+
+    def take_seat(self, centre: Point, direction: Point, population: int) -> None:
+        width, height = self.model.width, self.model.height
+        x, y = seat(centre, team_radius(population, width, height), direction, width, height)
+        self.move_to(x, y)
 
     def color(self) -> int:
         if self.last_active != self.model.tick:
@@ -104,8 +112,7 @@ class TeamAssembly(NetworkModel):
             centre = starting_centre(number, teams, self.width, self.height)
             team = [self.spawn(Member, 0, 0) for _ in range(min(size, count - number * size))]
             for place, member in enumerate(team):
-                x, y = seat(centre, place, len(team), count, self.width, self.height)
-                member.move_to(x, y)
+                member.take_seat(centre, corner(place, len(team)), count)
                 member.join_queue()
                 for later in range(place + 1, len(team)):
                     member.link(team[later], color=INCUMBENTS)
@@ -161,8 +168,7 @@ class TeamAssembly(NetworkModel):
                 break
         for place in range(size):
             if self.team[place].born == now:
-                x, y = seat(centre, place, size, len(self.all(Member)), self.width, self.height)
-                self.team[place].move_to(x, y)
+                self.team[place].take_seat(centre, corner(place, size), len(self.all(Member)))
 
     def link_team(self, now: int) -> None:
         for place in range(len(self.team)):

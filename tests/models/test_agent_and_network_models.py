@@ -1,6 +1,5 @@
 import hashlib
 import json
-import os
 import subprocess
 import sys
 
@@ -13,7 +12,6 @@ from henad.models.parts.ant_world import OBSTACLE, terrain
 from tests.models.known_runs import AGENT_RUNS, KEYED_RUNS, NETWORK_RUNS
 
 MODELS = built_in_models()
-PEER = os.environ.get("HENAD_PEER")
 
 
 def finished(known, **options):

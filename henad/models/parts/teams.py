@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import float32
 
-from henad.jit import helper, inlined
+from henad.jit import inlined
 from henad.model.stats import Color
 
 # A new link's kind is the number of incumbents at its ends.
@@ -29,11 +29,21 @@ def starting_centre(team: int, teams: int, width: float32, height: float32) -> P
     return x, (float32(team // columns) + HALF) * (height / float32(rows))
 
 
-@helper
-def seat(centre: Point, place: int, places: int, population: int, width: float32, height: float32) -> Point:
-    """A corner of a regular polygon, which shrinks as the world fills."""
+@inlined
+def team_radius(population: int, width: float32, height: float32) -> float32:
+    """Teams stand closer as the world fills."""
     crowded = HALF * np.sqrt(width * height / float32(population))
-    radius = min(float32(1.75) / float32(101) * min(width, height), crowded)
+    return float32(min(float32(1.75) / float32(101) * min(width, height), crowded))
+
+
+@inlined
+def corner(place: int, places: int) -> Point:
+    """The direction of a regular polygon's corner, clockwise from the top."""
     angle = float32(math.tau) * float32(place) / float32(places)
-    x, y = centre[0] + radius * float32(math.sin(angle)), centre[1] - radius * float32(math.cos(angle))
+    return float32(math.sin(angle)), -float32(math.cos(angle))
+
+
+@inlined
+def seat(centre: Point, radius: float32, direction: Point, width: float32, height: float32) -> Point:
+    x, y = centre[0] + radius * direction[0], centre[1] + radius * direction[1]
     return min(max(x, float32(0)), width), min(max(y, float32(0)), height)

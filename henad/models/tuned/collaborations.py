@@ -5,13 +5,14 @@ member's row lists the ends that lie at it.
 """
 
 import numpy as np
-from numpy import int32
+from numpy import int32, uint32
 
 from henad.jit import helper, inlined
 from henad.jit.record import Growable, Record, resize
 
 NOBODY = -1
 FIRST_ROOM = 6
+SHORT_LIST = 12
 
 # A slot that is used again keeps its row. A full row is left behind for one twice its size.
 _MEMBER = np.dtype(
@@ -19,16 +20,17 @@ _MEMBER = np.dtype(
     + [(name, int32) for name in ("room", "degree", "live_place", "idler", "busier", "parent")]
     + [(name, np.float32) for name in ("x", "y")]
 )
-_END = np.dtype([("member", int32), ("place", int32)])
-_ENTRY = np.dtype([("neighbour", int32), ("end", int32)])
+_END = np.dtype([("member", uint32), ("place", uint32)])
+_ENTRY = np.dtype([("neighbour", uint32), ("end", uint32)])
 
 
 def new_graph() -> Record:
     """`slots` holds the living members, then the free slots with the latest to be freed first."""
     return Record(
         members=Growable(_MEMBER),
-        slots=Growable(int32),
+        slots=Growable(uint32),
         ends=Growable(_END),
+        scratch=Growable(uint32),  # with room for every member twice
         kinds=Growable(np.uint8),
         entries=Growable(_ENTRY),
         links_of_kind=np.zeros(4, np.int64),
@@ -49,6 +51,7 @@ def add_member(graph: Record, born: int) -> int:
         if graph.slots_used == len(graph.slots):
             resize(graph, "slots", graph.slots_used * 3 // 2 + 64)
             resize(graph, "members", len(graph.slots))
+            resize(graph, "scratch", 2 * len(graph.slots))
         graph.slots[graph.living] = graph.living
         graph.members[graph.living].room = 0
         graph.slots_used += 1
@@ -61,14 +64,14 @@ def add_member(graph: Record, born: int) -> int:
 
 
 @inlined
-def remove_member(graph: Record, slot: int) -> None:
-    """Its links go first, from the last in the list of links to the first."""
+def remove_member(graph: Record, slot: int, free_scratch: int) -> None:
+    """Its links go first, from the last in the list of links to the first. Uses `scratch` from `free_scratch` on."""
     member = graph.members[slot]
-    while member.degree:
-        highest = 0
-        for entry in range(member.row, member.row + member.degree):
-            highest = max(highest, graph.entries[entry].end)
-        _remove_link(graph, highest >> 1)
+    for place in range(member.degree):
+        graph.scratch[free_scratch + place] = graph.entries[member.row + place].end
+    sort_scratch(graph, free_scratch, free_scratch + member.degree)
+    for place in range(member.degree - 1, -1, -1):
+        _remove_link(graph, np.int64(graph.scratch[free_scratch + place]))
     graph.living -= 1
     last = graph.slots[graph.living]
     graph.slots[member.live_place], graph.members[last].live_place = last, member.live_place
@@ -80,7 +83,7 @@ def find_link(graph: Record, one: int, other: int) -> int:
     member = graph.members[one]
     for entry in range(member.row, member.row + member.degree):
         if graph.entries[entry].neighbour == other:
-            return int(graph.entries[entry].end >> 1)
+            return int(np.int64(graph.entries[entry].end)) >> 1
     return NOBODY
 
 
@@ -122,13 +125,13 @@ def _attach(graph: Record, end: int, slot: int, neighbour: int) -> None:
 
 
 @inlined
-def _remove_link(graph: Record, link: int) -> None:
-    members, ends, entries = graph.members, graph.ends, graph.entries
-    for end in range(2 * link, 2 * link + 2):
-        member, place = members[ends[end].member], ends[end].place
-        member.degree -= 1
-        entries[member.row + place] = entries[member.row + member.degree]
-        ends[entries[member.row + place].end].place = place
+def _remove_link(graph: Record, leaving_end: int) -> None:
+    """The row at `leaving_end` is left as it is, since its member is leaving."""
+    members, ends, entries, link = graph.members, graph.ends, graph.entries, leaving_end >> 1
+    member, place = members[ends[leaving_end ^ 1].member], ends[leaving_end ^ 1].place
+    member.degree -= 1
+    entries[member.row + place] = entries[member.row + member.degree]
+    ends[entries[member.row + place].end].place = place
     graph.links_of_kind[graph.kinds[link]] -= 1
     graph.links -= 1
     if link != graph.links:
@@ -139,6 +142,20 @@ def _remove_link(graph: Record, link: int) -> None:
             entries[members[ends[end].member].row + ends[end].place].end = end
 
 
+@helper
+def sort_scratch(graph: Record, start: int, stop: int) -> None:
+    """Shell's sort. Most lists have a few items, but those who retire together can be millions."""
+    items, gap = graph.scratch, stop - start
+    while gap > 1:
+        gap = gap * 5 // 11 if gap > SHORT_LIST else 1
+        for unsorted in range(start + gap, stop):
+            item, place = items[unsorted], unsorted
+            while place - gap >= start and items[place - gap] > item:
+                items[place] = items[place - gap]
+                place -= gap
+            items[place] = item
+
+
 @inlined
 def components(graph: Record) -> tuple[int, int]:
     """Their number and the size of the largest, by union and find. A root's `parent` is minus its size."""
@@ -146,7 +163,7 @@ def components(graph: Record) -> tuple[int, int]:
     for slot in range(graph.slots_used):
         members[slot].parent = -1
     for link in range(graph.links):
-        one, other = _root(members, graph.ends[2 * link].member), _root(members, graph.ends[2 * link + 1].member)
+        one, other = _root(graph, 2 * link), _root(graph, 2 * link + 1)
         if one != other:
             big, small = (one, other) if members[one].parent <= members[other].parent else (other, one)
             members[big].parent += members[small].parent
@@ -156,7 +173,8 @@ def components(graph: Record) -> tuple[int, int]:
 
 
 @inlined
-def _root(members: np.ndarray, slot: int) -> int:
+def _root(graph: Record, end: int) -> int:
+    members, slot = graph.members, int(np.int64(graph.ends[end].member))
     while members[slot].parent >= 0:
         slot = members[slot].parent
     return slot

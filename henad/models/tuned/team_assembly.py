@@ -1,12 +1,10 @@
 """Team assembly on a graph of its own, which allocates nothing in a usual step and keeps its link counts."""
 
-import heapq
-
 import numpy as np
-from numpy import float32, int32, int64, uint64
+from numpy import float32, int64, uint64
 
-from henad.jit import helper, inlined
-from henad.jit.record import Growable, Record, resize
+from henad.jit import inlined
+from henad.jit.record import Record
 from henad.model.draws import MODEL, STEP, item_stream, next_bits, next_index, pass_key, word_to_float
 from henad.model.kernel import Kernel, Routines, View
 from henad.models.parts.teams import (
@@ -18,8 +16,10 @@ from henad.models.parts.teams import (
     NEWCOMER,
     PICK_ATTEMPTS,
     REPEATED,
+    corner,
     seat,
     starting_centre,
+    team_radius,
 )
 from henad.models.tuned.collaborations import (
     NOBODY,
@@ -31,6 +31,7 @@ from henad.models.tuned.collaborations import (
     new_graph,
     remove_member,
     set_kind,
+    sort_scratch,
 )
 
 COUNT, WIDTH, HEIGHT, TEAM_SIZE, MAX_DOWNTIME, INCUMBENT_CHANCE, COLLABORATOR_CHANCE = range(7)
@@ -44,12 +45,16 @@ def init(state: Record, seed: np.uint64, seeded: int) -> None:
     clear_graph(graph)
     for _ in range(count):
         join_queue(state, add_member(graph, int64(0)))
+    for places in range(1, LARGEST_TEAM + 1):
+        for place in range(places):
+            state.corners[places, place, 0], state.corners[places, place, 1] = corner(place, places)
+    radius = team_radius(count, width, height)
     for first in range(0, count, size):
         stop = min(first + size, count)
         centre = starting_centre(first // size, (count + size - 1) // size, width, height)
         for slot in range(first, stop):
             member = graph.members[slot]
-            member.x, member.y = seat(centre, slot - first, stop - first, count, width, height)
+            member.x, member.y = seat(centre, radius, corner(slot - first, stop - first), width, height)
             for later in range(slot + 1, stop):
                 add_link(graph, slot, later, int64(INCUMBENTS))
 
@@ -120,17 +125,15 @@ def choose(state: Record, options: np.ndarray, count: int) -> int:
 @inlined
 def pick_collaborator(state: Record, picked: int, now: int) -> int:
     graph, count = state.graph, int64(0)
-    if len(state.candidates) < graph.living:
-        resize(state, "candidates", len(graph.slots))
     state.picks += 1
     for place in range(picked):
         member = graph.members[state.team[place]]
         for entry in range(member.row, member.row + member.degree):
             other = graph.members[graph.entries[entry].neighbour]
             if other.last_active != now and other.listed_for != state.picks:
-                other.listed_for, state.candidates[count] = state.picks, graph.entries[entry].neighbour
+                other.listed_for, graph.scratch[count] = state.picks, graph.entries[entry].neighbour
                 count += 1
-    return choose(state, state.candidates, count)
+    return choose(state, graph.scratch, count)
 
 
 @inlined
@@ -140,19 +143,17 @@ def pick_anyone(state: Record, now: int) -> int:
         slot = choose(state, graph.slots, graph.living)
         if graph.members[slot].last_active != now:
             return slot
-    if len(state.candidates) < graph.living:
-        resize(state, "candidates", len(graph.slots))
     for place in range(graph.living):
         if graph.members[graph.slots[place]].last_active != now:
-            state.candidates[count] = graph.slots[place]
+            graph.scratch[count] = graph.slots[place]
             count += 1
-    return choose(state, state.candidates, count)
+    return choose(state, graph.scratch, count)
 
 
 @inlined
 def seat_newcomers(state: Record, size: int, now: int) -> None:
     members, width, height = state.graph.members, float32(state.values[WIDTH]), float32(state.values[HEIGHT])
-    centre = HALF * width, HALF * height
+    centre, radius = (HALF * width, HALF * height), team_radius(state.graph.living, width, height)
     for place in range(size - 1, -1, -1):
         member = members[state.team[place]]
         if member.born != now:
@@ -160,7 +161,8 @@ def seat_newcomers(state: Record, size: int, now: int) -> None:
     for place in range(size):
         member = members[state.team[place]]
         if member.born == now:
-            member.x, member.y = seat(centre, place, size, state.graph.living, width, height)
+            direction = state.corners[size, place, 0], state.corners[size, place, 1]
+            member.x, member.y = seat(centre, radius, direction, width, height)
 
 
 @inlined
@@ -176,15 +178,16 @@ def link_team(graph: Record, team: np.ndarray, size: int, now: int) -> None:
                 set_kind(graph, link, REPEATED)
 
 
-@helper
+@inlined
 def retire_idle(state: Record, now: int) -> None:
-    members, leaving = state.graph.members, []
-    while now - max(members[state.idlest].last_active, 1) > state.values[MAX_DOWNTIME]:
-        leaving.append(state.idlest)
+    graph, count = state.graph, int64(0)
+    while now - max(graph.members[state.idlest].last_active, 1) > state.values[MAX_DOWNTIME]:
+        graph.scratch[count] = state.idlest
         leave_queue(state, state.idlest)
-    heapq.heapify(leaving)
-    while leaving:
-        remove_member(state.graph, heapq.heappop(leaving))
+        count += 1
+    sort_scratch(graph, int64(0), count)
+    for place in range(count):
+        remove_member(graph, graph.scratch[place], count)
 
 
 def work(state: Record, tick: int, stage: int, first: int, stop: int) -> None:
@@ -216,7 +219,7 @@ class TeamAssemblyKernel(Kernel):
             stream=uint64(0),
             graph=new_graph(),
             team=np.zeros(LARGEST_TEAM, int64),
-            candidates=Growable(int32),
+            corners=np.zeros((LARGEST_TEAM + 1, LARGEST_TEAM, 2), float32),
             **dict.fromkeys(("idlest", "busiest", "picks"), 0),
         )
 
