@@ -1,7 +1,6 @@
 # What the jobs need under --software-deployment-method conda. henad.post-deploy.sh adds henad itself.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python =3.11
   - pip

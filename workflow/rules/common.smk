@@ -24,9 +24,11 @@ if Path("config/config.yaml").exists():
 
 validate(config, "../schemas/config.schema.yaml")
 
+# As a module, the workflow may have a prefix. Snakemake adds it to a path only once.
+prefixed = workflow.modifier.modify_path
+
 try:
-    # As a module, the workflow may have a prefix.
-    studies = Studies(config, Path(workflow.modifier.modify_path("work")).parent)
+    studies = Studies(config, Path(prefixed("work")).parent)
     if workflow.is_main_process:
         studies.choose()
         logger.addHandler(studies.failures)
@@ -62,7 +64,7 @@ os.environ.update(HENAD_PACKAGE=str(Path(henad.__file__).parent))
 def results_of(name):
     """The inputs for a rule that reads a study's results. With the marker among them, they are never stale."""
     marker = studies.current(name).marker.name
-    return [f"results/{name}/{file}" for file in (*layout.DECLARED, marker)]
+    return [prefixed(f"results/{name}/{file}") for file in (*layout.DECLARED, marker)]
 
 
 def all_results(wildcards):

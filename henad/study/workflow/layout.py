@@ -138,6 +138,10 @@ class Folder:
     def is_computed(self) -> bool:
         return (self.path / ("searched" if self.version.is_search else "merged")).exists()
 
+    @property
+    def is_on_show(self) -> bool:
+        return self.marker.exists() and all((self.study.results / name).exists() for name in DECLARED)
+
     def result_directories(self) -> Iterator[Path]:
         yield self.tables
         yield from sorted(self.shards.glob("*"))

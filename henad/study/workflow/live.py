@@ -37,7 +37,7 @@ class LiveStudy:
             # Without its blocks, a plan has no Sobol points to draw.
             bare = spec if spec.search else msgspec.structs.replace(spec, block=[])
             plan = Plan(bare, self.model.schema(), self.model.digest())
-            self.size = self._size(plan)
+            self.size = self._size(plan, self._check_blocks(plan))
         self.fingerprint = hex_text(plan.fingerprint)
         settings = msgspec.structs.replace(self.spec, models=[], execution=Execution()).to_dict()
         identity = msgspec.json.encode([self.fingerprint, settings], order="sorted")
@@ -48,14 +48,22 @@ class LiveStudy:
         jobs = str(shards) if search is None else PSE if search.algorithm == "pse" else SEARCH
         return Version(self.key, jobs, self.model.backend == "gpu", repeat)
 
-    def _size(self, plan: Plan) -> Size:
-        fixed, configs = list(self.spec.set), 0
-        factors: list[Varied] = list(plan.search.space) if plan.search else []
+    def _check_blocks(self, plan: Plan) -> int:
+        """Returns their configs. A design table gets one spelling, however it was saved."""
+        configs = 0
         for number, block in enumerate(self.spec.block):
             with about(f"block {number}"):
-                configs += check_block(block, Context(plan.targets, fixed, 0)).count
+                design = check_block(block, Context(plan.targets, list(self.spec.set), 0))
+            configs += design.count
+            if block.table_text is not None:
+                block.table_text = design.table_text()
+        return configs
+
+    def _size(self, plan: Plan, configs: int) -> Size:
+        factors: list[Varied] = list(plan.search.space) if plan.search else []
+        for block in self.spec.block:
             if block.table_text is None:
-                factors += check_factors(block.factors, plan.targets, fixed, sampled=block.samples is not None)
+                factors += check_factors(block.factors, plan.targets, (), sampled=block.samples is not None)
             else:
                 factors += read_design_table(block.table_text, plan.targets)
         base = plan.base_configs(1)

@@ -3,7 +3,6 @@
 import json
 import logging
 import re
-import textwrap
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -42,31 +41,33 @@ class Failures(logging.Handler):
 
     def messages(self, study: Study) -> list[str]:
         """One for each cause. A job that a retry finished is left out."""
-        logs_by_cause: dict[str, list[Path]] = defaultdict(list)
-        for name, job in self._jobs.items():
-            log = Path(name)
-            if log.is_relative_to(study.logs) and not Path(job["output"][0]).exists():
-                logs_by_cause[_cause(log, job.get("rule_msg") or "")].append(
-                    log if log.exists() else Path(job["log"][-1])
-                )
-        return [_message(study, cause, logs) for cause, logs in logs_by_cause.items()]
+        jobs_by_cause: dict[str, dict[str, Path | None]] = defaultdict(dict)
+        for name, job in sorted(self._jobs.items(), key=lambda item: (len(item[0]), item[0])):
+            if Path(name).is_relative_to(study.logs) and not Path(job["output"][0]).exists():
+                # A job that never got to its command has only Slurm's log.
+                log = next((path for path in map(Path, job["log"]) if path.is_file() and path.stat().st_size), None)
+                jobs_by_cause[_cause(log, job.get("rule_msg") or "")][Path(name).stem.replace("-", " ")] = log
+        return [_message(study, cause, logs) for cause, logs in jobs_by_cause.items()]
 
 
-def _message(study: Study, cause: str, logs: list[Path]) -> str:
-    logs.sort(key=lambda log: (len(log.name), log.name))
-    jobs = ", ".join(log.stem.replace("-", " ") for log in logs[:_MOST_NAMED_JOBS])
+def _message(study: Study, cause: str, logs: dict[str, Path | None]) -> str:
+    jobs = ", ".join(list(logs)[:_MOST_NAMED_JOBS])
     more = f" and {len(logs) - _MOST_NAMED_JOBS} more" if len(logs) > _MOST_NAMED_JOBS else ""
-    if "software rasteriser" in cause:
-        cause += "\nTo run on it all the same, add --config allow_software_gpu=true"
-    details = textwrap.indent(f"{cause}\nLog: {logs[0]}", "  ")
-    return f"{study.name}: {jobs}{more} failed. Finished runs are kept.\n{details}"
+    lines = cause.splitlines()[:_MOST_CAUSE_LINES]
+    if "a GPU is required" in cause:
+        lines.append("To run on it all the same, add --config allow_software_gpu=true")
+    if log := next(filter(None, logs.values()), None):
+        lines.append(f"Log: {log}")
+    return "\n  ".join([f"{study.name}: {jobs}{more} failed. Finished runs are kept.", *lines])
 
 
-def _cause(log: Path, executors_message: str) -> str:
-    text = log.read_text("utf-8", "replace").strip() if log.is_file() else ""
+def _cause(log: Path | None, executors_message: str) -> str:
+    text = log.read_text("utf-8", "replace").strip() if log else ""
     if errors := list(re.finditer("^Error: ", text, re.MULTILINE)):
-        return "\n".join(text[errors[-1].end() :].splitlines()[:_MOST_CAUSE_LINES])
+        return text[errors[-1].end() :]
     state = re.search(r"SLURM status is: '(\w+)", executors_message)
     if state and state[1] != "FAILED":
         return f"Slurm ended the job as {state[1]}"
-    return f"the job ended after: {text.splitlines()[-1].strip()}" if text else "the job ended without a word"
+    if text:
+        return f"the job ended after: {text.splitlines()[-1].strip()}"
+    return executors_message.strip() or "the job ended without a message"

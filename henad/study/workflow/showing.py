@@ -10,15 +10,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from henad.errors import HenadError
-from henad.store.files import DESIGN, MANIFEST, MODEL_FOLDER, RESULT_NAMES, replacing
+from henad.store.files import DESIGN, MANIFEST, MODEL_FOLDER, RESULT_NAMES, RUNS, SERIES, replacing
 from henad.store.lock import LOCK, DirectoryBusy, require_idle
 from henad.study.workflow.layout import KEPT_PREFIX, MARKER_PREFIX, REPORT, Folder, Study
 
 _OUR_NAMES = (*RESULT_NAMES, DESIGN, MODEL_FOLDER, REPORT)
 
 
-def withdraw(study: Study, incoming: Iterable[str] = ()) -> Path | None:
-    """Take everything of ours off show, and what is named like it or like `incoming`. Returns where that is now.
+def withdraw(study: Study, incoming: Folder | None = None) -> Path | None:
+    """Take everything of ours off show, and what is named like it. Returns where that is now.
 
     Every version's progress markers go too, so that one which is taken up again first gathers the runs of the others.
     """
@@ -26,18 +26,24 @@ def withdraw(study: Study, incoming: Iterable[str] = ()) -> Path | None:
     shown = study.shown()
     listed = shown.marker.read_text("utf-8").splitlines() if shown else []
     there = {path.name for path in study.results.glob("*")}
-    names = sorted(there.intersection({*_OUR_NAMES, *listed, *incoming}))
-    held = shown.tables if shown and is_copy_of(shown, names) else None
+    names = there.intersection({*_OUR_NAMES, *listed, *(incoming.showable() if incoming else ())})
+    # Snakemake has deleted the marker of a version that is claimed a second time.
+    holder = shown or incoming
+    # Runs that no version holds can be reused only if their directory stays whole.
+    has_runs = holder and is_copy_of(holder, names & {RUNS, SERIES, MANIFEST})
+    copies = {name for name in names if holder and has_runs and is_copy_of(holder, [name])}
     for marker in study.results.glob(f"{MARKER_PREFIX}*"):
         marker.unlink()
     for folder in study.folders():
         remove(folder.done)
-    if not names:
-        return None
-    if held:
-        for name in names:
-            remove(study.results / name)
-        return held
+    for name in copies:
+        remove(study.results / name)
+    if names - copies:
+        return _keep(study, names - copies)
+    return holder.tables if holder and names else None
+
+
+def _keep(study: Study, names: Iterable[str]) -> Path:
     study.work.mkdir(parents=True, exist_ok=True)
     kept = Path(tempfile.mkdtemp(prefix=f"{KEPT_PREFIX}{datetime.datetime.now():%Y%m%d-%H%M%S}-", dir=study.work))
     shutil.copymode(study.work, kept)
@@ -63,10 +69,9 @@ def claim(folder: Folder, spec: Path) -> Path | None:
         raise HenadError(f"'{spec}' or its model was edited while the study ran. {kept}. Run the workflow again")
     if read_manifest(folder.tables).plan.results_fingerprint != live.fingerprint:
         raise HenadError(f"'{folder.path}' was computed by another version of henad or of the model. Delete it")
-    names = sorted(folder.showable())
-    old = withdraw(folder.study, names)
+    old = withdraw(folder.study, folder)
     folder.study.results.mkdir(parents=True, exist_ok=True)
-    folder.marker.write_text("".join(f"{name}\n" for name in names), "utf-8")
+    folder.marker.write_text("".join(f"{name}\n" for name in sorted(folder.showable())), "utf-8")
     # The tables now hold every run of this key.
     remove(folder.shards)
     for other in folder.study.folders():

@@ -18,7 +18,8 @@ _AGENT_SECONDS, _AGENT_BYTES = 3e-7, 400
 _LEAST_TICK_SECONDS, _PYTHON_TICK_SECONDS, _GPU_SPEED_UP = 1e-5, 2e-3, 30
 _PROCESS_MB, _WORKER_MB = 1000, 400
 # A job may have to compile, and may land on a slower node.
-_START_MINUTES, _TIME_MARGIN, _MOST_MINUTES = 10, 3, 24 * 60
+_START_MINUTES, _TIME_MARGIN = 10, 3
+_LEAST_GUESSED_MINUTES, _MOST_GUESSED_MINUTES = 30, 12 * 60
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ class Size:
         return _START_MINUTES + math.ceil(_TIME_MARGIN * self.job_seconds(shards, threads) / 60)
 
     def guessed_runtime(self, shards: int, threads: int) -> int:
-        """A guess can be far too high, and no partition would take the job."""
-        return min(self.runtime(shards, threads), _MOST_MINUTES)
+        """A guess can be far off either way, and no partition would take a job of weeks."""
+        return min(max(self.runtime(shards, threads), _LEAST_GUESSED_MINUTES), _MOST_GUESSED_MINUTES)
 
     def mem_mb(self, threads: int) -> int:
         return 100 * math.ceil((_PROCESS_MB + self.lanes(threads) * self.run_mb) / 100)

@@ -3,7 +3,9 @@
 import contextlib
 import copy
 import dataclasses
+import itertools
 import json
+import logging
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from henad.store.reuse import Offer
     from henad.study.workflow.live import LiveStudy
 
+log = logging.getLogger("henad")
+
 
 def freeze(folder: Folder, spec_file: Path) -> Path | None:
     """Copy all that the jobs read, so that no later edit reaches them. Returns where the old results are."""
@@ -32,7 +36,10 @@ def freeze(folder: Folder, spec_file: Path) -> Path | None:
 
     live = LiveStudy(spec_file)
     if live.key != folder.version.key:
-        raise HenadError(f"'{spec_file}' or its model was edited as the workflow started. Run the workflow again")
+        raise HenadError(
+            f"'{spec_file}' or its model was edited as the workflow started. Run the workflow again\n"
+            "If nobody edited it, the model holds a value that differs from one process to the next, such as the time"
+        )
     spec, files = _planned(folder, live), {}
     for number, block in enumerate(spec.block):
         if block.table_text is not None:
@@ -111,10 +118,12 @@ def seed(folder: Folder) -> "list[Offer]":
 
 def wait_until_idle(directory: Path) -> None:
     """The job of a controller that died may still be writing. Its successor would only use up its retries."""
-    while True:
+    for attempt in itertools.count():
         try:
             return require_idle(directory)
-        except DirectoryBusy:
+        except DirectoryBusy as busy:
+            if not attempt:
+                log.warning("%s; waiting for it to end", busy)
             time.sleep(1)
 
 

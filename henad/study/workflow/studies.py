@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from henad.errors import HenadError
 from henad.study.workflow import messages
-from henad.study.workflow.layout import DECLARED, Folder, Study, Version
+from henad.study.workflow.layout import Folder, Study, Version
 from henad.study.workflow.settings import Settings, Site, settings_of
 from henad.study.workflow.sizing import Size, coprime
 from henad.text import counted
@@ -116,7 +116,7 @@ class Studies:
 
     def _plan(self, folder: Folder, size: Size) -> list[str]:
         study, version = folder.study, folder.version
-        if _is_on_show(folder):
+        if folder.is_on_show:
             return []
         jobs = "one search job" if version.is_search else counted(version.shards, "shard")
         lines = [f"{study.name}: {counted(size.runs, 'run')} in {jobs}, in {folder.path}"]
@@ -132,7 +132,7 @@ class Studies:
     def outcomes(self) -> list[str]:
         """The last words: each finished study's counts and report, then each failure."""
         folders = self._chosen.values()
-        finished = [messages.outcome(folder.study) for folder in folders if _is_on_show(folder)]
+        finished = [messages.outcome(folder.study) for folder in folders if folder.is_on_show]
         return [*finished, *(message for folder in folders for message in self.failures.messages(folder.study))]
 
 
@@ -145,7 +145,3 @@ def grown(amount: int, attempt: int, most: int | None) -> int:
 def _record(folder: Folder) -> dict[str, Any]:
     record: dict[str, Any] = json.loads(folder.record.read_bytes())
     return record
-
-
-def _is_on_show(folder: Folder) -> bool:
-    return folder.marker.exists() and all((folder.study.results / name).exists() for name in DECLARED)

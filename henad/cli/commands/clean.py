@@ -1,0 +1,37 @@
+"""`henad clean`."""
+
+from pathlib import Path
+
+import click
+
+from henad.cli.output import size
+from henad.text import counted
+
+
+@click.command("clean")
+@click.argument("root", metavar="[DIR]", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--study", "names", metavar="NAME", multiple=True, help="Only this study. Repeatable.")
+@click.option("--remove", is_flag=True, help="Delete what is listed. Its runs can then no longer be reused.")
+def command(root: Path, names: tuple[str, ...], remove: bool) -> None:
+    """List the versions in work/ that the results on show have superseded.
+
+    DIR is where the workflow runs. The version on show always stays, and so does all of a study that is unfinished.
+    """
+    from henad.study.workflow.cleaning import require_no_workflow, studies_in, superseded
+
+    if remove:
+        require_no_workflow(root)
+    sizes = []
+    for study in studies_in(root, names):
+        if not ((shown := study.shown()) and shown.is_on_show):
+            click.echo(f"{study.name}: no version is on show, so all are kept")
+        for old in superseded(study):
+            sizes.append(old.bytes)
+            click.echo(f"{old.path}: {size(sizes[-1])}, {old.description}")
+            if remove:
+                old.remove()
+    total = f"{counted(len(sizes), 'folder')}, {size(sum(sizes))}"
+    if not sizes:
+        click.echo("nothing is superseded")
+    else:
+        click.echo(f"removed {total}" if remove else f"superseded: {total}. Add --remove to delete that")

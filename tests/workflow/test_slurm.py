@@ -1,0 +1,152 @@
+"""The workflow with its Slurm profile, on a real Slurm."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.workflow.cluster import Cluster, why_unavailable
+from tests.workflow.project import ROOT, WALK_MODEL, search, sir, tables
+
+pytestmark = pytest.mark.slurm
+
+PROFILE = ("--profile", ROOT / "workflow" / "profiles" / "slurm", "--slurm-init-seconds-before-status-checks", "1")
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    if reason := why_unavailable():
+        (pytest.fail if os.environ.get("HENAD_REQUIRE_SLURM") == "1" else pytest.skip)(reason)
+    # A socket's path has to be short.
+    with tempfile.TemporaryDirectory(prefix="henad-slurm-") as folder:
+        cluster = Cluster(Path(folder))
+        try:
+            cluster.start()
+            yield cluster
+        finally:
+            cluster.stop()
+
+
+@pytest.fixture
+def cluster(slurm, project):
+    project.environment = {name: value for name, value in project.environment.items() if "SLURM" not in name}
+    project.environment |= slurm.variables
+    configure(project)
+    yield slurm
+    project.close()
+    slurm.ask("scontrol", "update", "PartitionName=cpu", "State=UP")
+    slurm.cancel_all()
+
+
+def configure(project, **config):
+    (project.folder / "config").mkdir(exist_ok=True)
+    config["slurm"] = {"partition": "cpu", "gpu_partition": "gpu"}
+    (project.folder / "config" / "config.yaml").write_text(yaml.safe_dump(config))
+
+
+def submit(project, **config):
+    return project.start(*PROFILE, cores=None, **config)
+
+
+def jobs_of(cluster, project, rule=""):
+    return [
+        job
+        for job in cluster.jobs()
+        if job["WorkDir"].startswith(str(project.folder.parent)) and job["Comment"].startswith(f"rule_{rule}")
+    ]
+
+
+def test_cpu_and_gpu_studies_get_their_partitions_cpus_and_gpus(cluster, project):
+    specs = {project.NAME: sir(), "cards": sir(model="gpu_sir"), "seek": search(evaluations=4, model="gpu_sir")}
+    for name, text in specs.items():
+        (project.folder / f"{name}.toml").write_text(text)
+    studies = [
+        {"spec": project.spec.name, "shards": 2, "threads": 8, "mem_mb": 700, "runtime": 25},
+        {"spec": "cards.toml", "shards": 2, "allow_software_gpu": True},
+        {"spec": "seek.toml", "allow_software_gpu": True},
+    ]
+    configure(project, studies=studies)
+    submit(project, spec=None, shards=None).end()
+
+    jobs = jobs_of(cluster, project)
+    assert {job["JobState"] for job in jobs} <= {"COMPLETED", "COMPLETING"}
+    got = [
+        (
+            job["Comment"].removeprefix("rule_").partition("_wildcards")[0],
+            job["Partition"],
+            job["NumCPUs"],
+            job.get("TresPerJob"),
+        )
+        for job in jobs
+    ]
+    assert sorted(got) == sorted(
+        [("shard", "cpu", "8", None)] * 2
+        + [(rule, "gpu", "2", "gres:gpu:1") for rule in ("gpu_shard", "gpu_shard", "gpu_search", "gpu_confirm")]
+        + [(rule, "cpu", "1", None) for rule in ["seed", "merge"] * 2 + ["summarize", "render"] * 3]
+    )
+    shards = jobs_of(cluster, project, "shard")
+    assert {(job["TimeLimit"], job["MinMemoryNode"]) for job in shards} == {("00:25:00", "700M")}
+    for name in specs:
+        assert tables(project.folder / "results" / name) == tables(project.fresh(project.folder / f"{name}.toml"))
+
+
+def test_after_a_cancelled_shard_and_a_dead_controller_no_finished_run_is_repeated(cluster, project):
+    project.add_walk(replicates=1, levels=(0.2, 0.8))
+    (project.control / "hold").touch()
+    resources = {"shards": 1, "threads": 1, "runtime": 30, "mem_mb": 600}
+    running = submit(project, **resources)
+    running.wait_for(lambda: project.stored_runs() == 1 and project.held() == 1, "the shard is half done")
+    cluster.ask("scancel", jobs_of(cluster, project, "shard")[0]["JobId"])
+    running.wait_for(lambda: project.held() == 2, "the retry has resumed")
+    asked = [(job["JobState"], job["TimeLimit"], job["MinMemoryNode"]) for job in jobs_of(cluster, project, "shard")]
+    assert asked == [("CANCELLED", "00:30:00", "600M"), ("RUNNING", "01:00:00", "1200M")]
+
+    running.kill()
+    project.run("--unlock", **resources)
+    running = submit(project, **resources)
+    # The dead controller's job is still writing, and its successor has to wait for it.
+    running.wait_for(
+        lambda: any("waiting" in log.read_text() for log in project.folder.glob("logs/*/*/shard-0.log")),
+        "the successor is waiting",
+    )
+    (project.control / "hold").unlink()
+    running.end()
+    assert len(jobs_of(cluster, project, "shard")) == 3
+    assert [run.split()[0] for run in project.journal()] == ["0.2", "0.8"]
+    assert tables(project.results) == tables(project.fresh())
+
+
+def test_a_model_edited_while_jobs_are_queued_is_not_shown(cluster, project):
+    project.add_walk()
+    original = tables(project.fresh())
+    cluster.ask("scontrol", "update", "PartitionName=cpu", "State=DOWN")
+    running = submit(project, shards=1, threads=1)
+    running.wait_for(lambda: jobs_of(cluster, project), "a job is queued")
+    (project.folder / "walk.py").write_text(WALK_MODEL.replace("self.position +=", "self.position -="))
+    cluster.ask("scontrol", "update", "PartitionName=cpu", "State=UP")
+    assert "was edited while the study ran" in running.end(status=1).text
+    assert [tables(kept) for kept in project.work.glob("*/tables")] == [original]
+    assert not list(project.results.glob("*"))
+
+    project.journal()
+    project.run(shards=1)
+    assert len(project.journal()) == 4
+    assert tables(project.results) == tables(project.fresh()) != original
+
+
+def test_a_node_that_cannot_see_the_model_ends_in_one_message(cluster, project):
+    project.add_walk()
+    project.run("--until", "seed")
+    (version,) = project.work.iterdir()
+    project.run((version / "done" / "0").relative_to(project.folder))
+    (version / "spec" / "model" / "walk.py").unlink()
+
+    ran = submit(project).end(status=1)
+    assert [job["JobState"] for job in jobs_of(cluster, project)] == ["FAILED"] * 3
+    name, cause, log = ran.text.strip().splitlines()[-3:]
+    assert name.startswith(f"{project.NAME}: shard 1 failed")
+    assert f"cannot read the model file '{version}/spec/model/walk.py'" in cause
+    assert log == f"  Log: logs/{project.NAME}/{version.name}/shard-1.log"
+    assert project.stored_runs() == 2

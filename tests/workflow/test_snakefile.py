@@ -1,0 +1,130 @@
+"""The workflow's config, its rules' resources, and Snakemake's conventions."""
+
+import re
+import subprocess
+import sys
+import tomllib
+import zipfile
+
+import pytest
+import yaml
+
+from tests.workflow.project import ROOT, SOBOL, rows, search, sir
+
+
+def configure(project, **config):
+    (project.folder / "config").mkdir(exist_ok=True)
+    (project.folder / "config" / "config.yaml").write_text(yaml.safe_dump(config))
+
+
+def jobs_in(dry_run):
+    """Each job's rule, and the text that describes it."""
+    return [(match[1], match[0]) for match in re.finditer(r"rule (\w+):\n.*?(?=\n\[|\nJob stats)", dry_run.text, re.S)]
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"studies": [{"spec": "a.toml", "shard": 3}]}, "'shard' was unexpected"),
+        ({"studies": [{"spec": "a.toml"}, {"spec": "old/a.toml"}]}, "would share results/a"),
+        ({"spec": "a.toml"}, "unknown key 'replicate'"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_written(project, config, message):
+    (project.folder / "a.toml").write_text(sir().replace("replicates", "replicate"))
+    configure(project, **config)
+    ran = project.run(spec=None, shards=None, status=1)
+    assert message in ran.text
+    assert "Traceback" not in ran.text
+    assert {path.name for path in project.folder.iterdir()} <= {"a.toml", "config", ".snakemake"}
+
+
+def test_a_dry_run_writes_nothing_and_loads_no_heavy_library(project):
+    project.spec.write_text(SOBOL)
+    project.environment["PYTHONPROFILEIMPORTTIME"] = "1"
+    ran = project.run("--dry-run")
+    assert "24 runs in 2 shards" in ran.text
+    imported = set(re.findall(r"^import time:.*\| +(\w+)$", ran.text, re.M))
+    assert "numpy" in imported
+    assert not imported & {"numba", "wgpu", "SALib"}
+    assert {path.name for path in project.folder.iterdir()} == {project.spec.name, ".snakemake"}
+
+
+def test_only_jobs_that_step_a_gpu_model_ask_for_a_gpu(project):
+    specs = {"gpu_named": sir(), "sweep": sir(model="gpu_sir"), "search": search(model="gpu_sir")}
+    for name, text in specs.items():
+        (project.folder / f"{name}.toml").write_text(text)
+    slurm = {"account": 1234, "partition": "batch", "gpu_partition": "cards"}
+    configure(project, studies=[{"spec": f"{name}.toml"} for name in specs], slurm=slurm)
+    profile = ROOT / "workflow" / "profiles" / "slurm"
+    jobs = jobs_in(project.run("-np", "--profile", profile, cores=None, spec=None, shards=None))
+    on_gpu = {"gpu_shard", "gpu_search", "gpu_confirm"}
+    assert {rule for rule, _ in jobs} >= {*on_gpu, "shard", "seed", "merge", "render"}
+    for rule, text in jobs:
+        assert [word in text for word in ("gpu=1", "=cards", "--require-gpu")] == [rule in on_gpu] * 3, text
+        assert (
+            ("slurm_account=1234" in text)
+            == ("slurm_partition" in text)
+            == (rule not in ("freeze", "claim", "show", "default"))
+        )
+        assert "gpu_turns=1" not in text
+
+
+def test_local_gpu_shards_take_turns_and_fail_in_one_message_without_a_card(project):
+    project.spec.write_text(sir(model="gpu_sir"))
+    project.environment["CUDA_VISIBLE_DEVICES"] = ""
+    ran = project.run("--keep-going", status=1, threads=1)
+    assert re.findall(r"(localrule|Error in rule) gpu_shard:", ran.text)[:4] == ["localrule", "Error in rule"] * 2
+    message = ran.text.partition(f"{project.NAME}: shard 0, shard 1 failed")[2]
+    assert "grants no card" in message or "no GPU adapter" in message
+    assert (project.folder / ran.last_line.partition("Log: ")[2]).is_file()
+
+
+def test_as_a_module_with_a_prefix_it_feeds_another_rule(project):
+    project.spec.write_text(sir())
+    project.snakefile = project.folder / "Snakefile"
+    project.snakefile.write_text("""
+from henad.study.workflow import SNAKEFILE
+
+module sims:
+    snakefile: SNAKEFILE
+    config: {"spec": config["spec"], "name": "a"}
+    prefix: "sims"
+
+use rule * from sims as sims_*
+
+rule count:
+    default_target: True
+    input: sims.results_of("a")
+    output: "count.txt"
+    shell: "wc -l < {input[0]} > {output}"
+""")
+    project.run()
+    assert int((project.folder / "count.txt").read_text()) == 16
+    assert (project.folder / "sims" / "results" / "a" / "report.html").exists()
+    assert not project.results.parent.exists()
+    assert project.run("sims_all").jobs == []
+
+
+def test_snakemakes_own_report_holds_ours(finished):
+    finished.run("--report", "report.zip")
+    with zipfile.ZipFile(finished.folder / "report.zip") as archive:
+        pages = [archive.read(name) for name in archive.namelist() if name.endswith("/report.html")]
+    assert (finished.results / "report.html").read_bytes() in pages
+
+
+def test_a_new_study_runs_as_it_is(project):
+    subprocess.run([sys.executable, "-m", "henad", "init", project.folder], check=True)
+    project.snakefile = project.folder / "Snakefile"
+    assert "120 runs, 120 ok" in project.run(spec=None, shards=None).last_line
+    reached = {
+        (row["interest"], row["boredom"]): float(row["Unaware:final:mean"])
+        for row in rows(project.folder / "results" / "rumour" / "summary.csv")
+    }
+    assert reached["1", "0.2"] < reached["0.2", "0.8"]
+
+
+def test_the_conda_environment_has_the_packages_dependencies():
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    listed = yaml.safe_load((ROOT / "envs" / "henad.yaml").read_text())["dependencies"][-1]["pip"]
+    assert listed == [requirement for requirement in needed if not requirement.startswith("snakemake")]

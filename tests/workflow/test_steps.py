@@ -1,0 +1,222 @@
+"""The workflow's steps and the commands around it, without Snakemake."""
+
+import math
+import re
+import shutil
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from henad.cli import run
+from henad.cli.exit import exit_status
+from henad.cli.subcommands import henad
+from henad.errors import HenadError
+from henad.plan.spec import Spec
+from henad.store.lock import locked
+from henad.study.workflow import showing, steps
+from henad.study.workflow.layout import Study, Version
+from henad.study.workflow.live import LiveStudy
+from henad.study.workflow.sizing import Size
+from henad.study.workflow.studies import Studies, grown
+from tests.workflow.project import SOBOL, search, sir, walk
+
+
+def choose(project, **config):
+    studies = Studies({"spec": str(project.spec), **config}, project.folder)
+    studies.choose()
+    return studies, studies.current(project.NAME)
+
+
+def frozen(project, text, **config):
+    project.spec.write_text(text)
+    _, folder = choose(project, **config)
+    steps.freeze(folder, project.spec)
+    return folder
+
+
+def run_shard(folder, index):
+    shard, out = f"{index}/{folder.version.shards}", folder.shards / str(index)
+    assert run(arguments=[f"--spec={folder.spec}", f"--shard={shard}", f"--out={out}", "--threads=1"]) == 0
+
+
+@pytest.fixture
+def command(capsys):
+    def call(*arguments, status=0):
+        capsys.readouterr()
+        assert exit_status(henad, [str(argument) for argument in arguments], "henad") == status
+        return "".join(capsys.readouterr())
+
+    return call
+
+
+@given(st.integers(1, 10**4), st.integers(1, 10**4), st.floats(1e-6, 1e5), st.integers(1, 128), st.booleans())
+def test_a_chosen_shard_count_shares_no_factor_with_the_replicates(configs, replicates, seconds, threads, gpu):
+    size = Size(configs * replicates, replicates, seconds, 1, gpu)
+    shards = size.shards(threads)
+    assert 1 <= shards <= size.runs
+    assert math.gcd(shards, replicates) == 1
+    assert size.runtime(shards, threads) * 60 * shards * threads > size.runs * seconds
+
+
+@given(
+    st.builds(Version, st.just("0a9f"), st.sampled_from(["1", "70", "search", "pse"]), st.booleans(), st.integers(0))
+)
+def test_an_id_tells_its_version(version):
+    assert Version.parse(str(version)) == version
+
+
+def test_retries_ask_for_more_up_to_the_sites_limit():
+    assert [grown(30, attempt, 100) for attempt in (1, 2, 3)] == [30, 60, 100]
+
+
+def test_the_defaults_follow_the_largest_config(project):
+    project.spec.write_text(sir(replicates=600))
+    small, small_folder = choose(project)
+    sizes = '[[block]]\nfactors = [{ param = "grid_width", values = [8, 4096] }]\n'
+    project.spec.write_text(sir(replicates=600).replace("grid_width = 16", "").replace("= 16", "= 4096") + sizes)
+    large, large_folder = choose(project)
+    assert small_folder.version.shards == 1 < large_folder.version.shards
+    assert large.mem_mb(large_folder, 4, 1) > small.mem_mb(small_folder, 4, 1) + 4 * 4096**2 / 1e6
+
+
+def test_the_key_follows_a_design_table_and_not_its_line_endings(project):
+    project.spec.write_text('model = "sir"\n[[block]]\ndesign = "table"\nfile = "design.csv"\n')
+
+    def key(table):
+        (project.folder / "design.csv").write_bytes(table)
+        return LiveStudy(project.spec).key
+
+    assert key(b"infection_rate\n0.1\n") == key(b"infection_rate\r\n0.1\r\n") != key(b"infection_rate\n0.2\n")
+
+
+def test_execution_settings_are_live_until_the_spec_breaks(project):
+    folder = frozen(project, f"{sir()}[execution]\nconcurrent = 3\n")
+    assert Spec.from_file(folder.spec).execution.concurrent == "auto"
+    in_a_job = Studies({"spec": str(project.spec)}, project.folder)
+    project.spec.write_text(f"{sir()}[execution]\nmemory = 1000\n")
+    assert in_a_job.execution_flags(folder) == ["--memory=1000"]
+    project.spec.unlink()
+    assert in_a_job.execution_flags(folder) == ["--concurrent=3"]
+    assert in_a_job.threads(folder, None) == 4
+
+
+def test_an_edit_before_the_freeze_fails_it_and_leaves_the_old_results(finished):
+    finished.spec.write_text(sir(replicates=6))
+    _, folder = choose(finished)
+    finished.spec.write_text(sir(replicates=7))
+    with pytest.raises(HenadError, match="Run the workflow again"):
+        steps.freeze(folder, finished.spec)
+    assert not folder.path.exists()
+    assert folder.study.shown().is_on_show
+
+
+def test_sobol_points_are_drawn_once_for_all_versions(project, monkeypatch):
+    first = frozen(project, SOBOL, shards=1)
+    run_shard(first, 0)
+    monkeypatch.setattr("SALib.sample.sobol.sample", None)
+    second = frozen(project, f"{SOBOL}[seeds]\nscheme = 'independent'\n")
+    assert first != second
+    points = [Spec.from_file(folder.spec).block[0].table_text for folder in (first, second)]
+    assert points[0] == points[1]
+    assert len(points[0].splitlines()) == 1 + 24
+
+
+def test_a_merge_that_lacks_runs_has_the_shards_run_again(project):
+    folder = frozen(project, sir(), shards=2)
+    for index in range(2):
+        run_shard(folder, index)
+    table = folder.shards / "1" / "runs.csv"
+    table.write_text("".join(table.read_text().splitlines(keepends=True)[:-2]))
+    with pytest.raises(HenadError, match="lack 2 runs"):
+        steps.merge_shards(folder)
+    assert not folder.done.exists()
+    assert not folder.tables.exists()
+    assert project.stored_runs() == 13
+
+
+def test_a_users_files_are_moved_aside_only_if_named_like_ours(project):
+    project.results.mkdir(parents=True)
+    for name in ("runs.csv", "manifest.json", "plot.R"):
+        (project.results / name).write_text("mine")
+    folder = frozen(project, sir())
+    assert [path.name for path in project.results.iterdir()] == ["plot.R"]
+    assert [path.read_text() for path in project.work.glob("kept-*/tables/*")] == ["mine", "mine"]
+    assert steps.seed(folder) == []
+
+
+@pytest.mark.parametrize("damage", ["the version's tables are deleted", "one file on show is edited"])
+def test_showing_a_deleted_file_again_never_costs_the_others(finished, damage):
+    shown = Study(finished.folder, finished.NAME).shown()
+    (finished.results / "report.html").unlink()
+    assert choose(finished)[1] == shown
+    if "deleted" in damage:
+        shutil.rmtree(shown.tables)
+    else:
+        (finished.results / "summary.csv").write_text("edited")
+    before = (finished.results / "summary.csv").read_text()
+    folder = frozen(finished, sir())
+    assert [path.read_text() for path in finished.work.glob("kept-*/tables/summary.csv")] == [before]
+    assert sum(offer.runs for offer in steps.seed(folder)) == 15
+
+
+def test_results_that_are_being_written_are_not_moved(finished):
+    study = Study(finished.folder, finished.NAME)
+    with locked(finished.results), pytest.raises(HenadError, match="another process"):
+        showing.withdraw(study)
+    assert study.shown().is_on_show
+
+
+def test_clean_lists_what_is_superseded_and_removes_it_on_request(finished, command):
+    current = Study(finished.folder, finished.NAME).shown()
+    old = frozen(finished, sir(replicates=2), shards=1)
+    run_shard(old, 0)
+    steps.merge_shards(old)
+    (old.path / "merged").touch()
+    assert "all are kept" in command("clean", finished.folder, "--remove")
+
+    finished.spec.write_text(sir())
+    showing.claim(current, finished.spec)
+    showing.show(current)
+    listed = command("clean", finished.folder)
+    assert re.search(f"{old.version}: .* 6 runs .*run.replicates is 2 there and 5 here", listed)
+    (finished.folder / ".snakemake" / "locks").mkdir(exist_ok=True)
+    (finished.folder / ".snakemake" / "locks" / "0.output.lock").touch()
+    assert "Snakemake is running" in command("clean", finished.folder, "--remove", status=1)
+    assert old.tables.exists()
+
+    shutil.rmtree(finished.folder / ".snakemake")
+    assert "removed 1 folder" in command("clean", finished.folder, "--remove")
+    assert list(finished.work.iterdir()) == [current.path]
+    assert current.is_on_show
+
+
+def test_init_overwrites_nothing(project, command):
+    (project.folder / "Snakefile").write_text("mine")
+    assert "already has Snakefile" in command("init", project.folder, status=1)
+    assert [path.read_text() for path in project.folder.iterdir()] == ["mine"]
+
+
+def test_an_estimate_is_an_entry_for_the_config(project, command):
+    project.spec.write_text(sir(replicates=210))
+    text = command("estimate", project.spec, "--seconds", 600, "--minutes", 1e-9)
+    (entry,) = yaml.safe_load(text)
+    assert entry["shards"] > 1
+    assert math.gcd(entry["shards"], 210) == 1
+    assert Studies({"studies": [entry]}, project.folder).settings(project.NAME).runtime == entry["runtime"]
+    fresh = project.fresh()
+    written = sum((fresh / name).stat().st_size for name in ("runs.csv", "series.csv"))
+    assert float(re.search(r"([\d.]+) KiB of tables", text)[1]) * 1024 == pytest.approx(written, rel=0.2)
+
+    project.spec.write_text(search())
+    assert "shards" not in yaml.safe_load(command("estimate", project.spec, "--seconds", 600))[0]
+
+
+def test_an_estimate_extrapolates_a_run_that_outlasts_its_pilot(project, command):
+    project.add_walk()
+    project.spec.write_text(walk(replicates=1, levels=[0.8]).replace("steps = 8", "steps = 7200"))
+    (project.control / "dawdle").touch()  # each tick sleeps for half a second, so the run needs an hour at least
+    text = command("estimate", project.spec, "--seconds", 6)
+    assert "1 cut short" in text
+    assert yaml.safe_load(text)[0]["runtime"] > 60
