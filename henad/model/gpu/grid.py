@@ -33,7 +33,7 @@ class GridProgram(Program):
 
     def __init__(self, model: type[GpuGridModel], size: Sequence[float]) -> None:
         self._model, self._width, self._height = model, int(size[0]), int(size[1])
-        self.sources = _sources(model)
+        self.sources = _sources(model)  # type: ignore[arg-type]
         self.population, self.sample_words = self._width * self._height, len(model.schema().stats)
         self._words = groups_for(self._width, 4) * self._height
         self._groups = groups_for(self._words, _THREADS)

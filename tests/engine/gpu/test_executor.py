@@ -9,6 +9,7 @@ import pytest
 import henad
 from henad.engine.executor import Cancel
 from henad.engine.faults import Fault
+from henad.engine.gpu import driver as driver_module
 from henad.engine.gpu.adapters import open_device
 from henad.engine.gpu.batch import Batch
 from henad.engine.gpu.memory import run_bytes
@@ -134,6 +135,20 @@ def test_a_lost_device_keeps_the_finished_runs_and_the_next_study_works(monkeypa
     with pytest.raises(DeviceLost, match="SIGKILL"):
         finished_before(open_device().driver.process.kill, monkeypatch)
     assert compute(GpuSir, [SMALL], Protocol(steps=1)).status.tolist() == [Status.OK]
+
+
+def test_wgpus_abort_on_a_lost_device_becomes_an_error_with_its_reason(adapter, monkeypatch):
+    lose = (
+        "import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); "
+        "from henad.engine.gpu.server import Server; Server.lose = lambda self: "
+        "(work := self._device.create_command_encoder().finish(), self._device.destroy(), "
+        "self._device.queue.submit([work])); serve(int"
+    )
+    monkeypatch.setattr(driver_module, "_START", driver_module._START.replace("serve(int", lose))
+    driver = driver_module.Driver()
+    driver.ask("open", adapter.index)
+    with pytest.raises(DeviceLost, match=r"wgpuQueueSubmit.*device is lost$"):
+        driver.ask("lose")
 
 
 def test_a_run_times_out_at_its_last_sample():
