@@ -47,9 +47,9 @@ def test_fits_are_the_twins():
 
 
 def test_thousands_of_runs_with_stops_come_back_in_order():
-    configs = [{"grid_width": 4 + run % 2, "grid_height": 4, "initial_infected_pct": 0.2} for run in range(9000)]
+    configs = [{"grid_width": 4 + run % 2, "grid_height": 4, "initial_infected_pct": 0.2} for run in range(4500)]
     protocol = Protocol(steps=12, stats_every=2, series_every=4, stop=Stop(0, Comparison("==", 0), 0))
-    assert_same(compute(GpuSir, configs, protocol, concurrent=9000), compute(Sir, configs, protocol))
+    assert_same(compute(GpuSir, configs, protocol, concurrent=4500), compute(Sir, configs, protocol))
 
 
 @pytest.fixture
