@@ -108,13 +108,14 @@ def _emit_count(items: Any, value: Any) -> tuple[Any, Emit]:
         equal = context.typing_context.resolve_value_type(operator.eq)
         signature = equal.get_call_type(context.typing_context, (items.dtype, value), {})
         wanted = context.cast(builder, values[1], value, signature.args[1])
-        # A narrow sum lets a loop over cells use narrow vector lanes.
-        total = (counter := ir.IntType(8 if len(items) < 128 else 32))(0)
+        # Counting a mask's bits keeps a loop over cells in narrow vector lanes. LLVM would widen a sum to 64 bits.
+        found = (mask := ir.IntType(-(-len(items) // 8) * 8))(0)
         for index in range(len(items)):
             item = context.cast(builder, builder.extract_value(values[0], index), items.dtype, signature.args[0])
             matches = context.get_function(equal, signature)(builder, (item, wanted))
-            total = builder.add(total, builder.zext(matches, counter))
-        return builder.zext(total, ir.IntType(64))
+            found = builder.or_(found, builder.select(matches, mask(1 << index), mask(0)))
+        resize = builder.zext if mask.width <= 64 else builder.trunc
+        return resize(builder.ctpop(found), ir.IntType(64))
 
     return types.int64, emit
 
