@@ -100,7 +100,10 @@ def global_random(trial: Trial) -> None:
     # A model that seeds a global generator would leave it as its last run did.
     np.random.random(), random.random()
     before = states()
-    trial.finish(trial.start(actions=[(action.id, 0) for action in trial.schema.actions]))
+    trial.finish(trial.start())
+    for action in trial.schema.actions:
+        with contextlib.suppress(Fault):  # which the check of actions reports
+            trial.start().act(action.id)
     for name, state in states().items():
         if state != before[name]:
             raise Failed(f"it uses {name}, which all runs in a process share; draw from the rng argument")

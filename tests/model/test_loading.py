@@ -94,7 +94,7 @@ def test_paths_line_endings_and_byte_order_marks_do_not_matter(tmp_path):
     clean = load(write(tmp_path / "a", FILES))
     windows = write(tmp_path / "b" / "my models", FILES, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"))
     renamed = load(windows.rename(windows.with_name("Level v2.1 (copy).py")))
-    assert (renamed.digest(), total(renamed)) == (clean.digest(), 208)
+    assert (renamed.digest(), total(renamed, jit=False)) == (clean.digest(), 208)
 
 
 def test_the_sources_load_again_with_the_same_digest(tmp_path):

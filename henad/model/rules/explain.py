@@ -23,6 +23,8 @@ _PYTHON_NAMES = [
 # The first that matches gives the reason.
 _REASONS = [
     (rf"{REFUSAL_MARK}(.*)", "{}"),
+    (r"re-entrant|[Rr]unaway recursion", "a method cannot call itself; use a loop, or a function outside the class"),
+    (r"yield in a closure", "a generator expression needs the rule's source file; use a loop here"),
     (r"Untyped global name '(\w+)'", "a compiled rule cannot use '{}'"),
     (r"Unknown attribute '(\w+)' of type Module\(<module '(\w+)'", "a compiled rule cannot use {1}.{0}"),
     (r"Unknown attribute '(\w+)' of type (.*)", "{1} has no attribute '{0}' in a compiled rule"),
@@ -41,7 +43,7 @@ _REASONS = [
     (r">>> (?:static_)?getitem\((.*), (.*)\)", "cannot index {} with {}"),
     (r">>> (?:<\w+ '?)?([\w.]+)(?:'?[^(\n]*>)?\((.*)\)", "a compiled rule has no {}({})"),
 ]
-_NOISE = re.compile(r"Failed in |During: |Pass \w+|File \"|\s*$")
+_NOISE = re.compile(r"Failed in |During: |Pass \w+|- Resolution failure|File \"|\s*$")
 
 
 def explain(error: Exception, functions: Iterable[types.CodeType]) -> Exception:

@@ -1,17 +1,21 @@
-"""Rewrites the plain Python that numba cannot take: generator expressions, `key=`, `any`, `all` and `super()`."""
+"""Rewrites the Python that numba refuses or gets wrong: generator expressions, `key=`, `super()`, `**` and more."""
+
+import __future__
 
 import ast
 import copy
 import dis
 import functools
 import linecache
+import re
 import types
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from henad.errors import ModelError
-from henad.model.rules.reach import closure_values
+from henad.model.rules.power import power
+from henad.model.rules.reach import closure_values, names_in
 
 # Each reduction as the code before its loop, inside it and after it. `ITEM` is the item, and `KEY` its key.
 _EXTREME = (
@@ -28,6 +32,7 @@ _REDUCTIONS = {
     "max": (_EXTREME[0], _EXTREME[1].format(">"), _EXTREME[2]),
 }
 _OPTIONAL = {"sum": {"start"}, "min": {"key", "default"}, "max": {"key", "default"}}
+_POWER = next((each.opcode, each.arg) for each in dis.get_instructions("a ** b") if each.opname == "BINARY_OP")
 
 
 def rewritten(function: Any) -> Any:
@@ -35,16 +40,29 @@ def rewritten(function: Any) -> Any:
     code = function.__code__
     if not _needs_rewriting(code) or (node := _definition(function)) is None:
         return function
-    names = {**function.__globals__, **closure_values(function)}
+    names = {**function.__globals__, **closure_values(function), "_power": power}
     rewriter = _Rewriter(node, names)
-    module = ast.Module([rewriter.visit(node), *rewriter.lifted], [])
-    for inner in _inner_code(compile(ast.fix_missing_locations(module), code.co_filename, "exec")):
+    for inner in _inner_code(_compile([rewriter.visit(node), *rewriter.lifted], code)):
         if inner.co_name.startswith(_Rewriter.PREFIX):
             names[inner.co_name] = types.FunctionType(inner, names)
         else:
             result = types.FunctionType(inner, names, function.__name__, function.__defaults__)
     result.__kwdefaults__ = function.__kwdefaults__
     return result
+
+
+def _compile(definitions: list[Any], like: types.CodeType) -> types.CodeType:
+    module = ast.fix_missing_locations(ast.Module(definitions, []))
+    return compile(module, like.co_filename, "exec", like.co_flags & __future__.annotations.compiler_flag)
+
+
+def _bare_arguments(arguments: ast.arguments) -> ast.arguments:
+    bare = copy.deepcopy(arguments)
+    bare.defaults, bare.kw_defaults = [], [None] * len(bare.kwonlyargs)
+    for node in ast.walk(bare):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+    return bare
 
 
 def _inner_code(code: types.CodeType) -> list[types.CodeType]:
@@ -56,6 +74,7 @@ def _needs_rewriting(code: types.CodeType) -> bool:
     groups = (value for value in code.co_consts if isinstance(value, tuple | frozenset))
     return (
         code.co_name == "<genexpr>"
+        or _POWER in zip(code.co_code[::2], code.co_code[1::2], strict=True)
         or bool({"any", "all", "super"} & set(code.co_names))
         or any({"key", "default"} & set(group) or (group and _tests_membership(code, group)) for group in groups)
         or any(_needs_rewriting(inner) for inner in _inner_code(code))
@@ -78,20 +97,20 @@ def _definition(function: Any) -> ast.FunctionDef | None:
     """The function's syntax tree, without decorators, defaults and annotations. None if its source is not kept."""
     code = function.__code__
     source = "".join(linecache.getlines(code.co_filename, function.__globals__))
-    if not source:
+    if not source or "@pytest_ar" in code.co_names:  # pytest has rewritten its asserts
         return None
     for node in _definitions(source):
         if min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))) == code.co_firstlineno:
-            names = [argument.arg for argument in (*node.args.posonlyargs, *node.args.args)]
-            keyword_only = [argument.arg for argument in node.args.kwonlyargs]
             body = [ast.copy_location(ast.Return(node.body), node.body)] if isinstance(node, ast.Lambda) else node.body
-            bare = _function("rule", [*names, *(["*"] if keyword_only else []), *keyword_only], node)
-            bare.body = copy.deepcopy(body)
+            bare = _function("rule", [], node)
+            bare.args, bare.body = _bare_arguments(node.args), copy.deepcopy(body)
             enclosing = _function("enclosing", list(code.co_freevars), node)
             enclosing.body = [bare]
-            compiled = compile(ast.Module([enclosing], []), code.co_filename, "exec")
+            compiled = _compile([enclosing], code)
             if list(_operations(_inner_code(_inner_code(compiled)[0])[0])) == list(_operations(code)):
                 return bare
+    if any(re.match(r"_[A-Za-z]\w*__[A-Za-z]", name) for name in names_in(code)):
+        raise ModelError(f"{function.__qualname__}: a compiled rule cannot use a name that starts with two underscores")
     raise ModelError(f"{Path(code.co_filename).name} has changed since it was imported; import it again")
 
 
@@ -145,6 +164,17 @@ class _Rewriter(ast.NodeTransformer):
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
         self.generic_visit(node)
         return ast.copy_location(ast.ListComp(node.elt, node.generators), node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> Any:
+        self.generic_visit(node)
+        if not isinstance(node.op, ast.Pow):
+            return node
+        match node.right:
+            case ast.Constant(2):  # the same either way, and quicker as it is
+                return node
+            case ast.UnaryOp(ast.USub()):
+                return _parsed("_power(1.0 * BASE, EXPONENT)", node, BASE=node.left, EXPONENT=node.right)[0].value
+        return _parsed("_power(BASE, EXPONENT)", node, BASE=node.left, EXPONENT=node.right)[0].value
 
     def visit_Compare(self, node: ast.Compare) -> Any:
         """A test against several strings becomes one against each, which for a `Choice` is checked and free."""

@@ -81,7 +81,8 @@ class Translator:
         twin = types.FunctionType(source.__code__, names, None, defaults, closure)
         twin.__kwdefaults__ = source.__kwdefaults__
         twin.__qualname__ = f"{source.__name__.strip('<>')}_{len(self._translated)}_{self.key}"
-        self._translated[function] = dispatcher = callee(twin, inline=self._inline, checked=True)
+        recursive = any(plain_function(found[-1]) is function for _, found in references(function))
+        self._translated[function] = dispatcher = callee(twin, inline=self._inline, checked=True, recursive=recursive)
 
         file = Path(source.__code__.co_filename).name
         for path, line in undefined(source):

@@ -1,5 +1,6 @@
 import enum
 import importlib
+import math
 import random
 import sys
 from random import gauss
@@ -67,7 +68,13 @@ def constants(items, pivot):
     )
 
 
-@pytest.mark.parametrize("function", [reductions, constants])
+def arithmetic(items, pivot):
+    base = items[0] / 7 + 5
+    whole = (items[0] // 3, items[0] % -3, items[1] ** abs(pivot), round(items[0] / 2), (pivot > 0) + (pivot > 1))
+    return whole, (base**7, base**pivot, 2**-pivot, base**2, base**0.3, items[0] / 3 % -0.5, math.exp(base))
+
+
+@pytest.mark.parametrize("function", [reductions, constants, arithmetic])
 def test_compiled_code_means_what_the_python_does(function):
     rule = compile_rule(function)
 
@@ -87,6 +94,8 @@ def test_helpers_keep_pythons_errors():
         rule(np.arange(3), 3)
     with pytest.raises(ZeroDivisionError):
         rule(np.arange(3), 0)
+    with pytest.raises(ValueError, match="write the base as a float"):
+        compile_rule(lambda items, pivot: items**pivot)(2, -1)
 
 
 def noisy():
