@@ -40,8 +40,8 @@ class Ant(Agent):
     carrying: bool
     reward: float32
     has_moved: bool
-    dx: np.int8
-    dy: np.int8
+    dx: int
+    dy: int
     # What it leaves behind in this tick. Trails change only once all ants have moved.
     deposit: float32
     origin: Patch
@@ -88,7 +88,7 @@ class Ant(Agent):
 
         chance = rng.next_float()
         if best == 0 and self.has_moved:
-            dx, dy = int(self.dx), int(self.dy)
+            dx, dy = self.dx, self.dy
             if chance < model.momentum and model.is_open(x + dx, y + dy):
                 return dx, dy
         elif chance < model.random_action:

@@ -24,26 +24,24 @@ from henad.models.parts.contacts import (
 
 
 class Host(Node):
-    condition: np.uint8
-    timer: np.uint8
+    condition: int
+    timer: int
 
     @parallel
     def update(self) -> None:
         model = self.model
         self.timer = self.timer + 1 if self.timer + 1 < model.virus_check_frequency else 0
-        condition = int(self.condition)
-        if condition == SUSCEPTIBLE and self.catches_virus():
-            condition = INFECTED
-        if condition == INFECTED and self.timer == 0 and self.rng.next_float() < model.recovery_chance:
-            condition = RESISTANT if self.rng.next_float() < model.gain_resistance_chance else SUSCEPTIBLE
-        self.condition = condition
+        if self.condition == SUSCEPTIBLE and self.catches_virus():
+            self.condition = INFECTED
+        if self.condition == INFECTED and self.timer == 0 and self.rng.next_float() < model.recovery_chance:
+            self.condition = RESISTANT if self.rng.next_float() < model.gain_resistance_chance else SUSCEPTIBLE
 
     def catches_virus(self) -> bool:
         contacts = sum(other.condition == INFECTED for other in self.predecessors)
         return any(self.rng.next_float() < self.model.virus_spread_chance for _ in range(contacts))
 
     def color(self) -> int:
-        return int(self.condition)
+        return self.condition
 
 
 class Link(Edge):

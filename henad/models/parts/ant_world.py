@@ -9,6 +9,7 @@ from numpy import float32
 from henad.jit import compiled, inlined
 from henad.model.kernel import View
 from henad.model.stats import Color
+from henad.models.parts import Real
 
 # Kinds of ground. Each but the first is also its colour in the picture.
 OPEN, OBSTACLE, FOOD, NEST = 0, 13, 14, 15
@@ -65,13 +66,13 @@ def corner_falloff(falloff: float) -> float32:
 
 
 @inlined
-def evaporated(trail: float, evaporation: float) -> float32:
+def evaporated(trail: Real, evaporation: Real) -> float32:
     left = float32(trail) * float32(evaporation)
     return float32(0) if left < FAINTEST else left
 
 
 @inlined
-def ground_color(ground: int, to_food: float, to_home: float) -> int:
+def ground_color(ground: int, to_food: Real, to_home: Real) -> int:
     """The stronger trail is shaded over the three decades below 1."""
     strength = float32(max(to_food, to_home))
     if ground != OPEN or strength <= FAINTEST:

@@ -8,6 +8,7 @@ from numpy import float32
 
 from henad.jit import helper, inlined
 from henad.model.stats import Color
+from henad.models.parts import Real
 from henad.models.parts.spatial_hash import cell_on_axis, hash_shape, reach_on_axis, sort_by_cell, window
 
 SUSCEPTIBLE, INFECTED, RESISTANT = range(3)
@@ -20,7 +21,7 @@ INHABITED = float32(0.95)
 
 
 @inlined
-def position_on_axis(fraction: float, length: float) -> float32:
+def position_on_axis(fraction: Real, length: Real) -> float32:
     inhabited = float32(length) * INHABITED
     return float32(0.5) * (float32(length) - inhabited) + float32(fraction) * inhabited
 

@@ -8,6 +8,7 @@ from numpy import float32
 
 from henad.jit import inlined
 from henad.model.kernel import View
+from henad.models.parts import Real
 
 Pair = tuple[float32, float32]
 
@@ -34,13 +35,13 @@ def cruising_speed(min_speed: float, max_speed: float) -> float32:
 
 
 @inlined
-def heading(angle: float, speed: float) -> Pair:
+def heading(angle: Real, speed: Real) -> Pair:
     """A velocity. Compiled, this calls the C library's `cosf` and `sinf`."""
     return float32(math.cos(float32(angle))) * float32(speed), float32(math.sin(float32(angle))) * float32(speed)
 
 
 @inlined
-def speed_to_keep(vx: float, vy: float, cruising: float) -> float32:
+def speed_to_keep(vx: Real, vy: Real, cruising: Real) -> float32:
     """The speed of a boid that is given a new heading."""
     speed = float32(math.hypot(float32(vx), float32(vy)))
     return speed if speed != 0 else float32(cruising)

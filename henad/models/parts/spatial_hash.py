@@ -10,12 +10,13 @@ import numpy as np
 from numpy import float32
 
 from henad.jit import helper, inlined
+from henad.models.parts import Real
 
 MOST_CELLS = 1 << 22
 
 
 @helper
-def hash_shape(width: float, height: float, cell_size: float) -> tuple[int, int]:
+def hash_shape(width: Real, height: Real, cell_size: Real) -> tuple[int, int]:
     """The columns and rows of cells that are at least `cell_size` wide."""
     columns = max(1, int(float32(width) / float32(cell_size)))
     rows = max(1, int(float32(height) / float32(cell_size)))
@@ -26,14 +27,14 @@ def hash_shape(width: float, height: float, cell_size: float) -> tuple[int, int]
 
 
 @inlined
-def cell_on_axis(position: float, length: float, cells: int) -> int:
+def cell_on_axis(position: Real, length: Real, cells: int) -> int:
     """The column or row of a position from 0 to `length`."""
     cell = int(float32(position) * (float32(1) / (float32(length) / float32(cells))))
     return cell if cell < cells else cell - cells
 
 
 @inlined
-def reach_on_axis(radius: float, length: float, cells: int) -> int:
+def reach_on_axis(radius: Real, length: Real, cells: int) -> int:
     return math.ceil(float32(radius) / (float32(length) / float32(cells)))
 
 

@@ -187,7 +187,7 @@ def arrive(state: Record, first: int, moves: Vector) -> int:
     store(state.carrying, first, convert(carrying ^ arrived, uint8))
     store(state.reward, first, select(arrived, float32(state.values[REWARD]), 0))
     real = lane_numbers(int32, LANES) + first < state.count
-    return np.int64(popcount(mask_bits(carrying & arrived & real)))
+    return int(np.int64(popcount(mask_bits(carrying & arrived & real))))
 
 
 def sample(state: Record, tick: int) -> int:
@@ -206,8 +206,8 @@ def sample(state: Record, tick: int) -> int:
                 block, block_home, block_food = cell // SUM_BLOCK, 0.0, 0.0
             run = row_of(state, y, x, min(right, x + SUM_BLOCK - cell % SUM_BLOCK))
             for item in range(len(run) // 2):
-                block_home += max(run[2 * item + TO_HOME], float32(0))
-                block_food += max(run[2 * item + TO_FOOD], float32(0))
+                block_home += np.float64(max(run[2 * item + TO_HOME], float32(0)))
+                block_food += np.float64(max(run[2 * item + TO_FOOD], float32(0)))
             x += len(run) // 2
     state.stats[0], state.stats[1] = carrying, state.deliveries[0]
     state.stats[2] = (to_food + block_food) + (to_home + block_home)

@@ -9,6 +9,7 @@ from numpy import int32, uint32
 
 from henad.jit import helper, inlined
 from henad.jit.record import Growable, Record, resize
+from henad.models.parts import Whole
 
 NOBODY = -1
 FIRST_ROOM = 6
@@ -46,7 +47,7 @@ def clear_graph(graph: Record) -> None:
 
 
 @helper
-def add_member(graph: Record, born: int) -> int:
+def add_member(graph: Record, born: Whole) -> int:
     if graph.living == graph.slots_used:
         if graph.slots_used == len(graph.slots):
             resize(graph, "slots", graph.slots_used * 3 // 2 + 64)
@@ -64,7 +65,7 @@ def add_member(graph: Record, born: int) -> int:
 
 
 @inlined
-def remove_member(graph: Record, slot: int, free_scratch: int) -> None:
+def remove_member(graph: Record, slot: Whole, free_scratch: Whole) -> None:
     """Its links go first, from the last in the list of links to the first. Uses `scratch` from `free_scratch` on."""
     member = graph.members[slot]
     for place in range(member.degree):
@@ -95,7 +96,7 @@ def set_kind(graph: Record, link: int, kind: int) -> None:
 
 
 @helper
-def add_link(graph: Record, source: int, target: int, kind: int) -> None:
+def add_link(graph: Record, source: Whole, target: Whole, kind: Whole) -> None:
     link = graph.links
     if link == len(graph.kinds):
         resize(graph, "kinds", link * 3 // 2 + 64)
@@ -108,7 +109,7 @@ def add_link(graph: Record, source: int, target: int, kind: int) -> None:
 
 
 @inlined
-def _attach(graph: Record, end: int, slot: int, neighbour: int) -> None:
+def _attach(graph: Record, end: int, slot: Whole, neighbour: Whole) -> None:
     member = graph.members[slot]
     if member.degree == member.room:
         row, member.room = graph.entries_used, max(FIRST_ROOM, 2 * member.room)
@@ -125,7 +126,7 @@ def _attach(graph: Record, end: int, slot: int, neighbour: int) -> None:
 
 
 @inlined
-def _remove_link(graph: Record, leaving_end: int) -> None:
+def _remove_link(graph: Record, leaving_end: Whole) -> None:
     """The row at `leaving_end` is left as it is, since its member is leaving."""
     members, ends, entries, link = graph.members, graph.ends, graph.entries, leaving_end >> 1
     member, place = members[ends[leaving_end ^ 1].member], ends[leaving_end ^ 1].place
@@ -143,9 +144,9 @@ def _remove_link(graph: Record, leaving_end: int) -> None:
 
 
 @helper
-def sort_scratch(graph: Record, start: int, stop: int) -> None:
+def sort_scratch(graph: Record, start: Whole, stop: Whole) -> None:
     """Shell's sort. Most lists have a few items, but those who retire together can be millions."""
-    items, gap = graph.scratch, stop - start
+    items, gap = graph.scratch, int(stop - start)
     while gap > 1:
         gap = gap * 5 // 11 if gap > SHORT_LIST else 1
         for unsorted in range(start + gap, stop):

@@ -8,6 +8,7 @@ import numpy as np
 
 from henad.jit import helper, inlined
 from henad.jit.record import Growable, Record, resize
+from henad.models.parts import Whole
 
 _WIDENING = 4
 
@@ -27,7 +28,7 @@ def clear_links(links: Record, nodes: int, mean_degree: int) -> None:
 
 
 @inlined
-def row_of(links: Record, node: int) -> np.ndarray:
+def row_of(links: Record, node: Whole) -> np.ndarray:
     start = node * links.row_size
     return links.rows[start + 1 : start + 1 + links.rows[start]]
 
@@ -65,7 +66,7 @@ def _widen_rows(links: Record) -> None:
 
 
 @inlined
-def remove_link(links: Record, number: int) -> tuple[int, int]:
+def remove_link(links: Record, number: int) -> tuple[np.int64, np.int64]:
     """The last link takes its number. Returns its source and target."""
     ends = links.ends
     source, target = np.int64(ends[2 * number]), np.int64(ends[2 * number + 1])

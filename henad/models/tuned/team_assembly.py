@@ -7,6 +7,7 @@ from henad.jit import inlined
 from henad.jit.record import Record
 from henad.model.draws import MODEL, STEP, item_stream, next_bits, next_index, pass_key, word_to_float
 from henad.model.kernel import Kernel, Routines, View
+from henad.models.parts import Whole
 from henad.models.parts.teams import (
     HALF,
     INCUMBENT,
@@ -114,7 +115,7 @@ def next_float(state: Record) -> float32:
 
 
 @inlined
-def choose(state: Record, options: np.ndarray, count: int) -> int:
+def choose(state: Record, options: np.ndarray, count: Whole) -> int:
     """One of the first `count`."""
     if count == 0:
         return NOBODY

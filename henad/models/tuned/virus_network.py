@@ -27,6 +27,7 @@ from henad.model.draws import (
     xorshift64,
 )
 from henad.model.kernel import Kernel, Routines, View
+from henad.models.parts import Whole
 from henad.models.parts.contacts import (
     INFECTED,
     LINK_PALETTE,
@@ -102,14 +103,14 @@ def recount_exposure(state: Record) -> None:
 
 
 @inlined
-def expose_neighbours(state: Record, node: int, change: int) -> None:
+def expose_neighbours(state: Record, node: Whole, change: Whole) -> None:
     exposure, backwards = state.exposure, 0 if state.directed else change
     for entry in row_of(state.links, node):
         exposure[uint64(entry >> 1)] += backwards if entry & 1 else change
 
 
 @inlined
-def expose_ends(state: Record, source: int, target: int, change: int) -> None:
+def expose_ends(state: Record, source: Whole, target: Whole, change: Whole) -> None:
     state.exposure[target] += change * (state.condition[source] == INFECTED)
     state.exposure[source] += change * (state.condition[target] == INFECTED and not state.directed)
 
@@ -237,8 +238,8 @@ class VirusNetworkKernel(Kernel):
                 "Host.id": np.arange(state.count),
                 "Host.x": state.x.copy(),
                 "Host.y": state.y.copy(),
-                "Host.condition": condition,
-                "Host.timer": state.timer[: state.count].copy(),
+                "Host.condition": condition.astype(int),
+                "Host.timer": state.timer[: state.count].astype(int),
                 "Link.source": ends[:, 0].astype(int),
                 "Link.target": ends[:, 1].astype(int),
             },
