@@ -48,7 +48,7 @@ class PlainModel(Model):
 
 def arguments_of(method: Any) -> list[str]:
     """Which of `rng` and `seed` the method asks for."""
-    _, *parameters = inspect.signature(method).parameters.values() or [None]
+    parameters = list(inspect.signature(method).parameters.values())[1:]
     for parameter in parameters:
         if parameter.name not in _ARGUMENTS and parameter.default is parameter.empty:
             raise ModelError(f"{method.__name__}: {unknown('argument', parameter.name, _ARGUMENTS)}")
@@ -58,7 +58,7 @@ def arguments_of(method: Any) -> list[str]:
 def stat_reader(stat: Stat) -> Callable[[Any], Any]:
     source = stat.source.fget if isinstance(stat.source, property) else stat.source
     if callable(source):
-        return source  # type: ignore[no-any-return]
+        return source
     if not isinstance(source, str):
         raise ModelError("expected a function of the model, or the name of an attribute or a method")
 

@@ -32,7 +32,7 @@ class PlainKernel(Kernel):
         self.routines = Routines(cls._init, cls._step, lambda *_: None, cls._act, cls._sample)
 
     @property
-    def state(self) -> "PlainKernel":  # type: ignore[override]
+    def state(self) -> "PlainKernel":
         return self
 
     def _at(self, tick: int) -> Any:

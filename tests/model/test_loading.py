@@ -166,6 +166,13 @@ def test_a_model_without_a_file_follows_later_cells():
     assert names["Drift"].digest() == first
 
 
+def test_the_rest_of_the_environment_is_no_part_of_a_digest(tmp_path, monkeypatch):
+    path = write(tmp_path, {"drift.py": "import os\n" + CELL.replace("return SPEED", "return os.environ['HOME']")})
+    before = load(path).digest()
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    assert load(path).digest() == before
+
+
 def test_only_built_in_models_have_no_digest(tmp_path):
     text = "from henad.models.sir import Sir\nclass Mild(Sir):\n    id = 'mild'\n    infection_rate = 0.1\n"
     mild, sir = load(write(tmp_path, {"mild.py": text})), henad.built_in_models()["sir"]

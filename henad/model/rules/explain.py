@@ -57,8 +57,8 @@ def explain(error: Exception, functions: Iterable[types.CodeType]) -> Exception:
         if file := files.get(Path(name).resolve()):
             source = linecache.getline(file, int(line)).strip()
             return ModelError(f"{Path(file).name}:{line}: {_reason(text)}" + (f"\n    {source}" if source else ""))
-    if match := re.search(_REASONS[0][0], text):
-        return ModelError(match[1])
+    if refused := re.search(_REASONS[0][0], text):
+        return ModelError(refused[1])
     return error
 
 

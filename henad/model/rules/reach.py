@@ -6,6 +6,7 @@ import enum
 import functools
 import hashlib
 import logging
+import os
 import random
 import sys
 import types
@@ -147,6 +148,8 @@ class Fingerprint:
         numpy, is_code = sys.modules.get("numpy"), isinstance(value, types.FunctionType | type)
         if type(value) in _PLAIN_VALUES:
             self._write(value.replace(self._folder, "") if self._folder and type(value) is str else value)
+        elif any(value is state for state in (os.environ, sys.argv, sys.path, sys.modules)):
+            self._write("the process's own state")
         elif isinstance(value, enum.Enum):
             self.add(value.name, value.value)
         elif numpy and isinstance(value, numpy.ndarray | numpy.generic) and not value.dtype.hasobject:

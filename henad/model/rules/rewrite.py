@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from henad.errors import ModelError
-from henad.model.rules.power import power
+from henad.model.rules.operations import power, sorted_by
 from henad.model.rules.reach import closure_values, names_in
 
 # Each reduction as the code before its loop, inside it and after it. `ITEM` is the item, and `KEY` its key.
@@ -30,9 +30,16 @@ _REDUCTIONS = {
     "all": ("", "if not ITEM: return False", "return True"),
     "min": (_EXTREME[0], _EXTREME[1].format("<"), _EXTREME[2]),
     "max": (_EXTREME[0], _EXTREME[1].format(">"), _EXTREME[2]),
+    "sorted": (
+        "_values = []; _keys = []",
+        "_item = ITEM; _values.append(_item); _keys.append(KEY)",
+        "return _sorted_by(_values, _keys, _reverse)",
+    ),
 }
-_OPTIONAL = {"sum": {"start"}, "min": {"key", "default"}, "max": {"key", "default"}}
-_POWER = next((each.opcode, each.arg) for each in dis.get_instructions("a ** b") if each.opname == "BINARY_OP")
+_OPTIONAL = {"sum": {"start"}, "min": {"key", "default"}, "max": {"key", "default"}, "sorted": {"key", "reverse"}}
+_POWER = next(
+    (each.opcode, each.arg or 0) for each in dis.get_instructions(lambda a, b: a**b) if each.opname == "BINARY_OP"
+)
 
 
 def rewritten(function: Any) -> Any:
@@ -40,7 +47,7 @@ def rewritten(function: Any) -> Any:
     code = function.__code__
     if not _needs_rewriting(code) or (node := _definition(function)) is None:
         return function
-    names = {**function.__globals__, **closure_values(function), "_power": power}
+    names = {**function.__globals__, **closure_values(function), "_power": power, "_sorted_by": sorted_by}
     rewriter = _Rewriter(node, names)
     for inner in _inner_code(_compile([rewriter.visit(node), *rewriter.lifted], code)):
         if inner.co_name.startswith(_Rewriter.PREFIX):
@@ -165,6 +172,15 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         return ast.copy_location(ast.ListComp(node.elt, node.generators), node)
 
+    def visit_Expr(self, node: ast.Expr) -> Any:
+        match node.value:
+            case ast.Call(ast.Attribute(ast.Name(items), "sort"), [], [_, *_] as keywords):
+                if any(keyword.arg == "key" for keyword in keywords):
+                    assignment = _parsed(f"{items}[:] = sorted({items})", node)[0]
+                    assignment.value.keywords = keywords
+                    return self.visit(assignment)
+        return self.generic_visit(node)
+
     def visit_BinOp(self, node: ast.BinOp) -> Any:
         self.generic_visit(node)
         if not isinstance(node.op, ast.Pow):
@@ -216,6 +232,8 @@ class _Rewriter(ast.NodeTransformer):
         before, inside, after = _REDUCTIONS[name]
         if name == "sum":
             passed["_start"] = options.get("start", ast.Constant(0))
+        if name == "sorted":
+            passed["_reverse"] = options.get("reverse", ast.Constant(False))
         if "default" in options:
             passed["_default"] = options["default"]
         empty = "return _default" if "default" in options else f"raise ValueError('{name}() of an empty sequence')"

@@ -38,8 +38,9 @@ def wide_type(dtype: np.dtype) -> type:
 
 
 def widened(value: Any) -> Any:
-    dtypes = field_dtypes(type(value)) or {}
-    return type(value)(*(wide_type(dtype)(item) for dtype, item in zip(dtypes.values(), value, strict=True)))
+    cls: type = type(value)
+    dtypes = field_dtypes(cls) or {}
+    return cls(*(wide_type(dtype)(item) for dtype, item in zip(dtypes.values(), value, strict=True)))
 
 
 @callee

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from henad.errors import ModelError
+from henad.jit import register_helpers
 from henad.model.rules.translate import Translator, cache_key
 
 WEIGHTS = [1, 0.5, 2]
@@ -32,6 +33,7 @@ class Plot(NamedTuple):
 
 
 def compile_rule(function):
+    register_helpers()
     rule = Translator(cache_key(function)).function(function)
     return numba.njit(lambda items, pivot: rule(items, pivot))
 
@@ -74,7 +76,13 @@ def arithmetic(items, pivot):
     return whole, (base**7, base**pivot, 2**-pivot, base**2, base**0.3, items[0] / 3 % -0.5, math.exp(base))
 
 
-@pytest.mark.parametrize("function", [reductions, constants, arithmetic])
+def sorting(items, pivot):
+    ranked = [item + 1 for item in items] + [pivot]
+    ranked.sort(key=lambda item: abs(item - pivot), reverse=pivot > 0)
+    return ranked, sorted(items, key=abs)
+
+
+@pytest.mark.parametrize("function", [reductions, constants, arithmetic, sorting])
 def test_compiled_code_means_what_the_python_does(function):
     rule = compile_rule(function)
 
