@@ -11,7 +11,7 @@ import numpy as np
 from henad.errors import ModelError, about
 from henad.model.base import DEFAULT_COLORS, Build, Model
 from henad.model.params import Float, Int, Number
-from henad.model.stats import Color
+from henad.model.stats import Color, count
 
 if TYPE_CHECKING:
     from henad.model.kernel import Kernel
@@ -145,6 +145,7 @@ class AgentModel(Model, Open):
         chunk_size: The agents or cells in one job of a parallel pass. Under henad-0.3 streams they share a stream.
     """
 
+    stats: ClassVar[dict[str, Any]] = {"Agents": count(Agent)}
     agents: ClassVar[Sequence[type[Agent]]] = ()
     space: ClassVar[Grid | Plane | None] = None
     schedule: ClassVar[Sequence[Any] | None] = None

@@ -1,6 +1,7 @@
 """An agent model's kernel: the world's five routines, compiled or in Python, over one record."""
 
 import functools
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -79,6 +80,7 @@ class AgentKernel(Kernel):
         self.state.values[:] = values
         self.state.shared_streams[0] = build.streams == HENAD_0_3
         self._memory = Memory(self.state)
+        weakref.finalize(self, self._memory.handles.clear)  # they and the memory hold each other, and so the state
         self.routines, self._paint = _compiled_routines(program) if build.jit else self._in_python
 
     @functools.cached_property

@@ -136,7 +136,7 @@ class Program:
             "read_cell": Wrap(reading.cells),
             "get_pass": self._numbered("pass", passes),
             "get_action": self._numbered("action", actions or [(ticks.NoAction, {})]),
-            "get_stat": self._numbered("stat", stats or [(ticks.NoStat, {})]),
+            "get_stat": self._numbered("stat", stats),
             "copy_agents": self._copy(AGENT_PASS, self.blueprint.kinds),
             "copy_cells": self._copy(CELL_PASS, [self.blueprint.cell]),
         }

@@ -86,6 +86,9 @@ class Cells(Part):
         back, on = ((side - 1) >> 1, side >> 1) if self.torus else (place, side - 1 - place)
         return -min(radius, back), min(radius, on) + 1
 
+    def is_adjacent(self, dx: int, dy: int) -> bool:
+        return 0 < dx * dx + dy * dy <= (1 if self.von_neumann else 2)
+
     def on_border(self, cell: int) -> bool:
         return not (self.columns < cell < self.cell_count - self.columns and (cell + 1) % self.columns > 1)
 
@@ -98,8 +101,7 @@ class Cells(Part):
         found.reserve(9)
         for dy in range(-1, 2):  # by far the most common case, and it unrolls
             for dx in range(-1, 2):
-                is_near = dx == 0 or dy == 0 or not self.von_neumann
-                found.add(cell + dy * columns + dx, is_near and (with_centre or dx != 0 or dy != 0))
+                found.add(cell + dy * columns + dx, self.is_adjacent(dx, dy) or (with_centre and dx == dy == 0))
 
     @outlined
     def add_any_block(self, found: Found, x: int, y: int, radius: int, with_centre: bool) -> None:
@@ -163,16 +165,16 @@ class GridSpace(Part):
 
     @query()
     def around(self, found: Found, cell: int, radius: int, kinds: int, skipped: int) -> None:
-        if radius != 1 or self.sharers or self.on_border(cell):
+        if radius != 1 or self.sharers or self.first[cell] != skipped or self.on_border(cell):
             self.add_around(found, cell, radius, kinds, skipped)
             return
         # Whether a cell is empty is often a toss-up. With one agent at most on each, that needs no branch.
-        first, up, down = self.first, cell - self.columns, cell + self.columns
-        above, below = (first[up - 1], first[up], first[up + 1]), (first[down - 1], first[down], first[down + 1])
-        found.reserve(9)
-        for place, row in enumerate(above + (first[cell - 1], first[cell], first[cell + 1]) + below):  # noqa: RUF005
-            wanted = (row != NONE) & (row != skipped) & self.is_kind(max(row, 0), kinds)
-            found.add(row, wanted & (place % 2 == 1 or place == 4 or not self.von_neumann))
+        found.reserve(8)
+        for dy in range(-1, 2):
+            for dx in range(-1, 2):
+                if self.is_adjacent(dx, dy):
+                    row = self.first[cell + dy * self.columns + dx]
+                    found.add(row, (row >= 0) & self.is_kind(row * (row >= 0), kinds))
 
     @outlined
     def add_around(self, found: Found, cell: int, radius: int, kinds: int, skipped: int) -> None:

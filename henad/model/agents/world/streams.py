@@ -138,23 +138,25 @@ class Shuffles(Part):
         start, count = item_stream(self.model_key, number), self.count(kinds)
         for bucket in range(count + 1):
             self.bucket_starts[bucket] = 0
-        for row in self.members(kinds):
-            self.turn_keys[row] = item_stream(start, self.ids[row])
-            self.bucket_starts[self.bucket_of(row, count) + 1] += 1
+        for index in range(count):
+            self.turn_keys[index] = item_stream(start, self.ids[self.member(kinds, index)])
+            self.bucket_starts[self.bucket_of(index, count) + 1] += 1
+        total = 0
         for bucket in range(count):
-            self.bucket_starts[bucket + 1] += self.bucket_starts[bucket]
-        for row in self.members(kinds):
-            bucket = self.bucket_of(row, count)
+            total += self.bucket_starts[bucket]
+            self.bucket_starts[bucket] = total
+        for index in range(count):
+            bucket = self.bucket_of(index, count)
             place = self.bucket_starts[bucket]
             self.bucket_starts[bucket] = place + 1
-            self.sorted_keys[place], self.sorted_rows[place] = self.turn_keys[row], row
+            self.sorted_keys[place], self.sorted_rows[place] = self.turn_keys[index], self.member(kinds, index)
         self.finish_sort(count)
         found.reserve(count)
         for place in range(count):
             found.add(self.sorted_rows[place], True)
 
-    def bucket_of(self, row: int, count: int) -> int:
-        return int(self.turn_keys[row] >> uint64(33)) * count >> 31
+    def bucket_of(self, index: int, count: int) -> int:
+        return int(self.turn_keys[index] >> uint64(33)) * count >> 31
 
     def finish_sort(self, count: int) -> None:
         """An insertion sort, since a bucket holds about one agent."""

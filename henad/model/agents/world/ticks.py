@@ -178,10 +178,6 @@ class NoAction(Part):
         return 0
 
 
-class NoStat(Part):
-    def measure(self) -> None: ...
-
-
 class CountStat(Part):
     def measure(self) -> None:
         self._world.stats[self._column] = self._world.count(self._kinds)
