@@ -33,6 +33,7 @@ class _NoMachineCode:
 class _LinkedLibrary(JITCodeLibrary):
     # `print` and mutual recursion find their targets by symbol at run time, so they and their callers need real code.
     needs_machine_code = False
+    _shared_module: Any
 
     @property
     def codegen(self) -> Any:

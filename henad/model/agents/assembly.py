@@ -71,9 +71,11 @@ def authors_member(value: Any, translate: Translate) -> Member:
 def add_authors(handle: HandleClass, state: Members, translate: Translate) -> None:
     """Add an author's class to a handle that has the engine's members. `state` has its fields and parameters."""
     assert handle.base
-    for name in state.keys() & handle.members.keys():
+    body = authors_members(handle.base)
+    # A method may replace one of the public abilities, since the engine itself never calls those.
+    for name in sorted(handle.members.keys() & {*state, *(name for name in body if name.startswith("_"))}):
         raise ModelError(f"{handle.name} already has '{name}' from henad, so its own needs another name")
-    for name, value in authors_members(handle.base).items():
+    for name, value in body.items():
         if name not in state and not isinstance(value, Param):
             handle.members[name] = authors_member(value, translate)
     handle.members.update(state)

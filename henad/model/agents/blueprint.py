@@ -2,12 +2,14 @@
 
 import inspect
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from henad.errors import ModelError, about, unknown
 from henad.model.agents.declare import Agent, AgentModel, Cell, is_parallel
 from henad.model.agents.fields import FieldSpec, authors_members, declared_fields
 from henad.model.base import required_method
+from henad.model.names import is_color
 from henad.model.params import Param
 from henad.model.stats import Count, Stat
 
@@ -42,6 +44,18 @@ class Blueprint:
         for label, stat in model.declared_stats().items():
             with about(f"stat '{label}'"):
                 self._check_stat(stat)
+        actions = [name for name, member in model.members().items() if hasattr(member, "action_label")]
+        for name in ("init", *actions):
+            _check_arguments(getattr(model, name))
+        for spec in self.passes:
+            for owner in spec.kinds or [self.cell if spec.on_cells else model]:
+                _check_arguments(getattr(owner, spec.name))
+        for name in ("palette", "cell_palette", "edge_palette"):
+            palette = getattr(model, name, [(0, 0, 0, 0)])
+            if not (isinstance(palette, list | tuple) and palette and all(map(is_color, palette))):
+                raise ModelError(
+                    f"{name} must be a list of colours, each four whole numbers from 0 to 255: (r, g, b, a)"
+                )
 
     def read_fields(self, owner: type) -> dict[FieldSpec, Any]:
         is_model = owner is self.model
@@ -59,6 +73,7 @@ class Blueprint:
                 )
             if is_model and is_parallel(member):
                 raise ModelError(f"'{name}' is a method of the model, and only an agent's or a cell's can be parallel")
+        _check_arguments(getattr(owner, "color", None))
         for spec in fields:
             if spec.is_list and not is_model:
                 raise ModelError(f"{owner.__name__}.{spec.name} is a list, which only the model itself can hold")
@@ -96,7 +111,9 @@ class Blueprint:
                 raise ModelError(f"henad.count takes one of the model's kinds of agent, not {stat.source.what!r}")
         elif isinstance(stat.source, str):
             self._check_member(stat.source)
-        elif not inspect.isfunction(stat.source) and not isinstance(stat.source, property):
+        elif inspect.isfunction(stat.source):
+            _check_arguments(stat.source)
+        elif not isinstance(stat.source, property):
             raise ModelError(f"expected henad.count(KIND), a function of the model or a name, not {stat.source!r}")
 
     def _check_member(self, name: str) -> None:
@@ -104,6 +121,17 @@ class Blueprint:
         if name not in names:
             settings = {name for base in self.model.__mro__ for name in _settings(base)}
             raise ModelError(str(unknown("field or method", name, [each for each in names if each not in settings])))
+        _check_arguments(getattr(self.model, name, None))
+
+
+def _check_arguments(method: Any) -> None:
+    """The engine calls `method` with nothing but its own model, agent or cell."""
+    if inspect.isfunction(method):
+        try:
+            inspect.signature(method).bind(None)
+        except TypeError:
+            place = f"{Path(method.__code__.co_filename).name}:{method.__code__.co_firstlineno}"
+            raise ModelError(f"{place}: {method.__name__} must take only `self`, which has what it needs") from None
 
 
 def _settings(base: type) -> list[str]:

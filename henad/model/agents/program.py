@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -14,7 +14,18 @@ from henad.model.agents.declare import AgentModel, Grid, Plane
 from henad.model.agents.handles.classes import Facet, Family, HandleType, Member
 from henad.model.agents.handles.columns import Layout
 from henad.model.agents.handles.members import Constant, Method
-from henad.model.agents.handles.primitives import Copy, Invoke, Items, KindMask, Resize, Sole, Stream, StreamType, Wrap
+from henad.model.agents.handles.primitives import (
+    Copy,
+    Invoke,
+    Items,
+    KindMask,
+    Resize,
+    Sole,
+    StatValue,
+    Stream,
+    StreamType,
+    Wrap,
+)
 from henad.model.agents.scenes import AGENT_PASS, CELL_PASS, READING, TURNS, Parts, Scene, Setting
 from henad.model.agents.world import grid, plane, ticks
 from henad.model.agents.world.population import Population
@@ -23,6 +34,8 @@ from henad.model.rules.translate import Translator, cache_key
 from henad.model.stats import Count, Stat
 
 _STAT_PARTS = {"scalar": ticks.ScalarStat, "vector": ticks.VectorStat, "histogram": ticks.HistogramStat}
+# Kept for good, as their machine code is.
+_programs: dict[tuple[type, str], "Program"] = {}
 
 
 class Program:
@@ -33,8 +46,10 @@ class Program:
 
     @classmethod
     def of(cls, model: type[AgentModel]) -> Self:
-        program: Self = _program(cls, model, cache_key(model, source_digest(cls.__module__)))
-        return program
+        key = cache_key(model, source_digest(cls.__module__))
+        if (model, key) not in _programs:
+            _programs.setdefault((model, key), cls(model, key))  # two lanes may get here at once
+        return cast(Self, _programs[model, key])
 
     def __init__(self, model: type[AgentModel], key: str) -> None:
         self.key, self.blueprint, self.translator = key, self.blueprint_class(model), Translator(key)
@@ -54,7 +69,7 @@ class Program:
 
     def choose_parts(self) -> Parts:
         space, cell = self.blueprint.space, self.blueprint.cell
-        world = [ticks.Hooks, ticks.Ticks, ticks.Painter, Population, Streams, Shuffles]
+        world: list[type] = [ticks.Hooks, ticks.Ticks, ticks.Painter, Population, Streams, Shuffles]
         parts = Parts(world, [abilities.AnyModel], [abilities.AnyAgent], [abilities.OwnAgent], [abilities.AnyCell])
         if cell:
             parts.world += [grid.Cells, *([ticks.CellPainter] if self.colors_cells else [])]
@@ -77,8 +92,9 @@ class Program:
 
     @property
     def colors_cells(self) -> bool:
-        cell = self.blueprint.cell
-        return bool(cell) and (hasattr(cell, "color") or "color" in [spec.name for spec in self.blueprint.fields[cell]])
+        if (cell := self.blueprint.cell) is None:
+            return False
+        return hasattr(cell, "color") or "color" in [spec.name for spec in self.blueprint.fields[cell]]
 
     def new_label(self) -> str:
         """Sets a type's name apart from every other, in this model and in others."""
@@ -126,7 +142,8 @@ class Program:
         passes = [self._pass(spec) for spec in self.blueprint.passes]
         actions = [(ticks.Action, {"model": Sole(turns.model), "_rule": Invoke(each.id)}) for each in schema.actions]
         starts = itertools.accumulate((len(stat.columns) for stat in schema.stats), initial=0)
-        stats = list(map(self._stat, self.blueprint.model.declared_stats().values(), starts))
+        declared = self.blueprint.model.declared_stats()
+        stats = list(map(self._stat, declared, declared.values(), starts))
         return {
             "model": Sole(turns.model),
             "reading_model": Sole(reading.model),
@@ -161,23 +178,18 @@ class Program:
             return ticks.AgentPass, rule | {"_own": Wrap(own, kinds), "_kinds": Constant(kinds.mask)}
         return ticks.SequentialPass, rule | {"model": Sole(self.scene(TURNS).model)}
 
-    def _stat(self, stat: Stat, column: int) -> tuple[type, Members]:
+    def _stat(self, label: str, stat: Stat, column: int) -> tuple[type, Members]:
         reading, source = self.scene(READING), stat.source
         members: Members = {"model": Sole(reading.model), "_column": Constant(column)}
         if isinstance(source, Count):
             return ticks.CountStat, members | {"_kinds": Constant(reading.agents.type_of(source.what).mask)}
         function = source.fget if isinstance(source, property) else source
         rule = Invoke(source) if isinstance(source, str) else Method(function, self.translator.constant, static=True)
-        return _STAT_PARTS[stat.shape], members | {"_rule": rule, "_edges": Constant(np.array(stat.edges))}
+        members |= {"_rule": rule, "_checked": StatValue(label, stat.shape), "_edges": Constant(np.array(stat.edges))}
+        return _STAT_PARTS[stat.shape], members
 
     def _copy(self, setting: Setting, owners: list[Any]) -> Member:
         specs = {spec for owner in owners for spec in self.blueprint.fields[owner]} if setting in self._scenes else ()
         column = functools.partial(field_column, self.layout, table=setting.copied)
         ordered = sorted(specs, key=lambda spec: spec.identity)
         return Copy(tuple((column(spec), column(spec, before=True)) for spec in ordered))
-
-
-@functools.cache
-def _program(kind: type[Program], model: type[AgentModel], key: str) -> Any:
-    """Kept for good, as its machine code is."""
-    return kind(model, key)

@@ -12,7 +12,7 @@ from henad.model.agents.fields import FieldSpec
 from henad.model.agents.handles.classes import Facet, Family, HandleClass, HandleType, Member
 from henad.model.agents.handles.columns import Column
 from henad.model.agents.handles.lists import ListFacet, ListField, ListMethods
-from henad.model.agents.handles.members import Constant, Parameter
+from henad.model.agents.handles.members import Constant, Parameter, Withheld
 from henad.model.agents.handles.primitives import Invoke, Resize, Row, RowOf, Sole, Whole, Wrap
 from henad.model.agents.handles.storage import Create, Field, NumberField, ReferenceField, Reset
 from henad.model.agents.world.ticks import Painted
@@ -89,7 +89,7 @@ class Scene:
                 usage = "spawn(field=value, ...) or spawn(Kind, field=value, ...); the child starts where its parent is"
                 spawn = Create(self.agents, "_new_agent", usage, 0, handle.number)
                 handle.members.update(self.of_agents, spawn=self.creation("spawn", spawn))
-            fields = {}
+            fields: Members = {}
             for spec in self.blueprint.fields[handle.base]:
                 column = field_column(layout, spec, table, before=self.setting.copied == table and not own)
                 fields[spec.name] = self._field(spec, column, "" if own else withheld)
@@ -125,6 +125,9 @@ class Scene:
             column = field_column(program.layout, spec, "scalars")
             state[spec.name] = self._list(spec, column) if spec.is_list else self._field(spec, column, withheld)
         add_authors(handle, state, program.translator.constant)
+        handle.members["agents"] = Withheld(
+            "'agents' only declares the kinds; the agents are self.all() or self.all(Kind)"
+        )
 
     def _list(self, spec: FieldSpec, length: Column) -> Member:
         """The list's own place among the model's fields holds its length."""

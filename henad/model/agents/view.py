@@ -70,7 +70,7 @@ class Viewer:
         return arrays
 
     def _agent_arrays(self, points: np.ndarray | None) -> dict[str, np.ndarray]:
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for number, kind in enumerate(self.blueprint.kinds):
             chosen = self.state.kind[self.rows] == number
             own = {"id": self.ids[self.rows[chosen]]}

@@ -47,9 +47,9 @@ class Graph(Part):
 
     @outlined
     def reserve_edges(self, capacity: int) -> None:
-        self.edge_capacity = capacity
         self.resize_edges(capacity)
         self.resize_ends(2 * capacity)
+        self.edge_capacity = capacity
 
     @outlined
     def add_edge(self, source: int, target: int) -> int:

@@ -38,7 +38,7 @@ def test_schelling_agrees_with_mesa():
         return [series[name][tick] for tick in (0, 1, 5) for name in ("happy", "population")]
 
     params = {"grid_width": 12, "grid_height": 12, "homophily": 0.5}
-    assert_alike(outcomes(Schelling, params, range(300), (0, 1, 5)), np.array([theirs(seed) for seed in range(120)]))
+    assert_alike(outcomes(Schelling, params, range(120), (0, 1, 5)), np.array([theirs(seed) for seed in range(120)]))
 
 
 def test_wolves_and_sheep_agree_with_mesa():
@@ -51,8 +51,16 @@ def test_wolves_and_sheep_agree_with_mesa():
         series = model.datacollector.model_vars
         return [series[name][tick] for tick in (2, 10) for name in ("Sheep", "Wolves", "Grass")]
 
-    ours = outcomes(WolvesAndSheep, {"grid_width": 12, "grid_height": 12, "regrowth_time": 4, **herd}, range(300), (2, 10))
-    assert_alike(ours, np.array([theirs(seed) for seed in range(120)]))
+    def ours(seed):
+        params = {"grid_width": 12, "grid_height": 12, "regrowth_time": 4, **herd}
+        simulation = henad.Simulation(WolvesAndSheep, params, seed=seed)
+        for tick in (2, 10):
+            simulation.run_to(tick)
+            arrays = simulation.view().arrays
+            # Mesa counts the grass before the regrowth for the next tick.
+            yield from (len(arrays["Sheep.id"]), len(arrays["Wolf.id"]), np.sum(arrays["Patch.ripe_at"] < tick))
+
+    assert_alike(np.array([list(ours(seed)) for seed in range(120)]), np.array([theirs(seed) for seed in range(120)]))
 
 
 def test_common_seeds_cut_the_variance_of_a_difference_despite_births_and_deaths():

@@ -154,6 +154,10 @@ def birth(self):
     self.spawn()  # birth
 
 
+def kinds(self):
+    self.total = len(self.agents)  # kinds
+
+
 def drawing(self):
     return self.rng.random()  # drawing
 
@@ -179,6 +183,7 @@ REFUSALS = [
     (with_step, constant, "'speed' cannot be assigned; only a field can"),
     (with_step, position, "expected a cell, not tuple"),
     (with_step, placeless, "expected spawn(Kind, cell, field=value, ...)"),
+    (with_step, kinds, "the agents are self.all()"),
     (with_pass, neighbour, "a parallel method can change only its own agent"),
     (with_pass, shared, "'total' cannot be assigned here"),
     (with_pass, birth, "'spawn' cannot be used here"),
@@ -186,13 +191,24 @@ REFUSALS = [
 ]
 
 
-@pytest.mark.parametrize("jit", [True, False])
-@pytest.mark.parametrize(("build", "method", "message"), REFUSALS, ids=[each[1].__name__ for each in REFUSALS])
+# Both modes share their checks, and compiling is slow, so one mistake of each sort is also compiled.
+COMPILED = (fraction, parameter, position, neighbour)
+
+
+@pytest.mark.parametrize(
+    ("build", "method", "message", "jit"),
+    [(*each, jit) for each in REFUSALS for jit in (False, True) if not jit or each[1] in COMPILED],
+)
 def test_a_rule_is_refused_with_the_authors_line(build, method, message, jit):
     with pytest.raises(ModelError if jit else henad.HenadError, match=re.escape(message)) as raised:
         list(henad.Simulation(build(method), jit=jit).samples(1))
     assert place(method.__name__) in str(raised.value)
     assert len(str(raised.value).splitlines()) <= 2
+
+
+def test_a_stat_of_the_wrong_shape_is_named():
+    with pytest.raises(henad.HenadError, match="stat 'Stat' must give a number, not tuple"):
+        henad.Simulation(with_stat(lambda model: (1, 2)), jit=False).sample()
 
 
 def agent(annotations, **body):
@@ -216,6 +232,9 @@ def agent(annotations, **body):
         (agent({}, __init__=lambda self: None), "cannot have __init__"),
         (agent({}, rate=henad.Float(1)), "belongs in the model's class"),
         (agent({"x": float}), "already has 'x'"),
+        (agent({}, _place=lambda self: 99), "already has '_place'"),
+        ({"init": lambda self, rng: None}, "must take only `self`"),
+        ({"palette": ["red"]}, "palette must be a list of colours"),
     ],
 )
 def test_a_bad_declaration_is_named(body, message):

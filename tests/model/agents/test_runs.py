@@ -26,12 +26,13 @@ def test_python_gives_the_compiled_numbers(seed, width, policy):
 
 
 def test_threads_do_not_change_a_run():
-    params = {"grid_width": 30, "grid_height": 30, "people": 400}
+    params = {"grid_width": 30, "grid_height": 30, "people": 512}
     runs = [henad.Simulation(Village, params, seed=5, threads=threads) for threads in (1, 2, 7)]
     assert runs[0].parallel_jobs == 113
+    allocated = runs[0].heap_bytes
     one, two, seven = (outcome(run, 12) for run in runs)
     assert one == two == seven
-    assert one[0][-1]["People"] > 512  # the columns have grown on the way
+    assert runs[0].heap_bytes > 1.3 * allocated  # births have moved the columns on the way
 
 
 def test_a_kernel_keeps_nothing_of_its_last_run():

@@ -63,7 +63,9 @@ def expected_sight(view, is_near):
 
 @pytest.mark.parametrize(("torus", "neighbourhood"), GRIDS)
 @settings(max_examples=25, deadline=None)
-@given(size=st.tuples(st.integers(1, 8), st.integers(1, 8)), radius=st.sampled_from([1, 1, 0, 2, 9]), crowded=st.booleans())
+@given(
+    size=st.tuples(st.integers(1, 8), st.integers(1, 8)), radius=st.sampled_from([1, 1, 0, 2, 9]), crowded=st.booleans()
+)
 def test_near_on_a_grid(torus, neighbourhood, size, radius, crowded):
     params = {"grid_width": size[0], "grid_height": size[1], "radius": radius, "crowded": crowded}
     simulation = henad.Simulation(GRIDS[torus, neighbourhood], params, jit=torus and neighbourhood == "von_neumann")
@@ -72,7 +74,9 @@ def test_near_on_a_grid(torus, neighbourhood, size, radius, crowded):
     is_near = distance(gaps(view.points, view.points, size, torus), axis=2) <= radius
     assert view.arrays["Dot.seen"].tolist() == expected_sight(view, is_near)
     cells = np.array([(x, y) for y in range(size[1]) for x in range(size[0])])
-    assert view.arrays["reached"].tolist() == (distance(gaps(cells, cells, size, torus), axis=2) <= radius).sum(1).tolist()
+    assert (
+        view.arrays["reached"].tolist() == (distance(gaps(cells, cells, size, torus), axis=2) <= radius).sum(1).tolist()
+    )
 
 
 class Square(henad.Cell):

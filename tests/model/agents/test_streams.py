@@ -85,7 +85,7 @@ def test_the_definition_gives_the_published_start():
 @settings(max_examples=10, deadline=None)
 @given(seed=st.integers(0, MASK))
 def test_each_stream_starts_where_it_should(seed):
-    simulation, blues = henad.Simulation(Draws, seed=seed), [2**40 + count for count in range(20)]
+    simulation, blues = henad.Simulation(Draws, seed=seed, jit=False), [2**40 + count for count in range(20)]
 
     def check(purpose, number, draws):
         arrays = simulation.view().arrays

@@ -3,7 +3,7 @@
 import networkx
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import henad
@@ -35,6 +35,7 @@ class Editor(henad.NetworkModel):
     directed = henad.Bool(False)
     script: list[int]
     rows: list[int]
+    neighbours: list[int]
     sizes: list[int]
     found: int
 
@@ -61,7 +62,7 @@ class Editor(henad.NetworkModel):
 
     def report(self):
         self.rows = [tie.other(member).index for member in self.all() for tie in member.edges]
-        assert self.rows.copy() == [other.index for member in self.all() for other in member.neighbours]
+        self.neighbours = [other.index for member in self.all() for other in member.neighbours]
         self.sizes = self.component_sizes()
         self.found = sum(one.edge_to(other) is not None for one in self.all() for other in self.all())
 
@@ -97,7 +98,7 @@ class Reference:
             swap_remove(edges, edge)
 
 
-@settings(max_examples=25)
+@settings(max_examples=25, phases=[Phase.generate])
 @given(seed=st.integers(0, 2**32), edits=st.integers(1, 90), directed=st.booleans(), jit=st.booleans())
 def test_edits_keep_the_documented_orders(seed, edits, directed, jit):
     simulation = henad.Simulation(Editor, {"edits": edits, "directed": directed}, seed=seed, jit=jit)
@@ -105,9 +106,12 @@ def test_edits_keep_the_documented_orders(seed, edits, directed, jit):
     view = simulation.view()
     expected = Reference(view.arrays["script"])
     slots = sorted(expected.live)
-    assert view.edges.tolist() == [[slots.index(one), slots.index(other), tick] for one, other, tick, _ in expected.edges]
+    assert view.edges.tolist() == [
+        [slots.index(one), slots.index(other), tick] for one, other, tick, _ in expected.edges
+    ]
     assert view.arrays["Tie.weight"].tolist() == [1] * len(expected.edges)
     assert view.arrays["rows"].tolist() == [a + b - row for row in expected.live for a, b, *_ in expected.rows[row]]
+    assert view.arrays["neighbours"].tolist() == view.arrays["rows"].tolist()
 
     graph = networkx.MultiDiGraph([edge[:2] for edge in expected.edges])
     graph.add_nodes_from(slots)

@@ -50,6 +50,8 @@ class Operation(Member):
 
 
 def read_only(name: str) -> str:
+    if name in ("cell", "x", "y"):
+        return f"'{name}' cannot be assigned; an agent moves with move_to"
     return f"'{name}' cannot be assigned; only a field can, which is declared with a type, as in `energy: float = 0`"
 
 
@@ -97,8 +99,8 @@ class Facet:
         number = 0 if len(self.classes) == 1 else memory[selector.name][row] if selector else row
         key = self.classes[number].python, row
         if key not in memory.handles:
-            memory.handles[key] = handle = object.__new__(key[0])
-            vars(handle).update(_memory=memory, _row=row)
+            memory.handles[key] = object.__new__(key[0])
+            vars(memory.handles[key]).update(_memory=memory, _row=row)
         return memory.handles[key]
 
 
@@ -132,7 +134,7 @@ class HandleClass:
     name: str
     facet: Facet
     number: int
-    base: type | None
+    base: Any  # the author's class, if there is one
     members: dict[str, Member] = field(default_factory=dict)
 
     @cached_property

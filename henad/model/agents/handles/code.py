@@ -99,9 +99,11 @@ class Code:
         with cgutils.if_unlikely(self.builder, condition):
             self.context.call_conv.return_user_exc(self.builder, error, (message,))
 
-    def check_assigned(self, value: Value) -> None:
+    def check_assigned(self, value: Value, present: Any = cgutils.true_bit) -> None:
         """numba gives a variable that was never assigned the value zero, which here is a null pointer."""
         unassigned = cgutils.is_null(self.builder, self.world(value))
+        if present is not cgutils.true_bit:
+            unassigned = self.builder.and_(unassigned, present)
         self.fail_if(unassigned, UnboundLocalError, "a variable was read before it was assigned")
 
     def call(self, function: Any, arguments: Sequence[Value], keywords: Mapping[str, Value] | None = None) -> Value:

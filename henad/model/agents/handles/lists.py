@@ -21,6 +21,9 @@ LONGEST = 2**28
 
 
 class ListMethods(Part):
+    _length: int
+    _capacity: int
+
     def __len__(self) -> int:
         return int(self._length)
 

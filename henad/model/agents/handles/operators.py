@@ -52,6 +52,8 @@ def same(code: Code, left: Value, right: Value) -> Any:
     """Whether two handles, either of which may be None, stand for the same thing."""
     builder = code.builder
     (one, has_one), (other, has_other) = code.unwrapped(left), code.unwrapped(right)
+    code.check_assigned(one, has_one)
+    code.check_assigned(other, has_other)
     related = cgutils.true_bit if one.type.facet.family is other.type.facet.family else cgutils.false_bit
     equal = builder.and_(related, builder.icmp_signed("==", code.row(one), code.row(other)))
     return builder.select(builder.and_(has_one, has_other), equal, builder.not_(builder.or_(has_one, has_other)))

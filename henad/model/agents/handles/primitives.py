@@ -2,10 +2,11 @@
 
 import numbers
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import register_model
@@ -187,6 +188,40 @@ class Whole(Primitive):
 
     def emit(self, code: Code, this: Value, given: Value) -> Any:
         return code.cast(given, types.int64)
+
+
+@dataclass(frozen=True)
+class StatValue(Primitive):
+    """`(value)`: what a stat's source gave, once it is seen to have the stat's shape."""
+
+    label: str
+    shape: str
+
+    def _check(self, fits: bool, given: object) -> None:
+        needed = {"scalar": "a number", "vector": "a pair (x, y)", "histogram": "a list of the values to count"}
+        if not fits:
+            raise Misuse(f"stat '{self.label}' must give {needed[self.shape]}, not {given}")
+
+    def run(self, handle: Any, given: Any) -> Any:
+        kinds = {"scalar": numbers.Real | np.bool_, "vector": tuple, "histogram": Iterable}
+        self._check(isinstance(given, kinds[self.shape]), type(given).__name__)
+        return given
+
+    def returns(self, given: Any) -> Any:
+        number = types.Integer | types.Float | types.Boolean
+        if self.shape == "scalar":
+            self._check(isinstance(given, number), given)
+        elif self.shape == "vector":
+            is_pair = isinstance(given, types.BaseTuple) and len(given) == 2
+            self._check(is_pair and all(isinstance(part, number) for part in given), given)
+        else:
+            is_iterable = isinstance(given, types.IterableType)
+            self._check(is_iterable and isinstance(given.iterator_type.yield_type, number), given)
+        return given
+
+    def emit(self, code: Code, this: Value, given: Value) -> Any:
+        code.context.nrt.incref(code.builder, given.type, given.llvm)
+        return given.llvm
 
 
 @dataclass(frozen=True)

@@ -121,10 +121,15 @@ class GridSpace(Part):
     tenants = column(int32, "tenancies")  # by cell, then by kind
 
     def reset_space(self) -> None:
-        self.reset_cells(int(self.given_width(self.model)), int(self.given_height(self.model)))
+        self.reset_cells(
+            self.cells_along(self.given_width(self.model)), self.cells_along(self.given_height(self.model))
+        )
         self.empty_bins(self.cell_count)
         self.resize_tenancies(0)
         self.resize_tenancies(self.cell_count * self.kind_count)
+
+    def cells_along(self, side: float) -> int:
+        return int(side) if 0 <= side < 2**31 else 0
 
     def place(self, row: int, cell: int) -> int:
         self.enter_bin(row, cell)

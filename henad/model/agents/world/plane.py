@@ -29,8 +29,8 @@ class PlaneSpace(Part):
 
     def reset_space(self) -> None:
         self.width, self.height = self.given_width(self.model), self.given_height(self.model)
-        if not (self.width > 0 and self.height > 0):
-            raise Refused("a plane needs a width and a height above 0")
+        if not (1e-18 < self.width < 1e18 and 1e-18 < self.height < 1e18):
+            raise Refused("a plane needs a width and a height between 1e-18 and 1e18")
         self.cover_with_cells()
         self.build_index(self.usual_bin_size())
 

@@ -35,9 +35,9 @@ class Population(Part):
 
     @outlined
     def reserve(self, capacity: int) -> None:
-        self.capacity = capacity
         self.resize_agents(capacity + 2)  # the model's streams and a shuffle's last bucket need the spare rows
         self.resize_rosters(capacity * self.kind_count)
+        self.capacity = capacity
 
     def is_kind(self, row: int, kinds: int) -> bool:
         return bool(kinds == self.all_kinds or (kinds >> self.kind[row]) & 1)

@@ -185,12 +185,12 @@ class CountStat(Part):
 
 class ScalarStat(Part):
     def measure(self) -> None:
-        self._world.stats[self._column] = float(self._rule(self.model))
+        self._world.stats[self._column] = float(self._checked(self._rule(self.model)))
 
 
 class VectorStat(Part):
     def measure(self) -> None:
-        x, y = self._rule(self.model)
+        x, y = self._checked(self._rule(self.model))
         self._world.stats[self._column], self._world.stats[self._column + 1] = float(x), float(y)
 
 
@@ -199,7 +199,7 @@ class HistogramStat(Part):
         stats, edges = self._world.stats, self._edges
         for bucket in range(len(edges) - 1):
             stats[self._column + bucket] = 0.0
-        for value in self._rule(self.model):
+        for value in self._checked(self._rule(self.model)):
             if edges[0] <= value < edges[-1]:
                 low, high = 0, len(edges) - 1
                 while high - low > 1:
