@@ -11,21 +11,12 @@ from henad.model.agents import abilities
 from henad.model.agents.assembly import Members, engine_columns, engine_members, field_column
 from henad.model.agents.blueprint import Blueprint, PassSpec
 from henad.model.agents.declare import AgentModel, Grid, Plane
+from henad.model.agents.handles.checks import StatValue
 from henad.model.agents.handles.classes import Facet, Family, HandleType, Member
 from henad.model.agents.handles.columns import Layout
 from henad.model.agents.handles.members import Constant, Method
-from henad.model.agents.handles.primitives import (
-    Copy,
-    Invoke,
-    Items,
-    KindMask,
-    Resize,
-    Sole,
-    StatValue,
-    Stream,
-    StreamType,
-    Wrap,
-)
+from henad.model.agents.handles.primitives import Copy, Invoke, Items, KindMask, Resize, Sole, Wrap
+from henad.model.agents.handles.rng import Stream, StreamType
 from henad.model.agents.scenes import AGENT_PASS, CELL_PASS, READING, TURNS, Parts, Scene, Setting
 from henad.model.agents.world import grid, plane, ticks
 from henad.model.agents.world.population import Population

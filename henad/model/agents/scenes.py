@@ -9,11 +9,12 @@ import numpy as np
 
 from henad.model.agents.assembly import Members, add_authors, engine_members, field_column, withhold
 from henad.model.agents.fields import FieldSpec
+from henad.model.agents.handles.checks import RowOf, Whole
 from henad.model.agents.handles.classes import Facet, Family, HandleClass, HandleType, Member
 from henad.model.agents.handles.columns import Column
 from henad.model.agents.handles.lists import ListFacet, ListField, ListMethods
 from henad.model.agents.handles.members import Constant, Parameter, Withheld
-from henad.model.agents.handles.primitives import Invoke, Resize, Row, RowOf, Sole, Whole, Wrap
+from henad.model.agents.handles.primitives import Invoke, Resize, Row, Sole, Wrap
 from henad.model.agents.handles.storage import Create, Field, NumberField, ReferenceField, Reset
 from henad.model.agents.world.ticks import Painted
 

@@ -64,7 +64,8 @@ class Editor(henad.NetworkModel):
         self.rows = [tie.other(member).index for member in self.all() for tie in member.edges]
         self.neighbours = [other.index for member in self.all() for other in member.neighbours]
         self.sizes = self.component_sizes()
-        self.found = sum(one.edge_to(other) is not None for one in self.all() for other in self.all())
+        members = self.all()
+        self.found = sum(one.edge_to(other) is not None for one in members for other in members)
 
 
 def swap_remove(items, item):

@@ -1,12 +1,10 @@
 """The members that the engine's own code is written with."""
 
-import numbers
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import register_model
@@ -16,19 +14,14 @@ from henad.model.agents.handles import dispatch
 from henad.model.agents.handles.classes import (
     Attribute,
     Facet,
-    Family,
     HandleModel,
     HandleType,
     Operation,
-    PythonHandle,
-    handle_type,
 )
-from henad.model.agents.handles.code import WORD, Code, Misuse, Value
+from henad.model.agents.handles.code import WORD, Code, Value
 from henad.model.agents.handles.columns import Column, Layout
 from henad.model.agents.handles.operators import KindType, builtin
 from henad.model.agents.handles.queries import PythonQuery, QueryType
-from henad.model.rules.rng import Rng
-from henad.model.rules.rng_type import RngType
 
 
 class ColumnType(types.Type):
@@ -150,81 +143,6 @@ class Wrap(Primitive):
 
 
 @dataclass(frozen=True)
-class RowOf(Primitive):
-    """`(handle)`: the row of a handle that an author passed, which must be of this family."""
-
-    family: Family
-
-    def run(self, handle: Any, given: Any) -> Any:
-        if not isinstance(given, PythonHandle) or given._class.facet.family is not self.family:
-            raise Misuse(f"expected {self.family.noun}, not {type(given).__name__}")
-        return given._row
-
-    def returns(self, given: Any) -> Any:
-        if (kind := handle_type(given)) is None or kind.facet.family is not self.family:
-            raise Misuse(f"expected {self.family.noun}, not {given}")
-        return types.int64
-
-    def emit(self, code: Code, this: Value, given: Value) -> Any:
-        handle, present = code.unwrapped(given)
-        code.fail_if(code.builder.not_(present), TypeError, f"expected {self.family.noun}, not None")
-        code.check_assigned(handle)
-        return code.row(handle)
-
-
-@dataclass(frozen=True)
-class Whole(Primitive):
-    """`(number)`: a whole number that an author passed."""
-
-    def run(self, handle: Any, given: Any) -> Any:
-        if not isinstance(given, numbers.Integral):
-            raise Misuse(f"expected a whole number, not {type(given).__name__}")
-        return int(given)
-
-    def returns(self, given: Any) -> Any:
-        if not isinstance(given, types.Integer | types.Boolean):
-            raise Misuse(f"expected a whole number, not {given}")
-        return types.int64
-
-    def emit(self, code: Code, this: Value, given: Value) -> Any:
-        return code.cast(given, types.int64)
-
-
-@dataclass(frozen=True)
-class StatValue(Primitive):
-    """`(value)`: what a stat's source gave, once it is seen to have the stat's shape."""
-
-    label: str
-    shape: str
-
-    def _check(self, fits: bool, given: object) -> None:
-        needed = {"scalar": "a number", "vector": "a pair (x, y)", "histogram": "a list of the values to count"}
-        if not fits:
-            raise Misuse(f"stat '{self.label}' must give {needed[self.shape]}, not {given}")
-
-    def run(self, handle: Any, given: Any) -> Any:
-        kinds = {"scalar": numbers.Real | np.bool_, "vector": tuple, "histogram": Iterable}
-        self._check(isinstance(given, kinds[self.shape]), type(given).__name__)
-        return given
-
-    def returns(self, given: Any) -> Any:
-        number = types.Integer | types.Float | types.Boolean
-        if self.shape == "scalar":
-            self._check(isinstance(given, number), given)
-        elif self.shape == "vector":
-            is_pair = isinstance(given, types.BaseTuple) and len(given) == 2
-            self._check(is_pair and all(isinstance(part, number) for part in given), given)
-        else:
-            is_iterable = isinstance(given, types.IterableType)
-            self._check(is_iterable and isinstance(given.iterator_type.yield_type, number), given)
-        return given
-
-    def emit(self, code: Code, this: Value, given: Value) -> Any:
-        code.context.nrt.incref(code.builder, given.type, given.llvm)
-        return given.llvm
-
-
-@dataclass(frozen=True)
 class KindMask(Primitive):
     """`(kind)`: a bit for each of the model's kinds that is this class or inherits from it."""
 
@@ -294,50 +212,3 @@ class Copy(Primitive):
         for source, target in self.pairs:
             size = source.dtype.itemsize
             cgutils.raw_memcpy(code.builder, target.data(code, world), source.data(code, world), length.llvm, size)
-
-
-class StreamType(RngType):
-    """An `rng` that finds its state at each draw, since a birth may have moved the column."""
-
-    def __init__(self, states: Column, label: str) -> None:
-        self.states = states
-        super().__init__(f"rng_{label}")
-
-    @property
-    def key(self) -> Any:
-        return self.states
-
-    def state_pointer(self, context: Any, builder: Any, value: Any) -> Any:
-        code, stream = Code(context, builder), Value(self, value)
-        code.check_assigned(stream)
-        return self.states.pointer(code, code.world(stream), code.row(stream))
-
-
-register_model(StreamType)(HandleModel)
-
-
-@dataclass(frozen=True)
-class _CurrentColumn:
-    find: Callable[[], Any]
-
-    def __getitem__(self, row: int) -> Any:
-        return self.find()[row]
-
-    def __setitem__(self, row: int, value: Any) -> None:
-        self.find()[row] = value
-
-
-@dataclass(frozen=True)
-class Stream(Primitive):
-    """`(row)`: the `rng` whose state is in that row."""
-
-    type: StreamType
-
-    def run(self, handle: Any, row: int) -> Any:
-        return Rng(_CurrentColumn(lambda: handle._memory[self.type.states.name]), row)
-
-    def returns(self, row: Any) -> Any:
-        return self.type
-
-    def emit(self, code: Code, this: Value, row: Value) -> Any:
-        return code.handle(self.type, this, code.cast(row, types.int64)).llvm
