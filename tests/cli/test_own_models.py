@@ -103,6 +103,15 @@ def test_an_edited_helper_is_neither_served_stale_nor_pooled():
     assert after == [total + 9 * 8 for total in before]
 
 
+def test_a_recursive_helper_works_in_one_process_after_another():
+    Path("rates.py").write_text("def depth(n):\n    if n == 0:\n        return 0\n    return 1 + depth(n - 1)\n")
+    Path("flaky.py").write_text(MODEL.replace("import BOOST", "import depth").replace("BOOST", "depth(3)"))
+    cli(FLAKY, "--out first")
+    finish(start(f"{FLAKY} --out second"))
+    assert tables("second") == tables("first")
+    assert {float(row["Total:final"]) - float(row["Total:min"]) for row in rows("first/runs.csv")} == {9 * 8 * 3}
+
+
 def test_a_mistake_is_one_short_message_and_nothing_is_written():
     Path("flaky.py").write_text(MODEL.replace("self.p >", "self.q >"))
     err = cli(FLAKY, "--out o", status=1).err

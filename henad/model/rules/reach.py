@@ -106,6 +106,18 @@ def plain_function(value: Any) -> Any:
     return getattr(value, "py_func", value) if module_of(type(value)).startswith("numba.") else value
 
 
+def calls_itself(function: Any) -> bool:
+    """Whether `function` names itself, directly or through the author's other functions."""
+    reached = [function]
+    for caller in reached:  # which grows
+        for _, found in references(caller):
+            if (called := plain_function(found[-1])) is function:
+                return True
+            if isinstance(called, types.FunctionType) and is_authors(called) and called not in reached:
+                reached.append(called)
+    return False
+
+
 def code_text(code: types.CodeType) -> str:
     """Everything about a code object that its machine code depends on."""
 

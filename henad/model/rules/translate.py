@@ -17,6 +17,7 @@ from henad.model.rules.explain import explain
 from henad.model.rules.pipeline import callee
 from henad.model.rules.reach import (
     Fingerprint,
+    calls_itself,
     closure_values,
     code_text,
     is_authors,
@@ -81,7 +82,7 @@ class Translator:
         twin = types.FunctionType(source.__code__, names, None, defaults, closure)
         twin.__kwdefaults__ = source.__kwdefaults__
         twin.__qualname__ = f"{source.__name__.strip('<>')}_{len(self._translated)}_{self.key}"
-        recursive = any(plain_function(found[-1]) is function for _, found in references(function))
+        recursive = calls_itself(function)
         self._translated[function] = dispatcher = callee(twin, inline=self._inline, checked=True, recursive=recursive)
 
         file = Path(source.__code__.co_filename).name
