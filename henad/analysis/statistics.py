@@ -164,5 +164,6 @@ def pool(configs: pd.DataFrame, by: Sequence[str], *, common_seeds: bool) -> pd.
         "n": sums["n"],
         "share": sums["n"] / sums["sound"],
         "failed": sums["failed"],
+        "failed_share": sums["failed"] / (sums["failed"] + sums["sound"]),
     }
     return pd.DataFrame(pooled).reset_index()

@@ -41,7 +41,12 @@ _THEME: Json = {
 FRAME: Json = {"config": _THEME, "resolve": {"scale": {"x": "shared"}}}
 
 #: What fills a blank that a figure leaves open.
-DEFAULTS: Json = {"width": 620, "legend": None, "color_type": "nominal", "value_scale": {"zero": False, "padding": 12}}
+DEFAULTS: Json = {
+    "width": 620,
+    "legend": None,
+    "color_type": "nominal",
+    "value_scale": {"zero": False, "nice": False, "padding": 12},
+}
 
 
 def _number(field: str, title: str | None = None, **scale: Any) -> Json:
@@ -76,9 +81,15 @@ _RESPONSE_SPAN = {"y": {**_RESPONSE, "field": "low"}, "y2": {"field": "high"}}
 _SHADE = {"field": "value", "type": "quantitative", "title": "@color", "legend": {"titleOrient": "right"}}
 _IS_RUN, _IS_SUMMARY = "isValid(datum.run_id)", "!isValid(datum.run_id)"
 _HAS_VALUE, _LACKS_VALUE = "isValid(datum.value)", "!isValid(datum.value)"
-_PARTLY = {"condition": {"test": "datum.share < 1", "value": 0.1}, "value": 0.85}
+_PARTLY = {"condition": {"test": "datum.share < 1 || datum.failed > 0", "value": 0.1}, "value": 0.85}
 _DOUBLING = {"type": "log", "base": 2, "nice": False}
 _STEP = {"step": 34}
+
+
+def _share_panel(field: str, title: str) -> Json:
+    share = {**_number(field, title, domain=[0, 1]), "axis": {"format": "%", "values": [0, 0.5, 1]}}
+    marks = _layer("line", {}, strokeWidth=1.2), _layer("circle", {}, size=24, opacity=1)
+    return _panel(70, {"x": _AXIS, "y": share, "color": _GROUP}, *marks)
 
 
 def _grid_axis(name: str) -> Json:
@@ -111,16 +122,8 @@ PANELS: dict[str, Json] = {
         _layer("line", {"y": _RESPONSE}, strokeWidth=1.5, opacity=0.85),
         _layer("circle", {"y": _RESPONSE}, size=42, opacity=1),
     ),
-    "share": _panel(
-        70,
-        {
-            "x": _AXIS,
-            "y": {**_number("share", "@share", domain=[0, 1]), "axis": {"format": "%", "values": [0, 0.5, 1]}},
-            "color": _GROUP,
-        },
-        _layer("line", {}, strokeWidth=1.2),
-        _layer("circle", {}, size=24, opacity=1),
-    ),
+    "share": _share_panel("share", "@share"),
+    "failed": _share_panel("failed_share", "Failed"),
     "heatmap": _panel(
         300,
         {"x": _grid_axis("x"), "y": {**_grid_axis("y"), "axis": {"labelOverlap": "greedy"}}},
@@ -131,6 +134,7 @@ PANELS: dict[str, Json] = {
             "isValid(datum.text)",
             fontSize=11,
             lineBreak="\n",
+            lineHeight=12,
             color={"expr": "isValid(datum.value) && luminance(scale('color', datum.value)) < 0.3 ? 'white' : 'black'"},
         ),
         view={"fill": PALE},
@@ -185,13 +189,13 @@ PANELS: dict[str, Json] = {
     ),
     "progress": _panel(
         280,
-        {"x": _number("evaluations", "Evaluations", zero=True), "y": _VALUE, "color": _GROUP},
+        {"x": _number("evaluations", "Evaluations", zero=True), "y": _RESPONSE, "color": _GROUP},
         _layer("circle", {}, "isValid(datum.candidate_id)", size=14, opacity=0.35),
         _layer("line", {}, "!isValid(datum.candidate_id)", interpolate="step-after", strokeWidth=2),
     ),
     "generations": _panel(
         260,
-        {"x": {**_number("generation", "Generation"), "axis": {"tickMinStep": 1}}, "y": _VALUE, "color": _GROUP},
+        {"x": {**_number("generation", "Generation"), "axis": {"tickMinStep": 1}}, "y": _RESPONSE, "color": _GROUP},
         _layer("line", {}, strokeWidth=1.8),
         _layer("circle", {}, size=18, opacity=1),
     ),

@@ -133,6 +133,8 @@ class Contents:
         for row, (config_id, block) in enumerate(configs["block"].items()):
             names = self.survey.blocks[block].axes or self.survey.axes
             labels[config_id] = config_label(config_id, {self.axes[name]: columns[name][row] for name in names}, noun)
+            if failed := configs["failed"][config_id]:
+                labels[config_id] += f" ({failed:,} of {configs['runs'][config_id]:,} failed)"
         return labels
 
     def _sobol_gallery(self, groups: RunsByConfig) -> Gallery:

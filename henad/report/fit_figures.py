@@ -42,11 +42,16 @@ def _plate(results: Results, protocol: Protocol, reducer: Reducer, group_of_run:
     for group, runs in values.T.groupby(group_of_run):
         band = runs.quantile([0.5, 0.1, 0.9]).T.set_axis(["value", "low", "high"], axis=1)
         parts.append(band.dropna().rename_axis("tick").reset_index().assign(group=group))
-    what = f"Change in {stat}" if observed.changes else stat
-    what = what if observed.scale == 1 else f"{observed.scale:g} \N{MULTIPLICATION SIGN} {what}"
-    blanks = {"y": f"{what} (median, 10\N{EN DASH}90%)", "groups": groups, "legend": LEGEND_BELOW, "width": 760}
+    blanks = {
+        "y": f"{_title(observed, stat)} (median, 10\N{EN DASH}90%)",
+        "groups": groups,
+        "legend": LEGEND_BELOW,
+        "width": 760,
+    }
 
-    caption = f"The configs with the lowest {reducer.name}, each over {_MOST_RUNS} of its runs at most."
+    caption = f"The configs with the lowest {reducer.name}."
+    if len(group_of_run) >= _MOST_RUNS:
+        caption += f" Each is drawn from {_MOST_RUNS} of its runs at most."
     if not groups:
         caption = "No config has a distance in every run, so there is no fit to draw."
     elif levels.empty:
@@ -56,6 +61,13 @@ def _plate(results: Results, protocol: Protocol, reducer: Reducer, group_of_run:
     elif any((tick - protocol.warmup) % protocol.series_every and tick != protocol.last_tick for tick in ticks):
         caption += " The series lack some observed ticks, where the lines are interpolated; the distances are exact."
     return Plate([Figure(f"fit {reducer.name}", ["fit"], blanks, pd.concat(parts, ignore_index=True))], caption)
+
+
+def _title(observed: Observed, stat: str) -> str:
+    scale, title = observed.scale, stat
+    if observed.changes:
+        scale, title = abs(scale), f"{'Fall' if scale < 0 else 'Rise'} in {stat}"
+    return title if scale == 1 else f"{title} \N{MULTIPLICATION SIGN} {scale:g}"
 
 
 def _ticks(observed: Observed, protocol: Protocol) -> np.ndarray:

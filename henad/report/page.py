@@ -28,6 +28,7 @@ _SCRIPTS = ("figure.js", "configs.js", "design.js", "runs.js")
 @dataclass(frozen=True)
 class Report:
     warnings: list[str]
+    left_out: list[str]
     figures: list[Path]
 
 
@@ -44,7 +45,7 @@ def write_report(
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write(page)
-    return Report(contents.caveats, save_figures(all_figures(contents), figures) if figures else [])
+    return Report(contents.caveats, contents.left_out, save_figures(all_figures(contents), figures) if figures else [])
 
 
 def render(contents: Contents, shown_as: Path | None = None) -> str:

@@ -147,12 +147,13 @@ def settings(results: Results) -> Facts:
 
 
 def where(trouble: Trouble, contents: Contents) -> str:
-    """The range of each axis among the troubled runs."""
+    """The part of each axis that the troubled runs keep to."""
     spans = []
     for axis in map(contents.axes.__getitem__, contents.survey.axes):
         low, high = map(axis.short_text, trouble.bounds[axis.name])
-        spans.append(f"{axis.name} {low}" if low == high else f"{axis.name} {low} to {high}")
-    return "; ".join(spans)
+        if trouble.bounds[axis.name] != contents.survey.extent.bounds[axis.name]:
+            spans.append(f"{axis.name} {low}" if low == high else f"{axis.name} {low} to {high}")
+    return "; ".join(spans) or "throughout"
 
 
 def methods(contents: Contents) -> str:

@@ -5,6 +5,7 @@ import pandas as pd
 from henad.analysis.results import Results
 from henad.plan.spec import Objective, Pse
 from henad.report.axes import Axis
+from henad.report.charts import Json
 from henad.report.figure import LEGEND_ABOVE, Figure, Gallery, Plate
 from henad.report.standing import Standing, thinned
 from henad.store.files import ARCHIVE, BATCHES, GENERATIONS
@@ -12,6 +13,7 @@ from henad.store.manifest import AxisRanges
 from henad.text import counted
 
 _MOST_STEPS, _MOST_CELLS = 2000, 65_536
+_LOG_SPAN = 20
 
 
 def search_galleries(results: Results, standing: Standing, room: float) -> list[Gallery]:
@@ -33,6 +35,14 @@ def search_galleries(results: Results, standing: Standing, room: float) -> list[
     return [*galleries, Gallery("leaders", "Leaders", {"": _leaders(standing.leaders, search.objective)})]
 
 
+def _score_blanks(title: str, groups: list[str], scores: pd.Series) -> Json:
+    """Where the good scores are a small part of the bad ones, as distances are, a linear scale would hide them."""
+    blanks = {"y": title, "groups": groups, "legend": LEGEND_ABOVE}
+    if 0 < _LOG_SPAN * scores.min() < scores.max() and scores.median() < scores.max() / 4:
+        return blanks | {"y": f"{title}, log scale", "value_scale": {"type": "log", "nice": False, "padding": 12}}
+    return blanks
+
+
 def _progress(standing: Standing, batches: pd.DataFrame, title: str) -> Plate:
     groups, dots = ["Best so far", "One evaluation"], standing.dots
     best = {"evaluations": batches["evaluations"], "value": batches["best_objective"], "group": groups[0]}
@@ -43,14 +53,12 @@ def _progress(standing: Standing, batches: pd.DataFrame, title: str) -> Plate:
     )
     if len(dots) < len(standing.evaluations):
         caption += f" The dots are {len(dots):,} of {len(standing.evaluations):,} evaluations."
-    return Plate(
-        [Figure("best so far", ["progress"], {"y": title, "groups": groups, "legend": LEGEND_ABOVE}, rows)], caption
-    )
+    return Plate([Figure("best so far", ["progress"], _score_blanks(title, groups, rows["value"]), rows)], caption)
 
 
 def _generations(generations: pd.DataFrame, title: str) -> Plate:
     rows = generations.melt("generation", var_name="group")
-    blanks = {"y": title, "groups": ["best", "median", "worst"], "legend": LEGEND_ABOVE}
+    blanks = _score_blanks(title, ["best", "median", "worst"], rows["value"])
     return Plate(
         [Figure("generations", ["generations"], blanks, rows)], "The scores of each finished generation's members."
     )
@@ -118,10 +126,10 @@ def _pattern_space(results: Results, standing: Standing, pse: Pse, most_cells: i
     points = standing.evaluations
     caption = (
         f"{len(cells):,} of {pse.x_axis.cells * pse.y_axis.cells:,} cells are filled. "
-        f"{counted(_outside(points, ranges), 'evaluation')} fell outside the axes and count in the cells at the edge."
+        f"{counted(_outside(points, ranges), 'evaluation')} fell outside the axes, into the cells at the edge."
     )
     if nowhere := int(points["x"].isna().sum()):
-        caption += f" {counted(nowhere, 'evaluation')} had no value, and fill no cell."
+        caption += f" {counted(nowhere, 'evaluation')} had no value, and no cell."
     if len(cells) > most_cells:
         caption += f" Only the {most_cells:,} cells with most hits are drawn."
     blanks = titles | {

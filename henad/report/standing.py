@@ -1,5 +1,6 @@
 """Where a search stands, from `evaluations.csv`, which an unfinished search has too."""
 
+import itertools
 from collections.abc import Iterable
 
 import pandas as pd
@@ -37,7 +38,7 @@ class Standing:
     def __init__(self, results: Results) -> None:
         assert results.spec.search
         self.search = results.spec.search
-        chunks = (results.tables.empty(EVALUATIONS), *(chunk.filter(_KEPT) for chunk in results.chunks(EVALUATIONS)))
+        chunks = itertools.chain([results.tables.empty(EVALUATIONS)], results.chunks(EVALUATIONS))
         self.evaluations = pd.concat([chunk.filter(_KEPT) for chunk in chunks], ignore_index=True)
         self.repeats = self.evaluations.set_index("candidate_id")["reevaluated_id"].dropna().astype("int64")
         self.dots = thinned([self.evaluations], _MOST_DOTS)
@@ -63,4 +64,4 @@ class Standing:
             "score", ascending=self.search.objective.goal == "minimize", kind="stable"
         )
         confirmed = confirmation.set_index("candidate_id").drop(columns=["search_score", "search_replicates"])
-        return ranked.head(_LEADERS).join(confirmed)
+        return ranked[ranked.index.isin(ranked.index[:_LEADERS].union(confirmed.index))].join(confirmed)

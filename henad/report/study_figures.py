@@ -12,7 +12,7 @@ from henad.report.figure import LEGEND_BELOW, Figure
 from henad.report.survey import BlockSurvey, codes, is_first
 
 _MOST_LEVELS, _MOST_PRINTED, _MOST_PAIRS, _MOST_WHISKERS = 64, 100, 6, 200
-_COUNTS = ["n", "share", "failed"]
+_COUNTS = ["n", "share", "failed", "failed_share"]
 
 
 def all_figures(contents: Contents) -> Iterator[Figure]:
@@ -79,7 +79,8 @@ def response(contents: Contents, block: BlockSurvey, output: str, axis: Axis) ->
     rows = _with_intervals(_pools(contents, block, output, {"x": axis}), ["x"])
     share = "Reached it" if is_first(output) else "With a value"
     blanks = axis.blanks("x") | {"y": f"{output} (mean, 95% CI)", "groups": ["all"], "share": share, "width": 400}
-    panels = ["response", "share"] if (rows["share"] < 1).any() else ["response"]
+    needed = {"response": True, "share": (rows["share"] < 1).any(), "failed": rows["failed"].any()}
+    panels = [panel for panel, is_needed in needed.items() if is_needed]
     return Figure(f"response {output} block {block.id} {axis.name}", panels, blanks, rows)
 
 
@@ -94,7 +95,7 @@ def heatmap(contents: Contents, block: BlockSurvey, output: str, x: Axis, y: Axi
         rows[channel] = [axis.text(code) for code in codes(rows[channel]).tolist()]
     rows = rows[rows["x"].isin(levels["x"]) & rows["y"].isin(levels["y"])]
     if len(levels["x"]) * len(levels["y"]) <= _MOST_PRINTED:
-        rows = rows.assign(text=list(map(_cell_text, rows["value"], rows["share"])))
+        rows = rows.assign(text=list(map(_cell_text, rows["value"], rows["share"], rows["failed"])))
     blanks = {
         "x": x.title,
         "y": y.title,
@@ -154,9 +155,10 @@ def _with_intervals(pools: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return pools[keys].assign(group="all", value=mean, low=mean - half, high=mean + half).join(pools[_COUNTS])
 
 
-def _cell_text(value: float, share: float) -> str:
+def _cell_text(value: float, share: float, failed: int) -> str:
     number = "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{float(f'{value:.3g}'):g}"
-    return f"{number} ({share:.0%})".strip() if share < 1 else number
+    first_line = f"{number} ({share:.0%})".strip() if share < 1 else number
+    return f"{first_line}\n{failed:,} failed".strip() if failed else first_line
 
 
 def _dot_size(count: int) -> int:

@@ -54,12 +54,9 @@ class BlockSurvey:
 
 
 @dataclass
-class Trouble:
-    """Runs that were not ok, and whose notes differ only in their numbers. `bounds` has each config column's range."""
+class Extent:
+    """A number of runs, and the range of each config column among them."""
 
-    status: str
-    note: str
-    first_run: int
     runs: int = 0
     bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
 
@@ -68,6 +65,15 @@ class Trouble:
         for name in config_columns:
             values = [*self.bounds.get(name, ()), codes(runs[name]).min().item(), codes(runs[name]).max().item()]
             self.bounds[name] = min(values), max(values)
+
+
+@dataclass(kw_only=True)
+class Trouble(Extent):
+    """Runs that were not ok, and whose notes differ only in their numbers."""
+
+    status: str
+    note: str
+    first_run: int
 
 
 class Survey:
@@ -87,9 +93,10 @@ class Survey:
         self.troubles: dict[tuple[str, str], Trouble] = {}
         self.reached = {output: 0 for output in results.outputs if is_first(output)}
         self.best_fits = {fit_name(fit, results.schema): pd.Series(dtype=float) for fit in results.spec.measure.fit}
-        self.telling = set[str]()
+        self.telling, self.extent = set[str](), Extent()
         for runs in groups:
             self._count(runs)
+            self.extent.add(runs, results.config_columns)
             self._add_configs(runs.drop_duplicates("config_id"))
             self._add_troubles(runs[runs["status"] != Status.OK.text])
             self._add_outputs(runs)
@@ -97,9 +104,7 @@ class Survey:
     @property
     def axes(self) -> list[str]:
         """The config columns that vary, within a block or between blocks."""
-        blocks = self.blocks.values()
-        columns = self._results.config_columns
-        return [name for name in columns if len({level for block in blocks for level in block.levels[name][:2]}) > 1]
+        return [name for name, (low, high) in self.extent.bounds.items() if low < high]
 
     def _count(self, runs: pd.DataFrame) -> None:
         sound = runs[~is_failed(runs)]
@@ -119,7 +124,9 @@ class Survey:
         kinds = runs["note"].str.replace(r"[0-9][0-9.]*", "0", regex=True)
         for key, rows in runs.groupby([runs["status"], kinds], observed=True, sort=False):
             if key not in self.troubles and len(self.troubles) < _MOST_TROUBLES:
-                self.troubles[key] = Trouble(key[0], rows["note"].iloc[0], int(rows["run_id"].iloc[0]))
+                self.troubles[key] = Trouble(
+                    status=key[0], note=rows["note"].iloc[0], first_run=int(rows["run_id"].iloc[0])
+                )
             if key in self.troubles:
                 self.troubles[key].add(rows, self._results.config_columns)
 

@@ -154,6 +154,8 @@ def test_failures_come_first_and_can_be_listed(tmp_path, open_report):
     assert (status, count, first, where) == ("panicked", "4", "2", "p 0.7 to 0.8")
     assert "p is 0.7" in note
     assert rows(report, "response")[["n", "failed"]].to_numpy().tolist() == [[2, 0], [0, 2], [0, 2]]
+    assert "Failed" in report.text("#response svg")
+    assert "p=0.7 (2 of 2 failed)" in report.text("#spread svg")
     report.choose("runs", Show="failed")
     assert report.page.locator("#runs td:first-child").all_text_contents() == ["2", "3", "4", "5"]
 
@@ -225,7 +227,7 @@ def test_leaders_are_those_of_best_csv_with_their_confirmed_scores(tmp_path, ope
     assert [(int(row[1]), row[3], int(row[5])) for row in table] == list(
         zip(best["candidate_id"], best["mode"], best["pooled_replicates"], strict=True)
     )
-    assert [float(row[7]) for row in table if row[7]] == pytest.approx(confirmed["confirmed_score"].tolist(), rel=1e-3)
+    assert [float(row[6]) for row in table if row[6]] == pytest.approx(confirmed["confirmed_score"].tolist(), rel=1e-3)
     assert "On new seeds" in report.text("#leaders svg")
 
 

@@ -62,5 +62,7 @@ def command(
     for warning in report.warnings:
         click.echo(f"warning: {warning}", err=True)
     if folder:
+        for sentence in report.left_out:  # the page says so itself, but a PDF does not
+            click.echo(f"note: {sentence}", err=True)
         click.echo(f"wrote {counted(len(report.figures), 'figure')} in {folder}")
     click.echo(f"wrote {out}")

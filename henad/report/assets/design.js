@@ -31,13 +31,14 @@ function pool(configs) {
   const mean = n ? total(valued, (config) => config.n * config.mean) / n : null;
   const within = total(valued, (config) => (config.n - 1) * (config.sd ?? 0) ** 2);
   const between = total(valued, (config) => config.n * (config.mean - mean) ** 2);
+  const failed = total(configs, ({ at }) => at.failed);
   const seeds = study.common_seeds ? n / valued.length : n;
   const degrees = study.common_seeds ? Math.ceil(seeds) - 1 : n - valued.length;
   return {
     mean,
     sd: n > 1 ? Math.sqrt((within + between) / (n - 1)) : null,
     half: n > valued.length ? student(degrees) * Math.sqrt(within / (n - valued.length) / seeds) : null,
-    counts: { n, share: sound ? n / sound : null, failed: total(configs, ({ at }) => at.failed) },
+    counts: { n, share: sound ? n / sound : null, failed, failed_share: failed / (failed + sound) },
   };
 }
 
@@ -74,7 +75,7 @@ function missingWords(configs, output) {
   const sound = total(configs, ({ at }) => at.runs - at.failed);
   const valued = `${short(n)} of ${short(sound)} runs ${isFirst(output) ? "reached it" : "have a value"}`;
   return [
-    failed > 0 && `Failed runs, which are left out: ${short(failed)}.`,
+    failed > 0 && `${short(failed)} of ${short(failed + sound)} runs failed, and are left out.`,
     (isFirst(output) || (sound > 0 && share < 1)) && `${valued}${share < 1 ? ", and the means cover only those" : ""}.`,
   ];
 }
@@ -91,7 +92,7 @@ function onOneScale(figures) {
   const values = figures.flatMap(({ rows }) => rows.flatMap((row) => [row.value, row.low, row.high])).filter((value) => value !== null);
   if (!values.length) return figures;
   const domain = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
-  return figures.map((figure) => ({ ...figure, blanks: { ...figure.blanks, value_scale: { domain, zero: false, nice: true, padding: 12 } } }));
+  return figures.map((figure) => ({ ...figure, blanks: { ...figure.blanks, value_scale: { domain, zero: false, nice: false, padding: 12 } } }));
 }
 
 const WHISKERS = { "95% CI": (pooled) => pooled.half, SD: (pooled) => pooled.sd, none: () => null };
@@ -127,7 +128,8 @@ view("response", (choose, chooseOutput) => {
       width: widthOf(drawn.length),
     };
     const partly = rows.some((row) => row.share !== null && row.share < 1);
-    return { name: `response-${name}`, panels: partly ? ["response", "share"] : ["response"], blanks, rows };
+    const panels = ["response", partly && "share", rows.some((row) => row.failed) && "failed"].filter(Boolean);
+    return { name: `response-${name}`, panels, blanks, rows };
   });
   return {
     figures: onOneScale(figures),
@@ -147,7 +149,13 @@ const SHADES = {
   SD: (pooled) => pooled.sd,
   "SD / |mean|": (pooled) => (pooled.sd !== null && pooled.mean ? pooled.sd / Math.abs(pooled.mean) : null),
   "share with a value": (pooled) => pooled.counts.share,
+  "share failed": (pooled) => pooled.counts.failed_share,
 };
+
+function cellText(value, { share, failed }) {
+  const parts = [value !== null && short(value), share !== null && share < 1 && `(${Math.round(100 * share)}%)`];
+  return [parts.filter(Boolean).join(" "), failed && `${short(failed)} failed`].filter(Boolean).join("\n");
+}
 
 view("heatmap", (choose, chooseOutput) => {
   const output = chooseOutput();
@@ -164,8 +172,7 @@ view("heatmap", (choose, chooseOutput) => {
   const pools = poolsBy(configs.filter(({ at }) => across.includes(at[x]) && up.includes(at[y])), [x, y]);
   const rows = pools.map((pooled) => {
     const value = SHADES[shade](pooled);
-    const lines = [value !== null && short(value), pooled.counts.share !== null && pooled.counts.share < 1 && `(${Math.round(100 * pooled.counts.share)}%)`];
-    const text = across.length * up.length <= MOST_PRINTED ? lines.filter(Boolean).join(" ") : null;
+    const text = across.length * up.length <= MOST_PRINTED ? cellText(value, pooled.counts) : null;
     return { x: `${pooled.at[x]}`, y: `${pooled.at[y]}`, value, text, ...pooled.counts };
   });
   const blanks = {
@@ -221,7 +228,7 @@ view("scatter", (choose, chooseOutput) => {
     figures: onOneScale(figures),
     caption: [
       "A dot is one config.",
-      pools.some(({ counts }) => !(counts.share === 1)) && "A hollow dot lacks a value in some runs, and a cross at the bottom has none.",
+      pools.some(({ counts }) => counts.share !== 1 || counts.failed) && "A hollow dot has runs that failed or lack a value, and a cross at the bottom has none.",
       ...missingWords(configs, output),
     ],
   };
