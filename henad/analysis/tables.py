@@ -31,7 +31,7 @@ class Tables:
     Attributes:
         columns: Each table's columns, as the store reads them.
         config_names: The frames' name for each config column of the files. It is `param.NAME` for a parameter that
-            shares its name with one of the tables' own columns, such as a pattern space's `x`.
+            shares its name with one of the tables' own columns, which only Henad's own engine allows.
         stat_names: Likewise, with `stat.NAME`.
     """
 

@@ -14,7 +14,6 @@ class Walk(henad.PlainModel):
     drift = henad.Float(0.0, min=-10, max=10)
     noise = henad.Float(1.0, min=0, max=10)
     p = henad.Float(0.0, min=0, max=1)
-    x = henad.Int(7, min=1, max=100)
     mode = henad.Choice(["None", "NA", "1"])
     mirrored = henad.Bool(False)
     stats = {"Position": henad.scalar("position")}

@@ -40,10 +40,12 @@ def test_seeds_are_exact_and_options_keep_their_names(whole):
     assert runs["status"].value_counts()[["ok", "panicked"]].tolist() == [24, 24]
 
 
-def test_a_parameter_named_like_a_column_of_the_tables_keeps_its_own(whole, tmp_path):
-    archive = henad.load(search(tmp_path / "out", "pse")).archive
-    assert set(archive["param.x"]) == set(henad.load(whole).runs["x"]) == {7}
-    assert archive["x"].nunique() > 1
+def test_a_parameter_named_like_a_column_of_the_tables_keeps_its_own(whole, copy):
+    """We refuse such a model, but Henad does not."""
+    for name in ("manifest.json", "runs.csv"):
+        (copy / name).write_text((copy / name).read_text().replace("mirrored", "ticks"))
+    runs, expected = henad.load(copy).runs, henad.load(whole).runs
+    assert_frame_equal(runs, expected.rename(columns={"mirrored": "param.ticks"}))
 
 
 def test_the_summary_is_that_of_the_file_however_the_rows_are_cut_up(whole, monkeypatch):
@@ -126,7 +128,7 @@ def test_search_tables_hold_what_the_files_do(tmp_path, algorithm, tables):
         frame, written = getattr(results, name), rows_of(tmp_path / "out" / f"{name}.csv")
         header = (tmp_path / "out" / f"{name}.csv").read_text().partition("\n")[0].split(",")
         assert len(frame) == len(written) > 0
-        assert [column.removeprefix("param.") for column in frame] == header
+        assert list(frame) == header
         if "mode" in frame:
             assert frame["mode"].tolist() == [row["mode"] for row in written]
     assert results.evaluations["first_parent_id"].dtype == "Int64"
