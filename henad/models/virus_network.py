@@ -37,8 +37,11 @@ class Host(Node):
             self.condition = RESISTANT if self.rng.next_float() < model.gain_resistance_chance else SUSCEPTIBLE
 
     def catches_virus(self) -> bool:
-        contacts = sum(other.condition == INFECTED for other in self.predecessors)
-        return any(self.rng.next_float() < self.model.virus_spread_chance for _ in range(contacts))
+        """Each infected neighbour gets one draw, until one succeeds."""
+        for other in self.predecessors:
+            if other.condition == INFECTED and self.rng.next_float() < self.model.virus_spread_chance:
+                return True
+        return False
 
     def color(self) -> int:
         return self.condition
