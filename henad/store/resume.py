@@ -87,7 +87,7 @@ def cut_to(directory: Path, manifest: Manifest, places: np.ndarray) -> bool:
     for name, columns, field in ((RUNS, runs_columns, "row"), (SERIES, series_columns, "series")):
         path, lengths = directory / name, places[f"{field}_bytes"]
         sizes[path] = len(header_of(columns(manifest))) + int(lengths.sum())
-        beyond = (places[field] >= sizes[path]).any()
+        beyond = (places[field] + lengths > sizes[path]).any()
         if beyond or path.is_symlink() or not path.exists() or path.stat().st_size < sizes[path]:
             return False
         with path.open("rb") as file:

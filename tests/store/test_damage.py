@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from henad.store import reader
 from henad.store.lock import locked
+from tests.engine.counter import Counter
 from tests.support import HENAD_CLI, SMALL, cli, computed, manifest, snapshot, tables, words
 
 STUDY = f"{SMALL} --vary infection_rate=0.1,0.3 --reps 4 --warmup 1 --steps 30 --series-every 4 --stop 'Infected > 90'"
@@ -189,3 +190,15 @@ def test_a_read_only_directory(whole, copy, tmp_path):
     subprocess.run([*run, *words("--merge", copy, "--out", tmp_path / "merged")], check=True)
     assert snapshot(copy) == before and tables(tmp_path / "merged") == tables(whole)
     copy.chmod(0o755)
+
+
+def test_a_short_run_that_is_dropped_does_not_cut_the_longer_one_behind_it(tmp_path):
+    # Run 0 has no samples, and empty cells where run 1 has many digits.
+    windows = " ".join(f"--reduce Level:mean@1..{end}" for end in range(2, 9))
+    study = f"counter --steps 9 --vary fail_at=-2,-1 --set rate=0.0000123456789 {windows} --resume --out"
+    cli(study, tmp_path, models=[Counter], status=3)
+    expected = tables(tmp_path)
+    _, dropped, kept = (tmp_path / "runs.csv").read_text().splitlines()
+    assert len(dropped) < len(kept)
+    cli(study, tmp_path, "--retry-failed", models=[Counter], status=3)
+    assert tables(tmp_path) == expected
