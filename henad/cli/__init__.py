@@ -40,16 +40,18 @@ def run(
 
 
 def henad_cli_main() -> None:
+    from henad.cli.exit import run_and_exit
+
     _set_up_process()
-    sys.exit(run())
+    run_and_exit(run)
 
 
 def henad_main() -> None:
-    from henad.cli.exit import exit_status
+    from henad.cli.exit import exit_status, run_and_exit
     from henad.cli.subcommands import henad
 
     _set_up_process()
-    sys.exit(exit_status(henad, sys.argv[1:], "henad"))
+    run_and_exit(lambda: exit_status(henad, sys.argv[1:], "henad"))
 
 
 def _set_up_process() -> None:

@@ -4,15 +4,20 @@ import contextlib
 import logging
 import os
 import signal
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
+from typing import NoReturn
 
 import click
 
 from henad.errors import HenadError
 
 OK, ERROR, USAGE, SOME_RUNS_NOT_OK = range(4)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_STUCK_AFTER_S = 1.0
 
 
 class Interrupted(KeyboardInterrupt):
@@ -20,6 +25,29 @@ class Interrupted(KeyboardInterrupt):
 
     def __init__(self, number: int) -> None:
         self.status = 128 + number
+
+
+def run_and_exit(command: Callable[[], int]) -> NoReturn:
+    """For the whole of a process, which a signal then ends even if a model is in a step that never returns."""
+    signals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+    threading.Thread(target=_exit_if_stuck, args=(signals,), daemon=True).start()
+    status = command()
+    if status - 128 in _STOP_SIGNALS:
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)  # an ordinary exit waits for every lane
+    sys.exit(status)
+
+
+def _exit_if_stuck(signals: int) -> None:
+    """No handler runs while the main thread is in a model's compiled code. It has no results to write at such times."""
+    for (number,) in iter(lambda: os.read(signals, 1), b""):
+        if number in _STOP_SIGNALS:
+            time.sleep(_STUCK_AFTER_S)
+            if sys._current_frames()[threading.main_thread().ident or 0].f_code.co_qualname == "Lane.enter":
+                os._exit(128 + number)
 
 
 def exit_status(command: click.Command, arguments: Sequence[str], name: str) -> int:
@@ -63,7 +91,7 @@ def on_signal(handle: Callable[[int], None]) -> Iterator[None]:
         handle(number)
 
     in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    numbers = _STOP_SIGNALS if in_main_thread else ()
     before = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield

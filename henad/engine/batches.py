@@ -1,6 +1,7 @@
 """Deals batches to CPU lanes and puts their outcomes back in order."""
 
 import heapq
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
@@ -14,6 +15,8 @@ _MOST_RUNS = 4096
 _MOST_SERIES_CELLS = 1 << 20
 _BATCHES_PER_LANE = 2
 _WAITING_BATCHES_PER_LANE = 8
+# A lane sees a cancel only between steps, and a step may be long or endless.
+_CANCEL_GRACE_S = 1.0
 
 
 class Dealer:
@@ -27,8 +30,10 @@ class Dealer:
         undealt = [(0, source.count)] if source.count else []  # a heap of ranges of positions
         running: dict[Future[Outcomes], tuple[int, Runs]] = {}
         finished: dict[int, tuple[Runs, Outcomes]] = {}
-        written = 0
+        written, uncancelled_at = 0, time.monotonic()
         while undealt or running:
+            if not self._cancel:
+                uncancelled_at = time.monotonic()
             while undealt and not self._cancel and len(running) < _BATCHES_PER_LANE * self._lanes:
                 first, stop = undealt[0]
                 # Lanes stay a bounded way ahead of the writer, but the runs that it waits for always go.
@@ -42,7 +47,10 @@ class Dealer:
                 running[self._submit(runs)] = first, runs
             if not running:
                 break
-            for future in wait(running, timeout=0.25, return_when=FIRST_COMPLETED).done:
+            done = wait(running, timeout=0.25, return_when=FIRST_COMPLETED).done
+            if self._cancel and not done and time.monotonic() - uncancelled_at > _CANCEL_GRACE_S:
+                break
+            for future in done:
                 first, runs = running.pop(future)
                 outcomes = future.result()
                 if len(outcomes) < len(runs):

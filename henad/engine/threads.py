@@ -30,8 +30,8 @@ class ThreadExecutor(Executor):
         return self._dealer.run(source)
 
     def close(self) -> None:
-        # After an error, lanes may be deep in a long run.
+        # After an error, lanes may be deep in a long run. After a cancel, any that still work are stuck in one step.
         was_cancelled = self._cancel.flag[0]
         self._cancel.set()
-        self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown(wait=not was_cancelled, cancel_futures=True)
         self._cancel.flag[0] = was_cancelled

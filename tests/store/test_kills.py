@@ -112,3 +112,41 @@ def test_a_signal_keeps_finished_runs_even_behind_an_endless_one(tmp_path, numbe
     assert (manifest(tmp_path)["status"], manifest(tmp_path)["results"]["rows"]) == ("aborted", 3)
     assert computed(cli(study, "--timeout 0 --resume --out", tmp_path, status=3)) == [1]
     assert [run["status"] for run in tables(tmp_path)["runs.csv"]] == ["ok", "timed_out", "ok", "ok"]
+
+
+STUCK_MODEL = """
+import henad
+
+class Stuck(henad.GridModel):
+    id = "stuck"
+    chance = henad.Float(0.0, min=0, max=1)
+    stats = {"Live": henad.count(1)}
+
+    def init(self, rng):
+        return 0
+
+    def step(self, cell, neighbours, rng):
+        while rng.random() < self.chance:
+            cell = 1
+        return cell
+"""
+
+
+def test_a_signal_ends_a_model_whose_step_never_returns(tmp_path):
+    (tmp_path / "stuck.py").write_text(STUCK_MODEL)
+    model = ("--models", tmp_path / "stuck.py", "stuck --set grid_width=4 --set grid_height=4 --steps 1 --json")
+    cli(*model)  # compiles
+
+    def status_after_signal(ready, *flags):
+        with subprocess.Popen([*HENAD_CLI, *words(*model, *flags)], stdout=subprocess.PIPE, text=True) as process:
+            try:
+                next(line for line in process.stdout if ready in line)
+                time.sleep(0.3)
+                process.terminate()
+                return process.wait(30)
+            finally:
+                process.kill()
+
+    assert status_after_signal('"kind":"info"', "--set chance=1") == 143
+    assert status_after_signal('"done":1', "--vary chance=0,1 --concurrent 2 --out", tmp_path / "out") == 143
+    assert (manifest(tmp_path / "out")["status"], manifest(tmp_path / "out")["results"]["rows"]) == ("aborted", 1)
