@@ -4,24 +4,25 @@ import copy
 import datetime
 import time
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from henad.errors import HenadError, about
 from henad.model.base import HENAD_0_3, KEYED, Streams
 from henad.model.schema import Backend, Schema
-from henad.plan.hashes import results_fingerprint
+from henad.plan.hashes import results_fingerprint, schema_hash
 from henad.plan.plan import Plan, Shard
-from henad.plan.spec import Block, Execution, Fit, Spec
+from henad.plan.spec import LIMIT, Block, Execution, Fit, Spec
 from henad.plan.spec_file import SpecSource
 from henad.store.files import MANIFEST, replacing
-from henad.text import hex_text
+from henad.text import U64_MAX, hex_text
 
 FORMAT, FORMAT_VERSION, EXTENSIONS_VERSION = "henad-explore", 1, 1
 
 ManifestStatus = Literal["running", "complete", "aborted", "failed", "incomplete"]
+Hash = Annotated[str, Meta(pattern="^[0-9a-f]{16}$")]
 
 
 class BuildRecord(Struct, kw_only=True):
@@ -41,7 +42,7 @@ class ModelRecord(Struct):
     id: str
     name: str
     backend: Backend
-    schema_hash: str
+    schema_hash: Hash
     schema: dict[str, Any]
     replays_exactly: bool = True
 
@@ -54,7 +55,7 @@ class BlockRecord(Struct):
 
 class PlanRecord(Struct, kw_only=True):
     plan_hash: str
-    results_fingerprint: str
+    results_fingerprint: Hash
     configs: int | None = None
     replicates: int
     runs: int
@@ -201,9 +202,11 @@ class Manifest(Struct, kw_only=True):
 
     def schema(self) -> Schema:
         try:
-            return Schema.from_description(self.model.schema, self.columns.stats)
-        except (KeyError, TypeError, StopIteration) as error:
+            schema = Schema.from_description(self.model.schema, self.columns.stats)
+            schema_hash(schema)  # reads every name and bound
+        except (KeyError, TypeError, AttributeError, ValueError, StopIteration) as error:
             raise HenadError(f"the manifest's model.schema is damaged ({error!r})") from None
+        return schema
 
     def full_spec(self) -> Spec:
         """The study's spec, our extensions included."""
@@ -261,11 +264,19 @@ def read_manifest(directory: Path) -> Manifest:
         raise HenadError(f"'{directory}' is not a result directory: it has no {MANIFEST}") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise HenadError(f"'{path}' is damaged: {error}") from None
-    if not 0 <= manifest.shard.index < manifest.shard.count or manifest.plan.replicates < 1:
-        raise HenadError(f"'{path}' is damaged: its shard or its replicate count is impossible")
     with about(f"'{path}'"):
         manifest.schema()
-        manifest.full_spec()
+        spec = manifest.full_spec()
+    possible = {
+        "shard": 0 <= manifest.shard.index < manifest.shard.count,
+        "plan.replicates": 1 <= manifest.plan.replicates <= LIMIT,
+        "seeds.root": 0 <= manifest.seeds.root <= U64_MAX,
+        "spec.measure.stats_every": spec.measure.stats_every > 0,
+        "mode": (manifest.mode == "search") == (manifest.search is not None) == (spec.search is not None),
+    }
+    for key, holds in possible.items():
+        if not holds:
+            raise HenadError(f"'{path}' is damaged: its {key} is impossible")
     return manifest
 
 

@@ -1,7 +1,7 @@
 """Streams a table's whole records. Only a torn last record is passed over: other damage is an error."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -64,6 +64,16 @@ class Chunk:
     def texts(self, column: str | int) -> list[str]:
         texts: list[str] = self._array(column).to_pylist()
         return texts
+
+    def parsed(self, column: str, parse: Callable[[str], float], dtype: type) -> np.ndarray:
+        """A text column as numbers. Each distinct text is parsed once."""
+        texts, values = self.texts(column), {}
+        for text in dict.fromkeys(texts):
+            try:
+                values[text] = parse(text)
+            except HenadError as error:
+                self.require(np.arange(len(texts)) != texts.index(text), f"column '{column}': {error}")
+        return np.fromiter(map(values.__getitem__, texts), dtype, len(texts))
 
     def _array(self, column: str | int) -> Any:
         (array,) = self.table.column(column).chunks

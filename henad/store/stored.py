@@ -9,8 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from henad.errors import HenadError
+from henad.plan.hashes import config_bytes, run_keys
+from henad.plan.levels import targets_of
 from henad.plan.measure import LAST_TICK
-from henad.plan.runs import FIRST_FAILED_STATUS
+from henad.plan.runs import FIRST_FAILED_STATUS, Runs
+from henad.plan.spec import Spec
 from henad.store.files import RUNS, SERIES, table_path
 from henad.store.manifest import Manifest
 from henad.store.reader import Chunk, read_runs, read_series
@@ -57,6 +60,7 @@ class StoredRuns:
     """Consecutive rows of `runs.csv`. A run is `whole` if its series has every row that it should."""
 
     chunk: Chunk
+    runs: Runs
     status: np.ndarray
     places: np.ndarray
     whole: np.ndarray
@@ -64,11 +68,13 @@ class StoredRuns:
 
 def stored_runs(source: Source, manifest: Manifest) -> Iterator[StoredRuns]:
     """Both tables are read once, side by side. Series are held in memory only while they lack their run."""
-    cadence = _Cadence(manifest)
+    spec = manifest.full_spec()
+    cadence, keys = _Cadence(spec), _Keys(manifest, spec)
     series = _series_groups(source, manifest)
     held = np.zeros(0, _GROUP)
     for chunk in read_runs(source.directory, manifest, source.runs):
-        run_ids, ticks, status = chunk.numbers("run_id"), chunk.numbers("ticks"), chunk.statuses()
+        runs = keys.checked_runs(chunk)
+        run_ids, ticks, status = runs.run_ids, chunk.numbers("ticks"), chunk.statuses()
         least_tick = cadence.least_last_tick(ticks, failed=status >= FIRST_FAILED_STATUS)
         # A failed run may have no series, so wait for the last run that must have one, or for one from further on.
         missing, pieces = np.setdiff1d(run_ids[least_tick >= 0], held["run_id"]), [held]
@@ -86,7 +92,7 @@ def stored_runs(source: Source, manifest: Manifest) -> Iterator[StoredRuns]:
         places["series"], places["series_bytes"] = groups["start"], groups["end"] - groups["start"]
         last_tick = groups["last_tick"]
         on_cadence = (least_tick <= last_tick) & (last_tick <= ticks) & (groups["rows"] == cadence.rows(last_tick))
-        yield StoredRuns(chunk, status, places, np.where(groups["rows"] > 0, on_cadence, least_tick < 0))
+        yield StoredRuns(chunk, runs, status, places, np.where(groups["rows"] > 0, on_cadence, least_tick < 0))
     for _ in series:  # damage is reported wherever it is
         pass
 
@@ -97,9 +103,35 @@ def in_pieces(places: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
     return filter(len, np.split(rows, np.flatnonzero(np.diff(pieces)) + 1))
 
 
+class _Keys:
+    """A row's key covers its study's settings, its config cells and its seed, so it shows a foreign or edited row."""
+
+    def __init__(self, manifest: Manifest, spec: Spec) -> None:
+        schema = manifest.schema()
+        self._params, self._action_count = schema.params, len(spec.action)
+        self._targets = targets_of(schema, [action.label for action in spec.action])
+        self._fingerprint = int(manifest.plan.results_fingerprint, 16)
+
+    def checked_runs(self, chunk: Chunk) -> Runs:
+        """The runs as the rows' own cells describe them."""
+        values = np.zeros((len(chunk), len(self._params)))
+        ticks = np.zeros((len(chunk), self._action_count), np.uint64)
+        starts_config = np.arange(len(chunk)) == 0
+        for column, target in self._targets.items():
+            cells = (values if target.param else ticks)[:, target.index]
+            cells[:] = chunk.parsed(column, target.parse, target.dtype)
+            starts_config[1:] |= np.diff(cells.view(np.uint64)) != 0
+        run_ids, config_ids, blocks, reps, seeds = map(chunk.numbers, ("run_id", "config_id", "block", "rep", "seed"))
+        configs = config_bytes(self._params, values[starts_config], ticks[starts_config])
+        chunk.require(
+            run_keys(self._fingerprint, configs, np.cumsum(starts_config) - 1, seeds) == chunk.run_keys(),
+            "the run key does not match the row's config and seed: the row was edited, or is another study's",
+        )
+        return Runs(run_ids, config_ids, blocks, reps, seeds, values, ticks)
+
+
 class _Cadence:
-    def __init__(self, manifest: Manifest) -> None:
-        spec = manifest.full_spec()
+    def __init__(self, spec: Spec) -> None:
         series_every = spec.measure.stats_every if spec.measure.series_every is None else spec.measure.series_every
         limited = (min(ticks, LAST_TICK) for ticks in (spec.run.warmup, spec.measure.stats_every, series_every))
         self._warmup, self._stats_every, self._series_every = limited

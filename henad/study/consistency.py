@@ -25,7 +25,7 @@ from henad.store.resume import take_stock
 from henad.store.search_runs import own_runs
 from henad.store.stored import Source, StoredRuns, in_pieces, stored_runs
 from henad.store.summary import summary_pieces
-from henad.study.recompute import Mismatch, Series, runs_in, series_of
+from henad.study.recompute import Mismatch, Series, series_of
 from henad.text import hex_text, number_text, parse_double
 
 
@@ -75,7 +75,7 @@ def _check_rows(directory: Path, manifest: Manifest, plan: Plan) -> np.ndarray:
     source, status_counts = Source(directory), np.zeros(len(Status), np.int64)
     series_bytes = len(header_of(series_columns(manifest)))
     for stored in stored_runs(source, manifest):
-        runs = runs_in(stored.chunk, plan)
+        runs = stored.runs
         blocks = 0 if plan.search else plan.identities(runs.config_ids * plan.replicates)[1]
         stored.chunk.require(runs.blocks == blocks, "the block is not that of this config")
         stored.chunk.require(stored.whole, f"{SERIES} does not have this run's samples")

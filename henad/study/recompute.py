@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from henad.engine.executor import Cancel, Executor, Resources, Workload, open_executor
-from henad.errors import HenadError, about
+from henad.errors import HenadError
 from henad.model.base import Build, Model, checked_build
 from henad.plan.plan import Plan
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
@@ -32,22 +32,6 @@ class Series:
     rows: np.ndarray
     ticks: np.ndarray
     values: np.ndarray
-
-
-def runs_in(chunk: Chunk, plan: Plan) -> Runs:
-    """The runs as the rows' own cells describe them, checked against the rows' keys."""
-    configs = plan.base_configs(len(chunk))
-    for column, target in plan.targets.items():
-        texts = chunk.texts(column)
-        with about(f"'{chunk.path}', column '{column}'"):
-            values = {text: target.parse(text) for text in set(texts)}
-        configs.column(target)[:] = np.array([values[text] for text in texts], target.dtype)
-    run_ids, config_ids, blocks, reps, seeds = map(chunk.numbers, ("run_id", "config_id", "block", "rep", "seed"))
-    runs = Runs(run_ids, config_ids, blocks, reps, seeds, configs.values, configs.action_ticks)
-    # Each row as a config of its own, so that an altered cell cannot hide behind its config's first row.
-    keys = plan.run_keys(dataclasses.replace(runs, config_ids=np.arange(len(chunk))))
-    chunk.require(keys == chunk.run_keys(), "the run key does not match the row's config and seed")
-    return runs
 
 
 def series_of(stored: StoredRuns, rows: np.ndarray, source: Source, manifest: Manifest) -> Series:

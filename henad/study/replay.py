@@ -19,7 +19,7 @@ from henad.store.files import replacing
 from henad.store.manifest import read_manifest
 from henad.store.stored import Source, stored_runs
 from henad.study.picture import draw
-from henad.study.recompute import UNREPEATABLE, compare_again, executor_for, runs_in, series_of
+from henad.study.recompute import UNREPEATABLE, compare_again, executor_for, series_of
 from henad.study.stored_model import ModelChoice, model_of
 
 _FRAME_MS = 80
@@ -45,7 +45,7 @@ def replay(directory: Path, run_id: int, choice: ModelChoice, resources: Resourc
         raise HenadError(f"'{directory}' has no run {run_id}")
     plan, chunk, row = manifest.replan(), stored.chunk, int(rows[0])
     model, files = model_of(directory, manifest, choice)
-    run, status = runs_in(chunk, plan)[rows], Status(stored.status[row])
+    run, status = stored.runs[rows], Status(stored.status[row])
     if status not in UNREPEATABLE:
         with executor_for(model, plan, run, resources) as executor:
             compare_again(executor, plan, run, chunk, rows, series_of(stored, rows, source, manifest))

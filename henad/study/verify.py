@@ -12,7 +12,7 @@ from henad.store.lock import require_idle
 from henad.store.manifest import Manifest, read_manifest
 from henad.store.stored import Source, in_pieces, stored_runs
 from henad.study.consistency import check_consistency
-from henad.study.recompute import UNREPEATABLE, compare_again, executor_for, runs_in, series_of
+from henad.study.recompute import UNREPEATABLE, compare_again, executor_for, series_of
 from henad.study.stored_model import ModelChoice, model_of
 
 
@@ -50,7 +50,7 @@ def verify(
             wanted = np.flatnonzero(chosen[first : first + len(stored.chunk)] & ~np.isin(stored.status, UNREPEATABLE))
             first += len(stored.chunk)
             for rows in in_pieces(stored.places, wanted):
-                runs = runs_in(stored.chunk, plan)[rows]
+                runs = stored.runs[rows]
                 executor = executor or opened.enter_context(executor_for(model, plan, runs, resources))
                 compare_again(executor, plan, runs, stored.chunk, rows, series_of(stored, rows, source, manifest))
                 done += len(rows)

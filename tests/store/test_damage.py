@@ -79,6 +79,8 @@ def test_a_series_that_lacks_a_row_is_computed_again_and_a_merge_counts_it_missi
         ("runs.csv", 4, lambda text: text + text, "line 5: this run appears twice"),
         ("runs.csv", 2, lambda text: text.replace(b",ok,", b",fine,"), "line 2: the status is unknown"),
         ("series.csv", 9, lambda text: b"\0\0" + text, "line 9: the record is damaged"),
+        ("runs.csv", 3, lambda text: text.replace(b",0.1,", b",0.2,", 1), "line 3: the run key does not match"),
+        ("runs.csv", 3, lambda text: text.replace(b",0.1,", b",10%,", 1), "line 3: column 'infection_rate'"),
         # As a spreadsheet saves it.
         ("runs.csv", 2, lambda text: text.replace(b"4320778953317010875", b"4.32078E+18"), "spreadsheet"),
         ("runs.csv", 2, lambda text: text.replace(b"4320778953317010875", b"4320778953317010000"), "spreadsheet"),
@@ -202,3 +204,11 @@ def test_a_short_run_that_is_dropped_does_not_cut_the_longer_one_behind_it(tmp_p
     assert len(dropped) < len(kept)
     cli(study, tmp_path, "--retry-failed", models=[Counter], status=3)
     assert tables(tmp_path) == expected
+
+
+def test_the_tables_of_another_study_are_neither_merged_nor_reused(copy, tmp_path):
+    cli(STUDY.replace("> 90", "> 80"), "--out", tmp_path / "other")
+    for name in ("runs.csv", "series.csv"):
+        shutil.copy(tmp_path / "other" / name, copy)
+    assert "another study's" in cli("--merge", copy, "--out", tmp_path / "merged", status=1).err
+    assert "another study's" in cli(STUDY, "--dry-run --reuse", copy).out

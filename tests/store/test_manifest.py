@@ -91,3 +91,24 @@ def test_results_of_henad_0_2_open_and_resume(tmp_path):
     cli(study, "--streams henad-0.3 --out", tmp_path / "new")
     assert tables(old) == tables(tmp_path / "new")
     assert rows(old / "runs.csv")[:2] == rows(recorded / "runs.csv")[:2]
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (("seeds", "root"), -1),
+        (("plan", "replicates"), 2**64),
+        (("plan", "results_fingerprint"), "unknown"),
+        (("model", "schema", "params", 0, "id"), None),
+        (("spec", "measure", "stats_every"), 0),
+        (("mode",), "search"),
+    ],
+)
+def test_an_impossible_manifest_is_called_damaged(tmp_path, path, value):
+    cli(SMALL, "--steps 2 --out", tmp_path)
+    table = fields = manifest(tmp_path)
+    for key in path[:-1]:
+        table = table[key]
+    table[path[-1]] = value
+    (tmp_path / "manifest.json").write_text(json.dumps(fields))
+    assert "damaged" in cli("--merge", tmp_path, "--out", tmp_path / "merged", status=1).err
