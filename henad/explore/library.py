@@ -34,7 +34,7 @@ def run(
     models: Iterable[type[Model]] = (),
     on_event: Listener | None = None,
     shard: tuple[int, int] = (0, 1),
-    reuse: Iterable[StrPath] = (),
+    reuse: StrPath | Iterable[StrPath] = (),
     **options: Any,
 ) -> Ended:
     """Run a sweep or a search, and return how it ended. `henad.load(out)` then gives its tables.
@@ -68,7 +68,7 @@ def run(
         model=given[spec.model] if spec.model in given else available_models(spec.models).named(spec.model),
         out=None if out is None else Path(out),
         shard=Shard.checked(*shard),
-        reuse=[Path(directory) for directory in ([reuse] if isinstance(reuse, str) else reuse)],
+        reuse=[Path(directory) for directory in ([reuse] if isinstance(reuse, str | os.PathLike) else reuse)],
         listener=on_event or (lambda event: None),
         source=source,
         **{**options, "dry_run": out is None or options.get("dry_run", False)},

@@ -15,6 +15,7 @@ _SEPARATORS = ",;\t"
 _HEADER_WITHIN = 20  # rows
 _NUMBER = re.compile(r"[+-]?[0-9.,]*[0-9][0-9.,]*([eE][+-]?[0-9]+)?\s*%?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # a thousand and something, or one and a bit
+_SPACED = re.compile(r"[+-]?[1-9][0-9]{0,2}(\s[0-9]{3})+([.,][0-9]+)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?\s*%?")
 _DECIMAL_POINT = re.compile(r"[+-]?[0-9]*\.[0-9]+([eE][+-]?[0-9]+)?\s*%?")
 
@@ -43,6 +44,8 @@ class Sheet:
         if cell.isdigit():
             return cell
         cell = cell.replace("\u2212", "-")
+        if _SPACED.fullmatch(cell):
+            cell = "".join(cell.split())
         if not _NUMBER.fullmatch(cell):
             return cell
         if _GROUPED.fullmatch(cell) and not self._is_decimal_mark(cell[-4], whole):

@@ -212,12 +212,18 @@ class Spec(Table):
 
     def to_dict(self) -> dict[str, Any]:
         """Its tables, without the keys that are left out. `from_dict` and TOML take them."""
-        tables: dict[str, Any] = _without_none(msgspec.to_builtins(self))
+        tables: dict[str, Any] = _without_none(msgspec.to_builtins(self, enc_hook=_from_numpy))
         return tables
 
 
 def seed_value(seed: Seed) -> int:
     return parse_whole(str(seed))
+
+
+def _from_numpy(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise HenadError(f"a spec cannot hold {value!r}")
+    return value.tolist()
 
 
 def _without_none(value: Any) -> Any:

@@ -13,7 +13,7 @@ from henad.errors import HenadError, about, unknown
 from henad.plan.fnv import fnv1a
 from henad.plan.observations import read_observations
 from henad.plan.spec import Spec
-from henad.text import hex_text, printable
+from henad.text import U64_MAX, hex_text, printable
 
 MOST_FILE_BYTES = 64 * 2**20
 
@@ -63,6 +63,7 @@ def parse_spec(text: str) -> Spec:
         line = text.split("\n")[error.lineno - 1].strip()
         hint = " (write paths with / in place of \\)" if "\\" in line else ""
         hint = " (use straight quotes)" if re.search("[\u201c\u201d\u2018\u2019]", line) else hint
+        hint = " (a space in this line is a no-break space)" if "\u00a0" in line else hint
         raise HenadError(f"not valid TOML: {error}: {line[:100]}{hint}") from None
     except (RecursionError, ValueError) as error:
         raise HenadError(f"not valid TOML: {error}") from None
@@ -71,9 +72,24 @@ def parse_spec(text: str) -> Spec:
 
 def spec_from_tables(tables: dict[str, Any]) -> Spec:
     try:
-        return msgspec.convert(tables, Spec)
+        return msgspec.convert(_plain(tables, ""), Spec)
     except msgspec.ValidationError as error:
         raise _explained(str(error)) from None
+    except RecursionError:
+        raise HenadError("the tables are nested too deeply") from None
+
+
+def _plain(value: Any, key: str) -> Any:
+    """With lists and Python's numbers in place of numpy's, and no integer too large to be hashed."""
+    if isinstance(value, dict):
+        return {name: _plain(item, f"{key}.{name}") for name, item in value.items()}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item, key) for item in value]
+    if isinstance(value, int) and abs(value) > U64_MAX:
+        raise HenadError(f"{key[1:]}: the number does not fit 64 bits")
+    return value
 
 
 def _explained(message: str) -> HenadError:

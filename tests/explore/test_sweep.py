@@ -1,6 +1,7 @@
 import resource
 import subprocess
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -210,3 +211,12 @@ def test_a_study_from_code_reports_its_events(tmp_path):
     assert isinstance(events[0], Planned) and isinstance(events[-1], Ended) and ended.all_ok
     assert [id for event in events if isinstance(event, Written) for id in event.runs.run_ids] == [0, 1, 2]
     assert henad.run(ROOT / "specs/sir_table.toml").end == "planned"
+
+
+def test_a_study_from_code_takes_numpy_values_and_one_directory_to_reuse(tmp_path):
+    block = {"factors": [{"param": "rate", "values": np.linspace(0, 1, 3)}]}
+    henad.run({"model": Counter, "run": {"steps": np.int64(4)}, "block": [block]}, tmp_path / "old")
+    assert [run["rate"] for run in rows(tmp_path / "old/runs.csv")] == ["0", "0.5", "1"]
+    spec = henad.Spec(model="counter", set={"rate": np.float64(0.5)})
+    spec.run.steps = 4
+    assert henad.run(spec, tmp_path / "new", reuse=tmp_path / "old", **COUNTER).skipped == 1

@@ -34,6 +34,7 @@ AS_SAVED = {
     "pandas index twice": with_column("Unnamed: 0", 0, 1),
     "R": with_column('""', '"1"', '"2"').replace("100000", "1e+05").replace("Random", '"Random"'),
     "R's write.table": with_column("", 1, 2)[1:],
+    "spaces between thousands": CLEAN.replace("100000", "100\u00a0000"),
     "percent": CLEAN.replace("0.5", "50%").replace("0.025", "2.50%"),
     "spaces and empty columns": CLEAN.replace(",", " , ").replace("\n", ",,\n"),
 }

@@ -161,6 +161,7 @@ RATE = {"param": "infection_rate"}
         ({"measure": {"stats_every": 2, "series_every": 3}}, "multiple of stats_every"),
         ({"run": {"stop": {"condition": "Sick <= 0"}}}, "expected one of Susceptible, Infected, Recovered"),
         ({"run": {"stepz": 3}}, "run: unknown key 'stepz'.*did you mean 'steps'"),
+        ({"action": [{"id": "seed_outbreak", "tick": 2**64}]}, "action.tick: the number does not fit 64 bits"),
         ({"run": {"steps": 3.0}}, "run.steps: expected int, got float"),
         ({"seeds": {"scheme": "comon"}}, "seeds.scheme: unknown value 'comon'.*did you mean 'common'"),
         ({"block": [{"factors": [{"parm": "x"}]}]}, r"block\[0\].factors\[0\]: unknown key 'parm'"),
