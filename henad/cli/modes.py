@@ -30,7 +30,7 @@ def run_mode(flags: Flags, host: Host) -> int:
         describe.print_models(_models(host, flags.models), flags)
         return OK
     if flags.model is None and not flags.spec:
-        if is_study or flags.params:
+        if is_study:
             raise HenadError("name a model (--list shows them), or give --spec")
         return OK
 

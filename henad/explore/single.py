@@ -112,7 +112,8 @@ def export(setup: Setup, state_path: Path | None, stats_path: Path | None, stats
 @contextlib.contextmanager
 def _output(path: Path) -> Iterator[BinaryIO]:
     """Opened before the run, so that a bad path shows at once. A pipe or a device cannot be replaced."""
-    is_stream = path.exists() and (not path.is_file() or path.absolute().parts[1] in ("dev", "proc"))
+    is_descriptor = str(path.absolute()).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    is_stream = path.exists() and (is_descriptor or not path.is_file())
     with path.open("ab") if is_stream else replacing(Path(os.path.realpath(path))) as file:
         yield file
 

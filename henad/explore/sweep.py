@@ -61,7 +61,7 @@ def deal_runs(request: Request, count: int) -> list[Offer]:
     assert request.out is not None
     whole = Catalog(plan.run_count, Shard())
     offers = reuse_runs(whole, plan, request.reuse)
-    for index in range(count):
+    for index in range(min(count, plan.run_count)):
         share = whole.part(Shard(index, count))
         if share.held() and not request.dry_run:
             shard_request = dataclasses.replace(request, out=request.out / str(index), shard=share.shard, resume=True)

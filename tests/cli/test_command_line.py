@@ -1,6 +1,8 @@
 import resource
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -152,3 +154,11 @@ def test_a_host_offers_its_own_models(tmp_path):
     cli("sir", status=1, **host)
     cli("counter --steps 1 --out", tmp_path, **host)
     assert manifest(tmp_path)["sessions"][0]["host"]["name"] == "count-cli"
+
+
+@pytest.mark.skipif(not Path("/dev/shm").is_dir(), reason="needs /dev/shm")
+def test_an_export_to_shared_memory_replaces_the_old_file():
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        for _ in range(2):
+            cli(SMALL, "--steps 1 --export-stats", Path(folder, "stats.csv"))
+        assert [sample["tick"] for sample in rows(Path(folder, "stats.csv"))] == ["0", "1"]
