@@ -237,6 +237,7 @@ class Session:
 
     def end(self, results: Results, *, complete: bool) -> Ended:
         session = self.manifest.sessions[-1]
+        self.skipped = min(self.skipped, results.rows - self.done)  # a search may stop before it copies reused runs
         session.skipped, session.ran = self.skipped, results.rows - self.skipped
         directory.finish(
             self.out, self.manifest, "complete" if complete else "incomplete" if self.lost else "aborted", results

@@ -14,11 +14,11 @@ from henad.plan.runs import FIRST_FAILED_STATUS
 from henad.plan.seeds import confirmation_root
 from henad.plan.spec import Block, Objective, Spec, seed_value
 from henad.search.method import aggregated
-from henad.store.files import BEST, replacing
+from henad.store.files import BEST, MANIFEST, replacing
 from henad.store.manifest import Manifest, read_manifest
 from henad.store.reader import read_runs
 from henad.store.summary import t_quantile
-from henad.text import csv_line, number_text
+from henad.text import counted, csv_line, number_text
 
 CONFIRMATION, LEADERS = "confirmation", "leaders.csv"
 
@@ -56,6 +56,11 @@ class Confirmation:
         self.spec.run.replicates = replicates
         self.spec.seeds.root = confirmation_root(seed_value(spec.seeds.root))
 
+    def require_room(self, out: Path) -> None:
+        """A resume would refuse other leaders too, but in a sweep's terms."""
+        if (out / MANIFEST).exists() and (held := read_manifest(out).plan.configs) not in (None, len(self._best)):
+            raise HenadError(f"'{out}' confirms {counted(held or 0, 'leader')}. For another number, choose a new --out")
+
     def write_leaders(self, out: Path) -> list[Leader]:
         """Once the sweep in `out` has finished."""
         values: list[list[float]] = [[] for _ in self._best]
@@ -71,16 +76,16 @@ class Confirmation:
 
     def _leader(self, row: dict[str, str], scores: list[float]) -> Leader:
         worst = -math.inf if self.objective.goal == "maximize" else math.inf
-        counted = [score if math.isfinite(score) else worst for score in scores]
-        interval = _mean_interval(counted) if self.objective.aggregate == "mean" else median_interval(counted)
+        values = [score if math.isfinite(score) else worst for score in scores]
+        interval = _mean_interval(values) if self.objective.aggregate == "mean" else median_interval(values)
         return Leader(
             int(row["candidate_id"]),
             float(row["pooled_objective"] or worst),
             int(row["pooled_replicates"]),
-            aggregated(counted, self.objective.aggregate),
+            aggregated(values, self.objective.aggregate),
             *interval,
-            len(counted),
-            counted.count(worst),
+            len(values),
+            values.count(worst),
         )
 
 

@@ -6,6 +6,8 @@ import tomli_w
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import henad
+from henad.engine.executor import Cancel
 from tests.engine.counter import Counter
 from tests.support import cli, computed, manifest, rows, snapshot, subcommand, tables
 
@@ -77,6 +79,15 @@ def test_reused_and_computed_runs_interleave(tmp_path):
     path.write_text("".join(line for number, line in enumerate(path.read_text().splitlines(True)) if number % 3 == 0))
     result = cli("--json --spec", spec, "--reuse", tmp_path / "old", "--out", tmp_path / "new")
     assert computed(result) == [id for id in range(60) if id % 3 != 2] and tables(tmp_path / "new") == expected
+
+
+def test_a_search_that_is_stopped_counts_only_the_reused_runs_that_it_wrote(tmp_path):
+    cli("--spec", spec_file(tmp_path, "random", 2), "--out", tmp_path / "old")
+    cancel = Cancel()
+    cancel.set()
+    henad.run(spec_file(tmp_path, "random"), tmp_path / "new", reuse=[tmp_path / "old"], cancel=cancel)
+    (session,) = manifest(tmp_path / "new")["sessions"]
+    assert (session["skipped"], session["ran"]) == (0, 0)
 
 
 def test_a_rejected_resume_changes_nothing(tmp_path):

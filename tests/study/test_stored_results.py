@@ -148,6 +148,7 @@ def test_confirm_scores_the_leaders_on_new_seeds(studies, tmp_path):
         assert (leader["candidate_id"], leader["search_score"]) == (best["candidate_id"], best["pooled_objective"])
         score = statistics.median(float(run["Infected:argmax"]) for run in own)
         assert float(leader["ci95_low"]) <= float(leader["confirmed_score"]) == score <= float(leader["ci95_high"])
+    assert "confirms 3 leaders" in subcommand("confirm --leaders 4 --reps 9", search, status=1).err
     assert "no winner" in subcommand("confirm", studies / "sweep", status=1).err
 
 

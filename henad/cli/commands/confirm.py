@@ -36,6 +36,7 @@ def command(
 
     manifest, out = read_manifest(directory), out or directory / CONFIRMATION
     confirmation = Confirmation(directory, manifest, leaders, reps)
+    confirmation.require_room(out)
     model, _ = model_of(directory, manifest, choice)
     with TextEvents() as events:
         request = Request(
