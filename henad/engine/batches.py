@@ -14,7 +14,7 @@ _BATCH_TARGET_MS = 60.0
 _MOST_RUNS = 4096
 _MOST_SERIES_CELLS = 1 << 20
 _BATCHES_PER_LANE = 2
-_WAITING_BATCHES_PER_LANE = 8
+_WAITING_CELLS_PER_LANE = 8 * _MOST_SERIES_CELLS
 # A lane sees a cancel only between steps, and a step may be long or endless.
 _CANCEL_GRACE_S = 1.0
 
@@ -30,14 +30,14 @@ class Dealer:
         undealt = [(0, source.count)] if source.count else []  # a heap of ranges of positions
         running: dict[Future[Outcomes], tuple[int, Runs]] = {}
         finished: dict[int, tuple[Runs, Outcomes]] = {}
-        written, uncancelled_at = 0, time.monotonic()
+        written, waiting_cells, uncancelled_at = 0, 0, time.monotonic()
         while undealt or running:
             if not self._cancel:
                 uncancelled_at = time.monotonic()
             while undealt and not self._cancel and len(running) < _BATCHES_PER_LANE * self._lanes:
                 first, stop = undealt[0]
                 # Lanes stay a bounded way ahead of the writer, but the runs that it waits for always go.
-                if len(finished) >= _WAITING_BATCHES_PER_LANE * self._lanes and first > max(finished):
+                if waiting_cells >= _WAITING_CELLS_PER_LANE * self._lanes and first > max(finished):
                     break
                 heapq.heappop(undealt)
                 size = min(self._size, stop - first, -(-source.count // self._lanes))
@@ -57,11 +57,13 @@ class Dealer:
                     heapq.heappush(undealt, (first + len(outcomes), first + len(runs)))
                 if len(outcomes):
                     finished[first] = runs[: len(outcomes)], outcomes
+                    waiting_cells += _cells(outcomes)
                     self._resize(outcomes)
             ready = []
             while written in finished:
                 ready.append(finished.pop(written))
                 written += len(ready[-1][0])
+                waiting_cells -= _cells(ready[-1][1])
             yield _joined(ready)
         yield _joined([finished[first] for first in sorted(finished)])
 
@@ -70,6 +72,11 @@ class Dealer:
         cells_per_run = outcomes.series_values.size // len(outcomes) + 1
         limits = (int(_BATCH_TARGET_MS / ms_per_run), _MOST_SERIES_CELLS // cells_per_run, _MOST_RUNS, 16 * self._size)
         self._size = max(1, min(limits))
+
+
+def _cells(outcomes: Outcomes) -> int:
+    """What holding a batch costs, in series cells. Its rows and the batch itself have a cost too."""
+    return max(outcomes.series_values.size, len(outcomes) * _MOST_SERIES_CELLS // _MOST_RUNS, 4096)
 
 
 def _joined(batches: list[tuple[Runs, Outcomes]]) -> tuple[Runs, Outcomes] | None:

@@ -1,6 +1,9 @@
+from concurrent.futures import Future
+
 import numpy as np
 import pytest
 
+from henad.engine.batches import Dealer
 from henad.engine.executor import Cancel, Resources, Workload, open_executor
 from henad.model.base import Build
 from henad.plan.measure import Comparison, Fold, Protocol, Reducer, Stop
@@ -75,3 +78,24 @@ def test_many_runs_of_mixed_sizes_come_back_in_order():
     configs = [{"size": 1 + run // 7 % 5, "rate": run} for run in range(3000)]
     outcomes = compute(configs, Protocol(steps=2, reducers=(Reducer("final", 0, Fold.FINAL),)), threads=5)
     assert outcomes.reducers[:, 0].tolist() == [run % 10 + 2 * run for run in range(3000)]
+
+
+def test_lanes_go_far_but_not_without_limit_past_a_slow_run():
+    outcome, slow, started = compute([{}], Protocol()), Future(), set()
+    outcome.wall_ms[:] = 1000  # so that each batch is one run
+    ids = np.arange(6000)
+
+    def submit(runs):
+        started.add(int(runs.run_ids[0]))
+        if runs.run_ids[0] == 0:
+            return slow
+        (future := Future()).set_result(outcome)
+        return future
+
+    batches = Dealer(submit, 2, Cancel()).run(RunSource.of(Runs(*[ids] * 7)))
+    before = -1
+    while before < (before := len(started)):
+        assert next(batches) is None
+    assert 1000 < len(started) < len(ids)
+    slow.set_result(outcome)
+    assert [id for batch in batches if batch for id in batch[0].run_ids] == ids.tolist()
