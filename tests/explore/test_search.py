@@ -104,10 +104,9 @@ def test_a_rejected_resume_changes_nothing(tmp_path):
     refused("cannot run in shards", "--shard 0/2 --spec", spec)
     refused("it holds a search", "sir")
     assert "does not hold a sweep" in cli("--merge", out, "--out", tmp_path / "merged", status=1).err
-    text, key = (out / "runs.csv").read_text(), rows(out / "runs.csv")[50]["run_key"]
-    (out / "runs.csv").write_text(text.replace(key, "0" * 16))
+    lines = (out / "runs.csv").read_text().splitlines(True)
+    (out / "runs.csv").write_text("".join([*lines[:51], "5" + lines[1], *lines[52:]]))  # run 0 as run 50
     refused("run 50 in runs.csv is not the one", "--spec", spec)
-    lines = text.splitlines(True)
     (out / "runs.csv").write_text("".join([lines[0], lines[2], lines[1], *lines[3:]]))
     refused("must be in order", "--spec", spec)
 
