@@ -91,7 +91,7 @@ def _benchmark(flags: Flags, setup: Setup) -> None:
         param.id: int(value) if isinstance(param, Choice) else param.typed(value)
         for param, value in zip(schema.params, setup.values, strict=True)
     }
-    grid = {"grid_w": params.get("grid_width"), "grid_h": params.get("grid_height")}
+    grid: dict[str, Any] = {"grid_w": params.get("grid_width"), "grid_h": params.get("grid_height")}
     if flags.json:
         actions = [{"id": id, "tick": tick} for id, tick in setup.actions]
         emit("summary", reps=count, **summary, **grid, params=params, actions=actions)

@@ -33,7 +33,7 @@ def described(schema: Schema) -> dict[str, Any]:
 
 def execution(request: Request, layout: Layout) -> records.ExecutionRecord:
     resources = request.resources
-    budgets = {"memory_budget": resources.memory, "gpu_memory_budget": resources.gpu_memory}
+    budgets: dict[str, Any] = {"memory_budget": resources.memory, "gpu_memory_budget": resources.gpu_memory}
     return records.ExecutionRecord(
         request.model.backend, str(resources.concurrent or "auto"), **vars(layout), **budgets
     )

@@ -154,7 +154,8 @@ class Session:
         extensions, earlier = self.manifest.extensions, self.previous.extensions if self.previous else None
         assert extensions is not None
         used, digest = [offer for offer in offers if offer.runs], self.request.model.digest()
-        mixed = {other for source in (*used, *filter(None, [earlier])) for other in source.mixed_digests}
+        mixed = {other for offer in used for other in offer.mixed_digests}
+        mixed.update(earlier.mixed_digests if earlier else ())
         if digest and digest != self.plan.digest and self.pending:
             mixed.add(digest)
         extensions.mixed_digests = sorted(mixed)

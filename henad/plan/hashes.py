@@ -111,7 +111,7 @@ def config_bytes(
         ("tick_count", "<u8"),
         ("ticks", "<u8", action_ticks.shape[1]),
     ]
-    template = np.zeros(1, np.dtype([(*entry[:2], entry[2:]) for entry in layout]))  # type: ignore[arg-type]
+    template = np.zeros(1, np.dtype([(*entry[:2], entry[2:]) for entry in layout]))
     template["value_count"], template["tick_count"] = len(params), action_ticks.shape[1]
     template["values"]["tag"] = [_TAGS[param.kind] for param in params]
     matrix = np.tile(template.view(np.uint8), (len(values), 1))

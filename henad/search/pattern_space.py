@@ -23,7 +23,7 @@ class Scale(NamedTuple):
     high: float
     cells: int
 
-    def index(self, value: float) -> int:
+    def cell_of(self, value: float) -> int:
         if not self.low < value < self.high:
             return 0 if value <= self.low else self.cells - 1
         share = (value - self.low) / (self.high - self.low)
@@ -107,7 +107,7 @@ class PatternSpace(Method):
         self.scales = _scale(x_axis, [x for x, _ in points]), _scale(y_axis, [y for _, y in points])
 
     def _file(self, id: int, point: Point, scales: tuple[Scale, Scale]) -> None:
-        cell = scales[0].index(point[0]), scales[1].index(point[1])
+        cell = scales[0].cell_of(point[0]), scales[1].cell_of(point[1])
         outside = any(not scale.low <= value <= scale.high for scale, value in zip(scales, point, strict=True))
         self.landings[id] = Landing(cell, outside, cell not in self.archive)
         if cell not in self.archive:

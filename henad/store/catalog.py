@@ -99,7 +99,8 @@ def copy_runs(
         series[chosen] = source.read(source.series, where["series"], where["series_bytes"])
     if identities is None:
         return Rows(b"".join(rows), b"".join(series))
-    new_rows, new_series = [], []
+    new_rows: list[bytes] = []
+    new_series: list[bytes] = []
     for identity, row, samples in zip(number_cells(*identities), rows, series, strict=True):
         cells = row.split(b",", 4)
         new_rows += (identity, b",", cells[4])

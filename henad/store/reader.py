@@ -72,7 +72,7 @@ class Chunk:
             try:
                 values[text] = parse(text)
             except HenadError as error:
-                self.require(np.arange(len(texts)) != texts.index(text), f"column '{column}': {error}")
+                self.require(np.array([other != text for other in texts]), f"column '{column}': {error}")
         return np.fromiter(map(values.__getitem__, texts), dtype, len(texts))
 
     def _array(self, column: str | int) -> Any:
