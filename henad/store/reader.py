@@ -90,7 +90,7 @@ class Chunk:
         problem = f"the run key is not 16 hex digits. {_SPREADSHEET}"
         self.require(np.diff(np.frombuffer(offsets, np.int32, len(self) + 1)) == 16, problem)
         digits = _HEX_DIGITS[np.frombuffer(data, np.uint8, 16 * len(self))].reshape(-1, 16)
-        self.require((digits < 16).all(axis=1), problem)
+        self.require(digits.max(axis=1) < 16, problem)
         return (digits[:, ::2] << 4 | digits[:, 1::2]).view(">u8")[:, 0].astype(np.uint64)
 
     def require(self, holds: np.ndarray, problem: str) -> None:
