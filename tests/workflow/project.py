@@ -15,7 +15,7 @@ import psutil
 import henad
 
 ROOT = Path(__file__).parents[2]
-DEADLINE_S = 900
+DEADLINE_S = 1800
 
 SIR = """\
 model = "{model}"

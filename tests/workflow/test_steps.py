@@ -1,5 +1,6 @@
 """The workflow's steps and the commands around it, without Snakemake."""
 
+import json
 import math
 import re
 import shutil
@@ -13,6 +14,8 @@ from henad.cli import run
 from henad.cli.exit import exit_status
 from henad.cli.subcommands import henad
 from henad.errors import HenadError
+from henad.explore.models import available_models
+from henad.plan.plan import Plan
 from henad.plan.spec import Spec
 from henad.store.lock import locked
 from henad.study.workflow import showing, steps
@@ -20,7 +23,7 @@ from henad.study.workflow.layout import Study, Version
 from henad.study.workflow.live import LiveStudy
 from henad.study.workflow.sizing import Size
 from henad.study.workflow.studies import Studies, grown
-from tests.workflow.project import SOBOL, search, sir, walk
+from tests.workflow.project import ROOT, SOBOL, search, sir, walk
 
 
 def choose(project, **config):
@@ -110,6 +113,23 @@ def test_an_edit_before_the_freeze_fails_it_and_leaves_the_old_results(finished)
         steps.freeze(folder, finished.spec)
     assert not folder.path.exists()
     assert folder.study.shown().is_on_show
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "specs").glob("*.toml")), ids=lambda path: path.stem)
+def test_a_frozen_copy_is_the_same_study_without_its_sources(project, path):
+    def identity(file):
+        spec = Spec.from_file(file)
+        model = available_models(spec.models).named(spec.model)
+        plan = Plan(spec, model.schema(), model.digest())
+        return plan.plan_hash, plan.run_count, plan.spec.search
+
+    sources = shutil.copytree(path.parent, project.folder / "specs")
+    folder = choose(project, spec=str(sources / path.name), name=project.NAME)[1]
+    assert LiveStudy(path).key == folder.version.key
+    steps.freeze(folder, sources / path.name)
+    shutil.rmtree(sources)
+    assert identity(folder.spec) == identity(path)
+    assert json.loads(folder.record.read_text())["size"]["runs"] == identity(path)[1]
 
 
 def test_sobol_points_are_drawn_once_for_all_versions(project, monkeypatch):

@@ -18,7 +18,7 @@ from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
 from henad.plan.spec import Spec
 from henad.store.rows import format_rows
-from henad.study.workflow.sizing import Size
+from henad.study.workflow.sizing import WORKER_MB, Size
 
 _MOST_RUNS, _MOST_SERIES_ROWS = 2000, 1_000_000
 _MEMORY_MARGIN = 1.5
@@ -67,8 +67,8 @@ def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bo
     series_growth = (outcomes.series_rows / shares).sum() / max(outcomes.series_rows.sum(), 1)
     table_bytes = (len(rows.runs) + len(rows.series) * series_growth) / len(runs) * plan.run_count
 
-    # A model in plain Python, and a GPU's driver, run in a process of their own.
-    lane_mb = _peak_mb(resource.RUSAGE_CHILDREN) if model.holds_gil or gpu else lane_bytes / 1e6
+    # A model in plain Python runs in a process of its own, which has ended. A GPU's driver has not, so it is guessed.
+    lane_mb = _peak_child_mb() if model.holds_gil else lane_bytes / 1e6 + (WORKER_MB if gpu else 0)
     size = Size(
         plan.run_count,
         plan.replicates,
@@ -114,5 +114,5 @@ def _timed(
     return Runs.join(done), Outcomes.join(outcomes), ended - started, lane_bytes
 
 
-def _peak_mb(who: int) -> float:
-    return resource.getrusage(who).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+def _peak_child_mb() -> float:
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)

@@ -16,7 +16,7 @@ THREADS, JOB_MINUTES, MOST_SHARDS = 4, 20, 200
 _CELL_SECONDS, _CELL_BYTES = 1e-8, 16
 _AGENT_SECONDS, _AGENT_BYTES = 3e-7, 400
 _LEAST_TICK_SECONDS, _PYTHON_TICK_SECONDS, _GPU_SPEED_UP = 1e-5, 2e-3, 30
-_PROCESS_MB, _WORKER_MB = 1000, 400
+_PROCESS_MB, WORKER_MB = 1000, 400
 # A job may have to compile, and may land on a slower node.
 _START_MINUTES, _TIME_MARGIN = 10, 3
 _LEAST_GUESSED_MINUTES, _MOST_GUESSED_MINUTES = 30, 12 * 60
@@ -68,7 +68,7 @@ def size_of(model: type[Model], runs: int, replicates: int, ticks: int, sizes: d
     gpu = model.backend == "gpu"
     tick_seconds = (cells * _CELL_SECONDS + agents * _AGENT_SECONDS) / (_GPU_SPEED_UP if gpu else 1)
     tick_seconds = max(tick_seconds, _PYTHON_TICK_SECONDS if model.holds_gil else _LEAST_TICK_SECONDS)
-    run_mb = (cells * _CELL_BYTES + agents * _AGENT_BYTES) / 1e6 + (_WORKER_MB if model.holds_gil or gpu else 0)
+    run_mb = (cells * _CELL_BYTES + agents * _AGENT_BYTES) / 1e6 + (WORKER_MB if model.holds_gil or gpu else 0)
     return Size(runs, replicates, max(ticks, 1) * tick_seconds, run_mb, gpu)
 
 

@@ -12,3 +12,5 @@ latency-wait: 60
 # With sacct, the workflow hangs on a cluster without accounting, and on a job that was cancelled.
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 20
+# If every attempt of one status check fails, the plugin forgets its jobs and waits for ever.
+slurm-status-attempts: 60
