@@ -22,6 +22,8 @@ from henad.study.check_trial import SEED, Failed, Skipped, State, Trial, differe
 # What WebGPU promises of any device's storage buffers.
 _STOCK_BUFFER_BYTES = 128 * 2**20
 _SUBMISSION_TICKS = 64
+# How long an edit has to show its effect, and the largest bound that is safe to try.
+_EDIT_TICKS, _LARGEST_EDIT = 40, 10_000
 
 
 def metadata(trial: Trial) -> None:
@@ -162,7 +164,7 @@ def apply_modes(trial: Trial) -> None:
         simulation = trial.start()
         for id, text in changes.items():
             simulation.set(id, text)
-        simulation.run_to(trial.ticks)
+        simulation.run_to(max(trial.ticks, _EDIT_TICKS))
         for action in trial.schema.actions:
             simulation.act(action.id)
         return state_of(simulation)
@@ -171,10 +173,19 @@ def apply_modes(trial: Trial) -> None:
     for param, value in zip(trial.schema.params, trial.values, strict=True):
         if param.live and (other := _other_value(param, value)) is not None:
             with contextlib.suppress(Fault):  # the model may reject that value
-                sets_start = difference(first, state_of(trial.start({param.id: other})))
-                ignores_edit = not difference(edited({}), edited({param.id: other})) if sets_start else False
-                if ignores_edit and difference(trial.baseline, trial.finish(trial.start({param.id: other}))):
+                if not difference(first, state_of(trial.start({param.id: other}))):
+                    continue
+                # A step may read it only now and then, or only as a limit.
+                unedited = edited({})
+                if not any(difference(unedited, edited({param.id: text})) for text in (other, *_extremes(param))):
                     raise Failed(f"only the initial state reads '{param.id}', so declare it with live=False")
+
+
+def _extremes(param: Param) -> list[str]:
+    if isinstance(param, Listed):
+        return list(param.options)
+    assert isinstance(param, Number)
+    return [param.text(bound) for bound in (param.min, param.max) if abs(bound) <= _LARGEST_EDIT]
 
 
 def _other_value(param: Param, value: float) -> str | None:

@@ -89,7 +89,8 @@ def undefined(function: Any) -> Iterator[Reference]:
 
 
 def module_of(value: Any) -> str:
-    return value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", None) or ""
+    name = value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", None)
+    return name if isinstance(name, str) else ""
 
 
 def is_authors(value: Any) -> bool:

@@ -45,6 +45,8 @@ _POWER = next(
 def rewritten(function: Any) -> Any:
     """`function`, or a copy that means the same and can be compiled."""
     code = function.__code__
+    if code.co_name.startswith(_Rewriter.PREFIX):
+        return function
     if not _needs_rewriting(code) or (node := _definition(function)) is None:
         return function
     names = {**function.__globals__, **closure_values(function), "_power": power, "_sorted_by": sorted_by}

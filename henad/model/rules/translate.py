@@ -71,8 +71,15 @@ class Translator:
             ModelError: If it, or a function that it calls, draws from a generator that the run's seed does not set.
         """
         function = plain_function(function)
-        if function in self._translated:
-            return self._translated[function]
+        if function not in self._translated:
+            try:
+                self._translate(function)
+            except BaseException:
+                self._translated.pop(function, None)
+                raise
+        return self._translated[function]
+
+    def _translate(self, function: Any) -> None:
         self._code.append(function.__code__)
         source = rewritten(function)
         names: dict[str, Any] = {"__name__": "henad.model.rules"}
@@ -81,9 +88,9 @@ class Translator:
         defaults = source.__defaults__ and tuple(self.constant(value) for value in source.__defaults__)
         twin = types.FunctionType(source.__code__, names, None, defaults, closure)
         twin.__kwdefaults__ = source.__kwdefaults__
-        twin.__qualname__ = f"{source.__name__.strip('<>')}_{len(self._translated)}_{self.key}"
+        twin.__qualname__ = f"{source.__name__.strip('<>')}_{len(self._code)}_{self.key}"
         recursive = calls_itself(function)
-        self._translated[function] = dispatcher = callee(twin, inline=self._inline, checked=True, recursive=recursive)
+        self._translated[function] = callee(twin, inline=self._inline, checked=True, recursive=recursive)
 
         file = Path(source.__code__.co_filename).name
         for path, line in undefined(source):
@@ -98,7 +105,6 @@ class Translator:
                 cells[name].cell_contents = value
             else:
                 names[name] = value
-        return dispatcher
 
     def methods(self, members: dict[str, Any]) -> None:
         """Translate each of a class's `members` that is named in the code so far, so that its problems show now."""

@@ -130,7 +130,12 @@ def test_so_is_one_in_a_helper():
         Translator("key").function(lambda: noisy())
 
 
-def test_so_is_a_name_that_is_not_defined():
+def test_a_reduction_may_name_a_method_called_all():
+    rule = Translator("key").function(lambda model: sum(1 for one in model.all() for other in model.all()))
+    assert [name for name in rule.py_func.__globals__ if name.startswith("_lifted")] == ["_lifted_sum_0"]
+
+
+def test_a_name_that_is_not_defined_is_refused():
     with pytest.raises(ModelError, match=r"test_translate.py:\d+: name 'absent' is not defined"):
         Translator("key").function(lambda: absent)  # noqa: F821
 
