@@ -60,7 +60,7 @@ def sweep(runs: int) -> Command:
 def resume(runs: int) -> Command:
     """Of a directory that lacks every tenth run, so both tables are read, added to and put in order."""
     out = fresh()
-    with_gaps = [*OURS.command, "--merge", *dealt(runs, 10)[1:], "--out", out]
+    with_gaps: Command = [*OURS.command, "--merge", *dealt(runs, 10)[1:], "--out", out]
     time_and_memory(with_gaps, allowed=3)
     return study(runs, "--resume", "--out", out)
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from henad.analysis import statistics
 from henad.analysis.grouping import RunsByConfig, among
-from henad.analysis.tables import CONFIRMATION, Tables
+from henad.analysis.tables import Tables
 from henad.errors import HenadError
 from henad.store import files
 from henad.store.manifest import Manifest, read_manifest
@@ -94,7 +94,7 @@ class Results:
     @cached_property
     def confirmation(self) -> pd.DataFrame:
         """The leaders' scores on new seeds. Empty until `henad confirm` has run."""
-        return self._search_table(CONFIRMATION)
+        return self._search_table(files.CONFIRMED_LEADERS)
 
     def chunks(self, table: str) -> Iterator[pd.DataFrame]:
         """The rows of the file `table`, a few megabytes at a time, shard after shard."""

@@ -10,11 +10,9 @@ from henad.errors import HenadError
 from henad.model.params import Bool, Choice, Number, Param
 from henad.plan.runs import Status, StopReason
 from henad.store import files
-from henad.store.columns import TypedColumns, runs_columns, series_columns, summary_columns
+from henad.store.columns import TypedColumns, runs_columns, search_columns, series_columns, summary_columns
 from henad.store.manifest import Manifest
 from henad.store.reader import read_runs, read_table
-
-CONFIRMATION = "confirmation/leaders.csv"
 
 _CATEGORIES = {
     "status": [status.text for status in Status],
@@ -40,7 +38,7 @@ class Tables:
         self.columns = {
             files.RUNS: runs_columns(manifest),
             files.SERIES: series_columns(manifest),
-            **_search_columns(manifest),
+            **search_columns(manifest),
         }
         config = manifest.config_columns()
         others = [columns for table, columns in self.columns.items() if table != files.SERIES]
@@ -106,49 +104,3 @@ def _categories(texts: pa.ChunkedArray, options: list[str]) -> pd.Series:
     if strangers := [text for text in found.cat.categories if text not in options]:
         raise pa.ArrowInvalid(f"'{strangers[0]}' is not one of {', '.join(options)}")
     return found.cat.set_categories(options)
-
-
-def _search_columns(manifest: Manifest) -> dict[str, TypedColumns]:
-    def typed(kind: str, names: str) -> TypedColumns:
-        return [(name, kind) for name in names.split()]
-
-    if manifest.search is None:
-        return {}
-    config = [(name, "string") for name in manifest.config_columns()]
-    evaluations = [
-        *typed("int64", "candidate_id batch"),
-        ("origin", "string"),
-        *typed("int64", "first_parent_id second_parent_id reevaluated_id replicate_offset replicates"),
-        *config,
-        ("failed", "int64"),
-    ]
-    batches, point = typed("int64", "batch evaluations runs"), typed("double", "x y")
-    if manifest.search.algorithm == "pse":
-        cell = typed("int64", "x_index y_index")
-        bounds = typed("double", "x_min x_max y_min y_max")
-        return {
-            files.EVALUATIONS: [*evaluations, *point, *cell, *typed("bool", "outside new_cell")],
-            files.BATCHES: [*batches, ("filled_cells", "int64")],
-            files.ARCHIVE: [*cell, *bounds, *typed("int64", "hits candidate_id"), *config, *point],
-        }
-    pooled = [("pooled_objective", "double"), ("pooled_replicates", "int64")]
-    tables = {
-        files.EVALUATIONS: [*evaluations, ("objective", "double"), *pooled],
-        files.BATCHES: [*batches, ("best_candidate_id", "int64"), ("best_objective", "double")],
-        files.BEST: [
-            *typed("int64", "rank candidate_id"),
-            *config,
-            *pooled,
-            *typed("int64", "pooled_failed evaluations first_batch"),
-        ],
-        CONFIRMATION: [
-            ("candidate_id", "int64"),
-            ("search_score", "double"),
-            ("search_replicates", "int64"),
-            *typed("double", "confirmed_score ci95_low ci95_high"),
-            *typed("int64", "confirmed_replicates confirmed_failed"),
-        ],
-    }
-    if manifest.search.algorithm == "genetic":
-        tables[files.GENERATIONS] = [("generation", "int64"), *typed("double", "best median worst")]
-    return tables

@@ -54,10 +54,10 @@ class _Batch:
 class _Search:
     def __init__(self, session: Session) -> None:
         plan, manifest = session.plan, session.manifest
-        assert plan.search is not None and manifest.search is not None
+        assert plan.search is not None
         self._session, self._plan = session, plan
         self._method = method_of(plan.search, plan.replicates)
-        self._tables = tables_of(plan, self._method, manifest.search)
+        self._tables = tables_of(plan, self._method, manifest)
         self._watched = [plan.reducer_columns.index(column) for column in plan.search.watched]
         session.settle()
         self._own = own_runs(session.request.out, session.previous, plan.search.watched)

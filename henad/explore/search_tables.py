@@ -14,15 +14,14 @@ from henad.explore.events import BatchTold
 from henad.plan.plan import Plan
 from henad.search import Candidate, Genetic, Method, PatternSpace
 from henad.search.optimiser import Optimiser
+from henad.store.columns import search_columns
 from henad.store.files import ARCHIVE, BATCHES, BEST, EVALUATIONS, GENERATIONS, create, naming, replacing, sync
-from henad.store.manifest import AxisRanges, SearchRecord
+from henad.store.manifest import AxisRanges, Manifest
+from henad.store.reader import header_of
 from henad.store.rows import config_cells
-from henad.text import csv_line, number_text
+from henad.text import number_text
 
 Cells = Iterable[float | bool | str | None]
-_EVALUATION_HEAD = (
-    "candidate_id,batch,origin,first_parent_id,second_parent_id,reevaluated_id,replicate_offset,replicates"
-)
 
 
 def _text(cells: Cells) -> bytes:
@@ -37,19 +36,15 @@ def _text(cells: Cells) -> bytes:
 class SearchTables(ABC):
     """Rows wait in memory until `appending`, so that a resume changes nothing before it has checked every run."""
 
-    evaluation_columns: str
-    batch_columns: str
-
-    def __init__(self, plan: Plan, method: Method, standing: SearchRecord) -> None:
-        self._plan, self._method, self._standing = plan, method, standing
+    def __init__(self, plan: Plan, method: Method, manifest: Manifest) -> None:
+        """The manifest's standing is kept up to date."""
+        assert manifest.search is not None
+        self._plan, self._method, self._standing = plan, method, manifest.search
         self._files: dict[str, BinaryIO] = {}
+        self._headers = {name: header_of(columns) for name, columns in search_columns(manifest).items()}
         self._waiting = {
-            EVALUATIONS: [self._header(_EVALUATION_HEAD, f"failed,{self.evaluation_columns}")],
-            BATCHES: [f"batch,evaluations,runs,{self.batch_columns}\n".encode()],
+            name: [self._headers[name]] for name in (EVALUATIONS, BATCHES, GENERATIONS) if name in self._headers
         }
-
-    def _header(self, before: str, after: str) -> bytes:
-        return csv_line([*before.split(","), *self._plan.targets, *after.split(",")]).encode()
 
     def _rows(self, candidates: Sequence[Candidate], before: Iterable[Cells], after: Iterable[Cells]) -> bytes:
         """One row for each candidate, with its config in the middle."""
@@ -119,15 +114,8 @@ class SearchTables(ABC):
 
 
 class _OptimiserTables(SearchTables):
-    evaluation_columns = "objective,pooled_objective,pooled_replicates"
-    batch_columns = "best_candidate_id,best_objective"
     _method: Optimiser
-
-    def __init__(self, plan: Plan, method: Optimiser, standing: SearchRecord) -> None:
-        super().__init__(plan, method, standing)
-        self._generations = 0
-        if isinstance(method, Genetic):
-            self._waiting[GENERATIONS] = [b"generation,best,median,worst\n"]
+    _generations = 0
 
     def _evaluations(self, batch: list[Candidate]) -> Iterator[Cells]:
         for candidate, objective in zip(batch, self._method.own_objectives, strict=True):
@@ -149,10 +137,7 @@ class _OptimiserTables(SearchTables):
     def _last_table(self) -> tuple[str, bytes]:
         ranked = [self._method.candidates[id] for id in self._method.ranking()]
         scores = ((self._method.scores[candidate.id], candidate.batch) for candidate in ranked)
-        header = self._header(
-            "rank,candidate_id", "pooled_objective,pooled_replicates,pooled_failed,evaluations,first_batch"
-        )
-        return BEST, header + self._rows(
+        return BEST, self._headers[BEST] + self._rows(
             ranked,
             ((rank, candidate.id) for rank, candidate in enumerate(ranked, 1)),
             ((score.objective, len(score.values), score.failed, score.evaluations, batch) for score, batch in scores),
@@ -160,8 +145,6 @@ class _OptimiserTables(SearchTables):
 
 
 class _PatternSpaceTables(SearchTables):
-    evaluation_columns = "x,y,x_index,y_index,outside,new_cell"
-    batch_columns = "filled_cells"
     _method: PatternSpace
 
     def _evaluations(self, batch: list[Candidate]) -> Iterator[Cells]:
@@ -185,11 +168,10 @@ class _PatternSpaceTables(SearchTables):
             for (x, y), entry in zip(method.filled, entries, strict=True)
         )
         exemplars = [method.candidates[entry.exemplar] for entry in entries]
-        header = self._header("x_index,y_index,x_min,x_max,y_min,y_max,hits,candidate_id", "x,y")
-        return ARCHIVE, header + self._rows(exemplars, heads, (entry.point for entry in entries))
+        return ARCHIVE, self._headers[ARCHIVE] + self._rows(exemplars, heads, (entry.point for entry in entries))
 
 
-def tables_of(plan: Plan, method: Method, standing: SearchRecord) -> SearchTables:
+def tables_of(plan: Plan, method: Method, manifest: Manifest) -> SearchTables:
     if isinstance(method, Optimiser):
-        return _OptimiserTables(plan, method, standing)
-    return _PatternSpaceTables(plan, method, standing)
+        return _OptimiserTables(plan, method, manifest)
+    return _PatternSpaceTables(plan, method, manifest)

@@ -1,7 +1,8 @@
-"""The columns of the three tables of a sweep, and the type of each."""
+"""The columns of each table, and the type of each."""
 
 from collections.abc import Iterable
 
+from henad.store import files
 from henad.store.manifest import Manifest
 
 # Column names with pyarrow's names for their types. Config cells stay text, so that they are copied exactly.
@@ -41,3 +42,51 @@ def summary_columns(manifest: Manifest) -> TypedColumns:
             for statistic in STATISTICS
         ),
     ]
+
+
+def search_columns(manifest: Manifest) -> dict[str, TypedColumns]:
+    """By file, for the tables that this search has. A sweep has none."""
+
+    def typed(kind: str, names: str) -> TypedColumns:
+        return _typed(kind, names.split())
+
+    if manifest.search is None:
+        return {}
+    config = [(name, "string") for name in manifest.config_columns()]
+    evaluations = [
+        *typed("int64", "candidate_id batch"),
+        ("origin", "string"),
+        *typed("int64", "first_parent_id second_parent_id reevaluated_id replicate_offset replicates"),
+        *config,
+        ("failed", "int64"),
+    ]
+    batches, point = typed("int64", "batch evaluations runs"), typed("double", "x y")
+    if manifest.search.algorithm == "pse":
+        cell = typed("int64", "x_index y_index")
+        bounds = typed("double", "x_min x_max y_min y_max")
+        return {
+            files.EVALUATIONS: [*evaluations, *point, *cell, *typed("bool", "outside new_cell")],
+            files.BATCHES: [*batches, ("filled_cells", "int64")],
+            files.ARCHIVE: [*cell, *bounds, *typed("int64", "hits candidate_id"), *config, *point],
+        }
+    pooled = [("pooled_objective", "double"), ("pooled_replicates", "int64")]
+    tables = {
+        files.EVALUATIONS: [*evaluations, ("objective", "double"), *pooled],
+        files.BATCHES: [*batches, ("best_candidate_id", "int64"), ("best_objective", "double")],
+        files.BEST: [
+            *typed("int64", "rank candidate_id"),
+            *config,
+            *pooled,
+            *typed("int64", "pooled_failed evaluations first_batch"),
+        ],
+        files.CONFIRMED_LEADERS: [
+            ("candidate_id", "int64"),
+            ("search_score", "double"),
+            ("search_replicates", "int64"),
+            *typed("double", "confirmed_score ci95_low ci95_high"),
+            *typed("int64", "confirmed_replicates confirmed_failed"),
+        ],
+    }
+    if manifest.search.algorithm == "genetic":
+        tables[files.GENERATIONS] = [("generation", "int64"), *typed("double", "best median worst")]
+    return tables

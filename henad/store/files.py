@@ -11,6 +11,8 @@ RUNS, SERIES, SUMMARY, MANIFEST = "runs.csv", "series.csv", "summary.csv", "mani
 EVALUATIONS, BATCHES, GENERATIONS = "evaluations.csv", "batches.csv", "generations.csv"
 BEST, ARCHIVE = "best.csv", "archive.csv"
 DESIGN, MODEL_FOLDER = "design.csv", "model"
+CONFIRMATION, LEADERS = "confirmation", "leaders.csv"
+CONFIRMED_LEADERS = f"{CONFIRMATION}/{LEADERS}"
 SEARCH_TABLES = (EVALUATIONS, BATCHES, GENERATIONS, BEST, ARCHIVE)
 # While this exists, `runs.csv.staged` and `series.csv.staged` are whole and count as the tables.
 STAGED_MARKER = "tables.staged"

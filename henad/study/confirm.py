@@ -14,13 +14,11 @@ from henad.plan.runs import FIRST_FAILED_STATUS
 from henad.plan.seeds import confirmation_root
 from henad.plan.spec import Block, Objective, Spec, seed_value
 from henad.search.method import aggregated
-from henad.store.files import BEST, MANIFEST, replacing
+from henad.store.files import BEST, LEADERS, MANIFEST, replacing
 from henad.store.manifest import Manifest, read_manifest
 from henad.store.reader import read_runs
 from henad.store.summary import t_quantile
 from henad.text import counted, csv_line, number_text
-
-CONFIRMATION, LEADERS = "confirmation", "leaders.csv"
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,7 @@ def _check_search(directory: Path, manifest: Manifest, plan: Plan) -> None:
     assert plan.search is not None and manifest.search is not None
     method, held = method_of(plan.search, plan.replicates), own_runs(directory, manifest, plan.search.watched)
     standing = msgspec.structs.replace(manifest.search)
-    tables = tables_of(plan, method, standing)
+    tables = tables_of(plan, method, msgspec.structs.replace(manifest, search=standing))
     while candidates := method.ask():
         runs = runs_of(plan, candidates)
         entries = held[runs.run_ids[0] : runs.run_ids[-1] + 1]

@@ -30,8 +30,9 @@ def command(
     from henad.cli.study import run_until_signal
     from henad.cli.text_events import TextEvents
     from henad.explore.request import Request
+    from henad.store.files import CONFIRMATION
     from henad.store.manifest import read_manifest
-    from henad.study.confirm import CONFIRMATION, Confirmation
+    from henad.study.confirm import Confirmation
     from henad.study.stored_model import model_of
 
     manifest, out = read_manifest(directory), out or directory / CONFIRMATION

@@ -95,7 +95,7 @@ def around(index: int, count: int) -> tuple[int, int, int]:
 
 @inlined
 def column_and_band(grid: Record, number: int) -> tuple[int, int]:
-    column = np.int64(np.uint32(number) // np.uint32(grid.bands))  # far cheaper than a signed 64-bit division
+    column = int(np.int64(np.uint32(number) // np.uint32(grid.bands)))  # far cheaper than a signed 64-bit division
     return column, number - column * grid.bands
 
 

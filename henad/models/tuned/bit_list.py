@@ -28,11 +28,11 @@ def append_bits(bits: BitList, length: int, word: U64, number: int) -> int:
     store(bits.words, length, splat(uint8(number), 64))
     if cpu_has("avx512vbmi2"):
         store(bits.places, length, compress(lane_numbers(uint8, 64), bits_mask(word)))
-        return length + np.int64(popcount(word))
+        return length + int(np.int64(popcount(word)))
     for shift in range(0, 64, 8):
         byte = (word >> uint64(shift)) & uint64(255)
         store(bits.places, length, load(_PLACES, byte * uint64(8), 8) + shift)
-        length += np.int64(popcount(byte))
+        length += int(np.int64(popcount(byte)))
     return length
 
 
@@ -41,7 +41,7 @@ def list_bits(bits: BitList, words: np.ndarray, first: int, chosen: U64) -> int:
     """List the set bits of `words[first + number]`, for each bit `number` of `chosen`. Returns how many."""
     length = 0
     while chosen:
-        number = np.int64(trailing_zeros(chosen))
+        number = int(np.int64(trailing_zeros(chosen)))
         length = append_bits(bits, length, words[uint64(first + number)], number)
         chosen &= chosen - uint64(1)
     return length
