@@ -94,13 +94,6 @@ def convert(vector: Any, dtype: Any) -> Any:
 
 
 @operation
-def reinterpret(vector: Any, dtype: Any) -> Any:
-    """The same bits as lanes of another type."""
-    kind = VectorType(dtype.dtype, vector.lanes * vector.dtype.bitwidth // dtype.dtype.bitwidth)
-    return kind, lambda out, vector, _: out.builder.bitcast(vector, out.result_type)
-
-
-@operation
 def high_halves(vector: Any) -> Any:
     """The upper 32 bits of each 64-bit lane, as uint32. Faster than a shift and a `convert`."""
     halves = ir.VectorType(INT, 2 * vector.lanes)
@@ -123,12 +116,6 @@ def bits_mask(word: Any) -> Any:
 
 
 @operation
-def total(vector: Any) -> Any:
-    """The sum of a vector of integers, in their type."""
-    return vector.dtype, lambda out, vector: out.call("vector.reduce.add", vector, returns=out.result_type)
-
-
-@operation
 def popcount(value: Any) -> Any:
     """The number of set bits in an integer, or in each lane."""
     return types.unliteral(value), lambda out, value: out.call("ctpop", value)
@@ -138,11 +125,6 @@ def popcount(value: Any) -> Any:
 def trailing_zeros(value: Any) -> Any:
     """The place of the lowest set bit in an integer, or in each lane. For 0 it is the type's width."""
     return types.unliteral(value), lambda out, value: out.call("cttz", value, cgutils.false_bit)
-
-
-@operation
-def sqrt(vector: Any) -> Any:
-    return vector, lambda out, vector: out.call("sqrt", vector)
 
 
 @operation

@@ -18,7 +18,7 @@ def float_results(first, second, out):
     rows = (
         a * b + 0.1,
         2 - a / b,
-        v.sqrt(abs(a)),
+        abs(a),
         v.select((a < b) | ~(a != 0), -a, 3),
         running,
         v.convert(a >= b, np.float32),
@@ -35,7 +35,7 @@ def test_floats_round_as_numpy_does(a, b):
     differing = float_results(a, b, out)
     with np.errstate(all="ignore"):
         chosen = np.where((a < b) | (a == 0), -a, 3)
-        expected = [a * b + 0.1, 2 - a / b, np.sqrt(abs(a)), chosen, 1 + a, a >= b, np.arange(LANES) - 3]
+        expected = [a * b + 0.1, 2 - a / b, abs(a), chosen, 1 + a, a >= b, np.arange(LANES) - 3]
     np.testing.assert_array_equal(out, np.array(expected, np.float32))
     assert differing == np.packbits(a != b, bitorder="little")[0]
 
@@ -46,7 +46,7 @@ def integer_results(first, second, out):
     rows = (a * b - 1, (a >> 3) ^ (b << 5), v.select(a > b, a, ~b), v.popcount(a), v.trailing_zeros(a))
     for row in range(len(rows)):
         v.store(out, row * LANES, rows[row])
-    return v.total(a), v.lane(v.convert(b, np.int64), 2), v.lane(v.reinterpret(a, np.uint8), 1)
+    return v.lane(v.convert(b, np.int64), 2)
 
 
 @pytest.mark.parametrize("dtype", [np.uint64, np.int32])
@@ -54,11 +54,11 @@ def test_integers_wrap_and_keep_their_sign(dtype):
     @given(arrays(dtype, LANES), arrays(dtype, LANES))
     def check(a, b):
         out = np.zeros((5, LANES), dtype)
-        scalars = integer_results(a, b, out)
+        third = integer_results(a, b, out)
         ones, zeros = (np.bitwise_count(bits.view(f"u{a.itemsize}")) for bits in (a, ~a & (a - 1)))
         expected = [a * b - 1, (a >> 3) ^ (b << 5), np.where(a > b, a, ~b), ones, zeros]
         np.testing.assert_array_equal(out, np.array(expected, dtype))
-        assert scalars == (a.sum(dtype=dtype), b.astype(np.int64)[2], a.view(np.uint8)[1])
+        assert third == b.astype(np.int64)[2]
 
     check()
 
@@ -82,4 +82,4 @@ def test_lanes_move_as_described(a, b, mask):
 
 def test_vectors_of_different_types_do_not_mix():
     with pytest.raises(numba.TypingError):
-        njit(lambda: v.total(v.splat(np.int32(1), LANES) + v.splat(np.int64(1), LANES)))()
+        njit(lambda: v.lane(v.splat(np.int32(1), LANES) + v.splat(np.int64(1), LANES), 0))()
