@@ -72,8 +72,8 @@ def confirm(folder: Folder, flags: tuple[str, ...]) -> int:
     """Confirm a search's leaders, if it has any. FLAGS go to `henad confirm`."""
     from henad.cli.commands.confirm import command as confirm_command
     from henad.cli.exit import OK, exit_status
+    from henad.store.files import CONFIRMATION
     from henad.store.manifest import read_manifest
-    from henad.study.confirm import CONFIRMATION
 
     standing = read_manifest(folder.tables).search
     if standing is None or standing.best_objective is None:
