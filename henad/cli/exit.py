@@ -1,6 +1,7 @@
 """How a command ends: its exit status, errors as one message, and signals."""
 
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -38,6 +39,7 @@ def run_and_exit(command: Callable[[], int]) -> NoReturn:
         with contextlib.suppress(OSError):
             sys.stdout.flush()
         os._exit(status)  # an ordinary exit waits for every lane
+    gc.freeze()  # or the interpreter walks all of numba's objects several times as it exits
     sys.exit(status)
 
 

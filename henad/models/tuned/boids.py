@@ -28,7 +28,7 @@ from henad.models.parts.sums import plus, whole
 
 COUNT, WIDTH, HEIGHT, VISUAL_RANGE, PROTECTED_RANGE, SEPARATION, ALIGNMENT, COHESION, MAX_SPEED, MIN_SPEED = range(10)
 X, Y, VX, VY = range(4)
-LOCATING, COPYING, FLYING = range(3)
+LOCATING, COPYING, FLYING, LANDING = range(4)
 LANES = 16
 BOIDS_PER_JOB = 64
 ZERO = float32(0)
@@ -57,7 +57,10 @@ def step(state: Record, tick: int, stage: int) -> int:
             resize(state, "starts", state.columns * state.rows + 1)
     elif stage == COPYING:
         sort_by_cell(state.cells, state.starts, state.order)
-    return 0 if stage > FLYING else (len(state.boids) + BOIDS_PER_JOB - 1) // BOIDS_PER_JOB
+        places = state.places
+        for place, boid in enumerate(state.order):
+            places[boid] = place
+    return 0 if stage > LANDING else (len(state.boids) + BOIDS_PER_JOB - 1) // BOIDS_PER_JOB
 
 
 def work(state: Record, tick: int, stage: int, first: int, stop: int) -> None:
@@ -66,8 +69,10 @@ def work(state: Record, tick: int, stage: int, first: int, stop: int) -> None:
         locate(state, start, end)
     elif stage == COPYING:
         copy_in_order(state, start, end)
-    else:
+    elif stage == FLYING:
         fly_in_groups(state, start, end)
+    else:
+        land(state, start, end)
 
 
 @inlined
@@ -184,14 +189,22 @@ def steered(state: Record, first: int, sums: tuple[Any, ...]) -> tuple[Vector, V
 
 @inlined
 def fly(state: Record, first: int, stop: int, steered_x: Vector, steered_y: Vector) -> None:
-    values, before, boids = state.values, state.before, state.boids
+    values, before, after = state.values, state.before, state.after
     for place in range(first, stop):
         wish_x, wish_y = lane(steered_x, place - first), lane(steered_y, place - first)
         vx, vy = limited(wish_x, wish_y, values[MIN_SPEED], values[MAX_SPEED])
-        boid = state.order[place]
-        boids[boid, X] = wrapped(before[X, place] + vx, values[WIDTH])
-        boids[boid, Y] = wrapped(before[Y, place] + vy, values[HEIGHT])
-        boids[boid, VX], boids[boid, VY] = vx, vy
+        after[place, X] = wrapped(before[X, place] + vx, values[WIDTH])
+        after[place, Y] = wrapped(before[Y, place] + vy, values[HEIGHT])
+        after[place, VX], after[place, VY] = vx, vy
+
+
+@inlined
+def land(state: Record, start: int, end: int) -> None:
+    """A pass of its own, since threads that wrote to scattered boids as they flew would fight over cache lines."""
+    boids, after, places = state.boids, state.after, state.places
+    for boid in range(start, end):
+        for field in range(4):
+            boids[boid, field] = after[places[boid], field]
 
 
 @inlined
@@ -237,6 +250,7 @@ class BoidsKernel(Kernel):
             seed=np.uint64(0),
             boids=np.zeros((count, 4), float32),
             cells=np.zeros(count, int32),
+            places=np.zeros(count, int32),
             columns=0,
             rows=0,
             starts=Growable(int32),
@@ -244,6 +258,7 @@ class BoidsKernel(Kernel):
             order=np.zeros(count, int32),
             sorted_cells=np.zeros(count + LANES, int32),
             before=np.zeros((4, count + LANES), float32),
+            after=np.zeros((count, 4), float32),
         )
 
     def parallel_jobs(self) -> int:
