@@ -37,7 +37,7 @@ def growth(name: str, *, resume: bool = False) -> Case:
     timers = (search(OURS, name, evaluations, 5, resume=resume) for evaluations in (48_000, 4_800))
     work = f"{'Resume of a finished' if resume else 'A'} `{name}` search of 48,000 evaluations with 5-step runs"
     label = f"{name}-{'resume' if resume else 'growth'}"
-    return Case(label, work, next(timers), next(timers), target=10, at_most=True, rounds=1, warm_up=False)
+    return Case(label, work, next(timers), next(timers), target=10, at_most=True, rounds=2, warm_up=False)
 
 
 CASES = [

@@ -101,8 +101,12 @@ def aggregated(values: Sequence[float], aggregate: Aggregate) -> float:
         for value in values:  # `sum` compensates from Python 3.12 on
             total += value
         return total / len(values)
-    ordered, middle = sorted(values), len(values) // 2
-    if len(values) % 2:
+    return median_of_ordered(sorted(values))
+
+
+def median_of_ordered(ordered: Sequence[float]) -> float:
+    middle = len(ordered) // 2
+    if len(ordered) % 2:
         return ordered[middle]
     low, high = ordered[middle - 1 : middle + 1]
     return (low + high) / 2 if math.isfinite(low + high) else low / 2 + high / 2

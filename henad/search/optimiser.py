@@ -1,5 +1,6 @@
 """What the methods with an objective share: scores pooled over re-evaluations, ranks, and drawing new configs."""
 
+import bisect
 import heapq
 import math
 from collections.abc import Callable, Hashable
@@ -8,8 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from henad.plan.search import SearchPlan
+from henad.plan.spec import Aggregate
 from henad.search.genes import Genome
-from henad.search.method import Candidate, Method, Origin, aggregated
+from henad.search.method import Candidate, Method, Origin, aggregated, median_of_ordered
 
 _ATTEMPTS = 16
 
@@ -18,10 +20,20 @@ _ATTEMPTS = 16
 class Score:
     """A candidate's standing over all its evaluations. A failed replicate is in `values` as the worst infinity."""
 
-    values: list[float] = field(default_factory=list)
+    values: list[float] = field(default_factory=list)  # in rising order
+    total: float = 0.0
     objective: float = math.nan
     failed: int = 0
     evaluations: int = 0
+
+    def add(self, values: list[float], failed: int, aggregate: Aggregate) -> None:
+        """Takes no longer for a leader that has gathered thousands of replicates."""
+        for value in values:
+            bisect.insort(self.values, value)
+            self.total += value
+        self.objective = self.total / len(self.values) if aggregate == "mean" else median_of_ordered(self.values)
+        self.failed += failed
+        self.evaluations += 1
 
 
 @dataclass
@@ -84,11 +96,7 @@ class Optimiser(Method):
             if candidate.reevaluated is None:
                 self.scores[candidate.id] = Score()
                 self._known.setdefault(self._breeder.config_key(candidate.genome), candidate.id)
-            score = self.scores[candidate.subject]
-            score.values += row
-            score.objective = aggregated(score.values, aggregate)
-            score.failed += failed
-            score.evaluations += 1
+            self.scores[candidate.subject].add(row, failed, aggregate)
             heapq.heappush(self._leaders, self.rank(candidate.subject))
 
     def _reevaluate(self, proposals: Proposals, id: int) -> None:

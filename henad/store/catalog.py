@@ -14,7 +14,7 @@ from henad.store.reader import header_of
 from henad.store.rows import Rows, number_cells
 from henad.store.stored import PLACE, Source, StoredRuns, in_pieces
 
-_RUNS_AT_ONCE = 1 << 14
+_RUNS_AT_ONCE = 1 << 13
 
 # Gives the config id, block and replicate of each run id.
 Identify = Callable[[np.ndarray], Sequence[np.ndarray]]

@@ -55,6 +55,7 @@ def merge(directories: Sequence[Path], out: Path) -> Merged:
         with marking_failure(out, merged):
             inputs.keep(copies)
             catalog.write(out, merged)
+            del catalog  # the summary needs memory of its own
             results = write_summary(out, merged)
             finish(out, merged, "incomplete" if len(missing) else "complete", results)
     return Merged(results, missing, changes_between([manifest for _, manifest in shards]))

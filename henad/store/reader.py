@@ -18,7 +18,7 @@ from henad.store.files import RUNS, SERIES, table_path
 from henad.store.manifest import Manifest
 from henad.text import csv_line
 
-CHUNK_BYTES = 1 << 21
+CHUNK_BYTES = 1 << 20
 _LINE_FEED, _QUOTE = b'\n"'
 _ROW_START = re.compile(rb"\n[0-9]+,[0-9]+,")
 _SPREADSHEET = "If a spreadsheet has saved it again, restore the original, since seeds and values lose digits there"

@@ -87,7 +87,8 @@ def cut_to(directory: Path, manifest: Manifest, places: np.ndarray) -> bool:
     for name, columns, field in ((RUNS, runs_columns, "row"), (SERIES, series_columns, "series")):
         path, lengths = directory / name, places[f"{field}_bytes"]
         sizes[path] = len(header_of(columns(manifest))) + int(lengths.sum())
-        beyond = (places[field] + lengths > sizes[path]).any()
+        last = places[field].argmax() if len(places) else None
+        beyond = last is not None and places[field][last] + lengths[last] > sizes[path]
         if beyond or path.is_symlink() or not path.exists() or path.stat().st_size < sizes[path]:
             return False
         with path.open("rb") as file:

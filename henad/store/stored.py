@@ -76,14 +76,7 @@ def stored_runs(source: Source, manifest: Manifest) -> Iterator[StoredRuns]:
         runs = keys.checked_runs(chunk)
         run_ids, ticks, status = runs.run_ids, chunk.numbers("ticks"), chunk.statuses()
         least_tick = cadence.least_last_tick(ticks, failed=status >= FIRST_FAILED_STATUS)
-        # A failed run may have no series, so wait for the last run that must have one, or for one from further on.
-        missing, pieces = np.setdiff1d(run_ids[least_tick >= 0], held["run_id"]), [held]
-        while (len(missing) or pieces[-1]["run_id"].max(initial=-1) < run_ids.max()) and (
-            groups := next(series, None)
-        ) is not None:
-            pieces.append(groups)
-            missing = np.setdiff1d(missing, groups["run_id"])
-        held = np.concatenate(pieces)
+        held = _read_on(series, held, run_ids, required=run_ids[least_tick >= 0])
         groups, used = _groups_of(run_ids, held)
         held = np.delete(held, used)
 
@@ -145,6 +138,15 @@ class _Cadence:
 
     def rows(self, last_ticks: np.ndarray) -> np.ndarray:
         return 1 - (self._warmup - last_ticks) // max(self._series_every, 1)
+
+
+def _read_on(series: Iterator[np.ndarray], held: np.ndarray, run_ids: np.ndarray, required: np.ndarray) -> np.ndarray:
+    """`held` with more groups, up to one of a later run: a run that failed early may or may not have a series."""
+    missing, pieces, last = np.setdiff1d(required, held["run_id"]), [held], held["run_id"][-1:]
+    while (len(missing) or np.isin(last, run_ids).all()) and (groups := next(series, None)) is not None:
+        pieces.append(groups)
+        missing, last = np.setdiff1d(missing, groups["run_id"]), groups["run_id"][-1:]
+    return np.concatenate(pieces)
 
 
 def _groups_of(run_ids: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
