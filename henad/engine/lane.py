@@ -106,7 +106,7 @@ class Lane(Stepper):
     def enter(self, entry: Callable[..., int], *arguments: Any, threads: int, seed: Callable[[], int | None]) -> int:
         """Call into the loop. A failure of the model becomes a `Fault`; `seed` then gives the failed run's."""
         try:
-            with helpers(self.record.team, threads):
+            with helpers(self.record.team, threads, self.parallel_jobs() if threads > 1 else 0):
                 return entry(self.record, *arguments)
         except (ModelError, NumbaError):
             raise

@@ -15,7 +15,8 @@ from henad.jit.record import Record
 from henad.jit.routine import call, original_error
 from henad.jit.system import atomic_add, atomic_load, atomic_max, sched_yield, usleep
 
-PARTS_PER_THREAD = 4
+# The others wait while a pass's last part is done, so long passes get small parts. Each part costs a claim, though.
+FEWEST_PARTS_PER_THREAD, MOST_PARTS, JOBS_PER_PART = 4, 64, 8
 # Words of the board, each on a cache line of its own. Part `i` has the word `CLAIMS + i * LINE`.
 LINE = 16
 POSTED, DONE, DISMISSED, FAILED, CLAIMS = (index * LINE for index in range(5))
@@ -32,8 +33,11 @@ def new_team() -> Record:
 
 
 @contextlib.contextmanager
-def helpers(team: Record, threads: int) -> Iterator[None]:
-    """Let `threads - 1` helpers share the passes that are made inside. Raises what the kernel raised."""
+def helpers(team: Record, threads: int, jobs: int = 0) -> Iterator[None]:
+    """Let `threads - 1` helpers share the passes that are made inside, of up to `jobs` jobs.
+
+    Raises what the kernel raised.
+    """
     errors: list[BaseException] = []
 
     def assist(member: int) -> None:
@@ -44,7 +48,7 @@ def helpers(team: Record, threads: int) -> Iterator[None]:
             team.board[FAILED] = 1
 
     if threads > 1:
-        team.parts = threads * PARTS_PER_THREAD
+        team.parts = threads * max(FEWEST_PARTS_PER_THREAD, min(jobs // JOBS_PER_PART, MOST_PARTS) // threads)
         team.board = np.zeros(CLAIMS + team.parts * LINE, np.int64)
         team.board[DISMISSED] = 1
         serve(team, 0)  # returns at once, but has the code ready before a helper needs it
@@ -90,9 +94,9 @@ def share_pass(team: Record, tick: int, stage: int, jobs: int) -> None:
 def take_parts(team: Record, number: int, member: int) -> None:
     """Do each part of pass `number` that nobody has claimed: first one's own, whose data is still in the cache."""
     board, parts = team.board, team.parts
-    done = 0
+    done, own = 0, member * parts // team.threads
     for offset in range(parts):
-        part = (member * PARTS_PER_THREAD + offset) % parts
+        part = own + offset if own + offset < parts else own + offset - parts
         claim = CLAIMS + part * LINE
         if atomic_load(board, claim) < number and atomic_max(board, claim, number) < number:
             first, stop = team.jobs * part // parts, team.jobs * (part + 1) // parts
