@@ -71,3 +71,13 @@ def test_links_lead_somewhere():
                     page,
                     anchor,
                 )
+
+
+def test_the_readmes_model(tmp_path):
+    blocks = re.findall(r"^```\w+\n(.*?)^```", (ROOT / "README.md").read_text(), re.DOTALL | re.MULTILINE)
+    (tmp_path / "fire.py").write_text(blocks[1])
+    sweep, report = (line.split(" ", 1)[1] for line in blocks[2].splitlines())
+    cli(sweep)
+    subcommand(report)
+    burnt = [float(config["Burnt:final:mean"]) for config in rows("fire/summary.csv")]
+    assert burnt[0] < 20 and burnt[-1] == 10_000
