@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import io
 import os
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,8 @@ from henad.errors import ModelError
 
 # A result directory's copy of a model has the files from outside the model's folder in here.
 _OUTSIDE = "outside-data"
+# These would pass for comments, and take the rest of their row with them.
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])(?=[,;\t\r\n]|$)")
 
 
 def plain_text(content: bytes) -> bytes:
@@ -26,7 +29,7 @@ class DataFile:
     The file is read once, here, so that the bytes in the model's digest are the ones that its runs use.
 
     Args:
-        path: Relative to the file that declares it. A `.npy` file, or a table of numbers with commas or spaces.
+        path: Relative to the file that declares it. A `.npy` file, or a table of numbers without a header.
         parse: Turns the bytes of any other format into the value. For a compiled model that is a numpy array.
     """
 
@@ -73,9 +76,24 @@ class DataFile:
 
         if self.path.suffix == ".npy":
             return np.load(io.BytesIO(content), allow_pickle=False)
-        lines = [line for line in content.decode("utf-8-sig").splitlines() if line.partition("#")[0].strip(", \t")]
-        if not lines:
-            raise ValueError("it holds no numbers")
+        lines = _plain_rows(content.decode("utf-8-sig"))
         table = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, quotechar='"', ndmin=2)
-        is_whole = not any(mark in line.partition("#")[0].lower() for line in lines for mark in ".en")
+        is_whole = not any(mark in line.lower() for line in lines for mark in ".en")
         return table.astype(np.int64) if is_whole else table
+
+
+def _plain_rows(text: str) -> list[str]:
+    """The rows without comments, with decimal points, and split by commas or by spaces."""
+    if error := _SPREADSHEET_ERROR.search(text):
+        raise ValueError(f"a cell holds the spreadsheet error {error[0]}")
+    rows = "\n".join(filter(None, (line.partition("#")[0].rstrip(",; \t") for line in text.splitlines())))
+    if not rows:
+        raise ValueError("it holds no numbers")
+    separator = ";" if ";" in rows else "\t" if re.search(r"[0-9]\t", rows) else None
+    if separator is None:
+        return rows.splitlines()
+    doubtful = "." if separator == ";" else ","
+    all_grouped = doubtful in rows and not re.search(rf"[{doubtful}](?![0-9]{{3}}\b)|\b0[{doubtful}]", rows)
+    if all_grouped or ("," in rows and "." in rows):
+        raise ValueError("its marks may group thousands or start decimals. Save the numbers without digit grouping")
+    return rows.replace(",", ".").replace(separator, ",").splitlines()
