@@ -239,7 +239,7 @@ class Broken(henad.GridModel):
         ("x = self.wind in ('Calm', 'East')", "unknown option 'East'"),
         ("self.spread = 1", "a rule cannot assign self.spread"),
         ("TABLE[0] = 1", "this is a constant"),
-        ("x = 'a' if x else 1", "both (str and int|int and str)"),
+        ("print('a' if x else 1, x, x, x)", "both (str and int|int and str)"),
         ("x = x + 'a'", r"a compiled rule has no add\(int, str\)"),
         ("x = statistics.mean(TABLE)", "cannot use statistics.mean"),
         ("x = TABLE[0.5]", "cannot index"),

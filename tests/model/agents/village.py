@@ -12,7 +12,10 @@ class Plot(henad.Cell):
 
     @henad.parallel
     def seep(self):
-        self.water = sum(cell.water for cell in self.neighbours) / len(self.neighbours) + self.rng.random() / 10
+        total = 0.0
+        for cell in self.neighbours:  # from Python 3.12 on, `sum` rounds floats differently
+            total += cell.water
+        self.water = total / len(self.neighbours) + self.rng.random() / 10
 
     def color(self):
         return self.owner is not None
