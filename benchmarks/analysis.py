@@ -5,15 +5,13 @@ go to stderr, and a case fails if either is over its limit.
 """
 
 import functools
-import os
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 from benchmarks.cases import Case
-from benchmarks.timers import OURS, Timer, TimingFailed, run
+from benchmarks.timers import OURS, Timer, TimingFailed, run, time_and_memory
 
 MOST_MEMORY, MOST_PAGE_BYTES = 10**9, 10**7
 HENAD = (sys.executable, "-c", "from henad.cli import henad_main; henad_main()")
@@ -35,19 +33,11 @@ def study(design: str, runs: int) -> tempfile.TemporaryDirectory[str]:
     return folder
 
 
-def peak_memory(subcommand: str, directory: str) -> int:
-    with subprocess.Popen([*HENAD, subcommand, directory], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise TimingFailed(f"henad {subcommand} ended with status {os.waitstatus_to_exitcode(status)}")
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 def both_commands(design: str, runs: int) -> Timer:
     def seconds() -> float:
         directory = study(design, runs).name
         began = time.perf_counter()
-        summary, report = peak_memory("summarize", directory), peak_memory("report", directory)
+        summary, report = (time_and_memory([*HENAD, name, directory])[1] for name in ("summarize", "report"))
         elapsed, page = time.perf_counter() - began, Path(directory, "report.html").stat().st_size
         sizes = f"summarize peaks at {summary / 1e6:.0f} MB, report at {report / 1e6:.0f} MB; page {page / 1e6:.1f} MB"
         print(f"{design}, {runs:,} runs: {sizes}", file=sys.stderr)

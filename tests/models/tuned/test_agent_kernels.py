@@ -14,6 +14,7 @@ from henad.models.ants import Ants
 from henad.models.boids import Boids
 from henad.models.team_assembly import TeamAssembly
 from henad.models.virus_network import VirusNetwork
+from tests.models.tuned.moves import make_move
 
 
 def assert_same_view(tuned, plain):
@@ -30,12 +31,7 @@ def assert_same_course(model, params, seed, threads, moves):
     plain = Simulation(model, params, seed=seed, threads=1 + threads % 2, tuned=False)
     for move in [0, *moves, 2]:
         for run in (tuned, plain):
-            if isinstance(move, int):
-                run.step(move)
-            elif isinstance(move, str):
-                assert run.act(move)
-            else:
-                run.set(*move)
+            make_move(run, move)
         assert (tuned.sample(), tuned.population) == (plain.sample(), plain.population)
     assert_same_view(tuned.view(), plain.view())
 

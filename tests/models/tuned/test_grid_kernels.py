@@ -15,6 +15,7 @@ from henad.models.game_of_life import GameOfLife
 from henad.models.sir import Sir
 from henad.models.tuned.game_of_life import LifeKernel
 from henad.models.tuned.sir import SirKernel
+from tests.models.tuned.moves import make_move
 
 
 def sized(width, height, **params):
@@ -58,12 +59,7 @@ def assert_same_course(model, params, seed, threads, moves):
     plain = Simulation(model, params, seed=seed, threads=1, tuned=False)
     for move in [0, *moves, 1]:
         for run in (tuned, plain):
-            if isinstance(move, int):
-                run.step(move)
-            elif isinstance(move, str):
-                assert run.act(move)
-            else:
-                run.set(*move)
+            make_move(run, move)
         assert (tuned.sample(), tuned.population) == (plain.sample(), plain.population)
         ours, theirs = tuned.view(), plain.view()
         np.testing.assert_array_equal(ours.grid, theirs.grid, strict=True)
