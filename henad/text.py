@@ -68,6 +68,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
+def duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.1f}s"
+    minutes, whole_seconds = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes}m {whole_seconds:02}s" if minutes else f"{whole_seconds}s"
+    return f"{minutes // 60}h {minutes % 60:02}m"
+
+
 def hex_text(hash: int) -> str:
     return f"{hash:016x}"
 

@@ -14,6 +14,7 @@ from typing import NoReturn
 
 import click
 
+from henad.cli.status import status
 from henad.errors import HenadError
 
 OK, ERROR, USAGE, SOME_RUNS_NOT_OK = range(4)
@@ -34,13 +35,13 @@ def run_and_exit(command: Callable[[], int]) -> NoReturn:
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
     threading.Thread(target=_exit_if_stuck, args=(signals,), daemon=True).start()
-    status = command()
-    if status - 128 in _STOP_SIGNALS:
+    code = command()
+    if code - 128 in _STOP_SIGNALS:
         with contextlib.suppress(OSError):
             sys.stdout.flush()
-        os._exit(status)  # an ordinary exit waits for every lane
+        os._exit(code)  # an ordinary exit waits for every lane
     gc.freeze()  # or the interpreter walks all of numba's objects several times as it exits
-    sys.exit(status)
+    sys.exit(code)
 
 
 def _exit_if_stuck(signals: int) -> None:
@@ -55,7 +56,12 @@ def _exit_if_stuck(signals: int) -> None:
 def exit_status(command: click.Command, arguments: Sequence[str], name: str) -> int:
     """Run `command`, whose function returns its status or None."""
     try:
-        with _messages_on_stderr(), on_signal(_interrupt), command.make_context(name, list(arguments)) as context:
+        with (
+            _messages_on_stderr(),
+            status.showing_tasks(),
+            on_signal(_interrupt),
+            command.make_context(name, list(arguments)) as context,
+        ):
             return int(command.invoke(context) or OK)
     except click.exceptions.Exit as done:
         return done.exit_code
@@ -114,7 +120,7 @@ class _Messages(logging.Handler):
         line = "note: compiling, which later runs will not need" if compiling else f"warning: {record.getMessage()}"
         if line not in self._seen and (compiling or record.levelno >= logging.WARNING):
             self._seen.add(line)
-            click.echo(line, err=True)
+            status.say(line)
 
 
 @contextlib.contextmanager

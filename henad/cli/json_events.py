@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from typing import Any, Self
+from typing import Any
 
 import click
 import msgspec
@@ -24,12 +24,6 @@ _RUN_LINE = (
 class JsonEvents:
     def __init__(self) -> None:
         self._stdout = sys.stdout
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stdout.flush()
 
     def _emit(self, kind: str, **fields: Any) -> None:
         click.echo(json_line(kind, **fields), self._stdout)

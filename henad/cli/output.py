@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from henad.cli.status import status
 
-def say(line: str) -> None:
-    click.echo(line, err=True)
+say = status.say
 
 
 def json_line(kind: str, **fields: Any) -> str:
@@ -16,15 +16,6 @@ def json_line(kind: str, **fields: Any) -> str:
 
 def emit(kind: str, **fields: Any) -> None:
     click.echo(json_line(kind, **fields))
-
-
-def duration(seconds: float) -> str:
-    if seconds < 9.95:
-        return f"{seconds:.1f}s"
-    minutes, whole_seconds = divmod(round(seconds), 60)
-    if minutes < 60:
-        return f"{minutes}m {whole_seconds:02}s" if minutes else f"{whole_seconds}s"
-    return f"{minutes // 60}h {minutes % 60:02}m"
 
 
 def size(count: int) -> str:

@@ -21,34 +21,33 @@ from henad.store.manifest import BuildRecord
 
 
 def run_study_mode(flags: Flags, host: Host, spec: Spec, source: SpecSource, model: type[Model]) -> int:
-    with JsonEvents() if flags.json else TextEvents() as events:
-        request = Request(
-            spec=spec,
-            model=model,
-            out=flags.out,
-            shard=Shard(*flags.shard or ()),
-            resume=flags.resume,
-            retry_failed=flags.retry_failed,
-            reuse=flags.reuse,
-            accept_changed_model=flags.accept_changed_model,
-            dry_run=flags.dry_run,
-            threads=flags.threads or 0,
-            gpu_adapter=flags.gpu_adapter,
-            require_gpu=flags.require_gpu,
-            jit=not flags.no_jit,
-            tuned=not flags.plain_rule,
-            listener=events,
-            source=source,
-            argv=[host.name, *host.arguments],
-            host=None if host.models is None else BuildRecord(name=host.name, version=host.version),
-        )
-        if flags.deal:
-            for offer in deal_runs(request, flags.deal):
-                say(f"reuse: {offer_text(offer)}")
-            return OK
-        # What a model prints must not end up among the JSON lines.
-        with contextlib.redirect_stdout(sys.stderr) if flags.json else contextlib.nullcontext():
-            return OK if run_until_signal(request).all_ok else SOME_RUNS_NOT_OK
+    request = Request(
+        spec=spec,
+        model=model,
+        out=flags.out,
+        shard=Shard(*flags.shard or ()),
+        resume=flags.resume,
+        retry_failed=flags.retry_failed,
+        reuse=flags.reuse,
+        accept_changed_model=flags.accept_changed_model,
+        dry_run=flags.dry_run,
+        threads=flags.threads or 0,
+        gpu_adapter=flags.gpu_adapter,
+        require_gpu=flags.require_gpu,
+        jit=not flags.no_jit,
+        tuned=not flags.plain_rule,
+        listener=JsonEvents() if flags.json else TextEvents(),
+        source=source,
+        argv=[host.name, *host.arguments],
+        host=None if host.models is None else BuildRecord(name=host.name, version=host.version),
+    )
+    if flags.deal:
+        for offer in deal_runs(request, flags.deal):
+            say(f"reuse: {offer_text(offer)}")
+        return OK
+    # What a model prints must not end up among the JSON lines.
+    with contextlib.redirect_stdout(sys.stderr) if flags.json else contextlib.nullcontext():
+        return OK if run_until_signal(request).all_ok else SOME_RUNS_NOT_OK
 
 
 def run_until_signal(request: Request) -> Ended:

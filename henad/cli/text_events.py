@@ -1,19 +1,15 @@
 """A study's events as text."""
 
-import sys
-from typing import Any, Self
-
 import click
 import numpy as np
 
-from henad.cli.output import duration, say
+from henad.cli.output import say
 from henad.cli.plan_text import plan_lines
+from henad.cli.status import status
 from henad.explore.events import BatchTold, Ended, Event, Planned, Progress, Warned, Written
 from henad.plan.runs import Status
 from henad.store.manifest import Results
-from henad.text import counted, number_text
-
-_LOG_EVERY_S = 5.0
+from henad.text import counted, duration, number_text
 
 
 def counts_text(results: Results) -> str:
@@ -21,25 +17,15 @@ def counts_text(results: Results) -> str:
 
 
 class TextEvents:
-    """On a terminal, progress is one line that rewrites itself."""
-
     def __init__(self) -> None:
-        self._live: Any = None
-        self._logged_at = 0.0
         self._told: BatchTold | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._clear()
 
     def __call__(self, event: Event) -> None:
         match event:
             case Planned():
                 click.echo("\n".join(plan_lines(event)), err=not event.dry_run)
             case Warned():
-                self._say(f"warning: {event.message}")
+                say(f"warning: {event.message}")
             case Written():
                 self._report_failures(event)
             case BatchTold():
@@ -49,22 +35,13 @@ class TextEvents:
             case Ended():
                 self._end(event)
 
-    def _clear(self) -> None:
-        if self._live:
-            self._live.stop()
-            self._live = None
-
-    def _say(self, line: str) -> None:
-        self._clear()
-        say(line)
-
     def _report_failures(self, event: Written) -> None:
         runs, outcomes = event.runs, event.outcomes
         for row in np.flatnonzero(outcomes.status).tolist():
             run = (
                 f"run {runs.run_ids[row]} (config {runs.config_ids[row]}, rep {runs.reps[row]}, seed {runs.seeds[row]})"
             )
-            self._say(f"  {run}: {Status(outcomes.status[row]).text}: {outcomes.notes.get(row, '')}")
+            say(f"  {run}: {Status(outcomes.status[row]).text}: {outcomes.notes.get(row, '')}")
 
     def _show(self, progress: Progress) -> None:
         parts = [
@@ -75,45 +52,24 @@ class TextEvents:
             progress.remaining_s and f"about {duration(progress.remaining_s)} left",
             self._told and _standing_text(self._told),
         ]
-        line = "  " + ", ".join(str(part) for part in parts if part)
-        if sys.stderr.isatty():
-            self._rewrite(line)
-        elif progress.elapsed_s - self._logged_at >= _LOG_EVERY_S:
-            self._logged_at = progress.elapsed_s
-            say(line)
-
-    def _rewrite(self, line: str) -> None:
-        from rich.console import Console
-        from rich.live import Live
-        from rich.text import Text
-
-        if self._live is None:
-            self._live = Live(
-                console=Console(stderr=True),
-                auto_refresh=False,
-                transient=True,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            )
-            self._live.start()
-        self._live.update(Text(line), refresh=True)
+        status.show(", ".join(str(part) for part in parts if part))
 
     def _end(self, ended: Ended) -> None:
         results, skipped = ended.results, ended.skipped
         written = counted(results.rows - skipped, "run")
         if ended.end == "planned":
-            self._say("dry run, nothing written")
+            say("dry run, nothing written")
         elif ended.end == "device_lost":
-            self._say(f"GPU device lost after {written}, written to {ended.directory}")
+            say(f"GPU device lost after {written}, written to {ended.directory}")
         elif ended.end == "aborted":
-            self._say(f"stopped after {written}, written to {ended.directory}. Add --resume to go on")
+            say(f"stopped after {written}, written to {ended.directory}. Add --resume to go on")
         else:
             counts = (
                 f" and skipped {counted(skipped, 'run')}: {counts_text(results)} in total"
                 if skipped
                 else f": {counts_text(results)}"
             )
-            self._say(f"wrote {written} to {ended.directory} in {duration(ended.elapsed_s)}{counts}")
+            say(f"wrote {written} to {ended.directory} in {duration(ended.elapsed_s)}{counts}")
         if self._told:
             say(_standing_text(self._told))
 

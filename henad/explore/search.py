@@ -15,6 +15,7 @@ from henad.explore.search_tables import tables_of
 from henad.explore.session import Session
 from henad.plan.plan import Shard
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
+from henad.progress import task
 from henad.search import Candidate, method_of
 from henad.store.catalog import Catalog, copy_runs, results_of
 from henad.store.columns import runs_columns, series_columns
@@ -100,8 +101,9 @@ class _Search:
     def _replay(self) -> tuple[list[tuple[_Batch | None, BatchTold]], _Batch | None]:
         """Tell the method each batch that is held whole. Returns those, if they need copying, and the next batch."""
         replayed = []
-        while (batch := self._ask()) and not len(batch.to_compute):
-            replayed.append((batch if batch.written < len(batch.runs) else None, self._tell(batch)))
+        with task("replaying the search", len(self._own), lambda: self._session.skipped):
+            while (batch := self._ask()) and not len(batch.to_compute):
+                replayed.append((batch if batch.written < len(batch.runs) else None, self._tell(batch)))
         if len(self._own) > self._plan.run_count:
             raise HenadError(f"cannot resume '{self._session.out}': {RUNS} has more runs than the budget")
         return replayed, batch

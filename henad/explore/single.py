@@ -16,6 +16,7 @@ from henad.engine.export import state_lines
 from henad.engine.stepper import Stepper, open_stepper
 from henad.errors import HenadError
 from henad.model.base import Build, Model, checked_build
+from henad.progress import task
 from henad.store.files import replacing
 from henad.store.rows import number_cells
 from henad.text import csv_line
@@ -61,19 +62,27 @@ class Rep:
 def warm_up(setup: Setup, stepper: Stepper, steps: int) -> float:
     """Step a state that is then thrown away, with no actions. Returns the seconds taken."""
     stepper.build(setup.values, setup.seed, [2**64 - 1] * len(setup.actions))
+    with _stepping(stepper, steps):
+        return _timed_advance(stepper, steps)
+
+
+def _stepping(stepper: Stepper, last_tick: int) -> contextlib.AbstractContextManager[None]:
+    return task("stepping", last_tick, lambda: stepper.tick)
+
+
+def _timed_advance(stepper: Stepper, target: int) -> float:
     started = time.perf_counter()
-    stepper.advance(steps)
+    stepper.advance(target)
     return time.perf_counter() - started
 
 
 def timed_rep(setup: Setup, stepper: Stepper, rep: int) -> Rep:
     """Actions due from the end of the warm-up on are timed, but for those on the last tick."""
     setup.start(stepper, rep)
-    stepper.advance(setup.warmup)
-    population, heap_bytes = stepper.sample()[1], stepper.heap_bytes()
-    started = time.perf_counter()
-    stepper.advance(setup.last_tick)
-    elapsed_s = time.perf_counter() - started
+    with _stepping(stepper, setup.last_tick):
+        stepper.advance(setup.warmup)
+        population, heap_bytes = stepper.sample()[1], stepper.heap_bytes()
+        elapsed_s = _timed_advance(stepper, setup.last_tick)
     stepper.fire_due()
     seed = None if setup.seed is None else (setup.seed + rep) % 2**64
     return Rep(seed, elapsed_s, population, stepper.sample()[1], heap_bytes)
@@ -101,8 +110,9 @@ def export(setup: Setup, state_path: Path | None, stats_path: Path | None, stats
         state_file, stats_file = (path and opened.enter_context(_output(path)) for path in (state_path, stats_path))
         stepper = setup.open()
         setup.start(stepper)
-        rows = _write_stats(setup, stepper, stats_file, stats_every) if stats_file else 0
-        stepper.advance(setup.last_tick)
+        with _stepping(stepper, setup.last_tick):
+            rows = _write_stats(setup, stepper, stats_file, stats_every) if stats_file else 0
+            stepper.advance(setup.last_tick)
         stepper.fire_due()
         if state_file:
             state_file.writelines(line.encode() for line in state_lines(stepper.view()))

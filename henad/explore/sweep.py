@@ -12,6 +12,7 @@ from henad.explore.request import Request
 from henad.explore.session import Session
 from henad.plan.plan import Plan, Shard
 from henad.plan.runs import RunSource, Status
+from henad.progress import tracked
 from henad.store import directory
 from henad.store.catalog import Catalog, results_of
 from henad.store.files import RUNS, SERIES
@@ -61,7 +62,8 @@ def deal_runs(request: Request, count: int) -> list[Offer]:
     assert request.out is not None
     whole = Catalog(plan.run_count, Shard())
     offers = reuse_runs(whole, plan, request.reuse)
-    for index in range(min(count, plan.run_count)):
+    indices = range(min(count, plan.run_count))
+    for index in tracked("dealing the runs", indices, len(indices)):
         share = whole.part(Shard(index, count))
         if share.held() and not request.dry_run:
             shard_request = dataclasses.replace(request, out=request.out / str(index), shard=share.shard, resume=True)

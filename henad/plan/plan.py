@@ -18,6 +18,7 @@ from henad.plan.runs import Runs
 from henad.plan.search import check_search
 from henad.plan.seeds import design_seed, run_seeds
 from henad.plan.spec import LIMIT, Block, Spec, seed_value
+from henad.progress import tracked
 from henad.text import counted
 
 _CONFIGS_AT_ONCE = 1 << 14
@@ -128,7 +129,8 @@ class Plan:
         return configs
 
     def all_configs(self) -> Iterator[Configs]:
-        for first in range(0, self.config_count, _CONFIGS_AT_ONCE):
+        firsts = range(0, self.config_count, _CONFIGS_AT_ONCE)
+        for first in tracked("planning", firsts, len(firsts)):
             yield self.configs(np.arange(first, min(first + _CONFIGS_AT_ONCE, self.config_count)))
 
     def runs(self, run_ids: np.ndarray) -> Runs:

@@ -7,6 +7,7 @@ import numpy as np
 
 from henad.plan.plan import Shard
 from henad.plan.runs import FIRST_FAILED_STATUS, Status
+from henad.progress import tracked
 from henad.store.columns import runs_columns, series_columns
 from henad.store.files import staging
 from henad.store.manifest import Manifest, Results
@@ -74,7 +75,7 @@ class Catalog:
         with staging(directory) as (runs, series):
             runs.write(header_of(runs_columns(manifest)))
             series.write(header_of(series_columns(manifest)))
-            for positions in self._held_positions():
+            for positions in tracked("writing the tables", self._held_positions(), self.held(), len):
                 run_ids = self.shard.run_ids(positions)
                 identities = (run_ids, *identify(run_ids)) if identify else None
                 rows = copy_runs(self.sources, self.origins[positions], self.places[positions], identities)

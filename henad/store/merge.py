@@ -10,6 +10,7 @@ import numpy as np
 from henad.errors import HenadError
 from henad.plan.plan import Shard
 from henad.plan.spec import LIMIT
+from henad.progress import tracked
 from henad.store import inputs
 from henad.store.builds import BuildChange, changes_between, engine_build, settle_sessions
 from henad.store.catalog import Catalog
@@ -38,7 +39,7 @@ def merge(directories: Sequence[Path], out: Path) -> Merged:
     lowest_directory, lowest = shards[0]
     catalog = Catalog(lowest.plan.runs, Shard())
     seen = np.zeros(lowest.plan.runs, bool)
-    for directory, manifest in shards:
+    for directory, manifest in tracked("reading the shards", shards, len(shards)):
         settle_sessions(manifest, _file_runs(catalog, seen, directory, manifest))
     for directory, _ in shards:
         require_idle(directory)
@@ -64,7 +65,7 @@ def merge(directories: Sequence[Path], out: Path) -> Merged:
 def _checked_shards(directories: Sequence[Path]) -> list[tuple[Path, Manifest]]:
     """In shard order."""
     shards: dict[int, tuple[Path, Manifest]] = {}
-    for directory in directories:
+    for directory in tracked("reading the manifests", directories, len(directories)):
         require_idle(directory)
         manifest = read_manifest(directory)
         if manifest.mode != "sweep" or not 0 <= manifest.plan.runs <= LIMIT:

@@ -1,5 +1,6 @@
 """Streams a table's whole records. Only a torn last record is passed over: other damage is an error."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,10 +14,11 @@ import pyarrow.csv
 from henad.errors import HenadError
 from henad.plan.runs import Status
 from henad.plan.seeds import run_seeds
+from henad.progress import tracked
 from henad.store.columns import TypedColumns, runs_columns, series_columns
 from henad.store.files import RUNS, SERIES, table_path
 from henad.store.manifest import Manifest
-from henad.text import csv_line
+from henad.text import csv_line, printable
 
 CHUNK_BYTES = 1 << 20
 _LINE_FEED, _QUOTE = b'\n"'
@@ -133,7 +135,8 @@ def read_table(path: Path, columns: TypedColumns, *, optional: tuple[str, ...] =
         if not header.startswith(found.rstrip(b"\0")):
             raise DamagedTable(path, 1, f"the header is not that of this study's table. {_SPREADSHEET}")
         offset, line, rest = len(header), 1 + header.count(b"\n"), b""
-        while block := file.read(CHUNK_BYTES):
+        blocks = iter(lambda: file.read(CHUNK_BYTES), b"")
+        for block in tracked(f"reading {printable(path)}", blocks, os.fstat(file.fileno()).st_size, len):
             content = rest + block
             ends = _record_ends(content, path, line)
             whole = int(ends[-1]) if len(ends) else 0

@@ -8,6 +8,7 @@ import numpy as np
 
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS
+from henad.progress import tracked
 from henad.store.catalog import Catalog
 from henad.store.differences import result_difference, seed_difference
 from henad.store.files import result_file_in
@@ -71,14 +72,15 @@ def reuse_runs(catalog: Catalog, plan: Plan, directories: Sequence[Path]) -> lis
     """Fill what the catalog lacks from the first directory that has it. Each directory is read once."""
     positions = catalog.missing()
     keys = np.empty(len(positions), np.uint64)
-    for first in range(0, len(positions), _KEYS_AT_ONCE):
+    firsts_of_pieces = range(0, len(positions), _KEYS_AT_ONCE)
+    for first in tracked("listing the runs", firsts_of_pieces, len(firsts_of_pieces)):
         piece = slice(first, first + _KEYS_AT_ONCE)
         keys[piece] = plan.run_keys(plan.runs(catalog.shard.run_ids(positions[piece])))
     positions = positions[np.argsort(keys)]
     keys.sort()
 
     offers = [Offer(directory) for directory in directories]
-    for offer in offers:
+    for offer in tracked("looking for runs to reuse", offers, len(offers)):
         source = Source(offer.directory)
         origin = catalog.add_source(source)
         for stored, rows in sound_runs(offer, source, plan):

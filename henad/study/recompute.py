@@ -11,11 +11,12 @@ from henad.errors import HenadError
 from henad.model.base import Build, Model, checked_build
 from henad.plan.plan import Plan
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
+from henad.progress import tracked
 from henad.store.columns import series_columns
 from henad.store.manifest import Manifest
 from henad.store.reader import Chunk, parse_records
 from henad.store.stored import Source, StoredRuns
-from henad.text import number_text
+from henad.text import counted, number_text
 
 # These depend on the machine and its load, and not on the model alone.
 UNREPEATABLE = (Status.TIMED_OUT, Status.GPU_ERROR)
@@ -54,7 +55,8 @@ def executor_for(model: type[Model], plan: Plan, runs: Runs, resources: Resource
 
 def compare_again(executor: Executor, plan: Plan, runs: Runs, chunk: Chunk, rows: np.ndarray, series: Series) -> None:
     """Compute `runs`, which are the chunk's `rows`, and raise at the first difference."""
-    outcomes = Outcomes.join([batch[1] for batch in executor.run(RunSource.of(runs)) if batch])
+    batches = (batch[1] for batch in executor.run(RunSource.of(runs)) if batch)
+    outcomes = Outcomes.join(list(tracked(f"computing {counted(len(runs), 'run')} again", batches, len(runs), len)))
     for position, what, stored, computed in _differences(plan, outcomes, chunk, rows, series):
         raise Mismatch(f"run {runs.run_ids[position]}: {what} is '{stored}', but computing it again gives '{computed}'")
 

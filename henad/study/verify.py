@@ -1,13 +1,13 @@
 """Checks a result directory: its tables against each other, and some or all of its runs against the model."""
 
 import contextlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from henad.engine.executor import Resources
+from henad.progress import task
 from henad.store.lock import require_idle
 from henad.store.manifest import Manifest, read_manifest
 from henad.store.stored import Source, in_pieces, stored_runs
@@ -23,13 +23,7 @@ class Verified:
     recomputed: int
 
 
-def verify(
-    directory: Path,
-    sample: int | None,
-    choice: ModelChoice,
-    resources: Resources,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Verified:
+def verify(directory: Path, sample: int | None, choice: ModelChoice, resources: Resources) -> Verified:
     """Raises `HenadError` at the first difference. `sample` runs are computed again, or all of them for None."""
     require_idle(directory)
     manifest = read_manifest(directory)
@@ -45,7 +39,7 @@ def verify(
         chosen[:] = False
         chosen[np.random.default_rng(plan.plan_hash).choice(count, sample, replace=False)] = True
     source, first, done, executor = Source(directory), 0, 0, None
-    with contextlib.ExitStack() as opened:
+    with contextlib.ExitStack() as opened, task("verifying", int(chosen.sum()), lambda: done):
         for stored in stored_runs(source, manifest):
             wanted = np.flatnonzero(chosen[first : first + len(stored.chunk)] & ~np.isin(stored.status, UNREPEATABLE))
             first += len(stored.chunk)
@@ -54,5 +48,4 @@ def verify(
                 executor = executor or opened.enter_context(executor_for(model, plan, runs, resources))
                 compare_again(executor, plan, runs, stored.chunk, rows, series_of(stored, rows, source, manifest))
                 done += len(rows)
-                on_progress(done, int(chosen.sum()))
     return Verified(manifest, count, done)

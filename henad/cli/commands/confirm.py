@@ -39,18 +39,17 @@ def command(
     confirmation = Confirmation(directory, manifest, leaders, reps)
     confirmation.require_room(out)
     model, _ = model_of(directory, manifest, choice)
-    with TextEvents() as events:
-        request = Request(
-            spec=confirmation.spec,
-            model=model,
-            out=out,
-            resume=True,
-            threads=resources.threads,
-            listener=events,
-            gpu_adapter=resources.gpu_adapter,
-            require_gpu=resources.require_gpu,
-        )
-        ended = run_until_signal(request)
+    request = Request(
+        spec=confirmation.spec,
+        model=model,
+        out=out,
+        resume=True,
+        threads=resources.threads,
+        listener=TextEvents(),
+        gpu_adapter=resources.gpu_adapter,
+        require_gpu=resources.require_gpu,
+    )
+    ended = run_until_signal(request)
 
     objective = confirmation.objective
     click.echo(f"{objective.aggregate} of {objective.column}, to {objective.goal}:")

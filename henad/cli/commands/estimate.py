@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from henad.cli.output import duration, size
+from henad.cli.output import size
 from henad.study.workflow.sizing import JOB_MINUTES, THREADS
-from henad.text import counted
+from henad.text import counted, duration
 
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import click
 
 from henad.cli.commands._stored import runs_stored_model
-from henad.cli.output import say
 from henad.text import counted
 
 if TYPE_CHECKING:
@@ -27,11 +26,7 @@ def command(directory: Path, choice: ModelChoice, resources: Resources, sample: 
     """
     from henad.study.verify import verify
 
-    def show_progress(done: int, total: int) -> None:
-        if done < total:
-            say(f"  {done}/{total} runs computed again")
-
-    verified = verify(directory, None if every_run else sample, choice, resources, show_progress)
+    verified = verify(directory, None if every_run else sample, choice, resources)
     click.echo(f"{directory}: the manifest and the tables of {counted(verified.runs, 'run')} agree")
     click.echo(f"{counted(verified.recomputed, 'run')} computed again, with the same results")
     if verified.manifest.status != "complete":
