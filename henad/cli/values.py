@@ -65,10 +65,10 @@ def sample(text: str) -> tuple[str, int]:
 
 
 def reducer(text: str) -> tuple[str, str]:
-    from henad.plan.reducers import parse_kind
+    from henad.plan.folds import parse_kind
 
     column, kind = _split(text, text.rpartition(":"), "COLUMN:KIND")
-    return column, parse_kind(kind).name
+    return column, parse_kind(kind)[0]
 
 
 def condition(text: str) -> str:

@@ -7,14 +7,16 @@ import numpy as np
 
 from henad.jit import helper, inlined
 from henad.jit.record import Record
-from henad.plan.measure import Fold, Reducer
+from henad.plan.measure import Reducer
 
 # Without a floor, one count where the model has none would make the deviance infinite.
 LEAST_POISSON_MEAN = 0.01
 
+_DISTANCES = ("rmse", "mae", "poisson")
+_RMSE, _MAE, _POISSON = range(len(_DISTANCES))
 # `first` and `stop` delimit a fit's observations, and `next` is the first that the run has not reached.
 _FIT = np.dtype(
-    [(name, "i8") for name in ("reducer", "column", "fold", "changes", "first", "stop", "next")] + [("scale", "f8")]
+    [(name, "i8") for name in ("reducer", "column", "distance", "changes", "first", "stop", "next")] + [("scale", "f8")]
 )
 
 
@@ -25,7 +27,8 @@ def new_fits(reducers: Sequence[Reducer]) -> Record:
     for index, reducer in enumerate(reducers):
         if observed := reducer.observed:
             first, stop = len(ticks), len(ticks) + len(observed.ticks)
-            rules.append((index, reducer.column, reducer.fold, observed.changes, first, stop, first, observed.scale))
+            distance = _DISTANCES.index(observed.distance)
+            rules.append((index, reducer.column, distance, observed.changes, first, stop, first, observed.scale))
             ticks += observed.ticks
             values += observed.values
     return Record(
@@ -61,20 +64,20 @@ def finish_fits(fits: Record, last_stats: np.ndarray, reducers: np.ndarray) -> N
         for index in range(fit.first, fit.stop):
             if not math.isnan(fits.observed[index]):
                 modelled = fit.scale * (levels[index] - levels[index - 1] if fit.changes else levels[index])
-                total += _term(fit.fold, fits.observed[index], modelled)
+                total += _term(fit.distance, fits.observed[index], modelled)
                 count += 1
         if math.isfinite(total):
             mean = total / count
             reducers[fit.reducer] = (
-                math.sqrt(mean) if fit.fold == Fold.RMSE else mean if fit.fold == Fold.MAE else total
+                math.sqrt(mean) if fit.distance == _RMSE else mean if fit.distance == _MAE else total
             )
 
 
 @inlined
-def _term(fold: int, observed: float, modelled: float) -> float:
-    if fold == Fold.RMSE:
+def _term(distance: int, observed: float, modelled: float) -> float:
+    if distance == _RMSE:
         return (modelled - observed) * (modelled - observed)
-    if fold == Fold.MAE or not math.isfinite(modelled):
+    if distance == _MAE or not math.isfinite(modelled):
         return abs(modelled - observed)
     if observed == 0:
         return 2 * max(modelled, 0.0)

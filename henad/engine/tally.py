@@ -8,11 +8,11 @@ from henad.engine.fits import begin_fits, finish_fits, new_fits, observe
 from henad.jit import helper, inlined
 from henad.jit.record import Growable, Record, resize
 from henad.model.schema import Schema
-from henad.plan.measure import COMPARATORS, LAST_TICK, Fold, Protocol
+from henad.plan.folds import COMPARATORS, Kind, fold_result, fold_sample, passes
+from henad.plan.measure import LAST_TICK, Protocol
 from henad.plan.runs import Outcomes, Status, StopReason
 from henad.text import number_text
 
-_LESS, _AT_MOST, _GREATER, _AT_LEAST, _EQUAL, _UNEQUAL = range(len(COMPARATORS))
 _REDUCER = np.dtype(
     [("column", "i8"), ("fold", "i8"), ("comparator", "i8"), ("threshold", "f8"), ("start", "i8"), ("end", "i8")]
 )
@@ -37,8 +37,7 @@ def new_tally(schema: Schema, protocol: Protocol) -> Record:
     stop, reducers = protocol.stop, protocol.reducers
     rules = np.zeros(len(reducers), _REDUCER)
     for row, reducer in enumerate(reducers):
-        test = (COMPARATORS.index(reducer.test.comparator), reducer.test.threshold) if reducer.test else (0, 0.0)
-        rules[row] = (reducer.column, reducer.fold, *test, min(reducer.start, LAST_TICK), min(reducer.end, LAST_TICK))
+        rules[row] = (reducer.column, *_rule(reducer.kind))
     return Record(
         warmup=min(protocol.warmup, LAST_TICK),
         last_tick=min(protocol.last_tick, LAST_TICK),
@@ -64,6 +63,13 @@ def new_tally(schema: Schema, protocol: Protocol) -> Record:
         series_ticks=Growable(np.int64),
         series_values=Growable(np.float64),
     )
+
+
+def _rule(kind: Kind | None) -> tuple[float, ...]:
+    if kind is None:
+        return 0, 0, 0.0, 0, NEVER  # a fit, for which no tick is folded
+    test = (COMPARATORS.index(kind.test.comparator), kind.test.threshold) if kind.test else (0, 0.0)
+    return kind.fold, *test, min(kind.start, LAST_TICK), min(kind.end, LAST_TICK)
 
 
 def begin_batch(tally: Record, runs: int) -> None:
@@ -93,15 +99,6 @@ def end_batch(
         series_values=tally.series_values[: rows * width].reshape(rows, width).copy(),
         notes={row: "; ".join(parts) for row, parts in notes.items()},
     )
-
-
-@inlined
-def passes(value: float, comparator: int, threshold: float) -> bool:
-    if value < threshold:
-        return comparator in (_LESS, _AT_MOST, _UNEQUAL)
-    if value > threshold:
-        return comparator in (_GREATER, _AT_LEAST, _UNEQUAL)
-    return value == threshold and comparator in (_AT_MOST, _AT_LEAST, _EQUAL)
 
 
 @inlined
@@ -137,23 +134,12 @@ def record_sample(tally: Record, run: int, tick: int, stats: np.ndarray) -> bool
 @inlined
 def fold_latest(tally: Record, tick: int) -> None:
     rules, latest, folded, extreme, seen = tally.rules, tally.latest, tally.folded, tally.extreme, tally.seen
-    for reducer in range(len(rules)):
-        rule = rules[reducer]
-        value, fold, first = latest[rule.column], rule.fold, seen[reducer] == 0
-        if fold > Fold.FIRST or not (math.isfinite(value) and rule.start <= tick <= rule.end):
-            continue
-        if fold == Fold.FINAL:
-            folded[reducer] = value
-        elif fold == Fold.MEAN:
-            folded[reducer] = (0.0 if first else folded[reducer]) + value
-        elif fold == Fold.FIRST:
-            if not (first and passes(value, rule.comparator, rule.threshold)):
-                continue
-            folded[reducer] = tick
-        elif first or (value < extreme[reducer] if fold in (Fold.MIN, Fold.ARGMIN) else value > extreme[reducer]):
-            extreme[reducer] = value
-            folded[reducer] = value if fold in (Fold.MIN, Fold.MAX) else tick
-        seen[reducer] += 1
+    for row in range(len(rules)):
+        rule = rules[row]
+        value = latest[rule.column]
+        if math.isfinite(value) and rule.start <= tick <= rule.end:
+            folded[row], extreme[row] = fold_sample(rule, folded[row], extreme[row], seen[row], tick, value)
+            seen[row] += 1
 
 
 @helper
@@ -173,10 +159,10 @@ def add_series_row(tally: Record, run: int) -> None:
 def end_run(tally: Record, run: int, tick: int, status: int, reason: int) -> None:
     if tally.series_every and tally.series_tick != tally.latest_tick:
         add_series_row(tally, run)
-    for reducer in range(len(tally.rules)):
-        if tally.seen[reducer]:
-            divisor = tally.seen[reducer] if tally.rules[reducer].fold == Fold.MEAN else 1
-            tally.reducers[run, reducer] = tally.folded[reducer] / divisor
+    for row in range(len(tally.rules)):
+        seen = tally.seen[row]
+        if seen:
+            tally.reducers[run, row] = fold_result(tally.rules[row], tally.folded[row], tally.extreme[row], seen)
     if status == Status.OK and len(tally.fits.rules):
         finish_fits(tally.fits, tally.latest, tally.reducers[run])
     non_finite = status == Status.OK and tally.non_finite_tick[run] != NEVER

@@ -12,8 +12,10 @@ import numpy as np
 from henad.explore.candidates import configs_of
 from henad.explore.events import BatchTold
 from henad.plan.plan import Plan
-from henad.search import Candidate, Genetic, Method, PatternSpace
+from henad.search import Candidate, Method
+from henad.search.genetic import Genetic
 from henad.search.optimiser import Optimiser
+from henad.search.pattern_space import PatternSpace
 from henad.store.columns import search_columns
 from henad.store.files import ARCHIVE, BATCHES, BEST, EVALUATIONS, GENERATIONS, create, naming, replacing, sync
 from henad.store.manifest import AxisRanges, Manifest

@@ -5,10 +5,13 @@ import copy
 import itertools
 import operator
 
+import msgspec
+
 from henad.errors import HenadError, about
 from henad.model.params import value_text
 from henad.plan.reducers import condition_text, listed_reducers
-from henad.plan.spec import Genetic, HillClimb, Reducers, Seed, Spec, Value, seed_value
+from henad.plan.spec import Reducers, Seed, Spec, Value, seed_value
+from henad.search import METHODS
 from henad.text import parse_double
 
 _TOML_INTEGERS = range(-(2**63), 2**63)
@@ -39,10 +42,9 @@ def canonical(spec: Spec) -> Spec:
     factors = [factor for block in spec.block for factor in block.factors]
     if search := spec.search:
         factors += search.space
-        if search.algorithm == "hill_climb":
-            search.hill_climb = search.hill_climb or HillClimb()
-        if search.algorithm == "genetic":
-            search.genetic = search.genetic or Genetic()
+        table = METHODS[search.algorithm].Settings
+        if table and not search.tuning and not any(key.required for key in msgspec.structs.fields(table)):
+            setattr(search, search.algorithm, table())
     for factor in factors:
         factor.values = None if factor.values is None else [_value(value) for value in factor.values]
     return spec

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from henad.errors import HenadError, about
+from henad.errors import HenadError, about, unknown
 from henad.plan.design_table import design_table_text, read_design_table
 from henad.plan.levels import Levels, Target, Values, Varied, check_factors, check_targets
 from henad.plan.sampling import latin_hypercube, random_design
@@ -58,7 +59,9 @@ class Context:
 
 
 def check_block(block: Block, context: Context) -> Design:
-    design, keys = _DESIGNS[block.design]
+    if block.design not in DESIGNS:
+        raise unknown("design", block.design, DESIGNS)
+    _, check, keys = DESIGNS[block.design]
     for key in ("samples", "design_seed", "second_order", "file", "table_text", "factors"):
         if getattr(block, key) not in (None, []) and key not in keys:
             raise HenadError(f"the design '{block.design}' does not take `{key}`")
@@ -66,7 +69,7 @@ def check_block(block: Block, context: Context) -> Design:
         raise HenadError(f"the design '{block.design}' needs `samples` and at least one factor")
     if block.file is not None:
         raise HenadError("give `file` in a spec file, or `table_text`, but not both")
-    return design(block, context)
+    return check(block, context)
 
 
 def _countable(factors: Sequence[Varied]) -> list[Column]:
@@ -137,14 +140,21 @@ def _sobol_points(second_order: bool, factors: Sequence[Varied], samples: int, s
     return [factor.decode(shares) for factor, shares in zip(factors, points.T, strict=True)]
 
 
+class DesignKind(NamedTuple):
+    """`title` is its name in a report, and `keys` are those of a block that it takes."""
+
+    title: str
+    check: Callable[[Block, Context], Design]
+    keys: tuple[str, ...]
+
+
 _SAMPLED_KEYS = ("factors", "samples", "design_seed")
 _TABLE_KEYS = ("file", "table_text")
-# Each design, and the keys of a block that it takes.
-_DESIGNS: dict[str, tuple[Callable[[Block, Context], Design], tuple[str, ...]]] = {
-    "factorial": (_factorial, ("factors",)),
-    "zip": (_zip, ("factors",)),
-    "random": (partial(_sampled, random_design), _SAMPLED_KEYS),
-    "lhs": (partial(_sampled, latin_hypercube), _SAMPLED_KEYS),
-    "table": (_table, _TABLE_KEYS),
-    "sobol": (_sobol, (*_SAMPLED_KEYS, *_TABLE_KEYS, "second_order")),
+DESIGNS = {
+    "factorial": DesignKind("full factorial", _factorial, ("factors",)),
+    "zip": DesignKind("zip", _zip, ("factors",)),
+    "random": DesignKind("random sample", partial(_sampled, random_design), _SAMPLED_KEYS),
+    "lhs": DesignKind("Latin hypercube", partial(_sampled, latin_hypercube), _SAMPLED_KEYS),
+    "table": DesignKind("design table", _table, _TABLE_KEYS),
+    "sobol": DesignKind("Sobol design", _sobol, (*_SAMPLED_KEYS, *_TABLE_KEYS, "second_order")),
 }

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable, Sequence
 
+import msgspec
 import numpy as np
 
 from henad.model.base import KEYED
@@ -10,13 +11,14 @@ from henad.model.params import Choice, Number, Param, value_text
 from henad.model.schema import Schema
 from henad.plan.fnv import fnv1a, fnv1a_rows
 from henad.plan.reducers import listed_reducers, parse_condition
-from henad.plan.spec import Axis, Factor, Fit, Search, Spec, seed_value
+from henad.plan.spec import Factor, Fit, Search, Spec, seed_value
+from henad.spec_types import Table
 
 # Raise this whenever a fix changes what a seed gives, so that old and new runs never mix.
 RESULTS_VERSION = 0
 
 _TAGS = {"f32": 0, "u32": 1, "bool": 2, "choice": 3, "f64": 4, "i64": 5}
-_AUTOMATIC_BOUND = 0x7FF8000000000000
+_LEFT_OUT = 0x7FF8000000000000
 
 
 def _byte(value: int) -> bytes:
@@ -157,16 +159,23 @@ def search_hash(search: Search, plan: int, replicates: int) -> int:
         _optional(_text(goal.column) + _text(goal.goal) + _text(goal.aggregate) if goal else None),
         _list(map(_factor, search.space)),
     ]
-    if climb := search.hill_climb:
-        pieces.append(_double(climb.mutation_scale) + _whole(climb.patience) + _byte(climb.reevaluate))
-    if genetic := search.genetic:
-        pieces += map(_whole, (genetic.population, genetic.elite_count, genetic.tournament_size))
-        pieces += map(_double, (genetic.crossover_rate, genetic.mutation_rate, genetic.mutation_scale))
-        pieces.append(_double(genetic.reevaluate_fraction))
-    if pse := search.pse:
-        pieces += [_axis(pse.x_axis), _axis(pse.y_axis), _whole(pse.initial_samples)]
-        pieces.append(_double(pse.mutation_scale) + _text(pse.aggregate))
-    return fnv1a(b"".join(pieces))
+    return fnv1a(b"".join(pieces) + (_setting(search.tuning) if search.tuning else b""))
+
+
+def _setting(value: Table | bool | int | float | str | None) -> bytes:
+    """A method's settings, in the order that they are declared."""
+    match value:
+        case Table():
+            return b"".join(map(_setting, msgspec.structs.astuple(value)))
+        case bool():
+            return _byte(value)
+        case int():
+            return _whole(value)
+        case float():
+            return _double(value)
+        case str():
+            return _text(value)
+    return _whole(_LEFT_OUT)
 
 
 def _factor(factor: Factor) -> bytes:
@@ -177,8 +186,3 @@ def _factor(factor: Factor) -> bytes:
         step = _optional(None if span.step is None else _double(span.step))
         return target + _byte(1) + _double(span.min) + _double(span.max) + step
     return target + _byte(2)
-
-
-def _axis(axis: Axis) -> bytes:
-    bounds = (_whole(_AUTOMATIC_BOUND) if bound is None else _double(bound) for bound in (axis.min, axis.max))
-    return _text(axis.column) + b"".join(bounds) + _whole(axis.cells)

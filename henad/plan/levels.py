@@ -1,8 +1,9 @@
 """A factor's target and levels, checked against the model. A range is never expanded: its levels are computed."""
 
 import math
+import struct
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -12,7 +13,7 @@ from henad.errors import HenadError, about, unknown
 from henad.model.params import Listed, Number, Param, value_text
 from henad.model.schema import Schema
 from henad.plan.spec import LIMIT, Factor, Range
-from henad.text import U64_MAX, number_text, parse_whole
+from henad.text import U64_MAX, number_text, parse_whole, to_f32
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,14 @@ class Varied:
         count = self.levels.count
         positions = [min(int(share * count), count - 1) for share in shares.tolist()]
         return self.levels.at(np.array(positions, np.uint64))
+
+    def key(self, share: float) -> Hashable:
+        """Equal for two numbers that decode to the same value. For one number, this is far quicker than `decode`."""
+        levels = self.levels
+        if not isinstance(levels, Continuous):
+            return min(int(share * levels.count), levels.count - 1)
+        value = min(max(levels.low + share * (levels.high - levels.low), levels.low), levels.high)
+        return struct.pack("<d", to_f32(value) if levels.single else value)
 
 
 def check_factors(

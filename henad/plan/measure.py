@@ -1,30 +1,10 @@
 """What each run of a study does and records: its length, samples, stop condition and reducers."""
 
-import enum
 from dataclasses import dataclass
 
-COMPARATORS = ("<", "<=", ">", ">=", "==", "!=")
+from henad.plan.folds import Comparison, Kind
+
 LAST_TICK = 2**63 - 1  # no run gets there, so later ticks can be clamped to it
-
-
-class Fold(enum.IntEnum):
-    FINAL = 0
-    MIN = 1
-    MAX = 2
-    MEAN = 3
-    ARGMIN = 4
-    ARGMAX = 5
-    FIRST = 6
-    # Distances to observations.
-    RMSE = 7
-    MAE = 8
-    POISSON = 9
-
-
-@dataclass(frozen=True)
-class Comparison:
-    comparator: str
-    threshold: float
 
 
 @dataclass(frozen=True)
@@ -38,18 +18,16 @@ class Observed:
     values: tuple[float, ...]
     scale: float
     changes: bool
+    distance: str
 
 
 @dataclass(frozen=True)
 class Reducer:
-    """Folds the finite samples of one stat column, from tick `start` to tick `end`, into the column `name`."""
+    """Gives the column `name` from one stat column: a `kind` of fold, or the distance to what was `observed`."""
 
     name: str
     column: int
-    fold: Fold
-    test: Comparison | None = None
-    start: int = 0
-    end: int = LAST_TICK
+    kind: Kind | None = None
     observed: Observed | None = None
 
 

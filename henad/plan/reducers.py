@@ -4,22 +4,14 @@ import itertools
 import math
 import re
 
-from henad.errors import HenadError, about, unknown
+from henad.errors import HenadError, about
 from henad.model.schema import Schema
-from henad.plan.measure import COMPARATORS, Comparison, Fold, Observed, Protocol, Reducer, Stop
+from henad.plan.folds import Comparison, parse_kind
+from henad.plan.measure import Observed, Protocol, Reducer, Stop
 from henad.plan.spec import Fit, Measure, Spec
-from henad.text import U64_MAX, number_text, parse_double, parse_whole
+from henad.text import U64_MAX, number_text
 
-_PLAIN_FOLDS = {
-    "final": Fold.FINAL,
-    "min": Fold.MIN,
-    "max": Fold.MAX,
-    "mean": Fold.MEAN,
-    "argmin": Fold.ARGMIN,
-    "argmax": Fold.ARGMAX,
-}
 _DEFAULT_KINDS = ("final", "min", "max", "mean")
-_DISTANCES = {"rmse": Fold.RMSE, "mae": Fold.MAE, "poisson": Fold.POISSON}
 
 
 def parse_condition(text: str) -> tuple[str, Comparison]:
@@ -27,7 +19,7 @@ def parse_condition(text: str) -> tuple[str, Comparison]:
     match = re.fullmatch(r"(.*?)([<>=!]+)([^<>=!]*)", text, re.DOTALL)
     if not match or not match[1].strip():
         raise HenadError(f"'{text}' is not a condition such as 'Infected <= 0'")
-    return match[1].strip(), _comparison(match[2], match[3])
+    return match[1].strip(), Comparison.parse(match[2], match[3])
 
 
 def condition_text(text: str) -> str:
@@ -35,33 +27,9 @@ def condition_text(text: str) -> str:
     return f"{column} {test.comparator} {number_text(test.threshold)}"
 
 
-def _comparison(comparator: str, threshold: str) -> Comparison:
-    if comparator not in COMPARATORS:
-        raise unknown("comparator", comparator, COMPARATORS)
-    value = parse_double(threshold.strip())
-    if not math.isfinite(value):
-        raise HenadError(f"the threshold {threshold.strip()} is not finite")
-    return Comparison(comparator, value)
-
-
-def parse_kind(text: str) -> Reducer:
-    """A reducer over column 0, named by the kind's canonical text."""
-    if text in _PLAIN_FOLDS:
-        return Reducer(text, 0, _PLAIN_FOLDS[text])
-    if match := re.fullmatch(r"first\s*([<>=!]+)(.*)", text, re.DOTALL):
-        test = _comparison(match[1], match[2])
-        return Reducer(f"first{test.comparator}{number_text(test.threshold)}", 0, Fold.FIRST, test)
-    if match := re.fullmatch(r"mean@(.*?)\.\.(.*)", text, re.DOTALL):
-        start, end = parse_whole(match[1].strip()), parse_whole(match[2].strip())
-        if start > end:
-            raise HenadError(f"the window of '{text}' ends before it starts")
-        return Reducer(f"mean@{start}..{end}", 0, Fold.MEAN, start=start, end=end)
-    raise unknown("reducer kind", text, [*_PLAIN_FOLDS, "first<=THRESHOLD", "mean@START..END"])
-
-
 def listed_reducers(measure: Measure) -> list[tuple[str, str]]:
     """Each added reducer's column as typed, and its kind in canonical text."""
-    return [(entry.column, parse_kind(kind).name) for entry in measure.reducers for kind in entry.kinds]
+    return [(entry.column, parse_kind(kind)[0]) for entry in measure.reducers for kind in entry.kinds]
 
 
 def fit_name(fit: Fit, schema: Schema) -> str:
@@ -98,16 +66,15 @@ def _reducers(spec: Spec, schema: Schema) -> tuple[Reducer, ...]:
     reducers: dict[str, Reducer] = {}
     with about("reducer"):
         for column, text in [*wanted, *listed_reducers(spec.measure)]:
-            index, kind = schema.column_index(column), parse_kind(text)
-            name = f"{schema.stat_columns[index]}:{kind.name}"
-            reducers.setdefault(name, Reducer(name, index, kind.fold, kind.test, kind.start, kind.end))
+            index = schema.column_index(column)
+            name = f"{schema.stat_columns[index]}:{text}"
+            reducers.setdefault(name, Reducer(name, index, parse_kind(text)[1]))
     for number, fit in enumerate(spec.measure.fit):
         with about(f"measure.fit[{number}]"):
             name = fit_name(fit, schema)
             if name in reducers:
                 raise HenadError(f"there is already a column '{name}'; give this fit a `name`")
-            observed = _observed(fit, spec)
-            reducers[name] = Reducer(name, schema.column_index(fit.column), _DISTANCES[fit.distance], observed=observed)
+            reducers[name] = Reducer(name, schema.column_index(fit.column), observed=_observed(fit, spec))
     return tuple(reducers.values())
 
 
@@ -125,10 +92,9 @@ def _observed(fit: Fit, spec: Spec) -> Observed:
     for tick in fit.ticks:
         if not first <= tick <= last or (tick != last and (tick - first) % every):
             raise HenadError(f"tick {tick} is observed, but runs are sampled every {every} from tick {first} to {last}")
-    if fit.compare == "levels":
-        return Observed(tuple(fit.ticks), tuple(values), fit.scale, changes=False)
-    if fit.ticks[0] > first:
-        return Observed((first, *fit.ticks), (math.nan, *values), fit.scale, changes=True)
-    if not math.isnan(values[0]):
+    ticks, changes = fit.ticks, fit.compare == "changes"
+    if changes and ticks[0] > first:
+        ticks, values = [first, *ticks], [math.nan, *values]
+    elif changes and not math.isnan(values[0]):
         raise HenadError(f"no interval ends at tick {first}, the first sample, so leave its change empty")
-    return Observed(tuple(fit.ticks), tuple(values), fit.scale, changes=True)
+    return Observed(tuple(ticks), tuple(values), fit.scale, changes, fit.distance)

@@ -1,29 +1,23 @@
 """A study as the user describes it. Flags, a TOML file and Python code all build a `Spec`."""
 
 import os
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, field
 
 from henad.errors import HenadError
 from henad.model.base import KEYED, Streams
+from henad.search import METHODS
+from henad.search.pattern_space import Pse
+from henad.spec_types import Aggregate, Positive, Table, Whole
 from henad.text import parse_whole
 
 # The most levels in a range, configs or runs in a sweep, and runs in a search's batch.
 LIMIT = 2**24
 
-Whole = Annotated[int, Meta(ge=0)]
-Positive = Annotated[int, Meta(ge=1)]
-Share = Annotated[float, Meta(ge=0, le=1)]
-Scale = Annotated[float, Meta(gt=0, le=1.7e308)]
 Value = bool | int | float | str
 Seed = Whole | str  # TOML integers end at 2**63 - 1, so a seed may be written as text
-Aggregate = Literal["median", "mean"]
-
-
-class Table(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
-    """A TOML table. None stands for a key that is left out."""
 
 
 class Range(Table):
@@ -46,7 +40,7 @@ class Factor(Table):
 
 
 class Block(Table):
-    design: Literal["factorial", "zip", "random", "lhs", "table", "sobol"] = "factorial"
+    design: str = "factorial"
     factors: list[Factor] = []
     samples: Positive | None = None
     design_seed: Seed | None = None
@@ -135,46 +129,28 @@ class Objective(Table):
     aggregate: Aggregate = "median"
 
 
-class HillClimb(Table):
-    mutation_scale: Scale = 0.1
-    patience: Positive = 5
-    reevaluate: bool = False
-
-
-class Genetic(Table):
-    population: Annotated[int, Meta(ge=1, le=65536)] = 32
-    elite_count: Whole = 2
-    tournament_size: Annotated[int, Meta(ge=1, le=65536)] = 3
-    crossover_rate: Share = 0.9
-    mutation_rate: Share = 0.2
-    mutation_scale: Scale = 0.1
-    reevaluate_fraction: Share = 0.25
-
-
-class Axis(Table):
-    column: str
-    cells: Annotated[int, Meta(ge=1, le=2**32 - 1)]
-    min: float | None = None
-    max: float | None = None
-
-
-class Pse(Table):
-    x_axis: Axis
-    y_axis: Axis
-    initial_samples: Whole = 64
-    mutation_scale: Scale = 0.1
-    aggregate: Aggregate = "median"
-
-
-class Search(Table):
-    algorithm: Literal["random", "hill_climb", "genetic", "pse"]
+class SearchKeys(Table):
+    algorithm: str
     max_evaluations: Positive
     batch_size: Annotated[int, Meta(ge=1, le=LIMIT)]
     space: list[Factor]
     objective: Objective | None = None
-    hill_climb: HillClimb | None = None
-    genetic: Genetic | None = None
     pse: Pse | None = None
+
+    @property
+    def tuning(self) -> Any:
+        """The algorithm's own table, if it has one."""
+        return getattr(self, self.algorithm, None)
+
+
+if TYPE_CHECKING:
+    Search = SearchKeys
+else:
+    # Each method with settings adds a table of its name.
+    _TABLES = [(name, method.Settings | None, None) for name, method in METHODS.items() if method.Settings]
+    Search = msgspec.defstruct(
+        "Search", [("algorithm", Literal[*METHODS]), *_TABLES], bases=(SearchKeys,), module=__name__
+    )
 
 
 class Spec(Table):

@@ -74,7 +74,7 @@ def _aim(search: Search) -> str:
 
 
 def _search(search: Search) -> str:
-    table = search.hill_climb or search.genetic or search.pse
+    table = search.tuning
     keys = [key for key in (table.__struct_fields__ if table else ()) if not key.endswith(("_axis", "aggregate"))]
     tuning = f" ({', '.join(f'{key} {value_text(getattr(table, key))}' for key in keys)})" if keys else ""
     budget = f"at most {many(search.max_evaluations, 'evaluation')} in batches of {search.batch_size:,}"

@@ -3,11 +3,12 @@
 import pandas as pd
 
 from henad.analysis.results import Results
-from henad.plan.spec import Objective, Pse
+from henad.plan.spec import Objective
 from henad.report.axes import Axis
 from henad.report.charts import Json
 from henad.report.figure import LEGEND_ABOVE, Figure, Gallery, Plate
 from henad.report.standing import Standing, thinned
+from henad.search.pattern_space import Pse
 from henad.store.files import ARCHIVE, BATCHES, GENERATIONS
 from henad.store.manifest import AxisRanges
 from henad.text import counted
@@ -30,7 +31,7 @@ def search_galleries(results: Results, standing: Standing, room: float) -> list[
     assert search.objective
     title = f"{search.objective.column} ({search.objective.aggregate})"
     galleries = [Gallery("search", "Best so far", {"": _progress(standing, batches, title)})]
-    if search.genetic and len(generations := thinned(results.chunks(GENERATIONS), _MOST_STEPS)):
+    if search.algorithm == "genetic" and len(generations := thinned(results.chunks(GENERATIONS), _MOST_STEPS)):
         galleries.append(Gallery("generations", "Generations", {"": _generations(generations, title)}))
     return [*galleries, Gallery("leaders", "Leaders", {"": _leaders(standing.leaders, search.objective)})]
 

@@ -1,21 +1,22 @@
-"""Search methods that propose candidates and are told their results. They run nothing and write nothing."""
+"""Search methods that propose candidates and are told their results. They run nothing and write nothing.
 
-from henad.plan.search import SearchPlan
-from henad.search.genetic import Genetic
-from henad.search.hill_climb import HillClimb
-from henad.search.method import Candidate, Method
-from henad.search.pattern_space import PatternSpace
-from henad.search.random_search import RandomSearch
+A subclass of `Method` that has a `name`, in any module here, is an `algorithm` of a spec's `[search]` table.
+"""
 
-__all__ = ["Candidate", "Genetic", "HillClimb", "Method", "PatternSpace", "RandomSearch", "method_of"]
+import importlib
+import pkgutil
+from typing import TYPE_CHECKING
 
-_METHODS: dict[str, type[Method]] = {
-    "random": RandomSearch,
-    "hill_climb": HillClimb,
-    "genetic": Genetic,
-    "pse": PatternSpace,
-}
+from henad.search.method import METHODS, Candidate, Method
+
+if TYPE_CHECKING:
+    from henad.plan.search import SearchPlan
+
+__all__ = ["METHODS", "Candidate", "Method", "method_of"]
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
 
 
-def method_of(search: SearchPlan, replicates: int) -> Method:
-    return _METHODS[search.settings.algorithm](search, replicates)
+def method_of(search: "SearchPlan", replicates: int) -> Method:
+    return METHODS[search.settings.algorithm](search, replicates)

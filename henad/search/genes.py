@@ -1,12 +1,13 @@
 """Genomes, and the draws that make and change them. The order of the draws is part of a search's results."""
 
 import math
-import struct
 from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
 
-from henad.plan.levels import Continuous, Varied
-from henad.plan.seeds import generator_start
-from henad.text import U64_MAX, to_f32
+from henad.text import U64_MAX
+
+if TYPE_CHECKING:
+    from henad.plan.levels import Varied
 
 # One number from 0 to 1 for each factor of the space.
 Genome = tuple[float, ...]
@@ -15,8 +16,8 @@ Genome = tuple[float, ...]
 class Generator:
     """The generator of sampled designs, on Python integers, which are quickest for one draw at a time."""
 
-    def __init__(self, seed: int) -> None:
-        self._state = generator_start(seed)
+    def __init__(self, state: int) -> None:
+        self._state = state
 
     def _word(self) -> int:
         state = self._state
@@ -46,9 +47,9 @@ def reflect(gene: float) -> float:
 
 
 class Breeder:
-    def __init__(self, space: Sequence[Varied], seed: int) -> None:
+    def __init__(self, space: Sequence["Varied"], state: int) -> None:
         self._space = space
-        self.generator = Generator(seed)
+        self.generator = Generator(state)
 
     def random(self) -> Genome:
         return tuple(self.generator.unit() for _ in self._space)
@@ -65,12 +66,4 @@ class Breeder:
 
     def config_key(self, genome: Genome) -> Hashable:
         """Equal for two genomes that decode to the same config."""
-        return tuple(_gene_key(factor, gene) for factor, gene in zip(self._space, genome, strict=True))
-
-
-def _gene_key(factor: Varied, gene: float) -> Hashable:
-    levels = factor.levels
-    if not isinstance(levels, Continuous):
-        return min(int(gene * levels.count), levels.count - 1)
-    value = min(max(levels.low + gene * (levels.high - levels.low), levels.low), levels.high)
-    return struct.pack("<d", to_f32(value) if levels.single else value)
+        return tuple(factor.key(gene) for factor, gene in zip(self._space, genome, strict=True))

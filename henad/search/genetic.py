@@ -1,14 +1,22 @@
 """A genetic algorithm that re-evaluates its leaders, since their scores are partly luck."""
 
+from __future__ import annotations
+
 import functools
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
+from msgspec import Meta
 
-from henad.plan.search import SearchPlan
+from henad.errors import HenadError
 from henad.search.method import Candidate, aggregated
 from henad.search.optimiser import Optimiser, Proposals
+from henad.spec_types import Scale, Share, Table, Whole
+
+if TYPE_CHECKING:
+    from henad.plan.search import SearchPlan
+    from henad.plan.spec import Search
 
 
 class Generation(NamedTuple):
@@ -22,10 +30,25 @@ class Generation(NamedTuple):
 class Genetic(Optimiser):
     """`members` are those of the last finished generation, best first."""
 
+    name, title = "genetic", "genetic algorithm"
+
+    class Settings(Table):
+        population: Annotated[int, Meta(ge=1, le=65536)] = 32
+        elite_count: Whole = 2
+        tournament_size: Annotated[int, Meta(ge=1, le=65536)] = 3
+        crossover_rate: Share = 0.9
+        mutation_rate: Share = 0.2
+        mutation_scale: Scale = 0.1
+        reevaluate_fraction: Share = 0.25
+
+    @classmethod
+    def check(cls, search: Search) -> list[str]:
+        if search.tuning.elite_count >= search.tuning.population:
+            raise HenadError("search.genetic.elite_count must be below the population")
+        return super().check(search)
+
     def __init__(self, search: SearchPlan, replicates: int) -> None:
         super().__init__(search, replicates)
-        assert search.settings.genetic is not None
-        self._settings = search.settings.genetic
         self.members: list[int] = []
         self.generations: list[Generation] = []
         self._queue, self._queued_from = Proposals(), 0

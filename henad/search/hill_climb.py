@@ -1,19 +1,30 @@
 """Hill climbing, with a fresh start whenever the climb stalls."""
 
+from __future__ import annotations
+
 import functools
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from henad.plan.search import SearchPlan
 from henad.search.method import Candidate
 from henad.search.optimiser import Optimiser, Proposals
+from henad.spec_types import Positive, Scale, Table
+
+if TYPE_CHECKING:
+    from henad.plan.search import SearchPlan
 
 
 class HillClimb(Optimiser):
+    name, title = "hill_climb", "hill climbing"
+
+    class Settings(Table):
+        mutation_scale: Scale = 0.1
+        patience: Positive = 5
+        reevaluate: bool = False
+
     def __init__(self, search: SearchPlan, replicates: int) -> None:
         super().__init__(search, replicates)
-        assert search.settings.hill_climb is not None
-        self._settings = search.settings.hill_climb
         self._proposals = Proposals()
         self._stalls = 0
         self.incumbent: int | None = None

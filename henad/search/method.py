@@ -4,14 +4,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
 from henad.errors import HenadError
-from henad.plan.search import SearchPlan
-from henad.plan.spec import Aggregate
 from henad.search.genes import Breeder, Genome
+from henad.spec_types import Aggregate, Table
+
+if TYPE_CHECKING:
+    from henad.plan.search import SearchPlan
+    from henad.plan.spec import Search
+
+METHODS: dict[str, type["Method"]] = {}
 
 Origin = Literal["random", "restart", "neighbor", "mutation", "crossover", "reevaluation"]
 
@@ -43,15 +48,32 @@ class Method(ABC):
     """Call `ask`, run the candidates, call `tell`, and repeat until `ask` gives none.
 
     Attributes:
+        name: Its `algorithm` in a spec.
+        title: Its name in a report.
+        Settings: Its table `[search.NAME]`. The fields are hashed in their order, so that must never change.
         candidates: All that have been asked for, by id.
         batches: How many batches have been told.
     """
 
-    def __init__(self, search: SearchPlan, replicates: int) -> None:
+    name: ClassVar[str]
+    title: ClassVar[str]
+    Settings: ClassVar[type[Table] | None] = None
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            METHODS[cls.name] = cls
+
+    @classmethod
+    @abstractmethod
+    def check(cls, search: "Search") -> list[str]:
+        """Raises for settings that it cannot work with. Returns the reducer columns that it must be told."""
+
+    def __init__(self, search: "SearchPlan", replicates: int) -> None:
         self.search, self.replicates = search, replicates
+        self._settings: Any = search.settings.tuning
         self.candidates: list[Candidate] = []
         self.batches = 0
-        self._breeder = Breeder(search.space, search.seed)
+        self._breeder = Breeder(search.space, search.generator_state)
         self._asked: list[Candidate] = []
 
     @property

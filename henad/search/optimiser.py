@@ -1,17 +1,24 @@
 """What the methods with an objective share: scores pooled over re-evaluations, ranks, and drawing new configs."""
 
+from __future__ import annotations
+
 import bisect
 import heapq
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from henad.plan.search import SearchPlan
-from henad.plan.spec import Aggregate
+from henad.errors import HenadError
 from henad.search.genes import Genome
 from henad.search.method import Candidate, Method, Origin, aggregated, median_of_ordered
+from henad.spec_types import Aggregate
+
+if TYPE_CHECKING:
+    from henad.plan.search import SearchPlan
+    from henad.plan.spec import Search
 
 _ATTEMPTS = 16
 
@@ -60,6 +67,12 @@ class Optimiser(Method):
         scores: By candidate id. A re-evaluation has none of its own.
         own_objectives: For the batch last told, each evaluation's objective over its own replicates.
     """
+
+    @classmethod
+    def check(cls, search: Search) -> list[str]:
+        if search.objective is None:
+            raise HenadError(f"the algorithm '{cls.name}' needs search.objective")
+        return [search.objective.column]
 
     def __init__(self, search: SearchPlan, replicates: int) -> None:
         super().__init__(search, replicates)

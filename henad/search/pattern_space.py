@@ -1,22 +1,44 @@
 """Pattern Space Exploration: land candidates in as many cells of a grid over two outputs as possible."""
 
+from __future__ import annotations
+
 import bisect
 import math
 import sys
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
+from msgspec import Meta
 
-from henad.plan.search import SearchPlan
-from henad.plan.spec import Axis
+from henad.errors import HenadError, about
 from henad.search.method import Candidate, Method, aggregated
+from henad.spec_types import Aggregate, Scale, Table, Whole
+
+if TYPE_CHECKING:
+    from henad.plan.search import SearchPlan
+    from henad.plan.spec import Search
 
 Point = tuple[float, float]
 Cell = tuple[int, int]
 
 
-class Scale(NamedTuple):
+class Axis(Table, kw_only=True):
+    column: str
+    min: float | None = None
+    max: float | None = None
+    cells: Annotated[int, Meta(ge=1, le=2**32 - 1)]
+
+
+class Pse(Table):
+    x_axis: Axis
+    y_axis: Axis
+    initial_samples: Whole = 64
+    mutation_scale: Scale = 0.1
+    aggregate: Aggregate = "median"
+
+
+class Bins(NamedTuple):
     """An axis whose range is fixed."""
 
     low: float
@@ -59,16 +81,26 @@ class PatternSpace(Method):
         filled: The archive's cells, in order.
     """
 
+    name, title, Settings = "pse", "Pattern Space Exploration", Pse
+
+    @classmethod
+    def check(cls, search: Search) -> list[str]:
+        if search.objective or search.pse is None:
+            raise HenadError("the algorithm 'pse' takes no objective, and needs [search.pse] with its two axes")
+        for name, axis in (("x_axis", search.pse.x_axis), ("y_axis", search.pse.y_axis)):
+            with about(f"search.pse.{name}"):
+                _check_axis(axis, search.pse.initial_samples)
+        return [search.pse.x_axis.column, search.pse.y_axis.column]
+
     def __init__(self, search: SearchPlan, replicates: int) -> None:
         super().__init__(search, replicates)
-        assert search.settings.pse is not None
-        self._settings = settings = search.settings.pse
+        settings = self._settings
         self._initial = max(1, min(settings.initial_samples, search.settings.max_evaluations))
         self.points: list[Point | None] = []
         self.landings: dict[int, Landing] = {}
         self.archive: dict[Cell, Entry] = {}
         self.filled: list[Cell] = []
-        self.scales: tuple[Scale, Scale] | None = None
+        self.scales: tuple[Bins, Bins] | None = None
         if settings.x_axis.min is not None and settings.y_axis.min is not None:
             self._fix_scales()
 
@@ -106,7 +138,7 @@ class PatternSpace(Method):
         x_axis, y_axis = self._settings.x_axis, self._settings.y_axis
         self.scales = _scale(x_axis, [x for x, _ in points]), _scale(y_axis, [y for _, y in points])
 
-    def _file(self, id: int, point: Point, scales: tuple[Scale, Scale]) -> None:
+    def _file(self, id: int, point: Point, scales: tuple[Bins, Bins]) -> None:
         cell = scales[0].cell_of(point[0]), scales[1].cell_of(point[1])
         outside = any(not scale.low <= value <= scale.high for scale, value in zip(scales, point, strict=True))
         self.landings[id] = Landing(cell, outside, cell not in self.archive)
@@ -116,15 +148,25 @@ class PatternSpace(Method):
         self.archive[cell].hits += 1
 
 
-def _scale(axis: Axis, values: list[float]) -> Scale:
+def _check_axis(axis: Axis, initial_samples: int) -> None:
+    if axis.min is None and axis.max is None:
+        if initial_samples == 0:
+            raise HenadError("an automatic range needs initial_samples of at least 1")
+    elif axis.min is None or axis.max is None:
+        raise HenadError("give both min and max, or neither")
+    elif not (math.isfinite(axis.min) and math.isfinite(axis.max) and axis.min < axis.max):
+        raise HenadError("min and max must be finite, with min below max")
+
+
+def _scale(axis: Axis, values: list[float]) -> Bins:
     if axis.min is not None and axis.max is not None:
-        return Scale(axis.min, axis.max, axis.cells)
+        return Bins(axis.min, axis.max, axis.cells)
     if not values:
-        return Scale(0.0, 1.0, axis.cells)
+        return Bins(0.0, 1.0, axis.cells)
     low, high = min(values), max(values)
     if low == high:
         half, largest = 0.5 * max(abs(low), 1), sys.float_info.max
-        return Scale(max(low - half, -largest), min(high + half, largest), axis.cells)
+        return Bins(max(low - half, -largest), min(high + half, largest), axis.cells)
     margin = (high - low) * 0.05
     fits = math.isfinite(low - margin) and math.isfinite(high + margin)
-    return Scale(low - margin, high + margin, axis.cells) if fits else Scale(low, high, axis.cells)
+    return Bins(low - margin, high + margin, axis.cells) if fits else Bins(low, high, axis.cells)

@@ -5,5 +5,7 @@ from henad.search.optimiser import Optimiser
 
 
 class RandomSearch(Optimiser):
+    name, title = "random", "random search"
+
     def _propose(self, count: int) -> list[Candidate]:
         return [Candidate(self._breeder.random(), "random") for _ in range(count)]

@@ -11,8 +11,8 @@ import numpy as np
 from henad.errors import HenadError
 from henad.explore.candidates import runs_of
 from henad.explore.search_tables import tables_of
+from henad.plan.folds import Fold, Kind
 from henad.plan.hashes import search_hash
-from henad.plan.measure import Fold
 from henad.plan.plan import Plan
 from henad.plan.runs import Status
 from henad.search import method_of
@@ -103,13 +103,13 @@ def _check_reducers(stored: StoredRuns, rows: np.ndarray, series: Series, plan: 
     has_all = protocol.series_every == protocol.stats_every
     for reducer in protocol.reducers:
         cells, samples = stored.chunk.numbers(reducer.name)[rows], series.values[:, reducer.column]
-        if reducer.fold == Fold.FINAL:
+        if reducer.kind == Kind(Fold.FINAL):
             agrees = (cells == samples[starts + counts - 1]) | np.isnan(samples[starts + counts - 1])
-        elif reducer.fold in (Fold.MIN, Fold.MAX):
-            extreme = np.fmin if reducer.fold == Fold.MIN else np.fmax
+        elif reducer.kind in (Kind(Fold.MIN), Kind(Fold.MAX)):
+            extreme = np.fmin if reducer.kind == Kind(Fold.MIN) else np.fmax
             seen = extreme.reduceat(samples, starts)
             agrees = (cells == (seen if has_all else extreme(cells, seen))) | np.isnan(seen)
-        elif reducer.fold == Fold.MEAN and has_all and reducer.name.endswith(":mean"):
+        elif reducer.kind == Kind(Fold.MEAN) and has_all:
             total, scale = np.add.reduceat(samples, starts), np.add.reduceat(np.abs(samples), starts)
             agrees = ~(np.abs(cells * counts - total) > 1e-12 * counts * scale)
         else:

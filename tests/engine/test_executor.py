@@ -6,7 +6,8 @@ import pytest
 from henad.engine.batches import Dealer
 from henad.engine.executor import Cancel, Resources, Workload, open_executor
 from henad.model.base import Build
-from henad.plan.measure import Comparison, Fold, Protocol, Reducer, Stop
+from henad.plan.folds import Comparison, Fold, Kind
+from henad.plan.measure import Protocol, Reducer, Stop
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
 from tests.engine.counter import Counter
 
@@ -32,11 +33,11 @@ def test_samples_follow_the_cadence_and_end_on_the_last_tick(jit):
 
 
 def test_each_fold():
-    folds = [Reducer(fold.name, 0, fold) for fold in Fold if fold < Fold.FIRST]
+    folds = [Reducer(fold.name, 0, Kind(fold)) for fold in Fold if fold != Fold.FIRST]
     more = [
-        Reducer("first", 0, Fold.FIRST, Comparison(">=", 3)),
-        Reducer("never", 0, Fold.FIRST, Comparison("<", 0)),
-        Reducer("window", 0, Fold.MEAN, start=1, end=2),
+        Reducer("first", 0, Kind(Fold.FIRST, Comparison(">=", 3))),
+        Reducer("never", 0, Kind(Fold.FIRST, Comparison("<", 0))),
+        Reducer("window", 0, Kind(Fold.MEAN, start=1, end=2)),
     ]
     # The level goes 0, 1, 2, 3, 0, 1.
     outcomes = compute([{}], Protocol(steps=5, reducers=(*folds, *more), actions=(0,)), ticks=[4])
@@ -54,7 +55,7 @@ def test_a_stop_condition_waits_for_its_first_tick_and_skips_later_actions():
 @pytest.mark.parametrize("resources", [{"threads": 1}, {"threads": 4, "concurrent": 1}, {"threads": 3}])
 def test_a_failure_ends_one_run_only(jit, resources):
     configs = [{"size": 64, "fail_at": 5}, {"fail_at": -2}, {"nan_at": 2}, {"size": 64}]
-    protocol = Protocol(steps=8, series_every=4, reducers=(Reducer("final", 0, Fold.FINAL),), actions=(1,))
+    protocol = Protocol(steps=8, series_every=4, reducers=(Reducer("final", 0, Kind(Fold.FINAL)),), actions=(1,))
     outcomes = compute(configs, protocol, ticks=[1], jit=jit, **resources)
     assert outcomes.status.tolist() == [Status.PANICKED, Status.REFUSED, Status.NON_FINITE, Status.OK]
     assert outcomes.ticks.tolist() == [5, 0, 8, 8]
@@ -76,7 +77,7 @@ def test_a_run_times_out():
 
 def test_many_runs_of_mixed_sizes_come_back_in_order():
     configs = [{"size": 1 + run // 7 % 5, "rate": run} for run in range(3000)]
-    outcomes = compute(configs, Protocol(steps=2, reducers=(Reducer("final", 0, Fold.FINAL),)), threads=5)
+    outcomes = compute(configs, Protocol(steps=2, reducers=(Reducer("final", 0, Kind(Fold.FINAL)),)), threads=5)
     assert outcomes.reducers[:, 0].tolist() == [run % 10 + 2 * run for run in range(3000)]
 
 

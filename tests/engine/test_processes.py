@@ -14,7 +14,8 @@ import pytest
 import henad
 from henad.engine.executor import Cancel, Resources, Workload, open_executor
 from henad.model.base import Build
-from henad.plan.measure import Fold, Protocol, Reducer
+from henad.plan.folds import Fold, Kind
+from henad.plan.measure import Protocol, Reducer
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
 
 FAULTS = ["none", "raise", "segfault", "exit", "sys_exit", "shape", "build", "kill", "term", "hang"]
@@ -58,7 +59,7 @@ class Walk(henad.PlainModel):
 
 
 PROTOCOL = Protocol(
-    steps=5, series_every=1, reducers=(Reducer("final", 0, Fold.FINAL), Reducer("process", 4, Fold.FINAL))
+    steps=5, series_every=1, reducers=(Reducer("final", 0, Kind(Fold.FINAL)), Reducer("process", 4, Kind(Fold.FINAL)))
 )
 
 

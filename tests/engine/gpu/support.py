@@ -9,7 +9,8 @@ from henad.engine.executor import Cancel, Resources, Workload, open_executor
 from henad.engine.gpu.adapters import find_adapter
 from henad.errors import HenadError
 from henad.model.base import Build
-from henad.plan.measure import Fold, Reducer
+from henad.plan.folds import Fold, Kind
+from henad.plan.measure import Reducer
 from henad.plan.runs import Outcomes, Runs, RunSource
 
 needs_gpu = pytest.mark.usefixtures("adapter")
@@ -47,7 +48,9 @@ def compute(model, configs, protocol, action_ticks=None, **options):
 
 def every_fold(model):
     columns = range(len(model.schema().stat_columns))
-    return tuple(Reducer(f"{column}{fold}", column, fold) for column in columns for fold in Fold if fold < Fold.FIRST)
+    return tuple(
+        Reducer(f"{column}{fold}", column, Kind(fold)) for column in columns for fold in Fold if fold != Fold.FIRST
+    )
 
 
 def assert_same(ours, theirs, rtol=0.0):

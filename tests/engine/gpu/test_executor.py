@@ -16,7 +16,8 @@ from henad.engine.gpu.memory import run_bytes
 from henad.errors import DeviceLost, HenadError
 from henad.models.gpu import GpuAnts, GpuGameOfLife, GpuSir
 from henad.models.sir import Sir
-from henad.plan.measure import Comparison, Fold, Observed, Protocol, Reducer, Stop
+from henad.plan.folds import Comparison
+from henad.plan.measure import Observed, Protocol, Reducer, Stop
 from henad.plan.runs import RunSource, Status, StopReason
 from tests.engine.gpu.support import assert_same, compute, executor_for, make_runs, needs_gpu
 
@@ -41,8 +42,8 @@ def test_the_manifest_gets_the_adapter(adapter):
 
 
 def test_fits_are_the_twins():
-    observed = Observed(ticks=(0, 1, 20, 150), values=(3.0, 5.0, 100.0, 1.0), changes=False, scale=1.0)
-    protocol = Protocol(steps=150, reducers=(Reducer("fit", 1, Fold.RMSE, observed=observed),))
+    observed = Observed(ticks=(0, 1, 20, 150), values=(3.0, 5.0, 100.0, 1.0), changes=False, scale=1.0, distance="rmse")
+    protocol = Protocol(steps=150, reducers=(Reducer("fit", 1, observed=observed),))
     assert_same(*(compute(model, [SMALL] * 5, protocol) for model in (GpuSir, Sir)))
 
 
