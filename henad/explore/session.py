@@ -4,6 +4,7 @@ import contextlib
 import copy
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
@@ -48,6 +49,7 @@ class Session:
         self._started = self._stepping_since = self._progress_at = time.monotonic()
         self._locked = False
         self._executor: Executor | None = None
+        self._formatters = resources.enter_context(ThreadPoolExecutor(request.resources.workers, "format"))
         self.lost: DeviceLost | None = None
         self.skipped = self.pending = self.done = self.failed = 0
         self.previous = self._claim()
@@ -220,7 +222,7 @@ class Session:
         return bool(self.request.cancel or self.lost)
 
     def write(self, writer: TableWriter, runs: Runs, outcomes: Outcomes) -> None:
-        writer.write(format_rows(self.plan, runs, outcomes))
+        writer.write(format_rows(self.plan, runs, outcomes, self._formatters.map))
         self.done += len(runs)
         self.failed += int(np.count_nonzero(outcomes.status >= FIRST_FAILED_STATUS))
         self.request.listener(Written(runs, outcomes))

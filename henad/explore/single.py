@@ -18,7 +18,6 @@ from henad.errors import HenadError
 from henad.model.base import Build, Model, checked_build
 from henad.progress import task
 from henad.store.files import replacing
-from henad.store.rows import number_cells
 from henad.text import csv_line
 
 _ROWS_AT_ONCE = 1024
@@ -129,6 +128,8 @@ def _output(path: Path) -> Iterator[BinaryIO]:
 
 
 def _write_stats(setup: Setup, stepper: Stepper, file: BinaryIO, every: int) -> int:
+    from henad.store.numbers import number_lines  # a benchmark needs no pyarrow
+
     file.write(csv_line(["tick", *setup.model.schema().stat_columns]).encode())
     count = -(-setup.last_tick // every) + 1
     for first in range(0, count, _ROWS_AT_ONCE):
@@ -138,5 +139,5 @@ def _write_stats(setup: Setup, stepper: Stepper, file: BinaryIO, every: int) -> 
             stepper.advance(tick)
             stepper.fire_due()
             samples.append(stepper.sample()[0])
-        file.write(b"\n".join([*number_cells(np.array(ticks), *np.array(samples).T), b""]))
+        file.write(number_lines(np.array(ticks), *np.array(samples).T))
     return count

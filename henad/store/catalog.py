@@ -11,8 +11,9 @@ from henad.progress import tracked
 from henad.store.columns import runs_columns, series_columns
 from henad.store.files import staging
 from henad.store.manifest import Manifest, Results
+from henad.store.numbers import number_cells
 from henad.store.reader import header_of
-from henad.store.rows import Rows, number_cells
+from henad.store.rows import Rows
 from henad.store.stored import PLACE, Source, StoredRuns, in_pieces
 
 _RUNS_AT_ONCE = 1 << 13

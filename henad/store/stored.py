@@ -69,7 +69,7 @@ class StoredRuns:
 def stored_runs(source: Source, manifest: Manifest) -> Iterator[StoredRuns]:
     """Both tables are read once, side by side. Series are held in memory only while they lack their run."""
     spec = manifest.full_spec()
-    cadence, keys = _Cadence(spec), _Keys(manifest, spec)
+    cadence, keys = _Cadence(spec), RowKeys(manifest, spec)
     series = _series_groups(source, manifest)
     held = np.zeros(0, _GROUP)
     for chunk in read_runs(source.directory, manifest, source.runs):
@@ -96,7 +96,7 @@ def in_pieces(places: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
     return filter(len, np.split(rows, np.flatnonzero(np.diff(pieces)) + 1))
 
 
-class _Keys:
+class RowKeys:
     """A row's key covers its study's settings, its config cells and its seed, so it shows a foreign or edited row."""
 
     def __init__(self, manifest: Manifest, spec: Spec) -> None:

@@ -12,8 +12,9 @@ from henad.store.catalog import results_of
 from henad.store.columns import summary_columns
 from henad.store.files import SUMMARY, replacing
 from henad.store.manifest import Manifest, Results
+from henad.store.numbers import number_cells
 from henad.store.reader import Chunk, header_of, read_runs
-from henad.store.rows import lines, number_cells
+from henad.store.rows import lines
 from henad.text import csv_field
 
 # The 97.5% quantiles of Student's t for 1 to 30 degrees of freedom.
