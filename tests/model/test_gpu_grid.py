@@ -7,11 +7,12 @@ import pytest
 
 import henad
 from henad.engine.faults import Fault
-from henad.errors import ModelError
+from henad.errors import HenadError, ModelError
 from henad.plan.measure import Protocol
 from henad.plan.runs import Status
 from tests.engine.gpu.support import adapter as adapter
 from tests.engine.gpu.support import assert_same, compute, needs_gpu
+from tests.support import cli
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "gpu_forest_fire.py"
 SMALL = {"grid_width": 13, "grid_height": 9}
@@ -67,9 +68,10 @@ class OnGpu(Parameters, henad.GpuGridModel):
 
 
 @needs_gpu
-def test_a_shader_draws_what_the_same_rule_draws_in_python():
-    gpu = henad.Simulation(OnGpu, SMALL, seed=3, actions=[("stripe", 2)])
-    cpu = henad.Simulation(OnCpu, SMALL, seed=3, actions=[("stripe", 2)], jit=False)
+@pytest.mark.parametrize("size", [SMALL, {"grid_width": 1, "grid_height": 7}, {"grid_width": 6, "grid_height": 1}])
+def test_a_shader_draws_what_the_same_rule_draws_in_python(size):
+    gpu = henad.Simulation(OnGpu, size, seed=3, actions=[("stripe", 2)])
+    cpu = henad.Simulation(OnCpu, size, seed=3, actions=[("stripe", 2)], jit=False)
     for simulation in (gpu, cpu):
         simulation.step(4)
         simulation.set("noise", 0.1)
@@ -101,17 +103,67 @@ def edited_example(tmp_path, old, new):
     [
         ("params.regrowth", "params.growth", "growth"),
         ("return ASH;", "return 0.5;", "u32"),
-        ("chance(risk)", "chance(cell)", "argument"),
+        ("chance(risk)", "chance(cell)", "in fn step: argument 1 has the wrong type"),
+        ("chance(risk)", "chance(risk * cell)", "in fn step: Operation Multiply can't work with f32 and u32"),
+        ("fn init() -> u32 {", "fn coin() -> u32 { random(); } fn init() -> u32 {", "without returning a value"),
         ("fn cut_firebreaks(", "fn chance(", "redefinition of `chance`"),
     ],
 )
 def test_a_shader_error_names_the_authors_line(tmp_path, old, new, cause):
     model, line = edited_example(tmp_path, old, new)
-    outcomes = compute(model, [SMALL] * 2, Protocol(steps=1))
-    assert outcomes.status.tolist() == [Status.GPU_ERROR] * 2
-    note = outcomes.notes[1]
-    assert note.startswith("while building the model, the GPU reported: ") and note.endswith(f"(fire.py:{line})")
-    assert cause in note.lower()
+    with pytest.raises(ModelError, match=rf"{re.escape(cause)}.* \(fire\.py:{line}\)$"):
+        compute(model, [SMALL], Protocol(steps=1))
+
+
+@needs_gpu
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("fn step(", "fn update(", "it needs a function `fn step(cell: u32) -> u32`"),
+        ("fn init()", "fn init(x: u32)", "it needs a function `fn init() -> u32`"),
+        ("fn cut_firebreaks(", "fn cut(", "it needs a function `fn cut_firebreaks(cell: u32) -> u32`"),
+        ("lightning", "target", "parameter 'target' needs another name"),
+        ('"ASH"]', '"ASH", "tick"]', "state 'tick' needs another name"),
+    ],
+)
+def test_a_shader_that_does_not_fit_the_declarations_is_explained(tmp_path, old, new, message):
+    with pytest.raises(ModelError, match=re.escape(f"does not compile: {message}")):
+        henad.Simulation(edited_example(tmp_path, old, new)[0], SMALL)
+
+
+@needs_gpu
+def test_a_shader_that_is_replaced_in_a_notebook_is_the_one_that_runs():
+    class Edited(OnGpu):
+        actions = {}
+
+    for state, expected in (("A", {"A": 117, "C": 0}), ("C", {"A": 0, "C": 117})):
+        Edited.shader = f"fn init() -> u32 {{ return {state}; }} fn step(cell: u32) -> u32 {{ return cell; }}"
+        assert henad.Simulation(Edited, SMALL).sample() == expected
+
+
+@needs_gpu
+def test_a_run_fails_in_init_as_it_does_on_the_cpu(tmp_path):
+    model, _ = edited_example(tmp_path, "select(TREE, FIRE, chance(0.001))", "select(TREE, 3u, params.spread > 0.5)")
+    bad, good = ({**SMALL, "spread": spread} for spread in (0.8, 0.2))
+    outcomes = compute(model, [bad, good, bad], Protocol(warmup=2, steps=3))
+    assert (outcomes.status.tolist(), outcomes.ticks.tolist()) == (
+        [Status.PANICKED, Status.OK, Status.PANICKED],
+        [0, 5, 0],
+    )
+    assert outcomes.notes[2].startswith("while building the model, the simulation panicked: a cell")
+    with pytest.raises(Fault, match="while building"):
+        henad.Simulation(model, bad)
+    refused = cli("--models", tmp_path / "fire.py", "gpu_forest_fire --vary spread=0.8,0.9 --dry-run", status=1)
+    assert "first 2 configs could not be built" in refused.err
+
+
+@needs_gpu
+def test_a_grid_without_cells_is_refused():
+    class Unbounded(OnGpu):
+        grid_width = henad.UInt32(0)
+
+    with pytest.raises(HenadError, match="grid_width=0, grid_height=1024: it has no cells"):
+        compute(Unbounded, [{}], Protocol())
 
 
 @needs_gpu
@@ -123,7 +175,7 @@ def test_a_shader_file_saved_on_windows_has_its_own_lines(tmp_path):
     class FromFile(OnGpu):
         shader = henad.DataFile(tmp_path / "rule.wgsl")
 
-    with pytest.raises(Fault, match=r"`coin`.*\(rule\.wgsl:11\)$"):
+    with pytest.raises(ModelError, match=r"`coin`.*\(rule\.wgsl:11\)$"):
         henad.Simulation(FromFile)
 
 
@@ -141,9 +193,8 @@ def test_a_cell_that_is_no_state_fails_its_own_run(tmp_path):
 def test_an_action_cannot_race_with_its_neighbours(tmp_path):
     model, _ = edited_example(tmp_path, "cell_x % 32 == 0", "neighbour(1, 0) == FIRE")
     simulation = henad.Simulation(model, SMALL)
-    simulation.act("cut_firebreaks")
     with pytest.raises(Fault, match="only step can"):
-        simulation.view()
+        simulation.act("cut_firebreaks")
 
 
 def test_a_loop_that_a_software_adapter_cuts_short_never_passes_unnoticed(adapter):
@@ -169,6 +220,10 @@ def test_a_loop_that_a_software_adapter_cuts_short_never_passes_unnoticed(adapte
     ("members", "message"),
     [
         ({"shader": None}, "needs a shader"),
+        ({"shader": "rule.wgsl"}, "henad.DataFile"),
+        ({"outside": 0}, "the grid is a torus"),
+        ({"grid_width": henad.Int(8, min=1, max=9)}, "henad.UInt32"),
+        ({"neighbourhood": ["moore"]}, "unknown neighbourhood"),
         ({"states": "AB"}, "distinct names in states"),
         ({"stats": {"D": henad.count("D")}}, "stat 'D': unknown state 'D'"),
         ({"stats": {"Sum": henad.scalar(sum)}}, "henad.count of one of its states"),

@@ -42,7 +42,7 @@ class Device:
                 self.driver.ask("free", [self.unused.pop() for _ in range(len(self.unused))])
 
 
-_devices: dict[tuple[int, str | None], Device] = {}
+_devices: dict[str | None, Device] = {}
 _lock = threading.RLock()
 
 
@@ -74,16 +74,15 @@ def open_device(choice: str | None = None, require_hardware: bool = False) -> De
 
 def _find(choice: str | None, require_hardware: bool) -> Device:
     with _lock:
-        key = os.getpid(), choice  # a forked process must not talk through its parent's pipe
-        is_new = key not in _devices or not _devices[key].driver.alive
-        device = _start(choice) if is_new else _devices[key]
+        is_new = choice not in _devices or not _devices[choice].driver.alive
+        device = _start(choice) if is_new else _devices[choice]
         name = device.adapter.name
         if device.adapter.is_software and require_hardware:
             reason = _why_no_card(os.environ) or _INSTALL
             raise HenadError(f"a GPU is required, but adapter '{name}' is a software rasteriser; {reason}")
         if device.adapter.is_software and is_new:
             _log.warning(f"adapter '{name}' is a software rasteriser, so GPU models run slowly, on the CPU")
-        _devices[key] = device
+        _devices[choice] = device
         return device
 
 
@@ -102,7 +101,7 @@ def choose(
     adapters: Sequence[Adapter], choice: str | None, environ: Mapping[str, str], cuda_uuid: Callable[[], str | None]
 ) -> Adapter:
     if not adapters:
-        raise HenadError(f"no GPU adapter was found; {_INSTALL}")
+        raise HenadError(f"no GPU adapter was found, and a GPU model needs a GPU with compute support; {_INSTALL}")
     adapter = _granted(adapters, environ, cuda_uuid) if choice is None else _named(adapters, choice)
     if adapter.missing_features:
         lacks = " and ".join(adapter.missing_features)

@@ -7,43 +7,36 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from henad.engine.faults import Fault
 from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.memory import MOST_GROUPS, bytes_per_run
-from henad.engine.gpu.messages import CALL_FORMAT, CLEAR, DISPATCH, SUBMIT, WRITE, Binding, Command, GpuError
-from henad.engine.gpu.shader import Shader, entry_point, one_line
+from henad.engine.gpu.messages import (
+    CALL_FORMAT,
+    CLEAR,
+    DISPATCH,
+    SUBMIT,
+    WRITE,
+    Binding,
+    Command,
+    GpuError,
+    OutOfMemory,
+)
+from henad.engine.gpu.shader import Shader, entry_point
+from henad.errors import ModelError
 from henad.model.gpu.program import Dispatch, Program
 from henad.model.schema import Schema
 from henad.plan.measure import LAST_TICK
-from henad.plan.runs import Status
 
 _SWAPS = {"current": "upcoming", "upcoming": "current"}
-# By the codes of prelude.wgsl.
-_FAULTS = {
-    1: (Status.GPU_ERROR, "the GPU reported: a thread needed more than the 65535 loop turns of a software adapter"),
-    2: (Status.PANICKED, "the simulation panicked: a cell was set to a value that is none of the model's states"),
-    3: (Status.PANICKED, "the simulation panicked: init or an action looked at a neighbour, which only step can do"),
-}
 _pack_call = struct.Struct(CALL_FORMAT).pack
 _ids = itertools.count()
 
 
-def run_fault(code: int) -> Fault:
-    """The fault that a shader reported for one run."""
-    status, text = _FAULTS[code]
-    return Fault(status, f"while stepping the simulation, {text}")
-
-
-def gpu_fault(error: GpuError, *, building: bool) -> Fault:
-    phase = "building the model" if building else "stepping the simulation"
-    return Fault(Status.GPU_ERROR, f"while {phase}, the GPU reported: {one_line(str(error))}")
-
-
 class Batch:
-    """Making one builds tick 0. The other methods only record work, which `collect` has done in one round trip.
+    """Making one builds tick 0. Later work is only recorded, until `collect`, `faults` or `read` has it all done.
 
     Attributes:
         live: The runs that are still stepped, as rows of the arguments.
+        build_faults: Each run's fault code at tick 0, or 0.
     """
 
     def __init__(
@@ -71,7 +64,7 @@ class Batch:
             self._commands.append((WRITE, name, 0, data.tobytes()))
         self.keep(self.live)
         self._record(program.init(), len(self.live))
-        self.collect()
+        self.build_faults = self.faults()
 
     def _settings(self, values: np.ndarray) -> np.ndarray:
         fields = self.program.settings({param.id: values[:, index] for index, param in enumerate(self._schema.params)})
@@ -97,13 +90,17 @@ class Batch:
         ]
         declared = [(binding.name, item, binding.writable) for item, binding in buffers]
         shader = Shader(self.program, settings.dtype, declared, self._device.adapter.is_software)
-        self._device.free_unused()
-        bindings = [binding for _, binding in buffers]
+        bindings, driver = [binding for _, binding in buffers], self._device.driver
+        writable = tuple(binding.writable for binding in bindings)
         try:
-            self._device.driver.ask("allocate", self._id, shader.code, shader.entry_points, bindings)
+            number = driver.ask("compile", shader.code, shader.entry_points, writable, cancelled=self._cancelled)
+        except OutOfMemory:
+            raise
         except GpuError as error:
-            raise type(error)(shader.explain(str(error))) from None
+            raise ModelError(f"{self._schema.id}: its shader does not compile: {shader.explain(str(error))}") from None
+        self._device.free_unused()
         weakref.finalize(self, self._device.unused.append, self._id)
+        driver.ask("allocate", self._id, number, bindings)
 
     def keep(self, live: np.ndarray) -> None:
         """Step only these runs from now on. No sample may be waiting."""
@@ -147,6 +144,10 @@ class Batch:
         words = self._run("samples", 4 * int(np.prod(shape))).reshape(shape)
         return words[..., 1:], words[..., 0]
 
+    def faults(self) -> np.ndarray:
+        """Each run's fault code, or 0. No sample may be waiting."""
+        return self._run("run_faults", 4 * len(self._firings))
+
     def read(self, name: str) -> np.ndarray:
         """The first run's words of a buffer."""
         return self._run(_SWAPS.get(name, name) if self._side else name, bytes_per_run(self.program)[name])
@@ -163,27 +164,16 @@ class Batch:
         self._commands.append((WRITE, "roster", 8 * offset, entries.tobytes()))
 
     def _record(self, dispatches: list[Dispatch], runs: int, roster_offset: int = 0) -> None:
+        commands, tick, side = list[Command](), self.tick, self._side
         for kernel, groups, ticks, argument, is_long in dispatches:
             layers = -(-groups // MOST_GROUPS)
-            call = _pack_call(self.tick, ticks, argument, roster_offset, self._samples)
-            self._commands.append((DISPATCH, entry_point(kernel), self._side, call, -(-groups // layers), runs, layers))
+            call = _pack_call(tick, ticks, argument, roster_offset, self._samples)
+            commands.append((DISPATCH, entry_point(kernel), side, call, -(-groups // layers), runs, layers))
             if is_long:
-                self._commands.append((SUBMIT,))
+                commands.append((SUBMIT,))
             if ticks:
-                self.tick += ticks
-                self._side ^= "current" in self.program.buffers
-
-
-class Pace:
-    """How many ticks to ask of the device at once: enough to hide the round trip, few enough to stay responsive."""
-
-    _TARGET_S = 0.1
-    _MOST_TICKS = 4096
-
-    def __init__(self) -> None:
-        self.ticks = 1
-
-    def update(self, ticks: int, seconds: float) -> None:
-        if ticks:
-            affordable = int(ticks * self._TARGET_S / max(seconds, 1e-6))
-            self.ticks = max(1, min(max(self.ticks, 16 * ticks), affordable, self._MOST_TICKS))
+                tick += ticks
+                side ^= "current" in self.program.buffers
+        # With no call between these lines, Ctrl-C cannot leave half a step behind.
+        self._commands += commands
+        self.tick, self._side = tick, side

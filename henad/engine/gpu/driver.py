@@ -1,6 +1,7 @@
 """The engine's end of the driver process (`henad.engine.gpu.server`)."""
 
 import multiprocessing
+import os
 import re
 import signal
 import subprocess
@@ -13,11 +14,11 @@ from collections.abc import Callable
 from typing import Any
 
 from henad.engine.gpu.messages import GpuError
-from henad.errors import DeviceLost
+from henad.errors import DeviceLost, HenadError
 
-_START = "import sys; sys.path[:] = sys.argv[2:]; from henad.engine.gpu.server import serve; serve(int(sys.argv[1]))"
+_START = "import sys; sys.path[:] = sys.argv[3:]; from henad.engine.gpu.server import serve; serve(*sys.argv[1:3])"
 _POLL_S = 0.1
-# After a cancel, a shader that never ends is given this long.
+# After a cancel or Ctrl-C, a shader that never ends is given this long.
 _GRACE_S = 1.0
 
 
@@ -29,11 +30,12 @@ class Driver:
     """One driver process. It may be used from several threads, and it ends when this process does."""
 
     def __init__(self) -> None:
+        self._owner = os.getpid()
         self._connection, theirs = multiprocessing.Pipe()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         # Its own session keeps a terminal's Ctrl-C from it.
         self.process = subprocess.Popen(
-            [sys.executable, "-c", _START, str(theirs.fileno()), *map(str, sys.path)],
+            [sys.executable, "-c", _START, str(theirs.fileno()), str(self._owner), *map(str, sys.path)],
             stdin=subprocess.DEVNULL,
             stdout=self._log,
             stderr=self._log,
@@ -42,48 +44,48 @@ class Driver:
         )
         theirs.close()
         self._lock = threading.Lock()
-        self._unanswered = 0
         self.end = weakref.finalize(self, _end, self.process, self._connection, self._log)
 
     @property
     def alive(self) -> bool:
-        return self.process.poll() is None
+        return os.getpid() == self._owner and self.process.poll() is None
 
     def ask(self, request: str, *arguments: Any, cancelled: Callable[[], bool] = bool) -> Any:
         """Call a method of `Server`. Raises `GpuError`, `DeviceLost` or `Abandoned`."""
+        if os.getpid() != self._owner:
+            raise HenadError("a GPU simulation cannot be used after a fork; make it in the process that steps it")
         with self._lock:
             try:
-                self._transfer(self._connection.send, (request, arguments))
-                self._unanswered += 1
-                while self._unanswered:  # more than one, if Ctrl-C broke off an earlier wait
-                    self._wait(cancelled)
-                    reply = self._transfer(self._connection.recv)
-                    self._unanswered -= 1
+                self._connection.send((request, arguments))
+                interrupt = self._wait(cancelled)
+                reply = self._connection.recv()
             except (EOFError, OSError):
                 raise DeviceLost(f"the GPU device was lost: {self._last_words()}") from None
+            except BaseException:
+                self.end()  # it is stuck, or has half a message
+                raise
+        if interrupt:
+            raise interrupt
         if isinstance(reply, GpuError):
             raise reply
         return reply
 
-    def _transfer(self, operation: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            return operation(*arguments)
-        except KeyboardInterrupt:
-            self.end()  # half a message cannot be taken back
-            raise
-
-    def _wait(self, cancelled: Callable[[], bool]) -> None:
-        deadline = float("inf")
-        while not self._connection.poll(_POLL_S):
-            if cancelled():
+    def _wait(self, cancelled: Callable[[], bool]) -> KeyboardInterrupt | None:
+        """Ctrl-C is held back until the reply has come, so that the driver stays usable."""
+        deadline, interrupt = float("inf"), None
+        while time.monotonic() < deadline:
+            try:
+                if self._connection.poll(_POLL_S):
+                    return interrupt
+            except KeyboardInterrupt as pressed:
+                interrupt = pressed
+            if interrupt or cancelled():
                 deadline = min(deadline, time.monotonic() + _GRACE_S)
-            if time.monotonic() > deadline:
-                self.end()
-                raise Abandoned
+        raise interrupt or Abandoned
 
     def _last_words(self) -> str:
         if self._log.closed:
-            return "its driver process has ended"
+            return "its driver process was ended earlier, by an interrupt or a failure"
         try:
             status = self.process.wait(2)
         except subprocess.TimeoutExpired:

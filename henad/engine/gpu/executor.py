@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from henad.engine.executor import Cancel, Executor, Layout, Resources, Workload
-from henad.engine.faults import fault_of
-from henad.engine.gpu.adapters import open_device
-from henad.engine.gpu.batch import Batch, gpu_fault
+from henad.engine.faults import Fault
+from henad.engine.gpu.batch import Batch
 from henad.engine.gpu.driver import Abandoned
+from henad.engine.gpu.faults import gpu_fault
 from henad.engine.gpu.memory import MOST_GROUPS, most_runs, run_bytes
 from henad.engine.gpu.messages import GpuError, OutOfMemory
 from henad.engine.gpu.slices import run_slices
+from henad.engine.gpu.stepper import GpuStepper
 from henad.errors import DeviceLost, HenadError, Refused
-from henad.model.base import checked_build
 from henad.model.gpu.program import GpuModel, Program
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
+from henad.text import counted
 
 if TYPE_CHECKING:
     from henad.engine.gpu.ledger import Ledger
@@ -43,16 +44,15 @@ class GpuExecutor(Executor):
     def __init__(self, workload: Workload, resources: Resources, cancel: Cancel) -> None:
         model, protocol = workload.model, workload.protocol
         assert issubclass(model, GpuModel)
-        checked_build(model, workload.build)
         self._schema, self._protocol, self._cancel = model.schema(), protocol, cancel
         self._program = functools.lru_cache(4 * _MOST_SIZES_PER_WINDOW)(model.program)
         self._size_columns = [self._schema.param_index(id) for id in model.size_params]
         self._worker, self._caller_left = ThreadPoolExecutor(1, thread_name_prefix="gpu"), False
         self._folders = ThreadPoolExecutor(resources.workers, thread_name_prefix="fold")
         # Opening a device takes about a second, in which numba and the ledger's compiled code can load.
-        opening = self._worker.submit(open_device, resources.gpu_adapter, resources.require_gpu)
-        self._new_ledger(1).cut_short(np.arange(1), Status.TIMED_OUT)
-        self._device = opening.result()
+        loading = self._worker.submit(lambda: self._new_ledger(1).cut_short(np.arange(1), Status.TIMED_OUT))
+        stepper = GpuStepper(model, workload.build, (), resources)
+        self._device = stepper.device
         adapter = self._device.adapter
 
         series_rows = min(protocol.series_rows, _SERIES_ROWS_BEFORE_A_STOP) if protocol.stop else protocol.series_rows
@@ -67,6 +67,8 @@ class GpuExecutor(Executor):
         first_window = _FIRST_SOFTWARE_WINDOW_BYTES if adapter.is_software else _FIRST_WINDOW_BYTES
         self._window_bytes = first_window if self._adapts else self._memory
         self.layout = self._layout(workload)
+        _build_one(stepper, workload)
+        loading.result()
 
     def _layout(self, workload: Workload) -> Layout:
         tracks, projected, refusals = 1, 0, []
@@ -169,9 +171,7 @@ class GpuExecutor(Executor):
             batch = Batch(
                 self._device, self._schema, program, values, seeds, self._protocol.actions, ticks, self._stopping
             )
-        except Refused as error:
-            ledger.fail(rows, fault_of(error, building=True))
-        except GpuError as error:
+        except (GpuError, Refused) as error:
             if isinstance(error, OutOfMemory) and len(rows) > 1:
                 self._memory = len(rows) // 2 * run_bytes(program)
                 return 0
@@ -202,3 +202,15 @@ class GpuExecutor(Executor):
         self._worker.shutdown()
         self._folders.shutdown()
         self._device.free_unused()
+
+
+def _build_one(stepper: GpuStepper, workload: Workload) -> None:
+    """Compiles the shader before anything is written. As on the CPU, one of a sweep's first configs has to build."""
+    configs, faults = workload.sizes[:1] if workload.first_configs is None else workload.first_configs, []
+    for values in configs:
+        try:
+            return stepper.build(values.tolist(), 0, ())
+        except Fault as fault:
+            faults.append(str(fault))
+    if workload.first_configs is not None:
+        raise HenadError(f"the sweep's first {counted(len(configs), 'config')} could not be built: {faults[0]}")

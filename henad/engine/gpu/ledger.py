@@ -30,12 +30,6 @@ class Ledger:
         self._pages = [Page(schema, protocol, self.ended[first : first + _PAGE_RUNS]) for first in firsts]
         self._map: Callable = pool.map if runs > _PAGE_RUNS else map
 
-    def record(
-        self, runs: np.ndarray, ticks: list[int], stats: Callable[[slice], np.ndarray], sound: np.ndarray
-    ) -> None:
-        """`stats(part)` gives the samples `[tick, run, column]` of `runs[part]`. Each run's first `sound` count."""
-        self._fold(runs, ticks, stats, sound, Status.OK)
-
     def fail(self, runs: np.ndarray, fault: Fault) -> None:
         for run in runs.tolist():
             self._pages[run // _PAGE_RUNS].remarks[run % _PAGE_RUNS] = [str(fault)]
@@ -43,16 +37,18 @@ class Ledger:
 
     def cut_short(self, runs: np.ndarray, status: Status) -> None:
         """End these runs at their last sample."""
-        self._fold(runs, [], lambda _: np.zeros((0, 0, 0)), np.zeros(len(runs), np.int64), status)
+        self.record(runs, [], lambda _: np.zeros((0, 0, 0)), np.zeros(len(runs), np.int64), status)
 
-    def _fold(
+    def record(
         self,
         runs: np.ndarray,
         ticks: list[int],
         stats: Callable[[slice], np.ndarray],
         sound: np.ndarray,
-        status: Status,
+        status: Status = Status.OK,
     ) -> None:
+        """`stats(part)` gives the samples `[tick, run, column]` of `runs[part]`. Each run's first `sound` count."""
+
         def fold_page(page: int) -> None:
             first = page * _PAGE_RUNS
             part = slice(*np.searchsorted(runs, (first, first + _PAGE_RUNS)))

@@ -24,6 +24,8 @@ def run_bytes(program: Program) -> int:
 
 def most_runs(program: Program, adapter: Adapter) -> int:
     """How many runs the device's limits allow in one batch. Raises `Refused` if not even one."""
+    if not program.population:
+        raise Refused("it has no cells")
     limit_name = min(("max_storage_buffer_binding_size", "max_buffer_size"), key=adapter.limits.__getitem__)
     limit = min(adapter.limits[limit_name], 2**32 - 4)  # shaders count in 32 bits
     name, size = max(bytes_per_run(program).items(), key=lambda item: item[1])

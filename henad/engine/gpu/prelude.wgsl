@@ -26,7 +26,7 @@ fn add_to_sample(word: u32, amount: u32) {
     atomicAdd(&samples[sample_offset + 1u + word], amount);
 }
 
-// A run's fault is the first word of each later sample. The codes are those of batch.py.
+// A run's fault is the first word of each later sample. The codes are those of faults.py.
 const FAULT_LOOP_CUT = 1u;
 const FAULT_BAD_CELL = 2u;
 const FAULT_NO_NEIGHBOURS = 3u;

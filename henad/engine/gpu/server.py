@@ -4,10 +4,11 @@ wgpu aborts its process when a device is lost, and drivers write to stderr. Here
 """
 
 import contextlib
-import functools
 import os
 import signal
 import struct
+import threading
+import time
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
@@ -34,6 +35,7 @@ _CALL_BYTES = struct.calcsize(CALL_FORMAT)
 # The device works on one submission while the next is encoded, and no watchdog sees a long one.
 _DISPATCHES_PER_SUBMISSION = 24
 _STAGING_BYTES = 8 << 20
+_ORPHAN_CHECK_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Server:
         set_instance_extras(backends=["Primary"])  # not OpenGL, which lists each card again
         self._adapters = wgpu.gpu.enumerate_adapters_sync()
         self._batches: dict[int, _Batch] = {}
-        self._compiled = functools.cache(self._compile)
+        self._numbers: dict[tuple, int] = {}
+        self._shaders: list[tuple[Any, dict[str, Any]]] = []
         self._device: Any = None
         self._staging: Any = None
 
@@ -67,7 +70,14 @@ class Server:
         self._device = adapter.request_device_sync(required_features=cards.FEATURES, required_limits=limits)
         self._staging = self._device.create_buffer(size=_STAGING_BYTES, usage=_STAGING)
 
-    def _compile(self, code: str, entry_points: tuple[str, ...], writable: tuple[bool, ...]) -> tuple[Any, Any]:
+    def compile(self, *shader: Any) -> int:
+        """Takes the arguments of `_pipelines`, and returns the shader's number."""
+        if shader not in self._numbers:
+            self._shaders.append(self._pipelines(*shader))
+            self._numbers[shader] = len(self._shaders) - 1
+        return self._numbers[shader]
+
+    def _pipelines(self, code: str, entry_points: tuple[str, ...], writable: tuple[bool, ...]) -> tuple[Any, Any]:
         kinds = ["storage" if flag else "read-only-storage" for flag in writable]
         group = self._device.create_bind_group_layout(
             entries=[
@@ -82,9 +92,9 @@ class Server:
             for name in entry_points
         }
 
-    def allocate(self, batch: int, code: str, entry_points: tuple[str, ...], bindings: list[Binding]) -> None:
+    def allocate(self, batch: int, shader: int, bindings: list[Binding]) -> None:
         """Buffers start as zeros."""
-        group, pipelines = self._compiled(code, entry_points, tuple(binding.writable for binding in bindings))
+        group, pipelines = self._shaders[shader]
         buffers = {b.name: self._device.create_buffer(label=b.name, size=b.bytes, usage=_STORAGE) for b in bindings}
         sides = [
             self._device.create_bind_group(
@@ -96,7 +106,7 @@ class Server:
         self._batches[batch] = _Batch(buffers, sides, pipelines)
 
     def free(self, batches: list[int]) -> None:
-        for batch in batches:
+        for batch in self._batches.keys() & batches:
             for buffer in self._batches.pop(batch).buffers.values():
                 buffer.destroy()
 
@@ -143,11 +153,19 @@ class Server:
         return encoder, position
 
 
-def serve(descriptor: int) -> None:
+def _end_with(engine: int) -> None:
+    """The closed pipe is not enough: while a shader runs, which may be for ever, nothing reads it."""
+    while os.getppid() == engine:
+        time.sleep(_ORPHAN_CHECK_S)
+    os._exit(0)
+
+
+def serve(descriptor: str, engine: str) -> None:
     """Answer requests until the engine goes away. Any error but a `GpuError` ends the process, as a lost device."""
     # A scheduler signals every process of a job. The engine then stops in its own time, and this one follows.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    connection, server = Connection(descriptor), Server()
+    threading.Thread(target=_end_with, args=[int(engine)], daemon=True).start()
+    connection, server = Connection(int(descriptor)), Server()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             request, arguments = connection.recv()

@@ -1,7 +1,7 @@
 """Makes one WGSL module of a program, and traces the compiler's errors back to their sources."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from henad.model.gpu.program import Program, Source
 
 _PRELUDE = Source.of(Path(__file__).with_name("prelude.wgsl"))
 _TYPES = {"uint32": "u32", "int32": "i32", "float32": "f32"}
+_SCALARS = {"Float": "f{}", "Uint": "u{}", "Sint": "i{}", "Bool": "bool"}
 
 _ENTRY_POINT = """
 @compute @workgroup_size({threads})
@@ -23,6 +24,20 @@ fn {entry}(
     {after}
 }}
 """
+
+# The compiler's words, and ours. It speaks of its own tables, by number.
+_REWORDINGS: dict[str, str | Callable[[re.Match], str]] = {
+    r"^(naga::.*|\^.*|(Expression|Call to) \[\d+\] is invalid|invalid function call)$": "",
+    r"Function \[\d+\] '(\w+)' is invalid": r"in fn \1",
+    r"(?:\[\d+\] \(of type )?Scalar\(Scalar \{ kind: (\w+), width: (\d) \}\)\)?": lambda found: _SCALARS.get(
+        found[1], found[1]
+    ).format(8 * int(found[2])),
+    r"Argument (\d+) value .* match the type .*": lambda found: f"argument {int(found[1]) + 1} has the wrong type",
+    r"The `return` expression None .*": "it can end without returning a value",
+    r"The `return` expression Some.*": "it returns a value of the wrong type",
+    r"previous definition of (.*)": r"\1 is a state, one of henad's names, or defined twice",
+    r'found ""': "found the end of the shader",
+}
 
 
 def entry_point(kernel: str) -> str:
@@ -56,18 +71,23 @@ class Shader:
         lines = [int(line) for line in marked or re.findall(r"[─-] \S*:(\d+):\d+", message)]
         if not lines:
             return one_line(message)
-        headline = re.findall(r"error: (.*)", message)[-1:]
-        remarks = re.findall(r"^\s*(?:[│|][ │|]*\^+ |= (?:note: )?)(.+)", message, re.MULTILINE)
-        reasons = [text.strip() for text in (*headline, *remarks) if not text.startswith("naga::")]
-        return f"{': '.join(dict.fromkeys(filter(None, reasons)))} ({self._place(max(lines))})"
+        source, line = self._place(max(lines))
+        if source.complaint:
+            return source.complaint
+        reasons = re.findall(r"error: (.*)", message)[-1:]
+        reasons += re.findall(r"^\s*(?:[│|][ │|]*\^+ +|= (?:note: )?)(.+)", message, re.MULTILINE)
+        for pattern, words in _REWORDINGS.items():
+            reasons = [re.sub(pattern, words, reason.strip()) for reason in reasons]
+        new = [reason for index, reason in enumerate(reasons) if reason not in ": ".join(reasons[:index])]
+        return f"{': '.join(new)} ({source.file}:{line})"
 
-    def _place(self, line: int) -> str:
+    def _place(self, line: int) -> tuple[Source, int]:
         for source in self._sources:
             length = source.text.count("\n") + 1
             if line <= length:
                 break
             line -= length
-        return f"{source.file}:{source.first_line + line - 1}"
+        return source, source.first_line + line - 1
 
 
 def one_line(message: str) -> str:

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from henad.engine.gpu.batch import Batch, Pace, gpu_fault, run_fault
+from henad.engine.gpu.batch import Batch
+from henad.engine.gpu.faults import gpu_fault, reported_fault
 from henad.engine.gpu.memory import MOST_SAMPLES
 from henad.engine.gpu.messages import GpuError
+from henad.engine.gpu.pace import Pace
 from henad.model.gpu.program import Program
 from henad.plan.measure import LAST_TICK, Protocol
 from henad.plan.runs import Status
@@ -27,7 +29,12 @@ def run_slices(
     """
     pace, due = Pace(), min(protocol.warmup, LAST_TICK)
     wall_ms = ledger.wall_ms
-    while len(batch.live) and not cancelled():
+    _fail(ledger, rows, batch.build_faults, building=True)
+    while not cancelled():
+        if ledger.ended[rows[batch.live]].any():
+            batch.keep(batch.live[~ledger.ended[rows[batch.live]]])
+        if not len(batch.live):
+            return
         began, first, live = time.perf_counter(), batch.tick, rows[batch.live]
         ticks, due = _record_slice(batch, protocol, due, first + pace.ticks)
         try:
@@ -42,12 +49,15 @@ def run_slices(
         sound = (faults == 0).sum(axis=0)  # a fault, once reported, is in every later sample
         ledger.population[live[sound > 0]] = batch.program.population
         ledger.record(live, ticks, functools.partial(_stats, batch.program, words), sound)
-        for position in np.flatnonzero((sound < len(ticks)) & ~ledger.ended[live]).tolist():
-            ledger.fail(live[position : position + 1], run_fault(int(faults[sound[position], position])))
+        if (broken := (sound < len(ticks)) & ~ledger.ended[live]).any():
+            _fail(ledger, live[broken], faults[sound[broken], broken], building=False)
         if protocol.timeout_s is not None:
             ledger.cut_short(live[(wall_ms[live] > 1e3 * protocol.timeout_s) & ~ledger.ended[live]], Status.TIMED_OUT)
-        if ledger.ended[live].any():
-            batch.keep(batch.live[~ledger.ended[live]])
+
+
+def _fail(ledger: "Ledger", rows: np.ndarray, codes: np.ndarray, *, building: bool) -> None:
+    for code in np.unique(codes[codes != 0]).tolist():
+        ledger.fail(rows[codes == code], reported_fault(code, building=building))
 
 
 def _stats(program: Program, words: np.ndarray, runs: slice) -> np.ndarray:

@@ -1,33 +1,21 @@
 """One run on the GPU, for `Simulation`, the benchmark and the exports: a batch of one."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 
 from henad.engine.executor import Resources
-from henad.engine.faults import fault_of
 from henad.engine.gpu.adapters import open_device
-from henad.engine.gpu.batch import Batch, Pace, gpu_fault, run_fault
+from henad.engine.gpu.batch import Batch
+from henad.engine.gpu.faults import as_faults, reported_fault
 from henad.engine.gpu.memory import most_runs
-from henad.engine.gpu.messages import GpuError
+from henad.engine.gpu.pace import Pace
 from henad.engine.stepper import Stepper
-from henad.errors import Refused
 from henad.model.base import Build, Model, checked_build
 from henad.model.gpu.program import GpuModel
 from henad.model.kernel import View
 from henad.plan.measure import LAST_TICK
-
-
-@contextmanager
-def _faults(*, building: bool = False) -> Iterator[None]:
-    try:
-        yield
-    except GpuError as error:
-        raise gpu_fault(error, building=building) from None
-    except Refused as error:
-        raise fault_of(error, building=building) from None
 
 
 class GpuStepper(Stepper):
@@ -37,7 +25,7 @@ class GpuStepper(Stepper):
         assert issubclass(model, GpuModel)
         checked_build(model, build)
         self._model, self._schema, self._actions = model, model.schema(), actions
-        self._device = open_device(resources.gpu_adapter, resources.require_gpu)
+        self.device = open_device(resources.gpu_adapter, resources.require_gpu)
         self._values, self._pace = np.zeros((1, 0)), Pace()
 
     def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int]) -> None:
@@ -49,16 +37,20 @@ class GpuStepper(Stepper):
         program = self._model.program([values[self._schema.param_index(id)] for id in self._model.size_params])
         seeds = np.array([seed or 0], np.uint64)
         ticks = np.array([[min(tick, LAST_TICK) for tick in action_ticks]], np.uint64)
-        with _faults(building=True):
-            most_runs(program, self._device.adapter)
-            self._batch = Batch(self._device, self._schema, program, row, seeds, self._actions, ticks)
+        with as_faults(building=True):
+            most_runs(program, self.device.adapter)
+            self._batch = Batch(self.device, self._schema, program, row, seeds, self._actions, ticks)
+        _raise_any(self._batch.build_faults, building=True)
+
+    def _finish(self) -> None:
+        with as_faults():
+            _raise_any(self._batch.faults())
 
     def advance(self, target: int) -> None:
         while (first := self.tick) < target:
             began = time.perf_counter()
             self._batch.advance(min(target, first + self._pace.ticks))
-            with _faults():
-                self._batch.collect()
+            self._finish()
             self._pace.update(self.tick - first, time.perf_counter() - began)
 
     def fire_due(self) -> None:
@@ -66,26 +58,31 @@ class GpuStepper(Stepper):
 
     def fire(self, action: int) -> bool:
         self._batch.fire(action, self._batch.live)
+        self._finish()
         return True
 
     def sample(self) -> tuple[np.ndarray, int]:
         self._batch.sample()
-        with _faults():
+        with as_faults():
             words, faults = self._batch.collect()
-        if faults[0, 0]:
-            raise run_fault(int(faults[0, 0]))
-        return self._batch.program.stats(words)[0, 0], self._batch.program.population
+        _raise_any(faults[-1])
+        return self._batch.program.stats(words)[-1, 0], self._batch.program.population
 
     def edit(self, param: int, value: float) -> None:
         self._values[0, param] = value
         self._batch.edit(self._values)
 
     def view(self) -> View:
-        self.sample()  # a failed run has no state to show
+        self._finish()  # a failed run has no state to show
         values = {param.id: value for param, value in zip(self._schema.params, self._values[0].tolist(), strict=True)}
-        with _faults():
+        with as_faults():
             return self._batch.program.view(self._batch.read, values)
 
     @property
     def tick(self) -> int:
         return self._batch.tick
+
+
+def _raise_any(codes: np.ndarray, *, building: bool = False) -> None:
+    if codes[0]:
+        raise reported_fault(int(codes[0]), building=building)

@@ -13,7 +13,7 @@ from henad.model.base import action
 from henad.model.data import DataFile
 from henad.model.gpu.program import GpuModel, Program
 from henad.model.grid.declared import NEIGHBOURHOODS
-from henad.model.params import Int, UInt32
+from henad.model.params import Int, Param, UInt32
 from henad.model.stats import Color, Count
 
 LONGEST_SIDE = 16384
@@ -54,16 +54,23 @@ class GpuGridModel(GpuModel):
 
     @classmethod
     def validate(cls) -> None:
-        if not isinstance(getattr(cls, "shader", None), str | DataFile):
+        shader = getattr(cls, "shader", None)
+        if not (isinstance(shader, DataFile) or (isinstance(shader, str) and "{" in shader)):
             raise ModelError('it needs a shader: WGSL text, or a file such as henad.DataFile("rule.wgsl")')
         if not _are_names(cls.states) or not 0 < len(cls.states) <= MOST_STATES:
             raise ModelError(f'it needs 1 to {MOST_STATES} distinct names in states, such as states = ["OFF", "ON"]')
         if not isinstance(cls.actions, dict) or not _are_names(list(cls.actions)):
             raise ModelError('actions must give a label for each function\'s name, such as {"ignite": "Ignite"}')
-        if cls.neighbourhood not in NEIGHBOURHOODS:
+        if str(cls.neighbourhood) not in NEIGHBOURHOODS:
             raise ModelError(str(unknown("neighbourhood", str(cls.neighbourhood), NEIGHBOURHOODS)))
         if hasattr(cls, "neighborhood"):
             raise ModelError("write neighborhood as neighbourhood")
+        if not isinstance(getattr(cls, "outside", None), Param | None):
+            raise ModelError(
+                "outside has no effect on a GPU, where the grid is a torus; test cell_x and cell_y instead"
+            )
+        if not all(isinstance(getattr(cls, id), UInt32) for id in cls.size_params):
+            raise ModelError("grid_width and grid_height are each a number, such as 256, or a henad.UInt32")
         for name, member in super().members().items():
             if hasattr(member, "action_label") or name in cls.actions:
                 raise ModelError(f"'{name}': an action is a function of the shader, with a name of its own in actions")

@@ -1,8 +1,5 @@
 """The program of a user's grid model: its shader, grid.wgsl, and the WGSL that joins them."""
 
-import ast
-import contextlib
-import functools
 import linecache
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,7 +30,7 @@ class GridProgram(Program):
 
     def __init__(self, model: type[GpuGridModel], size: Sequence[float]) -> None:
         self._model, self._width, self._height = model, int(size[0]), int(size[1])
-        self.sources = _sources(model)  # type: ignore[arg-type]
+        self.sources = _sources(model)
         self.population, self.sample_words = self._width * self._height, len(model.schema().stats)
         self._words = groups_for(self._width, 4) * self._height
         self._groups = groups_for(self._words, _THREADS)
@@ -61,7 +58,6 @@ class GridProgram(Program):
         return View(grid=rows[:, : self._width].copy(), grid_palette=tuple(self._model.palette))
 
 
-@functools.lru_cache(16)
 def _sources(model: type[GpuGridModel]) -> list[Source]:
     counted = model.counted_states()
     return [
@@ -72,32 +68,40 @@ def _sources(model: type[GpuGridModel]) -> list[Source]:
             GRID_STATES=len(model.states),
             GRID_HAS_CORNERS=int(model.neighbourhood == "moore"),
         ),
-        constants(**{name: state for state, name in enumerate(model.states)})._replace(file="its states"),
+        Source(f"const GRID_COUNTED_STATES = array({', '.join(f'{state}u' for state in counted)});"),
         Source.of(Path(__file__).with_suffix(".wgsl")),
-        Source(_joining_text(model, counted), "the calls of init, step and the actions, or the parameters"),
+        *(_naming("state", name, f"const {name} = {state}u;") for state, name in enumerate(model.states)),
+        *_params(model),
+        Source("fn grid_rule(grid_job: u32, grid_state: u32) -> u32 {"),
+        _calling("init()", "if grid_job == GRID_INIT { return init(); }"),
+        *(
+            _calling(
+                f"{id}(cell: u32)",
+                f"if grid_job == GRID_ACT && call.argument == {index}u {{ return {id}(grid_state); }}",
+            )
+            for index, id in enumerate(action.id for action in model.schema().actions)
+        ),
+        _calling("step(cell: u32)", "return step(grid_state); }"),
         _authors_source(model),
     ]
 
 
-def _joining_text(model: type[GpuGridModel], counted: list[int]) -> str:
-    schema = model.schema()
-    types = [_TYPES[param.kind][0] for param in schema.params]
-    fields = [f"{param.id}: {type}," for param, type in zip(schema.params, types, strict=True)]
-    values = [f"{type}(settings[run_slot].value_{index})," for index, type in enumerate(types)]
-    actions = [
-        f"if job == GRID_ACT && call.argument == {index}u {{ return {action.id}(grid_state); }}"
-        for index, action in enumerate(schema.actions)
+def _params(model: type[GpuGridModel]) -> list[Source]:
+    types = {param.id: _TYPES[param.kind][0] for param in model.schema().params}
+    values = ", ".join(f"{type}(settings[run_slot].value_{index})" for index, type in enumerate(types.values()))
+    return [
+        Source("struct Params {"),
+        *(_naming("parameter", id, f"{id}: {type},") for id, type in types.items()),
+        Source(f"}} fn grid_params() -> Params {{ return Params({values}); }}"),
     ]
-    lines = [
-        f"const GRID_COUNTED_STATES = array({', '.join(f'{state}u' for state in counted)});",
-        *("struct Params {", *fields, "}"),
-        *("fn grid_params() -> Params { return Params(", *values, "); }"),
-        "fn grid_rule(job: u32, grid_state: u32) -> u32 {",
-        "if job == GRID_INIT { return init(); }",
-        *actions,
-        "return step(grid_state); }",
-    ]
-    return "\n".join(lines)
+
+
+def _naming(what: str, name: str, text: str) -> Source:
+    return Source(text, complaint=f"{what} '{name}' needs another name, since WGSL or henad reserves this one")
+
+
+def _calling(function: str, text: str) -> Source:
+    return Source(text, complaint=f"it needs a function `fn {function} -> u32`")
 
 
 def _authors_source(model: type[GpuGridModel]) -> Source:
@@ -109,8 +113,8 @@ def _authors_source(model: type[GpuGridModel]) -> Source:
             raise ModelError(f"the shader '{shader.path.name}' is not UTF-8 text") from None
     declarer = next(base for base in model.__mro__ if "shader" in vars(base))
     file = DECLARED_IN.get(declarer, "")
-    with contextlib.suppress(SyntaxError):  # a notebook's cell need not be Python
-        for node in ast.walk(ast.parse("".join(linecache.getlines(file)))):
-            if isinstance(node, ast.Constant) and node.value == shader and node.end_lineno:
-                return Source(shader, Path(file).name, max(node.lineno, node.end_lineno - shader.count("\n")))
+    linecache.checkcache(file)
+    before, found, _ = "".join(linecache.getlines(file)).partition(shader)
+    if found:
+        return Source(shader, Path(file).name, before.count("\n") + 1)
     return Source(shader, f"{declarer.__name__}.shader")

@@ -23,11 +23,16 @@ Reader = Callable[[str], "np.ndarray"]
 
 
 class Source(NamedTuple):
-    """WGSL text, and the place that an error in it is reported at."""
+    """WGSL text, and the place that an error in it is reported at.
+
+    Attributes:
+        complaint: For a line that is generated from a model's declarations: what an error in it means.
+    """
 
     text: str
-    file: str
+    file: str = "generated"
     first_line: int = 1
+    complaint: str = ""
 
     @staticmethod
     @functools.cache
@@ -119,4 +124,4 @@ def groups_for(items: int, per_group: int) -> int:
 
 
 def constants(**values: int) -> Source:
-    return Source("".join(f"const {name} = {value}u;\n" for name, value in values.items()), "constants")
+    return Source("".join(f"const {name} = {value}u;\n" for name, value in values.items()))

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Sequence
 from typing import Any
 
+from henad.errors import ModelError
 from henad.model.base import Model
 from henad.model.gpu import LONGEST_SIDE
 from henad.model.gpu.program import GpuModel, Program
@@ -15,7 +16,9 @@ from henad.models.sir import Sir
 
 
 class _Twin(GpuModel):
-    def __init_subclass__(cls, *, of: type[Model], **options: Any) -> None:
+    def __init_subclass__(cls, *, of: type[Model] | None = None, **options: Any) -> None:
+        if of is None:
+            raise ModelError(f"{cls.__name__} cannot extend a built-in GPU model, whose rule is a fixed shader")
         super().__init_subclass__(**options)
         cls.id, cls.name, cls.cpu_twin = f"gpu_{of.id}", f"{of.schema().name} (GPU)", of.id
         cls.stats, cls.size_params = of.declared_stats(), of.size_params

@@ -1,5 +1,7 @@
 """GPU models through the two commands."""
 
+import re
+
 import pytest
 
 from henad.engine.gpu.adapters import open_device
@@ -71,11 +73,11 @@ def test_a_resume_completes_a_sweep_whose_device_was_lost(monkeypatch):
     cli(f"gpu_sir {SWEEP} --out whole")
     built, build = [], Batch.__init__
 
-    def lose_the_device_at_the_third_batch(*arguments):
+    def lose_the_device_at_the_third_batch(batch, *arguments):
+        build(batch, *arguments)
         built.append(True)
-        if len(built) == 3:
+        if len(built) == 4:  # one more was built to try the shader
             open_device().driver.process.kill()
-        build(*arguments)
 
     monkeypatch.setattr(Batch, "__init__", lose_the_device_at_the_third_batch)
     lost = cli(f"gpu_sir {SWEEP} --out cut --concurrent 2 --json", status=1)
@@ -85,15 +87,31 @@ def test_a_resume_completes_a_sweep_whose_device_was_lost(monkeypatch):
     assert tables("cut") == tables("whole")
 
 
-def test_an_edited_shader_is_another_model_and_a_broken_one_is_a_gpu_error(tmp_path):
+def test_an_edited_shader_is_another_model_and_a_broken_one_starts_no_study(tmp_path):
     text = (ROOT / "examples" / "gpu_forest_fire.py").read_text()
     sweep = f"gpu_forest_fire {SIZE} --steps 3 --vary spread=0.2,0.6"
     (tmp_path / "fire.py").write_text(text)
     cli(f"--models fire.py {sweep} --out good")
     (tmp_path / "fire.py").write_text(text.replace("return ASH;", "return ASHES;"))
     assert "--accept-changed-model" in cli(f"--models fire.py {sweep} --out good --resume", status=1).err
-    cli(f"--models fire.py {sweep} --out bad", status=3)
     line = text[: text.index("return ASH;")].count("\n") + 1
-    assert [(row["status"], row["note"].endswith(f"(fire.py:{line})")) for row in rows("bad/runs.csv")] == [
-        ("gpu_error", True)
-    ] * 2
+    search = SEARCH.format(model="gpu_forest_fire").replace("infection_rate", "spread").replace("Infected", "Trees")
+    (tmp_path / "search.toml").write_text(search)
+    for study in (f"{sweep} --dry-run", f"{sweep} --out bad", "--spec search.toml --out bad"):
+        error = cli(f"--models fire.py {study}", status=1).err
+        assert "does not compile" in error and error.endswith(f"(fire.py:{line})\n")
+    assert not (tmp_path / "bad").exists()
+
+
+def test_the_manuals_model_passes_the_checks_and_its_commands_work(tmp_path):
+    for language, text in re.findall(
+        r"^```(\w+)\n(.*?)^```", (ROOT / "docs/gpu.md").read_text(), re.DOTALL | re.MULTILINE
+    ):
+        if language == "python":
+            (tmp_path / "fire.py").write_text(text)
+            continue
+        for program, arguments in (line.partition("#")[0].split(" ", 1) for line in text.splitlines()):
+            is_large = "gpu_sir" in arguments
+            {"henad-cli": cli, "henad": subcommand}[program](arguments, "--dry-run" * is_large)
+    burnt = [float(config["Burnt:final:mean"]) for config in rows("fire/summary.csv")]
+    assert burnt[0] < 10 and burnt[-1] > 0.8 * 64 * 64

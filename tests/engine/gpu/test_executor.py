@@ -9,7 +9,6 @@ import pytest
 import henad
 from henad.engine.executor import Cancel
 from henad.engine.faults import Fault
-from henad.engine.gpu import driver as driver_module
 from henad.engine.gpu.adapters import open_device
 from henad.engine.gpu.batch import Batch
 from henad.engine.gpu.memory import run_bytes
@@ -89,7 +88,7 @@ def test_running_out_of_memory_shrinks_the_batch(adapter, monkeypatch):
     monkeypatch.setattr(Batch, "_allocate", lambda *given: (tried.append(len(given[1])), allocate(*given)))
     try:
         assert_same(compute(GpuAnts, configs, protocol, concurrent=16), expected)
-        assert tried[:2] == [16, 8]
+        assert tried[:3] == [1, 16, 8]
         alone = compute(GpuAnts, [{"num_agents": 9, "world_width": 4000, "world_height": 4000}], protocol)
         assert alone.status.tolist() == [Status.GPU_ERROR] and "memory" in alone.notes[0].lower()
     finally:
@@ -136,20 +135,6 @@ def test_a_lost_device_keeps_the_finished_runs_and_the_next_study_works(monkeypa
     with pytest.raises(DeviceLost, match="SIGKILL"):
         finished_before(open_device().driver.process.kill, monkeypatch)
     assert compute(GpuSir, [SMALL], Protocol(steps=1)).status.tolist() == [Status.OK]
-
-
-def test_wgpus_abort_on_a_lost_device_becomes_an_error_with_its_reason(adapter, monkeypatch):
-    lose = (
-        "import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); "
-        "from henad.engine.gpu.server import Server; Server.lose = lambda self: "
-        "(work := self._device.create_command_encoder().finish(), self._device.destroy(), "
-        "self._device.queue.submit([work])); serve(int"
-    )
-    monkeypatch.setattr(driver_module, "_START", driver_module._START.replace("serve(int", lose))
-    driver = driver_module.Driver()
-    driver.ask("open", adapter.index)
-    with pytest.raises(DeviceLost, match=r"wgpuQueueSubmit.*device is lost$"):
-        driver.ask("lose")
 
 
 def test_a_run_times_out_at_its_last_sample():

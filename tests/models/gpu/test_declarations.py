@@ -20,6 +20,11 @@ def test_the_old_streams_are_refused_with_the_twins_name():
         henad.Simulation(henad.built_in_models()["gpu_sir"], streams="henad-0.3")
 
 
+def test_a_subclass_is_refused_since_its_methods_would_be_ignored():
+    with pytest.raises(henad.HenadError, match="Mine cannot extend a built-in GPU model"):
+        type("Mine", (henad.built_in_models()["gpu_sir"],), {"id": "mine"})
+
+
 def test_declaring_loads_neither_wgpu_nor_numba():
     code = """
 import sys, henad
