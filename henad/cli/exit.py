@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import logging
 import os
 import signal
 import sys
@@ -14,6 +13,7 @@ from typing import NoReturn
 
 import click
 
+from henad.cli.messages import messages_on_stderr
 from henad.cli.status import status
 from henad.errors import HenadError
 
@@ -57,7 +57,7 @@ def exit_status(command: click.Command, arguments: Sequence[str], name: str) -> 
     """Run `command`, whose function returns its status or None."""
     try:
         with (
-            _messages_on_stderr(),
+            messages_on_stderr(),
             status.showing_tasks(),
             on_signal(_interrupt),
             command.make_context(name, list(arguments)) as context,
@@ -106,31 +106,3 @@ def on_signal(handle: Callable[[int], None]) -> Iterator[None]:
     finally:
         for number, previous in before.items():
             signal.signal(number, previous)
-
-
-class _Messages(logging.Handler):
-    """Prints each of the library's warnings once, and says once that it is compiling."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._seen: set[str] = set()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        compiling = record.name == "henad.compile"
-        line = "note: compiling, which later runs will not need" if compiling else f"warning: {record.getMessage()}"
-        if line not in self._seen and (compiling or record.levelno >= logging.WARNING):
-            self._seen.add(line)
-            status.say(line)
-
-
-@contextlib.contextmanager
-def _messages_on_stderr() -> Iterator[None]:
-    logger, handler = logging.getLogger("henad"), _Messages()
-    level = logger.level
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)

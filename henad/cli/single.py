@@ -123,7 +123,8 @@ def _print_summary(summary: dict[str, Any], cells: int | None) -> None:
     for label in ("min", "median", "max", "mean", "std dev"):
         click.echo(f"  {label + ':':9}{_time(summary[label.replace(' ', '_') + '_s']):>10}")
     for label, key in (("steps/sec:  ", "steps_per_sec"), ("updates/sec:", "updates_per_sec")):
-        click.echo(f"  > mean {label} {summary[key] or 0:>20,.3f}".replace(",", " "))
+        rate = f"{summary[key]:,.3f}".replace(",", " ") if summary[key] else "0"
+        click.echo(f"  > mean {label} {rate:>20}")
     if cells:
         click.echo(f"  > grid size:        {cells:>16,}".replace(",", " "))
 

@@ -22,7 +22,7 @@ from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource
 from henad.plan.spec import Spec
 from henad.store import directory, inputs
 from henad.store.builds import changes_since, engine_build, model_build, settle_sessions
-from henad.store.differences import plan_difference, result_difference
+from henad.store.differences import resume_difference
 from henad.store.files import MANIFEST, result_file_in, settle_staged
 from henad.store.lock import locked, require_idle
 from henad.store.manifest import Manifest, Results, Reused, read_manifest
@@ -32,7 +32,6 @@ from henad.store.writer import TableWriter
 from henad.text import counted, printable
 
 _MANY_SERIES_ROWS = 10_000_000
-_REUSE_HINT = "For a new directory that takes the runs which both share, use --reuse"
 _RESUME_HINT = ". Add --resume to go on with them, or choose another --out"
 
 
@@ -53,11 +52,13 @@ class Session:
         self.lost: DeviceLost | None = None
         self.skipped = self.pending = self.done = self.failed = 0
         self.previous = self._claim()
-        self.plan = plan or Plan(self._spec_with_stored_points(), request.model.schema(), self._digest())
-        self._build = request.build
+        self.plan = plan or Plan(
+            _spec_with_stored_points(request, self.previous), request.model.schema(), self._digest()
+        )
+        self._build = request.build  # refuses streams that the model lacks, even if nothing is left to run
         self.manifest = records.new_manifest(request, self.plan)
-        if self.previous:
-            self._check_same_study(self.previous)
+        if self.previous and (difference := resume_difference(self.previous, self.manifest, self.plan)):
+            raise HenadError(f"cannot resume '{self.out}': {difference}")
 
     @property
     def out(self) -> Path:
@@ -88,44 +89,6 @@ class Session:
         if digest and self.previous and self.request.accept_changed_model:
             return self.previous.digest or digest
         return digest
-
-    def _spec_with_stored_points(self) -> Spec:
-        """Sobol points that were drawn before are used again, since another version of SALib may draw others."""
-        spec = copy.deepcopy(self.request.spec)
-        undrawn = {
-            number: block for number, block in enumerate(spec.block) if block.design == "sobol" and not block.table_text
-        }
-        if undrawn:
-            sources = (read_manifest(source) for source in self.request.reuse if (source / MANIFEST).exists())
-            for manifest in filter(None, (self.previous, *sources)):
-                stored = manifest.full_spec()
-                for number, block in enumerate(stored.block):
-                    drawn_from = msgspec.structs.replace(block, table_text=None)
-                    if drawn_from == undrawn.get(number) and str(stored.seeds.root) == str(spec.seeds.root):
-                        undrawn.pop(number).table_text = block.table_text
-        return spec
-
-    def _check_same_study(self, previous: Manifest) -> None:
-        plan, manifest = self.plan, self.manifest
-        difference = result_difference(previous, plan.spec, plan.schema_hash, plan.digest)
-        if previous.mode != manifest.mode:
-            difference = f"it holds a {previous.mode}, and this is a {manifest.mode}"
-        elif difference and "digest" in difference:
-            difference += ". If the edit cannot change any result, add --accept-changed-model"
-        elif difference:
-            pass
-        elif _study_hash(previous) != _study_hash(manifest):
-            difference = f"{plan_difference(previous.full_spec(), plan.spec)}. {_REUSE_HINT}"
-        elif previous.columns != manifest.columns:
-            difference = "its columns differ"
-        elif previous.shard != manifest.shard:
-            difference = f"it holds shard {previous.shard}, not {manifest.shard}"
-        elif previous.plan.replicates > plan.replicates:
-            difference = (
-                f"it has {previous.plan.replicates} replicates, and a resume cannot go down to {plan.replicates}"
-            )
-        if difference:
-            raise HenadError(f"cannot resume '{self.out}': {difference}")
 
     def open_executor(self, runs_at_once: int) -> None:
         workload = workload_of(self.request.model, self._build, self.plan, runs_at_once, self.request.resources)
@@ -258,5 +221,18 @@ class Session:
         return ended
 
 
-def _study_hash(manifest: Manifest) -> str:
-    return manifest.search.search_hash if manifest.search else manifest.plan.plan_hash
+def _spec_with_stored_points(request: Request, previous: Manifest | None) -> Spec:
+    """Sobol points that were drawn before are used again, since another version of SALib may draw others."""
+    spec = copy.deepcopy(request.spec)
+    undrawn = {
+        number: block for number, block in enumerate(spec.block) if block.design == "sobol" and not block.table_text
+    }
+    if undrawn:
+        sources = (read_manifest(source) for source in request.reuse if (source / MANIFEST).exists())
+        for manifest in filter(None, (previous, *sources)):
+            stored = manifest.full_spec()
+            for number, block in enumerate(stored.block):
+                drawn_from = msgspec.structs.replace(block, table_text=None)
+                if drawn_from == undrawn.get(number) and str(stored.seeds.root) == str(spec.seeds.root):
+                    undrawn.pop(number).table_text = block.table_text
+    return spec

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from henad.errors import HenadError, about, unknown
+from henad.errors import HenadError, about
 from henad.plan.design_table import design_table_text, read_design_table
 from henad.plan.levels import Levels, Target, Values, Varied, check_factors, check_targets
 from henad.plan.sampling import latin_hypercube, random_design
@@ -59,8 +59,6 @@ class Context:
 
 
 def check_block(block: Block, context: Context) -> Design:
-    if block.design not in DESIGNS:
-        raise unknown("design", block.design, DESIGNS)
     _, check, keys = DESIGNS[block.design]
     for key in ("samples", "design_seed", "second_order", "file", "table_text", "factors"):
         if getattr(block, key) not in (None, []) and key not in keys:

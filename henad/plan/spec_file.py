@@ -10,6 +10,7 @@ import msgspec.inspect
 import tomli
 
 from henad.errors import HenadError, about, unknown
+from henad.plan.designs import DESIGNS
 from henad.plan.fnv import fnv1a
 from henad.plan.observations import read_observations
 from henad.plan.spec import Spec
@@ -72,11 +73,15 @@ def parse_spec(text: str) -> Spec:
 
 def spec_from_tables(tables: dict[str, Any]) -> Spec:
     try:
-        return msgspec.convert(_plain(tables, ""), Spec)
+        spec = msgspec.convert(_plain(tables, ""), Spec)
     except msgspec.ValidationError as error:
         raise _explained(str(error)) from None
     except RecursionError:
         raise HenadError("the tables are nested too deeply") from None
+    for number, block in enumerate(spec.block):
+        if block.design not in DESIGNS:
+            raise HenadError(f"block[{number}].design: {unknown('value', block.design, DESIGNS)}")
+    return spec
 
 
 def _plain(value: Any, key: str) -> Any:

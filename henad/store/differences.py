@@ -5,6 +5,7 @@ from typing import Any
 from henad.model.params import value_text
 from henad.plan.canonical import canonical
 from henad.plan.hashes import results_fingerprint
+from henad.plan.plan import Plan
 from henad.plan.spec import Spec
 from henad.store.manifest import Manifest
 from henad.text import hex_text
@@ -13,6 +14,7 @@ _RESULT_KEYS = ("seeds.streams", "run.steps", "run.warmup", "run.stop", "measure
 _SEED_KEYS = ("seeds.root", "seeds.scheme")
 _PLAN_KEYS = ("set", "action", "block", "search")
 _LONGEST_VALUE = 60
+_CHANGED_MODEL = "the model's code or data files have changed (its digest differs)"
 
 
 def result_difference(manifest: Manifest, spec: Spec, schema_hash: int, digest: str | None) -> str | None:
@@ -32,8 +34,31 @@ def result_difference(manifest: Manifest, spec: Spec, schema_hash: int, digest: 
     if [action.id for action in theirs.action] != [action.id for action in spec.action]:
         return "other actions are scheduled there"
     if manifest.digest != digest:
-        return "the model's code or data files have changed (its digest differs)"
+        return _CHANGED_MODEL
     return "it was computed by a version that gives other results"
+
+
+def resume_difference(there: Manifest, here: Manifest, plan: Plan) -> str | None:
+    """Why the study of `plan`, whose manifest is `here`, cannot go on in the directory."""
+    if there.mode != here.mode:
+        return f"it holds a {there.mode}, and this is a {here.mode}"
+    if difference := result_difference(there, plan.spec, plan.schema_hash, plan.digest):
+        hint = ". If the edit cannot change any result, add --accept-changed-model"
+        return difference + hint if difference == _CHANGED_MODEL else difference
+    if _study_hash(there) != _study_hash(here):
+        hint = "For a new directory that takes the runs which both share, use --reuse"
+        return f"{plan_difference(there.full_spec(), plan.spec)}. {hint}"
+    if there.columns != here.columns:
+        return "its columns differ"
+    if there.shard != here.shard:
+        return f"it holds shard {there.shard}, not {here.shard}"
+    if there.plan.replicates > plan.replicates:
+        return f"it has {there.plan.replicates} replicates, and a resume cannot go down to {plan.replicates}"
+    return None
+
+
+def _study_hash(manifest: Manifest) -> str:
+    return manifest.search.search_hash if manifest.search else manifest.plan.plan_hash
 
 
 def seed_difference(there: Spec, here: Spec) -> str | None:

@@ -97,10 +97,9 @@ def _file_runs(catalog: Catalog, seen: np.ndarray, directory: Path, manifest: Ma
     source, rows = Source(directory), 0
     origin, replicates = catalog.add_source(source), manifest.plan.replicates
     for stored in stored_runs(source, manifest):
-        chunk = stored.chunk
-        run_ids, reps = chunk.numbers("run_id"), chunk.numbers("rep")
+        chunk, run_ids, reps = stored.chunk, stored.runs.run_ids, stored.runs.reps
         chunk.require(
-            (run_ids == chunk.numbers("config_id") * replicates + reps) & (reps >= 0) & (reps < replicates),
+            (run_ids == stored.runs.config_ids * replicates + reps) & (reps >= 0) & (reps < replicates),
             f"the run id does not fit {replicates} replicates. Resume this shard, which renumbers its runs",
         )
         in_plan = (run_ids >= 0) & (run_ids < len(seen))

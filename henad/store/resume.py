@@ -45,12 +45,16 @@ def take_stock(
     origin, shard = catalog.add_source(source), catalog.shard
     seen, last_id = np.zeros(len(catalog.origins), bool), -1
     for stored in stored_runs(source, manifest):
-        chunk = stored.chunk
-        config_ids, reps = chunk.numbers("config_id"), chunk.numbers("rep")
+        chunk, runs = stored.chunk, stored.runs
+        config_ids, reps = runs.config_ids, runs.reps
         planned = (config_ids >= 0) & (config_ids < plan.config_count) & (reps >= 0) & (reps < plan.replicates)
         chunk.require(planned, "the plan has no such run")
         run_ids = config_ids * plan.replicates + reps
-        chunk.require(chunk.run_keys() == plan.run_keys(plan.runs(run_ids)), "the run key is not that of this run")
+        configs = plan.configs(config_ids)
+        same_config = (runs.values == configs.values).all(axis=1) & (runs.action_ticks == configs.action_ticks).all(
+            axis=1
+        )
+        chunk.require(same_config, "the values are not those of this config")
         chunk.require(
             shard.holds(run_ids),
             f"with {plan.replicates} replicates this run is not in shard {shard}. To add replicates, merge the shards"
@@ -67,7 +71,7 @@ def take_stock(
         stock.rows += len(chunk)
         stock.damaged += int((wanted & ~stored.whole).sum())
         rising = (np.diff(run_ids, prepend=last_id) > 0).all()
-        stock.in_order &= bool(rising and (run_ids == chunk.numbers("run_id")).all())
+        stock.in_order &= bool(rising and (run_ids == runs.run_ids).all())
         last_id = run_ids[-1]
     return stock
 

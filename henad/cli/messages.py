@@ -1,0 +1,35 @@
+"""The library's log records as lines on stderr."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+
+from henad.cli.output import say
+
+
+class _Messages(logging.Handler):
+    """Prints each of the library's warnings once, and says once that it is compiling."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        compiling = record.name == "henad.compile"
+        line = "note: compiling, which later runs will not need" if compiling else f"warning: {record.getMessage()}"
+        if line not in self._seen and (compiling or record.levelno >= logging.WARNING):
+            self._seen.add(line)
+            say(line)
+
+
+@contextlib.contextmanager
+def messages_on_stderr() -> Iterator[None]:
+    logger, handler = logging.getLogger("henad"), _Messages()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
