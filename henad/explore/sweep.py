@@ -50,7 +50,7 @@ def run_sweep(request: Request) -> Ended:
             return session.end(write_summary(session.out, session.manifest), complete=True)
 
 
-def deal_runs(request: Request, count: int) -> list[Offer]:
+def deal_runs(request: Request, count: int, *, keep_faults: bool = False) -> list[Offer]:
     """Give each of `count` shards, in `OUT/0`, `OUT/1` and so on, the runs of `request.reuse` that are its own.
 
     Nothing is computed, and each source is read once. A shard keeps the runs that it has.
@@ -61,7 +61,7 @@ def deal_runs(request: Request, count: int) -> list[Offer]:
         raise HenadError("a search cannot be dealt into shards")
     assert request.out is not None
     whole = Catalog(plan.run_count, Shard())
-    offers = reuse_runs(whole, plan, request.reuse)
+    offers = reuse_runs(whole, plan, request.reuse, keep_faults=keep_faults)
     indices = range(min(count, plan.run_count))
     for index in tracked("dealing the runs", indices, len(indices)):
         share = whole.part(Shard(index, count))

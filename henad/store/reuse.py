@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from henad.plan.plan import Plan
-from henad.plan.runs import FIRST_FAILED_STATUS
+from henad.plan.runs import FIRST_FAILED_STATUS, Status
 from henad.progress import tracked
 from henad.store.catalog import Catalog
 from henad.store.differences import result_difference, seed_difference
@@ -34,7 +34,9 @@ class Offer:
     mixed_digests: Sequence[str] = ()
 
 
-def sound_runs(offer: Offer, source: Source, plan: Plan) -> Iterator[tuple[StoredRuns, np.ndarray]]:
+def sound_runs(
+    offer: Offer, source: Source, plan: Plan, *, keep_faults: bool = False
+) -> Iterator[tuple[StoredRuns, np.ndarray]]:
     """The source's runs that `plan` could use, as rows of each piece. Afterwards `offer` says why if it gave none."""
     if offer.directory.is_dir() and not result_file_in(offer.directory):
         offer.reason = "it holds no results"
@@ -47,7 +49,8 @@ def sound_runs(offer: Offer, source: Source, plan: Plan) -> Iterator[tuple[Store
     sound = 0
     try:
         for stored in stored_runs(source, manifest):
-            rows = np.flatnonzero(stored.whole & (stored.status < FIRST_FAILED_STATUS))
+            wanted = stored.status != Status.TIMED_OUT if keep_faults else stored.status < FIRST_FAILED_STATUS
+            rows = np.flatnonzero(stored.whole & wanted)
             sound += len(rows)
             yield stored, rows
     except DamagedTable as damage:
@@ -68,8 +71,11 @@ def _why_none(manifest: Manifest, plan: Plan) -> str | None:
     return None if plan.search else "none of its configs and replicates is still needed here"
 
 
-def reuse_runs(catalog: Catalog, plan: Plan, directories: Sequence[Path]) -> list[Offer]:
-    """Fill what the catalog lacks from the first directory that has it. Each directory is read once."""
+def reuse_runs(catalog: Catalog, plan: Plan, directories: Sequence[Path], *, keep_faults: bool = False) -> list[Offer]:
+    """Fill what the catalog lacks from the first directory that has it. Each directory is read once.
+
+    With `keep_faults`, a run that failed, but not by a timeout, fills a place for which no directory has a sound one.
+    """
     positions = catalog.missing()
     keys = np.empty(len(positions), np.uint64)
     firsts_of_pieces = range(0, len(positions), _KEYS_AT_ONCE)
@@ -83,13 +89,15 @@ def reuse_runs(catalog: Catalog, plan: Plan, directories: Sequence[Path]) -> lis
     for offer in tracked("looking for runs to reuse", offers, len(offers)):
         source = Source(offer.directory)
         origin = catalog.add_source(source)
-        for stored, rows in sound_runs(offer, source, plan):
+        for stored, rows in sound_runs(offer, source, plan, keep_faults=keep_faults):
             distinct_keys, firsts = np.unique(stored.chunk.run_keys()[rows], return_index=True)
             # Equal configs share their keys, so one stored run may fill several positions.
             starts, stops = (np.searchsorted(keys, distinct_keys, side=side) for side in ("left", "right"))
             counts = stops - starts
             matches = positions[np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())]
-            needed = catalog.origins[matches] == 0
-            catalog.put(matches[needed], origin, stored, np.repeat(rows[firsts], counts)[needed])
+            offered = np.repeat(rows[firsts], counts)
+            mends = (catalog.status[matches] >= FIRST_FAILED_STATUS) & (stored.status[offered] < FIRST_FAILED_STATUS)
+            needed = (catalog.origins[matches] == 0) | mends
+            catalog.put(matches[needed], origin, stored, offered[needed])
             offer.runs += int(needed.sum())
     return offers
