@@ -212,3 +212,11 @@ def test_the_tables_of_another_study_are_neither_merged_nor_reused(copy, tmp_pat
         shutil.copy(tmp_path / "other" / name, copy)
     assert "another study's" in cli("--merge", copy, "--out", tmp_path / "merged", status=1).err
     assert "another study's" in cli(STUDY, "--dry-run --reuse", copy).out
+
+
+def test_the_tables_of_another_design_are_not_resumed(tmp_path):
+    for name, levels in (("here", "0.1,0.2"), ("other", "0.1,0.3")):
+        cli(SMALL, f"--steps 3 --vary infection_rate={levels} --out", tmp_path / name)
+    shutil.copy(tmp_path / "other" / "runs.csv", tmp_path / "here")
+    refused = cli(SMALL, "--steps 3 --vary infection_rate=0.1,0.2 --resume --out", tmp_path / "here", status=1)
+    assert "line 3: the values are not those of this config" in refused.err
