@@ -57,6 +57,9 @@ class Ledger:
         if len(runs):
             list(self._map(fold_page, range(runs[0] // _PAGE_RUNS, runs[-1] // _PAGE_RUNS + 1)))
 
+    def series_rows(self) -> int:
+        return sum(page.series_rows for page in self._pages)
+
     def outcomes(self) -> Outcomes:
         """Those of the runs that have ended, in order."""
         columns = {name: getattr(self, name)[self.ended] for name in ("population", "build_ms", "wall_ms")}

@@ -47,6 +47,10 @@ class Page:
         if self._protocol.series_every:
             self._series_runs.append(np.repeat(runs, self._tally.series_rows[runs] - rows_before))
 
+    @property
+    def series_rows(self) -> int:
+        return int(self._tally.series_length)
+
     def outcomes(self) -> Outcomes:
         """Those of the runs that have ended, in order."""
         everything = end_batch(self._tally, len(self._ended), self._schema, self._protocol, self.remarks)

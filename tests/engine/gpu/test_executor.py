@@ -9,6 +9,7 @@ import pytest
 import henad
 from henad.engine.executor import Cancel
 from henad.engine.faults import Fault
+from henad.engine.gpu import windows
 from henad.engine.gpu.adapters import open_device
 from henad.engine.gpu.batch import Batch
 from henad.engine.gpu.memory import run_bytes
@@ -17,7 +18,7 @@ from henad.models.gpu import GpuAnts, GpuGameOfLife, GpuSir
 from henad.models.sir import Sir
 from henad.plan.folds import Comparison
 from henad.plan.measure import Observed, Protocol, Reducer, Stop
-from henad.plan.runs import RunSource, Status, StopReason
+from henad.plan.runs import Outcomes, RunSource, Status, StopReason
 from tests.engine.gpu.support import assert_same, compute, executor_for, make_runs, needs_gpu
 
 pytestmark = needs_gpu
@@ -50,6 +51,19 @@ def test_thousands_of_runs_with_stops_come_back_in_order():
     configs = [{"grid_width": 4 + run % 2, "grid_height": 4, "initial_infected_pct": 0.2} for run in range(4500)]
     protocol = Protocol(steps=12, stats_every=2, series_every=4, stop=Stop(0, Comparison("==", 0), 0))
     assert_same(compute(GpuSir, configs, protocol, concurrent=4500), compute(Sir, configs, protocol))
+
+
+def test_runs_that_outlast_the_guess_at_their_stop_do_not_fill_the_hosts_memory(monkeypatch):
+    monkeypatch.setattr(windows, "_SERIES_ROWS_BEFORE_A_STOP", 10)
+    monkeypatch.setattr(windows, "_MOST_HOST_CELLS", 2000)
+    monkeypatch.setattr(windows, "_SHORT_WINDOW_S", 1e6)  # so that the clock has no say
+    configs = [{**SMALL, "initial_infected_pct": 0.5, "recovery_rate": int(not 3 < run < 20)} for run in range(80)]
+    runs, protocol = make_runs(GpuSir, configs), dataclasses.replace(ENDLESS, steps=600, series_every=3)
+    with executor_for(GpuSir, runs, protocol) as executor:
+        batches = [outcomes for _, outcomes in filter(None, executor.run(RunSource.of(runs)))]
+    assert max(4 * len(outcomes.series_ticks) for outcomes in batches) < 6000
+    assert max(map(len, batches[2:])) > 10  # the windows have grown again
+    assert_same(Outcomes.join(batches), compute(Sir, configs, protocol))
 
 
 @pytest.fixture
