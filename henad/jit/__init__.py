@@ -27,13 +27,11 @@ def inlined(function: Function) -> Function:
 
 def register_helpers() -> None:
     """Tell numba of the helpers declared so far. `compiled` functions do this before they compile."""
-    from numba.extending import register_jitable
-
-    from henad.jit.linked import LinkedCompiler
+    from henad.jit.linked import make_callable
 
     while _unregistered:
         function, inline = _unregistered.pop()
-        register_jitable(forceinline=inline, pipeline_class=LinkedCompiler, **_OPTIONS)(function)
+        make_callable(function, forceinline=inline, **_OPTIONS)
 
 
 def compiled(function: Callable[..., Any], *, digest: str = "", from_python: bool = True) -> Any:
@@ -45,8 +43,10 @@ def compiled(function: Callable[..., Any], *, digest: str = "", from_python: boo
     import numba
 
     from henad.jit.cache import DiskCache
+    from henad.jit.linked import EntryCompiler
 
-    dispatcher = numba.njit(function, nogil=True, no_cpython_wrapper=not from_python, **_OPTIONS)
+    options = {**_OPTIONS, "nogil": True, "no_cpython_wrapper": not from_python}
+    dispatcher = numba.njit(function, pipeline_class=EntryCompiler, **options)
     dispatcher._cache = DiskCache(function, f"{digest}/{from_python}")
     return dispatcher
 

@@ -13,11 +13,14 @@ import pickle
 import re
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
+import numpy as np
 import platformdirs
 from numba.core import serialize
 from numba.core.caching import NullCache
@@ -31,10 +34,18 @@ _IMPORT = re.compile(r"^ *(?:from (henad[\w.]*) import (\([^)]*\)|.*)|import (he
 _CHECKSUM_BYTES = 32
 
 log = logging.getLogger("henad.compile")
+# The files that another process is compiling, each with a thread that ends when it does.
+writers: dict[Path, threading.Thread] = {}
 
 
 def cache_directory() -> Path:
     return Path(os.environ.get("HENAD_CACHE_DIR") or platformdirs.user_cache_dir("henad")) / "compiled"
+
+
+def writable() -> bool:
+    with contextlib.suppress(OSError):
+        cache_directory().mkdir(parents=True, exist_ok=True, mode=0o700)
+    return os.access(cache_directory(), os.W_OK)
 
 
 @functools.cache
@@ -74,15 +85,19 @@ class DiskCache(NullCache):
         # Read now: by the first call, the files may no longer be the ones that were imported.
         self._sources = source_digest(function.__module__)
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
+    def path(self, signature: Any, codegen: Any) -> Path:
         name = f"{self._function.__module__}.{self._function.__qualname__}"
-        toolchain = (numba.__version__, sys.version, codegen.magic_tuple(), numba.config.BOUNDSCHECK)
+        versions = (numba.__version__, llvmlite.__version__, np.__version__, sys.version)
+        toolchain = (versions, codegen.magic_tuple(), numba.config.BOUNDSCHECK, numba.config.OPT)
         key = repr((name, self._digest, self._sources, str(signature), toolchain))
         return cache_directory() / hashlib.sha256(key.encode()).hexdigest()[:40]
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
+        path = self.path(signature, target_context.codegen())
+        if writer := writers.pop(path, None):
+            writer.join()
         with contextlib.suppress(OSError):
-            stored = self._path(signature, target_context.codegen()).read_bytes()
+            stored = path.read_bytes()
             checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
             if hashlib.sha256(payload).digest() == checksum:
                 # Loading needs numba's runtime only. Its typing tables take longer to fill than numba to import.
@@ -93,12 +108,11 @@ class DiskCache(NullCache):
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # addresses of this process
+        if result.library.has_dynamic_globals or not writable():  # the former are addresses of this process
             return
         payload = serialize.dumps(result._reduce())
-        path = self._path(signature, result.codegen)
+        path = self.path(signature, result.codegen)
         with contextlib.suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
                 file.write(hashlib.sha256(payload).digest() + payload)
             Path(file.name).replace(path)

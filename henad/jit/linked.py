@@ -1,20 +1,24 @@
-"""A numba pipeline for functions that only compiled code calls.
+"""numba pipelines that optimise and make machine code once for each entry point.
 
-numba optimises each function and makes machine code of it, and then does both again inside every caller. That is most
-of a cold start. A function compiled with `pipeline_class=LinkedCompiler` stays as LLVM IR until it reaches a caller
-compiled in the usual way. Python must never call it.
+numba does both for each function, and then again inside every caller. That is most of a cold start. A function compiled
+with `pipeline_class=LinkedCompiler` stays as LLVM IR until it reaches a caller compiled in the usual way, or with
+`EntryCompiler`. Python must never call it.
 """
 
 from types import CodeType
 from typing import Any
 
-from llvmlite import binding
+import numba
+from llvmlite import binding, ir
+from numba import types
 from numba.core import cgutils
-from numba.core.codegen import JITCodeLibrary
+from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.compiler import Compiler
+from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.core.untyped_passes import InlineClosureLikes, MakeFunctionToJitFunction
 
 _FOR_CLOSURES = (InlineClosureLikes, MakeFunctionToJitFunction)
+_homes: dict[str, "_LinkedLibrary"] = {}  # by the symbols that they define
 
 
 class _NoMachineCode:
@@ -31,8 +35,9 @@ class _NoMachineCode:
 
 
 class _LinkedLibrary(JITCodeLibrary):
-    # `print` and mutual recursion find their targets by symbol at run time, so they and their callers need real code.
+    # `print` finds its environment by symbol at run time, so it and its callers need real code.
     needs_machine_code = False
+    _recursive_callees: tuple[str, ...] = ()
     _shared_module: Any
 
     @property
@@ -40,9 +45,25 @@ class _LinkedLibrary(JITCodeLibrary):
         return self._codegen if self.needs_machine_code else _NoMachineCode(self._codegen)
 
     def add_ir_module(self, ir_module: Any) -> None:
-        text = cgutils.normalize_ir_text(str(ir_module))
-        self.needs_machine_code |= text.count("NumbaEnv") > 1 or ".numba.unresolved$" in text
-        self._final_module.link_in(binding.parse_assembly(text))
+        self.needs_machine_code |= str(ir_module).count("NumbaEnv") > 1
+        for name, pointer in list(ir_module.globals.items()):
+            if name.startswith(RuntimeLinker.PREFIX):
+                self._link_recursive_call(ir_module, pointer)
+        _homes.update((function.name, self) for function in ir_module.functions if function.blocks)
+        self._final_module.link_in(binding.parse_assembly(cgutils.normalize_ir_text(str(ir_module))))
+
+    def _link_recursive_call(self, module: Any, pointer: Any) -> None:
+        """numba fills in the callee's address when it compiles, but not when it loads from a cache."""
+        if self.needs_machine_code:  # now, before the callee exists. This mark keeps all callers out of the cache
+            mark = cgutils.add_global_variable(module, pointer.value_type, "numba.dynamic.globals")
+            mark.linkage = "weak"
+            return
+        symbol = pointer.name.removeprefix(RuntimeLinker.PREFIX)
+        callee = cgutils.get_or_insert_function(module, ir.FunctionType(ir.VoidType(), ()), symbol)
+        pointer.initializer, pointer.linkage = callee.bitcast(pointer.value_type), "private"
+        pointer.global_constant = True
+        pointer._clear_string_cache()
+        self._recursive_callees += (symbol,)
 
     def add_linking_library(self, library: Any) -> None:
         super().add_linking_library(library)
@@ -53,36 +74,52 @@ class _LinkedLibrary(JITCodeLibrary):
             super().finalize()
         self._finalized = True
 
+    def _callees(self) -> list[Any]:
+        recursive = (_homes[symbol] for symbol in self._recursive_callees)
+        return [*self._linking_libraries, *(library for library in recursive if library._finalized)]
+
     def _get_module_for_linking(self) -> Any:
         """Callees are joined only for the outermost function. Joining them at each level copies them many times."""
         self._ensure_finalized()
-        if self._shared_module is None and not self.needs_machine_code:
-            deferred, finished = {}, {}
-            pending = list(self._linking_libraries)
-            while pending:
-                library = pending.pop()
-                if not isinstance(library, _LinkedLibrary):
-                    finished[library] = library._get_module_for_linking()
-                elif library not in deferred:
-                    deferred[library] = library._final_module
-                    pending += library._linking_libraries
-            joined = self._final_module.clone()
-            for module in (*deferred.values(), *finished.values()):
-                joined.link_in(module, preserve=True)
-            for function in joined.functions:
-                if not function.is_declaration and function.linkage == binding.Linkage.external:
-                    function.linkage = "linkonce_odr"
-            self._shared_module = joined
-        return super()._get_module_for_linking()
+        if self.needs_machine_code:
+            return super()._get_module_for_linking()
+        reached, joined = [self], self._final_module.clone()
+        for library in reached:  # which grows
+            if isinstance(library, _LinkedLibrary):
+                reached += (callee for callee in dict.fromkeys(library._callees()) if callee not in reached)
+        deferred = [library._final_module for library in reached[1:] if isinstance(library, _LinkedLibrary)]
+        finished = [library._get_module_for_linking() for library in reached if not isinstance(library, _LinkedLibrary)]
+        for module in (*deferred, *finished):
+            joined.link_in(module, preserve=True)
+        for function in joined.functions:
+            if not function.is_declaration and function.linkage == binding.Linkage.external:
+                function.linkage = "linkonce_odr"
+        return joined
 
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()
         return super().get_pointer_to_function(name) if self.needs_machine_code else 0
 
 
+class _EntryLibrary(JITCodeLibrary):
+    """Keeps its callees to itself. Code from another process may use the same names for other functions."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == binding.Linkage.linkonce_odr:
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
 class LinkedCompiler(Compiler):
+    library_class: type = _LinkedLibrary
+
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = _LinkedLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
     def define_pipelines(self) -> list[Any]:
@@ -91,3 +128,28 @@ class LinkedCompiler(Compiler):
         if not any(isinstance(constant, CodeType) for constant in self.state.func_id.code.co_consts):
             pipeline.passes = [entry for entry in pipeline.passes if entry[0] not in _FOR_CLOSURES]
         return [pipeline]
+
+
+class EntryCompiler(LinkedCompiler):
+    library_class = _EntryLibrary
+
+
+# numba's options for a function that only compiled code calls, as the `jit_options` of an overload.
+LINKED: dict[str, Any] = {"pipeline_class": LinkedCompiler, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+INLINED = {**LINKED, "forceinline": True}
+
+
+def make_callable(function: Any, **options: Any) -> None:
+    """Let compiled code call `function`. numba's `register_jitable` compiles it again for each caller's options."""
+    dispatcher = numba.njit(function, **{**LINKED, **options})
+
+    class Template(AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return types.Dispatcher(dispatcher).get_call_type(self.context, arguments, keywords)
+
+        def get_impl_key(self, signature: Any) -> Any:
+            return dispatcher.get_overload(signature.args)
+
+    infer_global(function, types.Function(Template))

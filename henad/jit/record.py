@@ -19,6 +19,8 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, intrinsic, models, overload, register_model, unbox
 from numba.np.numpy_support import from_dtype
 
+from henad.jit.linked import INLINED
+
 _WORD = ir.IntType(64)
 _BYTES = ir.IntType(8).as_pointer()
 # The words of numba's array structure. The shape and the strides follow them.
@@ -264,14 +266,14 @@ def _swap(typing_context: Any, record: Any, first: Any, second: Any) -> Any:
     return types.none(record, first, second), emit
 
 
-@overload(resize, prefer_literal=True, strict=False)
+@overload(resize, prefer_literal=True, strict=False, jit_options=INLINED)
 def _compiled_resize(record: Any, name: Any, length: Any) -> Any:
     if isinstance(name, types.StringLiteral):
         return lambda record, name, length: _resize(record, name, length)
     return None
 
 
-@overload(swap, prefer_literal=True, strict=False)
+@overload(swap, prefer_literal=True, strict=False, jit_options=INLINED)
 def _compiled_swap(record: Any, first: Any, second: Any) -> Any:
     if isinstance(first, types.StringLiteral) and isinstance(second, types.StringLiteral):
         return lambda record, first, second: _swap(record, first, second)

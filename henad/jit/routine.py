@@ -15,6 +15,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from henad.jit import compiled, inlined
+from henad.jit.ahead import Entry
 from henad.jit.record import RecordType
 
 _RAISED = -(2**63)
@@ -33,14 +34,15 @@ def original_error(error: Exception) -> BaseException:
 @functools.cache
 def compiled_routine(
     function: Callable[..., Any], record: RecordType, arguments: tuple[Any, ...], returns: bool
-) -> Any:
-    """The compile result of `function`. Cached for good, since the loop holds only its address."""
-    dispatcher = compiled(function, from_python=False)
-    dispatcher.compile((types.int64 if returns else types.none)(record, *arguments))
-    return dispatcher.overloads[(record, *arguments)]
+) -> Entry:
+    """`function` as a routine, which `address_of` compiles. Kept for good, since the loop holds only its address."""
+    return compiled(function, from_python=False), (types.int64 if returns else types.none)(record, *arguments)
 
 
-def address_of(result: Any) -> int:
+def address_of(entry: Entry) -> int:
+    function, signature = entry
+    function.compile(signature)
+    result = function.overloads[signature.args]
     return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 

@@ -1,0 +1,70 @@
+"""Compiles on a second core. numba holds one lock for the whole of a compile, so that takes a second process."""
+
+import gc
+import os
+import signal
+import threading
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.sigutils import normalize_signature
+
+from henad.jit import cache, register_helpers
+
+# A `compiled` function, and its signature or the types of its arguments.
+Entry = tuple[Any, Any]
+
+
+@global_compiler_lock
+def compile_ahead(entries: Sequence[Entry]) -> None:
+    """Start to compile those that are not cached. The first use of one waits for it, and finds it in the cache.
+
+    If that fails for any reason, the first use compiles it as usual, and reports any error.
+    """
+    missing = {}
+    for function, signature in entries:
+        if normalize_signature(signature)[0] not in function.overloads:
+            path = function._cache.path(signature, cpu_target.target_context.codegen())
+            if path not in cache.writers and not os.path.exists(path):  # noqa: PTH110 (it never raises)
+                missing[path] = function, signature
+    if not (missing and _has_spare_cpu() and cache.writable()):
+        return
+    cache.log.info("compiling %s", ", ".join(function.__name__ for function, _ in missing.values()))
+    register_helpers()
+    cpu_target.target_context.refresh()  # once, for both processes
+    try:
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of other threads
+            child = os.fork()
+    except OSError:
+        return
+    if child == 0:
+        _compile_and_exit(list(missing.values()))
+    waiter = threading.Thread(target=os.waitpid, args=(child, 0), daemon=True)
+    waiter.start()
+    cache.writers.update(dict.fromkeys(missing, waiter))
+
+
+def _has_spare_cpu() -> bool:
+    running = {writer for writer in cache.writers.values() if writer.is_alive()}
+    return hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) > 1 + len(running)
+
+
+def _compile_and_exit(entries: list[Entry]) -> NoReturn:
+    """It may outlive its parent, so it keeps no file open. It prints nothing: another thread may hold that lock."""
+    try:
+        gc.disable()
+        signal.set_wakeup_fd(-1)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        for stream in range(3):
+            os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+        os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+        cache.log.disabled = True
+        warnings.simplefilter("ignore")
+        for function, signature in entries:
+            function.compile(signature)
+    finally:
+        os._exit(0)
