@@ -6,6 +6,7 @@ import copy
 import difflib
 import inspect
 import itertools
+import numbers
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -92,7 +93,7 @@ class Model:
             if isinstance(value, Param) and value.id != name:  # as in `width = height = Int(50)`
                 setattr(cls, name, _renamed(value, name))
             inherited = getattr(super(cls, cls), name, None)
-            if isinstance(inherited, Param) and isinstance(value, bool | int | float | str):
+            if isinstance(inherited, Param) and isinstance(value, numbers.Real | str):
                 setattr(cls, name, _with_default(inherited, value))
         if not cls.is_built_in():
             cls.stream_schemes = vars(cls).get("stream_schemes", (KEYED,))

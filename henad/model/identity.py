@@ -45,6 +45,8 @@ def _fingerprint(model: type, snapshot: Snapshot | None) -> Fingerprint:
             return False
         module_file = getattr(sys.modules.get(module_of(value)), "__file__", None) or ""
         file = value.__code__.co_filename if isinstance(value, types.FunctionType) else module_file
+        if isinstance(value, types.ModuleType):  # one that is held counts by its source
+            return bool(file) and file not in held and not is_installed(Path(file))
         if snapshot and file == "<string>":  # written by `dataclass`, and differently by each version of Python
             return not value.__name__.startswith("__")
         return value is model or file in held or not is_installed(Path(file))

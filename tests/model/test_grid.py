@@ -253,3 +253,21 @@ def test_a_rule_that_cannot_compile_gets_a_short_message(tmp_path, line, message
     with pytest.raises(ModelError, match=rf"^broken.py:13: .*{message}") as raised:
         henad.Simulation(henad.load_models(tmp_path / "broken.py")["broken"])
     assert str(raised.value).splitlines()[1:] == [f"    {line}"]
+
+
+@pytest.mark.parametrize("jit", [True, False])
+def test_a_function_of_the_whole_grid_cannot_return_a_cell(jit):
+    class Misread(Spread):
+        def init(self, grid):
+            return 5
+
+    with pytest.raises(henad.HenadError, match="a function of the whole grid assigns into it"):
+        henad.Simulation(Misread, jit=jit)
+
+
+def test_a_data_file_must_give_an_array():
+    class Listed(Spread):
+        lines = henad.DataFile(__file__, bytes.splitlines)
+
+    with pytest.raises(ModelError, match="'lines' must be parsed into a numpy array, not a list"):
+        henad.Simulation(Listed)

@@ -98,6 +98,14 @@ class Grid:
 
 
 READ_ONLY = "the grid is read-only here; only an init or an action that takes the whole grid can write it"
+RETURNS_NO_CELL = "a function of the whole grid assigns into it, as in grid[y, x] = value, and returns no cell or array"
+
+
+def accepted(result: Any) -> bool:
+    """What a function of the whole grid means by its result. It refuses with False."""
+    if not (result is None or isinstance(result, bool | np.bool_)):
+        raise TypeError(RETURNS_NO_CELL)
+    return result is None or bool(result)
 
 
 def as_grid(kind: Any, padded: np.ndarray) -> Grid:

@@ -38,10 +38,12 @@ class Rules:
 
 def declared_rules(model: type[Model]) -> Rules:
     members = model.members()
-    if members["neighbourhood"] not in NEIGHBOURHOODS:
+    if str(members["neighbourhood"]) not in NEIGHBOURHOODS:
         raise ModelError(str(unknown("neighbourhood", str(members["neighbourhood"]), NEIGHBOURHOODS)))
     if "neighborhood" in members:
         raise ModelError("write neighborhood as neighbourhood")
+    if inspect.isfunction(members["__init__"]):
+        raise ModelError("__init__ is never called; declare parameters and constants in the class")
     init = required_method(model, "init")
     stats = []
     for label, stat in model.declared_stats().items():

@@ -7,10 +7,11 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import make_attribute_wrapper, models, overload, register_jitable, register_model
+from numba.extending import make_attribute_wrapper, models, overload, register_model
 from numba.np.numpy_support import from_dtype
 
 from henad.errors import unknown
+from henad.jit.linked import INLINED, LINKED, make_callable
 from henad.model.grid import cells
 from henad.model.grid.cells import CellFormat, Grid
 from henad.model.rules.objects import Emit, ObjectType, primitive, refusal
@@ -146,17 +147,24 @@ def _narrowed(context: Any, builder: Any, value: Any, kind: Any, dtype: np.dtype
 
 
 for _helper in (cells.inside, cells.slice_span, cells.index_span, cells.array_element):
-    register_jitable(_helper)
+    make_callable(_helper)
 
 
-@overload(cells.span, strict=False)
+@overload(cells.span, strict=False, jit_options=LINKED)
 def _span(index: Any, size: Any) -> Any:
     return cells.slice_span if isinstance(index, types.SliceType) else cells.index_span
 
 
-@overload(cells.element, strict=False)
+@overload(cells.element, strict=False, jit_options=LINKED)
 def _element(value: Any, row: Any, column: Any, rows: Any, columns: Any) -> Any:
     return cells.array_element if isinstance(value, types.Array) else lambda value, row, column, rows, columns: value
+
+
+@overload(cells.accepted, strict=False, jit_options=LINKED)
+def _accepted(result: Any) -> Any:
+    if not isinstance(result.type if isinstance(result, types.Optional) else result, types.NoneType | types.Boolean):
+        raise refusal(cells.RETURNS_NO_CELL)
+    return lambda result: result is None or bool(result)
 
 
 def _check_place(place: Any, allowed: Any) -> None:
@@ -164,7 +172,7 @@ def _check_place(place: Any, allowed: Any) -> None:
         raise refusal("index the grid with two whole numbers, as in grid[y, x]")
 
 
-@overload(operator.getitem, strict=False, jit_options={"forceinline": True})
+@overload(operator.getitem, strict=False, jit_options=INLINED)
 def _getitem(self: Any, place: Any) -> Any:
     if not isinstance(self, GridType):
         return None
@@ -172,7 +180,7 @@ def _getitem(self: Any, place: Any) -> Any:
     return Grid.__getitem__
 
 
-@overload(operator.setitem, strict=False)
+@overload(operator.setitem, strict=False, jit_options=LINKED)
 def _setitem(self: Any, place: Any, value: Any) -> Any:
     if not isinstance(self, GridType):
         return None

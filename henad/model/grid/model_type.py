@@ -4,12 +4,13 @@ import inspect
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.imputils import impl_ret_borrowed, lower_getattr_generic, lower_setattr_generic
 from numba.extending import models, register_model
 
-from henad.errors import unknown
+from henad.errors import ModelError, unknown
 from henad.jit.record import load_field
 from henad.model.base import Model
 from henad.model.data import DataFile
@@ -20,7 +21,11 @@ from henad.model.rules.values import emit_value, python_value, value_type
 
 def data_arrays(model: type[Model]) -> dict[str, Any]:
     """The model's data files, under their names in its state."""
-    return {f"data_{name}": member.read() for name, member in model.members().items() if isinstance(member, DataFile)}
+    arrays = {name: member.read() for name, member in model.members().items() if isinstance(member, DataFile)}
+    for name, array in arrays.items():
+        if not isinstance(array, np.ndarray):
+            raise ModelError(f"the data file '{name}' must be parsed into a numpy array, not a {type(array).__name__}")
+    return {f"data_{name}": array for name, array in arrays.items()}
 
 
 class ModelType(ObjectType):

@@ -9,7 +9,7 @@ import numpy as np
 from henad.jit import inlined, specialise
 from henad.model.base import KEYED, Model, Streams
 from henad.model.grid import templates
-from henad.model.grid.cells import cell_format, load, store
+from henad.model.grid.cells import accepted, cell_format, load, store
 from henad.model.grid.declared import NEIGHBOURHOODS, Rule, declared_rules
 from henad.model.grid.grid_type import GridType
 from henad.model.grid.model_type import ModelType
@@ -81,7 +81,7 @@ class _Joiner:
     def _grid_change(self, rule: Rule, action: int | None) -> Any:
         if rule.per_cell:
             return self._part(templates.map_grid, MAP_ROWS=self._map_rows(rule, action))
-        return self._part(templates.edit_grid, RULE=self._adapter(rule, "rng", "{}"))
+        return self._part(templates.edit_grid, RULE=self._adapter(rule, "rng", "accepted({})"))
 
     def _map_rows(self, rule: Rule, action: int | None) -> Any:
         adapter = self._adapter(rule, "rng, next_grid", "store(next_grid, y, x, {})")
@@ -109,4 +109,4 @@ class _Joiner:
         ast.increment_lineno(tree, code.co_firstlineno - 1)
         adapter = eval(compile(tree, code.co_filename, "eval"), {"__name__": __name__})
         function = self._translator.function(rule.function) if self._translator else rule.function
-        return self._part(adapter, RULE=function, load=load, store=store, as_pair=_as_pair)
+        return self._part(adapter, RULE=function, load=load, store=store, accepted=accepted, as_pair=_as_pair)

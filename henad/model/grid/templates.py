@@ -107,7 +107,7 @@ def edit_grid(state: Record, tick: int, purpose: int, number: int) -> int:
     accepted = RULE(as_model(MODEL_TYPE, state, tick), as_grid(WRITABLE, cells), 0, 0, rng)
     state.stream = state_of(rng)
     JOIN_EDGES(cells)
-    return 1 if accepted is None or accepted else 0
+    return int(accepted)
 
 
 def join_edges(cells: np.ndarray) -> None:

@@ -1,10 +1,14 @@
 """numba's report of a failed compile, cut down to the author's line and one sentence."""
 
+import itertools
 import linecache
 import re
+import traceback
 import types
 from collections.abc import Iterable
 from pathlib import Path
+
+from numba.core.errors import NumbaError
 
 from henad.errors import ModelError
 from henad.model.rules.objects import REFUSAL_MARK
@@ -25,6 +29,8 @@ _REASONS = [
     (rf"{REFUSAL_MARK}(.*)", "{}"),
     (r"re-entrant|[Rr]unaway recursion", "a method cannot call itself; use a loop, or a function outside the class"),
     (r"yield in a closure", "a generator expression needs the rule's source file; use a loop here"),
+    (r"Variable '(\w+)' is not defined", "give '{}' a value above the loop or the line that reads it"),
+    (r"exception_match", "a compiled rule can catch only Exception as a whole; test for the case instead"),
     (r"Untyped global name '(\w+)'", "a compiled rule cannot use '{}'"),
     (r"Unknown attribute '(\w+)' of type Module\(<module '(\w+)'", "a compiled rule cannot use {1}.{0}"),
     (r"Unknown attribute '(\w+)' of type (.*)", "{1} has no attribute '{0}' in a compiled rule"),
@@ -47,7 +53,7 @@ _NOISE = re.compile(r"Failed in |During: |Pass \w+|- Resolution failure|File \"|
 
 
 def explain(error: Exception, functions: Iterable[types.CodeType]) -> Exception:
-    """`functions` is the author's code. An error that names none of its files is returned as it is."""
+    """`functions` is the author's code. An error that is not the compiler's is returned as it is."""
     if isinstance(error, ModelError):
         return error
     text = _COLOUR.sub("", str(error))
@@ -57,8 +63,9 @@ def explain(error: Exception, functions: Iterable[types.CodeType]) -> Exception:
         if file := files.get(Path(name).resolve()):
             source = linecache.getline(file, int(line)).strip()
             return ModelError(f"{Path(file).name}:{line}: {_reason(text)}" + (f"\n    {source}" if source else ""))
-    if refused := re.search(_REASONS[0][0], text):
-        return ModelError(refused[1])
+    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__))
+    if isinstance(error, NumbaError) or "numba.core.compiler" in modules:
+        return ModelError(_reason(text or type(error).__name__))
     return error
 
 
@@ -68,7 +75,7 @@ def _reason(text: str) -> str:
             reason = wording.format(*match.groups())
             break
     else:
-        reason = "cannot compile this: " + next(line for line in text.splitlines() if not _NOISE.match(line))[:200]
+        reason = "cannot compile this: " + next(itertools.filterfalse(_NOISE.match, text.splitlines()), "")[:200]
     for pattern, name in _PYTHON_NAMES:
         reason = re.sub(pattern, name, reason)
     return reason

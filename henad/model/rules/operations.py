@@ -6,6 +6,8 @@ from numba import types
 from numba.extending import overload
 
 from henad.jit import helper
+from henad.jit.linked import INLINED
+from henad.model.rules.guards import NEGATIVE_POWER
 
 
 @helper
@@ -35,7 +37,7 @@ def power(base: Any, exponent: Any) -> Any:
 
 def _whole_power(base: int, exponent: int) -> Any:
     if exponent < 0:
-        raise ValueError("a whole number has no negative power in a compiled rule; write the base as a float")
+        raise ValueError(NEGATIVE_POWER)
     return base**exponent
 
 
@@ -45,7 +47,7 @@ def _float_power(base: float, exponent: int) -> Any:
     return base ** float(exponent)
 
 
-@overload(power, strict=False, jit_options={"forceinline": True})
+@overload(power, strict=False, jit_options=INLINED)
 def _compiled_power(base: Any, exponent: Any) -> Any:
     if isinstance(exponent, types.Integer) and isinstance(base, types.Integer):
         return _whole_power

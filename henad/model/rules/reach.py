@@ -107,18 +107,6 @@ def plain_function(value: Any) -> Any:
     return getattr(value, "py_func", value) if module_of(type(value)).startswith("numba.") else value
 
 
-def calls_itself(function: Any) -> bool:
-    """Whether `function` names itself, directly or through the author's other functions."""
-    reached = [function]
-    for caller in reached:  # which grows
-        for _, found in references(caller):
-            if (called := plain_function(found[-1])) is function:
-                return True
-            if isinstance(called, types.FunctionType) and is_authors(called) and called not in reached:
-                reached.append(called)
-    return False
-
-
 def code_text(code: types.CodeType) -> str:
     """Everything about a code object that its machine code depends on."""
 
@@ -135,7 +123,7 @@ class Fingerprint:
     """A hash of values and of all that they reach. It is the same in every process.
 
     Args:
-        follows: Whether to look inside a function or class. If not, its name stands for it.
+        follows: Whether to look inside a function, class or module. If not, its name stands for it.
         text_of: What stands for the code of a function that is followed.
         folder: A path to leave out of strings.
     """
@@ -158,7 +146,7 @@ class Fingerprint:
         self._hash.update(ascii(parts).encode())
 
     def _add(self, value: Any) -> None:
-        numpy, is_code = sys.modules.get("numpy"), isinstance(value, types.FunctionType | type)
+        numpy, is_code = sys.modules.get("numpy"), isinstance(value, types.FunctionType | type | types.ModuleType)
         if type(value) in _PLAIN_VALUES:
             self._write(value.replace(self._folder, "") if self._folder and type(value) is str else value)
         elif any(value is state for state in (os.environ, sys.argv, sys.path, sys.modules)):
@@ -172,7 +160,7 @@ class Fingerprint:
             self.add(type(value), *value)
         elif isinstance(value, set | frozenset):
             self._write("set", sorted(self._apart(member) for member in value))
-        elif isinstance(value, types.ModuleType) or (is_code and not self._follows(value)):
+        elif is_code and not self._follows(value):
             self._name(value)
         elif id(value) in self._seen:
             self._write("again", self._seen[id(value)][0])
@@ -202,6 +190,8 @@ class Fingerprint:
                     self.add(path, reached[path])
         elif isinstance(value, type):
             self._add_class(value)
+        elif isinstance(value, types.ModuleType):  # held as a value, so any of its names may be read
+            self.add(*((name, member) for name, member in list(vars(value).items()) if not name.startswith("__")))
         elif isinstance(value, list):
             self._write("list", len(value))
             self.add(*value)
@@ -220,7 +210,8 @@ class Fingerprint:
         self._write("class", cls.__name__)
         self.add(cls.__bases__, dict(getattr(cls, "__annotations__", {})))
         for name, member in list(vars(cls).items()):
-            is_special = name.startswith("_") and name.endswith("_")
+            mark = "_" if issubclass(cls, enum.Enum) else "__"
+            is_special = name.startswith(mark) and name.endswith(mark)
             is_own_method = isinstance(member, types.FunctionType) and self._follows(member)
             if is_own_method or not (is_special or name in _BOOKKEEPING):
                 self.add(name, member)

@@ -19,6 +19,9 @@ _WORD = ir.IntType(64)
 class RngType(ObjectType):
     """A pointer to a stream's state. A subclass with another layout overrides `state_pointer`."""
 
+    # If set, the name of the memory that holds the states. LLVM then knows that a draw writes to no other region.
+    region = ""
+
     def state_pointer(self, context: Any, builder: Any, value: Any) -> Any:
         return value
 
@@ -51,10 +54,15 @@ class _RngModel(models.PrimitiveModel):
 
 def _emit_advance(context: Any, builder: Any, kind: RngType, rng: Any) -> Any:
     pointer = kind.state_pointer(context, builder, rng)
-    state = builder.load(pointer)
+    state = loaded = builder.load(pointer)
     for shift, bits in ((builder.shl, 13), (builder.lshr, 7), (builder.shl, 17)):
         state = builder.xor(state, shift(state, _WORD(bits)))
-    builder.store(state, pointer)
+    stored = builder.store(state, pointer)
+    if kind.region:
+        metadata = builder.module.add_metadata
+        region = metadata([kind.region, metadata(["henad"]), _WORD(0)])
+        for access in (loaded, stored):
+            access.set_metadata("tbaa", metadata([region, region, _WORD(0)]))
     return state
 
 

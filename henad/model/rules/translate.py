@@ -17,7 +17,6 @@ from henad.model.rules.explain import explain
 from henad.model.rules.pipeline import callee
 from henad.model.rules.reach import (
     Fingerprint,
-    calls_itself,
     closure_values,
     code_text,
     is_authors,
@@ -32,6 +31,7 @@ from henad.model.rules.tables import Table
 
 # A longer list becomes an array, since numba compiles long tuples slowly.
 _LONGEST_TUPLE = 32
+_UNSEEDED = "ignores the run's seed; draw from the rule's own rng, as in rng.random()"
 
 
 def cache_key(model: type, *settings: Any) -> str:
@@ -85,12 +85,11 @@ class Translator:
         names: dict[str, Any] = {"__name__": "henad.model.rules"}
         cells = {name: types.CellType(value) for name, value in closure_values(source).items()}
         closure = tuple(cells.get(name, types.CellType()) for name in source.__code__.co_freevars)
-        defaults = source.__defaults__ and tuple(self.constant(value) for value in source.__defaults__)
-        twin = types.FunctionType(source.__code__, names, None, defaults, closure)
-        twin.__kwdefaults__ = source.__kwdefaults__
+        code, defaults = _without_keyword_only(source)
+        defaults = tuple(self.constant(value) for value in defaults)
+        twin = types.FunctionType(code, names, None, defaults or None, closure)
         twin.__qualname__ = f"{source.__name__.strip('<>')}_{len(self._code)}_{self.key}"
-        recursive = calls_itself(function)
-        self._translated[function] = callee(twin, inline=self._inline, checked=True, recursive=recursive)
+        self._translated[function] = callee(twin, inline=self._inline, checked=True)
 
         file = Path(source.__code__.co_filename).name
         for path, line in undefined(source):
@@ -127,6 +126,8 @@ class Translator:
     def constant(self, value: Any) -> Any:
         """`value` as compiled code can hold it. Use it for a class's attributes too."""
         value = plain_function(value)
+        if _is_unseeded(value):
+            raise ModelError(f"{getattr(value, '__name__', type(value).__name__)} {_UNSEEDED}")
         if isinstance(value, types.FunctionType) and is_authors(value):
             return self.function(value)
         if isinstance(value, DataFile):
@@ -162,16 +163,25 @@ class Translator:
         return explain(error, self._code)
 
 
+def _without_keyword_only(function: Any) -> tuple[types.CodeType, tuple[Any, ...]]:
+    """The code and defaults of `function` with each argument positional, since numba misreads keyword-only ones."""
+    code, defaults, by_name = function.__code__, function.__defaults__ or (), function.__kwdefaults__ or {}
+    count = code.co_argcount + code.co_kwonlyargcount
+    for name in code.co_varnames[code.co_argcount : count]:
+        defaults += (by_name.get(name),) if defaults or name in by_name else ()
+    return code.replace(co_argcount=count, co_kwonlyargcount=0), defaults
+
+
 def _problem(name: str, found: list[Any]) -> str | None:
-    for value in found:
-        owner = getattr(value, "__self__", None) if callable(value) else None
-        modules = {module_of(value), module_of(type(value)), module_of(type(owner))}
-        if isinstance(owner, random.Random) or any(_is_random(module) for module in modules):
-            return f"{name} ignores the run's seed; draw from the rule's own rng, as in rng.random()"
+    if any(map(_is_unseeded, found)):
+        return f"{name} {_UNSEEDED}"
     if isinstance(found[-1], DataFile) and len(found) == 1:
         return f"declare the DataFile {name} in the model's class, and read it as an attribute"
     return None
 
 
-def _is_random(module: str) -> bool:
-    return module in ("random", "secrets") or module.startswith("numpy.random")
+def _is_unseeded(value: Any) -> bool:
+    owner = getattr(value, "__self__", None) if callable(value) else None
+    modules = {module_of(value), module_of(type(value)), module_of(type(owner))}
+    is_random = (module in ("random", "secrets") or module.startswith("numpy.random") for module in modules)
+    return isinstance(owner, random.Random) or any(is_random)

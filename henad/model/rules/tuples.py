@@ -14,10 +14,9 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.core.utils import pysignature
 from numba.extending import overload_method
 
+from henad.jit.linked import INLINED
 from henad.model.rules.objects import Emit, primitive, refusal
 from henad.model.rules.pipeline import callee
-
-_INLINED = {"forceinline": True}
 
 
 @functools.cache
@@ -121,6 +120,6 @@ def _emit_count(items: Any, value: Any) -> tuple[Any, Emit]:
     return types.int64, emit
 
 
-@overload_method(types.UniTuple, "count", strict=False, jit_options=_INLINED)
+@overload_method(types.UniTuple, "count", strict=False, jit_options=INLINED)
 def _tuple_count(items: Any, value: Any) -> Any:
     return lambda items, value: _count(items, value)

@@ -2,7 +2,9 @@ import enum
 import importlib
 import math
 import random
+import re
 import sys
+import types
 from random import gauss
 from typing import NamedTuple
 
@@ -42,6 +44,10 @@ def double(value):
     return 2 * value
 
 
+def scaled(value, *, by, plus=1):
+    return value * by + plus
+
+
 def last(values):
     return list(values)[-1]
 
@@ -64,7 +70,8 @@ def constants(items, pivot):
     plot = Plot(pivot, 0) if pivot > 0 else Plot(State.ON)
     return (
         WEIGHTS[pivot % 3] * MATRIX[pivot % 2][1],
-        RATES.get(pivot, -1.0) + RATES[2] + (pivot in RATES),
+        RATES.get(pivot, -1.0) + RATES[2] + (pivot in RATES) + scaled(pivot, by=len(RATES)),
+        sum(key for key in RATES) + sum(key * rate for key, rate in RATES.items()) + max(RATES.values()),
         State.ON if pivot else pivot + 5,
         plot._replace(fuel=plot.fuel + items[0]),
     )
@@ -104,6 +111,59 @@ def test_helpers_keep_pythons_errors():
         rule(np.arange(3), 0)
     with pytest.raises(ValueError, match="write the base as a float"):
         compile_rule(lambda items, pivot: items**pivot)(2, -1)
+
+
+def graded(items, pivot):
+    if pivot > 0:
+        grade = 1
+    elif pivot < 0:
+        grade = 2
+    items **= pivot + 1
+    return grade + items + pow(2, items)
+
+
+def test_a_variable_that_is_not_assigned_and_a_negative_power_are_not_taken_for_zero():
+    rule = compile_rule(graded)
+    assert (rule(2, 1), rule(2, -1)) == (graded(2, 1), graded(2, -1))
+    with pytest.raises(UnboundLocalError):
+        rule(2, 0)
+    for arguments in ((2, -2), (-1, 2)):
+        with pytest.raises(ValueError, match="write the base as a float"):
+            rule(*arguments)
+
+
+def tallied(items, pivot):
+    totals = [0] * 3
+    totals[0] += pivot
+    return totals[0]
+
+
+def extended(items, pivot):
+    flags = [False]
+    flags += [items]
+    return len(flags)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (tallied, "this list holds whole numbers.*write them as 0.0"),
+        (extended, "this list holds bools"),
+        (lambda items, pivot: len(range(pivot)), "needs a whole number, but is given a float"),
+    ],
+)
+def test_a_number_is_never_cut_to_fit(function, message):
+    translator = Translator("key")
+    with pytest.raises(numba.TypingError) as raised:
+        translator.function(function).compile((numba.int64, numba.float64))
+    assert re.match(rf"test_translate.py:\d+: .*{message}", str(translator.explain(raised.value)))
+
+
+def test_an_unseeded_generator_is_refused_as_a_default_or_a_constant():
+    with pytest.raises(ModelError, match="random ignores the run's seed"):
+        Translator("key").function(lambda draw=random.random: draw())
+    with pytest.raises(ModelError, match=r"numpy\.random ignores the run's seed"):
+        Translator("key").constant(np.random)
 
 
 def noisy():
@@ -148,6 +208,16 @@ def test_the_key_follows_constants_and_helpers_and_nothing_else(monkeypatch):
     monkeypatch.setitem(RATES, 2, 1.5)
     monkeypatch.setattr(this, "double", lambda value: 3 * value)
     assert not {cache_key(constants), cache_key(reductions)} & set(keys)
+
+
+def test_the_key_follows_a_module_held_as_a_value_and_a_name_in_underscores():
+    def keys(rate):
+        settings = types.ModuleType("settings")
+        settings.RATE = rate
+        return {cache_key(type("Model", (), members)) for members in ({"settings": settings}, {"_rate_": rate})}
+
+    assert keys(1) == keys(1)
+    assert not keys(1) & keys(2)
 
 
 def test_a_file_edited_after_its_import_is_not_mistaken_for_the_code_in_memory(tmp_path, monkeypatch):
