@@ -14,6 +14,7 @@ from henad.engine.stepper import Stepper
 from henad.engine.tally import derived_columns
 from henad.engine.team import helpers, new_team
 from henad.errors import ModelError
+from henad.jit.ahead import Entry, compile_ahead
 from henad.jit.record import Record
 from henad.jit.routine import address_of, compiled_routine, python_routine
 from henad.jit.system import now
@@ -21,13 +22,13 @@ from henad.model.base import Build, Model
 from henad.model.kernel import Kernel, Routines, View
 from henad.plan.measure import LAST_TICK
 
-# Each routine's arguments after the state, and whether it returns a value.
+# Each routine's arguments after the state, and whether it returns a value. Those compiled ahead come last.
 _SIGNATURES = {
     "init": ((types.uint64, types.int64), False),
-    "step": ((types.int64,) * 2, True),
-    "work": ((types.int64,) * 4, False),
     "act": ((types.int64,) * 3, True),
     "sample": ((types.int64,), True),
+    "step": ((types.int64,) * 2, True),
+    "work": ((types.int64,) * 4, False),
 }
 # Compiled code cannot take Ctrl-C, so `advance` comes back to Python this often.
 _RETURN_NS = 200_000_000
@@ -50,7 +51,7 @@ class Lane(Stepper):
         self.size_columns = [schema.param_index(id) for id in model.size_params]
         self.kernel: Kernel | None = None
         self._size: list[float] = []
-        self._callbacks: list[Any] = []
+        self._callbacks: dict[str, Any] = {}
         self._seed: int | None = None
         self._repeatable = True
         self.record = Record(
@@ -71,7 +72,7 @@ class Lane(Stepper):
         """Hold a kernel of the size that `values` needs, with its routines ready."""
         size = values[self.size_columns].tolist()
         if self.kernel is None or size != self._size:
-            self.kernel, self._callbacks = None, []  # frees the old one first
+            self.kernel, self._callbacks = None, {}  # frees the old one first
             self.record.doing = loop.BUILDING
             try:
                 kernel = self.model.kernel(values, self._build)
@@ -87,17 +88,30 @@ class Lane(Stepper):
         record, state = self.record, kernel.state
         record.values, record.stats = state.values, state.stats
         record.state = record.team.state = state.address if kernel.compiled else 0
-        for name, routine in kernel.routines._asdict().items():
-            arguments, returns = _SIGNATURES[name]
-            if kernel.compiled:
-                try:
-                    address = address_of(compiled_routine(routine, state._numba_type_, arguments, returns))
-                except Exception as error:
-                    raise kernel.explain_compile_error(error) from None
-            else:
-                self._callbacks.append(python_routine(routine, state, arguments))
-                address = ctypes.cast(self._callbacks[-1], ctypes.c_void_p).value or 0
+        for name, address in (self._compile(kernel) if kernel.compiled else self._call_back(kernel)).items():
             setattr(record.team if name == "work" else record, name, address)
+
+    def _compile(self, kernel: Kernel) -> dict[str, int]:
+        entries = {
+            name: compiled_routine(getattr(kernel.routines, name), kernel.state._numba_type_, *signature)
+            for name, signature in _SIGNATURES.items()
+        }
+        compile_ahead([self.entry()])
+        compile_ahead([entries["step"], entries["work"]])
+        try:
+            return {name: address_of(entry) for name, entry in entries.items()}
+        except Exception as error:
+            raise kernel.explain_compile_error(error) from None
+
+    def _call_back(self, kernel: Kernel) -> dict[str, int]:
+        self._callbacks = {
+            name: python_routine(getattr(kernel.routines, name), kernel.state, arguments)
+            for name, (arguments, _) in _SIGNATURES.items()
+        }
+        return {name: ctypes.cast(callback, ctypes.c_void_p).value or 0 for name, callback in self._callbacks.items()}
+
+    def entry(self) -> Entry:
+        return loop.perform, (self.record._numba_type_, types.int64, types.int64, types.int64)
 
     def useful_threads(self) -> int:
         kernel = self._kernel()

@@ -6,6 +6,7 @@ from henad.engine import loop
 from henad.engine.faults import Fault
 from henad.engine.lane import Lane
 from henad.engine.tally import begin_batch, begin_run, end_batch, new_tally
+from henad.jit.ahead import Entry
 from henad.jit.record import Record
 from henad.jit.system import now
 from henad.model.base import Build, Model
@@ -29,6 +30,11 @@ class Runner:
             timeout_ns=LAST_TICK if timeout_s is None else int(min(timeout_s * 1e9, 2.0**62)),
             **dict.fromkeys(("run", "stop", "deadline", "began", "built"), 0),
         )
+
+    def entries(self) -> list[Entry]:
+        """The compiled code that every study needs, whatever its model."""
+        records = (self._lane.record, self._tally, self._batch)
+        return [self._lane.entry(), (loop.run_batch, tuple(record._numba_type_ for record in records))]
 
     def run(self, runs: Runs, seconds: float) -> Outcomes:
         """The outcomes of the first runs: all of them, or as many as were begun within `seconds`.

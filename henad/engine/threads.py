@@ -8,11 +8,13 @@ from henad.engine.batches import BATCH_LIMIT_S, Dealer
 from henad.engine.executor import Cancel, Executor, Resources, Workload
 from henad.engine.runner import Runner
 from henad.engine.sizing import cpu_layout
+from henad.jit.ahead import compile_ahead
 from henad.plan.runs import Outcomes, Runs, RunSource
 
 
 class ThreadExecutor(Executor):
     def __init__(self, workload: Workload, resources: Resources, cancel: Cancel) -> None:
+        compile_ahead(Runner(workload.model, workload.build, workload.protocol, 1).entries())
         self.layout = cpu_layout(workload, resources)
         self._workload, self._cancel = workload, cancel
         self._runners = threading.local()
