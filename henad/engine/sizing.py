@@ -21,7 +21,8 @@ def cpu_layout(workload: Workload, resources: Resources) -> Layout:
     lanes = min(resources.concurrent or resources.workers, workload.runs)
     if resources.memory is not None and run_bytes:
         lanes = min(lanes, resources.memory // run_bytes)
-    lanes = max(1, lanes)
+    # Uncompiled rules take turns under the GIL, and would share a debugger and any global generator.
+    lanes = max(1, lanes) if workload.build.jit else 1
     threads = max(1, min(resources.workers // lanes, jobs // JOBS_PER_THREAD))
     return Layout(cpu_lanes=lanes, threads_per_lane=threads, projected_bytes=lanes * run_bytes)
 

@@ -100,3 +100,9 @@ def test_lanes_go_far_but_not_without_limit_past_a_slow_run():
     assert 1000 < len(started) < len(ids)
     slow.set_result(outcome)
     assert [id for batch in batches if batch for id in batch[0].run_ids] == ids.tolist()
+
+
+def test_uncompiled_rules_get_one_lane():
+    workload = Workload(Counter, Build(jit=False), Protocol(), 8, np.array([Counter.schema().values({})]))
+    with open_executor(workload, Resources(threads=4), Cancel()) as executor:
+        assert executor.layout.cpu_lanes == 1
