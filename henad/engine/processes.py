@@ -19,10 +19,12 @@ from henad.engine import tally as tallies
 from henad.engine.batches import Dealer
 from henad.engine.executor import Cancel, Executor, Layout, Resources, Workload
 from henad.engine.faults import innermost_own, panic_note
-from henad.engine.worker import BUILDING, IDLE, Crash, Journal, supervise
+from henad.engine.runner import Runner
+from henad.engine.worker import BUILDING, IDLE, Crash, Journal, Worker, supervise
 from henad.errors import HenadError
 from henad.jit import compiled
 from henad.jit.record import Record
+from henad.model.shared_state import SharedState
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
 
 _POLL_S = 0.05
@@ -33,6 +35,9 @@ _SIGNAL_GRACE_S = 0.5
 class ProcessExecutor(Executor):
     def __init__(self, workload: Workload, resources: Resources, cancel: Cancel) -> None:
         self._workload, self._cancel, self._closing = workload, cancel, False
+        self._shared = SharedState(workload.model)
+        for function, signature in Runner(workload.model, workload.build, workload.protocol, 1).entries():
+            function.compile(signature)  # once, for every worker
         self._lanes: list[_ProcessLane] = []
         self._free: queue.SimpleQueue[_ProcessLane] = queue.SimpleQueue()
         most = max(1, min(resources.concurrent or resources.workers, workload.runs))
@@ -49,7 +54,7 @@ class ProcessExecutor(Executor):
         self._dealer = Dealer(lambda runs: self._pool.submit(self._compute, runs), len(self._lanes), cancel)
 
     def _add_lane(self) -> "_ProcessLane":
-        self._lanes.append(lane := _ProcessLane(self._workload, self._lanes))
+        self._lanes.append(lane := _ProcessLane(self._workload, self._shared, self._lanes))
         self._free.put(lane)
         return lane
 
@@ -108,7 +113,7 @@ class ProcessExecutor(Executor):
 
 
 class _ProcessLane:
-    def __init__(self, workload: Workload, others: "list[_ProcessLane]") -> None:
+    def __init__(self, workload: Workload, shared: SharedState, others: "list[_ProcessLane]") -> None:
         self.journal = Journal()
         self.connection, theirs = Pipe()
         watched, self._lifeline = os.pipe()
@@ -122,7 +127,7 @@ class _ProcessLane:
             for lane in (*others, self):
                 lane.connection.close()
                 os.close(lane._lifeline)
-            supervise(workload, self.journal, theirs, watched)
+            supervise(Worker(workload, shared, self.journal, theirs), watched)
         os.setpgid(self._supervisor, self._supervisor)
         theirs.close()
         os.close(watched)
@@ -170,24 +175,30 @@ def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: fl
     tallies.begin_batch(tally, 1)
     journal.samples.seek(0)
     samples = np.frombuffer(bytearray(journal.samples.read())).reshape(-1, 2 + len(schema.stat_columns))
-    _tally_crashed_run(tally, tallies.derived_columns(schema), samples, max(tick, 0))
-    (tally.build_ms if tick == BUILDING else tally.wall_ms)[0] = seconds * 1e3
-
     journal.stack.seek(0)
-    frames = re.findall(r'File "(.*)", line (\d+)', journal.stack.read().decode(errors="replace"))
-    # The frames below the first of the engine's are those of the process that was forked.
-    frames = frames[: next((depth for depth, (file, _) in enumerate(frames) if file.endswith("/lane.py")), None)]
+    stack = journal.stack.read().decode(errors="replace")
+    timed_out = stack.startswith("Timeout")
+    status, reason = (Status.TIMED_OUT, StopReason.TIMEOUT) if timed_out else (Status.PANICKED, StopReason.FAULT)
+    _tally_crashed_run(tally, tallies.derived_columns(schema), samples, max(tick, 0), status.value, reason.value)
+    (tally.build_ms if tick == BUILDING else tally.wall_ms)[0] = seconds * 1e3
+    journal.tick[0] = IDLE
+
+    # The run's own thread comes last. Its frames below the first of the engine's are those of the process forked.
+    frames = re.findall(r'File "(.*)", line (\d+)', stack.rpartition("most recent call first")[2].split("/lane.py")[0])
     place = innermost_own([(file, int(line)) for file, line in reversed(frames)])
     note = panic_note(f"its process ended with {ending}", place, building=tick == BUILDING)
-    journal.tick[0] = IDLE
+    if timed_out:
+        note = f"a step did not return ({place})" if place else "a step did not return"
     return tallies.end_batch(tally, 1, schema, workload.protocol, {0: [note]})
 
 
 @compiled
-def _tally_crashed_run(tally: Record, derived: np.ndarray, samples: np.ndarray, tick: int) -> None:
+def _tally_crashed_run(
+    tally: Record, derived: np.ndarray, samples: np.ndarray, tick: int, status: int, reason: int
+) -> None:
     tallies.begin_run(tally)
     for sample in samples:
         tallies.derive(sample[2:], derived)
         tallies.record_sample(tally, 0, int(sample[0]), sample[2:])
         tally.population[0] = sample[1]
-    tallies.end_run(tally, 0, tick, Status.PANICKED.value, StopReason.FAULT.value)
+    tallies.end_run(tally, 0, tick, status, reason)

@@ -2,9 +2,11 @@
 
 They are forked, so the worker runs the very model that was hashed, also one from a notebook. Only the supervisor is
 forked from the main process, before any lane's thread starts. It has one thread, so it can safely fork again.
+A worker that a run has changed retires, so that each run starts from the model as it was loaded.
 """
 
 import faulthandler
+import logging
 import mmap
 import os
 import select
@@ -26,10 +28,13 @@ from henad.engine.sizing import cpu_layout
 from henad.errors import HenadError
 from henad.model.base import Build, Model
 from henad.model.kernel import Kernel
+from henad.model.shared_state import SharedState
 from henad.plan.runs import Runs
 
-# The journal's tick while the model is being built, and between runs.
-BUILDING, IDLE = -1, -2
+# The journal's tick while the model is being built, between runs, and when the worker asks to be replaced.
+BUILDING, IDLE, RETIRED = -1, -2, -3
+# The run loop sees a timeout only between steps. This much later, the worker is ended.
+_OVERTIME_S = 1.0
 # From outside, as when memory runs out. Any other end is the model's doing.
 KILLS = (-signal.SIGKILL, -signal.SIGTERM)
 
@@ -58,7 +63,7 @@ class Journal:
         self.samples.close()
         self.stack.close()
 
-    def watching(self, model: type[Model]) -> type[Model]:
+    def watching(self, model: type[Model], timeout_s: float | None) -> type[Model]:
         """`model`, writing its ticks and its samples here. A sample is its tick, the population and the stats."""
 
         def kernel(cls: type, values: np.ndarray, build: Build) -> Kernel:
@@ -68,6 +73,8 @@ class Journal:
             def init(state: Any, seed: int, seeded: int) -> None:
                 plain.init(state, seed, seeded)
                 self.tick[0] = 0
+                if timeout_s is not None:  # its thread needs no GIL, so it also ends a step that is stuck in C
+                    faulthandler.dump_traceback_later(min(timeout_s + _OVERTIME_S, 1e9), file=self.stack, exit=True)
 
             def step(state: Any, tick: int, stage: int) -> Any:
                 jobs = plain.step(state, tick, stage)
@@ -86,7 +93,53 @@ class Journal:
         return type("Watched", (Model,), {**members, "__module__": __name__})
 
 
-def supervise(workload: Workload, journal: Journal, connection: Connection, lifeline: int) -> NoReturn:
+@dataclass(frozen=True)
+class Worker:
+    workload: Workload
+    shared: SharedState
+    journal: Journal
+    connection: Connection
+
+    def serve(self) -> None:
+        """Answers `Resources` with a layout, and a batch with each run's outcome in turn. None ends the answers."""
+        faulthandler.enable(self.journal.stack, all_threads=False)
+        work = self.workload
+        runner = Runner(self.journal.watching(work.model, work.protocol.timeout_s), work.build, work.protocol, 1)
+        is_fresh = True
+        while is_fresh:
+            request: Runs | Resources = self.connection.recv()
+            try:
+                is_fresh = self._size(request) if isinstance(request, Resources) else self._compute(runner, request)
+            except HenadError as error:
+                self.connection.send(error)
+            else:
+                self.connection.send(None)
+        self.journal.tick[0] = RETIRED
+
+    def _size(self, resources: Resources) -> bool:
+        self.connection.send(cpu_layout(self.workload, resources))
+        return not self.shared.has_changed()
+
+    def _compute(self, runner: Runner, runs: Runs) -> bool:
+        deadline = time.monotonic() + BATCH_LIMIT_S
+        for row in range(len(runs)):
+            self.journal.begin()
+            self.shared.seed(int(runs.seeds[row]))
+            try:
+                outcome = runner.run(runs[row : row + 1], BATCH_LIMIT_S)
+            finally:
+                faulthandler.cancel_dump_traceback_later()
+            self.journal.tick[0] = IDLE
+            sys.stderr.flush()
+            self.connection.send(outcome)
+            if self.shared.has_changed():
+                return False
+            if time.monotonic() > deadline:
+                break
+        return True
+
+
+def supervise(worker: Worker, lifeline: int) -> NoReturn:
     """`lifeline` becomes readable when the main process ends."""
     try:
         os.setpgid(0, 0)  # so that one signal ends the lane and whatever its model has started
@@ -97,21 +150,25 @@ def supervise(workload: Workload, journal: Journal, connection: Connection, life
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         sys.stdout = sys.stderr
-        while (code := _run_worker(workload, journal, connection, lifeline)) is not None:
+        logging.getLogger("henad").handlers.clear()  # another thread may have held their locks at the fork
+        while (code := _run_worker(worker, lifeline)) is not None:
             if code in KILLS:
                 os._exit(-code)  # a message may be half sent, so the main process is told by the exit status
-            connection.send(Crash(code))
+            if worker.journal.tick[0] == RETIRED:
+                worker.journal.tick[0] = IDLE
+            else:
+                worker.connection.send(Crash(code))
     finally:
         os.killpg(os.getpid(), signal.SIGKILL)
         os._exit(1)
 
 
-def _run_worker(workload: Workload, journal: Journal, connection: Connection, lifeline: int) -> int | None:
+def _run_worker(worker: Worker, lifeline: int) -> int | None:
     """The worker's exit code, or None if the main process ended first."""
     ended, alive = os.pipe()
-    if (worker := os.fork()) == 0:
+    if (process := os.fork()) == 0:
         try:
-            _serve(workload, journal, connection)
+            worker.serve()
         except (EOFError, ConnectionError):
             pass
         except BaseException:
@@ -122,38 +179,9 @@ def _run_worker(workload: Workload, journal: Journal, connection: Connection, li
     try:
         # The timeout is for a worker whose own children hold the pipe open.
         while lifeline not in select.select([lifeline, ended], [], [], 0.5)[0]:
-            found, status = os.waitpid(worker, os.WNOHANG)
+            found, status = os.waitpid(process, os.WNOHANG)
             if found:
                 return os.waitstatus_to_exitcode(status)
         return None
     finally:
         os.close(ended)
-
-
-def _serve(workload: Workload, journal: Journal, connection: Connection) -> None:
-    """Answers `Resources` with a layout, and a batch with the outcome of each run in turn. None ends the answers."""
-    faulthandler.enable(journal.stack, all_threads=False)
-    runner = Runner(journal.watching(workload.model), workload.build, workload.protocol, 1)
-    while True:
-        request: Runs | Resources = connection.recv()
-        try:
-            if isinstance(request, Resources):
-                connection.send(cpu_layout(workload, request))
-            else:
-                _compute(runner, request, journal, connection)
-        except HenadError as error:
-            connection.send(error)
-        else:
-            connection.send(None)
-
-
-def _compute(runner: Runner, runs: Runs, journal: Journal, connection: Connection) -> None:
-    deadline = time.monotonic() + BATCH_LIMIT_S
-    for row in range(len(runs)):
-        journal.begin()
-        outcome = runner.run(runs[row : row + 1], BATCH_LIMIT_S)
-        journal.tick[0] = IDLE
-        sys.stderr.flush()
-        connection.send(outcome)
-        if time.monotonic() > deadline:
-            return

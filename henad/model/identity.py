@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from henad.errors import ModelError
 from henad.model.data import DataFile, plain_text
 from henad.model.rules.reach import Fingerprint, code_text, is_authors, module_of
 from henad.model.snapshot import Snapshot, is_installed
@@ -20,7 +21,7 @@ class Sources:
 
 
 def model_digest(model: type, snapshot: Snapshot | None) -> str:
-    fingerprint = _fingerprint(model, snapshot)
+    fingerprint = model_fingerprint(model, snapshot)
     if snapshot:
         for name in sorted(snapshot.files, key=lambda name: (name != snapshot.entry, name)):
             fingerprint.add("" if name == snapshot.entry else name, plain_text(snapshot.files[name]))
@@ -30,13 +31,13 @@ def model_digest(model: type, snapshot: Snapshot | None) -> str:
 def model_sources(model: type, snapshot: Snapshot | None) -> Sources | None:
     if snapshot is None:
         return None
-    data = (value for value in _fingerprint(model, snapshot).followed if isinstance(value, DataFile))
+    data = (value for value in model_fingerprint(model, snapshot).followed if isinstance(value, DataFile))
     kept = {file.kept_path: file.content for file in data if file.kept_path.is_relative_to(snapshot.root)}
     files = {path.relative_to(snapshot.root).as_posix(): content for path, content in kept.items()}
     return Sources(snapshot.entry, snapshot.files | files)
 
 
-def _fingerprint(model: type, snapshot: Snapshot | None) -> Fingerprint:
+def model_fingerprint(model: type, snapshot: Snapshot | None) -> Fingerprint:
     """Follows the author's own code, wherever it lies, but not installed libraries."""
     held = {str(snapshot.root / name) for name in snapshot.files} if snapshot else set()
 
@@ -56,5 +57,8 @@ def _fingerprint(model: type, snapshot: Snapshot | None) -> Fingerprint:
         return str(function.__qualname__) if is_held else code_text(function.__code__)
 
     fingerprint = Fingerprint(follows, text_of, str(snapshot.root) if snapshot else "")
-    fingerprint.add(model)
+    try:
+        fingerprint.add(model)
+    except RecursionError:
+        raise ModelError(f"{model.__name__} uses a constant that is nested too deeply; build it in init") from None
     return fingerprint

@@ -1,6 +1,8 @@
 import ctypes
+import dataclasses
 import inspect
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -63,12 +65,12 @@ PROTOCOL = Protocol(
 )
 
 
-def compute(configs, cancel=None, jit=True, **resources):
-    values = np.array([Walk.schema().values(config) for config in configs])
+def compute(configs, model=Walk, protocol=PROTOCOL, **resources):
+    values = np.array([model.schema().values(config) for config in configs])
     ids = np.arange(len(configs))
     runs = Runs(ids, ids, ids, ids, ids.astype(np.uint64), values, np.zeros((len(ids), 0), np.uint64))
-    workload = Workload(Walk, Build(jit=jit), PROTOCOL, len(runs), values[:1])
-    with open_executor(workload, Resources(**resources), cancel if cancel is not None else Cancel()) as executor:
+    workload = Workload(model, Build(), protocol, len(runs), values[:1])
+    with open_executor(workload, Resources(**resources), Cancel()) as executor:
         batches = [batch for batch in executor.run(RunSource.of(runs)) if batch]
     return Outcomes.join([outcomes for _, outcomes in batches]), executor.layout
 
@@ -143,6 +145,44 @@ def test_a_cancel_ends_a_run_that_hangs_and_keeps_the_finished_ones():
             threading.Timer(0.2, cancel.set).start()
     assert Outcomes.join(finished).status.tolist() == [Status.OK]
     assert have_ended(finished[0].reducers[:, 1])
+
+
+def test_a_timeout_ends_a_step_that_never_returns():
+    outcomes, _ = compute([{"fault": "hang"}, {}], protocol=dataclasses.replace(PROTOCOL, timeout_s=1), threads=1)
+    assert (outcomes.status.tolist(), outcomes.series_rows.tolist()) == ([Status.TIMED_OUT, Status.OK], [4, 6])
+    place = f"test_processes.py:{line_of('time.sleep')}"
+    assert outcomes.notes == {0: f"a step did not return ({place}); timed out after 1 s at tick 3"}
+
+
+GENERATORS = [np.random.default_rng(), np.random.RandomState(), random.Random()]
+
+
+class Careless(henad.PlainModel):
+    id = "careless"
+    habit = henad.Choice(["none", "class", "data"])
+    history = []
+    parsed = henad.DataFile(__file__, lambda content: [])
+    stats = {
+        "Held": lambda self: len(self.history) + len(self.parsed),
+        "Process": lambda self: os.getpid(),
+        **{f"Draw{n}": lambda self, n=n: self.draws[n] for n in range(5)},
+    }
+
+    def init(self):
+        self.draws = [generator.random() for generator in (random, np.random, *GENERATORS)]
+
+    def step(self):
+        {"none": [], "class": self.history, "data": self.parsed}[self.habit].append(self.tick)
+
+
+def test_runs_share_neither_generators_nor_what_an_earlier_run_changed():
+    configs = [{"habit": habit} for habit in ("none", "none", "class", "class", "data", "data", "none")]
+    one, two = (compute(configs, Careless, Protocol(steps=1, series_every=1), threads=n)[0] for n in (1, 2))
+    last = one.series_values[1::2]
+    assert last[:, 0].tolist() == [0, 0, 1, 1, 1, 1, 0]
+    assert last[0, 1] == last[1, 1] == last[2, 1] != last[3, 1]
+    assert len(set(last[:, 2:].flat)) == 7 * 5
+    assert two.series_values[1::2, 2:].tolist() == last[:, 2:].tolist()
 
 
 def test_a_memory_budget_limits_the_lanes():

@@ -173,6 +173,11 @@ def test_the_rest_of_the_environment_is_no_part_of_a_digest(tmp_path, monkeypatc
     assert load(path).digest() == before
 
 
+def test_a_compiled_library_function_counts_by_its_name(tmp_path):
+    text = "import numpy as np\n" + CELL.replace("return SPEED", "return np.random.default_rng(1).random()")
+    assert len(load(write(tmp_path, {"drift.py": text})).digest()) == 64
+
+
 def test_only_built_in_models_have_no_digest(tmp_path):
     text = "from henad.models.sir import Sir\nclass Mild(Sir):\n    id = 'mild'\n    infection_rate = 0.1\n"
     mild, sir = load(write(tmp_path, {"mild.py": text})), henad.built_in_models()["sir"]

@@ -134,6 +134,7 @@ class Fingerprint:
         self._seen: dict[int, tuple[int, Any]] = {}  # holds each object, so that its id stays its own
         self.named_modules: set[str] = set()
         self.followed: list[Any] = []
+        self.generators: list[Any] = []
 
     def hexdigest(self) -> str:
         return self._hash.hexdigest()
@@ -160,7 +161,7 @@ class Fingerprint:
             self.add(type(value), *value)
         elif isinstance(value, set | frozenset):
             self._write("set", sorted(self._apart(member) for member in value))
-        elif is_code and not self._follows(value):
+        elif (is_code and not self._follows(value)) or type(value).__name__ == "cython_function_or_method":
             self._name(value)
         elif id(value) in self._seen:
             self._write("again", self._seen[id(value)][0])
@@ -219,8 +220,10 @@ class Fingerprint:
     def _add_object(self, value: Any) -> None:
         """Any other object is what pickle would keep of it, unless that is a place or a generator's state."""
         self.add(type(value))
-        unstable = isinstance(value, PurePath | logging.Logger | random.Random)
-        if unstable or module_of(type(value)).startswith("numpy.random"):
+        from_numpy = module_of(type(value)).startswith("numpy.random")
+        if isinstance(value, random.Random) or (from_numpy and hasattr(value, "normal")):
+            self.generators.append(value)
+        if from_numpy or isinstance(value, PurePath | logging.Logger | random.Random):
             return
         if isinstance(value, DataFile):
             self.followed.append(value)
