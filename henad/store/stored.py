@@ -109,18 +109,23 @@ class RowKeys:
         """The runs as the rows' own cells describe them."""
         values = np.zeros((len(chunk), len(self._params)))
         ticks = np.zeros((len(chunk), self._action_count), np.uint64)
-        starts_config = np.arange(len(chunk)) == 0
         for column, target in self._targets.items():
-            cells = (values if target.param else ticks)[:, target.index]
-            cells[:] = chunk.parsed(column, target.parse, target.dtype)
-            starts_config[1:] |= np.diff(cells.view(np.uint64)) != 0
+            (values if target.param else ticks)[:, target.index] = chunk.parsed(column, target.parse, target.dtype)
+        self.check(chunk, values, ticks)
         run_ids, config_ids, blocks, reps, seeds = map(chunk.numbers, ("run_id", "config_id", "block", "rep", "seed"))
+        return Runs(run_ids, config_ids, blocks, reps, seeds, values, ticks)
+
+    def check(self, chunk: Chunk, values: np.ndarray, ticks: np.ndarray) -> None:
+        """`values` (float64) and `ticks` (uint64) are the rows' config cells."""
+        starts_config = np.arange(len(chunk)) == 0
+        for cells in (values, ticks):
+            starts_config[1:] |= np.diff(cells.view(np.uint64), axis=0).any(axis=1)
         configs = config_bytes(self._params, values[starts_config], ticks[starts_config])
+        keys = run_keys(self._fingerprint, configs, np.cumsum(starts_config) - 1, chunk.numbers("seed"))
         chunk.require(
-            run_keys(self._fingerprint, configs, np.cumsum(starts_config) - 1, seeds) == chunk.run_keys(),
+            keys == chunk.run_keys(),
             "the run key does not match the row's config and seed: the row was edited, or is another study's",
         )
-        return Runs(run_ids, config_ids, blocks, reps, seeds, values, ticks)
 
 
 class _Cadence:
