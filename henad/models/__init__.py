@@ -1,26 +1,28 @@
-"""The built-in models."""
+"""The built-in models. A file here holds the model whose id is its name, and is imported when that is asked for."""
 
 import functools
+import importlib
 import pkgutil
 
+from henad.model.base import Model
 from henad.model.sets import ModelSet
 
-_CLASSES = {
-    "sir": "sir:Sir",
-    "boids": "boids:Boids",
-    "game_of_life": "game_of_life:GameOfLife",
-    "ants": "ants:Ants",
-    "virus_network": "virus_network:VirusNetwork",
-    "team_assembly": "team_assembly:TeamAssembly",
-    "gpu_game_of_life": "gpu:GpuGameOfLife",
-    "gpu_sir": "gpu:GpuSir",
-    "gpu_boids": "gpu:GpuBoids",
-    "gpu_ants": "gpu:GpuAnts",
-}
+# Henad's ten come first, in its order. Those without a file are in `gpu`.
+_FIRST = (
+    *("sir", "boids", "game_of_life", "ants", "virus_network", "team_assembly"),
+    *("gpu_game_of_life", "gpu_sir", "gpu_boids", "gpu_ants"),
+)
 
 
 def built_in_models() -> ModelSet:
+    files = [module.name for module in pkgutil.iter_modules(__path__) if not module.ispkg]
     models = ModelSet()
-    for id, path in _CLASSES.items():
-        models.add(id, functools.partial(pkgutil.resolve_name, f"{__name__}.{path}"))
+    for id in dict.fromkeys([*_FIRST, *files]):
+        models.add(id, functools.partial(_load, id, id if id in files else "gpu"))
     return models
+
+
+def _load(id: str, module: str) -> type[Model]:
+    names = vars(importlib.import_module(f"{__name__}.{module}"))
+    [model] = (value for value in names.values() if isinstance(value, type) and vars(value).get("id") == id)
+    return model
