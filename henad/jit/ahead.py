@@ -16,6 +16,8 @@ from henad.jit import cache, register_helpers
 
 # A `compiled` function, and its signature or the types of its arguments.
 Entry = tuple[Any, Any]
+# A lock that another thread held at the fork is never released, and the parent must not wait for ever.
+_LONGEST_S = 120
 
 
 @global_compiler_lock
@@ -32,7 +34,7 @@ def compile_ahead(entries: Sequence[Entry]) -> None:
                 missing[path] = function, signature
     if not (missing and _has_spare_cpu() and cache.writable()):
         return
-    cache.log.info("compiling %s", ", ".join(function.__name__ for function, _ in missing.values()))
+    cache.announce()
     register_helpers()
     cpu_target.target_context.refresh()  # once, for both processes
     try:
@@ -57,8 +59,9 @@ def _compile_and_exit(entries: list[Entry]) -> NoReturn:
     try:
         gc.disable()
         signal.set_wakeup_fd(-1)
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
             signal.signal(number, signal.SIG_DFL)
+        signal.alarm(_LONGEST_S)
         for stream in range(3):
             os.dup2(os.open(os.devnull, os.O_RDWR), stream)
         os.closerange(3, os.sysconf("SC_OPEN_MAX"))

@@ -7,6 +7,7 @@ nothing is writable.
 import contextlib
 import functools
 import hashlib
+import itertools
 import logging
 import os
 import pickle
@@ -34,8 +35,14 @@ _IMPORT = re.compile(r"^ *(?:from (henad[\w.]*) import (\([^)]*\)|.*)|import (he
 _CHECKSUM_BYTES = 32
 
 log = logging.getLogger("henad.compile")
+_levels = itertools.chain([logging.WARNING], itertools.repeat(logging.INFO))
 # The files that another process is compiling, each with a thread that ends when it does.
 writers: dict[Path, threading.Thread] = {}
+
+
+def announce() -> None:
+    """The first is a warning, so that a program or a notebook that has not set up logging shows it too."""
+    log.log(next(_levels), "henad is compiling, which later runs will not need")
 
 
 def cache_directory() -> Path:
@@ -103,7 +110,7 @@ class DiskCache(NullCache):
                 # Loading needs numba's runtime only. Its typing tables take longer to fill than numba to import.
                 rtsys.initialize(target_context)
                 return CompileResult._rebuild(target_context, *pickle.loads(payload))
-        log.info("compiling %s", self._function.__qualname__)
+        announce()
         register_helpers()
         return None
 

@@ -77,7 +77,14 @@ class DataFile:
         if self.path.suffix == ".npy":
             return np.load(io.BytesIO(content), allow_pickle=False)
         lines = _plain_rows(content.decode("utf-8-sig"))
-        table = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, quotechar='"', ndmin=2)
+        try:
+            table = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, quotechar='"', ndmin=2)
+        except ValueError as error:
+            if found := re.search(r"string (.*) to float64 at row (\d+), column (\d+)", str(error)):
+                hint = ". Start a header line with #" if found[2] == "0" else ""
+                place = f"row {int(found[2]) + 1}, column {found[3]}"
+                raise ValueError(f"{found[1]} in {place} is not a number{hint}") from None
+            raise ValueError(str(error).partition("; use")[0]) from None
         is_whole = not any(mark in line.lower() for line in lines for mark in ".en")
         return table.astype(np.int64) if is_whole else table
 

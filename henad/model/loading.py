@@ -35,6 +35,12 @@ def load_models(*paths: str | os.PathLike[str]) -> ModelSet:
     return models
 
 
+def loaded_from(model: type[Model]) -> Path | None:
+    """The file from which `load_models` took this model, if it did."""
+    snapshot = model._snapshot if "_digest" in vars(model) else None
+    return snapshot.root / snapshot.entry if snapshot else None
+
+
 def _load_file(path: Path) -> ModelSet:
     try:
         snapshot = take_snapshot(path)

@@ -13,6 +13,7 @@ from henad.engine.faults import Fault
 from henad.engine.lane import JOBS_PER_THREAD
 from henad.errors import HenadError
 from henad.model.base import Build
+from henad.model.loading import load_models, loaded_from
 from henad.model.names import is_color
 from henad.model.params import Listed, Number, Param
 from henad.plan.measure import Protocol
@@ -37,6 +38,14 @@ def default_setup(trial: Trial) -> None:
     for param in trial.schema.params:
         if trial.schema.parse(param.id, param.text(param.default)) != param.default:
             raise Failed(f"the default of '{param.id}' does not read back from its text")
+
+
+def reload(trial: Trial) -> None:
+    """A constant that is drawn as the file loads, unseeded, makes another model for every command and shard."""
+    if (path := loaded_from(trial.model)) is None:
+        return
+    if load_models(path).named(trial.schema.id).digest() != trial.model.digest():
+        raise Failed("its constants differ each time that its file is loaded; give a generator used there a fixed seed")
 
 
 def defaults_fit(trial: Trial) -> None:
@@ -108,7 +117,7 @@ def global_random(trial: Trial) -> None:
             trial.start().act(action.id)
     for name, state in states().items():
         if state != before[name]:
-            raise Failed(f"it uses {name}, which all runs in a process share; draw from the rng argument")
+            raise Failed(f"it uses {name}, which is seeded only in a study's workers; draw from the rng argument")
 
 
 def same_seed(trial: Trial) -> None:
@@ -230,6 +239,7 @@ class Check(NamedTuple):
 CHECKS = {
     "Metadata": Check(metadata, needs_runs=False),
     "DefaultSetup": Check(default_setup, needs_runs=False),
+    "Reload": Check(reload, needs_runs=False),
     "DefaultsFit": Check(defaults_fit, ("gpu",), needs_runs=False),
     "BaselineBuild": Check(baseline_build),
     "StatCount": Check(stat_count),

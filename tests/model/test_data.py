@@ -28,6 +28,9 @@ def test_a_table_as_people_save_it(tmp_path, text):
     [
         ("#DIV/0!,2\n3,4\n", "spreadsheet error #DIV/0!"),
         ("1,#N/A\n3,#N/A\n", "spreadsheet error #N/A"),
+        ("age,rate\n1,2\n", "'age' in row 1, column 1 is not a number. Start a header line with #"),
+        ("1,2\n3,n/a\n", "'n/a' in row 2, column 2 is not a number$"),
+        ("1,2\n3\n", "columns changed from 2 to 1 at row 2$"),
         ("1.200;2\n3;4\n", "group thousands"),
         ("1,200\t2\n3\t4\n", "group thousands"),
         ("1.200,5;2\n3;4\n", "group thousands"),

@@ -132,3 +132,16 @@ def test_the_command_fails_with_the_reason(tmp_path):
     assert "failed  SeedSensitivity  five seeds give the same run" in out
     assert "noise" not in out
     assert "1 exempt" in subcommand("check still --exempt SeedSensitivity=meant --models", tmp_path / "still.py").out
+
+
+def test_a_constant_that_is_drawn_without_a_seed_fails(tmp_path):
+    (tmp_path / "drawn.py").write_text(
+        "import henad, random\n"
+        "LEVEL = random.random()\n"
+        "class Drawn(henad.PlainModel):\n"
+        "    id, stats = 'drawn', {'Level': 'level'}\n"
+        "    def init(self, rng): self.level = LEVEL + rng.random()\n"
+        "    def step(self): pass\n"
+    )
+    with pytest.raises(AssertionError, match=r"^drawn: Reload failed: its constants differ[^\n]*$"):
+        henad.check(henad.load_models(tmp_path / "drawn.py"))

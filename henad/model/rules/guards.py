@@ -57,10 +57,20 @@ class AddChecks(FunctionPass):
         entry, doubtful = blocks[min(blocks)], sorted(_read_too_soon(blocks, state.func_id.code))
         flags = {name: entry.scope.redefine(_ASSIGNED + name, entry.loc) for name in doubtful}
         for block in blocks.values():
+            _type_empty_lists(block)
             block.body = [each for statement in block.body for each in _checked(statement, flags, function)]
         entry.body[:0] = [ir.Assign(ir.Const(False, entry.loc), flag, entry.loc) for flag in flags.values()]
         function._definitions = ir_utils.build_definitions(blocks)
         return True
+
+
+def _type_empty_lists(block: Any) -> None:
+    """`self.items = []` has no type of item for numba to infer, so it assigns the empty tuple."""
+    stored = {statement.value.name for statement in block.find_insts(ir.SetAttr) if statement.value.is_temp}
+    for statement in block.find_insts(ir.Assign):
+        value = statement.value
+        if statement.target.name in stored and getattr(value, "op", "") == "build_list" and not value.items:
+            statement.value = ir.Expr.build_tuple([], value.loc)
 
 
 def _read_too_soon(blocks: dict[int, Any], code: CodeType) -> set[str]:

@@ -1,12 +1,13 @@
-"""What rewritten rules call in place of `**` and `sorted(key=)`."""
+"""What rewritten rules call in place of `**` and `sorted(key=)`, and numpy's summaries of a list."""
 
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.extending import overload
 
 from henad.jit import helper
-from henad.jit.linked import INLINED
+from henad.jit.linked import INLINED, LINKED
 from henad.model.rules.guards import NEGATIVE_POWER
 
 
@@ -52,3 +53,15 @@ def _compiled_power(base: Any, exponent: Any) -> Any:
     if isinstance(exponent, types.Integer) and isinstance(base, types.Integer):
         return _whole_power
     return _float_power if base == types.float64 and isinstance(exponent, types.Integer | types.Float) else power
+
+
+def _take_lists(summary: Any) -> None:
+    @overload(summary, strict=False, jit_options=LINKED)
+    def of_list(items: Any) -> Any:
+        if isinstance(items, types.List | types.UniTuple) and isinstance(items.dtype, types.Number | types.Boolean):
+            return lambda items: summary(np.array(items))
+        return None
+
+
+for _summary in (np.mean, np.std, np.var, np.median, np.sum, np.argmax, np.argmin):
+    _take_lists(_summary)

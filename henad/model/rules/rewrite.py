@@ -28,6 +28,7 @@ _REDUCTIONS = {
     "sum": ("_total = _start", "_total = _total + ITEM", "return _total"),
     "any": ("", "if ITEM: return True", "return False"),
     "all": ("", "if not ITEM: return False", "return True"),
+    "next": ("", "return ITEM", "EMPTY"),
     "min": (_EXTREME[0], _EXTREME[1].format("<"), _EXTREME[2]),
     "max": (_EXTREME[0], _EXTREME[1].format(">"), _EXTREME[2]),
     "sorted": (
@@ -37,6 +38,8 @@ _REDUCTIONS = {
     ),
 }
 _OPTIONAL = {"sum": {"start"}, "min": {"key", "default"}, "max": {"key", "default"}, "sorted": {"key", "reverse"}}
+_OPTIONAL["next"] = {"default"}
+_SECOND_ARGUMENT = {"sum": "start", "next": "default"}
 _POWER = next(
     (each.opcode, each.arg or 0) for each in dis.get_instructions(lambda a, b: a**b) if each.opname == "BINARY_OP"
 )
@@ -84,7 +87,7 @@ def _needs_rewriting(code: types.CodeType) -> bool:
     return (
         code.co_name == "<genexpr>"
         or _POWER in zip(code.co_code[::2], code.co_code[1::2], strict=True)
-        or bool({"any", "all", "super"} & set(code.co_names))
+        or bool({"any", "all", "super", "array"} & set(code.co_names))
         or any({"key", "default"} & set(group) or (group and _tests_membership(code, group)) for group in groups)
         or any(_needs_rewriting(inner) for inner in _inner_code(code))
     )
@@ -158,6 +161,13 @@ def _bound_names(node: ast.AST) -> set[str]:
     return stored | {argument.arg for argument in nodes if isinstance(argument, ast.arg)}
 
 
+def _is_flat_comprehension(node: ast.expr) -> bool:
+    match node:
+        case ast.ListComp(ast.ListComp()) | ast.ListComp(_, [ast.comprehension(iter=ast.Call(ast.Name("range")))]):
+            return False
+    return isinstance(node, ast.ListComp)
+
+
 class _Rewriter(ast.NodeTransformer):
     """Lifts each reduction into a function of its own, which is passed the local variables that it reads."""
 
@@ -215,11 +225,16 @@ class _Rewriter(ast.NodeTransformer):
                 self._names[f"_super_{method}"] = getattr(super(owner, owner), method, None)
                 node.func = _parsed(f"_super_{method}", node)[0].value
                 node.args.insert(0, _parsed(self._function.args.args[0].arg, node)[0].value)
+            case ast.Attribute(_, "array") if node.args and _is_flat_comprehension(node.args[0]):
+                # numba would fill the array in the loop, which needs the length of what is looped over.
+                node.args[0] = _parsed("list(ITEMS)", node, ITEMS=node.args[0])[0].value
             case ast.Name(name) if self._is_builtin(node.func, _REDUCTIONS):
                 options = {str(keyword.arg): keyword.value for keyword in node.keywords}
-                if name == "sum" and len(node.args) == 2:
-                    options["start"] = node.args[1]
+                if name in _SECOND_ARGUMENT and len(node.args) == 2:
+                    options[_SECOND_ARGUMENT[name]] = node.args[1]
                 elif len(node.args) != 1:
+                    return node
+                if name == "next" and not over_generator:  # it would not move the iterator on
                     return node
                 if set(options) <= _OPTIONAL.get(name, set()) and (over_generator or options or name in ("any", "all")):
                     return self._lift(name, node, options, over_generator)

@@ -63,6 +63,8 @@ def reductions(items, pivot):
         min((item for item in items if item > pivot), default=99),
         last(item % 3 for item in items),
         items.count(pivot),
+        next((item for item in items if item > pivot), 99),
+        np.array([index * item for index, item in enumerate(items)]).sum() + np.mean(items),
     )
 
 
