@@ -1,20 +1,26 @@
 PYTHON ?= python3
 VENV := .venv
-INSTALLED := $(VENV)/.installed
+INSTALL := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile
+PINNED := --constraint envs/requirements.txt
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+# pip would compile every file of every package. Python compiles the few that are imported, and has to keep them.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slurm lint setup
+.PHONY: run test test-slurm test-install lint setup
 
-run: $(INSTALLED)
-	$(VENV)/bin/snakemake --cores all --rerun-incomplete
+run: $(VENV)/.installed
+	@$(VENV)/bin/snakemake --cores all --quiet host progress rules
 
-test: $(INSTALLED)
-	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 8 --dist loadfile -m "not slurm"
+test: setup
+	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 8 --dist loadfile -m "not slurm and not install"
 
-test-slurm: $(INSTALLED)
+test-slurm: setup
 	$(VENV)/bin/pytest -m slurm
 
-lint: $(INSTALLED)
+test-install: setup
+	$(VENV)/bin/pytest -m install
+
+lint: setup
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
@@ -22,12 +28,21 @@ lint: $(INSTALLED)
 	$(VENV)/bin/snakefmt --check Snakefile workflow
 	$(VENV)/bin/snakemake --lint
 
-setup: $(INSTALLED)
+setup: $(VENV)/.installed-dev
 
-$(INSTALLED): pyproject.toml envs/requirements.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "henad needs Python 3.11 or later: make PYTHON=...")'
-	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --requirement envs/requirements.txt
-	$(VENV)/bin/python -m pip install --quiet --no-deps --editable .
-	$(VENV)/bin/python -m compileall -q henad
-	touch $@
+$(VENV)/.installed: pyproject.toml envs/requirements.txt
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 16) or sys.exit("henad needs Python 3.11 to 3.15: make PYTHON=python3.13")'
+	@$(PYTHON) -c 'import shutil, sys; sys.version_info < (3, 14) or shutil.which("cc") or sys.exit("From Python 3.14 on, installing Snakemake needs a C compiler. Install one, or: make PYTHON=python3.13")'
+	@echo "Making $(VENV)"
+	@$(PYTHON) -m venv $(VENV)
+	@# The pip that comes with Python 3.11 takes three times as long.
+	@$(INSTALL) 'pip>=26'
+	@echo "Installing henad and its dependencies there: 300 MB to download, once"
+	@$(INSTALL) $(PINNED) --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	@echo "Installing the tools for tests and checks"
+	@$(INSTALL) $(PINNED) --editable '.[dev]'
+	@$(VENV)/bin/python -m compileall -qq -j 0 -x /tests/ $(VENV)/lib henad
+	@touch $@

@@ -15,6 +15,7 @@ dependencies:
       - pillow>=11
       - platformdirs>=4
       - pyarrow>=18
+      - quickjs-ng>=0.17
       - rich>=13
       - SALib>=1.5
       - scipy>=1.13

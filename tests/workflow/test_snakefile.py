@@ -25,7 +25,7 @@ def jobs_in(dry_run):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ({"studies": [{"spec": "a.toml", "shard": 3}]}, "'shard' was unexpected"),
+        ({"studies": [{"spec": "a.toml", "shard": 3}]}, "studies[0]: unknown key 'shard'"),
         ({"studies": [{"spec": "a.toml"}, {"spec": "old/a.toml"}]}, "would share results/a"),
         ({"spec": "a.toml"}, "unknown key 'replicate'"),
     ],

@@ -1,61 +1,71 @@
 import atexit
-import functools
+import logging
 import os
-import shlex
-import shutil
 import sys
-import sysconfig
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
+from snakemake.settings.enums import Quietness
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import validate
 
-import henad
 from henad.errors import HenadError
-from henad.study.workflow import layout
+from henad.study.workflow import layout, mistakes
+from henad.study.workflow.environment import job_environment
+from henad.study.workflow.progress import Progress
 from henad.study.workflow.studies import Studies, grown
-
-if Path("config/config.yaml").exists():
-
-    configfile: "config/config.yaml"
-
-
-validate(config, "../schemas/config.schema.yaml")
 
 # As a module, the workflow may have a prefix. Snakemake adds it to a path only once.
 prefixed = workflow.modifier.modify_path
 
+
+def read_config():
+    default = Path("config/config.yaml")
+    if not workflow.modifier.skip_configfile:
+        for path in filter(Path.exists, [default, *map(Path, workflow.configfiles)]):
+            mistakes.check_config_file(path)
+    if default.exists():
+        workflow.configfile(str(default))
+    try:
+        validate(config, "../schemas/config.schema.yaml")
+    except WorkflowError as error:
+        raise mistakes.schema_mistake(error.__context__)
+
+
+def follow_jobs():
+    progress = Progress(Path(prefixed("logs")), logger.warning)
+    # With --quiet, Snakemake would still announce each round of its scheduler.
+    if {Quietness.PROGRESS, Quietness.RULES} <= set(
+        workflow.output_settings.quiet or ()
+    ):
+        for handler in logger.handlers:
+            if handler.name == "DefaultStreamHandler":
+                handler.setLevel(logging.WARNING)
+    logger.addHandler(studies.failures)
+    logger.addHandler(progress)
+    progress.start()
+
+
 try:
+    read_config()
     studies = Studies(config, Path(prefixed("work")).parent)
     if workflow.is_main_process:
         studies.choose()
-        logger.addHandler(studies.failures)
 except HenadError as error:
-    raise WorkflowError(str(error)) from None
+    # Snakemake would add its own file and line to any exception.
+    logger.error(f"Error: {error}")
+    sys.exit(1)
+
+os.environ.update(job_environment())
+if workflow.is_main_process and not workflow.output_settings.dryrun:
+    follow_jobs()
 
 
 wildcard_constraints:
     study="[^/]+",
     id=layout.id_pattern(),
     shard="[0-9]+",
-
-
-@functools.cache
-def program(name):
-    """The command that was installed with this package, whatever else PATH has under its name."""
-    path = shlex.quote(
-        shutil.which(name, path=sysconfig.get_path("scripts"))
-        or shutil.which(name)
-        or name
-    )
-    in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-    return f"python {path}" if in_conda else path
-
-
-# For envs/henad.post-deploy.sh.
-os.environ.update(HENAD_PACKAGE=str(Path(henad.__file__).parent))
 
 
 # What to build
@@ -69,7 +79,7 @@ def results_of(name):
 
 def all_results(wildcards):
     for line in studies.plans():
-        logger.info(line)
+        logger.warning(line)
     return [file for name in studies.names for file in results_of(name)]
 
 
@@ -111,11 +121,9 @@ def claimed_version(wildcards):
 
 
 def henad_program(wildcards, output):
-    return program("henad")
-
-
-def henad_cli_program(wildcards, output):
-    return program("henad-cli")
+    """The henad that Snakemake imported, whatever PATH and the working directory have under that name."""
+    in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+    return ["python" if in_conda else sys.executable, "-P", "-m", "henad"]
 
 
 def folder_path(wildcards, output):
@@ -132,10 +140,6 @@ def results_path(wildcards, output):
 
 def live_spec(wildcards, output):
     return str(studies.settings(wildcards.study).spec)
-
-
-def shard_count(wildcards, output):
-    return folder_of(wildcards).version.shards
 
 
 def gpu_flags(wildcards, output):

@@ -15,7 +15,7 @@ rule summarize:
         henad=henad_program,
         folder=folder_path,
     shell:
-        "{params.henad} summarize {params.folder:q}/tables --out {params.folder:q}/summary &> {log:q} && touch {output:q}"
+        "{params.henad:q} summarize {params.folder:q}/tables --out {params.folder:q}/summary &> {log:q} && touch {output:q}"
 
 
 rule render:
@@ -36,7 +36,7 @@ rule render:
         folder=folder_path,
         results=results_path,
     shell:
-        "{params.henad} report {params.folder:q}/tables --out {output:q} --shown-as {params.results:q} &> {log:q}"
+        "{params.henad:q} report {params.folder:q}/tables --out {output:q} --shown-as {params.results:q} &> {log:q}"
 
 
 # The marker's name holds the version, so a stale one is noticed without Snakemake's records.
@@ -59,7 +59,7 @@ rule claim:
         folder=folder_path,
         spec=live_spec,
     shell:
-        "{params.henad} workflow claim {params.folder:q} --spec {params.spec:q} &> {log:q}"
+        "{params.henad:q} workflow claim {params.folder:q} --spec {params.spec:q} &> {log:q}"
 
 
 rule show:
@@ -91,4 +91,4 @@ rule show:
         henad=henad_program,
         folder=current_path,
     shell:
-        "{params.henad} workflow show {params.folder:q} &> {log:q}"
+        "{params.henad:q} workflow show {params.folder:q} &> {log:q}"

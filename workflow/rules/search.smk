@@ -19,8 +19,8 @@ rule search:
         folder=folder_path,
         flags=engine_flags,
     shell:
-        "({params.henad} workflow search {params.folder:q} -- --threads {threads} {params.flags:q}"
-        " &> {log:q} || test $? -eq 3) && touch {output:q}"
+        "{params.henad:q} workflow search {params.folder:q} -- --threads {threads} {params.flags:q}"
+        " &> {log:q} && touch {output:q}"
 
 
 use rule search as gpu_search with:
@@ -51,8 +51,8 @@ rule confirm:
         folder=folder_path,
         flags=gpu_flags,
     shell:
-        "({params.henad} workflow confirm {params.folder:q} -- --threads {threads} {params.flags:q}"
-        " &> {log:q} || test $? -eq 3) && touch {output:q}"
+        "{params.henad:q} workflow confirm {params.folder:q} -- --threads {threads} {params.flags:q}"
+        " &> {log:q} && touch {output:q}"
 
 
 use rule confirm as gpu_confirm with:

@@ -1,5 +1,5 @@
 # Snakemake deletes the outputs of a job that fails. So a rule declares only a marker, which its command writes last,
-# and half-done tables stay for the next attempt. Exit status 3 is a finished job with failed runs.
+# and half-done tables stay for the next attempt.
 
 
 rule freeze:
@@ -18,7 +18,7 @@ rule freeze:
         folder=folder_path,
         spec=live_spec,
     shell:
-        "{params.henad} workflow freeze {params.folder:q} --spec {params.spec:q} &> {log:q} && touch {output:q}"
+        "{params.henad:q} workflow freeze {params.folder:q} --spec {params.spec:q} &> {log:q} && touch {output:q}"
 
 
 rule seed:
@@ -38,7 +38,7 @@ rule seed:
         henad=henad_program,
         folder=folder_path,
     shell:
-        "{params.henad} workflow seed {params.folder:q} &> {log:q} && touch {output:q}"
+        "{params.henad:q} workflow seed {params.folder:q} &> {log:q} && touch {output:q}"
 
 
 rule shard:
@@ -59,15 +59,11 @@ rule shard:
         **CPU_JOB,
     params:
         henad=henad_program,
-        henad_cli=henad_cli_program,
         folder=folder_path,
-        shards=shard_count,
         flags=engine_flags,
     shell:
-        "{params.henad} workflow wait {params.folder:q}/shards/{wildcards.shard} &> {log:q}"
-        " && ({params.henad_cli} --spec {params.folder:q}/spec/spec.toml --shard {wildcards.shard}/{params.shards}"
-        " --out {params.folder:q}/shards/{wildcards.shard} --resume --threads {threads} {params.flags:q}"
-        " &> {log:q} || test $? -eq 3) && touch {output:q}"
+        "{params.henad:q} workflow shard {params.folder:q} {wildcards.shard} -- --threads {threads} {params.flags:q}"
+        " &> {log:q} && touch {output:q}"
 
 
 use rule shard as gpu_shard with:
@@ -94,4 +90,4 @@ rule merge:
         henad=henad_program,
         folder=folder_path,
     shell:
-        "{params.henad} workflow merge {params.folder:q} &> {log:q} && touch {output:q}"
+        "{params.henad:q} workflow merge {params.folder:q} &> {log:q} && touch {output:q}"

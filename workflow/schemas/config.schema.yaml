@@ -21,30 +21,31 @@ properties:
     minLength: 1
   name: &name
     <<: *label
-    description: The folder in results/. By default, the spec's file name without .toml.
+    description: The folder in results/, as text. By default, the spec's file name without .toml.
   shards: &shards
     <<: *count
     description: The number of jobs that share a sweep's runs.
   threads: &threads
     <<: *count
-    description: CPUs for each job that steps the model.
+    description: The number of CPUs for each job that steps the model.
   mem_mb: &mem_mb
     <<: *count
-    description: Megabytes for each such job, at its first attempt.
+    description: Whole megabytes for each such job, at its first attempt.
   runtime: &runtime
     <<: *count
-    description: Minutes for each such job, at its first attempt.
+    description: Whole minutes for each such job, at its first attempt.
   retry_failed: &retry_failed
     <<: *switch
-    description: Run the failed and timed-out runs again.
+    description: Whether to run the failed and timed-out runs again, true or false.
   allow_software_gpu: &allow_software_gpu
     <<: *switch
-    description: Let a GPU model run on a software adapter.
+    description: Whether a GPU model may run on a software adapter, true or false.
 
   studies:
-    description: The studies to run.
+    description: A list of the studies to run, each starting with `- spec:`.
     type: array
     items:
+      description: A study starts with `- spec:`.
       type: object
       additionalProperties: false
       required: [spec]
@@ -59,7 +60,7 @@ properties:
         allow_software_gpu: *allow_software_gpu
 
   slurm:
-    description: The cluster's own names and limits.
+    description: The cluster's own names and limits, as indented keys.
     type: [object, "null"]
     additionalProperties: false
     properties:
@@ -74,7 +75,7 @@ properties:
         description: The partition for jobs that step a GPU model.
       max_runtime:
         <<: *count
-        description: The most minutes that a job may ask for.
+        description: The most whole minutes that a job may ask for.
       max_mem_mb:
         <<: *count
-        description: The most megabytes that a job may ask for.
+        description: The most whole megabytes that a job may ask for.

@@ -1,6 +1,8 @@
 """`henad init`."""
 
 import shlex
+import shutil
+import sys
 from pathlib import Path
 
 import click
@@ -14,4 +16,7 @@ def command(directory: Path) -> None:
     """Start a study: a Snakefile, its config, a Slurm profile, and an example spec and model."""
     for name in write_study(directory):
         click.echo(f"wrote {directory / name}")
-    click.echo(f"To run it: cd {shlex.quote(str(directory))} && snakemake --cores all")
+    # Only the Snakemake that was installed with henad can import it.
+    is_on_path = shutil.which("snakemake") == str(Path(sys.executable).with_name("snakemake"))
+    snakemake = "snakemake" if is_on_path else f"{shlex.quote(sys.executable)} -m snakemake"
+    click.echo(f"To run it: cd {shlex.quote(str(directory))} && {snakemake} --cores all")

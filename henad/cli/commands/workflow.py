@@ -4,9 +4,11 @@ from pathlib import Path
 
 import click
 
+from henad.cli.exit import OK, SOME_RUNS_NOT_OK
 from henad.cli.output import say
 from henad.study.workflow import showing, steps
 from henad.study.workflow.layout import Folder
+from henad.version import __version__
 
 _folder = click.argument("folder", type=click.Path(path_type=Path), callback=lambda _, __, path: Folder.at(path))
 _spec = click.option("--spec", required=True, type=click.Path(path_type=Path), help="The spec that the user edits.")
@@ -38,10 +40,12 @@ def seed(folder: Folder) -> None:
 
 
 @command.command()
-@click.argument("directory", type=click.Path(path_type=Path))
-def wait(directory: Path) -> None:
-    """Wait until no process is writing to a result directory."""
-    steps.wait_until_idle(directory)
+@_folder
+@click.argument("index", type=click.IntRange(0))
+@_flags
+def shard(folder: Folder, index: int, flags: tuple[str, ...]) -> int:
+    """Run or resume one shard of a sweep. FLAGS go to henad-cli."""
+    return _resume(folder, folder.shards / str(index), f"--shard={index}/{folder.version.shards}", *flags)
 
 
 @command.command()
@@ -58,11 +62,8 @@ def merge(folder: Folder) -> None:
 @_flags
 def search(folder: Folder, flags: tuple[str, ...]) -> int:
     """Run or resume a search, reusing the runs of the study's other versions. FLAGS go to henad-cli."""
-    from henad.cli import run
-
-    steps.wait_until_idle(folder.tables)
     reuse = [f"--reuse={directory}" for directory in steps.earlier_results(folder)]
-    return run(arguments=[f"--spec={folder.spec}", f"--out={folder.tables}", "--resume", *reuse, *flags])
+    return _resume(folder, folder.tables, *reuse, *flags)
 
 
 @command.command()
@@ -71,7 +72,6 @@ def search(folder: Folder, flags: tuple[str, ...]) -> int:
 def confirm(folder: Folder, flags: tuple[str, ...]) -> int:
     """Confirm a search's leaders, if it has any. FLAGS go to `henad confirm`."""
     from henad.cli.commands.confirm import command as confirm_command
-    from henad.cli.exit import OK, exit_status
     from henad.store.files import CONFIRMATION
     from henad.store.manifest import read_manifest
 
@@ -80,7 +80,7 @@ def confirm(folder: Folder, flags: tuple[str, ...]) -> int:
         say("no candidate has a score, so there is nothing to confirm")
         return OK
     steps.wait_until_idle(folder.tables / CONFIRMATION)
-    return exit_status(confirm_command, [str(folder.tables), *flags], "henad confirm")
+    return _finish(confirm_command, [str(folder.tables), *flags])
 
 
 @command.command()
@@ -96,6 +96,21 @@ def claim(folder: Folder, spec: Path) -> None:
 def show(folder: Folder) -> None:
     """Copy the results of FOLDER into results/NAME."""
     showing.show(folder)
+
+
+def _resume(folder: Folder, out: Path, *flags: str) -> int:
+    from henad.cli.flags import Host, command_for
+
+    steps.wait_until_idle(out)
+    arguments = [f"--spec={folder.spec}", f"--out={out}", "--resume", *flags]
+    return _finish(command_for(Host(None, "henad-cli", __version__, "", arguments)), arguments)
+
+
+def _finish(other: click.Command, arguments: list[str]) -> int:
+    """A job with failed runs is finished. It must not be retried, or hold up the report."""
+    with other.make_context(other.name, list(arguments)) as context:
+        status = other.invoke(context) or OK
+    return OK if status == SOME_RUNS_NOT_OK else status
 
 
 def _say_where(old: Path | None) -> None:

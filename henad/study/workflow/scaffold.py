@@ -35,6 +35,7 @@ slurm:
 
 _COPIES = {
     "config/README.md": "config/README.md",
+    "profiles/default/config.yaml": "profiles/default/config.yaml",
     "profiles/slurm/config.yaml": "workflow/profiles/slurm/config.yaml",
     "specs/rumour.toml": "specs/rumour.toml",
     "specs/rumour.py": "specs/rumour.py",

@@ -32,15 +32,15 @@ def withdraw(study: Study, incoming: Folder | None = None) -> Path | None:
     # Runs that no version holds can be reused only if their directory stays whole.
     has_runs = holder and is_copy_of(holder, names & {RUNS, SERIES, MANIFEST})
     copies = {name for name in names if holder and has_runs and is_copy_of(holder, [name])}
-    for marker in study.results.glob(f"{MARKER_PREFIX}*"):
-        marker.unlink()
     for folder in study.folders():
         remove(folder.done)
     for name in copies:
         remove(study.results / name)
-    if names - copies:
-        return _keep(study, names - copies)
-    return holder.tables if holder and names else None
+    kept = _keep(study, names - copies) if names - copies else None
+    # Last, since after a kill only the marker tells which of the remaining files are ours.
+    for marker in study.results.glob(f"{MARKER_PREFIX}*"):
+        marker.unlink()
+    return kept or (holder.tables if holder and names else None)
 
 
 def _keep(study: Study, names: Iterable[str]) -> Path:

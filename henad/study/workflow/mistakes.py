@@ -1,0 +1,54 @@
+"""Names what is wrong with the workflow's config."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from henad.errors import HenadError, about, unknown
+
+_PLAIN_WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*|[1-9][0-9]{0,2}(_[0-9]{3})+)")
+
+
+def check_config_file(path: Path) -> None:
+    """Refuses what YAML would silently take for something else, which the schema can no longer see."""
+    with about(path):
+        try:
+            root = yaml.compose(path.read_text("utf-8"), yaml.SafeLoader)
+        except UnicodeError:
+            raise HenadError("it is not UTF-8 text. Save it as UTF-8") from None
+        except yaml.MarkedYAMLError as error:
+            raise HenadError(f"line {error.problem_mark.line + 1}: {error.problem}") from None
+        except (OSError, yaml.YAMLError) as error:
+            raise HenadError(str(error)) from None
+        for node, mistake in _misreadings(root):
+            raise HenadError(f"line {node.start_mark.line + 1}: {mistake}")
+
+
+def _misreadings(node: yaml.Node | None) -> Iterator[tuple[yaml.Node, str]]:
+    if isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _misreadings(item)
+    elif isinstance(node, yaml.MappingNode):
+        for index, (key, value) in enumerate(node.value):
+            if any(key.value == earlier.value for earlier, _ in node.value[:index]):
+                dash = ". Each study starts with `- `" if key.value == "spec" else ""
+                yield key, f"`{key.value}` is given twice{dash}"
+            yield from _misreadings(value)
+    elif node and node.tag.endswith(":int") and not _PLAIN_WHOLE_NUMBER.fullmatch(node.value):
+        advice = "Give a time as whole minutes, and put a name in quotes"
+        yield node, f"YAML reads {node.value} as the number {yaml.safe_load(node.value)}. {advice}"
+
+
+def schema_mistake(error: Any) -> HenadError:
+    """For a `jsonschema.ValidationError`, whose own text prints the whole schema."""
+    if error.validator == "additionalProperties":
+        keys = error.schema["properties"]
+        message = str(unknown("key", next(str(key) for key in error.instance if key not in keys), keys))
+    elif error.validator == "required":
+        message = error.message
+    else:
+        message = f"{error.instance!r} is not allowed. {error.schema['description']}"
+    return HenadError(": ".join(filter(None, ["config", error.json_path.lstrip("$."), message])))
