@@ -1,7 +1,9 @@
 """The workflow's steps and the commands around it, without Snakemake."""
 
 import json
+import logging
 import math
+import os
 import re
 import shutil
 
@@ -10,7 +12,6 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from henad.cli import run
 from henad.cli.exit import exit_status
 from henad.cli.subcommands import henad
 from henad.errors import HenadError
@@ -21,9 +22,11 @@ from henad.store.lock import locked
 from henad.study.workflow import showing, steps
 from henad.study.workflow.layout import Study, Version
 from henad.study.workflow.live import LiveStudy
+from henad.study.workflow.mistakes import check_config_file
+from henad.study.workflow.progress import Progress
 from henad.study.workflow.sizing import Size
 from henad.study.workflow.studies import Studies, grown
-from tests.workflow.project import ROOT, SOBOL, search, sir, walk
+from tests.workflow.project import ROOT, SOBOL, Project, search, sir, tables, walk
 
 
 def choose(project, **config):
@@ -40,8 +43,15 @@ def frozen(project, text, **config):
 
 
 def run_shard(folder, index):
-    shard, out = f"{index}/{folder.version.shards}", folder.shards / str(index)
-    assert run(arguments=[f"--spec={folder.spec}", f"--shard={shard}", f"--out={out}", "--threads=1"]) == 0
+    assert exit_status(henad, ["workflow", "shard", str(folder.path), str(index), "--", "--threads=1"], "henad") == 0
+
+
+def compute(folder):
+    """What the rules do from `seed` to `merge`."""
+    steps.seed(folder)
+    for index in range(folder.version.shards):
+        run_shard(folder, index)
+    return steps.merge_shards(folder)
 
 
 @pytest.fixture
@@ -154,6 +164,76 @@ def test_a_merge_that_lacks_runs_has_the_shards_run_again(project):
     assert not folder.done.exists()
     assert not folder.tables.exists()
     assert project.stored_runs() == 13
+
+
+def test_a_kill_at_any_point_of_the_seeding_loses_and_repeats_no_run(project, monkeypatch):
+    compute(frozen(project, sir(replicates=3), shards=1))
+    folder, remains = frozen(project, sir(replicates=4), shards=2), []
+
+    def after_keeping_what_a_kill_would_leave(change):
+        def call(*arguments, **options):
+            remains.append(project.control / str(len(remains)))
+            shutil.copytree(project.folder, remains[-1] / project.folder.name)
+            return change(*arguments, **options)
+
+        return call
+
+    with monkeypatch.context() as patch:
+        for name in ("replace", "unlink"):
+            patch.setattr(os, name, after_keeping_what_a_kill_would_leave(getattr(os, name)))
+        steps.seed(folder)
+    assert len(remains) > 10
+    expected = tables(project.fresh())
+    for killed in map(Project, remains):
+        folder = choose(killed, shards=2)[1]
+        compute(folder)
+        assert (killed.computed(folder.tables), tables(folder.tables)) == (3, expected)
+
+
+def test_a_run_that_raised_is_tried_again_only_on_request(project):
+    project.add_walk(replicates=1)
+    (project.control / "fail").touch()
+    assert compute(frozen(project, walk(replicates=1), shards=1)).failed == 1
+    (project.control / "fail").unlink()
+    assert compute(frozen(project, walk(replicates=1, run="timeout_s = 600"), shards=1)).failed == 1
+    assert len(project.journal()) == 1
+
+    retried = frozen(project, walk(replicates=1, run="timeout_s = 700"), shards=1)
+    steps.seed(retried, retry_failed=True)
+    run_shard(retried, 0)
+    assert len(project.journal()) == 1
+    # The failed run is still in the older versions, and must not come back.
+    assert compute(frozen(project, walk(replicates=1, run="timeout_s = 800"), shards=1)).failed == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b"runtime: 1:30:00", "line 1: YAML reads 1:30:00 as the number 5400"),
+        (b"slurm:\n  account: 0123", "line 2: YAML reads 0123 as the number 83"),
+        (b"studies:\n  - spec: a.toml\n    spec: b.toml", "line 3: `spec` is given twice"),
+        (b"studies:\n\t- spec: a.toml", "line 2: found character"),
+        (b"# caf\xe9", "not UTF-8"),
+    ],
+)
+def test_what_yaml_would_misread_is_refused(tmp_path, text, message):
+    (tmp_path / "config.yaml").write_bytes(text)
+    with pytest.raises(HenadError, match=message):
+        check_config_file(tmp_path / "config.yaml")
+
+
+def test_progress_is_the_latest_news_of_a_job_under_way(tmp_path):
+    progress, logs = Progress(tmp_path, print), tmp_path / "fire" / "0a-2"
+    logs.mkdir(parents=True)
+    for index in range(2):
+        job = {"event": "job_info", "jobid": index, "log": [str(logs / f"shard-{index}.log")]}
+        progress.handle(logging.makeLogRecord(job))
+    assert progress.line() == "fire, shard 0: waiting to start (and 1 more job)"
+    (logs / "shard-0.tsv").touch()
+    (logs / "shard-1.log").write_text("note: compiling\n  3/8 runs, 0 failed, 5.0s elapsed\n  run 4: panicked\n")
+    assert progress.line() == "fire, shard 1: 3/8 runs, 0 failed, 5.0s elapsed"
+    progress.handle(logging.makeLogRecord({"event": "job_error", "jobid": 1}))
+    assert progress.line() is None
 
 
 def test_a_users_files_are_moved_aside_only_if_named_like_ours(project):

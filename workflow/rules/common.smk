@@ -142,6 +142,10 @@ def live_spec(wildcards, output):
     return str(studies.settings(wildcards.study).spec)
 
 
+def seed_flags(wildcards, output):
+    return ["--retry-failed"] if studies.settings(wildcards.study).retry_failed else []
+
+
 def gpu_flags(wildcards, output):
     return studies.gpu_flags(folder_of(wildcards))
 

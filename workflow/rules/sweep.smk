@@ -37,8 +37,9 @@ rule seed:
     params:
         henad=henad_program,
         folder=folder_path,
+        flags=seed_flags,
     shell:
-        "{params.henad:q} workflow seed {params.folder:q} &> {log:q} && touch {output:q}"
+        "{params.henad:q} workflow seed {params.folder:q} {params.flags:q} &> {log:q} && touch {output:q}"
 
 
 rule shard:

@@ -33,9 +33,10 @@ def freeze(folder: Folder, spec: Path) -> None:
 
 @command.command()
 @_folder
-def seed(folder: Folder) -> None:
+@click.option("--retry-failed", is_flag=True, help="Leave out the runs that failed.")
+def seed(folder: Folder, retry_failed: bool) -> None:
     """Deal the runs of the study's other versions into the shards."""
-    for offer in steps.seed(folder):
+    for offer in steps.seed(folder, retry_failed=retry_failed):
         say(f"{offer.directory}: {offer.runs} reused{f', since {offer.reason}' if offer.reason else ''}")
 
 

@@ -99,8 +99,8 @@ def _is_readable(directory: Path) -> bool:
     return True
 
 
-def seed(folder: Folder) -> "list[Offer]":
-    """Deal the runs that earlier versions have computed into the shards."""
+def seed(folder: Folder, *, retry_failed: bool = False) -> "list[Offer]":
+    """Deal the runs that earlier versions have computed into the shards. As in a resume, timed-out ones run again."""
     if not (sources := earlier_results(folder)):
         return []
     from henad.explore.models import available_models
@@ -113,7 +113,7 @@ def seed(folder: Folder) -> "list[Offer]":
     for directory in folder.result_directories():
         wait_until_idle(directory)
     request = Request(spec=spec, model=model, out=folder.shards, reuse=sources, source=source)
-    return deal_runs(request, folder.version.shards)
+    return deal_runs(request, folder.version.shards, keep_faults=not retry_failed)
 
 
 def wait_until_idle(directory: Path) -> None:
