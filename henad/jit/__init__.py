@@ -5,6 +5,8 @@ import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from henad.errors import HenadError
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Division follows IEEE 754, and floats are never reassociated or fused: results must repeat to the last bit.
@@ -45,6 +47,8 @@ def compiled(function: Callable[..., Any], *, digest: str = "", from_python: boo
     from henad.jit.cache import DiskCache
     from henad.jit.linked import EntryCompiler
 
+    if numba.config.DISABLE_JIT:
+        raise HenadError("henad cannot run while NUMBA_DISABLE_JIT is set; to debug a rule, unset it and pass --no-jit")
     options = {**_OPTIONS, "nogil": True, "no_cpython_wrapper": not from_python}
     dispatcher = numba.njit(function, pipeline_class=EntryCompiler, **options)
     dispatcher._cache = DiskCache(function, f"{digest}/{from_python}")

@@ -1,5 +1,6 @@
 """What makes a user's model the one it is: its source, the constants that it captures and its data files."""
 
+import functools
 import sys
 import types
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ def model_sources(model: type, snapshot: Snapshot | None) -> Sources | None:
 
 def model_fingerprint(model: type, snapshot: Snapshot | None) -> Fingerprint:
     """Follows the author's own code, wherever it lies, but not installed libraries."""
-    held = {str(snapshot.root / name) for name in snapshot.files} if snapshot else set()
+    held = {str(snapshot.root / name): source for name, source in snapshot.files.items()} if snapshot else {}
 
     def follows(value: Any) -> bool:
         if not is_authors(value) or module_of(value).startswith("henad."):
@@ -53,8 +54,10 @@ def model_fingerprint(model: type, snapshot: Snapshot | None) -> Fingerprint:
         return value is model or file in held or not is_installed(Path(file))
 
     def text_of(function: Any) -> str:
-        is_held = str(Path(function.__code__.co_filename).absolute()) in held
-        return str(function.__qualname__) if is_held else code_text(function.__code__)
+        """A held file stands for its functions, unless one is from another version of it, as after a reload."""
+        text, source = code_text(function.__code__), held.get(str(Path(function.__code__.co_filename).absolute()))
+        is_held = source is not None and ("__snapshot__" in function.__globals__ or text in _code_texts(source))
+        return str(function.__qualname__) if is_held else text
 
     fingerprint = Fingerprint(follows, text_of, str(snapshot.root) if snapshot else "")
     try:
@@ -62,3 +65,14 @@ def model_fingerprint(model: type, snapshot: Snapshot | None) -> Fingerprint:
     except RecursionError:
         raise ModelError(f"{model.__name__} uses a constant that is nested too deeply; build it in init") from None
     return fingerprint
+
+
+@functools.lru_cache(maxsize=256)
+def _code_texts(source: bytes) -> set[str]:
+    try:
+        found = [compile(source, "", "exec", dont_inherit=True)]
+    except (SyntaxError, ValueError):
+        return set()
+    for code in found:  # which grows
+        found += (inner for inner in code.co_consts if isinstance(inner, types.CodeType))
+    return set(map(code_text, found))

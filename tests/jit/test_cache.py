@@ -1,9 +1,11 @@
 import logging
 import os
 
+import numba
 import pytest
 from numba import types
 
+from henad.errors import HenadError
 from henad.jit import cache, compiled, specialise
 from henad.jit.ahead import compile_ahead
 from henad.model.rules.translate import Translator
@@ -73,6 +75,12 @@ def test_a_damaged_file_and_a_folder_that_cannot_be_made_cost_only_time(folder, 
     function = fresh(abs_plus_one)
     compile_ahead([(function, (types.int64,))])
     assert (cache.writable(), function(-2), was_loaded(function)) == (False, 3, False)
+
+
+def test_numbas_own_switch_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
+    with pytest.raises(HenadError, match="NUMBA_DISABLE_JIT"):
+        compiled(entry)
 
 
 def abs_plus_one(number):

@@ -125,6 +125,21 @@ def test_an_imported_model_and_a_script_have_the_loaded_digest_and_nothing_impor
     assert python(path.parent, code) == [load(path).digest(), "level.py", load(path).digest(), "sir", "False"]
 
 
+def test_a_helper_that_is_reloaded_alone_or_not_at_all_gives_a_digest_of_its_own(tmp_path):
+    path = write(tmp_path / "a", FILES)
+    code = """
+        import importlib, pathlib, henad, level, helper
+        print((first := level.Level).digest())
+        pathlib.Path("helper.py").write_text("def twice(value): return 30 * value")
+        print(importlib.reload(level).Level.digest())
+        importlib.reload(helper)
+        print(first.digest(), level.Level.digest())
+    """
+    old, new_file_old_code, old_file_new_code, new = python(path.parent, code)
+    assert len({old, new_file_old_code, old_file_new_code, new}) == 4
+    assert new == load(path).digest()
+
+
 def test_two_models_keep_their_own_modules_of_one_name(tmp_path):
     other = FILES | {"level.py": MODEL.replace('"level"', '"other"'), "parts/deep.py": "BASE = 0\n"}
     first = write(tmp_path / "a", FILES)
