@@ -17,6 +17,8 @@ from numba.core.compiler import Compiler
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.core.untyped_passes import InlineClosureLikes, MakeFunctionToJitFunction
 
+from henad.jit.runtime import replace_runtime
+
 _FOR_CLOSURES = (InlineClosureLikes, MakeFunctionToJitFunction)
 _homes: dict[str, "_LinkedLibrary"] = {}  # by the symbols that they define
 
@@ -108,6 +110,7 @@ class _EntryLibrary(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
+        replace_runtime(self._final_module)
         for function in self._final_module.functions:
             if function.linkage == binding.Linkage.linkonce_odr:
                 function.linkage = "internal"
