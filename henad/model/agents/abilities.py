@@ -84,11 +84,11 @@ class ModelWithCells(Part):
 class AnyCell(Part):
     @property
     def x(self) -> int:
-        return int(self._row % self._world.columns)
+        return int(self._world.locate(self._row)[0])
 
     @property
     def y(self) -> int:
-        return int(self._row // self._world.columns)
+        return int(self._world.locate(self._row)[1])
 
     @property
     @in_turns
@@ -149,11 +149,11 @@ class GridAgent(Part):
 
     @property
     def x(self) -> int:
-        return int(self._place % self._world.columns)
+        return int(self._world.locate(self._place)[0])
 
     @property
     def y(self) -> int:
-        return int(self._place // self._world.columns)
+        return int(self._world.locate(self._place)[1])
 
     def near(self, kind: Any = Agent, radius: int = 1) -> Any:
         rows = self._world.around(self._place, self._whole(radius), self._world.mask(kind), self._row)

@@ -2,14 +2,15 @@
 
 import functools
 import inspect
+from collections.abc import Set
 from typing import Any
 
 from henad.errors import ModelError
 from henad.model.agents.fields import FieldSpec, authors_members
 from henad.model.agents.handles.classes import HandleClass, Member
-from henad.model.agents.handles.columns import Column, Layout
+from henad.model.agents.handles.columns import SCALARS, Column, Layout
 from henad.model.agents.handles.members import Constant, Method, Property, Translate, Withheld
-from henad.model.agents.handles.primitives import Items
+from henad.model.agents.handles.primitives import Items, Nothing
 from henad.model.agents.handles.queries import Query
 from henad.model.agents.handles.storage import Field
 from henad.model.agents.world.parts import REAL, ColumnSpec, Part
@@ -30,8 +31,18 @@ def _body(parts: list[type]) -> dict[str, Any]:
     return {name: value for base in bases for name, value in vars(base).items()}
 
 
-def engine_members(parts: list[type], withheld: str = "") -> Members:
-    """`withheld` is why the methods that are only for turns cannot be used, if they cannot."""
+def served_by(parts: list[type]) -> set[str]:
+    """The abilities that the methods of `parts` work for, whether or not a model uses them."""
+    return {ability for value in _body(parts).values() for ability in getattr(value, "serves", ())}
+
+
+def engine_members(parts: list[type], withheld: str = "", unused: Set[str] = frozenset()) -> Members:
+    """The methods and properties of `parts`.
+
+    Args:
+        withheld: Why the methods that are only for turns cannot be used, if they cannot.
+        unused: The abilities that the model does without.
+    """
     members: Members = {}
     for name, value in _body(parts).items():
         function = value.fget if isinstance(value, property) else value
@@ -40,11 +51,20 @@ def engine_members(parts: list[type], withheld: str = "") -> Members:
         method = Method(function, engine_code)
         if withheld and hasattr(function, "in_turns"):
             members[name] = withhold(name, withheld)
+        elif name in unused:
+            members[name] = withhold(name, "a compiled model must spell out the names of what it uses")
+        elif _is_empty(function) or (hasattr(function, "serves") and function.serves <= unused):
+            members[name] = Nothing()
         elif hasattr(function, "query"):
             members[name] = Query(method, **function.query)
         else:
             members[name] = Property(method) if isinstance(value, property) else method
     return members
+
+
+def _is_empty(function: Any) -> bool:
+    empty = (lambda: None).__code__
+    return bool(function.__code__.co_code == empty.co_code and function.__code__.co_consts == empty.co_consts)
 
 
 def withhold(name: str, reason: str) -> Member:
@@ -56,7 +76,7 @@ def engine_columns(parts: list[type], layout: Layout, real: type) -> Members:
     for name, spec in _body(parts).items():
         if isinstance(spec, ColumnSpec):
             column = layout.column(name, real if spec.dtype is REAL else spec.dtype, spec.table)
-            members[name] = Field(name, column) if spec.table == "scalars" else Items(column)
+            members[name] = Field(name, column) if spec.table == SCALARS else Items(column)
     return members
 
 
@@ -81,7 +101,6 @@ def add_authors(handle: HandleClass, state: Members, translate: Translate) -> No
     handle.members.update(state)
 
 
-def field_column(layout: Layout, spec: FieldSpec, table: str, *, before: bool = False) -> Column:
-    """`before` asks for the copy that is made before a parallel pass."""
-    holds_length = spec.is_list and table == "scalars"
-    return layout.column(f"{table}.{spec.identity}{' before' * before}", int if holds_length else spec.dtype, table)
+def field_column(layout: Layout, spec: FieldSpec, table: str) -> Column:
+    holds_length = spec.is_list and table == SCALARS
+    return layout.column(f"{table}.{spec.identity}", int if holds_length else spec.dtype, table)

@@ -200,4 +200,4 @@ class AgentModel(Model, Open):
         from henad.model.agents.kernel import AgentKernel
         from henad.model.agents.program import Program
 
-        return AgentKernel(Program.of(cls), values, build)
+        return AgentKernel(Program.of(cls, build.jit), values, build)

@@ -56,8 +56,12 @@ def _compiled_routines(program: Program) -> tuple[Routines, Any]:
 
     @primitive(world)
     def emit_world(state: Any) -> tuple[Any, Emit]:
-        kind = program.world.type
-        return kind, lambda context, builder, values: Code(context, builder).struct(kind, values[0], WORD(0)).llvm
+        def emit(context: Any, builder: Any, values: Any) -> Any:
+            record = context.call_conv.get_arguments(builder.function)[0]
+            program.layout.promise_readable(record)
+            return Code(context, builder).struct(program.world.type, record, WORD(0)).llvm
+
+        return program.world.type, emit
 
     routines, painter = _routines(program.key, world)
     return routines, compiled(painter)
@@ -76,10 +80,10 @@ class AgentKernel(Kernel):
 
     def __init__(self, program: Program, values: np.ndarray, build: Build) -> None:
         self._program, self.compiled = program, build.jit
-        self.state = program.layout.new_state()
+        self._memory = Memory(program.layout)
+        self.state = self._memory.state
         self.state.values[:] = values
-        self.state.shared_streams[0] = build.streams == HENAD_0_3
-        self._memory = Memory(self.state)
+        self.state.shared_streams = int(build.streams == HENAD_0_3)
         weakref.finalize(self, self._memory.handles.clear)  # they and the memory hold each other, and so the state
         self.routines, self._paint = _compiled_routines(program) if build.jit else self._in_python
 
@@ -95,7 +99,7 @@ class AgentKernel(Kernel):
 
     def parallel_jobs(self) -> int:
         passes = self._program.blueprint.passes
-        rows = [self.state.cell_count[0] if each.on_cells else self.state.top[0] * bool(each.kinds) for each in passes]
+        rows = [self.state.cell_count if each.on_cells else self.state.top * bool(each.kinds) for each in passes]
         return max(1, -(-int(max(rows)) // self._program.blueprint.model.chunk_size))
 
     def view(self, tick: int) -> View:
@@ -105,4 +109,4 @@ class AgentKernel(Kernel):
         except Exception as error:
             explained = self.explain_compile_error(error)
             raise explained if isinstance(explained, ModelError) else ModelError(f"a color failed: {error}") from None
-        return self.viewer(self._program, self.state).view()
+        return self.viewer(self._program, self._memory).view()

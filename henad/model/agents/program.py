@@ -1,6 +1,6 @@
 """One model's columns and handle classes. Building them compiles nothing."""
 
-import functools
+import inspect
 import itertools
 from typing import Any, ClassVar, Self, cast
 
@@ -8,25 +8,34 @@ import numpy as np
 
 from henad.jit.cache import source_digest
 from henad.model.agents import abilities
-from henad.model.agents.assembly import Members, engine_columns, engine_members, field_column
+from henad.model.agents.assembly import Members, engine_columns, engine_members, served_by
 from henad.model.agents.blueprint import Blueprint, PassSpec
 from henad.model.agents.declare import AgentModel, Grid, Plane
 from henad.model.agents.handles.checks import StatValue
 from henad.model.agents.handles.classes import Facet, Family, HandleType, Member
-from henad.model.agents.handles.columns import Layout
+from henad.model.agents.handles.columns import Column, Layout
 from henad.model.agents.handles.members import Constant, Method
-from henad.model.agents.handles.primitives import Copy, Invoke, Items, KindMask, Resize, Sole, Wrap
+from henad.model.agents.handles.primitives import Invoke, Items, KindMask, Resize, Sole, Wrap
 from henad.model.agents.handles.rng import Stream, StreamType
+from henad.model.agents.handles.snapshots import TakeSnapshots
 from henad.model.agents.scenes import AGENT_PASS, CELL_PASS, READING, TURNS, Parts, Scene, Setting
 from henad.model.agents.world import grid, plane, ticks
 from henad.model.agents.world.population import Population
 from henad.model.agents.world.streams import Shuffles, Streams
+from henad.model.rules.reach import Fingerprint, is_authors, names_in
 from henad.model.rules.translate import Translator, cache_key
 from henad.model.stats import Count, Stat
 
 _STAT_PARTS = {"scalar": ticks.ScalarStat, "vector": ticks.VectorStat, "histogram": ticks.HistogramStat}
 # Kept for good, as their machine code is.
 _programs: dict[tuple[type, str], "Program"] = {}
+
+
+def _names_used(model: type) -> set[str]:
+    """Each global and attribute that the model's code names."""
+    reached = Fingerprint(is_authors, lambda function: "")
+    reached.add(model)
+    return {name for each in reached.followed if inspect.isfunction(each) for name in names_in(each.__code__)}
 
 
 class Program:
@@ -36,23 +45,27 @@ class Program:
     scene_class: ClassVar[type[Scene]] = Scene
 
     @classmethod
-    def of(cls, model: type[AgentModel]) -> Self:
-        key = cache_key(model, source_digest(cls.__module__))
+    def of(cls, model: type[AgentModel], jit: bool) -> Self:
+        key = cache_key(model, source_digest(cls.__module__), jit)
         if (model, key) not in _programs:
-            _programs.setdefault((model, key), cls(model, key))  # two lanes may get here at once
+            _programs.setdefault((model, key), cls(model, key, jit))  # two lanes may get here at once
         return cast(Self, _programs[model, key])
 
-    def __init__(self, model: type[AgentModel], key: str) -> None:
+    def __init__(self, model: type[AgentModel], key: str, jit: bool) -> None:
         self.key, self.blueprint, self.translator = key, self.blueprint_class(model), Translator(key)
         self._labels = itertools.count()
         self._scenes: dict[Setting, Any] = {}
         self.parts = self.choose_parts()
+        # In a debugger, anything may be called.
+        self.unused = served_by(self.parts.world) - _names_used(model) if jit else set()
         self.layout = layout = Layout(len(model.schema().params), len(model.schema().stat_columns))
         self.real = model.space.precision if isinstance(model.space, Plane) else float
         self.world = self.facet(Family("world"), [None])
         members = self.world.classes[0].members
-        members.update(engine_columns(self.parts.world, layout, self.real), **engine_members(self.parts.world))
-        self.agent_family = Family("an agent", layout.columns["kind"], layout.columns["alive"])
+        members.update(
+            engine_columns(self.parts.world, layout, self.real), **engine_members(self.parts.world, unused=self.unused)
+        )
+        self.agent_family = Family("an agent", layout.columns["kind"])
         self.cell_family = Family("a cell")
         members.update(self.settings(), **self._links_to_scenes())
         for table in {column.table for column in layout.columns.values()} | {"cells"}:
@@ -91,8 +104,8 @@ class Program:
         """Sets a type's name apart from every other, in this model and in others."""
         return f"{next(self._labels)}_{self.key}"
 
-    def facet(self, family: Family, bases: list[Any]) -> Facet:
-        facet = Facet(family, self.new_label())
+    def facet(self, family: Family, bases: list[Any], alive: Column | None = None) -> Facet:
+        facet = Facet(family, self.new_label(), alive)
         for base in bases:
             facet.add(base.__name__ if base else family.noun, base)
         return facet
@@ -145,8 +158,6 @@ class Program:
             "get_pass": self._numbered("pass", passes),
             "get_action": self._numbered("action", actions or [(ticks.NoAction, {})]),
             "get_stat": self._numbered("stat", stats),
-            "copy_agents": self._copy(AGENT_PASS, self.blueprint.kinds),
-            "copy_cells": self._copy(CELL_PASS, [self.blueprint.cell]),
         }
 
     def _numbered(self, noun: str, entries: list[Any]) -> Member:
@@ -161,12 +172,16 @@ class Program:
         if spec.on_cells:
             scene = self.scene(CELL_PASS)
             own = scene.own(scene.cells, "cells", self.parts.cell, [abilities.OwnCell])
-            return ticks.CellPass, rule | {"_own": Wrap(own)}
+            return ticks.CellPass, rule | {
+                "_own": Wrap(own),
+                "_take_snapshots": TakeSnapshots(self.layout, "cells", own.type, spec.name),
+            }
         if spec.kinds:
             scene = self.scene(AGENT_PASS)
             own = scene.own(scene.agents, "agents", self.parts.agent, self.parts.own_agent)
             kinds = HandleType(each for each in own.classes if each.base in spec.kinds)
-            return ticks.AgentPass, rule | {"_own": Wrap(own, kinds), "_kinds": Constant(kinds.mask)}
+            rule |= {"_own": Wrap(own, kinds), "_kinds": Constant(kinds.mask)}
+            return ticks.AgentPass, rule | {"_take_snapshots": TakeSnapshots(self.layout, "agents", kinds, spec.name)}
         return ticks.SequentialPass, rule | {"model": Sole(self.scene(TURNS).model)}
 
     def _stat(self, label: str, stat: Stat, column: int) -> tuple[type, Members]:
@@ -178,9 +193,3 @@ class Program:
         rule = Invoke(source) if isinstance(source, str) else Method(function, self.translator.constant, static=True)
         members |= {"_rule": rule, "_checked": StatValue(label, stat.shape), "_edges": Constant(np.array(stat.edges))}
         return _STAT_PARTS[stat.shape], members
-
-    def _copy(self, setting: Setting, owners: list[Any]) -> Member:
-        specs = {spec for owner in owners for spec in self.blueprint.fields[owner]} if setting in self._scenes else ()
-        column = functools.partial(field_column, self.layout, table=setting.copied)
-        ordered = sorted(specs, key=lambda spec: spec.identity)
-        return Copy(tuple((column(spec), column(spec, before=True)) for spec in ordered))

@@ -15,6 +15,7 @@ from henad.model.agents.handles.columns import Column
 from henad.model.agents.handles.lists import ListFacet, ListField, ListMethods
 from henad.model.agents.handles.members import Constant, Parameter, Withheld
 from henad.model.agents.handles.primitives import Invoke, Resize, Row, Sole, Wrap
+from henad.model.agents.handles.snapshots import Snapshot
 from henad.model.agents.handles.storage import Create, Field, NumberField, ReferenceField, Reset
 from henad.model.agents.world.ticks import Painted
 
@@ -52,7 +53,7 @@ class Scene:
     def __init__(self, program: Program, setting: Setting) -> None:
         self.program, self.setting, self.blueprint = program, setting, program.blueprint
         self.model = program.facet(Family("the model"), [self.blueprint.model])
-        self.agents = program.facet(program.agent_family, self.blueprint.kinds)
+        self.agents = program.facet(program.agent_family, self.blueprint.kinds, self.alive("alive", "die"))
         self.cells = program.facet(program.cell_family, list(filter(None, [self.blueprint.cell])))
         self.common: Members = {
             "_row": Row(),
@@ -66,6 +67,11 @@ class Scene:
             "model": Sole(self.model),
         }
         self.of_agents: Members = {}
+
+    def alive(self, column: str, *enders: str) -> Column | None:
+        """The column that tells which rows live, if one of the abilities `enders` can end one in this scene."""
+        can_end = self.setting is TURNS and not self.program.unused.issuperset(enders)
+        return self.program.layout.columns[column] if can_end else None
 
     def build(self) -> None:
         parts = self.program.parts
@@ -81,7 +87,7 @@ class Scene:
 
     def fill(self, facet: Facet, table: str, parts: list[type], *, own: bool = False) -> None:
         layout, withheld = self.program.layout, self.setting.withheld
-        shared = self.common | engine_members([*parts, Painted], withheld)
+        shared = self.common | engine_members([*parts, Painted], withheld, self.program.unused)
         shade = layout.column(f"{table}.shade", np.uint8, table)
         shared |= {"_shade": NumberField("color", shade), "_color_of": Invoke("color")}
         for handle in facet.classes:
@@ -92,7 +98,9 @@ class Scene:
                 handle.members.update(self.of_agents, spawn=self.creation("spawn", spawn))
             fields: Members = {}
             for spec in self.blueprint.fields[handle.base]:
-                column = field_column(layout, spec, table, before=self.setting.copied == table and not own)
+                column = field_column(layout, spec, table)
+                if self.setting.copied == table and not own:
+                    column = Snapshot.of(column)
                 fields[spec.name] = self._field(spec, column, "" if own else withheld)
             add_authors(handle, fields, self.program.translator.constant)
             handle.members.setdefault("color", Constant(handle.number))
@@ -108,14 +116,15 @@ class Scene:
         if not spec.targets:
             return NumberField(spec.name, column, withheld)
         classes = [each for each in (*self.agents.classes, *self.cells.classes) if issubclass(each.base, spec.targets)]
-        generations = self.program.layout.columns["generation"] if classes[0].facet is self.agents else None
+        is_mortal = classes[0].facet is self.agents and "die" not in self.program.unused
+        generations = self.program.layout.columns["generation"] if is_mortal else None
         return ReferenceField(spec.name, column, withheld, target=HandleType(classes), generations=generations)
 
     def _fill_model(self, handle: HandleClass) -> None:
         program, withheld = self.program, self.setting.withheld
         place = program.parts.place
         spawn = Create(self.agents, "_new_agent", f"spawn({', '.join(['Kind', *place])}, field=value, ...)", len(place))
-        handle.members.update(self.common | engine_members(program.parts.model, withheld))
+        handle.members.update(self.common | engine_members(program.parts.model, withheld, program.unused))
         handle.members.update(spawn=self.creation("spawn", spawn), _reset=self._reset(handle, "scalars"))
         del handle.members["model"]
         params = enumerate(self.blueprint.model.schema().params)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from henad.jit.record import Record
 from henad.model.agents.assembly import field_column
 from henad.model.agents.declare import Grid, Plane
 from henad.model.agents.fields import FieldSpec
+from henad.model.agents.handles.columns import Memory
 from henad.model.agents.program import Program
 from henad.model.kernel import View
 
@@ -16,9 +16,10 @@ NOBODY = -1
 
 
 class Viewer:
-    def __init__(self, program: Program, state: Record) -> None:
-        self.program, self.blueprint, self.state = program, program.blueprint, state
-        self.rows = np.flatnonzero(state.alive[: state.top[0]])
+    def __init__(self, program: Program, memory: Memory) -> None:
+        self.program, self.blueprint, self.memory = program, program.blueprint, memory
+        self.state = state = memory.state
+        self.rows = np.flatnonzero(state.alive[: state.top])
         self.ids = (state.ids & np.uint64(2**63 - 1)).astype(np.int64)
 
     def view(self) -> View:
@@ -37,18 +38,18 @@ class Viewer:
     def points(self) -> np.ndarray | None:
         state = self.state
         if isinstance(self.blueprint.space, Grid):
-            y, x = np.divmod(state.bin[self.rows], state.columns[0])
+            y, x = np.divmod(state.bin[self.rows], state.columns)
             return np.column_stack([x, y]).astype(np.float32)
         return np.column_stack([state.x[self.rows], state.y[self.rows]]) if self.blueprint.space else None
 
     def extent(self) -> tuple[float, float]:
         if isinstance(self.blueprint.space, Plane):
-            return float(self.state.width[0]), float(self.state.height[0])
-        return float(self.state.columns[0]), float(self.state.rows[0])
+            return float(self.memory.array("width")[0]), float(self.memory.array("height")[0])
+        return float(self.state.columns), float(self.state.rows)
 
     def field(self, spec: FieldSpec, table: str, rows: Any) -> np.ndarray:
         """A reference reads as an agent's id or a cell's index."""
-        stored: np.ndarray = getattr(self.state, field_column(self.program.layout, spec, table).name)[rows].copy()
+        stored: np.ndarray = field_column(self.program.layout, spec, table).array(self.state)[rows].copy()
         if not spec.targets:
             return stored
         row = (stored & (2**32 - 1)) - 1
@@ -57,13 +58,13 @@ class Viewer:
         return np.where((row >= 0) & (self.state.generation[row] == stored >> 32), self.ids[row], NOBODY)
 
     def _as_grid(self, cells: np.ndarray) -> np.ndarray:
-        return cells.reshape(self.state.rows[0], self.state.columns[0]).copy()
+        return cells.reshape(self.state.rows, self.state.columns).copy()
 
     def _model_arrays(self) -> dict[str, np.ndarray]:
         arrays = {}
         for spec in self.blueprint.fields[self.blueprint.model]:
             if spec.is_list:
-                length = getattr(self.state, field_column(self.program.layout, spec, "scalars").name)[0]
+                length = field_column(self.program.layout, spec, "scalars").array(self.state)[0]
                 arrays[spec.name] = self.field(spec, f"list {spec.name}", slice(length))
             else:
                 arrays[spec.name] = self.field(spec, "scalars", slice(1)).reshape(())

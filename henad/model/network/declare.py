@@ -47,7 +47,7 @@ class NetworkModel(AgentModel):
     def rule_kernel(cls, values: np.ndarray, build: Build) -> Kernel:
         from henad.model.network.kernel import NetworkKernel, NetworkProgram
 
-        return NetworkKernel(NetworkProgram.of(cls), values, build)
+        return NetworkKernel(NetworkProgram.of(cls, build.jit), values, build)
 
 
 class NetworkBlueprint(Blueprint):

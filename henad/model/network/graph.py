@@ -7,12 +7,13 @@ their last one put in its place. An edge is at both of its nodes, whether or not
 import numpy as np
 from numpy import int32
 
-from henad.model.agents.handles.found import Found
-from henad.model.agents.world.parts import NONE, Part, column, outlined, query, scalar
+from henad.model.agents.handles.found import RUN, Found
+from henad.model.agents.world.parts import NONE, Part, column, outlined, query, scalar, serves
 
 # An end is twice its edge's slot, plus one of these.
 SOURCE, TARGET = 0, 1
 EITHER = 2
+REMOVALS = ("remove", "unlink", "die", "link_small_world")
 
 
 class Graph(Part):
@@ -36,20 +37,26 @@ class Graph(Part):
     free_slot_count = scalar()
     pool_top = scalar()
     pool_capacity = scalar()
+    packed_top = scalar()  # `pool_top` when the pool was last packed
 
     def reset_network(self) -> None:
         self.edge_count = self.edge_top = self.edge_capacity = self.dead_slot_count = self.free_slot_count = 0
-        self.pool_top = self.pool_capacity = 0
-        self.resize_pool(0)
+        self.pool_top = self.packed_top = 0
+        self.reserve_pool(0)
         self.reserve_edges(0)
         for row in range(self.capacity + 2):
-            self.degree[row] = self.block_size[row] = 0
+            self.degree[row] = self.block_size[row] = self.block_start[row] = 0
 
     @outlined
     def reserve_edges(self, capacity: int) -> None:
         self.resize_edges(capacity)
         self.resize_ends(2 * capacity)
         self.edge_capacity = capacity
+
+    @outlined
+    def reserve_pool(self, capacity: int) -> None:
+        self.resize_pool(capacity + RUN)
+        self.pool_capacity = capacity
 
     @outlined
     def add_edge(self, source: int, target: int) -> int:
@@ -77,22 +84,39 @@ class Graph(Part):
     def attach(self, end: int, row: int, neighbour: int) -> None:
         place = self.degree[row]
         if place == self.block_size[row]:
-            self.grow_block(row)
+            self.move_block(row, max(4, min(2 * place, 2**31 - 1)))
         self.end_node[end], self.end_place[end], self.degree[row] = row, place, place + 1
         self.pooled_end[self.block_start[row] + place] = end
         self.pooled_neighbour[self.block_start[row] + place] = neighbour
 
     @outlined
-    def grow_block(self, row: int) -> None:
-        old, new, size = self.block_start[row], self.pool_top, max(4, min(2 * self.block_size[row], 2**31 - 1))
+    def move_block(self, row: int, size: int) -> None:
+        old, new = self.block_start[row], self.pool_top
         self.pool_top += size
         if self.pool_top > self.pool_capacity:
-            self.resize_pool(self.pool_top * 3 // 2)
-            self.pool_capacity = self.pool_top * 3 // 2
+            self.reserve_pool(self.pool_top * 3 // 2)
         for place in range(self.degree[row]):
             self.pooled_end[new + place] = self.pooled_end[old + place]
             self.pooled_neighbour[new + place] = self.pooled_neighbour[old + place]
         self.block_start[row], self.block_size[row] = new, size
+
+    @outlined
+    def pack_pool(self) -> None:
+        """Puts the blocks in the order of their nodes, without gaps. A pass over the nodes then reads straight on."""
+        start = self.pool_top
+        for row in range(self.top):
+            self.move_block(row, self.block_size[row])
+            self.block_start[row] -= start
+        self.pool_top = self.packed_top = self.pool_top - start
+        for entry in range(self.pool_top):
+            self.pooled_end[entry] = self.pooled_end[start + entry]
+            self.pooled_neighbour[entry] = self.pooled_neighbour[start + entry]
+        self.reserve_pool(self.pool_top)
+
+    def tidy_network(self) -> None:
+        self.recycle_edges()
+        if 4 * (self.pool_top - self.packed_top) > self.packed_top + self.top:
+            self.pack_pool()
 
     def detach(self, end: int) -> None:
         row, place = self.end_node[end], self.end_place[end]
@@ -116,6 +140,7 @@ class Graph(Part):
         self.dead_slots[self.dead_slot_count] = slot
         self.dead_slot_count += 1
 
+    @serves(*REMOVALS)
     def recycle_edges(self) -> None:
         for index in range(self.dead_slot_count):
             self.free_slots[self.free_slot_count + index] = self.dead_slots[index]
@@ -150,9 +175,13 @@ class Graph(Part):
 
     @query()
     def neighbours(self, found: Found, row: int, side: int) -> None:
-        found.reserve(self.degree[row])
-        for entry in range(self.block_start[row], self.block_start[row] + self.degree[row]):
-            found.add(self.pooled_neighbour[entry], side == EITHER or self.pooled_end[entry] & 1 == side)
+        start, count = self.block_start[row], self.degree[row]
+        if side == EITHER:
+            found.add_run(self.pooled_neighbour, start, count, 0)
+            return
+        found.reserve(count)
+        for entry in range(start, start + count):
+            found.add(self.pooled_neighbour[entry], self.pooled_end[entry] & 1 == side)
 
     def degree_of(self, row: int) -> int:
         return int(self.degree[row])
@@ -162,18 +191,14 @@ class Graph(Part):
 
     @query(length="degree_of", item="nth_neighbour")
     def all_neighbours(self, found: Found, row: int) -> None:
-        found.reserve(self.degree[row])
-        for place in range(self.degree[row]):
-            found.add(self.nth_neighbour(row, place), True)
+        found.add_run(self.pooled_neighbour, self.block_start[row], self.degree[row], 0)
 
     def nth_edge_at(self, row: int, index: int) -> int:
         return int(self.pooled_end[self.block_start[row] + index] >> 1)
 
     @query(length="degree_of", item="nth_edge_at")
     def edges_at(self, found: Found, row: int) -> None:
-        found.reserve(self.degree[row])
-        for place in range(self.degree[row]):
-            found.add(self.nth_edge_at(row, place), True)
+        found.add_run(self.pooled_end, self.block_start[row], self.degree[row], 1)
 
     def count_edges(self) -> int:
         return int(self.edge_count)

@@ -18,13 +18,13 @@ from henad.model.agents.view import Viewer
 from henad.model.kernel import View
 from henad.model.network import abilities
 from henad.model.network.declare import NetworkBlueprint
-from henad.model.network.graph import Graph
+from henad.model.network.graph import REMOVALS, Graph
 
 
 class NetworkScene(Scene):
     def build(self) -> None:
         program: Any = self.program
-        self.edges = program.facet(program.edge_family, [program.blueprint.edge])
+        self.edges = program.facet(program.edge_family, [program.blueprint.edge], self.alive("edge_alive", *REMOVALS))
         self.common["_edges"] = Wrap(self.edges)
         link = Create(self.edges, "_new_edge", "link(node, field=value, ...)", 1, usual=0)
         self.of_agents["link"] = self.creation("link", link)
@@ -47,7 +47,7 @@ class NetworkProgram(Program):
 
     @cached_property
     def edge_family(self) -> Family:
-        return Family("an edge", alive=self.layout.columns["edge_alive"])
+        return Family("an edge")
 
     def settings(self) -> Members:
         model: Any = self.blueprint.model
@@ -61,7 +61,7 @@ class NetworkProgram(Program):
 class NetworkViewer(Viewer):
     def view(self) -> View:
         blueprint: Any = self.blueprint
-        view, slots = super().view(), self.state.edge_list[: self.state.edge_count[0]]
+        view, slots = super().view(), self.state.edge_list[: self.state.edge_count]
         ends = self.state.end_node.reshape(-1, 2)[slots]
         edges = np.column_stack([np.searchsorted(self.rows, ends), self.shades("edges")[slots]])
         arrays = {"source": self.ids[ends[:, 0]], "target": self.ids[ends[:, 1]]}

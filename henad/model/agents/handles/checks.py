@@ -36,7 +36,6 @@ class RowOf(Primitive):
     def emit(self, code: Code, this: Value, given: Value) -> Any:
         handle, present = code.unwrapped(given)
         code.fail_if(code.builder.not_(present), TypeError, f"expected {self.family.noun}, not None")
-        code.check_assigned(handle)
         return code.row(handle)
 
 

@@ -11,7 +11,7 @@ from numba.core.typeconv import Conversion
 from numba.extending import models, register_model
 
 from henad.errors import unknown
-from henad.model.agents.handles.code import Code, Misuse, Value
+from henad.model.agents.handles.code import Code, HandleBase, Misuse, Value
 from henad.model.agents.handles.columns import Column, Memory
 
 
@@ -61,20 +61,23 @@ class Family:
 
     Attributes:
         selector: Holds the number of each row's class. Without it, the row is that number.
-        alive: Loops skip the rows that are false here.
     """
 
     noun: str
     selector: Column | None = None
-    alive: Column | None = None
 
 
 @dataclass(eq=False)
 class Facet:
-    """One way to see a family, such as agents that can only be read. It has a class for each kind."""
+    """One way to see a family, such as agents that can only be read. It has a class for each kind.
+
+    Attributes:
+        alive: Loops skip the rows that are false here. None if no row can die while it is seen this way.
+    """
 
     family: Family
     label: str
+    alive: Column | None = None
     classes: list["HandleClass"] = field(default_factory=list)
 
     def add(self, name: str, base: type | None = None) -> "HandleClass":
@@ -148,7 +151,7 @@ class HandleClass:
         return f"{self.name}: {unknown('attribute', name, public)}"
 
 
-class HandleType(types.Type):
+class HandleType(HandleBase):
     """A handle of any of `classes`. Which of them it is, is looked up only where they differ."""
 
     def __init__(self, classes: Iterable[HandleClass]) -> None:

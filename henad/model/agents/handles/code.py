@@ -25,6 +25,10 @@ def refusing_misuse() -> Iterator[None]:
         raise refusal(str(error)) from None
 
 
+class HandleBase(types.Type):
+    """The base of the handles' types."""
+
+
 class Value(NamedTuple):
     type: Any
     llvm: Any
@@ -72,8 +76,20 @@ class Code:
         return Value(kind, cgutils.make_anonymous_struct(self.builder, members, self.context.get_value_type(kind)))
 
     def world(self, value: Value) -> Any:
-        """Handles, queries and columns all start with the pointer to the run's record."""
-        return self.builder.extract_value(value.llvm, 0)
+        """The pointer to the run's record, with which handles, queries and columns all start.
+
+        A function meets only one run. So a method takes the pointer from `self`, and LLVM sees that it never varies.
+        """
+        function, described = self.builder.function, self.context.fndesc
+        is_method = described.args[:1] == ("self",) and isinstance(described.argtypes[0], HandleBase)
+        if is_method and function.name == described.mangled_name:  # a generator's next step is another function
+            return self.context.call_conv.get_arguments(function)[0]
+        world = self.builder.extract_value(value.llvm, 0)
+        # numba gives zeros for a variable that was never assigned, and some escape the check of an author's code.
+        self.fail_if(
+            cgutils.is_null(self.builder, world), UnboundLocalError, "a variable is read before it is assigned"
+        )
+        return world
 
     def row(self, handle: Value) -> Any:
         return self.builder.extract_value(handle.llvm, 1)
@@ -98,13 +114,6 @@ class Code:
     def fail_if(self, condition: Any, error: type[Exception], message: str) -> None:
         with cgutils.if_unlikely(self.builder, condition):
             self.context.call_conv.return_user_exc(self.builder, error, (message,))
-
-    def check_assigned(self, value: Value, present: Any = cgutils.true_bit) -> None:
-        """numba gives a variable that was never assigned the value zero, which here is a null pointer."""
-        unassigned = cgutils.is_null(self.builder, self.world(value))
-        if present is not cgutils.true_bit:
-            unassigned = self.builder.and_(unassigned, present)
-        self.fail_if(unassigned, UnboundLocalError, "a variable was read before it was assigned")
 
     def call(self, function: Any, arguments: Sequence[Value], keywords: Mapping[str, Value] | None = None) -> Value:
         keywords = keywords or {}

@@ -146,24 +146,15 @@ class _Attributes(AttributeTemplate):
             return MethodType(owner, name) if is_operation(owner, name) else attribute_type(owner, name)
 
 
-def _checked(code: Code, this: Value, name: str) -> Value:
-    if this.type.facet.family.noun != "world" and not name.startswith("_"):  # only an author's code can forget
-        code.check_assigned(this)
-    return this
-
-
 @lower_getattr_generic(HandleType)
 def _load(context: Any, builder: Any, owner: HandleType, handle: Any, name: str) -> Any:
-    code = Code(context, builder)
-    this = _checked(code, Value(owner, handle), name)
-    return handle if is_operation(owner, name) else load(code, this, name).llvm
+    return handle if is_operation(owner, name) else load(Code(context, builder), Value(owner, handle), name).llvm
 
 
 @lower_setattr_generic(HandleType)
 def _store(context: Any, builder: Any, signature: Any, llvm_values: Any, name: str) -> None:
-    code = Code(context, builder)
     this, value = map(Value, signature.args, llvm_values)
-    store(code, _checked(code, this, name), name, value)
+    store(Code(context, builder), this, name, value)
 
 
 @lower_cast(HandleType, HandleType)

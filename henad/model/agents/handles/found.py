@@ -13,6 +13,8 @@ from henad.model.rules.objects import Emit, ObjectType, primitive
 _ROW = ir.IntType(32)
 _ROW_BYTES = 4
 _ON_STACK = 256
+RUN = 8  # `add_run` copies this many rows at a time
+_AHEAD = 128  # the next runs usually follow this one, with gaps that hide that from the processor
 MEMBERS = [
     ("data", types.CPointer(types.int32)),
     ("count", types.int64),
@@ -33,6 +35,11 @@ class Found(list[int]):
         assert len(self) < self._room
         if wanted:
             self.append(row)
+
+    def add_run(self, column: Any, start: int, count: int, shift: int) -> None:
+        """Add a column's int32 items, shifted right. Compiled code reads up to `RUN` more, which saves it a branch."""
+        assert start + count + RUN <= len(column)
+        self.extend(item >> shift for item in column[start : start + count])
 
 
 class _FoundType(ObjectType):
@@ -96,6 +103,30 @@ class Rows:
         self.code.tagged(builder.store(builder.trunc(row, _ROW), builder.gep(struct.data, [count])), "found")
         struct.count = builder.add(count, builder.zext(wanted, WORD))
 
+    def add_run(self, source: Any, count: Any, shift: Any) -> None:
+        builder, struct, run = self.code.builder, self.struct, ir.VectorType(_ROW, RUN)
+        self.reserve(builder.add(count, WORD(RUN)))
+        ahead = builder.bitcast(builder.gep(source, [WORD(_AHEAD)]), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _ROW, _ROW, _ROW])
+        prefetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(prefetch, [ahead, _ROW(0), _ROW(3), _ROW(1)])  # to read, to keep, and data
+        target, before = builder.gep(struct.data, [struct.count]), builder.block
+        shifts = builder.insert_element(run(None), builder.trunc(shift, _ROW), _ROW(0))
+        shifts = builder.shuffle_vector(shifts, shifts, run(None))
+        copy, done = builder.append_basic_block("copy"), builder.append_basic_block("done")
+        builder.branch(copy)
+        builder.position_at_end(copy)
+        offset = builder.phi(WORD)
+        origin, goal = (builder.bitcast(builder.gep(each, [offset]), run.as_pointer()) for each in (source, target))
+        rows = builder.lshr(builder.load(origin, align=_ROW_BYTES), shifts)
+        self.code.tagged(builder.store(rows, goal, align=_ROW_BYTES), "found")
+        following = builder.add(offset, WORD(RUN))
+        offset.add_incoming(WORD(0), before)
+        offset.add_incoming(following, copy)
+        builder.cbranch(builder.icmp_signed("<", following, count), copy, done).set_weights([1, 9])
+        builder.position_at_end(done)
+        struct.count = builder.add(struct.count, count)
+
     def reserve(self, calls: Any) -> None:
         builder, struct, runtime = self.code.builder, self.struct, self.code.context.nrt
         needed = builder.add(struct.count, calls)
@@ -113,6 +144,19 @@ def _reserve(found: Any, calls: Any) -> tuple[Any, Emit]:
     def emit(context: Any, builder: Any, values: Any) -> Any:
         code = Code(context, builder)
         Rows(code, values[0]).reserve(code.cast(Value(calls, values[1]), types.int64))
+        return code.nothing().llvm
+
+    return types.none, emit
+
+
+@primitive(Found.add_run)
+def _add_run(found: Any, items: Any, *numbers: Any) -> tuple[Any, Emit]:
+    def emit(context: Any, builder: Any, values: Any) -> Any:
+        code = Code(context, builder)
+        start, count, shift = (code.cast(each, types.int64) for each in map(Value, numbers, values[2:]))
+        Rows(code, values[0]).add_run(
+            items.column.pointer(code, code.world(Value(items, values[1])), start), count, shift
+        )
         return code.nothing().llvm
 
     return types.none, emit

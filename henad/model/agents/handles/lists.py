@@ -113,7 +113,6 @@ class ListField(Sole):
 def _forward(function: Any, method: str, *accepted: Any) -> None:
     @builtin(function, ListType, *accepted, result=lambda this, *rest: dispatch.call_type(this, method, rest))
     def emit(code: Code, this: Value, *rest: Value) -> Any:
-        code.check_assigned(this)
         return dispatch.call(code, this, method, rest).llvm
 
 
@@ -124,14 +123,12 @@ _forward(operator.setitem, "__setitem__", types.Integer, types.Any)
 
 @builtin(bool, ListType, result=lambda this: types.boolean)
 def _has_any(code: Code, this: Value) -> Any:
-    code.check_assigned(this)
     return code.builder.icmp_signed(">", dispatch.call(code, this, "__len__", ()).llvm, WORD(0))
 
 
 @lower_builtin("getiter", ListType)
 def _iterate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     code, this = Code(context, builder), Value(signature.args[0], values[0])
-    code.check_assigned(this)
     items = dispatch.call(code, this, "copy", ())
     iterator = context.get_function("getiter", signature.return_type(items.type))(builder, [items.llvm])
     context.nrt.decref(builder, items.type, items.llvm)

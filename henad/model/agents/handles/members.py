@@ -34,6 +34,7 @@ class Method(Operation):
         return specialised(self.compiled, given, keywords).signature.return_type
 
     def call(self, code: Code, this: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+        this = code.handle(this.type, this, code.row(this))
         return code.call(self.compiled, arguments if self.static else [this, *arguments], keywords)
 
 

@@ -52,8 +52,6 @@ def same(code: Code, left: Value, right: Value) -> Any:
     """Whether two handles, either of which may be None, stand for the same thing."""
     builder = code.builder
     (one, has_one), (other, has_other) = code.unwrapped(left), code.unwrapped(right)
-    code.check_assigned(one, has_one)
-    code.check_assigned(other, has_other)
     related = cgutils.true_bit if one.type.facet.family is other.type.facet.family else cgutils.false_bit
     equal = builder.and_(related, builder.icmp_signed("==", code.row(one), code.row(other)))
     return builder.select(builder.and_(has_one, has_other), equal, builder.not_(builder.or_(has_one, has_other)))
@@ -154,6 +152,5 @@ def _is_instance(code: Code, given: Value, kind: Value) -> Any:
     classes = [each for each in handle.type.classes if issubclass(each.base, kind.type.kind)]
     answer = cgutils.alloca_once_value(code.builder, cgutils.false_bit)
     with code.builder.if_then(present):
-        code.check_assigned(handle)
         code.builder.store(has_class(code, handle, sum(1 << each.number for each in classes)), answer)
     return code.builder.load(answer)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from numba import types
-from numba.core import cgutils
 from numba.extending import register_model
 
 from henad.jit.record import emit_resize
@@ -115,6 +114,14 @@ class Primitive(Operation):
         return code.nothing() if emitted is None else Value(self.returns(*(each.type for each in arguments)), emitted)
 
 
+class Nothing(Primitive):
+    """`(...)`: does nothing, and costs no compile."""
+
+    def run(self, *arguments: Any) -> None: ...
+
+    def emit(self, *arguments: Any) -> None: ...
+
+
 def kind_in(argument: Any) -> Any:
     """The class that a compiled argument stands for."""
     if isinstance(argument, types.Omitted):
@@ -195,20 +202,3 @@ class Resize(Primitive):
         record, items = self.layout.record_type, code.cast(length, types.int64)
         for column in self.layout.table(self.table):
             emit_resize(code.context, code.builder, record, code.world(this), column.name, items)
-
-
-@dataclass(frozen=True)
-class Copy(Primitive):
-    """`(length)`: copies the first rows of each source column to its target."""
-
-    pairs: tuple[tuple[Column, Column], ...]
-
-    def run(self, handle: Any, length: int) -> Any:
-        for source, target in self.pairs:
-            handle._memory[target.name][:length] = handle._memory[source.name][:length]
-
-    def emit(self, code: Code, this: Value, length: Value) -> Any:
-        world = code.world(this)
-        for source, target in self.pairs:
-            size = source.dtype.itemsize
-            cgutils.raw_memcpy(code.builder, target.data(code, world), source.data(code, world), length.llvm, size)

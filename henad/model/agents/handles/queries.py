@@ -31,11 +31,13 @@ class Query(Operation):
     Attributes:
         length: A method that counts the rows without collecting them. It takes the same arguments.
         item: A method that finds one row. It takes the index too.
+        is_range: The rows are always those from 0 up to `length`, so a loop need not collect them.
     """
 
     collect: Method
     length: str = ""
     item: str = ""
+    is_range: bool = False
 
     def descriptor(self) -> Any:
         return lambda world, *arguments: PythonQuery(self, world, arguments)
@@ -69,7 +71,7 @@ class PythonQuery:
         return self.facet.make(self.world._memory, row) if self.facet else row
 
     def __iter__(self) -> Iterator[Any]:
-        alive = self.facet and self.facet.family.alive
+        alive = self.facet and self.facet.alive
         return (self._item(row) for row in self._rows() if not alive or self.world._memory[alive.name][row])
 
     def __len__(self) -> int:
@@ -98,16 +100,17 @@ class QueryType(types.IterableType):
 
     @property
     def iterator_type(self) -> Any:
-        return _IteratorType(self.item)
+        return _IteratorType(self.item, self.source.is_range)
 
 
 class _IteratorType(types.SimpleIteratorType):
-    def __init__(self, item: Any) -> None:
-        super().__init__(f"rows({item})", item)
+    def __init__(self, item: Any, is_range: bool) -> None:
+        self.is_range = is_range
+        super().__init__(f"{'range' if is_range else 'rows'}({item})", item)
 
     @property
     def key(self) -> Any:
-        return self.yield_type
+        return self.yield_type, self.is_range
 
 
 @register_model(QueryType)
@@ -129,7 +132,6 @@ class _IteratorModel(models.StructModel):
 
 
 def _parts(code: Code, query: Value) -> tuple[Value, list[Value]]:
-    code.check_assigned(query)
     kinds = enumerate(query.type.arguments, 1)
     arguments = [Value(kind, code.builder.extract_value(query.llvm, index)) for index, kind in kinds]
     return code.handle(query.type.world, query), arguments
@@ -149,7 +151,11 @@ def _item(code: Code, kind: Any, beside: Value, row: Any) -> Value:
 @lower_builtin("getiter", QueryType)
 def _iterate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     code, query = Code(context, builder), Value(signature.args[0], values[0])
-    rows = _collected(code, query)
+    if query.type.source.is_range:
+        rows = found.Rows(code)
+        rows.struct.count = _length(code, query)
+    else:
+        rows = _collected(code, query)
     position = cgutils.alloca_once_value(builder, WORD(0))
     return code.struct(signature.return_type, code.world(query), *rows.members(), position).llvm
 
@@ -159,7 +165,7 @@ def _iterate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _next(context: Any, builder: Any, signature: Any, values: Any, result: Any) -> None:
     code, this = Code(context, builder), Value(signature.args[0], values[0])
     iterator, item = context.make_helper(builder, this.type, this.llvm), this.type.yield_type
-    alive = item.facet.family.alive if isinstance(item, HandleType) else None
+    alive = item.facet.alive if isinstance(item, HandleType) else None
     test, take, done = (builder.append_basic_block(name) for name in ("test", "take", "done"))
     builder.branch(test)
     builder.position_at_end(test)
@@ -169,7 +175,7 @@ def _next(context: Any, builder: Any, signature: Any, values: Any, result: Any) 
     builder.cbranch(remains, take, done)
     builder.position_at_end(take)
     builder.store(builder.add(position, WORD(1)), iterator.next)
-    row = found.row_at(code, iterator.data, position)
+    row = position if this.type.is_range else found.row_at(code, iterator.data, position)
     result.yield_(_item(code, item, this, row).llvm)
     is_alive = alive.load(code, code.world(this), row).llvm if alive else cgutils.true_bit
     builder.cbranch(is_alive, done, test).set_weights([99, 1])

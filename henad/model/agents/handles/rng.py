@@ -21,7 +21,7 @@ class StreamType(RngType):
     """An `rng` that finds its state at each draw, since a birth may have moved the column."""
 
     def __init__(self, states: Column, label: str) -> None:
-        self.states = states
+        self.states, self.region = states, states.name
         super().__init__(f"rng_{label}")
 
     @property
@@ -30,7 +30,6 @@ class StreamType(RngType):
 
     def state_pointer(self, context: Any, builder: Any, value: Any) -> Any:
         code, stream = Code(context, builder), Value(self, value)
-        code.check_assigned(stream)
         return self.states.pointer(code, code.world(stream), code.row(stream))
 
 

@@ -148,31 +148,30 @@ class ReferenceField(Field):
             return 0
         if not isinstance(value, PythonHandle) or not self._fits(HandleType([value._class])):
             raise TypeError(self._wrong(type(value).__name__))
-        memory, alive = handle._memory, self.target.facet.family.alive
-        if not self.generations or not alive:
-            return value._row + 1
-        return (memory[self.generations.name][value._row] << _ROW_BITS | value._row + 1) * memory[alive.name][
-            value._row
-        ]
+        memory, row, alive = handle._memory, value._row, self.target.facet.alive
+        if alive and not memory[alive.name][row]:
+            return 0
+        return (memory[self.generations.name][row] << _ROW_BITS if self.generations else 0) | row + 1
 
     def check_value(self, value: Any) -> None:
         if value != types.none and not ((given := handle_type(value)) and self._fits(given)):
             raise Misuse(self._wrong(value))
 
     def emit_encoded(self, code: Code, value: Value) -> Value:
-        builder, alive = code.builder, self.target.facet.family.alive
+        builder, alive = code.builder, self.target.facet.alive
         stored = cgutils.alloca_once_value(builder, WORD(0))
         if value.type != types.none:
             handle, present = code.unwrapped(value)
             with builder.if_then(present):
-                code.check_assigned(handle)
                 other_kind = builder.not_(has_class(code, handle, self.target.mask))
                 code.fail_if(other_kind, TypeError, self._wrong("this kind"))
                 world, row = code.world(handle), code.row(handle)
                 packed = builder.add(row, WORD(1))
-                if self.generations and alive:
-                    generation = builder.shl(self.generations.load(code, world, row).llvm, WORD(_ROW_BITS))
-                    packed = builder.select(alive.load(code, world, row).llvm, builder.or_(generation, packed), WORD(0))
+                if self.generations:
+                    generation = self.generations.load(code, world, row).llvm
+                    packed = builder.or_(builder.shl(generation, WORD(_ROW_BITS)), packed)
+                if alive:
+                    packed = builder.select(alive.load(code, world, row).llvm, packed, WORD(0))
                 builder.store(packed, stored)
         return Value(types.int64, builder.load(stored))
 

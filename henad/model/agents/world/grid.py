@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from numpy import int32
+from numpy import int32, int64, uint32
 
 from henad.errors import Refused
 from henad.model.agents.handles.found import Found
-from henad.model.agents.world.parts import NONE, Part, column, outlined, query, scalar
+from henad.model.agents.world.parts import MOVES, NONE, Part, column, outlined, query, scalar, serves
+
+_BY_KIND = ("agents", "has")
+_SEARCHES = (*_BY_KIND, "near", "empty", "empty_cell")
 
 
 class Bins(Part):
@@ -18,19 +21,23 @@ class Bins(Part):
     first = column(int32, "bins")
     sharers = scalar()  # the agents that are not first in their bins
 
+    @serves(*_SEARCHES)
     def empty_bins(self, count: int) -> None:
         self.resize_bins(count)
         self.sharers = 0
         for bin in range(count):
             self.first[bin] = NONE
 
-    def enter_bin(self, row: int, bin: int) -> None:
+    @serves(*_SEARCHES)
+    def enter_bin(self, row: int) -> None:
+        bin = self.bin[row]
         head = self.first[bin]
-        self.bin[row], self.next[row], self.previous[row], self.first[bin] = bin, head, NONE, row
+        self.next[row], self.previous[row], self.first[bin] = head, NONE, row
         self.sharers += head != NONE
         if head != NONE:
             self.previous[head] = row
 
+    @serves(*_SEARCHES)
     def leave_bin(self, row: int) -> None:
         before, after = self.previous[row], self.next[row]
         self.sharers -= (before != NONE) | (after != NONE)
@@ -67,7 +74,7 @@ class Cells(Part):
     def nth_cell(self, index: int) -> int:
         return index
 
-    @query(length="count_cells", item="nth_cell")
+    @query(length="count_cells", item="nth_cell", is_range=True)
     @outlined
     def all_cells(self, found: Found) -> None:
         found.reserve(self.cell_count)
@@ -89,14 +96,19 @@ class Cells(Part):
     def is_adjacent(self, dx: int, dy: int) -> bool:
         return 0 < dx * dx + dy * dy <= (1 if self.von_neumann else 2)
 
-    def on_border(self, cell: int) -> bool:
-        return not (self.columns < cell < self.cell_count - self.columns and (cell + 1) % self.columns > 1)
+    def locate(self, cell: int) -> tuple[int, int]:
+        """Its column and row. Division is quickest on unsigned numbers of 32 bits."""
+        y = int64(uint32(cell) // uint32(self.columns))
+        return int(cell - y * self.columns), int(y)
+
+    def is_inland(self, x: int, y: int) -> bool:
+        return bool(0 < x < self.columns - 1 and 0 < y < self.rows - 1)
 
     @query()
     def block(self, found: Found, cell: int, radius: int, with_centre: bool) -> None:
-        columns = self.columns
-        if radius != 1 or self.on_border(cell):
-            self.add_any_block(found, cell % columns, cell // columns, radius, with_centre)
+        columns, (x, y) = self.columns, self.locate(cell)
+        if radius != 1 or not self.is_inland(x, y):
+            self.add_any_block(found, x, y, radius, with_centre)
             return
         found.reserve(9)
         for dy in range(-1, 2):  # by far the most common case, and it unrolls
@@ -125,27 +137,36 @@ class GridSpace(Part):
             self.cells_along(self.given_width(self.model)), self.cells_along(self.given_height(self.model))
         )
         self.empty_bins(self.cell_count)
+        self.reset_tenants()
+
+    @serves(*_BY_KIND)
+    def reset_tenants(self) -> None:
         self.resize_tenancies(0)
         self.resize_tenancies(self.cell_count * self.kind_count)
+
+    @serves(*_BY_KIND)
+    def count_tenant(self, row: int, change: int) -> None:
+        self.tenants[self.bin[row] * self.kind_count + self.kind[row]] += change
 
     def cells_along(self, side: float) -> int:
         return int(side) if 0 <= side < 2**31 else 0
 
     def place(self, row: int, cell: int) -> int:
-        self.enter_bin(row, cell)
-        self.goal[row] = cell
-        self.tenants[cell * self.kind_count + self.kind[row]] += 1
+        self.bin[row] = self.goal[row] = cell
+        self.enter_bin(row)
+        self.count_tenant(row, 1)
         return row
 
     def leave_space(self, row: int) -> None:
         self.leave_bin(row)
-        self.tenants[self.bin[row] * self.kind_count + self.kind[row]] -= 1
+        self.count_tenant(row, -1)
 
     def move(self, row: int, cell: int) -> None:
         self.check_alive(row)
         self.leave_space(row)
         self.place(row, cell)
 
+    @serves(*MOVES)
     def settle_moves(self) -> None:
         for row in range(self.top):
             if self.goal[row] != self.bin[row]:
@@ -170,7 +191,8 @@ class GridSpace(Part):
 
     @query()
     def around(self, found: Found, cell: int, radius: int, kinds: int, skipped: int) -> None:
-        if radius != 1 or self.sharers or self.first[cell] != skipped or self.on_border(cell):
+        x, y = self.locate(cell)
+        if radius != 1 or self.sharers or self.first[cell] != skipped or not self.is_inland(x, y):
             self.add_around(found, cell, radius, kinds, skipped)
             return
         # Whether a cell is empty is often a toss-up. With one agent at most on each, that needs no branch.

@@ -9,6 +9,7 @@ from henad.model.agents.declare import Open
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 NONE = -1  # no row
+MOVES = ("move_to", "move_by")
 REAL = "real"  # stands for the precision of the model's positions
 
 
@@ -31,11 +32,11 @@ def scalar(dtype: Any = int) -> Any:
     return ColumnSpec(dtype, "scalars")
 
 
-def query(*, length: str = "", item: str = "") -> Callable[[Any], Any]:
+def query(*, length: str = "", item: str = "", is_range: bool = False) -> Callable[[Any], Any]:
     """The method adds rows to its first argument. Callers leave that out, and get a sequence of the rows."""
 
     def mark(method: Any) -> Any:
-        method.query = {"length": length, "item": item}
+        method.query = {"length": length, "item": item, "is_range": is_range}
         return method
 
     return mark
@@ -45,6 +46,16 @@ def outlined(method: Function) -> Function:
     """Keep a long or rare method out of its callers, which then compile sooner."""
     vars(method)["outlined"] = True
     return method
+
+
+def serves(*abilities: str) -> Callable[[Function], Function]:
+    """Only these abilities need the method's work. It does nothing in a model whose code names none of them."""
+
+    def mark(method: Function) -> Function:
+        vars(method)["serves"] = frozenset(abilities)
+        return method
+
+    return mark
 
 
 def in_turns(method: Function) -> Function:

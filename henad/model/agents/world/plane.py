@@ -5,7 +5,7 @@ from typing import Any
 
 from henad.errors import Refused
 from henad.model.agents.handles.found import Found
-from henad.model.agents.world.parts import NONE, REAL, Part, column, outlined, query, scalar
+from henad.model.agents.world.parts import MOVES, NONE, REAL, Part, column, outlined, query, scalar, serves
 
 MOST_BINS = 2**22
 # Rounding can put a point in the bin next to its own. In single precision this is 1, as Henad 0.3's search has it.
@@ -32,6 +32,10 @@ class PlaneSpace(Part):
         if not (1e-18 < self.width < 1e18 and 1e-18 < self.height < 1e18):
             raise Refused("a plane needs a width and a height between 1e-18 and 1e18")
         self.cover_with_cells()
+        self.reset_index()
+
+    @serves("near")
+    def reset_index(self) -> None:
         self.build_index(self.usual_bin_size())
 
     def cover_with_cells(self) -> None: ...
@@ -42,16 +46,19 @@ class PlaneSpace(Part):
     def wanted_bin_size(self) -> Any:
         return self.usual_bin_size()
 
+    @serves("near")
     def refresh_index(self) -> None:
         wanted = self.wanted_bin_size()
         if wanted != self.bin_size:
             self.build_index(wanted)
 
+    @serves("near")
     def order_index(self) -> None:
         wanted = self.wanted_bin_size()
         if wanted != self.bin_size or not self.in_row_order:
             self.build_index(wanted)
 
+    @serves("near")
     @outlined
     def build_index(self, size: Any) -> None:
         columns = max(1, int(min(self.width / size, 2.0**30)))
@@ -65,18 +72,21 @@ class PlaneSpace(Part):
         self.empty_bins(self.bin_columns * self.bin_rows)
         for row in range(self.top - 1, -1, -1):
             if self.alive[row]:
-                self.enter_bin(row, self.bin_at(self.x[row], self.y[row]))
+                self.enter_index(row)
         self.in_row_order = True
+
+    @serves("near")
+    def enter_index(self, row: int) -> None:
+        across = self.bin_along(self.x[row], self.bin_width, self.bin_columns)
+        self.bin[row] = self.bin_along(self.y[row], self.bin_height, self.bin_rows) * self.bin_columns + across
+        self.enter_bin(row)
+        self.in_row_order = False
 
     def bin_along(self, place: Any, step: Any, count: int) -> int:
         index = int(place * (self.real(1) / step))
         if 0 <= index < count:
             return index
         return index % count if self.torus else count - 1
-
-    def bin_at(self, x: Any, y: Any) -> int:
-        across = self.bin_along(x, self.bin_width, self.bin_columns)
-        return int(self.bin_along(y, self.bin_height, self.bin_rows) * self.bin_columns + across)
 
     def inside(self, given: Any, side: Any) -> Any:
         """A coordinate, wrapped on a torus."""
@@ -94,21 +104,22 @@ class PlaneSpace(Part):
         self.goal_x[row], self.goal_y[row] = self.inside(x, self.width), self.inside(y, self.height)
 
     def place(self, row: int, x: Any, y: Any) -> int:
-        self.aim(row, x, y)
-        self.x[row], self.y[row] = self.goal_x[row], self.goal_y[row]
-        self.enter_bin(row, self.bin_at(self.x[row], self.y[row]))
-        self.in_row_order = False
+        """The point must be `inside`."""
+        self.x[row], self.y[row] = self.goal_x[row], self.goal_y[row] = x, y
+        self.enter_index(row)
         return row
 
+    @serves("near")
     def leave_space(self, row: int) -> None:
         self.leave_bin(row)
 
     def move(self, row: int, x: Any, y: Any) -> None:
         self.check_alive(row)
         self.aim(row, x, y)  # may raise, which must leave the agent in its bin
-        self.leave_bin(row)
+        self.leave_space(row)
         self.place(row, self.goal_x[row], self.goal_y[row])
 
+    @serves(*MOVES)
     def settle_moves(self) -> None:
         moved = False
         for row in range(self.top):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import int32, int64, uint64
 
 from henad.model.agents.handles.found import Found
-from henad.model.agents.world.parts import NONE, Part, column, outlined, query, scalar
+from henad.model.agents.world.parts import NONE, Part, column, outlined, query, scalar, serves
 
 FIRST_CAPACITY = 64
 KIND_SHIFT = 40  # an id from the model is the kind's number above the count within the kind
@@ -111,10 +111,19 @@ class Population(Part):
         self.dead_rows[self.dead_count] = row
         self.dead_count += 1
 
+    @serves("die")
+    def settle_deaths(self) -> None:
+        for row in range(self.top):
+            if self.dying[row]:
+                self.dying[row] = False
+                self.kill(row)
+
+    @serves("die")
     def check_alive(self, row: int) -> None:
         if not self.alive[row]:
             raise ValueError("this agent is dead")
 
+    @serves("die")
     def recycle_rows(self) -> None:
         for index in range(self.dead_count):
             self.free_rows[self.free_count + index] = self.dead_rows[index]

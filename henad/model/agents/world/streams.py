@@ -82,16 +82,18 @@ class Streams(Part):
         self.start_agent(row)
         return FIRST_AGENT + row
 
-    def stream_in_pass(self, row: int) -> int:
+    def start_in_pass(self, row: int) -> None:
+        """Comes before the agent's method, since a branch on its first draw would often be mispredicted."""
         if not self.shared_streams:
             self.start_agent(row)
-            return FIRST_AGENT + row
-        chunk = row // self.chunk_size
-        first = chunk * self.chunk_size
+            return
+        first = row - row % self.chunk_size
         if self.started_in[first] != self.phase:
             self.started_in[first] = self.phase
-            self.states[FIRST_AGENT + first] = chunk_stream(self.base, self.tick, chunk)
-        return int(FIRST_AGENT + first)
+            self.states[FIRST_AGENT + first] = chunk_stream(self.base, self.tick, row // self.chunk_size)
+
+    def stream_in_pass(self, row: int) -> int:
+        return int(FIRST_AGENT + row - row % self.chunk_size * self.shared_streams)
 
     def child_id(self, parent: int) -> uint64:
         self.start_agent(parent)

@@ -61,7 +61,7 @@ class Ticks(Part):
     def end_phase(self, purpose: int) -> None:
         self.end_streams(purpose)
         self.recycle_rows()
-        self.recycle_edges()
+        self.tidy_network()
         self.refresh_index()
 
     def jobs_for(self, rows: int) -> int:
@@ -107,7 +107,7 @@ class Hooks(Part):
 
     def leave_network(self, row: int) -> None: ...
 
-    def recycle_edges(self) -> None: ...
+    def tidy_network(self) -> None: ...
 
     def paint_cells(self) -> None: ...
 
@@ -134,29 +134,26 @@ class AgentPass(Pass):
     def open(self) -> int:
         world = self._world
         world.order_index()
-        world.copy_agents(world.top)
+        self._take_snapshots(world.top)
         return int(world.jobs_for(world.top))
 
     def work(self, first: int, stop: int) -> None:
         world = self._world
         for row in range(first, min(stop, world.top)):
             if world.alive[row] and world.is_kind(row, self._kinds):
+                world.start_in_pass(row)
                 self._rule(self._own(row))
 
     def close(self) -> None:
-        world = self._world
-        world.settle_moves()
-        for row in range(world.top):
-            if world.dying[row]:
-                world.dying[row] = False
-                world.kill(row)
+        self._world.settle_moves()
+        self._world.settle_deaths()
 
 
 class CellPass(Pass):
     def open(self) -> int:
         world = self._world
         world.allocate_cell_streams()
-        world.copy_cells(world.cell_count)
+        self._take_snapshots(world.cell_count)
         return int(world.jobs_for(world.cell_count))
 
     def work(self, first: int, stop: int) -> None:
