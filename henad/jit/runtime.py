@@ -8,6 +8,7 @@ count. They must replace numba's in a whole module, and stay internal to it.
 from typing import Any
 
 from llvmlite import binding
+from numba.core.codegen import RuntimeLinker
 
 # A `%Block` is numba's MemInfo. Its data follows it in memory for as long as its size is ROOM.
 _ROOM = 464
@@ -135,6 +136,8 @@ done:
 
 def replace_runtime(module: Any) -> None:
     """Call this on a module that is linked with all its callees, before it is optimised."""
+    if any(each.is_declaration and each.name.startswith(RuntimeLinker.PREFIX) for each in module.global_variables):
+        return  # it may pass a list to code outside itself
     ours = binding.parse_assembly(_DEFINITIONS)
     ours.triple, ours.data_layout = module.triple, module.data_layout
     names = [each.name for each in ours.functions if each.name.startswith("NRT_") and not each.is_declaration]

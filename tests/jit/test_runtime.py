@@ -4,6 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+import henad
 from henad.jit import compiled
 
 
@@ -31,6 +32,30 @@ compiled_churn = compiled(churn)
 @example(55)  # fills the first block exactly
 def test_lists_and_sets_hold_what_pythons_do(length):
     assert compiled_churn(length) == churn(length)
+
+
+def fill(items, length):
+    if length:
+        items.append(length)
+        return fill(items, length - 1)
+    print("filled")
+    return len(items)
+
+
+class Recursive(henad.GridModel):
+    id = "recursive"
+    grid_width = grid_height = 1
+    stats = {"Items": lambda grid: fill([0], 99)}
+
+    def init(self):
+        return 0
+
+    def step(self, cell):
+        return cell
+
+
+def test_a_list_can_grow_in_a_function_that_has_machine_code_of_its_own():
+    assert henad.Simulation(Recursive).sample() == {"Items": 100}
 
 
 def test_their_memory_is_freed():

@@ -62,9 +62,8 @@ class Program:
         self.real = model.space.precision if isinstance(model.space, Plane) else float
         self.world = self.facet(Family("world"), [None])
         members = self.world.classes[0].members
-        members.update(
-            engine_columns(self.parts.world, layout, self.real), **engine_members(self.parts.world, unused=self.unused)
-        )
+        members.update(engine_columns(self.parts.world, layout, self.real))
+        members.update(engine_members(self.parts.world, unused=self.unused))
         self.agent_family = Family("an agent", layout.columns["kind"])
         self.cell_family = Family("a cell")
         members.update(self.settings(), **self._links_to_scenes())
@@ -171,18 +170,16 @@ class Program:
         rule: Members = {"_rule": Invoke(spec.name)}
         if spec.on_cells:
             scene = self.scene(CELL_PASS)
-            own = scene.own(scene.cells, "cells", self.parts.cell, [abilities.OwnCell])
-            return ticks.CellPass, rule | {
-                "_own": Wrap(own),
-                "_take_snapshots": TakeSnapshots(self.layout, "cells", own.type, spec.name),
-            }
-        if spec.kinds:
+            own = scene.own(scene.cells, "cells", self.parts.cell, [abilities.OwnCell]).type
+        elif spec.kinds:
             scene = self.scene(AGENT_PASS)
-            own = scene.own(scene.agents, "agents", self.parts.agent, self.parts.own_agent)
-            kinds = HandleType(each for each in own.classes if each.base in spec.kinds)
-            rule |= {"_own": Wrap(own, kinds), "_kinds": Constant(kinds.mask)}
-            return ticks.AgentPass, rule | {"_take_snapshots": TakeSnapshots(self.layout, "agents", kinds, spec.name)}
-        return ticks.SequentialPass, rule | {"model": Sole(self.scene(TURNS).model)}
+            facet = scene.own(scene.agents, "agents", self.parts.agent, self.parts.own_agent)
+            own = HandleType(each for each in facet.classes if each.base in spec.kinds)
+        else:
+            return ticks.SequentialPass, rule | {"model": Sole(self.scene(TURNS).model)}
+        snapshots = TakeSnapshots(self.layout, scene.setting.copied, own, spec.name)
+        rule |= {"_own": Wrap(own.facet, own), "_kinds": Constant(own.mask), "_take_snapshots": snapshots}
+        return ticks.CellPass if spec.on_cells else ticks.AgentPass, rule
 
     def _stat(self, label: str, stat: Stat, column: int) -> tuple[type, Members]:
         reading, source = self.scene(READING), stat.source

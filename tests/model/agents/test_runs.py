@@ -109,10 +109,10 @@ class Scheduled(henad.AgentModel):
 
 
 def test_passes_run_as_scheduled_and_a_parallel_one_reads_the_state_before_it():
-    simulation = henad.Simulation(Scheduled, jit=False)
-    simulation.step(2)
+    simulation = henad.Simulation(Scheduled)
+    simulation.step(5)  # the values outgrow a byte on the way
     arrays = simulation.view().arrays
-    assert (arrays["totals"].tolist(), arrays["Counter.value"].tolist()) == ([8, 32], [32, 32, 32])
+    assert (arrays["totals"].tolist(), arrays["Counter.value"].tolist()) == ([8, 32, 128, 512, 2048], [2048] * 3)
 
 
 class Walker(henad.Agent):

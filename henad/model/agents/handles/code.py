@@ -86,9 +86,7 @@ class Code:
             return self.context.call_conv.get_arguments(function)[0]
         world = self.builder.extract_value(value.llvm, 0)
         # numba gives zeros for a variable that was never assigned, and some escape the check of an author's code.
-        self.fail_if(
-            cgutils.is_null(self.builder, world), UnboundLocalError, "a variable is read before it is assigned"
-        )
+        self.fail_if(cgutils.is_null(self.builder, world), UnboundLocalError, "a variable is not assigned yet")
         return world
 
     def row(self, handle: Value) -> Any:

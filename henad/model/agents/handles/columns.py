@@ -41,9 +41,8 @@ class Layout:
     def new_state(self) -> Record:
         fields: dict[str, Any] = {column.name: 0 for column in self.table(SCALARS)}
         fields |= {name: np.zeros(length) for name, length in self.fixed.items()}
-        return Record(
-            **fields, **{name: Growable(each.dtype) for name, each in self.columns.items() if name not in fields}
-        )
+        fields |= {name: Growable(column.dtype) for name, column in self.columns.items() if name not in fields}
+        return Record(**fields)
 
     def promise_readable(self, world: Any) -> None:
         """Lets LLVM read from the record ahead of a loop or a test."""
@@ -73,7 +72,7 @@ class Column:
         """Valid until the column is resized, or `state` is freed."""
         if self.table != SCALARS:
             return np.asarray(getattr(state, self.name))
-        word = ctypes.c_int64.from_address(state.address + 8 * state._numba_type_.offsets[self.name])
+        word: Any = ctypes.c_int64.from_address(state.address + 8 * state._numba_type_.offsets[self.name])
         return np.frombuffer(word, self.dtype, 1)
 
     def pointer(self, code: Code, world: Any, row: Any) -> Any:
@@ -113,7 +112,7 @@ class Memory(dict[str, Any]):
         return self._layout.columns[name].array(self.state)
 
     def __missing__(self, name: str) -> Any:
-        array = self.array(name)
+        array: Any = self.array(name)
         # A memoryview's items are Python's own numbers.
         self[name] = items = array if array.dtype in _KEPT_NARROW else memoryview(array)
         return items

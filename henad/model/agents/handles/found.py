@@ -154,9 +154,8 @@ def _add_run(found: Any, items: Any, *numbers: Any) -> tuple[Any, Emit]:
     def emit(context: Any, builder: Any, values: Any) -> Any:
         code = Code(context, builder)
         start, count, shift = (code.cast(each, types.int64) for each in map(Value, numbers, values[2:]))
-        Rows(code, values[0]).add_run(
-            items.column.pointer(code, code.world(Value(items, values[1])), start), count, shift
-        )
+        source = items.column.pointer(code, code.world(Value(items, values[1])), start)
+        Rows(code, values[0]).add_run(source, count, shift)
         return code.nothing().llvm
 
     return types.none, emit
