@@ -1,21 +1,13 @@
 """Rewrites the Python that numba refuses or gets wrong: generator expressions, `key=`, `super()`, `**` and more."""
 
-import __future__
-
 import ast
-import copy
 import dis
-import functools
-import linecache
-import re
 import types
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from henad.errors import ModelError
 from henad.model.rules.operations import power, sorted_by
-from henad.model.rules.reach import closure_values, names_in
+from henad.model.rules.reach import closure_values
+from henad.model.rules.syntax import compiled_module, definition_of, empty_function, inner_code, parsed
 
 # Each reduction as the code before its loop, inside it and after it. `ITEM` is the item, and `KEY` its key.
 _EXTREME = (
@@ -50,35 +42,17 @@ def rewritten(function: Any) -> Any:
     code = function.__code__
     if code.co_name.startswith(_Rewriter.PREFIX):
         return function
-    if not _needs_rewriting(code) or (node := _definition(function)) is None:
+    if not _needs_rewriting(code) or (node := definition_of(function)) is None:
         return function
     names = {**function.__globals__, **closure_values(function), "_power": power, "_sorted_by": sorted_by}
     rewriter = _Rewriter(node, names)
-    for inner in _inner_code(_compile([rewriter.visit(node), *rewriter.lifted], code)):
+    for inner in inner_code(compiled_module([rewriter.visit(node), *rewriter.lifted], code)):
         if inner.co_name.startswith(_Rewriter.PREFIX):
             names[inner.co_name] = types.FunctionType(inner, names)
         else:
             result = types.FunctionType(inner, names, function.__name__, function.__defaults__)
     result.__kwdefaults__ = function.__kwdefaults__
     return result
-
-
-def _compile(definitions: list[Any], like: types.CodeType) -> types.CodeType:
-    module = ast.fix_missing_locations(ast.Module(definitions, []))
-    return compile(module, like.co_filename, "exec", like.co_flags & __future__.annotations.compiler_flag)
-
-
-def _bare_arguments(arguments: ast.arguments) -> ast.arguments:
-    bare = copy.deepcopy(arguments)
-    bare.defaults, bare.kw_defaults = [], [None] * len(bare.kwonlyargs)
-    for node in ast.walk(bare):
-        if isinstance(node, ast.arg):
-            node.annotation = None
-    return bare
-
-
-def _inner_code(code: types.CodeType) -> list[types.CodeType]:
-    return [value for value in code.co_consts if isinstance(value, types.CodeType)]
 
 
 def _needs_rewriting(code: types.CodeType) -> bool:
@@ -89,70 +63,12 @@ def _needs_rewriting(code: types.CodeType) -> bool:
         or _POWER in zip(code.co_code[::2], code.co_code[1::2], strict=True)
         or bool({"any", "all", "super", "array"} & set(code.co_names))
         or any({"key", "default"} & set(group) or (group and _tests_membership(code, group)) for group in groups)
-        or any(_needs_rewriting(inner) for inner in _inner_code(code))
+        or any(_needs_rewriting(inner) for inner in inner_code(code))
     )
 
 
 def _tests_membership(code: types.CodeType, group: Any) -> bool:
     return all(isinstance(item, str) for item in group) and dis.opmap["CONTAINS_OP"] in code.co_code[::2]
-
-
-@functools.lru_cache(maxsize=8)
-def _definitions(source: str) -> list[Any]:
-    try:
-        return [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef | ast.Lambda)]
-    except SyntaxError:
-        return []
-
-
-def _definition(function: Any) -> ast.FunctionDef | None:
-    """The function's syntax tree, without decorators, defaults and annotations. None if its source is not kept."""
-    code = function.__code__
-    source = "".join(linecache.getlines(code.co_filename, function.__globals__))
-    if not source or "@pytest_ar" in code.co_names:  # pytest has rewritten its asserts
-        return None
-    for node in _definitions(source):
-        if min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))) == code.co_firstlineno:
-            body = [ast.copy_location(ast.Return(node.body), node.body)] if isinstance(node, ast.Lambda) else node.body
-            bare = _function("rule", [], node)
-            bare.args, bare.body = _bare_arguments(node.args), copy.deepcopy(body)
-            enclosing = _function("enclosing", list(code.co_freevars), node)
-            enclosing.body = [bare]
-            compiled = _compile([enclosing], code)
-            if list(_operations(_inner_code(_inner_code(compiled)[0])[0])) == list(_operations(code)):
-                return bare
-    if any(re.match(r"_[A-Za-z]\w*__[A-Za-z]", name) for name in names_in(code)):
-        raise ModelError(f"{function.__qualname__}: a compiled rule cannot use a name that starts with two underscores")
-    raise ModelError(f"{Path(code.co_filename).name} has changed since it was imported; import it again")
-
-
-def _operations(code: types.CodeType) -> Iterator[Any]:
-    """What the code does, less the details that depend on the code around it."""
-    for instruction in dis.get_instructions(code):
-        value = instruction.argval
-        if isinstance(value, types.CodeType):
-            yield from _operations(value)
-        elif instruction.opcode in dis.hasjrel:
-            yield instruction.opname
-        elif instruction.opname not in ("EXTENDED_ARG", "PUSH_NULL", "NOP"):
-            yield value
-
-
-def _parsed(text: str, place: Any, **parts: ast.expr) -> list[Any]:
-    """Statements at the line of `place`, with `parts` put in for the names that they are given under."""
-
-    class Fill(ast.NodeTransformer):
-        def visit(self, node: Any) -> Any:
-            if isinstance(node, ast.Name) and node.id in parts:
-                return parts[node.id]
-            return ast.copy_location(self.generic_visit(node), place)
-
-    return [Fill().visit(statement) for statement in ast.parse(text).body]
-
-
-def _function(name: str, arguments: list[str], place: Any) -> ast.FunctionDef:
-    definition: ast.FunctionDef = _parsed(f"def {name}({', '.join(arguments)}): pass", place)[0]
-    return definition
 
 
 def _bound_names(node: ast.AST) -> set[str]:
@@ -188,7 +104,7 @@ class _Rewriter(ast.NodeTransformer):
         match node.value:
             case ast.Call(ast.Attribute(ast.Name(items), "sort"), [], [_, *_] as keywords):
                 if any(keyword.arg == "key" for keyword in keywords):
-                    assignment = _parsed(f"{items}[:] = sorted({items})", node)[0]
+                    assignment = parsed(f"{items}[:] = sorted({items})", node)[0]
                     assignment.value.keywords = keywords
                     return self.visit(assignment)
         return self.generic_visit(node)
@@ -201,8 +117,8 @@ class _Rewriter(ast.NodeTransformer):
             case ast.Constant(2):  # the same either way, and quicker as it is
                 return node
             case ast.UnaryOp(ast.USub()):
-                return _parsed("_power(1.0 * BASE, EXPONENT)", node, BASE=node.left, EXPONENT=node.right)[0].value
-        return _parsed("_power(BASE, EXPONENT)", node, BASE=node.left, EXPONENT=node.right)[0].value
+                return parsed("_power(1.0 * BASE, EXPONENT)", node, BASE=node.left, EXPONENT=node.right)[0].value
+        return parsed("_power(BASE, EXPONENT)", node, BASE=node.left, EXPONENT=node.right)[0].value
 
     def visit_Compare(self, node: ast.Compare) -> Any:
         """A test against several strings becomes one against each, which for a `Choice` is checked and free."""
@@ -213,7 +129,7 @@ class _Rewriter(ast.NodeTransformer):
                 if items and all(isinstance(item, ast.Constant) and isinstance(item.value, str) for item in items):
                     either = " or ".join(f"VALUE == {item.value!r}" for item in items)
                     text = either if isinstance(test, ast.In) else f"not ({either})"
-                    return _parsed(text, node, VALUE=node.left)[0].value
+                    return parsed(text, node, VALUE=node.left)[0].value
         return node
 
     def visit_Call(self, node: ast.Call) -> Any:
@@ -223,11 +139,11 @@ class _Rewriter(ast.NodeTransformer):
             case ast.Attribute(ast.Call(callee, []), method) if self._is_builtin(callee, ["super"]):
                 owner = self._names["__class__"]
                 self._names[f"_super_{method}"] = getattr(super(owner, owner), method, None)
-                node.func = _parsed(f"_super_{method}", node)[0].value
-                node.args.insert(0, _parsed(self._function.args.args[0].arg, node)[0].value)
+                node.func = parsed(f"_super_{method}", node)[0].value
+                node.args.insert(0, parsed(self._function.args.args[0].arg, node)[0].value)
             case ast.Attribute(_, "array") if node.args and _is_flat_comprehension(node.args[0]):
                 # numba would fill the array in the loop, which needs the length of what is looped over.
-                node.args[0] = _parsed("list(ITEMS)", node, ITEMS=node.args[0])[0].value
+                node.args[0] = parsed("list(ITEMS)", node, ITEMS=node.args[0])[0].value
             case ast.Name(name) if self._is_builtin(node.func, _REDUCTIONS):
                 options = {str(keyword.arg): keyword.value for keyword in node.keywords}
                 if name in _SECOND_ARGUMENT and len(node.args) == 2:
@@ -243,9 +159,9 @@ class _Rewriter(ast.NodeTransformer):
     def _lift(self, name: str, call: ast.Call, options: dict[str, Any], over_generator: bool) -> Any:
         items: Any = call.args[0]
         if not over_generator:
-            items = _parsed("[_each for _each in ITEMS]", call, ITEMS=items)[0].value
+            items = parsed("[_each for _each in ITEMS]", call, ITEMS=items)[0].value
         passed = {"_items": items.generators[0].iter}
-        items.generators[0].iter = _parsed("_items", call)[0].value
+        items.generators[0].iter = parsed("_items", call)[0].value
         before, inside, after = _REDUCTIONS[name]
         if name == "sum":
             passed["_start"] = options.get("start", ast.Constant(0))
@@ -254,9 +170,9 @@ class _Rewriter(ast.NodeTransformer):
         if "default" in options:
             passed["_default"] = options["default"]
         empty = "return _default" if "default" in options else f"raise ValueError('{name}() of an empty sequence')"
-        key = _parsed("KEY(_item)" if "key" in options else "_item", call, KEY=options.get("key", call))[0].value
+        key = parsed("KEY(_item)" if "key" in options else "_item", call, KEY=options.get("key", call))[0].value
 
-        body = _parsed(inside, call, ITEM=items.elt, KEY=key)
+        body = parsed(inside, call, ITEM=items.elt, KEY=key)
         for clause in reversed(items.generators):
             for condition in reversed(clause.ifs):
                 body = [ast.copy_location(ast.If(condition, body, []), condition)]
@@ -264,7 +180,7 @@ class _Rewriter(ast.NodeTransformer):
         read = {node.id for node in ast.walk(body[0]) if isinstance(node, ast.Name)}
         captured = sorted(read & self._locals - _bound_names(body[0]))
 
-        lifted = _function(f"{self.PREFIX}{name}_{len(self.lifted)}", [*passed, *captured], call)
-        lifted.body = [*_parsed(before, call), *body, *_parsed(after.replace("EMPTY", empty), call)]
+        lifted = empty_function(f"{self.PREFIX}{name}_{len(self.lifted)}", [*passed, *captured], call)
+        lifted.body = [*parsed(before, call), *body, *parsed(after.replace("EMPTY", empty), call)]
         self.lifted.append(lifted)
-        return _parsed(f"{lifted.name}({', '.join([*passed, *captured])})", call, **passed)[0].value
+        return parsed(f"{lifted.name}({', '.join([*passed, *captured])})", call, **passed)[0].value
