@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from henad.errors import HenadError
+from henad.progress import tracked
 
 _CELLS_IN_A_GROUP = 1_000_000
 _BYTES_KEPT_IN_MEMORY = 8 << 20
@@ -19,6 +20,12 @@ def among(ids: pd.Series, sorted_ids: np.ndarray) -> np.ndarray:
     if not len(sorted_ids):
         return np.zeros(len(ids), bool)
     return sorted_ids.take(np.searchsorted(sorted_ids, ids), mode="clip") == ids.to_numpy()
+
+
+def require_once(sorted_ids: np.ndarray) -> None:
+    """A row that was pasted twice would count as two replicates."""
+    if len(twice := sorted_ids[1:][np.diff(sorted_ids) == 0]):
+        raise HenadError(f"run {twice[0]} appears twice in runs.csv")
 
 
 class RunsByConfig:
@@ -40,6 +47,7 @@ class RunsByConfig:
                 pickle.dump(rows, self._file, pickle.HIGHEST_PROTOCOL)
             ids.append(chunk["run_id"].to_numpy(copy=True))
         self.run_ids = np.sort(np.concatenate(ids))
+        require_once(self.run_ids)
 
     def __enter__(self) -> "RunsByConfig":
         return self
@@ -50,9 +58,9 @@ class RunsByConfig:
     def __iter__(self) -> Iterator[pd.DataFrame]:
         return map(self._read, sorted(self._offsets))
 
-    def or_empty(self) -> Iterator[pd.DataFrame]:
-        """The groups, or one without rows, so that a table made from them has its columns."""
-        return iter(self if self._offsets else [self._empty])
+    def each(self, label: str) -> Iterator[pd.DataFrame]:
+        """The groups as a task, or one without rows, so that a table made from them has its columns."""
+        return tracked(label, self if self._offsets else [self._empty], len(self.run_ids), len)
 
     def of_config(self, config_id: int) -> pd.DataFrame:
         group = config_id // self._configs_in_a_group

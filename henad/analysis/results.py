@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from henad.analysis import statistics
-from henad.analysis.grouping import RunsByConfig, among
+from henad.analysis.grouping import RunsByConfig, among, require_once
 from henad.analysis.tables import Tables
 from henad.errors import HenadError
 from henad.store import files
@@ -57,7 +57,9 @@ class Results:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        return self._whole(files.RUNS, self.chunks(files.RUNS)).sort_values("run_id", ignore_index=True)
+        runs = self._whole(files.RUNS, self.chunks(files.RUNS)).sort_values("run_id", ignore_index=True)
+        require_once(runs["run_id"].to_numpy())
+        return runs
 
     @cached_property
     def series(self) -> pd.DataFrame:
@@ -68,7 +70,7 @@ class Results:
     def summary(self) -> pd.DataFrame:
         """Computed from the runs, since an unfinished directory has no `summary.csv`."""
         with self.by_config() as groups:
-            parts = [statistics.summary(runs, self.config_columns, self.outputs) for runs in groups.or_empty()]
+            parts = [statistics.summary(runs, self.config_columns, self.outputs) for runs in groups.each("summarizing")]
         return pd.concat(parts, ignore_index=True)
 
     @cached_property

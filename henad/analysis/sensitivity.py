@@ -11,6 +11,7 @@ from henad.analysis.grouping import RunsByConfig
 from henad.analysis.results import Results
 from henad.analysis.statistics import Moments, is_failed, sound_values
 from henad.errors import HenadError
+from henad.progress import tracked
 from henad.text import counted
 
 _FEWEST_SAMPLES = 8  # where the convergence plot starts
@@ -56,11 +57,6 @@ class Sensitivity:
             return "one replicate cannot show how much of the variance is noise"
         return f"replicate noise is {single:.1%} of the variance of single runs, and {means:.1%} in the config means"
 
-    @staticmethod
-    def factor_names(rows: pd.DataFrame) -> list[str]:
-        """Each row's factor, or its pair of them."""
-        return list(rows["factor"] + (" and " + rows["with"]).fillna(""))
-
 
 def has_sobol_block(results: Results) -> bool:
     return any(block.design == "sobol" for block in results.spec.block)
@@ -87,7 +83,7 @@ def sensitivity(results: Results, groups: RunsByConfig) -> Sensitivity:
     within, gaps = np.zeros(len(outputs)), np.zeros(len(outputs), int)
     replicate_sums = np.zeros((replicates, len(outputs)))
     present = failed_configs = 0
-    for group in groups:
+    for group in groups.each("taking config means"):
         runs = group[group["block"] == design.block]
         values = sound_values(runs, outputs)
         moments = Moments.of(values, runs["config_id"])
@@ -109,7 +105,7 @@ def sensitivity(results: Results, groups: RunsByConfig) -> Sensitivity:
         raise HenadError(f"no Sobol indices: {planned - present} of the design's {planned} runs are missing")
 
     tables, refusals = [], {}
-    for output, row, gap in zip(outputs, means, gaps, strict=True):
+    for output, row, gap in tracked("estimating Sobol indices", zip(outputs, means, gaps, strict=True), len(outputs)):
         if gap:
             refusals[output] = f"{gap} of {planned} runs have no value"
         elif _is_flat(row):

@@ -14,6 +14,7 @@ from henad.analysis.grouping import RunsByConfig, among
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity, sobol_design
 from henad.errors import HenadError, about
+from henad.progress import task
 from henad.store.files import RUNS, SERIES, replacing
 
 _MARK = b"henad.plan_hash"  # in each Parquet file's metadata
@@ -43,7 +44,7 @@ def summarize(results: Results, out: Path, *, baseline: int | None = None, requi
     """Write the tables into `out`. None of them replaces an older one until all are whole."""
     if require_sobol:
         sobol_design(results)
-    with results.by_config() as groups, contextlib.ExitStack() as renames:
+    with task("summarizing"), results.by_config() as groups, contextlib.ExitStack() as renames:
         summary = Summary(len(groups.run_ids))
         base = baseline_runs(results, groups, baseline)
         if has_sobol_block(results):
@@ -60,13 +61,16 @@ def summarize(results: Results, out: Path, *, baseline: int | None = None, requi
         tables: dict[str, Iterable[pd.DataFrame]] = {
             "runs": _or_empty(results, RUNS, grouped_runs),
             "series": _or_empty(results, SERIES, results.series_chunks(groups.run_ids)),
-            "summary": (statistics.summary(runs, results.config_columns, outputs) for runs in groups.or_empty()),
-            "quantiles": (statistics.quantiles(runs, outputs) for runs in groups.or_empty()),
+            "summary": (
+                statistics.summary(runs, results.config_columns, outputs) for runs in groups.each("taking means")
+            ),
+            "quantiles": (statistics.quantiles(runs, outputs) for runs in groups.each("taking quantiles")),
         }
         if base is not None:
             summary.baseline = int(base["config_id"].iloc[0])
             tables["contrasts"] = (
-                statistics.contrasts(runs, base, outputs, paired=results.common_seeds) for runs in groups
+                statistics.contrasts(runs, base, outputs, paired=results.common_seeds)
+                for runs in groups.each("taking contrasts")
             )
         if summary.sensitivity:
             tables |= {"sobol": [summary.sensitivity.indices], "sobol_convergence": [summary.sensitivity.convergence]}

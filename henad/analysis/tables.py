@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -13,6 +14,7 @@ from henad.store import files
 from henad.store.columns import TypedColumns, runs_columns, search_columns, series_columns, summary_columns
 from henad.store.manifest import Manifest
 from henad.store.reader import read_runs, read_table
+from henad.store.stored import RowKeys
 
 _CATEGORIES = {
     "status": [status.text for status in Status],
@@ -48,6 +50,7 @@ class Tables:
             name: f"stat.{name}" if name in ("run_id", "tick") else name for name in manifest.columns.stats
         }
         self._params = {param.id: param for param in manifest.schema().params}
+        self._keys = RowKeys(manifest, manifest.full_spec())
 
     def read(self, directory: Path, table: str) -> Iterator[pd.DataFrame]:
         if table == files.RUNS:
@@ -56,12 +59,23 @@ class Tables:
             chunks = read_table(files.table_path(directory, table), self.columns[table], optional=_OPTIONAL)
         for chunk in chunks:
             try:
-                yield self._frame(table, chunk.table)
+                frame = self._frame(table, chunk.table)
             except pa.ArrowInvalid as error:
                 raise HenadError(f"'{chunk.path}' is damaged at or after line {chunk.first_line}: {error}") from None
+            if table == files.RUNS:
+                self._keys.check(chunk, *self._config_values(frame))
+            yield frame
 
     def empty(self, table: str) -> pd.DataFrame:
         return self._frame(table, pa.schema(self.columns[table]).empty_table())
+
+    def _config_values(self, runs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The parameters and the action ticks, as a plan has them."""
+        values = np.zeros((len(runs), len(self._params)))
+        names = list(self.config_names.values())
+        for place, name in enumerate(names[: len(self._params)]):
+            values[:, place] = codes(runs[name])
+        return values, runs[names[len(self._params) :]].to_numpy(np.uint64)
 
     def _frame(self, table: str, rows: pa.Table) -> pd.DataFrame:
         if table == files.SERIES:
@@ -77,6 +91,11 @@ class Tables:
                 nullable = cells.type == pa.bool_() or (name in _OPTIONAL and table != files.ARCHIVE)
                 typed[name] = cells.to_pandas(types_mapper=_NULLABLE.get if nullable else None)
         return pd.DataFrame(typed)
+
+
+def codes(column: pd.Series) -> np.ndarray:
+    """A config column as numbers that sort in its own order."""
+    return (column.cat.codes if isinstance(column.dtype, pd.CategoricalDtype) else column).to_numpy()
 
 
 def _config_places(columns: TypedColumns, config: list[str]) -> range:

@@ -1,5 +1,6 @@
 """How config columns and configs are named and drawn."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,6 @@ import pandas as pd
 
 from henad.analysis.results import Results
 from henad.model.params import Listed
-from henad.report.charts import Json
 from henad.text import number_text
 
 _MOST_AXES_IN_A_LABEL, _LONGEST_LEVEL = 4, 7
@@ -20,16 +20,6 @@ class Axis:
     name: str
     title: str
     options: tuple[str, ...] | None
-
-    def blanks(self, channel: str) -> Json:
-        scale = {"padding": 0.5} if self.options else {"zero": False, "nice": False, "padding": 14}
-        kind = "nominal" if self.options else "quantitative"
-        return {
-            channel: self.title,
-            f"{channel}_type": kind,
-            f"{channel}_levels": self.options and list(self.options),
-            f"{channel}_scale": scale,
-        }
 
     def drawn(self, column: pd.Series) -> pd.Series:
         """A switch is drawn as its two names."""
@@ -50,16 +40,18 @@ class Axis:
 
 def axes_of(results: Results) -> dict[str, Axis]:
     params, axes = {param.id: param for param in results.schema.params}, {}
+    uses = Counter(param.label for param in params.values())
     for column, name in results.tables.config_names.items():
         param = params.get(column)
         title = param.label if param else f"Tick of {column.removeprefix('action.')}"
+        title = f"{title} ({column})" if uses[title] > 1 else title  # or two factors would be drawn as one
         axes[name] = Axis(name, title, param.options if isinstance(param, Listed) else None)
     return axes
 
 
 def config_label(config_id: int, codes: dict[Axis, Any], noun: str) -> str:
     if not codes:
-        return f"{noun} {config_id}"
+        return f"{noun.capitalize()} {config_id}"
     settings = [f"{axis.name.removeprefix('action.')}={axis.short_text(code)}" for axis, code in codes.items()]
     more = ", …" if len(settings) > _MOST_AXES_IN_A_LABEL else ""
     return f"{config_id}: {', '.join(settings[:_MOST_AXES_IN_A_LABEL])}{more}"

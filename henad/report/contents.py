@@ -7,21 +7,17 @@ import numpy as np
 import pandas as pd
 
 from henad.analysis.caveats import caveats
-from henad.analysis.grouping import RunsByConfig
 from henad.analysis.results import Results
-from henad.analysis.sensitivity import has_sobol_block, sensitivity
+from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity
 from henad.analysis.summarize import baseline_runs
+from henad.analysis.tables import codes
 from henad.errors import HenadError, unknown
 from henad.plan.reducers import listed_reducers
 from henad.report.axes import axes_of, config_label
 from henad.report.curves import take_curves
 from henad.report.excerpt import evenly, take_excerpt
-from henad.report.figure import Gallery, Plate
-from henad.report.fit_figures import fit_gallery
-from henad.report.search_figures import search_galleries
-from henad.report.sobol_figures import sobol_gallery
 from henad.report.standing import Standing
-from henad.report.survey import Survey, codes
+from henad.report.survey import BEST_FITS, Survey
 from henad.store.files import RUNS
 from henad.text import counted
 
@@ -47,11 +43,14 @@ class Contents:
         outputs: The outputs to show first. Empty only if the study has none.
         configs: The ids of the configs to show first.
         labels: A name for each config that a reader can choose.
+        best_fits: For each fit, how a config's runs make one distance, and the lowest distances by config id.
+        sobol: The indices of a Sobol design, or why it has none.
     """
 
     def __init__(self, results: Results, choices: Choices, room: float = 1) -> None:
         _check(results, choices)
-        self.results, self.axes = results, axes_of(results)
+        self.results, self.axes, self.room = results, axes_of(results), room
+        self.noun = "candidate" if results.spec.search else "config"
         self.standing = Standing(results) if results.spec.search else None
         chunks = results.chunks(RUNS)
         with results.by_config(map(self.standing.as_candidates, chunks) if self.standing else chunks) as groups:
@@ -61,22 +60,20 @@ class Contents:
             for config_id in choices.configs:
                 groups.of_config(config_id)  # refuses one that has no runs
             self.configs = list(dict.fromkeys(choices.configs)) or self._first_configs()
-            best_fits = self._best_fits()
-            fitted = [config_id for distances in best_fits.values() for config_id in distances.index]
-            wanted = list(
-                dict.fromkeys(
-                    [*self.configs, *([] if self.baseline is None else [self.baseline]), *fitted, *self._leaders()]
+            self.best_fits = self._best_fits()
+            fitted = [config_id for _, distances in self.best_fits.values() for config_id in distances.index]
+            wanted = dict.fromkeys([*self.configs, self.baseline, *fitted, *self._leaders()])
+            wanted_ids = [config_id for config_id in wanted if config_id is not None]
+            self.excerpt = take_excerpt(results, groups, self.survey, wanted_ids, baseline, room)
+            try:
+                self.sobol: Sensitivity | str | None = (
+                    sensitivity(results, groups) if has_sobol_block(results) else None
                 )
-            )
-            self.excerpt = take_excerpt(results, groups, self.survey, wanted, baseline, room)
-            self.galleries = [self._sobol_gallery(groups)] if has_sobol_block(results) else []
+            except HenadError as error:
+                self.sobol = str(error)
         self.outputs = list(dict.fromkeys(choices.outputs)) or self._first_outputs()
         self.labels = self._labels()
         self.curves = take_curves(results, self.excerpt, self.survey.last_tick, len(self.configs), room)
-        if best_fits:
-            self.galleries.append(fit_gallery(results, best_fits, self.excerpt.sound_runs, self.labels))
-        if self.standing:
-            self.galleries += search_galleries(results, self.standing, room)
         self.left_out = [*self.excerpt.left_out, *self.curves.left_out]
         self.caveats = caveats(results, self.survey.runs)
         if self.curves.damaged:
@@ -97,12 +94,13 @@ class Contents:
             return []
         return self.standing.leaders.index[self.standing.leaders.index.isin(self.survey.blocks[0].config_ids)].tolist()
 
-    def _best_fits(self) -> dict[str, pd.Series]:
-        best, objective = dict(self.survey.best_fits), self.standing and self.standing.search.objective
+    def _best_fits(self) -> dict[str, tuple[str, pd.Series]]:
+        """A search for the lowest distance has its own ranking."""
+        best = {output: ("mean", distances) for output, distances in self.survey.best_fits.items()}
+        objective = self.standing and self.standing.search.objective
         if self.standing and objective and objective.column in best and objective.goal == "minimize":
-            best[objective.column] = (
-                self.standing.leaders["score"][self._leaders()].dropna().head(len(best[objective.column]))
-            )
+            scores = self.standing.leaders["score"][self._leaders()].dropna()
+            best[objective.column] = objective.aggregate, scores.head(BEST_FITS)
         return best
 
     def _first_configs(self) -> list[int]:
@@ -127,22 +125,17 @@ class Contents:
         return list(dict.fromkeys([*watched, *self.survey.best_fits, *added])) or (telling or results.outputs)[:1]
 
     def _labels(self) -> dict[int, str]:
-        configs, noun = self.excerpt.detailed, "Candidate" if self.standing else "Config"
+        configs = self.excerpt.detailed
         columns = {name: codes(configs[name]).tolist() for name in self.survey.axes}
         labels = {}
         for row, (config_id, block) in enumerate(configs["block"].items()):
-            names = self.survey.blocks[block].axes or self.survey.axes
-            labels[config_id] = config_label(config_id, {self.axes[name]: columns[name][row] for name in names}, noun)
+            factors = self.survey.blocks[block].factors
+            names = [name for name in self.survey.axes if name in factors] or self.survey.axes
+            levels = {self.axes[name]: columns[name][row] for name in names}
+            labels[config_id] = config_label(config_id, levels, self.noun)
             if failed := configs["failed"][config_id]:
                 labels[config_id] += f" ({failed:,} of {configs['runs'][config_id]:,} failed)"
         return labels
-
-    def _sobol_gallery(self, groups: RunsByConfig) -> Gallery:
-        titles = {column: self.axes[name].title for column, name in self.results.tables.config_names.items()}
-        try:
-            return sobol_gallery(sensitivity(self.results, groups), titles)
-        except HenadError as error:
-            return Gallery("sensitivity", "Sensitivity", {"": Plate([], f"There are {error}.")})
 
 
 def _check(results: Results, choices: Choices) -> None:

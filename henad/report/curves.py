@@ -27,12 +27,14 @@ class Curves:
         bands: For each stat, `n`, `mean`, `sd`, `q10`, `median` and `q90`, indexed by config id and tick. Where all of
             a config's runs stop early, a last row has `n` 0. Empty if there is nothing to draw.
         singles: Series rows, with `config_id`.
+        every: The ticks between a band's points.
         damaged: How many of the runs that were read lack the end of their series.
     """
 
     bands: dict[str, pd.DataFrame] = field(default_factory=dict)
     singles: pd.DataFrame = field(default_factory=pd.DataFrame)
     left_out: list[str] = field(default_factory=list)
+    every: int = 0
     damaged: int = 0
 
 
@@ -101,7 +103,9 @@ def take_curves(results: Results, excerpt: Excerpt, last_tick: int, wanted: int,
     }
     bands = _bands(rows[stats], rows["run_id"].map(runs["config_id"]), rows["tick"], budget.every, protocol.last_tick)
     single_rows.insert(0, "config_id", single_rows["run_id"].map(runs["config_id"]), allow_duplicates=True)
-    return Curves(bands, single_rows, [sentence for sentence, holds in left_out.items() if holds], damaged)
+    return Curves(
+        bands, single_rows, [sentence for sentence, holds in left_out.items() if holds], budget.every, damaged
+    )
 
 
 def _bands(

@@ -11,12 +11,13 @@ from henad.analysis import statistics
 from henad.analysis.grouping import RunsByConfig
 from henad.analysis.results import Results
 from henad.analysis.statistics import Moments, is_failed, sound_values
-from henad.report.survey import BlockSurvey, Survey, codes
+from henad.analysis.tables import codes
+from henad.report.survey import BlockSurvey, Survey
 
 # How many numbers the page spends on each part, at full room.
 _MOMENT_CELLS, _RUN_CELLS, _DETAIL_CELLS = 250_000, 100_000, 100_000
 _MOST_DOTS, _MOST_RUNS, _MOST_DETAILED = 4096, 4000, 500
-_FEWEST_LISTED_REPLICATES = 20
+_FEWEST_LISTED_REPLICATES, _DOTS_OF_A_WANTED_CONFIG = 20, 200
 _CELLS_IN_A_DETAIL = 18
 _MOST_CURVE_RUNS = 500_000
 
@@ -71,12 +72,13 @@ def take_excerpt(
         : max(most_detailed, len(wanted))
     ]
     listed_replicates = max(1, most_runs // max(1, len(detailed_ids)))
+    wanted_replicates = max(listed_replicates, int(room * _DOTS_OF_A_WANTED_CONFIG))  # enough to show two clusters
     allowances = _fair_shares([len(block.config_ids) for block in survey.blocks.values()], most_configs)
     choices = [_Choice(block, allowance) for block, allowance in zip(survey.blocks.values(), allowances, strict=True)]
 
     parts: dict[str, list[pd.DataFrame]] = {}
     failures_to_list = most_runs // 4
-    for runs in groups.or_empty():
+    for runs in groups.each("taking statistics"):
         configs = statistics.config_counts(runs, results.config_columns)
         drawn = configs[
             np.logical_or.reduce([np.zeros(len(configs), bool), *(choice.holds(configs) for choice in choices)])
@@ -85,15 +87,15 @@ def take_excerpt(
         sound = close.loc[~is_failed(close), ["run_id", "config_id", "ticks"]]
         failures = runs.index[is_failed(runs)][:failures_to_list]
         failures_to_list -= len(failures)
+        limits = np.where(close["config_id"].isin(wanted), wanted_replicates, listed_replicates)
+        listed = close.index[close.groupby("config_id").cumcount() < limits]
         found = {
             "configs": drawn,
             **vars(Moments.of(sound_values(drawn_runs, outputs), drawn_runs["config_id"])),
             "detailed": configs[configs.index.isin(detailed_ids)],
             "quantiles": statistics.quantiles(close, outputs),
             "sound_runs": sound.groupby("config_id").head(_MOST_CURVE_RUNS // max(1, len(detailed_ids))),
-            "runs": runs
-            if lists_all
-            else runs.loc[close.groupby("config_id").head(listed_replicates).index.union(failures)],
+            "runs": runs if lists_all else runs.loc[listed.union(failures)],
         }
         if baseline is not None:
             found["contrasts"] = statistics.contrasts(close, baseline, outputs, paired=results.common_seeds)

@@ -1,4 +1,4 @@
-"""The data that the page's scripts draw from."""
+"""The data that the views draw from, as `study`. A frame reaches them as its columns."""
 
 import shlex
 from pathlib import Path
@@ -6,74 +6,102 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from henad.analysis.statistics import student
+from henad.analysis.sensitivity import Sensitivity
+from henad.analysis.statistics import FAILED, student
+from henad.analysis.tables import codes
 from henad.plan.command import repeat_command
-from henad.report.charts import DEFAULTS, FRAME, PANELS, Json
+from henad.plan.designs import DESIGNS
+from henad.report.cells import Json, cells
 from henad.report.contents import Contents
 from henad.report.curves import Curves
-from henad.report.figure import cells, columns
-from henad.report.prose import DESIGNS
-from henad.report.survey import BlockSurvey, codes, is_first
+from henad.report.fits import fits_data
+from henad.report.search_data import search_data
+from henad.report.survey import BlockSurvey, is_first
 from henad.store.files import MODEL_FOLDER
+from henad.text import printable
 
 LONGEST_NOTE = 400
 _EXACT_DEGREES = 200  # beyond them, the page has a formula
 
 
-def page_data(contents: Contents, shown_as: Path | None) -> Json:
-    results, excerpt, axes = contents.results, contents.excerpt, contents.survey.axes
-    configs = _drawn(contents, excerpt.configs.reset_index())[["config_id", "block", "runs", "failed", *axes]]
-    runs = _drawn(contents, excerpt.runs).assign(
-        seed=excerpt.runs["seed"].astype(str), note=excerpt.runs["note"].str[:LONGEST_NOTE]
-    )
-    listed = ["run_id", "config_id", "rep", "seed", "status", "ticks", "wall_ms", *axes, *results.outputs, "note"]
+def page_data(contents: Contents, shown_as: Path | None = None) -> Json:
+    results, survey, excerpt = contents.results, contents.survey, contents.excerpt
+    runs = excerpt.runs.assign(seed=excerpt.runs["seed"].astype(str), note=excerpt.runs["note"].str[:LONGEST_NOTE])
+    outputs = dict.fromkeys([*contents.outputs, *results.outputs])
+    listed = ["run_id", "config_id", "rep", "status", *survey.axes, *outputs, "ticks", "wall_ms", "seed", "note"]
     return {
-        "charts": {"frame": FRAME, "defaults": DEFAULTS, "panels": PANELS},
-        "opening": {"output": next(iter(contents.outputs), None), "stat": contents.stat, "configs": contents.configs},
+        "opening": {"outputs": contents.outputs, "stat": contents.stat, "configs": contents.configs},
+        "noun": contents.noun,
         "complete": results.complete,
         "common_seeds": results.common_seeds,
-        "student": student(np.arange(1, _EXACT_DEGREES + 1)).round(6).tolist(),
+        "replicates": results.manifest.plan.replicates,
+        "failed": survey.runs - survey.sound,
+        "stopped": survey.stopped,
+        "failed_statuses": FAILED,
+        "student": student(np.arange(1, _EXACT_DEGREES + 1)).tolist(),
         "outputs": results.outputs,
         "first_outputs": list(filter(is_first, results.outputs)),
-        "axes": [contents.axes[name] for name in axes],
-        "blocks": list(map(_block, contents.survey.blocks.values())),
-        "configs": columns(configs, exact=axes),
+        "axes": [contents.axes[name] for name in survey.axes],
+        "blocks": [_block(contents, block) for block in survey.blocks.values()],
+        "configs": _with_levels(
+            contents, excerpt.configs.reset_index()[["config_id", "block", "runs", "failed", *survey.axes]]
+        ),
         "moments": {
-            output: {name: cells(part[output]) for name, part in vars(excerpt.moments).items()}
-            for output in results.outputs
+            output: {name: part[output] for name, part in vars(excerpt.moments).items()} for output in results.outputs
         },
         "labels": sorted(contents.labels.items()),
         "quantiles": _by_output(excerpt.quantiles, ["runs", "n", "min", "q25", "median", "q75", "max"]),
         "baseline": contents.baseline,
-        "contrasts": _by_output(excerpt.contrasts, ["n", "difference", "ci95_low", "ci95_high"]),
+        "contrasts": _by_output(excerpt.contrasts, ["n", "baseline_n", "difference", "ci95_low", "ci95_high"]),
         "curves": _curves(contents.curves) if contents.curves.bands else None,
-        "runs": columns(runs[listed], exact=axes),
+        "runs": _with_levels(contents, runs[listed]),
         "commands": _commands(contents, shown_as),
-        "galleries": [gallery.for_page() for gallery in contents.galleries],
+        "sobol": _sobol(contents),
+        "fits": fits_data(contents),
+        "search": contents.standing and search_data(results, contents.standing, contents.room),
     }
 
 
-def _drawn(contents: Contents, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(**{name: contents.axes[name].drawn(rows[name]) for name in contents.survey.axes})
+def _with_levels(contents: Contents, rows: pd.DataFrame) -> Json:
+    """The levels of the axes are not rounded."""
+    return dict(rows.items()) | {name: cells(contents.axes[name].drawn(rows[name])) for name in contents.survey.axes}
 
 
-def _block(block: BlockSurvey) -> Json:
+def _block(contents: Contents, block: BlockSurvey) -> Json:
+    held = [name for name in block.factors if name in contents.survey.axes and name not in block.axes]
+    settings = [f"{name}={contents.axes[name].short_text(block.levels[name].item())}" for name in held]
+    design = DESIGNS[block.design].title if block.design in DESIGNS else block.design
     flags = {"is_grid": block.is_grid, "is_crossed": block.is_crossed, "is_sample": block.is_sample}
-    return {"id": block.id, "title": f"{block.id}: {DESIGNS[block.design]}", "axes": block.axes, **flags}
+    title = ", ".join([f"{block.id}: {design}", *settings])
+    return {"id": block.id, "design": block.design, "title": title, "axes": block.axes, **flags}
 
 
 def _by_output(table: pd.DataFrame | None, names: list[str]) -> Json | None:
     if table is None:
         return None
-    return {output: columns(rows[["config_id", *names]]) for output, rows in table.groupby("output", observed=False)}
+    return {output: rows[["config_id", *names]] for output, rows in table.groupby("output", observed=False)}
 
 
 def _curves(curves: Curves) -> Json:
     places, singles = next(iter(curves.bands.values())).index.to_frame(), curves.singles
     return {
         "stats": list(curves.bands),
-        "bands": {"keys": columns(places), "stats": {stat: columns(band) for stat, band in curves.bands.items()}},
-        "singles": {"keys": columns(singles.iloc[:, :3]), "stats": columns(singles.iloc[:, 3:])},
+        "every": curves.every,
+        "bands": {"keys": places, "stats": curves.bands},
+        "singles": {"keys": singles.iloc[:, :3], "stats": singles.iloc[:, 3:]},
+    }
+
+
+def _sobol(contents: Contents) -> Json | None:
+    found = contents.sobol
+    if not isinstance(found, Sensitivity):
+        return {"refusal": found} if found else None
+    return {
+        "samples": found.design.samples,
+        "titles": {column: contents.axes[name].title for column, name in contents.results.tables.config_names.items()},
+        "indices": found.convergence,
+        "noise": {output: found.noise_text(output) for output in found.noise.index},
+        "refusals": found.refusals,
     }
 
 
@@ -112,5 +140,6 @@ def _commands(contents: Contents, shown_as: Path | None) -> list[tuple[str, str]
 
 
 def _argument(path: Path) -> str:
-    """Not to be taken for an option."""
-    return f"./{path}" if str(path).startswith("-") else str(path)
+    """As text, and not to be taken for an option."""
+    text = printable(path)
+    return f"./{text}" if text.startswith("-") else text

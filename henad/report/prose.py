@@ -1,42 +1,31 @@
 """What a report says in words: the settings, the methods, the versions and the hashes."""
 
-import csv
-from collections.abc import Iterable
+import importlib.metadata
+from collections.abc import Iterable, Iterator
 
 from henad.analysis.caveats import builds
 from henad.analysis.results import Results
-from henad.model.params import value_text
+from henad.analysis.sensitivity import Sensitivity
+from henad.model.params import Listed, value_text
+from henad.plan.designs import DESIGNS
 from henad.plan.reducers import fit_name, protocol_of
 from henad.plan.spec import Block, Factor, Fit, Search
 from henad.report.contents import Contents
-from henad.report.survey import Trouble
+from henad.report.survey import Trouble, blocks_of, columns_set_by
+from henad.search import METHODS
 from henad.store.manifest import BuildRecord
-from henad.text import number_text
+from henad.text import counted, number_text
 from henad.version import __version__
 
-DESIGNS = {
-    "factorial": "full factorial",
-    "zip": "zip",
-    "random": "random sample",
-    "lhs": "Latin hypercube",
-    "table": "design table",
-    "sobol": "Sobol design",
-    "search": "search",
-}
-ALGORITHMS = {
-    "random": "random search",
-    "hill_climb": "hill climbing",
-    "genetic": "genetic algorithm",
-    "pse": "Pattern Space Exploration",
-}
 _DISTANCES = {"rmse": "root mean squared error", "mae": "mean absolute error", "poisson": "Poisson deviance"}
 _MOST_VALUES = 8
 
 Facts = list[tuple[str, str]]
 
 
-def many(count: int, noun: str) -> str:
-    return f"{count:,} {noun if count == 1 else noun + 's'}"
+def _many(count: int, noun: str) -> str:
+    """With thousands separators."""
+    return counted(count, noun).replace(str(count), f"{count:,}", 1)
 
 
 def _listed(items: Iterable[str]) -> str:
@@ -44,30 +33,35 @@ def _listed(items: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def _factor(factor: Factor) -> str:
+def _factor(factor: Factor, results: Results) -> str:
     name = factor.param or f"the tick of {factor.action}"
     if factor.range:
         step = f" in steps of {number_text(factor.range.step)}" if factor.range.step else ""
         return f"{name} ({number_text(factor.range.min)} to {number_text(factor.range.max)}{step})"
-    values = [value_text(value) for value in factor.values or ()]
+    options = {param.id: param.options for param in results.schema.params if isinstance(param, Listed)}
+    values = [value_text(value) for value in factor.values or options.get(name, ())]
     if len(values) > _MOST_VALUES:
         return f"{name} ({len(values):,} levels: {', '.join(values[:3])}, …, {values[-1]})"
-    return f"{name} ({', '.join(values) or 'every option'})"
+    return f"{name} ({', '.join(values) or 'every value'})"
+
+
+def _factors(block: Block, results: Results) -> str:
+    return _listed([_factor(factor, results) for factor in block.factors] or columns_set_by(block))
 
 
 def _blocks(results: Results) -> list[str]:
     texts = []
-    for block, record in zip(results.spec.block or [Block()], results.manifest.plan.blocks, strict=False):
-        factors = _listed(map(_factor, block.factors) if block.factors else _varied(block))
+    for block, record in zip(blocks_of(results.spec), results.manifest.plan.blocks, strict=False):
+        factors = _factors(block, results)
         base = f" from {block.samples:,} base samples" if block.design == "sobol" else ""
-        over = f"a {DESIGNS[block.design]} of {many(record.configs, 'config')}{base} over {factors}"
+        over = f"a {DESIGNS[block.design].title} of {_many(record.configs, 'config')}{base} over {factors}"
         texts.append(over if factors else "a single config")
     return texts
 
 
 def _aim(search: Search) -> str:
     if search.pse:
-        axes = (f"{axis.column} ({many(axis.cells, 'cell')})" for axis in (search.pse.x_axis, search.pse.y_axis))
+        axes = (f"{axis.column} ({_many(axis.cells, 'cell')})" for axis in (search.pse.x_axis, search.pse.y_axis))
         return f"to cover the {search.pse.aggregate} of {_listed(axes)}"
     assert search.objective
     return f"to {search.objective.goal} the {search.objective.aggregate} of {search.objective.column}"
@@ -77,28 +71,23 @@ def _search(search: Search) -> str:
     table = search.tuning
     keys = [key for key in (table.__struct_fields__ if table else ()) if not key.endswith(("_axis", "aggregate"))]
     tuning = f" ({', '.join(f'{key} {value_text(getattr(table, key))}' for key in keys)})" if keys else ""
-    budget = f"at most {many(search.max_evaluations, 'evaluation')} in batches of {search.batch_size:,}"
-    return f"{ALGORITHMS[search.algorithm]}{tuning}, with {budget}"
+    budget = f"at most {_many(search.max_evaluations, 'evaluation')} in batches of {search.batch_size:,}"
+    return f"{METHODS[search.algorithm].title}{tuning}, with {budget}"
 
 
 def _fit(fit: Fit, results: Results) -> str:
-    observations = many(sum(value != "" for value in fit.values or ()), "observation")
-    what = fit.column if fit.compare == "levels" else f"the changes in {fit.column}"
-    scaled = what if fit.scale == 1 else f"{number_text(fit.scale)} times {what}"
+    observations = _many(sum(value != "" for value in fit.values or ()), "observation")
+    scale, what = fit.scale, fit.column
+    if fit.compare == "changes":
+        scale, what = abs(scale), f"the {'falls' if scale < 0 else 'rises'} in {what}"
+    scaled = what if scale == 1 else f"{number_text(scale)} times {what}"
     return f"{fit_name(fit, results.schema)} is the {_DISTANCES[fit.distance]} between {scaled} and {observations}"
-
-
-def _varied(block: Block) -> list[str]:
-    """A table's columns are those of its header."""
-    header = next(csv.reader((block.table_text or "").splitlines()[:1]), [])
-    return [factor.column for factor in block.factors] or header
 
 
 def _base_config(results: Results) -> str:
     """The values of the config columns that some block does not vary."""
     spec = results.spec
-    blocks = [Block(factors=spec.search.space)] if spec.search else spec.block or [Block()]
-    always_varied = set.intersection(*(set(_varied(block)) for block in blocks))
+    always_varied = set.intersection(*(set(columns_set_by(block)) for block in blocks_of(spec)))
     values = zip(results.schema.params, results.schema.values(spec.set), strict=True)
     texts = {param.id: f"{param.id} = {param.text(value)}" for param, value in values}
     texts |= {f"action.{action.label}": f"{action.label} at tick {action.tick:,}" for action in spec.action}
@@ -107,7 +96,7 @@ def _base_config(results: Results) -> str:
 
 def _length(results: Results) -> str:
     run = results.spec.run
-    text = many(run.steps, "tick") + (f" after a warm-up of {run.warmup:,}" if run.warmup else "")
+    text = _many(run.steps, "tick") + (f" after a warm-up of {run.warmup:,}" if run.warmup else "")
     if run.stop:
         text += f", or until {run.stop.condition}" + (
             f" from tick {run.stop.min_tick:,} on" if run.stop.min_tick else ""
@@ -122,15 +111,15 @@ def _every(ticks: int) -> str:
 def subtitle(results: Results) -> str:
     plan, search = results.manifest.plan, results.spec.search
     if search:
-        name = ALGORITHMS[search.algorithm]
+        name = METHODS[search.algorithm].title
         return f"{name[0].upper()}{name[1:]} {_aim(search)}"
-    return f"Sweep of {many(plan.configs or 0, 'config')} with {many(plan.replicates, 'replicate')} each"
+    return f"Sweep of {_many(plan.configs or 0, 'config')} with {_many(plan.replicates, 'replicate')} each"
 
 
 def settings(results: Results) -> Facts:
     spec, protocol = results.spec, protocol_of(results.spec, results.schema)
     if spec.search:
-        design = [("Search", _search(spec.search)), ("Space", _listed(map(_factor, spec.search.space)))]
+        design = [("Search", _search(spec.search)), ("Space", _factors(blocks_of(spec)[0], results))]
     else:
         design = [(f"Block {number}", text.removeprefix("a ")) for number, text in enumerate(_blocks(results))]
     series = f"kept {_every(protocol.series_every)}" if protocol.series_every else "not kept"
@@ -143,7 +132,7 @@ def settings(results: Results) -> Facts:
         ("Replicates", f"{spec.run.replicates:,}, on {seeds}, from root {results.manifest.seeds.root}"),
         *(("Fit", _fit(fit, results)) for fit in spec.measure.fit),
     ]
-    return [(name, text) for name, text in facts if text]
+    return [(name, text) for name, text in dict.fromkeys(facts) if text]
 
 
 def where(trouble: Trouble, contents: Contents) -> str:
@@ -156,52 +145,82 @@ def where(trouble: Trouble, contents: Contents) -> str:
     return "; ".join(spans) or "throughout"
 
 
+def fate_of_failed(results: Results) -> str:
+    if results.spec.search and results.spec.search.objective:
+        return "A failed run counts as the worst value in the search's scores, and is left out of other statistics."
+    return "Failed runs are left out of all statistics."
+
+
 def methods(contents: Contents) -> str:
-    results, survey = contents.results, contents.survey
+    """A paragraph for a paper."""
+    return " ".join([*_what_was_planned(contents.results), *_what_happened(contents), *_how_it_was_analysed(contents)])
+
+
+def _what_was_planned(results: Results) -> Iterator[str]:
     spec, manifest = results.spec, results.manifest
-    engines = _listed(
-        dict.fromkeys(f"{build.name} {build.version}" for build in builds(results, "engine") or [manifest.engine])
-    )
-    sentences = [f"We ran the model {manifest.model.name} ({manifest.model.id}) with {engines}."]
+    engines = _listed(dict.fromkeys(f"{build.name} {build.version}" for build in _engines(results)))
+    yield f"We ran the model {manifest.model.name} ({manifest.model.id}) with {engines}."
     if spec.search:
-        sentences.append(
-            f"We searched {_listed(map(_factor, spec.search.space))} {_aim(spec.search)}. "
-            f"The method was {_search(spec.search)}."
-        )
+        yield f"We searched {_factors(blocks_of(spec)[0], results)} {_aim(spec.search)}."
+        yield f"Search method: {_search(spec.search)}."
     else:
-        sentences.append(f"The design was {'; '.join(_blocks(results))}.")
+        yield f"The design was {'; '.join(_blocks(results))}."
     if fixed := _base_config(results):
-        sentences.append(f"Unless varied, the settings were {fixed}.")
+        yield f"Unless varied, the settings were {fixed}."
     seeds = "the same seeds for every config (common random numbers)" if results.common_seeds else "independent seeds"
-    sentences += [
-        f"Each {'evaluation' if spec.search else 'config'} had {many(spec.run.replicates, 'replicate')}, on {seeds}, "
-        f"derived from the root seed {manifest.seeds.root} with {spec.seeds.streams} random streams.",
-        f"A run lasted {_length(results)}, and was sampled {_every(spec.measure.stats_every)}.",
-        *(f"{_fit(fit, results)}." for fit in spec.measure.fit),
+    yield (
+        f"Each {'evaluation' if spec.search else 'config'} had {_many(spec.run.replicates, 'replicate')}, on {seeds}, "
+        f"derived from the root seed {manifest.seeds.root} with {spec.seeds.streams} random streams."
+    )
+    yield f"A run lasted {_length(results)}, and was sampled {_every(spec.measure.stats_every)}."
+    yield from (f"{_fit(fit, results)}." for fit in spec.measure.fit)
+
+
+def _what_happened(contents: Contents) -> Iterator[str]:
+    results, survey, standing = contents.results, contents.survey, contents.standing
+    if standing and len(standing.repeats):
+        yield (
+            f"Of {_many(len(standing.evaluations), 'evaluation')}, {len(standing.repeats):,} repeated a candidate on "
+            "further seeds, and its score covers all its runs."
+        )
+    failed, timed_out = survey.runs - survey.sound, survey.statuses["timed_out"]
+    fates = [
+        f"{survey.stopped:,} met the stop condition" if results.spec.run.stop else "",
+        f"{count:,} had samples that were not finite" if (count := survey.statuses["non_finite"]) else "",
+        f"{f'{failed:,}' if failed else 'none'} failed" + (f" ({timed_out:,} by timing out)" if timed_out else ""),
     ]
-    failed = survey.runs - survey.sound
-    stopped = f"{survey.stopped:,} met the stop condition and " if spec.run.stop else ""
-    fate = f"{failed:,} failed; failed runs are left out of all statistics" if failed else "none failed"
-    sentences.append(f"Of {many(survey.runs, 'run')}{'' if results.complete else ' so far'}, {stopped}{fate}.")
-    if spec.run.replicates > 1:
-        sentences.append("Intervals for means are 95% Student's t intervals over replicates.")
+    yield f"Of {_many(survey.runs, 'run')}{'' if results.complete else ' so far'}, {_listed(filter(None, fates))}."
+    if failed:
+        yield fate_of_failed(results)
+    if any(reached < survey.sound for reached in survey.reached.values()):
+        yield "The tick at which a threshold was first met is summarized over the runs that met it."
+    if any(manifest.mixed for manifest in results.manifests):
+        yield "The model was edited part way, and runs of its versions are pooled."
+
+
+def _how_it_was_analysed(contents: Contents) -> Iterator[str]:
+    results, standing = contents.results, contents.standing
+    if results.spec.run.replicates > 1:
+        yield "Intervals for means are 95% Student's t intervals over replicates."
+        if any(block.is_grid and len(block.axes) > 1 for block in contents.survey.blocks.values()):
+            yield "Where a mean pools configs, " + (
+                "their standard errors are averaged, which is conservative under common random numbers."
+                if results.common_seeds
+                else "the degrees of freedom are Welch and Satterthwaite's."
+            )
         if contents.baseline is not None:
             kind = "are paired by replicate" if results.common_seeds else "have Welch's intervals"
-            sentences.append(
-                f"Contrasts with config {contents.baseline} {kind}, without adjustment for multiple comparisons."
-            )
-    if any(gallery.id == "sensitivity" and gallery.control for gallery in contents.galleries):
-        sentences.append("Sobol indices were estimated from the config means with SALib, with 95% bootstrap intervals.")
-    if (
-        contents.standing
-        and (confirmed := contents.standing.leaders.get("confirmed_replicates")) is not None
-        and confirmed.count()
-    ):
-        sentences.append(
-            f"We confirmed {many(confirmed.count(), 'leader')} on {confirmed.max():,.0f} seeds "
-            "that the search had not used."
-        )
-    return " ".join(sentences)
+            yield f"Contrasts with config {contents.baseline} {kind}, without adjustment for multiple comparisons."
+    if isinstance(contents.sobol, Sensitivity):
+        yield "Sobol indices were estimated from the config means with SALib, with 95% bootstrap intervals."
+    if standing and standing.search.objective and (confirmed := standing.leaders["confirmed_replicates"]).count():
+        seeds = _many(int(confirmed.max()), "seed")
+        interval = ", with order statistics as 95% intervals" * (standing.search.objective.aggregate == "median")
+        yield f"We confirmed {_many(confirmed.count(), 'leader')} on {seeds} that the search had not used{interval}."
+
+
+def _engines(results: Results) -> list[BuildRecord]:
+    return builds(results, "engine") or [results.manifest.engine]
 
 
 def _build(build: BuildRecord) -> str:
@@ -211,13 +230,15 @@ def _build(build: BuildRecord) -> str:
     return ", ".join([f"{build.name} {build.version}".strip(), *marks])
 
 
-def provenance(results: Results) -> Facts:
+def provenance(contents: Contents) -> Facts:
+    results = contents.results
     manifest, extensions = results.manifest, results.manifest.extensions
     runtime, times = manifest.runtime, manifest.timestamps
     facts = [
-        *(("Engine", _build(build)) for build in builds(results, "engine") or [manifest.engine]),
+        *(("Engine", _build(build)) for build in _engines(results)),
         *(("Model", _build(build)) for build in builds(results, "model")),
         ("Report", f"henad-py {__version__}"),
+        ("SALib", isinstance(contents.sobol, Sensitivity) and importlib.metadata.version("SALib")),
         ("Platform", ", ".join(filter(None, [runtime.os, runtime.arch, runtime.adapter, runtime.driver]))),
         ("Started", times.started),
         ("Finished", times.finished),
@@ -230,4 +251,4 @@ def provenance(results: Results) -> Facts:
         ("Reused runs", extensions and sum(reused.runs for reused in extensions.reused)),
         *((f"Hash of {table.path}", table.fnv1a64) for table in manifest.spec_source.tables),
     ]
-    return [(name, str(text)) for name, text in facts if text]
+    return [(name, str(text)) for name, text in dict.fromkeys(facts) if text]

@@ -1,7 +1,6 @@
 """Where a search stands, from `evaluations.csv`, which an unfinished search has too."""
 
 import itertools
-from collections.abc import Iterable
 
 import pandas as pd
 
@@ -9,20 +8,7 @@ from henad.analysis.results import Results
 from henad.store.files import EVALUATIONS
 
 _LEADERS = 10
-_MOST_DOTS = 3000
 _KEPT = ("candidate_id", "reevaluated_id", "objective", "pooled_objective", "pooled_replicates", "failed", "x", "y")
-
-
-def thinned(chunks: Iterable[pd.DataFrame], most: int) -> pd.DataFrame:
-    """Every 2**k-th row, for the least k that leaves at most `most`, and the last row."""
-    kept, last, stride, seen = pd.DataFrame(), pd.DataFrame(), 1, 0
-    for chunk in chunks:
-        chunk = chunk.set_axis(pd.RangeIndex(seen, seen := seen + len(chunk)))
-        kept, last = pd.concat([kept, chunk[chunk.index % stride == 0]]), chunk.tail(1)
-        while len(kept) > most:
-            stride *= 2
-            kept = kept[kept.index % stride == 0]
-    return kept if last.index.isin(kept.index).all() else pd.concat([kept, last])
 
 
 class Standing:
@@ -30,7 +16,6 @@ class Standing:
 
     Attributes:
         repeats: The candidate that each re-evaluation repeats, by the re-evaluation's id.
-        dots: Evenly spaced evaluations.
         leaders: The best candidates in rank order, with `score`, `replicates`, `failed` and, once `henad confirm` has
             run, the columns of its table. Empty for a Pattern Space Exploration.
     """
@@ -41,7 +26,6 @@ class Standing:
         chunks = itertools.chain([results.tables.empty(EVALUATIONS)], results.chunks(EVALUATIONS))
         self.evaluations = pd.concat([chunk.filter(_KEPT) for chunk in chunks], ignore_index=True)
         self.repeats = self.evaluations.set_index("candidate_id")["reevaluated_id"].dropna().astype("int64")
-        self.dots = thinned([self.evaluations], _MOST_DOTS)
         self.leaders = self._leaders(results.confirmation) if self.search.objective else pd.DataFrame()
 
     def as_candidates(self, runs: pd.DataFrame) -> pd.DataFrame:

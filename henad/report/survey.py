@@ -1,5 +1,6 @@
 """The first pass over a study's runs: what there is, and what went wrong."""
 
+import csv
 import math
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,20 +11,28 @@ import pandas as pd
 from henad.analysis.grouping import RunsByConfig
 from henad.analysis.results import Results
 from henad.analysis.statistics import Moments, is_failed, sound_values
+from henad.analysis.tables import codes
 from henad.plan.reducers import fit_name
 from henad.plan.runs import Status, StopReason
+from henad.plan.spec import Block, Spec
 
 _MOST_LEVELS = 64  # of an axis of a table that is drawn as a grid
 _MOST_TROUBLES = 200
-_BEST_FITS = 3
+BEST_FITS = 3
 
 
 @dataclass
 class BlockSurvey:
-    """`levels` holds each config column's values as `codes` gives them: all of a factorial's, and some of another's."""
+    """A block of the design, or a search.
+
+    Attributes:
+        factors: The config columns that it sets, if only to one level.
+        levels: Each config column's values as `codes` gives them: all of a factorial's, and some of another's.
+    """
 
     id: int
     design: str
+    factors: list[str]
     levels: dict[str, np.ndarray]
     config_ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
 
@@ -94,7 +103,7 @@ class Survey:
         self.reached = {output: 0 for output in results.outputs if is_first(output)}
         self.best_fits = {fit_name(fit, results.schema): pd.Series(dtype=float) for fit in results.spec.measure.fit}
         self.telling, self.extent = set[str](), Extent()
-        for runs in groups:
+        for runs in groups.each("counting the runs") if self.runs else ():
             self._count(runs)
             self.extent.add(runs, results.config_columns)
             self._add_configs(runs.drop_duplicates("config_id"))
@@ -117,7 +126,9 @@ class Survey:
         for number, rows in configs.groupby("block"):
             if number not in self.blocks:
                 levels = {name: codes(rows[name])[:0] for name in self._results.config_columns}
-                self.blocks[number] = BlockSurvey(int(number), design_of(self._results, number), levels)
+                block, names = blocks_of(self._results.spec)[number], self._results.tables.config_names
+                factors = [name for column, name in names.items() if column in columns_set_by(block)]
+                self.blocks[number] = BlockSurvey(int(number), block.design, factors, levels)
             self.blocks[number].add(rows)
 
     def _add_troubles(self, runs: pd.DataFrame) -> None:
@@ -138,20 +149,20 @@ class Survey:
         for output, best in self.best_fits.items():
             # A config that fails for some seeds is no fit, however well the others do.
             whole = moments.n[output] == runs.groupby("config_id").size()
-            self.best_fits[output] = pd.concat([best, moments.mean[output][whole]]).nsmallest(_BEST_FITS)
+            self.best_fits[output] = pd.concat([best, moments.mean[output][whole]]).nsmallest(BEST_FITS)
 
 
-def design_of(results: Results, block: int) -> str:
-    if results.spec.search:
-        return "search"
-    return results.spec.block[block].design if block < len(results.spec.block) else "factorial"
+def blocks_of(spec: Spec) -> list[Block]:
+    """With a search's space as a block of the design `search`."""
+    return [Block(design="search", factors=spec.search.space)] if spec.search else spec.block or [Block()]
+
+
+def columns_set_by(block: Block) -> list[str]:
+    """A table's are those of its header."""
+    header = (block.table_text or "").partition("\n")[0]
+    return [factor.column for factor in block.factors] or [name.strip() for name in next(csv.reader([header]))]
 
 
 def is_first(output: str) -> bool:
     """Whether an empty cell of this output is a run that never got there."""
     return output.rpartition(":")[2].startswith(("first<", "first>", "first=", "first!"))
-
-
-def codes(column: pd.Series) -> np.ndarray:
-    """A config column as numbers that sort in its own order."""
-    return (column.cat.codes if isinstance(column.dtype, pd.CategoricalDtype) else column).to_numpy()

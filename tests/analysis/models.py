@@ -48,7 +48,7 @@ class Awkward(henad.PlainModel):
     id = "awkward"
     name = f"Name {MARKUP}"
     level = henad.Float(0.0, label=f"@y Level {MARKUP} \\")
-    option = henad.Choice(["=1+1", f"$(touch pwned) {MARKUP}"])
+    option = henad.Choice(["=1+1", f"$(touch pwned) {MARKUP}", "constructor"])
     stats = {f"=SUM(A1) {MARKUP}": henad.scalar("value")}
 
     def init(self, rng):

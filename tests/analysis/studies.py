@@ -11,11 +11,12 @@ from henad.cli.subcommands import henad as subcommands
 
 MODELS = Path(__file__).with_name("models.py")
 SPECS = Path(__file__).parents[2] / "specs"
+ONE_LANE = ("--concurrent", "1")  # each lane of a plain model is a process to start
 SMALL_SIR = "sir --set grid_width=16 --set grid_height=16 --set initial_infected_pct=0.05"
 
 
 def sweep(out, flags, status=0):
-    models = [] if flags.startswith(("sir", "virus_network", "--merge")) else ["--models", str(MODELS)]
+    models = [] if flags.startswith(("sir", "virus_network", "--merge")) else ["--models", str(MODELS), *ONE_LANE]
     assert henad.cli.run(arguments=[*models, *shlex.split(flags), "--out", str(out)]) == status
     return out
 
@@ -24,7 +25,7 @@ def study(out, status=0, flags="", **tables):
     spec = out.with_suffix(".toml")
     own = {} if tables["model"] in ("sir", "virus_network") else {"models": [str(MODELS)]}
     spec.write_text(tomli_w.dumps(tables | own))
-    assert henad.cli.run(arguments=["--spec", str(spec), "--out", str(out), *shlex.split(flags)]) == status
+    assert henad.cli.run(arguments=["--spec", str(spec), "--out", str(out), *ONE_LANE, *shlex.split(flags)]) == status
     return out
 
 

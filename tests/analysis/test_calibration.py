@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import henad
-from henad.report.contents import Choices, Contents
 from tests.analysis.studies import SPECS, study
+from tests.report.drawn import drawn
 
 TICKS, OBSERVED = np.array([2, 4, 8, 10]), np.array([3, np.nan, 0, 9])
 CLEAN = "tick,Position\n2,3\n4,\n8,0\n10,9\n"
@@ -51,21 +51,19 @@ def test_distances_agree_with_numpy_for_stopped_runs_too(tmp_path, distance, com
 @pytest.mark.parametrize("compare", ["levels", "changes"])
 def test_the_report_draws_what_the_distance_compared(tmp_path, compare):
     results = fitted(tmp_path / "out", stop="Position >= 15", compare=compare, scale=0.5)
-    (gallery,) = Contents(results, Choices()).galleries
-    (figure,) = gallery.plates["Position:fit"].figures
+    figure = drawn(results)["fit Position:fit"]
     assert figure.rows.dropna(subset="observed")[["tick", "observed"]].to_numpy().tolist() == [[2, 3], [8, 0], [10, 9]]
     ranking = results.summary["Position:fit:mean"].sort_values().index[:3]
     medians = np.median(modelled(results, compare, 0.5).reshape(4, 3, -1), axis=1)
-    for config_id, group in zip(ranking, figure.blanks["groups"], strict=True):
-        assert group.startswith(f"{config_id}: ")
-        drawn = figure.rows[figure.rows["group"] == group].set_index("tick")["value"]
-        assert drawn[TICKS].tolist() == pytest.approx(medians[config_id])
+    assert set(figure.rows["config_id"].dropna()) == set(ranking)
+    for config_id in ranking:
+        line = figure.rows[figure.rows["config_id"] == config_id].set_index("tick")["value"]
+        assert line[TICKS].tolist() == pytest.approx(medians[config_id])
 
 
 @pytest.mark.parametrize(("series_every", "words"), [(0, "kept no series"), (4, "interpolated")])
 def test_the_report_says_when_the_series_are_too_sparse_for_the_fit(tmp_path, series_every, words):
-    (gallery,) = Contents(fitted(tmp_path / "out", series_every=series_every), Choices()).galleries
-    assert words in gallery.plates["Position:fit"].caption
+    assert words in drawn(fitted(tmp_path / "out", series_every=series_every))["fit Position:fit"].caption
 
 
 def test_the_observations_enter_the_hashes_but_their_spelling_does_not(tmp_path):

@@ -106,12 +106,21 @@ def test_the_stored_model_is_never_run(copy, tmp_path):
         (",NA,", ",N/A,", "'N/A' is not one of None, NA, 1"),
         (",false,", ",no,", "runs.csv' is damaged"),
         (",", ";", "spreadsheet"),
+        (",false,", ",true,", "line 2: the run key does not match"),
     ],
 )
 def test_a_damaged_table_is_refused_with_its_cause(copy, old, new, message):
     (copy / "runs.csv").write_text((copy / "runs.csv").read_text().replace(old, new))
     with pytest.raises(henad.HenadError, match=message):
         _ = henad.load(copy).runs
+
+
+def test_a_row_that_was_pasted_twice_is_not_counted_twice(copy):
+    text = (copy / "runs.csv").read_text()
+    (copy / "runs.csv").write_text(text + text.splitlines(keepends=True)[2])
+    for frame in ("runs", "summary"):
+        with pytest.raises(henad.HenadError, match="run 1 appears twice"):
+            getattr(henad.load(copy), frame)
 
 
 def test_what_is_not_there_is_named(whole, tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from henad.analysis import grouping
-from henad.analysis.statistics import QUANTILES, Moments, contrasts, pool, quantiles
+from henad.analysis.statistics import QUANTILES, contrasts, quantiles
 
 cells = st.one_of(st.just(np.nan), st.integers(-1000, 1000).map(lambda value: value / 8))
 configs = st.lists(
@@ -27,13 +27,6 @@ def runs_of(drawn):
     return pd.DataFrame(rows, columns=["config_id", "rep", "status", "y"])
 
 
-def pooled(runs, common_seeds, by=lambda config_ids: 0):
-    moments = Moments.of(runs[["y"]], runs["config_id"])
-    table = pd.DataFrame({name: part["y"] for name, part in vars(moments).items()})
-    table = table.assign(runs=runs.groupby("config_id").size(), failed=0, x=by(table.index))
-    return pool(table, ["x"], common_seeds=common_seeds)
-
-
 @given(configs)
 def test_quantiles_cover_the_values_of_unfailed_runs(drawn):
     for runs, row in zip(drawn, quantiles(runs_of(drawn), ["y"]).to_dict("records"), strict=True):
@@ -42,27 +35,6 @@ def test_quantiles_cover_the_values_of_unfailed_runs(drawn):
         assert (row["runs"], row["n"]) == (len(sound), len(values))
         expected = np.quantile(values or [np.nan], list(QUANTILES.values()))
         assert [row[name] for name in QUANTILES] == pytest.approx(expected, nan_ok=True)
-
-
-@given(configs, st.booleans())
-def test_pooling_moments_is_pooling_the_runs(drawn, common_seeds):
-    runs = runs_of(drawn)
-    (row,) = pooled(runs, common_seeds).to_dict("records")
-    expected = runs["y"].mean(), runs["y"].std(), runs["y"].count() / len(runs)
-    assert (row["mean"], row["sd"], row["share"]) == pytest.approx(expected, nan_ok=True, abs=1e-9)
-
-
-def test_pooling_copies_of_the_same_runs_does_not_narrow_the_interval():
-    values = np.random.default_rng(1).normal(size=(1, 8))
-    low, high = scipy.stats.ttest_1samp(values[0], 0).confidence_interval()
-    for copies in (1, 5):
-        assert pooled(frame(np.repeat(values, copies, axis=0)), True)["half"].item() == pytest.approx((high - low) / 2)
-
-
-def test_a_pooled_interval_covers_the_mean_under_independent_seeds():
-    levels = np.tile([-5.0, 0.0, 5.0], 2000)[:, None]
-    found = pooled(frame(levels + np.random.default_rng(2).normal(size=(6000, 4))), False, lambda ids: ids // 3)
-    assert (found["mean"].abs() < found["half"]).mean() == pytest.approx(0.95, abs=0.015)
 
 
 @pytest.mark.parametrize(

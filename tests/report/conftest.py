@@ -52,9 +52,10 @@ def open_report(browser):
     context, complaints = browser.new_context(offline=True), []
     context.set_default_timeout(60_000)
 
-    def open_(directory, *flags):
+    def open_(directory, *flags, width=1280):
         assert command("report", directory, *flags) == 0
         page, address = context.new_page(), (directory / "report.html").as_uri()
+        page.set_viewport_size({"width": width, "height": 720})
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(error.stack))
         page.on("request", lambda request: request.url == address or complaints.append(request.url))

@@ -10,6 +10,7 @@ import pytest
 import henad
 from tests.analysis.models import MARKUP
 from tests.analysis.studies import SMALL_SIR, command, interrupt, search, span, study, sweep
+from tests.report.drawn import drawn
 
 VIEWS = ["series", "spread", "contrasts", "response", "heatmap", "scatter", "map"]
 
@@ -44,6 +45,8 @@ def drawn_sections(report):
 def test_every_view_draws_and_every_control_changes_it(blocks, open_report):
     report = open_report(blocks)
     assert drawn_sections(report) == VIEWS
+    links = report.page.locator("nav a").evaluate_all("all => all.map(link => link.hash.slice(1))")
+    assert links == ["overview", *VIEWS, "runs", "methods"]
     for section in VIEWS:
         selects = report.page.locator(f"#{section} .controls select")
         for name in reversed([select.get_attribute("name") for select in selects.all()]):
@@ -73,7 +76,7 @@ def test_the_pdfs_data_is_what_the_page_draws(blocks, open_report):
     for section, stem in figures.items():
         assert (blocks / "figures" / f"{stem}.pdf").read_bytes().startswith(b"%PDF")
         in_page, saved = rows(report, section), pd.read_csv(blocks / "figures" / f"{stem}.csv")
-        pd.testing.assert_frame_equal(in_page, saved[in_page.columns], check_dtype=False, atol=1e-4)
+        pd.testing.assert_frame_equal(in_page, saved, check_dtype=False, atol=1e-4)
 
 
 def test_a_curve_counts_its_runs_and_takes_no_mean_of_one_last_sample(blocks, open_report):
@@ -124,6 +127,13 @@ def test_configs_can_be_added_up_to_ten_and_removed(blocks, open_report):
     assert "of 54" in report.text("#runs .pager")
 
 
+def test_a_narrow_screen_shows_every_figure_whole(blocks, open_report):
+    report = open_report(blocks, width=380)
+    ends = report.page.locator("figure svg").evaluate_all("all => all.map(svg => svg.getBoundingClientRect().right)")
+    assert len(ends) > len(VIEWS)
+    assert max(ends) <= report.page.evaluate("document.documentElement.scrollWidth") == 380
+
+
 def test_runs_sort_by_exact_seed_and_a_listed_command_repeats_its_run(tmp_path, open_report, monkeypatch):
     directory = sweep(
         tmp_path / "out",
@@ -134,7 +144,7 @@ def test_runs_sort_by_exact_seed_and_a_listed_command_repeats_its_run(tmp_path, 
         report.page.get_by_role("button", name="seed").click()
     report.page.get_by_role("button", name="Next").click()
     by_seed = results.runs.sort_values("seed", ascending=False)[15:]
-    assert report.page.locator("#runs td:nth-child(4)").all_text_contents() == list(map(str, by_seed["seed"]))
+    assert report.page.locator("#runs td:last-child").all_text_contents() == list(map(str, by_seed["seed"]))
 
     report.page.locator("#runs tbody tr").first.click()
     replay, repeat = map(shlex.split, report.page.locator("#runs pre").all_text_contents())
@@ -182,7 +192,10 @@ def test_text_from_a_study_stays_text(tmp_path, open_report):
     saved = [report.save("heatmap", "CSV"), *(directory / "figures").glob("heatmap*.csv")]
     assert [pd.read_csv(path)["y"][0] for path in saved] == ["'=1+1"] * 2
 
-    report.page.locator("#runs tbody tr").nth(2).click()
+    options = report.page.locator("#response .role-axis-label text[opacity='1']").all_text_contents()
+    assert {"=1+1", "constructor"} < set(options)
+
+    report.page.locator("#runs tbody tr").nth(1).click()
     replay, repeat = report.page.locator("#runs pre").all_text_contents()
     assert shlex.split(replay)[2] == str(directory)
     subprocess.run(
@@ -191,15 +204,15 @@ def test_text_from_a_study_stays_text(tmp_path, open_report):
         cwd=tmp_path,
         check=True,
     )
-    assert pd.read_csv(tmp_path / "run.csv").iloc[-1, 1] == pytest.approx(henad.load(directory).runs.iloc[2, -2])
+    assert pd.read_csv(tmp_path / "run.csv").iloc[-1, 1] == pytest.approx(henad.load(directory).runs.iloc[1, -2])
     assert not (tmp_path / "pwned").exists()
 
 
 @pytest.mark.parametrize(
     ("algorithm", "sections"),
     [
-        ("hill_climb", ["search", "leaders"]),
-        ("genetic", ["search", "generations", "leaders"]),
+        ("hill_climb", ["leaders", "search"]),
+        ("genetic", ["leaders", "search", "generations"]),
         ("pse", ["search", "coverage"]),
     ],
 )
@@ -217,17 +230,16 @@ def test_a_search_draws_its_own_views_finished_or_not(tmp_path, open_report, alg
 
 def test_leaders_are_those_of_best_csv_with_their_confirmed_scores(tmp_path, open_report):
     directory = search(tmp_path / "out", "genetic")
-    assert command("report", directory) == 0
-    assert "not confirmed" in (directory / "report.html").read_text()
+    assert "not confirmed" in drawn(henad.load(directory))["leaders"].caption
     assert command("confirm", directory, "--trust-stored-model") == 0
     report, results = open_report(directory, "--figures"), henad.load(directory)
     table = [row.locator("td").all_text_contents() for row in report.page.locator("#leaders tbody tr").all()]
     best, confirmed = results.best[:10], results.confirmation
     assert best["pooled_replicates"].max() > 2
-    assert [(int(row[1]), row[3], int(row[5])) for row in table] == list(
+    assert [(int(row[1]), row[-1], int(row[3])) for row in table] == list(
         zip(best["candidate_id"], best["mode"], best["pooled_replicates"], strict=True)
     )
-    assert [float(row[6]) for row in table if row[6]] == pytest.approx(confirmed["confirmed_score"].tolist(), rel=1e-3)
+    assert [float(row[4]) for row in table if row[4]] == pytest.approx(confirmed["confirmed_score"].tolist(), rel=1e-3)
     assert "On new seeds" in report.text("#leaders svg")
 
 

@@ -13,9 +13,10 @@ import henad
 from henad.analysis import grouping
 from henad.report import page
 from henad.report.contents import Choices, Contents
-from henad.report.standing import thinned
+from henad.report.page_data import page_data
+from henad.report.search_data import thinned
 from henad.store import reader
-from tests.analysis.studies import MODELS, SMALL_SIR, command, interrupt, study, sweep
+from tests.analysis.studies import MODELS, SMALL_SIR, command, interrupt, search, span, study, sweep
 
 
 @pytest.fixture(scope="module")
@@ -56,10 +57,14 @@ def test_the_page_ends_with_methods_versions_and_hashes(grid):
 
 
 def test_the_page_is_the_same_however_the_rows_are_cut_up(grid, monkeypatch):
-    expected = page.render(Contents(henad.load(grid), Choices(), 1 / 16))
+    def rendered():
+        contents = Contents(henad.load(grid), Choices(), 1 / 16)
+        return page.render(contents, page_data(contents))
+
+    expected = rendered()
     monkeypatch.setattr(reader, "CHUNK_BYTES", 50_000)
     monkeypatch.setattr(grouping, "_CELLS_IN_A_GROUP", 8000)
-    assert page.render(Contents(henad.load(grid), Choices(), 1 / 16)) == expected
+    assert rendered() == expected
 
 
 def test_a_crowded_page_drops_whole_levels_keeps_what_was_asked_for_and_says_so(grid):
@@ -118,6 +123,22 @@ def test_runs_of_an_edited_model_are_called_mixed(tmp_path):
     model.write_text(model.read_text().replace("self.tick == 5", "self.tick == 6"))
     assert henad.cli.run(arguments=[*flags, "--reps", "2", "--accept-changed-model"]) == 0
     assert "This study is mixed" in words(tmp_path / "out")
+
+
+def test_the_methods_of_a_search_say_how_it_scored(tmp_path):
+    space = [span("drift", -1, 1), span("p", 0, 0.7), {"param": "mode", "levels": "all"}]
+    directory = search(tmp_path / "out", "genetic", status=3, space=space)
+    text, repeats = words(directory), henad.load(directory).evaluations["reevaluated_id"].count()
+    assert f"Of 40 evaluations, {repeats} repeated a candidate" in text
+    assert "mode (None, NA, 1)" in text
+    assert "A failed run counts as the worst value" in text
+    assert "left out of all" not in text
+
+
+def test_a_directory_whose_name_is_not_text_has_a_report(small):
+    directory = small.rename(small.with_name("caf\udce9"))
+    assert command("report", directory, "--out", small / "report.html") == 0
+    assert "henad replay" in (small / "report.html").read_text()
 
 
 def test_a_design_table_names_its_columns(tmp_path):

@@ -50,12 +50,13 @@ def command(
     """
     from henad.analysis.results import load
     from henad.report.contents import Choices
+    from henad.report.figures import FigureFolder
     from henad.report.page import write_report
 
     if out is None and len(directories) > 1:
         raise click.UsageError("several directories need --out")
     out = out or directories[0] / "report.html"
-    folder = out.parent / "figures" if figures else None
+    folder = FigureFolder(out) if figures else None
     report = write_report(
         load(directories), out, Choices(outputs, configs, baseline), figures=folder, shown_as=shown_as
     )
@@ -64,5 +65,7 @@ def command(
     if folder:
         for sentence in report.left_out:  # the page says so itself, but a PDF does not
             click.echo(f"note: {sentence}", err=True)
-        click.echo(f"wrote {counted(len(report.figures), 'figure')} in {folder}")
+        click.echo(
+            f"wrote {counted(report.figures, 'figure')} in {folder.path}, with their captions in {folder.index.name}"
+        )
     click.echo(f"wrote {out}")

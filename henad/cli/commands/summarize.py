@@ -47,7 +47,8 @@ def command(directories: tuple[Path, ...], out: Path | None, baseline: int | Non
 def _print_indices(found: "Sensitivity") -> None:
     for output, rows in found.indices.groupby("output", sort=False):
         click.echo(f"{output}: {found.noise_text(output)}")
-        width = max(map(len, factors := found.factor_names(rows)))
+        factors = rows["factor"] + (" and " + rows["with"]).fillna("")
+        width = max(map(len, factors))
         for factor, row in zip(factors, rows.to_dict("records"), strict=True):
             interval = f"{row['ci95_low']:.3f} to {row['ci95_high']:.3f}"
             click.echo(f"  {row['order']:<6}  {factor:<{width}}  {row['index']:6.3f}  ({interval})")

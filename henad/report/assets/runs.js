@@ -2,17 +2,20 @@
 
 function runsTable(section) {
   const PAGE = 15;
+  const USES = ["Run it again and compare it with its row:", "Write its stats at every tick to run.csv:"];
   const FILTERS = {
     all: () => true,
     failed: isFailed,
-    "chosen configs": (run) => shared.configs.includes(run.config_id),
+    [`chosen ${study.noun}s`]: (run) => shared.configs.includes(run.config_id),
   };
   const columns = Object.keys(study.runs).filter((name) => name !== "note");
   const commands = new Map(runs.map((run, row) => [run, study.commands[row]]));
   const state = { filter: "all", column: "run_id", direction: 1, page: 0, run: runs.find(isFailed) ?? runs[0] };
-  const [controls, scroller, pager, replay] = ["controls", "scroll", "pager", "replay"].map((className) => element("div", { className }));
+  const [controls, scroller, pager, replay] = ["controls", "scroll", "pager", "replay"].map((className) =>
+    element("div", { className }),
+  );
   section.append(controls, scroller, pager, replay);
-  controls.append(selector("Show", Object.keys(FILTERS).map((name) => [name, name]), "all", (filter) => update({ filter, page: 0 })));
+  controls.append(selector("Show", menu(Object.keys(FILTERS)), (filter) => update({ filter, page: 0 })));
 
   function compare(first, second) {
     // Seeds travel as text, since a double cannot hold them.
@@ -25,7 +28,11 @@ function runsTable(section) {
     const sorted = column === state.column;
     const onclick = () => update({ column, direction: sorted ? -state.direction : 1, page: 0 });
     const ariaSort = sorted ? (state.direction > 0 ? "ascending" : "descending") : "none";
-    return element("th", { ariaSort }, element("button", { textContent: column, onclick }));
+    return element(
+      "th",
+      { ariaSort },
+      element("button", { textContent: column.replace(/^config_id$/, `${study.noun}_id`), onclick }),
+    );
   }
 
   function line(run) {
@@ -35,7 +42,11 @@ function runsTable(section) {
     if (run.note) status.append(element("span", { className: "note", textContent: run.note, title: run.note }));
     const pick = () => update({ run });
     const onkeydown = (event) => event.key === "Enter" && pick();
-    return element("tr", { className: run === state.run ? "picked" : "", tabIndex: 0, onclick: pick, onkeydown }, ...cells);
+    return element(
+      "tr",
+      { className: run === state.run ? "picked" : "", tabIndex: 0, onclick: pick, onkeydown },
+      ...cells,
+    );
   }
 
   function update(changes) {
@@ -46,18 +57,28 @@ function runsTable(section) {
     const page = found.slice(start, start + PAGE);
     const head = element("thead", {}, element("tr", {}, ...columns.map(heading)));
     scroller.replaceChildren(element("table", {}, head, element("tbody", {}, ...page.map(line))));
-    const turn = (textContent, by, disabled) => element("button", { textContent, disabled, onclick: () => update({ page: state.page + by }) });
+    const turn = (textContent, by, disabled) =>
+      element("button", { textContent, disabled, onclick: () => update({ page: state.page + by }) });
     const position = found.length ? `${start + 1}–${start + page.length} of ${short(found.length)}` : "No runs";
-    pager.replaceChildren(turn("Previous", -1, !start), turn("Next", 1, start + PAGE >= found.length), element("span", { textContent: position }));
+    pager.replaceChildren(
+      turn("Previous", -1, !start),
+      turn("Next", 1, start + PAGE >= found.length),
+      element("span", { textContent: position }),
+    );
     replay.replaceChildren(
       element("h3", { textContent: `Repeat run ${state.run.run_id}` }),
       element("p", { textContent: state.run.note }),
-      ...commands.get(state.run).map((textContent) => element("pre", { textContent })),
+      ...commands
+        .get(state.run)
+        .flatMap((textContent, place) => [
+          element("p", { className: "caption", textContent: USES[place] }),
+          element("pre", { textContent }),
+        ]),
     );
   }
 
-  redraws.push(() => update({}));
+  followers.configs.add(() => update({}));
   update({});
 }
 
-if (runs.length) runsTable(document.getElementById("runs"));
+if (runs.length) runsTable(sectionFor({ id: "runs", title: "Runs" }));

@@ -1,0 +1,119 @@
+// For the views of a whole block of configs.
+
+const [POOLED, EACH, NONE, ALL_BLOCKS] = ["pooled", "each", "none", "all blocks"].map(Symbol);
+const MOST_PRINTED_PAIRS = 6;
+const LETTER_PIXELS = 6.5;
+const axes = new Map(study.axes.map((axis) => [axis.name, axis]));
+const points = rowsOf(study.configs);
+const grids = study.blocks.filter((block) => block.is_grid);
+const samples = study.blocks.filter((block) => block.is_sample);
+
+const axisOptions = (names) => names.map((name) => [name, axes.get(name).title]);
+const axesOf = (blocks) => distinct(blocks.flatMap((block) => block.axes));
+const varying = (blocks, ...names) => blocks.filter((block) => names.some((name) => block.axes.includes(name)));
+const inBlocks = (configs, blocks) => configs.filter(({ at }) => blocks.some((block) => block.id === at.block));
+const figureName = (kind, output, blocks, ...names) =>
+  [kind, output, "block", ...blocks.map(({ id }) => id), ...names].join(" ");
+const widthOf = (figures) => (figures > 2 ? 270 : figures > 1 ? 400 : 560);
+const dotSize = (dots) => (dots > 1000 ? 8 : dots > 200 ? 18 : 40);
+
+const forEachPair = (blocks) =>
+  forEachOutput(
+    blocks.flatMap((Block) =>
+      pairsOf(Block.axes)
+        .slice(0, MOST_PRINTED_PAIRS)
+        .map(([Across, Up]) => ({ Block, Across, Up })),
+    ),
+  );
+
+/** Each config's levels and counts, `at`, with the `n`, `mean` and `sd` of one output. */
+function configsWith(output, blocks) {
+  const { n, mean, sd } = study.moments[output];
+  return inBlocks(
+    points.map((at, row) => ({ at, n: n[row], mean: mean[row], sd: sd[row] })),
+    blocks,
+  );
+}
+
+function levelsOf(configs, name) {
+  const found = distinct(configs.map(({ at }) => at[name]));
+  return axes.get(name).options?.filter((option) => found.includes(option)) ?? found.sort((a, b) => a - b);
+}
+
+/** A number that is left out can be told from its neighbours, but an option cannot. So crowded ones are slanted. */
+function optionLabels(options, width) {
+  const needed = LETTER_PIXELS * options.length * Math.max(...options.map((option) => option.length));
+  return { labelOverlap: false, labelLimit: 200, labelAngle: needed > width ? -40 : 0 };
+}
+
+function axisChannel(field, name, width = Infinity) {
+  const { title, options } = axes.get(name);
+  if (!options) return number(field, title, PADDED);
+  return {
+    field,
+    type: "nominal",
+    title,
+    scale: { domain: options, padding: 0.5 },
+    axis: optionLabels(options, width),
+  };
+}
+
+function chooseBlocks(choose, offered, joinable = []) {
+  const options = offered.map((block) => [block, block.title]);
+  if (joinable.length > 1) options.push([ALL_BLOCKS, "All that vary the axis, pooled"]);
+  const block = choose("Block", options);
+  return block === ALL_BLOCKS ? joinable : [block];
+}
+
+/** Adds a menu for each axis in `names`. Returns the configs at the held levels, and sentences for the caption. */
+function hold(choose, configs, names) {
+  const words = [];
+  for (const name of names) {
+    const { title } = axes.get(name);
+    const level = choose(`Hold ${title}`, [[POOLED, "pooled"], ...levelsOf(configs, name)]);
+    if (level !== POOLED) configs = configs.filter(({ at }) => at[name] === level);
+    words.push(level === POOLED ? `The levels of ${title} are pooled.` : `${title} is held at ${level}.`);
+  }
+  return [configs, words];
+}
+
+/** What makes the points of a pooled figure differ in more than the axes drawn. */
+function imbalanceWords(blocks) {
+  const several = axesOf(blocks).length > 1;
+  return [
+    several &&
+      blocks.some((block) => !block.is_crossed) &&
+      "The axes are not fully crossed, so points differ in the other axes too.",
+    several && !study.complete && "In an unfinished study, the points may pool different levels.",
+    blocks.length > 1 && "Several blocks are pooled, though they may differ in other settings.",
+  ];
+}
+
+function missingWords(configs, output) {
+  const { n, share, failed } = pool(configs).counts;
+  const sound = total(configs, ({ at }) => at.runs - at.failed);
+  const verb = isFirst(output) ? "reached it" : "have a value";
+  const valued = `${short(n)} of ${counted(sound, failed ? "other run" : "run")} ${verb}`;
+  return [
+    failed > 0 && `${short(failed)} of ${counted(failed + sound, "run")} failed, and are left out.`,
+    sound > 0 &&
+      (isFirst(output) || share < 1) &&
+      `${valued}${n && share < 1 ? ", and the means cover only those" : ""}.`,
+  ];
+}
+
+/** Side by side on scales of their own, a trifling effect would look as large as a real one. */
+function scaleForAll(rows) {
+  const domain = extent(rows.flatMap((row) => [row.value, row.low, row.high]));
+  return domain ? { ...PADDED, domain } : PADDED;
+}
+
+const WHISKERS = { "95% CI": (pooled) => pooled.half, SD: (pooled) => pooled.sd, none: () => null };
+
+const SHADES = {
+  mean: (pooled) => pooled.mean,
+  SD: (pooled) => pooled.sd,
+  "SD / |mean|": (pooled) => (pooled.sd !== null && pooled.mean ? pooled.sd / Math.abs(pooled.mean) : null),
+  "share with a value": (pooled) => pooled.counts.share,
+  "share failed": (pooled) => pooled.counts.failed_share,
+};

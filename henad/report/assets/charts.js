@@ -1,0 +1,129 @@
+// What a view is, and the pieces of Vega-Lite that views share. Fields have fixed names, so no user's text names one.
+
+/**
+ * Each file in views/ adds one view, and their names give the order. It serves both the page and the PDFs.
+ *
+ * - `id` and `title` name its section. It is left out unless `shown`.
+ * - `build(controls)` returns `figures`, each with a `name`, `rows` and the `panels` that are stacked to draw them, and
+ *   the sentences of their `caption`. `controls.choose(label, options, first)` adds a menu and returns its value. An
+ *   option is a text, or a value and a text. `controls.output()` and `controls.configs()` are shared by all views.
+ * - `printed()` lists the settings that --figures saves, each as values by label. Other menus stay as they open.
+ */
+const views = [];
+
+function view({ shown, printed = () => [{}], ...parts }) {
+  if (shown) views.push({ printed, ...parts });
+}
+
+const forEachOutput = (settings = [{}]) =>
+  study.opening.outputs.flatMap((Output) => settings.map((setting) => ({ Output, ...setting })));
+
+/** The options as pairs, and the first of `wishes` that is on offer. */
+function menu(given, ...wishes) {
+  const options = given.map((option) => (Array.isArray(option) ? option : [option, `${option}`]));
+  return { options, value: [...wishes, options[0][0]].find((wish) => options.some(([option]) => option === wish)) };
+}
+
+const captionText = (sentences) => sentences.filter(Boolean).join(" ");
+
+const [INK, GREY, PALE] = ["#1f2933", "#7b8794", "#e4e7eb"];
+// Okabe and Ito's colours, which readers with colour blindness can tell apart, then four more.
+const PALETTE = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #332288 #882255 #999933 #555555".split(" ");
+
+const THEME = {
+  font: "Helvetica, Arial, Liberation Sans, sans-serif",
+  aria: false,
+  background: "white",
+  padding: 8,
+  numberFormat: ",.12~g", // left to itself, Vega labels a constant 1.67 as 2
+  view: { stroke: null },
+  concat: { spacing: 10 },
+  axis: {
+    labelFontSize: 11,
+    titleFontSize: 12,
+    titleFontWeight: "normal",
+    titlePadding: 8,
+    labelColor: INK,
+    titleColor: INK,
+    domainColor: GREY,
+    tickColor: GREY,
+    gridColor: "#eef0f3",
+    labelLimit: 520,
+  },
+  axisX: { grid: false, labelAngle: 0, labelOverlap: "greedy", labelSeparation: 6 },
+  axisQuantitative: { tickCount: 6 },
+  legend: { labelFontSize: 11, titleFontSize: 11, titleFontWeight: "normal", labelLimit: 680 },
+  range: { category: PALETTE, ramp: { scheme: "viridis" }, heatmap: { scheme: "viridis" } },
+  mark: { color: PALETTE[0] },
+};
+
+/** Vega marks the rows that it is given, so it gets copies. */
+function vegaLiteOf({ rows, panels, params = [] }) {
+  const data = { values: rows.map((row) => ({ ...row })) };
+  return { config: THEME, resolve: { scale: { x: "shared" } }, params, data, vconcat: panels };
+}
+
+const panel = (width, height, encoding, ...layers) => ({ width, height, encoding, layer: layers.filter(Boolean) });
+
+/** `where` is an expression that picks the layer's rows. */
+function layer(type, encoding = {}, { where, ...style } = {}) {
+  return {
+    transform: where ? [{ filter: where }] : [],
+    mark: { type, tooltip: { content: "data" }, ...style },
+    encoding,
+  };
+}
+
+const has = (field) => `isValid(datum.${field})`;
+const lacks = (field) => `!${has(field)}`;
+
+const PADDED = { nice: false, padding: 12 };
+const LOG = { type: "log", ...PADDED };
+const LEGEND_ABOVE = { title: null, orient: "top", symbolOpacity: 1, columns: 5 };
+const LEGEND_BELOW = { title: null, orient: "bottom", direction: "vertical", symbolType: "stroke", symbolOpacity: 1 };
+const CROSS = { where: lacks("value"), shape: "cross", angle: 45, filled: true, color: INK, size: 45 };
+
+function number(field, title, scale = {}) {
+  return { field, type: "quantitative", title, scale: scale.type === "log" ? scale : { zero: false, ...scale } };
+}
+
+const WHOLE = { axis: { tickMinStep: 1 } };
+const TICK = { ...number("tick", "Tick", { nice: false }), ...WHOLE };
+const byGroup = (domain, legend = null) => ({ field: "group", type: "nominal", scale: { domain }, legend });
+const rowAxis = (field, domain) => ({
+  field,
+  type: "nominal",
+  title: null,
+  scale: { domain },
+  axis: { ticks: false, labelPadding: 8 },
+});
+
+function span(channel, title, scale, [low, high] = ["low", "high"]) {
+  return { [channel]: number(low, title, scale), [`${channel}2`]: { field: high } };
+}
+
+function shade(rows, title, field = "value") {
+  return {
+    field,
+    type: "quantitative",
+    title,
+    legend: rows.some((row) => isNumber(row[field])) ? { titleOrient: "right" } : null,
+  };
+}
+
+const around = (value, half) => ({
+  value,
+  low: isNumber(half) ? value - half : null,
+  high: isNumber(half) ? value + half : null,
+});
+
+/** An axis title names an interval only if one is drawn, so that a bare dot does not pass for a precise one. */
+function titleOf(quantity, centre, interval, rows) {
+  return `${quantity} (${rows.some((row) => isNumber(row.low)) ? `${centre}, ${interval}` : centre})`;
+}
+
+/** The 97.5% quantile of Student's t. */
+const student = (degrees) => study.student[degrees - 1] ?? 1.959964 + 2.372272 / degrees;
+
+/** Whether an empty cell of this output is a run that never got there. */
+const isFirst = (output) => study.first_outputs.includes(output);

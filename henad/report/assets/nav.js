@@ -1,0 +1,7 @@
+// A link to each section, once all are there.
+
+for (const section of document.querySelectorAll("section")) {
+  document
+    .querySelector("nav div")
+    .append(element("a", { href: `#${section.id}`, textContent: section.querySelector("h2").textContent }));
+}

@@ -1,0 +1,46 @@
+const leaders = rowsOf(search?.leaders);
+const [SEARCHED, CONFIRMED] = ["In the search", "On new seeds (95% CI)"];
+
+view({
+  id: "leaders",
+  title: "Leaders",
+  shown: leaders.length,
+  build() {
+    const candidate = (leader) => `Candidate ${leader.candidate_id}`;
+    const confirmed = leaders.filter((leader) => leader.confirmed_replicates);
+    const rows = [
+      ...leaders.map((leader) => ({
+        candidate: candidate(leader),
+        group: SEARCHED,
+        value: leader.score,
+        replicates: leader.replicates,
+      })),
+      ...confirmed.map((leader) => ({
+        candidate: candidate(leader),
+        group: CONFIRMED,
+        value: leader.confirmed_score,
+        replicates: leader.confirmed_replicates,
+        low: leader.ci95_low,
+        high: leader.ci95_high,
+      })),
+    ];
+    const title = aggregated(search.objective);
+    const color = byGroup(distinct(rows.map((row) => row.group)), LEGEND_ABOVE);
+    const chart = panel(
+      520,
+      { step: 24 },
+      { y: rowAxis("candidate", leaders.map(candidate)), color },
+      layer("rule", span("x", title), { strokeWidth: 1.6 }),
+      layer("circle", { x: number("value", title, { padding: 8 }) }, { size: 55, opacity: 0.9 }),
+    );
+    return {
+      figures: [{ name: "leaders", rows, panels: [chart] }],
+      caption: [
+        "The winner of a noisy search is partly lucky, so its score in the search flatters it.",
+        confirmed.length
+          ? "Report the score on new seeds."
+          : "These leaders are not confirmed: henad confirm runs them on new seeds.",
+      ],
+    };
+  },
+});

@@ -1,0 +1,56 @@
+function quantityOf({ stat, scale, changes }) {
+  const [factor, quantity] = changes ? [Math.abs(scale), `${scale < 0 ? "Fall" : "Rise"} in ${stat}`] : [scale, stat];
+  return factor === 1 ? quantity : `${quantity} × ${factor}`;
+}
+
+function captionOf(fit, curves) {
+  if (!fit.distances.length) return [`No ${study.noun} has a distance in every run, so there is no fit to draw.`];
+  if (!curves.length)
+    return ["The study kept no series, so only the observations are drawn. Set series_every above 0 to see the fits."];
+  return [
+    `The ${study.noun}s with the lowest ${fit.output}.`,
+    study.replicates > 1 && `A distance is the ${fit.aggregate} of the runs' distances, and not that of the line.`,
+    fit.most_runs && `Each is drawn from ${fit.most_runs} of its runs at most.`,
+    study.stopped && "A run that met the stop condition stays at its last sample.",
+    fit.interpolated &&
+      "The series lack some observed ticks, where the lines are interpolated; the distances are exact.",
+  ];
+}
+
+view({
+  id: "fit",
+  title: "Fit to the observations",
+  shown: study.fits.length,
+  printed: () => study.fits.map((Fit) => ({ Fit })),
+  build({ choose }) {
+    const opening = study.fits.find((fit) => fit.output === study.opening.outputs[0]);
+    const fit = choose(
+      "Fit",
+      study.fits.map((option) => [option, option.output]),
+      opening,
+    );
+    const groups = new Map(
+      fit.distances.map(([id, distance]) => [id, `${labels.get(id)} (distance ${short(distance, 4)})`]),
+    );
+    const curves = rowsOf(fit.curves).map((row) => ({ ...row, group: groups.get(row.config_id) }));
+    const title = study.replicates > 1 && curves.length ? `${quantityOf(fit)} (median, 10–90%)` : quantityOf(fit);
+    const color = byGroup([...groups.values()], curves.length ? LEGEND_BELOW : null);
+    const shape = { datum: "Observed", legend: { orient: "top" } };
+    const chart = panel(
+      680,
+      300,
+      { x: { ...TICK, scale: { ...TICK.scale, padding: 6 } } },
+      layer("area", { ...span("y", title), color }, { where: has("group"), opacity: 0.14, tooltip: null }),
+      layer("line", { y: number("value", title), color }, { where: has("group"), strokeWidth: 1.6 }),
+      layer(
+        "point",
+        { y: number("observed", title), shape },
+        { where: has("observed"), color: INK, filled: true, opacity: 1, size: 26 },
+      ),
+    );
+    return {
+      figures: [{ name: `fit ${fit.output}`, rows: [...rowsOf(fit.observed), ...curves], panels: [chart] }],
+      caption: captionOf(fit, curves),
+    };
+  },
+});

@@ -1,0 +1,40 @@
+const [BEST, ONE] = ["Best so far", "One evaluation"];
+
+view({
+  id: "search",
+  title: "Best so far",
+  shown: search?.objective,
+  build() {
+    const dots = rowsOf(search.dots);
+    const rows = [
+      ...rowsOf(search.batches).map((batch) => ({
+        evaluations: batch.evaluations,
+        value: batch.best_objective,
+        group: BEST,
+      })),
+      ...dots.map(({ candidate_id, objective }) => ({
+        evaluations: candidate_id + 1,
+        value: objective,
+        group: ONE,
+        candidate_id,
+      })),
+    ];
+    const chart = panel(
+      620,
+      280,
+      { x: EVALUATIONS, y: scoreChannel(rows), color: byGroup([BEST, ONE], LEGEND_ABOVE) },
+      layer("circle", {}, { where: has("candidate_id"), size: dotSize(dots.length), opacity: 0.45 }),
+      layer("line", {}, { where: lacks("candidate_id"), interpolate: "step-after", strokeWidth: 2 }),
+    );
+    return {
+      figures: [{ name: "best so far", rows, panels: [chart] }],
+      caption: [
+        "The line is the leader's score after each batch.",
+        search.repeats && "It can fall back when a lucky leader is evaluated again.",
+        dots.length < search.evaluations &&
+          `The dots are ${short(dots.length)} of ${short(search.evaluations)} evaluations.`,
+        search.unscored && `${counted(search.unscored, "evaluation")} had no score, since runs failed or had no value.`,
+      ],
+    };
+  },
+});

@@ -1,0 +1,66 @@
+const MOST_MARKED_TICKS = 45;
+const BANDS = {
+  "median, 10–90%": (row) => ({ value: row.median, low: row.q10, high: row.q90 }),
+  "mean ± SD": (row) => around(row.mean, row.sd),
+  "mean, 95% CI": (row) => around(row.mean, row.n > 1 ? (student(row.n - 1) * row.sd) / Math.sqrt(row.n) : null),
+};
+
+view({
+  id: "series",
+  title: "Series",
+  shown: study.curves,
+  printed: () => study.curves.stats.map((Stat) => ({ Stat })),
+  build({ choose, configs }) {
+    const { stats, bands, singles } = study.curves;
+    const ids = configs();
+    const stat = choose("Stat", stats, study.opening.stat);
+    const several = bands.stats[stat].n.some((n) => n > 1);
+    const band = choose("Band", Object.keys(BANDS).slice(0, several ? undefined : 1));
+    const withRuns = several && choose("Single runs", ["hidden", "shown"]) === "shown";
+    const summaries = rowsFor(ids, { ...bands.keys, ...bands.stats[stat] });
+    const runRows = withRuns ? rowsFor(ids, { ...singles.keys, value: singles.stats[stat] }) : [];
+    const rows = [
+      ...summaries.map((row) => ({ ...named(row.config_id), tick: row.tick, ...BANDS[band](row), runs: row.n })),
+      ...runRows.map((row) => ({ ...named(row.config_id), ...row })),
+    ];
+    const curves = groupsOf(summaries, (row) => row.config_id);
+    const dwindles = [...curves.values()].some((curve) => curve.some((row) => row.n !== curve[0].n));
+    // Between few samples a straight line is a guess, and one sample makes no line at all.
+    const marked = ids.filter((id) => curves.get(id)?.length <= MOST_MARKED_TICKS);
+
+    const y = number("value", several ? `${stat} (${band})` : `${stat} (one run)`);
+    const shared = { x: TICK, color: byConfig(ids, LEGEND_BELOW) };
+    const where = lacks("run_id");
+    const chart = panel(
+      680,
+      280,
+      shared,
+      layer("area", span("y", y.title), { where, opacity: 0.18, tooltip: null }),
+      layer("line", { y, detail: { field: "run_id" } }, { where: has("run_id"), strokeWidth: 0.7, opacity: 0.5 }),
+      layer("line", { y }, { where, strokeWidth: 1.8 }),
+      layer("circle", { y }, { where: `${where} && indexof([${marked}], datum.config_id) >= 0`, size: 16, opacity: 1 }),
+    );
+    const left = { ...number("runs", "Runs left", { zero: true }), axis: { tickCount: 3, tickMinStep: 1 } };
+    const counts = panel(
+      680,
+      70,
+      shared,
+      layer("line", { y: left }, { where, interpolate: "step-after", strokeWidth: 1.4 }),
+    );
+
+    const absent = ids.filter((id) => !curves.has(id));
+    const unsampled = [...curves.keys()].filter((id) => !singles.keys.config_id.includes(id));
+    return {
+      figures: [{ name: `series ${stat}`, rows, panels: dwindles ? [chart, counts] : [chart] }],
+      caption: [
+        study.curves.every > 1 &&
+          `The curves have a point every ${short(study.curves.every)} ticks, and can miss a peak in between.`,
+        study.failed && "Failed runs are left out.",
+        dwindles &&
+          "A run adds nothing past its end or where it is not finite. The lower panel counts the runs in each curve.",
+        withRuns && unsampled.length && `The report has no single runs for ${study.noun} ${unsampled.join(", ")}.`,
+        absent.length && `The report has no series for ${study.noun} ${absent.join(", ")}.`,
+      ],
+    };
+  },
+});

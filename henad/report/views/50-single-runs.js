@@ -1,0 +1,58 @@
+view({
+  id: "spread",
+  title: "Single runs",
+  shown: study.outputs.length && labels.size,
+  printed: forEachOutput,
+  build(controls) {
+    const [ids, output] = [controls.configs(), controls.output()];
+    const boxes = rowsFor(ids, study.quantiles[output]);
+    const dots = runs.filter((run) => ids.includes(run.config_id) && !isFailed(run));
+    const rows = [
+      ...boxes.map((box) => ({ ...named(box.config_id), ...box })),
+      ...dots.map((run) => ({ ...named(run.config_id), run_id: run.run_id, value: run[output] })),
+    ];
+    const { y, height, params } = configRows(ids, (id) => {
+      const { n, runs: sound } = boxes.find((box) => box.config_id === id);
+      return (
+        sound &&
+        (n < sound || isFirst(output)) &&
+        `${short(n)} of ${short(sound)} ${isFirst(output) ? "reached it" : "with a value"}`
+      );
+    });
+    const where = "datum.n > 1";
+    const chart = panel(
+      440,
+      height,
+      { y },
+      layer("rule", span("x", output, {}, ["min", "max"]), { where, color: GREY }),
+      layer("bar", span("x", output, {}, ["q25", "q75"]), {
+        where,
+        color: PALE,
+        size: 20,
+        stroke: GREY,
+        strokeWidth: 0.5,
+      }),
+      layer("tick", { x: number("median", output) }, { where, color: INK, size: 20, thickness: 2 }),
+      layer(
+        "circle",
+        { x: number("value", output, { padding: 8 }), color: byConfig(ids) },
+        {
+          where: has("run_id"),
+          size: 28,
+          opacity: 0.75,
+          yOffset: { expr: "(datum.run_id * 0.618034 % 1 - 0.5) * 16" },
+        },
+      ),
+    );
+    const all = total(boxes, (box) => box.runs);
+    return {
+      figures: [{ name: `spread ${output}`, rows, panels: [chart], params }],
+      caption: [
+        study.failed ? "A dot is one run that did not fail." : "A dot is one run.",
+        boxes.some((box) => box.n > 1) &&
+          "A box spans the quartiles and marks the median. If dots form clusters, the mean describes none of them.",
+        dots.length < all && `The boxes cover all ${short(all)} runs, and the dots the first ${short(dots.length)}.`,
+      ],
+    };
+  },
+});

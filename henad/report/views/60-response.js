@@ -1,0 +1,99 @@
+const [MOST_LABELLED_LEVELS, MOST_LARGE_DOTS] = [6, 40];
+const POOLED_WHISKERS = {
+  SD: ["The SD is that of all the pooled runs."],
+  "95% CI": [
+    "The interval is for the noise of the replicates alone.",
+    study.common_seeds && "It errs on the wide side, since the pooled configs share seeds.",
+  ],
+};
+
+/** The least step between sorted numbers, as a share of their range. */
+const leastStep = (values) =>
+  extent(values.slice(1).map((value, place) => value - values[place]))?.[0] / (values.at(-1) - values[0]);
+
+/** Levels such as 0.001, 0.01, 0.1 and 1 would crowd at one end of a linear axis. */
+function levelChannel(name, levels, width) {
+  const channel = axisChannel("x", name, width);
+  if (channel.type === "nominal") return channel;
+  const isGeometric = levels[0] > 0 && leastStep(levels) < Math.min(0.1, leastStep(levels.map(Math.log)) / 3);
+  const axis = levels.length <= MOST_LABELLED_LEVELS ? { values: levels } : {};
+  return { ...(isGeometric ? number("x", `${channel.title}, log scale`, LOG) : channel), axis };
+}
+
+function sharePanel(width, shared, field, title) {
+  const y = { ...number(field, title, { domain: [0, 1] }), axis: { format: "%", values: [0, 0.5, 1] } };
+  return panel(
+    width,
+    70,
+    { ...shared, y },
+    layer("line", {}, { strokeWidth: 1.2 }),
+    layer("circle", {}, { size: 24, opacity: 1 }),
+  );
+}
+
+function panelsOf({ name, rows, levels }, { output, whiskers, scale, color, width }) {
+  const shared = { x: levelChannel(name, levels, width), color };
+  const y = number("value", titleOf(output, "mean", whiskers, rows), scale);
+  const means = panel(
+    width,
+    240,
+    shared,
+    layer("rule", span("y", y.title, scale), { strokeWidth: 1.2 }),
+    layer("line", { y }, { strokeWidth: 1.5, opacity: 0.85 }),
+    layer("circle", { y }, { size: levels.length > MOST_LARGE_DOTS ? 12 : 42, opacity: 1 }),
+  );
+  const valued = sharePanel(width, shared, "share", isFirst(output) ? "Reached it" : "With a value");
+  const failed = sharePanel(width, shared, "failed_share", "Failed");
+  const lacksValues = rows.some((row) => row.share !== null && row.share < 1);
+  return [means, lacksValues && valued, rows.some((row) => row.failed) && failed].filter(Boolean);
+}
+
+view({
+  id: "response",
+  title: "Response",
+  shown: study.outputs.length && grids.length,
+  printed: () => forEachOutput(grids.map((Block) => ({ Block }))),
+  build({ choose, output: chooseOutput }) {
+    const output = chooseOutput();
+    const blocks = chooseBlocks(choose, grids, grids);
+    const names = axesOf(blocks);
+    const x = names.length > 1 ? choose("Axis", [[EACH, "each"], ...axisOptions(names)]) : names[0];
+    const all = configsWith(output, x === EACH ? blocks : varying(blocks, x));
+    const others = blocks.every((block) => block.design === "zip") ? [] : names.filter((name) => name !== x);
+    const few = others.filter((name) => levelsOf(all, name).length <= MOST_CONFIGS);
+    const by = choose("A line for each", [[NONE, "none"], ...axisOptions(few)]);
+    const whiskers = choose("Whiskers", Object.keys(WHISKERS));
+    const [configs, held] = hold(choose, all, x === EACH ? [] : others.filter((name) => name !== by));
+    const drawn = x === EACH ? names.filter((name) => name !== by) : [x];
+
+    const plots = drawn.map((name) => {
+      const own = inBlocks(configs, varying(blocks, name));
+      const rows = poolsBy(own, by === NONE ? [name] : [name, by]).map((pooled) => ({
+        x: pooled.at[name],
+        group: by === NONE ? "all" : pooled.at[by],
+        ...around(pooled.mean, WHISKERS[whiskers](pooled)),
+        ...pooled.counts,
+      }));
+      return { name, rows, levels: levelsOf(own, name), isPooled: rows.length < eachOnce(own).length };
+    });
+    const scale = scaleForAll(plots.flatMap((plot) => plot.rows));
+    const color =
+      by === NONE ? byGroup(["all"]) : byGroup(levelsOf(configs, by), { ...LEGEND_ABOVE, title: axes.get(by).title });
+    const look = { output, whiskers, scale, color, width: widthOf(drawn.length) };
+    const pooled = plots.filter((plot) => plot.isPooled).flatMap((plot) => plot.rows);
+    return {
+      figures: plots.map((plot) => ({
+        name: figureName("response", output, blocks, plot.name),
+        rows: plot.rows,
+        panels: panelsOf(plot, look),
+      })),
+      caption: [
+        ...held,
+        pooled.length && x === EACH && "A point pools the levels of the other axes.",
+        ...(pooled.some((row) => isNumber(row.low)) ? POOLED_WHISKERS[whiskers] : []),
+        ...imbalanceWords(blocks),
+        ...missingWords(eachOnce(configs), output),
+      ],
+    };
+  },
+});

@@ -1,0 +1,94 @@
+const [MOST_LEVELS, MOST_PRINTED, MOST_PRINTED_ACROSS] = [64, 100, 20];
+
+/** Enough digits to tell the cells apart. */
+function digitsFor(values) {
+  const [least, most] = extent(values) ?? [0, 0];
+  return least === most
+    ? 3
+    : Math.min(12, Math.max(3, 2 + Math.ceil(Math.log10(Math.max(most, -least) / (most - least)))));
+}
+
+function cellText({ value, share, failed }, digits) {
+  // 199 of 200 is not all of them, nor is 1 of 300 none.
+  const percent = share && Math.min(99, Math.max(1, Math.round(100 * share)));
+  const parts = [value !== null && short(value, digits), share !== null && share < 1 && `(${percent}%)`];
+  return [parts.filter(Boolean).join(" "), failed && `${short(failed)} failed`].filter(Boolean).join("\n");
+}
+
+view({
+  id: "heatmap",
+  title: "Heatmap",
+  shown: study.outputs.length && axesOf(grids).length > 1,
+  printed: () => forEachPair(grids.filter((block) => block.is_crossed)),
+  build({ choose, output: chooseOutput }) {
+    const output = chooseOutput();
+    const blocks = chooseBlocks(
+      choose,
+      grids.filter((block) => block.axes.length > 1),
+      grids,
+    );
+    const names = axesOf(blocks);
+    const x = choose("Across", axisOptions(names));
+    const y = choose("Up", axisOptions(names.filter((name) => name !== x)));
+    const statistic = choose("Colour", Object.keys(SHADES));
+    const others = names.filter((name) => name !== x && name !== y);
+    const [configs, held] = hold(choose, configsWith(output, varying(blocks, x, y)), others);
+
+    const levels = [x, y].map((name) => levelsOf(configs, name));
+    const [across, up] = levels.map((all) =>
+      all.filter((_, level) => level % Math.ceil(all.length / MOST_LEVELS) === 0),
+    );
+    const pools = poolsBy(
+      configs.filter(({ at }) => across.includes(at[x]) && up.includes(at[y])),
+      [x, y],
+    );
+    const rows = pools.map((pooled) => ({
+      x: pooled.at[x],
+      y: pooled.at[y],
+      value: SHADES[statistic](pooled),
+      ...pooled.counts,
+    }));
+    const withText = across.length * up.length <= MOST_PRINTED && across.length <= MOST_PRINTED_ACROSS;
+    const digits = digitsFor(rows.map((row) => row.value));
+    const isPartial = (row) => row.failed > 0 || row.share < 1;
+    if (withText) rows.forEach((row) => (row.text = cellText(row, digits)));
+    const withDots = !withText && rows.some((row) => row.value !== null && isPartial(row));
+
+    const grid = (field, name, domain) => ({
+      field,
+      type: "ordinal",
+      title: axes.get(name).title,
+      scale: { domain },
+      axis: axes.get(name).options
+        ? optionLabels(domain, field === "x" ? width : Infinity)
+        : { labelOverlap: "greedy" },
+    });
+    const color = { expr: `${has("value")} && luminance(scale('color', datum.value)) < 0.3 ? 'white' : 'black'` };
+    const lines = rows.flatMap((row) => row.text?.split("\n") ?? []);
+    const cellWidth = 10 + LETTER_PIXELS * Math.max(...lines.map((line) => line.length));
+    const width = Math.max(560, cellWidth * across.length);
+    const chart = panel(
+      width,
+      Math.max(300, withText ? 28 * up.length : 0),
+      { x: grid("x", x, across), y: grid("y", y, [...up].reverse()) },
+      layer("rect", { color: shade(rows, `${output} (${statistic})`) }, { where: has("value") }),
+      withText && layer("text", { text: { field: "text" } }, { fontSize: 11, lineBreak: "\n", lineHeight: 12, color }),
+      withDots &&
+        layer("circle", {}, { where: `${has("value")} && (datum.failed > 0 || datum.share < 1)`, size: 8, color }),
+    );
+    return {
+      figures: [
+        { name: figureName("heatmap", output, blocks, x, y), rows, panels: [{ ...chart, view: { fill: PALE } }] },
+      ],
+      caption: [
+        ...held,
+        ...(others.length ? imbalanceWords(blocks) : []),
+        rows.filter((row) => row.value !== null).length < across.length * up.length && "A grey cell has no value.",
+        levels.some((all) => all.length > MOST_LEVELS) && `An axis shows ${MOST_LEVELS} evenly spaced levels at most.`,
+        lines.some((line) => line.includes("%")) && "In brackets is the share of runs with a value.",
+        withDots && "A cell with a dot has runs that failed or lack a value.",
+        ...missingWords(eachOnce(configs), output),
+      ],
+    };
+  },
+});

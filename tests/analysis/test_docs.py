@@ -1,0 +1,31 @@
+"""The examples of docs/analysis.md."""
+
+import re
+import shlex
+import tomllib
+
+import henad
+from tests.analysis.studies import SPECS, command, study
+
+BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", (SPECS.parent / "docs/analysis.md").read_text(), re.DOTALL | re.MULTILINE)
+
+
+def test_the_commands_and_the_code_run_on_the_example_sweep(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    henad.run(SPECS / "sir_sweep.toml", "results/sir_sweep")
+    for language, code in BLOCKS:
+        if language == "python":
+            exec(code, {})
+        elif language == "sh":
+            assert command(*shlex.split(code)[1:]) == 0
+    assert (tmp_path / "tables/contrasts.csv").exists()
+    assert (tmp_path / "results/sir_sweep/figures/contrasts-infected-max.pdf").exists()
+
+
+def test_the_tables_make_a_study(tmp_path):
+    tables = tomllib.loads("".join(code for language, code in BLOCKS if language == "toml"))
+    (tmp_path / "observed.csv").write_text("tick,Infected,new_cases\n1,3,2\n2,5,1\n")
+    small = {"model": "sir", "set": {"grid_width": 8, "grid_height": 8}, "run": {"steps": 2}}
+    results = henad.load(study(tmp_path / "out", **small, **tables))
+    assert len(results.runs) == 512 * (2 + 2)
+    assert results.outputs[-2:] == ["Infected:rmse", "Susceptible:cases"]

@@ -1,0 +1,60 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import quickjs
+import scipy.stats
+from hypothesis import given
+from hypothesis import strategies as st
+
+from henad.report.scripts import ASSETS
+
+numbers = st.integers(-1000, 1000).map(lambda value: value / 8)
+ENGINE = quickjs.Context()
+ENGINE.eval(f"const study = {{ student: {scipy.stats.t.ppf(0.975, np.arange(1, 201)).tolist()} }}")
+ENGINE.eval("\n".join((ASSETS / name).read_text() for name in ("tables.js", "charts.js", "pooling.js")))
+
+
+def pooled(studies, common_seeds):
+    """A row for each study, from `studies[study, config, replicate]`."""
+    count, configs, replicates = np.shape(studies)
+    runs = pd.DataFrame(np.reshape(studies, (-1, replicates)))
+    moments = pd.DataFrame({"n": runs.count(axis=1), "mean": runs.mean(axis=1), "sd": runs.std(axis=1)})
+    rows = json.loads(moments.to_json(orient="records", double_precision=15))
+    rows = np.reshape([row | {"at": {"runs": replicates, "failed": 0}} for row in rows], (count, configs)).tolist()
+    found = ENGINE.eval(f"study.common_seeds = {int(common_seeds)}; {json.dumps(rows)}.map(pool)")
+    return pd.json_normalize(json.loads(found.json())).astype(float)
+
+
+def tables(cells):
+    return st.integers(2, 5).flatmap(lambda runs: st.lists(st.lists(cells, min_size=runs, max_size=runs), min_size=1))
+
+
+def half_width(values):
+    return scipy.stats.t.ppf(0.975, len(values) - 1) * scipy.stats.sem(values)
+
+
+@given(tables(numbers | st.just(np.nan)), st.booleans())
+def test_pooling_moments_is_pooling_the_runs(values, common_seeds):
+    row, runs = pooled([values], common_seeds).iloc[0], pd.Series(np.ravel(values))
+    expected = runs.mean(), runs.std(), runs.count() / len(runs)
+    assert tuple(row[["mean", "sd", "counts.share"]]) == pytest.approx(expected, nan_ok=True, abs=1e-9)
+    assert np.isfinite(row["half"]) == (np.isfinite(values).sum(axis=1) > 1).any()
+
+
+@given(tables(numbers))
+def test_under_common_seeds_the_interval_holds_that_of_the_seeds_means(values):
+    assert pooled([values], True)["half"].item() >= half_width(np.mean(values, axis=0)) - 1e-9
+
+
+def test_under_common_seeds_it_is_no_wider_where_the_configs_move_together():
+    values = np.random.default_rng(1).normal(size=8) * [[1], [1], [10]] + [[0], [5], [9]]
+    assert pooled([values], True)["half"].item() == pytest.approx(half_width(values.mean(axis=0)))
+
+
+@pytest.mark.parametrize("noisiest", [1, 30])
+def test_under_independent_seeds_it_covers_the_mean_however_uneven_the_noise(noisiest):
+    noise = np.random.default_rng(2).normal(size=(1000, 5, 3)) * [[1], [1], [1], [1], [noisiest]]
+    found = pooled(noise + np.arange(-2, 3)[:, None] * 5, False)
+    assert 0.93 < (found["mean"].abs() < found["half"]).mean() < 0.985
