@@ -70,6 +70,16 @@ def test_only_jobs_that_step_a_gpu_model_ask_for_a_gpu(project):
         assert "gpu_turns=1" not in text
 
 
+def test_a_name_that_slurm_jobs_would_mangle_is_refused_only_there(project):
+    project.spec.write_text(sir())
+    profile = ROOT / "workflow" / "profiles" / "slurm"
+    assert (
+        "Give the study another `name`"
+        in project.run("-n", "--profile", profile, cores=None, name="a,b", status=1).text
+    )
+    assert "a,b: 15 runs" in project.run("-n", name="a,b").text
+
+
 def test_local_gpu_shards_take_turns_and_fail_in_one_message_without_a_card(project):
     project.spec.write_text(sir(model="gpu_sir"))
     project.environment["CUDA_VISIBLE_DEVICES"] = ""
@@ -116,7 +126,12 @@ def test_snakemakes_own_report_holds_ours(finished):
 def test_a_new_study_runs_as_it_is(project):
     subprocess.run([sys.executable, "-m", "henad", "init", project.folder], check=True)
     project.snakefile = project.folder / "Snakefile"
-    assert "120 runs, 120 ok" in project.run(spec=None, shards=None).last_line
+    with project.snakefile.open("a") as snakefile:
+        snakefile.write('rule mine:\n  output: "results/{id}/summary.csv"\n  shell: "touch {output}"\n')
+        snakefile.write("ruleorder: show > mine\n")
+    ran = project.run("default", "results/mine/summary.csv", spec=None, shards=None)
+    assert "120 runs, 120 ok" in ran.last_line
+    assert "mine" in ran.jobs
     reached = {
         (row["interest"], row["boredom"]): float(row["Unaware:final:mean"])
         for row in rows(project.folder / "results" / "rumour" / "summary.csv")

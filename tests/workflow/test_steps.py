@@ -22,6 +22,7 @@ from henad.store.lock import locked
 from henad.study.workflow import showing, steps
 from henad.study.workflow.layout import Study, Version
 from henad.study.workflow.live import LiveStudy
+from henad.study.workflow.messages import Failures
 from henad.study.workflow.mistakes import check_config_file
 from henad.study.workflow.progress import Progress
 from henad.study.workflow.sizing import Size
@@ -234,6 +235,16 @@ def test_progress_is_the_latest_news_of_a_job_under_way(tmp_path):
     assert progress.line() == "fire, shard 1: 3/8 runs, 0 failed, 5.0s elapsed"
     progress.handle(logging.makeLogRecord({"event": "job_error", "jobid": 1}))
     assert progress.line() is None
+
+
+def test_a_failure_is_forgotten_once_its_job_is_retried(project):
+    study, failures = Study(project.folder, "fire"), Failures()
+    job = {"log": [str(study.logs / "0a-1" / "shard-0.log")], "output": ["a marker that `claim` deletes"]}
+    failures.handle(logging.makeLogRecord(job | {"event": "job_error", "rule_msg": "SLURM status is: 'TIMEOUT'"}))
+    (message,) = failures.messages(study)
+    assert "shard 0 failed" in message and "`runtime`" in message
+    failures.handle(logging.makeLogRecord(job | {"event": "job_info"}))
+    assert failures.messages(study) == []
 
 
 def test_a_users_files_are_moved_aside_only_if_named_like_ours(project):

@@ -1,6 +1,8 @@
 import atexit
+import contextlib
 import logging
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -18,6 +20,16 @@ from henad.study.workflow.studies import Studies, grown
 
 # As a module, the workflow may have a prefix. Snakemake adds it to a path only once.
 prefixed = workflow.modifier.modify_path
+
+
+@contextlib.contextmanager
+def stopping_on_mistakes():
+    """Snakemake would add its own files and lines to an exception."""
+    try:
+        yield
+    except HenadError as error:
+        logger.error(f"Error: {error}")
+        sys.exit(1)
 
 
 def read_config():
@@ -47,28 +59,22 @@ def follow_jobs():
     progress.start()
 
 
-try:
+with stopping_on_mistakes():
     read_config()
     studies = Studies(config, Path(prefixed("work")).parent)
     if workflow.is_main_process:
         studies.choose()
-except HenadError as error:
-    # Snakemake would add its own file and line to any exception.
-    logger.error(f"Error: {error}")
-    sys.exit(1)
 
 os.environ.update(job_environment())
 if workflow.is_main_process and not workflow.output_settings.dryrun:
     follow_jobs()
 
 
-wildcard_constraints:
-    study="[^/]+",
-    id=layout.id_pattern(),
-    shard="[0-9]+",
-
-
 # What to build
+
+# Each rule has its own constraints. Global ones would also bind the rules of a Snakefile that includes this one.
+ANY_VERSION = layout.id_pattern()
+CONFIGURED_STUDY = "|".join(map(re.escape, studies.names))
 
 
 def results_of(name):
@@ -109,6 +115,10 @@ def tables_marker(wildcards):
 
 def claimed_version(wildcards):
     folder = studies.current(wildcards.study)
+    # The executor is not known yet while the Snakefile is read.
+    if not on_one_machine():
+        with stopping_on_mistakes():
+            mistakes.check_for_slurm(wildcards.study, config.get("spec", ""))
     work = f"work/{wildcards.study}/{folder.version}"
     return [
         f"results/{wildcards.study}/{folder.marker.name}",

@@ -7,6 +7,8 @@ rule summarize:
         "logs/{study}/{id}/summarize.log",
     benchmark:
         "logs/{study}/{id}/summarize.tsv"
+    wildcard_constraints:
+        id=ANY_VERSION,
     conda:
         "../../envs/henad.yaml"
     resources:
@@ -27,6 +29,8 @@ rule render:
         "logs/{study}/{id}/render.log",
     benchmark:
         "logs/{study}/{id}/render.tsv"
+    wildcard_constraints:
+        id=ANY_VERSION,
     conda:
         "../../envs/henad.yaml"
     resources:
@@ -50,6 +54,8 @@ rule claim:
         "logs/{study}/{id}/claim.log",
     benchmark:
         "logs/{study}/{id}/claim.tsv"
+    wildcard_constraints:
+        id=ANY_VERSION,
     retries: 0
     localrule: True
     conda:
@@ -83,6 +89,8 @@ rule show:
         "logs/{study}/show.log",
     benchmark:
         "logs/{study}/show.tsv"
+    wildcard_constraints:
+        study=CONFIGURED_STUDY,
     retries: 0
     localrule: True
     conda:

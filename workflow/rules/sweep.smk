@@ -9,6 +9,8 @@ rule freeze:
         "logs/{study}/{id}/freeze.log",
     benchmark:
         "logs/{study}/{id}/freeze.tsv"
+    wildcard_constraints:
+        id=ANY_VERSION,
     retries: 0
     localrule: True
     conda:
@@ -30,6 +32,8 @@ rule seed:
         "logs/{study}/{id}/seed.log",
     benchmark:
         "logs/{study}/{id}/seed.tsv"
+    wildcard_constraints:
+        id=ANY_VERSION,
     conda:
         "../../envs/henad.yaml"
     resources:
@@ -46,7 +50,7 @@ rule shard:
     input:
         "work/{study}/{id}/done/seeded",
     output:
-        "work/{study}/{id}/done/{shard}",
+        "work/{study}/{id}/done/{shard,[0-9]+}",
     log:
         "logs/{study}/{id}/shard-{shard}.log",
     benchmark:
@@ -83,6 +87,8 @@ rule merge:
         "logs/{study}/{id}/merge.log",
     benchmark:
         "logs/{study}/{id}/merge.tsv"
+    wildcard_constraints:
+        id=ANY_VERSION,
     conda:
         "../../envs/henad.yaml"
     resources:

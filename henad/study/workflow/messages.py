@@ -12,6 +12,11 @@ from henad.study.workflow.layout import REPORT, Study
 from henad.text import counted
 
 _MOST_CAUSE_LINES, _MOST_NAMED_JOBS = 12, 5
+_ADVICE = {
+    "a GPU is required": "To run on it all the same, add --config allow_software_gpu=true",
+    "as TIMEOUT": "Run the workflow again to go on. A higher `runtime` or more `shards` would spare the retries",
+    "as OUT_OF_MEMORY": "Raise `mem_mb`, and run the workflow again",
+}
 
 
 def outcome(study: Study) -> str:
@@ -31,19 +36,21 @@ class Failures(logging.Handler):
     """Collects the job errors that Snakemake logs, which its `onerror` is not told."""
 
     def __init__(self) -> None:
-        super().__init__(logging.ERROR)
+        super().__init__()
         self._jobs: dict[str, dict[str, Any]] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
         job = vars(record)
-        if job.get("event") == "job_error" and job.get("log") and job.get("output"):
+        if job.get("event") == "job_error" and job.get("log"):
             self._jobs[job["log"][0]] = job
+        elif job.get("event") == "job_info" and job.get("log"):  # a retry
+            self._jobs.pop(job["log"][0], None)
 
     def messages(self, study: Study) -> list[str]:
-        """One for each cause. A job that a retry finished is left out."""
+        """One for each cause."""
         jobs_by_cause: dict[str, dict[str, Path | None]] = defaultdict(dict)
         for name, job in sorted(self._jobs.items(), key=lambda item: (len(item[0]), item[0])):
-            if Path(name).is_relative_to(study.logs) and not Path(job["output"][0]).exists():
+            if Path(name).is_relative_to(study.logs):
                 # A job that never got to its command has only Slurm's log.
                 log = next((path for path in map(Path, job["log"]) if path.is_file() and path.stat().st_size), None)
                 jobs_by_cause[_cause(log, job.get("rule_msg") or "")][Path(name).stem.replace("-", " ")] = log
@@ -54,8 +61,7 @@ def _message(study: Study, cause: str, logs: dict[str, Path | None]) -> str:
     jobs = ", ".join(list(logs)[:_MOST_NAMED_JOBS])
     more = f" and {len(logs) - _MOST_NAMED_JOBS} more" if len(logs) > _MOST_NAMED_JOBS else ""
     lines = cause.splitlines()[:_MOST_CAUSE_LINES]
-    if "a GPU is required" in cause:
-        lines.append("To run on it all the same, add --config allow_software_gpu=true")
+    lines += (advice for sign, advice in _ADVICE.items() if sign in cause)
     if log := next(filter(None, logs.values()), None):
         lines.append(f"Log: {log}")
     return "\n  ".join([f"{study.name}: {jobs}{more} failed. Finished runs are kept.", *lines])
@@ -68,6 +74,8 @@ def _cause(log: Path | None, executors_message: str) -> str:
     state = re.search(r"SLURM status is: '(\w+)", executors_message)
     if state and state[1] != "FAILED":
         return f"Slurm ended the job as {state[1]}"
+    if "Add --resume" in text:
+        return "it was stopped. Run the workflow again to go on"
     if text:
         return f"the job ended after: {text.splitlines()[-1].strip()}"
     return executors_message.strip() or "the job ended without a message"

@@ -10,6 +10,8 @@ import yaml
 from henad.errors import HenadError, about, unknown
 
 _PLAIN_WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*|[1-9][0-9]{0,2}(_[0-9]{3})+)")
+# Snakemake's Slurm plugin leaves these to a shell, or to sbatch's file name patterns. It splits a name at commas.
+_LOST_ON_SLURM = r"[$`\\]|%[\w%]"
 
 
 def check_config_file(path: Path) -> None:
@@ -40,6 +42,16 @@ def _misreadings(node: yaml.Node | None) -> Iterator[tuple[yaml.Node, str]]:
     elif node and node.tag.endswith(":int") and not _PLAIN_WHOLE_NUMBER.fullmatch(node.value):
         advice = "Give a time as whole minutes, and put a name in quotes"
         yield node, f"YAML reads {node.value} as the number {yaml.safe_load(node.value)}. {advice}"
+
+
+def check_for_slurm(name: str, spec_argument: str) -> None:
+    for text, pattern, remedy in (
+        (name, f"{_LOST_ON_SLURM}|,", "Give the study another `name`"),
+        (spec_argument, _LOST_ON_SLURM, "List the spec under `studies` in config/config.yaml"),
+        (str(Path.cwd()), _LOST_ON_SLURM, "Move the folder"),
+    ):
+        if found := re.search(pattern, text):
+            raise HenadError(f"Snakemake cannot pass the '{found[0]}' in '{text}' to a cluster job. {remedy}")
 
 
 def schema_mistake(error: Any) -> HenadError:
