@@ -1,7 +1,12 @@
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
+
 PYTHON ?= python3
 VENV := .venv
-INSTALL := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile
+INSTALL := $(VENV)/bin/python -m pip install --disable-pip-version-check --no-compile
 PINNED := --constraint envs/requirements.txt
+# Of pip's hundreds of lines, these show the large downloads and the start of unpacking.
+BRIEFLY := | sed -Eun 's/^ *(Downloading|Using cached) ([^-]+)-.*\(([0-9]{2,}\.. MB)\)/  \2, \3/p; s/^Installing collected.*/  unpacking/p'
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # pip would compile every file of every package. Python compiles the few that are imported, and has to keep them.
 unexport PYTHONDONTWRITEBYTECODE
@@ -35,14 +40,15 @@ $(VENV)/.installed: pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import shutil, sys; sys.version_info < (3, 14) or shutil.which("cc") or sys.exit("From Python 3.14 on, installing Snakemake needs a C compiler. Install one, or: make PYTHON=python3.13")'
 	@echo "Making $(VENV)"
 	@$(PYTHON) -m venv $(VENV)
-	@# The pip that comes with Python 3.11 takes three times as long.
-	@$(INSTALL) 'pip>=26'
-	@echo "Installing henad and its dependencies there: 300 MB to download, once"
-	@$(INSTALL) $(PINNED) --editable .
+	@# The pip that comes with Python 3.11 takes twice as long.
+	@$(INSTALL) --quiet 'pip>=26'
+	@echo "Installing henad and its dependencies there, once"
+	@$(INSTALL) $(PINNED) --editable . $(BRIEFLY)
 	@touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed
 	@echo "Installing the tools for tests and checks"
-	@$(INSTALL) $(PINNED) --editable '.[dev]'
+	@$(INSTALL) $(PINNED) --editable '.[dev]' $(BRIEFLY)
+	@echo "Compiling the installed Python files"
 	@$(VENV)/bin/python -m compileall -qq -j 0 -x /tests/ $(VENV)/lib henad
 	@touch $@
