@@ -50,5 +50,5 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 	@echo "Installing the tools for tests and checks"
 	@$(INSTALL) $(PINNED) --editable '.[dev]' $(BRIEFLY)
 	@echo "Compiling the installed Python files"
-	@$(VENV)/bin/python -m compileall -qq -j 0 -x /tests/ $(VENV)/lib henad
+	@$(VENV)/bin/python -W ignore -m compileall -qq -j 0 -x /tests/ $(VENV)/lib henad
 	@touch $@
