@@ -55,6 +55,8 @@ class AnyAgent(Part):
     def die(self) -> None:
         self._world.kill(self._row)
 
+    _die = die  # for an author's `die` to reach through `super()`
+
     def _new_agent(self, kind: int) -> int:
         return int(self._world.new_child(kind, self._row))
 
@@ -70,6 +72,8 @@ class OwnAgent(Part):
 
     def die(self) -> None:
         self._world.dying[self._row] = True
+
+    _die = die
 
 
 class ModelWithCells(Part):

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Set
+from types import FunctionType
 from typing import Any
 
 from henad.errors import ModelError
@@ -50,7 +51,7 @@ def engine_members(parts: list[type], withheld: str = "", unused: Set[str] = fro
             continue
         method = Method(function, engine_code)
         if withheld and hasattr(function, "in_turns"):
-            members[name] = withhold(name, withheld)
+            members[name] = withhold(function.__name__, withheld)
         elif name in unused:
             members[name] = withhold(name, "a compiled model must spell out the names of what it uses")
         elif _is_empty(function) or (hasattr(function, "serves") and function.serves <= unused):
@@ -93,7 +94,8 @@ def add_authors(handle: HandleClass, state: Members, translate: Translate) -> No
     assert handle.base
     body = authors_members(handle.base)
     # A method may replace one of the public abilities, since the engine itself never calls those.
-    for name in sorted(handle.members.keys() & {*state, *(name for name in body if name.startswith("_"))}):
+    methods = {name for name, value in body.items() if isinstance(value, FunctionType | property) and name[0] != "_"}
+    for name in sorted(handle.members.keys() & {*state, *(body.keys() - methods)}):
         raise ModelError(f"{handle.name} already has '{name}' from henad, so its own needs another name")
     for name, value in body.items():
         if name not in state and not isinstance(value, Param):

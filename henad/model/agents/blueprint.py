@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from henad.errors import ModelError, about, unknown
-from henad.model.agents.declare import Agent, AgentModel, Cell, is_parallel
+from henad.model.agents.declare import Agent, AgentModel, Cell, ParallelMethod, is_parallel
 from henad.model.agents.fields import FieldSpec, authors_members, declared_fields
 from henad.model.base import required_method
 from henad.model.names import is_color
 from henad.model.params import Param
+from henad.model.rules.reach import plain_function
 from henad.model.stats import Count, Stat
 
 MOST_KINDS = 62  # a set of kinds is a bit mask
@@ -84,12 +85,12 @@ class Blueprint:
 
     def _usual_passes(self) -> list[PassSpec]:
         """Kinds whose parallel methods have one name share a pass."""
-        passes: list[PassSpec] = []
-        for owner in self.classes:
-            for name in (name for name, member in authors_members(owner).items() if is_parallel(member)):
-                kinds = tuple(kind for kind in self.kinds if is_parallel(getattr(kind, name, None)))
-                passes.append(PassSpec(name, on_cells=True) if owner is self.cell else PassSpec(name, kinds))
-        return [*dict.fromkeys(passes), *([PassSpec("step")] if hasattr(self.model, "step") else [])]
+        passes = [
+            PassSpec(name, tuple(kind for kind in self.kinds if is_parallel(getattr(kind, name, None))))
+            for name in _merged([_parallel_methods(kind) for kind in self.kinds])
+        ]
+        passes += [PassSpec(name, on_cells=True) for name in _parallel_methods(self.cell)] if self.cell else []
+        return [*passes, *([PassSpec("step")] if hasattr(self.model, "step") else [])]
 
     def _pass(self, entry: Any) -> PassSpec:
         name = entry if isinstance(entry, str) else getattr(entry, "__name__", repr(entry))
@@ -97,9 +98,14 @@ class Blueprint:
             with about("schedule"):
                 required_method(self.model, name)
             return PassSpec(name)
-        owners = [each for each in self.classes if any(vars(base).get(name) is entry for base in each.__mro__)]
-        if not owners or not is_parallel(entry):
+        if not is_parallel(entry):
             raise ModelError(f"schedule: '{name}' is neither a method of the model nor marked with @henad.parallel")
+        if isinstance(entry, ParallelMethod):
+            owners = [each for each in self.classes if issubclass(each, entry.owner)]
+        else:  # from a mixin that is no kind of agent
+            owners = [each for each in self.classes if any(vars(base).get(name) is entry for base in each.__mro__)]
+        if not owners:
+            raise ModelError(f"schedule: '{name}' belongs to none of the model's agents or cells")
         return PassSpec(name, on_cells=True) if issubclass(owners[0], Cell) else PassSpec(name, tuple(owners))
 
     def kinds_under(self, base: Any) -> list[type]:
@@ -124,8 +130,29 @@ class Blueprint:
         _check_arguments(getattr(self.model, name, None))
 
 
+def _parallel_methods(owner: type) -> list[str]:
+    members = authors_members(owner)
+    for name, member in members.items():
+        if not is_parallel(member) and any(is_parallel(vars(base).get(name)) for base in owner.__mro__):
+            raise ModelError(f"{owner.__name__}.{name} overrides a parallel method, so it needs @henad.parallel too")
+    return [name for name, member in members.items() if is_parallel(member)]
+
+
+def _merged(orders: list[list[str]]) -> list[str]:
+    """All the names, in an order that agrees with each of `orders`."""
+    merged: list[str] = []
+    while any(orders):
+        ready = [order[0] for order in orders if order and not any(order[0] in other[1:] for other in orders)]
+        if not ready:
+            raise ModelError("its kinds declare their parallel methods in different orders, so it needs a schedule")
+        merged.append(ready[0])
+        orders = [[name for name in order if name != ready[0]] for order in orders]
+    return merged
+
+
 def _check_arguments(method: Any) -> None:
     """The engine calls `method` with nothing but its own model, agent or cell."""
+    method = plain_function(method)
     if inspect.isfunction(method):
         try:
             inspect.signature(method).bind(None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import numpy as np
 
 from henad.errors import ModelError, about
+from henad.jit import inlined
 from henad.model.base import DEFAULT_COLORS, Build, Model
 from henad.model.params import Float, Int, Number
 from henad.model.stats import Color, count
@@ -34,8 +36,22 @@ def is_parallel(member: Any) -> bool:
     return getattr(member, "is_parallel", False) is True
 
 
+class ParallelMethod(staticmethod):  # type: ignore[type-arg]
+    """A parallel method, with the class that it was read from. In a schedule, `Sheep.move` is not `Wolf.move`."""
+
+    is_parallel = True
+
+    def __init__(self, method: Any, owner: type) -> None:
+        super().__init__(method)
+        self.owner = owner
+
+
 class Kind(type):
     """The type of the classes whose instances are rows of a run."""
+
+    def __getattribute__(cls, name: str) -> Any:
+        member = super().__getattribute__(name)
+        return ParallelMethod(member, cls) if inspect.isfunction(member) and is_parallel(member) else member
 
     @property
     def _numba_type_(cls) -> Any:
@@ -59,6 +75,11 @@ class Open:
 
 class Agent(Open, metaclass=Kind):
     """A kind of agent. Annotated attributes are its fields, and `self.model` is its model."""
+
+    @inlined
+    def die(self) -> None:
+        """Leave the model. A kind that overrides this calls `super().die()`."""
+        self._die()
 
 
 class Cell(Open, metaclass=Kind):

@@ -25,6 +25,7 @@ class FieldSpec:
     dtype: np.dtype
     targets: tuple[type, ...] = ()
     is_list: bool = False
+    options: tuple[int, ...] = ()  # of an IntEnum
 
     @property
     def identity(self) -> str:
@@ -68,8 +69,9 @@ def _spec(name: str, hint: Any, place: str) -> FieldSpec:
     item = typing.get_args(hint)[0] if is_list else hint
     if item in _NUMBERS or item in _NARROW_INTEGERS:
         return FieldSpec(name, np.dtype(item), is_list=is_list)
-    if isinstance(item, type) and issubclass(item, int):  # an IntEnum
-        return FieldSpec(name, np.dtype(int), is_list=is_list)
+    if isinstance(item, type) and issubclass(item, int):
+        members = tuple(getattr(item, "__members__", {}).values())
+        return FieldSpec(name, np.dtype(int), is_list=is_list, options=members)
     options = typing.get_args(item) if typing.get_origin(item) in (UnionType, typing.Union) else (item,)
     targets = tuple(option for option in options if option is not NoneType)
     for family in (Agent, Cell):

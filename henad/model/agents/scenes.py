@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from henad.errors import ModelError
 from henad.model.agents.assembly import Members, add_authors, engine_members, field_column, withhold
 from henad.model.agents.fields import FieldSpec
 from henad.model.agents.handles.checks import RowOf, Whole
 from henad.model.agents.handles.classes import Facet, Family, HandleClass, HandleType, Member
-from henad.model.agents.handles.columns import Column
+from henad.model.agents.handles.columns import SCALARS, Column
 from henad.model.agents.handles.lists import ListFacet, ListField, ListMethods
 from henad.model.agents.handles.members import Constant, Parameter, Withheld
 from henad.model.agents.handles.primitives import Invoke, Resize, Row, Sole, Wrap
@@ -114,7 +115,7 @@ class Scene:
 
     def _field(self, spec: FieldSpec, column: Column, withheld: str) -> Field:
         if not spec.targets:
-            return NumberField(spec.name, column, withheld)
+            return NumberField(spec.name, column, withheld, spec.options)
         classes = [each for each in (*self.agents.classes, *self.cells.classes) if issubclass(each.base, spec.targets)]
         is_mortal = classes[0].facet is self.agents and "die" not in self.program.unused
         generations = self.program.layout.columns["generation"] if is_mortal else None
@@ -125,15 +126,20 @@ class Scene:
         place = program.parts.place
         spawn = Create(self.agents, "_new_agent", f"spawn({', '.join(['Kind', *place])}, field=value, ...)", len(place))
         handle.members.update(self.common | engine_members(program.parts.model, withheld, program.unused))
-        handle.members.update(spawn=self.creation("spawn", spawn), _reset=self._reset(handle, "scalars"))
+        handle.members.update(spawn=self.creation("spawn", spawn), _reset=self._reset(handle, SCALARS))
         del handle.members["model"]
         params = enumerate(self.blueprint.model.schema().params)
         state: Members = {
             param.id: Parameter(param, index, program.layout.columns["values"]) for index, param in params
         }
         for spec in self.blueprint.fields[handle.base]:
-            column = field_column(program.layout, spec, "scalars")
+            column = field_column(program.layout, spec, SCALARS)
             state[spec.name] = self._list(spec, column) if spec.is_list else self._field(spec, column, withheld)
+        for ability, side in zip(("width", "height"), self.blueprint.model._sides(), strict=False):
+            if side == ability:  # the parameter gives the same number
+                del handle.members[ability]
+            elif ability in state or isinstance(getattr(handle.base, ability, None), int | float):
+                raise ModelError(f"'{ability}' only reports the size of the space; set that with {side}")
         add_authors(handle, state, program.translator.constant)
         handle.members["agents"] = Withheld(
             "'agents' only declares the kinds; the agents are self.all() or self.all(Kind)"
@@ -145,12 +151,15 @@ class Scene:
         items, facet = program.facet(Family("an item"), [None]), ListFacet(Family("a list"), program.new_label())
         items.classes[0].members["value"] = self._field(spec, field_column(program.layout, spec, table), "")
         members: dict[str, Any] = engine_members([ListMethods], self.setting.withheld)
+        version = program.layout.column(f"{table} version", int, SCALARS)
         facet.add("list").members.update(
             members,
+            _row=Row(),
             _whole=Whole(),
+            _version=Field("version", version),
             _item=Wrap(items),
             _length=Field("length", length),
-            _capacity=Field("capacity", program.layout.column(f"{table} capacity", int, "scalars")),
+            _capacity=Field("capacity", program.layout.column(f"{table} capacity", int, SCALARS)),
             _resize=Resize(program.layout, table),
         )
-        return ListField(facet)
+        return ListField(facet, version)

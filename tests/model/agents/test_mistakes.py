@@ -59,6 +59,7 @@ FAILURES = {
     "unassigned": "UnboundLocalError",
     "lacking": "AttributeError",
     "kind": "TypeError: 'mate' holds Ant or None",
+    "replaced": "ValueError: this list's field has been assigned since",
     "raise": "ValueError: my own",
 }
 
@@ -83,6 +84,10 @@ class Failing(Base):
             ant.move_to(self.cells[4])  # index
         elif self.mistake == "list":
             self.history[0] = 1  # list
+        elif self.mistake == "replaced":
+            before = self.history
+            self.history = [1]
+            self.total = len(before)  # replaced
         elif self.mistake == "edge":
             ant.move_to(self.cell_at(-1, 0))  # edge
         elif self.mistake == "dead":
@@ -158,6 +163,12 @@ def kinds(self):
     self.total = len(self.agents)  # kinds
 
 
+def mixed(self):
+    best = self
+    for other in self.model.all(Ant):
+        best = other if other.load > best.load else best
+
+
 def drawing(self):
     return self.rng.random()  # drawing
 
@@ -206,9 +217,18 @@ def test_a_rule_is_refused_with_the_authors_line(build, method, message, jit):
     assert len(str(raised.value).splitlines()) <= 2
 
 
+def test_self_cannot_share_a_variable_with_the_copies_of_a_parallel_pass():
+    with pytest.raises(ModelError, match="one variable cannot hold `self` and them"):
+        henad.Simulation(with_pass(mixed))
+
+
 def test_a_stat_of_the_wrong_shape_is_named():
     with pytest.raises(henad.HenadError, match="stat 'Stat' must give a number, not tuple"):
         henad.Simulation(with_stat(lambda model: (1, 2)), jit=False).sample()
+
+
+def kind(name, *methods):
+    return type(name, (henad.Agent,), {method: henad.parallel(lambda self: None) for method in methods})
 
 
 def agent(annotations, **body):
@@ -233,6 +253,11 @@ def agent(annotations, **body):
         (agent({}, rate=henad.Float(1)), "belongs in the model's class"),
         (agent({"x": float}), "already has 'x'"),
         (agent({}, _place=lambda self: 99), "already has '_place'"),
+        (agent({}, alive=True), "already has 'alive'"),
+        ({"width": 50}, "set that with grid_width"),
+        ({"agents": [kind("A", "eat", "run"), kind("B", "run", "eat")]}, "in different orders, so it needs a schedule"),
+        ({"agents": [type("B", (kind("A", "eat"),), {"eat": lambda self: None})]}, "B.eat overrides a parallel method"),
+        ({"schedule": [kind("A", "eat").eat]}, "belongs to none of the model's agents"),
         ({"init": lambda self, rng: None}, "must take only `self`"),
         ({"palette": ["red"]}, "palette must be a list of colours"),
     ],

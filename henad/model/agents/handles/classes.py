@@ -4,15 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from types import UnionType
+from typing import Any, get_args
 
 from numba import types
 from numba.core.typeconv import Conversion
-from numba.extending import models, register_model
+from numba.extending import box, models, register_model
 
 from henad.errors import unknown
 from henad.model.agents.handles.code import Code, HandleBase, Misuse, Value
 from henad.model.agents.handles.columns import Column, Memory
+from henad.model.rules.objects import refusal
+
+_ADVICE = {
+    "__class__": "a compiled rule has no type(); tell kinds apart with isinstance",
+    "__hash__": "a set or a dict cannot hold agents or cells; keep their `id`, or (x, y)",
+}
 
 
 class Member(ABC):
@@ -89,7 +96,9 @@ class Facet:
         return HandleType(self.classes)
 
     def type_of(self, kind: Any) -> "HandleType":
-        """The type of the handles that are instances of an author's class."""
+        """The type of the handles that are instances of an author's class, or of one in a tuple or a union."""
+        if parts := (kind if isinstance(kind, tuple) else get_args(kind) if isinstance(kind, UnionType) else ()):
+            return HandleType(each for part in parts for each in self.type_of(part).classes)
         classes = [each for each in self.classes if isinstance(kind, type) and issubclass(each.base or object, kind)]
         if not classes:
             kinds = ", ".join(each.name for each in self.classes)
@@ -147,6 +156,8 @@ class HandleClass:
         return type(self.name, (PythonHandle, *filter(None, [self.base])), {**names, "_class": self})
 
     def missing(self, name: str) -> str:
+        if name in _ADVICE:
+            return _ADVICE[name]
         public = [other for other in self.members if not other.startswith("_")]
         return f"{self.name}: {unknown('attribute', name, public)}"
 
@@ -169,12 +180,14 @@ class HandleType(HandleBase):
         return sum(1 << each.number for each in self.classes)
 
     def unify(self, context: Any, other: Any) -> Any:
-        if isinstance(other, HandleType) and other.facet is self.facet:
-            return HandleType(self.classes + other.classes)
-        return None
+        if not isinstance(other, HandleType) or other.facet.family is not self.facet.family:
+            return None
+        if other.facet is not self.facet:
+            raise refusal("a parallel method sees the others as copies, so one variable cannot hold `self` and them")
+        return HandleType(self.classes + other.classes)
 
     def can_convert_to(self, context: Any, other: Any) -> Any:
-        return Conversion.safe if self.unify(context, other) == other else None
+        return Conversion.safe if isinstance(other, HandleType) and {*self.classes} <= {*other.classes} else None
 
 
 WORLD_POINTER = types.CPointer(types.int64)
@@ -184,6 +197,18 @@ WORLD_POINTER = types.CPointer(types.int64)
 class HandleModel(models.StructModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, [("world", WORLD_POINTER), ("row", types.int64)])
+
+
+@box(HandleType)
+def _printed(kind: HandleType, handle: Any, context: Any) -> Any:
+    """Only `print` and exceptions take a handle out of compiled code, so it becomes its text."""
+    python = context.pyapi
+    template = python.unserialize(python.serialize_object(f"<{kind.noun} in row {{}}>"))
+    row = python.long_from_longlong(context.builder.extract_value(handle, 1))
+    text = python.call_method(template, "format", [row])
+    python.decref(template)
+    python.decref(row)
+    return text
 
 
 def handle_type(kind: Any) -> HandleType | None:

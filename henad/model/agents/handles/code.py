@@ -25,8 +25,8 @@ def refusing_misuse() -> Iterator[None]:
         raise refusal(str(error)) from None
 
 
-class HandleBase(types.Type):
-    """The base of the handles' types."""
+class HandleBase(types.Hashable):
+    """The base of the handles' types. numba asserts that a set's items are `Hashable` before we can explain."""
 
 
 class Value(NamedTuple):
@@ -39,8 +39,16 @@ _in_progress: set[tuple[Any, ...]] = set()
 
 def specialised(function: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """The compile result of the numba function `function` for these types."""
-    plain = {name: types.unliteral(kind) for name, kind in keywords.items()}
-    _, folded = function._compiler.fold_argument_types([types.unliteral(kind) for kind in arguments], plain)
+    try:
+        given = function._compiler.pysig.bind(*arguments, **keywords).arguments
+    except TypeError as error:
+        raise refusal(str(error)) from None
+    parameters = function._compiler.pysig.parameters.values()
+    if any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
+        raise refusal("a compiled method cannot take *args or **kwargs")
+    folded = tuple(
+        types.unliteral(given[each.name]) if each.name in given else types.Omitted(each.default) for each in parameters
+    )
     if folded not in function.overloads:
         if (function, folded) in _in_progress:
             raise refusal("a compiled method cannot call itself; use a loop and a list of what is left to do")

@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from numba import types
 from numba.core import cgutils
@@ -13,7 +13,7 @@ from numba.cpython.builtins import generic_is
 from numba.extending import models, register_model, typeof_impl
 
 from henad.model.agents.declare import Kind
-from henad.model.agents.handles.classes import HandleType, handle_type
+from henad.model.agents.handles.classes import HandleClass, HandleType, handle_type
 from henad.model.agents.handles.code import WORD, Code, Misuse, Value, refusing_misuse
 from henad.model.agents.handles.dispatch import TYPING
 from henad.model.rules.translate import Translator, cache_key
@@ -25,6 +25,8 @@ def builtin(function: Any, *accepted: Any, result: Callable[..., Any]) -> Callab
     def register(emit: Callable[..., Any]) -> Any:
         class Template(AbstractTemplate):
             key = function
+            prefer_literal = types.StringLiteral in accepted
+            metadata = {"target": "cpu"}  # so it is tried before numba's own
 
             def generic(self, arguments: Any, keywords: Any) -> Any:
                 if keywords or len(arguments) != len(accepted):
@@ -102,11 +104,11 @@ _on_handles(operator.not_, lambda code, handle: code.builder.not_(code.unwrapped
 
 
 class KindType(types.Dummy):
-    """An author's class, named in a rule."""
+    """An author's class, named in a rule, or a union of them."""
 
-    def __init__(self, kind: type) -> None:
+    def __init__(self, kind: Any) -> None:
         self.kind = kind
-        super().__init__(f"class {kind.__name__}")
+        super().__init__(f"class {' | '.join(each.__name__ for each in get_args(kind) or [kind])}")
 
     @property
     def key(self) -> Any:
@@ -116,6 +118,20 @@ class KindType(types.Dummy):
 register_model(KindType)(models.OpaqueModel)
 typeof_impl.register(Kind)(lambda kind, context: KindType(kind))
 lower_constant(KindType)(lambda context, builder, kind_type, kind: context.get_dummy_value())
+
+
+@builtin(operator.or_, KindType, KindType, result=lambda one, other: KindType(one.kind | other.kind))
+def _either(code: Code, one: Value, other: Value) -> Any:
+    return one.llvm
+
+
+def kind_in(argument: Any) -> Any:
+    """What a compiled argument stands for, if it is a class or a tuple of them."""
+    if isinstance(argument, types.Omitted):
+        return argument.value
+    if isinstance(argument, types.BaseTuple):
+        return tuple(map(kind_in, argument))
+    return argument.kind if isinstance(argument, KindType) else argument
 
 
 @functools.cache
@@ -146,11 +162,27 @@ def has_class(code: Code, handle: Value, mask: int) -> Any:
     return code.builder.trunc(code.builder.lshr(WORD(mask), number), cgutils.bool_t)
 
 
-@builtin(isinstance, types.Any, KindType, result=lambda handle, kind: _of_handles(handle))
-def _is_instance(code: Code, given: Value, kind: Value) -> Any:
+def _is_among(code: Code, given: Value, test: Callable[[HandleClass], bool]) -> Any:
     handle, present = code.unwrapped(given)
-    classes = [each for each in handle.type.classes if issubclass(each.base, kind.type.kind)]
     answer = cgutils.alloca_once_value(code.builder, cgutils.false_bit)
     with code.builder.if_then(present):
-        code.builder.store(has_class(code, handle, sum(1 << each.number for each in classes)), answer)
+        mask = sum(1 << each.number for each in handle.type.classes if test(each))
+        code.builder.store(has_class(code, handle, mask), answer)
     return code.builder.load(answer)
+
+
+def _of_kinds(handle: Any, kinds: Any) -> Any:
+    parts = kinds if isinstance(kinds, types.BaseTuple) else [kinds]
+    return _of_handles(handle) if all(isinstance(part, KindType) for part in parts) else None
+
+
+@builtin(isinstance, types.Any, KindType, result=_of_kinds)
+@builtin(isinstance, types.Any, types.BaseTuple, result=_of_kinds)
+def _is_instance(code: Code, given: Value, kind: Value) -> Any:
+    return _is_among(code, given, lambda each: issubclass(each.base, kind_in(kind.type)))
+
+
+@builtin(hasattr, HandleType, types.StringLiteral, result=lambda handle, name: types.boolean)
+@builtin(hasattr, types.Optional, types.StringLiteral, result=lambda handle, name: _of_handles(handle))
+def _has_attribute(code: Code, given: Value, name: Value) -> Any:
+    return _is_among(code, given, lambda each: name.type.literal_value in each.members)

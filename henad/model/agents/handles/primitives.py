@@ -19,7 +19,7 @@ from henad.model.agents.handles.classes import (
 )
 from henad.model.agents.handles.code import WORD, Code, Value
 from henad.model.agents.handles.columns import Column, Layout
-from henad.model.agents.handles.operators import KindType, builtin
+from henad.model.agents.handles.operators import builtin, kind_in
 from henad.model.agents.handles.queries import PythonQuery, QueryType
 
 
@@ -120,13 +120,6 @@ class Nothing(Primitive):
     def run(self, *arguments: Any) -> None: ...
 
     def emit(self, *arguments: Any) -> None: ...
-
-
-def kind_in(argument: Any) -> Any:
-    """The class that a compiled argument stands for."""
-    if isinstance(argument, types.Omitted):
-        return argument.value
-    return argument.kind if isinstance(argument, KindType) else argument
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from henad.model.agents.handles.code import WORD, Code, Value, specialised
 from henad.model.agents.handles.members import Method
 from henad.model.agents.handles.operators import builtin, same
 from henad.model.rules.objects import refusal
+from henad.model.rules.pipeline import callee
 
 _NO_SUCH_ITEM = "index out of range"
 
@@ -77,7 +78,9 @@ class PythonQuery:
     def __len__(self) -> int:
         return getattr(self.world, self.source.length)(*self.arguments) if self.source.length else len(self._rows())
 
-    def __getitem__(self, index: int) -> Any:
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return list(self)[index]
         length = len(self)
         if not -length <= operator.index(index) < length:
             raise IndexError(_NO_SUCH_ITEM)
@@ -220,6 +223,24 @@ def _get_item(code: Code, query: Value, index: Value) -> Any:
         row = found.row_at(code, rows.struct.data, _checked_index(code, index, rows.struct.count))
         rows.release()
     return _item(code, query.type.item, query, row).llvm
+
+
+@callee
+def _sliced(sequence: Any, part: slice) -> list[Any]:
+    return [item for item in sequence][part]  # noqa: C416 (numba's `list` takes fewer types)
+
+
+def _slice_type(sequence: Any, part: Any) -> Any:
+    return specialised(_sliced, [sequence, part], {}).signature.return_type
+
+
+def allow_slices(sequence: type) -> None:
+    """A slice of this class of type is a list."""
+    define = builtin(operator.getitem, sequence, types.SliceType, result=_slice_type)
+    define(lambda code, *given: code.call(_sliced, given).llvm)
+
+
+allow_slices(QueryType)
 
 
 @builtin(operator.contains, QueryType, types.Any, result=lambda query, item: handle_type(item) and types.boolean)

@@ -12,9 +12,9 @@ from numba.core import cgutils
 from henad.model.agents.handles import dispatch
 from henad.model.agents.handles.classes import Attribute, Facet, HandleType, Operation, PythonHandle, handle_type
 from henad.model.agents.handles.code import WORD, Code, Misuse, Value
-from henad.model.agents.handles.columns import Column
-from henad.model.agents.handles.operators import has_class
-from henad.model.agents.handles.primitives import Primitive, kind_in
+from henad.model.agents.handles.columns import SCALARS, Column
+from henad.model.agents.handles.operators import has_class, kind_in
+from henad.model.agents.handles.primitives import Primitive
 
 _ROW_BITS = 32
 _ROW_MASK = 2**_ROW_BITS - 1
@@ -28,8 +28,11 @@ class Field(Attribute):
     column: Column
     withheld: str = ""
 
+    def _place(self, handle: Any) -> int:
+        return 0 if self.column.table == SCALARS else int(handle._row)
+
     def read(self, handle: Any) -> Any:
-        return handle._memory[self.column.name][handle._row]
+        return handle._memory[self.column.name][self._place(handle)]
 
     def encoded(self, handle: Any, value: Any) -> Any:
         return value
@@ -37,7 +40,7 @@ class Field(Attribute):
     def descriptor(self) -> Any:
         def write(handle: Any, value: Any) -> None:
             self._check_writable()
-            handle._memory[self.column.name][handle._row] = self.encoded(handle, value)
+            handle._memory[self.column.name][self._place(handle)] = self.encoded(handle, value)
 
         return property(self.read, write)
 
@@ -67,6 +70,14 @@ class Field(Attribute):
 
 @dataclass(frozen=True)
 class NumberField(Field):
+    """`options` are the members of its `IntEnum`. Python reads those, so that `is` works as it does when compiled."""
+
+    options: tuple[int, ...] = ()
+
+    def read(self, handle: Any) -> Any:
+        number = super().read(handle)
+        return self.options[self.options.index(number)] if number in self.options else number
+
     @property
     def _limits(self) -> tuple[int, int]:
         dtype = self.column.dtype
