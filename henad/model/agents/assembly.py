@@ -37,19 +37,22 @@ def served_by(parts: list[type]) -> set[str]:
     return {ability for value in _body(parts).values() for ability in getattr(value, "serves", ())}
 
 
-def engine_members(parts: list[type], withheld: str = "", unused: Set[str] = frozenset()) -> Members:
+def engine_members(
+    parts: list[type], withheld: str = "", unused: Set[str] = frozenset(), *, for_any_kind: bool = False
+) -> Members:
     """The methods and properties of `parts`.
 
     Args:
         withheld: Why the methods that are only for turns cannot be used, if they cannot.
         unused: The abilities that the model does without.
+        for_any_kind: Whether each class of the facet gets these members.
     """
     members: Members = {}
     for name, value in _body(parts).items():
         function = value.fget if isinstance(value, property) else value
         if not inspect.isfunction(function):
             continue
-        method = Method(function, engine_code)
+        method = Method(function, engine_code, for_any_kind=for_any_kind)
         if withheld and hasattr(function, "in_turns"):
             members[name] = withhold(function.__name__, withheld)
         elif name in unused:

@@ -22,6 +22,7 @@ from henad.model.agents.scenes import AGENT_PASS, CELL_PASS, READING, TURNS, Par
 from henad.model.agents.world import grid, plane, ticks
 from henad.model.agents.world.population import Population
 from henad.model.agents.world.streams import Shuffles, Streams
+from henad.model.base import HENAD_0_3
 from henad.model.rules.reach import Fingerprint, is_authors, names_in
 from henad.model.rules.translate import Translator, cache_key
 from henad.model.stats import Count, Stat
@@ -57,7 +58,7 @@ class Program:
         self._scenes: dict[Setting, Any] = {}
         self.parts = self.choose_parts()
         # In a debugger, anything may be called.
-        self.unused = served_by(self.parts.world) - _names_used(model) if jit else set()
+        self.unused = served_by(self.parts.world) - _names_used(model) - {*model.stream_schemes} if jit else set()
         self.layout = layout = Layout(len(model.schema().params), len(model.schema().stat_columns))
         self.real = model.space.precision if isinstance(model.space, Plane) else float
         self.world = self.facet(Family("world"), [None])
@@ -128,6 +129,7 @@ class Program:
             "torus": bool(space and space.torus),
             "von_neumann": getattr(space, "neighbourhood", "") == "von_neumann",
             "real": self.real,
+            **({"shared_streams": False} if HENAD_0_3 in self.unused else {}),
         }
         sizes = zip(("given_width", "given_height"), space.size, strict=True) if space else ()
         return {

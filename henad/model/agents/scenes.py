@@ -88,7 +88,7 @@ class Scene:
 
     def fill(self, facet: Facet, table: str, parts: list[type], *, own: bool = False) -> None:
         layout, withheld = self.program.layout, self.setting.withheld
-        shared = self.common | engine_members([*parts, Painted], withheld, self.program.unused)
+        shared = self.common | engine_members([*parts, Painted], withheld, self.program.unused, for_any_kind=True)
         shade = layout.column(f"{table}.shade", np.uint8, table)
         shared |= {"_shade": NumberField("color", shade), "_color_of": Invoke("color")}
         for handle in facet.classes:

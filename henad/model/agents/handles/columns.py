@@ -41,7 +41,8 @@ class Layout:
     def new_state(self) -> Record:
         fields: dict[str, Any] = {column.name: 0 for column in self.table(SCALARS)}
         fields |= {name: np.zeros(length) for name, length in self.fixed.items()}
-        fields |= {name: Growable(column.dtype) for name, column in self.columns.items() if name not in fields}
+        by_table = sorted(self.columns.values(), key=lambda column: column.table)
+        fields |= {column.name: Growable(column.dtype) for column in by_table if column.name not in fields}
         return Record(**fields)
 
     def promise_readable(self, world: Any) -> None:

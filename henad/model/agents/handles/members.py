@@ -18,9 +18,12 @@ Translate = Callable[[Any], Any]
 
 @dataclass(eq=False)
 class Method(Operation):
+    """`for_any_kind` compiles it once for all the classes of a facet, rather than for each that calls it."""
+
     function: Any
     translate: Translate
     static: bool = False
+    for_any_kind: bool = False
 
     @cached_property
     def compiled(self) -> Any:
@@ -29,12 +32,15 @@ class Method(Operation):
     def descriptor(self) -> Any:
         return staticmethod(self.function) if self.static else self.function
 
+    def _receiver(self, owner: HandleType) -> HandleType:
+        return owner.facet.type if self.for_any_kind else owner
+
     def result(self, owner: HandleType, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
-        given = arguments if self.static else [owner, *arguments]
+        given = arguments if self.static else [self._receiver(owner), *arguments]
         return specialised(self.compiled, given, keywords).signature.return_type
 
     def call(self, code: Code, this: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
-        this = code.handle(this.type, this, code.row(this))
+        this = code.handle(self._receiver(this.type), this, code.row(this))
         return code.call(self.compiled, arguments if self.static else [this, *arguments], keywords)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from numba import types
+from numba.core import cgutils
 from numba.extending import register_model
 
 from henad.jit.record import emit_resize
@@ -193,5 +194,11 @@ class Resize(Primitive):
 
     def emit(self, code: Code, this: Value, length: Value) -> Any:
         record, items = self.layout.record_type, code.cast(length, types.int64)
-        for column in self.layout.table(self.table):
-            emit_resize(code.context, code.builder, record, code.world(this), column.name, items)
+        if not (columns := self.layout.table(self.table)):
+            return
+        # They lie side by side in the record. One loop over them compiles much sooner than code for each.
+        first, last = (record.offsets[columns[place].name] for place in (0, -1))
+        stride = WORD((last - first) // max(1, len(columns) - 1))
+        with cgutils.for_range(code.builder, WORD(len(columns))) as loop:
+            shifted = code.builder.gep(code.world(this), [code.builder.mul(loop.index, stride)])
+            emit_resize(code.context, code.builder, record, shifted, columns[0].name, items)

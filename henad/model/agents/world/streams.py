@@ -6,7 +6,8 @@ A phase is the initial state, one step or one firing of an action. An item's str
 from numpy import int32, uint64
 
 from henad.model.agents.handles.found import Found
-from henad.model.agents.world.parts import Part, column, outlined, query, scalar
+from henad.model.agents.world.parts import Part, column, outlined, query, scalar, serves
+from henad.model.base import HENAD_0_3
 from henad.model.draws import (
     ACTION,
     CELL,
@@ -58,9 +59,14 @@ class Streams(Part):
 
     def seed_streams(self, seed: uint64, seeded: int) -> None:
         self.seed, self.has_cell_streams = seed, False
+        self.seed_shared_streams(seeded)
+
+    @serves(HENAD_0_3)
+    def seed_shared_streams(self, seeded: int) -> None:
         self.states[MODEL_STREAM] = mix_seed(self.seed) if seeded else self.unseeded_start
         self.states[ACTION_STREAM] = action_stream(self.seed)
 
+    @serves(HENAD_0_3)
     def end_streams(self, purpose: int) -> None:
         if self.shared_streams and purpose == INITIAL:
             self.base = self.states[MODEL_STREAM]
@@ -82,15 +88,22 @@ class Streams(Part):
         self.start_agent(row)
         return FIRST_AGENT + row
 
-    def start_in_pass(self, row: int) -> None:
-        """Comes before the agent's method, since a branch on its first draw would often be mispredicted."""
-        if not self.shared_streams:
-            self.start_agent(row)
+    def start_chunk(self, first: int, stop: int) -> None:
+        """Starts the streams of a job's agents. This loop vectorises, and a branch at each first draw mispredicts."""
+        if self.shared_streams:
+            self.start_shared_chunk(first)
             return
-        first = row - row % self.chunk_size
+        for row in range(first, stop):
+            state, children = item_stream(self.item_key, self.ids[row]), 0
+            if self.started_in[row] == self.phase:
+                state, children = self.states[FIRST_AGENT + row], self.children[row]
+            self.states[FIRST_AGENT + row], self.children[row], self.started_in[row] = state, children, self.phase
+
+    @serves(HENAD_0_3)
+    def start_shared_chunk(self, first: int) -> None:
         if self.started_in[first] != self.phase:
             self.started_in[first] = self.phase
-            self.states[FIRST_AGENT + first] = chunk_stream(self.base, self.tick, row // self.chunk_size)
+            self.states[FIRST_AGENT + first] = chunk_stream(self.base, self.tick, first // self.chunk_size)
 
     def stream_in_pass(self, row: int) -> int:
         return int(FIRST_AGENT + row - row % self.chunk_size * self.shared_streams)

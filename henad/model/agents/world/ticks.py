@@ -42,7 +42,8 @@ class Ticks(Part):
         return 0
 
     def work(self, tick: int, stage: int, first: int, stop: int) -> None:
-        self.get_pass(self.current_pass).work(first * self.chunk_size, stop * self.chunk_size)
+        for job in range(first, stop):
+            self.get_pass(self.current_pass).work(job * self.chunk_size)
 
     def act(self, tick: int, action: int, firing: int) -> int:
         self.tick = tick
@@ -115,11 +116,13 @@ class Hooks(Part):
 
 
 class Pass(Part):
+    """`work` does the job whose chunk starts at the row `first`."""
+
     def open(self) -> int:
         """Returns the number of parallel jobs."""
         return 0
 
-    def work(self, first: int, stop: int) -> None: ...
+    def work(self, first: int) -> None: ...
 
     def close(self) -> None: ...
 
@@ -137,11 +140,12 @@ class AgentPass(Pass):
         self._take_snapshots(world.top)
         return int(world.jobs_for(world.top))
 
-    def work(self, first: int, stop: int) -> None:
+    def work(self, first: int) -> None:
         world = self._world
-        for row in range(first, min(stop, world.top)):
+        stop = min(first + world.chunk_size, world.top)
+        world.start_chunk(first, stop)
+        for row in range(first, stop):
             if world.alive[row] and world.is_kind(row, self._kinds):
-                world.start_in_pass(row)
                 self._rule(self._own(row))
 
     def close(self) -> None:
@@ -156,8 +160,8 @@ class CellPass(Pass):
         self._take_snapshots(world.cell_count)
         return int(world.jobs_for(world.cell_count))
 
-    def work(self, first: int, stop: int) -> None:
-        for cell in range(first, min(stop, self._world.cell_count)):
+    def work(self, first: int) -> None:
+        for cell in range(first, min(first + self._world.chunk_size, self._world.cell_count)):
             self._rule(self._own(cell))
 
 
