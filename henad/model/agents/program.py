@@ -129,6 +129,7 @@ class Program:
             "torus": bool(space and space.torus),
             "von_neumann": getattr(space, "neighbourhood", "") == "von_neumann",
             "real": self.real,
+            "immortal": "die" in self.unused,
             **({"shared_streams": False} if HENAD_0_3 in self.unused else {}),
         }
         sizes = zip(("given_width", "given_height"), space.size, strict=True) if space else ()

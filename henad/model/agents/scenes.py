@@ -55,6 +55,7 @@ class Scene:
         self.program, self.setting, self.blueprint = program, setting, program.blueprint
         self.model = program.facet(Family("the model"), [self.blueprint.model])
         self.agents = program.facet(program.agent_family, self.blueprint.kinds, self.alive("alive", "die"))
+        self.agents.is_frozen = setting is not TURNS
         self.cells = program.facet(program.cell_family, list(filter(None, [self.blueprint.cell])))
         self.common: Members = {
             "_row": Row(),

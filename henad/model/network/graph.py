@@ -177,7 +177,7 @@ class Graph(Part):
     def neighbours(self, found: Found, row: int, side: int) -> None:
         start, count = self.block_start[row], self.degree[row]
         if side == EITHER:
-            found.add_run(self.pooled_neighbour, start, count, 0)
+            found.take_run(self.pooled_neighbour, start, count, 0)
             return
         found.reserve(count)
         for entry in range(start, start + count):
@@ -191,14 +191,14 @@ class Graph(Part):
 
     @query(length="degree_of", item="nth_neighbour")
     def all_neighbours(self, found: Found, row: int) -> None:
-        found.add_run(self.pooled_neighbour, self.block_start[row], self.degree[row], 0)
+        found.take_run(self.pooled_neighbour, self.block_start[row], self.degree[row], 0)
 
     def nth_edge_at(self, row: int, index: int) -> int:
         return int(self.pooled_end[self.block_start[row] + index] >> 1)
 
     @query(length="degree_of", item="nth_edge_at")
     def edges_at(self, found: Found, row: int) -> None:
-        found.add_run(self.pooled_end, self.block_start[row], self.degree[row], 1)
+        found.take_run(self.pooled_end, self.block_start[row], self.degree[row], 1)
 
     def count_edges(self) -> int:
         return int(self.edge_count)

@@ -80,11 +80,13 @@ class Facet:
 
     Attributes:
         alive: Loops skip the rows that are false here. None if no row can die while it is seen this way.
+        is_frozen: Whether its rows, and the lists of them, stay as they are meanwhile.
     """
 
     family: Family
     label: str
     alive: Column | None = None
+    is_frozen: bool = False
     classes: list["HandleClass"] = field(default_factory=list)
 
     def add(self, name: str, base: type | None = None) -> "HandleClass":

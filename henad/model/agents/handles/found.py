@@ -13,12 +13,13 @@ from henad.model.rules.objects import Emit, ObjectType, primitive
 _ROW = ir.IntType(32)
 _ROW_BYTES = 4
 _ON_STACK = 256
-RUN = 8  # `add_run` copies this many rows at a time
+RUN = 8  # `take_run` copies this many rows at a time
 _AHEAD = 128  # the next runs usually follow this one, with gaps that hide that from the processor
 MEMBERS = [
     ("data", types.CPointer(types.int32)),
     ("count", types.int64),
     ("capacity", types.int64),
+    ("borrows", types.boolean),
     ("heap", types.MemInfoPointer(types.voidptr)),
 ]
 
@@ -36,9 +37,9 @@ class Found(list[int]):
         if wanted:
             self.append(row)
 
-    def add_run(self, column: Any, start: int, count: int, shift: int) -> None:
-        """Add a column's int32 items, shifted right. Compiled code reads up to `RUN` more, which saves it a branch."""
-        assert start + count + RUN <= len(column)
+    def take_run(self, column: Any, start: int, count: int, shift: int) -> None:
+        """Make its rows a column's int32 items, shifted right. Compiled code reads up to `RUN` more, to save a branch."""
+        assert not self and start + count + RUN <= len(column)
         self.extend(item >> shift for item in column[start : start + count])
 
 
@@ -77,12 +78,13 @@ class Rows:
         self.code, self.struct = code, code.context.make_helper(code.builder, _ROWS, ref=pointer)
 
     @classmethod
-    def empty(cls, code: Code) -> "Rows":
+    def empty(cls, code: Code, *, borrows: bool) -> "Rows":
+        """It `borrows` a run where it lies, rather than copying it, if no column can change while it is used."""
         rows = cls(code)
         with code.builder.goto_entry_block():
             stack = code.builder.alloca(_ROW, _ON_STACK)
         rows.struct.data, rows.struct.count, rows.struct.capacity = stack, WORD(0), WORD(_ON_STACK)
-        rows.struct.heap = cgutils.voidptr_t(None)
+        rows.struct.borrows, rows.struct.heap = cgutils.bool_t(borrows), cgutils.voidptr_t(None)
         return rows
 
     @property
@@ -103,14 +105,23 @@ class Rows:
         self.code.tagged(builder.store(builder.trunc(row, _ROW), builder.gep(struct.data, [count])), "found")
         struct.count = builder.add(count, builder.zext(wanted, WORD))
 
-    def add_run(self, source: Any, count: Any, shift: Any) -> None:
-        builder, struct, run = self.code.builder, self.struct, ir.VectorType(_ROW, RUN)
-        self.reserve(builder.add(count, WORD(RUN)))
+    def take_run(self, source: Any, count: Any, shift: Any) -> None:
+        builder, struct = self.code.builder, self.struct
         ahead = builder.bitcast(builder.gep(source, [WORD(_AHEAD)]), cgutils.voidptr_t)
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _ROW, _ROW, _ROW])
         prefetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
         builder.call(prefetch, [ahead, _ROW(0), _ROW(3), _ROW(1)])  # to read, to keep, and data
-        target, before = builder.gep(struct.data, [struct.count]), builder.block
+        with builder.if_else(builder.and_(struct.borrows, cgutils.is_null(builder, shift))) as (borrow, copy):
+            with borrow:
+                struct.data = source
+            with copy:
+                self._copy_run(source, count, shift)
+        struct.count = count
+
+    def _copy_run(self, source: Any, count: Any, shift: Any) -> None:
+        builder, run = self.code.builder, ir.VectorType(_ROW, RUN)
+        self.reserve(builder.add(count, WORD(RUN)))
+        target, before = self.struct.data, builder.block
         shifts = builder.insert_element(run(None), builder.trunc(shift, _ROW), _ROW(0))
         shifts = builder.shuffle_vector(shifts, shifts, run(None))
         copy, done = builder.append_basic_block("copy"), builder.append_basic_block("done")
@@ -125,7 +136,6 @@ class Rows:
         offset.add_incoming(following, copy)
         builder.cbranch(builder.icmp_signed("<", following, count), copy, done).set_weights([1, 9])
         builder.position_at_end(done)
-        struct.count = builder.add(struct.count, count)
 
     def reserve(self, calls: Any) -> None:
         builder, struct, runtime = self.code.builder, self.struct, self.code.context.nrt
@@ -149,13 +159,13 @@ def _reserve(found: Any, calls: Any) -> tuple[Any, Emit]:
     return types.none, emit
 
 
-@primitive(Found.add_run)
-def _add_run(found: Any, items: Any, *numbers: Any) -> tuple[Any, Emit]:
+@primitive(Found.take_run)
+def _take_run(found: Any, items: Any, *numbers: Any) -> tuple[Any, Emit]:
     def emit(context: Any, builder: Any, values: Any) -> Any:
         code = Code(context, builder)
         start, count, shift = (code.cast(each, types.int64) for each in map(Value, numbers, values[2:]))
         source = items.column.pointer(code, code.world(Value(items, values[1])), start)
-        Rows(code, values[0]).add_run(source, count, shift)
+        Rows(code, values[0]).take_run(source, count, shift)
         return code.nothing().llvm
 
     return types.none, emit

@@ -140,9 +140,9 @@ def _parts(code: Code, query: Value) -> tuple[Value, list[Value]]:
     return code.handle(query.type.world, query), arguments
 
 
-def _collected(code: Code, query: Value) -> found.Rows:
+def _collected(code: Code, query: Value, *, borrows: bool = True) -> found.Rows:
     world, arguments = _parts(code, query)
-    rows = found.Rows.empty(code)
+    rows = found.Rows.empty(code, borrows=borrows)
     query.type.source.collect.call(code, world, [rows.value, *arguments], {})
     return rows
 
@@ -158,7 +158,8 @@ def _iterate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         rows = found.Rows(code)
         rows.struct.count = _length(code, query)
     else:
-        rows = _collected(code, query)
+        item = query.type.item
+        rows = _collected(code, query, borrows=isinstance(item, HandleType) and item.facet.is_frozen)
     position = cgutils.alloca_once_value(builder, WORD(0))
     return code.struct(signature.return_type, code.world(query), *rows.members(), position).llvm
 

@@ -145,7 +145,7 @@ class AgentPass(Pass):
         stop = min(first + world.chunk_size, world.top)
         world.start_chunk(first, stop)
         for row in range(first, stop):
-            if world.alive[row] and world.is_kind(row, self._kinds):
+            if (world.immortal or world.alive[row]) and world.is_kind(row, self._kinds):
                 self._rule(self._own(row))
 
     def close(self) -> None:
