@@ -36,7 +36,7 @@ def is_parallel(member: Any) -> bool:
     return getattr(member, "is_parallel", False) is True
 
 
-class ParallelMethod(staticmethod):  # type: ignore[type-arg]
+class ParallelMethod(staticmethod):
     """A parallel method, with the class that it was read from. In a schedule, `Sheep.move` is not `Wolf.move`."""
 
     is_parallel = True

@@ -128,11 +128,13 @@ class Graph(Part):
 
     @outlined
     def remove_edge(self, slot: int) -> None:
-        if not self.edge_alive[slot]:
-            return
+        if self.edge_alive[slot]:
+            self.detach(2 * slot + SOURCE)
+            self.detach(2 * slot + TARGET)
+            self.unlist_edge(slot)
+
+    def unlist_edge(self, slot: int) -> None:
         self.edge_alive[slot] = False
-        self.detach(2 * slot + SOURCE)
-        self.detach(2 * slot + TARGET)
         self.edge_count -= 1
         last = self.edge_list[self.edge_count]
         self.edge_list[self.edge_place[slot]] = last
@@ -152,10 +154,13 @@ class Graph(Part):
         """Removes the node's edges, from the last in the edge list to the first."""
         self.sort_block(row)
         while self.degree[row]:
-            self.remove_edge(self.pooled_end[self.block_start[row] + self.degree[row] - 1] >> 1)
+            self.degree[row] -= 1
+            end = self.pooled_end[self.block_start[row] + self.degree[row]]
+            self.detach(end ^ 1)
+            self.unlist_edge(end >> 1)
 
     def sort_block(self, row: int) -> None:
-        """Shell's sort by place in the edge list. It leaves the neighbours behind, since the node is dying."""
+        """Shell's sort by place in the edge list. It moves only the ends, since the node is dying."""
         start, count, gap = self.block_start[row], self.degree[row], self.degree[row]
         while gap > 1:
             gap = max(1, gap * 5 // 11)
@@ -166,8 +171,6 @@ class Graph(Part):
                     self.pooled_end[place] = self.pooled_end[place - gap]
                     place -= gap
                 self.pooled_end[place] = end
-        for place in range(count):
-            self.end_place[self.pooled_end[start + place]] = place
 
     def side(self, role: int) -> int:
         """Which of a node's ends count when it is asked for those in `role`."""

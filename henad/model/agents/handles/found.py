@@ -38,7 +38,7 @@ class Found(list[int]):
             self.append(row)
 
     def take_run(self, column: Any, start: int, count: int, shift: int) -> None:
-        """Make its rows a column's int32 items, shifted right. Compiled code reads up to `RUN` more, to save a branch."""
+        """Hold a column's int32 items, shifted right. Compiled code reads up to `RUN` more, to save a branch."""
         assert not self and start + count + RUN <= len(column)
         self.extend(item >> shift for item in column[start : start + count])
 
