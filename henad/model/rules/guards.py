@@ -14,6 +14,8 @@ from henad.model.rules.objects import Emit, primitive, refusal
 
 NEGATIVE_POWER = "a whole number has no negative power in a compiled rule; write the base as a float"
 _ASSIGNED = "$assigned."
+# `f(_has_value_of_x=True, _value_of_x=x)` passes x unchecked, and says whether it has a value.
+HAS_VALUE, VALUE = "_has_value_of_", "_value_of_"
 
 
 def _require_assigned(assigned: bool) -> None: ...
@@ -91,8 +93,9 @@ def _read_too_soon(blocks: dict[int, Any], code: CodeType) -> set[str]:
 def _checked(statement: Any, flags: dict[str, Any], function: Any) -> Iterator[Any]:
     value, place = getattr(statement, "value", None), statement.loc
     target = statement.target if isinstance(statement, ir.Assign) else None
+    unchecked = _pass_flags(value, flags) if isinstance(value, ir.Expr) and value.op == "call" else []
     for variable in _read_by(statement) if flags else ():
-        if variable.name in flags:
+        if variable.name in flags and variable not in unchecked:
             yield from _call(_require_assigned, [flags[variable.name]], place)
     if isinstance(value, ir.Expr):
         if value.op == "inplace_binop" and value.fn is operator.ipow:
@@ -104,6 +107,15 @@ def _checked(statement: Any, flags: dict[str, Any], function: Any) -> Iterator[A
     yield statement
     if target and target.name in flags:
         yield ir.Assign(ir.Const(True, place), flags[target.name], place)
+
+
+def _pass_flags(call: Any, flags: dict[str, Any]) -> list[Any]:
+    """Returns the variables whose flags `call` now passes."""
+    keywords = dict(call.kws)
+    passed = {name: each for name, each in keywords.items() if name.startswith(VALUE) and each.name in flags}
+    keywords |= {HAS_VALUE + name.removeprefix(VALUE): flags[each.name] for name, each in passed.items()}
+    call.kws = list(keywords.items())
+    return list(passed.values())
 
 
 def _read_by(statement: Any) -> list[Any]:

@@ -5,6 +5,7 @@ import dis
 import types
 from typing import Any
 
+from henad.model.rules.guards import HAS_VALUE, VALUE
 from henad.model.rules.operations import power, sorted_by
 from henad.model.rules.reach import closure_values
 from henad.model.rules.syntax import compiled_module, definition_of, empty_function, inner_code, parsed
@@ -91,6 +92,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def __init__(self, function: ast.FunctionDef, names: dict[str, Any]) -> None:
         self._function, self._names, self._locals = function, names, _bound_names(function)
+        self._parameters = _bound_names(function.args)
         self.lifted: list[ast.FunctionDef] = []
 
     def _is_builtin(self, node: ast.expr, names: Any) -> bool:
@@ -180,7 +182,16 @@ class _Rewriter(ast.NodeTransformer):
         read = {node.id for node in ast.walk(body[0]) if isinstance(node, ast.Name)}
         captured = sorted(read & self._locals - _bound_names(body[0]))
 
-        lifted = empty_function(f"{self.PREFIX}{name}_{len(self.lifted)}", [*passed, *captured], call)
+        arguments = {each: each for each in passed}
+        for each in captured:
+            if each in self._parameters:
+                arguments[each] = each
+            else:  # it may have no value, which is an error only if the loop comes to read it
+                arguments |= {HAS_VALUE + each: "True", VALUE + each: each}
+                before += f"\nif {HAS_VALUE}{each}: {each} = {VALUE}{each}"
+
+        lifted = empty_function(f"{self.PREFIX}{name}_{len(self.lifted)}", list(arguments), call)
         lifted.body = [*parsed(before, call), *body, *parsed(after.replace("EMPTY", empty), call)]
         self.lifted.append(lifted)
-        return parsed(f"{lifted.name}({', '.join([*passed, *captured])})", call, **passed)[0].value
+        listed = ", ".join(f"{each}={value}" for each, value in arguments.items())
+        return parsed(f"{lifted.name}({listed})", call, **passed)[0].value

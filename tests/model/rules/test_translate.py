@@ -134,6 +134,31 @@ def test_a_variable_that_is_not_assigned_and_a_negative_power_are_not_taken_for_
             rule(*arguments)
 
 
+def spread(items, pivot):
+    if pivot > 0:
+        mean = pivot / 2
+    if pivot > 1:
+        scale = 3
+    scaled = lambda item: item * scale  # noqa: E731
+    squares = [(item - mean) ** 2 for item in range(items)]
+    return len(squares) + (scaled(2) if pivot > 1 else 0)
+
+
+def summed(items, pivot):
+    if pivot > 0:
+        mean = pivot / 2
+    return sum(sum(item - mean for _ in range(2)) for item in range(items))
+
+
+@pytest.mark.parametrize("function", [spread, summed])
+def test_a_captured_variable_needs_a_value_only_where_it_is_read(function):
+    rule = compile_rule(function)
+    for arguments in ((0, 0), (3, 1), (3, 2)):
+        assert rule(*arguments) == function(*arguments)
+    with pytest.raises(UnboundLocalError):
+        rule(3, 0)
+
+
 def tallied(items, pivot):
     totals = [0] * 3
     totals[0] += pivot
