@@ -1,6 +1,7 @@
 """The progress line on stderr. On a terminal it rewrites itself, and elsewhere it is logged now and then."""
 
 import contextlib
+import os
 import sys
 import threading
 import time
@@ -20,6 +21,9 @@ _SHOWN_AFTER_S = 1.0
 class StatusLine:
     def __init__(self) -> None:
         self._lock = threading.RLock()
+        # A process forked in the middle of a write would find stderr locked for ever.
+        lock = self._lock
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
         self._live: Any = None
         self._tasks: list[Task] = []
         self._logged_at = time.monotonic()

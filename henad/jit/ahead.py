@@ -1,5 +1,6 @@
 """Compiles on a second core. numba holds one lock for the whole of a compile, so that takes a second process."""
 
+import contextlib
 import gc
 import os
 import signal
@@ -44,9 +45,14 @@ def compile_ahead(entries: Sequence[Entry]) -> None:
         return
     if child == 0:
         _compile_and_exit(list(missing.values()))
-    waiter = threading.Thread(target=os.waitpid, args=(child, 0), daemon=True)
+    waiter = threading.Thread(target=_wait_for, args=(child,), daemon=True)
     waiter.start()
     cache.writers.update(dict.fromkeys(missing, waiter))
+
+
+def _wait_for(child: int) -> None:
+    with contextlib.suppress(ChildProcessError):  # it has ended, in a program that reaps or ignores all children
+        os.waitpid(child, 0)
 
 
 def _has_spare_cpu() -> bool:

@@ -1,8 +1,13 @@
+import io
 import os
 import pty
 import re
+import signal
 import subprocess
+import sys
+import threading
 import time
+import warnings
 
 from henad import progress
 from henad.cli import status
@@ -32,6 +37,27 @@ def test_a_log_gets_the_innermost_slow_task(monkeypatch, capsys):
         while "reading" not in (logged := capsys.readouterr().err):
             time.sleep(0.01)
     assert re.search(r"^  reading: 25%, \S+ elapsed$", logged, re.MULTILINE)
+
+
+def test_a_fork_waits_for_the_line_that_is_being_written(monkeypatch):
+    writing = threading.Event()
+
+    class Slow(io.BytesIO):
+        def write(self, text):
+            writing.set()
+            time.sleep(0.2)
+            return len(text)
+
+    monkeypatch.setattr(sys, "stderr", io.TextIOWrapper(io.BufferedWriter(Slow())))
+    threading.Thread(target=status.status.say, args=("line",)).start()
+    writing.wait()
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        if (child := os.fork()) == 0:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(10)
+            sys.stderr.flush()
+            os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_merges_resumes_and_checks_report_progress(tmp_path, monkeypatch):
