@@ -1,6 +1,7 @@
 """The executor for models that hold the GIL: each lane is a process, tended by a thread."""
 
 import contextlib
+import logging
 import os
 import queue
 import re
@@ -19,14 +20,14 @@ from henad.engine import tally as tallies
 from henad.engine.batches import Dealer
 from henad.engine.executor import Cancel, Executor, Layout, Resources, Workload
 from henad.engine.faults import innermost_own, panic_note
-from henad.engine.runner import Runner
-from henad.engine.worker import BUILDING, IDLE, Crash, Journal, Worker, supervise
+from henad.engine.worker import BUILDING, IDLE, Changed, Crash, Journal, Worker, supervise
 from henad.errors import HenadError
 from henad.jit import compiled
 from henad.jit.record import Record
 from henad.model.shared_state import SharedState
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
 
+_log = logging.getLogger("henad")
 _POLL_S = 0.05
 # A scheduler signals every process of a job at once. This is how long to wait for the main process's own signal.
 _SIGNAL_GRACE_S = 0.5
@@ -35,9 +36,7 @@ _SIGNAL_GRACE_S = 0.5
 class ProcessExecutor(Executor):
     def __init__(self, workload: Workload, resources: Resources, cancel: Cancel) -> None:
         self._workload, self._cancel, self._closing = workload, cancel, False
-        self._shared = SharedState(workload.model)
-        for function, signature in Runner(workload.model, workload.build, workload.protocol, 1).entries():
-            function.compile(signature)  # once, for every worker
+        self._shared, self._warned = SharedState(workload.model), False
         self._lanes: list[_ProcessLane] = []
         self._free: queue.SimpleQueue[_ProcessLane] = queue.SimpleQueue()
         most = max(1, min(resources.concurrent or resources.workers, workload.runs))
@@ -73,6 +72,8 @@ class ProcessExecutor(Executor):
                     return
                 elif isinstance(answer, HenadError):
                     raise answer
+                elif isinstance(answer, Changed):
+                    self._warn_once(answer.name)
                 else:
                     yield answer
                     if isinstance(answer, Crash):
@@ -86,6 +87,12 @@ class ProcessExecutor(Executor):
                         "Its run has no row, so --resume computes it again; --concurrent lowers the memory in use"
                     ) from None
                 time.sleep(_POLL_S)
+
+    def _warn_once(self, name: str) -> None:
+        if not self._warned:
+            self._warned = True
+            advice = "Keep a run's state in self, and what is dear to compute behind functools.cache"
+            _log.warning("a run changed '%s', so the next needs a new process, which is slower. %s", name, advice)
 
     def _compute(self, runs: Runs) -> Outcomes:
         lane = self._free.get()
@@ -116,6 +123,7 @@ class _ProcessLane:
     def __init__(self, workload: Workload, shared: SharedState, others: "list[_ProcessLane]") -> None:
         self.journal = Journal()
         self.connection, theirs = Pipe()
+        worker = Worker(workload, shared, self.journal, theirs)
         watched, self._lifeline = os.pipe()
         self._code: int | None = None
         for stream in (sys.stdout, sys.stderr):
@@ -127,7 +135,7 @@ class _ProcessLane:
             for lane in (*others, self):
                 lane.connection.close()
                 os.close(lane._lifeline)
-            supervise(Worker(workload, shared, self.journal, theirs), watched)
+            supervise(worker, watched)
         os.setpgid(self._supervisor, self._supervisor)
         theirs.close()
         os.close(watched)

@@ -6,6 +6,7 @@ A worker that a run has changed retires, so that each run starts from the model 
 """
 
 import faulthandler
+import gc
 import logging
 import mmap
 import os
@@ -26,6 +27,7 @@ from henad.engine.executor import Resources, Workload
 from henad.engine.runner import Runner
 from henad.engine.sizing import cpu_layout
 from henad.errors import HenadError
+from henad.model import plain_kernel  # noqa: F401 (or each worker would import it)
 from henad.model.base import Build, Model
 from henad.model.kernel import Kernel
 from henad.model.shared_state import SharedState
@@ -35,6 +37,7 @@ from henad.plan.runs import Runs
 BUILDING, IDLE, RETIRED = -1, -2, -3
 # The run loop sees a timeout only between steps. This much later, the worker is ended.
 _OVERTIME_S = 1.0
+_FORK_S = 0.01
 # From outside, as when memory runs out. Any other end is the model's doing.
 KILLS = (-signal.SIGKILL, -signal.SIGTERM)
 
@@ -44,6 +47,13 @@ class Crash:
     """The worker has ended with this exit code, which is minus the signal if one ended it."""
 
     code: int
+
+
+@dataclass(frozen=True)
+class Changed:
+    """The worker retires, because a run has changed this variable."""
+
+    name: str
 
 
 class Journal:
@@ -93,23 +103,25 @@ class Journal:
         return type("Watched", (Model,), {**members, "__module__": __name__})
 
 
-@dataclass(frozen=True)
 class Worker:
-    workload: Workload
-    shared: SharedState
-    journal: Journal
-    connection: Connection
+    """Made once for a lane. Each process that serves begins with a copy."""
+
+    def __init__(self, workload: Workload, shared: SharedState, journal: Journal, connection: Connection) -> None:
+        self.workload, self.shared, self.journal, self.connection = workload, shared, journal, connection
+        model = journal.watching(workload.model, workload.protocol.timeout_s)
+        self._runner = Runner(model, workload.build, workload.protocol, 1)
+        for function, signature in self._runner.entries():
+            function.compile(signature)
+        self._first_run_s = 0.0
 
     def serve(self) -> None:
         """Answers `Resources` with a layout, and a batch with each run's outcome in turn. None ends the answers."""
         faulthandler.enable(self.journal.stack, all_threads=False)
-        work = self.workload
-        runner = Runner(self.journal.watching(work.model, work.protocol.timeout_s), work.build, work.protocol, 1)
         is_fresh = True
         while is_fresh:
             request: Runs | Resources = self.connection.recv()
             try:
-                is_fresh = self._size(request) if isinstance(request, Resources) else self._compute(runner, request)
+                is_fresh = self._size(request) if isinstance(request, Resources) else self._compute(request)
             except HenadError as error:
                 self.connection.send(error)
             else:
@@ -118,25 +130,34 @@ class Worker:
 
     def _size(self, resources: Resources) -> bool:
         self.connection.send(cpu_layout(self.workload, resources))
-        return not self.shared.has_changed()
+        return self.shared.changed_variable() is None
 
-    def _compute(self, runner: Runner, runs: Runs) -> bool:
+    def _compute(self, runs: Runs) -> bool:
         deadline = time.monotonic() + BATCH_LIMIT_S
         for row in range(len(runs)):
             self.journal.begin()
             self.shared.seed(int(runs.seeds[row]))
             try:
-                outcome = runner.run(runs[row : row + 1], BATCH_LIMIT_S)
+                outcome = self._runner.run(runs[row : row + 1], BATCH_LIMIT_S)
             finally:
                 faulthandler.cancel_dump_traceback_later()
             self.journal.tick[0] = IDLE
             sys.stderr.flush()
             self.connection.send(outcome)
-            if self.shared.has_changed():
+            if not self._is_fresh():
                 return False
             if time.monotonic() > deadline:
                 break
         return True
+
+    def _is_fresh(self) -> bool:
+        """A look at large data can cost more than a new worker, which also repeats what a first run prepares."""
+        self._first_run_s = self._first_run_s or time.process_time()  # which starts from 0 at a fork
+        if self.shared.look_s > self._first_run_s + _FORK_S:
+            return False
+        if name := self.shared.changed_variable():
+            self.connection.send(Changed(name))
+        return name is None
 
 
 def supervise(worker: Worker, lifeline: int) -> NoReturn:
@@ -151,6 +172,7 @@ def supervise(worker: Worker, lifeline: int) -> NoReturn:
         os.dup2(2, 1)
         sys.stdout = sys.stderr
         logging.getLogger("henad").handlers.clear()  # another thread may have held their locks at the fork
+        gc.freeze()  # or a worker's collections copy every page of this process
         while (code := _run_worker(worker, lifeline)) is not None:
             if code in KILLS:
                 os._exit(-code)  # a message may be half sent, so the main process is told by the exit status

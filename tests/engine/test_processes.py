@@ -1,5 +1,6 @@
 import ctypes
 import dataclasses
+import functools
 import inspect
 import os
 import random
@@ -175,7 +176,7 @@ class Careless(henad.PlainModel):
         {"none": [], "class": self.history, "data": self.parsed}[self.habit].append(self.tick)
 
 
-def test_runs_share_neither_generators_nor_what_an_earlier_run_changed():
+def test_runs_share_neither_generators_nor_what_an_earlier_run_changed(caplog):
     configs = [{"habit": habit} for habit in ("none", "none", "class", "class", "data", "data", "none")]
     one, two = (compute(configs, Careless, Protocol(steps=1, series_every=1), threads=n)[0] for n in (1, 2))
     last = one.series_values[1::2]
@@ -183,6 +184,79 @@ def test_runs_share_neither_generators_nor_what_an_earlier_run_changed():
     assert last[0, 1] == last[1, 1] == last[2, 1] != last[3, 1]
     assert len(set(last[:, 2:].flat)) == 7 * 5
     assert two.series_values[1::2, 2:].tolist() == last[:, 2:].tolist()
+    warnings = [record.getMessage() for record in caplog.records if record.name == "henad"]
+    assert len(warnings) == 2
+    assert "changed 'Careless.history'" in warnings[0]
+
+
+def last_samples(model, configs, **resources):
+    return compute(configs, model, Protocol(steps=1, series_every=1), **resources)[0].series_values[1::2]
+
+
+LAND, SHARED = np.random.default_rng(7), np.random.default_rng(8)
+
+
+@functools.cache
+def land():
+    return LAND.random()
+
+
+@functools.cache
+def weather():
+    return SHARED.random()
+
+
+class Cached(henad.PlainModel):
+    id = "cached"
+    shares = henad.Bool(False)
+    stats = {"Draw": lambda self: weather() + 0 * SHARED.random() if self.shares else land()}
+
+    def init(self): ...
+
+    def step(self): ...
+
+
+def test_what_a_cached_function_draws_does_not_depend_on_the_run_that_came_first():
+    assert set(last_samples(Cached, [{}] * 4, threads=2).flat) == {np.random.default_rng(7).random()}
+    assert len(set(last_samples(Cached, [{"shares": True}] * 3, threads=1).flat)) == 3
+
+
+class Town:
+    @functools.cached_property
+    def area(self):
+        return 3.0
+
+
+def chain(content):
+    links = None
+    for _ in range(5000):
+        links = [links]
+    return links
+
+
+class Held(henad.PlainModel):
+    id = "held"
+    writes = henad.Bool(False)
+    town, field = Town(), np.zeros(1)
+    stats = {"Found": "found", "Process": lambda self: os.getpid()}
+
+    def init(self):
+        self.found = self.town.area + self.field[-1]
+
+    def step(self):
+        self.field[-1] += self.writes
+
+
+def test_filling_a_cached_property_is_no_change():
+    assert len(set(last_samples(Held, [{}] * 3, threads=1)[:, 1])) == 1
+
+
+@pytest.mark.parametrize(
+    "members", [lambda: {"field": np.zeros(10**7)}, lambda: {"deep": henad.DataFile(__file__, chain)}]
+)
+def test_no_change_is_missed_in_data_that_is_large_or_deep(members):
+    model = type("Large", (Held,), {"id": "large", **members()})
+    assert last_samples(model, [{}, {"writes": True}, {}], threads=1)[:, 0].tolist() == [3, 3, 3]
 
 
 def test_a_memory_budget_limits_the_lanes():

@@ -100,6 +100,12 @@ def is_authors(value: Any) -> bool:
     return module.startswith("henad.models.") if package == "henad" else package not in _LIBRARIES
 
 
+def is_declared(cls: type, name: str) -> bool:
+    """Whether a member of a class is its author's, rather than Python's or this package's."""
+    mark = "_" if issubclass(cls, enum.Enum) else "__"
+    return not ((name.startswith(mark) and name.endswith(mark)) or name in _BOOKKEEPING)
+
+
 def plain_function(value: Any) -> Any:
     """The function behind a static method or a function that the author gave to numba. Else `value`."""
     if isinstance(value, staticmethod):
@@ -135,6 +141,7 @@ class Fingerprint:
         self.named_modules: set[str] = set()
         self.followed: list[Any] = []
         self.generators: list[Any] = []
+        self.cached: list[Any] = []  # the functions behind `functools.cache`
 
     def hexdigest(self) -> str:
         return self._hash.hexdigest()
@@ -201,7 +208,10 @@ class Fingerprint:
             self.add(*value.items())
         elif isinstance(value, property):
             self.add(value.fget, value.fset)
-        elif isinstance(value, classmethod) or hasattr(type(value), "cache_info"):
+        elif isinstance(value, classmethod):
+            self.add(value.__wrapped__)
+        elif hasattr(type(value), "cache_info"):
+            self.cached.append(value.__wrapped__)
             self.add(value.__wrapped__)
         else:
             self._add_object(value)
@@ -211,10 +221,7 @@ class Fingerprint:
         self._write("class", cls.__name__)
         self.add(cls.__bases__, dict(getattr(cls, "__annotations__", {})))
         for name, member in list(vars(cls).items()):
-            mark = "_" if issubclass(cls, enum.Enum) else "__"
-            is_special = name.startswith(mark) and name.endswith(mark)
-            is_own_method = isinstance(member, types.FunctionType) and self._follows(member)
-            if is_own_method or not (is_special or name in _BOOKKEEPING):
+            if is_declared(cls, name) or (isinstance(member, types.FunctionType) and self._follows(member)):
                 self.add(name, member)
 
     def _add_object(self, value: Any) -> None:
