@@ -134,7 +134,7 @@ class _Hasher(pickle.Pickler):
 
 def _without_cached_properties(value: Any, parts: tuple[Any, ...]) -> tuple[Any, ...]:
     """Merely reading a networkx graph, for one, fills some."""
-    if len(parts) > 2 and isinstance(parts[2], dict) and (cached := _cached_properties(type(value))):
+    if len(parts) > 2 and isinstance(parts[2], dict) and (cached := _cached_properties(value.__class__)):
         return *parts[:2], {name: held for name, held in parts[2].items() if name not in cached} or None, *parts[3:]
     return parts
 
