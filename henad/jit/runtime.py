@@ -15,7 +15,6 @@ _ROOM = 464
 _DEFINITIONS = """
 %Block = type { i64, ptr, ptr, ptr, i64, ptr }  ; count, destructor, the destructor's argument, data, size, allocator
 
-declare ptr @NRT_MemInfo_alloc(i64)
 declare void @NRT_MemInfo_call_dtor(ptr) cold
 declare ptr @NRT_Allocate(i64)
 declare void @NRT_Free(ptr)
@@ -62,14 +61,16 @@ done:
 }
 
 define ptr @NRT_MemInfo_new_varsize_dtor(i64 %size, ptr %release_items) {
-  %block = call ptr @NRT_MemInfo_alloc(i64 ROOM)
+  %header = ptrtoint ptr getelementptr (%Block, ptr null, i32 1) to i64
+  %bytes = add i64 %header, ROOM
+  %block = call ptr @NRT_Allocate(i64 %bytes)
   %no_block = icmp eq ptr %block, null
   br i1 %no_block, label %fail, label %fill
 fill:
-  %destructor = getelementptr %Block, ptr %block, i32 0, i32 1
-  store ptr @destroy, ptr %destructor
-  %argument = getelementptr %Block, ptr %block, i32 0, i32 2
-  store ptr %release_items, ptr %argument
+  %room = getelementptr %Block, ptr %block, i32 1
+  %releasing = insertvalue %Block { i64 1, ptr @destroy, ptr null, ptr null, i64 ROOM, ptr null }, ptr %release_items, 2
+  %filled = insertvalue %Block %releasing, ptr %room, 3
+  store %Block %filled, ptr %block
   %data = call ptr @NRT_MemInfo_varsize_realloc(ptr %block, i64 %size)
   %no_data = icmp eq ptr %data, null
   br i1 %no_data, label %fail, label %done
