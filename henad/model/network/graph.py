@@ -118,8 +118,8 @@ class Graph(Part):
         if 4 * (self.pool_top - self.packed_top) > self.packed_top + self.top:
             self.pack_pool()
 
-    def detach(self, end: int) -> None:
-        row, place = self.end_node[end], self.end_place[end]
+    def detach(self, end: int, row: int) -> None:
+        place = self.end_place[end]
         self.degree[row] -= 1
         start, last = self.block_start[row], self.degree[row]
         self.pooled_end[start + place] = self.pooled_end[start + last]
@@ -129,8 +129,8 @@ class Graph(Part):
     @outlined
     def remove_edge(self, slot: int) -> None:
         if self.edge_alive[slot]:
-            self.detach(2 * slot + SOURCE)
-            self.detach(2 * slot + TARGET)
+            self.detach(2 * slot + SOURCE, self.end_node[2 * slot + SOURCE])
+            self.detach(2 * slot + TARGET, self.end_node[2 * slot + TARGET])
             self.unlist_edge(slot)
 
     def unlist_edge(self, slot: int) -> None:
@@ -153,24 +153,25 @@ class Graph(Part):
     def leave_network(self, row: int) -> None:
         """Removes the node's edges, from the last in the edge list to the first."""
         self.sort_block(row)
-        while self.degree[row]:
-            self.degree[row] -= 1
-            end = self.pooled_end[self.block_start[row] + self.degree[row]]
-            self.detach(end ^ 1)
-            self.unlist_edge(end >> 1)
+        start = self.block_start[row]
+        for entry in range(start + self.degree[row] - 1, start - 1, -1):
+            self.detach(self.pooled_end[entry] ^ 1, self.pooled_neighbour[entry])
+            self.unlist_edge(self.pooled_end[entry] >> 1)
+        self.degree[row] = 0
 
     def sort_block(self, row: int) -> None:
-        """Shell's sort by place in the edge list. It moves only the ends, since the node is dying."""
+        """Shell's sort by place in the edge list. It leaves `end_place` behind, since the node is dying."""
         start, count, gap = self.block_start[row], self.degree[row], self.degree[row]
         while gap > 1:
-            gap = max(1, gap * 5 // 11)
+            gap = gap * 5 // 11 if gap > 16 else 1
             for unsorted in range(start + gap, start + count):
-                end, place = self.pooled_end[unsorted], unsorted
+                end, neighbour, place = self.pooled_end[unsorted], self.pooled_neighbour[unsorted], unsorted
                 rank = self.edge_place[end >> 1]
                 while place - gap >= start and self.edge_place[self.pooled_end[place - gap] >> 1] > rank:
                     self.pooled_end[place] = self.pooled_end[place - gap]
+                    self.pooled_neighbour[place] = self.pooled_neighbour[place - gap]
                     place -= gap
-                self.pooled_end[place] = end
+                self.pooled_end[place], self.pooled_neighbour[place] = end, neighbour
 
     def side(self, role: int) -> int:
         """Which of a node's ends count when it is asked for those in `role`."""
