@@ -105,7 +105,8 @@ class Graph(Part):
         """Puts the blocks in the order of their nodes, without gaps. A pass over the nodes then reads straight on."""
         start = self.pool_top
         for row in range(self.top):
-            self.move_block(row, self.block_size[row])
+            # Most graphs never change after `init`. One that does keeps its spare room, or it would be packed for ever.
+            self.move_block(row, self.block_size[row] if self.packed_top else self.degree[row])
             self.block_start[row] -= start
         self.pool_top = self.packed_top = self.pool_top - start
         for entry in range(self.pool_top):
