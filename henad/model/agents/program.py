@@ -47,7 +47,7 @@ class Program:
 
     @classmethod
     def of(cls, model: type[AgentModel], jit: bool) -> Self:
-        key = cache_key(model, source_digest(cls.__module__), jit)
+        key = cache_key(model, source_digest(cls.__module__), jit, model._partial_passes())
         if (model, key) not in _programs:
             _programs.setdefault((model, key), cls(model, key, jit))  # two lanes may get here at once
         return cast(Self, _programs[model, key])

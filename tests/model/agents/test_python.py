@@ -5,6 +5,8 @@ import enum
 import pytest
 
 import henad
+from henad.model.agents.program import Program
+from henad.model.identity import model_digest
 
 
 class Mood(enum.IntEnum):
@@ -124,6 +126,13 @@ def test_a_pass_is_for_the_kinds_that_the_schedule_names(schedule, logs):
     simulation = henad.Simulation(model, jit=False)
     simulation.step()
     assert [simulation.view().arrays[f"{kind.__name__}.log"].item() for kind in kinds] == logs
+
+
+def test_the_kind_that_a_schedule_names_is_part_of_the_models_identity():
+    body = {"id": "passes", "agents": [Walker, Grazer], "init": lambda self: None}
+    one, other = (type("Passes", (henad.AgentModel,), {**body, "schedule": [kind.move]}) for kind in (Walker, Grazer))
+    assert model_digest(one, None) != model_digest(other, None)
+    assert Program.of(one, jit=True).key != Program.of(other, jit=True).key
 
 
 def test_the_size_can_be_called_width_and_height():
