@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from numpy import int32
+
 from henad.errors import Refused
 from henad.model.agents.handles.found import Found
 from henad.model.agents.world.parts import MOVES, NONE, REAL, Part, column, outlined, query, scalar, serves
@@ -26,6 +28,12 @@ class PlaneSpace(Part):
     bin_width = scalar(REAL)
     bin_height = scalar(REAL)
     in_row_order = scalar(bool)  # whether each bin lists its agents by rising row
+    # For a parallel pass the bins' lists are copied end to end, so that a search reads straight on.
+    is_packed = scalar(bool)
+    packed_start = column(int32, "packed_bins")
+    packed_row = column(int32, "agents")
+    packed_x = column(REAL, "agents")
+    packed_y = column(REAL, "agents")
 
     def reset_space(self) -> None:
         self.width, self.height = self.given_width(self.model), self.given_height(self.model)
@@ -57,6 +65,18 @@ class PlaneSpace(Part):
         wanted = self.wanted_bin_size()
         if wanted != self.bin_size or not self.in_row_order:
             self.build_index(wanted)
+        if not self.is_packed:
+            self.pack_index()
+
+    def pack_index(self) -> None:
+        bins, place = self.bin_columns * self.bin_rows, 0
+        self.resize_packed_bins(bins + 1)
+        for bin in range(bins):
+            self.packed_start[bin], row = place, self.first[bin]
+            while row != NONE:
+                self.packed_row[place], self.packed_x[place], self.packed_y[place] = row, self.x[row], self.y[row]
+                place, row = place + 1, self.next[row]
+        self.packed_start[bins], self.is_packed = place, True
 
     @serves("near")
     @outlined
@@ -73,14 +93,14 @@ class PlaneSpace(Part):
         for row in range(self.top - 1, -1, -1):
             if self.alive[row]:
                 self.enter_index(row)
-        self.in_row_order = True
+        self.in_row_order, self.is_packed = True, False
 
     @serves("near")
     def enter_index(self, row: int) -> None:
         across = self.bin_along(self.x[row], self.bin_width, self.bin_columns)
         self.bin[row] = self.bin_along(self.y[row], self.bin_height, self.bin_rows) * self.bin_columns + across
         self.enter_bin(row)
-        self.in_row_order = False
+        self.in_row_order = self.is_packed = False
 
     def bin_along(self, place: Any, step: Any, count: int) -> int:
         index = int(place * (self.real(1) / step))
@@ -112,6 +132,7 @@ class PlaneSpace(Part):
     @serves("near")
     def leave_space(self, row: int) -> None:
         self.leave_bin(row)
+        self.is_packed = False
 
     def move(self, row: int, x: Any, y: Any) -> None:
         self.check_alive(row)
@@ -144,23 +165,36 @@ class PlaneSpace(Part):
             return max(0, centre - reach), min(count, centre + reach + 1)
         return (0, count) if 2 * reach + 1 > count else (centre - reach, centre + reach + 1)
 
+    def is_within(self, x: Any, y: Any, other_x: Any, other_y: Any, radius: Any) -> bool:
+        dx, dy = self.offset(x, other_x, self.width), self.offset(y, other_y, self.height)
+        return bool(dx * dx + dy * dy <= radius * radius)
+
     @query()
     @outlined
     def around(self, found: Found, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> None:
         if not radius >= 0:
             raise ValueError("a radius must be 0 or more")
-        width, height, limit = self.width, self.height, radius * radius
         left, right = self.window(x, radius, self.bin_width, self.bin_columns)
         top, bottom = self.window(y, radius, self.bin_height, self.bin_rows)
         for down in range(top, bottom):
-            start = self.wrapped(down, self.bin_rows) * self.bin_columns
-            for across in range(left, right):
-                row = self.first[start + self.wrapped(across, self.bin_columns)]
-                while row != NONE:
-                    dx, dy = self.offset(x, self.x[row], width), self.offset(y, self.y[row], height)
-                    found.reserve(1)
-                    found.add(row, (dx * dx + dy * dy <= limit) & self.is_kind(row, kinds) & (row != skipped))
-                    row = self.next[row]
+            start, across = self.wrapped(down, self.bin_rows) * self.bin_columns, left
+            while across < right:
+                bin = start + self.wrapped(across, self.bin_columns)
+                if self.is_packed:
+                    bins = min(right - across, start + self.bin_columns - bin)
+                    found.reserve(self.packed_start[bin + bins] - self.packed_start[bin])
+                    for place in range(self.packed_start[bin], self.packed_start[bin + bins]):
+                        row = self.packed_row[place]
+                        is_near = self.is_within(x, y, self.packed_x[place], self.packed_y[place], radius)
+                        found.add(row, is_near & self.is_kind(row, kinds) & (row != skipped))
+                else:
+                    bins, row = 1, self.first[bin]
+                    while row != NONE:
+                        is_near = self.is_within(x, y, self.x[row], self.y[row], radius)
+                        found.reserve(1)
+                        found.add(row, is_near & self.is_kind(row, kinds) & (row != skipped))
+                        row = self.next[row]
+                across += bins
 
 
 class GivenBinSize(Part):
