@@ -68,7 +68,9 @@ class _FoundModel(models.PrimitiveModel):
 
 
 def row_at(code: Code, data: Any, index: Any) -> Any:
-    return code.builder.zext(code.tagged(code.builder.load(code.builder.gep(data, [index])), "found"), WORD)
+    """An unordered load costs nothing, and keeps LLVM from turning a short loop over neighbours into slow gathers."""
+    row = code.builder.load_atomic(code.builder.gep(data, [index]), "unordered", _ROW_BYTES)
+    return code.builder.zext(code.tagged(row, "found"), WORD)
 
 
 class Rows:
