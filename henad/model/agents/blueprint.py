@@ -11,7 +11,7 @@ from henad.model.agents.fields import FieldSpec, authors_members, declared_field
 from henad.model.base import required_method
 from henad.model.names import is_color
 from henad.model.params import Param
-from henad.model.rules.reach import plain_function
+from henad.model.rules.reach import Fingerprint, is_authors, names_in, plain_function
 from henad.model.stats import Count, Stat
 
 MOST_KINDS = 62  # a set of kinds is a bit mask
@@ -108,6 +108,31 @@ class Blueprint:
             raise ModelError(f"schedule: '{name}' belongs to none of the model's agents or cells")
         return PassSpec(name, on_cells=True) if issubclass(owners[0], Cell) else PassSpec(name, tuple(owners))
 
+    def partial_passes(self) -> list[tuple[int, str]]:
+        """The place and class of each entry of the schedule that leaves out a kind which inherits its method.
+
+        A fingerprint sees only the method.
+        """
+        return [
+            (place, entry.owner.__name__)
+            for place, entry in enumerate(self.model.schedule or ())
+            if isinstance(entry, ParallelMethod)
+            for kind in self.kinds
+            if not issubclass(kind, entry.owner)
+            if any(vars(base).get(entry.__name__) is entry.__func__ for base in kind.__mro__)
+        ]
+
+    def digest_marks(self) -> list[Any]:
+        """What sets this model's runs apart from those that version 0.1.0 gave for the same code. Usually nothing."""
+        marks: list[Any] = [*self.partial_passes()]
+        if self.model.schedule is None:
+            orders = [_parallel_methods(kind) for kind in self.kinds]
+            if _merged(orders) != list(dict.fromkeys(name for order in orders for name in order)):
+                marks.append("declared order")
+        if len(self.kinds) > 1 and "hasattr" in names_used(self.model):
+            marks.append("hasattr")
+        return marks
+
     def kinds_under(self, base: Any) -> list[type]:
         return [kind for kind in self.kinds if isinstance(base, type) and issubclass(kind, base)]
 
@@ -128,6 +153,13 @@ class Blueprint:
             settings = {name for base in self.model.__mro__ for name in _settings(base)}
             raise ModelError(str(unknown("field or method", name, [each for each in names if each not in settings])))
         _check_arguments(getattr(self.model, name, None))
+
+
+def names_used(model: type) -> set[str]:
+    """Each global and attribute that the model's code names."""
+    reached = Fingerprint(is_authors, lambda function: "")
+    reached.add(model)
+    return {name for each in reached.followed if inspect.isfunction(each) for name in names_in(each.__code__)}
 
 
 def _parallel_methods(owner: type) -> list[str]:

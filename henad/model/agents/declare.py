@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -185,23 +186,14 @@ class AgentModel(Model, Open):
             # Any whole number that only `init` reads may be a head count.
             fixed = {name: each for name, each in cls.members().items() if isinstance(each, Number) and not each.live}
             cls.size_params = tuple(name for name, each in fixed.items() if each.whole or name in cls._sides())
-        if partial := cls._partial_passes():
-            cls._partial = partial  # for the digest, which sees only the method of such an entry
-
-    _partial: ClassVar[list[tuple[int, type]]]
 
     @classmethod
-    def _partial_passes(cls) -> list[tuple[int, type]]:
-        """The place and class of each entry of the schedule that leaves out some kind which inherits its method."""
-        schedule, kinds = (each if isinstance(each, Sequence) else () for each in (cls.schedule, cls.agents))
-        return [
-            (place, entry.owner)
-            for place, entry in enumerate(schedule)
-            if isinstance(entry, ParallelMethod)
-            for kind in kinds
-            if isinstance(kind, type) and not issubclass(kind, entry.owner)
-            if any(vars(base).get(entry.__name__) is entry.__func__ for base in kind.__mro__)
-        ]
+    def digest(cls) -> str | None:
+        from henad.model.agents.blueprint import Blueprint
+
+        digest = super().digest()
+        marks = digest and not vars(cls).get("_digest") and Blueprint(cls).digest_marks()
+        return hashlib.sha256(repr((digest, marks)).encode()).hexdigest() if marks else digest
 
     @classmethod
     def _sides(cls) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """One model's columns and handle classes. Building them compiles nothing."""
 
-import inspect
 import itertools
 from typing import Any, ClassVar, Self, cast
 
@@ -9,7 +8,7 @@ import numpy as np
 from henad.jit.cache import source_digest
 from henad.model.agents import abilities
 from henad.model.agents.assembly import Members, engine_columns, engine_members, served_by
-from henad.model.agents.blueprint import Blueprint, PassSpec
+from henad.model.agents.blueprint import Blueprint, PassSpec, names_used
 from henad.model.agents.declare import AgentModel, Grid, Plane
 from henad.model.agents.handles.checks import StatValue
 from henad.model.agents.handles.classes import Facet, Family, HandleType, Member
@@ -23,20 +22,12 @@ from henad.model.agents.world import grid, plane, ticks
 from henad.model.agents.world.population import Population
 from henad.model.agents.world.streams import Shuffles, Streams
 from henad.model.base import HENAD_0_3
-from henad.model.rules.reach import Fingerprint, is_authors, names_in
 from henad.model.rules.translate import Translator, cache_key
 from henad.model.stats import Count, Stat
 
 _STAT_PARTS = {"scalar": ticks.ScalarStat, "vector": ticks.VectorStat, "histogram": ticks.HistogramStat}
 # Kept for good, as their machine code is.
 _programs: dict[tuple[type, str], "Program"] = {}
-
-
-def _names_used(model: type) -> set[str]:
-    """Each global and attribute that the model's code names."""
-    reached = Fingerprint(is_authors, lambda function: "")
-    reached.add(model)
-    return {name for each in reached.followed if inspect.isfunction(each) for name in names_in(each.__code__)}
 
 
 class Program:
@@ -47,7 +38,7 @@ class Program:
 
     @classmethod
     def of(cls, model: type[AgentModel], jit: bool) -> Self:
-        key = cache_key(model, source_digest(cls.__module__), jit, model._partial_passes())
+        key = cache_key(model, source_digest(cls.__module__), jit, Blueprint(model).partial_passes())
         if (model, key) not in _programs:
             _programs.setdefault((model, key), cls(model, key, jit))  # two lanes may get here at once
         return cast(Self, _programs[model, key])
@@ -58,7 +49,7 @@ class Program:
         self._scenes: dict[Setting, Any] = {}
         self.parts = self.choose_parts()
         # In a debugger, anything may be called.
-        self.unused = served_by(self.parts.world) - _names_used(model) - {*model.stream_schemes} if jit else set()
+        self.unused = served_by(self.parts.world) - names_used(model) - {*model.stream_schemes} if jit else set()
         self.layout = layout = Layout(len(model.schema().params), len(model.schema().stat_columns))
         self.real = model.space.precision if isinstance(model.space, Plane) else float
         self.world = self.facet(Family("world"), [None])

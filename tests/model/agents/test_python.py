@@ -128,11 +128,29 @@ def test_a_pass_is_for_the_kinds_that_the_schedule_names(schedule, logs):
     assert [simulation.view().arrays[f"{kind.__name__}.log"].item() for kind in kinds] == logs
 
 
+class Bare(henad.AgentModel):
+    id = "bare"
+
+    def init(self): ...
+
+
 def test_the_kind_that_a_schedule_names_is_part_of_the_models_identity():
     body = {"id": "passes", "agents": [Walker, Grazer], "init": lambda self: None}
     one, other = (type("Passes", (henad.AgentModel,), {**body, "schedule": [kind.move]}) for kind in (Walker, Grazer))
-    assert model_digest(one, None) != model_digest(other, None)
+    assert one.digest() != other.digest()
     assert Program.of(one, jit=True).key != Program.of(other, jit=True).key
+
+
+@pytest.mark.parametrize(
+    ("base", "kinds", "corrected"),
+    [(Idioms, Idioms.agents, True), (Bare, [Plant, Grazer], True), (Bare, [Grazer, Plant], False)],
+)
+def test_only_a_model_whose_results_were_corrected_has_a_new_digest(base, kinds, corrected):
+    model = type("Passes", (base,), {"agents": kinds})
+    digest = model.digest()
+    assert (digest != model_digest(model, model._snapshot)) == corrected
+    model.freeze_digest()
+    assert model.digest() == digest
 
 
 def test_the_size_can_be_called_width_and_height():
