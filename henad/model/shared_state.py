@@ -8,7 +8,7 @@ import pickle
 import random
 import time
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,15 @@ import numpy as np
 from henad.model.base import Model
 from henad.model.data import DataFile
 from henad.model.identity import model_fingerprint
-from henad.model.rules.reach import Fingerprint, closure_values, is_authors, is_declared, names_in
+from henad.model.rules.reach import (
+    Fingerprint,
+    closure_values,
+    is_authors,
+    is_declared,
+    names_in,
+    references,
+    undefined,
+)
 from henad.model.snapshot import is_installed
 
 
@@ -32,8 +40,7 @@ class SharedState:
         fingerprint = model_fingerprint(model, model._snapshot)
         self._functions = [value for value in fingerprint.followed if isinstance(value, types.FunctionType)]
         self._classes = [value for value in fingerprint.followed if isinstance(value, type)]
-        self._names = {name for function in self._functions for name in names_in(function.__code__)}
-        self._modules = _module_variables(self._functions, self._names)
+        self._globals = _globals_of(self._functions)
         self._seeded, self._unwatched = _generators(model, fingerprint)
         self._hashes()  # parses the data files, and lets libraries do what they do once
         began = time.process_time()
@@ -62,8 +69,7 @@ class SharedState:
         return [(name, hasher.hash_with(value)) for name, value in self._variables()]
 
     def _variables(self) -> Iterator[tuple[str, Any]]:
-        for variables in self._modules:
-            yield from ((name, value) for name, value in variables.items() if name in self._names)
+        yield from ((name, variables.get(name)) for variables, name in self._globals)
         for cls in self._classes:
             yield from (
                 (f"{cls.__name__}.{name}", value) for name, value in vars(cls).items() if is_declared(cls, name)
@@ -73,16 +79,21 @@ class SharedState:
                 yield function.__name__, (*held[:-1], closure_values(function))
 
 
-def _module_variables(functions: list[Any], names: set[str]) -> list[Mapping[str, Any]]:
-    """Of the functions' modules, and of the author's other modules that they name."""
-    found = list({id(function.__globals__): function.__globals__ for function in functions}.values())
-    for variables in found:  # which grows
-        for name, value in variables.items():
-            if name in names and isinstance(value, types.ModuleType) and is_authors(value):
-                is_new = all(vars(value) is not known for known in found)
-                if is_new and not is_installed(Path(vars(value).get("__file__") or "")):
-                    found.append(vars(value))
-    return found
+def _globals_of(functions: list[Any]) -> list[tuple[dict[str, Any], str]]:
+    """Each global that they read, and each variable of the author's modules among those that they may read."""
+    names = sorted({name for function in functions for name in names_in(function.__code__)})
+    found = {}
+    for function in functions:
+        read = [*undefined(function), *(reference for reference, _ in references(function))]
+        pending = [(function.__globals__, reference.path[0]) for reference in read]
+        for variables, name in pending:  # which grows
+            if (id(variables), name) not in found:
+                found[id(variables), name] = variables, name
+                module = variables.get(name)
+                is_own = isinstance(module, types.ModuleType) and is_authors(module)
+                if is_own and not is_installed(Path(vars(module).get("__file__") or "")):
+                    pending += ((vars(module), member) for member in names if member in vars(module))
+    return list(found.values())
 
 
 def _generators(model: type, whole: Fingerprint) -> tuple[list[Any], set[int]]:
