@@ -184,7 +184,8 @@ def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: fl
     journal.samples.seek(0)
     samples = np.frombuffer(bytearray(journal.samples.read())).reshape(-1, 2 + len(schema.stat_columns))
     journal.stack.seek(0)
-    stack = journal.stack.read().decode(errors="replace")
+    # From Python 3.14 on, the C stack follows.
+    stack = journal.stack.read().decode(errors="replace").partition("C stack trace")[0]
     timed_out = stack.startswith("Timeout")
     status, reason = (Status.TIMED_OUT, StopReason.TIMEOUT) if timed_out else (Status.PANICKED, StopReason.FAULT)
     _tally_crashed_run(tally, tallies.derived_columns(schema), samples, max(tick, 0), status.value, reason.value)
