@@ -15,6 +15,10 @@ STORED = [
     ("0.1.0/shard", "sweep.toml", "--shard 1/3", 5),
     ("0.1.0/search", "search.toml", "", 24),
     ("0.1.0/own-model", "own-model.toml", "", 4),
+    ("0.2.0/sweep", "sweep.toml", "", 12),
+    ("0.2.0/shard", "sweep.toml", "--shard 1/3", 4),
+    ("0.2.0/search", "search.toml", "", 12),
+    ("0.2.0/own-model", "own-model.toml", "", 4),
 ]
 
 
