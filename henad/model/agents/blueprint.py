@@ -11,7 +11,7 @@ from henad.model.agents.fields import FieldSpec, authors_members, declared_field
 from henad.model.base import required_method
 from henad.model.names import is_color
 from henad.model.params import Param
-from henad.model.rules.reach import Fingerprint, is_authors, names_in, plain_function
+from henad.model.rules.reach import Fingerprint, is_authors, names_in, own_annotations, plain_function
 from henad.model.stats import Count, Stat
 
 MOST_KINDS = 62  # a set of kinds is a bit mask
@@ -195,7 +195,7 @@ def _check_arguments(method: Any) -> None:
 
 def _settings(base: type) -> list[str]:
     """The attributes that tell the engine about a model."""
-    return [*vars(base), *vars(base).get("__annotations__", ())] if base.__module__.startswith("henad.model.") else []
+    return [*vars(base), *own_annotations(base)] if base.__module__.startswith("henad.model.") else []
 
 
 def _kinds(model: type[AgentModel]) -> list[type]:

@@ -41,10 +41,7 @@ class ParallelMethod(staticmethod):
     """A parallel method, with the class that it was read from. In a schedule, `Sheep.move` is not `Wolf.move`."""
 
     is_parallel = True
-
-    def __init__(self, method: Any, owner: type) -> None:
-        super().__init__(method)
-        self.owner = owner
+    owner: type
 
 
 class Kind(type):
@@ -52,7 +49,10 @@ class Kind(type):
 
     def __getattribute__(cls, name: str) -> Any:
         member = super().__getattribute__(name)
-        return ParallelMethod(member, cls) if inspect.isfunction(member) and is_parallel(member) else member
+        if inspect.isfunction(member) and is_parallel(member):
+            member = ParallelMethod(member)
+            member.owner = cls
+        return member
 
     @property
     def _numba_type_(cls) -> Any:

@@ -11,7 +11,7 @@ import henad
 from henad.errors import ModelError
 from henad.model.agents.declare import Agent, Cell
 from henad.model.params import Param
-from henad.model.rules.reach import is_authors
+from henad.model.rules.reach import is_authors, own_annotations
 
 _NUMBERS = (bool, int, float, np.bool_, np.float32, np.float64, np.int64)
 _NARROW_INTEGERS = (np.int8, np.int16, np.int32, np.uint8, np.uint16, np.uint32)
@@ -47,7 +47,7 @@ def declared_fields(cls: type, known: list[type], settings: set[str]) -> dict[Fi
         name: (base, annotation)
         for base in reversed(cls.__mro__)
         if is_authors(base)
-        for name, annotation in vars(base).get("__annotations__", {}).items()
+        for name, annotation in own_annotations(base).items()
     }
     for name, (base, annotation) in annotated.items():
         if name in settings or isinstance(members.get(name), Param | property | FunctionType):

@@ -106,6 +106,14 @@ def is_declared(cls: type, name: str) -> bool:
     return not ((name.startswith(mark) and name.endswith(mark)) or name in _BOOKKEEPING)
 
 
+def own_annotations(cls: type) -> dict[str, Any]:
+    if sys.version_info >= (3, 14):  # they are evaluated now, and may name something that is never defined
+        import annotationlib
+
+        return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
+    return dict(vars(cls).get("__annotations__", {}))
+
+
 def plain_function(value: Any) -> Any:
     """The function behind a static method or a function that the author gave to numba. Else `value`."""
     if isinstance(value, staticmethod):
@@ -166,6 +174,8 @@ class Fingerprint:
         elif isinstance(value, tuple):
             self._write("tuple", len(value))
             self.add(type(value), *value)
+        elif isinstance(value, types.UnionType):  # which Python 3.14 renamed
+            self._write("name", "types", "UnionType")
         elif isinstance(value, set | frozenset):
             self._write("set", sorted(self._apart(member) for member in value))
         elif (is_code and not self._follows(value)) or type(value).__name__ == "cython_function_or_method":
@@ -219,9 +229,10 @@ class Fingerprint:
     def _add_class(self, cls: type) -> None:
         self.followed.append(cls)
         self._write("class", cls.__name__)
-        self.add(cls.__bases__, dict(getattr(cls, "__annotations__", {})))
+        self.add(cls.__bases__, own_annotations(cls))
         for name, member in list(vars(cls).items()):
-            if is_declared(cls, name) or (isinstance(member, types.FunctionType) and self._follows(member)):
+            is_method = isinstance(member, types.FunctionType) and name != "__annotate_func__"
+            if is_declared(cls, name) or (is_method and self._follows(member)):
                 self.add(name, member)
 
     def _add_object(self, value: Any) -> None:
