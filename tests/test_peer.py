@@ -174,7 +174,10 @@ class Generator(random.Random):
         flags += {"factorial": [], "zip": ["--zip"]}.get(
             block["design"], [f"--sample={block['design']}:{block.get('samples')}"]
         )
-        return flags + (words(self.choice(ODD_FLAGS)) if self.faulty else [])
+        odd = words(self.choice(ODD_FLAGS)) if self.faulty else []
+        if "--design-seed" in odd and "--zip" in flags:
+            odd = []  # the peer ignores it there, though its manual says that it needs --sample
+        return flags + odd
 
     def sweep(self):
         spec = self.spec()
