@@ -5,16 +5,16 @@ import numpy as np
 from henad.engine.executor import Layout, Resources, Workload
 from henad.engine.faults import Fault
 from henad.engine.lane import JOBS_PER_THREAD, Lane
-from henad.errors import HenadError
-from henad.text import counted
+from henad.engine.stepper import build_first
 
 
 def cpu_layout(workload: Workload, resources: Resources) -> Layout:
     """Builds each of the workload's sizes once. A config that fails to build is left for its runs to record."""
     lane = Lane(workload.model, workload.build, ())
-    built = [size for values in workload.sizes if not isinstance(size := _built_size(lane, values), Fault)]
+    built = [size for values in workload.sizes if (size := _built_size(lane, values))]
     if workload.first_configs is not None and not (built and (workload.first_configs[0] == workload.sizes[0]).all()):
-        built.append(_first_that_builds(lane, workload.first_configs))
+        build_first(lane, workload.first_configs)
+        built.append((lane.heap_bytes(), lane.parallel_jobs()))
     run_bytes, jobs = max((size for size, _ in built), default=0), max((jobs for _, jobs in built), default=1)
 
     # Whole runs side by side need no synchronisation, so threads go to lanes first.
@@ -27,20 +27,10 @@ def cpu_layout(workload: Workload, resources: Resources) -> Layout:
     return Layout(cpu_lanes=lanes, threads_per_lane=threads, projected_bytes=lanes * run_bytes)
 
 
-def _built_size(lane: Lane, values: np.ndarray) -> tuple[int, int] | Fault:
-    """A run's bytes and jobs."""
+def _built_size(lane: Lane, values: np.ndarray) -> tuple[int, int] | None:
+    """A run's bytes and jobs, or None if it cannot be built."""
     try:
         lane.build(values.tolist(), 0, ())
-    except Fault as fault:
-        return fault
+    except Fault:
+        return None
     return lane.heap_bytes(), lane.parallel_jobs()
-
-
-def _first_that_builds(lane: Lane, configs: np.ndarray) -> tuple[int, int]:
-    faults = []
-    for values in configs:
-        size = _built_size(lane, values)
-        if not isinstance(size, Fault):
-            return size
-        faults.append(size)
-    raise HenadError(f"the sweep's first {counted(len(configs), 'config')} could not be built: {faults[0]}")

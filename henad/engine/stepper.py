@@ -6,8 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from henad.engine.executor import Resources
+from henad.engine.faults import Fault
+from henad.errors import HenadError
 from henad.model.base import Build, Model
 from henad.model.kernel import View
+from henad.text import counted
 
 
 class Stepper(ABC):
@@ -49,6 +52,17 @@ class Stepper(ABC):
 
     def parallel_jobs(self) -> int | None:
         return None
+
+
+def build_first(stepper: Stepper, configs: np.ndarray) -> None:
+    """Build the first of a sweep's `configs` that can be built. If none can, the sweep is refused."""
+    faults = []
+    for values in configs:
+        try:
+            return stepper.build(values.tolist(), 0, ())
+        except Fault as fault:
+            faults.append(str(fault))
+    raise HenadError(f"the sweep's first {counted(len(configs), 'config')} could not be built: {faults[0]}")
 
 
 def open_stepper(model: type[Model], build: Build, actions: Sequence[int], resources: Resources) -> Stepper:

@@ -1,5 +1,6 @@
 """The executor for GPU models. It takes a window of runs, and steps those of each size as one batch."""
 
+import contextlib
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -17,10 +18,10 @@ from henad.engine.gpu.messages import GpuError, OutOfMemory
 from henad.engine.gpu.slices import run_slices
 from henad.engine.gpu.stepper import GpuStepper
 from henad.engine.gpu.windows import Backlog, Window, Windows
+from henad.engine.stepper import build_first
 from henad.errors import DeviceLost, HenadError, Refused
 from henad.model.gpu.program import Program
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
-from henad.text import counted
 
 if TYPE_CHECKING:
     from henad.engine.gpu.ledger import Ledger
@@ -164,11 +165,8 @@ class GpuExecutor(Executor):
 
 def _build_one(stepper: GpuStepper, workload: Workload) -> None:
     """Compiles the shader before anything is written. As on the CPU, one of a sweep's first configs has to build."""
-    configs, faults = workload.sizes[:1] if workload.first_configs is None else workload.first_configs, []
-    for values in configs:
-        try:
-            return stepper.build(values.tolist(), 0, ())
-        except Fault as fault:
-            faults.append(str(fault))
     if workload.first_configs is not None:
-        raise HenadError(f"the sweep's first {counted(len(configs), 'config')} could not be built: {faults[0]}")
+        build_first(stepper, workload.first_configs)
+        return
+    with contextlib.suppress(Fault):
+        stepper.build(workload.sizes[0].tolist(), 0, ())
