@@ -1,0 +1,25 @@
+"""A seed keeps its results, and a model its digest and run keys. `pins.json` is what 0.2.0 gave: never record it anew.
+
+`models/` has the models of that version's examples, specs and manual, byte for byte.
+"""
+
+import json
+
+import pytest
+
+from tests.pinned import record
+
+PINS = json.loads((record.FOLDER / "pins.json").read_text())
+
+
+@pytest.mark.parametrize("name", record.names())
+def test_a_released_model_keeps_its_identity_and_its_results(name, request):
+    if "gpu" in name:
+        request.getfixturevalue("adapter")
+    assert record.pins(name) == PINS[name]
+
+
+@pytest.mark.parametrize("name", record.BUILT_IN)
+def test_a_built_in_rule_gives_the_released_results(name):
+    [(model, params)] = record.models_of(name)
+    assert record.final_states(model, params, tuned=False) == PINS[name][name]["seeds"]
