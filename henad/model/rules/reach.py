@@ -15,6 +15,7 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from henad.model.data import DataFile
+from henad.model.fixed_names import fixed_module
 
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba", "llvmlite"}
 _PLAIN_VALUES = (bool, int, float, complex, str, bytes, range, type(None), type(...))
@@ -195,7 +196,8 @@ class Fingerprint:
     def _name(self, value: Any) -> None:
         self.named_modules.add(module_of(value))
         # A local module's name depends on how it was loaded.
-        self._write("name", "" if is_authors(value) else module_of(value), getattr(value, "__qualname__", ""))
+        name = getattr(value, "__qualname__", "")
+        self._write("name", "" if is_authors(value) else fixed_module(module_of(value), name), name)
 
     def _add_contents(self, value: Any) -> None:
         if isinstance(value, types.FunctionType):

@@ -1,0 +1,31 @@
+"""The names under which a digest knows this package's own objects. Changing one changes users' run keys."""
+
+# Where version 0.2.0 defined each, whether or not it is still there.
+_NAMES_BY_MODULE = {
+    "henad.analysis.results": "load",
+    "henad.engine.simulation": "Simulation",
+    "henad.errors": "HenadError ModelError Refused ShapeError",
+    "henad.explore.library": "run",
+    "henad.model.agents.declare": "Agent AgentModel Cell Grid Plane parallel",
+    "henad.model.base": "Model action",
+    "henad.model.data": "DataFile",
+    "henad.model.gpu": "GpuGridModel",
+    "henad.model.grid": "GridModel",
+    "henad.model.loading": "load_models",
+    "henad.model.network.declare": "Edge NetworkModel Node",
+    "henad.model.params": "Bool Choice Float Float32 Int UInt32",
+    "henad.model.plain": "PlainModel",
+    "henad.model.sets": "ModelSet",
+    "henad.model.stats": "Count Stat count histogram scalar vector",
+    "henad.models": "built_in_models",
+    "henad.plan.spec": "Spec",
+    "henad.study.check": "check",
+}
+_MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+
+
+def fixed_module(module: str, qualified_name: str) -> str:
+    """What stands for an object's module. Ours that are newer than the table all count as `henad`'s."""
+    if not (qualified_name and module.startswith("henad.")):
+        return module
+    return _MODULES.get(qualified_name.partition(".")[0], "henad")
