@@ -54,7 +54,7 @@ def test_library(tmp_path, capsys):
 
 def test_every_flag_is_documented():
     page = (ROOT / "docs/command-line.md").read_text()
-    flags = [option.opts[0] for option in command_for(Host(None, "henad-cli", "", "", [])).params[1:]]
+    flags = [option.opts[0] for option in command_for(Host(None, "henad-cli", "", "", []), None).params[1:]]
     assert [flag for flag in flags if flag not in page] == ["-V"]
 
 

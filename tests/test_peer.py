@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 import tomli_w
 
-from henad.models import built_in_models
+from henad.builtin import built_in_models
 from tests.support import cli, manifest, tables, words
 
 PEER = os.environ.get("HENAD_PEER")

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from henad.version import __version__
 
 if TYPE_CHECKING:
+    from henad.loading.sets import ModelSet
     from henad.model.base import Model
-    from henad.model.sets import ModelSet
 
 
 def run(
@@ -34,9 +34,10 @@ def run(
     """
     from henad.cli.exit import exit_status
     from henad.cli.flags import Host, command_for
+    from henad.cli.modes import run_mode
 
     arguments = sys.argv[1:] if arguments is None else arguments
-    return exit_status(command_for(Host(models, name, version, about, arguments)), arguments, name)
+    return exit_status(command_for(Host(models, name, version, about, arguments), run_mode), arguments, name)
 
 
 def henad_cli_main() -> None:

@@ -12,9 +12,9 @@ from henad.cli.output import emit, say
 from henad.engine.executor import Resources
 from henad.errors import HenadError
 from henad.explore.records import described, runtime
+from henad.loading.sets import ModelSet
 from henad.model.params import Choice, Number, Param
 from henad.model.schema import Schema
-from henad.model.sets import ModelSet
 
 if TYPE_CHECKING:
     from henad.engine.gpu.adapters import Adapter

@@ -6,8 +6,7 @@ from typing import Any
 
 from henad.cli.flags import Flags
 from henad.errors import HenadError
-from henad.plan.spec import Spec
-from henad.plan.spec_file import SpecSource, read_spec
+from henad.plan.spec import Spec, SpecSource, read_spec
 
 
 def spec_of(flags: Flags) -> tuple[Spec, SpecSource]:

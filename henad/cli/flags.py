@@ -15,8 +15,8 @@ from henad.cli import values
 from henad.text import parse_whole
 
 if TYPE_CHECKING:
+    from henad.loading.sets import ModelSet
     from henad.model.base import Model
-    from henad.model.sets import ModelSet
 
 
 @dataclass(frozen=True)
@@ -187,10 +187,8 @@ def _usage_problem(given: Counter[str], repeats: set[str], *, has_model: bool) -
     return None
 
 
-def command_for(host: Host) -> click.Command:
+def command_for(host: Host, run_mode: Callable[[Flags, Host], int]) -> click.Command:
     def run(**given: Any) -> int:
-        from henad.cli.modes import run_mode
-
         return run_mode(Flags(**given), host)
 
     command = _Command(

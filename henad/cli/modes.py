@@ -11,7 +11,7 @@ from henad.cli.flags import Flags, Host
 from henad.errors import HenadError
 
 if TYPE_CHECKING:
-    from henad.model.sets import ModelSet
+    from henad.loading.sets import ModelSet
 
 
 def run_mode(flags: Flags, host: Host) -> int:
@@ -53,7 +53,7 @@ def run_mode(flags: Flags, host: Host) -> int:
 
 def _models(host: Host, files: Iterable[str | os.PathLike[str]]) -> ModelSet:
     from henad.explore.models import available_models
-    from henad.model.sets import ModelSet
+    from henad.loading.sets import ModelSet
 
     offered = host.models if host.models is None or isinstance(host.models, ModelSet) else ModelSet(host.models)
     return available_models(files, offered)

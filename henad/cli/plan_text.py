@@ -6,7 +6,7 @@ from henad.explore.events import Planned
 from henad.model.params import value_text
 from henad.plan.designs import Design
 from henad.plan.search import SearchPlan
-from henad.plan.spec import Factor
+from henad.plan.spec_tables import Factor
 from henad.search.pattern_space import Axis
 from henad.store.reuse import Offer
 from henad.text import counted, number_text

@@ -15,8 +15,7 @@ from henad.explore.request import Request
 from henad.explore.sweep import deal_runs
 from henad.model.base import Model
 from henad.plan.plan import Shard
-from henad.plan.spec import Spec
-from henad.plan.spec_file import SpecSource
+from henad.plan.spec import Spec, SpecSource
 from henad.store.manifest import BuildRecord
 
 

@@ -115,17 +115,3 @@ class Executor(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def open_executor(workload: Workload, resources: Resources, cancel: Cancel) -> Executor:
-    if workload.model.backend == "gpu":
-        from henad.engine.gpu.executor import GpuExecutor
-
-        return GpuExecutor(workload, resources, cancel)
-    if workload.model.holds_gil and workload.build.jit:
-        from henad.engine.processes import ProcessExecutor
-
-        return ProcessExecutor(workload, resources, cancel)
-    from henad.engine.threads import ThreadExecutor
-
-    return ThreadExecutor(workload, resources, cancel)

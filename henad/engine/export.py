@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from henad.model.kernel import View
+from henad.kernels.kernel import View
 from henad.text import f32_text, number_text
 
 

@@ -9,7 +9,7 @@ from henad.errors import HenadError, Refused, ShapeError
 from henad.plan.runs import Status
 
 _PACKAGE = Path(__file__).parents[1]
-_BUILT_IN_MODELS = _PACKAGE / "models"
+_BUILT_IN_MODELS = _PACKAGE / "builtin"
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")]
 
 

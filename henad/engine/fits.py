@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from henad.jit import helper, inlined
+from henad.jit.helpers import helper, inlined
 from henad.jit.record import Record
 from henad.plan.measure import Reducer
 

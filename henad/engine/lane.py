@@ -18,8 +18,9 @@ from henad.jit.ahead import Entry, compile_ahead
 from henad.jit.record import Record
 from henad.jit.routine import address_of, compiled_routine, python_routine
 from henad.jit.system import now
+from henad.kernels.kernel import Kernel, Routines, View
+from henad.kernels.opening import open_kernel
 from henad.model.base import Build, Model
-from henad.model.kernel import Kernel, Routines, View
 from henad.plan.measure import LAST_TICK
 
 # Each routine's arguments after the state, and whether it returns a value. Those compiled ahead come last.
@@ -75,7 +76,7 @@ class Lane(Stepper):
             self.kernel, self._callbacks = None, {}  # frees the old one first
             self.record.doing = loop.BUILDING
             try:
-                kernel = self.model.kernel(values, self._build)
+                kernel = open_kernel(self.model, values, self._build)
             except ModelError:
                 raise
             except Exception as error:

@@ -7,7 +7,8 @@ import numpy as np
 
 from henad.engine.tally import begin_run, derive, end_run, next_sample_tick, record_sample
 from henad.engine.team import run_pass
-from henad.jit import compiled, helper, inlined
+from henad.jit import compiled
+from henad.jit.helpers import helper, inlined
 from henad.jit.record import Record
 from henad.jit.routine import call
 from henad.jit.system import atomic_load, clock

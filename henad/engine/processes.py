@@ -24,7 +24,7 @@ from henad.engine.worker import BUILDING, IDLE, Changed, Crash, Journal, Worker,
 from henad.errors import HenadError
 from henad.jit import compiled
 from henad.jit.record import Record
-from henad.model.shared_state import SharedState
+from henad.kernels.shared_state import SharedState
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
 
 _log = logging.getLogger("henad")

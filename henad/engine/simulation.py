@@ -6,10 +6,10 @@ from typing import Any
 
 from henad.engine.executor import Resources
 from henad.engine.faults import Fault
-from henad.engine.stepper import open_stepper
+from henad.engine.opening import open_stepper
 from henad.errors import HenadError
+from henad.kernels.kernel import View
 from henad.model.base import KEYED, Build, Model, Streams, checked_build
-from henad.model.kernel import View
 from henad.text import parse_whole
 
 

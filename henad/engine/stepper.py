@@ -5,11 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from henad.engine.executor import Resources
 from henad.engine.faults import Fault
 from henad.errors import HenadError
-from henad.model.base import Build, Model
-from henad.model.kernel import View
+from henad.kernels.kernel import View
 from henad.text import counted
 
 
@@ -63,14 +61,3 @@ def build_first(stepper: Stepper, configs: np.ndarray) -> None:
         except Fault as fault:
             faults.append(str(fault))
     raise HenadError(f"the sweep's first {counted(len(configs), 'config')} could not be built: {faults[0]}")
-
-
-def open_stepper(model: type[Model], build: Build, actions: Sequence[int], resources: Resources) -> Stepper:
-    """`actions` holds the model's index of each scheduled action."""
-    if model.backend == "gpu":
-        from henad.engine.gpu.stepper import GpuStepper
-
-        return GpuStepper(model, build, actions, resources)
-    from henad.engine.lane import Lane
-
-    return Lane(model, build, actions, resources.workers)

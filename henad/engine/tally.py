@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from henad.engine.fits import begin_fits, finish_fits, new_fits, observe
-from henad.jit import helper, inlined
+from henad.jit.helpers import helper, inlined
 from henad.jit.record import Growable, Record, resize
 from henad.model.schema import Schema
 from henad.plan.folds import COMPARATORS, Kind, fold_result, fold_sample, passes

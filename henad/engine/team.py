@@ -10,7 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from henad.jit import compiled, helper, inlined
+from henad.jit import compiled
+from henad.jit.helpers import helper, inlined
 from henad.jit.record import Record
 from henad.jit.routine import call, original_error
 from henad.jit.system import atomic_add, atomic_load, atomic_max, sched_yield, usleep

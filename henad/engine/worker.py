@@ -22,15 +22,16 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+import henad.kernels.plain  # noqa: F401 (or each worker would import it)
 from henad.engine.batches import BATCH_LIMIT_S
 from henad.engine.executor import Resources, Workload
 from henad.engine.runner import Runner
 from henad.engine.sizing import cpu_layout
 from henad.errors import HenadError
-from henad.model import plain_kernel  # noqa: F401 (or each worker would import it)
+from henad.kernels.kernel import Kernel
+from henad.kernels.opening import open_kernel
+from henad.kernels.shared_state import SharedState
 from henad.model.base import Build, Model
-from henad.model.kernel import Kernel
-from henad.model.shared_state import SharedState
 from henad.plan.runs import Runs
 
 # The journal's tick while the model is being built, between runs, and when the worker asks to be replaced.
@@ -77,7 +78,7 @@ class Journal:
         """`model`, writing its ticks and its samples here. A sample is its tick, the population and the stats."""
 
         def kernel(cls: type, values: np.ndarray, build: Build) -> Kernel:
-            made = model.kernel(values, build)
+            made = open_kernel(model, values, build)
             plain = made.routines
 
             def init(state: Any, seed: int, seeded: int) -> None:
@@ -99,7 +100,7 @@ class Journal:
             made.routines = plain._replace(init=init, step=step, sample=sample)
             return made
 
-        members = {"kernel": classmethod(kernel), "schema": model.schema, "size_params": model.size_params}
+        members = {"rule_kernel": classmethod(kernel), "schema": model.schema, "size_params": model.size_params}
         return type("Watched", (Model,), {**members, "__module__": __name__})
 
 

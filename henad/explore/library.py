@@ -8,11 +8,10 @@ from typing import Any
 from henad.explore.events import Ended, Listener
 from henad.explore.models import available_models
 from henad.explore.request import Request
+from henad.loading.sets import ModelSet
 from henad.model.base import Model
-from henad.model.sets import ModelSet
 from henad.plan.plan import Shard
-from henad.plan.spec import Spec
-from henad.plan.spec_file import SpecSource, read_spec
+from henad.plan.spec import Spec, SpecSource, read_spec
 
 StrPath = str | os.PathLike[str]
 

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable
 
-from henad.model.loading import installed_models, load_models
-from henad.model.sets import ModelSet
-from henad.models import built_in_models
+from henad.builtin import built_in_models
+from henad.loading.files import installed_models, load_models
+from henad.loading.sets import ModelSet
 
 
 def available_models(files: Iterable[str | os.PathLike[str]] = (), offered: ModelSet | None = None) -> ModelSet:

@@ -7,6 +7,7 @@ import msgspec
 
 from henad.engine.executor import Layout, Resources, logical_cpus
 from henad.explore.request import Request
+from henad.loading.identity import model_sources
 from henad.model.schema import Schema
 from henad.plan.hashes import schema_hash, search_hash
 from henad.plan.plan import Plan
@@ -43,7 +44,7 @@ def new_manifest(request: Request, plan: Plan) -> Manifest:
     """With one session, and no layout yet."""
     schema, engine, (started_ms, started) = plan.schema, engine_build(), records.now()
     tables, extensions = records.split_spec(plan.spec)
-    sources = request.model.sources()
+    sources = model_sources(request.model)
     extensions.model_digest, extensions.model_file = plan.digest, sources.entry if sources else None
     path = request.source.path
     blocks = [records.BlockRecord(design.name, design.count, design.seed) for design in plan.designs]

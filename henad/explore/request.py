@@ -9,8 +9,7 @@ from henad.engine.executor import Cancel, Resources
 from henad.explore.events import Listener
 from henad.model.base import Build, Model, checked_build
 from henad.plan.plan import Shard
-from henad.plan.spec import Spec
-from henad.plan.spec_file import SpecSource
+from henad.plan.spec import Spec, SpecSource
 from henad.store.manifest import BuildRecord
 
 

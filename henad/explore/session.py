@@ -11,12 +11,14 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from henad.engine.executor import Executor, Layout, open_executor
+from henad.engine.executor import Executor, Layout
+from henad.engine.opening import open_executor
 from henad.errors import DeviceLost, HenadError
 from henad.explore import records
 from henad.explore.events import Ended, Planned, Progress, Warned, Written
 from henad.explore.request import Request
 from henad.explore.workload import workload_of
+from henad.loading.identity import model_digest, model_sources
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource
 from henad.plan.spec import Spec
@@ -85,7 +87,7 @@ class Session:
         self._locked = True
 
     def _digest(self) -> str | None:
-        digest = self.request.model.digest()
+        digest = model_digest(self.request.model)
         if digest and self.previous and self.request.accept_changed_model:
             return self.previous.digest or digest
         return digest
@@ -118,7 +120,7 @@ class Session:
         """Record where runs came from. A search learns that as it goes, so it calls this again at its end."""
         extensions, earlier = self.manifest.extensions, self.previous.extensions if self.previous else None
         assert extensions is not None
-        used, digest = [offer for offer in offers if offer.runs], self.request.model.digest()
+        used, digest = [offer for offer in offers if offer.runs], model_digest(self.request.model)
         mixed = {other for offer in used for other in offer.mixed_digests}
         mixed.update(earlier.mixed_digests if earlier else ())
         if digest and digest != self.plan.digest and self.pending:
@@ -148,7 +150,7 @@ class Session:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
-        sources, digest = self.request.model.sources(), self.request.model.digest()
+        sources, digest = model_sources(self.request.model), model_digest(self.request.model)
         copies = inputs.input_files(self.out, self.manifest, self.plan.spec, sources.files if sources else {}, digest)
         if not self._locked:
             inputs.require_free(copies)

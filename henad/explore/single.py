@@ -13,7 +13,8 @@ import numpy as np
 
 from henad.engine.executor import Resources
 from henad.engine.export import state_lines
-from henad.engine.stepper import Stepper, open_stepper
+from henad.engine.opening import open_stepper
+from henad.engine.stepper import Stepper
 from henad.errors import HenadError
 from henad.model.base import Build, Model, checked_build
 from henad.progress import task

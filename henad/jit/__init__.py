@@ -3,37 +3,10 @@
 import functools
 import types
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from henad.errors import HenadError
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Division follows IEEE 754, and floats are never reassociated or fused: results must repeat to the last bit.
-_OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
-
-_unregistered: list[tuple[Callable[..., Any], bool]] = []
-
-
-def helper(function: Function) -> Function:
-    """Let compiled code call `function`. Called from Python, it stays plain Python."""
-    _unregistered.append((function, False))
-    return function
-
-
-def inlined(function: Function) -> Function:
-    """A `helper` that is always inlined, for the body of a hot loop."""
-    _unregistered.append((function, True))
-    return function
-
-
-def register_helpers() -> None:
-    """Tell numba of the helpers declared so far. `compiled` functions do this before they compile."""
-    from henad.jit.linked import make_callable
-
-    while _unregistered:
-        function, inline = _unregistered.pop()
-        make_callable(function, forceinline=inline, **_OPTIONS)
+from henad.jit.helpers import OPTIONS
 
 
 def compiled(function: Callable[..., Any], *, digest: str = "", from_python: bool = True) -> Any:
@@ -49,7 +22,7 @@ def compiled(function: Callable[..., Any], *, digest: str = "", from_python: boo
 
     if numba.config.DISABLE_JIT:
         raise HenadError("henad cannot run while NUMBA_DISABLE_JIT is set; to debug a rule, unset it and pass --no-jit")
-    options = {**_OPTIONS, "nogil": True, "no_cpython_wrapper": not from_python}
+    options = {**OPTIONS, "nogil": True, "no_cpython_wrapper": not from_python}
     dispatcher = numba.njit(function, pipeline_class=EntryCompiler, **options)
     dispatcher._cache = DiskCache(function, f"{digest}/{from_python}")
     return dispatcher

@@ -13,7 +13,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.sigutils import normalize_signature
 
-from henad.jit import cache, register_helpers
+from henad.jit import cache
+from henad.jit.helpers import register_helpers
 
 # A `compiled` function, and its signature or the types of its arguments.
 Entry = tuple[Any, Any]

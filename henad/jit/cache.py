@@ -28,7 +28,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from henad.jit import register_helpers
+from henad.jit.helpers import register_helpers
 
 _PACKAGES = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^ *(?:from (henad[\w.]*) import (\([^)]*\)|.*)|import (henad[\w.]*))", re.MULTILINE)

@@ -14,8 +14,9 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from henad.jit import compiled, inlined
+from henad.jit import compiled
 from henad.jit.ahead import Entry
+from henad.jit.helpers import inlined
 from henad.jit.record import RecordType
 
 _RAISED = -(2**63)

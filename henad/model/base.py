@@ -1,4 +1,4 @@
-"""What every kind of model declares, and how it hands the engine a kernel."""
+"""What every kind of model declares."""
 
 from __future__ import annotations
 
@@ -13,18 +13,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from henad.errors import HenadError, ModelError, about, unknown
-from henad.model.identity import Sources as Sources
-from henad.model.identity import model_digest, model_sources
 from henad.model.names import check_names
 from henad.model.params import Param, value_text
 from henad.model.schema import ActionSchema, Backend, Schema, StatSchema
-from henad.model.snapshot import Snapshot, snapshot_of
+from henad.model.source_files import SourceFiles, source_files_of
 from henad.model.stats import Color, Stat
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from henad.model.kernel import Kernel
+    pass
 
 Streams = Literal["keyed", "henad-0.3"]
 KEYED: Streams = "keyed"
@@ -98,7 +94,7 @@ class Model:
         if not cls.is_built_in():
             cls.stream_schemes = vars(cls).get("stream_schemes", (KEYED,))
             # Taken now: later the files may no longer be the ones that were run.
-            cls._snapshot = snapshot_of(cls.__module__)
+            cls._snapshot = source_files_of(cls.__module__)
 
     @classmethod
     def is_built_in(cls) -> bool:
@@ -107,40 +103,6 @@ class Model:
     @classmethod
     def validate(cls) -> None:
         """Each kind of model checks its own declarations here, and raises `ModelError`."""
-
-    @classmethod
-    def kernel(cls, values: np.ndarray, build: Build) -> Kernel:
-        """Allocate a kernel for parameter `values`: the tuned one where it applies, else the plain rule's."""
-        # A subclass may have changed the rule, so it does not inherit a tuned kernel.
-        applies = build.tuned and build.jit and build.streams == KEYED and "tuned_kernel" in vars(cls)
-        if applies and (tuned := cls.tuned_kernel(values)):
-            return tuned
-        return cls.rule_kernel(values, build)
-
-    @classmethod
-    def rule_kernel(cls, values: np.ndarray, build: Build) -> Kernel:
-        """Each kind of model implements this."""
-        raise NotImplementedError
-
-    @classmethod
-    def tuned_kernel(cls, values: np.ndarray) -> Kernel | None:
-        """A second implementation with the rule's exact output under keyed streams."""
-        return None
-
-    @classmethod
-    def digest(cls) -> str | None:
-        """Identifies the code and data behind a user's model. None for a built-in one, whose results are fixed."""
-        return None if cls.is_built_in() else vars(cls).get("_digest") or model_digest(cls, cls._snapshot)
-
-    @classmethod
-    def freeze_digest(cls) -> None:
-        """For a model whose constants nobody can edit. Its own runs may still change its module's variables."""
-        cls._digest = cls.digest()
-
-    @classmethod
-    def sources(cls) -> Sources | None:
-        """What a result directory keeps of a user's model, so that it can be run again. None if it has no file."""
-        return None if cls.is_built_in() else model_sources(cls, cls._snapshot)
 
     @classmethod
     def description(cls) -> str:
@@ -167,7 +129,7 @@ class Model:
         return cls._schema
 
     _schema: ClassVar[Schema]
-    _snapshot: ClassVar[Snapshot | None]
+    _snapshot: ClassVar[SourceFiles | None]
     _digest: ClassVar[str | None]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, uint64
 
-from henad.jit import inlined
+from henad.jit.helpers import inlined
 
 U64 = Any  # a uint64 or an array of them
 

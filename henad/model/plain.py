@@ -7,13 +7,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from henad.errors import ModelError, about, unknown
-from henad.model.base import Build, Model, required_method
+from henad.model.base import Model, required_method
 from henad.model.stats import Stat
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from henad.model.kernel import Kernel
+    pass
 
 _ARGUMENTS = ("rng", "seed")
 
@@ -38,12 +36,6 @@ class PlainModel(Model):
         for label, stat in cls.declared_stats().items():
             with about(f"stat '{label}'"):
                 stat_reader(stat)
-
-    @classmethod
-    def rule_kernel(cls, values: np.ndarray, build: Build) -> Kernel:
-        from henad.model.plain_kernel import PlainKernel
-
-        return PlainKernel(cls, values)
 
 
 def arguments_of(method: Any) -> list[str]:

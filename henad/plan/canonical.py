@@ -10,7 +10,8 @@ import msgspec
 from henad.errors import HenadError, about
 from henad.model.params import value_text
 from henad.plan.reducers import condition_text, listed_reducers
-from henad.plan.spec import Reducers, Seed, Spec, Value, seed_value
+from henad.plan.spec import Spec
+from henad.plan.spec_tables import Reducers, Seed, Value, seed_value
 from henad.search import METHODS
 from henad.text import parse_double
 

@@ -8,7 +8,7 @@ from henad.errors import HenadError, unknown
 from henad.model.params import Listed
 from henad.plan.levels import Target, Values, Varied
 from henad.plan.sheet import Sheet, read_sheet
-from henad.plan.spec import LIMIT
+from henad.plan.spec_tables import LIMIT
 from henad.text import csv_line
 
 

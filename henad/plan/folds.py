@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from henad.errors import HenadError, unknown
-from henad.jit import inlined
+from henad.jit.helpers import inlined
 from henad.text import U64_MAX, number_text, parse_double, parse_whole
 
 COMPARATORS = ("<", "<=", ">", ">=", "==", "!=")

@@ -11,7 +11,8 @@ from henad.model.params import Choice, Number, Param, value_text
 from henad.model.schema import Schema
 from henad.plan.fnv import fnv1a, fnv1a_rows
 from henad.plan.reducers import listed_reducers, parse_condition
-from henad.plan.spec import Factor, Fit, Search, Spec, seed_value
+from henad.plan.spec import Spec
+from henad.plan.spec_tables import Factor, Fit, Search, seed_value
 from henad.spec_types import Table
 
 # Raise this whenever a fix changes what a seed gives, so that old and new runs never mix.

@@ -12,7 +12,7 @@ import numpy as np
 from henad.errors import HenadError, about, unknown
 from henad.model.params import Listed, Number, Param, value_text
 from henad.model.schema import Schema
-from henad.plan.spec import LIMIT, Factor, Range
+from henad.plan.spec_tables import LIMIT, Factor, Range
 from henad.text import U64_MAX, number_text, parse_whole, to_f32
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from henad.errors import HenadError, about, unknown
 from henad.plan.sheet import is_number, read_sheet
-from henad.plan.spec import Fit
+from henad.plan.spec_tables import Fit
 from henad.text import parse_double, parse_whole
 
 _GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}

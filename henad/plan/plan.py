@@ -17,7 +17,8 @@ from henad.plan.reducers import protocol_of
 from henad.plan.runs import Runs
 from henad.plan.search import check_search
 from henad.plan.seeds import design_seed, run_seeds
-from henad.plan.spec import LIMIT, Block, Spec, seed_value
+from henad.plan.spec import Spec
+from henad.plan.spec_tables import LIMIT, Block, seed_value
 from henad.progress import tracked
 from henad.text import counted
 

@@ -8,7 +8,8 @@ from henad.errors import HenadError, about
 from henad.model.schema import Schema
 from henad.plan.folds import Comparison, parse_kind
 from henad.plan.measure import Observed, Protocol, Reducer, Stop
-from henad.plan.spec import Fit, Measure, Spec
+from henad.plan.spec import Spec
+from henad.plan.spec_tables import Fit, Measure
 from henad.text import U64_MAX, number_text
 
 _DEFAULT_KINDS = ("final", "min", "max", "mean")

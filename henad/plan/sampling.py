@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from henad.jit import helper, run_loop
+from henad.jit import run_loop
+from henad.jit.helpers import helper
 from henad.model.draws import LOW_32, U64, next_bits, next_index
 from henad.plan.levels import Continuous, Varied
 from henad.plan.seeds import generator_start

@@ -7,7 +7,8 @@ import numpy as np
 from henad.errors import HenadError, about, unknown
 from henad.plan.levels import Levels, Target, Values, Varied, check_factors
 from henad.plan.seeds import generator_start, search_seed
-from henad.plan.spec import LIMIT, Search, Spec, seed_value
+from henad.plan.spec import Spec
+from henad.plan.spec_tables import LIMIT, Search, seed_value
 from henad.search import METHODS
 from henad.text import U64_MAX
 

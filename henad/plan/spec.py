@@ -1,156 +1,24 @@
 """A study as the user describes it. Flags, a TOML file and Python code all build a `Spec`."""
 
 import os
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+import re
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import msgspec
-from msgspec import Meta, field
+import msgspec.inspect
+import tomli
+from msgspec import field
 
-from henad.errors import HenadError
-from henad.model.base import KEYED, Streams
-from henad.search import METHODS
-from henad.search.pattern_space import Pse
-from henad.spec_types import Aggregate, Positive, Table, Whole
-from henad.text import parse_whole
+from henad.errors import HenadError, about, unknown
+from henad.plan.designs import DESIGNS
+from henad.plan.fnv import fnv1a
+from henad.plan.observations import read_observations
+from henad.plan.spec_tables import Action, Block, Execution, Measure, Run, Search, Seeds, Value
+from henad.spec_types import Table
+from henad.text import U64_MAX, hex_text, printable
 
-# The most levels in a range, configs or runs in a sweep, and runs in a search's batch.
-LIMIT = 2**24
-
-Value = bool | int | float | str
-Seed = Whole | str  # TOML integers end at 2**63 - 1, so a seed may be written as text
-
-
-class Range(Table):
-    min: float
-    max: float
-    step: float | None = None
-
-
-class Factor(Table):
-    param: str | None = None
-    action: str | None = None
-    values: list[Value] | None = None
-    range: Range | None = None
-    levels: Literal["all"] | None = None
-
-    @property
-    def column(self) -> str:
-        """The target, as the tables head it."""
-        return f"action.{self.action}" if self.param is None else self.param
-
-
-class Block(Table):
-    design: str = "factorial"
-    factors: list[Factor] = []
-    samples: Positive | None = None
-    design_seed: Seed | None = None
-    second_order: bool | None = None
-    # A table's rows, or the points that a Sobol design has drawn.
-    file: str | None = None
-    table_text: str | None = None
-
-
-class Action(Table):
-    id: str
-    tick: Whole
-    name: str | None = None
-
-    @property
-    def label(self) -> str:
-        return self.id if self.name is None else self.name
-
-
-class StopRule(Table):
-    condition: str
-    min_tick: Whole = 0
-
-
-class Run(Table):
-    steps: Whole = 1000
-    warmup: Whole = 0
-    replicates: Positive = 1
-    stop: StopRule | None = None
-    timeout_s: Annotated[float, Meta(ge=0, le=1.8e19)] | None = None
-
-
-class Reducers(Table):
-    column: str
-    kinds: list[str]
-
-
-class Fit(Table):
-    """A distance between a stat column and observations. `file` is read into `ticks` and `values`."""
-
-    column: str
-    distance: Literal["rmse", "mae", "poisson"] = "rmse"
-    compare: Literal["levels", "changes"] = "levels"
-    scale: float = 1.0
-    name: str | None = None
-    file: str | None = None
-    tick_column: str | None = None
-    value_column: str | None = None
-    ticks: list[Whole] | None = None
-    values: list[float | Literal[""]] | None = None  # "" is a gap
-
-
-class Measure(Table):
-    stats_every: Whole = 1
-    series_every: Whole | None = None
-    default_reducers: bool = True
-    reducers: list[Reducers] = []
-    fit: list[Fit] = []
-
-
-class Seeds(Table):
-    root: Seed = 0
-    scheme: Literal["common", "independent"] = "common"
-    streams: Streams = KEYED
-
-
-class Execution(Table):
-    concurrent: Positive | str = "auto"
-    memory: Whole | None = None
-    gpu_memory: Whole | None = None
-
-    @property
-    def lanes(self) -> int | None:
-        """`concurrent` as a number, or None for auto."""
-        if self.concurrent == "auto":
-            return None
-        lanes = parse_whole(str(self.concurrent))
-        if lanes == 0:
-            raise HenadError("concurrent must be 'auto' or at least 1")
-        return lanes
-
-
-class Objective(Table):
-    column: str
-    goal: Literal["maximize", "minimize"]
-    aggregate: Aggregate = "median"
-
-
-class SearchKeys(Table):
-    algorithm: str
-    max_evaluations: Positive
-    batch_size: Annotated[int, Meta(ge=1, le=LIMIT)]
-    space: list[Factor]
-    objective: Objective | None = None
-    pse: Pse | None = None
-
-    @property
-    def tuning(self) -> Any:
-        """The algorithm's own table, if it has one."""
-        return getattr(self, self.algorithm, None)
-
-
-if TYPE_CHECKING:
-    Search = SearchKeys
-else:
-    # Each method with settings adds a table of its name.
-    _TABLES = [(name, method.Settings | None, None) for name, method in METHODS.items() if method.Settings]
-    Search = msgspec.defstruct(
-        "Search", [("algorithm", Literal[*METHODS]), *_TABLES], bases=(SearchKeys,), module=__name__
-    )
+MOST_FILE_BYTES = 64 * 2**20
 
 
 class Spec(Table):
@@ -170,30 +38,20 @@ class Spec(Table):
     @staticmethod
     def from_file(path: str | os.PathLike[str]) -> "Spec":
         """Reads the tables that it names too, and makes its `models` paths absolute."""
-        from henad.plan.spec_file import read_spec
-
         return read_spec(path)[0]
 
     @staticmethod
     def from_toml(text: str) -> "Spec":
-        from henad.plan.spec_file import parse_spec
-
         return parse_spec(text)
 
     @staticmethod
     def from_dict(tables: dict[str, Any]) -> "Spec":
-        from henad.plan.spec_file import spec_from_tables
-
         return spec_from_tables(tables)
 
     def to_dict(self) -> dict[str, Any]:
         """Its tables, without the keys that are left out. `from_dict` and TOML take them."""
         tables: dict[str, Any] = _without_none(msgspec.to_builtins(self, enc_hook=_from_numpy))
         return tables
-
-
-def seed_value(seed: Seed) -> int:
-    return parse_whole(str(seed))
 
 
 def _from_numpy(value: Any) -> Any:
@@ -206,3 +64,131 @@ def _without_none(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_none(item) for key, item in value.items() if item is not None}
     return [_without_none(item) for item in value] if isinstance(value, list) else value
+
+
+class TableSource(msgspec.Struct):
+    path: str
+    fnv1a64: str
+
+
+class SpecSource(msgspec.Struct):
+    """Where a spec came from, for the manifest."""
+
+    path: str | None = None
+    toml: str | None = None
+    tables: list[TableSource] = []
+
+    def read_table(self, path: Path, as_written: str) -> str:
+        content = _read(path)
+        self.tables.append(TableSource(printable(as_written), hex_text(fnv1a(content))))
+        return _decoded(content, path)
+
+
+def read_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
+    """The spec, made independent of its folder: tables are read in, and model paths are absolute."""
+    file = Path(path)
+    source = SpecSource(os.fspath(path), _decoded(_read(file), file))
+    with about(file):
+        spec = parse_spec(source.toml or "")
+        for number, block in enumerate(spec.block):
+            if block.file is not None and block.table_text is None and block.design in ("table", "sobol"):
+                with about(f"block {number}"):
+                    block.table_text = source.read_table(_beside(file, block.file), block.file)
+                block.file = None
+        for fit in spec.measure.fit:
+            if fit.file is not None and fit.ticks is None and fit.values is None:
+                text = source.read_table(_beside(file, fit.file), fit.file)
+                with about(fit.file):
+                    fit.ticks, fit.values = read_observations(text, fit)
+    spec.models = [str(file.parent.absolute() / PureWindowsPath(model).as_posix()) for model in spec.models]
+    return spec, source
+
+
+def parse_spec(text: str) -> Spec:
+    try:
+        tables = tomli.loads(text)
+    except tomli.TOMLDecodeError as error:
+        line = text.split("\n")[error.lineno - 1].strip()
+        hint = " (write paths with / in place of \\)" if "\\" in line else ""
+        hint = " (use straight quotes)" if re.search("[\u201c\u201d\u2018\u2019]", line) else hint
+        hint = " (a space in this line is a no-break space)" if "\u00a0" in line else hint
+        raise HenadError(f"not valid TOML: {error}: {line[:100]}{hint}") from None
+    except (RecursionError, ValueError) as error:
+        raise HenadError(f"not valid TOML: {error}") from None
+    return spec_from_tables(tables)
+
+
+def spec_from_tables(tables: dict[str, Any]) -> Spec:
+    try:
+        spec = msgspec.convert(_plain(tables, ""), Spec)
+    except msgspec.ValidationError as error:
+        raise _explained(str(error)) from None
+    except RecursionError:
+        raise HenadError("the tables are nested too deeply") from None
+    for number, block in enumerate(spec.block):
+        if block.design not in DESIGNS:
+            raise HenadError(f"block[{number}].design: {unknown('value', block.design, DESIGNS)}")
+    return spec
+
+
+def _plain(value: Any, key: str) -> Any:
+    """With lists and Python's numbers in place of numpy's, and no integer too large to be hashed."""
+    if isinstance(value, dict):
+        return {name: _plain(item, f"{key}.{name}") for name, item in value.items()}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item, key) for item in value]
+    if isinstance(value, int) and abs(value) > U64_MAX:
+        raise HenadError(f"{key[1:]}: the number does not fit 64 bits")
+    return value
+
+
+def _explained(message: str) -> HenadError:
+    """msgspec's message in a spec's terms, with the valid names."""
+    problem, _, location = message.partition(" - at `$")
+    key = location.rstrip("`").lstrip(".")
+    if match := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+        problem = str(unknown("key", match[1], (field.name for field in _type_at(key).fields)))
+    elif match := re.fullmatch(r"Invalid enum value '(.*)'", problem):
+        problem = str(unknown("value", match[1], getattr(_type_at(key), "values", ())))
+    elif match := re.fullmatch(r"Object missing required field `(.*)`", problem):
+        problem = f"the key '{match[1]}' is missing"
+    else:
+        problem = problem.replace(" | null", "").replace("`object`", "a table").replace("`", "").lower()
+    return HenadError(f"{key}: {problem}" if key else problem)
+
+
+def _type_at(key: str) -> Any:
+    kind: Any = msgspec.inspect.type_info(Spec)
+    for name in re.findall(r"[a-z_]+", key):
+        kind = next(field.type for field in kind.fields if field.name == name)
+        while isinstance(kind, msgspec.inspect.UnionType | msgspec.inspect.ListType):
+            kind = kind.types[0] if isinstance(kind, msgspec.inspect.UnionType) else kind.item_type
+    return kind
+
+
+def _beside(spec_file: Path, name: str) -> Path:
+    relative = PureWindowsPath(name)  # takes either kind of slash
+    if relative.anchor or ".." in relative.parts:
+        raise HenadError(f"'{name}' must be in the spec's folder or below it, without '..' or a leading '/'")
+    return spec_file.parent.joinpath(*relative.parts)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_FILE_BYTES + 1)
+    except OSError as error:
+        raise HenadError(f"cannot read '{path}': {error.strerror}") from None
+    if len(content) > MOST_FILE_BYTES:
+        raise HenadError(f"'{path}' is over the limit of {MOST_FILE_BYTES // 2**20} MiB")
+    return content
+
+
+def _decoded(content: bytes, path: Path) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise HenadError(f"'{path}' is not UTF-8 text (line {line}). Save it as UTF-8, or 'CSV UTF-8'") from None

@@ -9,7 +9,7 @@ from henad.analysis.sensitivity import Sensitivity
 from henad.model.params import Listed, value_text
 from henad.plan.designs import DESIGNS
 from henad.plan.reducers import fit_name, protocol_of
-from henad.plan.spec import Block, Factor, Fit, Search
+from henad.plan.spec_tables import Block, Factor, Fit, Search
 from henad.report.contents import Contents
 from henad.report.survey import Trouble, blocks_of, columns_set_by
 from henad.search import METHODS

@@ -14,7 +14,8 @@ from henad.analysis.statistics import Moments, is_failed, sound_values
 from henad.analysis.tables import codes
 from henad.plan.reducers import fit_name
 from henad.plan.runs import Status, StopReason
-from henad.plan.spec import Block, Spec
+from henad.plan.spec import Spec
+from henad.plan.spec_tables import Block
 
 _MOST_LEVELS = 64  # of an axis of a table that is drawn as a grid
 _MOST_TROUBLES = 200

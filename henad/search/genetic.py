@@ -16,7 +16,7 @@ from henad.spec_types import Scale, Share, Table, Whole
 
 if TYPE_CHECKING:
     from henad.plan.search import SearchPlan
-    from henad.plan.spec import Search
+    from henad.plan.spec_tables import Search
 
 
 class Generation(NamedTuple):

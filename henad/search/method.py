@@ -14,7 +14,7 @@ from henad.spec_types import Aggregate, Table
 
 if TYPE_CHECKING:
     from henad.plan.search import SearchPlan
-    from henad.plan.spec import Search
+    from henad.plan.spec_tables import Search
 
 METHODS: dict[str, type["Method"]] = {}
 

@@ -18,7 +18,7 @@ from henad.spec_types import Aggregate
 
 if TYPE_CHECKING:
     from henad.plan.search import SearchPlan
-    from henad.plan.spec import Search
+    from henad.plan.spec_tables import Search
 
 _ATTEMPTS = 16
 

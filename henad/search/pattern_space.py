@@ -17,7 +17,7 @@ from henad.spec_types import Aggregate, Scale, Table, Whole
 
 if TYPE_CHECKING:
     from henad.plan.search import SearchPlan
-    from henad.plan.spec import Search
+    from henad.plan.spec_tables import Search
 
 Point = tuple[float, float]
 Cell = tuple[int, int]

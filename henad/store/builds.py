@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from henad.loading.identity import model_digest
 from henad.model.base import Model
 from henad.store.manifest import BuildRecord, Manifest
 from henad.version import __version__
@@ -26,7 +27,7 @@ def engine_build() -> BuildRecord:
 
 
 def model_build(model: type[Model]) -> BuildRecord:
-    digest = model.digest()
+    digest = model_digest(model)
     if digest is None:
         path = f"{model.__module__}.{model.__qualname__}"
         return BuildRecord(name=NAME, version=__version__, source_hash=engine_build().source_hash, type_path=path)

@@ -14,8 +14,8 @@ from henad.model.base import HENAD_0_3, KEYED, Streams
 from henad.model.schema import Backend, Schema
 from henad.plan.hashes import results_fingerprint, schema_hash
 from henad.plan.plan import Plan, Shard
-from henad.plan.spec import LIMIT, Block, Execution, Fit, Spec
-from henad.plan.spec_file import SpecSource
+from henad.plan.spec import Spec, SpecSource
+from henad.plan.spec_tables import LIMIT, Block, Execution, Fit
 from henad.store.files import MANIFEST, replacing
 from henad.text import U64_MAX, hex_text
 

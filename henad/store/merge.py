@@ -9,7 +9,7 @@ import numpy as np
 
 from henad.errors import HenadError
 from henad.plan.plan import Shard
-from henad.plan.spec import LIMIT
+from henad.plan.spec_tables import LIMIT
 from henad.progress import tracked
 from henad.store import inputs
 from henad.store.builds import BuildChange, changes_between, engine_build, settle_sessions

@@ -12,7 +12,8 @@ import numpy as np
 from henad.errors import HenadError
 from henad.plan.runs import FIRST_FAILED_STATUS
 from henad.plan.seeds import confirmation_root
-from henad.plan.spec import Block, Objective, Spec, seed_value
+from henad.plan.spec import Spec
+from henad.plan.spec_tables import Block, Objective, seed_value
 from henad.search.method import aggregated
 from henad.store.files import BEST, LEADERS, MANIFEST, replacing
 from henad.store.manifest import Manifest, read_manifest

@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from henad.errors import HenadError
+from henad.kernels.kernel import View
 from henad.model.base import DEFAULT_COLORS
-from henad.model.kernel import View
 from henad.model.stats import Color
 
 _BACKGROUND = (21, 21, 21)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from henad.engine.executor import Cancel, Executor, Resources, Workload, open_executor
+from henad.engine.executor import Cancel, Executor, Resources, Workload
+from henad.engine.opening import open_executor
 from henad.errors import HenadError
 from henad.model.base import Build, Model, checked_build
 from henad.plan.plan import Plan

@@ -4,8 +4,8 @@ import numpy as np
 
 from henad.errors import Refused
 from henad.jit.record import Record
+from henad.kernels.kernel import Kernel, Routines, View
 from henad.model.base import Model, action
-from henad.model.kernel import Kernel, Routines, View
 from henad.model.params import Float, Int
 from henad.model.stats import vector
 

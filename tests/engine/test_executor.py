@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from henad.engine.batches import Dealer
-from henad.engine.executor import Cancel, Resources, Workload, open_executor
+from henad.engine.executor import Cancel, Resources, Workload
+from henad.engine.opening import open_executor
 from henad.model.base import Build
 from henad.plan.folds import Comparison, Fold, Kind
 from henad.plan.measure import Protocol, Reducer, Stop

@@ -15,7 +15,8 @@ import numpy as np
 import pytest
 
 import henad
-from henad.engine.executor import Cancel, Resources, Workload, open_executor
+from henad.engine.executor import Cancel, Resources, Workload
+from henad.engine.opening import open_executor
 from henad.model.base import Build
 from henad.plan.folds import Fold, Kind
 from henad.plan.measure import Protocol, Reducer

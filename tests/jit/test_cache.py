@@ -8,7 +8,7 @@ from numba import types
 from henad.errors import HenadError
 from henad.jit import cache, compiled, specialise
 from henad.jit.ahead import compile_ahead
-from henad.model.rules.translate import Translator
+from henad.kernels.rules.translate import Translator
 
 RULE = None
 

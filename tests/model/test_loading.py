@@ -7,7 +7,8 @@ import pytest
 
 import henad
 from henad.errors import ModelError
-from henad.model.loading import installed_models
+from henad.loading.files import installed_models
+from henad.loading.identity import model_digest, model_sources
 
 MODEL = """\
 import os
@@ -78,7 +79,7 @@ def test_an_edit_changes_the_digest_and_the_run_but_not_a_model_already_loaded(t
     before = load(path)
     write(tmp_path / "a", {name: FILES[name].replace(old, new)})
     after = load(path)
-    assert before.digest() != after.digest()
+    assert model_digest(before) != model_digest(after)
     assert (total(before), total(after), total(before, jit=False)) == (208, expected, 208)
 
 
@@ -86,7 +87,7 @@ def test_so_does_a_captured_constant(tmp_path, monkeypatch):
     path = write(tmp_path / "a", FILES)
     before = load(path)
     monkeypatch.setenv("TEST_SCALE", "2")
-    assert load(path).digest() != before.digest()
+    assert model_digest(load(path)) != model_digest(before)
     assert (total(before), total(load(path))) == (208, 214)
 
 
@@ -94,18 +95,18 @@ def test_paths_line_endings_and_byte_order_marks_do_not_matter(tmp_path):
     clean = load(write(tmp_path / "a", FILES))
     windows = write(tmp_path / "b" / "my models", FILES, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"))
     renamed = load(windows.rename(windows.with_name("Level v2.1 (copy).py")))
-    assert (renamed.digest(), total(renamed, jit=False)) == (clean.digest(), 208)
+    assert (model_digest(renamed), total(renamed, jit=False)) == (model_digest(clean), 208)
 
 
 def test_the_sources_load_again_with_the_same_digest(tmp_path):
     model = load(write(tmp_path / "a", FILES))
-    sources = model.sources()
+    sources = model_sources(model)
     assert len(sources.files) == 7
     assert not any(".." in name or name == "unused.py" for name in sources.files)
     (tmp_path / "bonus.txt").unlink()
     write(tmp_path / "kept" / "model", sources.files)
     copy = load(tmp_path / "kept" / "model" / sources.entry)
-    assert (copy.digest(), copy.sources(), total(copy)) == (model.digest(), sources, 208)
+    assert (model_digest(copy), model_sources(copy), total(copy)) == (model_digest(model), sources, 208)
 
 
 def python(folder, code):
@@ -118,26 +119,28 @@ def test_an_imported_model_and_a_script_have_the_loaded_digest_and_nothing_impor
     path = write(tmp_path / "a", FILES)
     code = """
         import runpy, sys, henad, level
-        print(level.Level.digest(), runpy.run_path("level.py", run_name="__main__")["Level"].sources().entry)
-        print(henad.load_models("level.py")["level"].digest(), henad.built_in_models()["sir"].schema().id)
+        from henad.loading.identity import model_digest, model_sources
+        print(model_digest(level.Level), model_sources(runpy.run_path("level.py", run_name="__main__")["Level"]).entry)
+        print(model_digest(henad.load_models("level.py")["level"]), henad.built_in_models()["sir"].schema().id)
         print("numba" in sys.modules)
     """
-    assert python(path.parent, code) == [load(path).digest(), "level.py", load(path).digest(), "sir", "False"]
+    assert python(path.parent, code) == [model_digest(load(path)), "level.py", model_digest(load(path)), "sir", "False"]
 
 
 def test_a_helper_that_is_reloaded_alone_or_not_at_all_gives_a_digest_of_its_own(tmp_path):
     path = write(tmp_path / "a", FILES)
     code = """
         import importlib, pathlib, henad, level, helper
-        print((first := level.Level).digest())
+        from henad.loading.identity import model_digest
+        print(model_digest(first := level.Level))
         pathlib.Path("helper.py").write_text("def twice(value): return 30 * value")
-        print(importlib.reload(level).Level.digest())
+        print(model_digest(importlib.reload(level).Level))
         importlib.reload(helper)
-        print(first.digest(), level.Level.digest())
+        print(model_digest(first), model_digest(level.Level))
     """
     old, new_file_old_code, old_file_new_code, new = python(path.parent, code)
     assert len({old, new_file_old_code, old_file_new_code, new}) == 4
-    assert new == load(path).digest()
+    assert new == model_digest(load(path))
 
 
 def test_two_models_keep_their_own_modules_of_one_name(tmp_path):
@@ -169,34 +172,34 @@ def test_a_model_without_a_file_follows_later_cells():
     names = {"__name__": "notebook", "SPEED": 1}
     exec(CELL, names)
     model = names["Drift"]
-    first = model.digest()
-    assert (total(model), model.sources()) == (1, None)
+    first = model_digest(model)
+    assert (total(model), model_sources(model)) == (1, None)
     names["SPEED"] = 5
     assert total(model) == 5
     exec("def speed():\n    return 2 * SPEED", names)
     assert total(model) == 10
-    assert model.digest() != first
+    assert model_digest(model) != first
     names["SPEED"] = 1
     exec(CELL, names)
-    assert names["Drift"].digest() == first
+    assert model_digest(names["Drift"]) == first
 
 
 def test_the_rest_of_the_environment_is_no_part_of_a_digest(tmp_path, monkeypatch):
     path = write(tmp_path, {"drift.py": "import os\n" + CELL.replace("return SPEED", "return os.environ['HOME']")})
-    before = load(path).digest()
+    before = model_digest(load(path))
     monkeypatch.setenv("SLURM_JOB_ID", "7")
-    assert load(path).digest() == before
+    assert model_digest(load(path)) == before
 
 
 def test_a_compiled_library_function_counts_by_its_name(tmp_path):
     text = "import numpy as np\n" + CELL.replace("return SPEED", "return np.random.default_rng(1).random()")
-    assert len(load(write(tmp_path, {"drift.py": text})).digest()) == 64
+    assert len(model_digest(load(write(tmp_path, {"drift.py": text})))) == 64
 
 
 def test_only_built_in_models_have_no_digest(tmp_path):
-    text = "from henad.models.sir import Sir\nclass Mild(Sir):\n    id = 'mild'\n    infection_rate = 0.1\n"
+    text = "from henad.builtin.sir import Sir\nclass Mild(Sir):\n    id = 'mild'\n    infection_rate = 0.1\n"
     mild, sir = load(write(tmp_path, {"mild.py": text})), henad.built_in_models()["sir"]
-    assert (sir.digest(), sir.sources(), len(mild.digest())) == (None, None, 64)
+    assert (model_digest(sir), model_sources(sir), len(model_digest(mild))) == (None, None, 64)
     assert [model.schema().describe()["params"][2]["default"] for model in (mild, sir)] == [0.1, 0.3]
 
 
@@ -213,9 +216,9 @@ def test_an_installed_package_offers_models_by_entry_point(tmp_path, monkeypatch
     models = installed_models()
     assert (list(models), "shelf" in sys.modules) == (["drift", "lost"], False)
     assert total(models["drift"], jit=False) == 3
-    sources = models["drift"].sources()
+    sources = model_sources(models["drift"])
     write(tmp_path / "kept", sources.files)
-    assert load(tmp_path / "kept" / sources.entry).digest() == models["drift"].digest()
+    assert model_digest(load(tmp_path / "kept" / sources.entry)) == model_digest(models["drift"])
     with pytest.raises(ModelError, match=r"installed model 'lost'.*No module named"):
         models["lost"]
 
@@ -238,7 +241,7 @@ def test_an_installed_package_offers_models_by_entry_point(tmp_path, monkeypatch
         ("lambda cell: cell", "3", "stat 'Total': expected"),
         ("lambda cell: cell", "henad.vector('step'), 'Total.x': 'step'", "two stats have a column 'Total.x'"),
         ("grid_width = grid_height = 1", "seed = henad.Int(1)", "column 'seed' of their own"),
-        ("grid_width = grid_height = 1", "kernel = henad.Int(1)", "bad.py:3: every model has an attribute 'kernel'"),
+        ("grid_width = grid_height = 1", "stats = henad.Int(1)", "bad.py:3: every model has an attribute 'stats'"),
         ("grid_width = grid_height = 1", "p = henad.Float(2, max=1)", "bad.py:5: the default 2 is not between"),
         ("grid_width = grid_height = 1", "grid_width = 0", "the default of 'grid_width'"),
         ("grid_width = grid_height = 1", "neighbourhood = 'hex'", "unknown neighbourhood 'hex'"),

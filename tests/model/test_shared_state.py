@@ -1,7 +1,7 @@
 import pytest
 
 import henad
-from henad.model.shared_state import SharedState
+from henad.kernels.shared_state import SharedState
 
 MODEL = """
 import array, itertools, logging, threading

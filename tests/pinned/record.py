@@ -67,9 +67,12 @@ def identity(model, params):
 
 
 def pins(name):
-    return {
-        model.id: identity(model, params) | {"seeds": final_states(model, params)} for model, params in models_of(name)
-    }
+    found = {}
+    for model, params in models_of(name):
+        found[model.id] = identity(model, params) | {"seeds": final_states(model, params)}
+        if name in BUILT_IN:
+            found[model.id]["seeds_of_plain_rule"] = final_states(model, params, tuned=False)
+    return found
 
 
 if __name__ == "__main__":

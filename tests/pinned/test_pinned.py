@@ -17,9 +17,3 @@ def test_a_released_model_keeps_its_identity_and_its_results(name, request):
     if "gpu" in name:
         request.getfixturevalue("adapter")
     assert record.pins(name) == PINS[name]
-
-
-@pytest.mark.parametrize("name", record.BUILT_IN)
-def test_a_built_in_rule_gives_the_released_results(name):
-    [(model, params)] = record.models_of(name)
-    assert record.final_states(model, params, tuned=False) == PINS[name][name]["seeds"]

@@ -1,7 +1,7 @@
 import pytest
 
+from henad.builtin import built_in_models
 from henad.errors import HenadError
-from henad.models import built_in_models
 from henad.plan.plan import Plan
 from henad.plan.spec import Spec
 from tests.support import cli, tables

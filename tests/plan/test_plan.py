@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from henad.builtin import built_in_models
 from henad.errors import HenadError
-from henad.models import built_in_models
 from henad.plan import sampling, seeds
 from henad.plan.fnv import fnv1a
 from henad.plan.hashes import schema_hash, search_hash

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from henad.builtin import built_in_models
 from henad.explore.records import new_manifest
 from henad.explore.request import Request
-from henad.models import built_in_models
 from henad.plan.plan import Plan
 from henad.plan.spec import Spec
 from henad.store.manifest import read_manifest, write_manifest

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import henad
-from henad.study.check import CheckFailed
+from henad.checks.check import CheckFailed
 from tests.support import ROOT, subcommand
 
 SMALL = {"boids": {"num_agents": 600}, "gpu_boids": {"num_agents": 200}, "gpu_ants": {"num_agents": 200}}

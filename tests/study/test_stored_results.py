@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import henad
-from henad.model.kernel import View
+from henad.kernels.kernel import View
 from henad.study.confirm import median_interval
 from henad.study.picture import draw
 from tests.support import ROOT, SMALL, TIMING, cli, computed, manifest, rows, subcommand, tables

@@ -16,6 +16,7 @@ from henad.cli.exit import exit_status
 from henad.cli.subcommands import henad
 from henad.errors import HenadError
 from henad.explore.models import available_models
+from henad.loading.identity import model_digest
 from henad.plan.plan import Plan
 from henad.plan.spec import Spec
 from henad.store.lock import locked
@@ -131,7 +132,7 @@ def test_a_frozen_copy_is_the_same_study_without_its_sources(project, path):
     def identity(file):
         spec = Spec.from_file(file)
         model = available_models(spec.models).named(spec.model)
-        plan = Plan(spec, model.schema(), model.digest())
+        plan = Plan(spec, model.schema(), model_digest(model))
         return plan.plan_hash, plan.run_count, plan.spec.search
 
     sources = shutil.copytree(path.parent, project.folder / "specs")

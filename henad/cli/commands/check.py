@@ -38,9 +38,9 @@ def command(
     MODEL is an id or a Python file. With none, it checks the models of --models, or else every model.
     Exits with status 1 if a check fails.
     """
+    from henad.checks.check import verdicts
     from henad.explore.models import available_models
-    from henad.model.loading import load_models
-    from henad.study.check import verdicts
+    from henad.loading.files import load_models
 
     named = [id for id in ids if not id.endswith(".py")]
     own = load_models(*(id for id in ids if id not in named), *(() if ids else files))

@@ -101,10 +101,11 @@ def show(folder: Folder) -> None:
 
 def _resume(folder: Folder, out: Path, *flags: str) -> int:
     from henad.cli.flags import Host, command_for
+    from henad.cli.modes import run_mode
 
     steps.wait_until_idle(out)
     arguments = [f"--spec={folder.spec}", f"--out={out}", "--resume", *flags]
-    return _finish(command_for(Host(None, "henad-cli", __version__, "", arguments)), arguments)
+    return _finish(command_for(Host(None, "henad-cli", __version__, "", arguments), run_mode), arguments)
 
 
 def _finish(other: click.Command, arguments: list[str]) -> int:

@@ -22,7 +22,7 @@ from henad.engine.gpu.messages import (
 )
 from henad.engine.gpu.shader import Shader, entry_point
 from henad.errors import ModelError
-from henad.model.gpu.program import Dispatch, Program
+from henad.kernels.gpu.program import Dispatch, Program
 from henad.model.schema import Schema
 from henad.plan.measure import LAST_TICK
 

@@ -20,7 +20,7 @@ from henad.engine.gpu.stepper import GpuStepper
 from henad.engine.gpu.windows import Backlog, Window, Windows
 from henad.engine.stepper import build_first
 from henad.errors import DeviceLost, HenadError, Refused
-from henad.model.gpu.program import Program
+from henad.kernels.gpu.program import Program
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from henad.engine.gpu.messages import Adapter
 from henad.errors import Refused
-from henad.model.gpu.program import Program
+from henad.kernels.gpu.program import Program
 
 # A run's samples wait on the device until there are this many.
 MOST_SAMPLES = 64

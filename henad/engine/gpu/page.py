@@ -5,7 +5,8 @@ import dataclasses
 import numpy as np
 
 from henad.engine.tally import NEVER, begin_batch, end_batch, end_run, new_tally, record_sample
-from henad.jit import compiled, inlined
+from henad.jit import compiled
+from henad.jit.helpers import inlined
 from henad.jit.record import Record
 from henad.model.schema import Schema
 from henad.plan.measure import Protocol

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from henad.model.gpu.program import Program, Source
+from henad.kernels.gpu.program import Program, Source
 
 _PRELUDE = Source.of(Path(__file__).with_name("prelude.wgsl"))
 _TYPES = {"uint32": "u32", "int32": "i32", "float32": "f32"}

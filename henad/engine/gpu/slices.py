@@ -12,7 +12,7 @@ from henad.engine.gpu.faults import gpu_fault, reported_fault
 from henad.engine.gpu.memory import MOST_SAMPLES
 from henad.engine.gpu.messages import GpuError
 from henad.engine.gpu.pace import Pace
-from henad.model.gpu.program import Program
+from henad.kernels.gpu.program import Program
 from henad.plan.measure import LAST_TICK, Protocol
 from henad.plan.runs import Status
 

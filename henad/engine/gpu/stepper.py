@@ -12,9 +12,10 @@ from henad.engine.gpu.faults import as_faults, reported_fault
 from henad.engine.gpu.memory import most_runs
 from henad.engine.gpu.pace import Pace
 from henad.engine.stepper import Stepper
+from henad.kernels.kernel import View
+from henad.kernels.opening import open_program
 from henad.model.base import Build, Model, checked_build
-from henad.model.gpu.program import GpuModel
-from henad.model.kernel import View
+from henad.model.gpu import GpuModel
 from henad.plan.measure import LAST_TICK
 
 
@@ -34,7 +35,7 @@ class GpuStepper(Stepper):
             self._pace = Pace()
         self._values = row
         vars(self).pop("_batch", None)  # frees the old one first
-        program = self._model.program([values[self._schema.param_index(id)] for id in self._model.size_params])
+        program = open_program(self._model, [values[self._schema.param_index(id)] for id in self._model.size_params])
         seeds = np.array([seed or 0], np.uint64)
         ticks = np.array([[min(tick, LAST_TICK) for tick in action_ticks]], np.uint64)
         with as_faults(building=True):

@@ -7,7 +7,9 @@ import numpy as np
 
 from henad.engine.executor import Workload
 from henad.engine.gpu.memory import MOST_GROUPS, run_bytes
-from henad.model.gpu.program import GpuModel, Program
+from henad.kernels.gpu.program import Program
+from henad.kernels.opening import open_program
+from henad.model.gpu import GpuModel
 from henad.plan.runs import Outcomes, Runs, RunSource
 
 # A window is measured by the device memory of its runs. A kill loses it, so it grows only while it is soon done, or
@@ -56,7 +58,7 @@ class Windows:
     def __init__(self, workload: Workload, concurrent: int | None, memory: int, is_software: bool) -> None:
         model, protocol, schema = workload.model, workload.protocol, workload.model.schema()
         assert issubclass(model, GpuModel)
-        self.program = functools.lru_cache(4 * _MOST_SIZES)(model.program)
+        self.program = functools.lru_cache(4 * _MOST_SIZES)(functools.partial(open_program, model))
         self.size_columns = [schema.param_index(id) for id in model.size_params]
         self._adapts, self._row_cells = concurrent is None, len(schema.stat_columns) + 1
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from henad.errors import about
 from henad.explore.models import available_models
+from henad.loading.identity import model_digest
 from henad.plan.canonical import canonical
 from henad.plan.design_table import read_design_table
 from henad.plan.designs import Context, check_block
 from henad.plan.levels import Varied, check_factors
 from henad.plan.plan import Plan
-from henad.plan.spec import Execution
-from henad.plan.spec_file import read_spec
+from henad.plan.spec import read_spec
+from henad.plan.spec_tables import Execution
 from henad.study.workflow.layout import PSE, SEARCH, Version
 from henad.study.workflow.sizing import Size, size_of
 from henad.text import hex_text
@@ -36,7 +37,7 @@ class LiveStudy:
             self.model = available_models(spec.models).named(spec.model)
             # Without its blocks, a plan has no Sobol points to draw.
             bare = spec if spec.search else msgspec.structs.replace(spec, block=[])
-            plan = Plan(bare, self.model.schema(), self.model.digest())
+            plan = Plan(bare, self.model.schema(), model_digest(self.model))
             self.size = self._size(plan, self._check_blocks(plan))
         self.fingerprint = hex_text(plan.fingerprint)
         settings = msgspec.structs.replace(self.spec, models=[], execution=Execution()).to_dict()

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from henad.engine.executor import Cancel, Resources, Workload, open_executor
+from henad.engine.executor import Cancel, Resources, Workload
+from henad.engine.opening import open_executor
 from henad.errors import HenadError
 from henad.explore.workload import workload_of
+from henad.loading.identity import model_digest
 from henad.model.base import Build, Model, checked_build
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
@@ -42,7 +44,7 @@ class Pilot:
 
 def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bool = False) -> Pilot:
     """Steps runs on one thread, or on the GPU, for about `seconds`. Compiling is not counted."""
-    plan, gpu = Plan(spec, model.schema(), model.digest()), model.backend == "gpu"
+    plan, gpu = Plan(spec, model.schema(), model_digest(model)), model.backend == "gpu"
     sample = _sample(plan)
     resources = Resources(threads=1, gpu_memory=spec.execution.gpu_memory, require_gpu=require_gpu)
     workload = workload_of(model, checked_build(model, Build(spec.seeds.streams)), plan, len(sample), resources)

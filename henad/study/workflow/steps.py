@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from henad.errors import HenadError
+from henad.loading.identity import model_digest, model_sources
 from henad.store.files import MANIFEST, replacing
 from henad.store.lock import DirectoryBusy, require_idle
 from henad.study.workflow.layout import Folder
@@ -31,7 +32,7 @@ def freeze(folder: Folder, spec_file: Path) -> Path | None:
     import msgspec
     import tomli_w
 
-    from henad.plan.spec import Execution
+    from henad.plan.spec_tables import Execution
     from henad.study.workflow.live import LiveStudy
 
     live = LiveStudy(spec_file)
@@ -45,7 +46,7 @@ def freeze(folder: Folder, spec_file: Path) -> Path | None:
         if block.table_text is not None:
             block.file = f"block-{number}.csv"
             files[block.file], block.table_text = block.table_text.encode(), None
-    sources = live.model.sources() if spec.models else None
+    sources = model_sources(live.model) if spec.models else None
     spec.models, spec.execution = [f"model/{sources.entry}"] if sources else [], Execution()
     files |= {f"model/{name}": content for name, content in (sources.files if sources else {}).items()}
     record = {"size": dataclasses.asdict(live.size), "execution": msgspec.to_builtins(live.spec.execution)}
@@ -69,7 +70,7 @@ def _planned(folder: Folder, live: "LiveStudy") -> "Spec":
     from henad.plan.plan import Plan
 
     if not any(block.design == "sobol" for block in live.spec.block):
-        return Plan(live.spec, live.model.schema(), live.model.digest()).spec
+        return Plan(live.spec, live.model.schema(), model_digest(live.model)).spec
     from henad.explore.request import Request
     from henad.explore.session import Session
 
@@ -106,7 +107,7 @@ def seed(folder: Folder, *, retry_failed: bool = False) -> "list[Offer]":
     from henad.explore.models import available_models
     from henad.explore.request import Request
     from henad.explore.sweep import deal_runs
-    from henad.plan.spec_file import read_spec
+    from henad.plan.spec import read_spec
 
     spec, source = read_spec(folder.spec)
     model = available_models(spec.models).named(spec.model)

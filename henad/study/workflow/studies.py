@@ -96,7 +96,7 @@ class Studies:
         import msgspec
 
         from henad.plan.canonical import canonical
-        from henad.plan.spec_file import parse_spec
+        from henad.plan.spec import parse_spec
 
         if live := self._live.get(folder.study.name):
             return msgspec.structs.asdict(live.spec.execution)

@@ -5,8 +5,9 @@ import os
 import numpy as np
 import pytest
 
-from henad.engine.executor import Cancel, Resources, Workload, open_executor
+from henad.engine.executor import Cancel, Resources, Workload
 from henad.engine.gpu.adapters import find_adapter
+from henad.engine.opening import open_executor
 from henad.errors import HenadError
 from henad.model.base import Build
 from henad.plan.folds import Fold, Kind

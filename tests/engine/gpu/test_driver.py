@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import henad
+from henad.builtin.gpu import GpuAnts
 from henad.engine.gpu import batch as batch_module
 from henad.engine.gpu import driver as driver_module
 from henad.engine.gpu.driver import Abandoned, Driver
 from henad.errors import DeviceLost, HenadError
-from henad.models.gpu import GpuAnts
 from tests.engine.gpu.support import needs_gpu
 
 pytestmark = needs_gpu

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import henad
+from henad.builtin.gpu import GpuAnts, GpuGameOfLife, GpuSir
+from henad.builtin.sir import Sir
 from henad.engine.executor import Cancel
 from henad.engine.faults import Fault
 from henad.engine.gpu import windows
@@ -14,8 +16,6 @@ from henad.engine.gpu.adapters import open_device
 from henad.engine.gpu.batch import Batch
 from henad.engine.gpu.memory import run_bytes
 from henad.errors import DeviceLost, HenadError
-from henad.models.gpu import GpuAnts, GpuGameOfLife, GpuSir
-from henad.models.sir import Sir
 from henad.plan.folds import Comparison
 from henad.plan.measure import Observed, Protocol, Reducer, Stop
 from henad.plan.runs import Outcomes, RunSource, Status, StopReason

@@ -5,8 +5,8 @@ import enum
 import pytest
 
 import henad
-from henad.model.agents.program import Program
-from henad.model.identity import model_digest
+from henad.kernels.agents.program import Program
+from henad.loading.identity import freeze_digest, model_digest
 
 
 class Mood(enum.IntEnum):
@@ -137,7 +137,7 @@ class Bare(henad.AgentModel):
 def test_the_kind_that_a_schedule_names_is_part_of_the_models_identity():
     body = {"id": "passes", "agents": [Walker, Grazer], "init": lambda self: None}
     one, other = (type("Passes", (henad.AgentModel,), {**body, "schedule": [kind.move]}) for kind in (Walker, Grazer))
-    assert one.digest() != other.digest()
+    assert model_digest(one) != model_digest(other)
     assert Program.of(one, jit=True).key != Program.of(other, jit=True).key
 
 
@@ -147,10 +147,10 @@ def test_the_kind_that_a_schedule_names_is_part_of_the_models_identity():
 )
 def test_only_a_model_whose_results_were_corrected_has_a_new_digest(base, kinds, corrected):
     model = type("Passes", (base,), {"agents": kinds})
-    digest = model.digest()
+    digest = model_digest(model)
     assert (digest != model_digest(model, model._snapshot)) == corrected
-    model.freeze_digest()
-    assert model.digest() == digest
+    freeze_digest(model)
+    assert model_digest(model) == digest
 
 
 def test_the_size_can_be_called_width_and_height():

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from henad.kernels.rules import rng_type  # noqa: F401
 from henad.model.draws import mix_seed
-from henad.model.rules import rng_type  # noqa: F401
-from henad.model.rules.rng import new_stream, state_of, stream_at
+from henad.model.rng import new_stream, state_of, stream_at
 
 STATE = 1311768467463790320
 

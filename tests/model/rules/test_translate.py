@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from henad.errors import ModelError
-from henad.jit import register_helpers
-from henad.model.rules.translate import Translator, cache_key
+from henad.jit.helpers import register_helpers
+from henad.kernels.rules.translate import Translator, cache_key
 
 WEIGHTS = [1, 0.5, 2]
 RATES = {0: 0.25, 2: 1}

@@ -1,0 +1,1 @@
+"""`henad check`."""

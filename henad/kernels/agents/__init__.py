@@ -1,0 +1,1 @@
+"""How agent and network models run."""

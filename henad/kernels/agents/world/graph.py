@@ -1,0 +1,250 @@
+"""The engine's side of a network: a list of edges, and for each node a list of its edges' ends.
+
+An edge keeps its slot for life, so a handle stays good while other edges come and go. Lists lose an entry by having
+their last one put in its place. An edge is at both of its nodes, whether or not the network is directed.
+"""
+
+import numpy as np
+from numpy import int32
+
+from henad.kernels.agents.handles.found import RUN, Found
+from henad.kernels.agents.world.parts import NONE, Part, column, outlined, query, scalar, serves
+
+# An end is twice its edge's slot, plus one of these.
+SOURCE, TARGET = 0, 1
+EITHER = 2
+REMOVALS = ("remove", "unlink", "die", "link_small_world")
+
+
+class Graph(Part):
+    edge_alive = column(bool, "edges")
+    edge_list = column(int32, "edges")
+    edge_place = column(int32, "edges")
+    dead_slots = column(int32, "edges")
+    free_slots = column(int32, "edges")
+    end_node = column(int32, "ends")
+    end_place = column(int32, "ends")  # in its node's block
+    # A node's ends lie in one block of the pool. A full block is left behind for one twice its size.
+    block_start = column(int, "agents")
+    block_size = column(int32, "agents")
+    degree = column(int32, "agents")
+    pooled_end = column(int32, "pool")
+    pooled_neighbour = column(int32, "pool")
+    edge_count = scalar()
+    edge_top = scalar()
+    edge_capacity = scalar()
+    dead_slot_count = scalar()
+    free_slot_count = scalar()
+    pool_top = scalar()
+    pool_capacity = scalar()
+    packed_top = scalar()  # `pool_top` when the pool was last packed
+
+    def reset_network(self) -> None:
+        self.edge_count = self.edge_top = self.edge_capacity = self.dead_slot_count = self.free_slot_count = 0
+        self.pool_top = self.packed_top = 0
+        self.reserve_pool(0)
+        self.reserve_edges(0)
+        for row in range(self.capacity + 2):
+            self.degree[row] = self.block_size[row] = self.block_start[row] = 0
+
+    @outlined
+    def reserve_edges(self, capacity: int) -> None:
+        self.resize_edges(capacity)
+        self.resize_ends(2 * capacity)
+        self.edge_capacity = capacity
+
+    @outlined
+    def reserve_pool(self, capacity: int) -> None:
+        self.resize_pool(capacity + RUN)
+        self.pool_capacity = capacity
+
+    @outlined
+    def add_edge(self, source: int, target: int) -> int:
+        self.check_alive(source)
+        self.check_alive(target)
+        if source == target:
+            raise ValueError("a node cannot be linked to itself")
+        if self.free_slot_count:
+            self.free_slot_count -= 1
+            slot: int = self.free_slots[self.free_slot_count]
+        else:
+            slot = self.edge_top
+            if slot >= self.max_edges:
+                raise OverflowError("there are more edges than the model's max_edges")
+            if slot == self.edge_capacity:
+                self.reserve_edges(min(2 * slot + 64, self.max_edges))
+            self.edge_top += 1
+        self.edge_alive[slot], self.edge_place[slot] = True, self.edge_count
+        self.edge_list[self.edge_count] = slot
+        self.edge_count += 1
+        self.attach(2 * slot + SOURCE, source, target)
+        self.attach(2 * slot + TARGET, target, source)
+        return slot
+
+    def attach(self, end: int, row: int, neighbour: int) -> None:
+        place = self.degree[row]
+        if place == self.block_size[row]:
+            self.move_block(row, max(4, min(2 * place, 2**31 - 1)))
+        self.end_node[end], self.end_place[end], self.degree[row] = row, place, place + 1
+        self.pooled_end[self.block_start[row] + place] = end
+        self.pooled_neighbour[self.block_start[row] + place] = neighbour
+
+    @outlined
+    def move_block(self, row: int, size: int) -> None:
+        old, new = self.block_start[row], self.pool_top
+        self.pool_top += size
+        if self.pool_top > self.pool_capacity:
+            self.reserve_pool(self.pool_top * 3 // 2)
+        for place in range(self.degree[row]):
+            self.pooled_end[new + place] = self.pooled_end[old + place]
+            self.pooled_neighbour[new + place] = self.pooled_neighbour[old + place]
+        self.block_start[row], self.block_size[row] = new, size
+
+    @outlined
+    def pack_pool(self) -> None:
+        """Puts the blocks in the order of their nodes, without gaps. A pass over the nodes then reads straight on."""
+        start = self.pool_top
+        for row in range(self.top):
+            # Most graphs never change after `init`. One that does keeps its spare room, or it would be packed for ever.
+            self.move_block(row, self.block_size[row] if self.packed_top else self.degree[row])
+            self.block_start[row] -= start
+        self.pool_top = self.packed_top = self.pool_top - start
+        for entry in range(self.pool_top):
+            self.pooled_end[entry] = self.pooled_end[start + entry]
+            self.pooled_neighbour[entry] = self.pooled_neighbour[start + entry]
+        self.reserve_pool(self.pool_top)
+
+    def tidy_network(self) -> None:
+        self.recycle_edges()
+        if 4 * (self.pool_top - self.packed_top) > self.packed_top + self.top:
+            self.pack_pool()
+
+    def detach(self, end: int, row: int) -> None:
+        place = self.end_place[end]
+        self.degree[row] -= 1
+        start, last = self.block_start[row], self.degree[row]
+        self.pooled_end[start + place] = self.pooled_end[start + last]
+        self.pooled_neighbour[start + place] = self.pooled_neighbour[start + last]
+        self.end_place[self.pooled_end[start + place]] = place
+
+    @outlined
+    def remove_edge(self, slot: int) -> None:
+        if self.edge_alive[slot]:
+            self.detach(2 * slot + SOURCE, self.end_node[2 * slot + SOURCE])
+            self.detach(2 * slot + TARGET, self.end_node[2 * slot + TARGET])
+            self.unlist_edge(slot)
+
+    def unlist_edge(self, slot: int) -> None:
+        self.edge_alive[slot] = False
+        self.edge_count -= 1
+        last = self.edge_list[self.edge_count]
+        self.edge_list[self.edge_place[slot]] = last
+        self.edge_place[last] = self.edge_place[slot]
+        self.dead_slots[self.dead_slot_count] = slot
+        self.dead_slot_count += 1
+
+    @serves(*REMOVALS)
+    def recycle_edges(self) -> None:
+        for index in range(self.dead_slot_count):
+            self.free_slots[self.free_slot_count + index] = self.dead_slots[index]
+        self.free_slot_count += self.dead_slot_count
+        self.dead_slot_count = 0
+
+    @outlined
+    def leave_network(self, row: int) -> None:
+        """Removes the node's edges, from the last in the edge list to the first."""
+        self.sort_block(row)
+        start = self.block_start[row]
+        for entry in range(start + self.degree[row] - 1, start - 1, -1):
+            self.detach(self.pooled_end[entry] ^ 1, self.pooled_neighbour[entry])
+            self.unlist_edge(self.pooled_end[entry] >> 1)
+        self.degree[row] = 0
+
+    def sort_block(self, row: int) -> None:
+        """Shell's sort by place in the edge list. It leaves `end_place` behind, since the node is dying."""
+        start, count, gap = self.block_start[row], self.degree[row], self.degree[row]
+        while gap > 1:
+            gap = gap * 5 // 11 if gap > 16 else 1
+            for unsorted in range(start + gap, start + count):
+                end, neighbour, place = self.pooled_end[unsorted], self.pooled_neighbour[unsorted], unsorted
+                rank = self.edge_place[end >> 1]
+                while place - gap >= start and self.edge_place[self.pooled_end[place - gap] >> 1] > rank:
+                    self.pooled_end[place] = self.pooled_end[place - gap]
+                    self.pooled_neighbour[place] = self.pooled_neighbour[place - gap]
+                    place -= gap
+                self.pooled_end[place], self.pooled_neighbour[place] = end, neighbour
+
+    def side(self, role: int) -> int:
+        """Which of a node's ends count when it is asked for those in `role`."""
+        return role if self.is_directed(self.reading_model) else EITHER
+
+    @query()
+    def neighbours(self, found: Found, row: int, side: int) -> None:
+        start, count = self.block_start[row], self.degree[row]
+        if side == EITHER:
+            found.take_run(self.pooled_neighbour, start, count, 0)
+            return
+        found.reserve(count)
+        for entry in range(start, start + count):
+            found.add(self.pooled_neighbour[entry], self.pooled_end[entry] & 1 == side)
+
+    def degree_of(self, row: int) -> int:
+        return int(self.degree[row])
+
+    def nth_neighbour(self, row: int, index: int) -> int:
+        return int(self.pooled_neighbour[self.block_start[row] + index])
+
+    @query(length="degree_of", item="nth_neighbour")
+    def all_neighbours(self, found: Found, row: int) -> None:
+        found.take_run(self.pooled_neighbour, self.block_start[row], self.degree[row], 0)
+
+    def nth_edge_at(self, row: int, index: int) -> int:
+        return int(self.pooled_end[self.block_start[row] + index] >> 1)
+
+    @query(length="degree_of", item="nth_edge_at")
+    def edges_at(self, found: Found, row: int) -> None:
+        found.take_run(self.pooled_end, self.block_start[row], self.degree[row], 1)
+
+    def count_edges(self) -> int:
+        return int(self.edge_count)
+
+    def nth_edge(self, index: int) -> int:
+        return int(self.edge_list[index])
+
+    @query(length="count_edges", item="nth_edge")
+    @outlined
+    def all_edges(self, found: Found) -> None:
+        found.reserve(self.edge_count)
+        for place in range(self.edge_count):
+            found.add(self.edge_list[place], True)
+
+    def find_edge(self, row: int, other: int, side: int) -> int:
+        """The slot of an edge between the two, with `row` on `side`. It searches the node that has fewer."""
+        if self.degree[other] < self.degree[row]:
+            row, other, side = other, row, side if side == EITHER else 1 - side
+        for entry in range(self.block_start[row], self.block_start[row] + self.degree[row]):
+            if self.pooled_neighbour[entry] == other and (side == EITHER or self.pooled_end[entry] & 1 == side):
+                return int(self.pooled_end[entry] >> 1)
+        return NONE
+
+    @outlined
+    def component_sizes(self) -> list[int]:
+        """In the order of each component's lowest row."""
+        seen, queue = np.zeros(self.top, np.bool_), np.empty(self.top, np.int32)
+        sizes = []
+        for origin in range(self.top):
+            if seen[origin] or not self.alive[origin]:
+                continue
+            seen[origin], queue[0], done, size = True, origin, 0, 1
+            while done < size:
+                for neighbour in self.all_neighbours(int(queue[done])):
+                    if not seen[neighbour]:
+                        seen[neighbour], queue[size] = True, neighbour
+                        size += 1
+                done += 1
+            sizes.append(size)
+        return sizes
+
+    def paint_edges(self) -> None:
+        for slot in self.all_edges():
+            self.read_edge(slot)._paint()

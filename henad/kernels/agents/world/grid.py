@@ -1,0 +1,225 @@
+"""Cells, and agents on them."""
+
+from typing import Any
+
+from numpy import int32, int64, uint32
+
+from henad.errors import Refused
+from henad.kernels.agents.handles.found import Found
+from henad.kernels.agents.world.parts import MOVES, NONE, Part, column, outlined, query, scalar, serves
+
+_BY_KIND = ("agents", "has")
+_SEARCHES = (*_BY_KIND, "near", "empty", "empty_cell")
+
+
+class Bins(Part):
+    """A doubly linked list of the agents in each bin. On a grid, the bins are the cells."""
+
+    bin = column(int32, "agents")
+    next = column(int32, "agents")
+    previous = column(int32, "agents")
+    first = column(int32, "bins")
+    sharers = scalar()  # the agents that are not first in their bins
+
+    @serves(*_SEARCHES)
+    def empty_bins(self, count: int) -> None:
+        self.resize_bins(count)
+        self.sharers = 0
+        for bin in range(count):
+            self.first[bin] = NONE
+
+    @serves(*_SEARCHES)
+    def enter_bin(self, row: int) -> None:
+        bin = self.bin[row]
+        head = self.first[bin]
+        self.next[row], self.previous[row], self.first[bin] = head, NONE, row
+        self.sharers += head != NONE
+        if head != NONE:
+            self.previous[head] = row
+
+    @serves(*_SEARCHES)
+    def leave_bin(self, row: int) -> None:
+        before, after = self.previous[row], self.next[row]
+        self.sharers -= (before != NONE) | (after != NONE)
+        if before == NONE:
+            self.first[self.bin[row]] = after
+        else:
+            self.next[before] = after
+        if after != NONE:
+            self.previous[after] = before
+
+    def wrapped(self, place: int, side: int) -> int:
+        """`place` is at most one side away."""
+        place += side * (place < 0)
+        return place - side * (place >= side)
+
+
+class Cells(Part):
+    columns = scalar()
+    rows = scalar()
+    cell_count = scalar()
+
+    @outlined
+    def reset_cells(self, columns: int, rows: int) -> None:
+        if columns < 1 or rows < 1 or columns > (2**31 - 1) // rows:
+            raise Refused("a grid needs at least one cell, and fewer than 2**31")
+        self.columns, self.rows, self.cell_count = columns, rows, columns * rows
+        self.resize_cells(self.cell_count)
+        for cell in range(self.cell_count):
+            self.get_cell(cell)._reset()
+
+    def count_cells(self) -> int:
+        return int(self.cell_count)
+
+    def nth_cell(self, index: int) -> int:
+        return index
+
+    @query(length="count_cells", item="nth_cell", is_range=True)
+    @outlined
+    def all_cells(self, found: Found) -> None:
+        found.reserve(self.cell_count)
+        for cell in range(self.cell_count):
+            found.add(cell, True)
+
+    def cell_at(self, x: int, y: int) -> int:
+        if not (0 <= x < self.columns and 0 <= y < self.rows):
+            if not self.torus:
+                raise IndexError("there is no cell there, since the grid does not wrap")
+            x, y = x % self.columns, y % self.rows
+        return int(y * self.columns + x)
+
+    def offsets(self, place: int, side: int, radius: int) -> tuple[int, int]:
+        """The range of steps along one axis that reaches each place within `radius` once, by its shortest way."""
+        back, on = ((side - 1) >> 1, side >> 1) if self.torus else (place, side - 1 - place)
+        return -min(radius, back), min(radius, on) + 1
+
+    def is_adjacent(self, dx: int, dy: int) -> bool:
+        return 0 < dx * dx + dy * dy <= (1 if self.von_neumann else 2)
+
+    def locate(self, cell: int) -> tuple[int, int]:
+        """Its column and row. Division is quickest on unsigned numbers of 32 bits."""
+        y = int64(uint32(cell) // uint32(self.columns))
+        return int(cell - y * self.columns), int(y)
+
+    def is_inland(self, x: int, y: int) -> bool:
+        return bool(0 < x < self.columns - 1 and 0 < y < self.rows - 1)
+
+    @query()
+    def block(self, found: Found, cell: int, radius: int, with_centre: bool) -> None:
+        columns, (x, y) = self.columns, self.locate(cell)
+        if radius != 1 or not self.is_inland(x, y):
+            self.add_any_block(found, x, y, radius, with_centre)
+            return
+        found.reserve(9)
+        for dy in range(-1, 2):  # by far the most common case, and it unrolls
+            for dx in range(-1, 2):
+                found.add(cell + dy * columns + dx, self.is_adjacent(dx, dy) or (with_centre and dx == dy == 0))
+
+    @outlined
+    def add_any_block(self, found: Found, x: int, y: int, radius: int, with_centre: bool) -> None:
+        if radius < 0:
+            raise ValueError("a radius must be 0 or more")
+        top, bottom = self.offsets(y, self.rows, radius)
+        for dy in range(top, bottom):
+            start = self.wrapped(y + dy, self.rows) * self.columns
+            left, right = self.offsets(x, self.columns, radius - abs(dy) if self.von_neumann else radius)
+            found.reserve(right - left)
+            for dx in range(left, right):
+                found.add(start + self.wrapped(x + dx, self.columns), with_centre or dx != 0 or dy != 0)
+
+
+class GridSpace(Part):
+    goal = column(int32, "agents")  # the cell, which in a parallel pass is not yet the bin
+    tenants = column(int32, "tenancies")  # by cell, then by kind
+
+    def reset_space(self) -> None:
+        self.reset_cells(
+            self.cells_along(self.given_width(self.model)), self.cells_along(self.given_height(self.model))
+        )
+        self.empty_bins(self.cell_count)
+        self.reset_tenants()
+
+    @serves(*_BY_KIND)
+    def reset_tenants(self) -> None:
+        self.resize_tenancies(0)
+        self.resize_tenancies(self.cell_count * self.kind_count)
+
+    @serves(*_BY_KIND)
+    def count_tenant(self, row: int, change: int) -> None:
+        self.tenants[self.bin[row] * self.kind_count + self.kind[row]] += change
+
+    def cells_along(self, side: float) -> int:
+        return int(side) if 0 <= side < 2**31 else 0
+
+    def place(self, row: int, cell: int) -> int:
+        self.bin[row] = self.goal[row] = cell
+        self.enter_bin(row)
+        self.count_tenant(row, 1)
+        return row
+
+    def leave_space(self, row: int) -> None:
+        self.leave_bin(row)
+        self.count_tenant(row, -1)
+
+    def move(self, row: int, cell: int) -> None:
+        self.check_alive(row)
+        self.leave_space(row)
+        self.place(row, cell)
+
+    @serves(*MOVES)
+    def settle_moves(self) -> None:
+        for row in range(self.top):
+            if self.goal[row] != self.bin[row]:
+                self.move(row, self.goal[row])
+
+    def count_occupants(self, cell: int, kinds: int) -> int:
+        total = 0
+        for kind in range(self.kind_count):
+            total += self.tenants[cell * self.kind_count + kind] * ((kinds >> kind) & 1)
+        return total
+
+    def add_occupants(self, found: Found, cell: int, kinds: int, skipped: int) -> None:
+        row = self.first[cell]
+        while row != NONE:
+            found.reserve(1)
+            found.add(row, self.is_kind(row, kinds) & (row != skipped))
+            row = self.next[row]
+
+    @query(length="count_occupants")
+    def occupants(self, found: Found, cell: int, kinds: int) -> None:
+        self.add_occupants(found, cell, kinds, NONE)
+
+    @query()
+    def around(self, found: Found, cell: int, radius: int, kinds: int, skipped: int) -> None:
+        x, y = self.locate(cell)
+        if radius != 1 or self.sharers or self.first[cell] != skipped or not self.is_inland(x, y):
+            self.add_around(found, cell, radius, kinds, skipped)
+            return
+        # Whether a cell is empty is often a toss-up. With one agent at most on each, that needs no branch.
+        found.reserve(8)
+        for dy in range(-1, 2):
+            for dx in range(-1, 2):
+                if self.is_adjacent(dx, dy):
+                    row = self.first[cell + dy * self.columns + dx]
+                    found.add(row, (row >= 0) & self.is_kind(row * (row >= 0), kinds))
+
+    @outlined
+    def add_around(self, found: Found, cell: int, radius: int, kinds: int, skipped: int) -> None:
+        for other in self.block(cell, radius, True):
+            self.add_occupants(found, other, kinds, skipped)
+
+    def empty_cell(self, rng: Any) -> int:
+        """By rejection, so that the draws stay aligned between two runs whose grids differ a little."""
+        while True:
+            for _ in range(self.cell_count):
+                cell: int = rng.next_index(self.cell_count)
+                if self.first[cell] == NONE:
+                    return cell
+            self.check_room()
+
+    @outlined
+    def check_room(self) -> None:
+        for cell in range(self.cell_count):
+            if self.first[cell] == NONE:
+                return
+        raise ValueError("no cell is empty")

@@ -1,0 +1,131 @@
+"""Births and deaths. All kinds share one table, whose dead rows are used again only after the tick."""
+
+import numpy as np
+from numpy import int32, int64, uint64
+
+from henad.kernels.agents.handles.found import Found
+from henad.kernels.agents.world.parts import NONE, Part, column, outlined, query, scalar, serves
+
+FIRST_CAPACITY = 64
+KIND_SHIFT = 40  # an id from the model is the kind's number above the count within the kind
+
+
+class Population(Part):
+    kind = column(np.int8, "agents")
+    alive = column(bool, "agents")
+    dying = column(bool, "agents")  # asked to die in a parallel pass
+    ids = column(uint64, "agents")
+    generation = column(int32, "agents")
+    roster_place = column(int32, "agents")
+    dead_rows = column(int32, "agents")
+    free_rows = column(int32, "agents")
+    roster = column(int32, "rosters")  # the living rows of each kind, interleaved
+    living = column(int, "kinds")
+    spawned = column(int, "kinds")
+    top = scalar()  # rows in use, dead ones included
+    capacity = scalar()
+    dead_count = scalar()
+    free_count = scalar()
+
+    def reset_population(self) -> None:
+        self.top = self.dead_count = self.free_count = 0
+        self.resize_kinds(0)
+        self.resize_kinds(self.kind_count)
+        self.reserve(FIRST_CAPACITY)
+
+    @outlined
+    def reserve(self, capacity: int) -> None:
+        self.resize_agents(capacity + 2)  # the model's streams and a shuffle's last bucket need the spare rows
+        self.resize_rosters(capacity * self.kind_count)
+        self.capacity = capacity
+
+    def is_kind(self, row: int, kinds: int) -> bool:
+        return bool(kinds == self.all_kinds or (kinds >> self.kind[row]) & 1)
+
+    def count(self, kinds: int) -> int:
+        total = 0
+        for kind in range(self.kind_count):
+            total += self.living[kind] * ((kinds >> kind) & 1)
+        return total
+
+    def member(self, kinds: int, index: int) -> int:
+        for kind in range(self.kind_count):
+            if (kinds >> kind) & 1:
+                if index < self.living[kind]:
+                    return int(self.roster[index * self.kind_count + kind])
+                index -= self.living[kind]
+        return NONE
+
+    @query(length="count", item="member")
+    @outlined
+    def members(self, found: Found, kinds: int) -> None:
+        found.reserve(self.count(kinds))
+        for kind in range(self.kind_count):
+            for place in range(self.living[kind] * ((kinds >> kind) & 1)):
+                found.add(self.roster[place * self.kind_count + kind], True)
+
+    def new_root(self, kind: int) -> int:
+        """An agent that the model itself spawns."""
+        self.spawned[kind] += 1
+        return self.new_agent(kind, uint64((kind << KIND_SHIFT) + self.spawned[kind] - 1))
+
+    def new_child(self, kind: int, parent: int) -> int:
+        return self.new_agent(kind, self.child_id(parent))
+
+    @outlined
+    def new_agent(self, kind: int, id: uint64) -> int:
+        if self.free_count:
+            self.free_count -= 1
+            row: int = self.free_rows[self.free_count]
+        else:
+            row = self.top
+            if row >= self.max_agents:
+                raise OverflowError("there are more agents than the model's max_agents")
+            if row == self.capacity:
+                self.reserve(min(2 * row, self.max_agents))
+            self.top += 1
+        self.kind[row], self.ids[row] = kind, id
+        self.alive[row], self.dying[row] = True, False
+        self.roster_place[row] = self.living[kind]
+        self.roster[self.living[kind] * self.kind_count + kind] = row
+        self.living[kind] += 1
+        self.forget_stream(row)
+        return row
+
+    def public_id(self, row: int) -> int:
+        return int(int64(self.ids[row] & uint64(2**63 - 1)))
+
+    @outlined
+    def kill(self, row: int) -> None:
+        if not self.alive[row]:
+            return
+        self.leave_network(row)
+        self.leave_space(row)
+        self.alive[row] = False
+        self.generation[row] = (self.generation[row] + 1) & (2**31 - 1)
+        kind = self.kind[row]
+        self.living[kind] -= 1
+        last = self.roster[self.living[kind] * self.kind_count + kind]
+        self.roster[self.roster_place[row] * self.kind_count + kind] = last
+        self.roster_place[last] = self.roster_place[row]
+        self.dead_rows[self.dead_count] = row
+        self.dead_count += 1
+
+    @serves("die")
+    def settle_deaths(self) -> None:
+        for row in range(self.top):
+            if self.dying[row]:
+                self.dying[row] = False
+                self.kill(row)
+
+    @serves("die")
+    def check_alive(self, row: int) -> None:
+        if not self.alive[row]:
+            raise ValueError("this agent is dead")
+
+    @serves("die")
+    def recycle_rows(self) -> None:
+        for index in range(self.dead_count):
+            self.free_rows[self.free_count + index] = self.dead_rows[index]
+        self.free_count += self.dead_count
+        self.dead_count = 0

@@ -1,0 +1,184 @@
+"""Where each stream starts, and the order of shuffled turns.
+
+A phase is the initial state, one step or one firing of an action. An item's stream starts at its first use in a phase.
+"""
+
+from numpy import int32, uint64
+
+from henad.kernels.agents.handles.found import Found
+from henad.kernels.agents.world.parts import Part, column, outlined, query, scalar, serves
+from henad.model.base import HENAD_0_3
+from henad.model.draws import (
+    ACTION,
+    CELL,
+    INITIAL,
+    ITEM,
+    MODEL,
+    STEP,
+    action_stream,
+    chunk_stream,
+    item_stream,
+    mix_seed,
+    next_base,
+    pass_key,
+)
+
+# The rows of `states`. Only henad-0.3 streams give actions a row of their own.
+MODEL_STREAM, ACTION_STREAM, FIRST_AGENT = range(3)
+GLOBAL_SALT = uint64(0x005358975EED0001)
+
+
+class Streams(Part):
+    states = column(uint64, "agents")
+    started_in = column(int, "agents")  # the phase
+    children = column(int32, "agents")
+    cell_states = column(uint64, "cell_streams")
+    cell_started_in = column(int, "cell_streams")
+    shuffles = column(int, "kinds")
+    shared_streams = scalar(bool)  # henad-0.3's
+    has_cell_streams = scalar(bool)
+    phase = scalar()  # counts on through the kernel's runs, so no stream needs clearing
+    model_stream = scalar()
+    seed = scalar(uint64)
+    base = scalar(uint64)
+    item_key = scalar(uint64)
+    model_key = scalar(uint64)
+    cell_key = scalar(uint64)
+
+    @outlined
+    def start_streams(self, purpose: int, number: int) -> None:
+        self.phase += 1
+        self.item_key = pass_key(self.seed, ITEM + purpose, number)
+        self.model_key = pass_key(self.seed, MODEL + purpose, number)
+        self.cell_key = pass_key(self.seed, CELL + purpose, number)
+        for kind in range(self.kind_count):
+            self.shuffles[kind] = 0
+        self.model_stream = ACTION_STREAM if self.shared_streams and purpose == ACTION else MODEL_STREAM
+        if not self.shared_streams:
+            self.states[MODEL_STREAM] = item_stream(self.model_key, 0)
+
+    def seed_streams(self, seed: uint64, seeded: int) -> None:
+        self.seed, self.has_cell_streams = seed, False
+        self.seed_shared_streams(seeded)
+
+    @serves(HENAD_0_3)
+    def seed_shared_streams(self, seeded: int) -> None:
+        self.states[MODEL_STREAM] = mix_seed(self.seed) if seeded else self.unseeded_start
+        self.states[ACTION_STREAM] = action_stream(self.seed)
+
+    @serves(HENAD_0_3)
+    def end_streams(self, purpose: int) -> None:
+        if self.shared_streams and purpose == INITIAL:
+            self.base = self.states[MODEL_STREAM]
+            self.states[MODEL_STREAM] = mix_seed(self.base ^ GLOBAL_SALT)
+        elif self.shared_streams and purpose == STEP:
+            self.base = next_base(self.base, self.tick)
+
+    def forget_stream(self, row: int) -> None:
+        self.started_in[row] = 0
+
+    def start_agent(self, row: int) -> None:
+        if self.started_in[row] != self.phase:
+            self.started_in[row], self.children[row] = self.phase, 0
+            self.states[FIRST_AGENT + row] = item_stream(self.item_key, self.ids[row])
+
+    def stream_in_turn(self, row: int) -> int:
+        if self.shared_streams:
+            return int(self.model_stream)
+        self.start_agent(row)
+        return FIRST_AGENT + row
+
+    def start_chunk(self, first: int, stop: int) -> None:
+        """Starts the streams of a job's agents. This loop vectorises, and a branch at each first draw mispredicts."""
+        if self.shared_streams:
+            self.start_shared_chunk(first)
+            return
+        for row in range(first, stop):
+            state, children = item_stream(self.item_key, self.ids[row]), 0
+            if self.started_in[row] == self.phase:
+                state, children = self.states[FIRST_AGENT + row], self.children[row]
+            self.states[FIRST_AGENT + row], self.children[row], self.started_in[row] = state, children, self.phase
+
+    @serves(HENAD_0_3)
+    def start_shared_chunk(self, first: int) -> None:
+        if self.started_in[first] != self.phase:
+            self.started_in[first] = self.phase
+            self.states[FIRST_AGENT + first] = chunk_stream(self.base, self.tick, first // self.chunk_size)
+
+    def stream_in_pass(self, row: int) -> int:
+        return int(FIRST_AGENT + row - row % self.chunk_size * self.shared_streams)
+
+    def child_id(self, parent: int) -> uint64:
+        self.start_agent(parent)
+        self.children[parent] += 1
+        return uint64(item_stream(item_stream(self.item_key, self.ids[parent]), self.children[parent]))
+
+    def allocate_cell_streams(self) -> None:
+        self.resize_cell_streams(self.cell_count)
+        self.has_cell_streams = True
+
+    def stream_of_cell(self, cell: int) -> int:
+        if not self.has_cell_streams:  # never in a parallel pass
+            self.allocate_cell_streams()
+        if self.cell_started_in[cell] != self.phase:
+            self.cell_started_in[cell] = self.phase
+            self.cell_states[cell] = item_stream(self.cell_key, cell)
+        return cell
+
+
+class Shuffles(Part):
+    """Turns go by a hash of each agent's id, so one birth or death leaves the order of the others as it was."""
+
+    turn_keys = column(uint64, "agents")
+    sorted_keys = column(uint64, "agents")
+    sorted_rows = column(int32, "agents")
+    bucket_starts = column(int32, "agents")
+
+    def next_shuffle(self, kinds: int) -> int:
+        number = 0
+        for kind in range(self.kind_count):
+            if (kinds >> kind) & 1 and self.shuffles[kind] > number:
+                number = self.shuffles[kind]
+        for kind in range(self.kind_count):
+            if (kinds >> kind) & 1:
+                self.shuffles[kind] = number + 1
+        return number + 1
+
+    def count_shuffled(self, kinds: int, number: int) -> int:
+        return int(self.count(kinds))
+
+    @query(length="count_shuffled")
+    @outlined
+    def shuffled(self, found: Found, kinds: int, number: int) -> None:
+        start, count = item_stream(self.model_key, number), self.count(kinds)
+        for bucket in range(count + 1):
+            self.bucket_starts[bucket] = 0
+        for index in range(count):
+            self.turn_keys[index] = item_stream(start, self.ids[self.member(kinds, index)])
+            self.bucket_starts[self.bucket_of(index, count) + 1] += 1
+        total = 0
+        for bucket in range(count):
+            total += self.bucket_starts[bucket]
+            self.bucket_starts[bucket] = total
+        for index in range(count):
+            bucket = self.bucket_of(index, count)
+            place = self.bucket_starts[bucket]
+            self.bucket_starts[bucket] = place + 1
+            self.sorted_keys[place], self.sorted_rows[place] = self.turn_keys[index], self.member(kinds, index)
+        self.finish_sort(count)
+        found.reserve(count)
+        for place in range(count):
+            found.add(self.sorted_rows[place], True)
+
+    def bucket_of(self, index: int, count: int) -> int:
+        return int(self.turn_keys[index] >> uint64(33)) * count >> 31
+
+    def finish_sort(self, count: int) -> None:
+        """An insertion sort, since a bucket holds about one agent."""
+        for unsorted in range(1, count):
+            key, row, place = self.sorted_keys[unsorted], self.sorted_rows[unsorted], unsorted
+            while place > 0 and self.sorted_keys[place - 1] > key:
+                self.sorted_keys[place] = self.sorted_keys[place - 1]
+                self.sorted_rows[place] = self.sorted_rows[place - 1]
+                place -= 1
+            self.sorted_keys[place], self.sorted_rows[place] = key, row

@@ -1,0 +1,1 @@
+"""How grid models run."""

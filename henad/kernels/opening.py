@@ -1,0 +1,54 @@
+"""Gives each kind of model its kernel. A kind's files are imported only when one is needed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from henad.kernels.gpu.program import Program
+from henad.kernels.kernel import Kernel
+from henad.model.agent_model import AgentModel
+from henad.model.base import KEYED, Build, Model
+from henad.model.gpu import GpuGridModel
+from henad.model.grid import GridModel
+from henad.model.network import NetworkModel
+from henad.model.plain import PlainModel
+
+
+def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
+    """Allocate a kernel for parameter `values`.
+
+    A built-in model may have a class method `tuned_kernel`: a second implementation, with its rule's exact output under
+    keyed streams. A subclass may have changed the rule, so it does not inherit that.
+    """
+    declared: Any = model
+    if build.tuned and build.jit and build.streams == KEYED and "tuned_kernel" in vars(model):
+        return declared.tuned_kernel(values)
+    if issubclass(model, GridModel):
+        from henad.kernels.grid.kernel import GridKernel
+
+        return GridKernel(model, values, build)
+    if issubclass(model, NetworkModel):
+        from henad.kernels.agents.network import NetworkKernel, NetworkProgram
+
+        return NetworkKernel(NetworkProgram.of(model, build.jit), values, build)
+    if issubclass(model, AgentModel):
+        from henad.kernels.agents.kernel import AgentKernel
+        from henad.kernels.agents.program import Program
+
+        return AgentKernel(Program.of(model, build.jit), values, build)
+    if issubclass(model, PlainModel):
+        from henad.kernels.plain import PlainKernel
+
+        return PlainKernel(model, values)
+    return declared.rule_kernel(values, build)
+
+
+def open_program(model: type[Model], size: Sequence[float]) -> Program:
+    """The program of a GPU model. `size` holds the values of its `size_params`."""
+    if issubclass(model, GpuGridModel):
+        from henad.kernels.gpu.grid import GridProgram
+
+        return GridProgram(model, size)
+    declared: Any = model
+    return declared.program(size)

@@ -1,0 +1,110 @@
+"""The kernel of a `PlainModel`."""
+
+import gc
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+from henad.errors import ShapeError
+from henad.kernels.kernel import Kernel, Routines, View
+from henad.kernels.rules.values import python_value
+from henad.model.draws import ACTION, INITIAL, MODEL, STEP, action_number, item_stream, pass_key
+from henad.model.plain import PlainModel, arguments_of, stat_reader
+from henad.model.schema import StatSchema
+
+
+class PlainKernel(Kernel):
+    """It is its own state."""
+
+    compiled = False
+
+    def __init__(self, model: type[PlainModel], values: np.ndarray) -> None:
+        self._model, self._schema = model, model.schema()
+        self._readers = [stat_reader(stat) for stat in model.declared_stats().values()]
+        methods = ("init", "step", *(action.id for action in self._schema.actions))
+        self._arguments = {name: arguments_of(getattr(model, name)) for name in methods}
+        self._instance: Any = None
+        self._seed, self._shown = 0, [np.nan] * len(values)
+        self.values, self.stats = values.copy(), np.zeros(len(self._schema.stat_columns))
+        cls = type(self)
+        self.routines = Routines(cls._init, cls._step, lambda *_: None, cls._act, cls._sample)
+
+    @property
+    def state(self) -> "PlainKernel":
+        return self
+
+    def _at(self, tick: int) -> Any:
+        """The instance, with its tick and any parameter that has been edited brought up to date."""
+        if (values := self.values.tolist()) != self._shown:
+            for param, value, shown in zip(self._schema.params, values, self._shown, strict=True):
+                if value != shown:
+                    setattr(self._instance, param.id, python_value(param, value))
+            self._shown = values
+        self._instance.tick = tick
+        return self._instance
+
+    def _call(self, name: str, tick: int, purpose: int, number: int) -> Any:
+        arguments: dict[str, Any] = {}
+        if wanted := self._arguments[name]:
+            seed = int(item_stream(pass_key(self._seed, MODEL + purpose, number), 0))
+            # 32 bits are all that some libraries take.
+            arguments = {kind: np.random.default_rng(seed) if kind == "rng" else seed >> 32 for kind in wanted}
+        return getattr(self._at(tick), name)(**arguments)
+
+    def _init(self, seed: int, seeded: int) -> None:
+        self._instance, self._seed, self._shown = self._model(), seed, [np.nan] * len(self.values)
+        self._call("init", 0, INITIAL, 0)
+
+    def _step(self, tick: int, stage: int) -> int:
+        self._call("step", tick, STEP, tick)
+        return 0
+
+    def _act(self, tick: int, action: int, firing: int) -> int:
+        accepted = self._call(self._schema.actions[action].id, tick, ACTION, action_number(action, firing))
+        return int(accepted is not False and accepted is not np.False_)
+
+    def _sample(self, tick: int) -> int:
+        instance, column = self._at(tick), 0
+        for stat, read in zip(self._schema.stats, self._readers, strict=True):
+            numbers = _numbers(stat, read(instance))
+            self.stats[column : column + numbers.size] = numbers
+            column += len(stat.columns)
+        population = getattr(instance, "population", 0)
+        population = population() if callable(population) else population
+        if hasattr(population, "__len__"):
+            return len(population)
+        return int(population) if isinstance(population, int | np.integer) else 0
+
+    def view(self, tick: int) -> View:
+        arrays = {name: value.copy() for name, value in vars(self._instance).items() if isinstance(value, np.ndarray)}
+        grid = arrays.get("grid")
+        if grid is None or grid.ndim != 2 or grid.dtype.kind not in "biuf":
+            return View(arrays=arrays)
+        return View(grid=grid.astype(np.uint8) if grid.dtype.kind == "b" else grid, arrays=arrays)
+
+    def heap_bytes(self) -> int:
+        """The size of the objects that the instance reaches."""
+        shared = (type, types.ModuleType, types.FunctionType)
+        seen: dict[int, Any] = {}
+        pending = [self._instance]
+        while pending:
+            value = pending.pop()
+            if id(value) not in seen and not isinstance(value, shared):
+                seen[id(value)] = value
+                pending += [value.base] if isinstance(value, np.ndarray) else gc.get_referents(value)
+        return sum(map(sys.getsizeof, seen.values()))
+
+
+def _numbers(stat: StatSchema, value: Any) -> np.ndarray:
+    shape = (len(stat.columns) - 1,) if stat.is_vector or stat.is_histogram else ()
+    try:
+        numbers = None if value is None or isinstance(value, str) else np.asarray(value, np.float64)
+    except (TypeError, ValueError):
+        numbers = None
+    if numbers is None or numbers.shape != shape:
+        found = type(value).__name__ if numbers is None else f"shape {numbers.shape}"
+        expected = f"{shape[0]} numbers" if shape else "one number"
+        raise ShapeError(f"stat '{stat.label}' must be {expected}, but it has {found}")
+    return numbers

@@ -1,0 +1,1 @@
+"""Models from files and installed packages, and what identifies each."""

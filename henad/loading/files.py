@@ -1,0 +1,177 @@
+"""Models from users' files and from installed packages."""
+
+import builtins
+import contextlib
+import hashlib
+import importlib.util
+import linecache
+import os
+import sys
+import traceback
+import types
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from henad.errors import HenadError, ModelError, about
+from henad.loading.identity import freeze_digest
+from henad.loading.sets import ModelSet
+from henad.model.base import Model
+from henad.model.source_files import SourceFiles, read_source_files
+
+ENTRY_POINTS = "henad.models"
+
+
+def load_models(*paths: str | os.PathLike[str]) -> ModelSet:
+    """The models that these Python files define. Each call reads the files anew.
+
+    A file can import the modules beside it. They are kept apart from those of other files, and from `sys.path`.
+
+    Raises:
+        ModelError: If a file cannot be read or run, or defines no model.
+    """
+    models = ModelSet()
+    for path in dict.fromkeys(Path(path).expanduser().resolve() for path in paths):
+        models |= _load_file(path)
+    return models
+
+
+def loaded_from(model: type[Model]) -> Path | None:
+    """The file from which `load_models` took this model, if it did."""
+    snapshot = model._snapshot if "_digest" in vars(model) else None
+    return snapshot.root / snapshot.entry if snapshot else None
+
+
+def _load_file(path: Path) -> ModelSet:
+    try:
+        snapshot = read_source_files(path)
+    except OSError as error:
+        raise ModelError(f"cannot read the model file '{error.filename}': {error.strerror}") from None
+    importer = _Importer(snapshot)
+    try:
+        # Standard output may be carrying JSON.
+        with contextlib.redirect_stdout(sys.stderr):
+            module = importer.load_entry()
+    except (Exception, SystemExit) as error:
+        raise ModelError(_described(error, snapshot)) from error
+    offered = _models_in(vars(module).values())
+    # A file that only imports models offers those.
+    models = [model for model in offered if model.__module__ == module.__name__] or offered
+    if not models:
+        raise ModelError(f"'{path}' defines no model: a subclass of henad.GridModel, say, with an id")
+    with about(path.name):
+        for model in models:
+            model.schema()
+            freeze_digest(model)
+        return ModelSet(models)
+
+
+def _models_in(values: Iterable[Any]) -> list[type[Model]]:
+    """Users' model classes. One without an id of its own is left out if it is only there to be subclassed."""
+    classes = [value for value in values if isinstance(value, type) and issubclass(value, Model)]
+    classes = [model for model in dict.fromkeys(classes) if not model.is_built_in()]
+    bases = {base for model in classes for base in model.__mro__[1:]}
+    return [model for model in classes if "id" in vars(model) or model not in bases]
+
+
+def _described(error: BaseException, snapshot: SourceFiles) -> str:
+    """The error behind the innermost line of the model's own files."""
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    message = str(error) if isinstance(error, HenadError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+        message = f"{type(error).__name__}: {error.msg}"
+    files = {str(snapshot.root / name) for name in snapshot.files}
+    own = [f"{file}:{line}" if line else file for file, line in places if file in files]
+    return f"{own[-1] if own else snapshot.root / snapshot.entry}: {message}"
+
+
+class _Importer:
+    """Runs a snapshot's modules under a package name of their own, from the snapshot's bytes and with no `.pyc`."""
+
+    def __init__(self, snapshot: SourceFiles) -> None:
+        self._snapshot = snapshot
+        identity = repr((snapshot.root, snapshot.entry, sorted(snapshot.files.items()))).encode()
+        self._package = f"henad_model_{hashlib.sha256(identity).hexdigest()[:16]}"
+        self._builtins = {**vars(builtins), "__import__": self._import}
+        self._modules: dict[str, types.ModuleType] = {}
+
+    def load_entry(self) -> types.ModuleType:
+        *folders, file = self._snapshot.entry.split("/")
+        stem = file.removesuffix(".py").replace(".", "_")
+        return self._module(".".join(folders if stem == "__init__" else [*folders, stem]), self._snapshot.entry)
+
+    def _module(self, name: str, file: str | None = None) -> types.ModuleType:
+        """`name` is the dotted path below the snapshot's root."""
+        parent_name, _, own_name = name.rpartition(".")
+        parent = self._module(parent_name) if name and name not in self._modules else None
+        if name in self._modules:  # perhaps by its package, just now
+            return self._modules[name]
+        file = file or self._snapshot.file_of(name)
+        if name and not file and not self._snapshot.is_folder(name):
+            raise ModuleNotFoundError(f"No module named '{name}'")
+        module = self._modules[name] = types.ModuleType(f"{self._package}.{name}".rstrip("."))
+        sys.modules[module.__name__] = module
+        is_package = file is None or file.endswith("/__init__.py")
+        module.__package__ = module.__name__ if is_package else module.__name__.rpartition(".")[0]
+        if file:
+            try:
+                self._run(module, file)
+            except BaseException:
+                del self._modules[name]
+                raise
+        if parent:
+            setattr(parent, own_name, module)
+        return module
+
+    def _run(self, module: types.ModuleType, file: str) -> None:
+        path, source = str(self._snapshot.root / file), self._snapshot.files[file]
+        vars(module).update(__file__=path, __builtins__=self._builtins, __snapshot__=self._snapshot)
+        try:
+            text = importlib.util.decode_source(source)
+        except (SyntaxError, UnicodeError):
+            text = "\0"
+        if "\0" in text:
+            raise SyntaxError("this is not Python text in UTF-8", (path, 0, 0, None))
+        # With no time of change, the lines are never read from the disk again.
+        linecache.cache[path] = (len(text), None, [f"{line}\n" for line in text.split("\n")], path)
+        exec(compile(text, path, "exec", dont_inherit=True), vars(module))
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] | None = (), level: int = 0
+    ) -> types.ModuleType:
+        if level:
+            absolute = importlib.util.resolve_name("." * level + name, globals["__package__"])
+            local: str | None = absolute.removeprefix(self._package).lstrip(".")
+        else:
+            local = self._snapshot.module_name(name)
+        if local is None:
+            return builtins.__import__(name, globals, locals, fromlist or (), level)
+        module = self._module(local)
+        for member in fromlist or ():
+            inner = f"{local}.{member}".lstrip(".")
+            if not hasattr(module, member) and (self._snapshot.file_of(inner) or self._snapshot.is_folder(inner)):
+                self._module(inner)
+        return module if fromlist else self._module(local.removesuffix(name) + name.partition(".")[0])
+
+
+def installed_models() -> ModelSet:
+    """The models of installed packages. An entry point's name is its model's id, so that nothing is imported yet."""
+    from importlib.metadata import entry_points
+
+    models = ModelSet()
+    for entry_point in entry_points(group=ENTRY_POINTS):
+        models.add(entry_point.name, lambda entry_point=entry_point: _installed_model(entry_point))  # type: ignore[misc]
+    return models
+
+
+def _installed_model(entry_point: Any) -> type[Model]:
+    with about(f"the installed model '{entry_point.name}' ({entry_point.value})"):
+        try:
+            with contextlib.redirect_stdout(sys.stderr):
+                model = entry_point.load()
+        except Exception as error:
+            raise ModelError(f"{type(error).__name__}: {error}") from error
+        if not (isinstance(model, type) and issubclass(model, Model) and model.schema().id == entry_point.name):
+            raise ModelError("an entry point must name a model class, and be named by the model's id")
+    return model

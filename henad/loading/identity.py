@@ -1,0 +1,108 @@
+"""What makes a user's model the one it is: its source, the constants that it captures and its data files."""
+
+import functools
+import hashlib
+import sys
+import types
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from henad.errors import ModelError
+from henad.loading.fingerprint import Fingerprint, names_used
+from henad.loading.references import code_text
+from henad.model.agent_model import AgentModel
+from henad.model.authors import is_authors, module_of
+from henad.model.base import Model
+from henad.model.data import DataFile, plain_text
+from henad.model.source_files import SourceFiles, is_installed
+from henad.model.structure import Structure
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A model's file, the local modules that it imports and its data files, by relative path."""
+
+    entry: str
+    files: dict[str, bytes]
+
+
+def model_digest(model: type[Model]) -> str | None:
+    """Identifies the code and data behind a user's model. None for a built-in one, whose results are fixed."""
+    if model.is_built_in():
+        return None
+    if frozen := vars(model).get("_digest"):
+        return str(frozen)
+    digest, marks = _digest_of_code(model, model._snapshot), _marks(model)
+    return hashlib.sha256(repr((digest, marks)).encode()).hexdigest() if marks else digest
+
+
+def freeze_digest(model: type[Model]) -> None:
+    """For a model whose constants nobody can edit. Its own runs may still change its module's variables."""
+    model._digest = model_digest(model)
+
+
+def _marks(model: type[Model]) -> list[Any]:
+    if not issubclass(model, AgentModel):
+        return []
+    structure = Structure(model)
+    return structure.digest_marks() + ["hasattr"] * (len(structure.kinds) > 1 and "hasattr" in names_used(model))
+
+
+def _digest_of_code(model: type, snapshot: SourceFiles | None) -> str:
+    fingerprint = model_fingerprint(model, snapshot)
+    if snapshot:
+        for name in sorted(snapshot.files, key=lambda name: (name != snapshot.entry, name)):
+            fingerprint.add("" if name == snapshot.entry else name, plain_text(snapshot.files[name]))
+    return fingerprint.hexdigest()
+
+
+def model_sources(model: type[Model]) -> Sources | None:
+    """What a result directory keeps of a user's model, so that it can be run again. None if it has no file."""
+    snapshot = None if model.is_built_in() else model._snapshot
+    if snapshot is None:
+        return None
+    data = (value for value in model_fingerprint(model, snapshot).followed if isinstance(value, DataFile))
+    kept = {file.kept_path: file.content for file in data if file.kept_path.is_relative_to(snapshot.root)}
+    files = {path.relative_to(snapshot.root).as_posix(): content for path, content in kept.items()}
+    return Sources(snapshot.entry, snapshot.files | files)
+
+
+def model_fingerprint(model: type, snapshot: SourceFiles | None) -> Fingerprint:
+    """Follows the author's own code, wherever it lies, but not installed libraries."""
+    held = {str(snapshot.root / name): source for name, source in snapshot.files.items()} if snapshot else {}
+
+    def follows(value: Any) -> bool:
+        if not is_authors(value) or module_of(value).startswith("henad."):
+            return False
+        module_file = getattr(sys.modules.get(module_of(value)), "__file__", None) or ""
+        file = value.__code__.co_filename if isinstance(value, types.FunctionType) else module_file
+        if isinstance(value, types.ModuleType):  # one that is held counts by its source
+            return bool(file) and file not in held and not is_installed(Path(file))
+        if snapshot and file == "<string>":  # written by `dataclass`, and differently by each version of Python
+            return not value.__name__.startswith("__")
+        return value is model or file in held or not is_installed(Path(file))
+
+    def text_of(function: Any) -> str:
+        """A held file stands for its functions, unless one is from another version of it, as after a reload."""
+        text, source = code_text(function.__code__), held.get(str(Path(function.__code__.co_filename).absolute()))
+        is_held = source is not None and ("__snapshot__" in function.__globals__ or text in _code_texts(source))
+        return str(function.__qualname__) if is_held else text
+
+    fingerprint = Fingerprint(follows, text_of, str(snapshot.root) if snapshot else "")
+    try:
+        fingerprint.add(model)
+    except RecursionError:
+        raise ModelError(f"{model.__name__} uses a constant that is nested too deeply; build it in init") from None
+    return fingerprint
+
+
+@functools.lru_cache(maxsize=256)
+def _code_texts(source: bytes) -> set[str]:
+    try:
+        found = [compile(source, "", "exec", dont_inherit=True)]
+    except (SyntaxError, ValueError):
+        return set()
+    for code in found:  # which grows
+        found += (inner for inner in code.co_consts if isinstance(inner, types.CodeType))
+    return set(map(code_text, found))

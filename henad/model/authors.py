@@ -1,0 +1,45 @@
+"""Tells an author's code and declarations from Python's, a library's and this package's."""
+
+import enum
+import sys
+import types
+from typing import Any
+
+_LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba", "llvmlite"}
+
+
+# What a class holds besides its author's declarations.
+_BOOKKEEPING = {"_schema", "_snapshot", "_digest", "_abc_impl", "_is_protocol", "_numba_type_"}
+
+
+def module_of(value: Any) -> str:
+    name = value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", None)
+    return name if isinstance(name, str) else ""
+
+
+def is_authors(value: Any) -> bool:
+    """Whether a function, class or module is a model's own code, rather than this package's or a library's."""
+    module = module_of(value)
+    package = module.partition(".")[0]
+    return module.startswith("henad.builtin.") if package == "henad" else package not in _LIBRARIES
+
+
+def is_declared(cls: type, name: str) -> bool:
+    """Whether a member of a class is its author's, rather than Python's or this package's."""
+    mark = "_" if issubclass(cls, enum.Enum) else "__"
+    return not ((name.startswith(mark) and name.endswith(mark)) or name in _BOOKKEEPING)
+
+
+def own_annotations(cls: type) -> dict[str, Any]:
+    if sys.version_info >= (3, 14):  # they are evaluated now, and may name something that is never defined
+        import annotationlib
+
+        return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
+    return dict(vars(cls).get("__annotations__", {}))
+
+
+def plain_function(value: Any) -> Any:
+    """The function behind a static method or a function that the author gave to numba. Else `value`."""
+    if isinstance(value, staticmethod):
+        value = value.__func__
+    return getattr(value, "py_func", value) if module_of(type(value)).startswith("numba.") else value

@@ -1,0 +1,201 @@
+"""An agent model's declarations, read and checked without numba."""
+
+import inspect
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from henad.errors import ModelError, about, unknown
+from henad.model.agents import Agent, Cell, ParallelMethod, is_parallel
+from henad.model.authors import own_annotations, plain_function
+from henad.model.base import required_method
+from henad.model.fields import FieldSpec, authors_members, declared_fields
+from henad.model.names import is_color
+from henad.model.params import Param
+from henad.model.stats import Count, Stat
+
+MOST_KINDS = 62  # a set of kinds is a bit mask
+
+
+@dataclass(frozen=True)
+class PassSpec:
+    """Calls the method `name` of the model, or in parallel of the agents of `kinds` or of the cells."""
+
+    name: str
+    kinds: tuple[type, ...] = ()
+    on_cells: bool = False
+
+
+class Structure:
+    def __init__(self, model: Any) -> None:
+        self.model, self.space = model, model.space
+        self.kinds = _kinds(model)
+        self.cell = self.space.cell if self.space else None
+        self.classes: list[type] = [*self.kinds, *filter(None, [self.cell])]
+        required_method(model, "init")
+        for name, highest in (("max_agents", 2**31 - 8), ("chunk_size", 2**20)):
+            if not isinstance(getattr(model, name), int) or not 1 <= getattr(model, name) <= highest:
+                raise ModelError(f"{name} must be a whole number from 1 to {highest}")
+        self.fields = {each: self.read_fields(each) for each in (*self.classes, model)}
+        self.passes = self._usual_passes() if model.schedule is None else list(map(self._pass, model.schedule))
+        if not self.passes:
+            required_method(model, "step")
+        if getattr(self.space, "bin_size", None) is not None:
+            self._check_member(getattr(self.space, "bin_size"))  # noqa: B009 (only a plane has it)
+        for label, stat in model.declared_stats().items():
+            with about(f"stat '{label}'"):
+                self._check_stat(stat)
+        actions = [name for name, member in model.members().items() if hasattr(member, "action_label")]
+        for name in ("init", *actions):
+            _check_arguments(getattr(model, name))
+        for spec in self.passes:
+            for owner in spec.kinds or [self.cell if spec.on_cells else model]:
+                _check_arguments(getattr(owner, spec.name))
+        for name in ("palette", "cell_palette", "edge_palette"):
+            palette = getattr(model, name, [(0, 0, 0, 0)])
+            if not (isinstance(palette, list | tuple) and palette and all(map(is_color, palette))):
+                raise ModelError(
+                    f"{name} must be a list of colours, each four whole numbers from 0 to 255: (r, g, b, a)"
+                )
+
+    def read_fields(self, owner: type) -> dict[FieldSpec, Any]:
+        is_model = owner is self.model
+        if "__init__" in {name for base in owner.__mro__[:-1] for name in vars(base)}:
+            raise ModelError(
+                f"{owner.__name__} cannot have __init__: declare fields with types, as in `energy: float = 0`, "
+                "and set them in the model's `init` or with keywords of `spawn`"
+            )
+        settings = {name for base in owner.__mro__ for name in _settings(base)} if is_model else set()
+        fields = declared_fields(owner, self.classes, settings)
+        for name, member in authors_members(owner).items():
+            if not is_model and (isinstance(member, Param) or hasattr(member, "action_label")):
+                raise ModelError(
+                    f"{owner.__name__}.{name} belongs in the model's class, as all parameters and actions do"
+                )
+            if is_model and is_parallel(member):
+                raise ModelError(f"'{name}' is a method of the model, and only an agent's or a cell's can be parallel")
+        _check_arguments(getattr(owner, "color", None))
+        for spec in fields:
+            if spec.is_list and not is_model:
+                raise ModelError(f"{owner.__name__}.{spec.name} is a list, which only the model itself can hold")
+            for target in spec.targets:
+                if not any(issubclass(each, target) for each in self.classes):
+                    raise ModelError(f"{owner.__name__}.{spec.name} refers to {target.__name__}, which the model lacks")
+        return fields
+
+    def _usual_passes(self) -> list[PassSpec]:
+        """Kinds whose parallel methods have one name share a pass."""
+        passes = [
+            PassSpec(name, tuple(kind for kind in self.kinds if is_parallel(getattr(kind, name, None))))
+            for name in _merged([_parallel_methods(kind) for kind in self.kinds])
+        ]
+        passes += [PassSpec(name, on_cells=True) for name in _parallel_methods(self.cell)] if self.cell else []
+        return [*passes, *([PassSpec("step")] if hasattr(self.model, "step") else [])]
+
+    def _pass(self, entry: Any) -> PassSpec:
+        name = entry if isinstance(entry, str) else getattr(entry, "__name__", repr(entry))
+        if isinstance(entry, str) or getattr(self.model, name, None) is entry:
+            with about("schedule"):
+                required_method(self.model, name)
+            return PassSpec(name)
+        if not is_parallel(entry):
+            raise ModelError(f"schedule: '{name}' is neither a method of the model nor marked with @henad.parallel")
+        if isinstance(entry, ParallelMethod):
+            owners = [each for each in self.classes if issubclass(each, entry.owner)]
+        else:  # from a mixin that is no kind of agent
+            owners = [each for each in self.classes if any(vars(base).get(name) is entry for base in each.__mro__)]
+        if not owners:
+            raise ModelError(f"schedule: '{name}' belongs to none of the model's agents or cells")
+        return PassSpec(name, on_cells=True) if issubclass(owners[0], Cell) else PassSpec(name, tuple(owners))
+
+    def partial_passes(self) -> list[tuple[int, str]]:
+        """The place and class of each entry of the schedule that leaves out a kind which inherits its method.
+
+        A fingerprint sees only the method.
+        """
+        return [
+            (place, entry.owner.__name__)
+            for place, entry in enumerate(self.model.schedule or ())
+            if isinstance(entry, ParallelMethod)
+            for kind in self.kinds
+            if not issubclass(kind, entry.owner)
+            if any(vars(base).get(entry.__name__) is entry.__func__ for base in kind.__mro__)
+        ]
+
+    def digest_marks(self) -> list[Any]:
+        """What sets this model's runs apart from those that version 0.1.0 gave for the same code. Usually nothing."""
+        marks: list[Any] = [*self.partial_passes()]
+        if self.model.schedule is None:
+            orders = [_parallel_methods(kind) for kind in self.kinds]
+            if _merged(orders) != list(dict.fromkeys(name for order in orders for name in order)):
+                marks.append("declared order")
+        return marks
+
+    def kinds_under(self, base: Any) -> list[type]:
+        return [kind for kind in self.kinds if isinstance(base, type) and issubclass(kind, base)]
+
+    def _check_stat(self, stat: Stat) -> None:
+        if isinstance(stat.source, Count):
+            if not self.kinds_under(stat.source.what):
+                raise ModelError(f"henad.count takes one of the model's kinds of agent, not {stat.source.what!r}")
+        elif isinstance(stat.source, str):
+            self._check_member(stat.source)
+        elif inspect.isfunction(stat.source):
+            _check_arguments(stat.source)
+        elif not isinstance(stat.source, property):
+            raise ModelError(f"expected henad.count(KIND), a function of the model or a name, not {stat.source!r}")
+
+    def _check_member(self, name: str) -> None:
+        names = [*authors_members(self.model), *(spec.name for spec in self.fields[self.model])]
+        if name not in names:
+            settings = {name for base in self.model.__mro__ for name in _settings(base)}
+            raise ModelError(str(unknown("field or method", name, [each for each in names if each not in settings])))
+        _check_arguments(getattr(self.model, name, None))
+
+
+def _parallel_methods(owner: type) -> list[str]:
+    members = authors_members(owner)
+    for name, member in members.items():
+        if not is_parallel(member) and any(is_parallel(vars(base).get(name)) for base in owner.__mro__):
+            raise ModelError(f"{owner.__name__}.{name} overrides a parallel method, so it needs @henad.parallel too")
+    return [name for name, member in members.items() if is_parallel(member)]
+
+
+def _merged(orders: list[list[str]]) -> list[str]:
+    """All the names, in an order that agrees with each of `orders`."""
+    merged: list[str] = []
+    while any(orders):
+        ready = [order[0] for order in orders if order and not any(order[0] in other[1:] for other in orders)]
+        if not ready:
+            raise ModelError("its kinds declare their parallel methods in different orders, so it needs a schedule")
+        merged.append(ready[0])
+        orders = [[name for name in order if name != ready[0]] for order in orders]
+    return merged
+
+
+def _check_arguments(method: Any) -> None:
+    """The engine calls `method` with nothing but its own model, agent or cell."""
+    method = plain_function(method)
+    if inspect.isfunction(method):
+        try:
+            inspect.signature(method).bind(None)
+        except TypeError:
+            place = f"{Path(method.__code__.co_filename).name}:{method.__code__.co_firstlineno}"
+            raise ModelError(f"{place}: {method.__name__} must take only `self`, which has what it needs") from None
+
+
+def _settings(base: type) -> list[str]:
+    """The attributes that tell the engine about a model."""
+    return [*vars(base), *own_annotations(base)] if base.__module__.startswith("henad.model.") else []
+
+
+def _kinds(model: Any) -> list[type]:
+    kinds = model.agents
+    is_list = isinstance(kinds, list | tuple) and 0 < len(kinds) <= MOST_KINDS
+    if not is_list or not all(isinstance(kind, type) and issubclass(kind, Agent) for kind in kinds):
+        raise ModelError(
+            f"it needs a list of 1 to {MOST_KINDS} subclasses of henad.Agent, as in agents = [Sheep, Wolf]"
+        )
+    if len({kind.__name__ for kind in kinds}) < len(kinds):
+        raise ModelError("each of its agents must be listed once, and have a name of its own")
+    return list(kinds)

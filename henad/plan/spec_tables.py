@@ -1,0 +1,156 @@
+"""The tables of a spec."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from henad.errors import HenadError
+from henad.model.base import KEYED, Streams
+from henad.search import METHODS
+from henad.search.pattern_space import Pse
+from henad.spec_types import Aggregate, Positive, Table, Whole
+from henad.text import parse_whole
+
+# The most levels in a range, configs or runs in a sweep, and runs in a search's batch.
+LIMIT = 2**24
+
+Value = bool | int | float | str
+Seed = Whole | str  # TOML integers end at 2**63 - 1, so a seed may be written as text
+
+
+class Range(Table):
+    min: float
+    max: float
+    step: float | None = None
+
+
+class Factor(Table):
+    param: str | None = None
+    action: str | None = None
+    values: list[Value] | None = None
+    range: Range | None = None
+    levels: Literal["all"] | None = None
+
+    @property
+    def column(self) -> str:
+        """The target, as the tables head it."""
+        return f"action.{self.action}" if self.param is None else self.param
+
+
+class Block(Table):
+    design: str = "factorial"
+    factors: list[Factor] = []
+    samples: Positive | None = None
+    design_seed: Seed | None = None
+    second_order: bool | None = None
+    # A table's rows, or the points that a Sobol design has drawn.
+    file: str | None = None
+    table_text: str | None = None
+
+
+class Action(Table):
+    id: str
+    tick: Whole
+    name: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.id if self.name is None else self.name
+
+
+class StopRule(Table):
+    condition: str
+    min_tick: Whole = 0
+
+
+class Run(Table):
+    steps: Whole = 1000
+    warmup: Whole = 0
+    replicates: Positive = 1
+    stop: StopRule | None = None
+    timeout_s: Annotated[float, Meta(ge=0, le=1.8e19)] | None = None
+
+
+class Reducers(Table):
+    column: str
+    kinds: list[str]
+
+
+class Fit(Table):
+    """A distance between a stat column and observations. `file` is read into `ticks` and `values`."""
+
+    column: str
+    distance: Literal["rmse", "mae", "poisson"] = "rmse"
+    compare: Literal["levels", "changes"] = "levels"
+    scale: float = 1.0
+    name: str | None = None
+    file: str | None = None
+    tick_column: str | None = None
+    value_column: str | None = None
+    ticks: list[Whole] | None = None
+    values: list[float | Literal[""]] | None = None  # "" is a gap
+
+
+class Measure(Table):
+    stats_every: Whole = 1
+    series_every: Whole | None = None
+    default_reducers: bool = True
+    reducers: list[Reducers] = []
+    fit: list[Fit] = []
+
+
+class Seeds(Table):
+    root: Seed = 0
+    scheme: Literal["common", "independent"] = "common"
+    streams: Streams = KEYED
+
+
+class Execution(Table):
+    concurrent: Positive | str = "auto"
+    memory: Whole | None = None
+    gpu_memory: Whole | None = None
+
+    @property
+    def lanes(self) -> int | None:
+        """`concurrent` as a number, or None for auto."""
+        if self.concurrent == "auto":
+            return None
+        lanes = parse_whole(str(self.concurrent))
+        if lanes == 0:
+            raise HenadError("concurrent must be 'auto' or at least 1")
+        return lanes
+
+
+class Objective(Table):
+    column: str
+    goal: Literal["maximize", "minimize"]
+    aggregate: Aggregate = "median"
+
+
+class SearchKeys(Table):
+    algorithm: str
+    max_evaluations: Positive
+    batch_size: Annotated[int, Meta(ge=1, le=LIMIT)]
+    space: list[Factor]
+    objective: Objective | None = None
+    pse: Pse | None = None
+
+    @property
+    def tuning(self) -> Any:
+        """The algorithm's own table, if it has one."""
+        return getattr(self, self.algorithm, None)
+
+
+if TYPE_CHECKING:
+    Search = SearchKeys
+else:
+    # Each method with settings adds a table of its name.
+    _TABLES = [(name, method.Settings | None, None) for name, method in METHODS.items() if method.Settings]
+    Search = msgspec.defstruct(
+        "Search", [("algorithm", Literal[*METHODS]), *_TABLES], bases=(SearchKeys,), module=__name__
+    )
+
+
+def seed_value(seed: Seed) -> int:
+    return parse_whole(str(seed))
