@@ -183,12 +183,11 @@ def derived_columns(schema: Schema) -> np.ndarray:
 
 @inlined
 def derive(stats: np.ndarray, derived: np.ndarray) -> None:
-    """Fill in each vector's magnitude and each histogram's total."""
+    """Fill in each vector's magnitude, and add each histogram's buckets to its count of values outside the edges."""
     for row in range(len(derived)):
         first, last = derived[row, 0], derived[row, 1]
         if derived[row, 2]:
             stats[last] = np.hypot(stats[first], stats[first + 1])
         else:
-            stats[last] = 0.0
             for bucket in range(first, last):
                 stats[last] += stats[bucket]

@@ -67,6 +67,7 @@ class PlainKernel(Kernel):
 
     def _sample(self, tick: int) -> int:
         instance, column = self._at(tick), 0
+        self.stats[:] = 0  # a histogram gives its counts, so nothing lies outside its edges
         for stat, read in zip(self._schema.stats, self._readers, strict=True):
             numbers = _numbers(stat, read(instance))
             self.stats[column : column + numbers.size] = numbers

@@ -28,7 +28,11 @@ class Stat:
     edges: tuple[float, ...] = ()
 
     def columns(self, label: str) -> list[str]:
-        """The last column of a vector or a histogram is derived by the engine. A kernel fills the others."""
+        """A kernel fills the columns, and the engine then derives the last of a vector or a histogram.
+
+        At each sample a kernel writes the number of values outside a histogram's edges into its last column, to which
+        the engine adds the buckets.
+        """
         if self.shape == "vector":
             return [f"{label}.x", f"{label}.y", f"{label}.magnitude"]
         if self.shape == "histogram":
@@ -53,7 +57,7 @@ def vector(source: Any, *, color: Color | None = None) -> Stat:
 
 
 def histogram(source: Any, edges: Sequence[float], *, color: Color | None = None) -> Stat:
-    """Counts in the buckets between `edges`. The tables add their total."""
+    """Counts in the buckets between `edges`. The tables add the total of all values, in a bucket or not."""
     bounds = tuple(float(edge) for edge in edges)
     if len(bounds) < 2 or not all(number_text(low) and low < high < 1e308 for low, high in itertools.pairwise(bounds)):
         raise ModelError(f"a histogram needs two or more finite edges that rise, not {list(edges)}")

@@ -106,9 +106,10 @@ def test_stats_are_those_of_the_cells():
     expected = [(state == BARE).sum(), (fuel > 1).sum(), fuel.sum(), (state == BURNING).mean(), *moment]
     corners = (fuel[0, 0], fuel[-1, -1])
     assert list(stats.values()) == pytest.approx(
-        [*expected, np.hypot(*moment), *load, load.sum(), *corners, sum(corners)]
+        [*expected, np.hypot(*moment), *load, fuel.size, *corners, sum(corners)]
     )
     assert min(expected) > 0
+    assert simulation.sample() == stats
 
 
 def test_threads_and_an_idle_action_change_nothing():

@@ -143,7 +143,7 @@ def take_vector(state: Record, model: Any, grid: Any) -> None:
 def take_histogram(state: Record, model: Any, grid: Any) -> None:
     """Count each cell's value in its bucket."""
     stats = state.stats
-    for bucket in range(len(EDGES) - 1):
+    for bucket in range(len(EDGES)):
         stats[COLUMN + bucket] = 0
     for y in ROWS(0, grid.height):
         state.unfinished[y] = True
@@ -154,6 +154,8 @@ def take_histogram(state: Record, model: Any, grid: Any) -> None:
                 while value >= EDGES[bucket + 1]:
                     bucket += 1
                 stats[COLUMN + bucket] += 1
+            else:
+                stats[COLUMN + len(EDGES) - 1] += 1
         state.unfinished[y] = False
 
 
@@ -164,3 +166,4 @@ def take_counts(state: Record, model: Any, grid: Any) -> None:
         raise ShapeError("a histogram's function must give one count for each bucket")
     for bucket in range(len(counts)):
         state.stats[COLUMN + bucket] = counts[bucket]
+    state.stats[COLUMN + len(counts)] = 0

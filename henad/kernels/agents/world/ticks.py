@@ -198,7 +198,7 @@ class VectorStat(Part):
 class HistogramStat(Part):
     def measure(self) -> None:
         stats, edges = self._world.stats, self._edges
-        for bucket in range(len(edges) - 1):
+        for bucket in range(len(edges)):
             stats[self._column + bucket] = 0.0
         for value in self._checked(self._rule(self.model)):
             if edges[0] <= value < edges[-1]:
@@ -207,3 +207,5 @@ class HistogramStat(Part):
                     middle = (low + high) // 2
                     low, high = (middle, high) if edges[middle] <= value else (low, middle)
                 stats[self._column + low] += 1.0
+            else:
+                stats[self._column + len(edges) - 1] += 1.0
