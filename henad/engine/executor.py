@@ -1,6 +1,5 @@
 """Turns batches of runs into batches of outcomes, on whatever a model runs on."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,14 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from henad.limits import usable_cpus
 from henad.model.base import Build, Model
 from henad.plan.measure import Protocol
 from henad.plan.runs import Outcomes, Runs, RunSource
-
-
-def logical_cpus() -> int:
-    """The CPUs that this process may use, which under a scheduler are fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -32,7 +27,7 @@ class Resources:
 
     @property
     def workers(self) -> int:
-        return self.threads or logical_cpus()
+        return self.threads or usable_cpus()
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from typing import Any
 
 import msgspec
 
-from henad.engine.executor import Layout, Resources, logical_cpus
+from henad.engine.executor import Layout, Resources
 from henad.explore.request import Request
+from henad.limits import usable_cpus
 from henad.loading.identity import model_sources
 from henad.model.schema import Schema
 from henad.plan.hashes import schema_hash, search_hash
@@ -24,7 +25,7 @@ _MACHINES = {"arm64": "aarch64", "amd64": "x86_64"}
 
 def runtime(resources: Resources, device: dict[str, Any]) -> records.Runtime:
     system, machine = platform.system().lower(), platform.machine().lower()
-    host = (_SYSTEMS.get(system, system), _MACHINES.get(machine, machine), logical_cpus(), resources.workers)
+    host = (_SYSTEMS.get(system, system), _MACHINES.get(machine, machine), usable_cpus(), resources.workers)
     return records.Runtime(*host, **device)
 
 

@@ -15,6 +15,7 @@ from numba.core.sigutils import normalize_signature
 
 from henad.jit import cache
 from henad.jit.helpers import register_helpers
+from henad.limits import usable_cpus
 
 # A `compiled` function, and its signature or the types of its arguments.
 Entry = tuple[Any, Any]
@@ -58,7 +59,7 @@ def _wait_for(child: int) -> None:
 
 def _has_spare_cpu() -> bool:
     running = {writer for writer in cache.writers.values() if writer.is_alive()}
-    return hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) > 1 + len(running)
+    return hasattr(os, "sched_getaffinity") and usable_cpus() > 1 + len(running)
 
 
 def _compile_and_exit(entries: list[Entry]) -> NoReturn:
