@@ -10,6 +10,7 @@ import numpy as np
 
 from henad.errors import HenadError
 from henad.explore.candidates import runs_of
+from henad.explore.recompute import Mismatch, Series, series_of
 from henad.explore.search_tables import tables_of
 from henad.plan.folds import Fold, Kind
 from henad.plan.hashes import search_hash
@@ -25,7 +26,6 @@ from henad.store.resume import take_stock
 from henad.store.search_runs import own_runs
 from henad.store.stored import Source, StoredRuns, in_pieces, stored_runs
 from henad.store.summary import summary_pieces
-from henad.study.recompute import Mismatch, Series, series_of
 from henad.text import hex_text, number_text, parse_double
 
 

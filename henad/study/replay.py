@@ -11,6 +11,7 @@ from PIL import Image
 from henad.engine.executor import Resources
 from henad.engine.faults import Fault
 from henad.errors import HenadError
+from henad.explore.recompute import UNREPEATABLE, compare_again, executor_for, series_of
 from henad.explore.single import Setup
 from henad.model.base import Build
 from henad.plan.command import repeat_command
@@ -19,7 +20,6 @@ from henad.store.files import replacing
 from henad.store.manifest import read_manifest
 from henad.store.stored import Source, stored_runs
 from henad.study.picture import draw
-from henad.study.recompute import UNREPEATABLE, compare_again, executor_for, series_of
 from henad.study.stored_model import ModelChoice, model_of
 
 _FRAME_MS = 80

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from henad.engine.executor import Resources
+from henad.explore.recompute import UNREPEATABLE, compare_again, executor_for, series_of
 from henad.progress import task
 from henad.store.lock import require_idle
 from henad.store.manifest import Manifest, read_manifest
 from henad.store.stored import Source, in_pieces, stored_runs
 from henad.study.consistency import check_consistency
-from henad.study.recompute import UNREPEATABLE, compare_again, executor_for, series_of
 from henad.study.stored_model import ModelChoice, model_of
 
 
