@@ -14,6 +14,7 @@ dependencies:
       - pandas>=2.2
       - pillow>=11
       - platformdirs>=4
+      - psutil>=6
       - pyarrow>=18
       - quickjs-ng>=0.17
       - rich>=13

@@ -20,6 +20,11 @@ def granted_memory() -> int:
     return min([os.sysconf("SC_PHYS_PAGES") * _PAGE, *_cgroup_memory(), *_slurm_memory()])
 
 
+def resident_memory() -> int:
+    """The bytes that this process holds now, or 0 where the system does not tell."""
+    return _mapped_and_resident()[1]
+
+
 def address_space_limit() -> int | None:
     """The bytes that `ulimit -v` allows, if it is set."""
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
@@ -35,8 +40,12 @@ def usable_cpus() -> int:
 def _address_space() -> Iterator[int]:
     if (limit := address_space_limit()) is not None:
         # Libraries and thread stacks take addresses that hold no memory.
-        mapped, resident = map(int, _read(_PROCESS / "statm").split()[:2] or (0, 0))
-        yield max(0, limit - (mapped - resident) * _PAGE)
+        mapped, resident = _mapped_and_resident()
+        yield max(0, limit - (mapped - resident))
+
+
+def _mapped_and_resident() -> list[int]:
+    return [int(pages) * _PAGE for pages in _read(_PROCESS / "statm").split()[:2]] or [0, 0]
 
 
 def _slurm_memory() -> list[int]:

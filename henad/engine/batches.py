@@ -7,14 +7,16 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from henad.engine.executor import Cancel
 from henad.plan.runs import Outcomes, Runs, RunSource
+from henad.plan.series import MOST_HELD_CELLS
 
 # A lane hands back the rest of a batch after this long, so a kill loses little and slow runs get spread out.
 BATCH_LIMIT_S = 0.5
 _BATCH_TARGET_MS = 60.0
 _MOST_RUNS = 4096
-_MOST_SERIES_CELLS = 1 << 20
+_MOST_SERIES_CELLS = MOST_HELD_CELLS // 2  # so that a batch of short runs stays in memory
 _BATCHES_PER_LANE = 2
-_WAITING_CELLS_PER_LANE = 8 * _MOST_SERIES_CELLS
+_WAITING_CELLS_PER_LANE = 16 * _MOST_SERIES_CELLS
+_WAITING_SHARE = 0.1  # of the lanes' memory
 # A lane sees a cancel only between steps, and a step may be long or endless.
 _CANCEL_GRACE_S = 1.0
 
@@ -22,8 +24,10 @@ _CANCEL_GRACE_S = 1.0
 class Dealer:
     """`submit` starts a batch on a free lane. Its future may give outcomes for the batch's first runs only."""
 
-    def __init__(self, submit: Callable[[Runs], Future[Outcomes]], lanes: int, cancel: Cancel) -> None:
+    def __init__(self, submit: Callable[[Runs], Future[Outcomes]], lanes: int, cancel: Cancel, budget: int) -> None:
         self._submit, self._lanes, self._cancel = submit, lanes, cancel
+        affordable = max(int(_WAITING_SHARE * budget / 8), MOST_HELD_CELLS)
+        self._most_waiting_cells = min(_WAITING_CELLS_PER_LANE * lanes, affordable)
         self._size = 1
 
     def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:
@@ -37,7 +41,7 @@ class Dealer:
             while undealt and not self._cancel and len(running) < _BATCHES_PER_LANE * self._lanes:
                 first, stop = undealt[0]
                 # Lanes stay a bounded way ahead of the writer, but the runs that it waits for always go.
-                if waiting_cells >= _WAITING_CELLS_PER_LANE * self._lanes and first > max(finished):
+                if waiting_cells >= self._most_waiting_cells and first > max(finished):
                     break
                 heapq.heappop(undealt)
                 size = min(self._size, stop - first, -(-source.count // self._lanes))
@@ -69,14 +73,16 @@ class Dealer:
 
     def _resize(self, outcomes: Outcomes) -> None:
         ms_per_run = float(outcomes.build_ms.mean() + outcomes.wall_ms.mean()) + 1e-4
-        cells_per_run = outcomes.series_values.size // len(outcomes) + 1
+        cells_per_run = outcomes.series.cells // len(outcomes) + 1
         limits = (int(_BATCH_TARGET_MS / ms_per_run), _MOST_SERIES_CELLS // cells_per_run, _MOST_RUNS, 16 * self._size)
         self._size = max(1, min(limits))
 
 
 def _cells(outcomes: Outcomes) -> int:
     """What holding a batch costs, in series cells. Its rows and the batch itself have a cost too."""
-    return max(outcomes.series_values.size, len(outcomes) * _MOST_SERIES_CELLS // _MOST_RUNS, 4096)
+    if outcomes.series.is_spilled:
+        return _WAITING_CELLS_PER_LANE // 2  # for its open file, of which a process gets few
+    return max(outcomes.series.cells, len(outcomes) * _MOST_SERIES_CELLS // _MOST_RUNS, 4096)
 
 
 def _joined(batches: list[tuple[Runs, Outcomes]]) -> tuple[Runs, Outcomes] | None:

@@ -4,14 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from henad.limits import usable_cpus
+from henad.limits import address_space_limit, usable_cpus
 from henad.model.base import Build, Model
 from henad.plan.measure import Protocol
 from henad.plan.runs import Outcomes, Runs, RunSource
+
+# A worker has a thread that steps and one that formats. Each reserves a stack and an arena of the allocator.
+_ADDRESSES_PER_WORKER = 384 << 20
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,10 @@ class Resources:
 
     @property
     def workers(self) -> int:
-        return self.threads or usable_cpus()
+        if self.threads:
+            return self.threads
+        limit = address_space_limit()
+        return usable_cpus() if limit is None else max(1, min(usable_cpus(), limit // _ADDRESSES_PER_WORKER))
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,7 @@ class Workload:
         sizes: Parameter values `[config, parameter]` of configs that stand for the study, its largest among them.
         sizes_must_fit: Refuse the study if one of `sizes` is too large for the device. If not, such runs are `refused`.
         first_configs: The values of a sweep's first configs. If none of them can be built, the sweep is refused.
+        scratch: Where a long series waits until its run is written. The folder need not exist before `run`.
     """
 
     model: type[Model]
@@ -84,6 +92,7 @@ class Workload:
     sizes: np.ndarray
     sizes_must_fit: bool = True
     first_configs: np.ndarray | None = None
+    scratch: Path | None = None
 
 
 class Executor(ABC):

@@ -46,8 +46,8 @@ class Lane(Stepper):
         threads: int = 1,
         cancelled: np.ndarray | None = None,
     ) -> None:
-        """Setting `cancelled[0]`, an int64, makes the loop return at its next look at the clock."""
-        self.model, self._build, self._threads = model, build, threads
+        """Setting `cancelled[0]`, an int64, or `record.dropped[0]` makes the loop return when it reads the clock."""
+        self.model, self._build, self.threads = model, build, threads
         schema = model.schema()
         self.size_columns = [schema.param_index(id) for id in model.size_params]
         self.kernel: Kernel | None = None
@@ -66,6 +66,7 @@ class Lane(Stepper):
             refused=np.zeros(len(actions), np.bool_),
             firings=np.zeros(len(schema.actions), np.int64),
             cancelled=np.zeros(1, np.int64) if cancelled is None else cancelled,
+            dropped=np.zeros(1, np.int64),
             **dict.fromkeys(("tick", "next_action_tick", "doing", "action", "slice", "slice_left", "slice_began"), 0),
         )
 
@@ -73,7 +74,7 @@ class Lane(Stepper):
         """Hold a kernel of the size that `values` needs, with its routines ready."""
         size = values[self.size_columns].tolist()
         if self.kernel is None or size != self._size:
-            self.kernel, self._callbacks = None, {}  # frees the old one first
+            self.release()
             self.record.doing = loop.BUILDING
             try:
                 kernel = open_kernel(self.model, values, self._build)
@@ -84,6 +85,9 @@ class Lane(Stepper):
             self._link(kernel)
             self.kernel, self._size = kernel, size
         return self.kernel
+
+    def release(self) -> None:
+        self.kernel, self._callbacks = None, {}
 
     def _link(self, kernel: Kernel) -> None:
         record, state = self.record, kernel.state
@@ -116,7 +120,7 @@ class Lane(Stepper):
 
     def useful_threads(self) -> int:
         kernel = self._kernel()
-        return max(1, min(self._threads, kernel.parallel_jobs() // JOBS_PER_THREAD)) if kernel.compiled else 1
+        return max(1, min(self.threads, kernel.parallel_jobs() // JOBS_PER_THREAD)) if kernel.compiled else 1
 
     def enter(self, entry: Callable[..., int], *arguments: Any, threads: int, seed: Callable[[], int | None]) -> int:
         """Call into the loop. A failure of the model becomes a `Fault`; `seed` then gives the failed run's."""

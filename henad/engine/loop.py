@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from henad.engine.tally import begin_run, derive, end_run, next_sample_tick, record_sample
+from henad.engine.tally import NEVER, begin_run, derive, end_run, next_sample_tick, record_sample
 from henad.engine.team import run_pass
 from henad.jit import compiled
 from henad.jit.helpers import helper, inlined
@@ -22,6 +22,8 @@ BUILD, ADVANCE, FIRE_DUE, FIRE, SAMPLE = range(5)
 # The clock is read after each slice of ticks. Slices grow while they take less than this.
 SLICE_NS = 100_000
 LONGEST_SLICE = 256
+# In place of a reason to stop: the run goes on once Python has moved its series to disk.
+PAUSED = -1
 
 
 @helper
@@ -62,6 +64,11 @@ def fire_due(lane: Record) -> None:
         lane.next_action_tick = next_action_tick(lane, lane.tick + 1)
 
 
+@inlined
+def is_interrupted(lane: Record) -> bool:
+    return atomic_load(lane.cancelled, 0) != 0 or atomic_load(lane.dropped, 0) != 0
+
+
 @helper
 def advance(lane: Record, target: int, deadline: int) -> bool:
     """Step to `target`, leaving the actions due there unfired. False if the deadline or a cancel came first."""
@@ -70,7 +77,7 @@ def advance(lane: Record, target: int, deadline: int) -> bool:
             now = clock()
             lane.slice = min(2 * lane.slice, LONGEST_SLICE) if now - lane.slice_began < SLICE_NS else 1
             lane.slice_left, lane.slice_began = lane.slice, now
-            if now >= deadline or atomic_load(lane.cancelled, 0):
+            if now >= deadline or is_interrupted(lane):
                 return False
         if lane.tick == lane.next_action_tick:
             fire_due(lane)
@@ -118,21 +125,25 @@ def perform(lane: Record, command: int, first: int, second: int) -> int:
 def run_batch(lane: Record, tally: Record, batch: Record) -> None:
     """Compute runs from `batch.run` on, up to `batch.stop` or the first to end after `batch.deadline`.
 
-    When a run raises, `batch.run` is that run. When the lane is cancelled, it is the run that was cut short.
+    When a run raises, `batch.run` is that run. When the lane is interrupted, it is the run that was cut short. With
+    `batch.is_paused`, it is the run that the next call goes on with.
     """
     while batch.run < batch.stop:
         run = batch.run
-        for param in range(len(lane.values)):
-            lane.values[param] = batch.values[run, param]
-        for scheduled in range(len(lane.action_ticks)):
-            lane.action_ticks[scheduled] = batch.action_ticks[run, scheduled]
-        begin_run(tally)
-        batch.began = clock()
-        build(lane, np.int64(batch.seeds[run]), 1)
-        batch.built = lane.slice_began = clock()
+        if not batch.is_paused:
+            for param in range(len(lane.values)):
+                lane.values[param] = batch.values[run, param]
+            for scheduled in range(len(lane.action_ticks)):
+                lane.action_ticks[scheduled] = batch.action_ticks[run, scheduled]
+            begin_run(tally)
+            batch.began = clock()
+            build(lane, np.int64(batch.seeds[run]), 1)
+            batch.built = lane.slice_began = clock()
 
-        reason = sample_to_end(lane, tally, run, batch.built + min(batch.timeout_ns, LAST_TICK - batch.built))
-        if reason == StopReason.TIMEOUT and atomic_load(lane.cancelled, 0):
+        deadline = batch.built + min(batch.timeout_ns, LAST_TICK - batch.built)
+        reason = sample_to_end(lane, tally, run, deadline, batch.most_series_rows)
+        batch.is_paused = reason == PAUSED
+        if batch.is_paused or (reason == StopReason.TIMEOUT and is_interrupted(lane)):
             return
         ended = clock()
         status = Status.TIMED_OUT.value if reason == StopReason.TIMEOUT else Status.OK.value
@@ -141,14 +152,14 @@ def run_batch(lane: Record, tally: Record, batch: Record) -> None:
         for scheduled in range(len(lane.refused)):
             batch.refused[run, scheduled] = lane.refused[scheduled]
         batch.run += 1
-        if ended >= batch.deadline or atomic_load(lane.cancelled, 0):
+        if ended >= batch.deadline or is_interrupted(lane):
             return
 
 
 @inlined
-def sample_to_end(lane: Record, tally: Record, run: int, deadline: int) -> int:
-    """Returns why the run ended."""
-    target = tally.warmup
+def sample_to_end(lane: Record, tally: Record, run: int, deadline: int, most_series_rows: int) -> int:
+    """Returns why the run ended, or `PAUSED`."""
+    target = tally.warmup if tally.latest_tick == NEVER else next_sample_tick(tally, tally.latest_tick)
     while advance(lane, target, deadline):
         fire_due(lane)
         tally.population[run] = sample(lane)
@@ -156,6 +167,8 @@ def sample_to_end(lane: Record, tally: Record, run: int, deadline: int) -> int:
             return StopReason.CONDITION.value
         if target == tally.last_tick:
             return StopReason.STEPS.value
+        if tally.series_length >= most_series_rows:
+            return PAUSED
         target = next_sample_tick(tally, target)
     return StopReason.TIMEOUT.value
 

@@ -1,9 +1,9 @@
 """The executor for models that hold the GIL: each lane is a process, tended by a thread."""
 
 import contextlib
+import dataclasses
 import logging
 import os
-import queue
 import re
 import signal
 import sys
@@ -15,17 +15,21 @@ from multiprocessing.connection import Pipe
 from typing import Any
 
 import numpy as np
+import psutil
 
 from henad.engine import tally as tallies
 from henad.engine.batches import Dealer
+from henad.engine.budget import LanePool
 from henad.engine.executor import Cancel, Executor, Layout, Resources, Workload
 from henad.engine.faults import innermost_own, panic_note
-from henad.engine.worker import BUILDING, IDLE, Changed, Crash, Journal, Worker, supervise
+from henad.engine.sizing import memory_budget
+from henad.engine.worker import BUILDING, IDLE, Changed, Crash, Journal, Retire, Worker, supervise
 from henad.errors import HenadError
 from henad.jit import compiled
 from henad.jit.record import Record
 from henad.kernels.shared_state import SharedState
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
+from henad.plan.series import MOST_HELD_CELLS, Piece, Series, SpilledPiece, SpillFile
 
 _log = logging.getLogger("henad")
 _POLL_S = 0.05
@@ -38,7 +42,6 @@ class ProcessExecutor(Executor):
         self._workload, self._cancel, self._closing = workload, cancel, False
         self._shared, self._warned = SharedState(workload.model), False
         self._lanes: list[_ProcessLane] = []
-        self._free: queue.SimpleQueue[_ProcessLane] = queue.SimpleQueue()
         most = max(1, min(resources.concurrent or resources.workers, workload.runs))
         self._pool = ThreadPoolExecutor(most, thread_name_prefix="lane")
         try:
@@ -48,13 +51,14 @@ class ProcessExecutor(Executor):
             while len(self._lanes) < self.layout.cpu_lanes:
                 self._add_lane()
         except BaseException:
-            self.close()
+            self._end_lanes()
             raise
-        self._dealer = Dealer(lambda runs: self._pool.submit(self._compute, runs), len(self._lanes), cancel)
+        budget = memory_budget(resources, in_processes=True)
+        self._free = LanePool(self._lanes, budget)
+        self._dealer = Dealer(lambda runs: self._pool.submit(self._compute, runs), len(self._lanes), cancel, budget)
 
     def _add_lane(self) -> "_ProcessLane":
         self._lanes.append(lane := _ProcessLane(self._workload, self._shared, self._lanes))
-        self._free.put(lane)
         return lane
 
     def _stopping(self) -> bool:
@@ -70,14 +74,16 @@ class ProcessExecutor(Executor):
                     lane.require_supervisor()
                 elif (answer := lane.connection.recv()) is None:
                     return
-                elif isinstance(answer, HenadError):
-                    raise answer
+                elif isinstance(answer, HenadError | OSError):
+                    break
                 elif isinstance(answer, Changed):
                     self._warn_once(answer.name)
                 else:
                     yield answer
                     if isinstance(answer, Crash):
                         return
+            else:
+                return
         except (EOFError, OSError):
             deadline = time.monotonic() + _SIGNAL_GRACE_S
             while not self._stopping():
@@ -87,6 +93,8 @@ class ProcessExecutor(Executor):
                         "Its run has no row, so --resume computes it again; --concurrent lowers the memory in use"
                     ) from None
                 time.sleep(_POLL_S)
+        else:
+            raise answer
 
     def _warn_once(self, name: str) -> None:
         if not self._warned:
@@ -95,23 +103,28 @@ class ProcessExecutor(Executor):
             _log.warning("a run changed '%s', so the next needs a new process, which is slower. %s", name, advice)
 
     def _compute(self, runs: Runs) -> Outcomes:
-        lane = self._free.get()
-        try:
+        file, spilled = _spill_file(self._workload), list[SpilledPiece]()
+        with self._free.borrow() as (lane, _):
             outcomes, began = [], time.monotonic()
             for answer in self._answers(lane, runs):
+                if isinstance(answer, Piece):
+                    spilled.append(file.add(answer))
+                    continue
                 if isinstance(answer, Crash):
                     answer = _crashed_run(self._workload, lane.journal, answer, time.monotonic() - began)
-                outcomes.append(answer)
-                began = time.monotonic()
+                outcomes.append(dataclasses.replace(answer, series=Series(spilled)) if spilled else answer)
+                began, spilled = time.monotonic(), []
             return Outcomes.join(outcomes) if outcomes else _no_outcomes(self._workload)
-        finally:
-            self._free.put(lane)
 
     def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:
         return self._dealer.run(source)
 
     def close(self) -> None:
         self._closing = True
+        self._free.close()
+        self._end_lanes()
+
+    def _end_lanes(self) -> None:
         for lane in self._lanes:
             lane.kill()
         self._pool.shutdown(cancel_futures=True)
@@ -139,6 +152,23 @@ class _ProcessLane:
         os.setpgid(self._supervisor, self._supervisor)
         theirs.close()
         os.close(watched)
+
+    def held_bytes(self) -> int:
+        """What the worker has gained since it was forked. Walking a run's Python objects would take too long."""
+        if not (worker := int(self.journal.process[0])):
+            return 0
+        try:
+            return max(0, _own_bytes(worker) - _own_bytes(self._supervisor))
+        except psutil.Error:
+            return 0
+
+    def drop_run(self) -> None:
+        self.journal.dropped[0] = 1
+
+    def release(self) -> None:
+        self.journal.dropped[0] = self.journal.process[0] = 0
+        with contextlib.suppress(OSError):  # the next batch reports a lane that has ended
+            self.connection.send(Retire())
 
     def _wait(self, options: int = 0) -> None:
         if self._code is None:
@@ -168,6 +198,16 @@ class _ProcessLane:
         os.close(self._lifeline)
 
 
+def _own_bytes(process: int) -> int:
+    """Without the pages of libraries, which all processes share."""
+    memory = psutil.Process(process).memory_info()
+    return int(memory.rss - getattr(memory, "shared", 0))
+
+
+def _spill_file(workload: Workload) -> SpillFile:
+    return SpillFile(workload.scratch, len(workload.model.schema().stat_columns))
+
+
 def _no_outcomes(workload: Workload) -> Outcomes:
     schema = workload.model.schema()
     return tallies.end_batch(tallies.new_tally(schema, workload.protocol), 0, schema, workload.protocol)
@@ -181,14 +221,13 @@ def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: fl
         raise HenadError(f"a worker process ended with {ending} between two runs")
     tally = tallies.new_tally(schema, workload.protocol)
     tallies.begin_batch(tally, 1)
-    journal.samples.seek(0)
-    samples = np.frombuffer(bytearray(journal.samples.read())).reshape(-1, 2 + len(schema.stat_columns))
+    spilled = _replay_samples(workload, journal, tally)
     journal.stack.seek(0)
     # From Python 3.14 on, the C stack follows.
     stack = journal.stack.read().decode(errors="replace").partition("C stack trace")[0]
     timed_out = stack.startswith("Timeout")
     status, reason = (Status.TIMED_OUT, StopReason.TIMEOUT) if timed_out else (Status.PANICKED, StopReason.FAULT)
-    _tally_crashed_run(tally, tallies.derived_columns(schema), samples, max(tick, 0), status.value, reason.value)
+    _end_crashed_run(tally, max(tick, 0), status.value, reason.value)
     (tally.build_ms if tick == BUILDING else tally.wall_ms)[0] = seconds * 1e3
     journal.tick[0] = IDLE
 
@@ -198,16 +237,30 @@ def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: fl
     note = panic_note(f"its process ended with {ending}", place, building=tick == BUILDING)
     if timed_out:
         note = f"a step did not return ({place})" if place else "a step did not return"
-    return tallies.end_batch(tally, 1, schema, workload.protocol, {0: [note]})
+    return tallies.end_batch(tally, 1, schema, workload.protocol, {0: [note]}, spilled)
+
+
+def _replay_samples(workload: Workload, journal: Journal, tally: Record) -> list[SpilledPiece]:
+    schema, file, spilled = workload.model.schema(), _spill_file(workload), list[SpilledPiece]()
+    width = 2 + len(schema.stat_columns)
+    rows = max(1, MOST_HELD_CELLS // width)
+    tallies.begin_run(tally)
+    journal.samples.seek(0)
+    while block := journal.samples.read(8 * width * rows):
+        _tally_samples(tally, tallies.derived_columns(schema), np.frombuffer(bytearray(block)).reshape(-1, width))
+        if tally.series_length >= rows:
+            spilled.append(tallies.spill_series(tally, file))
+    return spilled
 
 
 @compiled
-def _tally_crashed_run(
-    tally: Record, derived: np.ndarray, samples: np.ndarray, tick: int, status: int, reason: int
-) -> None:
-    tallies.begin_run(tally)
+def _tally_samples(tally: Record, derived: np.ndarray, samples: np.ndarray) -> None:
     for sample in samples:
         tallies.derive(sample[2:], derived)
         tallies.record_sample(tally, 0, int(sample[0]), sample[2:])
         tally.population[0] = sample[1]
+
+
+@compiled
+def _end_crashed_run(tally: Record, tick: int, status: int, reason: int) -> None:
     tallies.end_run(tally, 0, tick, status, reason)

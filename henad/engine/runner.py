@@ -3,24 +3,35 @@
 import numpy as np
 
 from henad.engine import loop
+from henad.engine.executor import Workload
 from henad.engine.faults import Fault
 from henad.engine.lane import Lane
-from henad.engine.tally import begin_batch, begin_run, end_batch, new_tally
+from henad.engine.tally import begin_batch, begin_run, end_batch, new_tally, spill_series
 from henad.jit.ahead import Entry
 from henad.jit.record import Record
 from henad.jit.system import now
-from henad.model.base import Build, Model
-from henad.plan.measure import LAST_TICK, Protocol
+from henad.plan.measure import LAST_TICK
 from henad.plan.runs import Outcomes, Runs
+from henad.plan.series import MOST_HELD_CELLS, SpilledPiece, SpillFile
 
 
 class Runner:
+    """Setting `dropped[0]` ends a batch as a cancel does, but for this lane only.
+
+    Attributes:
+        starved: Whether the last batch ended at a run that found no memory beside those of other lanes.
+    """
+
     def __init__(
-        self, model: type[Model], build: Build, protocol: Protocol, threads: int, cancelled: np.ndarray | None = None
+        self, workload: Workload, cancelled: np.ndarray | None = None, dropped: np.ndarray | None = None
     ) -> None:
-        self._schema, self._protocol = model.schema(), protocol
-        self._lane = Lane(model, build, protocol.actions, threads, cancelled)
+        protocol = workload.protocol
+        self._schema, self._protocol, self._scratch = workload.model.schema(), protocol, workload.scratch
+        self._lane = Lane(workload.model, workload.build, protocol.actions, 1, cancelled)
+        if dropped is not None:
+            self._lane.record.dropped = dropped
         self._tally = new_tally(self._schema, protocol)
+        self.starved = False
         timeout_s = protocol.timeout_s
         self._batch = Record(
             values=np.zeros((0, 0)),
@@ -28,6 +39,8 @@ class Runner:
             seeds=np.zeros(0, np.uint64),
             refused=np.zeros((0, 0), np.bool_),
             timeout_ns=LAST_TICK if timeout_s is None else int(min(timeout_s * 1e9, 2.0**62)),
+            most_series_rows=max(1, MOST_HELD_CELLS // (len(self._schema.stat_columns) + 1)),
+            is_paused=False,
             **dict.fromkeys(("run", "stop", "deadline", "began", "built"), 0),
         )
 
@@ -36,12 +49,24 @@ class Runner:
         records = (self._lane.record, self._tally, self._batch)
         return [self._lane.entry(), (loop.run_batch, tuple(record._numba_type_ for record in records))]
 
-    def run(self, runs: Runs, seconds: float) -> Outcomes:
+    def held_bytes(self) -> int:
+        kernel = self._lane.kernel
+        return kernel.heap_bytes() if kernel else 0
+
+    def drop_run(self) -> None:
+        self._lane.record.dropped[0] = 1
+
+    def release(self) -> None:
+        self._lane.release()
+        self._lane.record.dropped[0] = 0
+
+    def run(self, runs: Runs, seconds: float, threads: int = 1, *, is_alone: bool = True) -> Outcomes:
         """The outcomes of the first runs: all of them, or as many as were begun within `seconds`.
 
-        Only a cancelled lane gives none.
+        Only a lane that is cancelled, dropped or starved gives none.
         """
         lane, batch = self._lane, self._batch
+        lane.threads, self.starved = threads, False
         begin_batch(self._tally, len(runs))
         batch.values, batch.seeds = np.ascontiguousarray(runs.values), np.ascontiguousarray(runs.seeds)
         batch.action_ticks = np.minimum(runs.action_ticks, LAST_TICK).astype(np.int64, order="C")
@@ -51,25 +76,36 @@ class Runner:
         size_changes = np.append(np.flatnonzero((sizes[1:] != sizes[:-1]).any(axis=1)) + 1, len(runs))
 
         faults: dict[int, str] = {}
-        while batch.run < len(runs) and not lane.record.cancelled[0] and (batch.run == 0 or now() < batch.deadline):
+        file, spilled = SpillFile(self._scratch, len(self._schema.stat_columns)), list[SpilledPiece]()
+        while batch.run < len(runs) and not self._is_interrupted() and (batch.run == 0 or now() < batch.deadline):
             batch.stop = size_changes[np.searchsorted(size_changes, batch.run, side="right")]
             try:
-                self._run_same_size(runs)
+                self._run_same_size(runs, file, spilled)
             except Fault as fault:
+                self.starved = isinstance(fault.__cause__, MemoryError) and not is_alone
+                if self.starved or self._is_interrupted():  # which also cuts short the search for the failing line
+                    break
                 faults[batch.run] = str(fault)
                 self._end_failed_run(fault)
         remarks = self._refusals(runs)
         for row, note in faults.items():
             remarks.setdefault(row, []).append(note)
-        return end_batch(self._tally, batch.run, self._schema, self._protocol, remarks)
+        return end_batch(self._tally, batch.run, self._schema, self._protocol, remarks, spilled)
 
-    def _run_same_size(self, runs: Runs) -> None:
+    def _is_interrupted(self) -> bool:
+        return bool(self._lane.record.cancelled[0] or self._lane.record.dropped[0])
+
+    def _run_same_size(self, runs: Runs, file: SpillFile, spilled: list[SpilledPiece]) -> None:
         lane, batch = self._lane, self._batch
         begin_run(self._tally)
-        batch.began, batch.built = now(), 0
+        batch.began, batch.built, batch.is_paused = now(), 0, False
         lane.allocate(runs.values[batch.run])
         threads = lane.useful_threads()
-        lane.enter(loop.run_batch, self._tally, batch, threads=threads, seed=lambda: int(runs.seeds[batch.run]))
+        while True:
+            lane.enter(loop.run_batch, self._tally, batch, threads=threads, seed=lambda: int(runs.seeds[batch.run]))
+            if not batch.is_paused:
+                return
+            spilled.append(spill_series(self._tally, file))
 
     def _end_failed_run(self, fault: Fault) -> None:
         batch, tally, lane = self._batch, self._tally, self._lane.record

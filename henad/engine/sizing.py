@@ -6,21 +6,40 @@ from henad.engine.executor import Layout, Resources, Workload
 from henad.engine.faults import Fault
 from henad.engine.lane import JOBS_PER_THREAD, Lane
 from henad.engine.stepper import build_first
+from henad.limits import granted_memory, resident_memory, usable_cpus, usable_memory
+from henad.plan.series import MOST_HELD_CELLS
+
+# The rest is for rows on their way to the tables, and for what a run holds only within a step.
+_LANES_SHARE = 0.75
+# About what a forked worker comes to hold of its own, without a run.
+_WORKER_BYTES = 32 << 20
+# More lanes than CPUs are no faster, so `--threads` gives that many only while they hold little.
+_LITTLE_MEMORY = 256 << 20
 
 
-def cpu_layout(workload: Workload, resources: Resources) -> Layout:
+def memory_budget(resources: Resources, *, in_processes: bool = False) -> int:
+    """The bytes that the live runs may hold together."""
+    if resources.memory is not None:
+        return resources.memory
+    return max(0, int(_LANES_SHARE * ((granted_memory() if in_processes else usable_memory()) - resident_memory())))
+
+
+def cpu_layout(workload: Workload, resources: Resources, *, in_processes: bool = False) -> Layout:
     """Builds each of the workload's sizes once. A config that fails to build is left for its runs to record."""
+    budget = memory_budget(resources, in_processes=in_processes)
     lane = Lane(workload.model, workload.build, ())
     built = [size for values in workload.sizes if (size := _built_size(lane, values))]
     if workload.first_configs is not None and not (built and (workload.first_configs[0] == workload.sizes[0]).all()):
         build_first(lane, workload.first_configs)
         built.append((lane.heap_bytes(), lane.parallel_jobs()))
     run_bytes, jobs = max((size for size, _ in built), default=0), max((jobs for _, jobs in built), default=1)
+    series_cells = workload.protocol.series_rows * (len(workload.model.schema().stat_columns) + 1)
+    run_bytes += 8 * min(series_cells, MOST_HELD_CELLS)
 
     # Whole runs side by side need no synchronisation, so threads go to lanes first.
-    lanes = min(resources.concurrent or resources.workers, workload.runs)
-    if resources.memory is not None and run_bytes:
-        lanes = min(lanes, resources.memory // run_bytes)
+    lane_bytes = max(1, run_bytes + (_WORKER_BYTES if in_processes and resources.memory is None else 0))
+    automatic = min(resources.workers, max(usable_cpus(), _LITTLE_MEMORY // max(1, run_bytes)))
+    lanes = min(resources.concurrent or automatic, workload.runs, budget // lane_bytes)
     # Uncompiled rules take turns under the GIL, and would share a debugger and any global generator.
     lanes = max(1, lanes) if workload.build.jit else 1
     threads = max(1, min(resources.workers // lanes, jobs // JOBS_PER_THREAD))

@@ -1,6 +1,7 @@
 """Folds the samples of a batch of runs into their reducers, series and statuses. CPU and GPU runs share it."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from henad.model.schema import Schema
 from henad.plan.folds import COMPARATORS, Kind, fold_result, fold_sample, passes
 from henad.plan.measure import LAST_TICK, Protocol
 from henad.plan.runs import Outcomes, Status, StopReason
+from henad.plan.series import Piece, Series, SpilledPiece, SpillFile
 from henad.text import number_text
 
 _REDUCER = np.dtype(
@@ -79,8 +81,26 @@ def begin_batch(tally: Record, runs: int) -> None:
     tally.series_length = 0
 
 
+def held_series(tally: Record) -> Piece:
+    """A view of the rows that are in memory."""
+    rows, width = tally.series_length, len(tally.latest)
+    return Piece(tally.series_ticks[:rows], tally.series_values[: rows * width].reshape(rows, width))
+
+
+def spill_series(tally: Record, file: SpillFile) -> SpilledPiece:
+    """Move the rows that are in memory to `file`."""
+    spilled = file.add(held_series(tally))
+    tally.series_length = 0
+    return spilled
+
+
 def end_batch(
-    tally: Record, runs: int, schema: Schema, protocol: Protocol, remarks: dict[int, list[str]] | None = None
+    tally: Record,
+    runs: int,
+    schema: Schema,
+    protocol: Protocol,
+    remarks: dict[int, list[str]] | None = None,
+    spilled: Sequence[SpilledPiece] = (),
 ) -> Outcomes:
     """The outcomes of the first `runs` runs. `remarks` holds, by row, the notes that a tally cannot know."""
     notes = {row: list(parts) for row, parts in (remarks or {}).items()}
@@ -91,12 +111,11 @@ def end_batch(
     for row in np.flatnonzero(status == Status.TIMED_OUT).tolist():
         limit = number_text(protocol.timeout_s or 0.0)
         notes.setdefault(row, []).append(f"timed out after {limit} s at tick {tally.ticks[row]}")
-    rows, width = int(tally.series_rows[:runs].sum()), len(schema.stat_columns)
+    held = held_series(tally)
     columns = ("status", "stop_reason", "ticks", "population", "build_ms", "wall_ms", "reducers", "series_rows")
     return Outcomes(
         **{name: getattr(tally, name)[:runs] for name in columns},
-        series_ticks=tally.series_ticks[:rows].copy(),
-        series_values=tally.series_values[: rows * width].reshape(rows, width).copy(),
+        series=Series([*spilled, Piece(held.ticks.copy(), held.values.copy())])[: tally.series_rows[:runs].sum()],
         notes={row: "; ".join(parts) for row, parts in notes.items()},
     )
 

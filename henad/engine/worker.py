@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from typing import Any, NoReturn
 
@@ -32,7 +32,8 @@ from henad.kernels.kernel import Kernel
 from henad.kernels.opening import open_kernel
 from henad.kernels.shared_state import SharedState
 from henad.model.base import Build, Model
-from henad.plan.runs import Runs
+from henad.plan.runs import Outcomes, Runs
+from henad.plan.series import Series
 
 # The journal's tick while the model is being built, between runs, and when the worker asks to be replaced.
 BUILDING, IDLE, RETIRED = -1, -2, -3
@@ -57,18 +58,28 @@ class Changed:
     name: str
 
 
+class Retire:
+    """Asks the worker to make way for a new one, which frees its memory. There is no answer."""
+
+
 class Journal:
-    """What the run in hand has done so far, kept where it outlives the worker."""
+    """What the run in hand has done so far, kept where it outlives the worker.
+
+    Attributes:
+        process: The worker's id, or 0 while it holds no run's memory.
+        dropped: Set by the main process, to end the batch in hand.
+    """
 
     def __init__(self) -> None:
-        self.tick = np.frombuffer(mmap.mmap(-1, 8), np.int64)
+        self.tick, self.process, self.dropped = (np.frombuffer(mmap.mmap(-1, 8), np.int64) for _ in range(3))
         self.tick[0] = IDLE
-        self.samples, self.stack = (tempfile.TemporaryFile("a+b", buffering=0) for _ in range(2))  # noqa: SIM115
+        self.samples, self.stack = (tempfile.TemporaryFile("w+b", buffering=0) for _ in range(2))  # noqa: SIM115
 
     def begin(self) -> None:
         self.tick[0] = BUILDING
-        self.samples.truncate(0)
-        self.stack.truncate(0)
+        for file in (self.samples, self.stack):
+            file.seek(0)
+            file.truncate()
 
     def close(self) -> None:
         self.samples.close()
@@ -110,31 +121,37 @@ class Worker:
     def __init__(self, workload: Workload, shared: SharedState, journal: Journal, connection: Connection) -> None:
         self.workload, self.shared, self.journal, self.connection = workload, shared, journal, connection
         model = journal.watching(workload.model, workload.protocol.timeout_s)
-        self._runner = Runner(model, workload.build, workload.protocol, 1)
+        self._runner = Runner(replace(workload, model=model), dropped=journal.dropped)
         for function, signature in self._runner.entries():
             function.compile(signature)
         self._first_run_s = 0.0
 
     def serve(self) -> None:
-        """Answers `Resources` with a layout, and a batch with each run's outcome in turn. None ends the answers."""
+        """Answers `Resources` with a layout, and a batch with each run's outcome in turn. None ends the answers.
+
+        A long series comes in pieces, ahead of its outcome.
+        """
         faulthandler.enable(self.journal.stack, all_threads=False)
         is_fresh = True
         while is_fresh:
-            request: Runs | Resources = self.connection.recv()
+            request: Runs | Resources | Retire = self.connection.recv()
+            if isinstance(request, Retire):
+                break
             try:
                 is_fresh = self._size(request) if isinstance(request, Resources) else self._compute(request)
-            except HenadError as error:
+            except (HenadError, OSError) as error:
                 self.connection.send(error)
             else:
                 self.connection.send(None)
         self.journal.tick[0] = RETIRED
 
     def _size(self, resources: Resources) -> bool:
-        self.connection.send(cpu_layout(self.workload, resources))
+        self.connection.send(cpu_layout(self.workload, resources, in_processes=True))
         return self.shared.changed_variable() is None
 
     def _compute(self, runs: Runs) -> bool:
         deadline = time.monotonic() + BATCH_LIMIT_S
+        self.journal.process[0] = os.getpid()
         for row in range(len(runs)):
             self.journal.begin()
             self.shared.seed(int(runs.seeds[row]))
@@ -144,12 +161,21 @@ class Worker:
                 faulthandler.cancel_dump_traceback_later()
             self.journal.tick[0] = IDLE
             sys.stderr.flush()
-            self.connection.send(outcome)
+            if not len(outcome):
+                return False
+            self._send(outcome)
             if not self._is_fresh():
                 return False
             if time.monotonic() > deadline:
                 break
         return True
+
+    def _send(self, outcome: Outcomes) -> None:
+        if outcome.series.is_spilled:
+            for piece in outcome.series.pieces():
+                self.connection.send(piece)
+            outcome = replace(outcome, series=Series([]))
+        self.connection.send(outcome)
 
     def _is_fresh(self) -> bool:
         """A look at large data can cost more than a new worker, which also repeats what a first run prepares."""
@@ -175,6 +201,7 @@ def supervise(worker: Worker, lifeline: int) -> NoReturn:
         logging.getLogger("henad").handlers.clear()  # another thread may have held their locks at the fork
         gc.freeze()  # or a worker's collections copy every page of this process
         while (code := _run_worker(worker, lifeline)) is not None:
+            worker.journal.process[0] = 0
             if code in KILLS:
                 os._exit(-code)  # a message may be half sent, so the main process is told by the exit status
             if worker.journal.tick[0] == RETIRED:

@@ -195,7 +195,7 @@ class _Search:
         for path in (runs_path, series_path):
             path.unlink(missing_ok=True)
         with TableWriter(runs_path, series_path) as writer:
-            writer.write(Rows(header_of(runs_columns(session.manifest)), header_of(series_columns(session.manifest))))
+            writer.write(Rows(header_of(runs_columns(session.manifest)), [header_of(series_columns(session.manifest))]))
             for runs, outcomes in session.compute(RunSource.of(damaged), writer):
                 session.write(writer, runs, outcomes)
         source = Source(session.out, runs_path, series_path)

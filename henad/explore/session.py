@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -94,6 +95,7 @@ class Session:
 
     def open_executor(self, runs_at_once: int) -> None:
         workload = workload_of(self.request.model, self._build, self.plan, runs_at_once, self.request.resources)
+        workload = dataclasses.replace(workload, scratch=self.request.out)  # TMPDIR is often in memory
         self._executor = self._resources.enter_context(
             open_executor(workload, self.request.resources, self.request.cancel)
         )

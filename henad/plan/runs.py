@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from henad.plan.series import Series
+
 
 class Status(enum.IntEnum):
     OK = 0
@@ -70,18 +72,27 @@ class Outcomes:
     build_ms: np.ndarray  # float64
     wall_ms: np.ndarray  # float64
     reducers: np.ndarray  # float64 [run, reducer]
-    series_rows: np.ndarray  # int64: how many rows of the next two columns are each run's
-    series_ticks: np.ndarray  # int64
-    series_values: np.ndarray  # float64 [series row, stat column]
+    series_rows: np.ndarray  # int64: how many rows of `series` are each run's
+    series: Series
     notes: dict[int, str]  # by row, for the few runs that have one
 
     def __len__(self) -> int:
         return len(self.status)
 
+    @property
+    def series_ticks(self) -> np.ndarray:
+        """This and `series_values` bring the whole series into memory, which `series.pieces()` does not."""
+        return self.series.whole().ticks
+
+    @property
+    def series_values(self) -> np.ndarray:
+        """`[series row, stat column]`."""
+        return self.series.whole().values
+
     def part(self, first: int, stop: int) -> "Outcomes":
         series = slice(self.series_rows[:first].sum(), self.series_rows[:stop].sum())
         columns = {
-            name: column[series if name in ("series_ticks", "series_values") else slice(first, stop)]
+            name: column[series if name == "series" else slice(first, stop)]
             for name, column in vars(self).items()
             if name != "notes"
         }
@@ -94,9 +105,9 @@ class Outcomes:
         for batch in batches:
             notes.update({first_row + row: note for row, note in batch.notes.items()})
             first_row += len(batch)
-        names = [field.name for field in dataclasses.fields(Outcomes) if field.name != "notes"]
+        names = [field.name for field in dataclasses.fields(Outcomes) if field.name not in ("series", "notes")]
         columns = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in names}
-        return Outcomes(**columns, notes=notes)
+        return Outcomes(**columns, series=Series.join(batch.series for batch in batches), notes=notes)
 
 
 @dataclass(frozen=True)

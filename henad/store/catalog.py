@@ -14,7 +14,7 @@ from henad.store.manifest import Manifest, Results
 from henad.store.numbers import number_cells
 from henad.store.reader import header_of
 from henad.store.rows import Rows
-from henad.store.stored import PLACE, Source, StoredRuns, in_pieces
+from henad.store.stored import PLACE, SERIES_BYTES_AT_ONCE, Source, StoredRuns, in_pieces
 
 _RUNS_AT_ONCE = 1 << 13
 
@@ -81,7 +81,7 @@ class Catalog:
                 identities = (run_ids, *identify(run_ids)) if identify else None
                 rows = copy_runs(self.sources, self.origins[positions], self.places[positions], identities)
                 runs.write(rows.runs)
-                series.write(rows.series)
+                series.writelines(rows.series)
 
     def _held_positions(self) -> Iterator[np.ndarray]:
         for first in range(0, len(self.origins), _RUNS_AT_ONCE):
@@ -93,22 +93,43 @@ def copy_runs(
     sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, identities: Sequence[np.ndarray] | None
 ) -> Rows:
     """Stored runs byte for byte, but for `identities`: their new run ids, config ids, blocks and replicates."""
-    rows, series = np.empty(len(origins), object), np.empty(len(origins), object)
-    order = np.argsort(origins, kind="stable")
-    for chosen in np.split(order, np.flatnonzero(np.diff(origins[order])) + 1):
-        source, where = sources[origins[chosen[0]] - 1], places[chosen]
-        rows[chosen] = source.read(source.runs, where["row"], where["row_bytes"])
-        series[chosen] = source.read(source.series, where["series"], where["series_bytes"])
+    rows = _read(sources, origins, places, "row")
     if identities is None:
-        return Rows(b"".join(rows), b"".join(series))
-    new_rows: list[bytes] = []
-    new_series: list[bytes] = []
-    for identity, row, samples in zip(number_cells(*identities), rows, series, strict=True):
-        cells = row.split(b",", 4)
-        new_rows += (identity, b",", cells[4])
-        old, new = b"\n" + cells[0] + b",", b"\n" + identity[: identity.index(b",") + 1]
-        new_series.append(samples if old == new else (b"\n" + samples).replace(old, new)[1:])
-    return Rows(b"".join(new_rows), b"".join(new_series))
+        return Rows(b"".join(rows), _copy_series(sources, origins, places, None))
+    renamed = [
+        identity + b"," + row.split(b",", 4)[4] for identity, row in zip(number_cells(*identities), rows, strict=True)
+    ]
+    return Rows(b"".join(renamed), _copy_series(sources, origins, places, identities[0]))
+
+
+def _read(sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, part: str) -> np.ndarray:
+    """The bytes of each run's `row` or `series`."""
+    found, order = np.empty(len(origins), object), np.argsort(origins, kind="stable")
+    for chosen in filter(len, np.split(order, np.flatnonzero(np.diff(origins[order])) + 1)):
+        source, where = sources[origins[chosen[0]] - 1], places[chosen]
+        found[chosen] = source.read(
+            source.runs if part == "row" else source.series, where[part], where[f"{part}_bytes"]
+        )
+    return found
+
+
+def _copy_series(
+    sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, run_ids: np.ndarray | None
+) -> Iterator[bytes]:
+    for rows in in_pieces(places, np.arange(len(places))):
+        first = rows[0]  # a long series starts a piece
+        if places["series_bytes"][first] > SERIES_BYTES_AT_ONCE:
+            for lines in sources[origins[first] - 1].long_series(places[first]):
+                yield lines if run_ids is None else _renumbered(lines, run_ids[first])
+            rows = rows[1:]
+        series = _read(sources, origins[rows], places[rows], "series")
+        yield b"".join(series if run_ids is None else map(_renumbered, series, run_ids[rows].tolist()))
+
+
+def _renumbered(lines: bytes, run_id: int) -> bytes:
+    """Whole lines of one run's series, with another run id."""
+    old, new = b"\n" + lines[: lines.find(b",") + 1], b"\n%d," % run_id
+    return lines if old == new or not lines else (b"\n" + lines).replace(old, new)[1:]
 
 
 def results_of(status_counts: np.ndarray) -> Results:

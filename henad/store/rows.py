@@ -1,5 +1,6 @@
 """Outcomes as table rows, formatted in bulk."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -17,10 +18,10 @@ Map = Callable[[Callable[[int], bytes], range], Iterator[bytes]]
 
 
 class Rows(NamedTuple):
-    """The text of some runs, for `runs.csv` and for `series.csv`."""
+    """The text of some runs, for `runs.csv` and for `series.csv`. The second is made as it is read, once."""
 
     runs: bytes
-    series: bytes
+    series: Iterable[bytes]
 
 
 def config_cells(plan: Plan, values: np.ndarray, action_ticks: np.ndarray) -> list[bytes]:
@@ -45,8 +46,8 @@ def format_rows(plan: Plan, runs: Runs, outcomes: Outcomes, map_pieces: Map = ma
         timings = (outcomes.build_ms, outcomes.wall_ms, outcomes.ticks * 1000.0 / outcomes.wall_ms)
     rounded = (np.floor(timing * 1000 + 0.5) / 1000 for timing in timings)
     measures = _in_pieces(map_pieces, outcomes.ticks, outcomes.population, *rounded, *outcomes.reducers.T)
-    run_of_sample = np.repeat(runs.run_ids, outcomes.series_rows)
-    series = _in_pieces(map_pieces, run_of_sample, outcomes.series_ticks, *outcomes.series_values.T)
+    series = _series_pieces(runs, outcomes, map_pieces)
+    first_piece = next(series, ())
 
     _, firsts, config_of_run = np.unique(runs.config_ids, return_index=True, return_inverse=True)
     configs = np.array(config_cells(plan, runs.values[firsts], runs.action_ticks[firsts]), object)[config_of_run]
@@ -62,7 +63,15 @@ def format_rows(plan: Plan, runs: Runs, outcomes: Outcomes, map_pieces: Map = ma
         b"".join(measures).splitlines(),
         notes,
     )
-    return Rows(table, b"".join(series))
+    return Rows(table, map(b"".join, itertools.chain([first_piece], series)))
+
+
+def _series_pieces(runs: Runs, outcomes: Outcomes, map_pieces: Map) -> Iterator[Iterator[bytes]]:
+    run_ends, done = np.cumsum(outcomes.series_rows), 0
+    for piece in outcomes.series.pieces():
+        rows_of_run = np.diff(np.clip(run_ends - done, 0, len(piece)), prepend=0)
+        yield _in_pieces(map_pieces, np.repeat(runs.run_ids, rows_of_run), piece.ticks, *piece.values.T)
+        done += len(piece)
 
 
 def _in_pieces(map_pieces: Map, *columns: np.ndarray) -> Iterator[bytes]:

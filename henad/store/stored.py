@@ -22,7 +22,7 @@ from henad.store.reader import Chunk, read_runs, read_series
 PLACE = np.dtype([("row", "i8"), ("row_bytes", "u4"), ("series", "i8"), ("series_bytes", "i8")])
 # Consecutive series rows of one run.
 _GROUP = np.dtype([(name, "i8") for name in ("run_id", "start", "end", "rows", "last_tick")])
-_SERIES_BYTES_AT_ONCE = 1 << 23
+SERIES_BYTES_AT_ONCE = 1 << 23
 
 
 class Source:
@@ -49,6 +49,14 @@ class Source:
                     raise HenadError(f"'{path}' changed while it was being read; try again")
                 pieces += (content[start_list[i] - offset : end_list[i] - offset] for i in range(first, stop))
         return pieces
+
+    def long_series(self, place: np.void) -> Iterator[bytes]:
+        """One run's series, in pieces of whole lines."""
+        stop, rest = place["series"] + place["series_bytes"], b""
+        for start in range(place["series"], stop, SERIES_BYTES_AT_ONCE):
+            (block,) = self.read(self.series, np.array([start]), np.array([min(SERIES_BYTES_AT_ONCE, stop - start)]))
+            lines, line_feed, rest = (rest + block).rpartition(b"\n")
+            yield lines + line_feed
 
 
 def _read_at(descriptor: int, offset: int, size: int, most: int = 1 << 30) -> bytes:
@@ -92,7 +100,7 @@ def stored_runs(source: Source, manifest: Manifest) -> Iterator[StoredRuns]:
 
 def in_pieces(places: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
     """`rows` of `places`, in parts whose series can be held in memory."""
-    pieces = np.cumsum(places["series_bytes"][rows]) // _SERIES_BYTES_AT_ONCE
+    pieces = np.cumsum(places["series_bytes"][rows]) // SERIES_BYTES_AT_ONCE
     return filter(len, np.split(rows, np.flatnonzero(np.diff(pieces)) + 1))
 
 

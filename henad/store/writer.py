@@ -22,11 +22,12 @@ class TableWriter:
         self._unsynced_since: float | None = None
 
     def write(self, rows: Rows) -> None:
-        for (path, file), content in zip(self._files, (rows.series, rows.runs), strict=True):
-            with naming(path):
-                remaining = memoryview(content)
-                while remaining:
-                    remaining = remaining[file.write(remaining) :]
+        for (path, file), pieces in zip(self._files, (rows.series, [rows.runs]), strict=True):
+            for piece in pieces:
+                with naming(path):
+                    remaining = memoryview(piece)
+                    while remaining:
+                        remaining = remaining[file.write(remaining) :]
         self._unsynced_since = self._unsynced_since or time.monotonic()
         self.sync_if_due()
 

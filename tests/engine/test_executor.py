@@ -94,7 +94,7 @@ def test_lanes_go_far_but_not_without_limit_past_a_slow_run():
         (future := Future()).set_result(outcome)
         return future
 
-    batches = Dealer(submit, 2, Cancel()).run(RunSource.of(Runs(*[ids] * 7)))
+    batches = Dealer(submit, 2, Cancel(), 10**12).run(RunSource.of(Runs(*[ids] * 7)))
     before = -1
     while before < (before := len(started)):
         assert next(batches) is None

@@ -77,6 +77,15 @@ def compute(configs, model=Walk, protocol=PROTOCOL, **resources):
     return Outcomes.join([outcomes for _, outcomes in batches]), executor.layout
 
 
+def test_a_crashed_runs_row_owes_nothing_to_the_runs_before_it():
+    protocol = Protocol(steps=5, series_every=1, reducers=(Reducer("mean", 0, Kind(Fold.MEAN)),), timeout_s=0.2)
+    outcomes, _ = compute([{}, {"fault": "segfault"}, {"fault": "hang"}], protocol=protocol, threads=1)
+    assert outcomes.status.tolist() == [Status.OK, Status.PANICKED, Status.TIMED_OUT]
+    for run in (1, 2):
+        means = outcomes.part(run, run + 1).series_values[:, 0]
+        assert len(means) == 4 and means.all() and outcomes.reducers[run, 0] == pytest.approx(means.mean())
+
+
 def is_running(process):
     status = Path(f"/proc/{int(process)}/stat")
     try:

@@ -161,7 +161,7 @@ def test_a_sweep_whose_first_configs_cannot_be_built_stops_before_it_writes(tmp_
 
 
 def test_the_memory_budget_holds_for_a_large_config_in_the_middle():
-    study = "counter --vary size=1,100000,2 --reps 4 --threads 8 --dry-run --json"
+    study = "counter --vary size=1,100000,2 --steps 10 --reps 4 --threads 8 --dry-run --json"
     plan = cli(study, "--memory 2500000", **COUNTER).lines()[0]
     assert plan["cpu_lanes"] == 3 and 2_400_000 <= plan["projected_bytes"] <= 2_500_000
 

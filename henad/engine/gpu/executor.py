@@ -22,6 +22,7 @@ from henad.engine.stepper import build_first
 from henad.errors import DeviceLost, HenadError, Refused
 from henad.kernels.gpu.program import Program
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
+from henad.plan.series import SpillFile
 
 if TYPE_CHECKING:
     from henad.engine.gpu.ledger import Ledger
@@ -35,6 +36,7 @@ _REFUSALS_SHOWN = 3
 class GpuExecutor(Executor):
     def __init__(self, workload: Workload, resources: Resources, cancel: Cancel) -> None:
         self._schema, self._protocol, self._cancel = workload.model.schema(), workload.protocol, cancel
+        self._scratch = workload.scratch
         self._worker, self._caller_left = ThreadPoolExecutor(1, thread_name_prefix="gpu"), False
         self._folders = ThreadPoolExecutor(resources.workers, thread_name_prefix="fold")
         # Opening a device takes about a second, in which numba and the ledger's compiled code can load.
@@ -102,8 +104,11 @@ class GpuExecutor(Executor):
     def _run_window(self, window: Window) -> _Result:
         """Gives all the window's runs, none if it has to be cut again, or after a cancel or a loss the finished."""
         runs, ledger, lost = window.runs, self._new_ledger(len(window.runs)), None
+        file = SpillFile(self._scratch, len(self._schema.stat_columns))
 
         def must_end() -> bool:
+            if self._windows.must_spill(window, ledger.series_rows()):
+                ledger.spill(file)
             return self._stopping() or self._windows.overflows(window, ledger.series_rows())
 
         try:

@@ -11,6 +11,7 @@ from henad.engine.gpu.page import Page
 from henad.model.schema import Schema
 from henad.plan.measure import Protocol
 from henad.plan.runs import Outcomes, Status
+from henad.plan.series import SpillFile
 
 _PAGE_RUNS = 4096
 
@@ -58,7 +59,12 @@ class Ledger:
             list(self._map(fold_page, range(runs[0] // _PAGE_RUNS, runs[-1] // _PAGE_RUNS + 1)))
 
     def series_rows(self) -> int:
+        """Those that are in memory."""
         return sum(page.series_rows for page in self._pages)
+
+    def spill(self, file: SpillFile) -> None:
+        for page in self._pages:
+            page.spill(file)
 
     def outcomes(self) -> Outcomes:
         """Those of the runs that have ended, in order."""

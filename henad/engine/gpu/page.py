@@ -1,16 +1,18 @@
 """A tally for runs whose samples arrive side by side, a slice at a time."""
 
 import dataclasses
+from collections import defaultdict
 
 import numpy as np
 
-from henad.engine.tally import NEVER, begin_batch, end_batch, end_run, new_tally, record_sample
+from henad.engine.tally import NEVER, begin_batch, end_batch, end_run, held_series, new_tally, record_sample
 from henad.jit import compiled
 from henad.jit.helpers import inlined
 from henad.jit.record import Record
 from henad.model.schema import Schema
 from henad.plan.measure import Protocol
 from henad.plan.runs import Outcomes, Status, StopReason
+from henad.plan.series import Piece, Series, SpilledPiece, SpillFile
 
 
 class Page:
@@ -36,6 +38,7 @@ class Page:
             ended=self._ended,
         )
         self._series_runs: list[np.ndarray] = []  # the run of each series row, in the order they were added
+        self._spilled: dict[int, list[SpilledPiece]] = defaultdict(list)  # by run
         self.remarks: dict[int, list[str]] = {}
 
     def fold(self, runs: np.ndarray, ticks: np.ndarray, stats: np.ndarray, sound: np.ndarray, status: Status) -> None:
@@ -52,22 +55,41 @@ class Page:
     def series_rows(self) -> int:
         return int(self._tally.series_length)
 
+    def spill(self, file: SpillFile) -> None:
+        """Move the series rows that are in memory to `file`."""
+        runs, rows = self._held_by_run(np.ones_like(self._ended))
+        spilled, (found, firsts, counts) = file.add(rows), np.unique(runs, return_index=True, return_counts=True)
+        for run, first, count in zip(found.tolist(), firsts.tolist(), counts.tolist(), strict=True):
+            self._spilled[run].append(spilled[first : first + count])
+        self._tally.series_length, self._series_runs = 0, []
+
+    def _held_by_run(self, wanted: np.ndarray) -> tuple[np.ndarray, Piece]:
+        """The rows in memory of the runs that `wanted` flags, in the order of the runs, after the run of each."""
+        runs = np.concatenate([np.zeros(0, np.int64), *self._series_runs])
+        order = np.argsort(runs, kind="stable")
+        order = order[wanted[runs[order]]]
+        return runs[order], held_series(self._tally)[order]
+
     def outcomes(self) -> Outcomes:
         """Those of the runs that have ended, in order."""
         everything = end_batch(self._tally, len(self._ended), self._schema, self._protocol, self.remarks)
-        series_runs = np.concatenate([np.zeros(0, np.int64), *self._series_runs])
-        order = np.argsort(series_runs, kind="stable")
-        order = order[self._ended[series_runs[order]]]
         new_rows = np.cumsum(self._ended) - 1
         columns = {
-            field.name: getattr(everything, field.name)[order if field.name in _SERIES_COLUMNS else self._ended]
+            field.name: getattr(everything, field.name)[self._ended]
             for field in dataclasses.fields(Outcomes)
-            if field.name != "notes"
+            if field.name not in ("series", "notes")
         }
-        return Outcomes(**columns, notes={int(new_rows[row]): note for row, note in everything.notes.items()})
+        notes = {int(new_rows[row]): note for row, note in everything.notes.items()}
+        return Outcomes(**columns, series=self._series(), notes=notes)
 
-
-_SERIES_COLUMNS = ("series_ticks", "series_values")
+    def _series(self) -> Series:
+        runs, held = self._held_by_run(self._ended)
+        pieces, taken = list[Piece | SpilledPiece](), 0
+        for run in sorted(run for run in self._spilled if self._ended[run]):
+            first = int(np.searchsorted(runs, run))
+            pieces += (held[taken:first], *self._spilled[run])
+            taken = first
+        return Series([*pieces, held[taken:]])
 
 
 @inlined

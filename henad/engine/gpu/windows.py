@@ -11,6 +11,7 @@ from henad.kernels.gpu.program import Program
 from henad.kernels.opening import open_program
 from henad.model.gpu import GpuModel
 from henad.plan.runs import Outcomes, Runs, RunSource
+from henad.plan.series import MOST_HELD_CELLS
 
 # A window is measured by the device memory of its runs. A kill loses it, so it grows only while it is soon done, or
 # while its ticks are so short that the device waits for the host.
@@ -87,6 +88,11 @@ class Windows:
         """Whether its runs go on for so much longer than guessed that the host's memory would run out."""
         return self._adapts and len(window.runs) > 1 and series_rows * self._row_cells > 2 * _MOST_HOST_CELLS
 
+    def must_spill(self, window: Window, series_rows: int) -> bool:
+        """A window that cannot be cut smaller moves its series to disk."""
+        most = min(len(window.runs) * MOST_HELD_CELLS, _MOST_HOST_CELLS)
+        return not (self._adapts and len(window.runs) > 1) and series_rows * self._row_cells >= most
+
     def give_up(self, window: Window) -> None:
         self._runs = max(1, len(window.runs) // 8)
 
@@ -98,5 +104,5 @@ class Windows:
         room = max(_SHORT_WINDOW_S / max(seconds, 1e-6), _SHORT_TICK_S / max(tick_s, 1e-9))
         used = sum(run_bytes(program) * len(rows) for program, rows in window.groups)
         self._bytes = min(int(used * min(room, 8.0)), _MOST_BYTES)
-        cells = max(1, len(outcomes.series_ticks) * self._row_cells)
+        cells = max(1, outcomes.series.cells)
         self._runs = max(1, min(self.most_runs, 2 * self._runs, len(outcomes) * _MOST_HOST_CELLS // cells))

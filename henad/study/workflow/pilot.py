@@ -67,7 +67,7 @@ def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bo
     stretch = (weights + outcomes.wall_ms * (1 / shares - 1)).sum() / weights.sum()
     rows = format_rows(plan, runs, outcomes)
     series_growth = (outcomes.series_rows / shares).sum() / max(outcomes.series_rows.sum(), 1)
-    table_bytes = (len(rows.runs) + len(rows.series) * series_growth) / len(runs) * plan.run_count
+    table_bytes = (len(rows.runs) + sum(map(len, rows.series)) * series_growth) / len(runs) * plan.run_count
 
     # A model in plain Python runs in a process of its own, which has ended. A GPU's driver has not, so it is guessed.
     lane_mb = _peak_child_mb() if model.holds_gil else lane_bytes / 1e6 + (WORKER_MB if gpu else 0)
