@@ -18,7 +18,7 @@ dependencies:
       - pyarrow>=18
       - quickjs-ng>=0.17
       - rich>=13
-      - SALib>=1.5
+      - SALib>=1.5.1
       - scipy>=1.13
       - tomli>=2.4
       - tomli-w>=1.2

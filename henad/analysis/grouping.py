@@ -35,7 +35,7 @@ class RunsByConfig:
     """
 
     def __init__(self, chunks: Iterable[pd.DataFrame], replicates: int, empty: pd.DataFrame) -> None:
-        self._empty = empty
+        self.empty = empty
         self._file = tempfile.SpooledTemporaryFile(_BYTES_KEPT_IN_MEMORY)  # noqa: SIM115 (closed on exit)
         self._offsets: dict[int, list[int]] = defaultdict(list)
         self._configs_in_a_group = 1
@@ -60,7 +60,7 @@ class RunsByConfig:
 
     def each(self, label: str) -> Iterator[pd.DataFrame]:
         """The groups as a task, or one without rows, so that a table made from them has its columns."""
-        return tracked(label, self if self._offsets else [self._empty], len(self.run_ids), len)
+        return tracked(label, self if self._offsets else [self.empty], len(self.run_ids), len)
 
     def of_config(self, config_id: int) -> pd.DataFrame:
         group = config_id // self._configs_in_a_group

@@ -12,6 +12,7 @@ from henad.analysis import statistics
 from henad.analysis.grouping import RunsByConfig, among, require_once
 from henad.analysis.tables import Tables
 from henad.errors import HenadError
+from henad.plan.reducers import protocol_of
 from henad.store import files
 from henad.store.manifest import Manifest, read_manifest
 
@@ -37,7 +38,10 @@ class Results:
         self.manifests = [manifest for _, manifest in found]
         self.manifest = self.manifests[0]
         self.schema, self.spec = self.manifest.schema(), self.manifest.full_spec()
-        self.tables = Tables(self.manifest)
+        self.protocol = protocol_of(self.spec, self.schema)
+        self._tables = [Tables(manifest) for manifest in self.manifests]
+        # Shards that were begun by different versions may differ in their level columns.
+        self.tables = max(self._tables, key=lambda tables: len(tables.columns[files.RUNS]))
         self.config_columns = list(self.tables.config_names.values())
         self.outputs = self.manifest.columns.reducers
 
@@ -100,8 +104,10 @@ class Results:
 
     def chunks(self, table: str) -> Iterator[pd.DataFrame]:
         """The rows of the file `table`, a few megabytes at a time, shard after shard."""
-        for directory in self.directories:
-            yield from self.tables.read(directory, table)
+        for directory, tables in zip(self.directories, self._tables, strict=True):
+            for chunk in tables.read(directory, table):
+                is_whole = tables.columns[table] == self.tables.columns[table]
+                yield chunk if is_whole else chunk.reindex(columns=self.tables.empty(table).columns)
 
     def series_chunks(self, run_ids: np.ndarray) -> Iterator[pd.DataFrame]:
         """The series rows of these runs, whose ids must be in order."""

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from henad.analysis import spreadsheet, statistics
+from henad.analysis.fits import fits_table
 from henad.analysis.grouping import RunsByConfig, among
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity, sobol_design
@@ -18,7 +19,7 @@ from henad.progress import task
 from henad.store.files import RUNS, SERIES, replacing
 
 _MARK = b"henad.plan_hash"  # in each Parquet file's metadata
-_STATISTICS = ("quantiles", "contrasts", "sobol", "sobol_convergence")
+_STATISTICS = ("quantiles", "contrasts", "fits", "sobol", "sobol_convergence")
 
 
 @dataclass
@@ -72,6 +73,8 @@ def summarize(results: Results, out: Path, *, baseline: int | None = None, requi
                 statistics.contrasts(runs, base, outputs, paired=results.common_seeds)
                 for runs in groups.each("taking contrasts")
             )
+        if fits := results.protocol.fits:
+            tables["fits"] = (fits_table(runs, fits) for runs in groups.each("scoring the fits"))
         if summary.sensitivity:
             tables |= {"sobol": [summary.sensitivity.indices], "sobol_convergence": [summary.sensitivity.convergence]}
 

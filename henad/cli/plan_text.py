@@ -59,7 +59,7 @@ def _search_items(search: SearchPlan) -> list[tuple[str, list[str]]]:
     settings, goal = search.settings, search.settings.objective
     return [
         ("batch size", [counted(settings.batch_size, "candidate")]),
-        ("objective", [f"{goal.goal} the {goal.aggregate} of {goal.column}"] if goal else []),
+        ("objective", [f"{goal.goal} {goal.text}"] if goal else []),
         ("axes", axis_texts(search) or []),
         ("search space", [factor_text(factor) for factor in settings.space]),
         ("search seed", [str(search.seed)]),

@@ -1,16 +1,13 @@
 """Distances between a run's samples and observations."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from henad.jit.helpers import helper, inlined
 from henad.jit.record import Record
-from henad.plan.measure import Reducer
-
-# Without a floor, one count where the model has none would make the deviance infinite.
-LEAST_POISSON_MEAN = 0.01
+from henad.plan.distances import LEAST_POISSON_MEAN
+from henad.plan.measure import Protocol
 
 _DISTANCES = ("rmse", "mae", "poisson")
 _RMSE, _MAE, _POISSON = range(len(_DISTANCES))
@@ -20,15 +17,17 @@ _FIT = np.dtype(
 )
 
 
-def new_fits(reducers: Sequence[Reducer]) -> Record:
+def new_fits(protocol: Protocol) -> Record:
     rules = []
     ticks: list[int] = []
     values: list[float] = []
-    for index, reducer in enumerate(reducers):
+    places: dict[str, int] = {}
+    for index, reducer in enumerate(protocol.reducers):
         if observed := reducer.observed:
             first, stop = len(ticks), len(ticks) + len(observed.ticks)
             distance = _DISTANCES.index(observed.distance)
             rules.append((index, reducer.column, distance, observed.changes, first, stop, first, observed.scale))
+            places.update(zip(observed.columns, range(first, stop), strict=True))
             ticks += observed.ticks
             values += observed.values
     return Record(
@@ -36,6 +35,7 @@ def new_fits(reducers: Sequence[Reducer]) -> Record:
         ticks=np.array(ticks, np.int64),
         observed=np.array(values, np.float64),
         levels=np.zeros(len(ticks)),
+        stored=np.array([places[column] for column in protocol.level_columns], np.int64),  # indices of `levels`
     )
 
 
@@ -54,7 +54,7 @@ def observe(fits: Record, tick: int, stats: np.ndarray) -> None:
 
 
 @helper
-def finish_fits(fits: Record, last_stats: np.ndarray, reducers: np.ndarray) -> None:
+def finish_fits(fits: Record, last_stats: np.ndarray, reducers: np.ndarray, stored_levels: np.ndarray) -> None:
     levels = fits.levels
     for fit in fits.rules:
         # Leaving out what a stopped run never reached would reward it for stopping.
@@ -71,6 +71,8 @@ def finish_fits(fits: Record, last_stats: np.ndarray, reducers: np.ndarray) -> N
             reducers[fit.reducer] = (
                 math.sqrt(mean) if fit.distance == _RMSE else mean if fit.distance == _MAE else total
             )
+    for column in range(len(fits.stored)):
+        stored_levels[column] = levels[fits.stored[column]]
 
 
 @inlined

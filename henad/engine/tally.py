@@ -50,7 +50,7 @@ def new_tally(schema: Schema, protocol: Protocol) -> Record:
         stop_threshold=stop.test.threshold if stop else 0.0,
         stop_from=min(stop.min_tick, LAST_TICK) if stop else LAST_TICK,
         rules=rules,
-        fits=new_fits(reducers),
+        fits=new_fits(protocol),
         # The run in hand.
         folded=np.zeros(len(reducers)),
         extreme=np.zeros(len(reducers)),
@@ -61,6 +61,7 @@ def new_tally(schema: Schema, protocol: Protocol) -> Record:
         # The batch.
         **{name: np.full(0, start) for name, start in _PER_RUN.items()},
         reducers=np.zeros((0, len(reducers))),
+        levels=np.zeros((0, len(protocol.level_columns))),
         series_length=0,
         series_ticks=Growable(np.int64),
         series_values=Growable(np.float64),
@@ -78,6 +79,7 @@ def begin_batch(tally: Record, runs: int) -> None:
     for name, start in _PER_RUN.items():
         setattr(tally, name, np.full(runs, start))
     tally.reducers = np.full((runs, len(tally.rules)), np.nan)
+    tally.levels = np.full((runs, len(tally.fits.stored)), np.nan)
     tally.series_length = 0
 
 
@@ -115,6 +117,7 @@ def end_batch(
     columns = ("status", "stop_reason", "ticks", "population", "build_ms", "wall_ms", "reducers", "series_rows")
     return Outcomes(
         **{name: getattr(tally, name)[:runs] for name in columns},
+        levels=tally.levels[:runs],
         series=Series([*spilled, Piece(held.ticks.copy(), held.values.copy())])[: tally.series_rows[:runs].sum()],
         notes={row: "; ".join(parts) for row, parts in notes.items()},
     )
@@ -183,7 +186,7 @@ def end_run(tally: Record, run: int, tick: int, status: int, reason: int) -> Non
         if seen:
             tally.reducers[run, row] = fold_result(tally.rules[row], tally.folded[row], tally.extreme[row], seen)
     if status == Status.OK and len(tally.fits.rules):
-        finish_fits(tally.fits, tally.latest, tally.reducers[run])
+        finish_fits(tally.fits, tally.latest, tally.reducers[run], tally.levels[run])
     non_finite = status == Status.OK and tally.non_finite_tick[run] != NEVER
     tally.status[run] = Status.NON_FINITE.value if non_finite else status
     tally.stop_reason[run] = reason

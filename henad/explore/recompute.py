@@ -75,6 +75,11 @@ def _differences(
         "population": outcomes.population,
         **dict(zip(plan.reducer_columns, outcomes.reducers.T, strict=True)),
     }
+    levels = dict(zip(plan.protocol.level_columns, outcomes.levels.T, strict=True))
+    if levels and levels.keys() <= set(chunk.table.column_names):
+        # A run that was reused from a directory without these columns has none of them filled.
+        filled = np.isfinite([chunk.numbers(column)[rows] for column in levels]).any(axis=0)
+        numbers |= {column: np.where(filled, computed, np.nan) for column, computed in levels.items()}
     for column, computed in numbers.items():
         stored = chunk.numbers(column)[rows]
         for position in _unequal(stored, computed):

@@ -41,12 +41,13 @@ def execution(request: Request, layout: Layout) -> records.ExecutionRecord:
     )
 
 
-def new_manifest(request: Request, plan: Plan) -> Manifest:
-    """With one session, and no layout yet."""
+def new_manifest(request: Request, plan: Plan, previous: Manifest | None = None) -> Manifest:
+    """With one session, and no layout yet. A directory that has a `previous` manifest keeps its columns."""
     schema, engine, (started_ms, started) = plan.schema, engine_build(), records.now()
     tables, extensions = records.split_spec(plan.spec)
     sources = model_sources(request.model)
     extensions.model_digest, extensions.model_file = plan.digest, sources.entry if sources else None
+    extensions.level_columns = previous.level_columns if previous else plan.protocol.level_columns
     path = request.source.path
     blocks = [records.BlockRecord(design.name, design.count, design.seed) for design in plan.designs]
     return Manifest(

@@ -59,10 +59,11 @@ class _Search:
         self._session, self._plan = session, plan
         self._method = method_of(plan.search, plan.replicates)
         self._tables = tables_of(plan, self._method, manifest)
-        self._watched = [plan.reducer_columns.index(column) for column in plan.search.watched]
+        measured = [*plan.reducer_columns, *plan.protocol.level_columns]
+        self._told = [measured.index(column) for column in plan.search.told]
         session.settle()
-        self._own = own_runs(session.request.out, session.previous, plan.search.watched)
-        self._reusable = Reusable(session.request.reuse, plan, plan.search.watched)
+        self._own = own_runs(session.request.out, session.previous, plan.search.told)
+        self._reusable = Reusable(session.request.reuse, plan, plan.search.told)
         self._status_counts = np.bincount(self._own["status"], minlength=len(Status))
         self._damaged: list[Runs] = []
 
@@ -159,7 +160,7 @@ class _Search:
     def _write_computed(self, batch: _Batch, runs: Runs, outcomes: Outcomes, writer: TableWriter) -> None:
         self._session.write(writer, runs, outcomes)
         failed = (outcomes.status >= FIRST_FAILED_STATUS)[:, None]
-        values = np.where(failed, np.nan, outcomes.reducers[:, self._watched])
+        values = np.where(failed, np.nan, np.hstack([outcomes.reducers, outcomes.levels])[:, self._told])
         batch.stored["values"][batch.written : batch.written + len(runs)] = values
         batch.written += len(runs)
         self._status_counts += np.bincount(outcomes.status, minlength=len(Status))
@@ -169,7 +170,8 @@ class _Search:
         if batch.written < stop:
             runs, stored = batch.runs[batch.written : stop], batch.stored[batch.written : stop]
             identities = (runs.run_ids, runs.config_ids, runs.blocks, runs.reps)
-            writer.write(copy_runs(self._reusable.sources, stored["origin"], stored["place"], identities))
+            sources, manifest = self._reusable.sources, self._session.manifest
+            writer.write(copy_runs(sources, stored["origin"], stored["place"], identities, manifest))
             batch.written = stop
             self._status_counts += np.bincount(stored["status"], minlength=len(Status))
 

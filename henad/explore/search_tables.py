@@ -85,7 +85,7 @@ class SearchTables(ABC):
             )
             for one in batch
         )
-        failed = (~np.isfinite(values)).any(axis=2).sum(axis=1).tolist()
+        failed = (~np.isfinite(values[:, :, : len(method.search.watched)])).any(axis=2).sum(axis=1).tolist()
         tails = ((count, *cells) for count, cells in zip(failed, self._evaluations(batch), strict=True))
         self._waiting[EVALUATIONS].append(self._rows(batch, heads, tails))
         runs = method.evaluations * method.replicates
@@ -122,7 +122,7 @@ class _OptimiserTables(SearchTables):
     def _evaluations(self, batch: list[Candidate]) -> Iterator[Cells]:
         for candidate, objective in zip(batch, self._method.own_objectives, strict=True):
             score = self._method.scores[candidate.subject]
-            yield objective, score.objective, len(score.values)
+            yield objective, score.objective, score.replicates
 
     def _stand(self) -> tuple[Cells, int | None, int | None]:
         method, best = self._method, self._method.best() or 0
@@ -130,11 +130,11 @@ class _OptimiserTables(SearchTables):
         self._standing.best_candidate_id = best
         self._standing.best_objective = score.objective if np.isfinite(score.objective) else None
         if not isinstance(method, Genetic):
-            return (best, score.objective), len(score.values), None
+            return (best, score.objective), score.replicates, None
         for number, generation in enumerate(method.generations[self._generations :], self._generations):
             self._waiting[GENERATIONS].append(_text((number, *generation)) + b"\n")
         self._generations = len(method.generations)
-        return (best, score.objective), len(score.values), self._generations
+        return (best, score.objective), score.replicates, self._generations
 
     def _last_table(self) -> tuple[str, bytes]:
         ranked = [self._method.candidates[id] for id in self._method.ranking()]
@@ -142,7 +142,7 @@ class _OptimiserTables(SearchTables):
         return BEST, self._headers[BEST] + self._rows(
             ranked,
             ((rank, candidate.id) for rank, candidate in enumerate(ranked, 1)),
-            ((score.objective, len(score.values), score.failed, score.evaluations, batch) for score, batch in scores),
+            ((score.objective, score.replicates, score.failed, score.evaluations, batch) for score, batch in scores),
         )
 
 

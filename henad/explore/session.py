@@ -55,11 +55,9 @@ class Session:
         self.lost: DeviceLost | None = None
         self.skipped = self.pending = self.done = self.failed = 0
         self.previous = self._claim()
-        self.plan = plan or Plan(
-            _spec_with_stored_points(request, self.previous), request.model.schema(), self._digest()
-        )
+        self.plan = plan or self._new_plan()
         self._build = request.build  # refuses streams that the model lacks, even if nothing is left to run
-        self.manifest = records.new_manifest(request, self.plan)
+        self.manifest = records.new_manifest(request, self.plan, self.previous)
         if self.previous and (difference := resume_difference(self.previous, self.manifest, self.plan)):
             raise HenadError(f"cannot resume '{self.out}': {difference}")
 
@@ -86,6 +84,16 @@ class Session:
     def _lock(self) -> None:
         self._resources.enter_context(locked(self.out))
         self._locked = True
+
+    def _new_plan(self) -> Plan:
+        spec = _spec_with_stored_points(self.request, self.previous)
+        if self.previous and spec.measure.fit and spec.search and (objective := spec.search.objective):
+            # Another score would change every batch after the first.
+            stored = self.previous.full_spec().search
+            objective.aggregate = objective.aggregate or (
+                stored.objective.aggregate if stored and stored.objective else None
+            )
+        return Plan(spec, self.request.model.schema(), self._digest())
 
     def _digest(self) -> str | None:
         digest = model_digest(self.request.model)
@@ -189,7 +197,8 @@ class Session:
         return bool(self.request.cancel or self.lost)
 
     def write(self, writer: TableWriter, runs: Runs, outcomes: Outcomes) -> None:
-        writer.write(format_rows(self.plan, runs, outcomes, self._formatters.map))
+        levels = bool(self.manifest.level_columns)
+        writer.write(format_rows(self.plan, runs, outcomes, self._formatters.map, levels=levels))
         self.done += len(runs)
         self.failed += int(np.count_nonzero(outcomes.status >= FIRST_FAILED_STATUS))
         self.request.listener(Written(runs, outcomes))

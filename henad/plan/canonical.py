@@ -11,7 +11,7 @@ from henad.errors import HenadError, about
 from henad.model.params import value_text
 from henad.plan.reducers import condition_text, listed_reducers
 from henad.plan.spec import Spec
-from henad.plan.spec_tables import Reducers, Seed, Value, seed_value
+from henad.plan.spec_tables import Measure, Reducers, Seed, Value, seed_value
 from henad.search import METHODS
 from henad.text import parse_double
 
@@ -43,12 +43,20 @@ def canonical(spec: Spec) -> Spec:
     factors = [factor for block in spec.block for factor in block.factors]
     if search := spec.search:
         factors += search.space
+        if (objective := search.objective) and objective.aggregate is None:
+            objective.aggregate = "mean_curve" if _is_fit(objective.column, measure) else "median"
         table = METHODS[search.algorithm].Settings
         if table and not search.tuning and not any(key.required for key in msgspec.structs.fields(table)):
             setattr(search, search.algorithm, table())
     for factor in factors:
         factor.values = None if factor.values is None else [_value(value) for value in factor.values]
     return spec
+
+
+def _is_fit(column: str, measure: Measure) -> bool:
+    """A fit may name a vector or a histogram by its label."""
+    endings = itertools.product(measure.fit, ("", ".magnitude", ".total"))
+    return any(column == f"{fit.column}{part}:{fit.name or fit.distance}" for fit, part in endings)
 
 
 def _seed(seed: Seed) -> Seed:

@@ -157,7 +157,7 @@ def search_hash(search: Search, plan: int, replicates: int) -> int:
     pieces = [
         _text("henad.search.1") + _whole(plan) + _whole(replicates) + _text(search.algorithm),
         _whole(search.max_evaluations) + _whole(search.batch_size),
-        _optional(_text(goal.column) + _text(goal.goal) + _text(goal.aggregate) if goal else None),
+        _optional(_text(goal.column) + _text(goal.goal) + _text(goal.aggregate or "") if goal else None),
         _list(map(_factor, search.space)),
     ]
     return fnv1a(b"".join(pieces) + (_setting(search.tuning) if search.tuning else b""))

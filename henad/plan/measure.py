@@ -2,23 +2,10 @@
 
 from dataclasses import dataclass
 
+from henad.plan.distances import Observed
 from henad.plan.folds import Comparison, Kind
 
 LAST_TICK = 2**63 - 1  # no run gets there, so later ticks can be clamped to it
-
-
-@dataclass(frozen=True)
-class Observed:
-    """What a fit compares `scale` times the stat with: its level at each tick, or its change since the tick before.
-
-    A NaN value is a gap. A run that a condition has stopped is taken to stay at its last sample.
-    """
-
-    ticks: tuple[int, ...]
-    values: tuple[float, ...]
-    scale: float
-    changes: bool
-    distance: str
 
 
 @dataclass(frozen=True)
@@ -58,6 +45,16 @@ class Protocol:
     @property
     def last_tick(self) -> int:
         return self.warmup + self.steps
+
+    @property
+    def fits(self) -> dict[str, Observed]:
+        """By reducer column."""
+        return {reducer.name: reducer.observed for reducer in self.reducers if reducer.observed}
+
+    @property
+    def level_columns(self) -> list[str]:
+        """The columns for a run's stats at the observed ticks. Fits of one stat share them."""
+        return list(dict.fromkeys(column for observed in self.fits.values() for column in observed.columns))
 
     @property
     def series_rows(self) -> int:

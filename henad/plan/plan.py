@@ -83,7 +83,7 @@ class Plan:
         self.protocol = protocol_of(spec, schema)
         self.reducer_columns = [reducer.name for reducer in self.protocol.reducers]
         self.targets = targets_of(schema, _action_names(spec))
-        self.search = check_search(spec, spec.search, self.targets, self.reducer_columns) if spec.search else None
+        self.search = check_search(spec, spec.search, self.targets, self.protocol) if spec.search else None
         self.designs = [self._design(number, block) for number, block in enumerate(spec.block or [Block()])]
         self._block_ends = list(itertools.accumulate(design.count for design in self.designs))
         self.config_count = self._block_ends[-1]

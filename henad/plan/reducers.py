@@ -6,8 +6,9 @@ import re
 
 from henad.errors import HenadError, about
 from henad.model.schema import Schema
+from henad.plan.distances import Observed
 from henad.plan.folds import Comparison, parse_kind
-from henad.plan.measure import Observed, Protocol, Reducer, Stop
+from henad.plan.measure import Protocol, Reducer, Stop
 from henad.plan.spec import Spec
 from henad.plan.spec_tables import Fit, Measure
 from henad.text import U64_MAX, number_text
@@ -75,11 +76,12 @@ def _reducers(spec: Spec, schema: Schema) -> tuple[Reducer, ...]:
             name = fit_name(fit, schema)
             if name in reducers:
                 raise HenadError(f"there is already a column '{name}'; give this fit a `name`")
-            reducers[name] = Reducer(name, schema.column_index(fit.column), observed=_observed(fit, spec))
+            index = schema.column_index(fit.column)
+            reducers[name] = Reducer(name, index, observed=_observed(fit, spec, schema.stat_columns[index]))
     return tuple(reducers.values())
 
 
-def _observed(fit: Fit, spec: Spec) -> Observed:
+def _observed(fit: Fit, spec: Spec, stat: str) -> Observed:
     if fit.ticks is None or fit.values is None or len(fit.ticks) != len(fit.values):
         raise HenadError("give `file` in a spec file, or `ticks` and `values` of one length")
     values = [math.nan if value == "" else float(value) for value in fit.values]
@@ -98,4 +100,6 @@ def _observed(fit: Fit, spec: Spec) -> Observed:
         ticks, values = [first, *ticks], [math.nan, *values]
     elif changes and not math.isnan(values[0]):
         raise HenadError(f"no interval ends at tick {first}, the first sample, so leave its change empty")
-    return Observed(tuple(ticks), tuple(values), fit.scale, changes, fit.distance)
+    return Observed(
+        tuple(ticks), tuple(values), fit.scale, changes, fit.distance, tuple(f"{stat}@{tick}" for tick in ticks)
+    )

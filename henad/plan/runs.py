@@ -72,6 +72,7 @@ class Outcomes:
     build_ms: np.ndarray  # float64
     wall_ms: np.ndarray  # float64
     reducers: np.ndarray  # float64 [run, reducer]
+    levels: np.ndarray  # float64 [run, level column]: the stats at the observed ticks
     series_rows: np.ndarray  # int64: how many rows of `series` are each run's
     series: Series
     notes: dict[int, str]  # by row, for the few runs that have one

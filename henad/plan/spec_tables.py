@@ -125,7 +125,15 @@ class Execution(Table):
 class Objective(Table):
     column: str
     goal: Literal["maximize", "minimize"]
-    aggregate: Aggregate = "median"
+    # Left out, it is the mean curve for a fit, and the median for any other column.
+    aggregate: Literal[Aggregate, "mean_curve"] | None = None
+
+    @property
+    def text(self) -> str:
+        """What is maximized or minimized."""
+        if self.aggregate == "mean_curve":
+            return f"the {self.column} of the mean curve"
+        return f"the {self.aggregate} of {self.column}"
 
 
 class SearchKeys(Table):

@@ -9,6 +9,7 @@ import pandas as pd
 from henad.analysis.caveats import caveats
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity
+from henad.analysis.statistics import is_failed
 from henad.analysis.summarize import baseline_runs
 from henad.analysis.tables import codes
 from henad.errors import HenadError, unknown
@@ -44,6 +45,7 @@ class Contents:
         configs: The ids of the configs to show first.
         labels: A name for each config that a reader can choose.
         best_fits: For each fit, how a config's runs make one distance, and the lowest distances by config id.
+        fitted_runs: The unfailed runs of those configs.
         sobol: The indices of a Sobol design, or why it has none.
     """
 
@@ -62,6 +64,8 @@ class Contents:
             self.configs = list(dict.fromkeys(choices.configs)) or self._first_configs()
             self.best_fits = self._best_fits()
             fitted = [config_id for _, distances in self.best_fits.values() for config_id in distances.index]
+            fitted_runs = pd.concat([groups.empty, *map(groups.of_config, set(fitted))], ignore_index=True)
+            self.fitted_runs = fitted_runs[~is_failed(fitted_runs)]
             wanted = dict.fromkeys([*self.configs, self.baseline, *fitted, *self._leaders()])
             wanted_ids = [config_id for config_id in wanted if config_id is not None]
             self.excerpt = take_excerpt(results, groups, self.survey, wanted_ids, baseline, room)
@@ -96,11 +100,11 @@ class Contents:
 
     def _best_fits(self) -> dict[str, tuple[str, pd.Series]]:
         """A search for the lowest distance has its own ranking."""
-        best = {output: ("mean", distances) for output, distances in self.survey.best_fits.items()}
+        best = {output: self.survey.best_fits(output) for output in self.results.protocol.fits}
         objective = self.standing and self.standing.search.objective
         if self.standing and objective and objective.column in best and objective.goal == "minimize":
             scores = self.standing.leaders["score"][self._leaders()].dropna()
-            best[objective.column] = objective.aggregate, scores.head(BEST_FITS)
+            best[objective.column] = str(objective.aggregate), scores.head(BEST_FITS)
         return best
 
     def _first_configs(self) -> list[int]:
@@ -122,7 +126,7 @@ class Contents:
             for column, kind in listed_reducers(results.spec.measure)
         ]
         telling = [output for output in results.outputs if output in self.survey.telling]
-        return list(dict.fromkeys([*watched, *self.survey.best_fits, *added])) or (telling or results.outputs)[:1]
+        return list(dict.fromkeys([*watched, *results.protocol.fits, *added])) or (telling or results.outputs)[:1]
 
     def _labels(self) -> dict[int, str]:
         configs = self.excerpt.detailed

@@ -8,7 +8,6 @@ import pandas as pd
 from henad.analysis.results import Results
 from henad.analysis.statistics import Moments
 from henad.plan.measure import Protocol
-from henad.plan.reducers import protocol_of
 from henad.report.excerpt import Excerpt
 from henad.store.files import SERIES
 
@@ -68,7 +67,7 @@ def _budget(results: Results, protocol: Protocol, last_tick: int, offered: int, 
 
 def take_curves(results: Results, excerpt: Excerpt, last_tick: int, wanted: int, room: float) -> Curves:
     """The first `wanted` detailed configs get a curve whatever the room."""
-    protocol, stats = protocol_of(results.spec, results.schema), list(results.tables.stat_names.values())
+    protocol, stats = results.protocol, list(results.tables.stat_names.values())
     if not protocol.series_every or not stats or excerpt.sound_runs.empty:
         return Curves()
     budget = _budget(results, protocol, last_tick, len(excerpt.detailed), wanted, room)

@@ -1,64 +1,75 @@
-"""The series of the best fits, in the terms of the observations."""
+"""The curves of the best fits, in the terms of the observations."""
 
 import numpy as np
 import pandas as pd
 
+from henad.analysis.fits import lacks_levels
 from henad.analysis.results import Results
-from henad.plan.measure import Observed, Protocol
-from henad.plan.reducers import protocol_of
+from henad.plan.distances import Observed
+from henad.plan.measure import Protocol, Reducer
 from henad.report.cells import Json
 from henad.report.contents import Contents
 from henad.report.excerpt import evenly
 
-_MOST_RUNS, _MOST_TICKS = 100, 500
-_BAND = {"value": 0.5, "low": 0.1, "high": 0.9}
+_MOST_RUNS, _MOST_TICKS = 100, 500  # that are read from the series
+_BAND = {"low": 0.1, "high": 0.9}
 
 
 def fits_data(contents: Contents) -> list[Json]:
-    results, sound_runs = contents.results, contents.excerpt.sound_runs
-    protocol, stats = protocol_of(results.spec, results.schema), list(results.tables.stat_names.values())
-    found = []
-    for reducer in protocol.reducers:
-        if observed := reducer.observed:
-            aggregate, distances = contents.best_fits[reducer.name]
-            runs = sound_runs[sound_runs["config_id"].isin(distances.index)]
-            drawn = runs.groupby("config_id").head(_MOST_RUNS).set_index("run_id")["config_id"]
-            ticks = _ticks(observed, protocol)
-            between = (ticks - protocol.warmup) % max(1, protocol.series_every) > 0
-            found.append(
-                {
-                    "output": reducer.name,
-                    "stat": stats[reducer.column],
-                    "scale": observed.scale,
-                    "changes": observed.changes,
-                    "observed": pd.DataFrame({"tick": observed.ticks, "observed": observed.values}).dropna(),
-                    "aggregate": aggregate,
-                    "distances": list(distances.items()),
-                    "curves": _curves(results, stats[reducer.column], observed, ticks, drawn),
-                    "most_runs": _MOST_RUNS if len(drawn) < len(runs) else None,
-                    "interpolated": bool((between & (ticks != protocol.last_tick)).any()),
-                }
-            )
-    return found
+    reducers = contents.results.protocol.reducers
+    return [_fit(contents, reducer, reducer.observed) for reducer in reducers if reducer.observed]
 
 
-def _curves(
-    results: Results, stat: str, observed: Observed, ticks: np.ndarray, config_of_run: pd.Series
-) -> pd.DataFrame | None:
-    chunks = [chunk[["run_id", "tick", stat]] for chunk in results.series_chunks(np.sort(config_of_run.index))]
+def _fit(contents: Contents, reducer: Reducer, observed: Observed) -> Json:
+    results, protocol = contents.results, contents.results.protocol
+    stat = list(results.tables.stat_names.values())[reducer.column]
+    aggregate, distances = contents.best_fits[reducer.name]
+    runs = contents.fitted_runs[contents.fitted_runs["config_id"].isin(distances.index)].set_index("run_id")
+    drawn, ticks = runs.groupby("config_id").head(_MOST_RUNS), _ticks(observed, protocol)
+    between = ((ticks - protocol.warmup) % max(1, protocol.series_every) > 0) & (ticks != protocol.last_tick)
+    # The series show the curve between the observations too, but the stored levels are exact.
+    series_suffice = protocol.series_every and not between.any() and len(drawn) == len(runs)
+    if from_series := series_suffice or lacks_levels(runs, reducer.name, observed):
+        levels = _levels_in_series(results, stat, ticks, drawn.index)
+    else:
+        drawn, levels = runs, runs.reindex(columns=list(observed.columns)).set_axis(observed.ticks, axis=1)
+    centre = "mean" if aggregate == "mean_curve" else "median"
+    values = observed.scale * (levels.diff(axis=1) if observed.changes else levels)
+    return {
+        "output": reducer.name,
+        "stat": stat,
+        "scale": observed.scale,
+        "changes": observed.changes,
+        "observed": pd.DataFrame({"tick": observed.ticks, "observed": observed.values}).dropna(),
+        "aggregate": aggregate,
+        "centre": centre,
+        "distances": list(distances.items()),
+        "curves": _bands(values, drawn["config_id"], centre),
+        "most_runs": _MOST_RUNS if len(drawn) < len(runs) else None,
+        "interpolated": bool(from_series and between.any()),
+    }
+
+
+def _levels_in_series(results: Results, stat: str, ticks: np.ndarray, run_ids: pd.Index) -> pd.DataFrame:
+    """A row for each run, and a column for each tick."""
+    chunks = [chunk[["run_id", "tick", stat]] for chunk in results.series_chunks(np.sort(run_ids))]
     series = pd.concat(chunks).groupby("run_id") if chunks else ()
     # Past a stopped run's end, `interp` holds its last sample, as the distance does.
-    levels = pd.DataFrame({run_id: np.interp(ticks, rows["tick"], rows[stat]) for run_id, rows in series}, ticks)
-    values = observed.scale * (levels.diff() if observed.changes else levels)
+    return pd.DataFrame({run_id: np.interp(ticks, rows["tick"], rows[stat]) for run_id, rows in series}, ticks).T
+
+
+def _bands(values: pd.DataFrame, config_of_run: pd.Series, centre: str) -> pd.DataFrame | None:
     bands = {
-        config_id: runs.quantile(list(_BAND.values())).T.set_axis(list(_BAND), axis=1).dropna()
-        for config_id, runs in values.T.groupby(config_of_run)
+        config_id: pd.DataFrame(
+            {"value": runs.agg(centre)} | {name: runs.quantile(share) for name, share in _BAND.items()}
+        ).dropna()
+        for config_id, runs in values.groupby(config_of_run)
     }
     return pd.concat(bands, names=["config_id", "tick"]).reset_index() if bands else None
 
 
 def _ticks(observed: Observed, protocol: Protocol) -> np.ndarray:
-    """Where the model is drawn: a change only over an observed interval, a level in between too."""
+    """Where the series are drawn: a change only over an observed interval, a level in between too."""
     if observed.changes or not protocol.series_every:
         return np.array(observed.ticks)
     cadence = np.arange(protocol.warmup, observed.ticks[-1] + 1, protocol.series_every)

@@ -8,7 +8,7 @@ from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity
 from henad.model.params import Listed, value_text
 from henad.plan.designs import DESIGNS
-from henad.plan.reducers import fit_name, protocol_of
+from henad.plan.reducers import fit_name
 from henad.plan.spec_tables import Block, Factor, Fit, Search
 from henad.report.contents import Contents
 from henad.report.survey import Trouble, blocks_of, columns_set_by
@@ -18,6 +18,10 @@ from henad.text import counted, number_text
 from henad.version import __version__
 
 _DISTANCES = {"rmse": "root mean squared error", "mae": "mean absolute error", "poisson": "Poisson deviance"}
+_CONFIRMED_INTERVALS: dict[str | None, str] = {
+    "median": ", with order statistics as 95% intervals",
+    "mean_curve": ", with 95% intervals from a bootstrap of whole replicates",
+}
 _MOST_VALUES = 8
 
 Facts = list[tuple[str, str]]
@@ -64,7 +68,7 @@ def _aim(search: Search) -> str:
         axes = (f"{axis.column} ({_many(axis.cells, 'cell')})" for axis in (search.pse.x_axis, search.pse.y_axis))
         return f"to cover the {search.pse.aggregate} of {_listed(axes)}"
     assert search.objective
-    return f"to {search.objective.goal} the {search.objective.aggregate} of {search.objective.column}"
+    return f"to {search.objective.goal} {search.objective.text}"
 
 
 def _search(search: Search) -> str:
@@ -117,7 +121,7 @@ def subtitle(results: Results) -> str:
 
 
 def settings(results: Results) -> Facts:
-    spec, protocol = results.spec, protocol_of(results.spec, results.schema)
+    spec, protocol = results.spec, results.protocol
     if spec.search:
         design = [("Search", _search(spec.search)), ("Space", _factors(blocks_of(spec)[0], results))]
     else:
@@ -211,11 +215,13 @@ def _how_it_was_analysed(contents: Contents) -> Iterator[str]:
         if contents.baseline is not None:
             kind = "are paired by replicate" if results.common_seeds else "have Welch's intervals"
             yield f"Contrasts with config {contents.baseline} {kind}, without adjustment for multiple comparisons."
+    if not standing and any(aggregate == "mean_curve" for aggregate, _ in contents.best_fits.values()):
+        yield "Configs were ranked by the distance of their replicates' mean curve from the observations."
     if isinstance(contents.sobol, Sensitivity):
         yield "Sobol indices were estimated from the config means with SALib, with 95% bootstrap intervals."
     if standing and standing.search.objective and (confirmed := standing.leaders["confirmed_replicates"]).count():
         seeds = _many(int(confirmed.max()), "seed")
-        interval = ", with order statistics as 95% intervals" * (standing.search.objective.aggregate == "median")
+        interval = _CONFIRMED_INTERVALS.get(standing.search.objective.aggregate, "")
         yield f"We confirmed {_many(confirmed.count(), 'leader')} on {seeds} that the search had not used{interval}."
 
 

@@ -2,17 +2,17 @@
 
 import csv
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from henad.analysis.fits import fit_scores, lacks_levels
 from henad.analysis.grouping import RunsByConfig
 from henad.analysis.results import Results
 from henad.analysis.statistics import Moments, is_failed, sound_values
 from henad.analysis.tables import codes
-from henad.plan.reducers import fit_name
 from henad.plan.runs import Status, StopReason
 from henad.plan.spec import Spec
 from henad.plan.spec_tables import Block
@@ -91,7 +91,7 @@ class Survey:
 
     Attributes:
         reached: For each `first` output, how many unfailed runs have a value.
-        best_fits: For each fit, the lowest mean distances by config id.
+        without_levels: The fits whose mean curves are unknown, since an earlier version stored the runs.
         telling: The outputs that differ between configs by more than their noise.
     """
 
@@ -102,7 +102,8 @@ class Survey:
         self.blocks: dict[int, BlockSurvey] = {}
         self.troubles: dict[tuple[str, str], Trouble] = {}
         self.reached = {output: 0 for output in results.outputs if is_first(output)}
-        self.best_fits = {fit_name(fit, results.schema): pd.Series(dtype=float) for fit in results.spec.measure.fit}
+        self.without_levels = set[str]()
+        self._lowest_distances: dict[tuple[str, str], pd.Series] = defaultdict(lambda: pd.Series(dtype=float))
         self.telling, self.extent = set[str](), Extent()
         for runs in groups.each("counting the runs") if self.runs else ():
             self._count(runs)
@@ -110,11 +111,17 @@ class Survey:
             self._add_configs(runs.drop_duplicates("config_id"))
             self._add_troubles(runs[runs["status"] != Status.OK.text])
             self._add_outputs(runs)
+            self._add_fits(runs)
 
     @property
     def axes(self) -> list[str]:
         """The config columns that vary, within a block or between blocks."""
         return [name for name, (low, high) in self.extent.bounds.items() if low < high]
+
+    def best_fits(self, output: str) -> tuple[str, pd.Series]:
+        """How a config's runs make one distance, and the lowest distances by config id."""
+        aggregate = "mean" if output in self.without_levels else "mean_curve"
+        return aggregate, self._lowest_distances[output, aggregate]
 
     def _count(self, runs: pd.DataFrame) -> None:
         sound = runs[~is_failed(runs)]
@@ -147,10 +154,14 @@ class Survey:
         for output in self.reached:
             self.reached[output] += int(moments.n[output].sum())
         self.telling.update(moments.mean.columns[moments.mean.var() > (moments.sd**2).mean().fillna(0)])
-        for output, best in self.best_fits.items():
-            # A config that fails for some seeds is no fit, however well the others do.
-            whole = moments.n[output] == runs.groupby("config_id").size()
-            self.best_fits[output] = pd.concat([best, moments.mean[output][whole]]).nsmallest(BEST_FITS)
+
+    def _add_fits(self, runs: pd.DataFrame) -> None:
+        for output, observed in self._results.protocol.fits.items():
+            if lacks_levels(runs, output, observed):
+                self.without_levels.add(output)
+            for aggregate, distances in fit_scores(runs, output, observed).items():
+                found = pd.concat([self._lowest_distances[output, aggregate], distances.dropna()])
+                self._lowest_distances[output, aggregate] = found.nsmallest(BEST_FITS)
 
 
 def blocks_of(spec: Spec) -> list[Block]:

@@ -94,8 +94,8 @@ class Method(ABC):
         return list(self._asked)
 
     def tell(self, values: np.ndarray) -> None:
-        """`values[candidate, replicate, watched column]`, for the batch last asked for. NaN is a failed replicate."""
-        expected = (len(self._asked), self.replicates, len(self.search.watched))
+        """`values[candidate, replicate, column of search.told]`, for the batch last asked for. NaN is a failure."""
+        expected = (len(self._asked), self.replicates, len(self.search.told))
         if not self._asked or np.shape(values) != expected:
             raise HenadError(
                 f"expected the values of the batch last asked for, shaped {expected}, not {np.shape(values)}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
 import heapq
 import math
 from collections.abc import Callable, Hashable
@@ -13,34 +12,14 @@ import numpy as np
 
 from henad.errors import HenadError
 from henad.search.genes import Genome
-from henad.search.method import Candidate, Method, Origin, aggregated, median_of_ordered
-from henad.spec_types import Aggregate
+from henad.search.method import Candidate, Method, Origin
+from henad.search.scores import Score, new_score
 
 if TYPE_CHECKING:
     from henad.plan.search import SearchPlan
     from henad.plan.spec_tables import Search
 
 _ATTEMPTS = 16
-
-
-@dataclass(slots=True)
-class Score:
-    """A candidate's standing over all its evaluations. A failed replicate is in `values` as the worst infinity."""
-
-    values: list[float] = field(default_factory=list)  # in rising order
-    total: float = 0.0
-    objective: float = math.nan
-    failed: int = 0
-    evaluations: int = 0
-
-    def add(self, values: list[float], failed: int, aggregate: Aggregate) -> None:
-        """Takes no longer for a leader that has gathered thousands of replicates."""
-        for value in values:
-            bisect.insort(self.values, value)
-            self.total += value
-        self.objective = self.total / len(self.values) if aggregate == "mean" else median_of_ordered(self.values)
-        self.failed += failed
-        self.evaluations += 1
 
 
 @dataclass
@@ -102,20 +81,22 @@ class Optimiser(Method):
         return self._leaders[0][1] if self._leaders else None
 
     def _learn(self, batch: list[Candidate], values: np.ndarray) -> None:
-        finite, aggregate = np.isfinite(values[:, :, 0]), self.objective.aggregate
-        rows = np.where(finite, values[:, :, 0], self._sign * math.inf).tolist()
-        self.own_objectives = [aggregated(row, aggregate) for row in rows]
-        for candidate, row, failed in zip(batch, rows, (~finite).sum(axis=1).tolist(), strict=True):
+        self.own_objectives = []
+        for candidate, runs in zip(batch, values, strict=True):
+            own = new_score(self.search)
+            own.add(runs)
+            self.own_objectives.append(own.objective)
             if candidate.reevaluated is None:
-                self.scores[candidate.id] = Score()
+                self.scores[candidate.id] = own
                 self._known.setdefault(self._breeder.config_key(candidate.genome), candidate.id)
-            self.scores[candidate.subject].add(row, failed, aggregate)
+            else:
+                self.scores[candidate.subject].add(runs)
             heapq.heappush(self._leaders, self.rank(candidate.subject))
 
     def _reevaluate(self, proposals: Proposals, id: int) -> None:
         if id not in proposals.reevaluated:
             proposals.reevaluated.add(id)
-            offset = len(self.scores[id].values)
+            offset = self.scores[id].replicates
             proposals.candidates.append(Candidate(self.candidates[id].genome, "reevaluation", (), id, offset))
 
     def _propose_new(

@@ -79,7 +79,7 @@ class Catalog:
             for positions in tracked("writing the tables", self._held_positions(), self.held(), len):
                 run_ids = self.shard.run_ids(positions)
                 identities = (run_ids, *identify(run_ids)) if identify else None
-                rows = copy_runs(self.sources, self.origins[positions], self.places[positions], identities)
+                rows = copy_runs(self.sources, self.origins[positions], self.places[positions], identities, manifest)
                 runs.write(rows.runs)
                 series.writelines(rows.series)
 
@@ -90,10 +90,20 @@ class Catalog:
 
 
 def copy_runs(
-    sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, identities: Sequence[np.ndarray] | None
+    sources: Sequence[Source],
+    origins: np.ndarray,
+    places: np.ndarray,
+    identities: Sequence[np.ndarray] | None,
+    manifest: Manifest,
 ) -> Rows:
-    """Stored runs byte for byte, but for `identities`: their new run ids, config ids, blocks and replicates."""
-    rows = _read(sources, origins, places, "row")
+    """Stored runs byte for byte, but for `identities`: their new run ids, config ids, blocks and replicates.
+
+    The rows get the level columns of the `manifest` that they are for.
+    """
+    rows, width = _read(sources, origins, places, "row"), len(runs_columns(manifest))
+    for origin in np.unique(origins).tolist():
+        if lacking := width - sources[origin - 1].width:
+            rows[origins == origin] = _widened(rows[origins == origin], lacking)
     if identities is None:
         return Rows(b"".join(rows), _copy_series(sources, origins, places, None))
     renamed = [
@@ -130,6 +140,13 @@ def _renumbered(lines: bytes, run_id: int) -> bytes:
     """Whole lines of one run's series, with another run id."""
     old, new = b"\n" + lines[: lines.find(b",") + 1], b"\n%d," % run_id
     return lines if old == new or not lines else (b"\n" + lines).replace(old, new)[1:]
+
+
+def _widened(rows: np.ndarray, cells: int) -> list[bytes]:
+    """With this many empty cells more at their ends, or with as many numbers fewer."""
+    if cells < 0:
+        return [row.rsplit(b",", -cells)[0] + b"\n" for row in rows]
+    return [row[:-1] + b"," * cells + b"\n" for row in rows]
 
 
 def results_of(status_counts: np.ndarray) -> Results:

@@ -23,6 +23,7 @@ def runs_columns(manifest: Manifest) -> TypedColumns:
         *_typed("int64", ("ticks", "population")),
         *_typed("double", ("build_ms", "wall_ms", "steps_per_s", *manifest.columns.reducers)),
         ("note", "string"),
+        *_typed("double", manifest.level_columns),
     ]
 
 

@@ -19,7 +19,7 @@ from henad.plan.spec_tables import LIMIT, Block, Execution, Fit
 from henad.store.files import MANIFEST, replacing
 from henad.text import U64_MAX, hex_text
 
-FORMAT, FORMAT_VERSION, EXTENSIONS_VERSION = "henad-explore", 1, 1
+FORMAT, FORMAT_VERSION, EXTENSIONS_VERSION = "henad-explore", 1, 2
 
 ManifestStatus = Literal["running", "complete", "aborted", "failed", "incomplete"]
 Hash = Annotated[str, Meta(pattern="^[0-9a-f]{16}$")]
@@ -154,6 +154,8 @@ class Extensions(Struct, kw_only=True, omit_defaults=True):
         model_digest: The digest of a user's model, under which the runs are keyed.
         model_file: That model's file in the directory's `model` folder.
         mixed_digests: Other digests that some runs were computed under, by `--accept-changed-model`.
+        level_columns: The last columns of `runs.csv`, with each run's stats at the observed ticks. A directory that
+            was begun under version 1 never has any.
         sobol: The Sobol block by its number, without its points. `spec` has those as a table.
     """
 
@@ -164,6 +166,7 @@ class Extensions(Struct, kw_only=True, omit_defaults=True):
     model_file: str | None = None
     mixed_digests: list[str] = []
     fits: list[Fit] = []
+    level_columns: list[str] = []
     sobol: dict[int, Block] = {}
     reused: list[Reused] = []
 
@@ -194,6 +197,10 @@ class Manifest(Struct, kw_only=True):
     @property
     def digest(self) -> str | None:
         return self.extensions.model_digest if self.extensions else None
+
+    @property
+    def level_columns(self) -> list[str]:
+        return self.extensions.level_columns if self.extensions else []
 
     @property
     def mixed(self) -> bool:
@@ -285,7 +292,7 @@ def _check_versions(fields: dict[str, Any], path: Path) -> None:
         raise HenadError(f"'{path}' is not the manifest of a sweep or a search")
     extensions = fields.get("extensions")
     extensions_version = extensions.get("version") if isinstance(extensions, dict) else EXTENSIONS_VERSION
-    if (fields.get("format_version"), extensions_version) != (FORMAT_VERSION, EXTENSIONS_VERSION):
+    if fields.get("format_version") != FORMAT_VERSION or extensions_version not in range(1, EXTENSIONS_VERSION + 1):
         raise HenadError(f"'{path}' was written by a newer version of henad; upgrade to open it")
 
 

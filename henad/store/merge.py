@@ -17,7 +17,7 @@ from henad.store.catalog import Catalog
 from henad.store.differences import plan_difference, result_difference
 from henad.store.directory import finish, marking_failure, require_no_results
 from henad.store.lock import locked, require_idle
-from henad.store.manifest import Manifest, Results, Timestamps, read_manifest, write_manifest
+from henad.store.manifest import EXTENSIONS_VERSION, Manifest, Results, Timestamps, read_manifest, write_manifest
 from henad.store.resume import first_occurrences
 from henad.store.stored import Source, stored_runs
 from henad.store.summary import write_summary
@@ -117,6 +117,9 @@ def _merged_manifest(shards: list[Manifest], directories: Sequence[Path]) -> Man
     merged.status, merged.results, merged.shard, merged.engine = "running", None, Shard(), engine_build()
     merged.sessions = [session for shard in shards for session in shard.sessions]
     merged.merged_shards = [printable(directory) for directory in directories]
+    if merged.extensions:
+        merged.extensions.version = EXTENSIONS_VERSION
+        merged.extensions.level_columns = max((shard.level_columns for shard in shards), key=len)
     merged.model.replays_exactly = all(shard.model.replays_exactly for shard in shards)
     earliest = min((shard.timestamps for shard in shards), key=lambda timestamps: timestamps.started_unix_ms)
     merged.timestamps = Timestamps(earliest.started_unix_ms, earliest.started)

@@ -40,12 +40,16 @@ def lines(*parts: Iterable[bytes]) -> bytes:
     return b"\n".join([*map(b",".join, zip(*parts, strict=True)), b""])
 
 
-def format_rows(plan: Plan, runs: Runs, outcomes: Outcomes, map_pieces: Map = map) -> Rows:
-    """With a thread pool's `map`, the pool writes most numbers while this thread does the rest."""
+def format_rows(plan: Plan, runs: Runs, outcomes: Outcomes, map_pieces: Map = map, *, levels: bool = True) -> Rows:
+    """With a thread pool's `map`, the pool writes most numbers while this thread does the rest.
+
+    `levels` says whether the table has columns for the stats at the observed ticks.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         timings = (outcomes.build_ms, outcomes.wall_ms, outcomes.ticks * 1000.0 / outcomes.wall_ms)
     rounded = (np.floor(timing * 1000 + 0.5) / 1000 for timing in timings)
     measures = _in_pieces(map_pieces, outcomes.ticks, outcomes.population, *rounded, *outcomes.reducers.T)
+    level_cells = [_in_pieces(map_pieces, *outcomes.levels.T)] if levels and outcomes.levels.size else []
     series = _series_pieces(runs, outcomes, map_pieces)
     first_piece = next(series, ())
 
@@ -62,6 +66,7 @@ def format_rows(plan: Plan, runs: Runs, outcomes: Outcomes, map_pieces: Map = ma
         _ENDINGS[outcomes.status, outcomes.stop_reason].tolist(),
         b"".join(measures).splitlines(),
         notes,
+        *(b"".join(pieces).splitlines() for pieces in level_cells),
     )
     return Rows(table, map(b"".join, itertools.chain([first_piece], series)))
 

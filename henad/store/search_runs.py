@@ -1,6 +1,6 @@
 """The stored runs that a search can read back: its own by id, and those of other directories by key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +8,12 @@ import numpy as np
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS
 from henad.store.manifest import Manifest
+from henad.store.reader import Chunk
 from henad.store.reuse import Offer, sound_runs
 from henad.store.stored import PLACE, Source, StoredRuns, stored_runs
 
 
-def _dtype(watched: Sequence[str]) -> np.dtype:
+def _dtype(told: Sequence[str]) -> np.dtype:
     return np.dtype(
         [
             ("key", "u8"),
@@ -20,43 +21,61 @@ def _dtype(watched: Sequence[str]) -> np.dtype:
             ("place", PLACE),
             ("status", "u1"),
             ("whole", "?"),
-            ("values", "f8", (len(watched),)),
+            ("values", "f8", (len(told),)),
         ]
     )
 
 
-def _entries(stored: StoredRuns, origin: int, watched: Sequence[str]) -> np.ndarray:
-    """A failed run's watched values are NaN."""
-    entries = np.zeros(len(stored.chunk), _dtype(watched))
+def told_values(chunk: Chunk, told: Sequence[str]) -> np.ndarray:
+    """`[run, told column]`, with NaN for a failed run."""
+    values = np.column_stack([chunk.numbers(column) for column in told])
+    values[chunk.statuses() >= FIRST_FAILED_STATUS] = np.nan
+    return values
+
+
+def _entries(stored: StoredRuns, origin: int, told: Sequence[str]) -> np.ndarray:
+    entries = np.zeros(len(stored.chunk), _dtype(told))
     entries["key"], entries["origin"], entries["place"] = stored.chunk.run_keys(), origin, stored.places
     entries["status"], entries["whole"] = stored.status, stored.whole
-    entries["values"] = np.column_stack([stored.chunk.numbers(column) for column in watched])
-    entries["values"][stored.status >= FIRST_FAILED_STATUS] = np.nan
+    entries["values"] = told_values(stored.chunk, told)
     return entries
 
 
-def own_runs(directory: Path | None, manifest: Manifest | None, watched: Sequence[str]) -> np.ndarray:
+def own_runs(directory: Path | None, manifest: Manifest | None, told: Sequence[str]) -> np.ndarray:
     """Entry `i` is run `i`."""
-    pieces, count = [np.zeros(0, _dtype(watched))], 0
+    pieces, count = [np.zeros(0, _dtype(told))], 0
     for stored in stored_runs(Source(directory), manifest) if directory and manifest else ():
         expected = np.arange(count, count + len(stored.chunk))
         stored.chunk.require(
             stored.chunk.numbers("run_id") == expected, "a search's runs must be in order, with no gap"
         )
-        pieces.append(_entries(stored, 1, watched))
+        pieces.append(_entries(stored, 1, told))
         count += len(stored.chunk)
     return np.concatenate(pieces)
+
+
+def _offered(offer: Offer, source: Source, origin: int, plan: Plan, told: Sequence[str]) -> Iterator[np.ndarray]:
+    """A mean curve can only be taken over runs that have their levels, which those of an older directory lack."""
+    for stored, rows in sound_runs(offer, source, plan):
+        if not set(told) <= set(stored.chunk.table.column_names):
+            offer.reason = "its runs lack their values at the observed ticks, which a mean curve needs"
+            return
+        entries = _entries(stored, origin, told)[rows]
+        if plan.search and plan.search.fit:
+            has_distance, levels = np.isfinite(entries["values"][:, 0]), entries["values"][:, 1:]
+            entries = entries[~has_distance | np.isfinite(levels).any(axis=1)]
+        yield entries
 
 
 class Reusable:
     """The runs of other directories that are whole and did not fail."""
 
-    def __init__(self, directories: Sequence[Path], plan: Plan, watched: Sequence[str]) -> None:
+    def __init__(self, directories: Sequence[Path], plan: Plan, told: Sequence[str]) -> None:
         self.offers = [Offer(directory) for directory in directories]
         self.sources = [Source(directory) for directory in directories]
-        pieces = [np.zeros(0, _dtype(watched))]
+        pieces = [np.zeros(0, _dtype(told))]
         for origin, (offer, source) in enumerate(zip(self.offers, self.sources, strict=True), 1):
-            pieces += (_entries(stored, origin, watched)[rows] for stored, rows in sound_runs(offer, source, plan))
+            pieces += _offered(offer, source, origin, plan, told)
         entries = np.concatenate(pieces)
         self._keys, firsts = np.unique(entries["key"], return_index=True)
         self._entries = entries[firsts]

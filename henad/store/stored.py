@@ -1,9 +1,11 @@
 """Finds each stored run's row and series, and checks that the series is whole."""
 
+import csv
 import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +34,12 @@ class Source:
         self.directory = directory
         self.runs, self.series = runs or table_path(directory, RUNS), series or table_path(directory, SERIES)
         self._inodes = {path: path.stat().st_ino for path in (self.runs, self.series) if path.exists()}
+
+    @cached_property
+    def width(self) -> int:
+        """The number of columns in the table of runs."""
+        with self.runs.open(newline="", encoding="utf-8", errors="replace") as file:
+            return len(next(csv.reader(file)))
 
     def read(self, path: Path, starts: np.ndarray, lengths: np.ndarray) -> list[bytes]:
         """Pieces of one of the tables. Neighbouring pieces are read together."""

@@ -3,22 +3,21 @@
 import copy
 import csv
 import itertools
-import math
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
 import numpy as np
 
 from henad.errors import HenadError
-from henad.plan.runs import FIRST_FAILED_STATUS
 from henad.plan.seeds import confirmation_root
 from henad.plan.spec import Spec
 from henad.plan.spec_tables import Block, Objective, seed_value
-from henad.search.method import aggregated
+from henad.search.scores import new_score
 from henad.store.files import BEST, LEADERS, MANIFEST, replacing
 from henad.store.manifest import Manifest, read_manifest
 from henad.store.reader import read_runs
-from henad.store.summary import t_quantile
+from henad.store.search_runs import told_values
+from henad.study.score_intervals import mean_curve_interval, mean_interval, median_interval
 from henad.text import counted, csv_line, number_text
 
 
@@ -47,6 +46,9 @@ class Confirmation:
         if manifest.status != "complete":
             raise HenadError(f"the search in '{directory}' has not finished; resume it first")
         self.objective: Objective = spec.search.objective
+        search = manifest.replan().search
+        assert search is not None
+        self._search = search
         columns = [factor.column for factor in spec.search.space]
         self._best = _leading_rows(directory / BEST, columns, leaders)
         table = csv_line(columns) + "".join(csv_line(row[column] for column in columns) for row in self._best)
@@ -62,29 +64,33 @@ class Confirmation:
 
     def write_leaders(self, out: Path) -> list[Leader]:
         """Once the sweep in `out` has finished."""
-        values: list[list[float]] = [[] for _ in self._best]
+        runs: list[list[np.ndarray]] = [[] for _ in self._best]
         for chunk in read_runs(out, read_manifest(out)):
-            scores = np.where(chunk.statuses() >= FIRST_FAILED_STATUS, np.nan, chunk.numbers(self.objective.column))
-            for config_id, score in zip(chunk.numbers("config_id").tolist(), scores.tolist(), strict=True):
-                values[config_id].append(score)
-        leaders = [self._leader(row, scores) for row, scores in zip(self._best, values, strict=True)]
+            values = told_values(chunk, self._search.told)
+            for config_id, run in zip(chunk.numbers("config_id").tolist(), values, strict=True):
+                runs[config_id].append(run)
+        leaders = [self._leader(row, np.array(own)) for row, own in zip(self._best, runs, strict=True) if own]
         with replacing(out / LEADERS) as file:
             rows = ([field.name for field in fields(Leader)], *(map(number_text, astuple(one)) for one in leaders))
             file.write("".join(map(csv_line, rows)).encode())
         return leaders
 
-    def _leader(self, row: dict[str, str], scores: list[float]) -> Leader:
-        worst = -math.inf if self.objective.goal == "maximize" else math.inf
-        values = [score if math.isfinite(score) else worst for score in scores]
-        interval = _mean_interval(values) if self.objective.aggregate == "mean" else median_interval(values)
+    def _leader(self, row: dict[str, str], runs: np.ndarray) -> Leader:
+        score = new_score(self._search)
+        score.add(runs)
+        values = np.where(np.isfinite(runs[:, 0]), runs[:, 0], score.worst).tolist()
+        if self._search.fit:
+            interval = mean_curve_interval(self._search.fit, runs[:, 1:])
+        else:
+            interval = mean_interval(values) if self.objective.aggregate == "mean" else median_interval(values)
         return Leader(
             int(row["candidate_id"]),
-            float(row["pooled_objective"] or worst),
+            float(row["pooled_objective"] or score.worst),
             int(row["pooled_replicates"]),
-            aggregated(values, self.objective.aggregate),
+            score.objective,
             *interval,
-            len(values),
-            values.count(worst),
+            score.replicates,
+            score.failed,
         )
 
 
@@ -99,21 +105,3 @@ def _leading_rows(path: Path, columns: list[str], count: int) -> list[dict[str, 
     except (KeyError, ValueError, TypeError, AttributeError, csv.Error):
         raise HenadError(f"'{path}' is damaged. Resuming the search writes it again") from None
     return list(rows.values())
-
-
-def _mean_interval(values: list[float]) -> tuple[float, float]:
-    if len(values) < 2 or not all(map(math.isfinite, values)):
-        return math.nan, math.nan
-    mean = aggregated(values, "mean")
-    half_width = float(t_quantile(np.array(len(values) - 1)) * np.std(values, ddof=1)) / math.sqrt(len(values))
-    return mean - half_width, mean + half_width
-
-
-def median_interval(values: list[float]) -> tuple[float, float]:
-    """Two order statistics that enclose the median with at least 95% confidence, whatever the distribution."""
-    ordered, count = sorted(values), len(values)
-    outside, ways, tail = 0, 1, 1  # `tail` counts the ways that at most `outside` values lie below the median
-    while 40 * tail <= 2**count:
-        ways = ways * (count - outside) // (outside + 1)
-        outside, tail = outside + 1, tail + ways
-    return (ordered[outside - 1], ordered[-outside]) if outside else (math.nan, math.nan)

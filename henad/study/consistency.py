@@ -59,6 +59,8 @@ def _check_manifest(directory: Path, manifest: Manifest, plan: Plan) -> None:
         "root seed": ((manifest.seeds.root, manifest.seeds.scheme), (plan.root, plan.spec.seeds.scheme)),
         "list of reducer columns": (manifest.columns.reducers, plan.reducer_columns),
     }
+    if manifest.level_columns:
+        pairs["list of level columns"] = manifest.level_columns, plan.protocol.level_columns
     if plan.search and manifest.search:
         expected = search_hash(plan.search.settings, plan.plan_hash, plan.replicates)
         pairs["search hash"] = manifest.search.search_hash, hex_text(expected)
@@ -123,7 +125,7 @@ def _check_reducers(stored: StoredRuns, rows: np.ndarray, series: Series, plan: 
 def _check_search(directory: Path, manifest: Manifest, plan: Plan) -> None:
     """Tells the method the stored values again, and compares the tables that follow."""
     assert plan.search is not None and manifest.search is not None
-    method, held = method_of(plan.search, plan.replicates), own_runs(directory, manifest, plan.search.watched)
+    method, held = method_of(plan.search, plan.replicates), own_runs(directory, manifest, plan.search.told)
     standing = msgspec.structs.replace(manifest.search)
     tables = tables_of(plan, method, msgspec.structs.replace(manifest, search=standing))
     while candidates := method.ask():

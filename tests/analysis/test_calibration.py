@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import henad
-from tests.analysis.studies import SPECS, study
+from tests.analysis.studies import SPECS, command, study
 from tests.report.drawn import drawn
 
 TICKS, OBSERVED = np.array([2, 4, 8, 10]), np.array([3, np.nan, 0, 9])
@@ -53,17 +54,35 @@ def test_the_report_draws_what_the_distance_compared(tmp_path, compare):
     results = fitted(tmp_path / "out", stop="Position >= 15", compare=compare, scale=0.5)
     figure = drawn(results)["fit Position:fit"]
     assert figure.rows.dropna(subset="observed")[["tick", "observed"]].to_numpy().tolist() == [[2, 3], [8, 0], [10, 9]]
-    ranking = results.summary["Position:fit:mean"].sort_values().index[:3]
-    medians = np.median(modelled(results, compare, 0.5).reshape(4, 3, -1), axis=1)
+    means = modelled(results, compare, 0.5).reshape(4, 3, -1).mean(axis=1)
+    ranking = DISTANCES["rmse"](means).argsort()[:3]
     assert set(figure.rows["config_id"].dropna()) == set(ranking)
     for config_id in ranking:
         line = figure.rows[figure.rows["config_id"] == config_id].set_index("tick")["value"]
-        assert line[TICKS].tolist() == pytest.approx(medians[config_id])
+        assert line[TICKS].tolist() == pytest.approx(means[config_id])
 
 
-@pytest.mark.parametrize(("series_every", "words"), [(0, "kept no series"), (4, "interpolated")])
-def test_the_report_says_when_the_series_are_too_sparse_for_the_fit(tmp_path, series_every, words):
-    assert words in drawn(fitted(tmp_path / "out", series_every=series_every))["fit Position:fit"].caption
+@pytest.mark.parametrize("compare", ["levels", "changes"])
+@pytest.mark.parametrize("series_every", [0, 4])
+def test_the_fit_is_drawn_exactly_from_series_that_lack_the_observed_ticks(tmp_path, series_every, compare):
+    figures = (
+        drawn(fitted(tmp_path / str(every), series_every=every, compare=compare))["fit Position:fit"]
+        for every in (series_every, 2)
+    )
+    sparse, full = (figure.rows[figure.rows["tick"].isin(TICKS)].reset_index(drop=True) for figure in figures)
+    assert sparse["value"].count() == 3 * len(TICKS)
+    pd.testing.assert_frame_equal(sparse, full)
+
+
+def test_each_run_stores_its_levels_at_the_observed_ticks(tmp_path):
+    results = fitted(tmp_path / "out", stop="Position >= 15")
+    assert results.runs.columns[-5:].tolist() == ["note", "Position@2", "Position@4", "Position@8", "Position@10"]
+    assert results.runs.iloc[:, -4:].to_numpy().tolist() == modelled(results, "levels", 1).tolist()
+    assert command("summarize", tmp_path / "out") == 0
+    means = modelled(results, "levels", 1).reshape(4, 3, -1).mean(axis=1)
+    table = pd.read_parquet(tmp_path / "out" / "fits.parquet")
+    assert table["mean_curve"].tolist() == pytest.approx(DISTANCES["rmse"](means))
+    assert table["mean"].tolist() == pytest.approx(results.summary["Position:fit:mean"])
 
 
 def test_the_observations_enter_the_hashes_but_their_spelling_does_not(tmp_path):

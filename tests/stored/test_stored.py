@@ -18,6 +18,7 @@ STORED = [
     ("0.2.0/sweep", "sweep.toml", "", 12),
     ("0.2.0/shard", "sweep.toml", "--shard 1/3", 4),
     ("0.2.0/search", "search.toml", "", 12),
+    ("0.2.0/calibration", "calibration.toml", "", 24),
     ("0.2.0/own-model", "own-model.toml", "", 4),
 ]
 

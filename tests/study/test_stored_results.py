@@ -14,8 +14,8 @@ from PIL import Image
 
 import henad
 from henad.kernels.kernel import View
-from henad.study.confirm import median_interval
 from henad.study.picture import draw
+from henad.study.score_intervals import median_interval
 from tests.support import ROOT, SMALL, TIMING, cli, computed, manifest, rows, subcommand, tables
 
 OWN_MODEL = """

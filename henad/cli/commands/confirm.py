@@ -52,7 +52,7 @@ def command(
     ended = run_until_signal(request)
 
     objective = confirmation.objective
-    click.echo(f"{objective.aggregate} of {objective.column}, to {objective.goal}:")
+    click.echo(f"{objective.text.removeprefix('the ')}, to {objective.goal}:")
     click.echo("candidate  in the search  runs  on new seeds  runs failed  95% interval")
     for leader in confirmation.write_leaders(out):
         click.echo(

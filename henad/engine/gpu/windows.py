@@ -65,7 +65,7 @@ class Windows:
 
         series_rows = min(protocol.series_rows, _SERIES_ROWS_BEFORE_A_STOP) if protocol.stop else protocol.series_rows
         observations = sum(len(reducer.observed.ticks) for reducer in protocol.reducers if reducer.observed)
-        automatic = _MOST_HOST_CELLS // (series_rows * self._row_cells + observations + len(protocol.reducers) + 1)
+        automatic = _MOST_HOST_CELLS // (series_rows * self._row_cells + 2 * observations + len(protocol.reducers) + 1)
         self._runs = self.most_runs = max(1, min(concurrent or automatic, workload.runs, MOST_GROUPS))
         self.most_bytes = min(memory, _MOST_BYTES) if self._adapts else memory
         self._bytes = (_FIRST_SOFTWARE_BYTES if is_software else _FIRST_BYTES) if self._adapts else memory

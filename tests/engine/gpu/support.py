@@ -59,4 +59,5 @@ def assert_same(ours, theirs, rtol=0.0):
     for name in ("status", "stop_reason", "ticks", "population", "series_rows", "series_ticks"):
         np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name), err_msg=name)
     np.testing.assert_allclose(ours.series_values, theirs.series_values, rtol=rtol)
+    np.testing.assert_allclose(ours.levels, theirs.levels, rtol=rtol)
     np.testing.assert_allclose(ours.reducers, theirs.reducers, rtol=rtol)

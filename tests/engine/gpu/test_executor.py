@@ -16,8 +16,9 @@ from henad.engine.gpu.adapters import open_device
 from henad.engine.gpu.batch import Batch
 from henad.engine.gpu.memory import run_bytes
 from henad.errors import DeviceLost, HenadError
+from henad.plan.distances import Observed
 from henad.plan.folds import Comparison
-from henad.plan.measure import Observed, Protocol, Reducer, Stop
+from henad.plan.measure import Protocol, Reducer, Stop
 from henad.plan.runs import Outcomes, RunSource, Status, StopReason
 from tests.engine.gpu.support import assert_same, compute, executor_for, make_runs, needs_gpu
 
@@ -42,7 +43,7 @@ def test_the_manifest_gets_the_adapter(adapter):
 
 
 def test_fits_are_the_twins():
-    observed = Observed(ticks=(0, 1, 20, 150), values=(3.0, 5.0, 100.0, 1.0), changes=False, scale=1.0, distance="rmse")
+    observed = Observed((0, 1, 20, 150), (3.0, 5.0, 100.0, 1.0), 1.0, False, "rmse", columns=tuple("abcd"))
     protocol = Protocol(steps=150, reducers=(Reducer("fit", 1, observed=observed),))
     assert_same(*(compute(model, [SMALL] * 5, protocol) for model in (GpuSir, Sir)))
 

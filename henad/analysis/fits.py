@@ -1,0 +1,34 @@
+"""How well each config fits the observations, judged by its replicates' mean curve."""
+
+import numpy as np
+import pandas as pd
+
+from henad.analysis.statistics import sound_values
+from henad.plan.distances import Observed
+
+
+def lacks_levels(runs: pd.DataFrame, output: str, observed: Observed) -> bool:
+    """Whether some run was stored, by an earlier version, without its stats at the observed ticks."""
+    levels = runs.reindex(columns=list(observed.columns))
+    return bool((runs[output].notna() & levels.isna().all(axis=1)).any())
+
+
+def fit_scores(runs: pd.DataFrame, output: str, observed: Observed) -> pd.DataFrame:
+    """By config id: the distance of the `mean_curve`, and the `mean` of the single runs' distances.
+
+    Both are NaN unless every run has a distance: a config that fails for some seeds is no fit.
+    """
+    config_ids = runs["config_id"]
+    distances = sound_values(runs, [output])[output].groupby(config_ids)
+    levels = runs.reindex(columns=list(observed.columns)).groupby(config_ids)
+    curves = levels.mean().where(levels.count().eq(levels.size(), axis=0))
+    of_curves = observed.distance_of(observed.modelled(curves.to_numpy(np.float64)))
+    scores = pd.DataFrame({"mean_curve": of_curves, "mean": distances.mean()})
+    return scores.where(distances.count() == distances.size(), axis=0)
+
+
+def fits_table(runs: pd.DataFrame, fits: dict[str, Observed]) -> pd.DataFrame:
+    """A row for each config and fit."""
+    tables = [fit_scores(runs, output, observed).assign(output=output) for output, observed in fits.items()]
+    table = pd.concat(tables).sort_index(kind="stable").reset_index().astype({"output": "string"})
+    return table[["config_id", "output", "mean_curve", "mean"]]
