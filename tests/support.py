@@ -68,6 +68,13 @@ def manifest(directory):
     return json.loads((Path(directory) / "manifest.json").read_text())
 
 
+def forget_table_hashes(directory):
+    """As in a directory that is unfinished, or from an older version."""
+    fields = manifest(directory)
+    del fields["extensions"]["tables"]
+    (Path(directory) / "manifest.json").write_text(json.dumps(fields))
+
+
 def snapshot(directory):
     return {path.name: path.read_bytes() for path in Path(directory).iterdir() if path.is_file()}
 

@@ -1,10 +1,9 @@
 """What a reader must know before trusting a study's numbers."""
 
-import msgspec
-
 from henad.analysis.results import Results
-from henad.store.builds import Role, recorded_builds
-from henad.store.manifest import BuildRecord
+from henad.store.builds import Role, distinct_builds
+from henad.store.manifest import BuildRecord, Origin
+from henad.store.origins import distinct_origins, origins_of
 
 _ENDINGS = {
     "running": "It is still running, or was killed",
@@ -14,10 +13,14 @@ _ENDINGS = {
 }
 
 
+def origins(results: Results) -> list[Origin]:
+    """What has computed runs, in any shard or in a directory that they were reused from."""
+    return distinct_origins(origin for manifest in results.manifests for origin in origins_of(manifest))
+
+
 def builds(results: Results, role: Role) -> list[BuildRecord]:
-    """The distinct builds that have computed runs, in any shard."""
-    sessions = [session for manifest in results.manifests for session in manifest.sessions]
-    return recorded_builds(msgspec.structs.replace(results.manifest, sessions=sessions), role)
+    found = (origin.engine if role == "engine" else origin.model_source for origin in origins(results))
+    return distinct_builds(filter(None, found))
 
 
 def caveats(results: Results, runs: int) -> list[str]:

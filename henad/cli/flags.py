@@ -102,10 +102,21 @@ _STUDY = [
     _value("--reuse", "DIR...", _path, "Take finished runs from these directories.", repeats=True),
     _value("--deal", "N", values.positive, "Only deal the runs of --reuse into the shards OUT/0 to OUT/N-1."),
     _value("--merge", "DIR...", _path, "Join these shard directories into --out.", repeats=True),
+    _switch("--trust-stored-model", "With --merge, run the shards' copy of the model if their runs need a check."),
 ]
 # fmt: on
 
 _TAKES_SEVERAL = ("--merge", "--reuse")
+_WITH_MERGE = (
+    "--merge",
+    "--out",
+    "--json",
+    "--threads",
+    "--models",
+    "--trust-stored-model",
+    "--gpu-adapter",
+    "--require-gpu",
+)
 _ASKS_FOR_STUDY = ("--out", "--spec", "--dry-run")
 _CHANGES_RESULTS = (
     *("--set", "--act", "--steps", "--warmup", "--reps", "--seed", "--streams", "--stats-every", "--vary", "--zip"),
@@ -115,6 +126,7 @@ _CHANGES_RESULTS = (
 # A flag, and those of which it needs one.
 _NEEDS = [
     ("--merge", ("--out",)),
+    ("--trust-stored-model", ("--merge",)),
     ("--spec", ("--out", "--dry-run", "--params")),
     ("--resume", ("--out",)),
     ("--retry-failed", ("--resume",)),
@@ -173,7 +185,7 @@ def _usage_problem(given: Counter[str], repeats: set[str], *, has_model: bool) -
         if count > 1 and flag not in repeats:
             return f"{flag} is given more than once"
     if "--merge" in given:
-        others = [flag for flag in given if flag not in ("--merge", "--out", "--json", "--threads")]
+        others = [flag for flag in given if flag not in _WITH_MERGE]
         if others or has_model:
             return f"--merge cannot be used with {others[0] if others else 'a model'}"
     for flag, excluded in _EXCLUDES:

@@ -34,6 +34,8 @@ class JsonEvents:
                 self._emit("explore_plan", **_plan_fields(event))
                 for offer in event.offers:
                     say(f"reuse: {offer_text(offer)}")
+                for check in event.checks:
+                    say(f"check: {check}")
             case Warned():
                 say(f"warning: {event.message}")
                 change = msgspec.to_builtins(event.build_change) if event.build_change else {}

@@ -7,15 +7,22 @@ from henad.cli.flags import Flags
 from henad.cli.json_events import JsonEvents
 from henad.cli.output import emit, say
 from henad.cli.text_events import TextEvents, counts_text
+from henad.engine.executor import Resources
 from henad.explore.events import Warned
-from henad.store.merge import merge
+from henad.loading.sets import ModelSet
+from henad.study.merging import merge_checked
+from henad.study.stored_model import ModelChoice
 from henad.text import counted, printable
 
 _LISTED_IDS = 5
 
 
-def run_merge(flags: Flags) -> int:
-    merged = merge(flags.merge, flags.out)
+def run_merge(flags: Flags, offered: ModelSet | None) -> int:
+    choice = ModelChoice(flags.models, flags.trust_stored_model, offered)
+    resources = Resources(flags.threads or 0, gpu_adapter=flags.gpu_adapter, require_gpu=flags.require_gpu)
+    merged = merge_checked(flags.merge, flags.out, choice, resources)
+    if repeated := sum(check.runs for check in merged.checks):
+        say(f"check: {counted(repeated, 'stored run')} came out the same again")
     results, missing = merged.results, len(merged.missing)
     warn = JsonEvents() if flags.json else TextEvents()
     for change in merged.build_changes:

@@ -18,7 +18,7 @@ def run_mode(flags: Flags, host: Host) -> int:
     if flags.merge:
         from henad.cli.merging import run_merge
 
-        return run_merge(flags)
+        return run_merge(flags, _offered(host))
 
     from henad.cli import describe
     from henad.cli.flag_spec import spec_of
@@ -53,7 +53,11 @@ def run_mode(flags: Flags, host: Host) -> int:
 
 def _models(host: Host, files: Iterable[str | os.PathLike[str]]) -> ModelSet:
     from henad.explore.models import available_models
+
+    return available_models(files, _offered(host))
+
+
+def _offered(host: Host) -> ModelSet | None:
     from henad.loading.sets import ModelSet
 
-    offered = host.models if host.models is None or isinstance(host.models, ModelSet) else ModelSet(host.models)
-    return available_models(files, offered)
+    return host.models if host.models is None or isinstance(host.models, ModelSet) else ModelSet(host.models)

@@ -26,6 +26,7 @@ def plan_lines(planned: Planned) -> list[str]:
     if planned.shard.count > 1:
         items.append(("shard", [f"{planned.shard}, {counted(planned.shard.size(plan.run_count), 'run')}"]))
     items.append(("reuse", [offer_text(offer) for offer in planned.offers]))
+    items.append(("check", planned.checks))
     if planned.resume or planned.offers:
         items.append(("resume", [f"{counted(planned.skipped, 'run')} skipped, {planned.pending} to run"]))
     items += [

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from henad.limits import address_space_limit, usable_cpus
+from henad.loading.input_files import InputFiles
 from henad.model.base import Build, Model
 from henad.plan.measure import Protocol
 from henad.plan.runs import Outcomes, Runs, RunSource
@@ -83,6 +84,7 @@ class Workload:
         sizes_must_fit: Refuse the study if one of `sizes` is too large for the device. If not, such runs are `refused`.
         first_configs: The values of a sweep's first configs. If none of them can be built, the sweep is refused.
         scratch: Where a long series waits until its run is written. The folder need not exist before `run`.
+        inputs: Notes the files that a plain model opens.
     """
 
     model: type[Model]
@@ -93,6 +95,7 @@ class Workload:
     sizes_must_fit: bool = True
     first_configs: np.ndarray | None = None
     scratch: Path | None = None
+    inputs: InputFiles | None = None
 
 
 class Executor(ABC):

@@ -132,6 +132,8 @@ class Worker:
         A long series comes in pieces, ahead of its outcome.
         """
         faulthandler.enable(self.journal.stack, all_threads=False)
+        if self.workload.inputs:
+            self.workload.inputs.listen()
         is_fresh = True
         while is_fresh:
             request: Runs | Resources | Retire = self.connection.recv()

@@ -15,7 +15,10 @@ from henad.store.reuse import Offer
 
 @dataclass(frozen=True)
 class Planned:
-    """First, before anything is written. `skipped` counts the runs kept or reused, and `pending` those to compute."""
+    """First, before anything is written. `skipped` counts the runs kept or reused, and `pending` those to compute.
+
+    `checks` tells of the stored runs that were computed again, and why.
+    """
 
     plan: Plan
     shard: Shard
@@ -25,6 +28,7 @@ class Planned:
     pending: int
     layout: Layout
     offers: list[Offer]
+    checks: list[str]
 
     @property
     def series_rows(self) -> int:

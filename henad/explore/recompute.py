@@ -9,6 +9,8 @@ import numpy as np
 from henad.engine.executor import Cancel, Executor, Resources, Workload
 from henad.engine.opening import open_executor
 from henad.errors import HenadError
+from henad.explore.workload import largest_configs
+from henad.loading.input_files import InputFiles
 from henad.model.base import Build, Model, checked_build
 from henad.plan.plan import Plan
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
@@ -46,11 +48,19 @@ def series_of(stored: StoredRuns, rows: np.ndarray, source: Source, manifest: Ma
     return Series(counts, chunk.numbers(1), np.array([chunk.numbers(2 + column) for column in range(width)]).T)
 
 
-def executor_for(model: type[Model], plan: Plan, runs: Runs, resources: Resources) -> Executor:
+def executor_for(
+    model: type[Model],
+    plan: Plan,
+    runs: Runs,
+    resources: Resources,
+    build: Build | None = None,
+    inputs: InputFiles | None = None,
+) -> Executor:
     """Without the study's timeout, since this machine may be slower than the one that finished the runs."""
     protocol = dataclasses.replace(plan.protocol, timeout_s=None)
-    build = checked_build(model, Build(plan.spec.seeds.streams))
-    workload = Workload(model, build, protocol, len(runs), runs.values[:1], sizes_must_fit=False)
+    build = build or checked_build(model, Build(plan.spec.seeds.streams))
+    sizes = largest_configs(runs.values, [plan.schema.param_index(id) for id in model.size_params], 1)
+    workload = Workload(model, build, protocol, len(runs), sizes, sizes_must_fit=False, inputs=inputs)
     return open_executor(workload, resources, Cancel())
 
 

@@ -16,6 +16,7 @@ from henad.plan.seeds import FORMULAS
 from henad.store import manifest as records
 from henad.store.builds import engine_build, model_build
 from henad.store.manifest import Manifest
+from henad.store.origins import environment_of
 from henad.text import hex_text, printable
 
 # As Henad spells them.
@@ -75,7 +76,16 @@ def new_manifest(request: Request, plan: Plan, previous: Manifest | None = None)
         runtime=runtime(request.resources, {}),
         timestamps=records.Timestamps(started_ms, started),
         sessions=[
-            records.Session(started, engine.commit, 0, 0, engine, request.host or engine, model_build(request.model))
+            records.Session(
+                started,
+                engine.commit,
+                0,
+                0,
+                engine,
+                request.host or engine,
+                model_build(request.model),
+                environment_of(request.model),
+            )
         ],
         search=_search_record(plan),
         extensions=extensions,

@@ -17,7 +17,7 @@ from henad.plan.plan import Shard
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
 from henad.progress import task
 from henad.search import Candidate, method_of
-from henad.store.catalog import Catalog, copy_runs, results_of
+from henad.store.catalog import Catalog, Holding, copy_runs, results_of
 from henad.store.columns import runs_columns, series_columns
 from henad.store.files import RUNS, SERIES
 from henad.store.reader import header_of
@@ -63,7 +63,10 @@ class _Search:
         self._told = [measured.index(column) for column in plan.search.told]
         session.settle()
         self._own = own_runs(session.request.out, session.previous, plan.search.told)
-        self._reusable = Reusable(session.request.reuse, plan, plan.search.told)
+        if session.previous:
+            whole = self._own["whole"]
+            session.require_sound(Holding(Source(session.out), session.previous, lambda: self._own["place"][whole]))
+        self._reusable = Reusable(session.request.reuse, plan, plan.search.told, session.recheck.objections)
         self._status_counts = np.bincount(self._own["status"], minlength=len(Status))
         self._damaged: list[Runs] = []
 

@@ -17,20 +17,25 @@ from henad.engine.opening import open_executor
 from henad.errors import DeviceLost, HenadError
 from henad.explore import records
 from henad.explore.events import Ended, Planned, Progress, Warned, Written
+from henad.explore.recheck import Recheck
 from henad.explore.request import Request
 from henad.explore.workload import workload_of
 from henad.loading.identity import model_digest, model_sources
+from henad.loading.input_files import InputFiles
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource
 from henad.plan.spec import Spec
 from henad.store import directory, inputs
 from henad.store.builds import changes_since, engine_build, model_build, settle_sessions
+from henad.store.catalog import Holding
 from henad.store.differences import resume_difference
 from henad.store.files import MANIFEST, result_file_in, settle_staged
 from henad.store.lock import locked, require_idle
-from henad.store.manifest import Manifest, Results, Reused, read_manifest
+from henad.store.manifest import Check, Manifest, Results, Reused, read_manifest, write_manifest
+from henad.store.origins import checks_of, distinct_checks, origins_of
 from henad.store.reuse import Offer
 from henad.store.rows import format_rows
+from henad.store.table_hashes import edited_tables
 from henad.store.writer import TableWriter
 from henad.text import counted, printable
 
@@ -60,6 +65,10 @@ class Session:
         self.manifest = records.new_manifest(request, self.plan, self.previous)
         if self.previous and (difference := resume_difference(self.previous, self.manifest, self.plan)):
             raise HenadError(f"cannot resume '{self.out}': {difference}")
+        self._inputs = self._input_files()
+        self.recheck = Recheck(
+            request.model, self.plan, request.resources, self._build, self._inputs, dry_run=request.dry_run
+        )
 
     @property
     def out(self) -> Path:
@@ -101,16 +110,36 @@ class Session:
             return self.previous.digest or digest
         return digest
 
+    def _input_files(self) -> InputFiles | None:
+        """Compiled rules cannot open a file."""
+        if not self.request.model.holds_gil or self.request.model.is_built_in():
+            return None
+        inputs = self._resources.enter_context(contextlib.closing(InputFiles(self.request.model)))
+        if not self._build.jit:  # the runs stay in this process
+            inputs.listen()
+        return inputs
+
+    def require_sound(self, own: Holding) -> None:
+        """Refuse to add to the directory's runs, unless what would compute the new ones gives those too."""
+        own.edited = edited_tables(self.out, own.manifest)
+        request, results = self.request, own.manifest.results
+        if objections := self.recheck.objections([own], accept_changed_inputs=request.accept_changed_model):
+            hint = "Put that back as it was, or choose a new --out"
+            if results and results.failed and not (request.retry_failed or self.plan.search):
+                hint += ". If only failed runs differ, add --retry-failed"
+            raise HenadError(f"cannot resume '{self.out}': {objections[0]}. {hint}")
+
     def open_executor(self, runs_at_once: int) -> None:
         workload = workload_of(self.request.model, self._build, self.plan, runs_at_once, self.request.resources)
-        workload = dataclasses.replace(workload, scratch=self.request.out)  # TMPDIR is often in memory
+        # TMPDIR is often in memory.
+        workload = dataclasses.replace(workload, scratch=self.request.out, inputs=self._inputs)
         self._executor = self._resources.enter_context(
             open_executor(workload, self.request.resources, self.request.cancel)
         )
         self.manifest.execution = records.execution(self.request, self._executor.layout)
         self.manifest.runtime = records.runtime(self.request.resources, self._executor.device())
 
-    def take_over(self, rows: int, offers: Sequence[Offer]) -> None:
+    def take_over(self, rows: int, offers: Sequence[Offer], checks: Sequence[Check] = ()) -> None:
         """Carry the history of the directory, which has `rows` rows, and of reused runs into the new manifest."""
         manifest, previous, extensions = self.manifest, self.previous, self.manifest.extensions
         assert extensions is not None
@@ -124,26 +153,39 @@ class Session:
                 extensions.model_file = previous.extensions.model_file
             if self._executor is None:
                 manifest.execution, manifest.runtime = previous.execution, previous.runtime
+        extensions.checks = [*(checks_of(previous) if previous else ()), *checks, *self.recheck.checks]
         self.credit(offers)
 
     def credit(self, offers: Sequence[Offer]) -> None:
         """Record where runs came from. A search learns that as it goes, so it calls this again at its end."""
         extensions, earlier = self.manifest.extensions, self.previous.extensions if self.previous else None
         assert extensions is not None
-        used, digest = [offer for offer in offers if offer.runs], model_digest(self.request.model)
-        mixed = {other for offer in used for other in offer.mixed_digests}
+        used = [(offer, offer.manifest) for offer in offers if offer.runs and offer.manifest]
+        digest = model_digest(self.request.model)
+        mixed = {other for _, source in used if source.extensions for other in source.extensions.mixed_digests}
         mixed.update(earlier.mixed_digests if earlier else ())
         if digest and digest != self.plan.digest and self.pending:
             mixed.add(digest)
         extensions.mixed_digests = sorted(mixed)
-        reused = [Reused(printable(offer.directory), offer.runs) for offer in used]
+        reused = [Reused(printable(offer.directory), offer.runs, origins_of(source)) for offer, source in used]
         extensions.reused = [*(earlier.reused if earlier else ()), *reused]
+        extensions.checks = distinct_checks(
+            [*extensions.checks, *(each for _, source in used for each in checks_of(source))]
+        )
 
     def announce(self, offers: list[Offer], damaged: int) -> None:
         request, emit = self.request, self.request.listener
         layout = self._executor.layout if self._executor else Layout()
         planned = Planned(
-            self.plan, request.shard, request.resume, request.dry_run, self.skipped, self.pending, layout, offers
+            self.plan,
+            request.shard,
+            request.resume,
+            request.dry_run,
+            self.skipped,
+            self.pending,
+            layout,
+            offers,
+            self.recheck.notes,
         )
         emit(planned)
         if planned.series_rows > _MANY_SERIES_ROWS:
@@ -197,11 +239,19 @@ class Session:
         return bool(self.request.cancel or self.lost)
 
     def write(self, writer: TableWriter, runs: Runs, outcomes: Outcomes) -> None:
+        self._record_inputs()
         levels = bool(self.manifest.level_columns)
         writer.write(format_rows(self.plan, runs, outcomes, self._formatters.map, levels=levels))
         self.done += len(runs)
         self.failed += int(np.count_nonzero(outcomes.status >= FIRST_FAILED_STATUS))
         self.request.listener(Written(runs, outcomes))
+
+    def _record_inputs(self) -> None:
+        """Before the runs that read them are written, so that no kill leaves runs without their record."""
+        environment = self.manifest.sessions[-1].environment
+        if self._inputs and environment and (files := self._inputs.hashes()) != environment.files:
+            environment.files = files
+            write_manifest(self.out, self.manifest)
 
     def _report_progress(self) -> None:
         now = time.monotonic()

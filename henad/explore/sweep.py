@@ -16,6 +16,7 @@ from henad.progress import tracked
 from henad.store import directory
 from henad.store.catalog import Catalog, results_of
 from henad.store.files import RUNS, SERIES
+from henad.store.manifest import Check
 from henad.store.resume import Stock, cut_to, take_stock
 from henad.store.reuse import Offer, reuse_runs
 from henad.store.summary import write_summary
@@ -28,7 +29,7 @@ def run_sweep(request: Request) -> Ended:
         plan = session.plan
         catalog = Catalog(plan.run_count, request.shard)
         stock = _own_runs(session, catalog)
-        offers = reuse_runs(catalog, plan, request.reuse) if request.reuse else []
+        offers = reuse_runs(catalog, plan, request.reuse, session.recheck.objections) if request.reuse else []
         missing = catalog.missing()
         session.skipped, session.pending = catalog.held(), len(missing)
         if len(missing):
@@ -53,25 +54,26 @@ def run_sweep(request: Request) -> Ended:
 def deal_runs(request: Request, count: int, *, keep_faults: bool = False) -> list[Offer]:
     """Give each of `count` shards, in `OUT/0`, `OUT/1` and so on, the runs of `request.reuse` that are its own.
 
-    Nothing is computed, and each source is read once. A shard keeps the runs that it has.
+    Any check of those runs is made here, once for all shards. A shard keeps the runs that it has.
     """
     with contextlib.ExitStack() as resources:
-        plan = Session(dataclasses.replace(request, out=None), resources).plan
-    if plan.search:
-        raise HenadError("a search cannot be dealt into shards")
+        session = Session(dataclasses.replace(request, out=None), resources)
+        plan = session.plan
+        if plan.search:
+            raise HenadError("a search cannot be dealt into shards")
+        whole = Catalog(plan.run_count, Shard())
+        offers = reuse_runs(whole, plan, request.reuse, session.recheck.objections, keep_faults=keep_faults)
     assert request.out is not None
-    whole = Catalog(plan.run_count, Shard())
-    offers = reuse_runs(whole, plan, request.reuse, keep_faults=keep_faults)
     indices = range(min(count, plan.run_count))
     for index in tracked("dealing the runs", indices, len(indices)):
         share = whole.part(Shard(index, count))
         if share.held() and not request.dry_run:
             shard_request = dataclasses.replace(request, out=request.out / str(index), shard=share.shard, resume=True)
-            _deal_one(shard_request, plan, share, offers)
+            _deal_one(shard_request, plan, share, offers, session.recheck.checks)
     return offers
 
 
-def _deal_one(request: Request, plan: Plan, share: Catalog, offers: Sequence[Offer]) -> None:
+def _deal_one(request: Request, plan: Plan, share: Catalog, offers: Sequence[Offer], checks: Sequence[Check]) -> None:
     with contextlib.ExitStack() as resources:
         session = Session(request, resources, plan)
         catalog = Catalog(plan.run_count, request.shard)
@@ -83,7 +85,7 @@ def _deal_one(request: Request, plan: Plan, share: Catalog, offers: Sequence[Off
         given = [
             dataclasses.replace(offer, runs=runs) for offer, runs in zip(offers, taken.tolist(), strict=True) if runs
         ]
-        session.take_over(stock.rows, given)
+        session.take_over(stock.rows, given, checks)
         with session.writing():
             _lay_out(session, catalog, in_place=False)
             directory.finish(session.out, session.manifest, "incomplete", results_of(catalog.status_counts()))
@@ -93,9 +95,11 @@ def _own_runs(session: Session, catalog: Catalog) -> Stock:
     if session.previous is None:
         return Stock()
     session.settle()
-    return take_stock(
+    stock = take_stock(
         catalog, session.out, session.previous, session.plan, keep_faults=not session.request.retry_failed
     )
+    session.require_sound(catalog.holding(len(catalog.sources), session.previous))
+    return stock
 
 
 def _lay_out(session: Session, catalog: Catalog, *, in_place: bool) -> None:

@@ -21,11 +21,11 @@ def workload_of(model: type[Model], build: Build, plan: Plan, runs: int, resourc
     columns = [plan.schema.param_index(id) for id in model.size_params]
     largest = first[:0]
     for configs in plan.all_configs():
-        largest = _largest(np.concatenate([largest, configs.values]), columns, wanted)
+        largest = largest_configs(np.concatenate([largest, configs.values]), columns, wanted)
     return Workload(model, build, plan.protocol, runs, largest, first_configs=first)
 
 
-def _largest(values: np.ndarray, columns: list[int], count: int) -> np.ndarray:
+def largest_configs(values: np.ndarray, columns: list[int], count: int) -> np.ndarray:
     """Configs of distinct sizes: the largest in each size parameter, and those with the largest product."""
     sizes = values[:, columns]
     changes = np.append(True, (sizes[1:] != sizes[:-1]).any(axis=1))

@@ -62,10 +62,14 @@ def model_sources(model: type[Model]) -> Sources | None:
     snapshot = None if model.is_built_in() else model._snapshot
     if snapshot is None:
         return None
-    data = (value for value in model_fingerprint(model, snapshot).followed if isinstance(value, DataFile))
-    kept = {file.kept_path: file.content for file in data if file.kept_path.is_relative_to(snapshot.root)}
+    kept = {file.kept_path: file.content for file in data_files(model) if file.kept_path.is_relative_to(snapshot.root)}
     files = {path.relative_to(snapshot.root).as_posix(): content for path, content in kept.items()}
     return Sources(snapshot.entry, snapshot.files | files)
+
+
+def data_files(model: type[Model]) -> list[DataFile]:
+    followed = [] if model.is_built_in() else model_fingerprint(model, model._snapshot).followed
+    return [value for value in followed if isinstance(value, DataFile)]
 
 
 def model_fingerprint(model: type, snapshot: SourceFiles | None) -> Fingerprint:

@@ -33,6 +33,11 @@ class SourceFiles:
     def is_folder(self, module: str) -> bool:
         return any(name.startswith(module.replace(".", "/") + "/") for name in self.files)
 
+    def library_imports(self) -> set[str]:
+        """What the files import from elsewhere, also inside functions."""
+        names = (name for source in self.files.values() for level, name in _imports(source) if not level)
+        return {name for name in names if self.module_name(name) is None}
+
 
 def is_installed(path: Path) -> bool:
     return "site-packages" in path.parts or any(path.is_relative_to(folder) for folder in _INSTALLED)

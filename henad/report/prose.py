@@ -3,7 +3,7 @@
 import importlib.metadata
 from collections.abc import Iterable, Iterator
 
-from henad.analysis.caveats import builds
+from henad.analysis.caveats import builds, origins
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity
 from henad.model.params import Listed, value_text
@@ -14,6 +14,7 @@ from henad.report.contents import Contents
 from henad.report.survey import Trouble, blocks_of, columns_set_by
 from henad.search import METHODS
 from henad.store.manifest import BuildRecord
+from henad.store.origins import checks_of, distinct_checks
 from henad.text import counted, number_text
 from henad.version import __version__
 
@@ -22,7 +23,7 @@ _CONFIRMED_INTERVALS: dict[str | None, str] = {
     "median": ", with order statistics as 95% intervals",
     "mean_curve": ", with 95% intervals from a bootstrap of whole replicates",
 }
-_MOST_VALUES = 8
+_MOST_VALUES, _MOST_FILES = 8, 20
 
 Facts = list[tuple[str, str]]
 
@@ -236,6 +237,22 @@ def _build(build: BuildRecord) -> str:
     return ", ".join([f"{build.name} {build.version}".strip(), *marks])
 
 
+def _environments(results: Results) -> Iterator[tuple[str, str]]:
+    for origin in origins(results):
+        if (environment := origin.environment) is None:
+            yield "Python and packages", "not recorded for some runs"
+            continue
+        packages = (f"{name} {version}" for name, version in environment.packages.items())
+        yield "Python and packages", ", ".join([f"Python {environment.python}", *packages])
+        files = environment.data_files | environment.files
+        yield from ((f"SHA-256 of {name}", files[name]) for name in list(files)[:_MOST_FILES])
+        if len(files) > _MOST_FILES:
+            yield "Further input files", "listed in manifest.json"
+    for check in distinct_checks(check for manifest in results.manifests for check in checks_of(manifest)):
+        if check.runs and check.by.engine:
+            yield "Earlier runs checked", f"{_many(check.runs, 'run')} came out the same with {_build(check.by.engine)}"
+
+
 def provenance(contents: Contents) -> Facts:
     results = contents.results
     manifest, extensions = results.manifest, results.manifest.extensions
@@ -243,6 +260,7 @@ def provenance(contents: Contents) -> Facts:
     facts = [
         *(("Engine", _build(build)) for build in _engines(results)),
         *(("Model", _build(build)) for build in builds(results, "model")),
+        *_environments(results),
         ("Report", f"henad-py {__version__}"),
         ("SALib", isinstance(contents.sobol, Sensitivity) and importlib.metadata.version("SALib")),
         ("Platform", ", ".join(filter(None, [runtime.os, runtime.arch, runtime.adapter, runtime.driver]))),

@@ -9,7 +9,7 @@ from typing import Literal
 
 from henad.loading.identity import model_digest
 from henad.model.base import Model
-from henad.store.manifest import BuildRecord, Manifest
+from henad.store.manifest import BuildRecord, Manifest, Session
 from henad.version import __version__
 
 NAME = "henad-py"
@@ -42,43 +42,47 @@ class BuildChange:
     between_shards: bool
 
     def __str__(self) -> str:
-        recorded, current = _described(self.recorded), _described(self.current)
+        recorded, current = described(self.recorded), described(self.current)
         if self.between_shards:
             return f"the shards ran different builds of the {self.role}: {recorded} and {current}"
         return f"the {self.role} has changed since some runs were written, from {recorded} to {current}"
 
 
-def _described(build: BuildRecord) -> str:
+def described(build: BuildRecord) -> str:
     identity = build.source_hash or build.commit or "source unknown"
     return " ".join(filter(None, (build.name, build.version, f"({identity})")))
 
 
-def _identity(build: BuildRecord) -> tuple[str, str, str]:
+def identity(build: BuildRecord) -> tuple[str, str, str]:
     return build.name, build.version, build.source_hash or build.commit
+
+
+def engine_of(session: Session, manifest: Manifest) -> BuildRecord:
+    engine = manifest.engine
+    return session.engine or BuildRecord(
+        name=engine.name, version=engine.version, commit=session.commit, debug_build=engine.debug_build
+    )
 
 
 def settle_sessions(manifest: Manifest, rows: int) -> None:
     """Complete what a process that was killed, or one of Henad 0.2, left out of the sessions."""
     for session in manifest.sessions:
-        engine = manifest.engine
-        session.engine = session.engine or BuildRecord(
-            name=engine.name, version=engine.version, commit=session.commit, debug_build=engine.debug_build
-        )
+        session.engine = engine_of(session, manifest)
     if manifest.sessions and manifest.status in ("running", "failed", "aborted") and not manifest.results:
         last = manifest.sessions[-1]
         last.ran = max(last.ran, rows - last.skipped)
 
 
-def recorded_builds(manifest: Manifest, role: Role) -> list[BuildRecord]:
+def _recorded_builds(manifest: Manifest, role: Role) -> list[BuildRecord]:
     """The distinct builds of the sessions that wrote runs."""
     builds = (
         session.engine if role == "engine" else session.model_source for session in manifest.sessions if session.ran
     )
-    return _distinct(build for build in builds if build)
+    return distinct_builds(build for build in builds if build)
 
 
-def _distinct(builds: Iterable[BuildRecord]) -> list[BuildRecord]:
-    return list({_identity(build): build for build in builds}.values())
+def distinct_builds(builds: Iterable[BuildRecord]) -> list[BuildRecord]:
+    return list({identity(build): build for build in builds}.values())
 
 
 def changes_since(manifest: Manifest, engine: BuildRecord, model: BuildRecord) -> list[BuildChange]:
@@ -86,8 +90,8 @@ def changes_since(manifest: Manifest, engine: BuildRecord, model: BuildRecord) -
     return [
         BuildChange(role, recorded, build, between_shards=False)
         for role, build in current.items()
-        for recorded in recorded_builds(manifest, role)
-        if _identity(recorded) != _identity(build)
+        for recorded in _recorded_builds(manifest, role)
+        if identity(recorded) != identity(build)
     ]
 
 
@@ -96,8 +100,8 @@ def changes_between(shards: list[Manifest]) -> list[BuildChange]:
     changes = []
     role: Role
     for role in ("engine", "model"):
-        builds = [found for manifest in shards if (found := recorded_builds(manifest, role))]
-        for build in _distinct(build for found in builds[1:] for build in found):
-            if _identity(build) not in map(_identity, builds[0]):
+        builds = [found for manifest in shards if (found := _recorded_builds(manifest, role))]
+        for build in distinct_builds(build for found in builds[1:] for build in found):
+            if identity(build) not in map(identity, builds[0]):
                 changes.append(BuildChange(role, builds[0][0], build, between_shards=True))
     return changes

@@ -1,6 +1,8 @@
 """Which stored run fills each place of a plan. Resume, merge and reuse all fill a catalog, then write it out."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,25 @@ _RUNS_AT_ONCE = 1 << 13
 
 # Gives the config id, block and replicate of each run id.
 Identify = Callable[[np.ndarray], Sequence[np.ndarray]]
+
+
+@dataclass
+class Holding:
+    """The runs of one directory that are about to be pooled with others.
+
+    Attributes:
+        edited: As `edited_tables` gives it.
+    """
+
+    source: Source
+    manifest: Manifest
+    find_places: Callable[[], np.ndarray]
+    edited: dict[str, int] = field(default_factory=dict)
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """They are needed only where there is doubt about the runs."""
+        return self.find_places()
 
 
 class Catalog:
@@ -44,6 +65,9 @@ class Catalog:
         """File the runs at `rows` of `stored`, one at each position."""
         self.origins[positions] = origin
         self.places[positions], self.status[positions] = stored.places[rows], stored.status[rows]
+
+    def holding(self, origin: int, manifest: Manifest, edited: dict[str, int] | None = None) -> Holding:
+        return Holding(self.sources[origin - 1], manifest, lambda: self.places[self.origins == origin], edited or {})
 
     def part(self, shard: Shard) -> "Catalog":
         """One shard's share of a catalog of the whole plan."""

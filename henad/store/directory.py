@@ -8,6 +8,7 @@ from henad.errors import HenadError
 from henad.store.files import ARCHIVE, BEST, SUMMARY, result_file_in, sync_directory
 from henad.store.lock import require_idle
 from henad.store.manifest import Manifest, ManifestStatus, Results, now, write_manifest
+from henad.store.table_hashes import hash_tables
 
 
 def require_no_results(directory: Path, hint: str = "", *, holding_lock: bool = False) -> None:
@@ -27,6 +28,8 @@ def begin(directory: Path, manifest: Manifest) -> None:
 
 
 def finish(directory: Path, manifest: Manifest, status: ManifestStatus, results: Results | None) -> None:
+    if manifest.extensions and status in ("complete", "incomplete"):
+        manifest.extensions.tables = hash_tables(directory)
     manifest.status, manifest.results = status, results
     manifest.timestamps.finished_unix_ms, manifest.timestamps.finished = now()
     write_manifest(directory, manifest)

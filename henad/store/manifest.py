@@ -103,6 +103,44 @@ class Timestamps(Struct):
     finished: str | None = None
 
 
+class Environment(Struct, kw_only=True):
+    """What decides a run's result, besides this package and the model's digest.
+
+    Attributes:
+        files: The SHA-256 of each file that a plain model opened.
+        data_files: That of each `DataFile`, for the record. The digest covers them.
+    """
+
+    python: str
+    packages: dict[str, str] = {}
+    files: dict[str, str] = {}
+    data_files: dict[str, str] = {}
+
+
+class Origin(Struct):
+    """What some runs were computed with. None is what was not recorded."""
+
+    engine: BuildRecord | None = None
+    model_source: BuildRecord | None = None
+    environment: Environment | None = None
+
+
+class Check(Struct, kw_only=True):
+    """A sample of `runs` stored runs came out the same with `by`. `origins` has the ids of what first computed them."""
+
+    by: Origin
+    runs: int
+    origins: list[str]
+
+
+class TableHash(Struct):
+    """`marks` holds the start of the hash after each sixteenth of the table, which shows where an edit begins."""
+
+    bytes: int
+    sha256: str
+    marks: str
+
+
 class Session(Struct):
     started: str
     commit: str
@@ -111,6 +149,7 @@ class Session(Struct):
     engine: BuildRecord | None = None
     host: BuildRecord | None = None
     model_source: BuildRecord | None = None
+    environment: Environment | None = None
 
 
 class Results(Struct):
@@ -145,6 +184,7 @@ class SearchRecord(Struct):
 class Reused(Struct):
     directory: str
     runs: int
+    origins: list[Origin] = []
 
 
 class Extensions(Struct, kw_only=True, omit_defaults=True):
@@ -169,6 +209,8 @@ class Extensions(Struct, kw_only=True, omit_defaults=True):
     level_columns: list[str] = []
     sobol: dict[int, Block] = {}
     reused: list[Reused] = []
+    checks: list[Check] = []
+    tables: dict[str, TableHash] = {}
 
 
 class Manifest(Struct, kw_only=True):

@@ -1,7 +1,7 @@
 """Joins the directories of a sweep's shards."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,14 +13,16 @@ from henad.plan.spec_tables import LIMIT
 from henad.progress import tracked
 from henad.store import inputs
 from henad.store.builds import BuildChange, changes_between, engine_build, settle_sessions
-from henad.store.catalog import Catalog
+from henad.store.catalog import Catalog, Holding
 from henad.store.differences import plan_difference, result_difference
 from henad.store.directory import finish, marking_failure, require_no_results
 from henad.store.lock import locked, require_idle
-from henad.store.manifest import EXTENSIONS_VERSION, Manifest, Results, Timestamps, read_manifest, write_manifest
+from henad.store.manifest import EXTENSIONS_VERSION, Check, Manifest, Results, Timestamps, read_manifest, write_manifest
+from henad.store.origins import are_alike, distinct_checks
 from henad.store.resume import first_occurrences
 from henad.store.stored import Source, stored_runs
 from henad.store.summary import write_summary
+from henad.store.table_hashes import edited_tables
 from henad.text import printable
 
 
@@ -31,9 +33,11 @@ class Merged:
     results: Results
     missing: np.ndarray
     build_changes: list[BuildChange]
+    checks: list[Check]
 
 
-def merge(directories: Sequence[Path], out: Path) -> Merged:
+def merge(directories: Sequence[Path], out: Path, check: Callable[[Sequence[Holding]], list[Check]]) -> Merged:
+    """`check` is called if the shards were not computed alike, or were edited. It raises unless their runs repeat."""
     require_no_results(out, ". Merge into a new directory")
     shards = _checked_shards(directories)
     lowest_directory, lowest = shards[0]
@@ -41,9 +45,13 @@ def merge(directories: Sequence[Path], out: Path) -> Merged:
     seen = np.zeros(lowest.plan.runs, bool)
     for directory, manifest in tracked("reading the shards", shards, len(shards)):
         settle_sessions(manifest, _file_runs(catalog, seen, directory, manifest))
+    manifests = [manifest for _, manifest in shards]
+    holdings = [catalog.holding(origin, shard[1], edited_tables(*shard)) for origin, shard in enumerate(shards, 1)]
+    checks = [] if are_alike(manifests) and not any(holding.edited for holding in holdings) else check(holdings)
+    del holdings  # they keep the catalog alive
     for directory, _ in shards:
         require_idle(directory)
-    merged = _merged_manifest([manifest for _, manifest in shards], directories)
+    merged = _merged_manifest(manifests, directories, checks)
     copies = inputs.input_files(
         out, merged, merged.full_spec(), inputs.stored_model_files(lowest_directory, lowest), None
     )
@@ -59,7 +67,7 @@ def merge(directories: Sequence[Path], out: Path) -> Merged:
             del catalog  # the summary needs memory of its own
             results = write_summary(out, merged)
             finish(out, merged, "incomplete" if len(missing) else "complete", results)
-    return Merged(results, missing, changes_between([manifest for _, manifest in shards]))
+    return Merged(results, missing, changes_between(manifests), checks)
 
 
 def _checked_shards(directories: Sequence[Path]) -> list[tuple[Path, Manifest]]:
@@ -112,7 +120,7 @@ def _file_runs(catalog: Catalog, seen: np.ndarray, directory: Path, manifest: Ma
     return rows
 
 
-def _merged_manifest(shards: list[Manifest], directories: Sequence[Path]) -> Manifest:
+def _merged_manifest(shards: list[Manifest], directories: Sequence[Path], checks: list[Check]) -> Manifest:
     merged = copy.deepcopy(shards[0])
     merged.status, merged.results, merged.shard, merged.engine = "running", None, Shard(), engine_build()
     merged.sessions = [session for shard in shards for session in shard.sessions]
@@ -127,4 +135,6 @@ def _merged_manifest(shards: list[Manifest], directories: Sequence[Path]) -> Man
         extensions = [shard.extensions for shard in shards if shard.extensions]
         merged.extensions.mixed_digests = sorted({digest for shard in extensions for digest in shard.mixed_digests})
         merged.extensions.reused = [reused for shard in extensions for reused in shard.reused]
+        merged.extensions.checks = distinct_checks([*(each for shard in extensions for each in shard.checks), *checks])
+        merged.extensions.tables = {}
     return merged

@@ -1,6 +1,6 @@
-"""Takes runs from other directories. A run's key is its whole identity, so nothing else needs to match."""
+"""Takes runs from other directories. A run is known by its key, whatever plan it came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,14 +9,18 @@ import numpy as np
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Status
 from henad.progress import tracked
-from henad.store.catalog import Catalog
+from henad.store.catalog import Catalog, Holding
 from henad.store.differences import result_difference, seed_difference
 from henad.store.files import result_file_in
 from henad.store.manifest import Manifest, read_manifest
 from henad.store.reader import DamagedTable
 from henad.store.stored import Source, StoredRuns, stored_runs
+from henad.store.table_hashes import edited_tables
 
 _KEYS_AT_ONCE = 1 << 15
+
+# Says why the runs of a holding may not be used, by its index.
+Objections = Callable[[Sequence[Holding]], dict[int, str]]
 
 
 @dataclass
@@ -25,13 +29,13 @@ class Offer:
 
     Attributes:
         reason: Why it gives no runs, or none past some point.
-        mixed_digests: As its manifest has them.
+        manifest: The directory's, if its runs can be this study's.
     """
 
     directory: Path
     runs: int = 0
     reason: str | None = None
-    mixed_digests: Sequence[str] = ()
+    manifest: Manifest | None = None
 
 
 def sound_runs(
@@ -45,8 +49,10 @@ def sound_runs(
     offer.reason = result_difference(manifest, plan.spec, plan.schema_hash, plan.digest)
     if offer.reason:
         return
-    offer.mixed_digests = manifest.extensions.mixed_digests if manifest.extensions else ()
-    sound = 0
+    if edited := edited_tables(offer.directory, manifest):
+        offer.reason = f"{' and '.join(edited)} changed after the study finished"
+        return
+    offer.manifest, sound = manifest, 0
     try:
         for stored in stored_runs(source, manifest):
             wanted = stored.status != Status.TIMED_OUT if keep_faults else stored.status < FIRST_FAILED_STATUS
@@ -71,8 +77,10 @@ def _why_none(manifest: Manifest, plan: Plan) -> str | None:
     return None if plan.search else "none of its configs and replicates is still needed here"
 
 
-def reuse_runs(catalog: Catalog, plan: Plan, directories: Sequence[Path], *, keep_faults: bool = False) -> list[Offer]:
-    """Fill what the catalog lacks from the first directory that has it. Each directory is read once.
+def reuse_runs(
+    catalog: Catalog, plan: Plan, directories: Sequence[Path], objections: Objections, *, keep_faults: bool = False
+) -> list[Offer]:
+    """Fill what the catalog lacks from the first directory that has it, and against which there is no objection.
 
     With `keep_faults`, a run that failed, but not by a timeout, fills a place for which no directory has a sound one.
     """
@@ -85,11 +93,9 @@ def reuse_runs(catalog: Catalog, plan: Plan, directories: Sequence[Path], *, kee
     positions = positions[np.argsort(keys)]
     keys.sort()
 
-    offers = [Offer(directory) for directory in directories]
-    for offer in tracked("looking for runs to reuse", offers, len(offers)):
-        source = Source(offer.directory)
-        origin = catalog.add_source(source)
-        for stored, rows in sound_runs(offer, source, plan, keep_faults=keep_faults):
+    def take(offer: Offer, origin: int) -> None:
+        offer.runs, offer.reason = 0, None
+        for stored, rows in sound_runs(offer, catalog.sources[origin - 1], plan, keep_faults=keep_faults):
             distinct_keys, firsts = np.unique(stored.chunk.run_keys()[rows], return_index=True)
             # Equal configs share their keys, so one stored run may fill several positions.
             starts, stops = (np.searchsorted(keys, distinct_keys, side=side) for side in ("left", "right"))
@@ -100,4 +106,17 @@ def reuse_runs(catalog: Catalog, plan: Plan, directories: Sequence[Path], *, kee
             needed = (catalog.origins[matches] == 0) | mends
             catalog.put(matches[needed], origin, stored, offered[needed])
             offer.runs += int(needed.sum())
-    return offers
+
+    offers = [Offer(directory) for directory in directories]
+    standing = {catalog.add_source(Source(offer.directory)): offer for offer in offers}
+    while True:
+        for origin, offer in tracked("looking for runs to reuse", standing.items(), len(standing)):
+            take(offer, origin)
+        used = {origin: offer.manifest for origin, offer in standing.items() if offer.runs and offer.manifest}
+        refused = objections([catalog.holding(*each) for each in used.items()]) if used else {}
+        if not refused:
+            return offers
+        for index, reason in refused.items():
+            offer = standing.pop(list(used)[index])
+            offer.runs, offer.reason = 0, reason
+        catalog.origins[positions] = 0  # a later directory may have the same runs

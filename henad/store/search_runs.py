@@ -1,5 +1,6 @@
 """The stored runs that a search can read back: its own by id, and those of other directories by key."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS
+from henad.store.catalog import Holding
 from henad.store.manifest import Manifest
 from henad.store.reader import Chunk
-from henad.store.reuse import Offer, sound_runs
+from henad.store.reuse import Objections, Offer, sound_runs
 from henad.store.stored import PLACE, Source, StoredRuns, stored_runs
 
 
@@ -68,15 +70,27 @@ def _offered(offer: Offer, source: Source, origin: int, plan: Plan, told: Sequen
 
 
 class Reusable:
-    """The runs of other directories that are whole and did not fail."""
+    """The runs of other directories that are whole and did not fail, and against which there is no objection."""
 
-    def __init__(self, directories: Sequence[Path], plan: Plan, told: Sequence[str]) -> None:
+    def __init__(self, directories: Sequence[Path], plan: Plan, told: Sequence[str], objections: Objections) -> None:
         self.offers = [Offer(directory) for directory in directories]
         self.sources = [Source(directory) for directory in directories]
         pieces = [np.zeros(0, _dtype(told))]
         for origin, (offer, source) in enumerate(zip(self.offers, self.sources, strict=True), 1):
             pieces += _offered(offer, source, origin, plan, told)
         entries = np.concatenate(pieces)
+
+        def places(origin: int) -> np.ndarray:
+            return entries["place"][entries["origin"] == origin]
+
+        holdings = {
+            origin: Holding(source, offer.manifest, functools.partial(places, origin))
+            for origin, (offer, source) in enumerate(zip(self.offers, self.sources, strict=True), 1)
+            if offer.manifest
+        }
+        for index, reason in (objections(list(holdings.values())) if holdings else {}).items():
+            origin = list(holdings)[index]
+            self.offers[origin - 1].reason, entries = reason, entries[entries["origin"] != origin]
         self._keys, firsts = np.unique(entries["key"], return_index=True)
         self._entries = entries[firsts]
 

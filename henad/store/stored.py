@@ -16,9 +16,10 @@ from henad.plan.levels import targets_of
 from henad.plan.measure import LAST_TICK
 from henad.plan.runs import FIRST_FAILED_STATUS, Runs
 from henad.plan.spec import Spec
+from henad.store.columns import runs_columns
 from henad.store.files import RUNS, SERIES, table_path
 from henad.store.manifest import Manifest
-from henad.store.reader import Chunk, read_runs, read_series
+from henad.store.reader import Chunk, parse_records, read_runs, read_series
 
 # Where a run's text lies in its source's two files.
 PLACE = np.dtype([("row", "i8"), ("row_bytes", "u4"), ("series", "i8"), ("series_bytes", "i8")])
@@ -104,6 +105,14 @@ def stored_runs(source: Source, manifest: Manifest) -> Iterator[StoredRuns]:
         yield StoredRuns(chunk, runs, status, places, np.where(groups["rows"] > 0, on_cadence, least_tick < 0))
     for _ in series:  # damage is reported wherever it is
         pass
+
+
+def runs_at(source: Source, manifest: Manifest, places: np.ndarray) -> StoredRuns:
+    """Whole runs that `stored_runs` has found before."""
+    rows = b"".join(source.read(source.runs, places["row"], places["row_bytes"]))
+    chunk = parse_records(rows, runs_columns(manifest), source.runs)
+    runs = RowKeys(manifest, manifest.full_spec()).checked_runs(chunk)
+    return StoredRuns(chunk, runs, chunk.statuses(), places, np.ones(len(places), bool))
 
 
 def in_pieces(places: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:

@@ -8,6 +8,7 @@ from henad.errors import HenadError
 from henad.explore.models import available_models
 from henad.loading.files import load_models
 from henad.loading.identity import model_digest
+from henad.loading.sets import ModelSet
 from henad.model.base import Model
 from henad.plan.hashes import schema_hash
 from henad.store.inputs import inside, model_folder, stored_model_files
@@ -21,6 +22,7 @@ class ModelChoice:
 
     files: Sequence[Path] = ()
     trust_stored: bool = False
+    offered: ModelSet | None = None
 
 
 def model_of(directory: Path, manifest: Manifest, choice: ModelChoice) -> tuple[type[Model], Sequence[Path]]:
@@ -32,7 +34,7 @@ def model_of(directory: Path, manifest: Manifest, choice: ModelChoice) -> tuple[
         files = [inside(model_folder(directory, manifest), stored)]
         models = load_models(*files)
     else:
-        models = available_models(files)
+        models = available_models(files, choice.offered)
     ways = "Give its file with --models" + (
         ", or allow the directory's copy with --trust-stored-model" if stored else ""
     )

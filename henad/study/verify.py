@@ -7,11 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from henad.engine.executor import Resources
-from henad.explore.recompute import UNREPEATABLE, compare_again, executor_for, series_of
+from henad.explore.recompute import UNREPEATABLE, Mismatch, compare_again, executor_for, series_of
+from henad.plan.plan import Plan
 from henad.progress import task
+from henad.store.files import MANIFEST
 from henad.store.lock import require_idle
 from henad.store.manifest import Manifest, read_manifest
 from henad.store.stored import Source, in_pieces, stored_runs
+from henad.store.table_hashes import TABLES, edited_tables
 from henad.study.consistency import check_consistency
 from henad.study.stored_model import ModelChoice, model_of
 
@@ -29,9 +32,22 @@ def verify(directory: Path, sample: int | None, choice: ModelChoice, resources: 
     manifest = read_manifest(directory)
     plan = manifest.replan()
     count = check_consistency(directory, manifest, plan)
-    if sample == 0:
-        return Verified(manifest, count, 0)
+    recomputed = 0 if sample == 0 else _recompute(directory, manifest, plan, count, sample, choice, resources)
+    # Last, since the checks above say where a table is wrong.
+    if edited := edited_tables(directory, manifest, TABLES):
+        raise Mismatch(f"{' and '.join(edited)} changed after the study finished: {MANIFEST} has another hash")
+    return Verified(manifest, count, recomputed)
 
+
+def _recompute(
+    directory: Path,
+    manifest: Manifest,
+    plan: Plan,
+    count: int,
+    sample: int | None,
+    choice: ModelChoice,
+    resources: Resources,
+) -> int:
     model, _ = model_of(directory, manifest, choice)
     chosen = np.ones(count, bool)
     if sample is not None and sample < count:
@@ -48,4 +64,4 @@ def verify(directory: Path, sample: int | None, choice: ModelChoice, resources: 
                 executor = executor or opened.enter_context(executor_for(model, plan, runs, resources))
                 compare_again(executor, plan, runs, stored.chunk, rows, series_of(stored, rows, source, manifest))
                 done += len(rows)
-    return Verified(manifest, count, done)
+    return done

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import henad
 from henad.engine.executor import Cancel
 from tests.engine.counter import Counter
-from tests.support import cli, computed, manifest, rows, snapshot, subcommand, tables
+from tests.support import cli, computed, forget_table_hashes, manifest, rows, snapshot, subcommand, tables
 
 ALGORITHMS = ["random", "hill_climb", "genetic", "pse"]
 
@@ -77,6 +77,7 @@ def test_reused_and_computed_runs_interleave(tmp_path):
     cli("--spec", spec, "--out", tmp_path / "old")
     expected, path = tables(tmp_path / "old"), tmp_path / "old/runs.csv"
     path.write_text("".join(line for number, line in enumerate(path.read_text().splitlines(True)) if number % 3 == 0))
+    forget_table_hashes(tmp_path / "old")
     result = cli("--json --spec", spec, "--reuse", tmp_path / "old", "--out", tmp_path / "new")
     assert computed(result) == [id for id in range(60) if id % 3 != 2] and tables(tmp_path / "new") == expected
 
@@ -104,6 +105,7 @@ def test_a_rejected_resume_changes_nothing(tmp_path):
     refused("cannot run in shards", "--shard 0/2 --spec", spec)
     refused("it holds a search", "sir")
     assert "does not hold a sweep" in cli("--merge", out, "--out", tmp_path / "merged", status=1).err
+    forget_table_hashes(out)
     lines = (out / "runs.csv").read_text().splitlines(True)
     (out / "runs.csv").write_text("".join([*lines[:51], "5" + lines[1], *lines[52:]]))  # run 0 as run 50
     refused("run 50 in runs.csv is not the one", "--spec", spec)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from henad.store import reader
 from henad.store.lock import locked
 from tests.engine.counter import Counter
-from tests.support import HENAD_CLI, SMALL, cli, computed, manifest, snapshot, tables, words
+from tests.support import HENAD_CLI, SMALL, cli, computed, forget_table_hashes, manifest, snapshot, tables, words
 
 STUDY = f"{SMALL} --vary infection_rate=0.1,0.3 --reps 4 --warmup 1 --steps 30 --series-every 4 --stop 'Infected > 90'"
 RESUME = f"{STUDY} --json --resume --out"
@@ -211,6 +211,8 @@ def test_the_tables_of_another_study_are_neither_merged_nor_reused(copy, tmp_pat
     for name in ("runs.csv", "series.csv"):
         shutil.copy(tmp_path / "other" / name, copy)
     assert "another study's" in cli("--merge", copy, "--out", tmp_path / "merged", status=1).err
+    assert "runs.csv and series.csv changed" in cli(STUDY, "--dry-run --reuse", copy).out
+    forget_table_hashes(copy)
     assert "another study's" in cli(STUDY, "--dry-run --reuse", copy).out
 
 

@@ -170,3 +170,16 @@ def test_a_search_is_confirmed_and_a_higher_budget_reuses_it(project):
     assert project.computed() == 4 * 2
     names = ("runs.csv", "evaluations.csv", "best.csv")
     assert tables(project.results, names) == tables(project.fresh(), names)
+
+
+def test_an_edit_to_a_file_that_the_runs_open_computes_them_again_and_loses_nothing(project):
+    project.add_walk()
+    model, bonus = project.folder / "walk.py", project.folder / "bonus.txt"
+    model.write_text(model.read_text().replace("= 0, 0,", "= int(pathlib.Path('bonus.txt').read_text()), 0,"))
+    for start in (100, 200):
+        bonus.write_text(str(start))
+        ran = project.run()
+        assert project.computed() == 4
+        assert {int(run["Position:min"]) for run in rows(project.results / "runs.csv")} == {start}
+    assert "check_and_seed" in ran.text
+    assert len(list(project.work.glob("*/tables/runs.csv"))) == 2

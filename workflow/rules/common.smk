@@ -153,7 +153,9 @@ def live_spec(wildcards, output):
 
 
 def seed_flags(wildcards, output):
-    return ["--retry-failed"] if studies.settings(wildcards.study).retry_failed else []
+    retry = ["--retry-failed"] if studies.settings(wildcards.study).retry_failed else []
+    may_compute = folder_of(wildcards).version.repeat
+    return [*retry, *(gpu_flags(wildcards, output) if may_compute else [])]
 
 
 def gpu_flags(wildcards, output):
@@ -209,6 +211,16 @@ GPU_JOB = {
     "gpu": 1,
     "gpu_turns": lambda wildcards: 1 if on_one_machine() else 0,
 }
+
+
+def larger_of_both(resource):
+    return lambda wildcards, threads, attempt: max(
+        TABLE_JOB[resource](wildcards, attempt),
+        CPU_JOB[resource](wildcards, threads, attempt),
+    )
+
+
+CHECK_SIZE = {resource: larger_of_both(resource) for resource in ("runtime", "mem_mb")}
 
 if "gpu_turns" not in workflow.global_resources:
     workflow.register_resource("gpu_turns", 1)

@@ -33,7 +33,7 @@ rule seed:
     benchmark:
         "logs/{study}/{id}/seed.tsv"
     wildcard_constraints:
-        id=ANY_VERSION,
+        id=layout.id_pattern(repeat=False),
     conda:
         "../../envs/henad.yaml"
     resources:
@@ -43,7 +43,25 @@ rule seed:
         folder=folder_path,
         flags=seed_flags,
     shell:
-        "{params.henad:q} workflow seed {params.folder:q} {params.flags:q} &> {log:q} && touch {output:q}"
+        "{params.henad:q} workflow seed {params.folder:q} --threads {threads} {params.flags:q}"
+        " &> {log:q} && touch {output:q}"
+
+
+# A repeat may compute a sample of the earlier runs again, so it needs what a shard needs.
+use rule seed as check_and_seed with:
+    wildcard_constraints:
+        id=layout.id_pattern(gpu=False, repeat=True),
+    threads: engine_threads
+    resources:
+        **{**CPU_JOB, **CHECK_SIZE},
+
+
+use rule seed as gpu_check_and_seed with:
+    wildcard_constraints:
+        id=layout.id_pattern(gpu=True, repeat=True),
+    threads: engine_threads
+    resources:
+        **{**GPU_JOB, **CHECK_SIZE},
 
 
 rule shard:

@@ -34,9 +34,11 @@ def freeze(folder: Folder, spec: Path) -> None:
 @command.command()
 @_folder
 @click.option("--retry-failed", is_flag=True, help="Leave out the runs that failed.")
-def seed(folder: Folder, retry_failed: bool) -> None:
-    """Deal the runs of the study's other versions into the shards."""
-    for offer in steps.seed(folder, retry_failed=retry_failed):
+@click.option("--threads", metavar="N", type=click.IntRange(0), default=0, help="CPU threads. [0: one per CPU]")
+@click.option("--require-gpu", is_flag=True, help="Refuse to run a GPU model on a software adapter.")
+def seed(folder: Folder, retry_failed: bool, threads: int, require_gpu: bool) -> None:
+    """Deal the runs of the study's other versions into the shards, after a check of those from other software."""
+    for offer in steps.seed(folder, retry_failed=retry_failed, threads=threads, require_gpu=require_gpu):
         say(f"{offer.directory}: {offer.runs} reused{f', since {offer.reason}' if offer.reason else ''}")
 
 

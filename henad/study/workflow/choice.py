@@ -1,25 +1,48 @@
 """Picks the version of a study that the workflow is to show."""
 
+from collections.abc import Callable
+from pathlib import Path
+
 from henad.errors import HenadError
 from henad.store.files import MANIFEST, RUNS, SERIES, SUMMARY
-from henad.store.manifest import read_manifest
+from henad.store.manifest import Manifest, Origin, read_manifest
+from henad.store.origins import changed_input, present_origin, unchecked
 from henad.study.workflow.layout import DECLARED, Folder, Study
 from henad.study.workflow.live import LiveStudy
-from henad.study.workflow.showing import is_copy_of
+from henad.study.workflow.showing import is_copy_of, readable_manifests
+from henad.study.workflow.steps import earlier_results
 
 
 def choose_folder(study: Study, live: LiveStudy, shards: int, *, retry_failed: bool) -> Folder:
-    """A finished version is kept whatever its shard count. A repeat takes the sound runs of those before it."""
+    """A finished version is kept whatever its shard count. A repeat takes the sound runs of those before it.
+
+    Runs that other software or input files computed enter only through a repeat, whose first job checks them.
+    """
     shown = study.shown()
     same = [folder for folder in (shown, *study.folders()) if folder and folder.version.key == live.key]
     repeat = max((folder.version.repeat for folder in same), default=0)
     latest = (folder for folder in same if folder.version.repeat == repeat)
     finished = next((folder for folder in latest if folder == shown or folder.is_computed), None)
     if finished is None:
-        return Folder(study, live.version(shards, repeat + bool(same and retry_failed)))
-    if _is_damaged(finished) or (retry_failed and _may_have_failed_runs(finished)):
+        folder = Folder(study, live.version(shards, repeat + bool(same and retry_failed)))
+        earlier = [] if folder.version.repeat else earlier_results(folder)
+        if _any_is(unchecked, [*folder.result_directories(), *earlier], live):
+            return Folder(study, live.version(shards, folder.version.repeat + 1))
+        return folder
+    # Nothing is added to the results on show, so an upgrade leaves them be.
+    tables = finished.tables if finished.is_computed else study.results
+    is_stale = _any_is(changed_input if finished == shown else unchecked, [tables], live)
+    if is_stale or _is_damaged(finished) or (retry_failed and _may_have_failed_runs(finished)):
         return Folder(study, live.version(shards, repeat + 1))
     return finished
+
+
+def _any_is(in_doubt: Callable[[Manifest, Origin], object], directories: list[Path], live: LiveStudy) -> bool:
+    manifests = [
+        each for each in readable_manifests(directories).values() if each.plan.results_fingerprint == live.fingerprint
+    ]
+    here = present_origin(live.model, manifests)
+    return any(in_doubt(manifest, here) for manifest in manifests)
 
 
 def _is_damaged(folder: Folder) -> bool:

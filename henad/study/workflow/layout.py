@@ -17,10 +17,11 @@ SEARCH, PSE = "search", "pse"
 SHARDED, SEARCHED = "[0-9]+", f"(?:{SEARCH}|{PSE})"
 
 
-def id_pattern(jobs: str = f"(?:{SHARDED}|{SEARCHED})", *, gpu: bool | None = None) -> str:
+def id_pattern(jobs: str = f"(?:{SHARDED}|{SEARCHED})", *, gpu: bool | None = None, repeat: bool | None = None) -> str:
     """Matches the ids of one kind of study, which is how a version gets its rules."""
     backend = {None: "(?:-gpu)?", True: "-gpu", False: ""}[gpu]
-    return f"[0-9a-f]+-{jobs}{backend}(?:-r[0-9]+)?"
+    count = {None: "(?:-r[0-9]+)?", True: "-r[0-9]+", False: ""}[repeat]
+    return f"[0-9a-f]+-{jobs}{backend}{count}"
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Version:
     Attributes:
         key: A hash of all that decides the results.
         jobs: The number of shards, or the kind of search.
-        repeat: Counts the times that this key was started afresh, as for a retry of failed runs.
+        repeat: Counts the times that this key was started afresh, to retry failed runs or to check older ones.
     """
 
     key: str

@@ -8,11 +8,15 @@ import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from henad.errors import HenadError
 from henad.store.files import DESIGN, MANIFEST, MODEL_FOLDER, RESULT_NAMES, RUNS, SERIES, replacing
 from henad.store.lock import LOCK, DirectoryBusy, require_idle
 from henad.study.workflow.layout import KEPT_PREFIX, MARKER_PREFIX, REPORT, Folder, Study
+
+if TYPE_CHECKING:
+    from henad.store.manifest import Manifest
 
 _OUR_NAMES = (*RESULT_NAMES, DESIGN, MODEL_FOLDER, REPORT)
 
@@ -67,7 +71,8 @@ def claim(folder: Folder, spec: Path) -> Path | None:
         ) from None
     if live.key != folder.version.key:
         raise HenadError(f"'{spec}' or its model was edited while the study ran. {kept}. Run the workflow again")
-    if read_manifest(folder.tables).plan.results_fingerprint != live.fingerprint:
+    tables = read_manifest(folder.tables)
+    if tables.plan.results_fingerprint != live.fingerprint:
         raise HenadError(f"'{folder.path}' was computed by another version of henad or of the model. Delete it")
     old = withdraw(folder.study, folder)
     folder.study.results.mkdir(parents=True, exist_ok=True)
@@ -75,10 +80,34 @@ def claim(folder: Folder, spec: Path) -> Path | None:
     # The tables now hold every run of this key.
     remove(folder.shards)
     for other in folder.study.folders():
-        if other != folder and other.version.key == folder.version.key:
+        if other != folder and other.version.key == folder.version.key and _is_superseded(other, tables):
             with contextlib.suppress(DirectoryBusy):
                 remove_folder(other)
     return old if old and old.exists() else None
+
+
+def _is_superseded(other: Folder, tables: "Manifest") -> bool:
+    """Not if it has runs from other software or input files, which `tables` did not take."""
+    from henad.store.origins import differences, origins_of
+
+    taken = origins_of(tables)
+    held = (
+        origin
+        for manifest in readable_manifests(other.result_directories()).values()
+        for origin in origins_of(manifest)
+    )
+    return all(any(not differences(origin, each) for each in taken) for origin in held)
+
+
+def readable_manifests(directories: Iterable[Path]) -> "dict[Path, Manifest]":
+    found = {}
+    for directory in directories:
+        if (directory / MANIFEST).exists():
+            from henad.store.manifest import read_manifest
+
+            with contextlib.suppress(HenadError):
+                found[directory] = read_manifest(directory)
+    return found
 
 
 def show(folder: Folder) -> None:

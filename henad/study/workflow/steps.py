@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from henad.errors import HenadError
 from henad.loading.identity import model_digest, model_sources
-from henad.store.files import MANIFEST, replacing
+from henad.store.files import replacing
 from henad.store.lock import DirectoryBusy, require_idle
 from henad.study.workflow.layout import Folder
-from henad.study.workflow.showing import remove, withdraw
+from henad.study.workflow.showing import readable_manifests, remove, withdraw
 from henad.text import counted
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def _planned(folder: Folder, live: "LiveStudy") -> "Spec":
     from henad.explore.request import Request
     from henad.explore.session import Session
 
-    earlier = [*earlier_results(folder), *filter(_is_readable, [folder.study.results, *folder.result_directories()])]
+    earlier = [*earlier_results(folder), *readable_manifests([folder.study.results, *folder.result_directories()])]
     with contextlib.ExitStack() as resources:
         session = Session(Request(spec=live.spec, model=live.model, out=None, reuse=earlier), resources)
         return copy.deepcopy(session.plan.spec)
@@ -85,22 +85,10 @@ def earlier_results(folder: Folder) -> list[Path]:
     study = folder.study
     others = [directory for other in study.folders() if other != folder for directory in other.result_directories()]
     own = [] if folder.version.is_search else [folder.tables]
-    return list(filter(_is_readable, [*own, *others, *(kept / "tables" for kept in study.kept())]))
+    return list(readable_manifests([*own, *others, *(kept / "tables" for kept in study.kept())]))
 
 
-def _is_readable(directory: Path) -> bool:
-    if not (directory / MANIFEST).exists():
-        return False
-    from henad.store.manifest import read_manifest
-
-    try:
-        read_manifest(directory)
-    except HenadError:
-        return False
-    return True
-
-
-def seed(folder: Folder, *, retry_failed: bool = False) -> "list[Offer]":
+def seed(folder: Folder, *, retry_failed: bool = False, threads: int = 0, require_gpu: bool = False) -> "list[Offer]":
     """Deal the runs that earlier versions have computed into the shards. As in a resume, timed-out ones run again."""
     if not (sources := earlier_results(folder)):
         return []
@@ -113,7 +101,15 @@ def seed(folder: Folder, *, retry_failed: bool = False) -> "list[Offer]":
     model = available_models(spec.models).named(spec.model)
     for directory in folder.result_directories():
         wait_until_idle(directory)
-    request = Request(spec=spec, model=model, out=folder.shards, reuse=sources, source=source)
+    request = Request(
+        spec=spec,
+        model=model,
+        out=folder.shards,
+        reuse=sources,
+        source=source,
+        threads=threads,
+        require_gpu=require_gpu,
+    )
     return deal_runs(request, folder.version.shards, keep_faults=not retry_failed)
 
 
@@ -129,13 +125,17 @@ def wait_until_idle(directory: Path) -> None:
 
 
 def merge_shards(folder: Folder) -> "Results":
-    from henad.store.merge import merge
+    from henad.engine.executor import Resources
+    from henad.plan.spec import read_spec
+    from henad.study.merging import merge_checked
+    from henad.study.stored_model import ModelChoice
 
+    choice = ModelChoice([Path(file) for file in read_spec(folder.spec)[0].models])
     shards = [folder.shards / str(index) for index in range(folder.version.shards)]
     draft = folder.path / "tables.tmp"
     remove(draft)
     try:
-        merged = merge(shards, draft)
+        merged = merge_checked(shards, draft, choice, Resources())
         if len(merged.missing):
             raise HenadError(f"the shards lack {counted(len(merged.missing), 'run')}")
     except DirectoryBusy:
