@@ -4,18 +4,16 @@ import codecs
 import hashlib
 import io
 import os
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from henad.errors import ModelError
+from henad.errors import HenadError, ModelError
+from henad.sheets.rows import utf8_text
 
 # A result directory's copy of a model has the files from outside the model's folder in here.
 _OUTSIDE = "outside-data"
-# These would pass for comments, and take the rest of their row with them.
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])(?=[,;\t\r\n]|$)")
 
 
 def plain_text(content: bytes) -> bytes:
@@ -65,6 +63,8 @@ class DataFile:
             except Exception as error:
                 raise ModelError(f"cannot parse the data file '{self.path.name}': {error}") from None
             if isinstance(value, np.ndarray):
+                if value.dtype.kind == "u" and value.max(initial=0) >= 2**63:
+                    raise ModelError(f"the data file '{self.path.name}' holds {value.max()}, which is over 2**63 - 1")
                 wide = {"i": np.int64, "u": np.int64, "f": np.float64}.get(value.dtype.kind, value.dtype)
                 value = value.astype(wide, order="C")
                 value.flags.writeable = False
@@ -74,33 +74,11 @@ class DataFile:
     def _numbers(self, content: bytes) -> Any:
         import numpy as np
 
+        from henad.sheets.matrix import read_matrix
+
         if self.path.suffix == ".npy":
             return np.load(io.BytesIO(content), allow_pickle=False)
-        lines = _plain_rows(content.decode("utf-8-sig"))
         try:
-            table = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, quotechar='"', ndmin=2)
-        except ValueError as error:
-            if found := re.search(r"string (.*) to float64 at row (\d+), column (\d+)", str(error)):
-                hint = ". Start a header line with #" if found[2] == "0" else ""
-                place = f"row {int(found[2]) + 1}, column {found[3]}"
-                raise ValueError(f"{found[1]} in {place} is not a number{hint}") from None
-            raise ValueError(str(error).partition("; use")[0]) from None
-        is_whole = not any(mark in line.lower() for line in lines for mark in ".en")
-        return table.astype(np.int64) if is_whole else table
-
-
-def _plain_rows(text: str) -> list[str]:
-    """The rows without comments, with decimal points, and split by commas or by spaces."""
-    if error := _SPREADSHEET_ERROR.search(text):
-        raise ValueError(f"a cell holds the spreadsheet error {error[0]}")
-    rows = "\n".join(filter(None, (line.partition("#")[0].rstrip(",; \t") for line in text.splitlines())))
-    if not rows:
-        raise ValueError("it holds no numbers")
-    separator = ";" if ";" in rows else "\t" if re.search(r"[0-9]\t", rows) else None
-    if separator is None:
-        return rows.splitlines()
-    doubtful = "." if separator == ";" else ","
-    all_grouped = doubtful in rows and not re.search(rf"[{doubtful}](?![0-9]{{3}}\b)|\b0[{doubtful}]", rows)
-    if all_grouped or ("," in rows and "." in rows):
-        raise ValueError("its marks may group thousands or start decimals. Save the numbers without digit grouping")
-    return rows.replace(",", ".").replace(separator, ",").splitlines()
+            return read_matrix(utf8_text(content, self.path.name))
+        except HenadError as error:
+            raise HenadError(f"{error}. If it is no table of numbers, read it with DataFile(path, parse)") from None

@@ -7,8 +7,8 @@ import numpy as np
 from henad.errors import HenadError, unknown
 from henad.model.params import Listed
 from henad.plan.levels import Target, Values, Varied
-from henad.plan.sheet import Sheet, read_sheet
 from henad.plan.spec_tables import LIMIT
+from henad.sheets.sheet import Sheet, read_sheet
 from henad.text import csv_line
 
 
@@ -32,8 +32,8 @@ def design_table_text(targets: Sequence[Target], columns: Sequence[np.ndarray]) 
 
 
 def _matching(name: str, names: Iterable[str]) -> str | None:
-    """`name` itself, or else the only one of `names` that differs in letter case alone."""
-    alike = [other for other in names if other.lower() == name.lower()]
+    """`name` itself, or else the only one of `names` that differs in letter case, or in spaces for underscores."""
+    alike = [other for other in names if other.lower().replace(" ", "_") == name.lower().replace(" ", "_")]
     return name if name in alike else alike[0] if len(alike) == 1 else None
 
 
@@ -54,4 +54,4 @@ def _value(sheet: Sheet, cell: str, target: Target) -> float:
         raise HenadError("the cell is empty")
     if isinstance(target.param, Listed):
         return target.parse(_matching(cell, target.param.options) or cell)
-    return target.parse(sheet.number(cell, whole=target.whole))
+    return target.parse(sheet.numerals.plain(cell, whole=target.whole))

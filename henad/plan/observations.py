@@ -4,11 +4,12 @@ import math
 from typing import Literal
 
 from henad.errors import HenadError, about, unknown
-from henad.plan.sheet import is_number, read_sheet
 from henad.plan.spec_tables import Fit
+from henad.sheets.numerals import NOT_AVAILABLE, is_number
+from henad.sheets.sheet import read_sheet
 from henad.text import parse_double, parse_whole
 
-_GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_GAPS = {"", "na", "n/a", "nan", "null", "none", "-"}
 
 
 def read_observations(text: str, fit: Fit) -> tuple[list[int], list[float | Literal[""]]]:
@@ -31,11 +32,12 @@ def read_observations(text: str, fit: Fit) -> tuple[list[int], list[float | Lite
     observed: dict[int, float | Literal[""]] = {}
     for line, cells in sheet.rows:
         with about(f"line {line}"):
-            tick = parse_whole(sheet.number(cells[names.index(tick_name.lower())], whole=True))
+            tick = parse_whole(sheet.numerals.plain(cells[names.index(tick_name.lower())], whole=True))
             cell = cells[names.index(value_name.lower())]
             if tick in observed:
                 raise HenadError(f"tick {tick} appears twice")
-            observed[tick] = "" if cell.lower() in _GAPS else _finite(sheet.number(cell))
+            is_gap = cell.lower() in _GAPS or NOT_AVAILABLE.fullmatch(cell.upper())
+            observed[tick] = "" if is_gap else _finite(sheet.numerals.plain(cell))
     return sorted(observed), [observed[tick] for tick in sorted(observed)]
 
 

@@ -15,6 +15,7 @@ from henad.plan.designs import DESIGNS
 from henad.plan.fnv import fnv1a
 from henad.plan.observations import read_observations
 from henad.plan.spec_tables import Action, Block, Execution, Measure, Run, Search, Seeds, Value
+from henad.sheets.rows import utf8_text
 from henad.spec_types import Table
 from henad.text import U64_MAX, hex_text, printable
 
@@ -81,13 +82,13 @@ class SpecSource(msgspec.Struct):
     def read_table(self, path: Path, as_written: str) -> str:
         content = _read(path)
         self.tables.append(TableSource(printable(as_written), hex_text(fnv1a(content))))
-        return _decoded(content, path)
+        return utf8_text(content, path)
 
 
 def read_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
     """The spec, made independent of its folder: tables are read in, and model paths are absolute."""
     file = Path(path)
-    source = SpecSource(os.fspath(path), _decoded(_read(file), file))
+    source = SpecSource(os.fspath(path), utf8_text(_read(file), file))
     with about(file):
         spec = parse_spec(source.toml or "")
         for number, block in enumerate(spec.block):
@@ -184,11 +185,3 @@ def _read(path: Path) -> bytes:
     if len(content) > MOST_FILE_BYTES:
         raise HenadError(f"'{path}' is over the limit of {MOST_FILE_BYTES // 2**20} MiB")
     return content
-
-
-def _decoded(content: bytes, path: Path) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise HenadError(f"'{path}' is not UTF-8 text (line {line}). Save it as UTF-8, or 'CSV UTF-8'") from None

@@ -29,6 +29,7 @@ AS_SAVED = {
     "empty rows": "\n" + CLEAN.replace("\n", "\n,,,\n\n"),
     "title": "Scenarios, second draft\n\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "words": CLEAN.replace("num_agents", "Num agents"),
     "letter case": CLEAN.upper(),
     "pandas index": with_column("", 0, 1).replace("true", "True").replace(",20,", ",20.0,"),
     "pandas index twice": with_column("Unnamed: 0", 0, 1),
@@ -66,6 +67,7 @@ def test_one_column_with_decimal_commas():
         (",num_agents\n0.5,1\n", "column 1 has values but no name"),
         ("3,4\nnum_agents,team\n1,2\n", "line 1 holds numbers"),
         ('num_agents,directed\n"1,true\n2,true\n', "quote"),
+        ('num_agents\n1\n""\n2\n', "line 3, column 'num_agents': the cell is empty"),
         ("num_agents\n", "no rows"),
     ],
 )

@@ -1,0 +1,82 @@
+"""A table with a header, as Excel, R and pandas save it: other separators, titles, index columns, empty rows."""
+
+import io
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from henad.errors import HenadError
+from henad.sheets.numerals import DECIMAL_COMMA, Numerals, is_number
+from henad.sheets.rows import SEPARATORS, Row, require_text, split_rows
+
+_HEADER_WITHIN = 20  # rows
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Cells stay text. The caller knows which columns hold numbers, and reads those through `numerals`."""
+
+    header: list[str]
+    rows: list[Row]
+    numerals: Numerals
+
+
+def read_sheet(text: str, is_column: Callable[[str], bool]) -> Sheet:
+    """The header is the early row with the most cells that pass `is_column`, under whichever separator gives most."""
+    text = text.removeprefix("\ufeff")
+    require_text(text)
+    candidates = [
+        (sum(map(is_column, cells)), -line, separator == ",", separator, line)
+        for separator in SEPARATORS
+        for line, cells in itertools.islice(_rows(text[:1_000_000], separator, strict=False), _HEADER_WITHIN)
+    ]
+    if not candidates:
+        raise HenadError("the table is empty")
+    *_, separator, header_line = max(candidates)
+    rows = _rows(text, separator, strict=True)
+    for line, header in rows:
+        if line >= header_line:
+            break
+        if all(is_number(cell) for cell in header if cell):
+            raise HenadError(f"line {line} holds numbers, but the header is on line {header_line}")
+    body = list(rows)
+    if len(header) == 1 and (missing := re.search(r'^""\r?$', text, re.MULTILINE)):  # as pandas saves NaN
+        line = 1 + text.count("\n", 0, missing.start())
+        raise HenadError(f"line {line}, column '{header[0]}': the cell is empty")
+    if not body:
+        raise HenadError("the table has no rows")
+    header, body = _without_unnamed_columns(header, _rejoined(header, body, separator))
+    return Sheet(header, body, Numerals(lambda: (cell for _, cells in body for cell in cells), separator))
+
+
+def _rows(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
+    return split_rows(io.StringIO(text, newline=""), separator, strict=strict)
+
+
+def _rejoined(header: list[str], body: list[Row], separator: str) -> list[Row]:
+    """A table of one column shows no separator, so a decimal comma in it looks like one."""
+    if len(header) == 1 and separator == "," and any(len(cells) == 2 and cells[0] == "0" for _, cells in body):
+        joined = [(line, [",".join(cells)]) for line, cells in body]
+        if all(cell.isdigit() or DECIMAL_COMMA.fullmatch(cell) for _, (cell,) in joined):
+            return joined
+    return body
+
+
+def _without_unnamed_columns(header: list[str], body: list[Row]) -> tuple[list[str], list[Row]]:
+    first_cells = [cells[0] for _, cells in body]
+    counts_rows = first_cells == [str(number) for number in range(1, len(body) + 1)]
+    if len(body) > 1 and counts_rows and all(len(cells) == len(header) + 1 and cells[-1] for _, cells in body):
+        header = ["", *header]  # R's write.table gives its row names no heading
+    unnamed = [index for index, name in enumerate(header) if re.fullmatch(r"|Unnamed: \d+", name)]
+    width = max((index + 1 for index in range(len(header)) if index not in unnamed), default=0)
+    for line, cells in body:
+        if len(cells) < width or any(cells[width:]):
+            raise HenadError(f"line {line} has {len(cells)} cells, but the header names {width} columns")
+    for index in (index for index in unnamed if index < width):
+        column = [cells[index] for _, cells in body]
+        is_index = index == unnamed.index(index) and all(cell.isdigit() for cell in column)
+        if any(column) and not is_index:
+            raise HenadError(f"column {index + 1} has values but no name")
+    kept = [index for index in range(width) if index not in unnamed]
+    return [header[index] for index in kept], [(line, [cells[index] for index in kept]) for line, cells in body]
