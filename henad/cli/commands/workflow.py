@@ -75,6 +75,7 @@ def search(folder: Folder, flags: tuple[str, ...]) -> int:
 def confirm(folder: Folder, flags: tuple[str, ...]) -> int:
     """Confirm a search's leaders, if it has any. FLAGS go to `henad confirm`."""
     from henad.cli.commands.confirm import command as confirm_command
+    from henad.plan.spec import read_spec
     from henad.store.files import CONFIRMATION
     from henad.store.manifest import read_manifest
 
@@ -83,7 +84,8 @@ def confirm(folder: Folder, flags: tuple[str, ...]) -> int:
         say("no candidate has a score, so there is nothing to confirm")
         return OK
     steps.wait_until_idle(folder.tables / CONFIRMATION)
-    return _finish(confirm_command, [str(folder.tables), *flags])
+    spec, _ = read_spec(folder.spec)
+    return _finish(confirm_command, [str(folder.tables), *(f"--models={file}" for file in spec.models), *flags])
 
 
 @command.command()
