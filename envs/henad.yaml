@@ -1,8 +1,10 @@
-# What the jobs need under --software-deployment-method conda. henad.post-deploy.sh adds henad itself.
+# What the jobs need under --software-deployment-method conda.
+# The workflow pins Python and each package to the versions that run Snakemake, and adds that same henad.
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
-  - python =3.11
+  - python >=3.11,<3.16
   - pip
   - pip:
       - click>=8.2

@@ -1,4 +1,4 @@
-"""A real Slurm of two nodes, on the loopback address of this machine. It has no accounting."""
+"""A real Slurm of two nodes, on this machine's loopback address. It has no accounting, and Slurm's own timeouts."""
 
 import contextlib
 import ipaddress
@@ -7,10 +7,16 @@ import re
 import shutil
 import socket
 import subprocess
+import tempfile
+from pathlib import Path
 
 import psutil
+import pytest
 
-from tests.workflow.project import wait_for
+from tests.workflow.project import ROOT, heed_ctrl_c, wait_for
+
+PROFILE = ROOT / "workflow" / "profiles" / "slurm"
+QUICK_POLLS = ("--henad-slurm-init-seconds-before-status-checks", "2")
 
 _PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
 _PROGRAMS = ("munged", "mungekey", "slurmctld", "slurmd", "sbatch", "srun", "squeue", "scancel", "scontrol", "sinfo")
@@ -36,15 +42,18 @@ SelectTypeParameters=CR_Core_Memory
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 ReturnToService=2
-KillWait=5
-MessageTimeout=100
-MinJobAge=7200
+MinJobAge={min_job_age}
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 GresTypes=gpu
 NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=16 RealMemory=64000
 NodeName=g1 NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]} CPUs=8 RealMemory=64000 Gres=gpu:2
 PartitionName=spare Nodes=n1 Default=YES MaxTime=240
 PartitionName=cpu Nodes=n1 MaxTime=240
 PartitionName=gpu Nodes=g1 MaxTime=240
+PartitionName=hidden Nodes=n1 MaxTime=240 Hidden=YES
+PartitionName=lenient Nodes=n1 MaxTime=240 GraceTime=600
+PartitionName=urgent Nodes=n1 MaxTime=240 PriorityTier=2
 """
 
 
@@ -65,8 +74,8 @@ def _free_ports(count):
 
 
 class Cluster:
-    def __init__(self, folder):
-        self._folder, self._daemons = folder, []
+    def __init__(self, folder, min_job_age):
+        self._folder, self._min_job_age, self._daemons = folder, min_job_age, {}
         self.variables = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": f"{folder}/bin:{os.defpath}"}
         self._environment = {**self.variables, "PATH": _PATH}
 
@@ -74,7 +83,9 @@ class Cluster:
         folder = self._folder
         for name in ("state", "n1", "g1", "dev", "bin"):
             (folder / name).mkdir()
-        (folder / "slurm.conf").write_text(_CONF.format(host=_HOST, folder=folder, ports=_free_ports(3)))
+        folder.chmod(0o755)
+        conf = _CONF.format(host=_HOST, folder=folder, ports=_free_ports(3), min_job_age=self._min_job_age)
+        (folder / "slurm.conf").write_text(conf)
         # Slurm grants a card only if it is a device file.
         (folder / "dev" / "gpu0").symlink_to("/dev/null")
         (folder / "dev" / "gpu1").symlink_to("/dev/zero")
@@ -82,48 +93,63 @@ class Cluster:
         # Snakemake drops SLURM_CONF inside a job, and no client may fall back on another cluster.
         for name in ("srun", "sbatch", "squeue", "scancel", "scontrol", "sinfo"):
             wrapper = folder / "bin" / name
-            wrapper.write_text(
-                f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which(name, path=_PATH)} "$@"\n'
-            )
+            # Nothing is hidden from root.
+            user = "setpriv --reuid=65534 --regid=65534 --clear-groups " if name == "squeue" else ""
+            program = shutil.which(name, path=_PATH)
+            wrapper.write_text(f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {user}{program} "$@"\n')
             wrapper.chmod(0o755)
 
         self.ask("mungekey", "--create", f"--keyfile={folder}/munge.key")
         files = {"key-file": "key", "socket": "sock", "pid-file": "pid", "seed-file": "seed"}
-        self._start(
-            "munged", "--foreground", "--force", *(f"--{flag}={folder}/munge.{end}" for flag, end in files.items())
-        )
+        options = (f"--{flag}={folder}/munge.{end}" for flag, end in files.items())
+        self._start("munged", ["munged", "--foreground", "--force", *options])
         self._wait((folder / "munge.sock").exists, "munge's socket")
-        self._start("slurmctld", "-D", "-c")
+        self._start("slurmctld", ["slurmctld", "-D", "-c"])
         self._wait(lambda: self._addresses(), "slurmctld's port")
         for node in ("n1", "g1"):
-            self._start("slurmd", "-D", "-N", node)
+            self._start(node, ["slurmd", "-D", "-N", node])
         self._wait(lambda: set(self.ask("sinfo", "-hN", "-t", "idle", "-o", "%N").split()) == {"n1", "g1"}, "the nodes")
         assert all(ipaddress.ip_address(address).is_loopback for address in self._addresses())
 
-    def _start(self, *command):
+    @contextlib.contextmanager
+    def outage(self):
+        """slurmctld is down. Jobs run on, and it comes back with the state that it saved."""
+        _end(self._daemons.pop("slurmctld"))
+        try:
+            yield
+        finally:
+            self._start("slurmctld", ["slurmctld", "-D"])
+            self._wait(lambda: "UP" in self.ask("scontrol", "ping", check=False), "slurmctld to answer")
+
+    def _start(self, name, command):
         with (self._folder / "daemons.log").open("a") as log:
-            self._daemons.append(subprocess.Popen(command, env=self._environment, stdout=log, stderr=log))
+            self._daemons[name] = subprocess.Popen(
+                command, env=self._environment, stdout=log, stderr=log, preexec_fn=heed_ctrl_c
+            )
 
     def _wait(self, condition, what):
         def is_met():
-            assert all(daemon.poll() is None for daemon in self._daemons), (self._folder / "daemons.log").read_text()
+            assert self._is_alive(), (self._folder / "daemons.log").read_text()
             return condition()
 
         wait_for(is_met, what)
 
+    def _is_alive(self):
+        return all(daemon.poll() is None for daemon in self._daemons.values())
+
     def _addresses(self):
-        sockets = (each for daemon in self._daemons for each in psutil.Process(daemon.pid).net_connections())
+        sockets = (each for daemon in self._daemons.values() for each in psutil.Process(daemon.pid).net_connections())
         return [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]
 
-    def ask(self, *command):
-        return subprocess.run(command, env=self._environment, capture_output=True, text=True, check=True).stdout
+    def ask(self, *command, check=True):
+        return subprocess.run(command, env=self._environment, capture_output=True, text=True, check=check).stdout
 
     def jobs(self):
         """Slurm's record of each job, oldest first, with the rule and the wildcards that Snakemake put in it."""
         records = []
         for text in re.findall(r"^JobId=.*?\n\n", self.ask("scontrol", "show", "job"), re.M | re.S):
             fields = dict(re.findall(r"(?:^|\s)(\w+)=(\S*)", text))
-            records.append(fields | {"Comment": re.search("Comment=(.*)", text)[1].strip()})
+            records.append(fields | {"Comment": "".join(re.findall("Comment=(.*)", text)).strip()})
         return sorted(records, key=lambda record: int(record["JobId"]))
 
     def cancel_all(self):
@@ -133,12 +159,50 @@ class Cluster:
 
     def stop(self):
         try:
-            if len(self._daemons) == 4 and all(daemon.poll() is None for daemon in self._daemons):
+            if len(self._daemons) == 4 and self._is_alive():
                 self.cancel_all()
         finally:
-            for daemon in reversed(self._daemons):
-                daemon.terminate()
-                try:
-                    daemon.wait(60)
-                except subprocess.TimeoutExpired:
-                    daemon.kill()
+            for daemon in reversed(self._daemons.values()):
+                _end(daemon)
+
+
+def _end(daemon):
+    daemon.terminate()
+    try:
+        daemon.wait(60)
+    except subprocess.TimeoutExpired:
+        daemon.kill()
+
+
+@contextlib.contextmanager
+def running_cluster(min_job_age):
+    """Slurm forgets a job `min_job_age` seconds after its end."""
+    if reason := why_unavailable():
+        (pytest.fail if os.environ.get("HENAD_REQUIRE_SLURM") == "1" else pytest.skip)(reason)
+    # A socket's path has to be short.
+    with tempfile.TemporaryDirectory(prefix="henad-slurm-") as folder:
+        cluster = Cluster(Path(folder), min_job_age)
+        try:
+            cluster.start()
+            yield cluster
+        finally:
+            cluster.stop()
+
+
+def use_cluster(cluster, project, **config):
+    project.environment = {name: value for name, value in project.environment.items() if "SLURM" not in name}
+    project.environment |= cluster.variables
+    project.configure(**{"slurm": {"partition": "cpu", "gpu_partition": "gpu"}} | config)
+
+
+def submit(project, *arguments, **config):
+    """Start the workflow with the profile that we ship, but with less of a pause between status checks."""
+    return project.start(*arguments, "--profile", PROFILE, *QUICK_POLLS, cores=None, **config)
+
+
+def jobs_of(cluster, project, rule=""):
+    return [
+        job
+        for job in cluster.jobs()
+        if job["WorkDir"].startswith(str(project.folder.parent)) and job["Comment"].startswith(f"rule_{rule}")
+    ]

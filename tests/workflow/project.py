@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import yaml
 
 import henad
 
@@ -125,6 +127,11 @@ def wait_for(condition, what, process=None):
     return found
 
 
+def heed_ctrl_c():
+    """Tests that a script runs in the background would hand down an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def rows(table):
     with table.open(newline="") as file:
         return list(csv.DictReader(file))
@@ -162,17 +169,27 @@ class Running:
         self._log = log
         with log.open("w") as file:
             self.process = subprocess.Popen(
-                command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=file, stderr=file
+                command,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                preexec_fn=heed_ctrl_c,
             )
+
+    @property
+    def text(self):
+        return self._log.read_text()
 
     def wait_for(self, condition, what):
         try:
             return wait_for(condition, what, self.process)
         except AssertionError as error:
-            raise AssertionError(f"{error}\n{self._log.read_text()[-3000:]}") from None
+            raise AssertionError(f"{error}\n{self.text[-3000:]}") from None
 
     def end(self, status=0):
-        ran = Ran(self.process.wait(DEADLINE_S), self._log.read_text())
+        ran = Ran(self.process.wait(DEADLINE_S), self.text)
         assert ran.status == status, ran.text[-3000:]
         return ran
 
@@ -212,6 +229,10 @@ class Project:
         (self.folder / "walk.py").write_text(WALK_MODEL)
         (self.folder / "stride.csv").write_text("1\n")
 
+    def configure(self, **config):
+        (self.folder / "config").mkdir(exist_ok=True)
+        (self.folder / "config" / "config.yaml").write_text(yaml.safe_dump(config))
+
     def start(self, *arguments, cores=2, **config):
         config = {"spec": self.spec.name, "shards": 2} | config
         given = [f"{key}={value}" for key, value in config.items() if value is not None]
@@ -223,6 +244,10 @@ class Project:
 
     def run(self, *arguments, status=0, **options):
         return self.start(*arguments, **options).end(status)
+
+    def call(self, *command):
+        options = {"cwd": self.folder, "env": self.environment, "capture_output": True, "text": True}
+        return subprocess.run(command, check=True, **options).stdout
 
     def close(self):
         for running in self._started:

@@ -55,6 +55,7 @@ def run_a_new_study(venv, home, folder):
     assert "120 runs, 120 ok" in call(*UNPRIVILEGED, "snakemake", "--cores", "2", **options).splitlines()[-1]
     assert "<svg" in (study / "results" / "rumour" / "report.html").read_text()
     assert ["compiling" in log.read_text() for log in study.glob("logs/rumour/*/shard-*.log")].count(True) == 1
+    assert "Job stats" in call(*UNPRIVILEGED, "snakemake", "--profile", "profiles/slurm", "-nF", **options)
     return study
 
 

@@ -1,61 +1,39 @@
 """The workflow with its Slurm profile, on a real Slurm."""
 
-import os
-import tempfile
-from pathlib import Path
+import re
+import shlex
+import sys
 
 import pytest
 import yaml
 
-from tests.workflow.cluster import Cluster, why_unavailable
-from tests.workflow.project import ROOT, WALK_MODEL, search, sir, tables
+from tests.workflow.cluster import PROFILE, jobs_of, running_cluster, submit, use_cluster
+from tests.workflow.project import ROOT, WALK_MODEL, search, sir, tables, wait_for
 
 pytestmark = pytest.mark.slurm
-
-PROFILE = ("--profile", ROOT / "workflow" / "profiles" / "slurm", "--slurm-init-seconds-before-status-checks", "1")
 
 
 @pytest.fixture(scope="module")
 def slurm():
-    if reason := why_unavailable():
-        (pytest.fail if os.environ.get("HENAD_REQUIRE_SLURM") == "1" else pytest.skip)(reason)
-    # A socket's path has to be short.
-    with tempfile.TemporaryDirectory(prefix="henad-slurm-") as folder:
-        cluster = Cluster(Path(folder))
-        try:
-            cluster.start()
-            yield cluster
-        finally:
-            cluster.stop()
+    with running_cluster(min_job_age=7200) as cluster:
+        yield cluster
 
 
 @pytest.fixture
 def cluster(slurm, project):
-    project.environment = {name: value for name, value in project.environment.items() if "SLURM" not in name}
-    project.environment |= slurm.variables
-    configure(project)
+    use_cluster(slurm, project)
     yield slurm
     project.close()
+    (project.control / "hold").unlink(missing_ok=True)
     slurm.ask("scontrol", "update", "PartitionName=cpu", "State=UP")
     slurm.cancel_all()
 
 
-def configure(project, **config):
-    (project.folder / "config").mkdir(exist_ok=True)
-    config["slurm"] = {"partition": "cpu", "gpu_partition": "gpu"}
-    (project.folder / "config" / "config.yaml").write_text(yaml.safe_dump(config))
-
-
-def submit(project, **config):
-    return project.start(*PROFILE, cores=None, **config)
-
-
-def jobs_of(cluster, project, rule=""):
-    return [
-        job
-        for job in cluster.jobs()
-        if job["WorkDir"].startswith(str(project.folder.parent)) and job["Comment"].startswith(f"rule_{rule}")
-    ]
+def from_the_guide(word):
+    """The block of code that has this word."""
+    blocks = re.findall(r"^```\w+\n(.*?)^```", (ROOT / "docs" / "cluster.md").read_text(), re.S | re.M)
+    (block,) = (block for block in blocks if word in block)
+    return block
 
 
 def test_cpu_and_gpu_studies_get_their_partitions_cpus_and_gpus(cluster, project):
@@ -67,7 +45,7 @@ def test_cpu_and_gpu_studies_get_their_partitions_cpus_and_gpus(cluster, project
         {"spec": "cards.toml", "shards": 2, "allow_software_gpu": True},
         {"spec": "seek.toml", "allow_software_gpu": True},
     ]
-    configure(project, studies=studies)
+    use_cluster(cluster, project, studies=studies)
     submit(project, spec=None, shards=None).end()
 
     jobs = jobs_of(cluster, project)
@@ -150,3 +128,42 @@ def test_a_node_that_cannot_see_the_model_ends_in_one_message(cluster, project):
     assert f"cannot read the model file '{version}/spec/model/walk.py'" in cause
     assert log == f"  Log: logs/{project.NAME}/{version.name}/shard-1.log"
     assert project.stored_runs() == 2
+
+
+def test_the_guides_profile_asks_for_a_card_by_gres(cluster, project):
+    project.spec.write_text(sir(model="gpu_sir"))
+    settings = {"shards": 1, "allow_software_gpu": "true"}
+    project.run("--until", "seed", **settings)
+    profile = project.control / "config.yaml"
+    profile.write_text(yaml.safe_dump(yaml.safe_load((PROFILE / "config.yaml").read_text())) + from_the_guide("gres:"))
+    project.run("--until", "gpu_shard", "--profile", project.control, cores=None, **settings)
+    (job,) = jobs_of(cluster, project)
+    assert (job["Partition"], job.get("TresPerNode"), job.get("TresPerJob")) == ("gpu", "gres:gpu:1", None)
+    assert project.stored_runs() == 15
+
+
+def test_the_guides_controller_job_can_be_stopped_and_goes_on_when_submitted_again(cluster, project):
+    project.add_walk(replicates=1)
+    use_cluster(cluster, project, studies=[{"spec": project.spec.name, "shards": 1, "threads": 1}])
+    project.run("--until", "seed", spec=None, shards=None)
+    snakemake = shlex.join([sys.executable, "-m", "snakemake", "--until", "shard", "-s", str(project.snakefile)])
+    script = project.folder / "controller.sh"
+    guide = from_the_guide("#SBATCH").replace("profiles/slurm", shlex.quote(str(PROFILE)))
+    script.write_text(guide.replace("exec snakemake", f"exec {snakemake}").replace("2-00:00:00", "60"))
+
+    def start():
+        return project.call("sbatch", "--parsable", script).strip()
+
+    def state(id):
+        return next(job["JobState"] for job in cluster.jobs() if job["JobId"] == id)
+
+    (project.control / "hold").touch()
+    first = start()
+    wait_for(lambda: project.stored_runs() == project.held() == 1 or state(first) == "FAILED", "the shard is half done")
+    cluster.ask("scancel", "--batch", "--signal=INT", first)
+    wait_for(lambda: state(first) == "FAILED", "the controller has stopped")
+    assert [job["JobState"] for job in jobs_of(cluster, project)] in (["COMPLETING"], ["CANCELLED"])
+    (project.control / "hold").unlink()
+    second = start()
+    wait_for(lambda: state(second) in ("COMPLETED", "FAILED"), "the second controller has ended")
+    assert (state(second), project.stored_runs()) == ("COMPLETED", 2)

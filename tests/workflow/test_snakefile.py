@@ -3,18 +3,12 @@
 import re
 import subprocess
 import sys
-import tomllib
 import zipfile
 
 import pytest
-import yaml
 
-from tests.workflow.project import ROOT, SOBOL, rows, search, sir
-
-
-def configure(project, **config):
-    (project.folder / "config").mkdir(exist_ok=True)
-    (project.folder / "config" / "config.yaml").write_text(yaml.safe_dump(config))
+from tests.workflow.cluster import PROFILE
+from tests.workflow.project import SOBOL, rows, search, sir
 
 
 def jobs_in(dry_run):
@@ -32,7 +26,7 @@ def jobs_in(dry_run):
 )
 def test_a_mistake_is_named_before_anything_is_written(project, config, message):
     (project.folder / "a.toml").write_text(sir().replace("replicates", "replicate"))
-    configure(project, **config)
+    project.configure(**config)
     ran = project.run(spec=None, shards=None, status=1)
     assert message in ran.text
     assert "Traceback" not in ran.text
@@ -55,9 +49,8 @@ def test_only_jobs_that_step_a_gpu_model_ask_for_a_gpu(project):
     for name, text in specs.items():
         (project.folder / f"{name}.toml").write_text(text)
     slurm = {"account": 1234, "partition": "batch", "gpu_partition": "cards"}
-    configure(project, studies=[{"spec": f"{name}.toml"} for name in specs], slurm=slurm)
-    profile = ROOT / "workflow" / "profiles" / "slurm"
-    jobs = jobs_in(project.run("-np", "--profile", profile, cores=None, spec=None, shards=None))
+    project.configure(studies=[{"spec": f"{name}.toml"} for name in specs], slurm=slurm)
+    jobs = jobs_in(project.run("-np", "--profile", PROFILE, cores=None, spec=None, shards=None))
     on_gpu = {"gpu_shard", "gpu_search", "gpu_confirm"}
     assert {rule for rule, _ in jobs} >= {*on_gpu, "shard", "seed", "merge", "render"}
     for rule, text in jobs:
@@ -72,12 +65,19 @@ def test_only_jobs_that_step_a_gpu_model_ask_for_a_gpu(project):
 
 def test_a_name_that_slurm_jobs_would_mangle_is_refused_only_there(project):
     project.spec.write_text(sir())
-    profile = ROOT / "workflow" / "profiles" / "slurm"
     assert (
         "Give the study another `name`"
-        in project.run("-n", "--profile", profile, cores=None, name="a,b", status=1).text
+        in project.run("-n", "--profile", PROFILE, cores=None, name="a,b", status=1).text
     )
     assert "a,b: 15 runs" in project.run("-n", name="a,b").text
+
+
+def test_an_option_that_only_snakemakes_own_slurm_plugin_would_get_is_refused(project):
+    project.spec.write_text(sir())
+    options = ("-n", "--profile", PROFILE, "--slurm-reservation=course", "--slurm-status-attempts=60")
+    ran = project.run(*options, cores=None, status=1)
+    assert "leave out slurm-status-attempts, rename slurm-reservation to henad-slurm-reservation" in ran.text
+    assert "Traceback" not in ran.text
 
 
 def test_local_gpu_shards_take_turns_and_fail_in_one_message_without_a_card(project):
@@ -137,9 +137,3 @@ def test_a_new_study_runs_as_it_is(project):
         for row in rows(project.folder / "results" / "rumour" / "summary.csv")
     }
     assert reached["1", "0.2"] < reached["0.2", "0.8"]
-
-
-def test_the_conda_environment_has_the_packages_dependencies():
-    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    listed = yaml.safe_load((ROOT / "envs" / "henad.yaml").read_text())["dependencies"][-1]["pip"]
-    assert listed == [requirement for requirement in needed if not requirement.startswith("snakemake")]

@@ -1,5 +1,7 @@
 # Set the account and the partitions under `slurm` in config/config.yaml.
-executor: slurm
+
+# Snakemake's Slurm plugin, as henad extends it. An option `slurm-X` of that plugin is `henad-slurm-X` here.
+executor: henad-slurm
 # The most jobs in the queue at once. Do not add `cores`: it would cut each job's threads to that number.
 jobs: 100
 
@@ -9,8 +11,5 @@ keep-going: true
 rerun-incomplete: true
 latency-wait: 60
 
-# With sacct, the workflow hangs on a cluster without accounting, and on a job that was cancelled.
-slurm-status-command: squeue
-slurm-init-seconds-before-status-checks: 20
-# If every attempt of one status check fails, the plugin forgets its jobs and waits for ever.
-slurm-status-attempts: 60
+# The shortest pause between two calls of squeue.
+henad-slurm-init-seconds-before-status-checks: 20
