@@ -14,6 +14,7 @@ from snakemake.utils import validate
 
 from henad.errors import HenadError
 from henad.study.workflow import layout, mistakes
+from henad.study.workflow.conda import TEMPLATE, CondaEnvironment
 from henad.study.workflow.environment import job_environment
 from henad.study.workflow.progress import Progress
 from henad.study.workflow.studies import Studies, grown
@@ -65,7 +66,14 @@ with stopping_on_mistakes():
     if workflow.is_main_process:
         studies.choose()
 
-os.environ.update(job_environment())
+os.environ.update(job_environment(is_controller=workflow.is_main_process))
+if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+    with stopping_on_mistakes():
+        mistakes.check_for_conda(workflow.deployment_settings.conda_prefix)
+    _conda = CondaEnvironment.write(Path(".snakemake", "henad").absolute())
+    HENAD_ENV, HENAD_PYTHON = str(_conda.file), _conda.python
+else:
+    HENAD_ENV, HENAD_PYTHON = str(TEMPLATE), [sys.executable]
 if workflow.is_main_process and not workflow.output_settings.dryrun:
     follow_jobs()
 
@@ -132,8 +140,7 @@ def claimed_version(wildcards):
 
 def henad_program(wildcards, output):
     """The henad that Snakemake imported, whatever PATH and the working directory have under that name."""
-    in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-    return ["python" if in_conda else sys.executable, "-P", "-m", "henad"]
+    return [*HENAD_PYTHON, "-P", "-m", "henad.cli.job"]
 
 
 def folder_path(wildcards, output):

@@ -10,7 +10,7 @@ rule summarize:
     wildcard_constraints:
         id=ANY_VERSION,
     conda:
-        "../../envs/henad.yaml"
+        HENAD_ENV
     resources:
         **TABLE_JOB,
     params:
@@ -32,7 +32,7 @@ rule render:
     wildcard_constraints:
         id=ANY_VERSION,
     conda:
-        "../../envs/henad.yaml"
+        HENAD_ENV
     resources:
         **TABLE_JOB,
     params:
@@ -59,7 +59,7 @@ rule claim:
     retries: 0
     localrule: True
     conda:
-        "../../envs/henad.yaml"
+        HENAD_ENV
     params:
         henad=henad_program,
         folder=folder_path,
@@ -94,7 +94,7 @@ rule show:
     retries: 0
     localrule: True
     conda:
-        "../../envs/henad.yaml"
+        HENAD_ENV
     params:
         henad=henad_program,
         folder=current_path,

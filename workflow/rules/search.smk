@@ -10,7 +10,7 @@ rule search:
     wildcard_constraints:
         id=layout.id_pattern(layout.SEARCHED, gpu=False),
     conda:
-        "../../envs/henad.yaml"
+        HENAD_ENV
     threads: engine_threads
     resources:
         **CPU_JOB,
@@ -42,7 +42,7 @@ rule confirm:
     wildcard_constraints:
         id=layout.id_pattern(layout.SEARCH, gpu=False),
     conda:
-        "../../envs/henad.yaml"
+        HENAD_ENV
     threads: engine_threads
     resources:
         **CPU_JOB,

@@ -14,7 +14,7 @@ rule freeze:
     retries: 0
     localrule: True
     conda:
-        "../../envs/henad.yaml"
+        HENAD_ENV
     params:
         henad=henad_program,
         folder=folder_path,
@@ -35,7 +35,7 @@ rule seed:
     wildcard_constraints:
         id=layout.id_pattern(repeat=False),
     conda:
-        "../../envs/henad.yaml"
+        HENAD_ENV
     resources:
         **TABLE_JOB,
     params:
@@ -76,7 +76,7 @@ rule shard:
     wildcard_constraints:
         id=layout.id_pattern(layout.SHARDED, gpu=False),
     conda:
-        "../../envs/henad.yaml"
+        HENAD_ENV
     threads: engine_threads
     resources:
         **CPU_JOB,
@@ -108,7 +108,7 @@ rule merge:
     wildcard_constraints:
         id=ANY_VERSION,
     conda:
-        "../../envs/henad.yaml"
+        HENAD_ENV
     resources:
         **TABLE_JOB,
     params:

@@ -2,16 +2,20 @@
 
 import contextlib
 import os
+import sys
 from pathlib import Path
 
 import platformdirs
 
-import henad
+from henad.study.workflow import PACKAGE
+from henad.version import __version__
+
+CONTROLLER = "HENAD_CONTROLLER"
 
 
-def job_environment() -> dict[str, str]:
-    # For envs/henad.post-deploy.sh.
-    variables = {"HENAD_PACKAGE": str(Path(henad.__file__).parent)}
+def job_environment(*, is_controller: bool) -> dict[str, str]:
+    """A cluster job reads the Snakefile too, and must pass on what its controller said."""
+    variables = {CONTROLLER: _this_henad()} if is_controller else {}
     cache = platformdirs.user_cache_path()
     with contextlib.suppress(OSError):
         cache.mkdir(mode=0o700, exist_ok=True)
@@ -19,3 +23,18 @@ def job_environment() -> dict[str, str]:
         # Otherwise each job would compile again, and the Snakemake inside a cluster job would not start.
         variables["XDG_CACHE_HOME"] = str(Path(".snakemake", "cache").absolute())
     return variables
+
+
+def mismatch_with_controller() -> str | None:
+    """Another henad or Python could key or compute the runs differently."""
+    if (controllers := os.environ.get(CONTROLLER, _this_henad())) == _this_henad():
+        return None
+    return (
+        f"this job would run {_this_henad()}, but Snakemake runs {controllers}\n"
+        f"The job's Python is {sys.executable}, and its henad is in {PACKAGE}\n"
+        "If henad was upgraded meanwhile, run the workflow again"
+    )
+
+
+def _this_henad() -> str:
+    return f"henad {__version__} under Python {sys.version_info.major}.{sys.version_info.minor}"

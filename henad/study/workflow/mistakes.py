@@ -1,5 +1,6 @@
 """Names what is wrong with the workflow's config."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -52,6 +53,14 @@ def check_for_slurm(name: str, spec_argument: str) -> None:
     ):
         if found := re.search(pattern, text):
             raise HenadError(f"Snakemake cannot pass the '{found[0]}' in '{text}' to a cluster job. {remedy}")
+
+
+def check_for_conda(prefix: Path | None) -> None:
+    """`prefix` is where the environments go, if not in the working directory."""
+    if "'" in str(prefix or Path.cwd()):
+        raise HenadError(f"Snakemake cannot activate conda under the ' in {prefix or Path.cwd()}. Set --conda-prefix")
+    if os.pathsep in str(Path.cwd()):
+        raise HenadError(f"conda jobs cannot find henad under the '{os.pathsep}' in '{Path.cwd()}'. Move the folder")
 
 
 def schema_mistake(error: Any) -> HenadError:
