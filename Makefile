@@ -11,13 +11,16 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # pip would compile every file of every package. Python compiles the few that are imported, and has to keep them.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slurm test-install lint setup
+.PHONY: run test test-matrix test-slurm test-install lint setup
 
 run: $(VENV)/.installed
 	@$(VENV)/bin/snakemake --cores all --quiet host progress rules
 
 test: setup
-	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 8 --dist loadfile -m "not slurm and not install"
+	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 8 --dist loadfile -m "not slurm and not install and not matrix"
+
+test-matrix: setup
+	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 8 -m matrix
 
 test-slurm: setup
 	$(VENV)/bin/pytest -m slurm
