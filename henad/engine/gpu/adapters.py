@@ -1,6 +1,7 @@
 """Chooses the card: the one that the user named, else the one that the scheduler granted, else the best."""
 
 import contextlib
+import functools
 import logging
 import os
 import threading
@@ -90,7 +91,7 @@ def _start(choice: str | None) -> Device:
     driver = Driver()
     try:
         adapters = driver.ask("adapters", False)
-        if choice is not None or sum(not adapter.is_software for adapter in adapters) > 1:
+        if choice is not None or _CUDA in os.environ or sum(not adapter.is_software for adapter in adapters) > 1:
             adapters = driver.ask("adapters", True)
         return Device(choose(adapters, choice, os.environ, lambda: driver.ask("first_cuda_uuid")), driver)
     except DeviceLost as error:
@@ -100,6 +101,9 @@ def _start(choice: str | None) -> Device:
 def choose(
     adapters: Sequence[Adapter], choice: str | None, environ: Mapping[str, str], cuda_uuid: Callable[[], str | None]
 ) -> Adapter:
+    cuda_uuid = functools.cache(cuda_uuid)
+    if choice is None:
+        _refuse_mig(adapters, environ, cuda_uuid)
     if not adapters:
         raise HenadError(f"no GPU adapter was found, and a GPU model needs a GPU with compute support; {_INSTALL}")
     adapter = _granted(adapters, environ, cuda_uuid) if choice is None else _named(adapters, choice)
@@ -107,6 +111,17 @@ def choose(
         lacks = " and ".join(adapter.missing_features)
         raise HenadError(f"adapter '{adapter.name}' lacks {lacks}; update its driver, or pick one of {_list(adapters)}")
     return adapter
+
+
+def _refuse_mig(adapters: Sequence[Adapter], environ: Mapping[str, str], cuda_uuid: Callable[[], str | None]) -> None:
+    """Vulkan then shows no card, or one that is another job's."""
+    grant = _grants(environ).get(_CUDA, environ.get("NVIDIA_VISIBLE_DEVICES", "").partition(",")[0])
+    uuid = cuda_uuid() or "" if grant.isdigit() else grant
+    if uuid.startswith("MIG-") and not _with_uuid(adapters, uuid):
+        raise HenadError(
+            f"the granted GPU is a MIG slice ({uuid}), and Vulkan, which GPU models run on, cannot use one."
+            " Ask the scheduler for a whole card, or run the model's CPU twin"
+        )
 
 
 def _named(adapters: Sequence[Adapter], choice: str) -> Adapter:
@@ -129,12 +144,14 @@ def _granted(adapters: Sequence[Adapter], environ: Mapping[str, str], cuda_uuid:
         return software[0]
     cards = [adapter for adapter in adapters if adapter.type == best.type]
     grant = next(((name, first) for name, first in _grants(environ).items() if first not in _NO_CARD), None)
-    if grant is None or best.is_software or len(cards) == 1:
+    if grant is None or best.is_software:
         return best
     variable, first = grant
     uuid = first if not first.isdigit() else cuda_uuid() if variable == _CUDA else None
-    if uuid and len(found := _with_uuid(cards, uuid)) == 1:
+    if uuid and len(found := _with_uuid(adapters, uuid)) == 1:
         return found[0]
+    if len(cards) == 1 and not (variable == _CUDA and uuid and best.uuid):  # only CUDA's UUIDs are surely Vulkan's
+        return best
     if (uuid and all(card.uuid for card in cards)) or not first.isdigit() or int(first) >= len(cards):
         raise HenadError(f"{variable} grants a card that is not among {_list(cards)}; pick one with --gpu-adapter")
     guess = cards[int(first)]
@@ -156,7 +173,7 @@ def _why_no_card(environ: Mapping[str, str]) -> str | None:
 
 
 def _with_uuid(adapters: Sequence[Adapter], text: str) -> list[Adapter]:
-    start = text.lower().removeprefix("gpu-")
+    start = text.lower().removeprefix("gpu-").removeprefix("mig-")
     return [adapter for adapter in adapters if start and adapter.uuid and adapter.uuid.startswith(start)]
 
 

@@ -78,12 +78,17 @@ def _vulkan_uuids() -> dict[tuple[int, int], list[str]]:
 
 
 def first_cuda_uuid() -> str | None:
-    """The card that CUDA calls 0, which follows `CUDA_VISIBLE_DEVICES` and the job's cgroup."""
+    """The card that CUDA calls 0, which follows `CUDA_VISIBLE_DEVICES` and the job's cgroup.
+
+    A slice of a card has `MIG-` in front, as in that variable.
+    """
     try:
         cuda = ctypes.CDLL("libcuda.so.1")
     except OSError:
         return None
-    device, found = ctypes.c_int(), ctypes.create_string_buffer(16)
-    if cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), 0) or cuda.cuDeviceGetUuid(found, device):
+    device, found, name = ctypes.c_int(), ctypes.create_string_buffer(16), ctypes.create_string_buffer(256)
+    get_uuid = getattr(cuda, "cuDeviceGetUuid_v2", cuda.cuDeviceGetUuid)  # the older one gives a slice's whole card
+    if cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), 0) or get_uuid(found, device):
         return None
-    return str(uuid.UUID(bytes=found.raw))
+    cuda.cuDeviceGetName(name, len(name), device)
+    return f"{'MIG-' if b' MIG ' in name.value else ''}{uuid.UUID(bytes=found.raw)}"

@@ -15,12 +15,13 @@ from henad.engine.gpu.driver import Abandoned
 from henad.engine.gpu.faults import gpu_fault
 from henad.engine.gpu.memory import most_runs, run_bytes
 from henad.engine.gpu.messages import GpuError, OutOfMemory
-from henad.engine.gpu.slices import run_slices
+from henad.engine.gpu.slices import Attempt, run_slices
 from henad.engine.gpu.stepper import GpuStepper
 from henad.engine.gpu.windows import Backlog, Window, Windows
 from henad.engine.stepper import build_first
 from henad.errors import DeviceLost, HenadError, Refused
 from henad.kernels.gpu.program import Program
+from henad.plan.measure import LAST_TICK
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
 from henad.plan.series import SpillFile
 
@@ -113,8 +114,9 @@ class GpuExecutor(Executor):
 
         try:
             for program, rows in window.groups:
-                while len(rows) and not must_end():
-                    rows = rows[self._run_batch(program, runs, rows, ledger, must_end) :]
+                attempts = [Attempt(rows, min(self._protocol.warmup, LAST_TICK))]
+                while attempts and not must_end():
+                    attempts += reversed(self._run_batch(program, runs, attempts.pop(), ledger, must_end))
         except DeviceLost as error:
             lost = error
         except Abandoned:
@@ -134,12 +136,13 @@ class GpuExecutor(Executor):
         return Ledger(self._schema, self._protocol, runs, self._folders)
 
     def _run_batch(
-        self, program: Program, runs: Runs, rows: np.ndarray, ledger: "Ledger", must_end: Callable[[], bool]
-    ) -> int:
-        """Computes the first of `rows`, as many as fit. Returns how many."""
-        began = time.perf_counter()
+        self, program: Program, runs: Runs, attempt: Attempt, ledger: "Ledger", must_end: Callable[[], bool]
+    ) -> list[Attempt]:
+        """Computes the attempt's first runs, as many as fit. Returns what is left to do, in order."""
+        began, rows, rest = time.perf_counter(), attempt.rows, []
         try:
-            rows = rows[: self._batch_runs(program)]
+            if len(rows) > (fitting := self._batch_runs(program)):
+                rows, rest = rows[:fitting], [attempt._replace(rows=rows[fitting:])]
             values, seeds, ticks = runs.values[rows], runs.seeds[rows], runs.action_ticks[rows]
             batch = Batch(
                 self._device, self._schema, program, values, seeds, self._protocol.actions, ticks, self._stopping
@@ -147,12 +150,13 @@ class GpuExecutor(Executor):
         except (GpuError, Refused) as error:
             if isinstance(error, OutOfMemory) and len(rows) > 1:
                 self._windows.most_bytes = len(rows) // 2 * run_bytes(program)
-                return 0
+                return [attempt]
+            if isinstance(error, GpuError) and len(rows) > 1:
+                return [*attempt._replace(rows=rows).halves(), *rest]
             ledger.fail(rows, gpu_fault(error, building=True))
-        else:
-            ledger.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
-            run_slices(batch, self._protocol, ledger, rows, must_end)
-        return len(rows)
+            return rest
+        ledger.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
+        return [*run_slices(batch, self._protocol, ledger, attempt._replace(rows=rows), must_end), *rest]
 
     def device(self) -> dict[str, Any]:
         adapter = self._device.adapter

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 @dataclass(frozen=True)
 class Adapter:
-    """A card, or a software stand-in for one. `uuid` is looked up only when there is a choice to make."""
+    """A card, or a software stand-in for one. `uuid` is looked up only to make or check a choice."""
 
     index: int
     name: str

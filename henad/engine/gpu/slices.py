@@ -3,7 +3,7 @@
 import functools
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,28 +20,51 @@ if TYPE_CHECKING:
     from henad.engine.gpu.ledger import Ledger
 
 
+class Attempt(NamedTuple):
+    """Runs to step as one batch, from tick 0.
+
+    Attributes:
+        rows: Each run's row in the ledger.
+        due: The tick of the first sample that the ledger lacks.
+        singly_until: Up to this tick a slice has one sample, so that an error loses none before it.
+    """
+
+    rows: np.ndarray
+    due: int
+    singly_until: int = -1
+
+    def halves(self) -> "list[Attempt]":
+        """The device does not say which run an error came from. Runs repeat, so halving finds it."""
+        return [self._replace(rows=rows) for rows in np.array_split(self.rows, 2)]
+
+
 def run_slices(
-    batch: Batch, protocol: Protocol, ledger: "Ledger", rows: np.ndarray, cancelled: Callable[[], bool]
-) -> None:
-    """`rows` holds each run's row in the ledger.
+    batch: Batch, protocol: Protocol, ledger: "Ledger", attempt: Attempt, cancelled: Callable[[], bool]
+) -> list[Attempt]:
+    """Returns what is to be tried again after an error of the device.
 
     A run that meets its stop condition is stepped to the end of the slice, and its later samples are dropped.
     """
-    pace, due = Pace(), min(protocol.warmup, LAST_TICK)
+    pace, rows, due = Pace(), attempt.rows, attempt.due
     wall_ms = ledger.wall_ms
     _fail(ledger, rows, batch.build_faults, building=True)
     while not cancelled():
         if ledger.ended[rows[batch.live]].any():
             batch.keep(batch.live[~ledger.ended[rows[batch.live]]])
         if not len(batch.live):
-            return
+            break
         began, first, live = time.perf_counter(), batch.tick, rows[batch.live]
-        ticks, due = _record_slice(batch, protocol, due, first + pace.ticks)
+        limit = min(first + pace.ticks, due) if due <= attempt.singly_until else first + pace.ticks
+        ticks, due = _record_slice(batch, protocol, due, limit)
         try:
             words, faults = batch.collect()
         except GpuError as error:
-            ledger.fail(live, gpu_fault(error, building=False))
-            return
+            if len(live) == 1 and not (ticks and ticks[0] < batch.tick):
+                ledger.fail(live, gpu_fault(error, building=False))
+                break
+            wall_ms[live] = 0
+            again = Attempt(live, ticks[0] if ticks else due, attempt.singly_until)
+            return again.halves() if len(live) > 1 else [again._replace(singly_until=batch.tick)]
         seconds = time.perf_counter() - began
         pace.update(batch.tick - first, seconds)
         wall_ms[live] += 1e3 * seconds / len(live)
@@ -53,6 +76,7 @@ def run_slices(
             _fail(ledger, live[broken], faults[sound[broken], broken], building=False)
         if protocol.timeout_s is not None:
             ledger.cut_short(live[(wall_ms[live] > 1e3 * protocol.timeout_s) & ~ledger.ended[live]], Status.TIMED_OUT)
+    return []
 
 
 def _fail(ledger: "Ledger", rows: np.ndarray, codes: np.ndarray, *, building: bool) -> None:

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from henad.engine.gpu.adapters import choose, find_adapter
+from henad.engine.gpu.adapters import _start, choose, find_adapter
 from henad.engine.gpu.messages import Adapter
 from henad.errors import HenadError
 from tests.engine.gpu.support import needs_gpu
@@ -41,6 +41,44 @@ def test_without_a_uuid_the_position_is_a_guess(variable, caplog):
 
 def test_the_only_card_is_taken_whatever_its_number():
     assert choose([SOFTWARE, SECOND], None, {"CUDA_VISIBLE_DEVICES": "5"}, lambda: None) == SECOND
+
+
+@pytest.mark.parametrize("grant", ["GPU-{}", "0"])
+def test_a_granted_uuid_is_checked_where_one_card_shows(grant):
+    def taken(uuid):
+        return choose([SOFTWARE, SECOND], None, {"CUDA_VISIBLE_DEVICES": grant.format(uuid)}, lambda: uuid)
+
+    assert taken("bbbb-2") == SECOND
+    with pytest.raises(HenadError, match="grants a card that is not among 3: 'NVIDIA A100'"):
+        taken("aaaa-1")
+
+
+@pytest.mark.parametrize("adapters", [[], [SOFTWARE], [SOFTWARE, FIRST], NODE])
+@pytest.mark.parametrize(
+    "environ",
+    [
+        {"CUDA_VISIBLE_DEVICES": "MIG-cccc"},
+        {"CUDA_VISIBLE_DEVICES": "MIG-GPU-aaaa-1/3/0"},
+        {"CUDA_VISIBLE_DEVICES": "0"},
+        {"NVIDIA_VISIBLE_DEVICES": "MIG-cccc"},
+    ],
+)
+def test_a_mig_slice_is_refused_as_one(adapters, environ):
+    with pytest.raises(HenadError, match=r"a MIG slice .* Vulkan, which GPU models run on, cannot use one"):
+        choose(adapters, None, environ, lambda: "MIG-cccc")
+
+
+def test_cuda_and_vulkan_agree_on_a_real_cards_uuid(adapter, monkeypatch):
+    if "NVIDIA" not in adapter.name:
+        pytest.skip("it needs an NVIDIA card")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    device = _start(None)
+    assert device.adapter.uuid is not None and device.adapter.uuid == device.driver.ask("first_cuda_uuid")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", f"GPU-{device.adapter.uuid}")
+    assert _start(None).adapter == device.adapter
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-00000000-0000")
+    with pytest.raises(HenadError, match="not among"):
+        _start(None)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import henad
@@ -20,7 +21,7 @@ from henad.plan.distances import Observed
 from henad.plan.folds import Comparison
 from henad.plan.measure import Protocol, Reducer, Stop
 from henad.plan.runs import Outcomes, RunSource, Status, StopReason
-from tests.engine.gpu.support import assert_same, compute, executor_for, make_runs, needs_gpu
+from tests.engine.gpu.support import assert_same, compute, every_fold, executor_for, make_runs, needs_gpu
 
 pytestmark = needs_gpu
 SMALL = {"grid_width": 20, "grid_height": 20}
@@ -110,20 +111,33 @@ def test_running_out_of_memory_shrinks_the_batch(adapter, monkeypatch):
         driver.end()
 
 
-def test_a_validation_error_ends_the_batchs_runs_only(monkeypatch):
-    sample = Batch.sample
+@pytest.mark.parametrize(("concurrent", "at"), [(9, 37), (4, 37), (1, 37), (9, None)])
+def test_a_validation_error_ends_only_the_run_that_causes_it(monkeypatch, concurrent, at):
+    """Runs 2 and 7 have the device reject a command, at a sample or else while they are built."""
+    configs, protocol = [SMALL] * 9, Protocol(steps=60, series_every=1, reducers=every_fold(GpuSir))
+    sound, faulty_seeds = compute(Sir, configs, protocol), make_runs(GpuSir, configs).seeds[[2, 7]]
+    build, name = Batch.__init__, "sample" if at else "faults"
+    method = getattr(Batch, name)
 
-    def sample_then_exceed_a_limit(batch):
-        sample(batch)
-        if batch.program.population == 100 and batch.tick == 2:
+    def noting_seeds(batch, device, schema, program, values, seeds, *rest):
+        batch.faulty = np.isin(seeds, faulty_seeds)
+        build(batch, device, schema, program, values, seeds, *rest)
+
+    def exceeding_a_limit(batch):
+        if batch.faulty[batch.live].any() and batch.tick == (at or 0):
             batch._record(batch.program.sample(), runs=70_000)
+        return method(batch)
 
-    monkeypatch.setattr(Batch, "sample", sample_then_exceed_a_limit)
-    outcomes = compute(GpuSir, [SMALL, {"grid_width": 10, "grid_height": 10}, SMALL], Protocol(steps=5))
-    assert outcomes.status.tolist() == [Status.OK, Status.GPU_ERROR, Status.OK]
-    assert (outcomes.ticks.tolist(), outcomes.stop_reason[1]) == ([5, 1, 5], StopReason.FAULT)
-    assert outcomes.notes[1].startswith("while stepping the simulation, the GPU reported: ")
-    assert "\n" not in outcomes.notes[1]
+    monkeypatch.setattr(Batch, "__init__", noting_seeds)
+    monkeypatch.setattr(Batch, name, exceeding_a_limit)
+    outcomes = compute(GpuSir, configs, protocol, concurrent=concurrent)
+    for first, stop in [(0, 2), (3, 7), (8, 9)]:
+        assert_same(outcomes.part(first, stop), sound.part(first, stop))
+    for run in (2, 7):
+        assert (outcomes.status[run], outcomes.stop_reason[run]) == (Status.GPU_ERROR, StopReason.FAULT)
+        assert outcomes.part(run, run + 1).series_ticks.tolist() == list(range(at or 0))
+        phase = "stepping the simulation" if at else "building the model"
+        assert outcomes.notes[run].startswith(f"while {phase}, the GPU reported: ") and "\n" not in outcomes.notes[run]
 
 
 def finished_before(interrupt, monkeypatch, cancel=None):
