@@ -19,7 +19,7 @@ from henad.progress import task
 from henad.search import Candidate, method_of
 from henad.store.catalog import Catalog, Holding, copy_runs, results_of
 from henad.store.columns import runs_columns, series_columns
-from henad.store.files import RUNS, SERIES
+from henad.store.files import RUNS, SERIES, partial_path
 from henad.store.reader import header_of
 from henad.store.resume import cut_to
 from henad.store.rows import Rows
@@ -185,7 +185,7 @@ class _Search:
             return True
         catalog = Catalog(len(self._own), Shard())
         catalog.origins[:], catalog.places[:] = catalog.add_source(Source(out)), self._own["place"]
-        scratch = (out / f"{RUNS}.partial", out / f"{SERIES}.partial")
+        scratch = (partial_path(out / RUNS), partial_path(out / SERIES))
         try:
             if self._damaged and not self._compute_damaged(catalog, *scratch):
                 return False

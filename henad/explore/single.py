@@ -17,11 +17,14 @@ from henad.engine.opening import open_stepper
 from henad.engine.stepper import Stepper
 from henad.errors import HenadError
 from henad.model.base import Build, Model, checked_build
+from henad.model.data import DataFile
 from henad.progress import task
+from henad.store.exports import require_replaceable
 from henad.store.files import replacing
 from henad.text import csv_line
 
 _ROWS_AT_ONCE = 1024
+_EXPORT_STARTS = (b"tick,", b"# grid ", b"# points ")
 
 
 @dataclass(frozen=True)
@@ -106,16 +109,25 @@ def export(setup: Setup, state_path: Path | None, stats_path: Path | None, stats
     """Write the last state, the stats or both from one run. Returns the number of stats rows."""
     if state_path and stats_path and state_path.resolve() == stats_path.resolve():
         raise HenadError("--export and --export-stats name the same file")
-    with contextlib.ExitStack() as opened:
-        state_file, stats_file = (path and opened.enter_context(_output(path)) for path in (state_path, stats_path))
-        stepper = setup.open()
-        setup.start(stepper)
-        with _stepping(stepper, setup.last_tick):
-            rows = _write_stats(setup, stepper, stats_file, stats_every) if stats_file else 0
-            stepper.advance(setup.last_tick)
-        stepper.fire_due()
+    schema = setup.model.schema()
+    if stats_path and not schema.stat_columns:
+        raise HenadError(f"--export-stats has nothing to write: {schema.id} has no stats")
+    with _output(state_path) if state_path else contextlib.nullcontext() as state_file:
+        with _output(stats_path) if stats_path else contextlib.nullcontext() as stats_file:
+            stepper = setup.open()
+            setup.start(stepper)
+            with _stepping(stepper, setup.last_tick):
+                rows = _write_stats(setup, stepper, stats_file, stats_every) if stats_file else 0
+                stepper.advance(setup.last_tick)
+            stepper.fire_due()
         if state_file:
-            state_file.writelines(line.encode() for line in state_lines(stepper.view()))
+            view = stepper.view()
+            if view.grid is None and view.points is None:
+                raise HenadError(
+                    f"--export has nothing to write: {schema.id} has no grid and no agents. A plain model shows its"
+                    " grid as a two-dimensional array `self.grid`"
+                )
+            state_file.writelines(line.encode() for line in state_lines(view))
     return rows
 
 
@@ -124,6 +136,8 @@ def _output(path: Path) -> Iterator[BinaryIO]:
     """Opened before the run, so that a bad path shows at once. A pipe or a device cannot be replaced."""
     is_descriptor = str(path.absolute()).startswith(("/dev/std", "/dev/fd/", "/proc/"))
     is_stream = path.exists() and (is_descriptor or not path.is_file())
+    if not is_stream:
+        require_replaceable(path, _EXPORT_STARTS, DataFile.declared_paths)
     with path.open("ab") if is_stream else replacing(Path(os.path.realpath(path))) as file:
         yield file
 

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from henad.errors import HenadError, ModelError
 from henad.sheets.rows import utf8_text
@@ -31,6 +31,8 @@ class DataFile:
         parse: Turns the bytes of any other format into the value. For a compiled model that is a numpy array.
     """
 
+    declared_paths: ClassVar[set[Path]] = set()  # of all in this process, so that no export replaces one
+
     def __init__(self, path: str | os.PathLike[str], parse: Callable[[bytes], Any] | None = None) -> None:
         declarer = sys._getframe(1)
         source = Path(declarer.f_globals.get("__file__") or "notebook").absolute()
@@ -42,6 +44,7 @@ class DataFile:
             self.content = (self.kept_path if self.kept_path.is_file() else self.path).read_bytes()
         except OSError as error:
             raise ModelError(f"cannot read the data file '{self.path}': {error.strerror}") from None
+        self.declared_paths.update((self.path, self.kept_path))
         is_text = parse is None and self.path.suffix != ".npy"
         self._hash = hashlib.sha256(plain_text(self.content) if is_text else self.content).hexdigest()
         self._parse = parse

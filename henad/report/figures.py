@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
-import vl_convert
 
 from henad.errors import HenadError
 from henad.progress import tracked
 from henad.report.cells import MOST_DIGITS, Json, to_json
+from henad.report.pdf import Printer
 from henad.report.scripts import script
 from henad.store.files import replacing
 
@@ -58,11 +58,12 @@ class FigureFolder:
         """Write each as NAME.pdf and NAME.csv, and remove the earlier ones, which would pass for this report's."""
         self.path.mkdir(parents=True, exist_ok=True)
         listed: dict[str, _Listed] = {}
+        printer = Printer()
         for figure in figures:
             stem = base = _stem(figure.name)
             while stem in listed:
                 stem = f"{base}-{len(listed)}"
-            pdf = vl_convert.vegalite_to_pdf(figure.vega_lite, allowed_base_urls=[])
+            pdf = printer.pdf(figure.vega_lite)
             files = {f"{stem}.pdf": pdf, f"{stem}.csv": figure.csv.encode()}
             listed[stem] = _Listed(figure.caption, {name: self._write(name, files[name]) for name in files})
         for path in self.path.iterdir():

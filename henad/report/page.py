@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
-import vl_convert
 
 from henad.analysis.results import Results
 from henad.analysis.tables import codes
@@ -16,12 +15,14 @@ from henad.report.cells import PAGE_DIGITS, Json, to_json
 from henad.report.contents import Choices, Contents
 from henad.report.figures import FigureFolder, figures_of
 from henad.report.page_data import LONGEST_NOTE, page_data
-from henad.report.scripts import ASSETS, script
+from henad.report.scripts import ASSETS, script, vega
+from henad.store.exports import is_free_or_like, require_replaceable
 from henad.store.files import DESIGN, RESULT_NAMES, replacing
 
 MOST_BYTES = 10_000_000
 _ROOMS = (1, 1 / 2, 1 / 8, 1 / 64)
 _MOST_TROUBLES = 10
+_PAGE_STARTS = (b"<!doctype", b"<!DOCTYPE")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ def write_report(
     """Write the page to `path`, and on request its figures. Commands name the results `shown_as`."""
     if path.name in (*RESULT_NAMES, DESIGN):
         raise HenadError(f"'{path}' has the name of a result file, which the report must not replace")
+    require_replaceable(path, _PAGE_STARTS)
+    if path.suffix.lower() not in (".html", ".htm") and not is_free_or_like(path, _PAGE_STARTS):
+        raise HenadError(f"'{path}' is not a web page, so the report does not replace it. Choose another name")
     with task("making the report"):
         for room in _ROOMS:  # the usual amount of data fits, unless names and notes are very long
             contents = Contents(results, choices, room)
@@ -68,7 +72,7 @@ def render(contents: Contents, data: Json) -> str:
         spec_text=results.manifest.spec_source.toml,
         style=(ASSETS / "page.css").read_text("utf-8"),
         data=to_json(data, PAGE_DIGITS).replace("<", "\\u003c"),  # so that no text can close the script element
-        vega=_vega(),
+        vega=vega(),
         script=script("browser.js", "runs.js", "nav.js"),
     )
 
@@ -92,11 +96,6 @@ def _number(value: float, digits: int = 4) -> str:
     if value != value:  # NaN
         return ""
     return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
-
-
-@functools.cache
-def _vega() -> str:
-    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
 
 
 @functools.cache

@@ -1,10 +1,19 @@
 """The scripts that turn the page's data, which they know as `study`, into figures."""
 
+import functools
 from pathlib import Path
+
+import vl_convert
 
 ASSETS = Path(__file__).with_name("assets")
 _VIEWS = Path(__file__).with_name("views")
 _SHARED = ("tables.js", "charts.js", "configs.js", "pooling.js", "blocks.js", "scores.js")
+
+
+@functools.cache
+def vega() -> str:
+    """Vega and Vega-Lite, as the function `vegaEmbed`."""
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
 
 
 def script(*endings: str) -> str:

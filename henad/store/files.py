@@ -17,6 +17,7 @@ SEARCH_TABLES = (EVALUATIONS, BATCHES, GENERATIONS, BEST, ARCHIVE)
 # While this exists, `runs.csv.staged` and `series.csv.staged` are whole and count as the tables.
 STAGED_MARKER = "tables.staged"
 RESULT_NAMES = (RUNS, SERIES, SUMMARY, MANIFEST, *SEARCH_TABLES, f"{RUNS}.staged", f"{SERIES}.staged", STAGED_MARKER)
+_PARTIAL = ".henad-partial"
 
 
 def result_file_in(directory: Path) -> str | None:
@@ -27,6 +28,11 @@ def table_path(directory: Path, name: str) -> Path:
     """The file that holds the table `name` now."""
     staged = directory / f"{name}.staged"
     return staged if (directory / STAGED_MARKER).exists() and staged.exists() else directory / name
+
+
+def partial_path(path: Path) -> Path:
+    """Where `path` is written until it is whole. No user's file has such a name, so what a kill left can be removed."""
+    return path.with_name(f".{path.name}{_PARTIAL}")
 
 
 def create(path: Path) -> BinaryIO:
@@ -62,14 +68,17 @@ def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        error.filename = os.fspath(error.filename or path).removesuffix(".partial")
+        named = Path(os.fsdecode(error.filename or path))
+        if named.name.endswith(_PARTIAL):
+            named = named.with_name(named.name.removesuffix(_PARTIAL).removeprefix("."))
+        error.filename = os.fspath(named)
         raise
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` once it is whole. After an error, `path` is as it was."""
-    partial = path.with_name(f"{path.name}.partial")
+    partial = partial_path(path)
     try:
         with naming(path), create(partial) as file:
             yield file

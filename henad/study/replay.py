@@ -14,8 +14,10 @@ from henad.errors import HenadError
 from henad.explore.recompute import UNREPEATABLE, compare_again, executor_for, series_of
 from henad.explore.single import Setup
 from henad.model.base import Build
+from henad.model.data import DataFile
 from henad.plan.command import repeat_command
 from henad.plan.runs import Status
+from henad.store.exports import require_replaceable
 from henad.store.files import replacing
 from henad.store.manifest import read_manifest
 from henad.store.stored import Source, stored_runs
@@ -66,6 +68,7 @@ def film_ticks(last_tick: int, frames: int) -> list[int]:
 
 def write_picture(setup: Setup, ticks: Sequence[int], path: Path, size: int) -> None:
     """The state at each of `ticks`, as a GIF, or at the only one, as a PNG."""
+    require_replaceable(path, (b"\x89PNG", b"GIF8"), DataFile.declared_paths)
     with replacing(path) as file:
         first, *rest = _frames(setup, ticks, size)
         if path.suffix.lower() == ".gif":

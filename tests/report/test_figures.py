@@ -1,7 +1,11 @@
 """The views' numbers and words, and the files that --figures leaves."""
 
 import json
+import re
+import resource
 import shutil
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -10,8 +14,10 @@ import vl_convert
 import henad
 from henad.report import scripts
 from henad.report.cells import PAGE_DIGITS, to_json
+from henad.report.pdf import Printer
 from tests.analysis.studies import command, span, study, sweep
 from tests.report.drawn import drawn
+from tests.support import SMALL, cli
 
 FINAL = "Position:final"
 
@@ -94,7 +100,7 @@ def test_the_page_keeps_small_differences_between_large_numbers():
 
 def test_a_constant_is_labelled_with_its_value(tmp_path):
     results = henad.load(sweep(tmp_path / "out", "walk --set drift=1.67 --set noise=0 --vary mode=all --steps 1"))
-    svg = vl_convert.vegalite_to_svg(drawn(results, outputs=[FINAL])[f"response {FINAL} block 0 mode"].vega_lite)
+    svg = Printer().svg(drawn(results, outputs=[FINAL])[f"response {FINAL} block 0 mode"].vega_lite)
     assert ">1.67<" in svg
 
 
@@ -129,3 +135,28 @@ def test_earlier_figures_go_but_not_a_users_files_nor_another_pages(tmp_path, ca
     (folder / "report.figures.json").write_text('{"mine": 1}')
     assert command("report", directory, "--figures") == 1
     assert "is not an index of figures" in capsys.readouterr().err
+
+
+def test_figures_are_laid_out_as_vl_convert_does(tmp_path):
+    found, printer = figures(tmp_path, "--vary drift=0,1,2 --vary mode=all --reps 3 --steps 9"), Printer()
+    assert len(found) >= 5
+    for figure in found.values():
+        ours, theirs = printer.svg(figure.vega_lite), vl_convert.vegalite_to_svg(figure.vega_lite)
+        assert re.sub("<[^>]*>", "|", ours) == re.sub("<[^>]*>", "|", theirs)
+        sizes = [list(map(float, re.search('viewBox="([^"]*)', svg)[1].split())) for svg in (ours, theirs)]
+        assert sizes[0] == pytest.approx(sizes[1], rel=0.02)
+
+
+def test_a_chart_that_fails_is_an_error():
+    with pytest.raises(henad.HenadError, match=r"could not be drawn: .*TypeError"):
+        Printer().svg({"mark": "point", "data": {"values": [{}]}, "transform": [{"filter": "datum.a.b"}]})
+
+
+def test_figures_are_made_under_a_login_nodes_ulimit(tmp_path):
+    cli(SMALL, "--steps 5 --reps 2 --out", tmp_path / "o")
+    subprocess.run(
+        [sys.executable, "-m", "henad", "report", tmp_path / "o", "--figures"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (3 * 10**9,) * 2),
+        check=True,
+    )
+    assert (tmp_path / "o/figures/series-infected.pdf").read_bytes().startswith(b"%PDF")

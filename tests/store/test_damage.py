@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from henad.store import reader
+from henad.store.files import partial_path
 from henad.store.lock import locked
 from tests.engine.counter import Counter
 from tests.support import HENAD_CLI, SMALL, cli, computed, forget_table_hashes, manifest, snapshot, tables, words
@@ -131,7 +132,7 @@ def test_half_staged_tables_are_discarded(whole, copy):
 def test_nothing_is_written_through_a_link(copy, tmp_path):
     for name in ("runs.csv", "series.csv", "summary.csv", "manifest.json"):
         (copy / name).symlink_to((copy / name).rename(tmp_path / name))
-    (copy / "manifest.json.partial").symlink_to(tmp_path / "runs.csv")
+    partial_path(copy / "manifest.json").symlink_to(tmp_path / "runs.csv")
     before = snapshot(tmp_path)
     assert len(computed(cli(RESUME.replace("--reps 4", "--reps 5"), copy))) == 2
     assert snapshot(tmp_path) == before
