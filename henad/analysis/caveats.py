@@ -1,5 +1,7 @@
 """What a reader must know before trusting a study's numbers."""
 
+from collections.abc import Mapping
+
 from henad.analysis.results import Results
 from henad.store.builds import Role, distinct_builds
 from henad.store.manifest import BuildRecord, Origin
@@ -43,3 +45,13 @@ def caveats(results: Results, runs: int) -> list[str]:
     if not all(each.model.replays_exactly for each in results.manifests):
         found.append("This model does not replay exactly: a repeated run can differ from its row.")
     return found
+
+
+def cut_windows(cut: Mapping[str, int], runs: int) -> list[str]:
+    """`cut` has the number of runs for each `mean@` output."""
+    return [
+        f"{output}: the stop condition ended {count:,} of {runs:,} runs before the end of the window. Such a run's "
+        "mean covers only the ticks that it reached."
+        for output, count in cut.items()
+        if count
+    ]

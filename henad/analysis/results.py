@@ -74,8 +74,11 @@ class Results:
     def summary(self) -> pd.DataFrame:
         """Computed from the runs, since an unfinished directory has no `summary.csv`."""
         with self.by_config() as groups:
-            parts = [statistics.summary(runs, self.config_columns, self.outputs) for runs in groups.each("summarizing")]
-        return pd.concat(parts, ignore_index=True)
+            return pd.concat(map(self.summary_of, groups.each("summarizing")), ignore_index=True)
+
+    def summary_of(self, runs: pd.DataFrame) -> pd.DataFrame:
+        """The rows of `summary` for the configs of which `runs` has every run."""
+        return statistics.summary(runs, self.config_columns, self.outputs, self.protocol.windows)
 
     @cached_property
     def evaluations(self) -> pd.DataFrame:

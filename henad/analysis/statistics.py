@@ -3,14 +3,14 @@
 Failed runs are left out, and so are empty cells. Each result says how many values it rests on.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from henad.plan.runs import FIRST_FAILED_STATUS, Status
+from henad.plan.runs import FIRST_FAILED_STATUS, Status, StopReason
 
 FAILED = [status.text for status in Status if status >= FIRST_FAILED_STATUS]
 QUANTILES = {
@@ -41,6 +41,13 @@ def sound_values(runs: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     return runs[list(columns)].astype(float).mask(is_failed(runs), axis=0)
 
 
+def cut_counts(runs: pd.DataFrame, windows: Mapping[str, int]) -> pd.DataFrame:
+    """For each config and each of a protocol's `windows`, the unfailed runs that were stopped before its end."""
+    stopped = (runs["stop_reason"] == StopReason.CONDITION.text) & ~is_failed(runs)
+    cut = pd.DataFrame({output: stopped & (runs["ticks"] < end) for output, end in windows.items()}, runs.index)
+    return cut.groupby(runs["config_id"]).sum().astype("int64")
+
+
 @dataclass(frozen=True)
 class Moments:
     """Three frames with a row for each group and a column for each quantity."""
@@ -67,8 +74,10 @@ def config_counts(runs: pd.DataFrame, config_columns: Sequence[str]) -> pd.DataF
     return configs.join(flags.groupby(runs["config_id"]).sum())
 
 
-def summary(runs: pd.DataFrame, config_columns: Sequence[str], outputs: Sequence[str]) -> pd.DataFrame:
-    """The table of `summary.csv`."""
+def summary(
+    runs: pd.DataFrame, config_columns: Sequence[str], outputs: Sequence[str], windows: Mapping[str, int]
+) -> pd.DataFrame:
+    """The table of `summary.csv`, and then a column `OUTPUT:cut` for each of `windows`."""
     moments = Moments.of(sound_values(runs, ["ticks", *outputs]), runs["config_id"])
     half = moments.half_width
     parts = {
@@ -80,20 +89,33 @@ def summary(runs: pd.DataFrame, config_columns: Sequence[str], outputs: Sequence
     }
     columns = {f"{output}:{name}": part[output] for output in outputs for name, part in parts.items()}
     statistics = pd.DataFrame({"ticks:mean": moments.mean["ticks"], **columns})
-    return config_counts(runs, config_columns).join(statistics).reset_index()
+    return (
+        config_counts(runs, config_columns)
+        .join(statistics)
+        .join(cut_counts(runs, windows).add_suffix(":cut"))
+        .reset_index()
+    )
 
 
-def quantiles(runs: pd.DataFrame, outputs: Sequence[str]) -> pd.DataFrame:
+def quantiles(runs: pd.DataFrame, outputs: Sequence[str], windows: Mapping[str, int] | None = None) -> pd.DataFrame:
     """A row for each config and output. `share` is the part of the config's unfailed runs that has a value."""
     grouped = sound_values(runs, outputs).groupby(runs["config_id"])
     n = grouped.count()
     sound = (~is_failed(runs)).groupby(runs["config_id"]).sum()
     points = grouped.quantile(list(QUANTILES.values())).to_numpy().reshape(len(n), len(QUANTILES), len(outputs))
     columns = {"runs": sound.to_numpy()[:, None], "n": n, "share": n.div(sound, axis=0)}
-    return _long(n, columns | {name: points[:, position] for position, name in enumerate(QUANTILES)})
+    columns |= {name: points[:, position] for position, name in enumerate(QUANTILES)}
+    return _long(n, columns | ({"cut": _cut(runs, windows, outputs)} if windows else {}))
 
 
-def contrasts(runs: pd.DataFrame, baseline: pd.DataFrame, outputs: Sequence[str], *, paired: bool) -> pd.DataFrame:
+def contrasts(
+    runs: pd.DataFrame,
+    baseline: pd.DataFrame,
+    outputs: Sequence[str],
+    *,
+    paired: bool,
+    windows: Mapping[str, int] | None = None,
+) -> pd.DataFrame:
     """A row for each config and output: its mean less the baseline's, with a 95% interval.
 
     Args:
@@ -115,9 +137,14 @@ def contrasts(runs: pd.DataFrame, baseline: pd.DataFrame, outputs: Sequence[str]
         difference = moments.mean - base.mean()
         half = student(degrees.fillna(1).to_numpy()) * np.sqrt(own + other)
     columns = {"baseline_id": baseline_id, "paired": paired, "n": moments.n, "baseline_n": baseline_n}
-    return _long(
-        moments.n, columns | {"difference": difference, "ci95_low": difference - half, "ci95_high": difference + half}
-    )
+    columns |= {"difference": difference, "ci95_low": difference - half, "ci95_high": difference + half}
+    if windows:
+        columns |= {"cut": _cut(runs, windows, outputs), "baseline_cut": _cut(baseline, windows, outputs)}
+    return _long(moments.n, columns)
+
+
+def _cut(runs: pd.DataFrame, windows: Mapping[str, int], outputs: Sequence[str]) -> pd.DataFrame:
+    return cut_counts(runs, windows).reindex(columns=outputs, fill_value=0)
 
 
 def _long(like: pd.DataFrame, columns: dict[str, object]) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from henad.analysis import spreadsheet, statistics
+from henad.analysis.caveats import cut_windows
 from henad.analysis.fits import fits_table
 from henad.analysis.grouping import RunsByConfig, among
 from henad.analysis.results import Results
@@ -24,13 +25,13 @@ _STATISTICS = ("quantiles", "contrasts", "fits", "sobol", "sobol_convergence")
 
 @dataclass
 class Summary:
-    """What `summarize` wrote. `no_indices` says why a Sobol design has none."""
+    """What `summarize` wrote. `warnings` say what is missing from it, or easily misread."""
 
     runs: int = 0
     files: list[Path] = field(default_factory=list)
     baseline: int | None = None
     sensitivity: Sensitivity | None = None
-    no_indices: str = ""
+    warnings: list[str] = field(default_factory=list)
 
 
 def baseline_runs(results: Results, groups: RunsByConfig, chosen: int | None) -> pd.DataFrame | None:
@@ -51,26 +52,28 @@ def summarize(results: Results, out: Path, *, baseline: int | None = None, requi
         if has_sobol_block(results):
             try:
                 summary.sensitivity = sensitivity(results, groups)
+                summary.warnings += summary.sensitivity.warnings
             except HenadError as error:
                 if require_sobol:
                     raise
-                summary.no_indices = str(error)
+                summary.warnings.append(str(error))
 
-        outputs = results.outputs
+        outputs, windows = results.outputs, results.protocol.windows
+        if windows:
+            cut = [statistics.cut_counts(runs, windows).sum() for runs in groups.each("counting the runs")]
+            summary.warnings += cut_windows(pd.DataFrame(cut).sum().to_dict(), summary.runs)
         # A study that is still running has gained rows since they were grouped.
         grouped_runs = (runs[among(runs["run_id"], groups.run_ids)] for runs in results.chunks(RUNS))
         tables: dict[str, Iterable[pd.DataFrame]] = {
             "runs": _or_empty(results, RUNS, grouped_runs),
             "series": _or_empty(results, SERIES, results.series_chunks(groups.run_ids)),
-            "summary": (
-                statistics.summary(runs, results.config_columns, outputs) for runs in groups.each("taking means")
-            ),
-            "quantiles": (statistics.quantiles(runs, outputs) for runs in groups.each("taking quantiles")),
+            "summary": map(results.summary_of, groups.each("taking means")),
+            "quantiles": (statistics.quantiles(runs, outputs, windows) for runs in groups.each("taking quantiles")),
         }
         if base is not None:
             summary.baseline = int(base["config_id"].iloc[0])
             tables["contrasts"] = (
-                statistics.contrasts(runs, base, outputs, paired=results.common_seeds)
+                statistics.contrasts(runs, base, outputs, paired=results.common_seeds, windows=windows)
                 for runs in groups.each("taking contrasts")
             )
         if fits := results.protocol.fits:

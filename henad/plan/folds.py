@@ -51,6 +51,10 @@ class Kind:
     start: int = 0
     end: int = U64_MAX
 
+    @property
+    def is_window(self) -> bool:
+        return (self.start, self.end) != (0, U64_MAX)
+
 
 def parse_kind(text: str) -> tuple[str, Kind]:
     """With its canonical text."""

@@ -57,6 +57,18 @@ class Protocol:
         return list(dict.fromkeys(column for observed in self.fits.values() for column in observed.columns))
 
     @property
+    def windows(self) -> dict[str, int]:
+        """For each `mean@` column whose window a stop condition can cut, the tick of the window's last sample."""
+        ends = {}
+        for reducer in self.reducers if self.stop else ():
+            if reducer.kind and reducer.kind.is_window:
+                end = min(reducer.kind.end, self.last_tick)
+                last = end if end == self.last_tick else end - (end - self.warmup) % self.stats_every
+                if last >= max(reducer.kind.start, self.warmup):
+                    ends[reducer.name] = min(last, LAST_TICK)
+        return ends
+
+    @property
     def series_rows(self) -> int:
         """The rows of a run that reaches its last tick."""
         return -(-self.steps // self.series_every) + 1 if self.series_every else 0

@@ -1,12 +1,14 @@
 """Everything that a report shows, gathered in a few passes over the tables."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from henad.analysis.caveats import caveats
+from henad.analysis.caveats import caveats, cut_windows
+from henad.analysis.histograms import values_outside
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity
 from henad.analysis.statistics import is_failed
@@ -15,6 +17,7 @@ from henad.analysis.tables import codes
 from henad.errors import HenadError, unknown
 from henad.plan.reducers import listed_reducers
 from henad.report.axes import axes_of, config_label
+from henad.report.batches import take_batches
 from henad.report.curves import take_curves
 from henad.report.excerpt import evenly, take_excerpt
 from henad.report.standing import Standing
@@ -23,6 +26,7 @@ from henad.store.files import RUNS
 from henad.text import counted
 
 MOST_CONFIGS, _CONFIGS_AT_FIRST = 10, 5
+_MOST_CONTRASTED = 24
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Contents:
         labels: A name for each config that a reader can choose.
         best_fits: For each fit, how a config's runs make one distance, and the lowest distances by config id.
         fitted_runs: The unfailed runs of those configs.
+        contrasted: For each table whose columns vary together, the ids of the rows that are drawn as contrasts.
+        remarks: Sentences on outputs and stats that do not mean all that their names say.
         sobol: The indices of a Sobol design, or why it has none.
     """
 
@@ -66,18 +72,28 @@ class Contents:
             fitted = [config_id for _, distances in self.best_fits.values() for config_id in distances.index]
             fitted_runs = pd.concat([groups.empty, *map(groups.of_config, set(fitted))], ignore_index=True)
             self.fitted_runs = fitted_runs[~is_failed(fitted_runs)]
-            wanted = dict.fromkeys([*self.configs, self.baseline, *fitted, *self._leaders()])
+            self.contrasted = {
+                block.id: evenly(block.config_ids, _MOST_CONTRASTED).tolist()
+                for block in self.survey.blocks.values()
+                if block.is_confounded
+            }
+            contrasted = itertools.chain.from_iterable(self.contrasted.values())
+            wanted = dict.fromkeys([*self.configs, self.baseline, *fitted, *self._leaders(), *contrasted])
             wanted_ids = [config_id for config_id in wanted if config_id is not None]
+            self.outputs = list(dict.fromkeys(choices.outputs)) or self._first_outputs()
             self.excerpt = take_excerpt(results, groups, self.survey, wanted_ids, baseline, room)
+            self.batches = take_batches(results, groups, self.survey, self.excerpt, self.outputs, room)
             try:
                 self.sobol: Sensitivity | str | None = (
                     sensitivity(results, groups) if has_sobol_block(results) else None
                 )
             except HenadError as error:
                 self.sobol = str(error)
-        self.outputs = list(dict.fromkeys(choices.outputs)) or self._first_outputs()
         self.labels = self._labels()
-        self.curves = take_curves(results, self.excerpt, self.survey.last_tick, len(self.configs), room)
+        outside = values_outside(results)
+        histograms = [found.stat for found in outside]
+        self.curves = take_curves(results, self.excerpt, self.survey.last_tick, len(self.configs), room, histograms)
+        self.remarks = [*cut_windows(self.survey.cut, self.survey.runs), *map(str, outside)]
         self.left_out = [*self.excerpt.left_out, *self.curves.left_out]
         self.caveats = caveats(results, self.survey.runs)
         if self.curves.damaged:

@@ -1,12 +1,15 @@
 """The series of the configs that a reader can choose: a band for each, and a few single runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from henad.analysis.histograms import outside
 from henad.analysis.results import Results
 from henad.analysis.statistics import Moments
+from henad.model.schema import StatSchema
 from henad.plan.measure import Protocol
 from henad.report.excerpt import Excerpt
 from henad.store.files import SERIES
@@ -28,6 +31,7 @@ class Curves:
         singles: Series rows, with `config_id`.
         every: The ticks between a band's points.
         damaged: How many of the runs that were read lack the end of their series.
+        outside: The stats that count a histogram's values outside its edges.
     """
 
     bands: dict[str, pd.DataFrame] = field(default_factory=dict)
@@ -35,6 +39,7 @@ class Curves:
     left_out: list[str] = field(default_factory=list)
     every: int = 0
     damaged: int = 0
+    outside: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -65,8 +70,13 @@ def _budget(results: Results, protocol: Protocol, last_tick: int, offered: int, 
     return _Budget(protocol.series_every * stride, configs, runs, max(wanted, with_singles), singles)
 
 
-def take_curves(results: Results, excerpt: Excerpt, last_tick: int, wanted: int, room: float) -> Curves:
-    """The first `wanted` detailed configs get a curve whatever the room."""
+def take_curves(
+    results: Results, excerpt: Excerpt, last_tick: int, wanted: int, room: float, histograms: Sequence[StatSchema]
+) -> Curves:
+    """The first `wanted` detailed configs get a curve whatever the room.
+
+    Each of `histograms` gets a stat `LABEL.outside`, for its values outside the edges.
+    """
     protocol, stats = results.protocol, list(results.tables.stat_names.values())
     if not protocol.series_every or not stats or excerpt.sound_runs.empty:
         return Curves()
@@ -89,6 +99,11 @@ def take_curves(results: Results, excerpt: Excerpt, last_tick: int, wanted: int,
     if rows.empty:
         return Curves(damaged=damaged)
 
+    added = {name: histogram for histogram in histograms if (name := f"{histogram.label}.outside") not in stats}
+    for name, histogram in added.items():
+        stats.append(name)
+        rows[name], single_rows[name] = outside(rows, histogram), outside(single_rows, histogram)
+
     used = runs.groupby("config_id").size()
     left_out = {
         f"Series are drawn for {len(configs):,} configs.": len(configs) < len(excerpt.detailed),
@@ -103,7 +118,12 @@ def take_curves(results: Results, excerpt: Excerpt, last_tick: int, wanted: int,
     bands = _bands(rows[stats], rows["run_id"].map(runs["config_id"]), rows["tick"], budget.every, protocol.last_tick)
     single_rows.insert(0, "config_id", single_rows["run_id"].map(runs["config_id"]), allow_duplicates=True)
     return Curves(
-        bands, single_rows, [sentence for sentence, holds in left_out.items() if holds], budget.every, damaged
+        bands,
+        single_rows,
+        [sentence for sentence, holds in left_out.items() if holds],
+        budget.every,
+        damaged,
+        list(added),
     )
 
 

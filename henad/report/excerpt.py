@@ -32,7 +32,8 @@ class Excerpt:
     """What the page holds.
 
     Attributes:
-        configs: The configs that the views of a block draw, by id, with their counts of runs. `moments` is theirs.
+        configs: The configs that the views of a block draw, by id, with their counts of runs. `moments` is theirs,
+            and `cut` their runs that were stopped within or before each `mean@` window.
         detailed: The configs that a reader can choose, most wanted first. `quantiles` and `contrasts` are theirs, and
             `sound_runs` has the ids and last ticks of their unfailed runs.
         runs: The runs that are listed.
@@ -41,6 +42,7 @@ class Excerpt:
 
     configs: pd.DataFrame
     moments: Moments
+    cut: pd.DataFrame
     detailed: pd.DataFrame
     quantiles: pd.DataFrame
     contrasts: pd.DataFrame | None
@@ -58,7 +60,7 @@ def take_excerpt(
     room: float,
 ) -> Excerpt:
     """`wanted` configs are detailed whatever the `room`, a share of the usual sizes."""
-    outputs, width = results.outputs, len(survey.axes)
+    outputs, windows, width = results.outputs, results.protocol.windows, len(survey.axes)
     all_ids = np.concatenate([np.empty(0, np.int64), *(block.config_ids for block in survey.blocks.values())])
     most_configs = int(room * _MOMENT_CELLS / (3 * len(outputs) + width + 4))
     most_runs = int(room * min(_MOST_RUNS, _RUN_CELLS / (len(outputs) + width + 8)))
@@ -92,8 +94,9 @@ def take_excerpt(
         found = {
             "configs": drawn,
             **vars(Moments.of(sound_values(drawn_runs, outputs), drawn_runs["config_id"])),
+            "cut": statistics.cut_counts(drawn_runs, windows),
             "detailed": configs[configs.index.isin(detailed_ids)],
-            "quantiles": statistics.quantiles(close, outputs),
+            "quantiles": statistics.quantiles(close, outputs, windows),
             "sound_runs": sound.groupby("config_id").head(_MOST_CURVE_RUNS // max(1, len(detailed_ids))),
             "runs": runs if lists_all else runs.loc[listed.union(failures)],
         }
@@ -115,6 +118,7 @@ def take_excerpt(
     return Excerpt(
         whole["configs"],
         Moments(whole["n"], whole["mean"], whole["sd"]),
+        whole["cut"],
         whole["detailed"].loc[detailed_ids],
         whole["quantiles"],
         whole.get("contrasts"),

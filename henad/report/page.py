@@ -50,7 +50,9 @@ def write_report(
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as file:
             file.write(page)
-        return Report(contents.caveats, contents.left_out, figures.save(figures_of(data)) if figures else 0)
+        return Report(
+            [*contents.caveats, *contents.remarks], contents.left_out, figures.save(figures_of(data)) if figures else 0
+        )
 
 
 def render(contents: Contents, data: Json) -> str:
@@ -60,6 +62,7 @@ def render(contents: Contents, data: Json) -> str:
         name=results.manifest.model.name,
         subtitle=prose.subtitle(results),
         caveats=contents.caveats,
+        remarks=contents.remarks,
         survey=survey,
         settings=prose.settings(results),
         troubles=[(trouble, trouble.note[:LONGEST_NOTE], prose.where(trouble, contents)) for trouble in troubles],

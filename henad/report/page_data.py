@@ -49,8 +49,10 @@ def page_data(contents: Contents, shown_as: Path | None = None) -> Json:
         "moments": {
             output: {name: part[output] for name, part in vars(excerpt.moments).items()} for output in results.outputs
         },
+        "batches": contents.batches,
+        "cut": excerpt.cut,
         "labels": sorted(contents.labels.items()),
-        "quantiles": _by_output(excerpt.quantiles, ["runs", "n", "min", "q25", "median", "q75", "max"]),
+        "quantiles": _by_output(excerpt.quantiles, ["runs", "n", "min", "q25", "median", "q75", "max", "cut"]),
         "baseline": contents.baseline,
         "contrasts": _by_output(excerpt.contrasts, ["n", "baseline_n", "difference", "ci95_low", "ci95_high"]),
         "curves": _curves(contents.curves) if contents.curves.bands else None,
@@ -73,13 +75,15 @@ def _block(contents: Contents, block: BlockSurvey) -> Json:
     design = DESIGNS[block.design].title if block.design in DESIGNS else block.design
     flags = {"is_grid": block.is_grid, "is_crossed": block.is_crossed, "is_sample": block.is_sample}
     title = ", ".join([f"{block.id}: {design}", *settings])
-    return {"id": block.id, "design": block.design, "title": title, "axes": block.axes, **flags}
+    flags |= {"is_confounded": block.is_confounded}
+    rows = {"configs": len(block.config_ids), "contrasted": contents.contrasted.get(block.id)}
+    return {"id": block.id, "design": block.design, "title": title, "axes": block.axes, **flags, **rows}
 
 
 def _by_output(table: pd.DataFrame | None, names: list[str]) -> Json | None:
     if table is None:
         return None
-    return {output: rows[["config_id", *names]] for output, rows in table.groupby("output", observed=False)}
+    return {output: rows.filter(["config_id", *names]) for output, rows in table.groupby("output", observed=False)}
 
 
 def _curves(curves: Curves) -> Json:
@@ -87,6 +91,7 @@ def _curves(curves: Curves) -> Json:
     return {
         "stats": list(curves.bands),
         "every": curves.every,
+        "outside": curves.outside,
         "bands": {"keys": places, "stats": curves.bands},
         "singles": {"keys": singles.iloc[:, :3], "stats": singles.iloc[:, 3:]},
     }
@@ -102,6 +107,7 @@ def _sobol(contents: Contents) -> Json | None:
         "indices": found.convergence,
         "noise": {output: found.noise_text(output) for output in found.noise.index},
         "refusals": found.refusals,
+        "doubts": found.doubts,
     }
 
 

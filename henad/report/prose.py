@@ -1,6 +1,5 @@
 """What a report says in words: the settings, the methods, the versions and the hashes."""
 
-import importlib.metadata
 from collections.abc import Iterable, Iterator
 
 from henad.analysis.caveats import builds, origins
@@ -199,6 +198,7 @@ def _what_happened(contents: Contents) -> Iterator[str]:
         yield fate_of_failed(results)
     if any(reached < survey.sound for reached in survey.reached.values()):
         yield "The tick at which a threshold was first met is summarized over the runs that met it."
+    yield from contents.remarks
     if any(manifest.mixed for manifest in results.manifests):
         yield "The model was edited part way, and runs of its versions are pooled."
 
@@ -207,9 +207,12 @@ def _how_it_was_analysed(contents: Contents) -> Iterator[str]:
     results, standing = contents.results, contents.standing
     if results.spec.run.replicates > 1:
         yield "Intervals for means are 95% Student's t intervals over replicates."
-        if any(block.is_grid and len(block.axes) > 1 for block in contents.survey.blocks.values()):
+        if any(
+            block.is_grid and not block.is_confounded and len(block.axes) > 1
+            for block in contents.survey.blocks.values()
+        ):
             yield "Where a mean pools configs, " + (
-                "their standard errors are averaged, which is conservative under common random numbers."
+                "the interval is taken over the replicates' means of those configs, since they share seeds."
                 if results.common_seeds
                 else "the degrees of freedom are Welch and Satterthwaite's."
             )
@@ -219,7 +222,11 @@ def _how_it_was_analysed(contents: Contents) -> Iterator[str]:
     if not standing and any(aggregate == "mean_curve" for aggregate, _ in contents.best_fits.values()):
         yield "Configs were ranked by the distance of their replicates' mean curve from the observations."
     if isinstance(contents.sobol, Sensitivity):
-        yield "Sobol indices were estimated from the config means with SALib, with 95% bootstrap intervals."
+        parts = "base samples and whole replicates" if results.spec.run.replicates > 1 else "base samples"
+        yield (
+            "Sobol indices were estimated from the config means as in Saltelli et al. (2010), with 95% intervals from "
+            f"a jackknife over {parts}."
+        )
     if standing and standing.search.objective and (confirmed := standing.leaders["confirmed_replicates"]).count():
         seeds = _many(int(confirmed.max()), "seed")
         interval = _CONFIRMED_INTERVALS.get(standing.search.objective.aggregate, "")
@@ -262,7 +269,6 @@ def provenance(contents: Contents) -> Facts:
         *(("Model", _build(build)) for build in builds(results, "model")),
         *_environments(results),
         ("Report", f"henad-py {__version__}"),
-        ("SALib", isinstance(contents.sobol, Sensitivity) and importlib.metadata.version("SALib")),
         ("Platform", ", ".join(filter(None, [runtime.os, runtime.arch, runtime.adapter, runtime.driver]))),
         ("Started", times.started),
         ("Finished", times.finished),

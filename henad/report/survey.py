@@ -1,17 +1,20 @@
 """The first pass over a study's runs: what there is, and what went wrong."""
 
 import csv
+import itertools
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from henad.analysis.extent import Extent
 from henad.analysis.fits import fit_scores, lacks_levels
 from henad.analysis.grouping import RunsByConfig
 from henad.analysis.results import Results
-from henad.analysis.statistics import Moments, is_failed, sound_values
+from henad.analysis.statistics import Moments, cut_counts, is_failed, sound_values
 from henad.analysis.tables import codes
 from henad.plan.runs import Status, StopReason
 from henad.plan.spec import Spec
@@ -29,6 +32,7 @@ class BlockSurvey:
     Attributes:
         factors: The config columns that it sets, if only to one level.
         levels: Each config column's values as `codes` gives them: all of a factorial's, and some of another's.
+        rows: The distinct combinations of levels in a table that has few levels.
     """
 
     id: int
@@ -36,6 +40,7 @@ class BlockSurvey:
     factors: list[str]
     levels: dict[str, np.ndarray]
     config_ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    rows: pd.DataFrame | None = None
 
     @property
     def axes(self) -> list[str]:
@@ -43,14 +48,25 @@ class BlockSurvey:
 
     @property
     def is_grid(self) -> bool:
-        few = self.design == "table" and all(len(levels) <= _MOST_LEVELS for levels in self.levels.values())
-        return bool(self.axes) and (few or self.design in ("factorial", "zip"))
+        return bool(self.axes) and (self.rows is not None or self.design in ("factorial", "zip"))
 
     @property
     def is_crossed(self) -> bool:
         """Whether one axis can change while the others stay."""
-        combinations = math.prod(map(len, self.levels.values()))
-        return self.design == "factorial" or (self.is_grid and combinations <= len(self.config_ids))
+        if self.rows is None:
+            return self.design == "factorial" or (self.is_grid and len(self.axes) == 1)
+        return self.is_grid and len(self.rows) == math.prod(map(len, self.levels.values()))
+
+    @cached_property
+    def is_confounded(self) -> bool:
+        """Whether this is a table in which two columns vary together, so that a mean along one mixes in the other."""
+        if self.rows is None or not self.is_grid:
+            return False
+        for one, other in itertools.combinations(self.axes, 2):
+            counts = pd.crosstab(self.rows[one], self.rows[other]).to_numpy()
+            if (counts * len(self.rows) != np.outer(counts.sum(axis=1), counts.sum(axis=0))).any():
+                return True
+        return False
 
     @property
     def is_sample(self) -> bool:
@@ -61,20 +77,11 @@ class BlockSurvey:
         for name, levels in self.levels.items():
             merged = np.union1d(levels, codes(configs[name]))
             self.levels[name] = merged if self.design == "factorial" else merged[: _MOST_LEVELS + 1]
-
-
-@dataclass
-class Extent:
-    """A number of runs, and the range of each config column among them."""
-
-    runs: int = 0
-    bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
-
-    def add(self, runs: pd.DataFrame, config_columns: list[str]) -> None:
-        self.runs += len(runs)
-        for name in config_columns:
-            values = [*self.bounds.get(name, ()), codes(runs[name]).min().item(), codes(runs[name]).max().item()]
-            self.bounds[name] = min(values), max(values)
+        if self.design == "table" and all(len(levels) <= _MOST_LEVELS for levels in self.levels.values()):
+            rows = pd.DataFrame({name: codes(configs[name]) for name in self.levels})
+            self.rows = pd.concat([self.rows, rows]).drop_duplicates(ignore_index=True)
+        else:
+            self.rows = None
 
 
 @dataclass(kw_only=True)
@@ -91,6 +98,7 @@ class Survey:
 
     Attributes:
         reached: For each `first` output, how many unfailed runs have a value.
+        cut: For each `mean@` output, how many runs the stop condition ended before the end of its window.
         without_levels: The fits whose mean curves are unknown, since an earlier version stored the runs.
         telling: The outputs that differ between configs by more than their noise.
     """
@@ -102,6 +110,7 @@ class Survey:
         self.blocks: dict[int, BlockSurvey] = {}
         self.troubles: dict[tuple[str, str], Trouble] = {}
         self.reached = {output: 0 for output in results.outputs if is_first(output)}
+        self.cut = Counter[str]()
         self.without_levels = set[str]()
         self._lowest_distances: dict[tuple[str, str], pd.Series] = defaultdict(lambda: pd.Series(dtype=float))
         self.telling, self.extent = set[str](), Extent()
@@ -128,6 +137,7 @@ class Survey:
         self.statuses.update(runs["status"].value_counts().to_dict())
         self.sound += len(sound)
         self.stopped += int((sound["stop_reason"] == StopReason.CONDITION.text).sum())
+        self.cut.update(cut_counts(runs, self._results.protocol.windows).sum().to_dict())
         self.last_tick = int(sound["ticks"].to_numpy().max(initial=self.last_tick))
 
     def _add_configs(self, configs: pd.DataFrame) -> None:

@@ -1,6 +1,7 @@
 """95% intervals for a score over replicates. Each is NaN where the replicates cannot give one."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from henad.plan.distances import Observed
 from henad.search.method import aggregated
 from henad.store.summary import t_quantile
 
-_RESAMPLES, _WEIGHTS_AT_ONCE, _HALVINGS = 2000, 1_000_000, 20
+_RESAMPLES, _WEIGHTS_AT_ONCE, _HALVINGS = 2000, 1_000_000, 12
 _NORMAL_QUANTILE = 1.959963984540054
 
 
@@ -45,12 +46,21 @@ def mean_curve_interval(observed: Observed, levels: np.ndarray) -> tuple[float, 
     def highest(curve: np.ndarray) -> float:
         return float(np.quantile(observed.distance_of(curve + errors), 0.975))
 
-    # The expected curve is sought between the data and the mean curve.
-    too_near, far_enough = observed.data, mean
-    for _ in range(_HALVINGS):
-        middle = (too_near + far_enough) / 2
-        too_near, far_enough = (middle, far_enough) if highest(middle) < found else (too_near, middle)
-    return min(float(observed.distance_of(too_near)), found), max(highest(mean), found)
+    def lowest(residuals_at: Callable[[float], np.ndarray]) -> float:
+        """Along a path from the data, at 0, to the mean curve, at 1."""
+        too_near, far_enough = 0.0, 1.0
+        for _ in range(_HALVINGS):
+            middle = (too_near + far_enough) / 2
+            is_too_near = highest(observed.data + residuals_at(middle)) < found
+            too_near, far_enough = (middle, far_enough) if is_too_near else (too_near, middle)
+        return float(observed.distance_of(observed.data + residuals_at(too_near)))
+
+    # The expected curve may miss the data a little everywhere, or only at a few ticks, where noise adds more.
+    residuals = mean - observed.data
+    sizes = np.abs(residuals)
+    everywhere = lowest(lambda share: share * residuals)
+    at_a_few = lowest(lambda share: np.sign(residuals) * np.maximum(sizes - (1 - share) * sizes.max(), 0))
+    return min(everywhere, at_a_few, found), max(highest(mean), found)
 
 
 def _errors_of_the_mean(deviations: np.ndarray) -> np.ndarray:

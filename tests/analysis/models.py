@@ -1,6 +1,7 @@
 """Small models whose right answers are known."""
 
 import math
+import random
 
 import henad
 
@@ -57,3 +58,39 @@ class Awkward(henad.PlainModel):
     def step(self):
         if self.level == 2:
             raise ValueError(f"=cmd {MARKUP}")
+
+
+class Luck(henad.PlainModel):
+    """Its mean is `a`. Each level of `study` draws other noise from a seed, so one sweep holds many studies."""
+
+    id = "luck"
+    study = henad.Int(0)
+    a = henad.Int(0)
+    b = henad.Int(0)
+    stats = {"Y": "y", "Sometimes": "sometimes"}
+
+    def init(self, seed):
+        shared, own = (random.Random(f"{seed} {self.study} {key}") for key in ("", (self.a, self.b)))
+        self.y = self.a + shared.gauss(0, 0.5) + own.gauss(0, 1 + self.b)
+        self.sometimes = self.y + 10 * self.a if own.random() < 0.7 else math.nan
+
+    def step(self):
+        pass
+
+
+class Sizes(henad.GridModel):
+    """Its cells hold 0, 1, 2 and 3, plus the tick."""
+
+    id = "sizes"
+    grid_width, grid_height = 4, 1
+    cell = float
+    stats = {
+        "Size": henad.histogram(lambda cell: cell, [0, 2, 4]),
+        "Wide": henad.histogram(lambda cell: cell, [0, 100]),
+    }
+
+    def init(self, x):
+        return x
+
+    def step(self, cell):
+        return cell + 1

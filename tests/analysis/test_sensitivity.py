@@ -1,9 +1,16 @@
 import math
+import re
 
+import numpy as np
 import pandas as pd
 import pytest
+from SALib.analyze import sobol
 
+import henad
+from henad.analysis import sensitivity
+from henad.analysis.sobol_estimates import estimate
 from tests.analysis.studies import command, span, study, sweep
+from tests.report.drawn import drawn
 
 # The Ishigami function's variance, and its parts, for a = 7 and b = 0.1.
 V1, V2, V13 = (1 + 0.1 * math.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * math.pi**8 * 8 / 225
@@ -55,6 +62,49 @@ def test_the_share_of_noise_is_the_known_one(tmp_path, scheme, replicates, sampl
         assert (single, means) == pytest.approx((noise / (noise + signal), 0), abs=1e-9)
 
 
+@pytest.mark.parametrize("batches", [5, 2])
+def test_the_indices_are_salibs_and_the_intervals_keep_replicates_whole(tmp_path, monkeypatch, batches):
+    monkeypatch.setattr(sensitivity, "_FEWEST_BATCHES", 1)
+    monkeypatch.setattr(sensitivity, "_MOST_BATCHES", batches)
+    block = {
+        "design": "sobol",
+        "samples": 16,
+        "second_order": True,
+        "factors": [span("drift", 0, 1), span("noise", 0, 1)],
+    }
+    directory = study(tmp_path / "out", model="walk", run={"steps": 3, "replicates": 5}, block=[block])
+    found = indices(directory).query("output == 'Position:max'")
+    runs = henad.load(directory).runs["Position:max"].to_numpy().reshape(-1, 5)
+    theirs = sobol.analyze({"num_vars": 2, "names": ["drift", "noise"]}, runs.mean(axis=1), num_resamples=2, seed=1)
+    assert found["index"].tolist() == pytest.approx([*theirs["S1"], *theirs["ST"], theirs["S2"][0, 1]])
+    sums = np.array([runs[:, batch::batches].sum(axis=1).reshape(16, -1) for batch in range(batches)])
+    ours = estimate(sums, np.bincount(np.arange(5) % batches), 2, common_seeds=True)
+    assert [*found["ci95_low"], *found["ci95_high"]] == pytest.approx([*ours.low, *ours.high])
+
+
+@pytest.mark.parametrize(
+    ("samples", "settings", "words"),
+    [
+        (16, {"replicates": 2}, "16 base samples are too few"),
+        (512, {}, "With one seed"),
+        (64, {"replicates": 2}, "too wide to rank the factors. Raise `samples`"),
+        (
+            64,
+            {"replicates": 2, "noise": 30, "scheme": "independent"},
+            "too wide to rank the factors. Raise `replicates`",
+        ),
+        (512, {"replicates": 2, "noise": 1}, ""),
+    ],
+)
+def test_intervals_that_cannot_be_read_say_so(tmp_path, capsys, samples, settings, words):
+    directory = ishigami(tmp_path / "out", samples, **settings)
+    capsys.readouterr()
+    (caveat,) = set(indices(directory)["caveat"])
+    assert words in caveat
+    assert capsys.readouterr().err == (f"warning: Sobol indices of Y:final: {caveat}\n" if words else "")
+    assert caveat.replace("`", "") in drawn(henad.load(directory))["sobol Y:final"].caption
+
+
 def test_shards_give_indices_only_together(tmp_path, capsys):
     shards = [ishigami(tmp_path / f"shard{index}", 16, flags=f"--shard {index}/2") for index in range(2)]
     assert command("summarize", shards[0], "--sobol") == 1
@@ -69,7 +119,9 @@ def test_failed_runs_give_no_indices_and_are_counted(tmp_path, capsys):
     capsys.readouterr()
     for flags, status in ((["--sobol"], 1), ([], 0)):
         assert command("summarize", directory, *flags) == status
-        assert "no Sobol indices: 16 of 32 configs have failed runs" in capsys.readouterr().err
+        message = capsys.readouterr().err
+        assert "no Sobol indices: 16 of 32 configs have failed runs" in message
+        assert re.search(r"They lie at p 0\.5\d* to 0\.9\d*\. Narrow", message)
     assert not list(directory.glob("sobol*"))
     assert command("report", directory) == 0
     assert "16 of 32 configs have failed runs" in (directory / "report.html").read_text()

@@ -1,13 +1,17 @@
 """What --figures would save, without a browser or a PDF."""
 
 import io
+import json
 from types import SimpleNamespace
 
 import pandas as pd
+import quickjs
 
+from henad.report.cells import MOST_DIGITS, to_json
 from henad.report.contents import Choices, Contents
 from henad.report.figures import figures_of
 from henad.report.page_data import page_data
+from henad.report.scripts import script
 
 
 def drawn(results, **choices):
@@ -22,3 +26,17 @@ def drawn(results, **choices):
         )
         for figure in figures_of(page_data(Contents(results, Choices(**choices))))
     }
+
+
+def view_rows(results, view, output, **settings):
+    """The rows of a view's first figure, with its menus set by label, and every config chosen that can be."""
+    engine = quickjs.Context()
+    engine.set("study", engine.parse_json(to_json(page_data(Contents(results, Choices([output]))), MOST_DIGITS)))
+    engine.set("wish", engine.parse_json(json.dumps({"view": view, "output": output, "settings": settings})))
+    rows = engine.eval(f"""{script()}
+        views.find(({{ id }}) => id === wish.view).build({{
+          choose: (label, options, first) => menu(options, wish.settings[label], first).value,
+          output: () => wish.output,
+          configs: () => [...labels.keys()],
+        }}).figures[0].rows""")
+    return pd.DataFrame(json.loads(rows.json()))

@@ -22,6 +22,9 @@ def pooled(studies, common_seeds):
     runs = pd.DataFrame(np.reshape(studies, (-1, replicates)))
     moments = pd.DataFrame({"n": runs.count(axis=1), "mean": runs.mean(axis=1), "sd": runs.std(axis=1)})
     rows = json.loads(moments.to_json(orient="records", double_precision=15))
+    residuals = runs.sub(moments["mean"], axis=0).fillna(0).to_numpy().tolist()
+    for row, counts, own in zip(rows, runs.notna().astype(int).to_numpy().tolist(), residuals, strict=True):
+        row["batches"] = {"counts": counts, "residuals": own}
     rows = np.reshape([row | {"at": {"runs": replicates, "failed": 0}} for row in rows], (count, configs)).tolist()
     found = ENGINE.eval(f"study.common_seeds = {int(common_seeds)}; {json.dumps(rows)}.map(pool)")
     return pd.json_normalize(json.loads(found.json())).astype(float)
@@ -40,17 +43,14 @@ def test_pooling_moments_is_pooling_the_runs(values, common_seeds):
     row, runs = pooled([values], common_seeds).iloc[0], pd.Series(np.ravel(values))
     expected = runs.mean(), runs.std(), runs.count() / len(runs)
     assert tuple(row[["mean", "sd", "counts.share"]]) == pytest.approx(expected, nan_ok=True, abs=1e-9)
-    assert np.isfinite(row["half"]) == (np.isfinite(values).sum(axis=1) > 1).any()
+    filled = np.isfinite(values)
+    has_spread = filled.any(axis=0).sum() > 1 if common_seeds else (filled.sum(axis=1) > 1).any()
+    assert np.isfinite(row["half"]) == has_spread
 
 
 @given(tables(numbers))
-def test_under_common_seeds_the_interval_holds_that_of_the_seeds_means(values):
-    assert pooled([values], True)["half"].item() >= half_width(np.mean(values, axis=0)) - 1e-9
-
-
-def test_under_common_seeds_it_is_no_wider_where_the_configs_move_together():
-    values = np.random.default_rng(1).normal(size=8) * [[1], [1], [10]] + [[0], [5], [9]]
-    assert pooled([values], True)["half"].item() == pytest.approx(half_width(values.mean(axis=0)))
+def test_under_common_seeds_the_interval_is_that_of_the_seeds_means(values):
+    assert pooled([values], True)["half"].item() == pytest.approx(half_width(np.mean(values, axis=0)), abs=1e-9)
 
 
 @pytest.mark.parametrize("noisiest", [1, 30])

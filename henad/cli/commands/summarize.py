@@ -34,7 +34,7 @@ def command(directories: tuple[Path, ...], out: Path | None, baseline: int | Non
         raise click.UsageError("several directories need --out")
     results, out = load(directories), out or directories[0]
     summary = summarize(results, out, baseline=baseline, require_sobol=sobol)
-    for warning in filter(None, [*caveats(results, summary.runs), summary.no_indices]):
+    for warning in [*caveats(results, summary.runs), *summary.warnings]:
         click.echo(f"warning: {warning}", err=True)
     if sobol and summary.sensitivity:
         _print_indices(summary.sensitivity)

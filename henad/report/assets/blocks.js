@@ -6,6 +6,8 @@ const LETTER_PIXELS = 6.5;
 const axes = new Map(study.axes.map((axis) => [axis.name, axis]));
 const points = rowsOf(study.configs);
 const grids = study.blocks.filter((block) => block.is_grid);
+// A mean along one column of the other grids would credit it with what the columns that vary with it do.
+const unconfounded = grids.filter((block) => !block.is_confounded);
 const samples = study.blocks.filter((block) => block.is_sample);
 
 const axisOptions = (names) => names.map((name) => [name, axes.get(name).title]);
@@ -26,11 +28,20 @@ const forEachPair = (blocks) =>
     ),
   );
 
-/** Each config's levels and counts, `at`, with the `n`, `mean` and `sd` of one output. */
+/** By config id. The cells come config after config. */
+function batchesOf(output) {
+  if (!study.batches) return new Map();
+  const { count, counts, residuals } = study.batches.outputs[output];
+  const own = (cells, row) => cells.slice(row * count, (row + 1) * count);
+  return new Map(study.batches.config_ids.map((id, row) => [id, { counts: own(counts, row), residuals: own(residuals, row) }]));
+}
+
+/** Each config's levels and counts, `at`, with the `n`, `mean`, `sd`, runs `cut` and `batches` of one output. */
 function configsWith(output, blocks) {
   const { n, mean, sd } = study.moments[output];
+  const [cut, batches] = [study.cut[output], batchesOf(output)];
   return inBlocks(
-    points.map((at, row) => ({ at, n: n[row], mean: mean[row], sd: sd[row] })),
+    points.map((at, row) => ({ at, n: n[row], mean: mean[row], sd: sd[row], cut: cut?.[row], batches: batches.get(at.config_id) })),
     blocks,
   );
 }
@@ -82,7 +93,7 @@ function imbalanceWords(blocks) {
   const several = axesOf(blocks).length > 1;
   return [
     several &&
-      blocks.some((block) => !block.is_crossed) &&
+      blocks.some((block) => block.design === "zip" || block.is_confounded) &&
       "The axes are not fully crossed, so points differ in the other axes too.",
     several && !study.complete && "In an unfinished study, the points may pool different levels.",
     blocks.length > 1 && "Several blocks are pooled, though they may differ in other settings.",
@@ -90,7 +101,7 @@ function imbalanceWords(blocks) {
 }
 
 function missingWords(configs, output) {
-  const { n, share, failed } = pool(configs).counts;
+  const { n, share, failed, cut } = pool(configs).counts;
   const sound = total(configs, ({ at }) => at.runs - at.failed);
   const verb = isFirst(output) ? "reached it" : "have a value";
   const valued = `${short(n)} of ${counted(sound, failed ? "other run" : "run")} ${verb}`;
@@ -99,8 +110,16 @@ function missingWords(configs, output) {
     sound > 0 &&
       (isFirst(output) || share < 1) &&
       `${valued}${n && share < 1 ? ", and the means cover only those" : ""}.`,
+    cutWords(cut, sound),
+    fitWords(output),
   ];
 }
+
+/** Whether a pool's value rests on less than all of all its runs. `PARTIAL` asks that of a figure's row. */
+const isPartial = (counts) => counts.share < 1 || counts.failed > 0 || counts.cut > 0;
+const PARTIAL = "(datum.share < 1 || datum.failed > 0 || datum.cut > 0)";
+const partialWords = (marks, rows) =>
+  `${marks} has runs that ${rows.some((row) => row.cut) ? "were cut short, " : ""}failed or lack a value.`;
 
 /** Side by side on scales of their own, a trifling effect would look as large as a real one. */
 function scaleForAll(rows) {
@@ -116,4 +135,5 @@ const SHADES = {
   "SD / |mean|": (pooled) => (pooled.sd !== null && pooled.mean ? pooled.sd / Math.abs(pooled.mean) : null),
   "share with a value": (pooled) => pooled.counts.share,
   "share failed": (pooled) => pooled.counts.failed_share,
+  ...(Object.keys(study.cut).length ? { "share cut short": (pooled) => pooled.counts.cut_share ?? 0 } : {}),
 };

@@ -13,6 +13,15 @@ const byConfig = (ids, legend) =>
     legend,
   );
 
+const cutWords = (cut, runs) =>
+  cut > 0 &&
+  `The stop condition cut the window short in ${short(cut)} of ${counted(runs, "run")}, whose means cover only the ticks that they reached.`;
+
+const fitWords = (output) =>
+  study.replicates > 1 &&
+  study.fits.some((fit) => fit.output === output) &&
+  "These are the distances of single runs, which grow with the model's noise. To choose a config, see the fit to the observations.";
+
 function wrapped(label) {
   const lines = [];
   for (const piece of label.split(/(?<=,) | (?=\(\d)/)) {
@@ -22,9 +31,12 @@ function wrapped(label) {
   return lines;
 }
 
-/** A row of a figure for each config: the `y` channel, the height, and `params` with the lines of the labels. */
-function configRows(ids, noteOf) {
-  const lines = ids.map((id) => [...wrapped(labels.get(id)), noteOf(id)].filter(Boolean));
+/**
+ * A row of a figure for each config: the `y` channel, the height, and `params` with the lines of the labels. `notesOf`
+ * gives more lines for a config.
+ */
+function configRows(ids, notesOf) {
+  const lines = ids.map((id) => [...wrapped(labels.get(id)), ...notesOf(id)].filter(Boolean));
   const y = rowAxis("config_id", ids);
   const own = "labels[indexof(ids, datum.value)]";
   Object.assign(y.axis, { labelExpr: own, labelLineHeight: 12, labelOffset: { expr: `6 - 6 * length(${own})` } });

@@ -6,6 +6,7 @@ function pool(configs) {
   const n = total(valued, (config) => config.n);
   const sound = total(configs, ({ at }) => at.runs - at.failed);
   const failed = total(configs, ({ at }) => at.failed);
+  const cut = isNumber(configs[0]?.cut) ? total(configs, (config) => config.cut) : null;
   // A colour scale would stretch the last bits of equal means over its whole range.
   const mean = n ? +(total(valued, (config) => config.n * config.mean) / n).toPrecision(13) : null;
   const within = total(valued, (config) => (config.n - 1) * (config.sd ?? 0) ** 2);
@@ -13,24 +14,52 @@ function pool(configs) {
   return {
     mean,
     sd: n > 1 ? Math.sqrt((within + between) / (n - 1)) : null,
-    half: n > valued.length ? halfWidth(valued, n, Math.sqrt(within / (n - valued.length))) : null,
-    counts: { n, share: sound ? n / sound : null, failed, failed_share: failed / (failed + sound) },
+    half: halfWidth(valued, n, mean, within),
+    counts: {
+      n,
+      share: sound ? n / sound : null,
+      failed,
+      failed_share: failed / (failed + sound),
+      ...(cut === null ? {} : { cut, cut_share: sound ? cut / sound : null }),
+    },
   };
 }
 
 /**
- * Only the noise within a config counts, since the levels pooled over were chosen and not drawn. A config with one
- * value is taken to have the others' `usualSd`.
+ * Configs that share seeds share their luck, so the interval is Student's over the replicates' means of the pool. A
+ * config's `batches` have its `counts` of values and the sum of their `residuals` about its mean, for each replicate or,
+ * in a large study, each batch of whole replicates.
  */
-function halfWidth(configs, n, usualSd) {
-  const errors = configs.map((config) => ((config.sd ?? usualSd) * Math.sqrt(config.n)) / n);
-  // Errors that come from the same seeds may all point one way, and no correlation can add up to more.
-  if (study.common_seeds) return student(Math.ceil(n / configs.length) - 1) * total(errors, (error) => error);
+function halfWidthBySeed(configs, n, mean) {
+  if (!configs.every((config) => config.batches)) return null;
+  const filled = [...configs[0].batches.counts.keys()].filter((batch) =>
+    configs.some(({ batches }) => batches.counts[batch]),
+  );
+  if (filled.length < 2) return null;
+  const residualOf = (batch) =>
+    total(configs, (config) => config.batches.residuals[batch] + config.batches.counts[batch] * (config.mean - mean));
+  const squares = total(filled, (batch) => residualOf(batch) ** 2);
+  return (student(filled.length - 1) * Math.sqrt((squares * filled.length) / (filled.length - 1))) / n;
+}
+
+/**
+ * The levels pooled over were chosen and not drawn, so the noise is that within each config, and that of how many of
+ * its runs have a value. A config with one value is taken to have the others' `usualSd`.
+ */
+function independentHalfWidth(configs, n, mean, usualSd) {
+  const varianceOf = (config) => (config.sd ?? usualSd) ** 2 + (1 - config.n / config.at.runs) * (config.mean - mean) ** 2;
+  const parts = configs.map((config) => (config.n * varianceOf(config)) / n ** 2);
   // Welch and Satterthwaite: one noisy config among quiet ones has only its own degrees of freedom.
-  const variance = total(errors, (error) => error ** 2);
-  const shares = configs.map((config, place) => (errors[place] ** 2 / variance) ** 2 / Math.max(1, config.n - 1));
+  const variance = total(parts, (part) => part);
+  const shares = configs.map((config, place) => (parts[place] / variance) ** 2 / Math.max(1, config.n - 1));
   const degrees = Math.floor(1 / total(shares, (share) => share) + 1e-9);
   return variance ? student(Math.min(degrees, n - configs.length)) * Math.sqrt(variance) : 0;
+}
+
+function halfWidth(configs, n, mean, within) {
+  if (study.common_seeds && configs.length > 1) return halfWidthBySeed(configs, n, mean);
+  const degrees = n - configs.length;
+  return degrees ? independentHalfWidth(configs, n, mean, Math.sqrt(within / degrees)) : null;
 }
 
 const groupedByLevels = (configs, names) => [

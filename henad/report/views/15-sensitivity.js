@@ -79,8 +79,14 @@ view({
         ...(pairs.length ? [bars(`sobol pairs ${output}`, output, whole, pairs.slice(0, MOST_PAIRS))] : []),
       ],
       caption: [
+        sobol.doubts[output].replaceAll("`", ""),
         "A first-order index is the share of the variance of the config means that a factor explains alone.",
         "A total index adds its interactions.",
+        study.replicates > 1 && "An interval is for the index without noise, and allows for the choice of seeds.",
+        cutWords(
+          total(study.cut[output] ?? [], (runs) => runs),
+          total(points, (at) => at.runs),
+        ),
         "If the lines have not settled by the last sample count, raise the samples.",
         factors.length > MOST_LINES && `The lines are those of the ${MOST_LINES} largest indices.`,
         pairs.length > MOST_PAIRS && `Of ${pairs.length} pairs, the ${MOST_PAIRS} largest are drawn.`,

@@ -55,6 +55,7 @@ view({
       caption: [
         study.curves.every > 1 &&
           `The curves have a point every ${short(study.curves.every)} ticks, and can miss a peak in between.`,
+        study.curves.outside.includes(stat) && "These values lie outside the histogram's edges, and so in no bucket.",
         study.failed && "Failed runs are left out.",
         dwindles &&
           "A run adds nothing past its end or where it is not finite. The lower panel counts the runs in each curve.",

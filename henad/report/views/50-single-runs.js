@@ -12,12 +12,13 @@ view({
       ...dots.map((run) => ({ ...named(run.config_id), run_id: run.run_id, value: run[output] })),
     ];
     const { y, height, params } = configRows(ids, (id) => {
-      const { n, runs: sound } = boxes.find((box) => box.config_id === id);
-      return (
+      const { n, runs: sound, cut } = boxes.find((box) => box.config_id === id);
+      return [
         sound &&
-        (n < sound || isFirst(output)) &&
-        `${short(n)} of ${short(sound)} ${isFirst(output) ? "reached it" : "with a value"}`
-      );
+          (n < sound || isFirst(output)) &&
+          `${short(n)} of ${short(sound)} ${isFirst(output) ? "reached it" : "with a value"}`,
+        cut && `${short(cut)} of ${short(sound)} cut short`,
+      ];
     });
     const where = "datum.n > 1";
     const chart = panel(
@@ -52,6 +53,10 @@ view({
         boxes.some((box) => box.n > 1) &&
           "A box spans the quartiles and marks the median. If dots form clusters, the mean describes none of them.",
         dots.length < all && `The boxes cover all ${short(all)} runs, and the dots the first ${short(dots.length)}.`,
+        cutWords(
+          total(boxes, (box) => box.cut ?? 0),
+          all,
+        ),
       ],
     };
   },

@@ -1,12 +1,25 @@
 const { baseline } = study;
+const CHOSEN = Symbol("chosen");
+const tables = study.blocks.filter((block) => block.is_confounded);
 
 view({
   id: "contrasts",
   title: "Contrasts",
   shown: study.outputs.length && baseline !== null && labels.size > 1,
-  printed: () => (study.opening.configs.some((id) => id !== baseline) ? forEachOutput() : []),
+  printed: () => {
+    const isNew = (id) => id !== baseline && !tables.some((table) => table.contrasted.includes(id));
+    const offered = study.opening.configs.some(isNew) ? [...tables, CHOSEN] : tables;
+    return forEachOutput(offered.map((Rows) => ({ Rows })));
+  },
   build(controls) {
-    const [ids, output] = [controls.configs(), controls.output()];
+    const table = controls.choose("Rows", [
+      ...tables.map((block) => [block, `Block ${block.title}`]),
+      [CHOSEN, `The chosen ${study.noun}s`],
+    ]);
+    const isTable = table !== CHOSEN;
+    const [ids, output] = [isTable ? distinct([baseline, ...table.contrasted]) : controls.configs(), controls.output()];
+    const boxes = rowsFor([baseline, ...ids], study.quantiles[output]);
+    const cutOf = (id) => boxes.find((box) => box.config_id === id).cut;
     const found = rowsFor(ids, study.contrasts[output]);
     const rows = found.map((row) => ({
       ...named(row.config_id),
@@ -14,17 +27,19 @@ view({
       low: row.ci95_low,
       high: row.ci95_high,
       n: row.n,
+      ...(study.cut[output] ? { cut: cutOf(row.config_id), baseline_cut: cutOf(baseline) } : {}),
     }));
     const { y, height, params } = configRows(ids, (id) => {
-      if (id === baseline) return "(the baseline)";
+      const cut = cutOf(id) && `${counted(cutOf(id), "run")} cut short`;
+      if (id === baseline) return ["(the baseline)", cut];
       const { n, baseline_n } = found.find((row) => row.config_id === id);
       const counts = study.common_seeds
         ? `from ${counted(n, "pair")}`
         : `from ${counted(n, "run")} against ${short(baseline_n)}`;
-      return Math.min(n, baseline_n) < Math.max(2, study.replicates) && counts;
+      return [Math.min(n, baseline_n) < Math.max(2, study.replicates) && counts, cut];
     });
     const title = titleOf(`${output} less that of ${study.noun} ${baseline}`, "mean", "95% CI", rows);
-    const color = byConfig(ids);
+    const color = isTable ? { value: PALETTE[0] } : byConfig(ids);
     const chart = panel(
       440,
       height,
@@ -34,8 +49,14 @@ view({
       layer("circle", { y, x: number("value", title, { padding: 8 }), color }, { size: 50, opacity: 1 }),
     );
     return {
-      figures: [{ name: `contrasts ${output}`, rows, panels: [chart], params }],
+      figures: [
+        { name: isTable ? figureName("contrasts", output, [table]) : `contrasts ${output}`, rows, panels: [chart], params },
+      ],
       caption: [
+        isTable && "The table's columns vary together, so its rows are compared whole, and not along each column.",
+        isTable &&
+          table.contrasted.length < table.configs &&
+          `Of its ${short(table.configs)} rows, ${table.contrasted.length} are drawn, evenly spaced.`,
         `Each ${study.noun} less the baseline, ${labels.get(baseline)}.`,
         !rowsFor([baseline], study.quantiles[output])[0].n && "It has no value; --baseline names another.",
         study.common_seeds
@@ -44,6 +65,11 @@ view({
         "The intervals are not adjusted for multiple comparisons.",
         rows.some((row) => isNumber(row.value) && row.low === null) && "A difference of single runs has no interval.",
         isFirst(output) && "Only runs that reached the threshold count.",
+        cutWords(
+          total(boxes, (box) => box.cut ?? 0),
+          total(boxes, (box) => box.runs),
+        ),
+        fitWords(output),
       ],
     };
   },

@@ -1,11 +1,14 @@
 const [MOST_LABELLED_LEVELS, MOST_LARGE_DOTS] = [6, 40];
-const POOLED_WHISKERS = {
-  SD: ["The SD is that of all the pooled runs."],
-  "95% CI": [
+
+function pooledWhiskerWords(whiskers, output) {
+  if (whiskers === "SD") return ["The SD is that of all the pooled runs."];
+  const batches = study.batches?.outputs[output].count;
+  const units = batches < study.replicates ? `${batches} batches of replicates` : "the replicates";
+  return [
     "The interval is for the noise of the replicates alone.",
-    study.common_seeds && "It errs on the wide side, since the pooled configs share seeds.",
-  ],
-};
+    batches && `The pooled configs share seeds, so it is taken over the means of ${units}.`,
+  ];
+}
 
 /** The least step between sorted numbers, as a share of their range. */
 const leastStep = (values) =>
@@ -45,17 +48,18 @@ function panelsOf({ name, rows, levels }, { output, whiskers, scale, color, widt
   const valued = sharePanel(width, shared, "share", isFirst(output) ? "Reached it" : "With a value");
   const failed = sharePanel(width, shared, "failed_share", "Failed");
   const lacksValues = rows.some((row) => row.share !== null && row.share < 1);
-  return [means, lacksValues && valued, rows.some((row) => row.failed) && failed].filter(Boolean);
+  const cut = rows.some((row) => row.cut) && sharePanel(width, shared, "cut_share", "Cut short");
+  return [means, lacksValues && valued, cut, rows.some((row) => row.failed) && failed].filter(Boolean);
 }
 
 view({
   id: "response",
   title: "Response",
-  shown: study.outputs.length && grids.length,
-  printed: () => forEachOutput(grids.map((Block) => ({ Block }))),
+  shown: study.outputs.length && unconfounded.length,
+  printed: () => forEachOutput(unconfounded.map((Block) => ({ Block }))),
   build({ choose, output: chooseOutput }) {
     const output = chooseOutput();
-    const blocks = chooseBlocks(choose, grids, grids);
+    const blocks = chooseBlocks(choose, unconfounded, unconfounded);
     const names = axesOf(blocks);
     const x = names.length > 1 ? choose("Axis", [[EACH, "each"], ...axisOptions(names)]) : names[0];
     const all = configsWith(output, x === EACH ? blocks : varying(blocks, x));
@@ -90,7 +94,7 @@ view({
       caption: [
         ...held,
         pooled.length && x === EACH && "A point pools the levels of the other axes.",
-        ...(pooled.some((row) => isNumber(row.low)) ? POOLED_WHISKERS[whiskers] : []),
+        ...(pooled.some((row) => isNumber(row.low)) ? pooledWhiskerWords(whiskers, output) : []),
         ...imbalanceWords(blocks),
         ...missingWords(eachOnce(configs), output),
       ],

@@ -1,4 +1,6 @@
 const [MOST_LEVELS, MOST_PRINTED, MOST_PRINTED_ACROSS] = [64, 100, 20];
+// A cell of a confounded table is sound only if it pools nothing.
+const planes = grids.filter(({ axes: { length }, is_confounded }) => length === 2 || (length > 2 && !is_confounded));
 
 /** Enough digits to tell the cells apart. */
 function digitsFor(values) {
@@ -8,25 +10,22 @@ function digitsFor(values) {
     : Math.min(12, Math.max(3, 2 + Math.ceil(Math.log10(Math.max(most, -least) / (most - least)))));
 }
 
-function cellText({ value, share, failed }, digits) {
+function cellText({ value, share, failed, cut }, digits) {
   // 199 of 200 is not all of them, nor is 1 of 300 none.
   const percent = share && Math.min(99, Math.max(1, Math.round(100 * share)));
   const parts = [value !== null && short(value, digits), share !== null && share < 1 && `(${percent}%)`];
-  return [parts.filter(Boolean).join(" "), failed && `${short(failed)} failed`].filter(Boolean).join("\n");
+  const lines = [parts.filter(Boolean).join(" "), cut && `${short(cut)} cut short`, failed && `${short(failed)} failed`];
+  return lines.filter(Boolean).join("\n");
 }
 
 view({
   id: "heatmap",
   title: "Heatmap",
-  shown: study.outputs.length && axesOf(grids).length > 1,
+  shown: study.outputs.length && (planes.length || axesOf(unconfounded).length > 1),
   printed: () => forEachPair(grids.filter((block) => block.is_crossed)),
   build({ choose, output: chooseOutput }) {
     const output = chooseOutput();
-    const blocks = chooseBlocks(
-      choose,
-      grids.filter((block) => block.axes.length > 1),
-      grids,
-    );
+    const blocks = chooseBlocks(choose, planes, unconfounded);
     const names = axesOf(blocks);
     const x = choose("Across", axisOptions(names));
     const y = choose("Up", axisOptions(names.filter((name) => name !== x)));
@@ -50,7 +49,6 @@ view({
     }));
     const withText = across.length * up.length <= MOST_PRINTED && across.length <= MOST_PRINTED_ACROSS;
     const digits = digitsFor(rows.map((row) => row.value));
-    const isPartial = (row) => row.failed > 0 || row.share < 1;
     if (withText) rows.forEach((row) => (row.text = cellText(row, digits)));
     const withDots = !withText && rows.some((row) => row.value !== null && isPartial(row));
 
@@ -65,16 +63,17 @@ view({
     });
     const color = { expr: `${has("value")} && luminance(scale('color', datum.value)) < 0.3 ? 'white' : 'black'` };
     const lines = rows.flatMap((row) => row.text?.split("\n") ?? []);
+    const mostLines = Math.max(2, ...rows.map((row) => row.text?.split("\n").length ?? 0));
     const cellWidth = 10 + LETTER_PIXELS * Math.max(...lines.map((line) => line.length));
     const width = Math.max(560, cellWidth * across.length);
     const chart = panel(
       width,
-      Math.max(300, withText ? 28 * up.length : 0),
+      Math.max(300, withText ? (4 + 12 * mostLines) * up.length : 0),
       { x: grid("x", x, across), y: grid("y", y, [...up].reverse()) },
       layer("rect", { color: shade(rows, `${output} (${statistic})`) }, { where: has("value") }),
       withText && layer("text", { text: { field: "text" } }, { fontSize: 11, lineBreak: "\n", lineHeight: 12, color }),
       withDots &&
-        layer("circle", {}, { where: `${has("value")} && (datum.failed > 0 || datum.share < 1)`, size: 8, color }),
+        layer("circle", {}, { where: `${has("value")} && ${PARTIAL}`, size: 8, color }),
     );
     return {
       figures: [
@@ -86,7 +85,7 @@ view({
         rows.filter((row) => row.value !== null).length < across.length * up.length && "A grey cell has no value.",
         levels.some((all) => all.length > MOST_LEVELS) && `An axis shows ${MOST_LEVELS} evenly spaced levels at most.`,
         lines.some((line) => line.includes("%")) && "In brackets is the share of runs with a value.",
-        withDots && "A cell with a dot has runs that failed or lack a value.",
+        withDots && partialWords("A cell with a dot", rows),
         ...missingWords(eachOnce(configs), output),
       ],
     };

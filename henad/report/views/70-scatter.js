@@ -30,7 +30,7 @@ view({
       type: options ? "nominal" : "quantitative",
       legend: title ? { title, orient: "top" } : null,
     };
-    const fillOpacity = { condition: { test: "datum.share < 1 || datum.failed > 0", value: 0.1 }, value: 0.85 };
+    const fillOpacity = { condition: { test: PARTIAL, value: 0.1 }, value: 0.85 };
     const layers = [
       layer("rule", span("y", y.title, y.scale), { color: GREY, opacity: 0.5 }),
       layer(
@@ -48,8 +48,7 @@ view({
       })),
       caption: [
         `A dot is one ${study.noun}.`,
-        dots.some((dot) => dot.n && (dot.share < 1 || dot.failed)) &&
-          "A hollow dot has runs that failed or lack a value.",
+        dots.some((dot) => dot.n && isPartial(dot)) && partialWords("A hollow dot", dots),
         dots.some((dot) => !dot.n) && "A cross at the bottom has no value.",
         ...missingWords(configs, output),
       ],

@@ -39,7 +39,7 @@ view({
         "circle",
         {},
         {
-          where: `${has("value")} && (datum.share < 1 || datum.failed > 0)`,
+          where: `${has("value")} && ${PARTIAL}`,
           size: size / 4,
           color: "white",
           opacity: 1,
@@ -52,8 +52,7 @@ view({
         spots.length < configs.length
           ? `A dot pools the ${study.noun}s that lie on its spot.`
           : `A dot is one ${study.noun}.`,
-        rows.some((row) => row.value !== null && (row.share < 1 || row.failed)) &&
-          "A ring has runs that failed or lack a value.",
+        rows.some((row) => row.value !== null && isPartial(row)) && partialWords("A ring", rows),
         rows.some((row) => row.value === null) && "A cross has no value.",
         ...missingWords(configs, output),
       ],
