@@ -33,7 +33,9 @@ function batchesOf(output) {
   if (!study.batches) return new Map();
   const { count, counts, residuals } = study.batches.outputs[output];
   const own = (cells, row) => cells.slice(row * count, (row + 1) * count);
-  return new Map(study.batches.config_ids.map((id, row) => [id, { counts: own(counts, row), residuals: own(residuals, row) }]));
+  return new Map(
+    study.batches.config_ids.map((id, row) => [id, { counts: own(counts, row), residuals: own(residuals, row) }]),
+  );
 }
 
 /** Each config's levels and counts, `at`, with the `n`, `mean`, `sd`, runs `cut` and `batches` of one output. */
@@ -41,7 +43,14 @@ function configsWith(output, blocks) {
   const { n, mean, sd } = study.moments[output];
   const [cut, batches] = [study.cut[output], batchesOf(output)];
   return inBlocks(
-    points.map((at, row) => ({ at, n: n[row], mean: mean[row], sd: sd[row], cut: cut?.[row], batches: batches.get(at.config_id) })),
+    points.map((at, row) => ({
+      at,
+      n: n[row],
+      mean: mean[row],
+      sd: sd[row],
+      cut: cut?.[row],
+      batches: batches.get(at.config_id),
+    })),
     blocks,
   );
 }

@@ -15,12 +15,14 @@ const byConfig = (ids, legend) =>
 
 const cutWords = (cut, runs) =>
   cut > 0 &&
-  `The stop condition cut the window short in ${short(cut)} of ${counted(runs, "run")}, whose means cover only the ticks that they reached.`;
+  `The stop condition cut the window short in ${short(cut)} of ${counted(runs, "run")}, ` +
+    "whose means cover only the ticks that they reached.";
 
 const fitWords = (output) =>
   study.replicates > 1 &&
   study.fits.some((fit) => fit.output === output) &&
-  "These are the distances of single runs, which grow with the model's noise. To choose a config, see the fit to the observations.";
+  "These are the distances of single runs, which grow with the model's noise. " +
+    "To choose a config, see the fit to the observations.";
 
 function wrapped(label) {
   const lines = [];

@@ -27,8 +27,8 @@ function pool(configs) {
 
 /**
  * Configs that share seeds share their luck, so the interval is Student's over the replicates' means of the pool. A
- * config's `batches` have its `counts` of values and the sum of their `residuals` about its mean, for each replicate or,
- * in a large study, each batch of whole replicates.
+ * config's `batches` have its `counts` of values and the sum of their `residuals` about its mean, for each replicate
+ * or, in a large study, each batch of whole replicates.
  */
 function halfWidthBySeed(configs, n, mean) {
   if (!configs.every((config) => config.batches)) return null;
@@ -47,7 +47,8 @@ function halfWidthBySeed(configs, n, mean) {
  * its runs have a value. A config with one value is taken to have the others' `usualSd`.
  */
 function independentHalfWidth(configs, n, mean, usualSd) {
-  const varianceOf = (config) => (config.sd ?? usualSd) ** 2 + (1 - config.n / config.at.runs) * (config.mean - mean) ** 2;
+  const varianceOf = (config) =>
+    (config.sd ?? usualSd) ** 2 + (1 - config.n / config.at.runs) * (config.mean - mean) ** 2;
   const parts = configs.map((config) => (config.n * varianceOf(config)) / n ** 2);
   // Welch and Satterthwaite: one noisy config among quiet ones has only its own degrees of freedom.
   const variance = total(parts, (part) => part);

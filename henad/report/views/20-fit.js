@@ -12,7 +12,7 @@ function captionOf(fit, curves) {
     study.replicates > 1 &&
       (fit.aggregate === "mean_curve"
         ? "A distance is that of the line, the replicates' mean curve."
-        : `A distance is the ${fit.aggregate} of the runs' distances, and not that of the line. That favours runs that vary little.`),
+        : `A distance is the ${fit.aggregate} of the runs' distances, and not that of the line, so it punishes noise.`),
     fit.most_runs && `Each is drawn from ${fit.most_runs} of its runs at most.`,
     study.stopped && "A run that met the stop condition stays at its last sample.",
     fit.interpolated &&
@@ -36,7 +36,8 @@ view({
       fit.distances.map(([id, distance]) => [id, `${labels.get(id)} (distance ${short(distance, 4)})`]),
     );
     const curves = rowsOf(fit.curves).map((row) => ({ ...row, group: groups.get(row.config_id) }));
-    const title = study.replicates > 1 && curves.length ? `${quantityOf(fit)} (${fit.centre}, 10–90% of runs)` : quantityOf(fit);
+    const band = study.replicates > 1 && curves.length ? ` (${fit.centre}, 10–90% of runs)` : "";
+    const title = quantityOf(fit) + band;
     const color = byGroup([...groups.values()], curves.length ? LEGEND_BELOW : null);
     const shape = { datum: "Observed", legend: { orient: "top" } };
     const chart = panel(

@@ -48,10 +48,9 @@ view({
       layer("rule", { y, ...span("x", title), color }, { strokeWidth: 1.6 }),
       layer("circle", { y, x: number("value", title, { padding: 8 }), color }, { size: 50, opacity: 1 }),
     );
+    const name = isTable ? figureName("contrasts", output, [table]) : `contrasts ${output}`;
     return {
-      figures: [
-        { name: isTable ? figureName("contrasts", output, [table]) : `contrasts ${output}`, rows, panels: [chart], params },
-      ],
+      figures: [{ name, rows, panels: [chart], params }],
       caption: [
         isTable && "The table's columns vary together, so its rows are compared whole, and not along each column.",
         isTable &&

@@ -14,8 +14,8 @@ function cellText({ value, share, failed, cut }, digits) {
   // 199 of 200 is not all of them, nor is 1 of 300 none.
   const percent = share && Math.min(99, Math.max(1, Math.round(100 * share)));
   const parts = [value !== null && short(value, digits), share !== null && share < 1 && `(${percent}%)`];
-  const lines = [parts.filter(Boolean).join(" "), cut && `${short(cut)} cut short`, failed && `${short(failed)} failed`];
-  return lines.filter(Boolean).join("\n");
+  const counts = [cut && `${short(cut)} cut short`, failed && `${short(failed)} failed`];
+  return [parts.filter(Boolean).join(" "), ...counts].filter(Boolean).join("\n");
 }
 
 view({
