@@ -107,7 +107,7 @@ function shade(rows, title, field = "value") {
     field,
     type: "quantitative",
     title,
-    legend: rows.some((row) => isNumber(row[field])) ? { titleOrient: "right" } : null,
+    legend: rows.some((row) => isNumber(row[field])) ? { titleOrient: "right", tickCount: 5 } : null,
   };
 }
 
