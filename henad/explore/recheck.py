@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from henad.engine.executor import Resources
-from henad.explore.recompute import UNREPEATABLE, Mismatch, compare_again, executor_for, series_of
+from henad.explore.recompute import UNREPEATABLE, Mismatch, StoredSeries, compare_again, executor_for
 from henad.loading.input_files import InputFiles
 from henad.model.base import Build, Model
 from henad.plan.plan import Plan
@@ -109,7 +109,7 @@ class Recheck:
             with executor_for(self._model, self._plan, sizes, self._resources, self._build, self._inputs) as executor:
                 for holding, stored in _read(chosen):
                     if len(rows := np.flatnonzero(~np.isin(stored.status, UNREPEATABLE))):
-                        series = series_of(stored, rows, holding.source, holding.manifest)
+                        series = StoredSeries(stored, rows, holding.source, holding.manifest)
                         compare_again(executor, self._plan, stored.runs[rows], stored.chunk, rows, series)
         if count:
             outcome = "will be computed again first" if self._dry_run else "came out the same again"

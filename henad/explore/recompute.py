@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,11 +13,12 @@ from henad.loading.input_files import InputFiles
 from henad.model.base import Build, Model, checked_build
 from henad.plan.plan import Plan
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
+from henad.plan.series import Piece
 from henad.progress import tracked
 from henad.store.columns import series_columns
 from henad.store.manifest import Manifest
 from henad.store.reader import Chunk, parse_records
-from henad.store.stored import Source, StoredRuns
+from henad.store.stored import Source, StoredRuns, series_texts
 from henad.text import counted, number_text
 
 # These depend on the machine and its load, and not on the model alone.
@@ -29,23 +29,28 @@ class Mismatch(HenadError):
     """A result directory disagrees with itself, or with its model."""
 
 
-@dataclass(frozen=True)
-class Series:
-    """The stored samples of some runs, one run after another."""
+class StoredSeries:
+    """The stored samples of some runs, one run after another.
 
-    rows: np.ndarray
-    ticks: np.ndarray
-    values: np.ndarray
+    Attributes:
+        rows: How many each run has.
+    """
 
+    def __init__(self, stored: StoredRuns, rows: np.ndarray, source: Source, manifest: Manifest) -> None:
+        self._places, self._source, self._manifest = stored.places[rows], source, manifest
+        self.rows = np.zeros(len(rows), np.int64)
+        for positions, texts in series_texts(self._places, [source], np.ones(len(rows), np.int64)):
+            self.rows[positions] += [text.count(b"\n") for text in texts]
 
-def series_of(stored: StoredRuns, rows: np.ndarray, source: Source, manifest: Manifest) -> Series:
-    places, width = stored.places[rows], len(manifest.columns.stats)
-    pieces = source.read(source.series, places["series"], places["series_bytes"])
-    counts = np.array([piece.count(b"\n") for piece in pieces], np.int64)
-    if not counts.any():
-        return Series(counts, np.zeros(0, np.int64), np.zeros((0, width)))
-    chunk = parse_records(b"".join(pieces), series_columns(manifest), source.series)
-    return Series(counts, chunk.numbers(1), np.array([chunk.numbers(2 + column) for column in range(width)]).T)
+    def pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray, Piece]]:
+        """With each sample's number among all of these, and the position of its run."""
+        columns, run_ends, done = series_columns(self._manifest), np.cumsum(self.rows), 0
+        for _, texts in series_texts(self._places, [self._source], np.ones(len(self.rows), np.int64)):
+            if any(texts):
+                chunk = parse_records(b"".join(texts), columns, self._source.series)
+                samples, done = np.arange(done, done + len(chunk)), done + len(chunk)
+                values = np.array([chunk.numbers(column) for column in range(2, len(columns))]).reshape(-1, len(chunk))
+                yield samples, np.searchsorted(run_ends, samples, side="right"), Piece(chunk.numbers(1), values.T)
 
 
 def executor_for(
@@ -64,7 +69,9 @@ def executor_for(
     return open_executor(workload, resources, Cancel())
 
 
-def compare_again(executor: Executor, plan: Plan, runs: Runs, chunk: Chunk, rows: np.ndarray, series: Series) -> None:
+def compare_again(
+    executor: Executor, plan: Plan, runs: Runs, chunk: Chunk, rows: np.ndarray, series: StoredSeries
+) -> None:
     """Compute `runs`, which are the chunk's `rows`, and raise at the first difference."""
     batches = (batch[1] for batch in executor.run(RunSource.of(runs)) if batch)
     outcomes = Outcomes.join(list(tracked(f"computing {counted(len(runs), 'run')} again", batches, len(runs), len)))
@@ -73,7 +80,7 @@ def compare_again(executor: Executor, plan: Plan, runs: Runs, chunk: Chunk, rows
 
 
 def _differences(
-    plan: Plan, outcomes: Outcomes, chunk: Chunk, rows: np.ndarray, series: Series
+    plan: Plan, outcomes: Outcomes, chunk: Chunk, rows: np.ndarray, series: StoredSeries
 ) -> Iterator[tuple[int, str, str, str]]:
     for column, kind, codes in (("status", Status, outcomes.status), ("stop_reason", StopReason, outcomes.stop_reason)):
         texts = chunk.texts(column)
@@ -101,17 +108,14 @@ def _differences(
             str(series.rows[position]),
             str(outcomes.series_rows[position]),
         )
-    position_of_sample = np.repeat(np.arange(len(rows)), series.rows)
-    columns = zip(
-        ("tick", *plan.schema.stat_columns),
-        (series.ticks, *series.values.T),
-        (outcomes.series_ticks, *outcomes.series_values.T),
-        strict=True,
-    )
-    for column, stored, computed in columns:
-        for sample in _unequal(stored, computed):
-            what = f"'{column}' at tick {series.ticks[sample]} in series.csv"
-            yield position_of_sample[sample], what, number_text(stored[sample]), number_text(computed[sample])
+    for samples, positions, piece in series.pieces():
+        again = outcomes.series[samples[0] : samples[-1] + 1].whole()
+        names = ("tick", *plan.schema.stat_columns)
+        columns = zip(names, (piece.ticks, *piece.values.T), (again.ticks, *again.values.T), strict=True)
+        for column, stored, computed in columns:
+            for sample in _unequal(stored, computed):
+                what = f"'{column}' at tick {piece.ticks[sample]} in series.csv"
+                yield positions[sample], what, number_text(stored[sample]), number_text(computed[sample])
 
 
 def _unequal(stored: np.ndarray, computed: np.ndarray) -> list[int]:

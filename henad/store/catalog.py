@@ -16,7 +16,7 @@ from henad.store.manifest import Manifest, Results
 from henad.store.numbers import number_cells
 from henad.store.reader import header_of
 from henad.store.rows import Rows
-from henad.store.stored import PLACE, SERIES_BYTES_AT_ONCE, Source, StoredRuns, in_pieces
+from henad.store.stored import PLACE, Source, StoredRuns, in_pieces, read_places, series_texts
 
 _RUNS_AT_ONCE = 1 << 13
 
@@ -124,7 +124,7 @@ def copy_runs(
 
     The rows get the level columns of the `manifest` that they are for.
     """
-    rows, width = _read(sources, origins, places, "row"), len(runs_columns(manifest))
+    rows, width = read_places(sources, origins, places, "row"), len(runs_columns(manifest))
     for origin in np.unique(origins).tolist():
         if lacking := width - sources[origin - 1].width:
             rows[origins == origin] = _widened(rows[origins == origin], lacking)
@@ -136,28 +136,11 @@ def copy_runs(
     return Rows(b"".join(renamed), _copy_series(sources, origins, places, identities[0]))
 
 
-def _read(sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, part: str) -> np.ndarray:
-    """The bytes of each run's `row` or `series`."""
-    found, order = np.empty(len(origins), object), np.argsort(origins, kind="stable")
-    for chosen in filter(len, np.split(order, np.flatnonzero(np.diff(origins[order])) + 1)):
-        source, where = sources[origins[chosen[0]] - 1], places[chosen]
-        found[chosen] = source.read(
-            source.runs if part == "row" else source.series, where[part], where[f"{part}_bytes"]
-        )
-    return found
-
-
 def _copy_series(
     sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, run_ids: np.ndarray | None
 ) -> Iterator[bytes]:
-    for rows in in_pieces(places, np.arange(len(places))):
-        first = rows[0]  # a long series starts a piece
-        if places["series_bytes"][first] > SERIES_BYTES_AT_ONCE:
-            for lines in sources[origins[first] - 1].long_series(places[first]):
-                yield lines if run_ids is None else _renumbered(lines, run_ids[first])
-            rows = rows[1:]
-        series = _read(sources, origins[rows], places[rows], "series")
-        yield b"".join(series if run_ids is None else map(_renumbered, series, run_ids[rows].tolist()))
+    for rows, texts in series_texts(places, sources, origins):
+        yield b"".join(texts if run_ids is None else map(_renumbered, texts, run_ids[rows].tolist()))
 
 
 def _renumbered(lines: bytes, run_id: int) -> bytes:

@@ -3,7 +3,7 @@
 import csv
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +25,7 @@ from henad.store.reader import Chunk, parse_records, read_runs, read_series
 PLACE = np.dtype([("row", "i8"), ("row_bytes", "u4"), ("series", "i8"), ("series_bytes", "i8")])
 # Consecutive series rows of one run.
 _GROUP = np.dtype([(name, "i8") for name in ("run_id", "start", "end", "rows", "last_tick")])
-SERIES_BYTES_AT_ONCE = 1 << 23
+_SERIES_BYTES_AT_ONCE = 1 << 23
 
 
 class Source:
@@ -62,8 +62,8 @@ class Source:
     def long_series(self, place: np.void) -> Iterator[bytes]:
         """One run's series, in pieces of whole lines."""
         stop, rest = place["series"] + place["series_bytes"], b""
-        for start in range(place["series"], stop, SERIES_BYTES_AT_ONCE):
-            (block,) = self.read(self.series, np.array([start]), np.array([min(SERIES_BYTES_AT_ONCE, stop - start)]))
+        for start in range(place["series"], stop, _SERIES_BYTES_AT_ONCE):
+            (block,) = self.read(self.series, np.array([start]), np.array([min(_SERIES_BYTES_AT_ONCE, stop - start)]))
             lines, line_feed, rest = (rest + block).rpartition(b"\n")
             yield lines + line_feed
 
@@ -117,8 +117,31 @@ def runs_at(source: Source, manifest: Manifest, places: np.ndarray) -> StoredRun
 
 def in_pieces(places: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
     """`rows` of `places`, in parts whose series can be held in memory."""
-    pieces = np.cumsum(places["series_bytes"][rows]) // SERIES_BYTES_AT_ONCE
+    pieces = np.cumsum(places["series_bytes"][rows]) // _SERIES_BYTES_AT_ONCE
     return filter(len, np.split(rows, np.flatnonzero(np.diff(pieces)) + 1))
+
+
+def read_places(sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, part: str) -> np.ndarray:
+    """The bytes of each run's `row` or `series`."""
+    found, order = np.empty(len(origins), object), np.argsort(origins, kind="stable")
+    for chosen in np.split(order, np.flatnonzero(np.diff(origins[order])) + 1):
+        source, where = sources[origins[chosen[0]] - 1], places[chosen]
+        found[chosen] = source.read(
+            source.runs if part == "row" else source.series, where[part], where[f"{part}_bytes"]
+        )
+    return found
+
+
+def series_texts(
+    places: np.ndarray, sources: Sequence[Source], origins: np.ndarray
+) -> Iterator[tuple[np.ndarray, list[bytes]]]:
+    """Some rows of `places` at a time, with the series of each. A long one comes alone, in several pieces."""
+    for rows in in_pieces(places, np.arange(len(places))):
+        if places["series_bytes"][rows[0]] > _SERIES_BYTES_AT_ONCE:  # which only a piece's first can be
+            yield from ((rows[:1], [lines]) for lines in sources[origins[rows[0]] - 1].long_series(places[rows[0]]))
+            rows = rows[1:]
+        if len(rows):
+            yield rows, read_places(sources, origins[rows], places[rows], "series").tolist()
 
 
 class RowKeys:

@@ -10,7 +10,7 @@ import numpy as np
 
 from henad.errors import HenadError
 from henad.explore.candidates import runs_of
-from henad.explore.recompute import Mismatch, Series, series_of
+from henad.explore.recompute import Mismatch, StoredSeries
 from henad.explore.search_tables import tables_of
 from henad.plan.folds import Fold, Kind
 from henad.plan.hashes import search_hash
@@ -82,7 +82,7 @@ def _check_rows(directory: Path, manifest: Manifest, plan: Plan) -> np.ndarray:
         stored.chunk.require(runs.blocks == blocks, "the block is not that of this config")
         stored.chunk.require(stored.whole, f"{SERIES} does not have this run's samples")
         for rows in in_pieces(stored.places, np.arange(len(runs))):
-            _check_reducers(stored, rows, series_of(stored, rows, source, manifest), plan)
+            _check_reducers(stored, rows, StoredSeries(stored, rows, source, manifest), plan)
         status_counts += np.bincount(stored.status, minlength=len(Status))
         series_bytes += int(stored.places["series_bytes"].sum())
     if manifest.status == "complete" and source.series.stat().st_size != series_bytes:
@@ -90,30 +90,37 @@ def _check_rows(directory: Path, manifest: Manifest, plan: Plan) -> np.ndarray:
     return status_counts
 
 
-def _check_reducers(stored: StoredRuns, rows: np.ndarray, series: Series, plan: Plan) -> None:
+def _check_reducers(stored: StoredRuns, rows: np.ndarray, series: StoredSeries, plan: Plan) -> None:
     """A series may hold only some of a run's samples, and then only bounds its extremes."""
-    protocol, sampled = plan.protocol, series.rows > 0
-    rows, counts = rows[sampled], series.rows[sampled]
-    starts = np.cumsum(counts) - counts
-    if not len(rows):
-        return
-    expected_ticks = protocol.warmup + (np.arange(counts.sum()) - np.repeat(starts, counts)) * float(
-        protocol.series_every
-    )
-    expected_ticks[starts + counts - 1] = series.ticks[starts + counts - 1]
-    agreement = {"its ticks are off the cadence": np.logical_and.reduceat(series.ticks == expected_ticks, starts)}
+    protocol, counts = plan.protocol, series.rows
+    starts, on_cadence = np.cumsum(counts) - counts, np.ones(len(rows), bool)
+    shape = (len(rows), len(plan.schema.stat_columns))
+    last, least, most = (np.full(shape, np.nan) for _ in range(3))
+    total, scale = np.zeros(shape), np.zeros(shape)
+    for samples, positions, piece in series.pieces():
+        numbers = samples - starts[positions]
+        is_last = numbers == counts[positions] - 1
+        is_due = piece.ticks == protocol.warmup + numbers * float(protocol.series_every)
+        on_cadence[positions[~(is_due | is_last)]] = False
+        last[positions[is_last]] = piece.values[is_last]
+        runs, firsts = np.unique(positions, return_index=True)
+        folds = ((least, np.fmin, piece.values), (most, np.fmax, piece.values), (total, np.add, piece.values))
+        for held, fold, values in (*folds, (scale, np.add, np.abs(piece.values))):
+            held[runs] = fold(held[runs], fold.reduceat(values, firsts))
+
+    agreement = {"its ticks are off the cadence": on_cadence}
     has_all = protocol.series_every == protocol.stats_every
     for reducer in protocol.reducers:
-        cells, samples = stored.chunk.numbers(reducer.name)[rows], series.values[:, reducer.column]
+        cells, column = stored.chunk.numbers(reducer.name)[rows], reducer.column
         if reducer.kind == Kind(Fold.FINAL):
-            agrees = (cells == samples[starts + counts - 1]) | np.isnan(samples[starts + counts - 1])
+            agrees = (cells == last[:, column]) | np.isnan(last[:, column])
         elif reducer.kind in (Kind(Fold.MIN), Kind(Fold.MAX)):
-            extreme = np.fmin if reducer.kind == Kind(Fold.MIN) else np.fmax
-            seen = extreme.reduceat(samples, starts)
+            extreme, seen = (
+                (np.fmin, least[:, column]) if reducer.kind == Kind(Fold.MIN) else (np.fmax, most[:, column])
+            )
             agrees = (cells == (seen if has_all else extreme(cells, seen))) | np.isnan(seen)
         elif reducer.kind == Kind(Fold.MEAN) and has_all:
-            total, scale = np.add.reduceat(samples, starts), np.add.reduceat(np.abs(samples), starts)
-            agrees = ~(np.abs(cells * counts - total) > 1e-12 * counts * scale)
+            agrees = ~(np.abs(cells * counts - total[:, column]) > 1e-12 * counts * scale[:, column])
         else:
             continue
         agreement[f"it does not give the '{reducer.name}' of {RUNS}"] = agrees

@@ -11,7 +11,7 @@ from PIL import Image
 from henad.engine.executor import Resources
 from henad.engine.faults import Fault
 from henad.errors import HenadError
-from henad.explore.recompute import UNREPEATABLE, compare_again, executor_for, series_of
+from henad.explore.recompute import UNREPEATABLE, StoredSeries, compare_again, executor_for
 from henad.explore.single import Setup
 from henad.model.base import Build
 from henad.model.data import DataFile
@@ -50,7 +50,7 @@ def replay(directory: Path, run_id: int, choice: ModelChoice, resources: Resourc
     run, status = stored.runs[rows], Status(stored.status[row])
     if status not in UNREPEATABLE:
         with executor_for(model, plan, run, resources) as executor:
-            compare_again(executor, plan, run, chunk, rows, series_of(stored, rows, source, manifest))
+            compare_again(executor, plan, run, chunk, rows, StoredSeries(stored, rows, source, manifest))
 
     seed, ticks = int(run.seeds[0]), int(chunk.numbers("ticks")[row])
     actions = list(zip((action.id for action in plan.spec.action), run.action_ticks[0].tolist(), strict=True))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from henad.engine.executor import Resources
-from henad.explore.recompute import UNREPEATABLE, Mismatch, compare_again, executor_for, series_of
+from henad.explore.recompute import UNREPEATABLE, Mismatch, StoredSeries, compare_again, executor_for
 from henad.plan.plan import Plan
 from henad.progress import task
 from henad.store.files import MANIFEST
@@ -62,6 +62,6 @@ def _recompute(
             for rows in in_pieces(stored.places, wanted):
                 runs = stored.runs[rows]
                 executor = executor or opened.enter_context(executor_for(model, plan, runs, resources))
-                compare_again(executor, plan, runs, stored.chunk, rows, series_of(stored, rows, source, manifest))
+                compare_again(executor, plan, runs, stored.chunk, rows, StoredSeries(stored, rows, source, manifest))
                 done += len(rows)
     return done

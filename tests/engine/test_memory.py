@@ -1,6 +1,7 @@
 """Long series wait on disk, and lanes keep to their memory."""
 
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -20,10 +21,10 @@ from henad.explore.events import Written
 from henad.loading.sets import ModelSet
 from henad.plan import series
 from henad.plan.runs import Status
-from henad.store import catalog, stored
+from henad.store import stored
 from tests.engine import counter
 from tests.engine.gpu.support import adapter  # noqa: F401
-from tests.support import SMALL, cli, rows, snapshot, tables, words
+from tests.support import SMALL, cli, forget_table_hashes, rows, snapshot, subcommand, tables, words
 
 MIB = 1 << 20
 
@@ -47,8 +48,7 @@ def hold_little(monkeypatch):
     def patch():
         for module in (series, runner, processes, windows):
             monkeypatch.setattr(module, "MOST_HELD_CELLS", 60)
-        for module in (stored, catalog):
-            monkeypatch.setattr(module, "SERIES_BYTES_AT_ONCE", 100)
+        monkeypatch.setattr(stored, "_SERIES_BYTES_AT_ONCE", 100)
 
     return patch
 
@@ -96,6 +96,21 @@ def test_a_long_series_is_copied_in_pieces(hold_little, tmp_path):
     hold_little()
     sweep(counter.Counter, {"fail_at": [-1, -2, 1]}, tmp_path / "reused", replicates=6, reuse=tmp_path / "earlier")
     assert tables(tmp_path / "reused") == tables(tmp_path / "fresh")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [(-1, "run 1: 'Recovered' at tick 50 in series.csv"), (900, "not give the 'Recovered:max'")]
+)
+def test_a_long_series_is_verified_in_pieces(hold_little, tmp_path, change, cause):
+    hold_little()
+    cli(SMALL, "--set initial_infected_pct=0.5 --steps 200 --series-every 2 --reps 2 --out", tmp_path)
+    subcommand("verify", tmp_path)
+    edited = re.sub(
+        r"(?m)^(1,50,.*,)(\d+)$", lambda row: f"{row[1]}{int(row[2]) + change}", (tmp_path / "series.csv").read_text()
+    )
+    (tmp_path / "series.csv").write_text(edited)
+    forget_table_hashes(tmp_path)
+    assert cause in subcommand("verify", tmp_path, status=1).err
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
