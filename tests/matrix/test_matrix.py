@@ -27,6 +27,7 @@ class Studies:
     def _by_library(self, study):
         out = self.folder / "library" / study
         henad.run(self.folder / f"{study}.toml", out, threads=1)
+        subcommand("summarize", out)
         return out
 
     def assert_as_by_library(self, study, directory):
@@ -74,6 +75,7 @@ def test_command_line(studies, study):
     if STUDIES[study](studies.model).has_objective:
         subcommand("confirm --threads 2", out, *models)
     subcommand("verify", out, *models)
+    subcommand("summarize", out)
     subcommand("report", out)
     studies.assert_as_by_library(study, out)
 
