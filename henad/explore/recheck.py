@@ -104,7 +104,8 @@ class Recheck:
         """Raises `Mismatch` at the first difference. Returns how many runs there were."""
         count = sum(len(places) for _, places in chosen)
         if count and not self._dry_run:
-            # The executor is sized by the largest, and by as many runs as it gets at once.
+            if self._inputs:
+                self._inputs.hashes()
             sizes = Runs.join([stored.runs for _, stored in itertools.islice(_read(chosen), _MOST_RUNS)])
             with executor_for(self._model, self._plan, sizes, self._resources, self._build, self._inputs) as executor:
                 for holding, stored in _read(chosen):

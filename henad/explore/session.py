@@ -20,13 +20,13 @@ from henad.explore.events import Ended, Planned, Progress, Warned, Written
 from henad.explore.recheck import Recheck
 from henad.explore.request import Request
 from henad.explore.workload import workload_of
-from henad.loading.identity import model_digest, model_sources
+from henad.loading.identity import model_sources
 from henad.loading.input_files import InputFiles
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource
 from henad.plan.spec import Spec
 from henad.store import directory, inputs
-from henad.store.builds import changes_since, engine_build, model_build, settle_sessions
+from henad.store.builds import changes_since, digest_in, engine_build, model_build, settle_sessions
 from henad.store.catalog import Holding
 from henad.store.differences import resume_difference
 from henad.store.files import MANIFEST, result_file_in, settle_staged
@@ -60,6 +60,7 @@ class Session:
         self.lost: DeviceLost | None = None
         self.skipped = self.pending = self.done = self.failed = 0
         self.previous = self._claim()
+        self._model_digest = digest_in(self.previous, request.model)
         self.plan = plan or self._new_plan()
         self._build = request.build  # refuses streams that the model lacks, even if nothing is left to run
         self.manifest = records.new_manifest(request, self.plan, self.previous)
@@ -105,7 +106,7 @@ class Session:
         return Plan(spec, self.request.model.schema(), self._digest())
 
     def _digest(self) -> str | None:
-        digest = model_digest(self.request.model)
+        digest = self._model_digest
         if digest and self.previous and self.request.accept_changed_model:
             return self.previous.digest or digest
         return digest
@@ -130,6 +131,8 @@ class Session:
             raise HenadError(f"cannot resume '{self.out}': {objections[0]}. {hint}")
 
     def open_executor(self, runs_at_once: int) -> None:
+        if self._inputs:
+            self._inputs.hashes()
         workload = workload_of(self.request.model, self._build, self.plan, runs_at_once, self.request.resources)
         # TMPDIR is often in memory.
         workload = dataclasses.replace(workload, scratch=self.request.out, inputs=self._inputs)
@@ -161,7 +164,7 @@ class Session:
         extensions, earlier = self.manifest.extensions, self.previous.extensions if self.previous else None
         assert extensions is not None
         used = [(offer, offer.manifest) for offer in offers if offer.runs and offer.manifest]
-        digest = model_digest(self.request.model)
+        digest = self._model_digest
         mixed = {other for _, source in used if source.extensions for other in source.extensions.mixed_digests}
         mixed.update(earlier.mixed_digests if earlier else ())
         if digest and digest != self.plan.digest and self.pending:
@@ -202,7 +205,7 @@ class Session:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
-        sources, digest = model_sources(self.request.model), model_digest(self.request.model)
+        sources, digest = model_sources(self.request.model), self._model_digest
         copies = inputs.input_files(self.out, self.manifest, self.plan.spec, sources.files if sources else {}, digest)
         if not self._locked:
             inputs.require_free(copies)

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from henad.loading.fingerprint import Fingerprint
+from henad.loading.fingerprint import Fingerprint, generators_reached
 from henad.loading.identity import model_fingerprint
 from henad.loading.references import closure_values, names_in, references, undefined
 from henad.model.authors import is_authors, is_declared
@@ -96,16 +96,10 @@ def _generators(model: type, whole: Fingerprint) -> tuple[list[Any], set[int]]:
     What a cached function draws outlives the run. So a generator that only such functions use keeps its own seed, and
     one that they share with the runs is watched like a variable.
     """
-
-    def reached(roots: list[Any], code: set[Any]) -> list[Any]:
-        fingerprint = Fingerprint(code.__contains__, repr)
-        fingerprint.add(*roots)
-        return fingerprint.generators
-
     seeded, unwatched = whole.generators, set(map(id, whole.generators))
     if whole.generators and whole.cached:
-        seeded = reached([model], set(whole.followed) - set(whole.cached))
-        unwatched -= set(map(id, seeded)) & set(map(id, reached(whole.cached, set(whole.followed))))
+        seeded = generators_reached([model], set(whole.followed) - set(whole.cached))
+        unwatched -= set(map(id, seeded)) & set(map(id, generators_reached(whole.cached, set(whole.followed))))
     return seeded, unwatched
 
 

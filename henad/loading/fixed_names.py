@@ -1,4 +1,4 @@
-"""The names under which a digest knows this package's own objects. Changing one changes users' run keys."""
+"""The names under which a digest knows this package's objects and Python's. Changing one changes users' run keys."""
 
 # Where version 0.2.0 defined each, whether or not it is still there.
 _NAMES_BY_MODULE = {
@@ -29,3 +29,15 @@ def fixed_module(module: str, qualified_name: str) -> str:
     if not (qualified_name and module.startswith("henad.")):
         return module
     return _MODULES.get(qualified_name.partition(".")[0], "henad")
+
+
+# What later versions of Python have renamed, with its name in 3.11.
+_PYTHONS_MODULES = {"pathlib._local": "pathlib"}
+_PYTHONS_NAMES = {
+    ("collections", "_tuplegetter"): ("_collections", "_tuplegetter"),
+    ("typing", "_TypedCacheSpecialForm"): ("typing", "_LiteralSpecialForm"),
+}
+
+
+def pythons_name(module: str, qualified_name: str) -> tuple[str, str]:
+    return _PYTHONS_NAMES.get((module, qualified_name), (_PYTHONS_MODULES.get(module, module), qualified_name))

@@ -4,12 +4,15 @@ import functools
 import hashlib
 import sys
 import types
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from henad.errors import ModelError
-from henad.loading.fingerprint import Fingerprint, names_used
+from henad.loading.fingerprint import Fingerprint, generators_reached, names_used
+from henad.loading.function_text import code_texts, portable_text
+from henad.loading.literals import literal_values
 from henad.loading.references import code_text
 from henad.model.agent_model import AgentModel
 from henad.model.authors import is_authors, module_of
@@ -33,7 +36,16 @@ def model_digest(model: type[Model]) -> str | None:
         return None
     if frozen := vars(model).get("_digest"):
         return str(frozen)
-    digest, marks = _digest_of_code(model, model._snapshot), _marks(model)
+    return _digest(model, as_of_0_2=False)
+
+
+def digest_of_0_2(model: type[Model]) -> str:
+    """What version 0.2 recorded for a user's model. For most it is their digest still."""
+    return _digest(model, as_of_0_2=True)
+
+
+def _digest(model: type[Model], *, as_of_0_2: bool) -> str:
+    digest, marks = _digest_of_code(model, model._snapshot, as_of_0_2=as_of_0_2), _marks(model)
     return hashlib.sha256(repr((digest, marks)).encode()).hexdigest() if marks else digest
 
 
@@ -49,8 +61,13 @@ def _marks(model: type[Model]) -> list[Any]:
     return structure.digest_marks() + ["hasattr"] * (len(structure.kinds) > 1 and "hasattr" in names_used(model))
 
 
-def _digest_of_code(model: type, snapshot: SourceFiles | None) -> str:
-    fingerprint = model_fingerprint(model, snapshot)
+def _digest_of_code(model: type, snapshot: SourceFiles | None, *, as_of_0_2: bool) -> str:
+    fingerprint = model_fingerprint(model, snapshot, as_of_0_2=as_of_0_2)
+    if fingerprint.generators and fingerprint.cached:
+        # Each run seeds the generators that it draws from, but not those that only cached functions use.
+        seeded = generators_reached([model], set(fingerprint.followed) - set(fingerprint.cached))
+        stateful = set(map(id, fingerprint.generators)) - set(map(id, seeded))
+        fingerprint = model_fingerprint(model, snapshot, stateful=stateful, as_of_0_2=as_of_0_2)
     if snapshot:
         for name in sorted(snapshot.files, key=lambda name: (name != snapshot.entry, name)):
             fingerprint.add("" if name == snapshot.entry else name, plain_text(snapshot.files[name]))
@@ -72,7 +89,9 @@ def data_files(model: type[Model]) -> list[DataFile]:
     return [value for value in followed if isinstance(value, DataFile)]
 
 
-def model_fingerprint(model: type, snapshot: SourceFiles | None) -> Fingerprint:
+def model_fingerprint(
+    model: type, snapshot: SourceFiles | None, *, stateful: Collection[int] = (), as_of_0_2: bool = False
+) -> Fingerprint:
     """Follows the author's own code, wherever it lies, but not installed libraries."""
     held = {str(snapshot.root / name): source for name, source in snapshot.files.items()} if snapshot else {}
 
@@ -83,30 +102,25 @@ def model_fingerprint(model: type, snapshot: SourceFiles | None) -> Fingerprint:
         file = value.__code__.co_filename if isinstance(value, types.FunctionType) else module_file
         if isinstance(value, types.ModuleType):  # one that is held counts by its source
             return bool(file) and file not in held and not is_installed(Path(file))
-        if snapshot and file == "<string>":  # written by `dataclass`, and differently by each version of Python
+        is_generated = snapshot or (module_of(value).startswith("namedtuple_") and not as_of_0_2)
+        if is_generated and file == "<string>":  # as by `dataclass`, and differently by each version of Python
             return not value.__name__.startswith("__")
         return value is model or file in held or not is_installed(Path(file))
 
     def text_of(function: Any) -> str:
         """A held file stands for its functions, unless one is from another version of it, as after a reload."""
         text, source = code_text(function.__code__), held.get(str(Path(function.__code__.co_filename).absolute()))
-        is_held = source is not None and ("__snapshot__" in function.__globals__ or text in _code_texts(source))
-        return str(function.__qualname__) if is_held else text
+        is_held = source is not None and ("__snapshot__" in function.__globals__ or text in code_texts(source))
+        return str(function.__qualname__) if is_held else text if as_of_0_2 else portable_text(function.__code__)
 
-    fingerprint = Fingerprint(follows, text_of, str(snapshot.root) if snapshot else "")
+    @functools.cache
+    def literals(name: str) -> list[Any]:
+        return list(literal_values(snapshot, name)) if snapshot else []
+
+    folder = str(snapshot.root) if snapshot else ""
+    fingerprint = Fingerprint(follows, text_of, folder, literals=literals, stateful=stateful, as_of_0_2=as_of_0_2)
     try:
         fingerprint.add(model)
     except RecursionError:
         raise ModelError(f"{model.__name__} uses a constant that is nested too deeply; build it in init") from None
     return fingerprint
-
-
-@functools.lru_cache(maxsize=256)
-def _code_texts(source: bytes) -> set[str]:
-    try:
-        found = [compile(source, "", "exec", dont_inherit=True)]
-    except (SyntaxError, ValueError):
-        return set()
-    for code in found:  # which grows
-        found += (inner for inner in code.co_consts if isinstance(inner, types.CodeType))
-    return set(map(code_text, found))

@@ -43,6 +43,16 @@ def names_in(code: types.CodeType) -> Iterator[str]:
             yield from names_in(inner)
 
 
+def strings_in(code: types.CodeType) -> Iterator[str]:
+    """The literals of `code` and of the functions inside it."""
+    pending = list(code.co_consts)
+    for value in pending:  # which grows
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, types.CodeType | tuple):
+            pending += value if isinstance(value, tuple) else value.co_consts
+
+
 def closure_values(function: Any) -> dict[str, Any]:
     values = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):

@@ -35,7 +35,8 @@ def own_annotations(cls: type) -> dict[str, Any]:
         import annotationlib
 
         return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
-    return dict(vars(cls).get("__annotations__", {}))
+    annotations = vars(cls).get("__annotations__")
+    return dict(annotations) if isinstance(annotations, dict) else {}  # a type of functions has a descriptor there
 
 
 def plain_function(value: Any) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from henad.loading.identity import model_digest
+from henad.loading.identity import digest_of_0_2, model_digest
 from henad.model.base import Model
 from henad.store.manifest import BuildRecord, Manifest, Session
 from henad.version import __version__
@@ -32,6 +32,17 @@ def model_build(model: type[Model]) -> BuildRecord:
         path = f"{model.__module__}.{model.__qualname__}"
         return BuildRecord(name=NAME, version=__version__, source_hash=engine_build().source_hash, type_path=path)
     return BuildRecord(name=model.id, version="", source_hash=digest[:16], type_path=model.__qualname__)
+
+
+def digest_in(manifest: Manifest | None, model: type[Model]) -> str | None:
+    """The model's digest, or the one that version 0.2 gave it if the directory's runs are keyed by that."""
+    digest = model_digest(model)
+    if manifest is None or digest is None or manifest.digest in (None, digest):
+        return digest
+    # Once a later version has seen the model, it is held to all that its digest now covers.
+    later = (session.model_source for session in manifest.sessions if session.environment)
+    is_same = all(build == model_build(model) for build in later) and digest_of_0_2(model) == manifest.digest
+    return manifest.digest if is_same else digest
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 from henad.errors import HenadError
 from henad.explore.models import available_models
 from henad.loading.files import load_models
-from henad.loading.identity import model_digest
 from henad.loading.sets import ModelSet
 from henad.model.base import Model
 from henad.plan.hashes import schema_hash
+from henad.store.builds import digest_in
 from henad.store.inputs import inside, model_folder, stored_model_files
 from henad.store.manifest import Manifest
 from henad.text import hex_text
@@ -41,7 +41,10 @@ def model_of(directory: Path, manifest: Manifest, choice: ModelChoice) -> tuple[
     if id not in models:
         raise HenadError(f"'{directory}' was computed with the model '{id}', which is not installed. {ways}")
     model = models[id]
-    if model_digest(model) != manifest.digest or hex_text(schema_hash(model.schema())) != manifest.model.schema_hash:
+    if (
+        digest_in(manifest, model) != manifest.digest
+        or hex_text(schema_hash(model.schema())) != manifest.model.schema_hash
+    ):
         raise HenadError(
             f"this model '{id}' is not the one that '{directory}' was computed with: its digest differs. {ways}"
         )

@@ -179,6 +179,26 @@ def test_runs_of_a_changed_input_file_are_never_pooled(monkeypatch, repeated, ex
     assert snapshot("old") == before and repeated == []
 
 
+@pytest.mark.parametrize(
+    ("expression", "constants"),
+    [
+        ("pyarrow.OSFile('data/rate.txt').read()", ""),
+        ("pyarrow.OSFile(str(Path(__file__).parent / 'data' / 'rate.txt')).read()", ""),
+        ("pyarrow.OSFile(RATES).read()", "RATES = os.path.join('data', 'rate.txt')"),
+        ("rate()", "@functools.cache\ndef rate(): return np.loadtxt('data/rate.txt')\nrate()"),
+    ],
+)
+def test_a_file_that_is_opened_in_c_or_before_the_runs_is_an_input_too(expression, constants):
+    write_reader(expression)
+    Path("reader.py").write_text(f"{Path('reader.py').read_text()}import functools, pyarrow\n{constants}")
+    Path("data").mkdir()
+    Path("rate.txt").rename("data/rate.txt")
+    cli(READER, "--out old")
+    assert computed(cli(READER, "--reps 2 --resume --out old")) == [1]
+    Path("data/rate.txt").write_text("2")
+    assert "data/rate.txt' has changed" in cli(READER, "--reps 3 --resume --out old", status=1).err
+
+
 def test_a_harmless_edit_is_accepted_only_if_the_runs_repeat():
     write_reader()
     cli(READER, "--out old")
@@ -192,7 +212,7 @@ def test_a_harmless_edit_is_accepted_only_if_the_runs_repeat():
 
 
 def test_a_file_that_made_every_run_fail_can_be_put_right():
-    write_reader("np.loadtxt('rate.txt') if self.tick else 0")
+    write_reader("0")
     Path("reader.py").write_text(Path("reader.py").read_text().replace("pass", "np.loadtxt('rate.txt')"))
     Path("rate.txt").write_text("one")
     cli(READER, "--out old", status=3)
