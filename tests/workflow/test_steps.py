@@ -332,3 +332,15 @@ def test_an_estimate_extrapolates_a_run_that_outlasts_its_pilot(project, command
     text = command("estimate", project.spec, "--seconds", 6)
     assert "1 cut short" in text
     assert yaml.safe_load(text)[0]["runtime"] > 60
+
+
+def test_a_stored_search_on_a_fit_keeps_its_score_until_the_spec_names_another(project):
+    text = (ROOT / "tests/stored/0.2.0/calibration.toml").read_text()
+    stored = frozen(project, text.replace('"minimize"', '"minimize", aggregate = "median"'))
+    project.spec.write_text(text)
+    assert choose(project)[1] == stored
+    for edited in (
+        text.replace("steps = 12", "steps = 16"),
+        text.replace('"minimize"', '"minimize", aggregate = "mean_curve"'),
+    ):
+        assert Spec.from_file(frozen(project, edited).spec).search.objective.aggregate == "mean_curve"

@@ -16,7 +16,7 @@ from henad.plan.levels import Varied, check_factors
 from henad.plan.plan import Plan
 from henad.plan.spec import read_spec
 from henad.plan.spec_tables import Execution
-from henad.study.workflow.layout import PSE, SEARCH, Version
+from henad.study.workflow.layout import PSE, SEARCH, Study, Version
 from henad.study.workflow.sizing import Size, size_of
 from henad.text import hex_text
 
@@ -30,7 +30,7 @@ class LiveStudy:
         key: Changes with whatever can change a result: not with comments, paths or `[execution]`.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, study: Study | None = None) -> None:
         spec, _ = read_spec(path)
         with about(path):
             self.spec = canonical(spec)
@@ -40,9 +40,26 @@ class LiveStudy:
             plan = Plan(bare, self.model.schema(), model_digest(self.model))
             self.size = self._size(plan, self._check_blocks(plan))
         self.fingerprint = hex_text(plan.fingerprint)
+        if study and spec.measure.fit and spec.search and spec.search.objective and not spec.search.objective.aggregate:
+            self._keep_stored_aggregate(study)
+        self.key = self._key()
+
+    def _key(self) -> str:
         settings = msgspec.structs.replace(self.spec, models=[], execution=Execution()).to_dict()
         identity = msgspec.json.encode([self.fingerprint, settings], order="sorted")
-        self.key = hashlib.sha256(identity).hexdigest()[:_KEY_DIGITS]
+        return hashlib.sha256(identity).hexdigest()[:_KEY_DIGITS]
+
+    def _keep_stored_aggregate(self, study: Study) -> None:
+        """As in a resume, a spec that leaves out a fit's aggregate goes on with the search that the study has."""
+        assert self.spec.search and self.spec.search.objective
+        objective, stored = (
+            self.spec.search.objective,
+            {one.version.key for one in (study.shown(), *study.folders()) if one},
+        )
+        if self._key() not in stored:
+            default, objective.aggregate = objective.aggregate, "median"
+            if self._key() not in stored:
+                objective.aggregate = default
 
     def version(self, shards: int, repeat: int = 0) -> Version:
         search = self.spec.search

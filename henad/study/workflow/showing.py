@@ -64,7 +64,7 @@ def claim(folder: Folder, spec: Path) -> Path | None:
 
     kept = f"Its results are kept in '{folder.tables}', but not shown"
     try:
-        live = LiveStudy(spec)
+        live = LiveStudy(spec, folder.study)
     except HenadError as error:
         raise HenadError(
             f"{error}\nThe study ran as it was before. {kept}. Fix that, and run the workflow again"

@@ -35,7 +35,7 @@ def freeze(folder: Folder, spec_file: Path) -> Path | None:
     from henad.plan.spec_tables import Execution
     from henad.study.workflow.live import LiveStudy
 
-    live = LiveStudy(spec_file)
+    live = LiveStudy(spec_file, folder.study)
     if live.key != folder.version.key:
         raise HenadError(
             f"'{spec_file}' or its model was edited as the workflow started. Run the workflow again\n"

@@ -49,7 +49,7 @@ class Studies:
         if not self._settings:
             raise HenadError("there is no study: add --config spec=FILE, or list `studies` in config/config.yaml")
         for name, settings in self._settings.items():
-            live = self._live[name] = LiveStudy(settings.spec)
+            live = self._live[name] = LiveStudy(settings.spec, Study(self._root, name))
             shards = min(settings.shards or live.size.shards(settings.threads or live.size.threads), live.size.runs)
             self._chosen[name] = choose_folder(
                 Study(self._root, name), live, shards, retry_failed=settings.retry_failed
