@@ -34,8 +34,9 @@ LaneT = TypeVar("LaneT", bound=Budgeted)
 class LanePool(Generic[LaneT]):
     """Lends lanes to batches, as many at a time as fit in `budget` bytes, and always one."""
 
-    def __init__(self, lanes: Sequence[LaneT], budget: int) -> None:
-        self._count, self._budget = len(lanes), budget
+    def __init__(self, lanes: Sequence[LaneT], budget: int, planned: int) -> None:
+        """`planned` is the bytes that the plan gave all the lanes."""
+        self._count, self._budget, self._planned = len(lanes), budget, planned // len(lanes)
         self._idle = list(lanes)  # the last was used last
         self._peaks: dict[LaneT, int] = {}  # of the lanes at work, from the earliest on
         self._dropped: set[LaneT] = set()
@@ -61,7 +62,9 @@ class LanePool(Generic[LaneT]):
         finally:
             held = lane.held_bytes() if self._count > 1 else 0
             with self._changed:
-                self._recent_peaks.append(max(self._peaks.pop(lane), held, 1))
+                peak = max(self._peaks.pop(lane), held, 1)
+                if lane not in self._dropped:
+                    self._recent_peaks.append(peak)
                 if lane in self._dropped or len(self._peaks) >= self._allowed():
                     self._dropped.discard(lane)
                     lane.release()
@@ -71,11 +74,16 @@ class LanePool(Generic[LaneT]):
     def starved(self, lane: LaneT) -> None:
         """The lane's run found no memory beside the others, so the next batches go alone."""
         with self._changed:
-            self._peaks[lane] = self._budget + 1
+            self._recent_peaks.append(self._budget + 1)
             self._dropped.add(lane)
 
     def _allowed(self) -> int:
-        return max(1, min(self._count, self._budget // max([*self._recent_peaks, *self._peaks.values()])))
+        largest = max(*self._recent_peaks, self._need(max(self._peaks.values(), default=0)))
+        return max(1, min(self._count, self._budget // largest))
+
+    def _need(self, held: int) -> int:
+        """A run ends only between steps. One that has outgrown all others may gain as much again in a step."""
+        return held + max(0, held - max(self._planned, *self._recent_peaks))
 
     def _watch(self) -> None:
         pause = _SHORTEST_PAUSE_S
@@ -87,11 +95,12 @@ class LanePool(Generic[LaneT]):
             pause = max(_SHORTEST_PAUSE_S, soonest_full_s, _PAUSE_PER_LOOK * (time.thread_time() - began))
 
     def _make_room(self) -> int:
-        """Returns the bytes that the lanes hold, apart from those that are being freed."""
+        """Returns the bytes that the lanes need, apart from those that are being freed."""
         held = {lane: lane.held_bytes() for lane in (*self._peaks, *self._idle) if lane not in self._dropped}
         working = [lane for lane in self._peaks if lane in held]
         for lane in working:
             self._peaks[lane] = max(self._peaks[lane], held[lane])
+            held[lane] = self._need(held[lane])
         total = sum(held.values())
         for lane in (*self._idle, *reversed(working[1:])) if working else ():
             if total <= self._budget:

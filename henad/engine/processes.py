@@ -54,7 +54,7 @@ class ProcessExecutor(Executor):
             self._end_lanes()
             raise
         budget = memory_budget(resources, in_processes=True)
-        self._free = LanePool(self._lanes, budget)
+        self._free = LanePool(self._lanes, budget, self.layout.projected_bytes)
         self._dealer = Dealer(lambda runs: self._pool.submit(self._compute, runs), len(self._lanes), cancel, budget)
 
     def _add_lane(self) -> "_ProcessLane":

@@ -20,7 +20,7 @@ class ThreadExecutor(Executor):
         lanes, budget = self.layout.cpu_lanes, memory_budget(resources)
         runners += (Runner(workload, cancel.flag) for _ in range(1, lanes))
         self._cancel, self._workers = cancel, resources.workers
-        self._runners = LanePool(runners, budget)
+        self._runners = LanePool(runners, budget, self.layout.projected_bytes)
         self._pool = ThreadPoolExecutor(lanes, thread_name_prefix="lane")
         self._dealer = Dealer(lambda runs: self._pool.submit(self._compute, runs), lanes, cancel, budget)
 

@@ -186,10 +186,10 @@ class FakeLane:
 
 
 def test_the_latest_run_makes_room_and_lanes_come_back_when_runs_are_small_again():
-    pool = LanePool([FakeLane() for _ in range(3)], 100)
+    pool = LanePool([FakeLane() for _ in range(3)], 100, planned=60)
     with pool.borrow() as (first, _), pool.borrow() as (second, _), pool.borrow() as (third, allowed):
         assert allowed == 3
-        first.bytes = second.bytes = third.bytes = 40
+        first.bytes = second.bytes = third.bytes = 30  # and each may gain 10 more
         assert third.dropped.wait(60) and not second.dropped.is_set()
         first.bytes = 500
         assert second.dropped.wait(60) and not first.dropped.is_set()
