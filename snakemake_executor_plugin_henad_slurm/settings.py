@@ -1,43 +1,30 @@
-"""The Slurm plugin's options, which Snakemake offers as `--henad-slurm-*`."""
+"""The executor has no options of its own. It takes the Slurm plugin's, such as `--slurm-reservation`."""
 
 import contextlib
 import io
 import sys
-from dataclasses import dataclass, fields
-from typing import ClassVar
+from dataclasses import dataclass
 
 import snakemake_executor_plugin_slurm as slurm_plugin
-from snakemake_interface_common.exceptions import WorkflowError
+from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
+from snakemake_interface_executor_plugins.settings import ExecutorSettingsBase
 
 
 @dataclass
-class ExecutorSettings(slurm_plugin.ExecutorSettings):
-    # A class variable is no option. We ask only squeue, for as long as it takes, and submit no arrays.
-    status_command: ClassVar[None] = None
-    status_attempts: ClassVar[None] = None
-    array_jobs: ClassVar[None] = None
-    array_limit: ClassVar[int] = 1000
-    disable_memory_fudge: ClassVar[bool] = False
+class ExecutorSettings(ExecutorSettingsBase):
+    """A caller of Snakemake's API passes the Slurm plugin's own `ExecutorSettings` in place of these."""
 
     def __post_init__(self) -> None:
-        super().__post_init__()
-        _refuse_the_slurm_plugins_options()
+        # We ask only squeue, so the plugin's warnings about the choice of a status command do not apply.
+        self.__dict__.update(vars(_slurm_settings()), status_command=None)
 
 
-def _refuse_the_slurm_plugins_options() -> None:
-    """Snakemake accepts `--slurm-reservation` and its like with any executor, and passes them only to `slurm`."""
+def _slurm_settings() -> slurm_plugin.ExecutorSettings:
+    """Snakemake accepts every plugin's options, but hands an executor only those that carry its name."""
     from snakemake.cli import main, parse_args
 
-    if getattr(sys.modules["__main__"], "main", None) is not main:  # its API takes only one executor's settings
-        return
+    if getattr(sys.modules["__main__"], "main", None) is not main:
+        return slurm_plugin.ExecutorSettings()
     with contextlib.redirect_stderr(io.StringIO()):  # it would name the profiles a second time
         _, arguments = parse_args(sys.argv[1:])
-    defaults, ours = slurm_plugin.ExecutorSettings(), {field.name for field in fields(ExecutorSettings)}
-    advice = []
-    for field in fields(defaults):
-        given = getattr(arguments, f"slurm_{field.name}")
-        if isinstance(given, (str, int, float)) and given != getattr(defaults, field.name):
-            option = f"slurm-{field.name.replace('_', '-')}"
-            advice.append(f"rename {option} to henad-{option}" if field.name in ours else f"leave out {option}")
-    if advice:
-        raise WorkflowError(f"With the executor henad-slurm, {', '.join(advice)}")
+    return ExecutorPluginRegistry().get_plugin("slurm").get_settings(arguments)

@@ -16,7 +16,7 @@ import pytest
 from tests.workflow.project import ROOT, heed_ctrl_c, wait_for
 
 PROFILE = ROOT / "workflow" / "profiles" / "slurm"
-QUICK_POLLS = ("--henad-slurm-init-seconds-before-status-checks", "2")
+QUICK_POLLS = ("--slurm-init-seconds-before-status-checks", "2")
 
 _PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
 _PROGRAMS = ("munged", "mungekey", "slurmctld", "slurmd", "sbatch", "srun", "squeue", "scancel", "scontrol", "sinfo")

@@ -136,10 +136,13 @@ def test_the_guides_profile_asks_for_a_card_by_gres(cluster, project):
     project.run("--until", "seed", **settings)
     profile = project.control / "config.yaml"
     profile.write_text(yaml.safe_dump(yaml.safe_load((PROFILE / "config.yaml").read_text())) + from_the_guide("gres:"))
-    project.run("--until", "gpu_shard", "--profile", project.control, cores=None, **settings)
+    project.run("--until", "gpu_shard", "--profile", project.control, "--slurm-no-requeue", cores=None, **settings)
     (job,) = jobs_of(cluster, project)
     assert (job["Partition"], job.get("TresPerNode"), job.get("TresPerJob")) == ("gpu", "gres:gpu:1", None)
+    assert job["Requeue"] == "0", "an option of the Slurm plugin reaches sbatch"
     assert project.stored_runs() == 15
+    rules = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
+    assert set(yaml.safe_load(profile.read_text())["set-resources"]) == set(re.findall(r" as (gpu_\w+) with", rules))
 
 
 def test_the_guides_controller_job_can_be_stopped_and_goes_on_when_submitted_again(cluster, project):

@@ -183,7 +183,7 @@ def test_a_refusal_that_waiting_cannot_mend_ends_in_its_cause(cluster, project):
 def test_ctrl_c_ends_a_controller_that_would_wait_for_a_day(cluster, project, sbatch):
     prepare(cluster, project)
     wrap_sbatch(project, sbatch)
-    pause = ("--henad-slurm-init-seconds-before-status-checks", "86400")
+    pause = ("--slurm-init-seconds-before-status-checks", "86400")
     running = project.start(*SHARDS_ONLY, "--profile", PROFILE, *pause, cores=None, shards=None, runtime=241)
     running.wait_for(lambda: sbatch_calls(project), "sbatch was called")
     if "sleep" not in sbatch:

@@ -72,14 +72,6 @@ def test_a_name_that_slurm_jobs_would_mangle_is_refused_only_there(project):
     assert "a,b: 15 runs" in project.run("-n", name="a,b").text
 
 
-def test_an_option_that_only_snakemakes_own_slurm_plugin_would_get_is_refused(project):
-    project.spec.write_text(sir())
-    options = ("-n", "--profile", PROFILE, "--slurm-reservation=course", "--slurm-status-attempts=60")
-    ran = project.run(*options, cores=None, status=1)
-    assert "leave out slurm-status-attempts, rename slurm-reservation to henad-slurm-reservation" in ran.text
-    assert "Traceback" not in ran.text
-
-
 def test_local_gpu_shards_take_turns_and_fail_in_one_message_without_a_card(project):
     project.spec.write_text(sir(model="gpu_sir"))
     project.environment["CUDA_VISIBLE_DEVICES"] = ""

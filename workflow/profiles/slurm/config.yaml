@@ -1,6 +1,6 @@
 # Set the account and the partitions under `slurm` in config/config.yaml.
 
-# Snakemake's Slurm plugin, as henad extends it. An option `slurm-X` of that plugin is `henad-slurm-X` here.
+# Snakemake's Slurm plugin, as henad extends it. It takes that plugin's `slurm-` options.
 executor: henad-slurm
 # The most jobs in the queue at once. Do not add `cores`: it would cut each job's threads to that number.
 jobs: 100
@@ -12,4 +12,4 @@ rerun-incomplete: true
 latency-wait: 60
 
 # The shortest pause between two calls of squeue.
-henad-slurm-init-seconds-before-status-checks: 20
+slurm-init-seconds-before-status-checks: 20
