@@ -1,0 +1,400 @@
+"""The IR as LLVM's assembly text.
+
+Lines, messages and data stay out of the text, in a `SideTable`. So an edit that changes only those compiles nothing.
+"""
+
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from henad.compiler import ir
+from henad.compiler.passes.effects import CallGraph
+from henad.compiler.runtime import layout as at
+from henad.compiler.types import storage
+
+ENTRY, CONSTANTS = "entry", "constants"
+_TYPES: dict[str, str] = {"bool": "i1", "f32": "float", "f64": "double", "ref": "ptr", "ptr": "ptr"}
+_TYPES |= {name: name for name in ("i8", "i16", "i32", "i64", "i128")}
+_BINARY = {*"add sub mul sdiv udiv srem urem and or xor shl lshr ashr fadd fsub fmul fdiv frem".split()}  # noqa: SIM905
+_CASTS = {name: name for name in "trunc zext sext fptrunc fpext fptosi fptoui sitofp uitofp bitcast".split()}  # noqa: SIM905
+_CASTS |= {"address": "ptrtoint", "reference": "inttoptr"}
+_COMPARISONS = {"eq": "icmp eq", "ne": "icmp ne", "feq": "fcmp oeq", "fne": "fcmp une"}
+for _order in ("lt", "le", "gt", "ge"):
+    _COMPARISONS |= {_order: f"icmp s{_order}", f"u{_order}": f"icmp u{_order}", f"f{_order}": f"fcmp o{_order}"}
+_INTRINSICS = {*"sqrt fabs floor ceil roundeven copysign ctpop smin smax".split()}  # noqa: SIM905
+_INLINING = {"always": "alwaysinline", "auto": "inlinehint", "never": "noinline", "cold": "noinline cold optsize"}
+# These leave alone all that compiled code can see, so values stay in registers across them.
+_RUNTIME_EFFECTS = {
+    "henad.allocate": "memory(inaccessiblemem: readwrite)",
+    "henad.must_stop": "memory(inaccessiblemem: readwrite) cold",
+    "henad.collect": "memory(read, inaccessiblemem: readwrite) cold",
+}
+_HIDDEN = "ptr %state, ptr %context"
+
+
+@dataclass
+class SideTable:
+    """What the numbers in a module stand for. `constants` has each one's offset in the module's table."""
+
+    errors: dict[ir.ErrorSite, int] = field(default_factory=dict)
+    places: dict[tuple[str, int], int] = field(default_factory=dict)
+    constants: dict[ir.Constant, int] = field(default_factory=dict)
+    constant_bytes: int = 8
+
+
+def routine_text(entry: ir.Function, is_parallel: bool, state_bytes: int) -> tuple[str, SideTable]:
+    """A module whose `entry` takes a state and integers, and gives an integer or `FAILED`."""
+    module = _Module([entry], state_bytes)
+    arguments = "".join(f", i64 %a{index}" for index in range(len(entry.parameters)))
+    call, outcome = f"call fastcc {module.result_type(entry)} {module.names[entry]}({_HIDDEN}{arguments})", module.outcome(entry)
+    lines = [f"%outcome = {call}" if outcome else call]
+    lines += (f"%part{index} = extractvalue {module.result_type(entry)} %outcome, {index}" for index in range(len(outcome)))
+    status = "%part0" if entry in module.failing else "0"
+    result = f"%part{len(outcome) - 1}" if entry.results else "0"
+    body = "\n".join(lines)
+    text = f"""{module.text()}
+declare i64 @henad.enter(ptr, ptr, i64)
+declare i64 @henad.leave(ptr, ptr, i64, i64, i64)
+@{CONSTANTS} = global [{module.table.constant_bytes} x i8] zeroinitializer, align 16
+define i32 @{ENTRY}(ptr %ret, ptr %exc, ptr %state{arguments}) nounwind {{
+%address = call i64 @henad.enter(ptr %state, ptr null, i64 {int(is_parallel)})
+%context = inttoptr i64 %address to ptr
+{body}
+%result = call i64 @henad.leave({_HIDDEN}, i64 {result}, i64 {status}, i64 ptrtoint (ptr @{CONSTANTS} to i64))
+store i64 %result, ptr %ret
+ret i32 0
+}}
+"""
+    return text, module.table
+
+
+def runtime_text(functions: dict[str, ir.Function]) -> str:
+    """A module that defines these symbols. The functions cannot fail."""
+    module = _Module(list(functions.values()), 0)
+    lines = [module.text()]
+    for symbol, function in functions.items():
+        assert function not in module.failing, symbol
+        arguments = _HIDDEN + "".join(f", i64 %a{index}" for index in range(len(function.parameters)))
+        call = f"call fastcc {module.result_type(function)} {module.names[function]}({arguments})"
+        body = f"%all = {call}\n%result = extractvalue {{i64}} %all, 0\nret i64 %result" if function.results else f"{call}\nret void"
+        lines.append(f"define {'i64' if function.results else 'void'} @{symbol}({arguments}) nounwind {{\n{body}\n}}")
+    return "\n".join(line for line in "\n".join(lines).split("\n") if not any(line.startswith("declare") and f"@{symbol}(" in line for symbol in functions))
+
+
+class _Module:
+    def __init__(self, entries: Sequence[ir.Function], state_bytes: int) -> None:
+        self._functions = ir.reachable(entries)
+        self.failing = CallGraph(self._functions).failing()
+        self.table, self.declarations, self._regions = SideTable(), dict[str, str](), dict[str, int]()
+        self.state_attributes = f"align 8 dereferenceable({state_bytes})" if state_bytes else ""
+        self.names = {each: f"@{each.symbol}" if each.symbol else f"@f{number}" for number, each in enumerate(self._functions)}
+        self._error_numbers: dict[Any, int] = {}
+        for function in self._functions:
+            for statement in ir.walk(function.body):
+                if type(statement) is ir.Op and statement.name == "status" and isinstance(site := statement.detail[0], ir.ErrorSite):
+                    key = (site.error, repr(site.arguments), site.box)
+                    self.table.errors[site] = self._error_numbers.setdefault(key, at.FIRST_ERROR + len(self._error_numbers))
+
+    def outcome(self, function: ir.Function) -> list[str]:
+        return ["i64"] * (function in self.failing) + [_TYPES[scalar] for scalar in function.results]
+
+    def result_type(self, function: ir.Function) -> str:
+        outcome = self.outcome(function)
+        return "void" if not outcome else outcome[0] if function.symbol else f"{{{', '.join(outcome)}}}"
+
+    def place_bits(self, place: ir.Place | None) -> int:
+        return self.table.places.setdefault(place[:2], len(self.table.places) + 1) << at.ERROR_BITS if place else 0
+
+    def constant_offset(self, data: ir.Data) -> int:
+        table, stored = self.table, storage(data.constant.type.layout)
+        if data.constant not in table.constants:
+            table.constants[data.constant] = table.constant_bytes
+            table.constant_bytes += -(-stored.size // 8) * 8
+        return table.constants[data.constant] + stored.offsets[data.part]
+
+    def alias_tag(self, region: str) -> str:
+        is_anywhere = not region or region[0] == " "
+        return "" if is_anywhere else f", !tbaa !{self._regions.setdefault(region, 4 + 2 * len(self._regions))}"
+
+    def text(self) -> str:
+        lines = []
+        for function in self._functions:
+            if function.symbol:
+                parameters = ", ".join(["ptr", "ptr", *["i64"] * len(function.parameters)])
+                effects = _RUNTIME_EFFECTS.get(function.symbol, "")
+                lines.append(f"declare {self.result_type(function)} @{function.symbol}({parameters}) nounwind {effects}")
+            else:
+                lines += _FunctionWriter(self, function).lines()
+        lines += [*self.declarations.values(), "!0 = !{}", '!1 = !{!"branch_weights", i32 1, i32 2000}', '!2 = !{!"henad"}']
+        for number in self._regions.values():
+            lines += [f"!{number} = !{{!{number + 1}, !{number + 1}, i64 0}}", f'!{number + 1} = !{{!"r{number}", !2, i64 0}}']
+        return "\n".join(lines)
+
+
+def _literal(operand: ir.Literal) -> str:
+    scalar, value = operand
+    if scalar == "bool":
+        return "true" if value else "false"
+    if scalar[0] == "f":
+        return f"0x{struct.pack('>d', value).hex()}"
+    if scalar[0] == "i":
+        half = 1 << (8 * ir.BYTES[scalar] - 1)
+        return str((int(value) + half) % (2 * half) - half)
+    return "null"
+
+
+class _FunctionWriter:
+    def __init__(self, module: _Module, function: ir.Function) -> None:
+        self._module, self._function, self._result = module, function, module.result_type(function)
+        self._names: dict[Any, str] = {temp: f"%p{index}" for index, temp in enumerate(function.parameters)}
+        self._entry: list[str] = []
+        self._lines: list[str] = []
+        self._count, self._label = 0, "start"
+        self._incoming: dict[Any, tuple[str, list[tuple[str, list[str]]]]] = {}
+        self._failures: list[tuple[str, str]] = []
+
+    def lines(self) -> list[str]:
+        function = self._function
+        self._body(function.body, "unreachable")
+        if self._failures:
+            self._lines.append("failed:")
+            status = self._value(f"phi i64 {', '.join(f'[{status}, %{label}]' for status, label in self._failures)}")
+            self._lines.append(f"ret {self._result} {self._value(f'insertvalue {self._result} poison, i64 {status}, 0')}")
+        parameters = "".join(f", {self._typed(temp)}" for temp in function.parameters)
+        hidden = f"ptr {self._module.state_attributes} %state, ptr %context"
+        # Recursion without end has to reach the stack's limit, and not become a loop.
+        attributes = f"nounwind {_INLINING[function.inlining]}" + ' "disable-tail-calls"="true"' * function.is_recursive
+        heading = f"define internal fastcc {self._result} {self._module.names[function]}({hidden}{parameters}) {attributes} {{"
+        return [heading, "start:", *self._entry, *self._lines, "}"]
+
+    def _fresh(self, prefix: str = "%v") -> str:
+        self._count += 1
+        return f"{prefix}{self._count}"
+
+    def _value(self, instruction: str) -> str:
+        name = self._fresh()
+        self._lines.append(f"{name} = {instruction}")
+        return name
+
+    def _begin(self, label: str) -> None:
+        self._lines.append(f"{label}:")
+        self._label = label
+
+    def _operand(self, operand: ir.Operand) -> str:
+        if type(operand) is ir.Literal:
+            return _literal(operand)
+        if type(operand) is ir.Data and operand not in self._names:
+            address = f"getelementptr (i8, ptr @{CONSTANTS}, i64 {self._module.constant_offset(operand)})"
+            name = self._names[operand] = self._fresh()
+            self._entry.append(f"{name} = load {_TYPES[operand.scalar]}, ptr {address}, align 1, !invariant.load !0")
+        return self._names[operand]
+
+    def _typed(self, operand: ir.Operand) -> str:
+        return f"{_TYPES[operand.scalar]} {self._operand(operand)}"
+
+    def _body(self, body: ir.Body, ending: str) -> None:
+        """`ending` is what follows if control runs off its end."""
+        for statement in body:
+            if getattr(self, f"_write_{type(statement).__name__}")(statement):
+                return
+        self._lines.append(ending)
+
+    # Each of these gives True if control cannot go on after the statement.
+
+    def _write_If(self, statement: ir.If) -> None:
+        then, otherwise, after = (self._fresh("b") for _ in range(3))
+        test = self._typed(statement.operands[0])
+        self._lines.append(f"br {test}, label %{then}, label %{otherwise if statement.otherwise else after}{', !prof !1' * statement.is_rare}")
+        for label, body in ((then, statement.then), (otherwise, statement.otherwise))[: 1 + bool(statement.otherwise)]:
+            self._begin(label)
+            self._body(body, f"br label %{after}")
+        self._begin(after)
+
+    def _phis(self, results: Sequence[ir.Temp], incoming: list[tuple[str, list[str]]]) -> list[str]:
+        return [
+            f"{self._names[result]} = phi {_TYPES[result.scalar]} {', '.join(f'[{values[index]}, %{label}]' for label, values in incoming)}"
+            for index, result in enumerate(results)
+        ]
+
+    def _write_Block(self, block: ir.Block) -> bool:
+        after, incoming = self._incoming[block] = self._fresh("b"), []
+        self._body(block.body, "unreachable")
+        if incoming:
+            self._names.update({result: self._fresh() for result in block.results})
+            self._begin(after)
+            self._lines += self._phis(block.results, incoming)
+        return not incoming
+
+    def _write_Loop(self, loop: ir.Loop) -> bool:
+        head, incoming = self._incoming[loop] = self._fresh("b"), [(self._label, list(map(self._operand, loop.operands)))]
+        self._names.update({result: self._fresh() for result in loop.results})
+        self._lines.append(f"br label %{head}")
+        self._begin(head)
+        place = len(self._lines)
+        self._lines.append("")
+        self._body(loop.body, "unreachable")
+        self._lines[place] = "\n".join(self._phis(loop.results, incoming))
+        return True
+
+    def _write_Jump(self, jump: ir.Jump) -> bool:
+        label, incoming = self._incoming[jump.target]
+        incoming.append((self._label, list(map(self._operand, jump.operands))))
+        self._lines.append(f"br label %{label}")
+        return True
+
+    def _fail(self, status: str) -> None:
+        self._failures.append((status, self._label))
+        self._lines.append("br label %failed")
+
+    def _write_Exit(self, exit: ir.Exit) -> bool:
+        if exit.how == "fail":
+            self._fail(self._operand(exit.operands[0]))
+        elif exit.how == "unreachable" or self._result == "void":
+            self._lines.append("unreachable" if exit.how == "unreachable" else "ret void")
+        else:
+            parts, outcome = ["i64 0"] * (self._function in self._module.failing) + list(map(self._typed, exit.operands)), "poison"
+            for index, part in enumerate(parts):
+                outcome = self._value(f"insertvalue {self._result} {outcome}, {part}, {index}")
+            self._lines.append(f"ret {self._result} {outcome}")
+        return True
+
+    def _write_Call(self, call: ir.Call) -> None:
+        module, function = self._module, call.function
+        type, can_fail = module.result_type(function), function in module.failing
+        arguments = ", ".join([_HIDDEN, *map(self._typed, call.operands)])
+        instruction = f"call {'' if function.symbol else 'fastcc '}{type} {module.names[function]}({arguments})"
+        outcome = self._lines.append(instruction) if type == "void" else self._value(instruction)
+        for index, result in enumerate(call.results, can_fail):
+            self._names[result] = str(outcome) if function.symbol else self._value(f"extractvalue {type} {outcome}, {index}")
+        if not can_fail and not call.status:
+            return
+        status = self._value(f"extractvalue {type} {outcome}, 0") if can_fail else "0"
+        failed, after = self._fresh("b"), self._fresh("b")
+        self._lines.append(f"br i1 {self._value(f'icmp ne i64 {status}, 0')}, label %{failed}, label %{after}, !prof !1")
+        self._begin(failed)
+        if call.place:
+            has_none, placed = self._value(f"icmp ult i64 {status}, {1 << at.ERROR_BITS}"), self._value(f"or i64 {status}, {module.place_bits(call.place)}")
+            status = self._value(f"select i1 {has_none}, i64 {placed}, i64 {status}")
+        if call.status:
+            self._names[call.status] = status
+            self._body(call.on_failure, "unreachable")
+        else:
+            self._fail(status)
+        self._begin(after)
+
+    def _write_Op(self, op: ir.Op) -> None:
+        name, operands, result = op.name, op.operands, _TYPES[op.results[0].scalar] if op.results else "void"
+        if name in _BINARY or name in _COMPARISONS:
+            instruction = _COMPARISONS.get(name) or f"{name} {op.detail or ''}"
+            found = self._value(f"{instruction} {self._typed(operands[0])}, {self._operand(operands[1])}")
+        elif name in _CASTS:
+            found = self._value(f"{_CASTS[name]} {self._typed(operands[0])} to {result}")
+        elif name in _INTRINSICS:
+            found = self._call(f"llvm.{name}.{op.results[0].scalar}", result, list(map(self._typed, operands)))
+        elif name.startswith("checked_"):
+            pair = f"{{{result}, i1}}"
+            both = self._call(f"llvm.s{name[-3:]}.with.overflow.{result}", pair, list(map(self._typed, operands)))
+            found, self._names[op.results[1]] = (self._value(f"extractvalue {pair} {both}, {index}") for index in (0, 1))
+        else:
+            found = getattr(self, f"_op_{name}")(op, result)
+        if op.results:
+            self._names[op.results[0]] = found
+
+    def _call(self, name: str, result: str, arguments: list[str], attributes: str = "") -> Any:
+        parameters = ", ".join(argument.partition(" ")[0] for argument in arguments)
+        if name[0] != "%":
+            name = f"@{name}"
+            self._module.declarations[name] = f"declare {result} {name}({parameters}) {attributes}"
+        instruction = f"call {result} {name}({', '.join(arguments)})"
+        return self._lines.append(instruction) if result == "void" else self._value(instruction)
+
+    # The operations that are no single instruction. Each takes the LLVM type of its result.
+
+    def _op_state(self, op: ir.Op, result: str) -> str:
+        return "%state"
+
+    def _op_context(self, op: ir.Op, result: str) -> str:
+        return "%context"
+
+    def _op_routine(self, op: ir.Op, result: str) -> str:
+        return f"ptrtoint (ptr @{CONSTANTS} to i64)"
+
+    def _op_stack(self, op: ir.Op, result: str) -> Any:
+        return self._call("llvm.frameaddress.p0", "ptr", ["i32 0"])
+
+    def _op_fneg(self, op: ir.Op, result: str) -> str:
+        return self._value(f"fneg {self._typed(op.operands[0])}")
+
+    def _op_ctlz(self, op: ir.Op, result: str) -> Any:
+        return self._call(f"llvm.ctlz.{result}", result, [self._typed(op.operands[0]), "i1 false"])
+
+    def _op_select(self, op: ir.Op, result: str) -> str:
+        return self._value(f"select {', '.join(map(self._typed, op.operands))}")
+
+    def _op_rarely(self, op: ir.Op, result: str) -> Any:
+        return self._call("llvm.expect.i1", "i1", [self._typed(op.operands[0]), "i1 false"])
+
+    def _op_c_function(self, op: ir.Op, result: str) -> Any:
+        """Without a name, the first operand is the function's address. One that gives a float is taken to be pure."""
+        arguments = list(map(self._typed, op.operands))
+        if not op.detail:
+            return self._call(self._value(f"inttoptr {arguments[0]} to ptr"), result, arguments[1:])
+        is_pure = result in ("float", "double")
+        return self._call(op.detail, result, arguments, "nounwind willreturn memory(none)" if is_pure else "nounwind nobuiltin")
+
+    def _op_status(self, op: ir.Op, result: str) -> str:
+        error, place = op.detail
+        return str(self._module.table.errors.get(error, error) | self._module.place_bits(place))
+
+    def _op_error_is(self, op: ir.Op, result: str) -> str:
+        """`detail` is an error's number, or classes of exception."""
+        errors = {number: site.error for site, number in self._module.table.errors.items()}
+        errors |= {at.TOO_DEEP: RecursionError, at.OUT_OF_MEMORY: MemoryError}
+        numbers = [op.detail] if isinstance(op.detail, int) else [each for each in errors if issubclass(errors[each], op.detail)]
+        number, found = self._value(f"trunc {self._typed(op.operands[0])} to i{at.ERROR_BITS}"), "false"
+        for each in numbers:
+            found = self._value(f"or i1 {found}, {self._value(f'icmp eq i{at.ERROR_BITS} {number}, {each}')}")
+        return found
+
+    def _op_scratch(self, op: ir.Op, result: str) -> str:
+        """Room on the stack. One that is a `ref` has a stamp of 0 before it, so that the collector passes it over."""
+        room, has_stamp = self._fresh(), op.results[0].scalar == "ref"
+        self._entry.append(f"{room} = alloca [{op.detail + 8 * has_stamp} x i8], align 8")
+        if not has_stamp:
+            return room
+        self._entry.append(f"store i64 0, ptr {room}")
+        return self._value(f"getelementptr inbounds i8, ptr {room}, i64 8")
+
+    def _op_offset(self, op: ir.Op, result: str) -> str:
+        return self._value(f"getelementptr i8, {self._typed(op.operands[0])}, {self._typed(op.operands[1])}")
+
+    def _address(self, op: ir.Op) -> str:
+        base, index, access = self._operand(op.operands[0]), self._operand(op.operands[1]), op.detail
+        if index != "0":
+            base = self._value(f"getelementptr inbounds [{access.stride} x i8], ptr {base}, i64 {index}")
+        return self._value(f"getelementptr inbounds i8, ptr {base}, i64 {access.offset}") if access.offset else base
+
+    def _op_load(self, op: ir.Op, result: str) -> str:
+        stored, size = "i8" if result == "i1" else result, min(8, ir.BYTES[op.results[0].scalar])
+        details = f"align {size}{self._module.alias_tag(op.detail.region)}"
+        loaded = self._value(f"load {'volatile ' * op.detail.is_volatile}{stored}, ptr {self._address(op)}, {details}")
+        return self._value(f"trunc nuw i8 {loaded} to i1") if result == "i1" else loaded
+
+    def _op_store(self, op: ir.Op, result: str) -> None:
+        value, scalar = self._typed(op.operands[2]), op.operands[2].scalar
+        value = f"i8 {self._value(f'zext {value} to i8')}" if scalar == "bool" else value
+        details = f"align {min(8, ir.BYTES[scalar])}{self._module.alias_tag(op.detail.region)}"
+        self._lines.append(f"store {value}, ptr {self._address(op)}, {details}")
+
+    def _op_exchange(self, op: ir.Op, result: str) -> str:
+        return self._value(f"atomicrmw xchg ptr {self._address(op)}, {self._typed(op.operands[2])} seq_cst")
+
+    def _op_move(self, op: ir.Op, result: str) -> None:
+        self._call("llvm.memmove.p0.p0.i64", "void", [*map(self._typed, op.operands), "i1 false"])
+
+    def _op_clear(self, op: ir.Op, result: str) -> None:
+        self._call("llvm.memset.p0.i64", "void", [self._typed(op.operands[0]), "i8 0", self._typed(op.operands[1]), "i1 false"])
+
+    def _op_prefetch(self, op: ir.Op, result: str) -> None:
+        self._call("llvm.prefetch.p0", "void", [self._typed(op.operands[0]), "i32 0", "i32 3", "i32 1"])

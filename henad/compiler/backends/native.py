@@ -1,0 +1,72 @@
+"""From LLVM's text to machine code in this process, through the cache."""
+
+import ctypes.util
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from henad.compiler import cache
+
+
+@functools.cache
+def _target() -> tuple[str, str, str]:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def _target_machine() -> Any:
+    triple, cpu, features = _target()
+    return llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=2, reloc="pic", codemodel="small", jit=True)
+
+
+def optimised(text: str, machine: Any = None) -> Any:
+    """Floats are never reassociated or fused, so results repeat to the last bit."""
+    machine = machine or _target_machine()
+    module = llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n{text}', llvm.create_context())
+    module.verify()
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization, options.slp_vectorization = True, False
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+    return module
+
+
+def object_code(identity: str, text: Callable[[], str]) -> bytes:
+    """`identity` has to cover all that the text depends on."""
+    path = cache.path_for(repr((llvmlite.__version__, _target(), identity)))
+    code = cache.read(path)
+    if code is None:
+        cache.announce()
+        machine = _target_machine()
+        code = machine.emit_object(optimised(text(), machine))
+        cache.write(path, code)
+    return code
+
+
+@functools.cache
+def _load_arithmetic() -> None:
+    """Division of 128-bit integers is in the C compiler's support library, which some systems keep apart."""
+    if not llvm.address_of_symbol("__divti3") and not hasattr(ctypes.CDLL(None), "__divti3"):
+        llvm.load_library_permanently("libgcc_s.so.1")
+
+
+class LoadedCode:
+    """Its addresses are good for as long as it is kept."""
+
+    def __init__(self, code: bytes) -> None:
+        if b"ti3" in code or b"__floatti" in code or b"fti" in code:
+            _load_arithmetic()
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), _target_machine())
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+
+    def address(self, symbol: str) -> int:
+        return int(self._engine.get_global_value_address(symbol))
+
+    def publish(self, symbol: str) -> None:
+        """Let code that is loaded later call this."""
+        llvm.add_symbol(symbol, self.address(symbol))

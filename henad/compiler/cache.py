@@ -1,0 +1,54 @@
+"""Compiled code on disk, one file for each hash of all that the code depends on.
+
+A damaged file is compiled again, and a folder that cannot be written costs only time.
+"""
+
+import contextlib
+import hashlib
+import itertools
+import logging
+import os
+import tempfile
+from pathlib import Path
+
+import platformdirs
+
+_CHECKSUM_BYTES = 32
+
+log = logging.getLogger("henad.compile")
+_levels = itertools.chain([logging.WARNING], itertools.repeat(logging.INFO))
+
+
+def announce() -> None:
+    """The first is a warning, so that a program or a notebook that has not set up logging shows it too."""
+    log.log(next(_levels), "henad is compiling, which later runs will not need")
+
+
+def cache_directory() -> Path:
+    return Path(os.environ.get("HENAD_CACHE_DIR") or platformdirs.user_cache_dir("henad")) / "compiled"
+
+
+def writable() -> bool:
+    with contextlib.suppress(OSError):
+        cache_directory().mkdir(parents=True, exist_ok=True, mode=0o700)
+    return os.access(cache_directory(), os.W_OK)
+
+
+def path_for(key: str) -> Path:
+    return cache_directory() / hashlib.sha256(key.encode()).hexdigest()[:40]
+
+
+def read(path: Path) -> bytes | None:
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        if hashlib.sha256(stored[_CHECKSUM_BYTES:]).digest() == stored[:_CHECKSUM_BYTES]:
+            return stored[_CHECKSUM_BYTES:]
+    return None
+
+
+def write(path: Path, content: bytes) -> None:
+    with contextlib.suppress(OSError):
+        if writable():
+            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+                file.write(hashlib.sha256(content).digest() + content)
+            Path(file.name).replace(path)

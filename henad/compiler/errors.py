@@ -1,0 +1,54 @@
+"""Why code cannot be compiled, in its author's terms."""
+
+import linecache
+from collections.abc import Iterable
+from pathlib import Path
+
+from henad.compiler.ir import Place
+from henad.errors import ModelError
+
+
+class Refusal(Exception):
+    """One thing that cannot be compiled. It gets its place on the way out of the author's code."""
+
+    def __init__(self, message: str, place: Place | None = None) -> None:
+        super().__init__(message)
+        self.message, self.place = message, place
+
+
+class Mismatch(Refusal):
+    """Python would raise `error` here. If the value may have another type, this is left to happen at run time."""
+
+    def __init__(self, message: str, error: type[Exception] = TypeError) -> None:
+        super().__init__(message)
+        self.error = error
+
+
+class AlreadyRefused(Refusal):
+    """It depends on something that was refused, so there is nothing new to say."""
+
+    def __init__(self) -> None:
+        super().__init__("")
+
+
+class NoSource(ModelError):
+    """A function's text cannot be found, as for one typed at Python's prompt."""
+
+
+def compile_error(refusals: Iterable[Refusal]) -> ModelError:
+    """All of them, in the order of their lines."""
+    distinct = {(refusal.place or Place("", 0)): refusal.message for refusal in reversed(list(refusals))}
+    return ModelError("\n".join(_described(place, distinct[place]) for place in sorted(distinct)))
+
+
+def _described(place: Place, message: str) -> str:
+    if not place.file:
+        return message
+    heading, line = f"{Path(place.file).name}:{place.line}: {message}", linecache.getline(place.file, place.line).rstrip()
+    if not line:
+        return heading
+    # Python counts columns in bytes.
+    start, end = (len(line.encode()[:column].decode(errors="ignore")) for column in (place.column, place.end_column))
+    indent = len(line) - len(line.lstrip())
+    start = max(start, indent)
+    return f"{heading}\n    {line[indent:]}\n    {' ' * (start - indent)}{'^' * max(1, end - start)}"

@@ -1,0 +1,196 @@
+"""The memory that compiled routines work on, and Python's side of a call: its errors, callbacks and interruptions."""
+
+import ctypes
+import functools
+import resource
+import threading
+import weakref
+from collections.abc import Callable, Generator
+from typing import Any
+
+import numpy as np
+
+from henad.compiler import ir, marshal
+from henad.compiler.library.primitives import call_in_mode
+from henad.compiler.marks import treatment_of
+from henad.compiler.program import Routine, load_runtime
+from henad.compiler.runtime import layout as at
+from henad.compiler.state import Column, StateLayout, python_items
+from henad.compiler.types import Table, storage
+from henad.limits import usable_memory
+
+_WORD = ctypes.c_int64
+_c = ctypes.CDLL(None)
+_calloc, _free = ctypes.CFUNCTYPE(_WORD, _WORD, _WORD)(("calloc", _c)), ctypes.CFUNCTYPE(None, _WORD)(("free", _c))
+_STACK_MARGIN, _LARGEST_STACK = 2**20, 8 * 2**20
+
+
+class Interrupted(BaseException):
+    """Compiled code was asked to stop, and did."""
+
+
+def compiled_place(error: BaseException) -> ir.Place | None:
+    """The author's line at which compiled code raised this."""
+    return getattr(error, "compiled_at", None)
+
+
+@functools.cache
+def _runtime(name: str, arguments: int) -> Any:
+    return ctypes.CFUNCTYPE(_WORD, *[_WORD] * (2 + arguments))(load_runtime().address(f"henad.{name}"))
+
+
+def _words(address: int, count: int) -> Any:
+    return (_WORD * count).from_address(address)
+
+
+def _stack_bytes() -> int:
+    """A thread's stack is as large as the main one, or 2 MiB if that has no limit."""
+    limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
+    return max(_STACK_MARGIN // 4, (2 * 2**20 if limit == resource.RLIM_INFINITY else min(limit, _LARGEST_STACK)) - _STACK_MARGIN)
+
+
+class CompiledState:
+    """A run's columns and heap. Make it once the program's types are inferred.
+
+    Args:
+        live_object: Gives Python's object for a row of a table, or this state's own in place of a static object whose class has `_is_template_`.
+    """
+
+    def __init__(self, layout: StateLayout, live_object: Callable[[Any, int], Any]) -> None:
+        self._layout, self.live_object = layout, live_object
+        self._words = words = np.zeros(layout.words, np.int64)
+        self.address: int = words.ctypes.data
+        self._contexts = np.zeros(at.MOST_CONTEXTS, np.int64)
+        self._contexts[0] = _calloc(at.CONTEXT_WORDS, 8)
+        words[at.CONTEXTS], words[at.COLUMN_COUNT] = self._contexts.ctypes.data, len(layout.growing)
+        words[at.MEMORY_LIMIT], words[at.STACK_BYTES] = usable_memory() // 2, _stack_bytes()
+        self._raised: dict[int, BaseException] = {}
+        self._callback = ctypes.CFUNCTYPE(*[_WORD] * 4)(functools.partial(_call_interpreter, weakref.proxy(self)))
+        words[at.INTERPRETER] = ctypes.cast(self._callback, ctypes.c_void_p).value
+        words[at.SIGNAL_HANDLER] = ctypes.cast(_handle_signals, ctypes.c_void_p).value
+        words[at.MAIN_THREAD] = threading.main_thread().ident
+        for column in layout.growing:
+            stored, rows = storage(column.slot.read().layout), int(column.is_scalar)
+            words[column.word] = _calloc(at.HEADER_BYTES + rows * stored.size, 1) + at.HEADER_BYTES
+            _words(int(words[column.word]) - at.HEADER_BYTES, 3)[:] = stored.size, rows * stored.size, stored.shape
+        weakref.finalize(self, _release, words, self._contexts, _runtime("free_objects", 0)).atexit = False
+
+    def array(self, column: Column) -> np.ndarray:
+        """A view of a column of numbers, until it is resized."""
+        if column.is_in_state:
+            return self._words[column.word :].view(column.dtype)[: max(1, column.length)]
+        address = int(self._words[column.word])
+        size = _WORD.from_address(address + 8 * at.SIZE).value
+        return np.frombuffer(marshal.bytes_at(address, size) if size else bytearray(), column.dtype)
+
+    def items(self, column: Column) -> Any:
+        if column.dtype is None:
+            return marshal.Items(marshal.Reader(self.live_object), column.slot.read(), int(self._words[column.word]))
+        return python_items(self.array(column))
+
+    def resize(self, table: str, rows: int) -> None:
+        if not _runtime("resize_columns", 3)(self.address, 0, *self._layout.span(table), rows):
+            raise MemoryError("out of memory")
+
+    def heap_bytes(self) -> int:
+        """Any thread can ask."""
+        held = sum(_words(context, at.CONTEXT_WORDS)[at.BYTES_HELD] for context in self._contexts[self._contexts != 0].tolist())
+        return int(held + self._words[at.COLUMN_BYTES])
+
+    def limit_memory(self, size: int) -> None:
+        self._words[at.MEMORY_LIMIT] = size
+
+    def interrupt(self, request: int) -> None:
+        """Any thread can set `STOP` or `HANDLE_SIGNALS`, or 0 to take that back."""
+        self._words[at.INTERRUPT] = request
+
+    def call(self, routine: Routine, *arguments: int) -> int:
+        result: int = routine.call(self.address, *arguments)
+        if result == at.FAILED and (error := self.take_error()):
+            raise error
+        return result
+
+    def take_error(self) -> BaseException | None:
+        """Why a routine has failed, once no thread is inside one."""
+        errors = []
+        for context in self._contexts[self._contexts != 0].tolist():
+            words = _words(context, at.CONTEXT_WORDS)
+            if words[at.STATUS]:
+                errors.append(self.error(context, words[at.STATUS], words[at.ROUTINE]))
+            words[at.STATUS] = words[at.BUSY] = 0
+        return errors[0] if errors else None
+
+    def error(self, context: int, status: int, routine_table: int) -> BaseException:
+        routine, (place, number) = Routine.by_table[routine_table], divmod(status, 1 << at.ERROR_BITS)
+        if number == at.INTERRUPTED:
+            error = _signalled.pop() if _signalled else Interrupted()
+        elif number == at.RAISED_IN_PYTHON:
+            error = self._raised[context]
+        elif number == at.TOO_DEEP:
+            error = RecursionError("maximum recursion depth exceeded")
+        elif number == at.OUT_OF_MEMORY:
+            error = MemoryError("the run needs more memory than it may have")
+        else:
+            site = routine.errors[number]
+            arguments = marshal.Reader(self.live_object).read(site.box, context + 8 * at.ERROR) if site.box else site.arguments
+            error = site.error(*arguments)
+        error.compiled_at = routine.places.get(place)  # type: ignore[attr-defined]
+        return error
+
+
+def _release(words: np.ndarray, contexts: np.ndarray, free_objects: Any) -> None:
+    for context in contexts[contexts != 0].tolist():
+        free_objects(words.ctypes.data, context)
+        _free(context)
+    for address in words[at.COLUMNS : at.COLUMNS + words[at.COLUMN_COUNT]].tolist():
+        _free(address - at.HEADER_BYTES)
+
+
+def _call_interpreter(state: CompiledState, context: int, handle: int, values: int) -> int:
+    def allocate(size: int, shape: int) -> int:
+        if address := _runtime("allocate", 2)(state.address, context, size, shape):
+            return int(address)
+        raise MemoryError("the run needs more memory than it may have")
+
+    try:
+        call: marshal.InterpreterCall = ctypes.cast(handle, ctypes.py_object).value
+        marshal.latest.caught = functools.partial(state.error, context)
+        given = marshal.Reader(state.live_object, _words(context, at.CONTEXT_WORDS)[at.WRITABLE_FROM]).read(call.arguments, values)
+        arguments = [item for value, is_spread in zip(given, call.spread, strict=False) for item in (value if is_spread else [value])]
+        keywords = dict(zip(call.keywords, given[len(call.spread) :], strict=True))
+        before = treatment_of(call.function) == "interpreted" and _contents(given)
+        result = call_in_mode(call.mode, functools.partial(call.function, *arguments, **keywords))
+        if before and before != _contents(given):
+            raise TypeError(f"{call.function.__name__} runs in Python on copies of its arguments, so it cannot change them; return the result")
+        marshal.Writer(allocate).write(call.result, values, result)
+    except BaseException as error:
+        marshal.latest.error = state._raised[context] = error
+        return 1
+    return 0
+
+
+def _contents(values: tuple[Any, ...]) -> list[str]:
+    """Of those that are copies. An array is a view, and a row only points into the state."""
+    return [repr(getattr(each, "__dict__", each)) for each in values if not isinstance(each, np.ndarray) and not hasattr(each, "_row")]
+
+
+_signalled: list[BaseException] = []
+
+
+def _signal_handling() -> Generator[int, int, None]:
+    """Python runs its signal handlers as this resumes. In a plain function that would be outside any `try`."""
+    stops = 0
+    while True:
+        try:
+            while True:
+                yield stops
+                stops = 0
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            _signalled[:], stops = [error], 1
+
+
+_signals = _signal_handling()
+next(_signals)
+_handle_signals = ctypes.CFUNCTYPE(_WORD, _WORD)(_signals.send)

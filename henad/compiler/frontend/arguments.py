@@ -1,0 +1,83 @@
+"""Matches a call's arguments to a function's parameters."""
+
+import ast
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from henad.compiler.errors import Mismatch, Refusal
+from henad.compiler.frontend.builder import Builder
+from henad.compiler.frontend.values import Value, integer, items_of, record, static, tuple_of
+from henad.compiler.library import tuples
+from henad.errors import unknown
+
+
+class Spread(Value):
+    """`*items`, where their number is not known while compiling."""
+
+
+@dataclass
+class Signature:
+    """`default` gives a parameter's default, or None."""
+
+    name: str
+    positional: Sequence[str]
+    default: Callable[[str], Value | None]
+    keyword_only: Sequence[str] = ()
+    rest: str | None = None
+    keywords: str | None = None
+    positional_only: int = 0
+
+    @staticmethod
+    def of(name: str, arguments: ast.arguments, default: Callable[[str], Value | None]) -> "Signature":
+        positional = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
+        rest, keywords = (each and each.arg for each in (arguments.vararg, arguments.kwarg))
+        keyword_only = [each.arg for each in arguments.kwonlyargs]
+        return Signature(name, positional, default, keyword_only, rest, keywords, len(arguments.posonlyargs))
+
+
+def bind(code: Builder, signature: Signature, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> dict[str, Value]:
+    names, rest = signature.positional, None
+    if any(isinstance(argument, Spread) for argument in arguments):
+        arguments, rest = _spread_out(code, signature, arguments, keywords)
+    if len(arguments) > len(names) and not signature.rest:
+        given, most = (count - (names[:1] == ["self"]) for count in (len(arguments), len(names)))
+        raise Mismatch(f"{signature.name}() takes at most {most} argument{'s' * (most != 1)}, but is given {given}")
+    bound, extra = dict(zip(names, arguments, strict=False)), {}
+    by_name = [*names[signature.positional_only :], *signature.keyword_only]
+    for name, value in keywords.items():
+        if name not in by_name and signature.keywords:
+            extra[name] = value
+        elif name not in by_name:
+            raise Mismatch(f"{signature.name}(): {unknown('argument', name, (each for each in by_name if each != 'self'))}")
+        elif bound.setdefault(name, value) is not value:
+            raise Mismatch(f"{signature.name}() is given '{name}' twice")
+    for name in (*names, *signature.keyword_only):
+        found = bound.pop(name, None) or signature.default(name)
+        if found is None:
+            raise Mismatch(f"{signature.name}() needs the argument '{name}'")
+        bound[name] = found
+    if signature.rest:
+        bound[signature.rest] = rest or tuple_of(arguments[len(names) :])
+    if signature.keywords:
+        bound[signature.keywords] = record(tuples.Keywords, list(extra.values()), list(extra))
+    return bound
+
+
+def _spread_out(
+    code: Builder, signature: Signature, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> tuple[list[Value], Value | None]:
+    """The items fill the parameters that are left, and their number is checked when it runs."""
+    place, *others = (index for index, argument in enumerate(arguments) if isinstance(argument, Spread))
+    before, spread, after = arguments[:place], Value(arguments[place].type, arguments[place].parts), arguments[place + 1 :]
+    if signature.rest and place == len(signature.positional) and not after:
+        return list(before), code.call(tuple, spread)
+    if others or signature.rest:
+        raise Refusal("the number of these arguments is not known while compiling; pass a tuple, or name them one by one")
+    required = [name for name in signature.positional if name not in keywords and signature.default(name) is None]
+    count = max(0, len(required) - len(before) - len(after))
+    return [*before, *unpacked(code, spread, count), *after], None
+
+
+def unpacked(code: Builder, iterable: Value, count: int) -> list[Value]:
+    sequence = code.call(tuples.sequence_of_length, iterable, integer(count))
+    return items_of(code.call(tuples.first_items, sequence, static(range(count))))

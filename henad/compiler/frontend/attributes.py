@@ -1,0 +1,265 @@
+"""Reads and assigns attributes by Python's own rules: fields first, then the class and its descriptors."""
+
+import inspect
+import types
+from collections.abc import Callable
+from typing import Any
+
+from henad.compiler import ir
+from henad.compiler.errors import Mismatch, Refusal
+from henad.compiler.frontend import control, memory
+from henad.compiler.frontend.builder import Builder
+from henad.compiler.frontend.constants import constant
+from henad.compiler.frontend.convert import is_among
+from henad.compiler.frontend.values import NONE_VALUE, UNKNOWN, Value, fields_of, integer, known, record, static
+from henad.compiler.library import enums, instances
+from henad.compiler.library.numbers import Number
+from henad.compiler.library.primitives import Buffer
+from henad.compiler.library.tuples import FixedTuple, NamedTupleMethods
+from henad.compiler.state import Column
+from henad.compiler.types import (
+    NONE,
+    BufferType,
+    EnumType,
+    NumberType,
+    ObjectType,
+    RecordType,
+    RowType,
+    StaticType,
+    Type,
+    row_type,
+)
+from henad.errors import unknown
+
+MISSING: Any = object()
+
+
+class BoundMethod:
+    """The class of the record (function, receiver)."""
+
+    _name_, _python_ = "a method", types.MethodType
+
+
+class Super:
+    """The class of the record (class, receiver)."""
+
+    _name_ = "super()"
+
+
+def classes_of(type: Type) -> tuple[type, ...]:
+    """Where the members of a value are looked for. An author's class comes before the library's methods for its kind."""
+    if isinstance(type, RowType):
+        return next(iter(type.classes.values())).__mro__
+    if isinstance(type, NumberType):
+        return (Number,)
+    if isinstance(type, BufferType):
+        return (Buffer,)
+    if isinstance(type, EnumType):
+        own = (base for base in type.python.__mro__ if base.__module__ not in ("enum", "builtins"))
+        return *own, enums.Member, *[Number] * type.is_int
+    if isinstance(type, StaticType):
+        return () if type is NONE else type.python.__mro__
+    cls: Any = getattr(type, "cls", None)
+    if isinstance(type, RecordType) and type.is_tuple:
+        return *cls.__mro__[:-2], *[NamedTupleMethods] * bool(type.names), *FixedTuple.__mro__
+    if isinstance(type, ObjectType) and hasattr(cls, "__dataclass_fields__"):
+        return *cls.__mro__[:-1], instances.Dataclass, instances.Instance
+    if isinstance(type, ObjectType) and not hasattr(cls, "_python_"):
+        return *cls.__mro__[:-1], instances.Instance
+    return getattr(cls, "__mro__", ())
+
+
+def lookup(classes: tuple[type, ...], name: str) -> Any:
+    for cls in classes:
+        member = vars(cls).get(name, MISSING)
+        if member is not MISSING and cls is not object and not _is_generated(member):
+            return member
+    return MISSING
+
+
+def _is_generated(member: Any) -> bool:
+    """By `dataclass` or `NamedTuple`. It has no text to compile, so the library has its like."""
+    return isinstance(member, types.FunctionType) and (
+        member.__code__.co_filename == "<string>"
+        or member.__globals__.get("__name__") in ("collections", "dataclasses", "functools", "reprlib")
+    )
+
+
+def special_method(value: Value, name: str) -> Any:
+    """The Python function for an operator, or None."""
+    member = lookup(classes_of(value.type), name)
+    return member if isinstance(member, types.FunctionType) else None
+
+
+def by_class(code: Builder, value: Value, name: str, translate: Callable[[Value], Value]) -> Value:
+    """Translate once for each type of the value, and for each group of its classes that have `name` in common."""
+
+    def by_member(one: Value) -> Value:
+        if not isinstance(one.type, RowType) or len(one.type.classes) == 1:
+            return translate(one)
+        masks: dict[int, int] = {}
+        for number, cls in one.type.classes.items():
+            key = id(lookup(cls.__mro__, name))
+            masks[key] = masks.get(key, 0) | 1 << number
+
+        def case(mask: int) -> control.Case:
+            return lambda: is_among(code, one, mask), lambda: translate(narrowed_row(one, mask))
+
+        return translate(one) if len(masks) == 1 else control.first_of(code, [case(mask) for mask in masks.values()])
+
+    return control.split(code, value, by_member)
+
+
+def narrowed_row(row: Value, mask: int) -> Value:
+    return Value(row_type(row.type.table, row.type.mask & mask), row.parts, row.origin or row)
+
+
+def attribute(code: Builder, value: Value, name: str) -> Value:
+    return by_class(code, value, name, lambda one: attribute_of_one(code, one, name))
+
+
+def attribute_of_one(code: Builder, value: Value, name: str) -> Value:
+    type = value.type
+    if isinstance(type, RecordType):
+        if type.cls is Super:
+            return _inherited(code, value, name)
+        if name in type.names:
+            return fields_of(value)[name]
+    elif isinstance(type, ObjectType) and name in type.fields:
+        return _field(code, value, name)
+    elif isinstance(type, RowType) and name == "_row":
+        return integer(value.operand)
+    elif isinstance(type, StaticType) and (found := _static_attribute(code, type.value, name)):
+        return found
+    if name == "__class__":
+        return class_of(code, value)
+    member = lookup(classes_of(type), name)
+    if member is MISSING:
+        if fallback := special_method(value, "__getattr__"):
+            return code.call(fallback, value, constant(code.inference, name))
+        raise missing(value, name)
+    return _bound(code, member, value)
+
+
+def _field(code: Builder, value: Value, name: str) -> Value:
+    found = memory.load_field(code, value, name)
+    if not code.inference.is_authors(value.type.cls):
+        return found
+    return code.assigned(found, AttributeError, f"this {value.type} has no attribute '{name}' yet")
+
+
+def _static_attribute(code: Builder, owner: Any, name: str) -> Value | None:
+    """None if the member is code that has to be compiled."""
+    if isinstance(owner, types.ModuleType | type):
+        member = inspect.getattr_static(owner, name, MISSING)
+        if isinstance(member, classmethod) and code.inference.is_authors(member.__func__):
+            return _bound_method(member.__func__, static(owner))
+        if not hasattr(owner, name):
+            names = [each for each in dir(owner) if not each.startswith("_")]
+            problem = str(unknown(f"attribute of {owner.__name__}", name, names))
+            raise Mismatch(problem if len(names) < 30 else problem.partition(";")[0], AttributeError)
+        found = getattr(owner, name)
+        return constant(code.inference, found.__func__ if isinstance(found, staticmethod) else found)
+    member = lookup(type(owner).__mro__, name)
+    is_descriptor = isinstance(member, property | types.FunctionType | Column) or _has_python(member, "__get__")
+    if name in getattr(owner, "__dict__", ()) or (not is_descriptor and hasattr(owner, name)):
+        return constant(code.inference, getattr(owner, name))
+    return None
+
+
+def _has_python(member: Any, method: str) -> bool:
+    return isinstance(getattr(type(member), method, None), types.FunctionType)
+
+
+def _bound_method(function: Any, receiver: Value) -> Value:
+    return record(BoundMethod, (static(function), receiver))
+
+
+def _bound(code: Builder, member: Any, receiver: Value) -> Value:
+    if isinstance(member, types.FunctionType):
+        return _bound_method(member, receiver)
+    if isinstance(member, property):
+        return code.call(member.fget, receiver)
+    if isinstance(member, staticmethod):
+        return static(member.__func__)
+    if isinstance(member, classmethod):
+        return _bound_method(member.__func__, class_of(code, receiver))
+    if isinstance(member, Column):
+        return memory.load_column(code, member, ir.word(0)) if member.is_scalar else static(member)
+    if _has_python(member, "__get__"):
+        return code.call(type(member).__get__, static(member), receiver)
+    return constant(code.inference, member)
+
+
+def _inherited(code: Builder, proxy: Value, name: str) -> Value:
+    cls, receiver = fields_of(proxy).values()
+
+    def inherited(one: Value) -> Value:
+        classes = classes_of(one.type)
+        member = lookup(classes[classes.index(known(cls)) + 1 :], name)
+        if member is MISSING and name == "__init__":
+            member = instances.Instance.__init__
+        if member is MISSING:
+            raise Mismatch(f"no base class of {known(cls).__name__} has '{name}'", AttributeError)
+        return _bound(code, member, one)
+
+    return each_class(code, receiver, inherited)
+
+
+def each_class(code: Builder, value: Value, translate: Callable[[Value], Value]) -> Value:
+    return by_class(code, value, "_declared_as_", translate)
+
+
+def class_of(code: Builder, value: Value) -> Value:
+    def of_one(one: Value) -> Value:
+        is_row = isinstance(one.type, RowType)
+        return static(classes_of(one.type)[0]._declared_as_ if is_row else one.type.python)  # type: ignore[attr-defined]
+
+    return each_class(code, value, of_one)
+
+
+def has_attribute(value: Value, name: str) -> bool:
+    type = value.type
+    if name in getattr(type, "names", ()) or name in getattr(type, "fields", ()):
+        return True
+    if isinstance(type, StaticType):
+        return inspect.getattr_static(type.value, name, MISSING) is not MISSING
+    return lookup(classes_of(type), name) is not MISSING or hasattr(type.python, name)
+
+
+def missing(value: Value, name: str) -> Refusal:
+    type = value.type
+    if type is NONE:
+        return Mismatch(f"this is None, which has no attribute '{name}'", AttributeError)
+    if hasattr(type.python, name) and not isinstance(type, RowType):
+        return Refusal(f"compiled code has no {type.name(0)}.{name}; do this in a helper marked @henad.python")
+    names = [*getattr(type, "names", ()), *getattr(type, "fields", ())]
+    names += (each for cls in classes_of(type) for each in getattr(cls, "_public_", None) or vars(cls))
+    listed = [each for each in dict.fromkeys(names) if not each.startswith("_")]
+    return Mismatch(f"{type}: {unknown('attribute', name, listed)}", AttributeError)
+
+
+def assign_attribute(code: Builder, owner: Value, name: str, value: Value) -> None:
+    by_class(code, owner, name, lambda one: _assign(code, one, name, value) or NONE_VALUE)
+
+
+def _assign(code: Builder, owner: Value, name: str, value: Value) -> Any:
+    type, member = owner.type, lookup(classes_of(owner.type), name)
+    if isinstance(member, Column) and member.is_scalar:
+        return memory.store_column(code, member, ir.word(0), value)
+    if isinstance(member, property) and member.fset:
+        return code.call(member.fset, owner, value) and None
+    if _has_python(member, "__set__"):
+        return code.call(member.__class__.__set__, static(member), owner, value) and None
+    if isinstance(type, ObjectType) and name in type.fields:
+        if code.inference.is_authors(type.cls):
+            if getattr(getattr(type.cls, "__dataclass_params__", None), "frozen", False):
+                raise Mismatch(f"{type} is frozen, so '{name}' cannot be assigned", AttributeError)
+            memory.require_writable(code, owner)
+        return memory.store_field(code, owner, name, value)
+    if explain := special_method(owner, "_cannot_assign_"):
+        code.call(explain, owner, constant(code.inference, name))
+    if member is MISSING and not has_attribute(owner, name):
+        raise missing(owner, name)
+    is_constant = known(owner) is not UNKNOWN and not isinstance(type, RecordType)
+    raise Refusal(f"'{name}' cannot be assigned" + (", since a compiled rule takes it as a constant" * is_constant))

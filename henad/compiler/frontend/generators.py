@@ -1,0 +1,117 @@
+"""Loops over any iterable. A generator's body is expanded around the loop's, so that it needs no state.
+
+A generator that is kept, or that is advanced one item at a time, becomes a function that can be resumed.
+"""
+
+import enum
+import functools
+import types
+from collections.abc import Callable
+
+from henad.compiler import ir
+from henad.compiler.errors import AlreadyRefused, Mismatch
+from henad.compiler.frontend import control, functions
+from henad.compiler.frontend.attributes import special_method
+from henad.compiler.frontend.builder import Builder, Frame, Key
+from henad.compiler.frontend.constants import constant
+from henad.compiler.frontend.functions import Generator
+from henad.compiler.frontend.inference import Specialisation
+from henad.compiler.frontend.source import definition_of
+from henad.compiler.frontend.values import NONE_VALUE, Value, fields_of, is_tuple, items_of, known, record, static
+from henad.compiler.library import builtins
+from henad.compiler.library.primitives import Exhausted
+from henad.compiler.library.tuples import any_length
+from henad.compiler.types import NEVER, Type
+
+MOST_UNROLLED = 12
+
+
+class IteratorType(Type):
+    """The frame of a generator that can be resumed."""
+
+    layout, python = ("ref",), types.GeneratorType
+
+    def __init__(self, function: Specialisation) -> None:
+        self.function = function
+
+
+_iterator_type = functools.cache(IteratorType)
+
+
+def iterate(code: Builder, iterable: Value, consume: Callable[[Value], None], carried: list[Key]) -> None:
+    control.split(code, iterable, lambda one: _iterate(code, one, consume, carried) or NONE_VALUE)  # type: ignore[func-returns-value]
+
+
+def _iterate(code: Builder, iterable: Value, consume: Callable[[Value], None], carried: list[Key]) -> None:
+    type = iterable.type
+    if isinstance(getattr(type, "cls", None), Generator):
+        if not _is_expanding(code.frame, type.cls):
+            frame = functions.new_frame(code, type.cls.definition)
+            frame.on_yield, frame.carried = consume, carried
+            functions.expand(code, frame, fields_of(iterable))
+            return
+        iterable = resumable(code, iterable)
+    if isinstance(iterable.type, IteratorType):
+        return _iterate(code, code.call(builtins.remaining, iterable), consume, carried)
+    if isinstance(known(iterable), enum.EnumMeta):
+        iterable = constant(code.inference, tuple(known(iterable)))
+    if is_tuple(iterable):
+        items = items_of(iterable)
+        if len(items) <= MOST_UNROLLED or any(item.type is not items[0].type and not item.parts for item in items):
+            return _unroll(code, items, consume)
+        iterable = code.call(any_length, iterable)
+    method = special_method(iterable, "__iter__")
+    if not method:
+        advice = "; write range(...) to count" if type.python is int else ""
+        raise Mismatch(f"cannot loop over {type}{advice}")
+    iterator = code.call(method, iterable)
+    if iterator.type is iterable.type:
+        iterator = code.call(builtins.by_next_method, iterator)
+    return iterate(code, iterator, consume, carried)
+
+
+def _unroll(code: Builder, items: list[Value], consume: Callable[[Value], None]) -> None:
+    for item in items:
+        consume(item)
+        if code.body is None:
+            raise functions.Unreachable
+
+
+def _is_expanding(frame: Frame | None, generator: Generator) -> bool:
+    """Whether an author's generator calls itself."""
+    while frame and not (frame.definition is generator.definition and frame.is_authors):
+        frame = frame.caller
+    return frame is not None
+
+
+def resumable(code: Builder, iterable: Value) -> Value:
+    if isinstance(iterable.type, IteratorType):
+        return iterable
+    function, values = functions.specialise(code, definition_of(builtins.each), {"items": iterable}, resumable=True)
+    return Value(_iterator_type(function), functions.emit_call(code, function.function, values["items"].parts, ("ref",)))
+
+
+def advance(code: Builder, iterator: Value) -> Value:
+    def of_one(one: Value) -> Value:
+        function = one.type.function
+        functions.use(code, function)
+        item = code.read(function.result)
+        if item is NEVER and any(each.refusals for each in function.reached()):
+            raise AlreadyRefused
+        layout: tuple[ir.Scalar, ...] = ("bool", *item.layout)
+        has_item, *parts = functions.emit_call(code, function.resume, one.parts, layout)
+        cases = [(lambda: has_item, lambda: Value(item, parts))] * (item is not NEVER)
+        return control.first_of(code, [*cases, (lambda: ir.TRUE, lambda: static(Exhausted))])
+
+    return control.split(code, iterator, of_one)
+
+
+def with_state(code: Builder, value: Value) -> Value:
+    def of_one(one: Value) -> Value:
+        if not one.type.has_generator:
+            return one
+        if isinstance(one.type.cls, Generator):
+            return resumable(code, one)
+        return record(one.type.cls, [with_state(code, item) for item in items_of(one)], one.type.names)
+
+    return control.split(code, value, of_one) if value.type.has_generator else value

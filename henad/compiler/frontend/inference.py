@@ -1,0 +1,63 @@
+"""What is known so far about a whole program's types.
+
+A function is translated once for each combination of argument types. When a slot that it has read widens, it and its
+callers are stale, and are translated again. Types only widen, so this ends.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from henad.compiler import ir
+from henad.compiler.errors import Refusal
+from henad.compiler.frontend.source import Definition
+from henad.compiler.types import Slot, Type
+
+
+class Specialisation:
+    """A function for arguments of these types, captured variables included.
+
+    Attributes:
+        refusals: Of its author's statements, each of which is then passed over.
+        failure: Why a function of the library cannot take these types. Each caller reports that as its own.
+        resume: For a generator with a state of its own, what gives its next item. `result` is then the item's type.
+    """
+
+    def __init__(self, definition: Definition, parameters: dict[str, Type], mode: Any, path: int) -> None:
+        self.definition, self.parameters, self.mode, self.path = definition, parameters, mode, path
+        self.function = ir.Function(definition.name)
+        self.resume: ir.Function | None = None
+        self.result = Slot()
+        self.refusals: list[Refusal] = []
+        self.failure: Refusal | None = None
+        self.callees: dict[Specialisation, None] = {}
+        self.callers: dict[Specialisation, None] = {}
+        self.is_stale, self.is_active = True, False
+
+    def invalidate(self) -> None:
+        if not self.is_stale:
+            self.is_stale = True
+            for caller in self.callers:
+                caller.invalidate()
+
+    def reached(self) -> list["Specialisation"]:
+        found, seen = [self], {self}
+        for each in found:  # which grows
+            found += (callee for callee in each.callees if callee not in seen)
+            seen.update(each.callees)
+        return found
+
+
+class Inference:
+    """`is_authors` tells a program's own functions and classes from those of libraries."""
+
+    def __init__(self, is_authors: Callable[[Any], bool]) -> None:
+        self.is_authors = is_authors
+        self.specialisations: dict[Any, Specialisation] = {}
+        self.active: list[Specialisation] = []
+        self.sites: dict[Any, Any] = {}
+        self.constants: dict[Any, ir.Constant] = {}
+        self.classes: dict[type, Any] = {}
+        self._paths: dict[Any, int] = {}
+
+    def path(self, *steps: Any) -> int:
+        return self._paths.setdefault(steps, len(self._paths))

@@ -1,0 +1,79 @@
+"""Calls that Python itself makes, for what is not worth compiling or cannot be."""
+
+import typing
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from henad.compiler import ir
+from henad.compiler.errors import Refusal
+from henad.compiler.frontend import control, memory
+from henad.compiler.frontend.annotations import declared_type
+from henad.compiler.frontend.arguments import Spread
+from henad.compiler.frontend.builder import Builder
+from henad.compiler.frontend.constants import constant
+from henad.compiler.frontend.values import Value, integer, tuple_of
+from henad.compiler.marshal import HANDLE, InterpreterCall
+from henad.compiler.runtime import calls
+from henad.compiler.runtime import layout as at
+from henad.compiler.types import Type, record_type, storage
+
+
+def call_python(
+    code: Builder, function: Any, result: Type, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    spread = tuple(isinstance(argument, Spread) for argument in arguments)
+    values = tuple_of(_passable(code, value) for value in (*arguments, *keywords.values()))
+    call = InterpreterCall(function, values.type, spread, tuple(keywords), result, code.mode)
+    size = max(storage(each.layout).size for each in (values.type, result))
+    room = code.op("scratch", "ptr", detail=size)
+    memory.store(code, values, room, ir.word(0), "")
+    handle = ir.Data("i64", ir.Constant(call, HANDLE), 0)
+    raised = code.call(calls.call_interpreter, integer(handle), integer(code.op("address", "i64", room)))
+    with control.only_if(code, code.op("ne", "bool", raised.operand, ir.word(0)), is_rare=True):
+        control.fail_with(code, code.op("status", "i64", detail=(at.RAISED_IN_PYTHON, code.frame.place)))
+    return memory.load(code, result, room, ir.word(0), "")
+
+
+def _passable(code: Builder, value: Value) -> Value:
+    return code.call(list, value) if value.type.name(0) == "generator" else value
+
+
+def result_type(code: Builder, hint: Any, holder: str) -> Type:
+    """`hint` is an annotation, or an example of the result."""
+
+    def make() -> Type:
+        is_annotation = hint is None or isinstance(hint, type) or typing.get_origin(hint)
+        found = declared_type(code.inference, hint, holder) if is_annotation else constant(code.inference, hint).type
+        return found or _open_type(code, hint, holder)
+
+    found: Type = code.at_site(make, ("result", holder, repr(hint)))
+    return found
+
+
+def _open_type(code: Builder, hint: Any, holder: str) -> Type:
+    """An array's annotation says little. It is taken as one row of floats, or of the type that it names."""
+    if (typing.get_origin(hint) or hint) is np.ndarray:
+        shape, item = typing.get_args(hint) or (Any, np.dtype[np.float64])
+        sides = typing.get_args(shape)
+        dimensions = len(sides) if sides and ... not in sides else 1
+        return constant(code.inference, np.zeros((0,) * dimensions, typing.get_args(item)[0])).type
+    if isinstance(hint, type) and hasattr(hint, "_fields") and len(hint.__annotations__) == len(hint._fields):
+        items = [result_type(code, each, f"{holder}.{name}") for name, each in typing.get_type_hints(hint).items()]
+        return record_type(hint, items, hint._fields)
+    raise Refusal(f"{holder} needs a full annotation, such as float, list[int] or tuple[float, float]")
+
+
+def call_marked(code: Builder, function: Any, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """A function that its author has marked as one for the interpreter."""
+    holder = f"the result of {function.__name__}()"
+    if "return" not in function.__annotations__:
+        raise Refusal(f"{function.__name__} runs in Python, so it has to say what it returns, as in `-> float`")
+    only_result = type("Result", (), {"__annotations__": {"return": function.__annotations__["return"]}})
+    names = {cls.__name__: cls for cls in code.inference.classes if isinstance(cls, type)}
+    try:
+        hint = typing.get_type_hints(only_result, function.__globals__, names)["return"]
+    except Exception as error:
+        raise Refusal(f"cannot read {holder}: {error}") from None
+    return call_python(code, function, result_type(code, hint, holder), arguments, keywords)

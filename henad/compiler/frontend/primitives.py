@@ -1,0 +1,433 @@
+"""Translates `library/primitives.py`, and the builtins that need to see types."""
+
+import enum
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from henad.compiler import ir
+from henad.compiler.errors import Mismatch, Refusal
+from henad.compiler.frontend import attributes, control, generators, interpreter, memory, narrowing, operators
+from henad.compiler.frontend.arguments import Spread
+from henad.compiler.frontend.builder import Builder, Unreachable
+from henad.compiler.frontend.constants import constant, number_buffer, text_type
+from henad.compiler.frontend.convert import cast
+from henad.compiler.frontend.numbers import as_number
+from henad.compiler.frontend.values import (
+    NONE_VALUE,
+    UNKNOWN,
+    Value,
+    boolean,
+    integer,
+    is_tuple,
+    items_of,
+    known,
+    record,
+    static,
+    tuple_of,
+)
+from henad.compiler.library import primitives as library
+from henad.compiler.library.tuples import Keywords
+from henad.compiler.types import (
+    BOOL,
+    INT,
+    NONE,
+    NUMBERS,
+    WIDE,
+    BufferType,
+    NumberType,
+    ObjectType,
+    OptionType,
+    RecordType,
+    Slot,
+    Type,
+    enum_type,
+    members_of,
+    row_type,
+    static_type,
+    storage,
+)
+from henad.compiler.unify import join, merge_slots, widen
+
+
+class Primitive:
+    def __init__(self, name: str, translator: Callable[..., Any], reaches_python: bool) -> None:
+        self._name, self._translator, self._reaches_python = name, translator, reaches_python
+
+    def translate(self, code: Builder, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+        if self._reaches_python:  # an author can call it
+            try:
+                inspect.signature(self._translator).bind(code, *arguments, **keywords)
+            except TypeError:
+                raise Mismatch(f"{self._name}() does not take these arguments") from None
+            if any(isinstance(argument, Spread) for argument in arguments):
+                raise Refusal(f"write the arguments of {self._name}() one by one")
+        result = self._translator(code, *arguments, **keywords)
+        return boolean(result) if isinstance(result, bool) else result or NONE_VALUE
+
+
+PRIMITIVES: dict[Any, Primitive] = {}
+
+
+def _translates(original: Any) -> Callable[[Any], Any]:
+    def register(translator: Any) -> Any:
+        PRIMITIVES[original] = Primitive(original.__name__, translator, original.__module__ == "builtins")
+        return translator
+
+    return register
+
+
+def _name(value: Value) -> str:
+    name = known(value)
+    if not isinstance(name, str):
+        raise Refusal("the name of an attribute has to be written out, since compiled code cannot look one up")
+    return name
+
+
+def _number_type(value: Value) -> NumberType:
+    return WIDE if known(value) == "wide" else NUMBERS[known(value)]
+
+
+# Builtins
+
+
+@_translates(isinstance)
+def _isinstance(code: Builder, value: Value, classes: Value, /) -> Value:
+    def of_one(one: Value) -> Value:
+        return boolean(narrowing.passes(code, value, narrowing.instances_of(narrowing.classes_in(one))))
+
+    return control.split(code, classes, of_one)
+
+
+@_translates(type)
+def _type(code: Builder, value: Value, /) -> Value:
+    return attributes.class_of(code, value)
+
+
+@_translates(hasattr)
+def _hasattr(code: Builder, value: Value, name: Value, /) -> Value:
+    return attributes.by_class(code, value, _name(name), lambda one: boolean(attributes.has_attribute(one, _name(name))))
+
+
+@_translates(getattr)
+def _getattr(code: Builder, value: Value, name: Value, default: Value | None = None, /) -> Value:
+    def of_one(one: Value) -> Value:
+        if default and not attributes.has_attribute(one, _name(name)):
+            return default
+        return attributes.attribute_of_one(code, one, _name(name))
+
+    return attributes.by_class(code, value, _name(name), of_one)
+
+
+@_translates(setattr)
+def _setattr(code: Builder, owner: Value, name: Value, value: Value, /) -> None:
+    attributes.assign_attribute(code, owner, _name(name), value)
+
+
+@_translates(super)
+def _super(code: Builder, cls: Value | None = None, receiver: Value | None = None, /) -> Value:
+    definition = code.frame.definition
+    if not (cls and receiver):
+        if definition.is_nested or not definition.scope.parameters:
+            raise Refusal("super() works only directly in a method")
+        cls = static(definition.outer_value("__class__"))
+        receiver = code.variable(definition.scope.parameters[0])
+    return record(attributes.Super, (cls, receiver), ("_cls", "_receiver"))
+
+
+# While compiling
+
+_translates(library.is_compiled)(lambda code: True)
+_translates(library.is_known)(lambda code, value: known(value) is not UNKNOWN)
+_translates(library.is_fixed_tuple)(lambda code, value: is_tuple(value))
+_translates(library.is_wide)(lambda code, value: value.type is WIDE)
+_translates(library.type_name)(lambda code, value: constant(code.inference, value.type.name()))
+_translates(library.current_mode)(lambda code: static(code.mode))
+_translates(library.called_by_author)(lambda code: bool(code.frame.caller and code.frame.caller.is_authors))
+_translates(library.advance)(generators.advance)
+_translates(library.resumable)(lambda code, items: control.split(code, items, lambda one: generators.resumable(code, one)))
+_translates(library.will_change)(memory.require_writable)
+_translates(library.tuple_length)(lambda code, value: integer(len(value.type.items)))
+
+
+@_translates(library.refuse)
+def _refuse(code: Builder, message: Value) -> None:
+    raise Refusal(known(message))
+
+
+@_translates(library.mismatch)
+def _mismatch(code: Builder, message: Value, error: Value | None = None) -> None:
+    raise Mismatch(known(message), known(error) if error else TypeError)
+
+
+@_translates(library.each_type)
+def _each_type(code: Builder, function: Value, value: Value, *arguments: Value) -> Value:
+    return attributes.each_class(code, value, lambda one: code.call(function, one, *arguments))
+
+
+@_translates(library.map_tuple)
+def _map_tuple(code: Builder, function: Value, *tuples: Value) -> Value:
+    rows = (items_of(each if isinstance(each.type, RecordType) else constant(code.inference, tuple(known(each)))) for each in tuples)
+    return tuple_of([code.call(function, *items) for items in zip(*rows, strict=True)])
+
+
+@_translates(library.fields_of)
+def _fields_of(code: Builder, value: Value) -> Value:
+    if isinstance(value.type, RecordType):
+        return tuple_of(items_of(value))
+    names = [name for name, field in value.type.cls.__dataclass_fields__.items() if field.compare and name in value.type.fields]
+    return tuple_of([attributes.attribute_of_one(code, value, name) for name in names])
+
+
+_translates(library.names_of)(lambda code, value: constant(code.inference, tuple(getattr(value.type, 'fields', None) or value.type.names)))
+_translates(library.named)(lambda code, names, values: record(Keywords, items_of(values), known(names)))
+
+
+@_translates(library.at_run_time)
+def _at_run_time(code: Builder, function: Value, *arguments: Value) -> Value:
+    mark = code.mark()
+    try:
+        return code.call(function, *arguments)
+    except Mismatch as mismatch:
+        code.go_back(mark)
+        control.fail(code, mismatch.error, mismatch.message)
+        raise Unreachable from None
+
+
+@_translates(library.call_in_mode)
+def _call_in_mode(code: Builder, mode: Value, function: Value, *arguments: Value) -> Value:
+    outer, code.mode = code.mode, known(mode)
+    try:
+        return code.call(function, *arguments)
+    finally:
+        code.mode = outer
+
+
+@_translates(library.blame)
+def _blame(code: Builder, function: Value) -> None:
+    source = getattr(known(function), "__code__", None)
+    if source and code.inference.is_authors(known(function)):
+        code.frame.place = ir.Place(source.co_filename, source.co_firstlineno)
+
+
+@_translates(library.as_option)
+def _as_option(code: Builder, text: Value, options: Value) -> Value:
+    key: Any = (OptionType, *known(options))
+    return Value(code.inference.classes.setdefault(key, OptionType(text_type(code.inference), key[1:])), text.parts)
+
+
+# Numbers
+
+
+@_translates(library.cast)
+def _cast(code: Builder, value: Value, type: Value) -> Value:
+    def of_one(one: Value) -> Value:
+        number = as_number(one) or (Value(INT, one.parts) if one.type.layout == ("i64",) and known(type) is int else None)
+        if number is None:
+            raise Mismatch(f"expected a number, not {one.type}")
+        if isinstance(known(type), enum.EnumMeta):
+            return Value(enum_type(known(type)), number.parts)
+        return cast(code, number, _number_type(type))
+
+    return control.split(code, value, of_one)
+
+
+@_translates(library.reinterpret)
+def _reinterpret(code: Builder, value: Value, type: Value) -> Value:
+    target = _number_type(type)
+    return Value(target, (code.op("bitcast", target.scalar, value.operand),))
+
+
+@_translates(library.operation)
+def _operation(code: Builder, name: Value, first: Value, *others: Value) -> Value:
+    operands = (cast(code, other, first.type).operand for other in others)
+    return Value(first.type, (code.op(known(name), first.type.scalar, first.operand, *operands),))
+
+
+@_translates(library.c_function)
+def _c_function(code: Builder, name: Value, result: Value, *arguments: Value) -> Value:
+    type = NONE if result.type is NONE else _number_type(result)
+    results = [ir.Temp(scalar) for scalar in type.layout]
+    code.body.append(ir.Op("c_function", results, [argument.operand for argument in arguments], known(name)))
+    return Value(type, results)
+
+
+@_translates(library.select)
+def _select(code: Builder, condition: Value, chosen: Value, otherwise: Value) -> Value:
+    truth, type = operators.truth(code, condition), join(chosen.type, otherwise.type)
+    pairs = zip(code.convert(chosen, type).parts, code.convert(otherwise, type).parts, strict=True)
+    return Value(type, [code.op("select", one.scalar, truth, one, other) for one, other in pairs])
+
+
+@_translates(library.rarely)
+def _rarely(code: Builder, condition: Value) -> Value:
+    truth = operators.truth(code, condition)
+    return boolean(truth if isinstance(truth, ir.Literal) else code.op("rarely", "bool", truth))
+
+
+# Memory
+
+
+def _buffer_type(code: Builder, like: Value) -> BufferType:
+    return like.type if isinstance(like.type, BufferType) else number_buffer(code.inference, _number_type(like))
+
+
+@_translates(library.new_buffer)
+def _new_buffer(code: Builder, like: Value, count: Value) -> Value:
+    stored = storage(code.read(_buffer_type(code, like).item).layout)
+    size = code.op("mul", "i64", operators.index(code, count), ir.word(stored.size))
+    return Value(_buffer_type(code, like), (memory.allocate(code, size, stored.shape),))
+
+
+@_translates(library.stack_buffer)
+def _stack_buffer(code: Builder, item: Value, count: Value) -> Value:
+    size = known(count) * ir.BYTES[_number_type(item).scalar]
+    return Value(_buffer_type(code, item), (code.op("scratch", "ref", detail=size),))
+
+
+@_translates(library.stack_cell)
+def _stack_cell(code: Builder, value: Value) -> Value:
+    type = code.inference.classes.setdefault((BufferType, value.type), BufferType(Slot(value.type, "this")))
+    cell = Value(type, (code.op("scratch", "ref", detail=storage(value.type.layout).size),))
+    operators.assign_item(code, cell, integer(0), value)
+    return cell
+
+
+@_translates(library.admit)
+def _admit(code: Builder, buffer: Value, item: Value) -> None:
+    if not item.type.has_generator:
+        widen(buffer.type.item, item.type)
+
+
+def _item_address(code: Builder, buffer: Value, index: Value, size: int) -> ir.Temp:
+    return code.op("offset", "ptr", buffer.operand, code.op("mul", "i64", operators.index(code, index), ir.word(size)))
+
+
+@_translates(library.move_items)
+def _move_items(code: Builder, target: Value, to: Value, source: Value, start: Value, count: Value) -> None:
+    if isinstance(target.type, BufferType):
+        merge_slots(target.type.item, source.type.item)
+        size = storage(code.read(target.type.item).layout).size
+    else:  # columns
+        size = storage(code.read(known(source).slot).layout).size
+        target, source = (Value(INT, memory.item_address(code, known(each))[:1]) for each in (target, source))
+    ends = _item_address(code, target, to, size), _item_address(code, source, start, size)
+    code.effect("move", *ends, code.op("mul", "i64", operators.index(code, count), ir.word(size)))
+
+
+@_translates(library.clear_items)
+def _clear_items(code: Builder, buffer: Value, start: Value, count: Value) -> None:
+    is_buffer = isinstance(buffer.type, BufferType)
+    stored = storage(code.read(buffer.type.item if is_buffer else known(buffer).slot).layout)
+    if stored.shape:
+        base = buffer if is_buffer else Value(INT, memory.item_address(code, known(buffer))[:1])
+        size = code.op("mul", "i64", operators.index(code, count), ir.word(stored.size))
+        code.effect("clear", _item_address(code, base, start, stored.size), size)
+
+
+@_translates(library.may_hold)
+def _may_hold(code: Builder, buffer: Value, cls: Value) -> bool:
+    return any(map(narrowing.instances_of(known(cls)), members_of(code.read(buffer.type.item))))
+
+
+@_translates(library.prefetch)
+def _prefetch(code: Builder, column: Value, index: Value) -> None:
+    size = storage(code.read(known(column).slot).layout).size
+    code.effect("prefetch", _item_address(code, Value(INT, memory.item_address(code, known(column))[:1]), index, size))
+
+
+def _inside(code: Builder, type: Type, seen: dict[Type, None]) -> dict[Type, None]:
+    """The type, and those of all that its values can hold."""
+    if type not in seen:
+        seen[type] = None
+        slots = type.fields.values() if isinstance(type, ObjectType) else [type.item] if isinstance(type, BufferType) else []
+        for inner in (*map(code.read, slots), *getattr(type, "items", ()), *getattr(type, "members", ())):
+            _inside(code, inner, seen)
+    return seen
+
+
+def _held_by(code: Builder, value: Value) -> dict[Type, None]:
+    column = operators.column_of(value)
+    return _inside(code, code.read(column.slot) if column else value.type, {})
+
+
+@_translates(library.is_changed_here)
+def _is_changed_here(code: Builder, value: Value) -> bool:
+    slots = (each.changed_in for each in _held_by(code, value) if isinstance(each, ObjectType | BufferType))
+    return any(static_type(code.mode) in members_of(code.read(slot)) for slot in slots)
+
+
+@_translates(library.may_contain)
+def _may_contain(code: Builder, value: Value, cls: Value) -> bool:
+    return any(narrowing.instances_of(known(cls))(each) for each in _held_by(code, value) if not hasattr(each, "members"))
+
+
+@_translates(library.is_read_in)
+def _is_read_in(code: Builder, column: Value, mode: Value) -> bool:
+    return mode.type in members_of(code.read(known(column).read_in))
+
+
+@_translates(library.set_field)
+def _set_field(code: Builder, owner: Value, name: Value, value: Value) -> None:
+    memory.store_field(code, owner, known(name), value)
+
+
+@_translates(library.map_references)
+def _map_references(code: Builder, function: Value, value: Value) -> Value:
+    def mapped(part: ir.Operand) -> ir.Operand:
+        if part.scalar != "ref":
+            return part
+        return code.op("reference", "ref", code.call(function, integer(code.op("address", "i64", part))).operand)
+
+    return Value(value.type, list(map(mapped, value.parts)))
+
+
+@_translates(library.address_of)
+def _address_of(code: Builder, value: Value) -> Value:
+    return integer(code.op("address", "i64", value.operand))
+
+
+def _word(code: Builder, address: Value, word: Value) -> tuple[ir.Operand, ir.Operand]:
+    return code.op("reference", "ptr", address.operand), operators.index(code, word)
+
+
+@_translates(library.peek)
+def _peek(code: Builder, address: Value, word: Value) -> Value:
+    return integer(code.op("load", "i64", *_word(code, address, word), detail=ir.Access("", 8)))
+
+
+@_translates(library.poke)
+def _poke(code: Builder, address: Value, word: Value, value: Value) -> None:
+    code.effect("store", *_word(code, address, word), operators.index(code, value), detail=ir.Access("", 8))
+
+
+@_translates(library.exchange)
+def _exchange(code: Builder, address: Value, word: Value, value: Value) -> Value:
+    return integer(code.op("exchange", "i64", *_word(code, address, word), value.operand, detail=ir.Access("", 8)))
+
+
+@_translates(library.machine)
+def _machine(code: Builder, register: Value) -> Value:
+    return integer(code.op("address", "i64", code.op(known(register), "ptr")))
+
+
+# Control
+
+
+@_translates(library.checkpoint)
+def _checkpoint(code: Builder, endless: Value | None = None) -> None:
+    is_endless = operators.truth(code, endless) if endless else ir.FALSE
+    code.effect("checkpoint", is_endless, detail=code.frame.place)
+
+
+@_translates(library.in_interpreter)
+def _in_interpreter(code: Builder, function: Value, result: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    holder = f"the result of {getattr(known(function), '__name__', 'this')}()"
+    return interpreter.call_python(code, known(function), interpreter.result_type(code, known(result), holder), arguments, keywords)
+
+
+@_translates(library.row_of)
+def _row_of(code: Builder, table: Value, mask: Value, row: Value) -> Value:
+    return Value(row_type(known(table), known(mask)), (operators.index(code, row),))
+
+

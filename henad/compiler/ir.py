@@ -1,0 +1,195 @@
+"""The intermediate representation: scalars in single assignment, under structured control.
+
+The front end has already taken tuples, unions, closures and objects apart into scalars, loads and stores. There is no
+`goto`: a `Jump` leaves an enclosing `Block` or repeats an enclosing `Loop`. A `Temp` can be used wherever its
+definition dominates. An error is a status value, which a function gives in place of its results.
+"""
+
+import typing
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+# A `ref` points to an object that the collector traces. A `ptr` points anywhere else.
+Scalar = typing.Literal["bool", "i8", "i16", "i32", "i64", "i128", "f32", "f64", "ref", "ptr"]
+BYTES: dict[Scalar, int] = {
+    **{"bool": 1, "i8": 1, "i16": 2, "i32": 4, "i64": 8, "i128": 16},
+    **{"f32": 4, "f64": 8, "ref": 8, "ptr": 8},
+}
+
+
+class Place(NamedTuple):
+    """A span of one line of an author's file."""
+
+    file: str
+    line: int
+    column: int = 0
+    end_column: int = 0
+
+
+class Temp:
+    __slots__ = ("scalar",)
+
+    def __init__(self, scalar: Scalar) -> None:
+        self.scalar = scalar
+
+
+class Literal(NamedTuple):
+    scalar: Scalar
+    value: Any
+
+
+@dataclass(eq=False)
+class Constant:
+    """A Python object that reaches the code when it is loaded, so that the code does not depend on its contents."""
+
+    value: Any
+    type: Any
+
+
+class Data(NamedTuple):
+    """One scalar of a `Constant`."""
+
+    scalar: Scalar
+    constant: Constant
+    part: int
+
+
+Operand = Temp | Literal | Data
+TRUE, FALSE = Literal("bool", True), Literal("bool", False)
+
+
+def word(value: int) -> Literal:
+    return Literal("i64", value)
+
+
+class Access(NamedTuple):
+    """Of a load or a store, at `base + index * stride + offset`. Accesses in different regions never overlap."""
+
+    region: str
+    stride: int = 0
+    offset: int = 0
+    is_volatile: bool = False
+
+
+@dataclass(eq=False)
+class ErrorSite:
+    """An exception that the code can raise. Its arguments are known now, or are left in the context as `box`."""
+
+    error: type[BaseException]
+    arguments: tuple[Any, ...] = ()
+    box: Any = None
+
+
+@dataclass(eq=False, slots=True)
+class Op:
+    """An operation without control flow. `backends/llvm.py` lists them."""
+
+    name: str
+    results: Sequence[Temp]
+    operands: Sequence[Operand]
+    detail: Any = None
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """A failure gets `place` if it has none yet. It then goes to `on_failure` as `status`, or else to the caller."""
+
+    function: "Function"
+    results: Sequence[Temp]
+    operands: Sequence[Operand]
+    place: Place | None = None
+    status: Temp | None = None
+    on_failure: "Body" = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class If:
+    operands: Sequence[Operand]
+    then: "Body"
+    otherwise: "Body"
+    is_rare: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    """A jump to it goes on after it, and gives `results` their values."""
+
+    body: "Body"
+    results: Sequence[Temp] = ()
+    operands: Sequence[Operand] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Loop:
+    """`results` start as `operands`. A jump to it runs the body again, with new values for them."""
+
+    body: "Body"
+    results: Sequence[Temp] = ()
+    operands: Sequence[Operand] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Jump:
+    target: Block | Loop
+    operands: Sequence[Operand] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Exit:
+    """Leaves the function with its results, or with a status. One that is `unreachable` never runs."""
+
+    how: typing.Literal["return", "fail", "unreachable"]
+    operands: Sequence[Operand] = ()
+
+
+Statement = Op | Call | If | Block | Loop | Jump | Exit
+Body = list[Statement]
+
+
+@dataclass(eq=False)
+class Function:
+    """Besides its parameters, each function can reach the run's state and its thread's context.
+
+    Attributes:
+        symbol: Set for a function of the runtime, which is compiled once and has no body here.
+    """
+
+    name: str
+    parameters: Sequence[Temp] = ()
+    results: Sequence[Scalar] = ()
+    body: Body = field(default_factory=list)
+    inlining: typing.Literal["always", "auto", "never", "cold"] = "auto"
+    symbol: str = ""
+    has_checkpoints: bool = False
+    is_recursive: bool = False
+
+
+def bodies(statement: Statement) -> Sequence[Body]:
+    if isinstance(statement, If):
+        return statement.then, statement.otherwise
+    if isinstance(statement, Block | Loop):
+        return (statement.body,)
+    return (statement.on_failure,) if isinstance(statement, Call) else ()
+
+
+def walk(body: Body) -> Iterator[Statement]:
+    """Every statement, at any depth, in the order written."""
+    pending = body[::-1]
+    while pending:
+        statement = pending.pop()
+        yield statement
+        if type(statement) is not Op:
+            for inner in reversed(bodies(statement)):
+                pending += inner[::-1]
+
+
+def reachable(entries: Sequence[Function]) -> list[Function]:
+    found = dict.fromkeys(entries)
+    functions = list(found)
+    for function in functions:  # which grows
+        for statement in walk(function.body):
+            if isinstance(statement, Call) and statement.function not in found:
+                found[statement.function] = None
+                functions.append(statement.function)
+    return functions

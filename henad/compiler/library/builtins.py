@@ -1,0 +1,356 @@
+"""The builtins for iterables, and `range` and `slice`."""
+
+import operator
+from collections.abc import Iterator
+from types import GeneratorType
+from typing import Any
+
+from henad.compiler.library import implements, replaces
+from henad.compiler.library.numbers import whole
+from henad.compiler.library.primitives import (
+    Exhausted,
+    advance,
+    called_by_author,
+    checkpoint,
+    in_interpreter,
+    is_fixed_tuple,
+    is_known,
+    map_tuple,
+    mismatch,
+    rarely,
+    resumable,
+    tuple_length,
+    type_name,
+)
+from henad.compiler.marks import by_value, expanded
+
+UNCHECKED = True
+_SHORT_LOOP = 1024
+
+
+class NotGiven:
+    """The default of an argument for which None is a value like any other."""
+
+
+@implements(range)
+@by_value
+class Range:
+    start: int
+    stop: int
+    step: int
+    _may_be_long: Any  # None if it is known to be short, or is the library's own
+
+    @staticmethod
+    def _fields_(value: range) -> dict[str, Any]:
+        return {"start": value.start, "stop": value.stop, "step": value.step, "_may_be_long": NotGiven}
+
+    @staticmethod
+    def _from_fields_(fields: dict[str, Any]) -> range:
+        return range(fields["start"], fields["stop"], fields["step"])
+
+    @expanded
+    def __len__(self) -> int:
+        if self.step > 0:
+            return (self.stop - self.start - 1) // self.step + 1 if self.start < self.stop else 0
+        return (self.start - self.stop - 1) // -self.step + 1 if self.stop < self.start else 0
+
+    def __iter__(self) -> Iterator[int]:
+        if is_known(self.step) and self.step == 1:
+            number = self.start
+            while number < self.stop:
+                if self._may_be_long is not None:
+                    checkpoint(True)
+                yield number
+                number += 1
+        else:
+            index, count = 0, len(self)
+            while index < count:
+                if self._may_be_long is not None:
+                    checkpoint(True)
+                yield self.start + index * self.step
+                index += 1
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            start, stop, step = index.indices(len(self))
+            return Range(self.start + start * self.step, self.start + stop * self.step, self.step * step, self._may_be_long)  # type: ignore[call-arg]
+        return self.start + place_in(index, len(self), "range object index out of range") * self.step
+
+    def __contains__(self, value: Any) -> bool:
+        if not isinstance(value, int):
+            return is_among(self, value)
+        is_inside = self.start <= value < self.stop if self.step > 0 else self.stop < value <= self.start
+        return is_inside and (value - self.start) % self.step == 0
+
+    def __eq__(self, other: Any) -> Any:
+        return list(self) == list(other) if isinstance(other, range) else NotImplemented
+
+    def index(self, value: Any) -> int:
+        return list(self).index(value)
+
+
+@replaces(range)
+@expanded
+def _range(start: Any, stop: Any = None, step: Any = 1, /) -> Any:
+    if stop is None:
+        start, stop = 0, start
+    start, stop, step = whole(start, "range"), whole(stop, "range"), whole(step, "range")
+    if step == 0:
+        raise ValueError("range() arg 3 must not be zero")
+    is_short = not called_by_author() or (is_known(start) and is_known(stop) and -_SHORT_LOOP < stop - start < _SHORT_LOOP)
+    return Range(start, stop, step, None if is_short else NotGiven)  # type: ignore[call-arg]
+
+
+@expanded
+def place_in(index: Any, length: int, problem: str) -> int:
+    """An index as a place from 0 up."""
+    place = whole(index, "an index")
+    if place < 0:
+        place += length
+    if rarely(place < 0 or place >= length):
+        raise IndexError(problem)
+    return place
+
+
+@implements(slice)
+@by_value
+class Slice:
+    start: Any
+    stop: Any
+    step: Any
+
+    @staticmethod
+    def _fields_(value: slice) -> dict[str, Any]:
+        return {"start": value.start, "stop": value.stop, "step": value.step}
+
+    @staticmethod
+    def _from_fields_(fields: dict[str, Any]) -> slice:
+        return slice(*fields.values())
+
+    @expanded
+    def indices(self, length: int) -> tuple[int, int, int]:
+        step = 1 if self.step is None else whole(self.step, "a slice")
+        if step == 0:
+            raise ValueError("slice step cannot be zero")
+        low, high = (0, length) if step > 0 else (-1, length - 1)
+        start = (low if step > 0 else high) if self.start is None else _clamped(self.start, length, low, high)
+        stop = (high if step > 0 else low) if self.stop is None else _clamped(self.stop, length, low, high)
+        return start, stop, step
+
+
+def _clamped(bound: Any, length: int, low: int, high: int) -> int:
+    place = whole(bound, "a slice")
+    return max(place + length, low) if place < 0 else min(place, high)
+
+
+@replaces(slice)
+@expanded
+def _slice(start: Any, stop: Any = NotGiven, step: Any = None, /) -> Any:
+    return Slice(None, start, None) if stop is NotGiven else Slice(start, stop, step)  # type: ignore[call-arg]
+
+
+@replaces(len)
+@expanded
+def _len(value: Any, /) -> Any:
+    if is_fixed_tuple(value):
+        return tuple_length(value)
+    if isinstance(value, type):
+        return len(tuple(value))  # type: ignore[arg-type]
+    if not hasattr(value, "__len__"):
+        advice = "; make a list of it, or count with sum(1 for ...)" if isinstance(value, GeneratorType) else ""
+        mismatch(f"{type_name(value)} has no len(){advice}")
+    return value.__len__()
+
+
+def each(items: Any) -> Iterator[Any]:
+    yield from items
+
+
+def remaining(iterator: Any) -> Iterator[Any]:
+    while (item := advance(iterator)) is not Exhausted:
+        yield item
+
+
+def by_next_method(iterator: Any) -> Iterator[Any]:
+    while True:
+        checkpoint(True)
+        try:
+            item = iterator.__next__()
+        except StopIteration:
+            return
+        yield item
+
+
+def is_among(items: Any, wanted: Any) -> bool:
+    for item in items:  # noqa: SIM110
+        if item == wanted:
+            return True
+    return False
+
+
+@replaces(iter)
+@expanded
+def _iter(items: Any, /) -> Any:
+    return items if isinstance(items, GeneratorType) else each(items)
+
+
+@replaces(next)
+def _next(iterator: Any, default: Any = NotGiven, /) -> Any:
+    if not isinstance(iterator, GeneratorType) and not hasattr(iterator, "__next__"):
+        mismatch(f"{type_name(iterator)} is no iterator; write next(iter(...))")
+    for item in iterator:
+        return item
+    if default is NotGiven:
+        raise StopIteration
+    return default
+
+
+@replaces(enumerate)
+def _enumerate(iterable: Any, start: int = 0) -> Iterator[Any]:
+    number = whole(start, "enumerate")
+    for item in iterable:
+        yield number, item
+        number += 1  # noqa: SIM113
+
+
+@expanded
+def can_be_indexed(items: Any) -> bool:
+    """Whether a loop by index gives what its own would."""
+    return isinstance(items, list | tuple | str | range) or hasattr(items, "ndim")
+
+
+@replaces(zip)
+def _zip(first: Any = (), /, *others: Any, strict: bool = False) -> Iterator[Any]:
+    if not is_fixed_tuple(others):
+        yield from _transposed([first, *others], strict)
+        return
+    sources, index = map_tuple(_source, others), 0
+    for item in first:
+        rest = _next_of_each(sources, index)
+        if rest is Exhausted:
+            if strict:
+                raise ValueError("zip() has arguments of different lengths")
+            return
+        yield (item, *rest)
+        index += 1
+    if strict and any(map_tuple(lambda source: _next_of(source, index) is not Exhausted, sources)):
+        raise ValueError("zip() has arguments of different lengths")
+
+
+def _source(items: Any) -> Any:
+    return items if can_be_indexed(items) else resumable(items)
+
+
+def _next_of(source: Any, index: int) -> Any:
+    if can_be_indexed(source):
+        return source[index] if index < len(source) else Exhausted
+    return advance(source)
+
+
+def _next_of_each(sources: Any, index: int) -> Any:
+    if not sources:
+        return ()
+    item = _next_of(sources[0], index)
+    if item is Exhausted:
+        return Exhausted
+    rest = _next_of_each(sources[1:], index)
+    return Exhausted if rest is Exhausted else (item, *rest)
+
+
+def _transposed(rows: list[Any], strict: bool) -> Iterator[Any]:
+    if strict and any(len(row) != len(rows[0]) for row in rows):
+        raise ValueError("zip() has arguments of different lengths")
+    for index in range(min(len(row) for row in rows)):
+        yield tuple([row[index] for row in rows])
+
+
+@replaces(map)
+def _map(function: Any, first: Any, /, *others: Any) -> Iterator[Any]:
+    for items in zip(first, *others):  # noqa: B905
+        yield function(*items)
+
+
+@replaces(filter)
+def _filter(function: Any, items: Any, /) -> Iterator[Any]:
+    for item in items:
+        if item if function is None else function(item):
+            yield item
+
+
+@replaces(reversed)
+def _reversed(items: Any, /) -> Iterator[Any]:
+    if is_fixed_tuple(items):
+        yield from items[::-1]
+    elif isinstance(items, GeneratorType | set | frozenset):
+        mismatch(f"{type_name(items)} cannot be reversed; make a list of it first")
+    else:
+        sequence = items if can_be_indexed(items) else list(items)
+        index = len(sequence) - 1
+        while 0 <= index < len(sequence):
+            yield sequence[index]
+            index -= 1
+
+
+@replaces(any)
+def _any(items: Any, /) -> bool:
+    for item in items:  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+@replaces(all)
+def _all(items: Any, /) -> bool:
+    for item in items:  # noqa: SIM110
+        if not item:
+            return False
+    return True
+
+
+@replaces(sum)
+def _sum(items: Any, /, start: Any = 0) -> Any:
+    total = start
+    for item in items:
+        total = operator.add(total, item)
+    return total
+
+
+@replaces(min)
+@expanded
+def _min(*items: Any, key: Any = None, default: Any = NotGiven) -> Any:
+    if is_fixed_tuple(items) and len(items) == 2 and key is None:
+        return items[1] if items[1] < items[0] else items[0]
+    return _extreme(items[0] if len(items) == 1 else items, key, default, operator.lt)
+
+
+@replaces(max)
+@expanded
+def _max(*items: Any, key: Any = None, default: Any = NotGiven) -> Any:
+    if is_fixed_tuple(items) and len(items) == 2 and key is None:
+        return items[1] if items[1] > items[0] else items[0]
+    return _extreme(items[0] if len(items) == 1 else items, key, default, operator.gt)
+
+
+def _extreme(items: Any, key: Any, default: Any, is_better: Any) -> Any:
+    best: Any = NotGiven
+    for item in items:
+        rank = item if key is None else key(item)
+        if best is NotGiven or is_better(rank, best[0]):
+            best = (rank,) if key is None else (rank, item)
+    if best is not NotGiven:
+        return best[-1]
+    if default is NotGiven:
+        raise ValueError("min() arg is an empty sequence" if is_better is operator.lt else "max() arg is an empty sequence")
+    return default
+
+
+@replaces(print)
+@expanded
+def _print(*values: Any, **options: Any) -> None:
+    in_interpreter(print, None, *values, **options)
+
+
+@replaces(callable)
+@expanded
+def _callable(value: Any, /) -> bool:
+    return hasattr(value, "__call__")  # noqa: B004

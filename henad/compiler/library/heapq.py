@@ -1,0 +1,78 @@
+"""`heapq`. Items that tie end up where Python's put them, since a heap's list can be read directly."""
+
+import heapq
+from typing import Any
+
+from henad.compiler.library import replaces
+from henad.compiler.library.primitives import will_change
+from henad.compiler.marks import expanded, outlined
+
+UNCHECKED = True
+
+
+@outlined
+def _rise(heap: Any, top: int, place: int) -> None:
+    items = heap._items
+    item = items[place]
+    while place > top and item < items[(place - 1) >> 1]:
+        items[place] = items[(place - 1) >> 1]
+        place = (place - 1) >> 1
+    items[place] = item
+
+
+@outlined
+def _sink(heap: Any, top: int) -> None:
+    """The smaller child moves up all the way to a leaf, and the item then rises from there."""
+    will_change(heap)
+    items, place = heap._items, top
+    item = items[top]
+    while (child := 2 * place + 1) < len(heap):
+        if child + 1 < len(heap) and not items[child] < items[child + 1]:
+            child += 1
+        items[place], place = items[child], child
+    items[place] = item
+    _rise(heap, top, place)
+
+
+@replaces(heapq.heappush)
+def _heappush(heap: Any, item: Any, /) -> None:
+    heap.append(item)
+    _rise(heap, 0, len(heap) - 1)
+
+
+@replaces(heapq.heappop)
+def _heappop(heap: Any, /) -> Any:
+    if not heap:
+        raise IndexError("index out of range")
+    last = heap.pop()
+    return _heapreplace(heap, last) if heap else last
+
+
+@replaces(heapq.heapreplace)
+def _heapreplace(heap: Any, item: Any, /) -> Any:
+    smallest, heap[0] = heap[0], item
+    _sink(heap, 0)
+    return smallest
+
+
+@replaces(heapq.heappushpop)
+def _heappushpop(heap: Any, item: Any, /) -> Any:
+    return _heapreplace(heap, item) if heap and heap[0] < item else item
+
+
+@replaces(heapq.heapify)
+def _heapify(heap: Any, /) -> None:
+    for top in range(len(heap) // 2 - 1, -1, -1):
+        _sink(heap, top)
+
+
+@replaces(heapq.nsmallest)
+@expanded
+def _nsmallest(n: int, iterable: Any, key: Any = None) -> Any:
+    return sorted(iterable, key=key)[: max(0, n)]
+
+
+@replaces(heapq.nlargest)
+@expanded
+def _nlargest(n: int, iterable: Any, key: Any = None) -> Any:
+    return sorted(iterable, key=key, reverse=True)[: max(0, n)]

@@ -1,0 +1,255 @@
+"""`list`."""
+
+from collections.abc import Iterator
+from types import NoneType
+from typing import Any
+
+from henad.compiler.library import implements, replaces
+from henad.compiler.library.builtins import place_in
+from henad.compiler.library.instances import Expiring
+from henad.compiler.library.numbers import whole
+from henad.compiler.library.primitives import (
+    Buffer,
+    admit,
+    checkpoint,
+    clear_items,
+    is_fixed_tuple,
+    may_hold,
+    move_items,
+    new_buffer,
+    rarely,
+    will_change,
+)
+from henad.compiler.library.sequences import Sequence
+from henad.compiler.library.sorting import stable_order
+from henad.compiler.marks import expanded, outlined
+
+UNCHECKED = True
+LONGEST = 2**28
+
+
+@implements(list)
+class List(Sequence):
+    _item_buffers_, _are_keys_ = ("_items",), (False,)
+    _length: int
+    _capacity: int
+    _items: Buffer[Any]
+    _is_field: bool  # then a row that has expired reads as None
+
+    @staticmethod
+    def _fields_(items: list[Any]) -> dict[str, Any]:
+        return {"_length": len(items), "_capacity": len(items), "_items": items}
+
+    @staticmethod
+    def _from_fields_(fields: dict[str, Any]) -> list[Any]:
+        items = fields["_items"].first(fields["_length"])
+        return [None if getattr(item, "_has_expired", False) else item for item in items] if fields["_is_field"] else items
+
+    @expanded
+    def _is_like(self, other: Any) -> bool:
+        return isinstance(other, list)
+
+    @expanded
+    def __len__(self) -> int:
+        return self._length
+
+    @expanded
+    def _item(self, place: int) -> Any:
+        item = self._items[place]
+        if may_hold(self._items, NoneType) and isinstance(item, Expiring) and self._is_field and item._has_expired:
+            return None
+        return item
+
+    def __iter__(self) -> Iterator[Any]:
+        place = 0
+        while place < self._length:
+            yield self._item(place)
+            place += 1
+
+    @expanded
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self._item(place) for place in range(*index.indices(self._length))]
+        return self._get(index)
+
+    def _get(self, index: Any) -> Any:
+        return self._item(place_in(index, self._length, "list index out of range"))
+
+    def __setitem__(self, index: Any, item: Any) -> None:
+        will_change(self)
+        if isinstance(index, slice):
+            self._assign_slice(range(*index.indices(self._length)), list(item))
+        else:
+            self._items[place_in(index, self._length, "list assignment index out of range")] = item
+
+    def _assign_slice(self, places: range, items: list[Any]) -> None:
+        if places.step == 1:
+            tail = self[places.start + len(places) :]
+            self._truncate(places.start)
+            self.extend(items)
+            self.extend(tail)
+        elif len(places) != len(items):
+            raise ValueError(f"attempt to assign sequence of size {len(items)} to extended slice of size {len(places)}")
+        else:
+            for place, item in zip(places, items):  # noqa: B905
+                self._items[place] = item
+
+    def __delitem__(self, index: Any) -> None:
+        will_change(self)
+        if isinstance(index, slice):
+            places, kept = range(*index.indices(self._length)), 0
+            for place in range(self._length):
+                if place not in places:
+                    move_items(self._items, kept, self._items, place, 1)
+                    kept += 1
+            self._truncate(kept)
+        else:
+            self._remove_at(place_in(index, self._length, "list assignment index out of range"))
+
+    def _truncate(self, length: int) -> None:
+        clear_items(self._items, length, self._length - length)
+        self._length = length
+
+    def _remove_at(self, place: int) -> None:
+        if place < self._length - 1:
+            move_items(self._items, place, self._items, place + 1, self._length - 1 - place)
+        self._truncate(self._length - 1)
+
+    @outlined
+    def _reserve(self, capacity: int) -> None:
+        if self._length >= LONGEST or capacity > 2 * LONGEST + 8:
+            raise MemoryError("the list is too long")
+        items = new_buffer(self._items, capacity)
+        if self._length:
+            move_items(items, 0, self._items, 0, self._length)
+        self._items, self._capacity = items, capacity
+
+    def append(self, item: Any) -> None:
+        will_change(self)
+        self._append(item)
+
+    def _append(self, item: Any) -> None:
+        admit(self._items, item)
+        length = self._length
+        if rarely(length == self._capacity):
+            self._reserve(2 * length + 8)
+        self._items[length], self._length = item, length + 1
+
+    def extend(self, items: Any) -> None:
+        will_change(self)
+        self._extend(items[:] if items is self else items)
+
+    def _extend(self, items: Any) -> None:
+        for item in items:
+            self._append(item)
+
+    def insert(self, index: int, item: Any) -> None:
+        place = slice(whole(index, "insert"), None).indices(self._length)[0]
+        self.append(item)
+        added = self._items[self._length - 1]
+        move_items(self._items, place + 1, self._items, place, self._length - 1 - place)
+        self._items[place] = added
+
+    def pop(self, index: int = -1) -> Any:
+        will_change(self)
+        if not self._length:
+            raise IndexError("pop from empty list")
+        place = place_in(index, self._length, "pop index out of range")
+        item = self._item(place)
+        self._remove_at(place)
+        return item
+
+    def remove(self, wanted: Any) -> None:
+        will_change(self)
+        for place in range(self._length):
+            if self._item(place) == wanted:
+                return self._remove_at(place)
+        raise ValueError("list.remove(x): x not in list")
+
+    def clear(self) -> None:
+        will_change(self)
+        self._truncate(0)
+
+    @expanded
+    def copy(self) -> Any:
+        return list(self)
+
+    def reverse(self) -> None:
+        will_change(self)
+        items, last = self._items, self._length - 1
+        for place in range(self._length // 2):
+            items[place], items[last - place] = items[last - place], items[place]
+
+    @expanded
+    def sort(self, *, key: Any = None, reverse: bool = False) -> None:
+        will_change(self)
+        self._arrange(stable_order(self if key is None else [key(item) for item in self], bool(reverse)))
+
+    @outlined
+    def _arrange(self, order: Any) -> None:
+        arranged = new_buffer(self._items, self._capacity)
+        for place in range(self._length):
+            arranged[place] = self._items[order[place]]
+        self._items = arranged
+
+    @expanded
+    def __add__(self, other: Any) -> Any:
+        if not isinstance(other, list):
+            return NotImplemented
+        made = list(self)
+        made._extend(other)  # type: ignore[attr-defined]
+        return made
+
+    def __iadd__(self, items: Any) -> Any:
+        self.extend(items)
+        return self
+
+    @expanded
+    def __mul__(self, times: Any) -> Any:
+        if hasattr(times, "ndim"):
+            return NotImplemented
+        made = List()
+        made._repeat(self, whole(times, "repeating a list"))
+        return made
+
+    __rmul__ = __mul__
+
+    def __imul__(self, times: Any) -> Any:
+        self[:] = self * times
+        return self
+
+    def _repeat(self, items: list[Any], times: int) -> None:
+        if items and times > 0:
+            admit(self._items, items[0])
+            self._reserve(min(times, 4 * LONGEST) * len(items))
+            for _ in range(times):
+                self._extend(items)
+
+
+@replaces(list)
+@expanded
+def _list(items: Any = (), /) -> Any:
+    made = List()
+    if is_fixed_tuple(items):
+        return fill(made, items) if items else made
+    made._extend(items)
+    return made
+
+
+def fill(made: List, items: Any) -> List:
+    """With the items of a fixed tuple."""
+    for item in items:
+        admit(made._items, item)
+    made._reserve(len(items))
+    made._extend(items)
+    return made
+
+
+@replaces(sorted)
+@expanded
+def _sorted(items: Any, /, *, key: Any = None, reverse: bool = False) -> Any:
+    made = list(items)
+    made.sort(key=key, reverse=reverse)
+    return made
+
+

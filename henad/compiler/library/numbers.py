@@ -1,0 +1,337 @@
+"""The arithmetic that takes more than one instruction, and the builtins for numbers."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from henad.compiler.library import replaces
+from henad.compiler.library.primitives import (
+    c_function,
+    called_by_author,
+    cast,
+    in_interpreter,
+    is_known,
+    is_wide,
+    mismatch,
+    operation,
+    rarely,
+    select,
+    type_name,
+)
+from henad.compiler.marks import expanded, rare, static
+
+UNCHECKED = True
+INFINITY = float("inf")
+TOO_LARGE = "the result does not fit the 64 bits of a compiled integer"
+_EXACT = 2**53  # up to here a float holds every whole number
+
+
+class Number:
+    @property
+    def real(self) -> Any:
+        return +self  # type: ignore[operator]
+
+    @property
+    def imag(self) -> Any:
+        return cast(0, type(self.real))
+
+    def conjugate(self) -> Any:
+        return self.real
+
+    def item(self) -> Any:
+        return float(self) if isinstance(self, float | np.floating) else bool(self) if isinstance(self, np.bool_) else int(self)  # type: ignore[call-overload]
+
+    def is_integer(self) -> bool:
+        value = cast(self, float)
+        return bool(operation("floor", value) == value and operation("fabs", value) != INFINITY)
+
+    def bit_length(self) -> int:
+        return 128 - cast(operation("ctlz", abs(cast(operator.index(self) if not is_wide(self) else self, "wide"))), int)  # type: ignore[arg-type, no-any-return]
+
+    def bit_count(self) -> int:
+        return cast(operation("ctpop", abs(cast(operator.index(self) if not is_wide(self) else self, "wide"))), int)  # type: ignore[arg-type, no-any-return]
+
+
+@expanded
+def whole(value: Any, purpose: str = "") -> int:
+    """As an int of 64 bits, for an index or a count."""
+    if not isinstance(value, int | np.integer):
+        advice = "; use int(), round() or //" if isinstance(value, float | np.floating) else ""
+        mismatch(f"{purpose or 'this'} needs a whole number, not {type_name(value)}{advice}")
+    return _narrowed(value) if is_wide(value) else cast(value, int)  # type: ignore[no-any-return]
+
+
+replaces(operator.index)(whole)
+
+
+def _narrowed(value: int) -> int:
+    if rarely(cast(value, int) != value):
+        raise OverflowError(TOO_LARGE)
+    return cast(value, int)  # type: ignore[no-any-return]
+
+
+def int_floordiv(left: Any, right: Any) -> Any:
+    if rarely(right == 0):
+        raise ZeroDivisionError("integer division or modulo by zero")
+    if isinstance(left, np.unsignedinteger):
+        return operation("udiv", left, right)
+    if rarely(right == -1):
+        if left < 0 and operation("sub", left ^ left, left) < 0 and not isinstance(left, np.integer):
+            raise OverflowError(TOO_LARGE)
+        return operation("sub", left ^ left, left)
+    quotient = operation("sdiv", left, right)
+    return select((quotient * right != left) & ((left ^ right) < 0), quotient - 1, quotient)
+
+
+def int_mod(left: Any, right: Any) -> Any:
+    if rarely(right == 0):
+        raise ZeroDivisionError("integer modulo by zero")
+    if isinstance(left, np.unsignedinteger):
+        return operation("urem", left, right)
+    if is_wide(left) and cast(left, int) == left and cast(right, int) == right:
+        return cast(int_mod(cast(left, int), cast(right, int)), "wide")
+    remainder = operation("srem", left, select(right == -1, right + 2, right))
+    return select((remainder != 0) & ((remainder ^ right) < 0), remainder + right, remainder)
+
+
+def int_truediv(left: int, right: int) -> float:
+    if rarely(right == 0):
+        raise ZeroDivisionError("division by zero")
+    if rarely(not (-_EXACT <= left <= _EXACT and -_EXACT <= right <= _EXACT)):
+        return _rounded_quotient(cast(left, "wide"), cast(right, "wide"))
+    return cast(left, float) / cast(right, float)  # type: ignore[no-any-return]
+
+
+@rare
+def _rounded_quotient(left: int, right: int) -> float:
+    """Long division to 63 bits and one more for the rest, so that it is rounded only once."""
+    size = abs(right)
+    quotient, rest, scale = operation("udiv", abs(left), size), operation("urem", abs(left), size), 1.0
+    while rest and quotient >> 62 == 0:
+        rest, quotient, scale = 2 * rest, 2 * quotient, scale / 2
+        if rest >= size:
+            rest, quotient = rest - size, quotient + 1
+    return cast(quotient | (rest != 0), float) * (scale if (left < 0) == (right < 0) else -scale)  # type: ignore[no-any-return]
+
+
+def int_lshift(left: Any, count: Any) -> Any:
+    if rarely(count < 0):
+        raise ValueError("negative shift count")
+    is_past_end = count >= _bits(left)
+    result = select(is_past_end, left ^ left, left << select(is_past_end, count ^ count, count))
+    if isinstance(left, int) and rarely(left != 0 and (is_past_end or result >> count != left)):
+        raise OverflowError(TOO_LARGE)
+    return result
+
+
+def wrapping_lshift(left: int, count: int) -> int:
+    if rarely(count < 0):
+        raise ValueError("negative shift count")
+    return left << count if count < 64 else 0
+
+
+def int_rshift(left: Any, count: Any) -> Any:
+    if rarely(count < 0):
+        raise ValueError("negative shift count")
+    return left >> count if count < _bits(left) else left >> (_bits(left) - 1) >> 1
+
+
+@expanded
+def _bits(value: Any) -> int:
+    return 128 if is_wide(value) else 64 if isinstance(value, int) else _bits_of(type(value))
+
+
+@static
+def _bits_of(cls: Any) -> int:
+    return 8 * np.dtype(cls).itemsize
+
+
+def int_pow(base: int, exponent: int) -> Any:
+    return float_pow(cast(base, float), cast(exponent, float)) if exponent < 0 else int_natural_pow(base, exponent)
+
+
+def int_natural_pow(base: Any, exponent: Any) -> Any:
+    if exponent < 0:
+        raise ValueError("Integers to negative integer powers are not allowed.")
+    result = base ^ base | 1
+    while True:
+        if exponent & 1:
+            result = operator.mul(result, base)
+        exponent >>= 1
+        if not exponent:
+            return result
+        base = operator.mul(base, base)
+
+
+def float_pow(base: Any, exponent: Any) -> Any:
+    if isinstance(base, np.float32):
+        return c_function("powf", np.float32, base, exponent)
+    result = c_function("pow", type(base), base, exponent)
+    if not isinstance(base, np.floating) and rarely(not operation("fabs", result) < INFINITY):
+        _check_power(base, exponent, result)
+    return result
+
+
+@rare
+def _check_power(base: float, exponent: float, result: float) -> None:
+    if abs(base) < INFINITY and abs(exponent) < INFINITY:
+        if result != result:
+            raise ValueError("a negative number to a fractional power is complex; write complex(x) ** y if that is meant")
+        if base == 0:
+            raise ZeroDivisionError("0.0 cannot be raised to a negative power")
+        raise OverflowError(34, "Numerical result out of range")
+
+
+def float_mod(left: Any, right: Any) -> Any:
+    if not isinstance(left, np.floating) and rarely(right == 0):
+        raise ZeroDivisionError("float modulo")
+    if 0 < left < right:
+        return left
+    remainder = operation("frem", left, right)
+    if remainder == 0:
+        return operation("copysign", remainder, right)
+    return remainder + right if (right < 0) != (remainder < 0) else remainder
+
+
+def float_floordiv(left: Any, right: Any) -> Any:
+    if rarely(right == 0):
+        if isinstance(left, np.floating):
+            return left / right
+        raise ZeroDivisionError("float floor division by zero")
+    remainder = operation("frem", left, right)
+    quotient = (left - remainder) / right
+    if remainder != 0 and (right < 0) != (remainder < 0):
+        quotient -= 1.0
+    if quotient == 0:
+        return operation("copysign", quotient, left / right)
+    floor = operation("floor", quotient)
+    return floor + 1.0 if quotient - floor > 0.5 else floor
+
+
+def exact_difference(whole: int, real: float) -> float:
+    """It has the sign of `whole - real`, even where a float cannot hold `whole`."""
+    rounded = cast(whole, float)
+    if rarely(rounded == real and operation("fabs", real) >= 2.0**53):
+        return cast(whole - cast(real, "wide"), float)  # type: ignore[no-any-return]
+    return rounded - real  # type: ignore[no-any-return]
+
+
+def truncated(value: Any) -> int:
+    """Of a float."""
+    if rarely(not -(2.0**63) <= value < 2.0**63):
+        _refuse_as_int(cast(value, float))
+    return cast(value, int)  # type: ignore[no-any-return]
+
+
+@rare
+def _refuse_as_int(value: float) -> None:
+    if value != value:
+        raise ValueError("cannot convert float NaN to integer")
+    if abs(value) == INFINITY:
+        raise OverflowError("cannot convert float infinity to integer")
+    raise OverflowError(TOO_LARGE)
+
+
+@replaces(int)
+@expanded
+def _int(value: Any = 0, base: Any = None) -> Any:
+    if isinstance(value, float | np.floating):
+        return truncated(value)
+    if is_wide(value) or (isinstance(value, np.uint64) and called_by_author()):
+        return cast(value, "wide")
+    if isinstance(value, int | np.integer | np.bool_):
+        return cast(value, int)
+    if isinstance(value, str):
+        return in_interpreter(int, int, value, 10 if base is None else base)
+    if not hasattr(value, "__int__"):
+        mismatch(f"int() needs a number or text, not {type_name(value)}")
+    return value.__int__()
+
+
+@replaces(float)
+@expanded
+def _float(value: Any = 0.0) -> Any:
+    if isinstance(value, float | int | np.number | np.bool_):
+        return cast(value, float)
+    if isinstance(value, str):
+        return _parsed_now(value) if is_known(value) else in_interpreter(float, float, value)
+    if not hasattr(value, "__float__"):
+        mismatch(f"float() needs a number or text, not {type_name(value)}")
+    return value.__float__()
+
+
+@static
+def _parsed_now(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError as error:
+        raise TypeError(str(error)) from None
+
+
+@replaces(bool)
+@expanded
+def _bool(value: Any = False) -> bool:
+    return not not value  # noqa: SIM208
+
+
+@replaces(abs)
+@expanded
+def _abs(value: Any) -> Any:
+    if isinstance(value, float | np.floating):
+        return operation("fabs", value)
+    if isinstance(value, np.bool_):
+        return value
+    if isinstance(value, int | np.integer):
+        return (operator.neg(value) if called_by_author() else -value) if value < 0 else +value
+    if not hasattr(value, "__abs__"):
+        mismatch(f"abs() needs a number, not {type_name(value)}")
+    return value.__abs__()
+
+
+@replaces(divmod)
+def _divmod(left: Any, right: Any) -> Any:
+    return left // right, left % right
+
+
+@replaces(pow)
+@expanded
+def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
+    return operator.pow(base, exp) if mod is None else _modular_power(cast(whole(base, "pow"), "wide"), whole(exp, "pow"), whole(mod, "pow"))
+
+
+def _modular_power(base: int, exponent: int, modulus: int) -> int:
+    if exponent < 0 or modulus == 0:
+        return in_interpreter(pow, int, base, exponent, modulus)  # type: ignore[no-any-return]
+    result = 1 % modulus
+    while exponent:
+        base = cast(base % modulus, "wide")
+        if exponent & 1:
+            result = base * result % modulus
+        base, exponent = base * base, exponent >> 1
+    return result
+
+
+@replaces(round)
+@expanded
+def _round(number: Any, ndigits: Any = None) -> Any:
+    if not isinstance(number, float | np.floating | int | np.integer):
+        mismatch(f"round() needs a number, not {type_name(number)}")
+    if isinstance(number, int | np.integer):
+        return +number if ndigits is None or ndigits >= 0 else in_interpreter(round, int, number, ndigits)
+    if ndigits is None:
+        return truncated(operation("roundeven", number))
+    return _rounded_to(number, whole(ndigits, "round"))
+
+
+_POWERS_OF_TEN = tuple(10.0**digits for digits in range(16))
+
+
+def _rounded_to(number: Any, digits: int) -> Any:
+    """Near a tie the scaling itself may tip the result, so Python works that out in decimals."""
+    if 0 <= digits < len(_POWERS_OF_TEN) and not isinstance(number, np.float32):
+        scaled = number * _POWERS_OF_TEN[digits]
+        nearest = operation("roundeven", scaled)
+        if abs(scaled) < 2.0**40 and abs(scaled - nearest) < 0.499:
+            return nearest / _POWERS_OF_TEN[digits]
+    return in_interpreter(round, type(number), number, digits)

@@ -1,0 +1,65 @@
+"""What lists and tuples have in common: searching, and comparing item by item."""
+
+import operator
+from typing import Any
+
+from henad.compiler.library.builtins import is_among
+from henad.compiler.library.primitives import at_run_time, is_fixed_tuple
+
+UNCHECKED = True
+
+
+class Sequence:
+    def _is_like(self, other: Any) -> bool:
+        raise NotImplementedError
+
+    def __contains__(self, wanted: Any) -> bool:
+        return is_among(self, wanted)
+
+    def count(self: Any, wanted: Any) -> int:
+        total = 0
+        for item in self:
+            total += bool(item == wanted)
+        return total
+
+    def index(self: Any, wanted: Any, start: Any = None, stop: Any = None) -> int:
+        for place in range(*slice(start, stop).indices(len(self))):
+            if self[place] == wanted:
+                return place
+        raise ValueError(f"{wanted!r} is not in list")
+
+    def __eq__(self: Any, other: Any) -> Any:
+        if not self._is_like(other):
+            return NotImplemented
+        return len(self) == len(other) and _ordered(self, other, operator.eq)
+
+    def __lt__(self, other: Any) -> Any:
+        return _ordered(self, other, operator.lt) if self._is_like(other) else NotImplemented
+
+    def __le__(self, other: Any) -> Any:
+        return _ordered(self, other, operator.le) if self._is_like(other) else NotImplemented
+
+    def __gt__(self, other: Any) -> Any:
+        return _ordered(self, other, operator.gt) if self._is_like(other) else NotImplemented
+
+    def __ge__(self, other: Any) -> Any:
+        return _ordered(self, other, operator.ge) if self._is_like(other) else NotImplemented
+
+
+def _ordered(left: Any, right: Any, test: Any) -> bool:
+    """The first items that differ decide."""
+    if is_fixed_tuple(left) and is_fixed_tuple(right):
+        if left and right:
+            return _ordered(left[1:], right[1:], test) if left[0] == right[0] else _decide(left[0], right[0], test)
+    else:
+        for place in range(min(len(left), len(right))):
+            if not left[place] == right[place]:  # noqa: SIM201
+                return _decide(left[place], right[place], test)
+    return bool(test(len(left), len(right)))
+
+
+def _decide(one: Any, other: Any, test: Any) -> bool:
+    """A tuple in a heap may end in items that have no order. That is an error only if it comes to them."""
+    if test is operator.eq:
+        return False
+    return bool(at_run_time(test, one, other))

@@ -1,0 +1,41 @@
+"""A stable sort."""
+
+from typing import Any
+
+import numpy as np
+
+from henad.compiler.library.primitives import new_buffer
+from henad.compiler.marks import outlined
+
+UNCHECKED = True
+_RUN = 8
+
+
+@outlined
+def stable_order(keys: Any, reverse: bool) -> Any:
+    """A buffer with the place of each item in turn: runs sorted by insertion, then merged."""
+    count = len(keys)
+    order = new_buffer(np.int32, count)
+    for start in range(0, count, _RUN):
+        for unsorted in range(start, min(start + _RUN, count)):
+            place = unsorted
+            while place > start and _comes_first(keys, unsorted, order[place - 1], reverse):
+                order[place] = order[place - 1]
+                place -= 1
+            order[place] = unsorted
+    merged, width = new_buffer(np.int32, count) if count > _RUN else order, _RUN
+    while width < count:
+        for start in range(0, count, 2 * width):
+            middle, stop = min(start + width, count), min(start + 2 * width, count)
+            left, right = start, middle
+            for place in range(start, stop):
+                takes_right = left == middle or (right < stop and _comes_first(keys, order[right], order[left], reverse))
+                merged[place] = order[right if takes_right else left]
+                left, right = left + (not takes_right), right + takes_right
+        order, merged, width = merged, order, 2 * width
+    return order
+
+
+def _comes_first(keys: Any, later: Any, earlier: Any, reverse: bool) -> bool:
+    one, other = (earlier, later) if reverse else (later, earlier)
+    return bool(keys._item(one) < keys._item(other))

@@ -1,0 +1,206 @@
+"""Tuples. One whose length is known is only its items, and the front end indexes and slices it. Others are on the heap."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from henad.compiler.library import implements, replaces
+from henad.compiler.library.builtins import place_in
+from henad.compiler.library.numbers import whole
+from henad.compiler.library.primitives import Buffer, admit, fields_of, is_fixed_tuple, is_known, map_tuple, names_of, new_buffer
+from henad.compiler.library.sequences import Sequence
+from henad.compiler.marks import expanded, static
+
+UNCHECKED = True
+_OUT_OF_RANGE = "tuple index out of range"
+
+
+class Tuple(Sequence):
+    @expanded
+    def _is_like(self, other: Any) -> bool:
+        return isinstance(other, tuple)
+
+    @expanded
+    def __add__(self: Any, other: Any) -> Any:
+        return tuple([*self, *other]) if isinstance(other, tuple) else NotImplemented  # noqa: C409
+
+    @expanded
+    def __mul__(self: Any, times: Any) -> Any:
+        return tuple(list(self) * times) if isinstance(times, int) else NotImplemented
+
+    __rmul__ = __mul__
+
+
+class FixedTuple(Tuple):
+    @expanded
+    def __getitem__(self: Any, index: Any) -> Any:
+        """For an index that is not a constant."""
+        if isinstance(index, slice):
+            return tuple(list(self)[index])
+        if is_known(self) and len(self) > 2:
+            return _as_list(self)[place_in(index, len(self), _OUT_OF_RANGE)]
+        return _item_at(self, place_in(index, len(self), _OUT_OF_RANGE))
+
+
+@static
+def _as_list(items: tuple[Any, ...], made: dict[str, list[Any]] = {}) -> list[Any]:  # noqa: B006
+    return made.setdefault(repr([(type(item), id(item) if not isinstance(item, int | float | str | tuple) else item) for item in items]), list(items))
+
+
+def _item_at(items: Any, place: int) -> Any:
+    if len(items) > 8:
+        half = len(items) // 2
+        return _item_at(items[:half], place) if place < half else _item_at(items[half:], place - half)
+    return items[0] if len(items) == 1 or place == 0 else _item_at(items[1:], place - 1)
+
+
+class NamedTupleMethods:
+    @expanded
+    def _replace(self: Any, **changes: Any) -> Any:
+        fields = fields_of(self)
+        return type(self)(*map_tuple(_changed, _names(type(self), changes._names()), fields, (changes,) * len(fields)))  # type: ignore[attr-defined]
+
+
+@static
+def _names(cls: Any, changed: tuple[str, ...]) -> tuple[str, ...]:
+    if unknown := set(changed) - set(cls._fields):
+        raise TypeError(f"{cls.__name__} has no field '{unknown.pop()}'")
+    return tuple(cls._fields)
+
+
+@expanded
+def _changed(name: str, old: Any, changes: Any) -> Any:
+    return getattr(changes, name, old)
+
+
+class Keywords:
+    """The class of the record that `**keywords` gives."""
+
+    _name_ = "keywords"
+
+    @expanded
+    def _names(self) -> Any:
+        return names_of(self)
+
+    @expanded
+    def items(self) -> Any:
+        return map_tuple(_pair, names_of(self), fields_of(self))
+
+    @expanded
+    def values(self) -> Any:
+        return fields_of(self)
+
+    keys = __iter__ = _names
+
+    @expanded
+    def __len__(self) -> int:
+        return len(fields_of(self))
+
+    @expanded
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
+    @expanded
+    def __contains__(self, name: str) -> bool:
+        return name in names_of(self)
+
+    @expanded
+    def get(self, name: str, default: Any = None) -> Any:
+        return getattr(self, name, default)
+
+
+@expanded
+def _pair(one: Any, other: Any) -> Any:
+    return one, other
+
+
+@implements(tuple)
+class AnyLengthTuple(Tuple):
+    _item_buffers_, _are_keys_ = ("_items",), (False,)
+    _length: int
+    _items: Buffer[Any]
+
+    @staticmethod
+    def _fields_(items: tuple[Any, ...]) -> dict[str, Any]:
+        return {"_length": len(items), "_items": items}
+
+    @staticmethod
+    def _from_fields_(fields: dict[str, Any]) -> tuple[Any, ...]:
+        return tuple(fields["_items"].first(fields["_length"]))
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Any]:
+        for place in range(self._length):
+            yield self._items[place]
+
+    @expanded
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return tuple(list(self)[index])
+        return self._items[place_in(index, self._length, _OUT_OF_RANGE)]
+
+    def _take(self, items: list[Any]) -> None:
+        for item in items:
+            admit(self._items, item)
+        self._length, self._items = len(items), new_buffer(self._items, len(items))
+        for place, item in enumerate(items):
+            self._items[place] = item
+
+    def _fixed(self, places: Any) -> Any:
+        return first_items(sequence_of_length(self, len(places)), places)
+
+
+@expanded
+def any_length(items: Any) -> Any:
+    """A fixed tuple's items on the heap."""
+    made = AnyLengthTuple()
+    made._take(_listed(items))
+    return made
+
+
+def _listed(items: Any) -> Any:
+    """In pieces that are short enough for their loops to unroll."""
+    return list(items[:12]) + _listed(items[12:]) if len(items) > 12 else list(items)
+
+
+@replaces(tuple)
+@expanded
+def _tuple(items: Any = (), /) -> Any:
+    if is_fixed_tuple(items):
+        return items[:]
+    if isinstance(items, tuple):
+        return items
+    if isinstance(items, type):
+        return _members(items)
+    made = AnyLengthTuple()
+    made._take(items if isinstance(items, list) else list(items))
+    return made
+
+
+@static
+def _members(cls: Any) -> tuple[Any, ...]:
+    return tuple(cls)
+
+
+@expanded
+def sequence_of_length(items: Any, count: int) -> Any:
+    """For unpacking."""
+    sequence = items if isinstance(items, list | tuple | str) or hasattr(items, "ndim") else list(items)
+    if len(sequence) > count:
+        raise ValueError(f"too many values to unpack (expected {count})")
+    if len(sequence) < count:
+        raise ValueError(f"not enough values to unpack (expected {count}, got {len(sequence)})")
+    return sequence
+
+
+@expanded
+def first_items(sequence: Any, places: Any) -> Any:
+    return map_tuple(lambda place: sequence[place], places)
+
+
+@expanded
+def around_star(items: list[Any], before: tuple[int, ...], after: tuple[int, ...]) -> Any:
+    if len(items) < len(before) + len(after):
+        raise ValueError(f"not enough values to unpack (expected at least {len(before) + len(after)}, got {len(items)})")
+    return first_items(items, before), items[len(before) : len(items) - len(after)], first_items(items, after)

@@ -1,0 +1,37 @@
+"""Decorators that tell the compiler how to treat a function or a class. In Python they change nothing.
+
+A module can also set `UNCHECKED = True`. Its integer arithmetic is then trusted not to overflow.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Marked = TypeVar("Marked", bound=Callable[..., Any])
+
+
+def _marking(treatment: str) -> Callable[[Marked], Marked]:
+    def mark(function: Marked) -> Marked:
+        function.treatment = treatment  # type: ignore[attr-defined]
+        return function
+
+    return mark
+
+
+def treatment_of(function: Any) -> str:
+    return str(getattr(function, "treatment", ""))
+
+
+# Translate it anew inside each caller. It then sees constant arguments, and what it allocates has a type for each call.
+expanded = _marking("expanded")
+# Call it while compiling. Its arguments must be known then.
+static = _marking("static")
+# Keep a long function out of its callers, which then compile sooner.
+outlined = _marking("outlined")
+# The same for one that seldom runs.
+rare = _marking("rare")
+# Part of the runtime: compiled once for all programs, for the types in its annotations. It cannot raise.
+shared = _marking("shared")
+# Run it in the interpreter. Its result has the type in its annotation.
+interpreted = _marking("interpreted")
+# For a class: its instances never change, so they are passed by value. Its annotations name the arguments that make one.
+by_value = _marking("by value")

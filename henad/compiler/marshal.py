@@ -1,0 +1,256 @@
+"""Values between Python and compiled code's memory.
+
+A class of the library takes part through two static methods: `_fields_(object)` gives its fields by name, with a
+sequence for each buffer, and `_from_fields_(fields)` makes the object again.
+"""
+
+import ctypes
+import enum
+import struct
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from henad.compiler import ir
+from henad.compiler.library import implementation
+from henad.compiler.runtime import layout as at
+from henad.compiler.types import (
+    NUMBERS,
+    BufferType,
+    EnumType,
+    NumberType,
+    ObjectType,
+    RecordType,
+    RowType,
+    StaticType,
+    Table,
+    Type,
+    UnionType,
+    storage,
+)
+
+_FORMATS = {"bool": "?", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "f32": "f", "f64": "d", "ref": "q", "ptr": "q"}
+HANDLE = NumberType(int, "i", "i64")  # stands for a Python object, which compiled code only passes back
+latest = threading.local()  # its `error` is what Python last raised in a call from compiled code
+
+
+@dataclass
+class InterpreterCall:
+    """`arguments` is the type of the tuple of them all, those with `keywords` last. Some are to be `spread`."""
+
+    function: Any
+    arguments: RecordType
+    spread: tuple[bool, ...]
+    keywords: tuple[str, ...]
+    result: Type
+    mode: Any
+
+
+def raised_in_python_is(classes: Any) -> bool:
+    return isinstance(latest.error, classes) and isinstance(latest.error, Exception)
+
+
+def bytes_at(address: int, size: int) -> memoryview:
+    return memoryview((ctypes.c_char * size).from_address(address)).cast("B")
+
+
+def read_parts(layout: tuple[ir.Scalar, ...], address: int) -> list[Any]:
+    stored = storage(layout)
+    memory = ctypes.string_at(address, stored.size)
+    return [
+        int.from_bytes(memory[offset : offset + 16], "little", signed=True) if scalar == "i128" else struct.unpack_from(_FORMATS[scalar], memory, offset)[0]
+        for scalar, offset in zip(layout, stored.offsets, strict=True)
+    ]
+
+
+def write_parts(layout: tuple[ir.Scalar, ...], address: int, parts: Sequence[Any]) -> None:
+    stored = storage(layout)
+    memory = bytes_at(address, stored.size) if stored.size else memoryview(b"")
+    for scalar, offset, part in zip(layout, stored.offsets, parts, strict=True):
+        if scalar[0] == "i":
+            size = ir.BYTES[scalar]
+            memory[offset : offset + size] = (int(part) % (1 << 8 * size)).to_bytes(size, "little")
+        else:
+            struct.pack_into(_FORMATS[scalar], memory, offset, part)
+
+
+def _field_types(type: ObjectType) -> list[Type]:
+    return [slot.read() for slot in type.fields.values()]
+
+
+def _layout_of(types: Sequence[Type]) -> tuple[ir.Scalar, ...]:
+    return tuple(scalar for type in types for scalar in type.layout)
+
+
+class Items:
+    """The items in a buffer or a column, each read when it is asked for."""
+
+    def __init__(self, reader: "Reader", item: Type, address: int) -> None:
+        self._reader, self._item, self._address, self._size = reader, item, address, storage(item.layout).size
+
+    def __getitem__(self, index: int) -> Any:
+        return self._reader.read(self._item, self._address + index * self._size)
+
+    def __setitem__(self, index: int, value: Any) -> None:
+        raise TypeError("a helper that runs in Python can assign only numbers; return the value, and assign it in the rule")
+
+    def first(self, count: int) -> list[Any]:
+        is_plain = self._item in (NUMBERS[int], NUMBERS[float], NUMBERS[bool])
+        return self.array()[:count].tolist() if is_plain else [self[index] for index in range(count)]
+
+    def array(self) -> np.ndarray:
+        """A view, for numbers."""
+        size = ctypes.c_int64.from_address(self._address + 8 * at.SIZE).value & at.SIZE_BITS if self._address else 0
+        array = np.frombuffer(bytes_at(self._address, size) if size else bytearray(), self._item.python)
+        array.flags.writeable = not size or self._reader.is_writable(self._address)
+        return array
+
+
+class Reader:
+    """Makes Python's objects. Containers are copies, but those that were one are still one."""
+
+    def __init__(self, live_object: Callable[[Any, int], Any], writable_from: int = 2**63) -> None:
+        self._live_object, self._writable_from = live_object, writable_from
+        self._made: dict[int, Any] = {}
+
+    def is_writable(self, address: int) -> bool:
+        return ctypes.c_int64.from_address(address + 8 * at.STAMP).value >= self._writable_from
+
+    def read(self, type: Type, address: int) -> Any:
+        return self._value(type, read_parts(type.layout, address))
+
+    def _values(self, types: Sequence[Type], parts: Sequence[Any]) -> list[Any]:
+        ends = np.cumsum([len(type.layout) for type in types]).tolist()
+        return [self._value(type, parts[end - len(type.layout) : end]) for type, end in zip(types, ends, strict=True)]
+
+    def _value(self, type: Any, parts: Sequence[Any]) -> Any:
+        match type:
+            case NumberType():
+                return type.python(parts[0] % 2**type.bits if type.kind == "u" else parts[0])
+            case StaticType():
+                return self._live_object(type.value, 0) if hasattr(type.python, "_is_template_") else type.value
+            case EnumType():
+                return type.member(parts[0])
+            case UnionType():
+                member, start = type.members[parts[0]], type.start(parts[0])
+                return self._value(member, parts[start : start + len(member.layout)])
+            case RowType():
+                return self._live_object(type.table, parts[0])
+            case BufferType():
+                return Items(self, type.item.read(), parts[0])
+            case RecordType() if type.is_tuple:
+                items = self._values(type.items, parts)
+                return tuple(items) if type.cls is tuple else type.cls(*items)
+            case RecordType() if hasattr(type.cls, "_from_fields_"):
+                return type.cls._from_fields_(dict(zip(type.names, self._values(type.items, parts), strict=True)))
+            case ObjectType():
+                return self._object(type, parts[0]) if parts[0] else None
+        raise TypeError(f"a {type.name(0)} cannot leave compiled code")
+
+    def _object(self, type: ObjectType, address: int) -> Any:
+        if address not in self._made:
+            types, is_library = _field_types(type), hasattr(type.cls, "_from_fields_")
+            made = self._made[address] = None if is_library else object.__new__(type.cls)
+            values = self._values(types, read_parts(_layout_of(types), address))
+            fields = dict(zip(type.fields, values, strict=True))
+            if is_library:
+                self._made[address] = type.cls._from_fields_(fields)  # type: ignore[attr-defined]
+            for name, value in {} if is_library else fields.items():
+                if not hasattr(value, "type_name"):
+                    object.__setattr__(made, name, value)
+        return self._made[address]
+
+
+class Writer:
+    """`allocate(size, shape)` gives the address of a new object. Python's objects that are one stay one."""
+
+    def __init__(self, allocate: Callable[[int, int], int]) -> None:
+        self._allocate = allocate
+        self._written: dict[Any, tuple[Any, int]] = {}
+
+    def write(self, type: Type, address: int, value: Any) -> None:
+        write_parts(type.layout, address, self._parts(type, value))
+
+    def _parts(self, type: Any, value: Any) -> list[Any]:
+        if type is HANDLE:
+            return [id(value)]
+        if isinstance(type, UnionType):
+            return self._union_parts(type, value)
+        if not _fits(type, value, exactly=False):
+            raise TypeError(f"expected {type}, not {'None' if value is None else value.__class__.__name__}")
+        match type:
+            case NumberType():
+                if type.kind != "f" and not type.lowest <= int(value) <= type.highest:
+                    raise OverflowError(f"{value} does not fit the {type.bits} bits of a compiled integer")
+                return [value]
+            case EnumType():
+                return [type.code(value)]
+            case RowType():
+                return [value._row]
+            case BufferType():
+                return [self._buffer(type.item.read(), value)]
+            case RecordType():
+                items = value if type.is_tuple else type.cls._fields_(value).values()
+                return [part for each, item in zip(type.items, items, strict=True) for part in self._parts(each, item)]
+            case ObjectType():
+                return [self._object(type, value)]
+        return []
+
+    def _union_parts(self, union: UnionType, value: Any) -> list[Any]:
+        for exactly in (True, False):
+            for index, member in enumerate(union.members):
+                if _fits(member, value, exactly=exactly):
+                    parts = [index, *[0] * (len(union.layout) - 1)]
+                    parts[union.start(index) : union.start(index) + len(member.layout)] = self._parts(member, value)
+                    return parts
+        raise TypeError(f"expected {union}, not {value.__class__.__name__}")
+
+    def _buffer(self, item: Type, values: Any) -> int:
+        stored = storage(item.layout)
+        address = self._allocate(len(values) * stored.size, stored.shape)
+        if isinstance(values, np.ndarray):
+            array = np.ascontiguousarray(values.astype(item.python, casting="same_kind", copy=False))
+            ctypes.memmove(address, array.ctypes.data, array.nbytes)
+        else:
+            for index, value in enumerate(values):
+                self.write(item, address + index * stored.size, value)
+        return address
+
+    def _object(self, type: ObjectType, value: Any) -> int:
+        key = value if isinstance(value, str) else id(value)
+        if key not in self._written:
+            types = _field_types(type)
+            stored = storage(_layout_of(types))
+            self._written[key] = value, self._allocate(stored.size, stored.shape)
+            fields = type.cls._fields_(value) if hasattr(type.cls, "_fields_") else {name: getattr(value, name) for name in type.fields}
+            pairs = zip(type.fields, types, strict=True)
+            parts = [part for name, each in pairs for part in (self._parts(each, fields[name]) if name in fields else [0] * len(each.layout))]
+            write_parts(_layout_of(types), self._written[key][1], parts)
+        return self._written[key][1]
+
+
+def _fits(type: Any, value: Any, *, exactly: bool) -> bool:
+    match type:
+        case NumberType():
+            if not isinstance(value, int | float | np.number | np.bool_) or (exactly and isinstance(value, enum.Enum)):
+                return False
+            kind = "b" if isinstance(value, bool | np.bool_) else "f" if isinstance(value, float | np.floating) else "i"
+            is_same = kind == type.kind.replace("u", "i") and (type.bits >= 64 or kind == "b" or value.__class__ is type.python)
+            return is_same or (not exactly and (type.kind == "f" or kind != "f"))
+        case StaticType():
+            return value is type.value or (value.__class__ is type.python and value == type.value)
+        case RowType():
+            return any(getattr(value, "_declared_as_", None) is cls._declared_as_ for cls in type.classes.values())
+        case BufferType():
+            return True
+        case RecordType() if type.is_tuple:
+            is_like = value.__class__ is type.cls if exactly else isinstance(value, tuple | list | np.ndarray)
+            return is_like and len(value) == len(type.items)
+        case RecordType() if isinstance(value, np.ndarray) and "shape" in type.names:
+            return value.ndim == len(type.items[type.names.index("shape")].items) and (not exactly or value.dtype == type.items[0].item.read().python)
+        case RecordType() | ObjectType():
+            return (implementation(value.__class__) or value.__class__) is type.cls or (not exactly and isinstance(value, type.python))
+    return isinstance(value, type.python) and type.python is not object

@@ -1,0 +1,178 @@
+"""The compiler's front door: Python functions in, routines out."""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import logging
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from henad.compiler import ir
+from henad.compiler.backends import llvm, native
+from henad.compiler.errors import AlreadyRefused, Refusal, compile_error
+from henad.compiler.frontend import functions
+from henad.compiler.frontend.annotations import declared_type
+from henad.compiler.frontend.inference import Inference, Specialisation
+from henad.compiler.frontend.source import definition_of
+from henad.compiler.frontend.translator import Translator
+from henad.compiler.marks import treatment_of
+from henad.compiler.marshal import Writer
+from henad.compiler.passes.checkpoints import place_checkpoints
+from henad.compiler.printing import program_text
+from henad.compiler.runtime import calls, heap
+from henad.compiler.runtime import layout as at
+from henad.compiler.state import Column, StateLayout
+from henad.compiler.types import INT, NEVER, NONE, Type
+
+ir_log = logging.getLogger("henad.ir")
+_RECURSION_LIMIT = 30_000
+_compiling = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A function of integers that gives an integer or None. Several threads can call one that `is_parallel` at once."""
+
+    function: Any
+    is_parallel: bool = False
+
+
+class Routine:
+    """An entry as machine code. `address` is that of a C function, which takes a state before the integers."""
+
+    by_table: "weakref.WeakValueDictionary[int, Routine]" = weakref.WeakValueDictionary()
+
+    def __init__(self, text: str, table: llvm.SideTable, constants: Writer, arguments: int) -> None:
+        load_runtime()
+        self._code, self._constants = native.LoadedCode(native.object_code(text, lambda: text)), constants
+        self.address, self.table = self._code.address(llvm.ENTRY), table
+        self.errors = {number: site for site, number in table.errors.items()}
+        self.places = {number: ir.Place(*place) for place, number in table.places.items()}
+        start = self._code.address(llvm.CONSTANTS)
+        for constant, offset in table.constants.items():
+            constants.write(constant.type, start + offset, constant.value)
+        self.by_table[start] = self
+        raw = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 2, *[ctypes.c_int64] * (1 + arguments))(self.address)
+
+        def call(*values: int) -> int:
+            result = ctypes.c_int64()
+            raw(ctypes.addressof(result), None, *values)
+            return result.value
+
+        self.call = call
+
+
+class Program:
+    """Functions that share a state, and so the types of what is in it.
+
+    Args:
+        is_authors: Whether a function or a class is the program's own. Errors are given their lines.
+    """
+
+    def __init__(self, layout: StateLayout, is_authors: Callable[[Any], bool]) -> None:
+        self.layout, self._inference = layout, Inference(is_authors)
+        self._translated: dict[Entry, Specialisation] = {}
+        self._routines: dict[Entry, Routine] = {}
+        self._refusals: list[Refusal] = []
+        self._memory: list[Any] = []
+        self._constants = Writer(functools.partial(_allocate_constant, self._memory))
+
+    def declare_class(self, cls: type, type: Type) -> None:
+        """Say which rows an annotation means by `cls`."""
+        self._inference.classes[cls] = type
+
+    def declare_column(self, column: Column, hint: Any, holder: str) -> None:
+        try:
+            type = declared_type(self._inference, hint, holder)
+        except Refusal as refusal:
+            raise compile_error([refusal]) from None
+        column.slot.type, column.slot.holder = (type, holder) if type else (NEVER, "")
+
+    def translate(self, entries: Sequence[Entry]) -> None:
+        """Infer the types of all these together. Later entries can read the state, but cannot widen its types.
+
+        Raises:
+            ModelError: With everything that cannot be compiled.
+        """
+        with _deep_recursion():
+            for entry in entries:
+                self._translated[entry] = _specialisation(self._inference, entry.function)
+            translated = [self._translated[entry] for entry in entries]
+            while stale := [function for function in translated if function.is_stale]:
+                functions.bring_up_to_date(Translator, self._inference, stale[0])
+        found = [refusal for function in translated for each in function.reached() for refusal in each.refusals]
+        found += (function.failure for function in translated if function.failure)
+        if found:
+            raise compile_error([refusal for refusal in found if not isinstance(refusal, AlreadyRefused)])
+
+    def routine(self, entry: Entry) -> Routine:
+        with _deep_recursion():
+            if entry not in self._routines:
+                self.translate([entry])
+                function = self._translated[entry]
+                assert function.result.read() in (INT, NONE, NEVER), function.result.read()
+                self._routines[entry] = Routine(*self.lowered(entry), self._constants, len(function.parameters))
+            return self._routines[entry]
+
+    def lowered(self, entry: Entry) -> tuple[str, llvm.SideTable]:
+        function = self._translated[entry].function
+        if ir_log.isEnabledFor(logging.DEBUG):
+            ir_log.debug("%s", program_text(function))
+        place_checkpoints(function, *map(functions.runtime_function, (heap.allocate, heap.collect, calls.must_stop)))
+        return llvm.routine_text(function, entry.is_parallel, 8 * self.layout.words)
+
+
+def _specialisation(inference: Inference, function: Any) -> Specialisation:
+    definition = definition_of(function)
+    return functions.specialisation(inference, definition, dict.fromkeys(definition.scope.parameters, INT), None)
+
+
+def _allocate_constant(memory: list[Any], size: int, shape: int) -> int:
+    """Its stamp is 0, so nothing changes it or collects it."""
+    memory.append(block := (ctypes.c_int64 * ((at.HEADER_BYTES + size + 7) // 8))())
+    block[at.SIZE + at.HEADER_BYTES // 8] = size
+    return ctypes.addressof(block) + at.HEADER_BYTES
+
+
+@contextlib.contextmanager
+def _deep_recursion() -> Iterator[None]:
+    """The front end follows calls as deep as they go."""
+    with _compiling:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
+
+
+@functools.cache
+def source_digest() -> str:
+    """Of the compiler itself."""
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))).hexdigest()
+
+
+@functools.cache
+def load_runtime() -> native.LoadedCode:
+    members = (member for module in (heap, calls) for member in vars(module).values())
+    shared = {functions.runtime_function(each).symbol: each for each in members if treatment_of(each) == "shared"}
+
+    def text() -> str:
+        inference = Inference(lambda value: False)
+        translated = {symbol: _specialisation(inference, function) for symbol, function in shared.items()}
+        for function in translated.values():
+            functions.bring_up_to_date(Translator, inference, function)
+            assert not function.failure, f"{function.definition.name}: {function.failure.message}"
+        return llvm.runtime_text({symbol: function.function for symbol, function in translated.items()})
+
+    with _deep_recursion():
+        code = native.LoadedCode(native.object_code(source_digest(), text))
+    for symbol in shared:
+        code.publish(symbol)
+    return code

@@ -1,0 +1,112 @@
+"""How a routine begins and ends, and how it gives way to Python. This code is only ever compiled."""
+
+from henad.compiler.library.primitives import c_function, exchange, machine, peek, poke
+from henad.compiler.marks import outlined, shared
+from henad.compiler.runtime import layout as at
+from henad.compiler.runtime.heap import LEAST_BUDGET, add_to, collect, contexts
+
+UNCHECKED = True
+
+
+@shared
+def enter(is_parallel: int) -> int:
+    """The context for this call. There is none yet."""
+    state = machine("state")
+    context = peek(peek(state, at.CONTEXTS), 0)
+    stamp = peek(context, at.NEW_STAMP)
+    if is_parallel:
+        context = idle_context()
+        poke(context, at.OLDER, peek(context, at.OBJECTS))
+        poke(context, at.BUDGET, LEAST_BUDGET)
+        poke(context, at.ERROR, 0)
+    # No parallel call overlaps a sequential one, so all that is made from now on has a higher stamp than all before.
+    poke(context, at.NEW_STAMP, stamp + (1 if is_parallel else 2))
+    poke(context, at.WRITABLE_FROM, stamp + 1 if is_parallel else 1)
+    poke(context, at.IS_PARALLEL, is_parallel)
+    poke(context, at.ROOTS, 0)
+    poke(context, at.STACK_LIMIT, machine("stack") - peek(state, at.STACK_BYTES))
+    return context
+
+
+@outlined
+def idle_context() -> int:
+    """The table's first word that is 0 ends it, so a thread adds to it under the sequential context's lock."""
+    table, number = peek(machine("state"), at.CONTEXTS), 1
+    while True:
+        if not peek(table, number):
+            add_context(table, number)
+        elif not peek(peek(table, number), at.BUSY) and not exchange(peek(table, number), at.BUSY, 1):
+            return peek(table, number)
+        else:
+            number = number + 1 if number + 2 < at.MOST_CONTEXTS else 1
+
+
+def add_context(table: int, number: int) -> None:
+    if not exchange(peek(table, 0), at.BUSY, 1):
+        if not peek(table, number):
+            exchange(table, number, c_function("calloc", int, at.CONTEXT_WORDS + 16, 8))
+        exchange(peek(table, 0), at.BUSY, 0)
+
+
+@shared
+def leave(result: int, status: int, routine: int) -> int:
+    """A context that failed stays busy, until Python has read why."""
+    context = machine("context")
+    if status:
+        poke(context, at.STATUS, status)
+        poke(context, at.ROUTINE, routine)
+        return at.FAILED
+    if peek(context, at.IS_PARALLEL):
+        if peek(context, at.OBJECTS) != peek(context, at.OLDER):
+            poke(peek(peek(machine("state"), at.CONTEXTS), 0), at.OTHERS_ALLOCATED, 1)
+        exchange(context, at.BUSY, 0)
+        return result
+    if peek(context, at.OTHERS_ALLOCATED):
+        charge_parallel_calls()
+    if peek(context, at.BUDGET) < 0:
+        collect(0)
+    return result
+
+
+def charge_parallel_calls() -> None:
+    """Count what they have left behind against the sequential context's budget."""
+    context, held = machine("context"), 0
+    for each in contexts():
+        held += peek(each, at.BYTES_HELD) if each != context else 0
+    add_to(context, at.BUDGET, min(0, peek(context, at.OTHERS_HELD) - held))
+    poke(context, at.OTHERS_HELD, held)
+    poke(context, at.OTHERS_ALLOCATED, 0)
+
+
+@shared
+def own_rows(first_column: int, stop_column: int, first_row: int, stop_row: int) -> None:
+    """Say which part of the state this parallel call assigns."""
+    context = machine("context")
+    poke(context, at.FIRST_COLUMN, first_column)
+    poke(context, at.STOP_COLUMN, stop_column)
+    poke(context, at.FIRST_ROW, first_row)
+    poke(context, at.STOP_ROW, stop_row)
+
+
+@shared
+def freeze_objects(frozen: int) -> None:
+    """Forbid changes to the objects that exist now, or allow them again."""
+    context = machine("context")
+    add_to(context, at.NEW_STAMP, 1)
+    poke(context, at.WRITABLE_FROM, peek(context, at.NEW_STAMP) if frozen else 1)
+
+
+@shared
+def must_stop() -> int:
+    """Called when the state's `INTERRUPT` is set. Python runs signal handlers only on its main thread."""
+    state = machine("state")
+    if peek(state, at.INTERRUPT) == at.HANDLE_SIGNALS and c_function("pthread_self", int) == peek(state, at.MAIN_THREAD):
+        poke(state, at.INTERRUPT, at.STOP if c_function("", int, peek(state, at.SIGNAL_HANDLER), 0) else 0)
+    return int(peek(state, at.INTERRUPT) == at.STOP)
+
+
+@shared
+def call_interpreter(call: int, values: int) -> int:
+    """`values` holds the arguments, and then the result. Returns whether Python raised."""
+    state = machine("state")
+    return int(c_function("", int, peek(state, at.INTERPRETER), machine("context"), call, values))

@@ -1,0 +1,61 @@
+"""Where the runtime's own words lie. Compiled code and Python both go by these."""
+
+# An object's header, in words before its address. A constant has the stamp 0, and so does a buffer on the stack.
+NEXT, SIZE, SHAPE, STAMP = range(-4, 0)
+HEADER_BYTES = 32
+# Flags in the size's word.
+MARKED, SHARED = 1 << 62, 1 << 61
+SIZE_BITS = SHARED - 1
+
+# A thread's context.
+(
+    BUSY,
+    STATUS,  # of the failure that ended the call
+    ROUTINE,  # the table of constants of the routine that failed
+    ERROR,  # the arguments of the latest exception
+    ROOTS,  # the innermost frame of references that are in use
+    STACK_LIMIT,
+    OBJECTS,  # all that this context has allocated, the newest first
+    OLDER,  # in a parallel call, the first of them that was there before it
+    BYTES_HELD,
+    BUDGET,  # the bytes that it can allocate before it collects
+    OTHERS_ALLOCATED,  # whether a parallel call has allocated since `OTHERS_HELD` was summed
+    OTHERS_HELD,
+    NEW_STAMP,
+    WRITABLE_FROM,  # the lowest stamp of an object that can be changed now
+    IS_PARALLEL,
+    FIRST_COLUMN,  # with the next three, the part of the state that a parallel call can assign
+    STOP_COLUMN,
+    FIRST_ROW,
+    STOP_ROW,
+    PENDING,  # with the next two, the stack of objects that are marked but not yet looked into
+    PENDING_COUNT,
+    PENDING_ROOM,
+    FREE_LISTS,
+) = range(23)
+SIZE_CLASS_BYTES, SIZE_CLASSES = 32, 17
+CONTEXT_WORDS = FREE_LISTS + SIZE_CLASSES
+
+# A state. The addresses of its columns follow, and then its scalars.
+(
+    INTERRUPT,
+    INTERPRETER,  # the callbacks into Python
+    SIGNAL_HANDLER,
+    MAIN_THREAD,
+    MEMORY_LIMIT,
+    STACK_BYTES,
+    COLUMN_COUNT,
+    COLUMN_BYTES,
+    CONTEXTS,  # a table of them. The first is for sequential calls
+) = range(9)
+COLUMNS = 16
+MOST_CONTEXTS = 1024
+
+# What `INTERRUPT` asks for.
+STOP, HANDLE_SIGNALS = 1, 2
+# A status holds the number of its error, and above these bits the number of its place.
+ERROR_BITS = 32
+# The errors that any routine can have. Its own follow.
+INTERRUPTED, RAISED_IN_PYTHON, TOO_DEEP, OUT_OF_MEMORY, FIRST_ERROR = range(1, 6)
+# What a routine returns in place of a result.
+FAILED = -(2**63)

@@ -1,0 +1,65 @@
+"""Compiles a plain function and calls it, so that its result can be held against Python's own."""
+
+import itertools
+import linecache
+import textwrap
+
+from henad.compiler.execution import CompiledState, compiled_place
+from henad.compiler.library.primitives import in_interpreter
+from henad.compiler.program import Entry, Program
+from henad.compiler.state import StateLayout
+from henad.model.authors import is_authors
+
+_numbers = itertools.count()
+
+
+def module(text):
+    """The names that `text` defines, with its lines where the compiler finds them."""
+    text, file = textwrap.dedent(text), f"<program {next(_numbers)}>.py"
+    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+    names = {"__name__": __name__}
+    exec(compile(text, file, "exec"), names)
+    return names
+
+
+class Compiled:
+    """`function` takes up to three ints, which the compiler cannot see. Calling this gives its result, as a copy."""
+
+    def __init__(self, function):
+        results, count = [], function.__code__.co_argcount
+        self._results, self._count = results, count
+
+        def keep(result):
+            results.append(result.copy() if hasattr(result, "ndim") and result.ndim else result)
+
+        def entry(a, b, c):
+            in_interpreter(keep, None, function(*(a, b, c)[:count]))
+
+        self.program = Program(StateLayout({}), lambda value: value is not entry and is_authors(value))
+        self._routine = self.program.routine(Entry(entry))
+        self.state = CompiledState(self.program.layout, None)
+
+    def __call__(self, *arguments):
+        self.state.call(self._routine, *arguments, *[0] * (3 - len(arguments)))
+        return self._results.pop()
+
+
+def outcome(function, *arguments):
+    """The result's text, which tells 1 from 1.0, or the class of the exception."""
+    try:
+        return repr(function(*arguments))
+    except Exception as error:
+        return type(error)
+
+
+def assert_same(function, *calls):
+    """Each of `calls` is an argument or a tuple of them."""
+    compiled = Compiled(function)
+    for call in calls or [()]:
+        arguments = call if isinstance(call, tuple) else (call,)
+        assert outcome(compiled, *arguments) == outcome(function, *arguments), arguments
+
+
+def line_of(error):
+    place = compiled_place(error)
+    return linecache.getline(place.file, place.line).strip()
