@@ -44,7 +44,10 @@ def compile_error(refusals: Iterable[Refusal]) -> ModelError:
 def _described(place: Place, message: str) -> str:
     if not place.file:
         return message
-    heading, line = f"{Path(place.file).name}:{place.line}: {message}", linecache.getline(place.file, place.line).rstrip()
+    heading, line = (
+        f"{Path(place.file).name}:{place.line}: {message}",
+        linecache.getline(place.file, place.line).rstrip(),
+    )
     if not line:
         return heading
     # Python counts columns in bytes.

@@ -16,7 +16,7 @@ from henad.compiler.marks import treatment_of
 from henad.compiler.program import Routine, load_runtime
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout, python_items
-from henad.compiler.types import Table, storage
+from henad.compiler.types import storage
 from henad.limits import usable_memory
 
 _WORD = ctypes.c_int64
@@ -46,19 +46,24 @@ def _words(address: int, count: int) -> Any:
 def _stack_bytes() -> int:
     """A thread's stack is as large as the main one, or 2 MiB if that has no limit."""
     limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
-    return max(_STACK_MARGIN // 4, (2 * 2**20 if limit == resource.RLIM_INFINITY else min(limit, _LARGEST_STACK)) - _STACK_MARGIN)
+    return max(
+        _STACK_MARGIN // 4,
+        (2 * 2**20 if limit == resource.RLIM_INFINITY else min(limit, _LARGEST_STACK)) - _STACK_MARGIN,
+    )
 
 
 class CompiledState:
     """A run's columns and heap. Make it once the program's types are inferred.
 
     Args:
-        live_object: Gives Python's object for a row of a table, or this state's own in place of a static object whose class has `_is_template_`.
+        live_object: Gives Python's object for a row of a table. It also gives this state's own object in place
+            of a static object whose class has `_is_template_`.
     """
 
     def __init__(self, layout: StateLayout, live_object: Callable[[Any, int], Any]) -> None:
         self._layout, self.live_object = layout, live_object
-        self._words = words = np.zeros(layout.words, np.int64)
+        words: Any = np.zeros(layout.words, np.int64)
+        self._words: np.ndarray = words
         self.address: int = words.ctypes.data
         self._contexts = np.zeros(at.MOST_CONTEXTS, np.int64)
         self._contexts[0] = _calloc(at.CONTEXT_WORDS, 8)
@@ -94,7 +99,9 @@ class CompiledState:
 
     def heap_bytes(self) -> int:
         """Any thread can ask."""
-        held = sum(_words(context, at.CONTEXT_WORDS)[at.BYTES_HELD] for context in self._contexts[self._contexts != 0].tolist())
+        held = sum(
+            _words(context, at.CONTEXT_WORDS)[at.BYTES_HELD] for context in self._contexts[self._contexts != 0].tolist()
+        )
         return int(held + self._words[at.COLUMN_BYTES])
 
     def limit_memory(self, size: int) -> None:
@@ -132,9 +139,11 @@ class CompiledState:
             error = MemoryError("the run needs more memory than it may have")
         else:
             site = routine.errors[number]
-            arguments = marshal.Reader(self.live_object).read(site.box, context + 8 * at.ERROR) if site.box else site.arguments
+            arguments = (
+                marshal.Reader(self.live_object).read(site.box, context + 8 * at.ERROR) if site.box else site.arguments
+            )
             error = site.error(*arguments)
-        error.compiled_at = routine.places.get(place)  # type: ignore[attr-defined]
+        vars(error)["compiled_at"] = routine.places.get(place)
         return error
 
 
@@ -155,13 +164,21 @@ def _call_interpreter(state: CompiledState, context: int, handle: int, values: i
     try:
         call: marshal.InterpreterCall = ctypes.cast(handle, ctypes.py_object).value
         marshal.latest.caught = functools.partial(state.error, context)
-        given = marshal.Reader(state.live_object, _words(context, at.CONTEXT_WORDS)[at.WRITABLE_FROM]).read(call.arguments, values)
-        arguments = [item for value, is_spread in zip(given, call.spread, strict=False) for item in (value if is_spread else [value])]
+        given = marshal.Reader(state.live_object, _words(context, at.CONTEXT_WORDS)[at.WRITABLE_FROM]).read(
+            call.arguments, values
+        )
+        arguments = [
+            item
+            for value, is_spread in zip(given, call.spread, strict=False)
+            for item in (value if is_spread else [value])
+        ]
         keywords = dict(zip(call.keywords, given[len(call.spread) :], strict=True))
         before = treatment_of(call.function) == "interpreted" and _contents(given)
         result = call_in_mode(call.mode, functools.partial(call.function, *arguments, **keywords))
         if before and before != _contents(given):
-            raise TypeError(f"{call.function.__name__} runs in Python on copies of its arguments, so it cannot change them; return the result")
+            raise TypeError(
+                f"{call.function.__name__} gets copies of its arguments, so it cannot change them; return the result"
+            )
         marshal.Writer(allocate).write(call.result, values, result)
     except BaseException as error:
         marshal.latest.error = state._raised[context] = error
@@ -171,7 +188,11 @@ def _call_interpreter(state: CompiledState, context: int, handle: int, values: i
 
 def _contents(values: tuple[Any, ...]) -> list[str]:
     """Of those that are copies. An array is a view, and a row only points into the state."""
-    return [repr(getattr(each, "__dict__", each)) for each in values if not isinstance(each, np.ndarray) and not hasattr(each, "_row")]
+    return [
+        repr(getattr(each, "__dict__", each))
+        for each in values
+        if not isinstance(each, np.ndarray) and not hasattr(each, "_row")
+    ]
 
 
 _signalled: list[BaseException] = []

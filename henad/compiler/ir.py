@@ -156,7 +156,7 @@ class Function:
     """
 
     name: str
-    parameters: Sequence[Temp] = ()
+    parameters: Sequence[Any] = ()
     results: Sequence[Scalar] = ()
     body: Body = field(default_factory=list)
     inlining: typing.Literal["always", "auto", "never", "cold"] = "auto"

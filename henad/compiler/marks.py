@@ -11,7 +11,7 @@ Marked = TypeVar("Marked", bound=Callable[..., Any])
 
 def _marking(treatment: str) -> Callable[[Marked], Marked]:
     def mark(function: Marked) -> Marked:
-        function.treatment = treatment  # type: ignore[attr-defined]
+        setattr(function, "treatment", treatment)  # noqa: B010
         return function
 
     return mark
@@ -33,5 +33,5 @@ rare = _marking("rare")
 shared = _marking("shared")
 # Run it in the interpreter. Its result has the type in its annotation.
 interpreted = _marking("interpreted")
-# For a class: its instances never change, so they are passed by value. Its annotations name the arguments that make one.
+# For a class: its instances never change, so they are passed by value. Its annotations name its arguments.
 by_value = _marking("by value")

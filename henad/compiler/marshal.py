@@ -26,7 +26,6 @@ from henad.compiler.types import (
     RecordType,
     RowType,
     StaticType,
-    Table,
     Type,
     UnionType,
     storage,
@@ -61,7 +60,9 @@ def read_parts(layout: tuple[ir.Scalar, ...], address: int) -> list[Any]:
     stored = storage(layout)
     memory = ctypes.string_at(address, stored.size)
     return [
-        int.from_bytes(memory[offset : offset + 16], "little", signed=True) if scalar == "i128" else struct.unpack_from(_FORMATS[scalar], memory, offset)[0]
+        int.from_bytes(memory[offset : offset + 16], "little", signed=True)
+        if scalar == "i128"
+        else struct.unpack_from(_FORMATS[scalar], memory, offset)[0]
         for scalar, offset in zip(layout, stored.offsets, strict=True)
     ]
 
@@ -95,7 +96,9 @@ class Items:
         return self._reader.read(self._item, self._address + index * self._size)
 
     def __setitem__(self, index: int, value: Any) -> None:
-        raise TypeError("a helper that runs in Python can assign only numbers; return the value, and assign it in the rule")
+        raise TypeError(
+            "a helper that runs in Python can assign only numbers; return the value, and assign it in the rule"
+        )
 
     def first(self, count: int) -> list[Any]:
         is_plain = self._item in (NUMBERS[int], NUMBERS[float], NUMBERS[bool])
@@ -157,7 +160,7 @@ class Reader:
             values = self._values(types, read_parts(_layout_of(types), address))
             fields = dict(zip(type.fields, values, strict=True))
             if is_library:
-                self._made[address] = type.cls._from_fields_(fields)  # type: ignore[attr-defined]
+                self._made[address] = type.cls._from_fields_(fields)
             for name, value in {} if is_library else fields.items():
                 if not hasattr(value, "type_name"):
                     object.__setattr__(made, name, value)
@@ -225,9 +228,17 @@ class Writer:
             types = _field_types(type)
             stored = storage(_layout_of(types))
             self._written[key] = value, self._allocate(stored.size, stored.shape)
-            fields = type.cls._fields_(value) if hasattr(type.cls, "_fields_") else {name: getattr(value, name) for name in type.fields}
+            fields = (
+                type.cls._fields_(value)
+                if hasattr(type.cls, "_fields_")
+                else {name: getattr(value, name) for name in type.fields}
+            )
             pairs = zip(type.fields, types, strict=True)
-            parts = [part for name, each in pairs for part in (self._parts(each, fields[name]) if name in fields else [0] * len(each.layout))]
+            parts = [
+                part
+                for name, each in pairs
+                for part in (self._parts(each, fields[name]) if name in fields else [0] * len(each.layout))
+            ]
             write_parts(_layout_of(types), self._written[key][1], parts)
         return self._written[key][1]
 
@@ -238,7 +249,9 @@ def _fits(type: Any, value: Any, *, exactly: bool) -> bool:
             if not isinstance(value, int | float | np.number | np.bool_) or (exactly and isinstance(value, enum.Enum)):
                 return False
             kind = "b" if isinstance(value, bool | np.bool_) else "f" if isinstance(value, float | np.floating) else "i"
-            is_same = kind == type.kind.replace("u", "i") and (type.bits >= 64 or kind == "b" or value.__class__ is type.python)
+            is_same = kind == type.kind.replace("u", "i") and (
+                type.bits >= 64 or kind == "b" or value.__class__ is type.python
+            )
             return is_same or (not exactly and (type.kind == "f" or kind != "f"))
         case StaticType():
             return value is type.value or (value.__class__ is type.python and value == type.value)
@@ -250,7 +263,11 @@ def _fits(type: Any, value: Any, *, exactly: bool) -> bool:
             is_like = value.__class__ is type.cls if exactly else isinstance(value, tuple | list | np.ndarray)
             return is_like and len(value) == len(type.items)
         case RecordType() if isinstance(value, np.ndarray) and "shape" in type.names:
-            return value.ndim == len(type.items[type.names.index("shape")].items) and (not exactly or value.dtype == type.items[0].item.read().python)
+            return value.ndim == len(type.items[type.names.index("shape")].items) and (
+                not exactly or value.dtype == type.items[0].item.read().python
+            )
         case RecordType() | ObjectType():
-            return (implementation(value.__class__) or value.__class__) is type.cls or (not exactly and isinstance(value, type.python))
+            return (implementation(value.__class__) or value.__class__) is type.cls or (
+                not exactly and isinstance(value, type.python)
+            )
     return isinstance(value, type.python) and type.python is not object

@@ -34,7 +34,8 @@ class _Printer:
         return ", ".join(f"{self._operand(temp)}: {temp.scalar}" for temp in temps)
 
     def function(self, function: ir.Function) -> Iterator[str]:
-        yield f"def {self._functions[function]}({self._declared(function.parameters)}) -> ({', '.join(function.results)}):"
+        parameters = self._declared(function.parameters)
+        yield f"def {self._functions[function]}({parameters}) -> ({', '.join(function.results)}):"
         yield from self._body(function.body)
 
     def _body(self, body: ir.Body) -> Iterator[str]:
@@ -64,7 +65,8 @@ class _Printer:
                 yield f"loop b{self._number(statement)} {assigned}{operands}".rstrip() + ":"
                 yield from self._body(body)
             case ir.Jump(target=target):
-                yield f"{'repeat' if isinstance(target, ir.Loop) else 'leave'} b{self._number(target)} {operands}".rstrip()
+                verb = "repeat" if isinstance(target, ir.Loop) else "leave"
+                yield f"{verb} b{self._number(target)} {operands}".rstrip()
             case ir.Exit(how=how):
                 yield f"{how} {operands}".rstrip()
 

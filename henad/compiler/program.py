@@ -58,7 +58,9 @@ class Routine:
         for constant, offset in table.constants.items():
             constants.write(constant.type, start + offset, constant.value)
         self.by_table[start] = self
-        raw = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 2, *[ctypes.c_int64] * (1 + arguments))(self.address)
+        raw = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 2, *[ctypes.c_int64] * (1 + arguments))(
+            self.address
+        )
 
         def call(*values: int) -> int:
             result = ctypes.c_int64()
@@ -155,7 +157,9 @@ def _deep_recursion() -> Iterator[None]:
 @functools.cache
 def source_digest() -> str:
     """Of the compiler itself."""
-    return hashlib.sha256(b"\0".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))).hexdigest()
+    return hashlib.sha256(
+        b"\0".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    ).hexdigest()
 
 
 @functools.cache

@@ -44,7 +44,7 @@ def _as_read(dtype: np.dtype) -> type:
 
 def python_items(array: np.ndarray) -> Any:
     """Indexing it gives the numbers that compiled code would."""
-    return array if array.dtype in _KEPT_AS_NUMPY else memoryview(array)
+    return array if array.dtype in _KEPT_AS_NUMPY else array.data
 
 
 class StateLayout:

@@ -35,7 +35,7 @@ class _Never(Type):
         return "nothing"
 
 
-NEVER = _Never()  # the type of no value, such as the items of a list that stays empty
+NEVER: Type = _Never()  # the type of no value, such as the items of a list that stays empty
 
 
 class Reader(Protocol):
@@ -150,7 +150,8 @@ class RecordType(Type):
     """
 
     def __init__(self, cls: Any, items: tuple[Type, ...], names: tuple[str, ...]) -> None:
-        self.cls, self.items, self.names = cls, items, names
+        self.cls, self.names = cls, names
+        self.items: tuple[Any, ...] = items
         self.python = getattr(cls, "_python_", cls)
         self.layout = tuple(scalar for item in items for scalar in item.layout)
         self.is_tuple = isinstance(cls, type) and issubclass(cls, tuple)
@@ -189,7 +190,7 @@ class ObjectType(Type):
 
     layout = ("ref",)
 
-    def __init__(self, cls: type, fields: dict[str, Slot]) -> None:
+    def __init__(self, cls: Any, fields: dict[str, Slot]) -> None:
         self.cls, self.fields, self.python = cls, fields, getattr(cls, "_python_", cls)
         self.changed_in = Slot()
 
@@ -202,7 +203,9 @@ class ObjectType(Type):
         items = [slot.read() for slot in self.item_slots()]
         if not depth or not items or NEVER in items:
             return super().name()
-        return f"{super().name()}[{', '.join(item.name(depth - 1) for item in items)}{', ...' * (self.python is tuple)}]"
+        return (
+            f"{super().name()}[{', '.join(item.name(depth - 1) for item in items)}{', ...' * (self.python is tuple)}]"
+        )
 
 
 class OptionType(ObjectType):
@@ -225,7 +228,7 @@ class Table:
     """
 
     noun: str
-    classes: list[type]
+    classes: list[Any]
     selector: Any = None
     can_expire: bool = False
     same_rows_as: "Table | None" = None
@@ -295,7 +298,7 @@ class Storage:
 
 @functools.cache
 def storage(layout: tuple[ir.Scalar, ...]) -> Storage:
-    """References come first, so that their number says where they are. The rest follow by size, which leaves no gaps."""
+    """References come first, so that their number says where they are. The rest follow by size, without gaps."""
     offsets, size = [0] * len(layout), 0
     for index in sorted(range(len(layout)), key=lambda index: (layout[index] != "ref", -ir.BYTES[layout[index]])):
         offsets[index], size = size, size + ir.BYTES[layout[index]]

@@ -70,8 +70,9 @@ def are_alike(one: Type, other: Type) -> bool:
         return same_shape and (one.is_tuple or all(map(_fit_one_record, one.items, other.items)))
     if isinstance(one, BufferType) and isinstance(other, BufferType):
         return _can_merge(one.item, other.item)
-    is_same_class = isinstance(one, ObjectType) and isinstance(other, ObjectType) and one.cls is other.cls
-    return is_same_class and all(map(_can_merge, one.item_slots(), other.item_slots()))  # type: ignore[attr-defined]
+    if isinstance(one, ObjectType) and isinstance(other, ObjectType) and one.cls is other.cls:
+        return all(map(_can_merge, one.item_slots(), other.item_slots()))
+    return False
 
 
 def _can_merge(one: Slot, other: Slot) -> bool:
@@ -83,8 +84,10 @@ def _fit_one_record(one: Type, other: Type) -> bool:
     """Arrays of two ranks, or methods of two names, stay apart."""
     if isinstance(one, RecordType) and isinstance(other, RecordType) and len(one.items) != len(other.items):
         return False
-    return bool(one.layout and other.layout and are_alike(one, other)) or one is other or (
-        isinstance(one, NumberType) and isinstance(other, NumberType)
+    return (
+        bool(one.layout and other.layout and are_alike(one, other))
+        or one is other
+        or (isinstance(one, NumberType) and isinstance(other, NumberType))
     )
 
 
@@ -158,14 +161,20 @@ def _same_layout(one: Type, other: Type) -> bool:
         mine, theirs = members_of(one), members_of(other)
         return len(mine) == len(theirs) > 1 and all(map(_same_layout, mine, theirs))
     if isinstance(one, RecordType) and isinstance(other, RecordType):
-        return one.cls is other.cls and len(one.items) == len(other.items) and all(map(_same_layout, one.items, other.items))
+        return (
+            one.cls is other.cls
+            and len(one.items) == len(other.items)
+            and all(map(_same_layout, one.items, other.items))
+        )
     return not isinstance(one, OptionType) and are_alike(one, other)
 
 
 def can_hold(declared: Type, given: Type) -> bool:
     """Whether a place that was declared as one type takes a value of the other, as a float takes an int."""
     if isinstance(declared, NumberType | EnumType) and isinstance(given, NumberType | EnumType):
-        wanted, found = (getattr(each, "kind", "i" if getattr(each, "is_int", False) else "") for each in (declared, given))
+        wanted, found = (
+            getattr(each, "kind", "i" if getattr(each, "is_int", False) else "") for each in (declared, given)
+        )
         return declared is given or bool(wanted and found and (wanted == "f" or found != "f"))
     if isinstance(declared, RowType) and isinstance(given, RowType):
         return declared.table.rows is given.table.rows and bool(declared.mask & given.mask)

@@ -13,6 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.sigutils import normalize_signature
 
+from henad.compiler.cache import announce, log, writable
 from henad.jit import cache
 from henad.jit.helpers import register_helpers
 from henad.limits import usable_cpus
@@ -35,9 +36,9 @@ def compile_ahead(entries: Sequence[Entry]) -> None:
             path = function._cache.path(signature, cpu_target.target_context.codegen())
             if path not in cache.writers and not os.path.exists(path):  # noqa: PTH110 (it never raises)
                 missing[path] = function, signature
-    if not (missing and _has_spare_cpu() and cache.writable()):
+    if not (missing and _has_spare_cpu() and writable()):
         return
-    cache.announce()
+    announce()
     register_helpers()
     cpu_target.target_context.refresh()  # once, for both processes
     try:
@@ -73,7 +74,7 @@ def _compile_and_exit(entries: list[Entry]) -> NoReturn:
         for stream in range(3):
             os.dup2(os.open(os.devnull, os.O_RDWR), stream)
         os.closerange(3, os.sysconf("SC_OPEN_MAX"))
-        cache.log.disabled = True
+        log.disabled = True
         warnings.simplefilter("ignore")
         for function, signature in entries:
             function.compile(signature)

@@ -4,16 +4,11 @@ numba's own cache goes stale when a callee's file changes, numbers its files wit
 nothing is writable.
 """
 
-import contextlib
 import functools
 import hashlib
-import itertools
-import logging
-import os
 import pickle
 import re
 import sys
-import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -22,37 +17,18 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-import platformdirs
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
+from henad.compiler.cache import announce, path_for, read, writable, write
 from henad.jit.helpers import register_helpers
 
 _PACKAGES = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^ *(?:from (henad[\w.]*) import (\([^)]*\)|.*)|import (henad[\w.]*))", re.MULTILINE)
-_CHECKSUM_BYTES = 32
-
-log = logging.getLogger("henad.compile")
-_levels = itertools.chain([logging.WARNING], itertools.repeat(logging.INFO))
 # The files that another process is compiling, each with a thread that ends when it does.
 writers: dict[Path, threading.Thread] = {}
-
-
-def announce() -> None:
-    """The first is a warning, so that a program or a notebook that has not set up logging shows it too."""
-    log.log(next(_levels), "henad is compiling, which later runs will not need")
-
-
-def cache_directory() -> Path:
-    return Path(os.environ.get("HENAD_CACHE_DIR") or platformdirs.user_cache_dir("henad")) / "compiled"
-
-
-def writable() -> bool:
-    with contextlib.suppress(OSError):
-        cache_directory().mkdir(parents=True, exist_ok=True, mode=0o700)
-    return os.access(cache_directory(), os.W_OK)
 
 
 @functools.cache
@@ -97,19 +73,16 @@ class DiskCache(NullCache):
         versions = (numba.__version__, llvmlite.__version__, np.__version__, sys.version)
         toolchain = (versions, codegen.magic_tuple(), numba.config.BOUNDSCHECK, numba.config.OPT)
         key = repr((name, self._digest, self._sources, str(signature), toolchain))
-        return cache_directory() / hashlib.sha256(key.encode()).hexdigest()[:40]
+        return path_for(key)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         path = self.path(signature, target_context.codegen())
         if writer := writers.pop(path, None):
             writer.join()
-        with contextlib.suppress(OSError):
-            stored = path.read_bytes()
-            checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-            if hashlib.sha256(payload).digest() == checksum:
-                # Loading needs numba's runtime only. Its typing tables take longer to fill than numba to import.
-                rtsys.initialize(target_context)
-                return CompileResult._rebuild(target_context, *pickle.loads(payload))
+        if payload := read(path):
+            # Loading needs numba's runtime only. Its typing tables take longer to fill than numba to import.
+            rtsys.initialize(target_context)
+            return CompileResult._rebuild(target_context, *pickle.loads(payload))
         announce()
         register_helpers()
         return None
@@ -117,9 +90,4 @@ class DiskCache(NullCache):
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals or not writable():  # the former are addresses of this process
             return
-        payload = serialize.dumps(result._reduce())
-        path = self.path(signature, result.codegen)
-        with contextlib.suppress(OSError):
-            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-                file.write(hashlib.sha256(payload).digest() + payload)
-            Path(file.name).replace(path)
+        write(self.path(signature, result.codegen), serialize.dumps(result._reduce()))

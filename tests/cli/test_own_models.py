@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from henad.jit.cache import cache_directory
+from henad.compiler.cache import cache_directory
 from tests.support import HENAD_CLI, ROOT, cli, rows, tables, words
 
 MODEL = """\

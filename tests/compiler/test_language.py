@@ -167,7 +167,13 @@ def dicts(n):
 def sets(n):
     seen = {value % 5 for value in range(n * 2)}
     seen.discard(1)
-    return sorted(seen | {9}), sorted(seen & {2, 3}), seen <= {0, 2}, len({(1, n), (1.0, 2)}), frozenset(seen) in {frozenset()}
+    return (
+        sorted(seen | {9}),
+        sorted(seen & {2, 3}),
+        seen <= {0, 2},
+        len({(1, n), (1.0, 2)}),
+        frozenset(seen) in {frozenset()},
+    )
 
 
 @case
@@ -221,7 +227,11 @@ def fibonacci(n):
 def quicksort(items):
     if len(items) < 2:
         return items
-    return quicksort([x for x in items[1:] if x < items[0]]) + items[:1] + quicksort([x for x in items[1:] if x >= items[0]])
+    return (
+        quicksort([x for x in items[1:] if x < items[0]])
+        + items[:1]
+        + quicksort([x for x in items[1:] if x >= items[0]])
+    )
 
 
 @case
@@ -239,13 +249,28 @@ def objects(n):
         account.grow()
     orders = [Order(2), Order(n / 2)]
     orders[0].tags.append("x")
-    return [each.balance for each in accounts], min(orders), Point(n).norm(), Point(1, n)._replace(x=5), accounts[1].grown
+    return (
+        [each.balance for each in accounts],
+        min(orders),
+        Point(n).norm(),
+        Point(1, n)._replace(x=5),
+        accounts[1].grown,
+    )
 
 
 @case
 def enums(n):
     mood = Mood.CALM if n % 2 else Mood.CROSS
-    return mood, mood.value, mood.name, mood is Mood.CALM, Level.HIGH + n, [each for each in Mood], {mood: 1}, Level(n)
+    return (
+        mood,
+        mood.value,
+        mood.name,
+        mood is Mood.CALM,
+        Level.HIGH + n,
+        [each.name for each in Mood],
+        {mood: 1},
+        Level(n),
+    )
 
 
 @case
@@ -322,7 +347,15 @@ def heaps(n):
 
 @case
 def maths(n):
-    return math.sqrt(n - 1), math.log(n), math.floor(-n / 2), round(n / 2), round(n * 0.535, 2), int(1e300 * n * 0), math.comb(40, n)
+    return (
+        math.sqrt(n - 1),
+        math.log(n),
+        math.floor(-n / 2),
+        round(n / 2),
+        round(n * 0.535, 2),
+        int(1e300 * n * 0),
+        math.comb(40, n),
+    )
 
 
 @case

@@ -47,9 +47,14 @@ def routine_text(entry: ir.Function, is_parallel: bool, state_bytes: int) -> tup
     """A module whose `entry` takes a state and integers, and gives an integer or `FAILED`."""
     module = _Module([entry], state_bytes)
     arguments = "".join(f", i64 %a{index}" for index in range(len(entry.parameters)))
-    call, outcome = f"call fastcc {module.result_type(entry)} {module.names[entry]}({_HIDDEN}{arguments})", module.outcome(entry)
+    call, outcome = (
+        f"call fastcc {module.result_type(entry)} {module.names[entry]}({_HIDDEN}{arguments})",
+        module.outcome(entry),
+    )
     lines = [f"%outcome = {call}" if outcome else call]
-    lines += (f"%part{index} = extractvalue {module.result_type(entry)} %outcome, {index}" for index in range(len(outcome)))
+    lines += (
+        f"%part{index} = extractvalue {module.result_type(entry)} %outcome, {index}" for index in range(len(outcome))
+    )
     status = "%part0" if entry in module.failing else "0"
     result = f"%part{len(outcome) - 1}" if entry.results else "0"
     body = "\n".join(lines)
@@ -77,9 +82,17 @@ def runtime_text(functions: dict[str, ir.Function]) -> str:
         assert function not in module.failing, symbol
         arguments = _HIDDEN + "".join(f", i64 %a{index}" for index in range(len(function.parameters)))
         call = f"call fastcc {module.result_type(function)} {module.names[function]}({arguments})"
-        body = f"%all = {call}\n%result = extractvalue {{i64}} %all, 0\nret i64 %result" if function.results else f"{call}\nret void"
+        body = (
+            f"%all = {call}\n%result = extractvalue {{i64}} %all, 0\nret i64 %result"
+            if function.results
+            else f"{call}\nret void"
+        )
         lines.append(f"define {'i64' if function.results else 'void'} @{symbol}({arguments}) nounwind {{\n{body}\n}}")
-    return "\n".join(line for line in "\n".join(lines).split("\n") if not any(line.startswith("declare") and f"@{symbol}(" in line for symbol in functions))
+    return "\n".join(
+        line
+        for line in "\n".join(lines).split("\n")
+        if not any(line.startswith("declare") and f"@{symbol}(" in line for symbol in functions)
+    )
 
 
 class _Module:
@@ -88,13 +101,21 @@ class _Module:
         self.failing = CallGraph(self._functions).failing()
         self.table, self.declarations, self._regions = SideTable(), dict[str, str](), dict[str, int]()
         self.state_attributes = f"align 8 dereferenceable({state_bytes})" if state_bytes else ""
-        self.names = {each: f"@{each.symbol}" if each.symbol else f"@f{number}" for number, each in enumerate(self._functions)}
+        self.names = {
+            each: f"@{each.symbol}" if each.symbol else f"@f{number}" for number, each in enumerate(self._functions)
+        }
         self._error_numbers: dict[Any, int] = {}
         for function in self._functions:
             for statement in ir.walk(function.body):
-                if type(statement) is ir.Op and statement.name == "status" and isinstance(site := statement.detail[0], ir.ErrorSite):
+                if (
+                    type(statement) is ir.Op
+                    and statement.name == "status"
+                    and isinstance(site := statement.detail[0], ir.ErrorSite)
+                ):
                     key = (site.error, repr(site.arguments), site.box)
-                    self.table.errors[site] = self._error_numbers.setdefault(key, at.FIRST_ERROR + len(self._error_numbers))
+                    self.table.errors[site] = self._error_numbers.setdefault(
+                        key, at.FIRST_ERROR + len(self._error_numbers)
+                    )
 
     def outcome(self, function: ir.Function) -> list[str]:
         return ["i64"] * (function in self.failing) + [_TYPES[scalar] for scalar in function.results]
@@ -123,12 +144,22 @@ class _Module:
             if function.symbol:
                 parameters = ", ".join(["ptr", "ptr", *["i64"] * len(function.parameters)])
                 effects = _RUNTIME_EFFECTS.get(function.symbol, "")
-                lines.append(f"declare {self.result_type(function)} @{function.symbol}({parameters}) nounwind {effects}")
+                lines.append(
+                    f"declare {self.result_type(function)} @{function.symbol}({parameters}) nounwind {effects}"
+                )
             else:
                 lines += _FunctionWriter(self, function).lines()
-        lines += [*self.declarations.values(), "!0 = !{}", '!1 = !{!"branch_weights", i32 1, i32 2000}', '!2 = !{!"henad"}']
+        lines += [
+            *self.declarations.values(),
+            "!0 = !{}",
+            '!1 = !{!"branch_weights", i32 1, i32 2000}',
+            '!2 = !{!"henad"}',
+        ]
         for number in self._regions.values():
-            lines += [f"!{number} = !{{!{number + 1}, !{number + 1}, i64 0}}", f'!{number + 1} = !{{!"r{number}", !2, i64 0}}']
+            lines += [
+                f"!{number} = !{{!{number + 1}, !{number + 1}, i64 0}}",
+                f'!{number + 1} = !{{!"r{number}", !2, i64 0}}',
+            ]
         return "\n".join(lines)
 
 
@@ -142,6 +173,10 @@ def _literal(operand: ir.Literal) -> str:
         half = 1 << (8 * ir.BYTES[scalar] - 1)
         return str((int(value) + half) % (2 * half) - half)
     return "null"
+
+
+def _incoming(pairs: Sequence[tuple[str, str]]) -> str:
+    return ", ".join(f"[{value}, %{label}]" for value, label in pairs)
 
 
 class _FunctionWriter:
@@ -159,8 +194,10 @@ class _FunctionWriter:
         self._body(function.body, "unreachable")
         if self._failures:
             self._lines.append("failed:")
-            status = self._value(f"phi i64 {', '.join(f'[{status}, %{label}]' for status, label in self._failures)}")
-            self._lines.append(f"ret {self._result} {self._value(f'insertvalue {self._result} poison, i64 {status}, 0')}")
+            status = self._value(f"phi i64 {_incoming(self._failures)}")
+            self._lines.append(
+                f"ret {self._result} {self._value(f'insertvalue {self._result} poison, i64 {status}, 0')}"
+            )
         parameters = "".join(f", {self._typed(temp)}" for temp in function.parameters)
         hidden = f"ptr {self._module.state_attributes} %state, ptr %context"
         # Recursion without end has to reach the stack's limit, and not become a loop.
@@ -176,6 +213,12 @@ class _FunctionWriter:
         name = self._fresh()
         self._lines.append(f"{name} = {instruction}")
         return name
+
+    def _result_of(self, call: str, type: str) -> str:
+        if type != "void":
+            return self._value(call)
+        self._lines.append(call)
+        return ""
 
     def _begin(self, label: str) -> None:
         self._lines.append(f"{label}:")
@@ -205,7 +248,8 @@ class _FunctionWriter:
     def _write_If(self, statement: ir.If) -> None:
         then, otherwise, after = (self._fresh("b") for _ in range(3))
         test = self._typed(statement.operands[0])
-        self._lines.append(f"br {test}, label %{then}, label %{otherwise if statement.otherwise else after}{', !prof !1' * statement.is_rare}")
+        weights = ", !prof !1" * statement.is_rare
+        self._lines.append(f"br {test}, label %{then}, label %{otherwise if statement.otherwise else after}{weights}")
         for label, body in ((then, statement.then), (otherwise, statement.otherwise))[: 1 + bool(statement.otherwise)]:
             self._begin(label)
             self._body(body, f"br label %{after}")
@@ -213,7 +257,8 @@ class _FunctionWriter:
 
     def _phis(self, results: Sequence[ir.Temp], incoming: list[tuple[str, list[str]]]) -> list[str]:
         return [
-            f"{self._names[result]} = phi {_TYPES[result.scalar]} {', '.join(f'[{values[index]}, %{label}]' for label, values in incoming)}"
+            f"{self._names[result]} = phi {_TYPES[result.scalar]} "
+            + _incoming([(values[index], label) for label, values in incoming])
             for index, result in enumerate(results)
         ]
 
@@ -227,7 +272,10 @@ class _FunctionWriter:
         return not incoming
 
     def _write_Loop(self, loop: ir.Loop) -> bool:
-        head, incoming = self._incoming[loop] = self._fresh("b"), [(self._label, list(map(self._operand, loop.operands)))]
+        head, incoming = self._incoming[loop] = (
+            self._fresh("b"),
+            [(self._label, list(map(self._operand, loop.operands)))],
+        )
         self._names.update({result: self._fresh() for result in loop.results})
         self._lines.append(f"br label %{head}")
         self._begin(head)
@@ -253,7 +301,10 @@ class _FunctionWriter:
         elif exit.how == "unreachable" or self._result == "void":
             self._lines.append("unreachable" if exit.how == "unreachable" else "ret void")
         else:
-            parts, outcome = ["i64 0"] * (self._function in self._module.failing) + list(map(self._typed, exit.operands)), "poison"
+            parts, outcome = (
+                ["i64 0"] * (self._function in self._module.failing) + list(map(self._typed, exit.operands)),
+                "poison",
+            )
             for index, part in enumerate(parts):
                 outcome = self._value(f"insertvalue {self._result} {outcome}, {part}, {index}")
             self._lines.append(f"ret {self._result} {outcome}")
@@ -264,17 +315,24 @@ class _FunctionWriter:
         type, can_fail = module.result_type(function), function in module.failing
         arguments = ", ".join([_HIDDEN, *map(self._typed, call.operands)])
         instruction = f"call {'' if function.symbol else 'fastcc '}{type} {module.names[function]}({arguments})"
-        outcome = self._lines.append(instruction) if type == "void" else self._value(instruction)
+        outcome = self._result_of(instruction, type)
         for index, result in enumerate(call.results, can_fail):
-            self._names[result] = str(outcome) if function.symbol else self._value(f"extractvalue {type} {outcome}, {index}")
+            self._names[result] = (
+                str(outcome) if function.symbol else self._value(f"extractvalue {type} {outcome}, {index}")
+            )
         if not can_fail and not call.status:
             return
         status = self._value(f"extractvalue {type} {outcome}, 0") if can_fail else "0"
         failed, after = self._fresh("b"), self._fresh("b")
-        self._lines.append(f"br i1 {self._value(f'icmp ne i64 {status}, 0')}, label %{failed}, label %{after}, !prof !1")
+        self._lines.append(
+            f"br i1 {self._value(f'icmp ne i64 {status}, 0')}, label %{failed}, label %{after}, !prof !1"
+        )
         self._begin(failed)
         if call.place:
-            has_none, placed = self._value(f"icmp ult i64 {status}, {1 << at.ERROR_BITS}"), self._value(f"or i64 {status}, {module.place_bits(call.place)}")
+            has_none, placed = (
+                self._value(f"icmp ult i64 {status}, {1 << at.ERROR_BITS}"),
+                self._value(f"or i64 {status}, {module.place_bits(call.place)}"),
+            )
             status = self._value(f"select i1 {has_none}, i64 {placed}, i64 {status}")
         if call.status:
             self._names[call.status] = status
@@ -295,7 +353,9 @@ class _FunctionWriter:
         elif name.startswith("checked_"):
             pair = f"{{{result}, i1}}"
             both = self._call(f"llvm.s{name[-3:]}.with.overflow.{result}", pair, list(map(self._typed, operands)))
-            found, self._names[op.results[1]] = (self._value(f"extractvalue {pair} {both}, {index}") for index in (0, 1))
+            found, self._names[op.results[1]] = (
+                self._value(f"extractvalue {pair} {both}, {index}") for index in (0, 1)
+            )
         else:
             found = getattr(self, f"_op_{name}")(op, result)
         if op.results:
@@ -307,7 +367,7 @@ class _FunctionWriter:
             name = f"@{name}"
             self._module.declarations[name] = f"declare {result} {name}({parameters}) {attributes}"
         instruction = f"call {result} {name}({', '.join(arguments)})"
-        return self._lines.append(instruction) if result == "void" else self._value(instruction)
+        return self._result_of(instruction, result)
 
     # The operations that are no single instruction. Each takes the LLVM type of its result.
 
@@ -341,7 +401,9 @@ class _FunctionWriter:
         if not op.detail:
             return self._call(self._value(f"inttoptr {arguments[0]} to ptr"), result, arguments[1:])
         is_pure = result in ("float", "double")
-        return self._call(op.detail, result, arguments, "nounwind willreturn memory(none)" if is_pure else "nounwind nobuiltin")
+        return self._call(
+            op.detail, result, arguments, "nounwind willreturn memory(none)" if is_pure else "nounwind nobuiltin"
+        )
 
     def _op_status(self, op: ir.Op, result: str) -> str:
         error, place = op.detail
@@ -351,7 +413,11 @@ class _FunctionWriter:
         """`detail` is an error's number, or classes of exception."""
         errors = {number: site.error for site, number in self._module.table.errors.items()}
         errors |= {at.TOO_DEEP: RecursionError, at.OUT_OF_MEMORY: MemoryError}
-        numbers = [op.detail] if isinstance(op.detail, int) else [each for each in errors if issubclass(errors[each], op.detail)]
+        numbers = (
+            [op.detail]
+            if isinstance(op.detail, int)
+            else [each for each in errors if issubclass(errors[each], op.detail)]
+        )
         number, found = self._value(f"trunc {self._typed(op.operands[0])} to i{at.ERROR_BITS}"), "false"
         for each in numbers:
             found = self._value(f"or i1 {found}, {self._value(f'icmp eq i{at.ERROR_BITS} {number}, {each}')}")
@@ -394,7 +460,9 @@ class _FunctionWriter:
         self._call("llvm.memmove.p0.p0.i64", "void", [*map(self._typed, op.operands), "i1 false"])
 
     def _op_clear(self, op: ir.Op, result: str) -> None:
-        self._call("llvm.memset.p0.i64", "void", [self._typed(op.operands[0]), "i8 0", self._typed(op.operands[1]), "i1 false"])
+        self._call(
+            "llvm.memset.p0.i64", "void", [self._typed(op.operands[0]), "i8 0", self._typed(op.operands[1]), "i1 false"]
+        )
 
     def _op_prefetch(self, op: ir.Op, result: str) -> None:
         self._call("llvm.prefetch.p0", "void", [self._typed(op.operands[0]), "i32 0", "i32 3", "i32 1"])

@@ -20,13 +20,18 @@ def _target() -> tuple[str, str, str]:
 
 def _target_machine() -> Any:
     triple, cpu, features = _target()
-    return llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=2, reloc="pic", codemodel="small", jit=True)
+    return llvm.Target.from_triple(triple).create_target_machine(
+        cpu, features, opt=2, reloc="pic", codemodel="small", jit=True
+    )
 
 
 def optimised(text: str, machine: Any = None) -> Any:
     """Floats are never reassociated or fused, so results repeat to the last bit."""
     machine = machine or _target_machine()
-    module = llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n{text}', llvm.create_context())
+    module = llvm.parse_assembly(
+        f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n{text}',
+        llvm.create_context(),
+    )
     module.verify()
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     options.loop_vectorization, options.slp_vectorization = True, False

@@ -50,7 +50,11 @@ def declared_type(inference: Inference, hint: Any, holder: str) -> Type | None:
         return record_type(library, *library._zero_)
     made = object_type(inference, library)
     for slot, argument, is_key in zip(made.item_slots(), arguments, library._are_keys_, strict=False):
-        _declare(slot, _without_none(inference, argument, holder) if is_key else declared_type(inference, argument, holder), holder)
+        _declare(
+            slot,
+            _without_none(inference, argument, holder) if is_key else declared_type(inference, argument, holder),
+            holder,
+        )
     return made
 
 

@@ -30,12 +30,14 @@ class Signature:
     @staticmethod
     def of(name: str, arguments: ast.arguments, default: Callable[[str], Value | None]) -> "Signature":
         positional = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
-        rest, keywords = (each and each.arg for each in (arguments.vararg, arguments.kwarg))
+        rest, keywords = (each.arg if each else None for each in (arguments.vararg, arguments.kwarg))
         keyword_only = [each.arg for each in arguments.kwonlyargs]
         return Signature(name, positional, default, keyword_only, rest, keywords, len(arguments.posonlyargs))
 
 
-def bind(code: Builder, signature: Signature, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> dict[str, Value]:
+def bind(
+    code: Builder, signature: Signature, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> dict[str, Value]:
     names, rest = signature.positional, None
     if any(isinstance(argument, Spread) for argument in arguments):
         arguments, rest = _spread_out(code, signature, arguments, keywords)
@@ -48,7 +50,9 @@ def bind(code: Builder, signature: Signature, arguments: Sequence[Value], keywor
         if name not in by_name and signature.keywords:
             extra[name] = value
         elif name not in by_name:
-            raise Mismatch(f"{signature.name}(): {unknown('argument', name, (each for each in by_name if each != 'self'))}")
+            raise Mismatch(
+                f"{signature.name}(): {unknown('argument', name, (each for each in by_name if each != 'self'))}"
+            )
         elif bound.setdefault(name, value) is not value:
             raise Mismatch(f"{signature.name}() is given '{name}' twice")
     for name in (*names, *signature.keyword_only):
@@ -68,11 +72,17 @@ def _spread_out(
 ) -> tuple[list[Value], Value | None]:
     """The items fill the parameters that are left, and their number is checked when it runs."""
     place, *others = (index for index, argument in enumerate(arguments) if isinstance(argument, Spread))
-    before, spread, after = arguments[:place], Value(arguments[place].type, arguments[place].parts), arguments[place + 1 :]
+    before, spread, after = (
+        arguments[:place],
+        Value(arguments[place].type, arguments[place].parts),
+        arguments[place + 1 :],
+    )
     if signature.rest and place == len(signature.positional) and not after:
         return list(before), code.call(tuple, spread)
     if others or signature.rest:
-        raise Refusal("the number of these arguments is not known while compiling; pass a tuple, or name them one by one")
+        raise Refusal(
+            "the number of these arguments is not known while compiling; pass a tuple, or name them one by one"
+        )
     required = [name for name in signature.positional if name not in keywords and signature.default(name) is None]
     count = max(0, len(required) - len(before) - len(after))
     return [*before, *unpacked(code, spread, count), *after], None

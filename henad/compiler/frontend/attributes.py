@@ -46,8 +46,8 @@ class Super:
     _name_ = "super()"
 
 
-def classes_of(type: Type) -> tuple[type, ...]:
-    """Where the members of a value are looked for. An author's class comes before the library's methods for its kind."""
+def classes_of(type: Type) -> tuple[Any, ...]:
+    """Where a value's members are looked for. An author's class comes before the library's methods for its kind."""
     if isinstance(type, RowType):
         return next(iter(type.classes.values())).__mro__
     if isinstance(type, NumberType):
@@ -213,7 +213,7 @@ def each_class(code: Builder, value: Value, translate: Callable[[Value], Value])
 def class_of(code: Builder, value: Value) -> Value:
     def of_one(one: Value) -> Value:
         is_row = isinstance(one.type, RowType)
-        return static(classes_of(one.type)[0]._declared_as_ if is_row else one.type.python)  # type: ignore[attr-defined]
+        return static(classes_of(one.type)[0]._declared_as_ if is_row else one.type.python)
 
     return each_class(code, value, of_one)
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from henad.compiler import ir
-from henad.compiler.errors import Refusal
 from henad.compiler.frontend.inference import Inference, Specialisation
 from henad.compiler.frontend.source import Definition
 from henad.compiler.frontend.values import Value
@@ -149,7 +148,9 @@ class Builder(ABC):
         return edge
 
     def mark(self) -> Mark:
-        return Mark(self.body, len(self.body), dict(self.variables), self.frame, len(self.edges), len(self.function.refusals))
+        return Mark(
+            self.body, len(self.body), dict(self.variables), self.frame, len(self.edges), len(self.function.refusals)
+        )
 
     def go_back(self, mark: Mark) -> None:
         """Undo all that was translated since."""

@@ -40,7 +40,9 @@ def call(code: Builder, callee: Value, arguments: Arguments, keywords: Keywords)
 
 
 def call_method(code: Builder, receiver: Value, name: str, arguments: Arguments, keywords: Keywords) -> Value:
-    return by_class(code, receiver, name, lambda one: call(code, attribute_of_one(code, one, name), arguments, keywords))
+    return by_class(
+        code, receiver, name, lambda one: call(code, attribute_of_one(code, one, name), arguments, keywords)
+    )
 
 
 def call_object(code: Builder, callee: Any, arguments: Arguments, keywords: Keywords) -> Value:
@@ -61,7 +63,10 @@ def call_object(code: Builder, callee: Any, arguments: Arguments, keywords: Keyw
 
 def _is_wrapper(function: Any) -> bool:
     """Whether a library's decorator has made it look like its author's."""
-    return hasattr(function, "__wrapped__") and function.__globals__.get("__name__", "").partition(".")[0] in ("functools", "contextlib")
+    return hasattr(function, "__wrapped__") and function.__globals__.get("__name__", "").partition(".")[0] in (
+        "functools",
+        "contextlib",
+    )
 
 
 def _call_wrapped(code: Builder, callee: Any, arguments: Arguments, keywords: Keywords) -> Value | None:
@@ -75,7 +80,11 @@ def _call_wrapped(code: Builder, callee: Any, arguments: Arguments, keywords: Ke
     if isinstance(callee, types.MethodDescriptorType | types.WrapperDescriptorType) and arguments:
         return call_method(code, arguments[0], callee.__name__, arguments[1:], keywords)
     owner = getattr(callee, "__self__", None)
-    if isinstance(callee, types.BuiltinMethodType) and not isinstance(owner, types.ModuleType | type | None) and known(owner).parts:
+    if (
+        isinstance(callee, types.BuiltinMethodType)
+        and not isinstance(owner, types.ModuleType | type | None)
+        and known(owner).parts
+    ):
         return call_method(code, known(owner), callee.__name__, arguments, keywords)
     if isinstance(callee, staticmethod):
         return call_object(code, callee.__func__, arguments, keywords)
@@ -98,7 +107,9 @@ def _call_foreign(code: Builder, callee: Any, arguments: Arguments, keywords: Ke
         except (Refusal, NoSource):
             pass
     shown = name if package == "builtins" else f"{package}.{name}"
-    raise Refusal(f"compiled code cannot call {shown}; call it in a helper marked @henad.python, with the result's type")
+    raise Refusal(
+        f"compiled code cannot call {shown}; call it in a helper marked @henad.python, with the result's type"
+    )
 
 
 _NEVER_COMPILED = {*__import__("sys").stdlib_module_names, "numpy", "scipy", "pandas", "networkx"}
@@ -107,6 +118,8 @@ _NEVER_COMPILED = {*__import__("sys").stdlib_module_names, "numpy", "scipy", "pa
 def refuse_unseeded(callee: Any) -> None:
     owner = getattr(callee, "__self__", None)
     modules = [str(getattr(each, "__module__", "")) for each in (callee, type(callee), type(owner))]
-    if isinstance(owner, random.Random) or any(each in ("random", "secrets") or each.startswith("numpy.random") for each in modules):
+    if isinstance(owner, random.Random) or any(
+        each in ("random", "secrets") or each.startswith("numpy.random") for each in modules
+    ):
         name = getattr(callee, "__name__", type(callee).__name__)
         raise Refusal(f"{name} ignores the run's seed; draw from the rule's own rng, as in rng.random()")

@@ -51,7 +51,14 @@ def _annotated(cls: type) -> list[str]:
     return [name for base in reversed(cls.__mro__) for name in inspect.get_annotations(base) if not name.endswith("_")]
 
 
-def _record(code: Builder, cls: type, names: Sequence[str], defaults: Mapping[str, Any], arguments: Arguments, keywords: Keywords) -> Value:
+def _record(
+    code: Builder,
+    cls: type,
+    names: Sequence[str],
+    defaults: Mapping[str, Any],
+    arguments: Arguments,
+    keywords: Keywords,
+) -> Value:
     def default(name: str) -> Value | None:
         return constant(code.inference, defaults[name]) if name in defaults else None
 
@@ -88,7 +95,9 @@ def _dataclass_fields(code: Builder, cls: Any, arguments: Arguments, keywords: K
         code.frame.node = node
         return made
 
-    positional, by_name = ([name for name, each in declared.items() if each.init and each.kw_only is only] for only in (False, True))
+    positional, by_name = (
+        [name for name, each in declared.items() if each.init and each.kw_only is only] for only in (False, True)
+    )
     fields = bind(code, Signature(cls.__name__, positional, default, by_name), arguments, keywords)
     return fields | {name: value for name, each in declared.items() if not each.init and (value := default(name))}
 

@@ -10,7 +10,7 @@ from henad.compiler.frontend import control, narrowing, operators
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.control import Merge
 from henad.compiler.frontend.values import Value, boolean, known
-from henad.compiler.types import BOOL, NONE, RowType, StaticType, UnionType
+from henad.compiler.types import BOOL, RowType, StaticType, UnionType
 
 _NOT_NONE = narrowing.instances_of(types.NoneType, False)
 
@@ -74,7 +74,9 @@ def _learn(code: Builder, test: ast.expr, holds: bool) -> None:
     match test:
         case ast.Name() | ast.NamedExpr() if holds:
             _narrow(code, test, lambda: _NOT_NONE)
-        case ast.Compare(left=subject, ops=[ast.Is() | ast.IsNot() as operator], comparators=[ast.Constant() | ast.Name() as other]):
+        case ast.Compare(
+            left=subject, ops=[ast.Is() | ast.IsNot() as operator], comparators=[ast.Constant() | ast.Name() as other]
+        ):
             _narrow(code, subject, lambda: _identical_to(code.evaluate(other), holds == isinstance(operator, ast.Is)))
         case ast.Call(func=ast.Name(id="isinstance") as function, args=[subject, classes]):
             if not any(isinstance(node, ast.Call) for node in ast.walk(classes)):
@@ -99,5 +101,3 @@ def _narrow(code: Builder, subject: ast.expr, test: Callable[[], narrowing.Filte
     value = code.variables.get(key)
     if value and isinstance(value.type, UnionType | RowType):
         code.variables[key] = narrowing.narrowed(code, value, test())
-
-

@@ -43,7 +43,7 @@ def number(value: Any, type: NumberType | None = None) -> Value:
 
 
 def constant(inference: Inference, value: Any) -> Value:
-    cls = type(value)
+    cls: Any = type(value)
     if cls in NUMBERS:
         return number(value)
     if isinstance(value, _STATIC):
@@ -90,7 +90,11 @@ def _part_type(inference: Inference, item: Any) -> Type:
 
 
 def _learn_fields(inference: Inference, type: ObjectType, value: Any) -> None:
-    fields = type.cls._fields_(value) if hasattr(type.cls, "_fields_") else {name: getattr(value, name) for name in type.fields}  # type: ignore[attr-defined]
+    fields = (
+        type.cls._fields_(value)
+        if hasattr(type.cls, "_fields_")
+        else {name: getattr(value, name) for name in type.fields}
+    )
     for name, item in fields.items():
         held = type.fields[name].read()
         if isinstance(held, BufferType):
@@ -119,7 +123,9 @@ def text_type(inference: Inference) -> ObjectType:
 
 def is_instance_on_heap(inference: Inference, cls: type) -> bool:
     """Whether this is a plain class of an author's, such as a dataclass."""
-    plain = all(base is object or inference.is_authors(base) or base.__module__ in ("abc", "typing") for base in cls.__mro__)
+    plain = all(
+        base is object or inference.is_authors(base) or base.__module__ in ("abc", "typing") for base in cls.__mro__
+    )
     return plain and cls is not object and not hasattr(cls, "_is_static_")
 
 
@@ -138,7 +144,12 @@ def _attributes(cls: type) -> list[str]:
     names = [each.name for each in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
     for base in reversed(cls.__mro__):
         for method in vars(base).values():
-            if inspect.isfunction(method) and not method.__code__.co_filename.startswith("<string") and method.__module__ == base.__module__ and not hasattr(method, "__wrapped__"):
+            if (
+                inspect.isfunction(method)
+                and not method.__code__.co_filename.startswith("<string")
+                and method.__module__ == base.__module__
+                and not hasattr(method, "__wrapped__")
+            ):
                 scope = definition_of(method).scope
                 for node in ast.walk(scope.node):
                     if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):

@@ -86,7 +86,7 @@ def _meet(code: Builder, block: ir.Block, edges: list[Edge], columns: list[list[
     """End each edge with a jump that passes its value of each column."""
     types = [join_all(value.type for value in column) for column in columns]
     rows = [_passed(code, edge, [column[number] for column in columns], types) for number, edge in enumerate(edges)]
-    parts: list[ir.Operand] = []
+    parts: list[Any] = []
     varying = []
     for index, options in enumerate(zip(*(operands for _, operands in rows), strict=True)):
         # 0.0 and -0.0 are equal, but not the same.
@@ -95,13 +95,15 @@ def _meet(code: Builder, block: ir.Block, edges: list[Edge], columns: list[list[
         )
         parts.append(options[0] if is_same else ir.Temp(options[0].scalar))
         varying += [] if is_same else [index]
-    block.results = [parts[index] for index in varying]  # type: ignore[misc]
+    block.results = [parts[index] for index in varying]
     for body, operands in rows:
         body.append(ir.Jump(block, [operands[index] for index in varying]))
     return list(_regrouped(parts, types))
 
 
-def _passed(code: Builder, edge: Edge, values: Sequence[Value], types: Sequence[Type]) -> tuple[ir.Body, list[ir.Operand]]:
+def _passed(
+    code: Builder, edge: Edge, values: Sequence[Value], types: Sequence[Type]
+) -> tuple[ir.Body, list[ir.Operand]]:
     code.body, code.variables = edge.body, {}
     operands = [part for value, type in zip(values, types, strict=True) for part in code.convert(value, type).parts]
     return code.body, operands

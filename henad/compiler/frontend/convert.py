@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from henad.compiler import ir
 from henad.compiler.errors import Mismatch
 from henad.compiler.frontend import control
@@ -24,8 +26,6 @@ from henad.compiler.types import (
     UnionType,
 )
 from henad.compiler.unify import are_alike, can_hold, join
-
-import numpy as np
 
 TOO_LARGE = "the result does not fit the 64 bits of a compiled integer"
 
@@ -101,7 +101,12 @@ def fitted(code: Builder, value: Value, target: NumberType, holder: str = "") ->
     if target.kind != "f" and not (target.lowest <= source.lowest and source.highest <= target.highest):
         control.fail_if(code, _is_outside(code, value, target), OverflowError, message)
     elif holder and target.scalar == "f32" and source.scalar == "f64":
-        is_infinite = [code.op("feq", "bool", code.op("fabs", each.type.scalar, each.operand), ir.Literal(each.type.scalar, np.inf)) for each in (value, result)]
+        is_infinite = [
+            code.op(
+                "feq", "bool", code.op("fabs", each.type.scalar, each.operand), ir.Literal(each.type.scalar, np.inf)
+            )
+            for each in (value, result)
+        ]
         control.fail_if(code, code.op("ne", "bool", *is_infinite), OverflowError, message)
     return result
 
@@ -120,7 +125,9 @@ def cast(code: Builder, value: Value, target: NumberType) -> Value:
     source = value.type
     if source.scalar == target.scalar and not isinstance(value.operand, ir.Literal):
         return Value(target, value.parts)
-    if isinstance(value.operand, ir.Literal) and (source.kind != "f" or target.kind in "bf" or abs(known(value)) < 2**63):
+    if isinstance(value.operand, ir.Literal) and (
+        source.kind != "f" or target.kind in "bf" or abs(known(value)) < 2**63
+    ):
         return _cast_literal(value.operand.value, target)
     if target.kind == "b":
         name, nothing = "fne" if source.kind == "f" else "ne", ir.Literal(source.scalar, 0)

@@ -9,7 +9,16 @@ from henad.compiler.errors import Mismatch
 from henad.compiler.frontend import conditions, control, expressions, interpreter
 from henad.compiler.frontend.builder import Builder, Target
 from henad.compiler.frontend.control import Merge
-from henad.compiler.frontend.values import NONE_VALUE, UNKNOWN, Value, fields_of, integer, known, record, static, tuple_of
+from henad.compiler.frontend.values import (
+    UNKNOWN,
+    Value,
+    fields_of,
+    integer,
+    known,
+    record,
+    static,
+    tuple_of,
+)
 from henad.compiler.frontend.variables import assign_variable
 from henad.compiler.library import instances
 from henad.compiler.marshal import raised_in_python_is
@@ -27,7 +36,11 @@ def raise_statement(code: Builder, node: ast.Raise) -> None:
             raise Mismatch("there is no exception here to raise again", RuntimeError)
         return control.fail_with(code, code.frame.caught.operand)
     call = node.exc
-    if isinstance(call, ast.Call) and not call.keywords and not any(isinstance(each, ast.Starred) for each in call.args):
+    if (
+        isinstance(call, ast.Call)
+        and not call.keywords
+        and not any(isinstance(each, ast.Starred) for each in call.args)
+    ):
         mark = code.mark()
         if _is_exception(cls := known(code.evaluate(call.func))):
             return _raise(code, cls, tuple_of([expressions.message(code, each) for each in call.args]))
@@ -109,7 +122,11 @@ def _matches(code: Builder, status: Value, classes: Any) -> ir.Operand:
 def _handle(code: Builder, handler: ast.ExceptHandler, status: Value) -> None:
     frame, outer = code.frame, code.frame.caught
     if handler.name:
-        assign_variable(code, handler.name, record(instances.Caught, [status, integer(code.op("routine", "i64"))], ("_status", "_routine")))
+        assign_variable(
+            code,
+            handler.name,
+            record(instances.Caught, [status, integer(code.op("routine", "i64"))], ("_status", "_routine")),
+        )
     frame.caught = status
     try:
         code.execute(handler.body)
@@ -140,5 +157,3 @@ def _with_finally(code: Builder, node: ast.Try) -> None:
             target = outer[name]
             finish(lambda: target.arrive(value) if target else code.exit("fail", value.operand))  # noqa: B023
     after.close()
-
-

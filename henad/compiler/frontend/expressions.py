@@ -74,7 +74,9 @@ def _slice(code: Builder, node: ast.Slice) -> Value:
 @_translates(ast.BinOp)
 def _binary(code: Builder, node: ast.BinOp) -> Value:
     reduced = masks.reduced(code, node) if isinstance(node.op, ast.BitAnd | ast.Mod) else None
-    return reduced or operators.binary(code, NAME_OF[type(node.op)], code.evaluate(node.left), code.evaluate(node.right))
+    return reduced or operators.binary(
+        code, NAME_OF[type(node.op)], code.evaluate(node.left), code.evaluate(node.right)
+    )
 
 
 @_translates(ast.UnaryOp)
@@ -103,7 +105,12 @@ def _short_circuit(code: Builder, node: ast.BoolOp) -> Value:
 @_translates(ast.IfExp)
 def _conditional(code: Builder, node: ast.IfExp) -> Value:
     result = control.Merge(code)
-    conditions.choose(code, node.test, lambda: result.arrive(code.evaluate(node.body)), lambda: result.arrive(code.evaluate(node.orelse)))
+    conditions.choose(
+        code,
+        node.test,
+        lambda: result.arrive(code.evaluate(node.body)),
+        lambda: result.arrive(code.evaluate(node.orelse)),
+    )
     return result.result()
 
 
@@ -181,7 +188,9 @@ def _new_list(code: Builder, items: list[Value]) -> Value:
 @_translates(ast.Tuple)
 def _tuple(code: Builder, node: ast.Tuple) -> Value:
     items = _items(code, node.elts)
-    return code.call(tuple, _new_list(code, items)) if any(isinstance(item, Spread) for item in items) else tuple_of(items)
+    return (
+        code.call(tuple, _new_list(code, items)) if any(isinstance(item, Spread) for item in items) else tuple_of(items)
+    )
 
 
 @_translates(ast.List)
@@ -219,7 +228,9 @@ def closure(code: Builder, node: Any) -> Value:
         *zip(positional[len(positional) - len(scope.arguments.defaults) :], scope.arguments.defaults, strict=True),
         *zip(scope.arguments.kwonlyargs, scope.arguments.kw_defaults, strict=True),
     ]
-    held |= {functions.default_name(each.arg): code.with_state(code.evaluate(value)) for each, value in defaults if value}
+    held |= {
+        functions.default_name(each.arg): code.with_state(code.evaluate(value)) for each, value in defaults if value
+    }
     return record(nested_definition(frame.definition.function, scope), list(held.values()), list(held))
 
 
@@ -232,14 +243,14 @@ def _comprehension(code: Builder, node: Any) -> Value:
 
 
 @_translates(ast.Call)
-def _call(code: Builder, node: ast.Call) -> Value:
+def _call(code: Builder, node: Any) -> Value:
     is_method = isinstance(node.func, ast.Attribute)
     callee = code.evaluate(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
     if is_method and len(getattr(callee.type, "classes", ())) < 2 and not hasattr(callee.type, "members"):
-        callee, is_method = attributes.attribute_of_one(code, callee, node.func.attr), False  # type: ignore[attr-defined]
+        callee, is_method = attributes.attribute_of_one(code, callee, node.func.attr), False
     arguments, keywords = _items(code, node.args), _keywords(code, node.keywords)
     if is_method:
-        return calls.call_method(code, callee, node.func.attr, arguments, keywords)  # type: ignore[attr-defined]
+        return calls.call_method(code, callee, node.func.attr, arguments, keywords)
     return calls.call(code, callee, arguments, keywords)
 
 
@@ -270,7 +281,10 @@ def _pieces(code: Builder, node: ast.JoinedStr) -> Iterable[tuple[Value, ...]]:
     """Each is a text, or a value with its conversion and its format."""
     for part in node.values:
         if isinstance(part, ast.FormattedValue):
-            value, spec = code.evaluate(part.value), code.evaluate(part.format_spec or ast.copy_location(ast.Constant(""), node))
+            value, spec = (
+                code.evaluate(part.value),
+                code.evaluate(part.format_spec or ast.copy_location(ast.Constant(""), node)),
+            )
             conversion = {-1: None, ord("r"): repr, ord("s"): str, ord("a"): ascii}[part.conversion]
             if isinstance(known(value), int | float | str) and known(spec) is not UNKNOWN:
                 yield (constant(code.inference, _formatted_now(known(value), conversion, known(spec))),)

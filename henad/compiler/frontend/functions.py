@@ -58,7 +58,11 @@ def _signature(code: Builder, definition: Definition, held: Mapping[str, Value])
 
 
 def call_definition(
-    code: Builder, definition: Definition, closure: Value | None, arguments: Sequence[Value], keywords: Mapping[str, Value]
+    code: Builder,
+    definition: Definition,
+    closure: Value | None,
+    arguments: Sequence[Value],
+    keywords: Mapping[str, Value],
 ) -> Value:
     held = fields_of(closure) if closure else {}
     values = bind(code, _signature(code, definition, held), arguments, keywords)
@@ -73,7 +77,9 @@ def call_definition(
         return _call_runtime(code, definition, values)
     function, values = specialise(code, definition, values)
     result = code.read(function.result)
-    results = emit_call(code, function.function, [part for value in values.values() for part in value.parts], result.layout)
+    results = emit_call(
+        code, function.function, [part for value in values.values() for part in value.parts], result.layout
+    )
     if result is NEVER:
         if any(each.refusals for each in function.reached()):
             raise AlreadyRefused
@@ -112,7 +118,9 @@ def _call_runtime(code: Builder, definition: Definition, values: Mapping[str, Va
     return Value(INT if results else NONE, results)
 
 
-def emit_call(code: Builder, function: ir.Function, operands: Sequence[ir.Operand], layout: Sequence[ir.Scalar]) -> Sequence[ir.Temp]:
+def emit_call(
+    code: Builder, function: ir.Function, operands: Sequence[ir.Operand], layout: Sequence[ir.Scalar]
+) -> Sequence[ir.Temp]:
     call = ir.Call(function, [ir.Temp(scalar) for scalar in layout], operands, code.frame.place)
     code.body.append(call)
     if code.frame.on_failure:
@@ -132,7 +140,11 @@ def specialise(
     if resumable or inference.is_authors(definition.function):
         # A function that calls itself keeps to one combination of types, or each level could make a new one.
         for active in reversed(inference.active):
-            if active.definition is definition and active.mode is code.mode and _may_join(active, parameters, resumable):
+            if (
+                active.definition is definition
+                and active.mode is code.mode
+                and _may_join(active, parameters, resumable)
+            ):
                 parameters = {name: join(active.parameters[name], type) for name, type in parameters.items()}
                 values = {name: code.convert(value, parameters[name]) for name, value in values.items()}
                 break
@@ -182,7 +194,10 @@ def bring_up_to_date(translator: Any, inference: Inference, function: Specialisa
                 function.failure = refusal.with_traceback(None)
             if not function.is_stale:
                 return
-        function.is_stale, function.failure = False, Refusal("the types of the values here keep changing; give each variable one kind of value")
+        function.is_stale, function.failure = (
+            False,
+            Refusal("the types of the values here keep changing; give each variable one kind of value"),
+        )
     finally:
         function.is_active = False
         inference.active.pop()
@@ -193,8 +208,10 @@ def _translate(translator: Any, inference: Inference, function: Specialisation) 
     is_authors = inference.is_authors(definition.function)
     frame = Frame(definition, function.path, is_authors, None, None, None)
     code: Builder = translator(inference, function, frame)
-    values = {name: Value(type, [ir.Temp(scalar) for scalar in type.layout]) for name, type in function.parameters.items()}
-    made.parameters, made.body = [part for value in values.values() for part in value.parts], code.body  # type: ignore[misc]
+    values = {
+        name: Value(type, [ir.Temp(scalar) for scalar in type.layout]) for name, type in function.parameters.items()
+    }
+    made.parameters, made.body = [part for value in values.values() for part in value.parts], code.body
     made.inlining = _INLINING.get(definition.treatment, "auto" if is_authors else "always")
     if function.resume:
         frame.on_yield = lambda item: code.effect("yield", *memory.admitted(code, function.result, item).parts)
@@ -222,7 +239,9 @@ def expand(code: Builder, frame: Frame, values: Mapping[str, Value]) -> Value:
     try:
         for name, value in values.items():
             is_kept = frame.is_authors and name in scope.locals and value.type.has_generator
-            code.variables[frame.path, name] = code.with_state(value) if is_kept and not scope.is_read_once(name) else value
+            code.variables[frame.path, name] = (
+                code.with_state(value) if is_kept and not scope.is_read_once(name) else value
+            )
         for name in scope.boxed:
             box = memory.new_object(code, code.at_site(lambda: library_type(Box), name))
             memory.store_field(code, box, "content", code.variables.get((frame.path, name), UNBOUND))

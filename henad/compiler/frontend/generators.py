@@ -39,7 +39,11 @@ _iterator_type = functools.cache(IteratorType)
 
 
 def iterate(code: Builder, iterable: Value, consume: Callable[[Value], None], carried: list[Key]) -> None:
-    control.split(code, iterable, lambda one: _iterate(code, one, consume, carried) or NONE_VALUE)  # type: ignore[func-returns-value]
+    def of_one(one: Value) -> Value:
+        _iterate(code, one, consume, carried)
+        return NONE_VALUE
+
+    control.split(code, iterable, of_one)
 
 
 def _iterate(code: Builder, iterable: Value, consume: Callable[[Value], None], carried: list[Key]) -> None:
@@ -88,7 +92,9 @@ def resumable(code: Builder, iterable: Value) -> Value:
     if isinstance(iterable.type, IteratorType):
         return iterable
     function, values = functions.specialise(code, definition_of(builtins.each), {"items": iterable}, resumable=True)
-    return Value(_iterator_type(function), functions.emit_call(code, function.function, values["items"].parts, ("ref",)))
+    return Value(
+        _iterator_type(function), functions.emit_call(code, function.function, values["items"].parts, ("ref",))
+    )
 
 
 def advance(code: Builder, iterator: Value) -> Value:

@@ -56,7 +56,7 @@ class Inference:
         self.active: list[Specialisation] = []
         self.sites: dict[Any, Any] = {}
         self.constants: dict[Any, ir.Constant] = {}
-        self.classes: dict[type, Any] = {}
+        self.classes: dict[Any, Any] = {}
         self._paths: dict[Any, int] = {}
 
     def path(self, *steps: Any) -> int:

@@ -80,7 +80,11 @@ def joined_with_masks(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
     """`h *= PRIME` and then `h &= MASK`, as one statement."""
     index = 0
     while index < len(body):
-        joined = _joined(body[index], body[index + 1]) if isinstance(body[min(index + 1, len(body) - 1)], ast.AugAssign) and index + 1 < len(body) else None
+        joined = (
+            _joined(body[index], body[index + 1])
+            if isinstance(body[min(index + 1, len(body) - 1)], ast.AugAssign) and index + 1 < len(body)
+            else None
+        )
         yield joined or body[index]
         index += 2 if joined else 1
 
@@ -92,7 +96,11 @@ def _joined(first: Any, second: Any) -> ast.stmt | None:
         return None
     if any(getattr(part, "id", None) == name for part in ast.walk(second.value)):
         return None
-    if isinstance(first, ast.AugAssign) and getattr(first.target, "id", None) == name and isinstance(first.op, _GROW + (ast.BitXor,)):
+    if (
+        isinstance(first, ast.AugAssign)
+        and getattr(first.target, "id", None) == name
+        and isinstance(first.op, (*_GROW, ast.BitXor))
+    ):
         return ast.copy_location(MaskedUpdate(first, second), first)
     return None
 
@@ -102,10 +110,13 @@ class MaskedUpdate(ast.stmt):
 
     _fields = ()
 
-    def __init__(self, first: ast.AugAssign, second: ast.AugAssign) -> None:
+    def __init__(self, first: Any, second: ast.AugAssign) -> None:
         def at(node: Any) -> Any:
             return ast.copy_location(node, first)
 
-        self.name: str = first.target.id  # type: ignore[union-attr]
+        self.name: str = first.target.id
         grown = at(ast.BinOp(at(ast.Name(self.name, ast.Load())), first.op, first.value))
-        self.apart, self.as_one = (first, second), at(ast.Assign([first.target], at(ast.BinOp(grown, second.op, second.value))))
+        self.apart, self.as_one = (
+            (first, second),
+            at(ast.Assign([first.target], at(ast.BinOp(grown, second.op, second.value)))),
+        )

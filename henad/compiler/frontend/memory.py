@@ -21,14 +21,25 @@ def load(code: Builder, type: Type, base: ir.Operand, index: ir.Operand, region:
     if type is NEVER:
         raise code.unreachable()
     stored = storage(type.layout)
-    accesses = (ir.Access(f"{region} {scalar}", stored.size, offset + at) for scalar, at in zip(type.layout, stored.offsets, strict=True))
-    return Value(type, [code.op("load", scalar, base, index, detail=access) for scalar, access in zip(type.layout, accesses, strict=True)])
+    accesses = (
+        ir.Access(f"{region} {scalar}", stored.size, offset + at)
+        for scalar, at in zip(type.layout, stored.offsets, strict=True)
+    )
+    return Value(
+        type,
+        [
+            code.op("load", scalar, base, index, detail=access)
+            for scalar, access in zip(type.layout, accesses, strict=True)
+        ],
+    )
 
 
 def store(code: Builder, value: Value, base: ir.Operand, index: ir.Operand, region: str, offset: int = 0) -> None:
     stored = storage(value.type.layout)
     for part, place in zip(value.parts, stored.offsets, strict=True):
-        code.effect("store", base, index, part, detail=ir.Access(f"{region} {part.scalar}", stored.size, offset + place))
+        code.effect(
+            "store", base, index, part, detail=ir.Access(f"{region} {part.scalar}", stored.size, offset + place)
+        )
 
 
 def admitted(code: Builder, slot: Slot, value: Value) -> Value:

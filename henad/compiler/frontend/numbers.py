@@ -56,7 +56,9 @@ def as_number(value: Value) -> Value | None:
 @functools.cache
 def common_type(one: NumberType, other: NumberType) -> NumberType:
     if one.is_numpy or other.is_numpy:  # a Python number takes the precision of a numpy one
-        return NUMBERS[np.result_type(*(each.python if each.is_numpy else each.python(0) for each in (one, other))).type]
+        return NUMBERS[
+            np.result_type(*(each.python if each.is_numpy else each.python(0) for each in (one, other))).type
+        ]
     return max(one, other, key=(BOOL, INT, WIDE, FLOAT).index)
 
 
@@ -167,7 +169,9 @@ def compare(code: Builder, name: str, left: Value, right: Value) -> Value:
         type = _holding_both(left, right)
     elif type is FLOAT and left.type.kind != right.type.kind and code.frame.definition.is_checked:
         whole, real, order = (left, right, name) if right.type is FLOAT else (right, left, MIRRORED[name])
-        if whole.type is not BOOL and not any(_is_within(each, 1 - _EXACT_IN_A_FLOAT, _EXACT_IN_A_FLOAT - 1) for each in (whole, real)):
+        if whole.type is not BOOL and not any(
+            _is_within(each, 1 - _EXACT_IN_A_FLOAT, _EXACT_IN_A_FLOAT - 1) for each in (whole, real)
+        ):
             left, right, name = code.call(library.exact_difference, whole, real), number(0.0), order
     prefix = "f" if type.kind == "f" else "u" * (type.kind != "i" and name not in ("eq", "ne"))
     return boolean(code.op(prefix + name, "bool", cast(code, left, type).operand, cast(code, right, type).operand))
@@ -176,7 +180,9 @@ def compare(code: Builder, name: str, left: Value, right: Value) -> Value:
 def _holding_both(left: Value, right: Value) -> NumberType:
     for one, other in ((left, right), (right, left)):
         type: NumberType = one.type
-        if (type.lowest <= other.type.lowest and other.type.highest <= type.highest) or _is_within(other, type.lowest, type.highest):
+        if (type.lowest <= other.type.lowest and other.type.highest <= type.highest) or _is_within(
+            other, type.lowest, type.highest
+        ):
             return type
     return INT if max(left.type.highest, right.type.highest) <= INT.highest else WIDE
 
@@ -193,7 +199,10 @@ def unary(code: Builder, name: str, value: Value) -> Value:
     if name == "pos":
         return value
     if name == "invert":
-        return Value(type, (code.op("xor", type.scalar, value.operand, ir.Literal(type.scalar, True if type.kind == "b" else -1)),))
+        return Value(
+            type,
+            (code.op("xor", type.scalar, value.operand, ir.Literal(type.scalar, True if type.kind == "b" else -1)),),
+        )
     if type.kind == "f":
         return Value(type, (code.op("fneg", type.scalar, value.operand),))
     return _sum_or_product(code, "sub", number(0, type), value)

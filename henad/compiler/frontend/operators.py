@@ -43,6 +43,7 @@ from henad.compiler.types import (
 )
 from henad.errors import unknown
 
+_SYMBOLS = {"neg": "-", "pos": "+", "invert": "~"}
 _DECLINED = static_type(NotImplemented)
 
 
@@ -59,8 +60,10 @@ def binary(code: Builder, name: str, left: Value, right: Value, *, in_place: boo
         return (numbers.compare if name in MIRRORED else numbers.arithmetic)(code, name, one, other)
     if name in ("eq", "ne") and (same := _equal_options(code, left, right)):
         return boolean(same if name == "eq" else control.negated(code, same))
-    return _constant_result(code, name, left, right) or _of_tuples(name, left, right) or by_class(
-        code, left, f"__{name}__", lambda each: _by_method(code, name, each, right, in_place)
+    return (
+        _constant_result(code, name, left, right)
+        or _of_tuples(name, left, right)
+        or by_class(code, left, f"__{name}__", lambda each: _by_method(code, name, each, right, in_place))
     )
 
 
@@ -88,7 +91,11 @@ def _constant_result(code: Builder, name: str, left: Value, right: Value) -> Val
     if not all(isinstance(each.type, StaticType) or each.type.python in (str, int) for each in (left, right)):
         return None
     one, other = known(left), known(right)
-    if one is UNKNOWN or other is UNKNOWN or special_method(left, f"__{name}__") and isinstance(left.type, StaticType):
+    if (
+        one is UNKNOWN
+        or other is UNKNOWN
+        or (special_method(left, f"__{name}__") and isinstance(left.type, StaticType))
+    ):
         return None
     try:
         return constant(code.inference, OPERATORS[name][2](one, other))
@@ -99,7 +106,13 @@ def _constant_result(code: Builder, name: str, left: Value, right: Value) -> Val
 def _of_tuples(name: str, left: Value, right: Value) -> Value | None:
     if name == "add" and is_tuple(left) and is_tuple(right) and special_method(left, "__add__") is FixedTuple.__add__:
         return tuple_of([*items_of(left), *items_of(right)])
-    if name == "mul" and left.type.python is tuple and is_tuple(left) and right.type is INT and 0 <= getattr(right.operand, "value", -1) <= 16:
+    if (
+        name == "mul"
+        and left.type.python is tuple
+        and is_tuple(left)
+        and right.type is INT
+        and 0 <= getattr(right.operand, "value", -1) <= 16
+    ):
         return tuple_of(items_of(left) * known(right))
     return None
 
@@ -183,7 +196,7 @@ def unary(code: Builder, name: str, value: Value) -> Value:
             return numbers.unary(code, name, number)
         if function := special_method(one, f"__{name}__"):
             return code.call(function, one)
-        raise Mismatch(f"{dict(neg='-', pos='+', invert='~')[name]} does not work on {one.type}")
+        raise Mismatch(f"{_SYMBOLS[name]} does not work on {one.type}")
 
     return control.split(code, value, of_one)
 

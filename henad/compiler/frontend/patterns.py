@@ -10,7 +10,7 @@ from henad.compiler.frontend import attributes, conditions, control, narrowing, 
 from henad.compiler.frontend.builder import Builder, Unreachable
 from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.control import Merge
-from henad.compiler.frontend.values import NONE_VALUE, Value, integer, known, record
+from henad.compiler.frontend.values import NONE_VALUE, Value, integer, record
 from henad.compiler.frontend.variables import assign_variable
 from henad.compiler.library import builtins
 
@@ -55,7 +55,9 @@ def _match(code: Builder, pattern: ast.pattern, subject: Value, otherwise: Merge
     """Goes on where the subject matches, with the pattern's names assigned."""
     match pattern:
         case ast.MatchValue(value=value):
-            _require(code, operators.truth(code, operators.binary(code, "eq", subject, code.evaluate(value))), otherwise)
+            _require(
+                code, operators.truth(code, operators.binary(code, "eq", subject, code.evaluate(value))), otherwise
+            )
         case ast.MatchSingleton(value=value):
             _require(code, operators.identical(code, subject, constant(code.inference, value)), otherwise)
         case ast.MatchAs(pattern=inner, name=name):
@@ -68,7 +70,12 @@ def _match(code: Builder, pattern: ast.pattern, subject: Value, otherwise: Merge
         case ast.MatchClass():
             _match_class(code, pattern, subject, otherwise)
         case ast.MatchSequence(patterns=parts):
-            subject = _instance(code, _instance(code, subject, narrowing.instances_of(collections.abc.Sequence), otherwise), narrowing.instances_of(str, False), otherwise)
+            subject = _instance(
+                code,
+                _instance(code, subject, narrowing.instances_of(collections.abc.Sequence), otherwise),
+                narrowing.instances_of(str, False),
+                otherwise,
+            )
             control.split(code, subject, lambda one: _match_sequence(code, parts, one, otherwise))
         case ast.MatchMapping(keys=keys, patterns=parts, rest=None):
             subject = _instance(code, subject, narrowing.instances_of(dict), otherwise)
@@ -110,11 +117,11 @@ def _match_sequence(code: Builder, parts: list[Any], subject: Value, otherwise: 
     _require(code, operators.binary(code, test, code.call(len, subject), integer(least)).operand, otherwise)
     for index, part in enumerate(parts):
         if index != star:
-            _match(code, part, operators.subscript(code, subject, integer(index - len(parts) * (index > star))), otherwise)
+            _match(
+                code, part, operators.subscript(code, subject, integer(index - len(parts) * (index > star))), otherwise
+            )
         elif part.name:
             stop = integer(star + 1 - len(parts)) if star + 1 < len(parts) else NONE_VALUE
             rest = record(builtins.Slice, [integer(star), stop, NONE_VALUE], ("start", "stop", "step"))
             assign_variable(code, part.name, code.call(list, operators.subscript(code, subject, rest)))
     return NONE_VALUE
-
-

@@ -29,7 +29,6 @@ from henad.compiler.frontend.values import (
 from henad.compiler.library import primitives as library
 from henad.compiler.library.tuples import Keywords
 from henad.compiler.types import (
-    BOOL,
     INT,
     NONE,
     NUMBERS,
@@ -106,7 +105,9 @@ def _type(code: Builder, value: Value, /) -> Value:
 
 @_translates(hasattr)
 def _hasattr(code: Builder, value: Value, name: Value, /) -> Value:
-    return attributes.by_class(code, value, _name(name), lambda one: boolean(attributes.has_attribute(one, _name(name))))
+    return attributes.by_class(
+        code, value, _name(name), lambda one: boolean(attributes.has_attribute(one, _name(name)))
+    )
 
 
 @_translates(getattr)
@@ -145,7 +146,9 @@ _translates(library.type_name)(lambda code, value: constant(code.inference, valu
 _translates(library.current_mode)(lambda code: static(code.mode))
 _translates(library.called_by_author)(lambda code: bool(code.frame.caller and code.frame.caller.is_authors))
 _translates(library.advance)(generators.advance)
-_translates(library.resumable)(lambda code, items: control.split(code, items, lambda one: generators.resumable(code, one)))
+_translates(library.resumable)(
+    lambda code, items: control.split(code, items, lambda one: generators.resumable(code, one))
+)
 _translates(library.will_change)(memory.require_writable)
 _translates(library.tuple_length)(lambda code, value: integer(len(value.type.items)))
 
@@ -167,7 +170,10 @@ def _each_type(code: Builder, function: Value, value: Value, *arguments: Value) 
 
 @_translates(library.map_tuple)
 def _map_tuple(code: Builder, function: Value, *tuples: Value) -> Value:
-    rows = (items_of(each if isinstance(each.type, RecordType) else constant(code.inference, tuple(known(each)))) for each in tuples)
+    rows = (
+        items_of(each if isinstance(each.type, RecordType) else constant(code.inference, tuple(known(each))))
+        for each in tuples
+    )
     return tuple_of([code.call(function, *items) for items in zip(*rows, strict=True)])
 
 
@@ -175,11 +181,17 @@ def _map_tuple(code: Builder, function: Value, *tuples: Value) -> Value:
 def _fields_of(code: Builder, value: Value) -> Value:
     if isinstance(value.type, RecordType):
         return tuple_of(items_of(value))
-    names = [name for name, field in value.type.cls.__dataclass_fields__.items() if field.compare and name in value.type.fields]
+    names = [
+        name
+        for name, field in value.type.cls.__dataclass_fields__.items()
+        if field.compare and name in value.type.fields
+    ]
     return tuple_of([attributes.attribute_of_one(code, value, name) for name in names])
 
 
-_translates(library.names_of)(lambda code, value: constant(code.inference, tuple(getattr(value.type, 'fields', None) or value.type.names)))
+_translates(library.names_of)(
+    lambda code, value: constant(code.inference, tuple(getattr(value.type, "fields", None) or value.type.names))
+)
 _translates(library.named)(lambda code, names, values: record(Keywords, items_of(values), known(names)))
 
 
@@ -222,7 +234,9 @@ def _as_option(code: Builder, text: Value, options: Value) -> Value:
 @_translates(library.cast)
 def _cast(code: Builder, value: Value, type: Value) -> Value:
     def of_one(one: Value) -> Value:
-        number = as_number(one) or (Value(INT, one.parts) if one.type.layout == ("i64",) and known(type) is int else None)
+        number = as_number(one) or (
+            Value(INT, one.parts) if one.type.layout == ("i64",) and known(type) is int else None
+        )
         if number is None:
             raise Mismatch(f"expected a number, not {one.type}")
         if isinstance(known(type), enum.EnumMeta):
@@ -340,7 +354,13 @@ def _inside(code: Builder, type: Type, seen: dict[Type, None]) -> dict[Type, Non
     """The type, and those of all that its values can hold."""
     if type not in seen:
         seen[type] = None
-        slots = type.fields.values() if isinstance(type, ObjectType) else [type.item] if isinstance(type, BufferType) else []
+        slots = (
+            type.fields.values()
+            if isinstance(type, ObjectType)
+            else [type.item]
+            if isinstance(type, BufferType)
+            else []
+        )
         for inner in (*map(code.read, slots), *getattr(type, "items", ()), *getattr(type, "members", ())):
             _inside(code, inner, seen)
     return seen
@@ -359,7 +379,9 @@ def _is_changed_here(code: Builder, value: Value) -> bool:
 
 @_translates(library.may_contain)
 def _may_contain(code: Builder, value: Value, cls: Value) -> bool:
-    return any(narrowing.instances_of(known(cls))(each) for each in _held_by(code, value) if not hasattr(each, "members"))
+    return any(
+        narrowing.instances_of(known(cls))(each) for each in _held_by(code, value) if not hasattr(each, "members")
+    )
 
 
 @_translates(library.is_read_in)
@@ -423,11 +445,11 @@ def _checkpoint(code: Builder, endless: Value | None = None) -> None:
 @_translates(library.in_interpreter)
 def _in_interpreter(code: Builder, function: Value, result: Value, /, *arguments: Value, **keywords: Value) -> Value:
     holder = f"the result of {getattr(known(function), '__name__', 'this')}()"
-    return interpreter.call_python(code, known(function), interpreter.result_type(code, known(result), holder), arguments, keywords)
+    return interpreter.call_python(
+        code, known(function), interpreter.result_type(code, known(result), holder), arguments, keywords
+    )
 
 
 @_translates(library.row_of)
 def _row_of(code: Builder, table: Value, mask: Value, row: Value) -> Value:
     return Value(row_type(known(table), known(mask)), (operators.index(code, row),))
-
-

@@ -108,7 +108,9 @@ class Scope:
         self.is_generator = any(each.yields for each in body)
         self.locals = frozenset(self.parameters).union(*(each.writes for each in body)) - declared
         self.free = frozenset(declared).union(*(each.reads for each in body)) - self.locals
-        self.nonlocals = frozenset(declared).union(*(scope_of(each).nonlocals for each in self._nested)) - self.locals
+        self.nonlocals: frozenset[str] = (
+            frozenset(declared).union(*(scope_of(each).nonlocals for each in self._nested)) - self.locals
+        )
 
     def _parts(self) -> Iterator[tuple[Any, tuple[Any, ...]]]:
         """Each node of this scope, with those that it lies in."""
@@ -152,7 +154,9 @@ class Scope:
         for path in paths:
             statement = next(each for each in reversed(path) if isinstance(each, ast.stmt))
             is_later = (statement.end_lineno, statement.end_col_offset) > (closure.lineno, closure.col_offset)
-            if any(loop in path for loop in loops) or (is_later and not (isinstance(statement, ast.For) and statement in around)):
+            if any(loop in path for loop in loops) or (
+                is_later and not (isinstance(statement, ast.For) and statement in around)
+            ):
                 return True
         return False
 
@@ -182,13 +186,17 @@ def _repeating(path: tuple[Any, ...]) -> list[Any]:
 def _is_consumed(closure: Any, around: tuple[Any, ...]) -> bool:
     """Whether it is done with by the end of the expression that it is written in."""
     if isinstance(closure, ast.ListComp | ast.SetComp | ast.DictComp):
-        return all(_is_consumed(part, inside) for part, inside in scope_of(closure)._parts() if isinstance(part, FUNCTIONS))
+        return all(
+            _is_consumed(part, inside) for part, inside in scope_of(closure)._parts() if isinstance(part, FUNCTIONS)
+        )
     parent = around[-1]
     if isinstance(parent, ast.keyword):
         return parent.arg == "key"
     if isinstance(parent, ast.Call):
         name = getattr(parent.func, "id", None) or getattr(parent.func, "attr", None)
-        return name in _CONSUMERS or (name in ("map", "filter", "zip", "enumerate") and _is_consumed(parent, around[:-1]))
+        return name in _CONSUMERS or (
+            name in ("map", "filter", "zip", "enumerate") and _is_consumed(parent, around[:-1])
+        )
     return isinstance(parent, ast.Starred | ast.ListComp | ast.SetComp | ast.DictComp)
 
 

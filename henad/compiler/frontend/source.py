@@ -95,7 +95,7 @@ def _functions(text: str) -> dict[tuple[str, int], list[Any]]:
     found: dict[tuple[str, int], list[Any]] = {}
     for node in ast.walk(_parsed(text)):
         if isinstance(node, ast.FunctionDef):
-            first = min(part.lineno for part in (node, *node.decorator_list))
+            first = min(part.lineno for part in node.decorator_list) if node.decorator_list else node.lineno
             found.setdefault((node.name, first), []).append(node)
         elif isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
@@ -114,7 +114,9 @@ def _holds(body: Any, code: types.CodeType) -> bool:
     """Whether all of the code's instructions come from this expression. That tells the lambdas of one line apart."""
     start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
     spans: list[Any] = [each.positions for each in dis.get_instructions(code) if each.opname.startswith("LOAD")]
-    return all(start <= (span.lineno, span.col_offset) and (span.end_lineno, span.end_col_offset) <= end for span in spans)
+    return all(
+        start <= (span.lineno, span.col_offset) and (span.end_lineno, span.end_col_offset) <= end for span in spans
+    )
 
 
 def _is_compiled_from(code: types.CodeType, text: str) -> bool:
@@ -136,5 +138,7 @@ def _code_objects(text: str) -> dict[tuple[str, int], list[types.CodeType]]:
 
 def _meaning(code: types.CodeType) -> list[Any]:
     """A notebook compiles one statement at a time, which changes how a method is called but not what is named."""
-    kept = (each for each in dis.get_instructions(code) if each.opname.startswith(("LOAD", "STORE", "BINARY", "COMPARE")))
+    kept = (
+        each for each in dis.get_instructions(code) if each.opname.startswith(("LOAD", "STORE", "BINARY", "COMPARE"))
+    )
     return [_meaning(each.argval) if isinstance(each.argval, types.CodeType) else repr(each.argval) for each in kept]

@@ -13,7 +13,7 @@ from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.control import Merge
 from henad.compiler.frontend.numbers import NAME_OF
 from henad.compiler.frontend.scopes import uses
-from henad.compiler.frontend.values import NONE_VALUE, UNBOUND, Value, integer, is_tuple, items_of, tuple_of
+from henad.compiler.frontend.values import NONE_VALUE, UNBOUND, Value, is_tuple, items_of, tuple_of
 from henad.compiler.frontend.variables import assign_variable, read_variable
 from henad.compiler.library import tuples
 from henad.compiler.types import INT, WIDE
@@ -77,7 +77,11 @@ def unpack(code: Builder, value: Value, count: int, star: int | None) -> list[Va
         stop = len(items) - (count - 1 - star)
         return [*items[:star], code.call(list, tuple_of(items[star:stop])), *items[stop:]]
     if star is not None:
-        ends = code.call(tuples.around_star, code.call(list, value), *(constant(code.inference, tuple(each)) for each in (range(star), range(star + 1 - count, 0))))
+        ends = code.call(
+            tuples.around_star,
+            code.call(list, value),
+            *(constant(code.inference, tuple(each)) for each in (range(star), range(star + 1 - count, 0))),
+        )
         before, rest, after = items_of(ends)
         return [*items_of(before), rest, *items_of(after)]
     if not is_tuple(value):
@@ -138,10 +142,11 @@ def _break(code: Builder, node: ast.Break | ast.Continue) -> None:
 def _if(code: Builder, node: ast.If) -> None:
     after = Merge(code, code.frame.definition.scope.liveness.after[node])
 
-    def side(body: list[ast.stmt]) -> Callable[[], None]:
-        return lambda: code.execute(body) or after.arrive()  # type: ignore[func-returns-value]
+    def side(body: list[ast.stmt]) -> None:
+        code.execute(body)
+        after.arrive()
 
-    conditions.choose(code, node.test, side(node.body), side(node.orelse))
+    conditions.choose(code, node.test, lambda: side(node.body), lambda: side(node.orelse))
     after.close()
 
 
@@ -172,7 +177,10 @@ def _turn(code: Builder, loop: ast.For | ast.While, after: Merge, begin: Callabl
 @_translates(ast.While)
 def _while(code: Builder, node: ast.While) -> None:
     liveness, carried = code.frame.definition.scope.liveness, _carried(code, node)
-    after, finished = Merge(code, liveness.after[node], ends_loop=True), Merge(code, liveness.head[node], ends_loop=bool(node.orelse))
+    after, finished = (
+        Merge(code, liveness.after[node], ends_loop=True),
+        Merge(code, liveness.head[node], ends_loop=bool(node.orelse)),
+    )
 
     def begin() -> None:
         if code.frame.is_authors:
@@ -231,5 +239,3 @@ def _import(code: Builder, node: Any) -> None:
         raise Refusal(str(error)) from None
     for name in sorted(uses(node).writes):
         assign_variable(code, name, constant(code.inference, names[name]))
-
-

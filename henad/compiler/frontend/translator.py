@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from henad.compiler import ir
-from henad.compiler.errors import AlreadyRefused, Refusal
+from henad.compiler.errors import Refusal
 from henad.compiler.frontend import calls, control, generators, masks, variables
 from henad.compiler.frontend.builder import NO_KEYWORDS, Builder, Key, Unreachable
 from henad.compiler.frontend.convert import convert
@@ -108,5 +108,3 @@ class Translator(Builder):
 
 def _unsupported(code: Builder, node: ast.AST) -> Value:
     raise Refusal(_ADVICE.get(type(node), "compiled code cannot have this; do it in a helper marked @henad.python"))
-
-

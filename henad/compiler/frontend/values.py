@@ -61,7 +61,9 @@ def zero(scalar: ir.Scalar) -> ir.Literal:
 
 
 def record(cls: Any, items: Sequence[Value], names: Sequence[str] = ()) -> Value:
-    return Value(record_type(cls, [item.type for item in items], names), [part for item in items for part in item.parts])
+    return Value(
+        record_type(cls, [item.type for item in items], names), [part for item in items for part in item.parts]
+    )
 
 
 def tuple_of(items: Iterable[Value]) -> Value:

@@ -33,7 +33,7 @@ def replaces(*originals: Any) -> Callable[[Function], Function]:
 
 
 def implements(*originals: type) -> Callable[[Any], Any]:
-    """For a class that holds the data and the methods of one of Python's. See `compiler/marshal.py` for what it needs."""
+    """For a class that holds the data and the methods of one of Python's. `marshal.py` says what it needs."""
 
     def register(cls: Any) -> Any:
         _implementations.update(dict.fromkeys(originals, cls))

@@ -31,11 +31,17 @@ class Array:
     @staticmethod
     def _from_fields_(fields: dict[str, Any]) -> np.ndarray:
         items = fields["_data"].array()[fields["_offset"] :]
-        return np.lib.stride_tricks.as_strided(items, fields["shape"], [each * items.itemsize for each in fields["_strides"]])
+        return np.lib.stride_tricks.as_strided(
+            items, fields["shape"], [each * items.itemsize for each in fields["_strides"]]
+        )
 
     @expanded
     def _is_(self, other: Any) -> bool:
-        return address_of(self._data) == address_of(other._data) and self._offset == other._offset and self.shape == other.shape
+        return (
+            address_of(self._data) == address_of(other._data)
+            and self._offset == other._offset
+            and self.shape == other.shape
+        )
 
     @property
     @expanded
@@ -51,7 +57,9 @@ class Array:
             yield _item_or_view(self._data, self._offset + place * self._strides[0], self.shape[1:], self._strides[1:])
 
     def __getitem__(self, key: Any) -> Any:
-        offset, shape, strides = _selected(key if isinstance(key, tuple) else (key,), self._offset, self.shape, self._strides)
+        offset, shape, strides = _selected(
+            key if isinstance(key, tuple) else (key,), self._offset, self.shape, self._strides
+        )
         return _item_or_view(self._data, offset, shape, strides)
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -64,7 +72,7 @@ class Array:
 
 @expanded
 def _item_or_view(data: Any, offset: int, shape: Any, strides: Any) -> Any:
-    return Array(data, offset, shape, strides) if shape else data[offset]  # type: ignore[call-arg]
+    return Array(data, offset, shape, strides) if shape else data[offset]
 
 
 def _selected(key: Any, offset: int, shape: Any, strides: Any) -> Any:
@@ -76,7 +84,9 @@ def _selected(key: Any, offset: int, shape: Any, strides: Any) -> Any:
         places = range(*key[0].indices(shape[0]))
         start, sides, steps = _selected(key[1:], offset + places.start * strides[0], shape[1:], strides[1:])
         return start, (len(places), *sides), (places.step * strides[0], *steps)
-    return _selected(key[1:], offset + place_in(key[0], shape[0], "index is out of bounds") * strides[0], shape[1:], strides[1:])
+    return _selected(
+        key[1:], offset + place_in(key[0], shape[0], "index is out of bounds") * strides[0], shape[1:], strides[1:]
+    )
 
 
 def _packed_strides(shape: Any) -> Any:
@@ -95,4 +105,4 @@ def _scalar_type(dtype: Any) -> Any:
 def _zeros(shape: Any, dtype: Any = float) -> Any:
     sides = shape if isinstance(shape, tuple) else (whole(shape),)
     strides = _packed_strides(sides)
-    return Array(new_buffer(_scalar_type(dtype), sides[0] * strides[0]), 0, sides, strides)  # type: ignore[call-arg]
+    return Array(new_buffer(_scalar_type(dtype), sides[0] * strides[0]), 0, sides, strides)

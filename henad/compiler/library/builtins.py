@@ -73,7 +73,9 @@ class Range:
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             start, stop, step = index.indices(len(self))
-            return Range(self.start + start * self.step, self.start + stop * self.step, self.step * step, self._may_be_long)  # type: ignore[call-arg]
+            return Range(
+                self.start + start * self.step, self.start + stop * self.step, self.step * step, self._may_be_long
+            )
         return self.start + place_in(index, len(self), "range object index out of range") * self.step
 
     def __contains__(self, value: Any) -> bool:
@@ -97,8 +99,10 @@ def _range(start: Any, stop: Any = None, step: Any = 1, /) -> Any:
     start, stop, step = whole(start, "range"), whole(stop, "range"), whole(step, "range")
     if step == 0:
         raise ValueError("range() arg 3 must not be zero")
-    is_short = not called_by_author() or (is_known(start) and is_known(stop) and -_SHORT_LOOP < stop - start < _SHORT_LOOP)
-    return Range(start, stop, step, None if is_short else NotGiven)  # type: ignore[call-arg]
+    is_short = not called_by_author() or (
+        is_known(start) and is_known(stop) and -_SHORT_LOOP < stop - start < _SHORT_LOOP
+    )
+    return Range(start, stop, step, None if is_short else NotGiven)
 
 
 @expanded
@@ -146,7 +150,7 @@ def _clamped(bound: Any, length: int, low: int, high: int) -> int:
 @replaces(slice)
 @expanded
 def _slice(start: Any, stop: Any = NotGiven, step: Any = None, /) -> Any:
-    return Slice(None, start, None) if stop is NotGiven else Slice(start, stop, step)  # type: ignore[call-arg]
+    return Slice(None, start, None) if stop is NotGiven else Slice(start, stop, step)
 
 
 @replaces(len)
@@ -155,7 +159,7 @@ def _len(value: Any, /) -> Any:
     if is_fixed_tuple(value):
         return tuple_length(value)
     if isinstance(value, type):
-        return len(tuple(value))  # type: ignore[arg-type]
+        return len(tuple(value))
     if not hasattr(value, "__len__"):
         advice = "; make a list of it, or count with sum(1 for ...)" if isinstance(value, GeneratorType) else ""
         mismatch(f"{type_name(value)} has no len(){advice}")
@@ -210,7 +214,7 @@ def _enumerate(iterable: Any, start: int = 0) -> Iterator[Any]:
     number = whole(start, "enumerate")
     for item in iterable:
         yield number, item
-        number += 1  # noqa: SIM113
+        number += 1
 
 
 @expanded
@@ -340,7 +344,9 @@ def _extreme(items: Any, key: Any, default: Any, is_better: Any) -> Any:
     if best is not NotGiven:
         return best[-1]
     if default is NotGiven:
-        raise ValueError("min() arg is an empty sequence" if is_better is operator.lt else "max() arg is an empty sequence")
+        raise ValueError(
+            "min() arg is an empty sequence" if is_better is operator.lt else "max() arg is an empty sequence"
+        )
     return default
 
 

@@ -92,19 +92,19 @@ class Dict(HashTable):
 
     @expanded
     def copy(self) -> Any:
-        return dict(self)  # type: ignore[call-overload]
+        return dict(self)
 
     @expanded
     def keys(self) -> Any:
-        return Keys(self)  # type: ignore[call-arg]
+        return Keys(self)
 
     @expanded
     def values(self) -> Any:
-        return Values(self)  # type: ignore[call-arg]
+        return Values(self)
 
     @expanded
     def items(self) -> Any:
-        return Pairs(self)  # type: ignore[call-arg]
+        return Pairs(self)
 
     def __eq__(self, other: Any) -> Any:
         if not isinstance(other, dict):
@@ -113,7 +113,7 @@ class Dict(HashTable):
 
     @expanded
     def __or__(self, other: Any) -> Any:
-        return {**self, **other} if isinstance(other, dict) else NotImplemented  # type: ignore[dict-item]
+        return {**self, **other} if isinstance(other, dict) else NotImplemented
 
     def __ior__(self, other: Any) -> Any:
         self.update(other)
@@ -133,7 +133,7 @@ class _View:
 
 @by_value
 class Keys(_View):
-    _python_ = type({}.keys())
+    _python_: Any = type({}.keys())
 
     @staticmethod
     def _from_fields_(fields: dict[str, Any]) -> Any:
@@ -169,7 +169,7 @@ class Keys(_View):
 
 @by_value
 class Values(_View):
-    _python_ = type({}.values())
+    _python_: Any = type({}.values())
 
     @staticmethod
     def _from_fields_(fields: dict[str, Any]) -> Any:
@@ -182,7 +182,7 @@ class Values(_View):
 
 @by_value
 class Pairs(_View):
-    _python_ = type({}.items())
+    _python_: Any = type({}.items())
 
     @staticmethod
     def _from_fields_(fields: dict[str, Any]) -> Any:

@@ -18,8 +18,6 @@ from henad.compiler.library.primitives import (
     fields_of,
     in_interpreter,
     is_compiled,
-    is_fixed_tuple,
-    is_known,
     mismatch,
     move_items,
     new_buffer,
@@ -54,7 +52,7 @@ def _hash_of_one(key: Any) -> int:
     if isinstance(key, enum.Enum) and not isinstance(key, int):
         return hash_of(key.value if isinstance(key, str) else key.name)
     if isinstance(key, str):
-        return int(key._hash) if is_compiled() else text_hash(map(ord, key))  # type: ignore[attr-defined]
+        return int(key._hash) if is_compiled() else text_hash(map(ord, key))
     if isinstance(key, float | np.floating):
         return hash_of(int(key)) if abs(key) < 2.0**63 and key == int(key) else mixed(1, _bits(float(key)))
     if isinstance(key, int | np.integer | np.bool_):
@@ -83,7 +81,7 @@ def _hash_of_one(key: Any) -> int:
 
 
 def _bits(value: float) -> int:
-    return reinterpret(value, int) if is_compiled() else struct.unpack("q", struct.pack("d", value))[0]  # type: ignore[no-any-return]
+    return reinterpret(value, int) if is_compiled() else struct.unpack("q", struct.pack("d", value))[0]
 
 
 def text_hash(codes: Any) -> int:
@@ -115,7 +113,7 @@ def _hash(value: Any, /) -> int:
     if isinstance(value, int):
         remainder = abs(value) % (2**61 - 1) * (-1 if value < 0 else 1)
         return -2 if remainder == -1 else remainder
-    return hash_of(value) if isinstance(value, str) else in_interpreter(hash, int, value)  # type: ignore[no-any-return]
+    return hash_of(value) if isinstance(value, str) else in_interpreter(hash, int, value)
 
 
 def add_to_index(index: Any, mask: int, code: int, entry: int) -> None:
@@ -144,7 +142,15 @@ class HashTable:
         for entry, code in enumerate(hashes):
             add_to_index(index, 2 * capacity - 1, code, entry)
         # Full, so that the first addition makes room.
-        return {"_length": len(keys), "_used": len(keys), "_mask": 2 * capacity - 1, "_capacity": len(keys), "_keys": keys, "_hashes": hashes, "_index": index}
+        return {
+            "_length": len(keys),
+            "_used": len(keys),
+            "_mask": 2 * capacity - 1,
+            "_capacity": len(keys),
+            "_keys": keys,
+            "_hashes": hashes,
+            "_index": index,
+        }
 
     @staticmethod
     def _present(fields: dict[str, Any]) -> list[int]:
@@ -160,7 +166,11 @@ class HashTable:
             if self._hashes[entry] != _REMOVED:
                 yield entry
                 if self._length != length:
-                    raise RuntimeError("dictionary changed size during iteration" if isinstance(self, dict) else "Set changed size during iteration")
+                    raise RuntimeError(
+                        "dictionary changed size during iteration"
+                        if isinstance(self, dict)
+                        else "Set changed size during iteration"
+                    )
             entry += 1
 
     def __iter__(self) -> Iterator[Any]:
@@ -203,7 +213,13 @@ class HashTable:
         self._keys, self._hashes = self._packed(self._keys, capacity), self._packed(self._hashes, capacity)
         for entry in range(self._length):
             add_to_index(index, 2 * capacity - 1, self._hashes[entry], entry)
-        self._index, self._mask, self._capacity, self._used, self._first = index, 2 * capacity - 1, capacity, self._length, 0
+        self._index, self._mask, self._capacity, self._used, self._first = (
+            index,
+            2 * capacity - 1,
+            capacity,
+            self._length,
+            0,
+        )
 
     def _make_room(self, capacity: int) -> None:
         pass

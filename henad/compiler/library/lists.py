@@ -11,7 +11,6 @@ from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import (
     Buffer,
     admit,
-    checkpoint,
     clear_items,
     is_fixed_tuple,
     may_hold,
@@ -43,7 +42,9 @@ class List(Sequence):
     @staticmethod
     def _from_fields_(fields: dict[str, Any]) -> list[Any]:
         items = fields["_items"].first(fields["_length"])
-        return [None if getattr(item, "_has_expired", False) else item for item in items] if fields["_is_field"] else items
+        return (
+            [None if getattr(item, "_has_expired", False) else item for item in items] if fields["_is_field"] else items
+        )
 
     @expanded
     def _is_like(self, other: Any) -> bool:
@@ -197,7 +198,7 @@ class List(Sequence):
         if not isinstance(other, list):
             return NotImplemented
         made = list(self)
-        made._extend(other)  # type: ignore[attr-defined]
+        made._extend(other)
         return made
 
     def __iadd__(self, items: Any) -> Any:
@@ -251,5 +252,3 @@ def _sorted(items: Any, /, *, key: Any = None, reverse: bool = False) -> Any:
     made = list(items)
     made.sort(key=key, reverse=reverse)
     return made
-
-

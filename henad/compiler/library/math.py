@@ -8,7 +8,16 @@ import numpy as np
 
 from henad.compiler.library import replaces
 from henad.compiler.library.numbers import INFINITY, float_pow, truncated, whole
-from henad.compiler.library.primitives import c_function, cast, in_interpreter, is_fixed_tuple, mismatch, operation, rarely, type_name
+from henad.compiler.library.primitives import (
+    c_function,
+    cast,
+    in_interpreter,
+    is_fixed_tuple,
+    mismatch,
+    operation,
+    rarely,
+    type_name,
+)
 from henad.compiler.marks import expanded
 
 _DOMAIN = "math domain error"
@@ -19,7 +28,7 @@ def real(value: Any) -> float:
     if not isinstance(value, float | int | np.number | np.bool_):
         advice = "; use numpy's function for an array" if hasattr(value, "ndim") else ""
         mismatch(f"this needs a number, not {type_name(value)}{advice}")
-    return cast(value, float)  # type: ignore[no-any-return]
+    return cast(value, float)
 
 
 def _from_c(name: str, can_overflow: bool) -> None:
@@ -34,7 +43,24 @@ def _from_c(name: str, can_overflow: bool) -> None:
         return result
 
 
-for _name in ("sin", "cos", "tan", "asin", "acos", "atan", "tanh", "asinh", "acosh", "atanh", "log2", "log10", "log1p", "cbrt", "erf", "erfc"):
+for _name in (
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "log2",
+    "log10",
+    "log1p",
+    "cbrt",
+    "erf",
+    "erfc",
+):
     _from_c(_name, can_overflow=False)
 for _name in ("exp", "exp2", "expm1", "sinh", "cosh"):
     _from_c(_name, can_overflow=True)
@@ -82,6 +108,7 @@ def _to_whole(name: str, original: Any) -> None:
 _to_whole("floor", math.floor)
 _to_whole("ceil", math.ceil)
 
+_function: Any
 for _original, _function in {
     math.trunc: lambda x, /: int(x) if isinstance(x, int) else truncated(real(x)),
     math.fabs: lambda x, /: abs(real(x)),

@@ -30,7 +30,7 @@ _EXACT = 2**53  # up to here a float holds every whole number
 class Number:
     @property
     def real(self) -> Any:
-        return +self  # type: ignore[operator]
+        return +self
 
     @property
     def imag(self) -> Any:
@@ -40,17 +40,25 @@ class Number:
         return self.real
 
     def item(self) -> Any:
-        return float(self) if isinstance(self, float | np.floating) else bool(self) if isinstance(self, np.bool_) else int(self)  # type: ignore[call-overload]
+        return (
+            float(self)
+            if isinstance(self, float | np.floating)
+            else bool(self)
+            if isinstance(self, np.bool_)
+            else int(self)
+        )
 
     def is_integer(self) -> bool:
         value = cast(self, float)
         return bool(operation("floor", value) == value and operation("fabs", value) != INFINITY)
 
     def bit_length(self) -> int:
-        return 128 - cast(operation("ctlz", abs(cast(operator.index(self) if not is_wide(self) else self, "wide"))), int)  # type: ignore[arg-type, no-any-return]
+        return 128 - cast(
+            operation("ctlz", abs(cast(operator.index(self) if not is_wide(self) else self, "wide"))), int
+        )
 
     def bit_count(self) -> int:
-        return cast(operation("ctpop", abs(cast(operator.index(self) if not is_wide(self) else self, "wide"))), int)  # type: ignore[arg-type, no-any-return]
+        return cast(operation("ctpop", abs(cast(operator.index(self) if not is_wide(self) else self, "wide"))), int)
 
 
 @expanded
@@ -59,7 +67,7 @@ def whole(value: Any, purpose: str = "") -> int:
     if not isinstance(value, int | np.integer):
         advice = "; use int(), round() or //" if isinstance(value, float | np.floating) else ""
         mismatch(f"{purpose or 'this'} needs a whole number, not {type_name(value)}{advice}")
-    return _narrowed(value) if is_wide(value) else cast(value, int)  # type: ignore[no-any-return]
+    return _narrowed(value) if is_wide(value) else cast(value, int)
 
 
 replaces(operator.index)(whole)
@@ -68,7 +76,7 @@ replaces(operator.index)(whole)
 def _narrowed(value: int) -> int:
     if rarely(cast(value, int) != value):
         raise OverflowError(TOO_LARGE)
-    return cast(value, int)  # type: ignore[no-any-return]
+    return cast(value, int)
 
 
 def int_floordiv(left: Any, right: Any) -> Any:
@@ -100,7 +108,7 @@ def int_truediv(left: int, right: int) -> float:
         raise ZeroDivisionError("division by zero")
     if rarely(not (-_EXACT <= left <= _EXACT and -_EXACT <= right <= _EXACT)):
         return _rounded_quotient(cast(left, "wide"), cast(right, "wide"))
-    return cast(left, float) / cast(right, float)  # type: ignore[no-any-return]
+    return cast(left, float) / cast(right, float)
 
 
 @rare
@@ -112,7 +120,7 @@ def _rounded_quotient(left: int, right: int) -> float:
         rest, quotient, scale = 2 * rest, 2 * quotient, scale / 2
         if rest >= size:
             rest, quotient = rest - size, quotient + 1
-    return cast(quotient | (rest != 0), float) * (scale if (left < 0) == (right < 0) else -scale)  # type: ignore[no-any-return]
+    return cast(quotient | (rest != 0), float) * (scale if (left < 0) == (right < 0) else -scale)
 
 
 def int_lshift(left: Any, count: Any) -> Any:
@@ -177,7 +185,9 @@ def float_pow(base: Any, exponent: Any) -> Any:
 def _check_power(base: float, exponent: float, result: float) -> None:
     if abs(base) < INFINITY and abs(exponent) < INFINITY:
         if result != result:
-            raise ValueError("a negative number to a fractional power is complex; write complex(x) ** y if that is meant")
+            raise ValueError(
+                "a negative number to a fractional power is complex; write complex(x) ** y if that is meant"
+            )
         if base == 0:
             raise ZeroDivisionError("0.0 cannot be raised to a negative power")
         raise OverflowError(34, "Numerical result out of range")
@@ -213,15 +223,15 @@ def exact_difference(whole: int, real: float) -> float:
     """It has the sign of `whole - real`, even where a float cannot hold `whole`."""
     rounded = cast(whole, float)
     if rarely(rounded == real and operation("fabs", real) >= 2.0**53):
-        return cast(whole - cast(real, "wide"), float)  # type: ignore[no-any-return]
-    return rounded - real  # type: ignore[no-any-return]
+        return cast(whole - cast(real, "wide"), float)
+    return rounded - real
 
 
 def truncated(value: Any) -> int:
     """Of a float."""
     if rarely(not -(2.0**63) <= value < 2.0**63):
         _refuse_as_int(cast(value, float))
-    return cast(value, int)  # type: ignore[no-any-return]
+    return cast(value, int)
 
 
 @rare
@@ -297,12 +307,16 @@ def _divmod(left: Any, right: Any) -> Any:
 @replaces(pow)
 @expanded
 def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
-    return operator.pow(base, exp) if mod is None else _modular_power(cast(whole(base, "pow"), "wide"), whole(exp, "pow"), whole(mod, "pow"))
+    return (
+        operator.pow(base, exp)
+        if mod is None
+        else _modular_power(cast(whole(base, "pow"), "wide"), whole(exp, "pow"), whole(mod, "pow"))
+    )
 
 
 def _modular_power(base: int, exponent: int, modulus: int) -> int:
     if exponent < 0 or modulus == 0:
-        return in_interpreter(pow, int, base, exponent, modulus)  # type: ignore[no-any-return]
+        return in_interpreter(pow, int, base, exponent, modulus)
     result = 1 % modulus
     while exponent:
         base = cast(base % modulus, "wide")

@@ -44,7 +44,11 @@ def _from_c(original: Any, name: str) -> None:
 
     @replaces(original)
     def function(*values: Any) -> Any:
-        return c_function(single, np.float32, *values) if isinstance(values[0], np.float32) else c_function(name, np.float64, *map_tuple(_inexact, values))
+        return (
+            c_function(single, np.float32, *values)
+            if isinstance(values[0], np.float32)
+            else c_function(name, np.float64, *map_tuple(_inexact, values))
+        )
 
 
 for _name in ("sin", "cos", "log10", "hypot", "exp", "log"):

@@ -7,6 +7,7 @@ from henad.compiler.library import numbers, replaces  # noqa: F401 (it has `inde
 from henad.compiler.library.primitives import map_tuple
 from henad.compiler.marks import expanded
 
+_function: Any
 for _original, _function in {
     operator.add: lambda a, b: a + b,
     operator.sub: lambda a, b: a - b,
@@ -35,7 +36,7 @@ for _original, _function in {
     operator.getitem: lambda a, b: a[b],
     operator.contains: lambda a, b: b in a,
 }.items():
-    replaces(_original)(expanded(_function))  # type: ignore[type-var]
+    replaces(_original)(expanded(_function))
 
 
 @replaces(operator.itemgetter)

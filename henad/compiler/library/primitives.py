@@ -41,7 +41,7 @@ def refuse(message: str) -> NoReturn:
 
 
 def mismatch(message: str, error: type[Exception] = TypeError) -> NoReturn:
-    """Like `refuse`, for a value of the wrong type. If the value may also have a right one, it is raised at run time."""
+    """Like `refuse`, for a value of the wrong type. If it may also have a right one, this is raised at run time."""
     raise error(message)
 
 

@@ -39,7 +39,7 @@ class _AnySet(HashTable):
 
     @expanded
     def copy(self) -> Any:
-        return type(self)(self)  # type: ignore[call-arg]
+        return type(self)(self)
 
     @expanded
     def union(self, *others: Any) -> Any:
@@ -51,12 +51,12 @@ class _AnySet(HashTable):
     @expanded
     def intersection(self, *others: Any) -> Any:
         sets = [_as_set(other) for other in others]
-        return type(self)(item for item in self if all(item in other for other in sets))  # type: ignore[call-arg]
+        return type(self)(item for item in self if all(item in other for other in sets))
 
     @expanded
     def difference(self, *others: Any) -> Any:
         sets = [_as_set(other) for other in others]
-        return type(self)(item for item in self if not any(item in other for other in sets))  # type: ignore[call-arg]
+        return type(self)(item for item in self if not any(item in other for other in sets))
 
     @expanded
     def symmetric_difference(self, other: Any) -> Any:

@@ -29,7 +29,9 @@ def stable_order(keys: Any, reverse: bool) -> Any:
             middle, stop = min(start + width, count), min(start + 2 * width, count)
             left, right = start, middle
             for place in range(start, stop):
-                takes_right = left == middle or (right < stop and _comes_first(keys, order[right], order[left], reverse))
+                takes_right = left == middle or (
+                    right < stop and _comes_first(keys, order[right], order[left], reverse)
+                )
                 merged[place] = order[right if takes_right else left]
                 left, right = left + (not takes_right), right + takes_right
         order, merged, width = merged, order, 2 * width

@@ -134,10 +134,15 @@ class Text:
         return total
 
     def startswith(self, start: Any) -> bool:
-        return any(self._has_at(_text(each, "startswith"), 0) for each in (start if isinstance(start, tuple) else (start,)))
+        return any(
+            self._has_at(_text(each, "startswith"), 0) for each in (start if isinstance(start, tuple) else (start,))
+        )
 
     def endswith(self, end: Any) -> bool:
-        return any(self._has_at(_text(each, "endswith"), self._length - len(each)) for each in (end if isinstance(end, tuple) else (end,)))
+        return any(
+            self._has_at(_text(each, "endswith"), self._length - len(each))
+            for each in (end if isinstance(end, tuple) else (end,))
+        )
 
     def join(self, items: Any) -> Any:
         pieces: list[Any] = []
@@ -254,7 +259,13 @@ def format_in_python(value: Any, conversion: Any, spec: str) -> str:
 @expanded
 def formatted(value: Any, conversion: Any, spec: str) -> Any:
     """A field of an f-string."""
-    if conversion is None and is_known(spec) and not spec and isinstance(value, str | int) and not isinstance(value, enum.Enum):
+    if (
+        conversion is None
+        and is_known(spec)
+        and not spec
+        and isinstance(value, str | int)
+        and not isinstance(value, enum.Enum)
+    ):
         return str(value)
     return in_interpreter(format_in_python, str, value, conversion, spec)
 

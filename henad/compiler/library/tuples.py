@@ -1,12 +1,20 @@
-"""Tuples. One whose length is known is only its items, and the front end indexes and slices it. Others are on the heap."""
+"""Tuples. One of known length is only its items, which the front end indexes and slices. Others are on the heap."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.builtins import place_in
-from henad.compiler.library.numbers import whole
-from henad.compiler.library.primitives import Buffer, admit, fields_of, is_fixed_tuple, is_known, map_tuple, names_of, new_buffer
+from henad.compiler.library.primitives import (
+    Buffer,
+    admit,
+    fields_of,
+    is_fixed_tuple,
+    is_known,
+    map_tuple,
+    names_of,
+    new_buffer,
+)
 from henad.compiler.library.sequences import Sequence
 from henad.compiler.marks import expanded, static
 
@@ -43,7 +51,10 @@ class FixedTuple(Tuple):
 
 @static
 def _as_list(items: tuple[Any, ...], made: dict[str, list[Any]] = {}) -> list[Any]:  # noqa: B006
-    return made.setdefault(repr([(type(item), id(item) if not isinstance(item, int | float | str | tuple) else item) for item in items]), list(items))
+    return made.setdefault(
+        repr([(type(item), id(item) if not isinstance(item, int | float | str | tuple) else item) for item in items]),
+        list(items),
+    )
 
 
 def _item_at(items: Any, place: int) -> Any:
@@ -57,7 +68,7 @@ class NamedTupleMethods:
     @expanded
     def _replace(self: Any, **changes: Any) -> Any:
         fields = fields_of(self)
-        return type(self)(*map_tuple(_changed, _names(type(self), changes._names()), fields, (changes,) * len(fields)))  # type: ignore[attr-defined]
+        return type(self)(*map_tuple(_changed, _names(type(self), changes._names()), fields, (changes,) * len(fields)))
 
 
 @static
@@ -202,5 +213,7 @@ def first_items(sequence: Any, places: Any) -> Any:
 @expanded
 def around_star(items: list[Any], before: tuple[int, ...], after: tuple[int, ...]) -> Any:
     if len(items) < len(before) + len(after):
-        raise ValueError(f"not enough values to unpack (expected at least {len(before) + len(after)}, got {len(items)})")
+        raise ValueError(
+            f"not enough values to unpack (expected at least {len(before) + len(after)}, got {len(items)})"
+        )
     return first_items(items, before), items[len(before) : len(items) - len(after)], first_items(items, after)

@@ -17,7 +17,9 @@ _ZERO = ir.word(0)
 def place_checkpoints(entry: ir.Function, allocate: ir.Function, collect: ir.Function, must_stop: ir.Function) -> None:
     graph = CallGraph(ir.reachable([entry]))
     recursive = graph.recursive()
-    allocating = graph.having(lambda each: getattr(each, "function", None) is allocate, lambda each: each.inlining != "cold")
+    allocating = graph.having(
+        lambda each: getattr(each, "function", None) is allocate, lambda each: each.inlining != "cold"
+    )
     looping = graph.having(lambda each: type(each) is ir.Loop) | graph.reaching(list(recursive))
     placer = _Placer(allocating | {allocate}, looping, collect, must_stop)
     unfinished = [function for function in graph.statements if not function.has_checkpoints]
@@ -25,7 +27,11 @@ def place_checkpoints(entry: ir.Function, allocate: ir.Function, collect: ir.Fun
         function.body, function.has_checkpoints = placer.rewritten(function.body, False, False), True
         if function in recursive:
             function.inlining, function.is_recursive = "auto", True
-            function.body[:0] = [*_stack_check(), *placer.poll(None), *(placer.collection() if function in allocating else [])]
+            function.body[:0] = [
+                *_stack_check(),
+                *placer.poll(None),
+                *(placer.collection() if function in allocating else []),
+            ]
     collecting = CallGraph(ir.reachable([entry])).having(lambda each: getattr(each, "function", None) is collect)
     for function in collecting.intersection(unfinished):
         _Roots(collecting | {collect}).add_to(function)
@@ -37,7 +43,14 @@ def _op(body: ir.Body, name: str, scalar: ir.Scalar, *operands: ir.Operand, deta
 
 
 def _word(body: ir.Body, register: str, word: int) -> ir.Temp:
-    return _op(body, "load", "i64", _op(body, register, "ptr"), _ZERO, detail=ir.Access(f"{register} {word}", 0, 8 * word, True))
+    return _op(
+        body,
+        "load",
+        "i64",
+        _op(body, register, "ptr"),
+        _ZERO,
+        detail=ir.Access(f"{register} {word}", 0, 8 * word, True),
+    )
 
 
 def _failure(error: int, place: ir.Place | None) -> ir.Body:
@@ -49,12 +62,21 @@ def _failure(error: int, place: ir.Place | None) -> ir.Body:
 def _stack_check() -> ir.Body:
     body: ir.Body = []
     top = _op(body, "address", "i64", _op(body, "stack", "ptr"))
-    body.append(ir.If((_op(body, "lt", "bool", top, _word(body, "context", at.STACK_LIMIT)),), _failure(at.TOO_DEEP, None), [], True))
+    body.append(
+        ir.If(
+            (_op(body, "lt", "bool", top, _word(body, "context", at.STACK_LIMIT)),),
+            _failure(at.TOO_DEEP, None),
+            [],
+            True,
+        )
+    )
     return body
 
 
 class _Placer:
-    def __init__(self, allocating: set[ir.Function], looping: set[ir.Function], collect: ir.Function, must_stop: ir.Function) -> None:
+    def __init__(
+        self, allocating: set[ir.Function], looping: set[ir.Function], collect: ir.Function, must_stop: ir.Function
+    ) -> None:
         self._allocating, self._looping, self._collect, self._must_stop = allocating, looping, collect, must_stop
 
     def poll(self, place: ir.Place | None) -> ir.Body:
@@ -120,7 +142,9 @@ class _Roots:
                     self._at_target[statement] = live
                     live = self._live_before(statement.body, {})
                 case ir.Loop():
-                    live = self._at_target[statement] = _without(self._live_before(statement.body, {}), statement.results)
+                    live = self._at_target[statement] = _without(
+                        self._live_before(statement.body, {}), statement.results
+                    )
                 case ir.Jump():
                     live = self._at_target.get(statement.target, {})
                 case ir.Exit():
@@ -151,8 +175,12 @@ def _framed(call: ir.Call, references: Sequence[ir.Temp]) -> ir.Body:
         return [call]
     body: ir.Body = []
     context, roots = _op(body, "context", "ptr"), ir.Access("roots", 0, 8 * at.ROOTS)
-    frame, previous = _op(body, "scratch", "ptr", detail=16 + 8 * len(references)), _op(body, "load", "ptr", context, _ZERO, detail=roots)
-    for index, word in enumerate((previous, ir.word(len(references)), *references)):
+    frame, previous = (
+        _op(body, "scratch", "ptr", detail=16 + 8 * len(references)),
+        _op(body, "load", "ptr", context, _ZERO, detail=roots),
+    )
+    words: list[ir.Operand] = [previous, ir.word(len(references)), *references]
+    for index, word in enumerate(words):
         body.append(ir.Op("store", (), (frame, _ZERO, word), ir.Access("frame", 0, 8 * index)))
     restore = ir.Op("store", (), (context, _ZERO, previous), roots)
     call.on_failure[:0] = [restore] * bool(call.status)

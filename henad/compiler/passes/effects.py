@@ -7,14 +7,18 @@ from henad.compiler import ir
 
 class CallGraph:
     def __init__(self, functions: Sequence[ir.Function]) -> None:
-        self.statements = {function: [each for each in ir.walk(function.body) if type(each) is not ir.Op] for function in functions}
+        self.statements = {
+            function: [each for each in ir.walk(function.body) if type(each) is not ir.Op] for function in functions
+        }
         self._callers: dict[ir.Function, dict[ir.Function, None]] = {function: {} for function in functions}
         for function, statements in self.statements.items():
             for statement in statements:
                 if type(statement) is ir.Call:
                     self._callers[statement.function][function] = None
 
-    def reaching(self, functions: Sequence[ir.Function], through: Callable[[ir.Function], bool] = bool) -> set[ir.Function]:
+    def reaching(
+        self, functions: Sequence[ir.Function], through: Callable[[ir.Function], bool] = bool
+    ) -> set[ir.Function]:
         """These functions, and all that may call one of them."""
         found, pending = set(functions), list(functions)
         while pending:
@@ -23,7 +27,9 @@ class CallGraph:
             pending += callers
         return found
 
-    def having(self, test: Callable[[ir.Statement], bool], through: Callable[[ir.Function], bool] = bool) -> set[ir.Function]:
+    def having(
+        self, test: Callable[[ir.Statement], bool], through: Callable[[ir.Function], bool] = bool
+    ) -> set[ir.Function]:
         """The functions that may run a statement which passes the test."""
         found = [each for each, statements in self.statements.items() if through(each) and any(map(test, statements))]
         return self.reaching(found, through)

@@ -25,7 +25,11 @@ class _Rewriter:
         self._nothing = [ir.FALSE, *(ir.Literal(scalar, 0) for scalar in function.results)]
         statements = list(ir.walk(function.body))
         self._yields = {each: number for number, each in enumerate(filter(_is_yield, statements), 1)}
-        temps = [self._pending, *function.parameters, *(temp for each in statements for temp in getattr(each, "results", ()))]
+        temps = [
+            self._pending,
+            *function.parameters,
+            *(temp for each in statements for temp in getattr(each, "results", ())),
+        ]
         temps += [each.status for each in statements if type(each) is ir.Call and each.status]
         self._storage = storage(tuple(temp.scalar for temp in temps))
         self._offsets = dict(zip(temps, self._storage.offsets, strict=True))
@@ -34,7 +38,12 @@ class _Rewriter:
     def rewrite(self, start: ir.Function, resume: ir.Function) -> None:
         body: ir.Body = []
         is_finished = self._test(body, "eq", _FINISHED)
-        resume.body = [*body, ir.If((is_finished,), [ir.Exit("return", self._nothing)], []), *self._body(start.body), ir.Exit("unreachable")]
+        resume.body = [
+            *body,
+            ir.If((is_finished,), [ir.Exit("return", self._nothing)], []),
+            *self._body(start.body),
+            ir.Exit("unreachable"),
+        ]
         resume.parameters, resume.results, resume.has_checkpoints = [self._frame], ("bool", *start.results), False
         start.body, start.results, self._frame = [], ("ref",), ir.Temp("ref")
         self._allocation(start.body, self._frame, self._storage.size, self._storage.shape)
@@ -44,7 +53,10 @@ class _Rewriter:
     def _allocation(self, body: ir.Body, result: ir.Temp, size: int, shape: int) -> None:
         address, is_null, status = ir.Temp("i64"), ir.Temp("bool"), ir.Temp("i64")
         failure: ir.Body = [ir.Op("status", (status,), (), (at.OUT_OF_MEMORY, None)), ir.Exit("fail", (status,))]
-        body += [ir.Call(self._allocate, (address,), (ir.word(size), ir.word(shape))), ir.Op("eq", (is_null,), (address, _ZERO))]
+        body += [
+            ir.Call(self._allocate, (address,), (ir.word(size), ir.word(shape))),
+            ir.Op("eq", (is_null,), (address, _ZERO)),
+        ]
         body += [ir.If((is_null,), failure, [], True), ir.Op("reference", (result,), (address,))]
 
     def _access(self, temp: ir.Temp) -> ir.Access:
@@ -52,11 +64,18 @@ class _Rewriter:
 
     def _load(self, body: ir.Body, operands: Sequence[ir.Operand]) -> list[ir.Operand]:
         loaded: list[Any] = [ir.Temp(each.scalar) if type(each) is ir.Temp else each for each in operands]
-        body += (ir.Op("load", (new,), (self._frame, _ZERO), self._access(old)) for old, new in zip(operands, loaded, strict=True) if type(old) is ir.Temp)
+        body += (
+            ir.Op("load", (new,), (self._frame, _ZERO), self._access(old))
+            for old, new in zip(operands, loaded, strict=True)
+            if type(old) is ir.Temp
+        )
         return loaded
 
     def _store(self, body: ir.Body, temps: Sequence[ir.Temp], values: Sequence[ir.Operand]) -> None:
-        body += (ir.Op("store", (), (self._frame, _ZERO, value), self._access(temp)) for temp, value in zip(temps, values, strict=True))
+        body += (
+            ir.Op("store", (), (self._frame, _ZERO, value), self._access(temp))
+            for temp, value in zip(temps, values, strict=True)
+        )
 
     def _test(self, body: ir.Body, comparison: str, number: ir.Literal) -> ir.Temp:
         body.append(ir.Op(comparison, (result := ir.Temp("bool"),), (*self._load(body, [self._pending]), number)))
@@ -120,7 +139,10 @@ class _Rewriter:
         return copy
 
     def _statement(self, body: ir.Body, statement: Any, kept_target: Any = None) -> None:
-        operands, results = self._load(body, statement.operands), [ir.Temp(each.scalar) for each in getattr(statement, "results", ())]
+        operands, results = (
+            self._load(body, statement.operands),
+            [ir.Temp(each.scalar) for each in getattr(statement, "results", ())],
+        )
         match statement:
             case ir.Op(name="scratch"):  # the stack does not outlast a `yield`
                 self._allocation(body, reference := ir.Temp("ref"), statement.detail, 0)
@@ -136,7 +158,9 @@ class _Rewriter:
                     call.on_failure += statement.on_failure if kept_target else self._body(statement.on_failure)
                 self._store(body, statement.results, results)
             case ir.If():
-                body.append(ir.If(operands, self._body(statement.then), self._body(statement.otherwise), statement.is_rare))
+                body.append(
+                    ir.If(operands, self._body(statement.then), self._body(statement.otherwise), statement.is_rare)
+                )
             case ir.Block() | ir.Loop():
                 self._store(body, statement.results[: len(operands)], operands)
                 body.append(self._nested(statement))

@@ -19,10 +19,10 @@ def _flattened(body: ir.Body, jumps: Counter[ir.Block | ir.Loop], flat: ir.Body)
         else:
             for inner in ir.bodies(statement):
                 inner[:] = _flattened(inner, jumps, [])
-            flat += statement.body[:-1] if _only_runs_off_its_end(statement, jumps) else [statement]  # type: ignore[union-attr]
+            flat += ir.bodies(statement)[0][:-1] if _only_runs_off_its_end(statement, jumps) else [statement]
     return flat
 
 
 def _only_runs_off_its_end(statement: ir.Statement, jumps: Counter[ir.Block | ir.Loop]) -> bool:
     is_plain = type(statement) is ir.Block and jumps[statement] == 1 and not statement.results
-    return is_plain and getattr(statement.body[-1], "target", None) is statement  # type: ignore[union-attr]
+    return is_plain and getattr(ir.bodies(statement)[0][-1], "target", None) is statement

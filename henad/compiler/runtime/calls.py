@@ -100,7 +100,9 @@ def freeze_objects(frozen: int) -> None:
 def must_stop() -> int:
     """Called when the state's `INTERRUPT` is set. Python runs signal handlers only on its main thread."""
     state = machine("state")
-    if peek(state, at.INTERRUPT) == at.HANDLE_SIGNALS and c_function("pthread_self", int) == peek(state, at.MAIN_THREAD):
+    if peek(state, at.INTERRUPT) == at.HANDLE_SIGNALS and c_function("pthread_self", int) == peek(
+        state, at.MAIN_THREAD
+    ):
         poke(state, at.INTERRUPT, at.STOP if c_function("", int, peek(state, at.SIGNAL_HANDLER), 0) else 0)
     return int(peek(state, at.INTERRUPT) == at.STOP)
 

@@ -1,8 +1,8 @@
 """The allocator and the collector, which marks and sweeps. This code is only ever compiled.
 
 Every object's header says where its references are. The roots are the state's columns, and the frames that
-`passes/checkpoints.py` adds. A thread in a parallel call collects by itself, and only what it made in that call. Nothing
-older can refer to those objects, since a parallel call can change nothing older but its own rows.
+`passes/checkpoints.py` adds. A thread in a parallel call collects by itself, and only what it made in that call.
+Nothing older can refer to those objects, since a parallel call can change nothing older but its own rows.
 """
 
 from collections.abc import Iterator
