@@ -202,7 +202,8 @@ class _FunctionWriter:
         hidden = f"ptr {self._module.state_attributes} %state, ptr %context"
         # Recursion without end has to reach the stack's limit, and not become a loop.
         attributes = f"nounwind {_INLINING[function.inlining]}" + ' "disable-tail-calls"="true"' * function.is_recursive
-        heading = f"define internal fastcc {self._result} {self._module.names[function]}({hidden}{parameters}) {attributes} {{"
+        name = self._module.names[function]
+        heading = f"define internal fastcc {self._result} {name}({hidden}{parameters}) {attributes} {{"
         return [heading, "start:", *self._entry, *self._lines, "}"]
 
     def _fresh(self, prefix: str = "%v") -> str:

@@ -65,7 +65,7 @@ class LoadedCode:
     def __init__(self, code: bytes) -> None:
         if b"ti3" in code or b"__floatti" in code or b"fti" in code:
             _load_arithmetic()
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), _target_machine())
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
 
