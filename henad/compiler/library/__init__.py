@@ -14,6 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # By the package that a callable comes from, the files that replace its members. Each is read when first needed.
 _FILES = {
     "builtins": ("builtins", "numbers", "lists", "tuples", "dicts", "sets", "text", "hashing"),
+    "collections": ("deques",),
     "math": ("math",),
     "operator": ("operator",),
     "heapq": ("heapq",),

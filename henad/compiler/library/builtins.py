@@ -1,6 +1,7 @@
 """The builtins for iterables, and `range` and `slice`."""
 
 import operator
+from collections import deque
 from collections.abc import Iterator
 from types import GeneratorType
 from typing import Any
@@ -285,6 +286,8 @@ def _filter(function: Any, items: Any, /) -> Iterator[Any]:
 def _reversed(items: Any, /) -> Iterator[Any]:
     if is_fixed_tuple(items):
         yield from items[::-1]
+    elif isinstance(items, deque):
+        yield from items.__reversed__()
     elif isinstance(items, GeneratorType | set | frozenset):
         mismatch(f"{type_name(items)} cannot be reversed; make a list of it first")
     else:

@@ -1,39 +1,30 @@
 """`list`."""
 
 from collections.abc import Iterator
-from types import NoneType
 from typing import Any
 
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.builtins import place_in
-from henad.compiler.library.instances import Expiring
 from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import (
-    Buffer,
     admit,
     clear_items,
     is_fixed_tuple,
-    may_hold,
     move_items,
     new_buffer,
     rarely,
     will_change,
 )
-from henad.compiler.library.sequences import Sequence
+from henad.compiler.library.sequences import LONGEST, MutableSequence
 from henad.compiler.library.sorting import stable_order
 from henad.compiler.marks import expanded, outlined
 
 UNCHECKED = True
-LONGEST = 2**28
 
 
 @implements(list)
-class List(Sequence):
-    _item_buffers_, _are_keys_ = ("_items",), (False,)
-    _length: int
-    _capacity: int
-    _items: Buffer[Any]
-    _is_field: bool  # then a row that has expired reads as None
+class List(MutableSequence):
+    _item = MutableSequence._stored
 
     @staticmethod
     def _fields_(items: list[Any]) -> dict[str, Any]:
@@ -41,25 +32,11 @@ class List(Sequence):
 
     @staticmethod
     def _from_fields_(fields: dict[str, Any]) -> list[Any]:
-        items = fields["_items"].first(fields["_length"])
-        return (
-            [None if getattr(item, "_has_expired", False) else item for item in items] if fields["_is_field"] else items
-        )
+        return MutableSequence._as_read(fields["_items"].first(fields["_length"]), fields)
 
     @expanded
     def _is_like(self, other: Any) -> bool:
         return isinstance(other, list)
-
-    @expanded
-    def __len__(self) -> int:
-        return self._length
-
-    @expanded
-    def _item(self, place: int) -> Any:
-        item = self._items[place]
-        if may_hold(self._items, NoneType) and isinstance(item, Expiring) and self._is_field and item._has_expired:
-            return None
-        return item
 
     def __iter__(self) -> Iterator[Any]:
         place = 0
@@ -200,10 +177,6 @@ class List(Sequence):
         made = list(self)
         made._extend(other)
         return made
-
-    def __iadd__(self, items: Any) -> Any:
-        self.extend(items)
-        return self
 
     @expanded
     def __mul__(self, times: Any) -> Any:

@@ -1,12 +1,16 @@
-"""What lists and tuples have in common: searching, and comparing item by item."""
+"""What lists, tuples and deques have in common: searching, and comparing item by item."""
 
 import operator
+from types import NoneType
 from typing import Any
 
 from henad.compiler.library.builtins import is_among
-from henad.compiler.library.primitives import at_run_time, is_fixed_tuple
+from henad.compiler.library.instances import Expiring
+from henad.compiler.library.primitives import Buffer, at_run_time, is_fixed_tuple, may_hold
+from henad.compiler.marks import expanded
 
 UNCHECKED = True
+LONGEST = 2**28
 
 
 class Sequence:
@@ -26,7 +30,7 @@ class Sequence:
         for place in range(*slice(start, stop).indices(len(self))):
             if self[place] == wanted:
                 return place
-        raise ValueError(f"{wanted!r} is not in list")
+        raise ValueError(f"{wanted!r} is not in {type(self).__name__}")
 
     def __eq__(self: Any, other: Any) -> Any:
         if not self._is_like(other):
@@ -44,6 +48,35 @@ class Sequence:
 
     def __ge__(self, other: Any) -> Any:
         return _ordered(self, other, operator.ge) if self._is_like(other) else NotImplemented
+
+
+class MutableSequence(Sequence):
+    _item_buffers_, _are_keys_ = ("_items",), (False,)
+    _length: int
+    _capacity: int
+    _items: Buffer[Any]
+    _is_field: bool  # then a row that has expired reads as None
+
+    @staticmethod
+    def _as_read(items: list[Any], fields: dict[str, Any]) -> list[Any]:
+        if not fields["_is_field"]:
+            return items
+        return [None if getattr(item, "_has_expired", False) else item for item in items]
+
+    @expanded
+    def __len__(self) -> int:
+        return self._length
+
+    @expanded
+    def _stored(self, place: int) -> Any:
+        item = self._items[place]
+        if may_hold(self._items, NoneType) and isinstance(item, Expiring) and self._is_field and item._has_expired:
+            return None
+        return item
+
+    def __iadd__(self: Any, items: Any) -> Any:
+        self.extend(items)
+        return self
 
 
 def _ordered(left: Any, right: Any, test: Any) -> bool:
