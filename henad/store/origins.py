@@ -1,12 +1,14 @@
 """What a directory's runs were computed with, and how that differs from what would compute more."""
 
+import copy
+import functools
 import hashlib
 import platform
 from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from henad.loading.identity import data_files
+from henad.loading.identity import data_files, model_digest
 from henad.loading.input_files import file_hash
 from henad.loading.packages import installed_version, packages_of
 from henad.model.base import Model
@@ -50,6 +52,11 @@ def _records(manifests: Iterable[Manifest]) -> list[Origin]:
 
 def environment_of(model: type[Model]) -> Environment:
     """Without input files, which only runs can tell."""
+    return copy.deepcopy(_environment(model, model_digest(model)))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=1)  # a deal asks for each shard, and a model's data may be large
+def _environment(model: type[Model], digest: str | None) -> Environment:
     data = {file.path.name: hashlib.sha256(file.content).hexdigest() for file in data_files(model)}
     return Environment(python=platform.python_version(), packages=packages_of(model), data_files=data)
 

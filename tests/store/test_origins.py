@@ -118,6 +118,18 @@ def test_another_version_costs_one_sample_and_stays_on_record(repeated, what):
     assert "0.0.7" in page and "32 runs came out the same" in page and f"Python {platform.python_version()}" in page
 
 
+@pytest.mark.parametrize("model", ["sir", "gpu_sir"])
+def test_shards_from_two_versions_are_merged_after_a_sample(repeated, request, model):
+    if model == "gpu_sir":
+        request.getfixturevalue("adapter")
+    for index in range(2):
+        cli(SIR.replace("sir", model), f"--reps 3 --shard {index}/2 --out {index}")
+    rewrite("1", platform.python_version(), "3.0.0")
+    assert "3 stored runs came out the same" in cli("--merge 0 1 --out merged").err
+    cli(SIR.replace("sir", model), "--reps 3 --resume --out merged")
+    assert repeated == [1, 3, 5]
+
+
 def test_shards_of_one_study_share_a_sample(repeated):
     for index in range(3):
         cli(SIR, f"--reps 50 --shard {index}/3 --out {index}")

@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from henad.study.workflow.studies import Studies
 from tests.workflow.cluster import PROFILE
 from tests.workflow.project import SOBOL, rows, search, sir
 
@@ -129,3 +130,12 @@ def test_a_new_study_runs_as_it_is(project):
         for row in rows(project.folder / "results" / "rumour" / "summary.csv")
     }
     assert reached["1", "0.2"] < reached["0.2", "0.8"]
+
+
+def test_the_job_that_may_compute_earlier_runs_again_asks_for_what_a_shard_does(project):
+    project.spec.write_text(sir(model="gpu_sir"))
+    studies = Studies({"spec": str(project.spec), "shards": 2}, project.folder)
+    studies.choose()
+    (project.work / f"{studies.current(project.NAME).version}-r1").mkdir(parents=True)
+    jobs = dict(jobs_in(project.run("-np", "--profile", PROFILE, cores=None)))
+    assert "seed" not in jobs and all(word in jobs["gpu_check_and_seed"] for word in ("gpu=1", "--require-gpu"))
