@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from henad.compiler.errors import Mismatch, NoSource, Refusal
-from henad.compiler.frontend import classes, control, functions, interpreter
+from henad.compiler.frontend import classes, control, foreign, functions, interpreter
 from henad.compiler.frontend.attributes import BoundMethod, attribute_of_one, by_class, special_method
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant
@@ -51,6 +51,10 @@ def call_object(code: Builder, callee: Any, arguments: Arguments, keywords: Keyw
         return PRIMITIVES[callee].translate(code, arguments, keywords)
     if is_function and treatment_of(callee) == "interpreted":
         return interpreter.call_marked(code, callee, arguments, keywords)
+    if is_function and hasattr(callee, "stands_for"):
+        return foreign.with_single_types(
+            code, arguments, keywords, functools.partial(functions.call_definition, code, definition_of(callee), None)
+        )
     if is_function and (package_of(callee) == "henad" or code.inference.is_authors(callee)) and not _is_wrapper(callee):
         return functions.call_definition(code, definition_of(callee), None, arguments, keywords)
     refuse_unseeded(callee)

@@ -69,7 +69,11 @@ def data(inference: Inference, value: Any) -> ir.Constant:
     if key not in inference.constants:
         library = implementation(type(value))
         if treatment_of(library) == "by value":
-            fields = library._fields_(value)
+            library = library._class_for_(value) if hasattr(library, "_class_for_") else library
+            try:
+                fields = library._fields_(value)
+            except TypeError as error:
+                raise Refusal(str(error)) from None
             items = [Value(_part_type(inference, item)) for item in fields.values()]
             inference.constants[key] = ir.Constant(value, record(library, items, list(fields)).type)
         else:
@@ -83,9 +87,7 @@ def data(inference: Inference, value: Any) -> ir.Constant:
 def _part_type(inference: Inference, item: Any) -> Type:
     """Of a field of an array's description."""
     if isinstance(item, np.ndarray):
-        if item.dtype.type not in NUMBERS:
-            raise Refusal(f"compiled code cannot use an array of {item.dtype}")
-        return number_buffer(inference, NUMBERS[item.dtype.type])
+        return number_buffer(inference, item.dtype.type)
     return constant(inference, item).type
 
 
@@ -107,8 +109,9 @@ def _learn_fields(inference: Inference, type: ObjectType, value: Any) -> None:
             widen(type.fields[name], constant(inference, item).type)
 
 
-def number_buffer(inference: Inference, item: NumberType) -> BufferType:
+def number_buffer(inference: Inference, cls: type) -> BufferType:
     """All arrays of one type of number share it."""
+    item = NUMBERS.get(cls) or constant(inference, cls()).type
     key: Any = (BufferType, item)
     found: BufferType = inference.classes.setdefault(key, BufferType(Slot(item, "this array")))
     return found

@@ -95,6 +95,8 @@ def _called_now(code: Builder, definition: Definition, values: Mapping[str, Valu
     for value, argument in zip(values.values(), arguments, strict=True):
         if argument is UNKNOWN:
             raise Refusal(f"this needs a constant, such as a class, but is given {value.type}")
+    if definition.scope.arguments.vararg:
+        arguments[-1:] = arguments[-1]
     try:
         return constant(code.inference, definition.function(*arguments))
     except TypeError as error:

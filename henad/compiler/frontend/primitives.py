@@ -2,8 +2,11 @@
 
 import enum
 import inspect
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from henad.compiler import ir
 from henad.compiler.errors import Mismatch, Refusal
@@ -47,6 +50,8 @@ from henad.compiler.types import (
     storage,
 )
 from henad.compiler.unify import join, merge_slots, widen
+
+_DEEPEST_ARRAY = 8
 
 
 class Primitive:
@@ -168,6 +173,21 @@ def _each_type(code: Builder, function: Value, value: Value, *arguments: Value) 
     return attributes.each_class(code, value, lambda one: code.call(function, one, *arguments))
 
 
+@_translates(library.leaves_of)
+def _leaves_of(code: Builder, value: Value) -> Value:
+    def leaves(type: Any, depth: int) -> list[tuple[int, Any]]:
+        if issubclass(type.python, list | tuple | deque) and depth < _DEEPEST_ARRAY:
+            items = getattr(type, "items", None) or [code.read(slot) for slot in getattr(type, "item_slots", list)()]
+            inner = [leaf for item in items for each in members_of(item) for leaf in leaves(each, depth + 1)]
+            return inner or [(depth + 1, None)]
+        if type.python is np.ndarray and "shape" in type.names:
+            return [(depth + len(type.items[type.names.index("shape")].items), type.items[0].item.read().python)]
+        return [(depth + 1, int) if type.python is range else (depth, type.python)]
+
+    found = (leaf for each in members_of(value.type) for leaf in leaves(each, 0))
+    return constant(code.inference, tuple(dict.fromkeys(found)))
+
+
 @_translates(library.map_tuple)
 def _map_tuple(code: Builder, function: Value, *tuples: Value) -> Value:
     rows = (
@@ -283,7 +303,10 @@ def _rarely(code: Builder, condition: Value) -> Value:
 
 
 def _buffer_type(code: Builder, like: Value) -> BufferType:
-    return like.type if isinstance(like.type, BufferType) else number_buffer(code.inference, _number_type(like))
+    return like.type if isinstance(like.type, BufferType) else number_buffer(code.inference, known(like))
+
+
+_translates(library.item_class)(lambda code, buffer: static(buffer.type.item.read().python))
 
 
 @_translates(library.new_buffer)

@@ -13,12 +13,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # By the package that a callable comes from, the files that replace its members. Each is read when first needed.
 _FILES = {
-    "builtins": ("builtins", "numbers", "lists", "tuples", "dicts", "sets", "text", "hashing"),
+    "builtins": ("builtins", "numbers", "lists", "tuples", "dicts", "sets", "text", "hashing", "complex_numbers"),
     "collections": ("deques",),
     "math": ("math",),
     "operator": ("operator",),
     "heapq": ("heapq",),
-    "numpy": ("numpy_scalars", "arrays"),
+    "numpy": tuple(f"arrays.{file}" for file in ("linear_algebra", "ordering", "shapes")),  # which import the rest
 }
 _replacements: dict[Any, Any] = {}
 _implementations: dict[type, Any] = {}

@@ -60,6 +60,10 @@ def tuple_length(value: Any) -> int:
     return len(value)
 
 
+def leaves_of(value: Any) -> Any:
+    """What nested sequences and arrays hold, as constant pairs of a depth and a class. That is None for no items."""
+
+
 def each_type(function: Callable[..., Any], value: Any, *arguments: Any) -> Any:
     """`function(value, *arguments)`, compiled apart for each type that `value` may have."""
     return function(value, *arguments)
@@ -160,6 +164,10 @@ def rarely(condition: Any) -> bool:
 def new_buffer(like: Any, count: int) -> Any:
     """`count` items of zero bits. `like` is a buffer whose type it takes, or a type of number."""
     return [0] * count
+
+
+def item_class(buffer: Buffer[Any]) -> Any:
+    """Of a buffer of numbers. It is a constant."""
 
 
 def stack_buffer(item: Any, count: int) -> Any:
