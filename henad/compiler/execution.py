@@ -123,25 +123,23 @@ class CompiledState:
         for context in self._contexts[self._contexts != 0].tolist():
             words = _words(context, at.CONTEXT_WORDS)
             if words[at.STATUS]:
-                errors.append(self.error(context, words[at.STATUS], words[at.ROUTINE]))
+                errors.append(self.error(words[at.STATUS], words[at.ROUTINE], words[at.ERROR]))
             words[at.STATUS] = words[at.BUSY] = 0
         return errors[0] if errors else None
 
-    def error(self, context: int, status: int, routine_table: int) -> BaseException:
+    def error(self, status: int, routine_table: int, box: int) -> BaseException:
         routine, (place, number) = Routine.by_table[routine_table], divmod(status, 1 << at.ERROR_BITS)
         if number == at.INTERRUPTED:
             error = _signalled.pop() if _signalled else Interrupted()
         elif number == at.RAISED_IN_PYTHON:
-            error = self._raised[context]
+            error = self._raised[box]
         elif number == at.TOO_DEEP:
             error = RecursionError("maximum recursion depth exceeded")
         elif number == at.OUT_OF_MEMORY:
             error = MemoryError("the run needs more memory than it may have")
         else:
             site = routine.errors[number]
-            arguments = (
-                marshal.Reader(self.live_object).read(site.box, context + 8 * at.ERROR) if site.box else site.arguments
-            )
+            arguments = marshal.Reader(self.live_object).value(site.box, [box]) if site.box else site.arguments
             error = site.error(*arguments)
         vars(error)["compiled_at"] = routine.places.get(place)
         return error
@@ -163,7 +161,7 @@ def _call_interpreter(state: CompiledState, context: int, handle: int, values: i
 
     try:
         call: marshal.InterpreterCall = ctypes.cast(handle, ctypes.py_object).value
-        marshal.latest.caught = functools.partial(state.error, context)
+        marshal.latest.caught = state.error
         given = marshal.Reader(state.live_object, _words(context, at.CONTEXT_WORDS)[at.WRITABLE_FROM]).read(
             call.arguments, values
         )
@@ -181,7 +179,9 @@ def _call_interpreter(state: CompiledState, context: int, handle: int, values: i
             )
         marshal.Writer(allocate).write(call.result, values, result)
     except BaseException as error:
-        marshal.latest.error = state._raised[context] = error
+        # An empty object stands for it, so its place here is taken again once nothing can raise it any more.
+        box = _words(context, at.CONTEXT_WORDS)[at.ERROR] = _runtime("allocate", 2)(state.address, context, 0, 0)
+        state._raised[box] = error
         return 1
     return 0
 

@@ -72,6 +72,15 @@ class Access(NamedTuple):
     is_volatile: bool = False
 
 
+class Limit(str):
+    """The message of an error that Python itself would not raise. Nothing catches it, so it changes no result."""
+
+
+def is_limit(arguments: tuple[Any, ...]) -> bool:
+    """Of an exception."""
+    return any(isinstance(argument, Limit) for argument in arguments)
+
+
 @dataclass(eq=False)
 class ErrorSite:
     """An exception that the code can raise. Its arguments are known now, or are left in the context as `box`."""

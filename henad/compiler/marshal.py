@@ -33,7 +33,7 @@ from henad.compiler.types import (
 
 _FORMATS = {"bool": "?", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "f32": "f", "f64": "d", "ref": "q", "ptr": "q"}
 HANDLE = NumberType(int, "i", "i64")  # stands for a Python object, which compiled code only passes back
-latest = threading.local()  # its `error` is what Python last raised in a call from compiled code
+latest = threading.local()  # its `caught` makes the exception for a status, in a call from compiled code
 
 
 @dataclass
@@ -46,10 +46,6 @@ class InterpreterCall:
     keywords: tuple[str, ...]
     result: Type
     mode: Any
-
-
-def raised_in_python_is(classes: Any) -> bool:
-    return isinstance(latest.error, classes) and isinstance(latest.error, Exception)
 
 
 def bytes_at(address: int, size: int) -> memoryview:
@@ -90,10 +86,10 @@ class Items:
     """The items in a buffer or a column, each read when it is asked for."""
 
     def __init__(self, reader: "Reader", item: Type, address: int) -> None:
-        self._reader, self._item, self._address, self._size = reader, item, address, storage(item.layout).size
+        self._reader, self._item, self.address, self._size = reader, item, address, storage(item.layout).size
 
     def __getitem__(self, index: int) -> Any:
-        return self._reader.read(self._item, self._address + index * self._size)
+        return self._reader.read(self._item, self.address + index * self._size)
 
     def __setitem__(self, index: int, value: Any) -> None:
         raise TypeError(
@@ -106,9 +102,9 @@ class Items:
 
     def array(self) -> np.ndarray:
         """A view, for numbers."""
-        size = ctypes.c_int64.from_address(self._address + 8 * at.SIZE).value & at.SIZE_BITS if self._address else 0
-        array = np.frombuffer(bytes_at(self._address, size) if size else bytearray(), self._item.python)
-        array.flags.writeable = not size or self._reader.is_writable(self._address)
+        size = ctypes.c_int64.from_address(self.address + 8 * at.SIZE).value & at.SIZE_BITS if self.address else 0
+        array = np.frombuffer(bytes_at(self.address, size) if size else bytearray(), self._item.python)
+        array.flags.writeable = not size or self._reader.is_writable(self.address)
         return array
 
 
@@ -123,13 +119,13 @@ class Reader:
         return ctypes.c_int64.from_address(address + 8 * at.STAMP).value >= self._writable_from
 
     def read(self, type: Type, address: int) -> Any:
-        return self._value(type, read_parts(type.layout, address))
+        return self.value(type, read_parts(type.layout, address))
 
     def _values(self, types: Sequence[Type], parts: Sequence[Any]) -> list[Any]:
         ends = np.cumsum([len(type.layout) for type in types]).tolist()
-        return [self._value(type, parts[end - len(type.layout) : end]) for type, end in zip(types, ends, strict=True)]
+        return [self.value(type, parts[end - len(type.layout) : end]) for type, end in zip(types, ends, strict=True)]
 
-    def _value(self, type: Any, parts: Sequence[Any]) -> Any:
+    def value(self, type: Any, parts: Sequence[Any]) -> Any:
         match type:
             case NumberType():
                 return type.python(parts[0] % 2**type.bits if type.kind == "u" else parts[0])
@@ -139,7 +135,7 @@ class Reader:
                 return type.member(parts[0])
             case UnionType():
                 member, start = type.members[parts[0]], type.start(parts[0])
-                return self._value(member, parts[start : start + len(member.layout)])
+                return self.value(member, parts[start : start + len(member.layout)])
             case RowType():
                 return self._live_object(type.table, parts[0])
             case BufferType():
@@ -187,7 +183,7 @@ class Writer:
         match type:
             case NumberType():
                 if type.kind != "f" and not type.lowest <= int(value) <= type.highest:
-                    raise OverflowError(f"{value} does not fit the {type.bits} bits of a compiled integer")
+                    raise OverflowError(ir.Limit(f"{value} does not fit the {type.bits} bits of a compiled integer"))
                 return [value]
             case EnumType():
                 return [type.code(value)]

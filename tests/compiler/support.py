@@ -13,11 +13,11 @@ from henad.model.authors import is_authors
 _numbers = itertools.count()
 
 
-def module(text):
+def module(text, given=()):
     """The names that `text` defines, with its lines where the compiler finds them."""
     text, file = textwrap.dedent(text), f"<program {next(_numbers)}>.py"
     linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
-    names = {"__name__": __name__}
+    names = {"__name__": __name__, **dict(given)}
     exec(compile(text, file, "exec"), names)
     return names
 

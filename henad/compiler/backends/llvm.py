@@ -411,8 +411,11 @@ class _FunctionWriter:
         return str(self._module.table.errors.get(error, error) | self._module.place_bits(place))
 
     def _op_error_is(self, op: ir.Op, result: str) -> str:
-        """`detail` is an error's number, or classes of exception."""
-        errors = {number: site.error for site, number in self._module.table.errors.items()}
+        """`detail` is an error's number, classes of exception, or `Limit`."""
+        sites = self._module.table.errors.items()
+        errors: dict[int, type] = {
+            number: ir.Limit if ir.is_limit(site.arguments) else site.error for site, number in sites
+        }
         errors |= {at.TOO_DEEP: RecursionError, at.OUT_OF_MEMORY: MemoryError}
         numbers = (
             [op.detail]

@@ -11,7 +11,17 @@ from henad.compiler.frontend import control, memory
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.convert import is_among
-from henad.compiler.frontend.values import NONE_VALUE, UNKNOWN, Value, fields_of, integer, known, record, static
+from henad.compiler.frontend.values import (
+    NONE_VALUE,
+    UNBOUND,
+    UNKNOWN,
+    Value,
+    fields_of,
+    integer,
+    known,
+    record,
+    static,
+)
 from henad.compiler.library import enums, instances
 from henad.compiler.library.numbers import Number
 from henad.compiler.library.primitives import Buffer
@@ -27,6 +37,7 @@ from henad.compiler.types import (
     RowType,
     StaticType,
     Type,
+    UnionType,
     row_type,
 )
 from henad.errors import unknown
@@ -224,14 +235,29 @@ def has_attribute(value: Value, name: str) -> bool:
         return True
     if isinstance(type, StaticType):
         return inspect.getattr_static(type.value, name, MISSING) is not MISSING
-    return lookup(classes_of(type), name) is not MISSING or hasattr(type.python, name)
+    return lookup(classes_of(type), name) is not MISSING or _python_has(type, name)
+
+
+def _python_has(type: Type, name: str) -> bool:
+    """Not `hasattr` of the class, which also finds what only classes have, such as `__call__`."""
+    return any(name in vars(cls) for cls in type.python.__mro__)
+
+
+def has_now(code: Builder, value: Value, name: str) -> ir.Operand:
+    """An author's object may get an attribute only after `__init__`."""
+    if name not in getattr(value.type, "fields", ()) or not code.inference.is_authors(value.type.cls):
+        return ir.Literal("bool", has_attribute(value, name))
+    held = memory.load_field(code, value, name)
+    if isinstance(held.type, UnionType) and UNBOUND.type in held.type.members:
+        return control.negated(code, control.has_tag(code, held, held.type.members.index(UNBOUND.type)))
+    return ir.Literal("bool", held.type is not UNBOUND.type)
 
 
 def missing(value: Value, name: str) -> Refusal:
     type = value.type
     if type is NONE:
         return Mismatch(f"this is None, which has no attribute '{name}'", AttributeError)
-    if hasattr(type.python, name) and not isinstance(type, RowType):
+    if _python_has(type, name) and not isinstance(type, RowType):
         return Refusal(f"compiled code has no {type.name(0)}.{name}; do this in a helper marked @henad.python")
     names = [*getattr(type, "names", ()), *getattr(type, "fields", ())]
     names += (each for cls in classes_of(type) for each in getattr(cls, "_public_", None) or vars(cls))

@@ -51,7 +51,7 @@ class Frame:
     on_yield: Callable[[Value], None] | None = None
     carried: list[Key] = field(default_factory=list)
     node: Any = None  # the expression in hand, which names what it allocates
-    caught: Value | None = None  # inside an `except`, the status
+    caught: Value | None = None  # inside an `except`, the exception
 
 
 @dataclass(eq=False)

@@ -10,6 +10,7 @@ from henad.compiler.frontend import control
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import number
 from henad.compiler.frontend.values import Value, as_member, integer, items_of, known, static
+from henad.compiler.library.numbers import TOO_LARGE
 from henad.compiler.library.tuples import any_length
 from henad.compiler.types import (
     BOOL,
@@ -26,8 +27,6 @@ from henad.compiler.types import (
     UnionType,
 )
 from henad.compiler.unify import are_alike, can_hold, join
-
-TOO_LARGE = "the result does not fit the 64 bits of a compiled integer"
 
 
 def convert(code: Builder, value: Value, target: Any, holder: str = "this") -> Value:
@@ -95,7 +94,8 @@ def fitted(code: Builder, value: Value, target: NumberType, holder: str = "") ->
     """A number as another type. One that is out of its range fails, unless the code is trusted."""
     source, result = value.type, cast(code, value, target)
     message = TOO_LARGE if target is INT and holder in ("", "this") else f"the value does not fit {holder or target}"
-    message += f", which holds {target}" * (holder not in ("", "this"))
+    if holder not in ("", "this"):
+        message += f", which holds {target}"
     if not code.frame.definition.is_checked and source is not WIDE:
         return result
     if target.kind != "f" and not (target.lowest <= source.lowest and source.highest <= target.highest):

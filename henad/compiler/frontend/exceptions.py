@@ -1,15 +1,17 @@
 """`raise`, `try` and `assert`. An exception in flight is a status, and its arguments wait in the thread's context."""
 
 import ast
-from collections.abc import Callable
 from typing import Any
 
 from henad.compiler import ir
-from henad.compiler.errors import Mismatch
-from henad.compiler.frontend import conditions, control, expressions, interpreter
-from henad.compiler.frontend.builder import Builder, Target
+from henad.compiler.errors import Mismatch, Refusal
+from henad.compiler.frontend import conditions, control, expressions, interpreter, memory
+from henad.compiler.frontend.builder import Builder
+from henad.compiler.frontend.constants import number_buffer
 from henad.compiler.frontend.control import Merge
+from henad.compiler.frontend.scopes import uses
 from henad.compiler.frontend.values import (
+    UNBOUND,
     UNKNOWN,
     Value,
     fields_of,
@@ -21,9 +23,10 @@ from henad.compiler.frontend.values import (
 )
 from henad.compiler.frontend.variables import assign_variable
 from henad.compiler.library import instances
-from henad.compiler.marshal import raised_in_python_is
 from henad.compiler.runtime import layout as at
 from henad.compiler.types import BOOL
+
+_CLOSING = {"BaseException", "GeneratorExit"}
 
 
 def _is_exception(cls: Any) -> bool:
@@ -34,7 +37,7 @@ def raise_statement(code: Builder, node: ast.Raise) -> None:
     if node.exc is None:
         if code.frame.caught is None:
             raise Mismatch("there is no exception here to raise again", RuntimeError)
-        return control.fail_with(code, code.frame.caught.operand)
+        return _raise_value(code, code.frame.caught)
     call = node.exc
     if (
         isinstance(call, ast.Call)
@@ -56,12 +59,14 @@ def _raise_value(code: Builder, error: Value) -> Any:
     elif cls is instances.Error:
         _raise(code, known(fields_of(error)["cls"]), fields_of(error)["args"])
     elif cls is instances.Caught:
-        control.fail_with(code, error.operand)
+        control.fail_with(code, _in_flight_again(code, error))
     else:
         raise Mismatch(f"only an exception can be raised, such as ValueError(...), not {error.type}")
 
 
 def _raise(code: Builder, cls: type[BaseException], arguments: Value) -> None:
+    if issubclass(cls, StopIteration):
+        code.inference.raises_stop.change(BOOL)
     if known(arguments) is UNKNOWN:
         control.fail(code, cls, box=code.call(instances.keep_for_error, arguments).type)
     else:
@@ -79,6 +84,12 @@ def assert_statement(code: Builder, node: ast.Assert) -> None:
 
 
 def try_statement(code: Builder, node: ast.Try) -> None:
+    sees_closing = node.finalbody or any(not each.type or uses(each.type).reads & _CLOSING for each in node.handlers)
+    if sees_closing and any(uses(each).yields for each in (*node.body, *node.handlers, *node.orelse)):
+        raise Refusal(
+            "compiled code does not close a generator that is left early, so `yield` cannot be in this `try`; "
+            "catch Exception, and tidy up after the `try`"
+        )
     if node.finalbody:
         return _with_finally(code, node)
     return _with_handlers(code, node)
@@ -95,65 +106,83 @@ def _with_handlers(code: Builder, node: ast.Try) -> None:
     code.execute(node.orelse)
     after.arrive()
     if status := failed.close():
+        caught = _caught(code, status)
         for handler in node.handlers:
             classes = known(code.evaluate(handler.type)) if handler.type else Exception
             if not all(map(_is_exception, classes if isinstance(classes, tuple) else [classes])):
                 raise Mismatch("`except` takes a class of exception, or a tuple of them")
-            with control.only_if(code, _matches(code, status, classes)):
-                _handle(code, handler, status)
+            with control.only_if(code, _matches(code, caught, classes)):
+                _handle(code, handler, caught)
                 after.arrive()
         control.fail_with(code, status.operand)
     after.close()
 
 
-def _matches(code: Builder, status: Value, classes: Any) -> ir.Operand:
+def _caught(code: Builder, status: Value) -> Value:
+    """It takes its arguments from the context, where the next exception will put its own."""
+    arguments = Value(number_buffer(code.inference, int), (memory.register_word(code, "context", at.ERROR, "ref"),))
+    parts = [status, integer(code.op("routine", "i64")), arguments]
+    return record(instances.Caught, parts, ("_status", "_routine", "_arguments"))
+
+
+def _in_flight_again(code: Builder, caught: Value) -> ir.Operand:
+    """Gives its status."""
+    code.call(instances.put_in_flight, fields_of(caught)["_arguments"])
+    return caught.operand
+
+
+def _catches(classes: Any, error: BaseException) -> bool:
+    return isinstance(error, classes) and isinstance(error, Exception) and not ir.is_limit(error.args)
+
+
+def _matches(code: Builder, caught: Value, classes: Any) -> ir.Operand:
     def in_python() -> Value:
-        return interpreter.call_python(code, raised_in_python_is, BOOL, [static(classes)], {})
+        return interpreter.call_python(code, _catches, BOOL, [static(classes), caught], {})
 
     def in_compiled_code() -> Value:
-        return Value(BOOL, (code.op("error_is", "bool", status.operand, detail=classes),))
+        return Value(BOOL, (code.op("error_is", "bool", caught.operand, detail=classes),))
 
     def was_in_python() -> ir.Operand:
-        return code.op("error_is", "bool", status.operand, detail=at.RAISED_IN_PYTHON)
+        return code.op("error_is", "bool", caught.operand, detail=at.RAISED_IN_PYTHON)
 
     return control.first_of(code, [(was_in_python, in_python), (lambda: ir.TRUE, in_compiled_code)]).operand
 
 
-def _handle(code: Builder, handler: ast.ExceptHandler, status: Value) -> None:
+def _handle(code: Builder, handler: ast.ExceptHandler, caught: Value) -> None:
     frame, outer = code.frame, code.frame.caught
     if handler.name:
-        assign_variable(
-            code,
-            handler.name,
-            record(instances.Caught, [status, integer(code.op("routine", "i64"))], ("_status", "_routine")),
-        )
-    frame.caught = status
+        assign_variable(code, handler.name, caught)
+    frame.caught = caught
     try:
         code.execute(handler.body)
     finally:
         frame.caught = outer
+    if handler.name and code.body is not None:
+        assign_variable(code, handler.name, UNBOUND)
 
 
 def _with_finally(code: Builder, node: ast.Try) -> None:
     """Each way out of the body runs a copy of the last clause, and then goes on its way."""
     frame, names = code.frame, ("on_return", "on_break", "on_continue", "on_failure")
     after = Merge(code, frame.definition.scope.liveness.after[node])
-    outer: dict[str, Target | None] = {name: getattr(frame, name) for name in names}
+    outer: dict[str, Any] = {name: getattr(frame, name) for name in names}
     inner = {name: Merge(code) for name in names}
     vars(frame).update(inner)
     try:
         _with_handlers(code, node) if node.handlers else code.execute(node.body)
     finally:
         vars(frame).update(outer)
-
-    def finish(go_on: Callable[[], None]) -> None:
+    code.execute(node.finalbody)
+    after.arrive()
+    if status := inner.pop("on_failure").close():
+        with control.only_if(code, code.op("error_is", "bool", status.operand, detail=ir.Limit), is_rare=True):
+            code.exit("fail", status.operand)
+        caught = _caught(code, status)
         code.execute(node.finalbody)
         if code.body is not None:
-            go_on()
-
-    finish(after.arrive)
-    for name in reversed(names):
+            _raise_value(code, caught)
+    for name in reversed(inner):
         if value := inner[name].close():
-            target = outer[name]
-            finish(lambda: target.arrive(value) if target else code.exit("fail", value.operand))  # noqa: B023
+            code.execute(node.finalbody)
+            outer[name].arrive(value)
     after.close()

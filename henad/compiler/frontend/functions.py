@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from henad.compiler import ir
-from henad.compiler.errors import AlreadyRefused, Refusal
+from henad.compiler.errors import AlreadyRefused, Mismatch, Refusal
 from henad.compiler.frontend import control, memory
 from henad.compiler.frontend.arguments import Signature, bind
 from henad.compiler.frontend.builder import Builder, Frame, Unreachable
@@ -71,6 +71,25 @@ def call_definition(
     values |= {name: value for name, value in held.items() if name in definition.scope.free}
     if definition.scope.is_generator:
         return record(_generator(definition), list(values.values()), list(values))
+    if code.inference.is_authors(definition.function):
+        return _call_with(code, definition, values)
+    return _call_library(code, definition, values)
+
+
+def _call_library(code: Builder, definition: Definition, values: dict[str, Value]) -> Value:
+    """If it takes only some of the types that an argument may have, the others are an error at run time."""
+    name = next((name for name, value in values.items() if isinstance(value.type, UnionType)), None)
+    if name is None:
+        return _call_with(code, definition, values)
+    mark = code.mark()
+    try:
+        return _call_with(code, definition, values)
+    except Mismatch:
+        code.go_back(mark)
+    return control.split(code, values[name], lambda one: _call_library(code, definition, values | {name: one}))
+
+
+def _call_with(code: Builder, definition: Definition, values: dict[str, Value]) -> Value:
     if definition.treatment == "expanded":
         return expand(code, new_frame(code, definition), values)
     if definition.treatment == "shared":

@@ -3,27 +3,40 @@
 A generator that is kept, or that is advanced one item at a time, becomes a function that can be resumed.
 """
 
+import ast
 import enum
 import functools
 import types
 from collections.abc import Callable
+from typing import Any
 
 from henad.compiler import ir
 from henad.compiler.errors import AlreadyRefused, Mismatch
 from henad.compiler.frontend import control, functions
 from henad.compiler.frontend.attributes import special_method
-from henad.compiler.frontend.builder import Builder, Frame, Key
+from henad.compiler.frontend.builder import Builder, Frame, Key, Target
 from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.functions import Generator
 from henad.compiler.frontend.inference import Specialisation
 from henad.compiler.frontend.source import definition_of
-from henad.compiler.frontend.values import NONE_VALUE, Value, fields_of, is_tuple, items_of, known, record, static
+from henad.compiler.frontend.values import (
+    NONE_VALUE,
+    Value,
+    fields_of,
+    integer,
+    is_tuple,
+    items_of,
+    known,
+    record,
+    static,
+)
 from henad.compiler.library import builtins
 from henad.compiler.library.primitives import Exhausted
 from henad.compiler.library.tuples import any_length
 from henad.compiler.types import NEVER, Type
 
 MOST_UNROLLED = 12
+_STOPPED = ir.Limit("StopIteration was raised inside a generator; give next() a default, or write `return`")
 
 
 class IteratorType(Type):
@@ -52,6 +65,9 @@ def _iterate(code: Builder, iterable: Value, consume: Callable[[Value], None], c
         if not _is_expanding(code.frame, type.cls):
             frame = functions.new_frame(code, type.cls.definition)
             frame.on_yield, frame.carried = consume, carried
+            is_lazy = not isinstance(frame.definition.scope.node, ast.ListComp | ast.SetComp | ast.DictComp)
+            if is_lazy and code.read(code.inference.raises_stop) is not NEVER:
+                frame.on_failure = _WayOut(code, frame.on_failure)
             functions.expand(code, frame, fields_of(iterable))
             return
         iterable = resumable(code, iterable)
@@ -72,6 +88,20 @@ def _iterate(code: Builder, iterable: Value, consume: Callable[[Value], None], c
     if iterator.type is iterable.type:
         iterator = code.call(builtins.by_next_method, iterator)
     return iterate(code, iterator, consume, carried)
+
+
+class _WayOut(Target):
+    """For an exception that leaves a generator. Python lets no `StopIteration` out."""
+
+    def __init__(self, code: Builder, outer: Target | None) -> None:
+        self._code, self._outer = code, outer
+
+    def arrive(self, value: Any = None) -> None:
+        code = self._code
+        is_stop = code.op("error_is", "bool", value.operand, detail=StopIteration)
+        instead = code.op("status", "i64", detail=(ir.ErrorSite(RuntimeError, (_STOPPED,)), code.frame.place))
+        status = code.op("select", "i64", is_stop, instead, value.operand)
+        self._outer.arrive(integer(status)) if self._outer else code.exit("fail", status)
 
 
 def _unroll(code: Builder, items: list[Value], consume: Callable[[Value], None]) -> None:

@@ -118,5 +118,5 @@ class MaskedUpdate(ast.stmt):
         grown = at(ast.BinOp(at(ast.Name(self.name, ast.Load())), first.op, first.value))
         self.apart, self.as_one = (
             (first, second),
-            at(ast.Assign([first.target], at(ast.BinOp(grown, second.op, second.value)))),
+            at(ast.Assign([first.target], ast.copy_location(ast.BinOp(grown, second.op, second.value), second))),
         )

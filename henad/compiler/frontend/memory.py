@@ -100,7 +100,7 @@ def require_writable(code: Builder, value: Value) -> None:
     is_frozen = code.op("lt", "bool", stamp, register_word(code, "context", at.WRITABLE_FROM))
     reason = getattr(code.mode, "frozen_because", "") or "it is a constant; change a copy of it"
     noun = value.type.name(0) if isinstance(value.type, ObjectType) else "array"
-    control.fail_if(code, is_frozen, TypeError, f"this {noun} cannot be changed here: {reason}")
+    control.fail_if(code, is_frozen, TypeError, ir.Limit(f"this {noun} cannot be changed here: {reason}"))
 
 
 def item_address(code: Builder, column: Column) -> tuple[ir.Operand, int]:

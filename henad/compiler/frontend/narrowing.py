@@ -7,12 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 from henad.compiler import ir
-from henad.compiler.errors import Mismatch
+from henad.compiler.errors import Mismatch, Refusal
 from henad.compiler.frontend import control
 from henad.compiler.frontend.attributes import narrowed_row
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.convert import is_among
 from henad.compiler.frontend.values import Value, boolean, known, member, tag_literal
+from henad.compiler.library.instances import Caught, Error
 from henad.compiler.types import RowType, StaticType, Type, UnionType, row_type, union_type
 
 # Gives the part of a type that is no union which passes a test: the type itself, fewer classes of a row, or None.
@@ -28,13 +29,27 @@ def classes_in(value: Value) -> Any:
     return classes
 
 
+def _each_class(classes: Any) -> list[type]:
+    options = classes if isinstance(classes, tuple) else typing.get_args(classes)
+    return [classes] if isinstance(classes, type) else [cls for each in options for cls in _each_class(each)]
+
+
+def refuse_exception(type: Type) -> None:
+    if getattr(type, "cls", None) in (Caught, Error):
+        raise Refusal("compiled code cannot ask for an exception's class; write an `except` for each class")
+
+
 def instances_of(classes: Any, wanted: bool = True) -> Filter:
+    is_about_errors = any(issubclass(each, BaseException) for each in _each_class(classes))
+
     def passing(type: Any) -> Type | None:
         if isinstance(type, RowType):
             mask = sum(1 << number for number, cls in type.classes.items() if issubclass(cls, classes) == wanted)
             return row_type(type.table, mask) if mask else None
         if isinstance(type, StaticType):
             return type if isinstance(type.value, classes) == wanted else None
+        if is_about_errors:
+            refuse_exception(type)
         own = (each for each in (type.python, getattr(type, "cls", None)) if inspect.isclass(each))
         return type if any(issubclass(each, classes) for each in own) == wanted else None
 

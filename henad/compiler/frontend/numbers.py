@@ -13,7 +13,7 @@ from henad.compiler.errors import Mismatch
 from henad.compiler.frontend import control
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import number
-from henad.compiler.frontend.convert import TOO_LARGE, cast, fitted
+from henad.compiler.frontend.convert import cast, fitted
 from henad.compiler.frontend.values import UNKNOWN, Value, boolean, known
 from henad.compiler.library import numbers as library
 from henad.compiler.types import BOOL, FLOAT, INT, NUMBERS, WIDE, EnumType, NumberType
@@ -120,7 +120,7 @@ def _sum_or_product(code: Builder, name: str, one: Value, other: Value) -> Value
         return Value(type, (code.op(name, type.scalar, *operands, detail="nsw"),))
     result, overflowed = ir.Temp(type.scalar), ir.Temp("bool")
     code.body.append(ir.Op(f"checked_{name}", (result, overflowed), operands))
-    control.fail_if(code, overflowed, OverflowError, TOO_LARGE)
+    control.fail_if(code, overflowed, OverflowError, library.TOO_LARGE)
     return Value(type, (result,))
 
 

@@ -105,22 +105,28 @@ def _isinstance(code: Builder, value: Value, classes: Value, /) -> Value:
 
 @_translates(type)
 def _type(code: Builder, value: Value, /) -> Value:
+    if code.frame.is_authors:
+        narrowing.refuse_exception(value.type)
     return attributes.class_of(code, value)
 
 
 @_translates(hasattr)
 def _hasattr(code: Builder, value: Value, name: Value, /) -> Value:
     return attributes.by_class(
-        code, value, _name(name), lambda one: boolean(attributes.has_attribute(one, _name(name)))
+        code, value, _name(name), lambda one: boolean(attributes.has_now(code, one, _name(name)))
     )
 
 
 @_translates(getattr)
 def _getattr(code: Builder, value: Value, name: Value, default: Value | None = None, /) -> Value:
     def of_one(one: Value) -> Value:
-        if default and not attributes.has_attribute(one, _name(name)):
-            return default
-        return attributes.attribute_of_one(code, one, _name(name))
+        def found() -> Value:
+            return attributes.attribute_of_one(code, one, _name(name))
+
+        has_it = attributes.has_now(code, one, _name(name)) if default else ir.TRUE
+        if not default or isinstance(has_it, ir.Literal):
+            return default if default and has_it == ir.FALSE else found()
+        return control.first_of(code, [(lambda: has_it, found), (lambda: ir.TRUE, lambda: default)])
 
     return attributes.by_class(code, value, _name(name), of_one)
 
@@ -429,7 +435,7 @@ def _map_references(code: Builder, function: Value, value: Value) -> Value:
 
 @_translates(library.address_of)
 def _address_of(code: Builder, value: Value) -> Value:
-    return integer(code.op("address", "i64", value.operand))
+    return integer(code.op("address", "i64", value.operand) if value.parts else 0)
 
 
 def _word(code: Builder, address: Value, word: Value) -> tuple[ir.Operand, ir.Operand]:

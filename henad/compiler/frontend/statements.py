@@ -53,8 +53,9 @@ def _yield(code: Builder, item: Value) -> None:
 def _assignment(code: Builder, node: Any) -> None:
     if node.value:
         targets, value = getattr(node, "targets", None) or [node.target], code.evaluate(node.value)
+        value = code.with_state(value) if len(targets) > 1 else value
         for target in targets:
-            assign(code, target, code.with_state(value) if len(targets) > 1 else value)
+            assign(code, target, value)
 
 
 def assign(code: Builder, target: ast.expr, value: Value) -> None:

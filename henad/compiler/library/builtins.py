@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from types import GeneratorType
 from typing import Any
 
+from henad.compiler.ir import Limit
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import (
@@ -13,6 +14,7 @@ from henad.compiler.library.primitives import (
     advance,
     called_by_author,
     checkpoint,
+    each_type,
     in_interpreter,
     is_fixed_tuple,
     is_known,
@@ -27,6 +29,7 @@ from henad.compiler.marks import by_value, expanded
 
 UNCHECKED = True
 _SHORT_LOOP = 1024
+_NAN_IN_CONTAINER = Limit("NaN cannot be sorted, looked for or compared as an item; test for it with math.isnan first")
 
 
 class NotGiven:
@@ -186,9 +189,19 @@ def by_next_method(iterator: Any) -> Iterator[Any]:
         yield item
 
 
+@expanded
+def is_same(one: Any, other: Any) -> bool:
+    """How a container compares its items. In Python one NaN is the same as itself there, but not as another."""
+    if one == other:
+        return True
+    if isinstance(one, float) and isinstance(other, float) and rarely(one != one and other != other):
+        raise ValueError(_NAN_IN_CONTAINER)
+    return False
+
+
 def is_among(items: Any, wanted: Any) -> bool:
     for item in items:  # noqa: SIM110
-        if item == wanted:
+        if is_same(item, wanted):
             return True
     return False
 
@@ -283,19 +296,27 @@ def _filter(function: Any, items: Any, /) -> Iterator[Any]:
 
 
 @replaces(reversed)
-def _reversed(items: Any, /) -> Iterator[Any]:
+@expanded
+def _reversed(items: Any, /) -> Any:
+    return each_type(_reversed_of_one, items)
+
+
+@expanded
+def _reversed_of_one(items: Any) -> Any:
     if is_fixed_tuple(items):
-        yield from items[::-1]
-    elif isinstance(items, deque):
-        yield from items.__reversed__()
-    elif isinstance(items, GeneratorType | set | frozenset):
+        return each(items[::-1])
+    if isinstance(items, deque):
+        return items.__reversed__()
+    if isinstance(items, GeneratorType | set | frozenset):
         mismatch(f"{type_name(items)} cannot be reversed; make a list of it first")
-    else:
-        sequence = items if can_be_indexed(items) else list(items)
-        index = len(sequence) - 1
-        while 0 <= index < len(sequence):
-            yield sequence[index]
-            index -= 1
+    sequence = items if can_be_indexed(items) else list(items)
+    return _backwards(sequence, len(sequence) - 1)
+
+
+def _backwards(sequence: Any, index: int) -> Iterator[Any]:
+    while 0 <= index < len(sequence):
+        yield sequence[index]
+        index -= 1
 
 
 @replaces(any)

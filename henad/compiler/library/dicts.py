@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from henad.compiler.library import implements, replaces
-from henad.compiler.library.builtins import NotGiven, is_among
+from henad.compiler.library.builtins import NotGiven, is_among, is_same
 from henad.compiler.library.hashing import ABSENT, HashTable, hash_of
 from henad.compiler.library.primitives import Buffer, admit, clear_items, will_change
 from henad.compiler.marks import by_value, expanded
@@ -109,7 +109,9 @@ class Dict(HashTable):
     def __eq__(self, other: Any) -> Any:
         if not isinstance(other, dict):
             return NotImplemented
-        return len(self) == len(other) and all(key in other and other[key] == value for key, value in self.items())
+        return len(self) == len(other) and all(
+            key in other and is_same(value, other[key]) for key, value in self.items()
+        )
 
     @expanded
     def __or__(self, other: Any) -> Any:

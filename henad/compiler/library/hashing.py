@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from henad.compiler.library import replaces
+from henad.compiler.library.builtins import is_same
 from henad.compiler.library.primitives import (
     Buffer,
     address_of,
@@ -111,7 +112,7 @@ def _hashes_fields(cls: type) -> bool:
 def _hash(value: Any, /) -> int:
     """Python's own for whole numbers. That of text changes from run to run in Python, so no result can rest on it."""
     if isinstance(value, int):
-        remainder = abs(value) % (2**61 - 1) * (-1 if value < 0 else 1)
+        remainder = value % (1 - 2**61 if value < 0 else 2**61 - 1)
         return -2 if remainder == -1 else remainder
     return hash_of(value) if isinstance(value, str) else in_interpreter(hash, int, value)
 
@@ -185,7 +186,7 @@ class HashTable:
         if self._length:
             place = code & self._mask
             while entry := int(self._index[place]):
-                if self._hashes[entry - 1] == code and self._keys[entry - 1] == key:
+                if self._hashes[entry - 1] == code and is_same(self._keys[entry - 1], key):
                     return entry - 1
                 place = (place + 1) & self._mask
         return ABSENT

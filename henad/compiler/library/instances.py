@@ -66,8 +66,13 @@ class ErrorArguments:
 def keep_for_error(arguments: Any) -> ErrorArguments:
     box = ErrorArguments()
     box.content = arguments
-    poke(machine("context"), at.ERROR, address_of(box))
+    put_in_flight(box)
     return box
+
+
+@expanded
+def put_in_flight(arguments: Any) -> None:
+    poke(machine("context"), at.ERROR, address_of(arguments))
 
 
 @by_value
@@ -90,7 +95,8 @@ class Caught:
     _name_ = "an exception"
     _status: int
     _routine: int
+    _arguments: Any
 
     @staticmethod
     def _from_fields_(fields: dict[str, Any]) -> Any:
-        return marshal.latest.caught(fields["_status"], fields["_routine"])
+        return marshal.latest.caught(fields["_status"], fields["_routine"], fields["_arguments"].address)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from henad.compiler.ir import Limit
 from henad.compiler.library import implements, replaces
-from henad.compiler.library.builtins import place_in
+from henad.compiler.library.builtins import is_same, place_in
 from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import (
     admit,
@@ -20,6 +21,7 @@ from henad.compiler.library.sorting import stable_order
 from henad.compiler.marks import expanded, outlined
 
 UNCHECKED = True
+_CHANGED_IN_SORT = Limit("the list was changed while it was being sorted")
 
 
 @implements(list)
@@ -140,7 +142,7 @@ class List(MutableSequence):
     def remove(self, wanted: Any) -> None:
         will_change(self)
         for place in range(self._length):
-            if self._item(place) == wanted:
+            if is_same(self._item(place), wanted):
                 return self._remove_at(place)
         raise ValueError("list.remove(x): x not in list")
 
@@ -161,10 +163,14 @@ class List(MutableSequence):
     @expanded
     def sort(self, *, key: Any = None, reverse: bool = False) -> None:
         will_change(self)
-        self._arrange(stable_order(self if key is None else [key(item) for item in self], bool(reverse)))
+        length = self._length
+        keys = self if key is None else [key(self[place]) for place in range(length)]
+        self._arrange(stable_order(keys, bool(reverse)), length)
 
     @outlined
-    def _arrange(self, order: Any) -> None:
+    def _arrange(self, order: Any, length: int) -> None:
+        if length != self._length:
+            raise ValueError(_CHANGED_IN_SORT)
         arranged = new_buffer(self._items, self._capacity)
         for place in range(self._length):
             arranged[place] = self._items[order[place]]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.ir import Limit
 from henad.compiler.library import replaces
 from henad.compiler.library.primitives import (
     c_function,
@@ -23,7 +24,8 @@ from henad.compiler.marks import expanded, rare, static
 
 UNCHECKED = True
 INFINITY = float("inf")
-TOO_LARGE = "the result does not fit the 64 bits of a compiled integer"
+TOO_LARGE = Limit("the result does not fit the 64 bits of a compiled integer")
+_IS_COMPLEX = Limit("a negative number to a fractional power is complex; write complex(x) ** y if that is meant")
 _EXACT = 2**53  # up to here a float holds every whole number
 
 
@@ -185,9 +187,7 @@ def float_pow(base: Any, exponent: Any) -> Any:
 def _check_power(base: float, exponent: float, result: float) -> None:
     if abs(base) < INFINITY and abs(exponent) < INFINITY:
         if result != result:
-            raise ValueError(
-                "a negative number to a fractional power is complex; write complex(x) ** y if that is meant"
-            )
+            raise ValueError(_IS_COMPLEX)
         if base == 0:
             raise ZeroDivisionError("0.0 cannot be raised to a negative power")
         raise OverflowError(34, "Numerical result out of range")

@@ -4,7 +4,7 @@ import operator
 from types import NoneType
 from typing import Any
 
-from henad.compiler.library.builtins import is_among
+from henad.compiler.library.builtins import is_among, is_same
 from henad.compiler.library.instances import Expiring
 from henad.compiler.library.primitives import Buffer, at_run_time, is_fixed_tuple, may_hold
 from henad.compiler.marks import expanded
@@ -23,12 +23,12 @@ class Sequence:
     def count(self: Any, wanted: Any) -> int:
         total = 0
         for item in self:
-            total += bool(item == wanted)
+            total += is_same(item, wanted)
         return total
 
     def index(self: Any, wanted: Any, start: Any = None, stop: Any = None) -> int:
         for place in range(*slice(start, stop).indices(len(self))):
-            if self[place] == wanted:
+            if is_same(self[place], wanted):
                 return place
         raise ValueError(f"{wanted!r} is not in {type(self).__name__}")
 
@@ -83,10 +83,12 @@ def _ordered(left: Any, right: Any, test: Any) -> bool:
     """The first items that differ decide."""
     if is_fixed_tuple(left) and is_fixed_tuple(right):
         if left and right:
-            return _ordered(left[1:], right[1:], test) if left[0] == right[0] else _decide(left[0], right[0], test)
+            return (
+                _ordered(left[1:], right[1:], test) if is_same(left[0], right[0]) else _decide(left[0], right[0], test)
+            )
     else:
         for place in range(min(len(left), len(right))):
-            if not left[place] == right[place]:  # noqa: SIM201
+            if not is_same(left[place], right[place]):
                 return _decide(left[place], right[place], test)
     return bool(test(len(left), len(right)))
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.library.builtins import is_same
 from henad.compiler.library.primitives import new_buffer
 from henad.compiler.marks import outlined
 
@@ -15,6 +16,9 @@ _RUN = 8
 def stable_order(keys: Any, reverse: bool) -> Any:
     """A buffer with the place of each item in turn: runs sorted by insertion, then merged."""
     count = len(keys)
+    for key in keys:
+        if isinstance(key, float | tuple | list):
+            is_same(key, key)  # it fails at a NaN, whose place would depend on the way of sorting
     order = new_buffer(np.int32, count)
     for start in range(0, count, _RUN):
         for unsorted in range(start, min(start + _RUN, count)):

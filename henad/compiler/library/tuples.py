@@ -44,14 +44,19 @@ class FixedTuple(Tuple):
         """For an index that is not a constant."""
         if isinstance(index, slice):
             return tuple(list(self)[index])
+        if not self:
+            raise IndexError(_OUT_OF_RANGE)
         if is_known(self) and len(self) > 2:
             return _as_list(self)[place_in(index, len(self), _OUT_OF_RANGE)]
         return _item_at(self, place_in(index, len(self), _OUT_OF_RANGE))
 
 
+_lists: dict[str, list[Any]] = {}
+
+
 @static
-def _as_list(items: tuple[Any, ...], made: dict[str, list[Any]] = {}) -> list[Any]:  # noqa: B006
-    return made.setdefault(
+def _as_list(items: tuple[Any, ...]) -> list[Any]:
+    return _lists.setdefault(
         repr([(type(item), id(item) if not isinstance(item, int | float | str | tuple) else item) for item in items]),
         list(items),
     )
@@ -197,12 +202,23 @@ def _members(cls: Any) -> tuple[Any, ...]:
 @expanded
 def sequence_of_length(items: Any, count: int) -> Any:
     """For unpacking."""
-    sequence = items if isinstance(items, list | tuple | str) or hasattr(items, "ndim") else list(items)
+    sequence = items if isinstance(items, list | tuple | str) or hasattr(items, "ndim") else _one_more(items, count)
     if len(sequence) > count:
         raise ValueError(f"too many values to unpack (expected {count})")
     if len(sequence) < count:
         raise ValueError(f"not enough values to unpack (expected {count}, got {len(sequence)})")
     return sequence
+
+
+@expanded
+def _one_more(items: Any, count: int) -> list[Any]:
+    """Python takes no more than that from an iterator."""
+    taken = []
+    for item in items:
+        taken.append(item)
+        if len(taken) > count:
+            break
+    return taken
 
 
 @expanded

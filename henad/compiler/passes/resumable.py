@@ -12,7 +12,9 @@ from henad.compiler import ir
 from henad.compiler.runtime import layout as at
 from henad.compiler.types import storage
 
-_ZERO, _FINISHED = ir.word(0), ir.word(-1)
+# A frame has the number of its pending `yield`, 0 while it runs, or one of these.
+_ZERO, _FINISHED, _UNSTARTED = ir.word(0), ir.word(-1), ir.word(-2)
+_RUNNING = ir.ErrorSite(ValueError, ("generator already executing",))
 
 
 def make_resumable(start: ir.Function, resume: ir.Function, allocate: ir.Function) -> None:
@@ -37,7 +39,12 @@ class _Rewriter:
 
     def rewrite(self, start: ir.Function, resume: ir.Function) -> None:
         body: ir.Body = []
-        is_finished = self._test(body, "eq", _FINISHED)
+        is_finished, is_running = self._test(body, "eq", _FINISHED), self._test(body, "eq", _ZERO)
+        failure: ir.Body = [ir.Op("status", (status := ir.Temp("i64"),), (), (_RUNNING, None))]
+        body.append(ir.If((is_running,), [*failure, ir.Exit("fail", (status,))], [], True))
+        starting: ir.Body = []
+        self._store(starting, [self._pending], [_ZERO])
+        body.append(ir.If((self._test(body, "eq", _UNSTARTED),), starting, []))
         resume.body = [
             *body,
             ir.If((is_finished,), [ir.Exit("return", self._nothing)], []),
@@ -47,7 +54,7 @@ class _Rewriter:
         resume.parameters, resume.results, resume.has_checkpoints = [self._frame], ("bool", *start.results), False
         start.body, start.results, self._frame = [], ("ref",), ir.Temp("ref")
         self._allocation(start.body, self._frame, self._storage.size, self._storage.shape)
-        self._store(start.body, start.parameters, start.parameters)
+        self._store(start.body, [self._pending, *start.parameters], [_UNSTARTED, *start.parameters])
         start.body.append(ir.Exit("return", (self._frame,)))
 
     def _allocation(self, body: ir.Body, result: ir.Temp, size: int, shape: int) -> None:
@@ -156,6 +163,9 @@ class _Rewriter:
                     call.status = ir.Temp("i64")
                     self._store(call.on_failure, [statement.status], [call.status])
                     call.on_failure += statement.on_failure if kept_target else self._body(statement.on_failure)
+                elif not statement.function.symbol:  # a failure ends the generator
+                    call.status = ir.Temp("i64")
+                    self._finish(call.on_failure, ir.Exit("fail", (call.status,)))
                 self._store(body, statement.results, results)
             case ir.If():
                 body.append(
@@ -168,8 +178,11 @@ class _Rewriter:
                 self._store(body, target.results, operands)
                 body.append(ir.Jump(self._targets[target]))
             case ir.Exit(how=how):
-                self._store(body, [self._pending], [_FINISHED])
-                body.append(ir.Exit(how, self._nothing if how == "return" else operands))
+                self._finish(body, ir.Exit(how, self._nothing if how == "return" else operands))
+
+    def _finish(self, body: ir.Body, exit: ir.Exit) -> None:
+        self._store(body, [self._pending], [_FINISHED])
+        body.append(exit)
 
 
 def _is_yield(statement: ir.Statement) -> bool:

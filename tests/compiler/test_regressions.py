@@ -1,0 +1,218 @@
+"""Short programs that once differed from Python, crashed, or were wrongly refused."""
+
+# ruff: noqa: B012, F821, F841, RUF059, SIM105
+import math
+
+import pytest
+
+from henad.compiler.ir import is_limit
+from henad.errors import ModelError
+from tests.compiler.support import Compiled, assert_same, line_of
+
+WORDS, REALS = ("a", "b", "c"), (0.5, 1.5, 2.5)
+SAME, LIMITED, REFUSED = [], [], []
+
+
+def same(function):
+    SAME.append(function)
+
+
+def limited(line):
+    """With 1 for `n`, Python gives a value, and compiled code an error at this line."""
+    return lambda function: LIMITED.append(pytest.param(function, line, id=function.__name__))
+
+
+def refused(words):
+    return lambda function: REFUSED.append(pytest.param(function, words, id=function.__name__))
+
+
+@same
+def constant_tuples_keep_their_types_apart(n):
+    return "".join([WORDS[n]]), math.sin(REALS[n])
+
+
+@same
+def an_empty_tuple_takes_any_index(n):
+    return list(zip(range(n), (), strict=False)), ()[n] if n > 2 else 0
+
+
+@same
+def the_library_takes_what_may_be_none(n):
+    maybe = {1: 2, 2: 4}.get(n)
+    return [1, 2, 3][:maybe], math.sqrt(maybe), abs(maybe), list(range(maybe))
+
+
+@same
+def the_hash_of_the_lowest_int(n):
+    return hash(-(2**63) + n)
+
+
+@same
+def two_names_share_one_generator(n):
+    one = other = (each for each in range(n))
+    return next(one, None), next(one, None), next(other, None), list(other)
+
+
+@same
+def unpacking_takes_one_item_too_many(n):
+    numbers = iter(range(n + 2))
+    try:
+        one, other = numbers
+    except ValueError:
+        return list(numbers)
+
+
+@same
+def an_exception_keeps_its_arguments(n):
+    try:
+        raise ValueError(n, [n])
+    except ValueError as error:
+        try:
+            {0.5: 1}[n / 2]
+        except KeyError:
+            pass
+        return str(error)
+
+
+@same
+def an_exception_from_python_is_raised_again(n):
+    try:
+        try:
+            int("a" * n)
+        finally:
+            try:
+                "{} {}".format(n)  # noqa: F524
+            except IndexError:
+                pass
+    except ValueError as error:
+        return str(error)
+
+
+@same
+def an_exception_is_forgotten_after_its_handler(n):
+    error = None
+    try:
+        1 // n
+    except ZeroDivisionError as error:
+        pass
+    return error is None
+
+
+@same
+def a_generator_that_failed_is_finished(n):
+    numbers, found = ([1, 2, 3].pop(each) for each in (0, n + 1, 1)), []
+    for _ in range(4):
+        try:
+            found.append(next(numbers, None))
+        except IndexError:
+            found.append("failed")
+    return found
+
+
+@same
+def a_generator_cannot_advance_itself(n):
+    numbers = (each and next(numbers, 0) for each in range(n))
+    return list(numbers)
+
+
+@same
+def reversed_takes_the_length_at_once(n):
+    items = [1, 2]
+    backwards = reversed(items)
+    items.append(n)
+    return list(backwards)
+
+
+class Seed:
+    def __init__(self, is_wet):
+        if is_wet:
+            self.root = 1.5
+
+
+@same
+def an_attribute_comes_later(n):
+    return hasattr(Seed(n), "root"), getattr(Seed(n), "root", None)
+
+
+@same
+def only_functions_and_classes_are_callable(n):
+    return callable(n), callable([n]), callable(Seed(n)), callable(Seed), callable(lambda: n), {b"a": n}[b"a"]
+
+
+@limited("return 2**62 * (n + 1)")
+def no_handler_hides_an_overflow(n):
+    try:
+        return 2**62 * (n + 1)
+    except Exception:
+        return 0
+
+
+@limited("n <<= 63")
+def no_last_clause_hides_an_overflow(n):
+    try:
+        n <<= 63
+    finally:
+        return n
+
+
+@limited("return value in [0.0, value]")
+def nan_is_itself_in_a_list(n):
+    value = n * math.nan
+    return value in [0.0, value]
+
+
+@limited("return sorted([3, 2, n * math.nan, 1])")
+def nan_has_no_place_in_an_order(n):
+    return sorted([3, 2, n * math.nan, 1])
+
+
+@limited("return list(map(lambda items: next(iter(items)), [[n], []]))")
+def stop_iteration_does_not_leave_a_generator(n):
+    try:
+        return list(map(lambda items: next(iter(items)), [[n], []]))  # noqa: C417
+    except StopIteration:
+        return None
+
+
+@refused("cannot be a key")
+def a_list_as_a_key(n):
+    return {[n]: 1}
+
+
+@refused("left early")
+def a_generator_is_never_closed(n):
+    def numbers():
+        try:
+            yield n
+        finally:
+            print("closed")
+
+    return next(numbers())
+
+
+@refused("an `except` for each class")
+def the_class_of_an_exception(n):
+    try:
+        return 1 // n
+    except Exception as error:
+        return isinstance(error, ZeroDivisionError)
+
+
+@pytest.mark.parametrize("function", SAME)
+def test_it_gives_pythons_value(function):
+    assert_same(function, *range(4))
+
+
+@pytest.mark.parametrize(("function", "line"), LIMITED)
+def test_it_fails_at_its_line(function, line):
+    function(1)
+    with pytest.raises(Exception) as raised:
+        Compiled(function)(1)
+    assert is_limit(raised.value.args)
+    assert line_of(raised.value).startswith(line)
+
+
+@pytest.mark.parametrize(("function", "words"), REFUSED)
+def test_it_is_refused(function, words):
+    with pytest.raises(ModelError, match=rf"test_regressions.py:\d+: .*{words}"):
+        Compiled(function)
