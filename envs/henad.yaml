@@ -2,7 +2,6 @@
 # The workflow pins Python and each package to the versions that run Snakemake, and adds that same henad.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python >=3.11,<3.16
   - pip
