@@ -147,7 +147,7 @@ class Reader:
                 return type.cls._from_fields_(dict(zip(type.names, self._values(type.items, parts), strict=True)))
             case ObjectType():
                 return self._object(type, parts[0]) if parts[0] else None
-        raise TypeError(f"a {type.name(0)} cannot leave compiled code")
+        raise TypeError(ir.Limit(f"a {type.name(0)} cannot leave compiled code"))
 
     def _object(self, type: ObjectType, address: int) -> Any:
         if address not in self._made:

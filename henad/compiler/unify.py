@@ -2,6 +2,7 @@
 
 import functools
 import typing
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -31,6 +32,7 @@ from henad.compiler.types import (
 )
 
 _DEEPEST = 24
+_MOST_WRAPPINGS = 4  # of a closure around its own like. Each doubles the size of the type
 
 
 def join(left: Type, right: Type) -> Type:
@@ -46,7 +48,8 @@ def join(left: Type, right: Type) -> Type:
         else:
             members.append(new)
     joined = union_type(members)
-    if getattr(joined, "depth", 0) > _DEEPEST:
+    depths = Counter(cls for cls, _ in {(each.cls, each.depth) for each in members if isinstance(each, RecordType)})
+    if getattr(joined, "depth", 0) > _DEEPEST or max(depths.values(), default=0) > _MOST_WRAPPINGS:
         raise Refusal("this value is nested ever more deeply; keep the parts in a list or a dataclass")
     return joined
 

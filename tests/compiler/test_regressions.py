@@ -2,6 +2,7 @@
 
 # ruff: noqa: B012, F821, F841, RUF059, SIM105
 import math
+from typing import NamedTuple
 
 import pytest
 
@@ -139,6 +140,102 @@ def only_functions_and_classes_are_callable(n):
     return callable(n), callable([n]), callable(Seed(n)), callable(Seed), callable(lambda: n), {b"a": n}[b"a"]
 
 
+@same
+def a_generator_wraps_itself_in_a_loop(n):
+    kept = iter(range(20))
+    for divisor in range(2, n + 2):
+        kept = (each for each in kept if each % divisor)
+    return list(kept)
+
+
+def sieve(numbers):
+    for prime in numbers:
+        yield prime
+        yield from sieve(each for each in numbers if each % prime)
+
+
+@same
+def a_generator_wraps_itself_in_a_recursion(n):
+    return list(sieve(iter(range(2, 10 * n))))
+
+
+@same
+def a_repeated_tuple_shares_its_generator(n):
+    return list(zip(*(iter(range(n + 3)),) * 2, strict=False))
+
+
+@same
+def a_mask_is_read_after_what_it_masks(n):
+    mask = 5
+    return ((mask := n) + 1) & mask
+
+
+@same
+def a_closure_outlives_the_generator_that_made_it(n):
+    scale, made = 1, []
+    made.extend(lambda: scale for _ in range(2))
+    scale = n
+    return [each() for each in made]
+
+
+@same
+def a_key_may_be_kept(n):
+    scale = 1
+    made = dict(key=lambda: scale)  # noqa: C408
+    scale = n
+    return made["key"]()
+
+
+class Plant:
+    def __init__(self):
+        self.__height = 1
+
+    def height(self):
+        return self.__doubled()
+
+    def __doubled(self):
+        return 2 * self.__height
+
+    def __add__(self, other):
+        return "plant"
+
+    def __iadd__(self, other):
+        return NotImplemented if other else "in place"
+
+
+class Weed(Plant):
+    def __init__(self):
+        super().__init__()
+        self.__height = 5
+
+    def __radd__(self, other):
+        return "weed"
+
+
+@same
+def a_private_name_belongs_to_its_class(n):
+    return Weed().height()
+
+
+@same
+def an_operator_tries_its_methods_in_pythons_order(n):
+    plant = Plant()
+    plant += n
+    return plant, Plant() + Weed(), Weed() + Weed()
+
+
+class Step(NamedTuple):
+    length: int
+
+    def __bool__(self):
+        return self.length != 0
+
+
+@same
+def a_named_tuple_has_its_own_truth(n):
+    return bool(Step(n))
+
+
 @limited("return 2**62 * (n + 1)")
 def no_handler_hides_an_overflow(n):
     try:
@@ -177,6 +274,27 @@ def stop_iteration_does_not_leave_a_generator(n):
 @refused("cannot be a key")
 def a_list_as_a_key(n):
     return {[n]: 1}
+
+
+@refused("nested ever more deeply")
+def a_closure_wraps_itself_in_a_loop(n):
+    function = abs
+    for _ in range(n):
+        function = (lambda inner: lambda value: inner(value) + 1)(function)
+    return function(n)
+
+
+class Doubler:
+    def __init__(self, value):
+        self.value = value
+
+    def __setattr__(self, name, value):
+        object.__setattr__(self, name, 2 * value)
+
+
+@refused("would not call Doubler.__setattr__")
+def a_class_assigns_in_its_own_way(n):
+    return Doubler(n).value
 
 
 @refused("left early")

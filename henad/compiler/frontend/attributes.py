@@ -261,7 +261,7 @@ def missing(value: Value, name: str) -> Refusal:
         return Refusal(f"compiled code has no {type.name(0)}.{name}; do this in a helper marked @henad.python")
     names = [*getattr(type, "names", ()), *getattr(type, "fields", ())]
     names += (each for cls in classes_of(type) for each in getattr(cls, "_public_", None) or vars(cls))
-    listed = [each for each in dict.fromkeys(names) if not each.startswith("_")]
+    listed = [each for each in dict.fromkeys(names) if not each.startswith("_") and each != "treatment"]
     return Mismatch(f"{type}: {unknown('attribute', name, listed)}", AttributeError)
 
 
@@ -287,5 +287,7 @@ def _assign(code: Builder, owner: Value, name: str, value: Value) -> Any:
         code.call(explain, owner, constant(code.inference, name))
     if member is MISSING and not has_attribute(owner, name):
         raise missing(owner, name)
+    if isinstance(type, ObjectType) and code.inference.is_authors(type.cls) and not isinstance(member, property):
+        raise Refusal(f"'{name}' belongs to the class; to give each {type} its own, assign it in __init__")
     is_constant = known(owner) is not UNKNOWN and not isinstance(type, RecordType)
     raise Refusal(f"'{name}' cannot be assigned" + (", since a compiled rule takes it as a constant" * is_constant))

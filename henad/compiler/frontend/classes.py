@@ -11,7 +11,7 @@ from typing import Any
 from henad.compiler.errors import Refusal
 from henad.compiler.frontend import memory
 from henad.compiler.frontend.arguments import Signature, bind
-from henad.compiler.frontend.attributes import special_method
+from henad.compiler.frontend.attributes import lookup, special_method
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant, is_instance_on_heap, object_type
 from henad.compiler.frontend.source import definition_of
@@ -31,6 +31,7 @@ def construct(code: Builder, cls: Any, arguments: Arguments, keywords: Keywords)
     if issubclass(cls, enum.Enum):
         return code.call(enums.member_with_value, static(cls), *arguments)
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        _refuse_methods(cls, ("__getitem__", "__iter__", "__len__"))
         return _record(code, cls, cls._fields, cls._field_defaults, arguments, keywords)
     if treatment_of(cls) == "by value":
         return _record(code, cls, _annotated(cls), vars(cls), arguments, keywords)
@@ -40,10 +41,20 @@ def construct(code: Builder, cls: Any, arguments: Arguments, keywords: Keywords)
         except Exception as error:  # the class says how its rows are made
             raise Refusal(str(error)) from None
     if is_instance_on_heap(code.inference, cls):
+        _refuse_methods(cls, ("__setattr__", "__getattribute__", "__del__"))
         return _instance(code, cls, arguments, keywords)
     if cls.__module__.startswith("henad.compiler.library"):
         return memory.new_object(code, code.at_site(lambda: object_type(code.inference, cls), cls))
     return None
+
+
+def _refuse_methods(cls: type, names: Sequence[str]) -> None:
+    """Those that Python would call at a step which compiled code takes by itself."""
+    for name in ("__new__", *names):
+        method = lookup(cls.__mro__, name)
+        method = getattr(method, "__func__", method)
+        if inspect.isfunction(method) and method.__code__.co_filename != "<string>":
+            raise Refusal(f"compiled code would not call {cls.__name__}.{name}; write a method with a plain name")
 
 
 @functools.cache

@@ -33,7 +33,8 @@ from henad.compiler.frontend.values import (
 from henad.compiler.library import builtins
 from henad.compiler.library.primitives import Exhausted
 from henad.compiler.library.tuples import any_length
-from henad.compiler.types import NEVER, Type
+from henad.compiler.types import NEVER, Type, static_type
+from henad.compiler.unify import join
 
 MOST_UNROLLED = 12
 _STOPPED = ir.Limit("StopIteration was raised inside a generator; give next() a default, or write `return`")
@@ -46,6 +47,7 @@ class IteratorType(Type):
 
     def __init__(self, function: Specialisation) -> None:
         self.function = function
+        self.origins: set[Any] = set()  # which generators were given such a frame, and where
 
 
 _iterator_type = functools.cache(IteratorType)
@@ -121,10 +123,35 @@ def _is_expanding(frame: Frame | None, generator: Generator) -> bool:
 def resumable(code: Builder, iterable: Value) -> Value:
     if isinstance(iterable.type, IteratorType):
         return iterable
-    function, values = functions.specialise(code, definition_of(builtins.each), {"items": iterable}, resumable=True)
-    return Value(
-        _iterator_type(function), functions.emit_call(code, function.function, values["items"].parts, ("ref",))
-    )
+    origin = (getattr(iterable.type, "cls", None), code.frame.node)
+    if any(origin in each.origins for each in _iterators_in(iterable.type)):
+        function, iterable = _link_of_chain(code, origin, iterable)
+    else:
+        function, values = functions.specialise(code, definition_of(builtins.each), {"items": iterable}, resumable=True)
+        iterable = values["items"]
+    _iterator_type(function).origins.add(origin)
+    return Value(_iterator_type(function), functions.emit_call(code, function.function, iterable.parts, ("ref",)))
+
+
+def _iterators_in(type: Type) -> list[IteratorType]:
+    types = [type]
+    for each in types:  # which grows
+        inner = each.function.parameters.values() if isinstance(each, IteratorType) else getattr(each, "items", ())
+        types += (part for part in (*inner, *getattr(each, "members", ())) if part not in types)
+    return [each for each in types if isinstance(each, IteratorType)]
+
+
+def _link_of_chain(code: Builder, origin: Any, iterable: Value) -> tuple[Specialisation, Value]:
+    """In `kept = (x for x in kept if ...)` in a loop, one function serves all the links, however many there are."""
+    key: dict[str, Type] = {"items": static_type(origin)}
+    function = functions.specialisation(code.inference, definition_of(builtins.each), key, code.mode, resumable=True)
+    before = function.parameters["items"]
+    taken = iterable.type if before is key["items"] else join(before, iterable.type)
+    if taken is not before:
+        function.parameters = {"items": taken}
+        function.invalidate()
+    functions.use(code, function)
+    return function, code.convert(iterable, function.parameters["items"])
 
 
 def advance(code: Builder, iterator: Value) -> Value:

@@ -13,6 +13,7 @@ from henad.compiler.frontend.annotations import declared_type
 from henad.compiler.frontend.arguments import Spread
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant
+from henad.compiler.frontend.generators import IteratorType
 from henad.compiler.frontend.values import Value, integer, tuple_of
 from henad.compiler.marshal import HANDLE, InterpreterCall
 from henad.compiler.runtime import calls
@@ -70,6 +71,8 @@ def call_marked(code: Builder, function: Any, arguments: Sequence[Value], keywor
     holder = f"the result of {function.__name__}()"
     if "return" not in function.__annotations__:
         raise Refusal(f"{function.__name__} runs in Python, so it has to say what it returns, as in `-> float`")
+    if any(isinstance(each.type, IteratorType) for each in (*arguments, *keywords.values())):
+        raise Refusal(f"{function.__name__} runs in Python, and cannot share a generator; give it list(...) of that")
     only_result = type("Result", (), {"__annotations__": {"return": function.__annotations__["return"]}})
     names = {cls.__name__: cls for cls in code.inference.classes if isinstance(cls, type)}
     try:

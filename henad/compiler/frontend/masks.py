@@ -15,6 +15,7 @@ from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import number
 from henad.compiler.frontend.convert import cast
 from henad.compiler.frontend.numbers import NAME_OF
+from henad.compiler.frontend.scopes import uses
 from henad.compiler.frontend.values import Value, known
 from henad.compiler.types import BOOL, INT, NUMBERS, WIDE
 
@@ -30,7 +31,8 @@ def reduced(code: Builder, node: ast.BinOp) -> Value | None:
         left, right = right, left
     if not (code.frame.definition.is_checked and _is_arithmetic(left)):
         return None
-    bound = known(code.evaluate(right)) if _is_plain(right) else None
+    is_early = _is_plain(right) and not uses(left).writes
+    bound = known(code.evaluate(right)) if is_early else None
     if type(bound) is int and (is_mask or bound.bit_count() == 1) and 0 <= (mask := bound - (not is_mask)) < 2**64:
         return control.split(code, _low_bits(code, left), lambda low: _masked(code, low, mask, node, number(bound)))
     if not any(isinstance(part, _GROW) for part in ast.walk(left)) or left is not node.left:

@@ -39,6 +39,7 @@ from henad.compiler.types import (
     RowType,
     StaticType,
     UnionType,
+    members_of,
     static_type,
 )
 from henad.errors import unknown
@@ -62,7 +63,7 @@ def binary(code: Builder, name: str, left: Value, right: Value, *, in_place: boo
         return boolean(same if name == "eq" else control.negated(code, same))
     return (
         _constant_result(code, name, left, right)
-        or _of_tuples(name, left, right)
+        or _of_tuples(code, name, left, right)
         or by_class(code, left, f"__{name}__", lambda each: _by_method(code, name, each, right, in_place))
     )
 
@@ -103,7 +104,7 @@ def _constant_result(code: Builder, name: str, left: Value, right: Value) -> Val
         return None
 
 
-def _of_tuples(name: str, left: Value, right: Value) -> Value | None:
+def _of_tuples(code: Builder, name: str, left: Value, right: Value) -> Value | None:
     if name == "add" and is_tuple(left) and is_tuple(right) and special_method(left, "__add__") is FixedTuple.__add__:
         return tuple_of([*items_of(left), *items_of(right)])
     if (
@@ -113,34 +114,37 @@ def _of_tuples(name: str, left: Value, right: Value) -> Value | None:
         and right.type is INT
         and 0 <= getattr(right.operand, "value", -1) <= 16
     ):
-        return tuple_of(items_of(left) * known(right))
+        return tuple_of(items_of(code.with_state(left)) * known(right))
     return None
 
 
 def _by_method(code: Builder, name: str, left: Value, right: Value, in_place: bool) -> Value:
     reflected = f"__{MIRRORED[name]}__" if name in MIRRORED else f"__r{name}__"
-    attempts = [(f"__i{name}__", left, right)] * in_place + [(f"__{name}__", left, right), (reflected, right, left)]
-    for method, receiver, argument in attempts:
-        if function := special_method(receiver, method):
-            result = code.call(function, receiver, argument)
-            if result.type is not _DECLINED:
-                return _accepted(code, result, name, left, right)
-    if name == "ne":
-        return boolean(control.negated(code, truth(code, binary(code, "eq", left, right))))
-    if name == "eq":
-        return boolean(identical(code, left, right))
-    raise numbers.unsupported(name, left, right)
+    attempts = [(f"__{name}__", left, right), (reflected, right, left)]
+    theirs = right.type.python
+    is_subclass = theirs is not left.type.python and issubclass(theirs, left.type.python)
+    is_new = name in MIRRORED or special_method(right, reflected) is not special_method(left, reflected)
+    if is_subclass and is_new and code.inference.is_authors(theirs):
+        attempts.reverse()
+    return _first_accepted(code, name, left, right, [(f"__i{name}__", left, right)] * in_place + attempts)
 
 
-def _accepted(code: Builder, result: Value, name: str, left: Value, right: Value) -> Value:
-    """An author's method may give `NotImplemented` on some paths only."""
+def _first_accepted(code: Builder, name: str, left: Value, right: Value, attempts: list[Any]) -> Value:
+    """A method may give `NotImplemented`, and on some paths only."""
+    if not attempts:
+        if name == "ne":
+            return boolean(control.negated(code, truth(code, binary(code, "eq", left, right))))
+        if name == "eq":
+            return boolean(identical(code, left, right))
+        raise numbers.unsupported(name, left, right)
 
-    def check(one: Value) -> Value:
-        if one.type is _DECLINED and name not in ("eq", "ne"):
-            raise numbers.unsupported(name, left, right)
-        return boolean(name == "ne") if one.type is _DECLINED else one
+    def checked(result: Value) -> Value:
+        return _first_accepted(code, name, left, right, attempts[1:]) if result.type is _DECLINED else result
 
-    return control.split(code, result, check) if _DECLINED in getattr(result.type, "members", ()) else result
+    method, receiver, argument = attempts[0]
+    function = special_method(receiver, method)
+    result = code.call(function, receiver, argument) if function else Value(_DECLINED)
+    return control.split(code, result, checked) if _DECLINED in members_of(result.type) else result
 
 
 def identical(code: Builder, left: Value, right: Value) -> ir.Operand:
@@ -180,7 +184,7 @@ def truth(code: Builder, value: Value) -> ir.Operand:
 def _truth(code: Builder, value: Value) -> ir.Operand:
     if number := as_number(value):
         return cast(code, number, BOOL).operand
-    if is_tuple(value) or isinstance(known(value), str):
+    if (is_tuple(value) and not special_method(value, "__bool__")) or isinstance(known(value), str):
         return ir.Literal("bool", bool(value.type.items if is_tuple(value) else known(value)))
     for name in ("__bool__", "__len__"):
         if function := special_method(value, name):

@@ -14,6 +14,7 @@ _CONSUMERS = frozenset(
     "sum any all min max next sorted list set frozenset dict tuple join extend update sort Counter deque "  # noqa: SIM905
     "fsum prod mean fmean median nsmallest nlargest fromiter".split()
 )
+_TAKE_A_KEY = frozenset(("min", "max", "sorted", "sort", "nsmallest", "nlargest"))
 _NOTHING: frozenset[str] = frozenset()
 
 
@@ -185,19 +186,23 @@ def _repeating(path: tuple[Any, ...]) -> list[Any]:
 
 def _is_consumed(closure: Any, around: tuple[Any, ...]) -> bool:
     """Whether it is done with by the end of the expression that it is written in."""
+    parts = scope_of(closure)._parts() if isinstance(closure, FUNCTIONS) else ()
+    if not all(_is_consumed(part, inside) for part, inside in parts if isinstance(part, FUNCTIONS)):
+        return False
     if isinstance(closure, ast.ListComp | ast.SetComp | ast.DictComp):
-        return all(
-            _is_consumed(part, inside) for part, inside in scope_of(closure)._parts() if isinstance(part, FUNCTIONS)
-        )
+        return True
     parent = around[-1]
     if isinstance(parent, ast.keyword):
-        return parent.arg == "key"
+        return parent.arg == "key" and _called(around[-2]) in _TAKE_A_KEY
+    if isinstance(parent, ast.Call) and _called(parent) in _CONSUMERS:
+        return closure in parent.args[:1] and not isinstance(closure, ast.Lambda)
     if isinstance(parent, ast.Call):
-        name = getattr(parent.func, "id", None) or getattr(parent.func, "attr", None)
-        return name in _CONSUMERS or (
-            name in ("map", "filter", "zip", "enumerate") and _is_consumed(parent, around[:-1])
-        )
+        return _called(parent) in ("map", "filter", "zip", "enumerate") and _is_consumed(parent, around[:-1])
     return isinstance(parent, ast.Starred | ast.ListComp | ast.SetComp | ast.DictComp)
+
+
+def _called(call: ast.Call) -> str | None:
+    return getattr(call.func, "id", None) or getattr(call.func, "attr", None)
 
 
 scope_of = functools.cache(Scope)

@@ -93,13 +93,24 @@ def _parse_alone(code: types.CodeType, lines: list[str]) -> Any:
 def _functions(text: str) -> dict[tuple[str, int], list[Any]]:
     """By name and first line, the outer before the inner."""
     found: dict[tuple[str, int], list[Any]] = {}
-    for node in ast.walk(_parsed(text)):
+    nodes = list(ast.walk(_parsed(text)))
+    for node in reversed(nodes):
+        if isinstance(node, ast.ClassDef):
+            _mangle(node)
+    for node in nodes:
         if isinstance(node, ast.FunctionDef):
             first = min(part.lineno for part in node.decorator_list) if node.decorator_list else node.lineno
             found.setdefault((node.name, first), []).append(node)
         elif isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
     return found
+
+
+def _mangle(cls: ast.ClassDef) -> None:
+    """Give `self.__name` the name that Python gives it."""
+    for node in ast.walk(cls):
+        if isinstance(node, ast.Attribute) and node.attr.startswith("__") and not node.attr.endswith("__"):
+            node.attr = f"_{cls.name.lstrip('_')}{node.attr}"
 
 
 @functools.lru_cache(maxsize=64)
