@@ -162,9 +162,8 @@ def _call_interpreter(state: CompiledState, context: int, handle: int, values: i
     try:
         call: marshal.InterpreterCall = ctypes.cast(handle, ctypes.py_object).value
         marshal.latest.caught = state.error
-        given = marshal.Reader(state.live_object, _words(context, at.CONTEXT_WORDS)[at.WRITABLE_FROM]).read(
-            call.arguments, values
-        )
+        reader = marshal.Reader(state.live_object, _words(context, at.CONTEXT_WORDS)[at.WRITABLE_FROM])
+        given = reader.read(call.arguments, values)
         arguments = [
             item
             for value, is_spread in zip(given, call.spread, strict=False)
@@ -177,7 +176,7 @@ def _call_interpreter(state: CompiledState, context: int, handle: int, values: i
             raise TypeError(
                 f"{call.function.__name__} gets copies of its arguments, so it cannot change them; return the result"
             )
-        marshal.Writer(allocate).write(call.result, values, result)
+        marshal.Writer(allocate, reader.buffers.values()).write(call.result, values, result)
     except BaseException as error:
         # An empty object stands for it, so its place here is taken again once nothing can raise it any more.
         box = _words(context, at.CONTEXT_WORDS)[at.ERROR] = _runtime("allocate", 2)(state.address, context, 0, 0)

@@ -6,9 +6,10 @@ sequence for each buffer, and `_from_fields_(fields)` makes the object again.
 
 import ctypes
 import enum
+import numbers
 import struct
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,7 @@ from henad.compiler.types import (
 
 _FORMATS = {"bool": "?", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "f32": "f", "f64": "d", "ref": "q", "ptr": "q"}
 HANDLE = NumberType(int, "i", "i64")  # stands for a Python object, which compiled code only passes back
+ADDRESS = NumberType(int, "i", "i64")  # stands for an object with the `address` of a function
 latest = threading.local()  # its `caught` makes the exception for a status, in a call from compiled code
 
 
@@ -96,6 +98,16 @@ class Items:
             "a helper that runs in Python can assign only numbers; return the value, and assign it in the rule"
         )
 
+    def description_of(self, view: np.ndarray) -> list[int] | None:
+        """The scalars of an array that lies among these items."""
+        if self._item.python is not view.dtype.type or not np.may_share_memory(view, items := self.array()):
+            return None
+        distances = [view.ctypes.data - items.ctypes.data, *view.strides]
+        offset, *strides = (each // view.itemsize for each in distances)
+        return (
+            None if any(each % view.itemsize for each in distances) else [self.address, offset, *view.shape, *strides]
+        )
+
     def first(self, count: int) -> list[Any]:
         is_plain = self._item in (NUMBERS[int], NUMBERS[float], NUMBERS[bool])
         return self.array()[:count].tolist() if is_plain else [self[index] for index in range(count)]
@@ -114,6 +126,7 @@ class Reader:
     def __init__(self, live_object: Callable[[Any, int], Any], writable_from: int = 2**63) -> None:
         self._live_object, self._writable_from = live_object, writable_from
         self._made: dict[int, Any] = {}
+        self.buffers: dict[int, Items] = {}
 
     def is_writable(self, address: int) -> bool:
         return ctypes.c_int64.from_address(address + 8 * at.STAMP).value >= self._writable_from
@@ -139,7 +152,8 @@ class Reader:
             case RowType():
                 return self._live_object(type.table, parts[0])
             case BufferType():
-                return Items(self, type.item.read(), parts[0])
+                self.buffers[parts[0]] = Items(self, type.item.read(), parts[0])
+                return self.buffers[parts[0]]
             case RecordType() if type.is_tuple:
                 items = self._values(type.items, parts)
                 return tuple(items) if type.cls is tuple else type.cls(*items)
@@ -164,10 +178,13 @@ class Reader:
 
 
 class Writer:
-    """`allocate(size, shape)` gives the address of a new object. Python's objects that are one stay one."""
+    """`allocate(size, shape)` gives the address of a new object. Python's objects that are one stay one.
 
-    def __init__(self, allocate: Callable[[int, int], int]) -> None:
-        self._allocate = allocate
+    A view of one of the `buffers` stays a view of it.
+    """
+
+    def __init__(self, allocate: Callable[[int, int], int], buffers: Collection[Items] = ()) -> None:
+        self._allocate, self._buffers = allocate, buffers
         self._written: dict[Any, tuple[Any, int]] = {}
 
     def write(self, type: Type, address: int, value: Any) -> None:
@@ -176,6 +193,8 @@ class Writer:
     def _parts(self, type: Any, value: Any) -> list[Any]:
         if type is HANDLE:
             return [id(value)]
+        if type is ADDRESS:
+            return [value.address]
         if isinstance(type, UnionType):
             return self._union_parts(type, value)
         if not _fits(type, value, exactly=False):
@@ -191,12 +210,18 @@ class Writer:
                 return [value._row]
             case BufferType():
                 return [self._buffer(type.item.read(), value)]
+            case RecordType() if view := self._view(type, value):
+                return view
             case RecordType():
                 items = value if type.is_tuple else type.cls._fields_(value).values()
                 return [part for each, item in zip(type.items, items, strict=True) for part in self._parts(each, item)]
             case ObjectType():
                 return [self._object(type, value)]
         return []
+
+    def _view(self, type: RecordType, value: Any) -> list[int] | None:
+        is_alike = isinstance(value, np.ndarray) and type.array_form == (value.ndim, value.dtype.type)
+        return next(filter(None, (each.description_of(value) for each in self._buffers)), None) if is_alike else None
 
     def _union_parts(self, union: UnionType, value: Any) -> list[Any]:
         for exactly in (True, False):
@@ -258,10 +283,10 @@ def _fits(type: Any, value: Any, *, exactly: bool) -> bool:
         case RecordType() if type.is_tuple:
             is_like = value.__class__ is type.cls if exactly else isinstance(value, tuple | list | np.ndarray)
             return is_like and len(value) == len(type.items)
-        case RecordType() if isinstance(value, np.ndarray) and "shape" in type.names:
-            return value.ndim == len(type.items[type.names.index("shape")].items) and (
-                not exactly or value.dtype == type.items[0].item.read().python
-            )
+        case RecordType() if isinstance(value, np.ndarray) and type.array_form:
+            return value.ndim == type.array_form[0] and (not exactly or value.dtype == type.array_form[1])
+        case RecordType() if issubclass(type.python, complex) and not exactly:
+            return isinstance(value, numbers.Number)
         case RecordType() | ObjectType():
             return (implementation(value.__class__) or value.__class__) is type.cls or (
                 not exactly and isinstance(value, type.python)

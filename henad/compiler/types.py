@@ -159,7 +159,16 @@ class RecordType(Type):
         self.has_generator: bool = is_generator or (self.is_tuple and any(item.has_generator for item in items))
         self.depth: int = 1 + max((getattr(item, "depth", 0) for item in items), default=0)
 
+    @property
+    def array_form(self) -> Any:
+        """For an array of numbers, its number of axes and the class of its items. Else None."""
+        if self.python is not np.ndarray or "shape" not in self.names:
+            return None
+        return len(self.items[self.names.index("shape")].items), self.items[0].item.read().python
+
     def name(self, depth: int = 3) -> str:
+        if self.array_form and depth:
+            return f"{self.array_form[0]}-d array of {self.array_form[1].__name__}"
         if self.cls is tuple and depth and self.items:
             return f"tuple[{', '.join(item.name(depth - 1) for item in self.items)}]"
         return str(getattr(self.cls, "_name_", "") or self.python.__name__)

@@ -11,6 +11,7 @@ import cmath, dataclasses, enum, math
 import numpy as np
 
 TABLE = np.array([[1.5, 2], [3, 4]], np.float32).T
+WAVES = np.array([1j, 2])
 PEOPLE = np.rec.array(
     [(30, 70.5, "al", (1, 2)), (8, 20.0, "bo", (3, 4))],
     [("age", "i4"), ("weight", "f8"), ("name", "U4"), ("home", "i8", 2)]

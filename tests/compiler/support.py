@@ -4,6 +4,8 @@ import itertools
 import linecache
 import textwrap
 
+import numpy as np
+
 from henad.compiler.execution import CompiledState, compiled_place
 from henad.compiler.library.primitives import in_interpreter
 from henad.compiler.program import Entry, Program
@@ -22,6 +24,13 @@ def module(text, given=()):
     return names
 
 
+def _with_own_arrays(result):
+    """An array that compiled code gives is a view of its memory."""
+    if type(result) in (tuple, list) and any(isinstance(item, np.ndarray | tuple | list) for item in result):
+        return type(result)(map(_with_own_arrays, result))
+    return result.copy() if isinstance(result, np.ndarray) else result
+
+
 class Compiled:
     """`function` takes up to three ints, which the compiler cannot see. Calling this gives its result, as a copy."""
 
@@ -30,7 +39,7 @@ class Compiled:
         self._results, self._count = results, count
 
         def keep(result):
-            results.append(result.copy() if hasattr(result, "ndim") and result.ndim else result)
+            results.append(_with_own_arrays(result))
 
         def entry(a, b, c):
             in_interpreter(keep, None, function(*(a, b, c)[:count]))

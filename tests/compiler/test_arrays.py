@@ -1,9 +1,16 @@
 """numpy in compiled code, against numpy itself. Each line of a table is an expression in `n`, tried for several."""
 # ruff: noqa: E501
 
+import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
 
-from tests.compiler.numeric import assert_lines_agree
+from henad.compiler.library.primitives import in_interpreter
+from henad.errors import ModelError
+from tests.compiler.numeric import assert_equal, assert_lines_agree, function_of, result_of
+from tests.compiler.support import Compiled, line_of
 
 CREATION = """
 np.array([n, 2.5]), np.array([[n, 2], [3, 4]]), np.array((True, n > 1)), np.array([(n, 1.5)] * (n + 1))
@@ -99,3 +106,101 @@ held = [v, v * 2, np.zeros(n), TABLE[0] * 1.0]; held[0] += 1; (held, v)
 @pytest.mark.parametrize("table", ["CREATION", "INDEXING", "OPERATORS", "REDUCTIONS", "SHAPES", "CONSTANTS"])
 def test_agrees_with_numpy(table):
     assert_lines_agree(globals()[table])
+
+
+DRAWN = {}
+MATRIX, BYTES = np.zeros((0, 0)), np.zeros((0, 0), np.int8)
+
+
+def drawn(name):
+    return DRAWN[name].copy()
+
+
+def arithmetic():
+    x, y = in_interpreter(drawn, MATRIX, "x"), in_interpreter(drawn, BYTES, "y")
+    return (
+        x // y,
+        x % y,
+        y // y[::-1],
+        y % y[::-1],
+        y * y,
+        y << y,
+        np.maximum(x, y),
+        x < y,
+        np.sort(x),
+        x.argsort(0, "stable"),
+    )
+
+
+def reshaping():
+    y, (start, stop, step, rows) = in_interpreter(drawn, BYTES, "y"), in_interpreter(drawn, (0, 0, 0, 0), "numbers")
+    y[:, start:stop] += y[::-1, start:stop]
+    y[start:stop:step].T.reshape(rows, -1, 1)[0] = 99
+    return y
+
+
+@pytest.mark.parametrize("function", [arithmetic, reshaping])
+def test_agrees_on_drawn_arrays(function):
+    compiled, bound = Compiled(function), st.integers(-5, 5)
+
+    @settings(max_examples=150, derandomize=True, deadline=None, database=None)
+    @given(
+        arrays.mutually_broadcastable_shapes(num_shapes=2, min_dims=2, max_dims=2, min_side=0, max_side=4), st.data()
+    )
+    def check(shapes, data):
+        DRAWN["x"] = data.draw(arrays.arrays(float, shapes.input_shapes[0]))
+        DRAWN["y"] = data.draw(arrays.arrays(np.int8, shapes.input_shapes[1]))
+        DRAWN["numbers"] = np.array(data.draw(st.tuples(bound, bound, bound, st.integers(1, 4))))
+        assert_equal(result_of(compiled), result_of(function))
+
+    check()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("m += 0.5; m", "holds int64, so it cannot take a result of float64"),
+        ("v[v]", r"holds whole numbers or bools; use .astype\(int\)"),
+        ("v[0.5]", "an index needs a whole number, not float"),
+        ("v[0, 0]", "too many indices"),
+        ("v[n > 1]", "does not take a bool as the index"),
+        ("np.array(['a'])", "holds numbers, not str"),
+        ("np.array([1, [2]])", "nested to different depths"),
+        ("np.mean(x for x in v)", "not generator; make a list of it"),
+        ("np.sqrt(m > 1)", "no float16"),
+        ("v & v", "bitwise_and does not take float64 and float64"),
+        ("np.zeros(3, object)", "cannot have an array of object"),
+        ("v.summ()", "did you mean 'sum'"),
+        ("PEOPLE[0]['agee']", "did you mean 'age'"),
+        ("PEOPLE[0]['age'] = 1; 0", "structured array is a constant"),
+    ],
+)
+def test_a_mistake_is_explained(line, message):
+    with pytest.raises(ModelError, match=message):
+        Compiled(function_of(line))
+
+
+def test_a_constant_cannot_be_changed_through_a_view():
+    with pytest.raises(TypeError, match="it is a constant") as raised:
+        Compiled(function_of("row = TABLE[0]; row += 1; row"))(0)
+    assert "row += 1" in line_of(raised.value)
+
+
+def test_the_code_does_not_depend_on_a_constant_array():
+    def text(table):
+        program = Compiled(lambda n: table[n].sum()).program
+        return program.lowered(*program._routines)[0]
+
+    assert text(np.ones((2, 3))) == text(np.arange(35.0).reshape(5, 7))
+
+
+def test_short_lived_arrays_are_collected():
+    def walk(steps):
+        position = np.zeros(2)
+        for _ in range(steps):
+            position = position + np.array([1, 0.5])
+        return position
+
+    compiled = Compiled(walk)
+    compiled.state.limit_memory(2_000_000)
+    assert compiled(200_000).tolist() == [200_000, 100_000]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from henad.compiler.errors import Refusal
-from henad.compiler.frontend.constants import is_instance_on_heap, object_type
+from henad.compiler.frontend.constants import constant, is_instance_on_heap, object_type
 from henad.compiler.frontend.inference import Inference
 from henad.compiler.library import implementation
 from henad.compiler.library.tuples import AnyLengthTuple
@@ -46,8 +46,8 @@ def declared_type(inference: Inference, hint: Any, holder: str) -> Type | None:
     library = implementation(origin)
     if library is None:
         raise Refusal(f"{holder} cannot be a {origin.__name__} in compiled code")
-    if hasattr(library, "_zero_"):
-        return record_type(library, *library._zero_)
+    if issubclass(origin, complex):
+        return constant(inference, origin()).type
     made = object_type(inference, library)
     for slot, argument, is_key in zip(made.item_slots(), arguments, library._are_keys_, strict=False):
         _declare(

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from henad.compiler import ir
+from henad.compiler.bridge.callees import member_of
 from henad.compiler.errors import Mismatch, Refusal
 from henad.compiler.frontend import control, memory
 from henad.compiler.frontend.builder import Builder
@@ -22,7 +23,7 @@ from henad.compiler.frontend.values import (
     record,
     static,
 )
-from henad.compiler.library import enums, instances
+from henad.compiler.library import enums, instances, package_of
 from henad.compiler.library.numbers import Number
 from henad.compiler.library.primitives import Buffer
 from henad.compiler.library.tuples import FixedTuple, NamedTupleMethods
@@ -146,6 +147,8 @@ def attribute_of_one(code: Builder, value: Value, name: str) -> Value:
         return class_of(code, value)
     member = lookup(classes_of(type), name)
     if member is MISSING:
+        if not special_method(value, "__getattr__") and (numpys := member_of(type.python, name)):
+            return _bound_method(numpys, value) if numpys.is_method else code.call(numpys, value)
         if fallback := special_method(value, "__getattr__"):
             return code.call(fallback, value, constant(code.inference, name))
         raise missing(value, name)
@@ -173,6 +176,7 @@ def _static_attribute(code: Builder, owner: Any, name: str) -> Value | None:
         return constant(code.inference, found.__func__ if isinstance(found, staticmethod) else found)
     member = lookup(type(owner).__mro__, name)
     is_descriptor = isinstance(member, property | types.FunctionType | Column) or _has_python(member, "__get__")
+    is_descriptor &= package_of(type(owner)) != "numpy"  # such as the `max` of an `iinfo`
     if name in getattr(owner, "__dict__", ()) or (not is_descriptor and hasattr(owner, name)):
         return constant(code.inference, getattr(owner, name))
     return None

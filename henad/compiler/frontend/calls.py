@@ -6,6 +6,7 @@ import types
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from henad.compiler.bridge.callees import is_bridged
 from henad.compiler.errors import Mismatch, NoSource, Refusal
 from henad.compiler.frontend import classes, control, foreign, functions, interpreter
 from henad.compiler.frontend.attributes import BoundMethod, attribute_of_one, by_class, special_method
@@ -52,9 +53,7 @@ def call_object(code: Builder, callee: Any, arguments: Arguments, keywords: Keyw
     if is_function and treatment_of(callee) == "interpreted":
         return interpreter.call_marked(code, callee, arguments, keywords)
     if is_function and hasattr(callee, "stands_for"):
-        return foreign.with_single_types(
-            code, arguments, keywords, functools.partial(functions.call_definition, code, definition_of(callee), None)
-        )
+        return foreign.call_provided(code, callee, arguments, keywords)
     if is_function and (package_of(callee) == "henad" or code.inference.is_authors(callee)) and not _is_wrapper(callee):
         return functions.call_definition(code, definition_of(callee), None, arguments, keywords)
     refuse_unseeded(callee)
@@ -102,6 +101,8 @@ def _call_wrapped(code: Builder, callee: Any, arguments: Arguments, keywords: Ke
 def _call_foreign(code: Builder, callee: Any, arguments: Arguments, keywords: Keywords) -> Value:
     if not callable(callee):
         raise Mismatch(f"this is {constant(code.inference, callee).type}, which cannot be called")
+    if is_bridged(callee):
+        return foreign.call_bridged(code, callee, arguments, keywords)
     name, package = getattr(callee, "__name__", type(callee).__name__), package_of(callee)
     if hasattr(callee, "cache_info"):
         raise Refusal(f"compiled code keeps no cache for {name}; remove its decorator, or keep the results in a dict")

@@ -69,6 +69,8 @@ def _converted(code: Builder, value: Value, target: Any, holder: str) -> Value:
             is_other = control.negated(code, is_among(code, value, target.mask))
             control.fail_if(code, is_other, TypeError, f"{holder} holds {target}, not this kind")
         return Value(target, value.parts)
+    if issubclass(target.python, complex):
+        return code.call(target.python, value)
     if isinstance(target, RecordType):
         if not isinstance(source, RecordType):  # of any length
             value = code.call_method(value, "_fixed", static(range(len(target.items))))

@@ -29,7 +29,7 @@ from henad.compiler.frontend.values import (
     tuple_of,
 )
 from henad.compiler.frontend.variables import assign_variable, read_variable
-from henad.compiler.library import builtins, lists, text, tuples
+from henad.compiler.library import builtins, lists, package_of, text, tuples
 
 EXPRESSIONS: dict[type, Callable[[Builder, Any], Value]] = {}
 
@@ -156,9 +156,12 @@ def read_only(code: Builder, node: ast.expr) -> Value:
     return code.evaluate(node)
 
 
-def _items(code: Builder, nodes: Iterable[ast.expr]) -> list[Value]:
+def _items(code: Builder, nodes: Iterable[ast.expr], *, for_numpy: bool = False) -> list[Value]:
     items = []
     for node in nodes:
+        if for_numpy and isinstance(node, ast.List) and not any(isinstance(item, ast.Starred) for item in node.elts):
+            items.append(tuple_of(_items(code, node.elts, for_numpy=True)))  # which is the same to numpy, and is free
+            continue
         value = code.evaluate(node.value if isinstance(node, ast.Starred) else node)
         if not isinstance(node, ast.Starred):
             items.append(value)
@@ -248,7 +251,8 @@ def _call(code: Builder, node: Any) -> Value:
     callee = code.evaluate(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
     if is_method and len(getattr(callee.type, "classes", ())) < 2 and not hasattr(callee.type, "members"):
         callee, is_method = attributes.attribute_of_one(code, callee, node.func.attr), False
-    arguments, keywords = _items(code, node.args), _keywords(code, node.keywords)
+    arguments = _items(code, node.args, for_numpy=package_of(known(callee)) == "numpy")
+    keywords = _keywords(code, node.keywords)
     if is_method:
         return calls.call_method(code, callee, node.func.attr, arguments, keywords)
     return calls.call(code, callee, arguments, keywords)

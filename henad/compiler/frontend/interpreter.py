@@ -34,6 +34,8 @@ def call_python(
     raised = code.call(calls.call_interpreter, integer(handle), integer(code.op("address", "i64", room)))
     with control.only_if(code, code.op("ne", "bool", raised.operand, ir.word(0)), is_rare=True):
         control.fail_with(code, code.op("status", "i64", detail=(at.RAISED_IN_PYTHON, code.frame.place)))
+    if "ref" in result.layout:  # Python allocates unseen, and a loop collects only if it is seen to allocate
+        memory.allocate(code, ir.word(0), 0)
     return memory.load(code, result, room, ir.word(0), "")
 
 

@@ -6,11 +6,9 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from henad.compiler import ir
 from henad.compiler.errors import Mismatch, Refusal
-from henad.compiler.frontend import attributes, control, generators, interpreter, memory, narrowing, operators
+from henad.compiler.frontend import attributes, control, foreign, generators, interpreter, memory, narrowing, operators
 from henad.compiler.frontend.arguments import Spread
 from henad.compiler.frontend.builder import Builder, Unreachable
 from henad.compiler.frontend.constants import constant, number_buffer, text_type
@@ -186,8 +184,8 @@ def _leaves_of(code: Builder, value: Value) -> Value:
             items = getattr(type, "items", None) or [code.read(slot) for slot in getattr(type, "item_slots", list)()]
             inner = [leaf for item in items for each in members_of(item) for leaf in leaves(each, depth + 1)]
             return inner or [(depth + 1, None)]
-        if type.python is np.ndarray and "shape" in type.names:
-            return [(depth + len(type.items[type.names.index("shape")].items), type.items[0].item.read().python)]
+        if form := getattr(type, "array_form", None):
+            return [(depth + form[0], form[1])]
         return [(depth + 1, int) if type.python is range else (depth, type.python)]
 
     found = (leaf for each in members_of(value.type) for leaf in leaves(each, 0))
@@ -274,6 +272,8 @@ def _cast(code: Builder, value: Value, type: Value) -> Value:
 
 @_translates(library.reinterpret)
 def _reinterpret(code: Builder, value: Value, type: Value) -> Value:
+    if isinstance(value.type, BufferType):
+        return Value(number_buffer(code.inference, known(type)), value.parts)
     target = _number_type(type)
     return Value(target, (code.op("bitcast", target.scalar, value.operand),))
 
@@ -477,6 +477,11 @@ def _in_interpreter(code: Builder, function: Value, result: Value, /, *arguments
     return interpreter.call_python(
         code, known(function), interpreter.result_type(code, known(result), holder), arguments, keywords
     )
+
+
+@_translates(library.over_bridge)
+def _over_bridge(code: Builder, function: Value, *arguments: Value) -> Value:
+    return foreign.call_bridged(code, known(function), arguments, {})
 
 
 @_translates(library.row_of)

@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FILES = {
     "builtins": ("builtins", "numbers", "lists", "tuples", "dicts", "sets", "text", "hashing", "complex_numbers"),
     "collections": ("deques",),
+    "cmath": ("cmath",),
     "math": ("math",),
     "operator": ("operator",),
     "heapq": ("heapq",),

@@ -51,10 +51,6 @@ class Complex:
     def __eq__(self, other: Any) -> Any:
         return bool(self.real == other.real and self.imag == other.imag) if _is_number(other) else NotImplemented
 
-    def __hash__(self) -> int:
-        """Not Python's, but that of an equal real number if there is one."""
-        return hash(self.real)
-
     def _exp(self) -> Any:
         if rarely(not (abs(self.real) < _LARGEST_PLAIN_EXPONENT and abs(self.imag) < INFINITY)):
             return in_interpreter(np.exp, np.complex128, self)

@@ -54,6 +54,8 @@ def _hash_of_one(key: Any) -> int:
         return hash_of(key.value if isinstance(key, str) else key.name)
     if isinstance(key, str):
         return int(key._hash) if is_compiled() else text_hash(map(ord, key))
+    if isinstance(key, complex):
+        return hash_of((key.real, key.imag)) if key.imag else hash_of(key.real)
     if isinstance(key, float | np.floating):
         return hash_of(int(key)) if abs(key) < 2.0**63 and key == int(key) else mixed(1, _bits(float(key)))
     if isinstance(key, int | np.integer | np.bool_):

@@ -132,7 +132,7 @@ def cast(value: Any, type: Any) -> Any:
 
 
 def reinterpret(value: Any, type: Any) -> Any:
-    """The number with the same bits."""
+    """The number with the same bits, or a buffer of numbers as one of this type."""
     return np.array(value).view(type)[()]
 
 
@@ -278,6 +278,11 @@ def advance(iterator: Iterator[Any]) -> Any:
 def in_interpreter(function: Callable[..., Any], result: Any, /, *arguments: Any, **keywords: Any) -> Any:
     """Have Python make the call. `result` is the annotation of what it gives."""
     return function(*arguments, **keywords)
+
+
+def over_bridge(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call numpy's own function, and not the library's."""
+    return function(*arguments)
 
 
 def row_of(table: Any, mask: int, row: int) -> Any:

@@ -55,7 +55,7 @@ class Array:
         return np.lib.stride_tricks.as_strided(items, fields["shape"], strides)
 
     def _is_(self, other: Any) -> bool:
-        if not isinstance(other, Array) or len(self.shape) != len(other.shape):
+        if not isinstance(other, Array) or other.ndim != self.ndim or other._class is not self._class:
             return False
         is_placed_alike = (self._offset, self.shape, self._strides) == (other._offset, other.shape, other._strides)
         return address_of(self._data) == address_of(other._data) and is_placed_alike

@@ -83,8 +83,7 @@ def fitted(operand: Any, shape: Any) -> Any:
 
 @expanded
 def shares_buffer(operand: Any, array: Any) -> bool:
-    is_alike = isinstance(operand, Array) and operand._class is array._class
-    return is_alike and address_of(operand._data) == address_of(array._data)
+    return isinstance(operand, Array) and address_of(operand._data) == address_of(array._data)
 
 
 @expanded

@@ -1,5 +1,6 @@
 """Sorting, searching and counting. A sort is stable, and NaN comes last."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,10 @@ class _Keys:
 
     def __len__(self) -> int:
         return len(self._lane)
+
+    def __iter__(self) -> Iterator[Any]:
+        for value in self._lane:
+            yield _Key(value)
 
     def _item(self, place: Any) -> Any:
         return _Key(self._lane._at((whole(place),)))

@@ -1,5 +1,6 @@
 """numpy's functions of each item, and an array's operators. A kernel sees numbers of the types in numpy's loop."""
 
+import functools
 import math
 import operator
 from typing import Any
@@ -22,10 +23,11 @@ from henad.compiler.library.numbers import INFINITY, whole
 from henad.compiler.library.primitives import (
     c_function,
     cast,
-    in_interpreter,
     map_tuple,
     mismatch,
     operation,
+    over_bridge,
+    reinterpret,
     select,
     type_name,
 )
@@ -57,14 +59,12 @@ def _loop(ufunc: Any, classes: tuple[Any, ...], target: Any) -> Any:
             "make it an array of that type"
         )
     is_compiled = np.complex128 not in found[:-1] or ufunc in _TAKE_COMPLEX
-    return _KERNELS[ufunc] if is_compiled else _run_by_numpy(ufunc, found[-1]), found
+    return _KERNELS[ufunc] if is_compiled else _bridged(ufunc), found
 
 
-def _run_by_numpy(ufunc: Any, result: Any, made: dict[Any, Any] = {}) -> Any:  # noqa: B006
-    def kernel(*items: Any) -> Any:
-        return in_interpreter(ufunc, result, *items)
-
-    return made.setdefault(ufunc, kernel)
+@functools.cache
+def _bridged(ufunc: Any) -> Any:
+    return lambda *items: over_bridge(ufunc, *items)
 
 
 def _apply(operands: Any, ufunc: Any, out: Any) -> Any:
@@ -143,6 +143,12 @@ def _to_whole(name: str) -> Any:
 def _from_c(name: str) -> Any:
     single = f"{name}f"
     return lambda *items: c_function(single if isinstance(items[0], np.float32) else name, type(items[0]), *items)
+
+
+def _gcd(x: Any, y: Any) -> Any:
+    while y:
+        x, y = y, x % y
+    return abs(x)
 
 
 def _radians(x: Any) -> Any:
@@ -232,7 +238,7 @@ for _ufunc, _kernel in {
     np.fmax: lambda x, y: select((x >= y) | (y != y), x, y),
     np.fmin: lambda x, y: select((x <= y) | (y != y), x, y),
     np.heaviside: lambda x, y: y if x == 0 else x if x != x else cast(x > 0, type(x)),
-    np.gcd: math.gcd,
+    np.gcd: _gcd,
     np.radians: _radians,
     np.deg2rad: _radians,
     np.degrees: _degrees,
@@ -335,24 +341,27 @@ def _array_equal(a1: Any, a2: Any) -> bool:
     return one.shape == other.shape and bool(np.all(one == other))
 
 
-def _part_of_complex(name: str, original: Any) -> None:
-    def part(x: Any) -> Any:
-        return getattr(x, name)
-
+def _define_part(original: Any, place: int) -> None:
     @provides(original)
-    def function(val: Any) -> Any:
+    def part(val: Any) -> Any:
         if is_number(val):
-            return part(val)
+            return val.imag if original is np.imag else val.real
         array = as_array(val)
-        if array._class is np.complex128:
-            return mapped(part, (array,), (np.complex128, np.float64))
-        return array if name == "real" else np.zeros_like(array)
+        if array._class is not np.complex128:
+            return np.zeros_like(array) if original is np.imag else array
+        strides = map_tuple(lambda stride: 2 * stride, array._strides)
+        return Array(reinterpret(array._data, np.float64), 2 * array._offset + place, array.shape, strides)
 
-    setattr(Array, name, property(function))
+    def assign_part(array: Any, value: Any) -> None:
+        if original is np.imag and array._class is not np.complex128:
+            mismatch("this array has no imaginary part to assign")
+        part(array)[...] = value
+
+    setattr(Array, original.__name__, property(part, assign_part))
 
 
-_part_of_complex("real", np.real)
-_part_of_complex("imag", np.imag)
+_define_part(np.real, 0)
+_define_part(np.imag, 1)
 
 
 @provides(np.angle)
