@@ -198,7 +198,10 @@ class Writer:
         if isinstance(type, UnionType):
             return self._union_parts(type, value)
         if not _fits(type, value, exactly=False):
-            raise TypeError(f"expected {type}, not {'None' if value is None else value.__class__.__name__}")
+            found = (
+                f"{value.ndim}-d array of {value.dtype}" if isinstance(value, np.ndarray) else value.__class__.__name__
+            )
+            raise TypeError(f"expected {type}, not {'None' if value is None else found}")
         match type:
             case NumberType():
                 if type.kind != "f" and not type.lowest <= int(value) <= type.highest:

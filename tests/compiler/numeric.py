@@ -1,5 +1,6 @@
 """Holds lines of numeric code, compiled, against Python's own results."""
 
+import re
 import warnings
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 
 TABLE = np.array([[1.5, 2], [3, 4]], np.float32).T
 WAVES = np.array([1j, 2])
+PAIR = np.dtype([("x", "i4"), ("y", "f8")])
 PEOPLE = np.rec.array(
     [(30, 70.5, "al", (1, 2)), (8, 20.0, "bo", (3, 4))],
     [("age", "i4"), ("weight", "f8"), ("name", "U4"), ("home", "i8", 2)]
@@ -26,16 +28,16 @@ class Convertible:
     def __array__(self, dtype=None, copy=None):
         return np.full(2, self.size)
 
-def samples():
-    return np.array([2.5, 0.5, 3.5]), np.arange(6).reshape(2, 3), np.arange(24).reshape(2, 3, 4)
+V, M, C = np.array([2.5, 0.5, 3.5]), np.arange(6).reshape(2, 3), np.arange(24).reshape(2, 3, 4)
 """
 
 
 def function_of(line):
     """The line's last statement is its result. It can use `n`, and arrays of one, two and three axes: `v`, `m`, `c`."""
     *statements, result = line.split("; ")
-    body = "; ".join([*statements, f"return {result}"])
-    return module(f"{HEADING}\ndef case(n):\n    v, m, c = samples()\n    {body}\n")["case"]
+    samples = [f"{name} = {name.upper()}.copy()" for name in "vmc" if re.search(rf"\b{name}\b", line)]
+    body = "; ".join([*samples, *statements, f"return {result}"])
+    return module(f"{HEADING}\ndef case(n):\n    {body}\n")["case"]
 
 
 def assert_equal(found, wanted, digits=13):

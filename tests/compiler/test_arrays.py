@@ -60,6 +60,7 @@ m ** (n - 2)
 alias = v; v += 1; v *= [1, 2, n]; v /= 2; m -= n; m //= 2; m += m[0]; (alias, m, alias is v, v is v.copy())
 v[1:] += v[:-1]; c[0, :, :3] += c[0, :, :3].T; np.add(v, 1, out=v); (v, c)
 bool(np.arange(1, n + 1))
+items = [1, 2, 3]; items += v; (items, ~(v[0] > n), (v[0] > 1) + (v[2] > 1), [0] * m[0, 2], v == None)
 np.sqrt(m), np.exp(v), np.log(m), np.sin(n), np.arctan2(v, n), np.hypot(n, 4), np.tanh([n, 1]), np.cos(np.float32(n))
 np.floor(-v), np.ceil(v), np.rint(v), np.trunc(-v), np.sign(m - n), np.abs(-n), np.square(m), np.fmod(m - 3, 2)
 np.maximum(v, n), np.minimum(m, np.nan), np.fmax(v, np.nan), np.isnan(v / n * 0), np.isfinite(v / n), np.radians(v)
@@ -88,7 +89,7 @@ np.isin(m, [n, 4]), np.interp(n / 2, [0, 1, 2], v), np.interp(v, [1, 3], [n, 5],
 
 SHAPES = """
 c.reshape(n, -1)
-m.reshape((3, 2)), m.T.reshape(-1), m.T.ravel(), c.transpose(1, 2, 0), c.swapaxes(0, -1), np.expand_dims(m, 1), np.flip(m)
+m.reshape((3, 2)), m.T.reshape(-1), m.T.ravel(), c.transpose(1, 2, 0), c.swapaxes(0, -1), np.expand_dims(m, 1), np.flip(m), m[:1].squeeze(0)
 np.concatenate([v, m[0], [n]]), np.concatenate((m, m), axis=1), np.stack([v] * (n + 1), 1), np.append(v, n)
 np.vstack((m, v)), np.hstack([v, n]), np.column_stack((v, v)), np.concatenate([m[:, :n], m])
 np.roll(v, n), np.roll(m, -n), np.roll(m, (1, n), (0, 1)), np.repeat(v, n), np.repeat(m, [1, n], axis=0), np.tile(v, (2, n))
@@ -99,6 +100,7 @@ CONSTANTS = """
 TABLE[n % 2, 1], TABLE.sum(axis=0), TABLE.T[n % 2], TABLE * n, len(TABLE), TABLE.dtype
 [(row["age"], row.weight, row["name"] == "bo") for row in PEOPLE], PEOPLE["age"] + n, len(PEOPLE), PEOPLE[n % 2]["home"]
 PEOPLE[PEOPLE["age"] > 10 * n]["weight"], PEOPLE[1:]["age"], [(age, weight) for age, weight, _, _ in PEOPLE]
+made = np.zeros(3, PAIR); made[0] = (n, 1.5); made[1]["y"] = 2; made[2] = made[0]; made["x"] += 1; (made.copy()["x"], made[1:]["y"])
 held = [v, v * 2, np.zeros(n), TABLE[0] * 1.0]; held[0] += 1; (held, v)
 """
 
@@ -169,10 +171,10 @@ def test_agrees_on_drawn_arrays(function):
         ("np.mean(x for x in v)", "not generator; make a list of it"),
         ("np.sqrt(m > 1)", "no float16"),
         ("v & v", "bitwise_and does not take float64 and float64"),
-        ("np.zeros(3, object)", "cannot have an array of object"),
+        ("np.zeros(3, object)", "cannot make an array of object"),
         ("v.summ()", "did you mean 'sum'"),
         ("PEOPLE[0]['agee']", "did you mean 'age'"),
-        ("PEOPLE[0]['age'] = 1; 0", "structured array is a constant"),
+        ("np.squeeze(m)", "say which axis"),
     ],
 )
 def test_a_mistake_is_explained(line, message):

@@ -162,6 +162,12 @@ def wrapping(code: Builder, name: str, left: Value, right: Value) -> Value:
 
 
 def compare(code: Builder, name: str, left: Value, right: Value) -> Value:
+    """numpy's numbers give its own bool, for which `~` and `+` mean something else."""
+    is_numpy = code.frame.is_authors and (left.type.is_numpy or right.type.is_numpy)
+    return Value(NUMBERS[np.bool_] if is_numpy else BOOL, _compared(code, name, left, right).parts)
+
+
+def _compared(code: Builder, name: str, left: Value, right: Value) -> Value:
     if folded := _folded(name, left, right):
         return boolean(bool(known(folded)))
     type = common_type(left.type, right.type)

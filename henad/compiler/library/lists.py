@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from henad.compiler.ir import Limit
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.builtins import is_same, place_in
@@ -186,7 +188,7 @@ class List(MutableSequence):
 
     @expanded
     def __mul__(self, times: Any) -> Any:
-        if hasattr(times, "ndim"):
+        if isinstance(times, np.ndarray):
             return NotImplemented
         made = List()
         made._repeat(self, whole(times, "repeating a list"))

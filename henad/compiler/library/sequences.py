@@ -4,6 +4,8 @@ import operator
 from types import NoneType
 from typing import Any
 
+import numpy as np
+
 from henad.compiler.library.builtins import is_among, is_same
 from henad.compiler.library.instances import Expiring
 from henad.compiler.library.primitives import Buffer, at_run_time, is_fixed_tuple, may_hold
@@ -75,6 +77,8 @@ class MutableSequence(Sequence):
         return item
 
     def __iadd__(self: Any, items: Any) -> Any:
+        if isinstance(items, np.ndarray):  # numpy adds them item by item
+            return NotImplemented
         self.extend(items)
         return self
 

@@ -261,8 +261,20 @@ def inserted(items: Any, axis: int, item: int) -> Any:
     return with_item(moved, axis, item)
 
 
+def split_axes(array: Any, axes: Any) -> Any:
+    """A view without these axes, and their own shape and strides."""
+    if not axes:
+        return array, (), ()
+    axis = axes[0]
+    if rarely(axis in axes[1:]):
+        raise ValueError("duplicate value in 'axis'")
+    rest = Array(array._data, array._offset, without(array.shape, axis), without(array._strides, axis))
+    starts, shape, strides = split_axes(rest, map_tuple(lambda later: later - (later > axis), axes[1:]))
+    return starts, (array.shape[axis], *shape), (array._strides[axis], *strides)
+
+
 def lanes(array: Any, axis: int) -> Iterator[Any]:
     """The views of one axis that run along `axis`."""
-    starts = Array(array._data, array._offset, without(array.shape, axis), without(array._strides, axis))
+    starts, shape, strides = split_axes(array, (axis,))
     for index in indices(starts.shape):
-        yield Array(array._data, starts._place(index), (array.shape[axis],), (array._strides[axis],))
+        yield Array(array._data, starts._place(index), shape, strides)

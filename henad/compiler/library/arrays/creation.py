@@ -9,6 +9,7 @@ from henad.compiler.library.arrays.array import Array, filled_from, new_array, p
 from henad.compiler.library.arrays.broadcasting import class_of, operands_of
 from henad.compiler.library.arrays.conversion import as_array
 from henad.compiler.library.arrays.dtypes import is_integer_class, is_number, promoted, recast, scalar_class, stored
+from henad.compiler.library.arrays.records import is_structured, new_records
 from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import is_fixed_tuple, map_tuple, rarely, refuse
 from henad.compiler.marks import expanded, outlined
@@ -41,6 +42,8 @@ def _side(length: Any) -> int:
 @provides(np.zeros, np.empty)
 @expanded
 def _zeros(shape: Any, dtype: Any = float) -> Any:
+    if is_structured(dtype):
+        return new_records(as_shape(shape), dtype)
     return new_array(as_shape(shape), scalar_class(dtype))
 
 

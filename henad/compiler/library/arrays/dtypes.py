@@ -23,8 +23,8 @@ def scalar_class(dtype: Any) -> Any:
     if cls is np.float16:
         raise TypeError("compiled code has no float16, which numpy uses here; convert the values to float first")
     if cls not in CLASSES:
-        advice = "use a list of tuples or of dataclasses" if found.names else "use a list"
-        raise TypeError(f"compiled code cannot have an array of {found}; {advice}")
+        advice = "make it with np.zeros, and assign its rows" if found.names else "use a list"
+        raise TypeError(f"compiled code cannot make an array of {found}; {advice}")
     return cls
 
 

@@ -1,4 +1,4 @@
-"""A structured array, as a constant: an array for each of its fields, or a list if that holds text."""
+"""A structured array of one axis: an array for each of its fields, or a list if that holds text."""
 
 import collections
 import functools
@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from henad.compiler.library.builtins import place_in
-from henad.compiler.library.primitives import is_known, map_tuple, mismatch, refuse
+from henad.compiler.library.primitives import is_fixed_tuple, is_known, map_tuple, mismatch, refuse
 from henad.compiler.marks import by_value, expanded, static
 from henad.errors import unknown
 
 UNCHECKED = True
 
-_CONSTANT = "a structured array is a constant in compiled code; copy the field that has to change"
+_ONE_AXIS = "a structured array has one axis in compiled code; flatten this one, or keep an array for each field"
 
 
 @functools.cache
@@ -47,7 +47,7 @@ class Records:
     @staticmethod
     def _fields_(array: Any) -> dict[str, Any]:
         if array.ndim != 1:
-            raise TypeError("compiled code takes a structured array of one axis; flatten it with .ravel()")
+            raise TypeError(_ONE_AXIS)
         columns = [
             array[name] if array.dtype[name].kind not in "UO" else array[name].tolist() for name in array.dtype.names
         ]
@@ -87,12 +87,49 @@ class Records:
             return _column(self, key)
         if isinstance(key, int | np.integer):
             return Record(self, place_in(key, len(self), "index is out of bounds"))
-        return Records(self.dtype, type(self._columns)(*map_tuple(lambda each: _rows(each, key), self._columns)))
+        return self._with_each_column(lambda column: _rows(column, key))
 
+    @expanded
     def __setitem__(self, key: Any, value: Any) -> None:
-        mismatch(_CONSTANT)
+        if isinstance(key, str):
+            _column(self, key)[:] = value
+            return
+        fields = (
+            value._values() if isinstance(value, Record) else value._columns if isinstance(value, Records) else value
+        )
+        if not is_fixed_tuple(fields) or len(fields) != len(self._columns):
+            mismatch(f"a row of this array takes a tuple of {len(self._columns)} items", ValueError)
+        map_tuple(lambda column, field: column.__setitem__(key, field), self._columns, fields)
+
+    def copy(self) -> Any:
+        return self._with_each_column(lambda column: column.copy())
+
+    @expanded
+    def _with_each_column(self, change: Any) -> Any:
+        return Records(self.dtype, type(self._columns)(*map_tuple(change, self._columns)))
 
     __getattr__ = _column
+
+
+@static
+def is_structured(dtype: Any) -> bool:
+    return bool(np.dtype(dtype).names)
+
+
+@static
+def _column_forms(dtype: Any) -> Any:
+    """The dtype, the class of its columns, and the shape and the type of each field."""
+    found = np.dtype(dtype)
+    forms = [(found[name].shape, found[name].base) for name in found.names or ()]
+    return found, _columns_class(len(forms)), _columns_class(len(forms))(*forms)
+
+
+@expanded
+def new_records(shape: Any, dtype: Any) -> Any:
+    if len(shape) != 1:
+        refuse(_ONE_AXIS)
+    found, cls, forms = _column_forms(dtype)
+    return Records(found, cls(*map_tuple(lambda form: np.zeros((*shape, *form[0]), form[1]), forms)))
 
 
 def _plain(column: Any) -> Any:
@@ -132,7 +169,8 @@ class Record:
     def __getitem__(self, key: Any) -> Any:
         return _column(self._records, key)[self._place] if isinstance(key, str) else self._values()[key]
 
+    @expanded
     def __setitem__(self, key: Any, value: Any) -> None:
-        mismatch(_CONSTANT)
+        _column(self._records, key)[self._place] = value
 
     __getattr__ = __getitem__

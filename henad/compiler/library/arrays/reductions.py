@@ -14,7 +14,7 @@ from henad.compiler.library.arrays.array import (
     indices,
     lanes,
     provides,
-    without,
+    split_axes,
 )
 from henad.compiler.library.arrays.conversion import as_array
 from henad.compiler.library.arrays.creation import as_tuple
@@ -52,25 +52,13 @@ def _of_all(function: Any, array: Any, cls: Any, arguments: Any) -> Any:
 
 @outlined
 def _of_parts(function: Any, array: Any, cls: Any, axes: Any, arguments: Any) -> Any:
-    starts, shape, strides = _split(array, axes)
+    starts, shape, strides = split_axes(array, axes)
     results = (
         function(Array(array._data, starts._place(index), shape, strides), cls, *arguments)
         for index in indices(starts.shape)
     )
     made = filled_from(results, starts.shape, cls)
     return made if made.shape else made._at(())
-
-
-def _split(array: Any, axes: Any) -> Any:
-    """A view without these axes, and their own shape and strides."""
-    if not axes:
-        return array, (), ()
-    axis = axes[0]
-    if rarely(axis in axes[1:]):
-        raise ValueError("duplicate value in 'axis'")
-    rest = Array(array._data, array._offset, without(array.shape, axis), without(array._strides, axis))
-    starts, shape, strides = _split(rest, map_tuple(lambda later: later - (later > axis), axes[1:]))
-    return starts, (array.shape[axis], *shape), (array._strides[axis], *strides)
 
 
 def total(items: Any, cls: Any) -> Any:

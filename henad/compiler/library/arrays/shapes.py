@@ -19,6 +19,7 @@ from henad.compiler.library.arrays.array import (
     packed_strides,
     provides,
     size_of,
+    split_axes,
     with_item,
     without,
 )
@@ -29,7 +30,16 @@ from henad.compiler.library.arrays.dtypes import is_number, promoted
 from henad.compiler.library.arrays.indexing import assign
 from henad.compiler.library.builtins import place_in
 from henad.compiler.library.numbers import whole
-from henad.compiler.library.primitives import each_type, is_fixed_tuple, leaves_of, map_tuple, mismatch, rarely, select
+from henad.compiler.library.primitives import (
+    each_type,
+    is_fixed_tuple,
+    leaves_of,
+    map_tuple,
+    mismatch,
+    rarely,
+    refuse,
+    select,
+)
 from henad.compiler.marks import by_value, expanded, outlined, static
 
 UNCHECKED = True
@@ -152,6 +162,21 @@ def _expand_dims(a: Any, axis: Any) -> Any:
     array = as_array(a)
     place = checked_axis(axis, array.ndim + 1)
     return Array(array._data, array._offset, inserted(array.shape, place, 1), inserted(array._strides, place, 0))
+
+
+@provides(np.squeeze, method="squeeze")
+def _squeeze(a: Any, axis: Any = None) -> Any:
+    if axis is None:
+        refuse("the number of axes has to be known while compiling; say which axis to squeeze out")
+    return _squeezed(as_array(a), as_tuple(axis))
+
+
+def _squeezed(array: Any, axes: Any) -> Any:
+    numbers = map_tuple(lambda axis: checked_axis(axis, array.ndim), axes)
+    view, sides, _ = split_axes(array, numbers)
+    if size_of(sides) != 1:
+        raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
+    return view
 
 
 @provides(np.atleast_1d)

@@ -95,6 +95,8 @@ def _define_operator(name: str, ufunc: Any) -> None:
         return _apply((self,), ufunc, None)
 
     def forward(self: Any, other: Any) -> Any:
+        if other is None and (ufunc is np.equal or ufunc is np.not_equal):
+            return np.full(self.shape, ufunc is np.not_equal)
         return _apply(operands_of(self, other), ufunc, None) if is_array_like(other) else NotImplemented
 
     def reflected(self: Any, other: Any) -> Any:
