@@ -139,7 +139,10 @@ class CompiledState:
             error = MemoryError("the run needs more memory than it may have")
         else:
             site = routine.errors[number]
-            arguments = marshal.Reader(self.live_object).value(site.box, [box]) if site.box else site.arguments
+            try:
+                arguments = marshal.Reader(self.live_object).value(site.box, [box]) if site.box else site.arguments
+            except TypeError:  # such as a generator, which only compiled code can hold
+                arguments = ()
             error = site.error(*arguments)
         vars(error)["compiled_at"] = routine.places.get(place)
         return error

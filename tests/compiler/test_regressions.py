@@ -236,6 +236,23 @@ def a_named_tuple_has_its_own_truth(n):
     return bool(Step(n))
 
 
+@same
+def deleting_a_variable_needs_a_value(n):
+    if n:
+        value = n
+    del value
+
+
+@same
+def an_exception_holds_a_generator(n):
+    raise KeyError(each for each in range(n))
+
+
+@same
+def a_long_text_is_made_only_when_it_is_needed(n):
+    return "a" * 10**12 if n > 9 else n
+
+
 @limited("return 2**62 * (n + 1)")
 def no_handler_hides_an_overflow(n):
     try:
@@ -295,6 +312,17 @@ class Doubler:
 @refused("would not call Doubler.__setattr__")
 def a_class_assigns_in_its_own_way(n):
     return Doubler(n).value
+
+
+@refused("unknown attribute '_length'")
+def a_list_has_only_pythons_members(n):
+    items = [n]
+    items._length = 100
+
+
+@refused("without their names")
+def an_exception_with_keywords(n):
+    raise ValueError(code=n)
 
 
 @refused("left early")

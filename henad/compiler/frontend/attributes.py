@@ -39,6 +39,7 @@ from henad.compiler.types import (
     StaticType,
     Type,
     UnionType,
+    members_of,
     row_type,
 )
 from henad.errors import unknown
@@ -255,6 +256,14 @@ def has_now(code: Builder, value: Value, name: str) -> ir.Operand:
     if isinstance(held.type, UnionType) and UNBOUND.type in held.type.members:
         return control.negated(code, control.has_tag(code, held, held.type.members.index(UNBOUND.type)))
     return ir.Literal("bool", held.type is not UNBOUND.type)
+
+
+def refuse_private(value: Value, name: str) -> None:
+    """The library's classes have more members than those of Python's that they stand for."""
+    for type in members_of(value.type):
+        is_library = any(each.__module__.startswith("henad.compiler.") for each in classes_of(type)[:1])
+        if is_library and not isinstance(type, StaticType) and not _python_has(type, name):
+            raise missing(Value(type), name)
 
 
 def missing(value: Value, name: str) -> Refusal:

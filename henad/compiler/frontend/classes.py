@@ -10,7 +10,7 @@ from typing import Any
 
 from henad.compiler.errors import Refusal
 from henad.compiler.frontend import memory
-from henad.compiler.frontend.arguments import Signature, bind
+from henad.compiler.frontend.arguments import Signature, Spread, bind
 from henad.compiler.frontend.attributes import lookup, special_method
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant, is_instance_on_heap, object_type
@@ -27,9 +27,12 @@ Keywords = Mapping[str, Value]
 def construct(code: Builder, cls: Any, arguments: Arguments, keywords: Keywords) -> Value | None:
     """None if the class is none of those."""
     if issubclass(cls, BaseException):
+        if keywords or any(isinstance(each, Spread) for each in arguments):
+            raise Refusal(f"write the arguments of {cls.__name__}() one by one, without their names")
         return record(instances.Error, (static(cls), tuple_of(arguments)), ("cls", "args"))
     if issubclass(cls, enum.Enum):
-        return code.call(enums.member_with_value, static(cls), *arguments)
+        given = bind(code, Signature(cls.__name__, ["value"], lambda name: None), arguments, keywords)
+        return code.call(enums.member_with_value, static(cls), given["value"])
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         _refuse_methods(cls, ("__getitem__", "__iter__", "__len__"))
         return _record(code, cls, cls._fields, cls._field_defaults, arguments, keywords)

@@ -38,6 +38,8 @@ def raise_statement(code: Builder, node: ast.Raise) -> None:
         if code.frame.caught is None:
             raise Mismatch("there is no exception here to raise again", RuntimeError)
         return _raise_value(code, code.frame.caught)
+    if node.cause and not isinstance(node.cause, ast.Name | ast.Constant):
+        raise Refusal("after `from`, write None or the name of the exception that was caught")
     call = node.exc
     if (
         isinstance(call, ast.Call)

@@ -57,7 +57,14 @@ def _named(code: Builder, node: ast.NamedExpr) -> Value:
 
 @_translates(ast.Attribute)
 def _attribute(code: Builder, node: ast.Attribute) -> Value:
-    return attributes.attribute(code, code.evaluate(node.value), node.attr)
+    return attributes.attribute(code, owner_of(code, node), node.attr)
+
+
+def owner_of(code: Builder, node: ast.Attribute) -> Value:
+    owner = code.evaluate(node.value)
+    if code.frame.is_authors and node.attr.startswith("_"):
+        attributes.refuse_private(owner, node.attr)
+    return owner
 
 
 @_translates(ast.Subscript)
@@ -211,7 +218,7 @@ def _dict(code: Builder, node: ast.Dict) -> Value:
     made = code.call(dict)
     for key, value in zip(node.keys, node.values, strict=True):
         if key is None:
-            code.call_method(made, "update", code.evaluate(value))
+            code.call_method(made, "update", code.call_method(code.evaluate(value), "items"))
         else:
             operators.assign_item(code, made, code.evaluate(key), code.evaluate(value))
     return made
@@ -248,7 +255,7 @@ def _comprehension(code: Builder, node: Any) -> Value:
 @_translates(ast.Call)
 def _call(code: Builder, node: Any) -> Value:
     is_method = isinstance(node.func, ast.Attribute)
-    callee = code.evaluate(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
+    callee = owner_of(code, node.func) if is_method else code.evaluate(node.func)
     if is_method and len(getattr(callee.type, "classes", ())) < 2 and not hasattr(callee.type, "members"):
         callee, is_method = attributes.attribute_of_one(code, callee, node.func.attr), False
     arguments = _items(code, node.args, for_numpy=package_of(known(callee)) == "numpy")

@@ -1,6 +1,7 @@
 """Python's operators on values of any type. Numbers are done here, and the rest by their classes' special methods."""
 
 import operator
+from types import MethodType
 from typing import Any
 
 from henad.compiler import ir
@@ -45,6 +46,7 @@ from henad.compiler.types import (
 from henad.errors import unknown
 
 _SYMBOLS = {"neg": "-", "pos": "+", "invert": "~"}
+_MOST_REPEATS = 1000  # of a text, while compiling
 _DECLINED = static_type(NotImplemented)
 
 
@@ -97,6 +99,8 @@ def _constant_result(code: Builder, name: str, left: Value, right: Value) -> Val
         or other is UNKNOWN
         or (special_method(left, f"__{name}__") and isinstance(left.type, StaticType))
     ):
+        return None
+    if name == "mul" and any(isinstance(each, int) and each > _MOST_REPEATS for each in (one, other)):
         return None
     try:
         return constant(code.inference, OPERATORS[name][2](one, other))
@@ -168,6 +172,8 @@ def identical(code: Builder, left: Value, right: Value) -> ir.Operand:
         may_be_same = True
     elif same := special_method(left, "_is_"):
         return truth(code, code.call(same, left, right))
+    elif mine.python.__eq__ is object.__eq__ or mine.python is MethodType:
+        raise Refusal(f"compiled code cannot compare one {mine.python.__name__} with another; compare names for them")
     else:
         raise Refusal(f"compare one {mine.name(0)} with another by ==, and not by `is`")
     if may_be_same and isinstance(left.operand, ir.Literal) and isinstance(right.operand, ir.Literal):
@@ -270,5 +276,14 @@ def assign_item(code: Builder, container: Value, key: Value, value: Value) -> No
         else:
             raise Mismatch(f"the items of {one.type.name(0)} cannot be assigned")
         return NONE_VALUE
+
+    control.split(code, container, of_one)
+
+
+def delete_item(code: Builder, container: Value, key: Value) -> None:
+    def of_one(one: Value) -> Value:
+        if function := special_method(one, "__delitem__"):
+            return code.call(function, one, key)
+        raise Mismatch(f"the items of {one.type.name(0)} cannot be deleted")
 
     control.split(code, container, of_one)

@@ -52,6 +52,8 @@ def uses(node: ast.AST) -> Uses:
         part = pending.pop()
         if type(part) is ast.Name:
             (reads if type(part.ctx) is ast.Load else writes).add(part.id)
+            if type(part.ctx) is ast.Del:  # which fails if it has no value
+                reads.add(part.id)
             continue
         if part is not node and isinstance(part, ast.stmt):
             inner = uses(part)

@@ -62,8 +62,8 @@ def assign(code: Builder, target: ast.expr, value: Value) -> None:
     match target:
         case ast.Name(id=name):
             assign_variable(code, name, value)
-        case ast.Attribute(value=owner, attr=name):
-            attributes.assign_attribute(code, code.evaluate(owner), name, value)
+        case ast.Attribute(attr=name):
+            attributes.assign_attribute(code, expressions.owner_of(code, target), name, value)
         case ast.Subscript(value=container, slice=key):
             operators.assign_item(code, code.evaluate(container), code.evaluate(key), value)
         case ast.Tuple(elts=parts) | ast.List(elts=parts):
@@ -100,8 +100,8 @@ def _update(code: Builder, node: ast.AugAssign) -> None:
     match node.target:
         case ast.Name(id=name):
             assign_variable(code, name, updated(read_variable(code, name)))
-        case ast.Attribute(value=owner_node, attr=name):
-            owner = code.evaluate(owner_node)
+        case ast.Attribute(attr=name):
+            owner = expressions.owner_of(code, node.target)
             attributes.assign_attribute(code, owner, name, updated(attributes.attribute(code, owner, name)))
         case ast.Subscript(value=container_node, slice=key_node):
             container, key = code.evaluate(container_node), code.evaluate(key_node)
@@ -118,9 +118,10 @@ def _masked_update(code: Builder, node: masks.MaskedUpdate) -> None:
 def _delete(code: Builder, node: ast.Delete) -> None:
     for target in node.targets:
         if isinstance(target, ast.Name):
+            read_variable(code, target.id)
             assign_variable(code, target.id, UNBOUND)
         elif isinstance(target, ast.Subscript):
-            code.call_method(code.evaluate(target.value), "__delitem__", code.evaluate(target.slice))
+            operators.delete_item(code, code.evaluate(target.value), code.evaluate(target.slice))
         else:
             raise Refusal("compiled code can delete only an item or a variable; assign None instead")
 
