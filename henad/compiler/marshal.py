@@ -6,11 +6,13 @@ sequence for each buffer, and `_from_fields_(fields)` makes the object again.
 
 import ctypes
 import enum
+import functools
 import numbers
 import struct
 import threading
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -48,6 +50,11 @@ class InterpreterCall:
     keywords: tuple[str, ...]
     result: Type
     mode: Any
+
+
+def compiled_function(*arguments: Any, **keywords: Any) -> None:
+    """What Python gets in place of a closure, such as the one in a defaultdict."""
+    raise TypeError(ir.Limit("Python cannot call a function that a rule has made; define it at the top of the file"))
 
 
 def bytes_at(address: int, size: int) -> memoryview:
@@ -159,6 +166,8 @@ class Reader:
                 return tuple(items) if type.cls is tuple else type.cls(*items)
             case RecordType() if hasattr(type.cls, "_from_fields_"):
                 return type.cls._from_fields_(dict(zip(type.names, self._values(type.items, parts), strict=True)))
+            case RecordType() if type.python in (FunctionType, MethodType, functools.partial):
+                return compiled_function
             case ObjectType():
                 return self._object(type, parts[0]) if parts[0] else None
         raise TypeError(ir.Limit(f"a {type.name(0)} cannot leave compiled code"))

@@ -130,11 +130,14 @@ class EnumType(Type):
 
     def __init__(self, python: type[enum.Enum]) -> None:
         self.python, self.members, self.is_int = python, list(python), issubclass(python, int)
+        self.is_flag = issubclass(python, enum.Flag)
 
     def code(self, member: Any) -> int:
-        return int(member) if self.is_int else self.members.index(member)
+        return int(member) if self.is_int else member.value if self.is_flag else self.members.index(member)
 
     def member(self, code: int) -> Any:
+        if self.is_flag:
+            return self.python(code)
         return next((each for each in self.members if each == code), code) if self.is_int else self.members[code]
 
 

@@ -122,12 +122,33 @@ def _merged(one: Any, other: Any) -> Type:
 def widen(slot: Slot, type: Type) -> None:
     """Let the slot hold values of `type` too, unless it was declared."""
     root = slot.root()
+    if root.holder:
+        root.change(_with_subclasses(root.type, type))
     while not root.holder:
         before = root.type
         joined = join(before, type)
         if slot.root() is root and root.type is before:
             return root.change(joined)
         root = slot.root()  # a container that holds its own kind merged this very slot
+
+
+def _with_subclasses(declared: Type, given: Type) -> Type:
+    """A place for a dict also takes a Counter, say, whose keys and values are then of the declared types."""
+    members = list(members_of(declared))
+    for new in members_of(given):
+        for index, member in enumerate(members_of(declared)):
+            if isinstance(member, RecordType) and isinstance(new, RecordType) and can_hold(member, new):
+                members[index] = record_type(member.cls, map(_with_subclasses, member.items, new.items), member.names)
+            elif member.python is dict and new.python not in (each.python for each in members):
+                members += [_declared_like(member, new)] if issubclass(new.python, dict) else []
+    return union_type(members)
+
+
+def _declared_like(declared: Any, given: Any) -> Type:
+    made = library_type(given.cls)
+    for slot, model in zip(made.item_slots(), declared.item_slots(), strict=True):
+        merge_slots(model, slot)
+    return made
 
 
 def merge_slots(one: Slot, other: Slot) -> None:
@@ -137,6 +158,7 @@ def merge_slots(one: Slot, other: Slot) -> None:
     if dropped.holder and not kept.holder:
         kept, dropped = dropped, kept
     if kept.holder:
+        widen(kept, dropped.type)
         _require_fitting(kept, dropped)
     dropped.merged_into = kept
     if kept.holder:

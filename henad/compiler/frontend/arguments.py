@@ -79,6 +79,11 @@ def _spread_out(
     )
     if signature.rest and place == len(signature.positional) and not after:
         return list(before), code.call(tuple, spread)
+    if signature.rest and place >= len(signature.positional):
+        count = len(signature.positional)
+        return list(before[:count]), code.call(tuple, gathered(code, arguments[count:]))
+    if signature.rest and signature.default(signature.positional[place]) is None:
+        return _spread_out(code, signature, [*before, *with_first_apart(code, arguments[place:])], keywords)
     if others or signature.rest:
         raise Refusal(
             "the number of these arguments is not known while compiling; pass a tuple, or name them one by one"
@@ -86,6 +91,20 @@ def _spread_out(
     required = [name for name in signature.positional if name not in keywords and signature.default(name) is None]
     count = max(0, len(required) - len(before) - len(after))
     return [*before, *unpacked(code, spread, count), *after], None
+
+
+def gathered(code: Builder, arguments: Sequence[Value]) -> Value:
+    """A list of them, with the items of those that are spread."""
+    made = code.call(list)
+    for each in arguments:
+        code.call_method(made, "extend" if isinstance(each, Spread) else "append", Value(each.type, each.parts))
+    return made
+
+
+def with_first_apart(code: Builder, arguments: Sequence[Value]) -> list[Value]:
+    """The first of all these arguments, and the rest as one `Spread`."""
+    rest = gathered(code, arguments)
+    return [code.call(tuples.first_argument, rest), Spread(rest.type, rest.parts)]
 
 
 def unpacked(code: Builder, iterable: Value, count: int) -> list[Value]:

@@ -1,5 +1,6 @@
 """Reads and assigns attributes by Python's own rules: fields first, then the class and its descriptors."""
 
+import enum
 import inspect
 import types
 from collections.abc import Callable
@@ -69,7 +70,8 @@ def classes_of(type: Type) -> tuple[Any, ...]:
         return (Buffer,)
     if isinstance(type, EnumType):
         own = (base for base in type.python.__mro__ if base.__module__ not in ("enum", "builtins"))
-        return *own, enums.Member, *[Number] * type.is_int
+        mixins = {enum.Flag: enums.FlagMember, str: enums.TextMember, enum.Enum: enums.Member, int: Number}
+        return *own, *(mixin for base, mixin in mixins.items() if issubclass(type.python, base))
     if isinstance(type, StaticType):
         return () if type is NONE else type.python.__mro__
     cls: Any = getattr(type, "cls", None)
@@ -94,7 +96,7 @@ def _is_generated(member: Any) -> bool:
     """By `dataclass` or `NamedTuple`. It has no text to compile, so the library has its like."""
     return isinstance(member, types.FunctionType) and (
         member.__code__.co_filename == "<string>"
-        or member.__globals__.get("__name__") in ("collections", "dataclasses", "functools", "reprlib")
+        or member.__globals__.get("__name__") in ("collections", "dataclasses", "enum", "reprlib")
     )
 
 
@@ -169,6 +171,10 @@ def _static_attribute(code: Builder, owner: Any, name: str) -> Value | None:
         member = inspect.getattr_static(owner, name, MISSING)
         if isinstance(member, classmethod) and code.inference.is_authors(member.__func__):
             return _bound_method(member.__func__, static(owner))
+        if name == "_make" and isinstance(member, classmethod):
+            return _bound_method(vars(NamedTupleMethods)[name].__func__, static(owner))
+        if name == "__members__" and isinstance(owner, enum.EnumMeta):
+            return code.call(enums.members_by_name, static(owner))
         if not hasattr(owner, name):
             names = [each for each in dir(owner) if not each.startswith("_")]
             problem = str(unknown(f"attribute of {owner.__name__}", name, names))

@@ -1,14 +1,16 @@
 """Finds what a call means, from what is called."""
 
 import functools
+import operator
 import random
 import types
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from henad.compiler.bridge.callees import is_bridged
 from henad.compiler.errors import Mismatch, NoSource, Refusal
 from henad.compiler.frontend import classes, control, foreign, functions, interpreter
+from henad.compiler.frontend.arguments import Spread, with_first_apart
 from henad.compiler.frontend.attributes import BoundMethod, attribute_of_one, by_class, special_method
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant
@@ -21,6 +23,7 @@ from henad.compiler.types import StaticType
 
 Arguments = Sequence[Value]
 Keywords = Mapping[str, Value]
+_ORDERINGS = ("__lt__", "__le__", "__gt__", "__ge__")  # which `total_ordering` adds to a class
 
 
 def call(code: Builder, callee: Value, arguments: Arguments, keywords: Keywords) -> Value:
@@ -78,9 +81,16 @@ def _call_wrapped(code: Builder, callee: Any, arguments: Arguments, keywords: Ke
     if isinstance(callee, functools.partial):
         given = {name: known(value) for name, value in callee.keywords.items()}
         return call_object(code, callee.func, (*map(known, callee.args), *arguments), {**given, **keywords})
+    if isinstance(callee, operator.attrgetter | operator.itemgetter | operator.methodcaller):
+        make, settings = cast(Any, callee.__reduce__())
+        return call(code, call_object(code, make, list(map(known, settings)), {}), arguments, keywords)
+    if type(callee) is types.FunctionType and callee.__module__ == "functools" and callee.__name__ in _ORDERINGS:
+        return functions.call_definition(code, definition_of(callee), None, arguments, keywords)
     if isinstance(callee, types.MethodType):
         return call_object(code, callee.__func__, (known(callee.__self__), *arguments), keywords)
     if isinstance(callee, types.MethodDescriptorType | types.WrapperDescriptorType) and arguments:
+        if isinstance(arguments[0], Spread):
+            arguments = with_first_apart(code, arguments)
         return call_method(code, arguments[0], callee.__name__, arguments[1:], keywords)
     owner = getattr(callee, "__self__", None)
     if (

@@ -7,7 +7,7 @@ from typing import Any
 from henad.compiler import ir
 from henad.compiler.errors import Mismatch, Refusal
 from henad.compiler.frontend import attributes, calls, conditions, control, functions, masks, operators
-from henad.compiler.frontend.arguments import Spread
+from henad.compiler.frontend.arguments import Spread, gathered
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.numbers import NAME_OF
@@ -187,12 +187,9 @@ def _spread(code: Builder, node: ast.Starred, value: Value) -> Spread:
 
 
 def _new_list(code: Builder, items: list[Value]) -> Value:
-    made = code.call(list)
-    if not any(isinstance(item, Spread) for item in items):
-        return code.call(lists.fill, made, tuple_of(items)) if items else made
-    for item in items:
-        code.call_method(made, "extend" if isinstance(item, Spread) else "append", Value(item.type, item.parts))
-    return made
+    if not items or any(isinstance(item, Spread) for item in items):
+        return gathered(code, items)
+    return code.call(lists.fill, code.call(list), tuple_of(items))
 
 
 @_translates(ast.Tuple)

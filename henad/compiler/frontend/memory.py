@@ -82,6 +82,8 @@ def _field_accesses(code: Builder, type: ObjectType, name: str) -> list[ir.Acces
 
 def load_field(code: Builder, owner: Value, name: str) -> Value:
     type = code.read(owner.type.fields[name])
+    if type is NEVER and not code.inference.is_authors(owner.type.cls):
+        raise code.unreachable()  # its type was declared, but none is ever made
     if type is NEVER:
         raise Mismatch(f"nothing assigns '{name}' of {owner.type}", AttributeError)
     pairs = zip(type.layout, _field_accesses(code, owner.type, name), strict=True)

@@ -1,5 +1,6 @@
 """Python's operators on values of any type. Numbers are done here, and the rest by their classes' special methods."""
 
+import enum
 import operator
 from types import MethodType
 from typing import Any
@@ -23,7 +24,7 @@ from henad.compiler.frontend.values import (
     known,
     tuple_of,
 )
-from henad.compiler.library import builtins
+from henad.compiler.library import builtins, enums
 from henad.compiler.library.tuples import FixedTuple
 from henad.compiler.state import Column
 from henad.compiler.types import (
@@ -59,7 +60,7 @@ def binary(code: Builder, name: str, left: Value, right: Value, *, in_place: boo
     if isinstance(right.type, UnionType):
         return control.split(code, right, lambda one: binary(code, name, left, one, in_place=in_place))
     one, other = as_number(left), as_number(right)
-    if one and other:
+    if one and other and not (name in ("and", "or", "xor") and (_is_flag(left) or _is_flag(right))):
         return (numbers.compare if name in MIRRORED else numbers.arithmetic)(code, name, one, other)
     if name in ("eq", "ne") and (same := _equal_options(code, left, right)):
         return boolean(same if name == "eq" else control.negated(code, same))
@@ -68,6 +69,10 @@ def binary(code: Builder, name: str, left: Value, right: Value, *, in_place: boo
         or _of_tuples(code, name, left, right)
         or by_class(code, left, f"__{name}__", lambda each: _by_method(code, name, each, right, in_place))
     )
+
+
+def _is_flag(value: Value) -> bool:
+    return isinstance(value.type, EnumType) and value.type.is_flag
 
 
 def _as_float_beside(code: Builder, value: Value, other: Value) -> Value:
@@ -202,7 +207,7 @@ def _truth(code: Builder, value: Value) -> ir.Operand:
 
 def unary(code: Builder, name: str, value: Value) -> Value:
     def of_one(one: Value) -> Value:
-        if number := as_number(one):
+        if (number := as_number(one)) and not (name == "invert" and _is_flag(one)):
             return numbers.unary(code, name, number)
         if function := special_method(one, f"__{name}__"):
             return code.call(function, one)
@@ -238,6 +243,8 @@ def subscript(code: Builder, container: Value, key: Value) -> Value:
             return found
         if isinstance(one.type, StaticType) and isinstance(one.type.value, type) and known(key) is not UNKNOWN:
             return _constant_item(code, known(one), known(key))
+        if isinstance(known(one), enum.EnumMeta):
+            return subscript(code, code.call(enums.members_by_name, one), key)
         if function := special_method(one, "__getitem__"):
             return control.split(code, key, lambda each: code.call(function, one, each))
         raise Mismatch(f"{one.type} cannot be indexed")

@@ -213,9 +213,11 @@ def _fields_of(code: Builder, value: Value) -> Value:
     return tuple_of([attributes.attribute_of_one(code, value, name) for name in names])
 
 
-_translates(library.names_of)(
-    lambda code, value: constant(code.inference, tuple(getattr(value.type, "fields", None) or value.type.names))
-)
+@_translates(library.names_of)
+def _names_of(code: Builder, value: Value) -> Value:
+    return constant(code.inference, tuple(value.type.fields if hasattr(value.type, "fields") else value.type.names))
+
+
 _translates(library.named)(lambda code, names, values: record(Keywords, items_of(values), known(names)))
 
 
@@ -416,6 +418,15 @@ def _may_contain(code: Builder, value: Value, cls: Value) -> bool:
 @_translates(library.is_read_in)
 def _is_read_in(code: Builder, column: Value, mode: Value) -> bool:
     return mode.type in members_of(code.read(known(column).read_in))
+
+
+@_translates(library.is_authors_object)
+def _is_authors_object(code: Builder, value: Value) -> bool:
+    return isinstance(value.type, ObjectType) and code.inference.is_authors(value.type.cls)
+
+
+_translates(library.new_like)(lambda code, value: memory.new_object(code, value.type))
+_translates(library.field_of)(lambda code, owner, name: memory.load_field(code, owner, known(name)))
 
 
 @_translates(library.set_field)

@@ -6,6 +6,7 @@ that type's methods. `primitives` has the few operations that these are built on
 
 import functools
 import importlib
+import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,8 +15,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # By the package that a callable comes from, the files that replace its members. Each is read when first needed.
 _FILES = {
     "builtins": ("builtins", "numbers", "lists", "tuples", "dicts", "sets", "text", "hashing", "complex_numbers"),
-    "collections": ("deques",),
     "cmath": ("cmath",),
+    "collections": ("deques", "dict_subclasses"),
+    "bisect": ("bisect",),
+    "copy": ("copy",),
+    "dataclasses": ("copy",),
+    "functools": ("functools",),
+    "typing": ("functools",),
+    "itertools": ("itertools",),
+    "statistics": ("statistics",),
     "math": ("math",),
     "operator": ("operator",),
     "heapq": ("heapq",),
@@ -52,7 +60,8 @@ def implementation(original: type) -> Any:
 
 
 def package_of(value: Any) -> str:
-    module = getattr(value, "__module__", None) or type(value).__module__
+    owner = getattr(value, "__self__", None) if isinstance(value, types.BuiltinMethodType) else None
+    module = getattr(owner if isinstance(owner, type) else value, "__module__", None) or type(value).__module__
     return str(module).partition(".")[0].lstrip("_")
 
 

@@ -1,10 +1,11 @@
 """The builtins for iterables, and `range` and `slice`."""
 
 import operator
-from collections import deque
 from collections.abc import Iterator
 from types import GeneratorType
 from typing import Any
+
+import numpy as np
 
 from henad.compiler.ir import Limit
 from henad.compiler.library import implements, replaces
@@ -21,15 +22,17 @@ from henad.compiler.library.primitives import (
     map_tuple,
     mismatch,
     rarely,
+    refuse,
     resumable,
     tuple_length,
     type_name,
 )
-from henad.compiler.marks import by_value, expanded
+from henad.compiler.marks import by_value, expanded, static
 
 UNCHECKED = True
 _SHORT_LOOP = 1024
 _NAN_IN_CONTAINER = Limit("NaN cannot be sorted, looked for or compared as an item; test for it with math.isnan first")
+_UNEQUAL = "zip() has arguments of different lengths"
 
 
 class NotGiven:
@@ -83,16 +86,25 @@ class Range:
         return self.start + place_in(index, len(self), "range object index out of range") * self.step
 
     def __contains__(self, value: Any) -> bool:
-        if not isinstance(value, int):
+        if isinstance(value, float | np.floating):
+            return value.is_integer() and abs(value) < 2.0**63 and int(value) in self
+        if not isinstance(value, int | np.integer):
             return is_among(self, value)
         is_inside = self.start <= value < self.stop if self.step > 0 else self.stop < value <= self.start
-        return is_inside and (value - self.start) % self.step == 0
+        return is_inside and (int(value) - self.start) % self.step == 0
 
     def __eq__(self, other: Any) -> Any:
-        return list(self) == list(other) if isinstance(other, range) else NotImplemented
+        if not isinstance(other, range):
+            return NotImplemented
+        return len(self) == len(other) and (not self or (self[0], self[-1]) == (other[0], other[-1]))
 
-    def index(self, value: Any) -> int:
-        return list(self).index(value)
+    def count(self, value: Any, /) -> int:
+        return int(value in self)
+
+    def index(self, value: Any, /) -> int:
+        if value not in self:
+            raise ValueError(f"{value!r} is not in range")
+        return (int(value) - self.start) // self.step
 
 
 @replaces(range)
@@ -208,8 +220,16 @@ def is_among(items: Any, wanted: Any) -> bool:
 
 @replaces(iter)
 @expanded
-def _iter(items: Any, /) -> Any:
-    return items if isinstance(items, GeneratorType) else each(items)
+def _iter(items: Any, sentinel: Any = NotGiven, /) -> Any:
+    if sentinel is not NotGiven:
+        return _results_until(items, sentinel)
+    return items if isinstance(items, GeneratorType) or hasattr(items, "__next__") else each(items)
+
+
+def _results_until(function: Any, sentinel: Any) -> Iterator[Any]:
+    while (result := function()) != sentinel:
+        checkpoint(True)
+        yield result
 
 
 @replaces(next)
@@ -234,58 +254,84 @@ def _enumerate(iterable: Any, start: int = 0) -> Iterator[Any]:
 @expanded
 def can_be_indexed(items: Any) -> bool:
     """Whether a loop by index gives what its own would."""
-    return isinstance(items, list | tuple | str | range) or hasattr(items, "ndim")
+    return isinstance(items, list | tuple | str | range | np.ndarray)
 
 
 @replaces(zip)
-def _zip(first: Any = (), /, *others: Any, strict: bool = False) -> Iterator[Any]:
-    if not is_fixed_tuple(others):
-        yield from _transposed([first, *others], strict)
-        return
-    sources, index = map_tuple(_source, others), 0
+@expanded
+def _zip(*iterables: Any, strict: bool = False) -> Iterator[Any]:
+    if not is_fixed_tuple(iterables):
+        return _transposed(iterables, strict)
+    return _zipped(iterables[0], iterables[1:], strict) if iterables else each(())
+
+
+def _zipped(first: Any, others: Any, strict: bool) -> Iterator[Any]:
+    sources, index = map_tuple(source_of, others), 0
     for item in first:
         rest = _next_of_each(sources, index)
         if rest is Exhausted:
             if strict:
-                raise ValueError("zip() has arguments of different lengths")
+                raise ValueError(_UNEQUAL)
             return
         yield (item, *rest)
         index += 1
-    if strict and any(map_tuple(lambda source: _next_of(source, index) is not Exhausted, sources)):
-        raise ValueError("zip() has arguments of different lengths")
+    if strict:
+        _require_ended(sources, index)
 
 
-def _source(items: Any) -> Any:
+def _transposed(rows: Any, strict: bool) -> Iterator[Any]:
+    sources, index = [source_of(row) for row in rows], 0
+    while sources:
+        checkpoint(True)
+        column: list[Any] = []
+        for source in sources:
+            if (item := next_of(source, index)) is Exhausted:
+                if strict and column:
+                    raise ValueError(_UNEQUAL)
+                if strict:
+                    _require_ended(sources, index)
+                return
+            column.append(item)
+        yield tuple(column)
+        index += 1
+
+
+def _require_ended(sources: Any, index: int) -> None:
+    for source in sources:
+        if next_of(source, index) is not Exhausted:
+            raise ValueError(_UNEQUAL)
+
+
+def source_of(items: Any) -> Any:
+    """For `next_of`."""
     return items if can_be_indexed(items) else resumable(items)
 
 
-def _next_of(source: Any, index: int) -> Any:
+def next_of(source: Any, index: int) -> Any:
+    """`index` counts the items that were taken before."""
     if can_be_indexed(source):
-        return source[index] if index < len(source) else Exhausted
+        return source[index] if len(source) and index < len(source) else Exhausted
     return advance(source)
 
 
 def _next_of_each(sources: Any, index: int) -> Any:
     if not sources:
         return ()
-    item = _next_of(sources[0], index)
+    item = next_of(sources[0], index)
     if item is Exhausted:
         return Exhausted
     rest = _next_of_each(sources[1:], index)
     return Exhausted if rest is Exhausted else (item, *rest)
 
 
-def _transposed(rows: list[Any], strict: bool) -> Iterator[Any]:
-    if strict and any(len(row) != len(rows[0]) for row in rows):
-        raise ValueError("zip() has arguments of different lengths")
-    for index in range(min(len(row) for row in rows)):
-        yield tuple([row[index] for row in rows])
-
-
 @replaces(map)
 def _map(function: Any, first: Any, /, *others: Any) -> Iterator[Any]:
-    for items in zip(first, *others):  # noqa: B905
-        yield function(*items)
+    if is_fixed_tuple(others) and not others:
+        for item in first:
+            yield function(item)
+    else:
+        for items in zip(first, *others):  # noqa: B905
+            yield function(*items)
 
 
 @replaces(filter)
@@ -303,18 +349,20 @@ def _reversed(items: Any, /) -> Any:
 
 @expanded
 def _reversed_of_one(items: Any) -> Any:
-    if is_fixed_tuple(items):
-        return each(items[::-1])
-    if isinstance(items, deque):
+    if is_fixed_tuple(items) or isinstance(items, type):
+        return each(tuple(items)[::-1])
+    if not can_be_indexed(items) and hasattr(items, "__reversed__"):
         return items.__reversed__()
-    if isinstance(items, GeneratorType | set | frozenset):
-        mismatch(f"{type_name(items)} cannot be reversed; make a list of it first")
-    sequence = items if can_be_indexed(items) else list(items)
-    return _backwards(sequence, len(sequence) - 1)
+    if not hasattr(items, "__getitem__"):
+        advice = "; make a list of it first" if hasattr(items, "__iter__") else ""
+        mismatch(f"{type_name(items)} cannot be reversed{advice}")
+    return _backwards(items, len(items) - 1)
 
 
 def _backwards(sequence: Any, index: int) -> Iterator[Any]:
     while 0 <= index < len(sequence):
+        if isinstance(sequence, range) and sequence._may_be_long is not None:
+            checkpoint(True)
         yield sequence[index]
         index -= 1
 
@@ -337,6 +385,8 @@ def _all(items: Any, /) -> bool:
 
 @replaces(sum)
 def _sum(items: Any, /, start: Any = 0) -> Any:
+    if isinstance(start, str):
+        mismatch('sum() does not add texts; write "".join(...)')
     total = start
     for item in items:
         total = operator.add(total, item)
@@ -378,6 +428,18 @@ def _extreme(items: Any, key: Any, default: Any, is_better: Any) -> Any:
 @expanded
 def _print(*values: Any, **options: Any) -> None:
     in_interpreter(print, None, *values, **options)
+
+
+@replaces(issubclass)
+@static
+def _issubclass(cls: Any, classes: Any, /) -> bool:
+    return issubclass(cls, classes)
+
+
+@replaces(id)
+@expanded
+def _id(value: Any, /) -> None:
+    refuse("id() changes from run to run; compare with `is`, use the object itself as a key, or number them yourself")
 
 
 @replaces(callable)

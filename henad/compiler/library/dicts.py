@@ -1,10 +1,10 @@
 """`dict`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Any
 
 from henad.compiler.library import implements, replaces
-from henad.compiler.library.builtins import NotGiven, is_among, is_same
+from henad.compiler.library.builtins import NotGiven, is_same
 from henad.compiler.library.hashing import ABSENT, HashTable, hash_of
 from henad.compiler.library.primitives import Buffer, admit, clear_items, will_change
 from henad.compiler.marks import by_value, expanded
@@ -21,9 +21,14 @@ class Dict(HashTable):
     def _fields_(items: dict[Any, Any]) -> dict[str, Any]:
         return HashTable._table_fields(list(items)) | {"_values": list(items.values())}
 
-    @staticmethod
-    def _from_fields_(fields: dict[str, Any]) -> dict[Any, Any]:
-        return {fields["_keys"][entry]: fields["_values"][entry] for entry in HashTable._present(fields)}
+    @classmethod
+    def _from_fields_(cls: Any, fields: dict[str, Any]) -> Any:
+        return cls._python_({fields["_keys"][entry]: fields["_values"][entry] for entry in HashTable._present(fields)})
+
+    @expanded
+    def _empty(self) -> Any:
+        """A new one of the same class."""
+        return Dict()
 
     def _make_room(self, capacity: int) -> None:
         self._values = self._packed(self._values, capacity)
@@ -34,9 +39,11 @@ class Dict(HashTable):
 
     def __getitem__(self, key: Any) -> Any:
         entry = self._find(key, hash_of(key))
-        if entry == ABSENT:
-            raise KeyError(key)
-        return self._values[entry]
+        return self.__missing__(key) if entry == ABSENT else self._values[entry]
+
+    @expanded
+    def __missing__(self, key: Any) -> Any:
+        raise KeyError(key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         will_change(self)
@@ -56,9 +63,10 @@ class Dict(HashTable):
         return default if entry == ABSENT else self._values[entry]
 
     def setdefault(self, key: Any, default: Any = None, /) -> Any:
-        if key not in self:
+        entry = self._find(key, hash_of(key))
+        if entry == ABSENT:
             self[key] = default
-        return self[key]
+        return self._values[self._used - 1 if entry == ABSENT else entry]
 
     def pop(self, key: Any, default: Any = NotGiven, /) -> Any:
         will_change(self)
@@ -67,32 +75,38 @@ class Dict(HashTable):
             if default is NotGiven:
                 raise KeyError(key)
             return default
-        value = self._values[entry]
-        self._remove(entry)
-        return value
+        return self._pop_entry(entry)[1]
 
     def popitem(self) -> Any:
         will_change(self)
         if not self._length:
             raise KeyError("popitem(): dictionary is empty")
-        entry = self._last_entry()
+        return self._pop_entry(self._last_entry())
+
+    def _pop_entry(self, entry: int) -> Any:
         item = self._keys[entry], self._values[entry]
         self._remove(entry)
         return item
 
     @expanded
     def update(self, items: Any = (), /, **named: Any) -> None:
-        self._update(items.items() if isinstance(items, dict) else items)
-        for name, value in named.items():
-            self[name] = value
+        self._update(items)
+        if named:
+            self._update(named)
 
-    def _update(self, pairs: Any) -> None:
-        for key, value in pairs:
+    def _update(self, items: Any) -> None:
+        for key, value in pairs_of(items):
             self[key] = value
 
     @expanded
     def copy(self) -> Any:
-        return dict(self)
+        made = self._empty()
+        made._update(self)
+        return made
+
+    def __reversed__(self) -> Iterator[Any]:
+        for entry in self._entries(-1):
+            yield self._keys[entry]
 
     @expanded
     def keys(self) -> Any:
@@ -115,40 +129,65 @@ class Dict(HashTable):
 
     @expanded
     def __or__(self, other: Any) -> Any:
-        return {**self, **other} if isinstance(other, dict) else NotImplemented
+        if not isinstance(other, dict) or (type(self) is dict and type(other) is not dict):
+            return NotImplemented  # a subclass decides the class of the result
+        return self.copy().__ior__(other)
+
+    @expanded
+    def __ror__(self, other: Any) -> Any:
+        return self._empty().__ior__(other).__ior__(self) if isinstance(other, dict) else NotImplemented
 
     def __ior__(self, other: Any) -> Any:
         self.update(other)
         return self
 
 
+@expanded
+def pairs_of(items: Any) -> Any:
+    """Of a mapping, or of anything else that `dict()` takes."""
+    if not hasattr(items, "keys"):
+        return items
+    return items.items() if hasattr(items, "items") else ((key, items[key]) for key in items.keys())  # noqa: SIM118
+
+
 class _View:
     _table: Dict
+
+    @classmethod
+    def _from_fields_(cls: Any, fields: dict[str, Any]) -> Any:
+        return getattr(fields["_table"], cls._python_.__name__.removeprefix("dict_"))()
 
     @expanded
     def __len__(self) -> int:
         return len(self._table)
 
-    def __contains__(self, wanted: Any) -> bool:
-        return is_among(self, wanted)
-
-
-@by_value
-class Keys(_View):
-    _python_: Any = type({}.keys())
-
-    @staticmethod
-    def _from_fields_(fields: dict[str, Any]) -> Any:
-        return fields["_table"].keys()
-
     def __iter__(self) -> Iterator[Any]:
-        yield from self._table
+        for entry in self._table._entries():
+            yield self._at(entry)
 
-    def __contains__(self, key: Any) -> bool:
-        return key in self._table
+    def __reversed__(self) -> Iterator[Any]:
+        for entry in self._table._entries(-1):
+            yield self._at(entry)
+
+
+class _SetView(_View):
+    def isdisjoint(self, other: Any, /) -> bool:
+        return not any(item in self for item in other)
+
+    def __le__(self: Any, other: Any) -> Any:
+        return all(item in other for item in self) if isinstance(other, Set) else NotImplemented
+
+    def __ge__(self: Any, other: Any) -> Any:
+        return all(item in self for item in other) if isinstance(other, Set) else NotImplemented
 
     def __eq__(self, other: Any) -> Any:
-        return set(self) == (set(other) if isinstance(other, Keys) else other)
+        return len(self) == len(other) and self <= other if isinstance(other, Set) else NotImplemented
+
+    def __lt__(self, other: Any) -> Any:
+        return len(self) < len(other) and self <= other if isinstance(other, Set) else NotImplemented
+
+    def __gt__(self, other: Any) -> Any:
+        return len(self) > len(other) and self >= other if isinstance(other, Set) else NotImplemented
 
     @expanded
     def __and__(self, other: Any) -> Any:
@@ -159,6 +198,10 @@ class Keys(_View):
         return set(self).union(other)
 
     @expanded
+    def __xor__(self, other: Any) -> Any:
+        return set(self).symmetric_difference(other)
+
+    @expanded
     def __sub__(self, other: Any) -> Any:
         return set(self).difference(other)
 
@@ -166,33 +209,37 @@ class Keys(_View):
     def __rsub__(self, other: Any) -> Any:
         return set(other).difference(self)
 
-    __rand__, __ror__ = __and__, __or__
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
+
+
+@by_value
+class Keys(_SetView):
+    _python_: Any = type({}.keys())
+
+    @expanded
+    def _at(self, entry: int) -> Any:
+        return self._table._keys[entry]
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self._table
 
 
 @by_value
 class Values(_View):
     _python_: Any = type({}.values())
 
-    @staticmethod
-    def _from_fields_(fields: dict[str, Any]) -> Any:
-        return fields["_table"].values()
-
-    def __iter__(self) -> Iterator[Any]:
-        for entry in self._table._entries():
-            yield self._table._values[entry]
+    @expanded
+    def _at(self, entry: int) -> Any:
+        return self._table._values[entry]
 
 
 @by_value
-class Pairs(_View):
+class Pairs(_SetView):
     _python_: Any = type({}.items())
 
-    @staticmethod
-    def _from_fields_(fields: dict[str, Any]) -> Any:
-        return fields["_table"].items()
-
-    def __iter__(self) -> Iterator[Any]:
-        for entry in self._table._entries():
-            yield self._table._keys[entry], self._table._values[entry]
+    @expanded
+    def _at(self, entry: int) -> Any:
+        return self._table._keys[entry], self._table._values[entry]
 
 
 @replaces(dict)

@@ -1,16 +1,38 @@
-"""The members of an `Enum`."""
+"""The members of an `Enum` or a `Flag`."""
 
+import enum
+import functools
+import operator
+from collections.abc import Iterator
 from typing import Any
 
-from henad.compiler.library.primitives import cast
-from henad.compiler.marks import static
+from henad.compiler.library.primitives import cast, in_interpreter, mismatch
+from henad.compiler.marks import expanded, static
+from henad.errors import unknown
+
+
+@functools.cache
+def _attribute_by_code(cls: Any, attribute: str) -> Any:
+    is_its_value = issubclass(cls, int | enum.Flag)
+    found = {each.value if is_its_value else place: getattr(each, attribute) for place, each in enumerate(cls)}
+    return tuple(found.values()) if list(found) == list(range(len(found))) else found
 
 
 @static
 def _table(cls: Any, attribute: str) -> Any:
-    """By each member's code."""
-    found = {int(each) if issubclass(cls, int) else place: getattr(each, attribute) for place, each in enumerate(cls)}
-    return tuple(found.values()) if list(found) == list(range(len(found))) else found
+    return _attribute_by_code(cls, attribute)
+
+
+@static
+def _why_missing(cls: Any, attribute: str) -> str:
+    """Empty if the members have it."""
+    names = ["name", "value", *(name for each in cls for name in vars(each) if not name.startswith("_"))]
+    return "" if attribute in names else f"{cls.__name__}: {unknown('attribute', attribute, dict.fromkeys(names))}"
+
+
+@static
+def _is_texts(cls: Any, attribute: str) -> bool:
+    return issubclass(cls, str) and hasattr(str, attribute)
 
 
 class Member:
@@ -20,21 +42,106 @@ class Member:
 
     @property
     def value(self) -> Any:
-        return cast(self, int) if isinstance(self, int) else _table(type(self), "value")[cast(self, int)]
+        return cast(self, int) if isinstance(self, int | enum.Flag) else _table(type(self), "value")[cast(self, int)]
 
-    def __eq__(self, other: Any) -> Any:
-        if isinstance(self, str) and type(other) is not type(self):
-            return self.value == (other.value if isinstance(other, Member) else other)
-        return NotImplemented
+    @expanded
+    def __getattr__(self, name: str) -> Any:
+        """What `__init__` has given each member."""
+        if _is_texts(type(self), name):
+            return getattr(self.value, name)
+        if _why_missing(type(self), name):
+            mismatch(_why_missing(type(self), name), AttributeError)
+        return _table(type(self), name)[cast(self, int)]
+
+
+class TextMember:
+    """Of a `StrEnum`."""
+
+
+def _as_its_text(name: str, function: Any) -> None:
+    def method(self: Any, *others: Any) -> Any:
+        if others and isinstance(others[0], TextMember | enum.Enum) and isinstance(others[0], str):
+            return function(self.value, others[0].value)
+        return function(self.value, *others)
+
+    setattr(TextMember, name, method)
+
+
+for _name in ("eq", "lt", "le", "gt", "ge", "add", "mul", "getitem", "contains"):
+    _as_its_text(f"__{_name}__", getattr(operator, _name))
+for _name, _function in {"len": len, "iter": iter, "radd": lambda text, other: other + text}.items():
+    _as_its_text(f"__{_name}__", _function)
 
 
 @static
-def _not_valid(cls: Any) -> str:
-    return f" is not a valid {cls.__qualname__}"
+def _all_bits(cls: Any) -> int:
+    return functools.reduce(operator.or_, (each.value for each in cls), 0)
+
+
+class FlagMember:
+    """Any combination is a member too."""
+
+    @property
+    def name(self: Any) -> Any:
+        names = _table(type(self), "name")
+        return names[self.value] if self.value in names else in_interpreter(getattr, str | None, self, "name")
+
+    def __bool__(self: Any) -> bool:
+        return bool(self.value)
+
+    def __len__(self: Any) -> int:
+        return int(self.value.bit_count())
+
+    def __iter__(self: Any) -> Iterator[Any]:
+        for member in type(self):
+            if member in self:
+                yield member
+
+    def __contains__(self: Any, other: Any) -> bool:
+        if type(other) is not type(self):
+            mismatch(f"only a {type(self).__name__} can be in a {type(self).__name__}")
+        return bool(other.value & self.value == other.value)
+
+    def _combined(self: Any, other: Any, function: Any) -> Any:
+        if type(other) is type(self) or (isinstance(self, int) and isinstance(other, int)):
+            return type(self)(function(self.value, cast(other, int)))
+        return NotImplemented
+
+    def __or__(self, other: Any) -> Any:
+        return self._combined(other, operator.or_)
+
+    def __and__(self, other: Any) -> Any:
+        return self._combined(other, operator.and_)
+
+    def __xor__(self, other: Any) -> Any:
+        return self._combined(other, operator.xor)
+
+    __ror__, __rand__, __rxor__ = __or__, __and__, __xor__
+
+    def __invert__(self: Any) -> Any:
+        if self.value & ~_all_bits(type(self)):
+            return in_interpreter(operator.invert, type(self), self)
+        return type(self)(_all_bits(type(self)) & ~self.value)
 
 
 def member_with_value(cls: Any, value: Any) -> Any:
-    for member in cls:
-        if member.value == value or member is value:
-            return member
-    raise ValueError(f"{value!r}{_not_valid(cls)}")
+    if isinstance(value, cls):
+        return value
+    if issubclass(cls, enum.Flag):
+        if isinstance(value, int) and not value & ~_all_bits(cls):
+            return cast(cast(value, int), cls)
+    else:
+        for member in cls:
+            if member.value == value:
+                return member
+    return in_interpreter(cls, cls, value)  # which asks the class's `_missing_`, or raises
+
+
+@functools.cache
+def _members_by_name(cls: Any) -> dict[str, Any]:
+    return dict(cls.__members__)
+
+
+@static
+def members_by_name(cls: Any) -> dict[str, Any]:
+    return _members_by_name(cls)

@@ -1,5 +1,7 @@
 """Hashes, and the table behind `dict` and `set`. The hashes also run in Python, for tables that are constants."""
 
+import collections
+import dataclasses
 import enum
 import struct
 from collections.abc import Iterator
@@ -7,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.ir import Limit
 from henad.compiler.library import replaces
 from henad.compiler.library.builtins import is_same
 from henad.compiler.library.primitives import (
@@ -23,6 +26,7 @@ from henad.compiler.library.primitives import (
     move_items,
     new_buffer,
     operation,
+    rarely,
     refuse,
     reinterpret,
     type_name,
@@ -33,6 +37,7 @@ from henad.compiler.marks import expanded, outlined, static
 UNCHECKED = True
 ABSENT = -1
 _REMOVED = -1  # in place of an entry's hash, which is never negative
+_KEYS_CHANGED = Limit("keys were removed and added during a loop over them; loop over list(...) of them")
 _MULTIPLIER = 0x1E3779B97F4A7C15
 _LOW_BITS = 2**62 - 1
 
@@ -51,7 +56,7 @@ def hash_of(key: Any) -> int:
 
 def _hash_of_one(key: Any) -> int:
     if isinstance(key, enum.Enum) and not isinstance(key, int):
-        return hash_of(key.value if isinstance(key, str) else key.name)
+        return hash_of(key.value if isinstance(key, str | enum.Flag) else key.name)
     if isinstance(key, str):
         return int(key._hash) if is_compiled() else text_hash(map(ord, key))
     if isinstance(key, complex):
@@ -67,12 +72,14 @@ def _hash_of_one(key: Any) -> int:
         return state
     if isinstance(key, frozenset):
         return sum(hash_of(item) >> 24 for item in key)
+    if isinstance(key, range):
+        return hash_of(len(key))
     if hasattr(key, "_row"):
         return mixed(3, key._row)
     if key is None or callable(key):
         return 0
     if not _is_hashable(type(key)):
-        advice = "; make a tuple of it" if isinstance(key, list) or hasattr(key, "ndim") else ""
+        advice = _how_to_freeze(type(key))
         mismatch(f"{type_name(key)} can change, so it cannot be a key or be in a set{advice}")
     if _has_own_hash(type(key)):
         return mixed(4, key.__hash__())
@@ -97,6 +104,15 @@ def text_hash(codes: Any) -> int:
 @static
 def _is_hashable(cls: type) -> bool:
     return cls.__hash__ is not None
+
+
+@static
+def _how_to_freeze(cls: type) -> str:
+    if dataclasses.is_dataclass(cls):
+        return "; declare it with @dataclass(frozen=True), or with eq=False to tell instances apart by identity"
+    if issubclass(cls, set):
+        return "; make a frozenset of it"
+    return "; make a tuple of it" * issubclass(cls, list | collections.deque | np.ndarray)
 
 
 @static
@@ -134,6 +150,7 @@ class HashTable:
     _capacity: int
     _mask: int
     _first: int  # no entry before it is left
+    _changes: int  # of the keys, so that a loop can tell that there was one
     _keys: Buffer[Any]
     _hashes: Buffer[int]
     _index: Buffer[np.int32]
@@ -163,18 +180,20 @@ class HashTable:
     def __len__(self) -> int:
         return self._length
 
-    def _entries(self) -> Iterator[int]:
-        entry, length = self._first, self._length
-        while entry < self._used:
+    def _entries(self, step: int = 1) -> Iterator[int]:
+        entry, length, changes = self._first if step > 0 else self._used - 1, self._length, self._changes
+        while 0 <= entry < self._used:
             if self._hashes[entry] != _REMOVED:
                 yield entry
-                if self._length != length:
-                    raise RuntimeError(
-                        "dictionary changed size during iteration"
-                        if isinstance(self, dict)
-                        else "Set changed size during iteration"
-                    )
-            entry += 1
+                if rarely(self._changes != changes):
+                    self._refuse_change(length)
+            entry += step
+
+    @expanded
+    def _refuse_change(self, length: int) -> None:
+        if self._length == length:
+            raise RuntimeError(_KEYS_CHANGED)
+        raise RuntimeError(f"{'dictionary' if isinstance(self, dict) else 'Set'} changed size during iteration")
 
     def __iter__(self) -> Iterator[Any]:
         for entry in self._entries():
@@ -201,7 +220,7 @@ class HashTable:
         entry = self._used
         self._keys[entry], self._hashes[entry] = key, code
         add_to_index(self._index, self._mask, code, entry)
-        self._used, self._length = entry + 1, self._length + 1
+        self._used, self._length, self._changes = entry + 1, self._length + 1, self._changes + 1
         return entry
 
     @outlined
@@ -216,13 +235,8 @@ class HashTable:
         self._keys, self._hashes = self._packed(self._keys, capacity), self._packed(self._hashes, capacity)
         for entry in range(self._length):
             add_to_index(index, 2 * capacity - 1, self._hashes[entry], entry)
-        self._index, self._mask, self._capacity, self._used, self._first = (
-            index,
-            2 * capacity - 1,
-            capacity,
-            self._length,
-            0,
-        )
+        self._index, self._mask, self._capacity = index, 2 * capacity - 1, capacity
+        self._used, self._first = self._length, 0
 
     def _make_room(self, capacity: int) -> None:
         pass
@@ -239,7 +253,7 @@ class HashTable:
         """It stays in the index, so that the keys after it are still found."""
         self._hashes[entry] = _REMOVED
         clear_items(self._keys, entry, 1)
-        self._length -= 1
+        self._length, self._changes = self._length - 1, self._changes + 1
         while self._first < self._used and self._hashes[self._first] == _REMOVED:
             self._first += 1
 

@@ -1,13 +1,21 @@
 """`heapq`. Items that tie end up where Python's put them, since a heap's list can be read directly."""
 
 import heapq
+from collections.abc import Iterator
 from typing import Any
 
 from henad.compiler.library import replaces
-from henad.compiler.library.primitives import will_change
+from henad.compiler.library.primitives import Exhausted, advance, mismatch, resumable, type_name, will_change
 from henad.compiler.marks import expanded, outlined
 
 UNCHECKED = True
+
+
+@expanded
+def _list(heap: Any) -> Any:
+    if not isinstance(heap, list):
+        mismatch(f"a heap has to be a list, not {type_name(heap)}")
+    return heap
 
 
 @outlined
@@ -36,13 +44,13 @@ def _sink(heap: Any, top: int) -> None:
 
 @replaces(heapq.heappush)
 def _heappush(heap: Any, item: Any, /) -> None:
-    heap.append(item)
+    _list(heap).append(item)
     _rise(heap, 0, len(heap) - 1)
 
 
 @replaces(heapq.heappop)
 def _heappop(heap: Any, /) -> Any:
-    if not heap:
+    if not _list(heap):
         raise IndexError("index out of range")
     last = heap.pop()
     return _heapreplace(heap, last) if heap else last
@@ -50,20 +58,37 @@ def _heappop(heap: Any, /) -> Any:
 
 @replaces(heapq.heapreplace)
 def _heapreplace(heap: Any, item: Any, /) -> Any:
-    smallest, heap[0] = heap[0], item
+    smallest, heap[0] = _list(heap)[0], item
     _sink(heap, 0)
     return smallest
 
 
 @replaces(heapq.heappushpop)
 def _heappushpop(heap: Any, item: Any, /) -> Any:
-    return _heapreplace(heap, item) if heap and heap[0] < item else item
+    return _heapreplace(heap, item) if _list(heap) and heap[0] < item else item
 
 
 @replaces(heapq.heapify)
 def _heapify(heap: Any, /) -> None:
-    for top in range(len(heap) // 2 - 1, -1, -1):
+    for top in range(len(_list(heap)) // 2 - 1, -1, -1):
         _sink(heap, top)
+
+
+@replaces(heapq.merge)
+def _merge(*iterables: Any, key: Any = None, reverse: bool = False) -> Iterator[Any]:
+    fronts = [front for items in iterables if (front := _front(resumable(items), key))]
+    while fronts:
+        place = (max if reverse else min)(range(len(fronts)), key=lambda place: fronts[place][0])
+        yield fronts[place][1]
+        if front := _front(fronts[place][2], key):
+            fronts[place] = front
+        else:
+            del fronts[place]
+
+
+def _front(source: Any, key: Any) -> Any:
+    item = advance(source)
+    return None if item is Exhausted else (item if key is None else key(item), item, source)
 
 
 @replaces(heapq.nsmallest)

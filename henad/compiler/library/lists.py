@@ -106,7 +106,7 @@ class List(MutableSequence):
             move_items(items, 0, self._items, 0, self._length)
         self._items, self._capacity = items, capacity
 
-    def append(self, item: Any) -> None:
+    def append(self, item: Any, /) -> None:
         will_change(self)
         self._append(item)
 
@@ -117,7 +117,7 @@ class List(MutableSequence):
             self._reserve(2 * length + 8)
         self._items[length], self._length = item, length + 1
 
-    def extend(self, items: Any) -> None:
+    def extend(self, items: Any, /) -> None:
         will_change(self)
         self._extend(items[:] if items is self else items)
 
@@ -125,14 +125,14 @@ class List(MutableSequence):
         for item in items:
             self._append(item)
 
-    def insert(self, index: int, item: Any) -> None:
+    def insert(self, index: int, item: Any, /) -> None:
         place = slice(whole(index, "insert"), None).indices(self._length)[0]
         self.append(item)
         added = self._items[self._length - 1]
         move_items(self._items, place + 1, self._items, place, self._length - 1 - place)
         self._items[place] = added
 
-    def pop(self, index: int = -1) -> Any:
+    def pop(self, index: int = -1, /) -> Any:
         will_change(self)
         if not self._length:
             raise IndexError("pop from empty list")
@@ -141,7 +141,7 @@ class List(MutableSequence):
         self._remove_at(place)
         return item
 
-    def remove(self, wanted: Any) -> None:
+    def remove(self, wanted: Any, /) -> None:
         will_change(self)
         for place in range(self._length):
             if is_same(self._item(place), wanted):
@@ -165,13 +165,26 @@ class List(MutableSequence):
     @expanded
     def sort(self, *, key: Any = None, reverse: bool = False) -> None:
         will_change(self)
-        length = self._length
-        keys = self if key is None else [key(self[place]) for place in range(length)]
-        self._arrange(stable_order(keys, bool(reverse)), length)
+        self._sort_by(self if key is None else self._keys_while_empty(key), bool(reverse))
+
+    @expanded
+    def _keys_while_empty(self, key: Any) -> Any:
+        """Python hides a list's items from the key that sorts it."""
+        items, length, capacity, copy = self._items, self._length, self._capacity, list(self)
+        self._length = self._capacity = 0
+        try:
+            keys = [key(item) for item in copy]
+        finally:
+            is_changed = self._capacity > 0
+            self._items, self._length, self._capacity = items, length, capacity
+        if is_changed:
+            raise ValueError(_CHANGED_IN_SORT)
+        return keys
 
     @outlined
-    def _arrange(self, order: Any, length: int) -> None:
-        if length != self._length:
+    def _sort_by(self, keys: Any, reverse: bool) -> None:
+        length, order = self._length, stable_order(keys, reverse)
+        if self._length != length:
             raise ValueError(_CHANGED_IN_SORT)
         arranged = new_buffer(self._items, self._capacity)
         for place in range(self._length):
@@ -231,5 +244,5 @@ def fill(made: List, items: Any) -> List:
 @expanded
 def _sorted(items: Any, /, *, key: Any = None, reverse: bool = False) -> Any:
     made = list(items)
-    made.sort(key=key, reverse=reverse)
+    made._sort_by(made if key is None else [key(item) for item in made], bool(reverse))
     return made

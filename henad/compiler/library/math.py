@@ -8,6 +8,7 @@ import numpy as np
 
 from henad.compiler.library import replaces
 from henad.compiler.library.numbers import INFINITY, float_pow, truncated, whole
+from henad.compiler.library.precise import precise_sum
 from henad.compiler.library.primitives import (
     c_function,
     cast,
@@ -235,21 +236,9 @@ def _comb(n: Any, k: Any, /) -> int:
 
 @replaces(math.fsum)
 def _fsum(items: Any, /) -> Any:
-    """Shewchuk's exact sum: the partial sums never overlap."""
-    values, partials = [real(item) for item in items], [0.0]
-    for value in values:
-        kept = 0
-        for place in range(len(partials)):
-            large, small = (value, partials[place]) if abs(value) >= abs(partials[place]) else (partials[place], value)
-            value = large + small
-            if lost := small - (value - large):
-                partials[kept] = lost
-                kept += 1
-        del partials[kept:]
-        partials.append(value)
-    if len(partials) > 2 or not math.isfinite(partials[-1]):
-        return in_interpreter(math.fsum, float, partials if math.isfinite(partials[-1]) else values)
-    return sum(partials) + 0.0
+    values = [real(item) for item in items]
+    total = precise_sum(values)
+    return in_interpreter(math.fsum, float, values) if total is None else total.rounded
 
 
 def _run_by_python(original: Any, result: Any) -> None:

@@ -246,6 +246,8 @@ def _refuse_as_int(value: float) -> None:
 @replaces(int)
 @expanded
 def _int(value: Any = 0, base: Any = None) -> Any:
+    if base is not None and not isinstance(value, str):
+        mismatch(f"int() with a base needs text, not {type_name(value)}")
     if isinstance(value, float | np.floating):
         return truncated(value)
     if is_wide(value) or (isinstance(value, np.uint64) and called_by_author()):
@@ -253,7 +255,7 @@ def _int(value: Any = 0, base: Any = None) -> Any:
     if isinstance(value, int | np.integer | np.bool_):
         return cast(value, int)
     if isinstance(value, str):
-        return in_interpreter(int, int, value, 10 if base is None else base)
+        return (value if type(value) is str else value.value)._as_int(10 if base is None else whole(base, "a base"))
     if not hasattr(value, "__int__"):
         mismatch(f"int() needs a number or text, not {type_name(value)}")
     return value.__int__()

@@ -221,6 +221,21 @@ def is_read_in(column: Any, mode: Any) -> bool:
     return True
 
 
+def is_authors_object(value: Any) -> bool:
+    """Whether it is an instance of one of an author's plain classes or dataclasses. It is a constant."""
+    return hasattr(value, "__dict__")
+
+
+def new_like(value: Any) -> Any:
+    """An object of the same type, whose fields are zero bits. For a container that is an empty one."""
+    return object.__new__(type(value))
+
+
+def field_of(owner: Any, name: str) -> Any:
+    """For `set_field`. If it has not been assigned, this is a marker that says so."""
+    return getattr(owner, name)
+
+
 def set_field(owner: Any, name: str, value: Any) -> None:
     """Of an author's object, even a frozen one."""
     object.__setattr__(owner, name, value)

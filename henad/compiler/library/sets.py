@@ -4,7 +4,7 @@ from typing import Any
 
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.hashing import ABSENT, HashTable, hash_of
-from henad.compiler.library.primitives import admit, will_change
+from henad.compiler.library.primitives import admit, is_fixed_tuple, map_tuple, will_change
 from henad.compiler.marks import expanded
 
 UNCHECKED = True
@@ -50,12 +50,12 @@ class _AnySet(HashTable):
 
     @expanded
     def intersection(self, *others: Any) -> Any:
-        sets = [_as_set(other) for other in others]
+        sets = _as_sets(others)
         return type(self)(item for item in self if all(item in other for other in sets))
 
     @expanded
     def difference(self, *others: Any) -> Any:
-        sets = [_as_set(other) for other in others]
+        sets = _as_sets(others)
         return type(self)(item for item in self if not any(item in other for other in sets))
 
     @expanded
@@ -101,6 +101,11 @@ class _AnySet(HashTable):
 @expanded
 def _as_set(items: Any) -> Any:
     return items if isinstance(items, _AnySet) else set(items)
+
+
+@expanded
+def _as_sets(others: Any) -> Any:
+    return map_tuple(_as_set, others) if is_fixed_tuple(others) else [_as_set(other) for other in others]
 
 
 @implements(frozenset)

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.ir import Limit
 from henad.compiler.library.builtins import is_same
 from henad.compiler.library.primitives import new_buffer
 from henad.compiler.marks import outlined
 
 UNCHECKED = True
 _RUN = 8
+_SETS_HAVE_NO_ORDER = Limit("sets cannot be sorted, since < means a subset; give a key, such as key=len")
 
 
 @outlined
@@ -19,6 +21,8 @@ def stable_order(keys: Any, reverse: bool) -> Any:
     for key in keys:
         if isinstance(key, float | tuple | list):
             is_same(key, key)  # it fails at a NaN, whose place would depend on the way of sorting
+        elif isinstance(key, set | frozenset):
+            raise TypeError(_SETS_HAVE_NO_ORDER)
     order = new_buffer(np.int32, count)
     for start in range(0, count, _RUN):
         for unsorted in range(start, min(start + _RUN, count)):

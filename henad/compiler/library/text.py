@@ -1,4 +1,4 @@
-"""`str`. What a rule does often is compiled. Python itself formats numbers and runs the rarer methods."""
+"""`str`, and text from other values. Python itself formats all but whole numbers."""
 
 import enum
 import operator
@@ -14,15 +14,15 @@ from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import (
     Buffer,
     address_of,
+    cast,
     each_type,
     in_interpreter,
     is_known,
     is_wide,
-    mismatch,
     move_items,
     new_buffer,
-    type_name,
 )
+from henad.compiler.library.text_methods import TextMethods, as_text
 from henad.compiler.marks import by_value, expanded, outlined
 
 UNCHECKED = True
@@ -31,7 +31,7 @@ _LONGEST = 2**30
 
 
 @implements(str)
-class Text:
+class Text(TextMethods):
     _item_buffers_, _are_keys_ = (), ()
     _length: int
     _hash: int
@@ -50,6 +50,10 @@ class Text:
     def __len__(self) -> int:
         return self._length
 
+    @expanded
+    def _code(self, place: int) -> int:
+        return cast(self._codes[place], int)
+
     def __iter__(self) -> Iterator[str]:
         for place in range(self._length):
             yield chr(self._codes[place])
@@ -61,6 +65,18 @@ class Text:
         made = _blank(len(places))
         for target, place in enumerate(places):
             made._codes[target] = self._codes[place]
+        return made._finished()
+
+    @outlined
+    def _part(self, start: int, stop: int) -> Any:
+        made = _blank(stop - start)
+        move_items(made._codes, 0, self._codes, start, stop - start)
+        return made._finished()
+
+    def _translated(self, function: Any) -> Any:
+        made = _blank(self._length)
+        for place in range(self._length):
+            made._codes[place] = function(self._code(place))
         return made._finished()
 
     @outlined
@@ -101,86 +117,13 @@ class Text:
     def __mod__(self, values: Any) -> Any:
         return in_interpreter(operator.mod, str, self, values)
 
-    def _has_at(self, part: Any, start: int) -> bool:
-        if start < 0 or start + part._length > self._length:
-            return False
-        return all(self._codes[start + place] == part._codes[place] for place in range(part._length))
-
-    @outlined
-    def _find(self, part: Any, start: int) -> int:
-        for place in range(start, self._length - part._length + 1):
-            if self._has_at(part, place):
-                return place
-        return -1
-
-    def __contains__(self, part: Any) -> bool:
-        return self._find(_text(part, "in"), 0) >= 0
-
-    def find(self, part: Any, *bounds: Any) -> Any:
-        return in_interpreter(str.find, int, self, part, *bounds) if bounds else self._find(_text(part, "find"), 0)
-
-    def index(self, part: Any, *bounds: Any) -> Any:
-        place = self.find(part, *bounds)
-        if place < 0:
-            raise ValueError("substring not found")
-        return place
-
-    def count(self, part: Any, *bounds: Any) -> Any:
-        if bounds:
-            return in_interpreter(str.count, int, self, part, *bounds)
-        total, place = 0, self._find(_text(part, "count"), 0)
-        while place >= 0:
-            total, place = total + 1, self._find(part, place + max(1, len(part)))
-        return total
-
-    def startswith(self, start: Any) -> bool:
-        return any(
-            self._has_at(_text(each, "startswith"), 0) for each in (start if isinstance(start, tuple) else (start,))
-        )
-
-    def endswith(self, end: Any) -> bool:
-        return any(
-            self._has_at(_text(each, "endswith"), self._length - len(each))
-            for each in (end if isinstance(end, tuple) else (end,))
-        )
-
-    def join(self, items: Any) -> Any:
+    def join(self, items: Any, /) -> Any:
         pieces: list[Any] = []
         for item in items:
             if pieces and self._length:
                 pieces.append(self)
-            pieces.append(_text(item, "join"))
+            pieces.append(as_text(item, "join"))
         return concatenated(pieces)
-
-
-def _run_by_python(name: str, result: Any) -> None:
-    original = getattr(str, name)
-
-    @expanded
-    def method(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        return in_interpreter(original, result, self, *arguments, **keywords)
-
-    vars(method)["shown_as"] = name
-    setattr(Text, name, method)
-
-
-for _result, _names in (
-    (str, "lower upper title capitalize casefold swapcase strip lstrip rstrip replace removeprefix removesuffix"),
-    (str, "format zfill center ljust rjust"),
-    (bool, "isdigit isdecimal isnumeric isalpha isalnum isspace islower isupper istitle"),
-    (int, "rfind rindex"),
-    (list[str], "split rsplit splitlines"),
-    (tuple[str, str, str], "partition rpartition"),
-):
-    for _name in _names.split():
-        _run_by_python(_name, _result)
-
-
-@expanded
-def _text(value: Any, purpose: str) -> Any:
-    if not isinstance(value, Text):
-        mismatch(f"{purpose} needs text here, not {type_name(value)}")
-    return value
 
 
 def _blank(length: int) -> Text:
@@ -216,37 +159,52 @@ def _wide_character(code: int) -> Any:
 
 @replaces(ord)
 def _ord(character: Any, /) -> int:
-    if len(_text(character, "ord")) != 1:
+    if len(as_text(character, "ord")) != 1:
         raise TypeError(f"ord() expected a character, but string of length {len(character)} found")
-    return int(character._codes[0])
+    return int(as_text(character, "ord")._code(0))
 
 
 @outlined
-def _digits(number: int) -> Any:
-    count, rest = 1 + (number < 0), number
-    while not -10 < rest < 10:
-        count, rest = count + 1, _towards_zero(rest)
-    made, rest = _blank(count), number
-    made._codes[0] = ord("-")
-    for place in range(count - 1, (number < 0) - 1, -1):
-        made._codes[place], rest = 48 + abs(rest - 10 * _towards_zero(rest)), _towards_zero(rest)
+def _digits(number: int, base: Any = 10) -> Any:
+    """Of its size, after a minus sign if it is negative."""
+    size, signs = cast(-cast(number, "wide") if number < 0 else number, np.uint64), int(number < 0)
+    count, rest = signs + 1, size
+    while rest := rest // cast(base, np.uint64):
+        count += 1
+    made = _blank(count)
+    made._codes[0] = 45
+    for place in range(count - 1, signs - 1, -1):
+        digit, size = cast(size % cast(base, np.uint64), int), size // cast(base, np.uint64)
+        made._codes[place] = digit + (48 if digit < 10 else 87)
     return made._finished()
 
 
-def _towards_zero(number: int) -> int:
-    return number // 10 + (number < 0 and number % 10 != 0)
+def _in_base(original: Any, base: int, prefix: str) -> None:
+    @replaces(original)
+    def function(number: Any, /) -> Any:
+        if is_wide(number):
+            return in_interpreter(original, str, number)
+        digits = _digits(whole(number, original.__name__), base)
+        return "-" + prefix + digits[1:] if number < 0 else prefix + digits
+
+
+_in_base(bin, 2, "0b")
+_in_base(oct, 8, "0o")
+_in_base(hex, 16, "0x")
 
 
 @replaces(str)
 def _str(value: Any = "", /) -> Any:
-    return each_type(_as_text, value)
+    return each_type(_text_of, value)
 
 
-def _as_text(value: Any) -> Any:
+def _text_of(value: Any) -> Any:
     if type(value) is str:
         return value
     if type(value) is bool:
         return "True" if value else "False"
+    if value is None:
+        return "None"
     if type(value) is int and not is_wide(value):
         return _digits(whole(value))
     return in_interpreter(str, str, value)
@@ -270,15 +228,22 @@ def formatted(value: Any, conversion: Any, spec: str) -> Any:
     return in_interpreter(format_in_python, str, value, conversion, spec)
 
 
-def _replace_by_python(original: Any) -> None:
-    @replaces(original)
-    @expanded
-    def function(*arguments: Any) -> Any:
-        return in_interpreter(original, str, *arguments)
+@replaces(format)
+@expanded
+def _format(value: Any, spec: Any = "", /) -> Any:
+    return formatted(value, None, as_text(spec, "a format"))
 
 
-for _original in (repr, ascii, format, bin, hex, oct):
-    _replace_by_python(_original)
+@replaces(repr)
+@expanded
+def _repr(value: Any, /) -> Any:
+    return formatted(value, repr, "")
+
+
+@replaces(ascii)
+@expanded
+def _ascii(value: Any, /) -> Any:
+    return formatted(value, ascii, "")
 
 
 @by_value

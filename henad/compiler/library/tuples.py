@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.builtins import place_in
 from henad.compiler.library.primitives import (
@@ -12,6 +14,7 @@ from henad.compiler.library.primitives import (
     is_fixed_tuple,
     is_known,
     map_tuple,
+    named,
     names_of,
     new_buffer,
 )
@@ -33,7 +36,7 @@ class Tuple(Sequence):
 
     @expanded
     def __mul__(self: Any, times: Any) -> Any:
-        return tuple(list(self) * times) if isinstance(times, int) else NotImplemented
+        return tuple(list(self) * times) if isinstance(times, int | np.integer) else NotImplemented
 
     __rmul__ = __mul__
 
@@ -72,20 +75,24 @@ def _item_at(items: Any, place: int) -> Any:
 class NamedTupleMethods:
     @expanded
     def _replace(self: Any, **changes: Any) -> Any:
-        fields = fields_of(self)
-        return type(self)(*map_tuple(_changed, _names(type(self), changes._names()), fields, (changes,) * len(fields)))
+        return type(self)(**(named(self._fields, fields_of(self)) | changes))
+
+    @expanded
+    def _asdict(self: Any) -> Any:
+        return dict(named(self._fields, fields_of(self)))
+
+    @classmethod
+    @expanded
+    def _make(cls: Any, iterable: Any) -> Any:
+        items = list(iterable)
+        if len(items) != len(cls._fields):
+            raise TypeError(f"Expected {len(cls._fields)} arguments, got {len(items)}")
+        return cls(*first_items(items, _places(cls._fields)))
 
 
 @static
-def _names(cls: Any, changed: tuple[str, ...]) -> tuple[str, ...]:
-    if unknown := set(changed) - set(cls._fields):
-        raise TypeError(f"{cls.__name__} has no field '{unknown.pop()}'")
-    return tuple(cls._fields)
-
-
-@expanded
-def _changed(name: str, old: Any, changes: Any) -> Any:
-    return getattr(changes, name, old)
+def _places(items: tuple[Any, ...]) -> tuple[int, ...]:
+    return tuple(range(len(items)))
 
 
 class Keywords:
@@ -122,6 +129,27 @@ class Keywords:
     @expanded
     def get(self, name: str, default: Any = None) -> Any:
         return getattr(self, name, default)
+
+    @expanded
+    def __or__(self, other: Any) -> Any:
+        """As keywords, of two with one name the later counts."""
+        names = _distinct(names_of(self) + names_of(other))
+        return named(names, map_tuple(_latest, names, map_tuple(lambda _: (self, other), names)))
+
+
+@static
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))
+
+
+@expanded
+def _latest(name: str, both: Any) -> Any:
+    return both[1][name] if _is_among(name, names_of(both[1])) else both[0][name]
+
+
+@static
+def _is_among(name: str, names: tuple[str, ...]) -> bool:
+    return name in names
 
 
 @expanded
@@ -208,6 +236,12 @@ def sequence_of_length(items: Any, count: int) -> Any:
     if len(sequence) < count:
         raise ValueError(f"not enough values to unpack (expected {count}, got {len(sequence)})")
     return sequence
+
+
+def first_argument(arguments: list[Any]) -> Any:
+    if not arguments:
+        raise TypeError("this call needs more arguments than * gives it")
+    return arguments.pop(0)
 
 
 @expanded
