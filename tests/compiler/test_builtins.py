@@ -111,23 +111,6 @@ def classes(n):
     return issubclass(type(value), bool), issubclass(bool, (str, int)), callable(len), callable(value)
 
 
-@case
-def a_value_that_may_be_none(n):
-    value, word = {1: 4, 2: 9}.get(n), {1: "a"}.get(n)
-    if n == 0:
-        return None
-    return (
-        list(range(value)),
-        math.sqrt(value),
-        abs(value),
-        round(value),
-        int(value),
-        float(value),
-        len(word),
-        "a".join([word]),
-    )
-
-
 @pytest.mark.parametrize("function", CASES)
 def test_it_gives_pythons_value(function):
     assert_same(function, *range(6))

@@ -91,7 +91,7 @@ class Range:
         if not isinstance(value, int | np.integer):
             return is_among(self, value)
         is_inside = self.start <= value < self.stop if self.step > 0 else self.stop < value <= self.start
-        return is_inside and (int(value) - self.start) % self.step == 0
+        return bool(is_inside and (int(value) - self.start) % self.step == 0)
 
     def __eq__(self, other: Any) -> Any:
         if not isinstance(other, range):

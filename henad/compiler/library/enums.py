@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-from henad.compiler.library.primitives import cast, in_interpreter, mismatch
+from henad.compiler.library.primitives import cast, in_interpreter, map_tuple, mismatch
 from henad.compiler.marks import expanded, static
 from henad.errors import unknown
 
@@ -58,11 +58,15 @@ class TextMember:
     """Of a `StrEnum`."""
 
 
+@expanded
+def plain_text(value: Any) -> Any:
+    """The text of a member of a `StrEnum`. Any other value stays as it is."""
+    return value.value if isinstance(value, enum.Enum) and isinstance(value, str) else value
+
+
 def _as_its_text(name: str, function: Any) -> None:
     def method(self: Any, *others: Any) -> Any:
-        if others and isinstance(others[0], TextMember | enum.Enum) and isinstance(others[0], str):
-            return function(self.value, others[0].value)
-        return function(self.value, *others)
+        return function(self.value, *map_tuple(plain_text, others))
 
     setattr(TextMember, name, method)
 

@@ -56,7 +56,7 @@ def hash_of(key: Any) -> int:
 
 def _hash_of_one(key: Any) -> int:
     if isinstance(key, enum.Enum) and not isinstance(key, int):
-        return hash_of(key.value if isinstance(key, str | enum.Flag) else key.name)
+        return hash_of(key.value if issubclass(type(key), str | enum.Flag) else key.name)
     if isinstance(key, str):
         return int(key._hash) if is_compiled() else text_hash(map(ord, key))
     if isinstance(key, complex):

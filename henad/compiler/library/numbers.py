@@ -7,6 +7,7 @@ import numpy as np
 
 from henad.compiler.ir import Limit
 from henad.compiler.library import replaces
+from henad.compiler.library.enums import plain_text
 from henad.compiler.library.primitives import (
     c_function,
     called_by_author,
@@ -255,7 +256,7 @@ def _int(value: Any = 0, base: Any = None) -> Any:
     if isinstance(value, int | np.integer | np.bool_):
         return cast(value, int)
     if isinstance(value, str):
-        return (value if type(value) is str else value.value)._as_int(10 if base is None else whole(base, "a base"))
+        return plain_text(value)._as_int(10 if base is None else whole(base, "a base"))
     if not hasattr(value, "__int__"):
         mismatch(f"int() needs a number or text, not {type_name(value)}")
     return value.__int__()

@@ -15,7 +15,7 @@ import numpy as np
 from henad.compiler.library import replaces
 from henad.compiler.library.numbers import whole
 from henad.compiler.library.precise import Precise, exact_sum, precise_sum
-from henad.compiler.library.primitives import cast, each_type, in_interpreter, may_contain, mismatch, type_name
+from henad.compiler.library.primitives import cast, each_type, in_interpreter, may_hold, mismatch, type_name
 from henad.compiler.marks import expanded, outlined
 
 # Python gives each of these its own rounding.
@@ -48,7 +48,7 @@ def _total(values: list[Any]) -> Precise | None:
 
 @expanded
 def _like(values: list[Any], result: float) -> Any:
-    return np.float64(result) if may_contain(values, np.float64) else result
+    return np.float64(result) if may_hold(values._items, np.float64) else result
 
 
 def _are_whole(values: list[Any]) -> bool:
@@ -74,9 +74,9 @@ def _in_type_of(sample: Any, function: Any, *arguments: Any) -> Any:
 @replaces(statistics.mean)
 def _mean(data: Any) -> Any:
     values = _numbers(data, 1, "mean")
-    if may_contain(values, _NARROW):
+    if may_hold(values._items, _NARROW):
         return each_type(_in_type_of, values[0], statistics.mean, values)
-    if may_contain(values, int) and _are_whole(values):
+    if may_hold(values._items, int) and _are_whole(values):
         return _fraction(_whole_sum(values, 1), len(values))
     total = _total(values)
     if total is None:
@@ -103,15 +103,15 @@ def _spread(original: Any, lost_degrees: int, is_root: bool) -> None:
     def of(data: Any, centre: Any) -> Any:
         values = _numbers(data, 1 + lost_degrees, name)
         count, degrees = len(values), len(values) - lost_degrees
-        if may_contain(values, _NARROW):
+        if may_hold(values._items, _NARROW):
             return each_type(_in_type_of, 0.0 if is_root else values[0], original, values, centre)
         if centre is None:
-            if not is_root and may_contain(values, int) and _are_whole(values):
+            if not is_root and may_hold(values._items, int) and _are_whole(values):
                 return _fraction(count * _whole_sum(values, 2) - _whole_sum(values, 1) ** 2, count * degrees)
             terms, squares = values, _sum_of_squares(values)
         else:
             terms = [(value - centre) * (value - centre) for value in values]
-            if not is_root and may_contain(terms, int) and _are_whole(terms):
+            if not is_root and may_hold(terms._items, int) and _are_whole(terms):
                 return _fraction(_whole_sum(terms, 1), degrees)
             squares = _total(terms)
         if squares is None:

@@ -1,9 +1,9 @@
 """The methods of `str`. What a rule does often is compiled, and Python itself runs the rest."""
 
-import enum
 from collections.abc import Iterator
 from typing import Any
 
+from henad.compiler.library.enums import plain_text
 from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import in_interpreter, mismatch, type_name
 from henad.compiler.marks import expanded, outlined
@@ -17,7 +17,7 @@ def as_text(value: Any, purpose: str) -> Any:
     if not isinstance(value, str):
         advice = "; convert it with str()" if purpose == "join" else ""
         mismatch(f"{purpose} needs text here, not {type_name(value)}{advice}")
-    return value.value if isinstance(value, enum.Enum) else value
+    return plain_text(value)
 
 
 def _is_space(code: int) -> bool:
@@ -183,7 +183,7 @@ class TextMethods:
     def _has_only(self, case: Any, other_case: Any) -> bool:
         return any(map(case, self._each_code())) and not any(map(other_case, self._each_code()))
 
-    def zfill(self, width: Any, /) -> Any:
+    def zfill(self: Any, width: Any, /) -> Any:
         signs = int(self.startswith(("+", "-")))
         return self[:signs] + "0" * (whole(width, "zfill") - self._length) + self[signs:]
 
