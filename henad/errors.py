@@ -44,3 +44,7 @@ def about(subject: object) -> Iterator[None]:
     except HenadError as error:
         error.args = (f"{subject}: {error}",)
         raise
+
+
+class Interrupted(BaseException):
+    """A model's code was asked to stop, and did. No `except Exception` of its own catches this."""

@@ -40,6 +40,8 @@ class Boid(Agent):
         for other in self.near(Boid, model.visual_range):
             dx, dy = self.offset_to(other)
             squared = dx * dx + dy * dy
+            if squared > model.visual_range * model.visual_range:  # Henad compares the squares, and `near` the roots
+                continue
             if squared < model.protected_range * model.protected_range:
                 away_x, away_y = away_x - dx, away_y - dy
             if squared < model.visual_range * model.visual_range:

@@ -55,3 +55,8 @@ def _described(place: Place, message: str) -> str:
     indent = len(line) - len(line.lstrip())
     start = max(start, indent)
     return f"{heading}\n    {line[indent:]}\n    {' ' * (start - indent)}{'^' * max(1, end - start)}"
+
+
+def compiled_place(error: BaseException) -> Place | None:
+    """The author's line at which compiled code raised this."""
+    return getattr(error, "compiled_at", None)

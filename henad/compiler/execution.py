@@ -10,28 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from henad.compiler import ir, marshal
+from henad.compiler import marshal
 from henad.compiler.library.primitives import call_in_mode
 from henad.compiler.marks import treatment_of
 from henad.compiler.program import Routine, load_runtime
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout, python_items
 from henad.compiler.types import storage
+from henad.errors import Interrupted
 from henad.limits import usable_memory
 
 _WORD = ctypes.c_int64
 _c = ctypes.CDLL(None)
 _calloc, _free = ctypes.CFUNCTYPE(_WORD, _WORD, _WORD)(("calloc", _c)), ctypes.CFUNCTYPE(None, _WORD)(("free", _c))
 _STACK_MARGIN, _LARGEST_STACK = 2**20, 8 * 2**20
-
-
-class Interrupted(BaseException):
-    """Compiled code was asked to stop, and did."""
-
-
-def compiled_place(error: BaseException) -> ir.Place | None:
-    """The author's line at which compiled code raised this."""
-    return getattr(error, "compiled_at", None)
 
 
 @functools.cache

@@ -11,14 +11,14 @@ Marked = TypeVar("Marked", bound=Callable[..., Any])
 
 def _marking(treatment: str) -> Callable[[Marked], Marked]:
     def mark(function: Marked) -> Marked:
-        setattr(function, "treatment", treatment)  # noqa: B010
+        setattr(function, "_treatment_", treatment)  # noqa: B010
         return function
 
     return mark
 
 
 def treatment_of(function: Any) -> str:
-    return str(getattr(function, "treatment", ""))
+    return str(getattr(function, "_treatment_", ""))
 
 
 # Translate it anew inside each caller. It then sees constant arguments, and what it allocates has a type for each call.

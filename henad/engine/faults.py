@@ -5,7 +5,8 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
-from henad.errors import HenadError, Refused, ShapeError
+from henad.compiler.errors import compiled_place
+from henad.errors import HenadError, Interrupted, Refused, ShapeError
 from henad.plan.runs import Status
 
 _PACKAGE = Path(__file__).parents[1]
@@ -22,6 +23,10 @@ class Fault(HenadError):
 
 
 def fault_of(error: BaseException, *, building: bool) -> Fault:
+    if isinstance(error, Interrupted):
+        return Fault(
+            Status.TIMED_OUT, f"{_phase(building)}, it was stopped at {authors_place(error) or 'no line of its own'}"
+        )
     if isinstance(error, Refused):
         return Fault(Status.REFUSED, f"{_phase(building)}, {error}")
     if isinstance(error, ShapeError):
@@ -39,7 +44,9 @@ def panic_note(message: str, place: str | None, *, building: bool) -> str:
 
 
 def authors_place(error: BaseException) -> str | None:
-    return innermost_own([(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)])
+    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    place = compiled_place(error)
+    return innermost_own([(place.file, place.line), *frames] if place else frames)
 
 
 def innermost_own(frames: Sequence[tuple[str, int | None]]) -> str | None:

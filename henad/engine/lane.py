@@ -1,5 +1,6 @@
 """A lane holds one CPU kernel and steps one run at a time on it."""
 
+import contextlib
 import ctypes
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,29 +10,23 @@ from numba import types
 from numba.core.errors import NumbaError
 
 from henad.engine import loop
-from henad.engine.faults import authors_place, fault_of
+from henad.engine.faults import fault_of
 from henad.engine.stepper import Stepper
 from henad.engine.tally import derived_columns
 from henad.engine.team import helpers, new_team
-from henad.errors import ModelError
+from henad.engine.watchdog import watched
+from henad.errors import Interrupted, ModelError
 from henad.jit.ahead import Entry, compile_ahead
 from henad.jit.record import Record
-from henad.jit.routine import address_of, compiled_routine, python_routine
+from henad.jit.routine import RoutineFailed, python_routine
 from henad.jit.system import now
-from henad.kernels.kernel import Kernel, Routines, View
+from henad.kernels.kernel import Kernel, View
 from henad.kernels.opening import open_kernel
 from henad.model.base import Build, Model
 from henad.plan.measure import LAST_TICK
 
-# Each routine's arguments after the state, and whether it returns a value. Those compiled ahead come last.
-_SIGNATURES = {
-    "init": ((types.uint64, types.int64), False),
-    "act": ((types.int64,) * 3, True),
-    "sample": ((types.int64,), True),
-    "step": ((types.int64,) * 2, True),
-    "work": ((types.int64,) * 4, False),
-}
-# Compiled code cannot take Ctrl-C, so `advance` comes back to Python this often.
+_ARGUMENTS = {"init": 2, "step": 2, "work": 4, "act": 3, "sample": 1}
+# For Ctrl-C, `advance` comes back to Python this often.
 _RETURN_NS = 200_000_000
 # With fewer jobs each, threads cost more than they save.
 JOBS_PER_THREAD = 2
@@ -55,6 +50,7 @@ class Lane(Stepper):
         self._callbacks: dict[str, Any] = {}
         self._seed: int | None = None
         self._repeatable = True
+        self.is_overdue: Callable[[], bool] | None = None  # another thread asks
         self.record = Record(
             **dict.fromkeys(("state", "init", "step", "act", "sample"), 0),
             team=new_team(),
@@ -90,30 +86,20 @@ class Lane(Stepper):
         self.kernel, self._callbacks = None, {}
 
     def _link(self, kernel: Kernel) -> None:
-        record, state = self.record, kernel.state
-        record.values, record.stats = state.values, state.stats
-        record.state = record.team.state = state.address if kernel.compiled else 0
-        for name, address in (self._compile(kernel) if kernel.compiled else self._call_back(kernel)).items():
-            setattr(record.team if name == "work" else record, name, address)
-
-    def _compile(self, kernel: Kernel) -> dict[str, int]:
-        entries = {
-            name: compiled_routine(getattr(kernel.routines, name), kernel.state._numba_type_, *signature)
-            for name, signature in _SIGNATURES.items()
-        }
+        record = self.record
+        record.values, record.stats = kernel.values, kernel.stats
+        record.state = record.team.state = kernel.state.address if kernel.compiled else 0
         compile_ahead([self.entry()])
-        compile_ahead([entries["step"], entries["work"]])
-        try:
-            return {name: address_of(entry) for name, entry in entries.items()}
-        except Exception as error:
-            raise kernel.explain_compile_error(error) from None
+        record.act = 0  # most runs fire no action, so that is compiled when one does
+        for name in ("init", "step", "work", "sample", *["act"] * bool(len(record.actions))):
+            setattr(record.team if name == "work" else record, name, self._address_of(kernel, name))
 
-    def _call_back(self, kernel: Kernel) -> dict[str, int]:
-        self._callbacks = {
-            name: python_routine(getattr(kernel.routines, name), kernel.state, arguments)
-            for name, (arguments, _) in _SIGNATURES.items()
-        }
-        return {name: ctypes.cast(callback, ctypes.c_void_p).value or 0 for name, callback in self._callbacks.items()}
+    def _address_of(self, kernel: Kernel, name: str) -> int:
+        if kernel.compiled:
+            return kernel.address_of(name)
+        arguments = (types.uint64 if name == "init" else types.int64,) + (types.int64,) * (_ARGUMENTS[name] - 1)
+        self._callbacks[name] = python_routine(getattr(kernel.routines, name), kernel.state, arguments)
+        return ctypes.cast(self._callbacks[name], ctypes.c_void_p).value or 0
 
     def entry(self) -> Entry:
         return loop.perform, (self.record._numba_type_, types.int64, types.int64, types.int64)
@@ -125,53 +111,45 @@ class Lane(Stepper):
     def enter(self, entry: Callable[..., int], *arguments: Any, threads: int, seed: Callable[[], int | None]) -> int:
         """Call into the loop. A failure of the model becomes a `Fault`; `seed` then gives the failed run's."""
         try:
-            with helpers(self.record.team, threads, self.parallel_jobs() if threads > 1 else 0):
-                return entry(self.record, *arguments)
+            return self._call(entry, arguments, threads)
         except (ModelError, NumbaError):
             raise
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, Interrupted) as error:
             building = self.record.doing == loop.BUILDING
-            cause = self._retraced(error, seed(), threads)
+            cause = self._first_failure(error, seed()) if threads > 1 else error
             raise fault_of(cause, building=building) from cause
 
-    def _retraced(self, error: BaseException, seed: int | None, threads: int) -> BaseException:
-        """The error with its line: repeat the run on one thread, then do the failing piece in Python."""
-        traceable = self._kernel().traceable_routines()
-        if traceable is None or not self._repeatable or isinstance(error, MemoryError):
-            return error
-        if threads == 1 and authors_place(error):
-            return error
-        record = self.record
-        tick, doing, refused = record.tick, record.doing, record.refused.copy()
+    def _call(self, entry: Callable[..., int], arguments: Sequence[Any], threads: int) -> int:
+        kernel = self._kernel()
+        is_watched = kernel.compiled or self.is_overdue is not None
         try:
-            with helpers(record.team, 1), np.errstate(all="ignore"):
-                self._repeat(traceable, seed, tick, doing)
-        except Exception as traced:
-            error = traced
+            with (
+                watched(kernel, self._must_stop) if is_watched else contextlib.nullcontext(),
+                helpers(self.record.team, threads, self.parallel_jobs() if threads > 1 else 0),
+            ):
+                return entry(self.record, *arguments)
+        except RoutineFailed as error:
+            raise kernel.take_error() or error from None
+
+    def _must_stop(self) -> bool:
+        is_overdue = self.is_overdue is not None and self.is_overdue()
+        return is_overdue or (self._kernel().compiled and bool(self.record.cancelled[0] or self.record.dropped[0]))
+
+    def _first_failure(self, error: BaseException, seed: int | None) -> BaseException:
+        """Which of a pass's failures threads come to first is chance, so the run is repeated on one."""
+        record = self.record
+        if not self._repeatable or record.doing != loop.STEPPING or isinstance(error, MemoryError | Interrupted):
+            return error
+        tick, refused = record.tick, record.refused.copy()
+        try:
+            self._call(loop.perform, (loop.BUILD, _signed(seed), int(seed is not None)), 1)
+            self._call(loop.perform, (loop.ADVANCE, tick + 1, LAST_TICK), 1)
+        except Interrupted:
+            pass
+        except Exception as first:
+            error = first
         record.tick, record.refused[:] = tick, refused
         return error
-
-    def _repeat(self, traceable: Routines, seed: int | None, tick: int, doing: int) -> None:
-        record, state = self.record, self._kernel().state
-        if doing == loop.BUILDING:
-            traceable.init(state, seed or 0, int(seed is not None))
-            return
-        loop.perform(record, loop.BUILD, _signed(seed), int(seed is not None))
-        if not loop.perform(record, loop.ADVANCE, tick, LAST_TICK):
-            return
-        if doing == loop.ACTING:
-            for action in record.actions[record.action_ticks == tick].tolist():
-                traceable.act(state, tick, action, int(record.firings[action]))
-                record.firings[action] += 1
-            return
-        loop.perform(record, loop.FIRE_DUE, 0, 0)
-        if doing == loop.SAMPLING:
-            traceable.sample(state, tick)
-            return
-        stage = 0
-        while jobs := traceable.step(state, tick, stage):
-            traceable.work(state, tick, stage, 0, jobs)
-            stage += 1
 
     def _perform(self, command: int, first: int = 0, second: int = 0, threads: int = 1) -> int:
         return self.enter(loop.perform, command, first, second, threads=threads, seed=lambda: self._seed)
@@ -198,6 +176,7 @@ class Lane(Stepper):
 
     def fire(self, action: int) -> bool:
         self._repeatable = False
+        self.record.act = self.record.act or self._address_of(self._kernel(), "act")
         return bool(self._perform(loop.FIRE, action))
 
     def sample(self) -> tuple[np.ndarray, int]:

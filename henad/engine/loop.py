@@ -175,4 +175,5 @@ def sample_to_end(lane: Record, tally: Record, run: int, deadline: int, most_ser
 
 @compiled
 def end_failed_run(tally: Record, run: int, tick: int, status: int) -> None:
-    end_run(tally, run, tick, status, StopReason.FAULT.value)
+    reason = StopReason.TIMEOUT.value if status == Status.TIMED_OUT.value else StopReason.FAULT.value
+    end_run(tally, run, tick, status, reason)

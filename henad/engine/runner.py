@@ -1,5 +1,8 @@
 """Computes a batch of runs on one lane. A run that fails becomes a row, and the next one starts."""
 
+import functools
+import weakref
+
 import numpy as np
 
 from henad.engine import loop
@@ -11,8 +14,17 @@ from henad.jit.ahead import Entry
 from henad.jit.record import Record
 from henad.jit.system import now
 from henad.plan.measure import LAST_TICK
-from henad.plan.runs import Outcomes, Runs
+from henad.plan.runs import Outcomes, Runs, Status
 from henad.plan.series import MOST_HELD_CELLS, SpilledPiece, SpillFile
+
+# A run usually ends between two ticks. One that is this late is stopped wherever it is.
+_OVERTIME_NS = 200_000_000
+
+
+def _is_overdue(runner: "Runner") -> bool:
+    """`init` has as long as the steps have."""
+    batch = runner._batch
+    return bool(now() - max(batch.began, batch.built) - _OVERTIME_NS > batch.timeout_ns)
 
 
 class Runner:
@@ -33,6 +45,8 @@ class Runner:
         self._tally = new_tally(self._schema, protocol)
         self.starved = False
         timeout_s = protocol.timeout_s
+        if timeout_s is not None and not workload.model.holds_gil:  # whose processes have a watch of their own
+            self._lane.is_overdue = functools.partial(_is_overdue, weakref.proxy(self))
         self._batch = Record(
             values=np.zeros((0, 0)),
             action_ticks=np.zeros((0, 0), np.int64),
@@ -85,6 +99,8 @@ class Runner:
                 self.starved = isinstance(fault.__cause__, MemoryError) and not is_alone
                 if self.starved or self._is_interrupted():  # which also cuts short the search for the failing line
                     break
+                if fault.status == Status.TIMED_OUT and not _is_overdue(self):  # the stop was meant for the run before
+                    continue
                 faults[batch.run] = str(fault)
                 self._end_failed_run(fault)
         remarks = self._refusals(runs)

@@ -1,5 +1,8 @@
 """Chooses how many CPU lanes a study gets, and how wide each is."""
 
+import time
+from collections.abc import Sequence
+
 import numpy as np
 
 from henad.engine.executor import Layout, Resources, Workload
@@ -7,6 +10,7 @@ from henad.engine.faults import Fault
 from henad.engine.lane import JOBS_PER_THREAD, Lane
 from henad.engine.stepper import build_first
 from henad.limits import granted_memory, resident_memory, usable_cpus, usable_memory
+from henad.plan.runs import Status
 from henad.plan.series import MOST_HELD_CELLS
 
 # The rest is for rows on their way to the tables, and for what a run holds only within a step.
@@ -15,6 +19,25 @@ _LANES_SHARE = 0.75
 _WORKER_BYTES = 32 << 20
 # More lanes than CPUs are no faster, so `--threads` gives that many only while they hold little.
 _LITTLE_MEMORY = 256 << 20
+_TRIAL_S = 5.0
+
+
+class _TrialLane(Lane):
+    """An `init` that takes long is cut short, and counts for what it holds by then."""
+
+    def __init__(self, workload: Workload) -> None:
+        super().__init__(workload.model, workload.build, ())
+        self._seconds = min(workload.protocol.timeout_s or _TRIAL_S, _TRIAL_S)
+
+    def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int]) -> None:
+        self.allocate(np.array(values, np.float64))
+        deadline = time.monotonic() + self._seconds
+        self.is_overdue = lambda: time.monotonic() > deadline
+        try:
+            super().build(values, seed, action_ticks)
+        except Fault as fault:
+            if fault.status != Status.TIMED_OUT:
+                raise
 
 
 def memory_budget(resources: Resources, *, in_processes: bool = False) -> int:
@@ -27,7 +50,7 @@ def memory_budget(resources: Resources, *, in_processes: bool = False) -> int:
 def cpu_layout(workload: Workload, resources: Resources, *, in_processes: bool = False) -> Layout:
     """Builds each of the workload's sizes once. A config that fails to build is left for its runs to record."""
     budget = memory_budget(resources, in_processes=in_processes)
-    lane = Lane(workload.model, workload.build, ())
+    lane = _TrialLane(workload)
     built = [size for values in workload.sizes if (size := _built_size(lane, values))]
     if workload.first_configs is not None and not (built and (workload.first_configs[0] == workload.sizes[0]).all()):
         build_first(lane, workload.first_configs)

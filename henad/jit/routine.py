@@ -23,13 +23,13 @@ _RAISED = -(2**63)
 _raised = threading.local()
 
 
-class PythonRoutineError(Exception):
-    """Carries a Python routine's exception through compiled code, which cannot hold one."""
+class RoutineFailed(Exception):
+    """Stands for a routine's exception in compiled code, which cannot hold one."""
 
 
 def original_error(error: Exception) -> BaseException:
     """The exception that a routine raised, given the one that left the compiled loop."""
-    return vars(_raised).pop("error") if isinstance(error, PythonRoutineError) else error
+    return vars(_raised).pop("error", error) if isinstance(error, RoutineFailed) else error
 
 
 @functools.cache
@@ -85,5 +85,5 @@ def call(address: int, arguments: tuple[Any, ...]) -> int:
     """Call the routine at `address`. The first argument is its record's address. Compiled code only."""
     result: int = _call(address, arguments)
     if result == _RAISED:
-        raise PythonRoutineError
+        raise RoutineFailed
     return result

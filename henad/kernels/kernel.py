@@ -58,31 +58,36 @@ class Kernel(ABC):
     """One model's state on one lane, used for one run after another.
 
     Attributes:
-        state: What the routines take: a `Record` if `compiled`, else any object. It has the float64 arrays `values`
-            (one per parameter, which the engine writes before `init` and for a live edit) and `stats` (one per
-            stat column).
-        compiled: Whether to compile the routines. They are cached under their own names, so a routine made from a
-            user's code carries its digest in its name (`henad.jit.specialise`).
+        state: What the routines take. If the kernel is `compiled`, it has an `address`.
+        values: A float64 for each parameter, which the engine writes before `init` and for a live edit.
+        stats: A float64 for each stat column.
+        compiled: Whether the engine calls machine code, rather than `routines`.
     """
 
     state: Any
+    values: np.ndarray
+    stats: np.ndarray
     routines: Routines
     compiled: bool = True
 
     @abstractmethod
     def view(self, tick: int) -> View: ...
 
+    def address_of(self, routine: str) -> int:
+        """Of a routine's machine code. It gives `FAILED` in place of raising."""
+        raise NotImplementedError
+
+    def take_error(self) -> BaseException | None:
+        """Why machine code has failed, once no thread is inside it."""
+        return None
+
+    def interrupt(self, request: int) -> None:  # noqa: B027
+        """See `compiler/runtime/layout.py`. Any thread can call this."""
+
     def heap_bytes(self) -> int:
+        """Any thread can call this."""
         return int(self.state.nbytes)
 
     def parallel_jobs(self) -> int:
         """How many jobs the largest pass has, once built. Each should take some microseconds, to be worth a thread."""
         return 1
-
-    def traceable_routines(self) -> Routines | None:
-        """Python twins of compiled routines, over the same state. They give the line on which a run failed."""
-        return None
-
-    def explain_compile_error(self, error: Exception) -> Exception:
-        """What to raise when the routines do not compile."""
-        return error

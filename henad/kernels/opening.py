@@ -11,7 +11,6 @@ from henad.model.agent_model import AgentModel
 from henad.model.base import KEYED, Build, Model
 from henad.model.gpu import GpuGridModel
 from henad.model.grid import GridModel
-from henad.model.network import NetworkModel
 from henad.model.plain import PlainModel
 
 
@@ -28,15 +27,10 @@ def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
         from henad.kernels.grid.kernel import GridKernel
 
         return GridKernel(model, values, build)
-    if issubclass(model, NetworkModel):
-        from henad.kernels.agents.network import NetworkKernel, NetworkProgram
-
-        return NetworkKernel(NetworkProgram.of(model, build.jit), values, build)
     if issubclass(model, AgentModel):
         from henad.kernels.agents.kernel import AgentKernel
-        from henad.kernels.agents.program import Program
 
-        return AgentKernel(Program.of(model, build.jit), values, build)
+        return AgentKernel(model, values, build)
     if issubclass(model, PlainModel):
         from henad.kernels.plain import PlainKernel
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from henad.errors import ShapeError
 from henad.kernels.kernel import Kernel, Routines, View
-from henad.kernels.rules.values import python_value
+from henad.kernels.members import rule_value
 from henad.model.draws import ACTION, INITIAL, MODEL, STEP, action_number, item_stream, pass_key
 from henad.model.plain import PlainModel, arguments_of, stat_reader
 from henad.model.schema import StatSchema
@@ -40,7 +40,7 @@ class PlainKernel(Kernel):
         if (values := self.values.tolist()) != self._shown:
             for param, value, shown in zip(self._schema.params, values, self._shown, strict=True):
                 if value != shown:
-                    setattr(self._instance, param.id, python_value(param, value))
+                    setattr(self._instance, param.id, rule_value(param, value))
             self._shown = values
         self._instance.tick = tick
         return self._instance

@@ -134,7 +134,8 @@ class _Importer:
         if "\0" in text:
             raise SyntaxError("this is not Python text in UTF-8", (path, 0, 0, None))
         # With no time of change, the lines are never read from the disk again.
-        linecache.cache[path] = (len(text), None, [f"{line}\n" for line in text.split("\n")], path)
+        lines = vars(module)["__lines__"] = [f"{line}\n" for line in text.split("\n")]
+        linecache.cache[path] = (len(text), None, lines, path)
         exec(compile(text, path, "exec", dont_inherit=True), vars(module))
 
     def _import(

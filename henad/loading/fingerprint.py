@@ -60,11 +60,16 @@ class Fingerprint:
         self._hash = hashlib.sha256()
         self._seen: dict[int, tuple[int, Any]] = {}  # holds each object, so that its id stays its own
         self._compared: dict[tuple[str | None, int], tuple[bool, Any]] = {}  # likewise
+        self._arrays: list[Any] = []
         self.named_modules: set[str] = set()
         self.followed: list[Any] = []
         self.paths: set[str] = set()  # the constants that look like one
         self.generators: list[Any] = []
         self.cached: list[Any] = []  # the functions behind `functools.cache`
+
+    def ids(self) -> set[int]:
+        """Of the containers and objects that were reached."""
+        return set(self._seen) | set(map(id, self._arrays))
 
     def hexdigest(self) -> str:
         return self._hash.hexdigest()
@@ -136,6 +141,7 @@ class Fingerprint:
             if self._follows(type(value)):
                 self._add_further_code(*functions_of(type(value)))
         elif numpy and isinstance(value, numpy.ndarray | numpy.generic) and not value.dtype.hasobject:
+            self._arrays.append(value)
             self._write(str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).digest())
             self._add_further(*held_values.held_by_array(value))
         elif isinstance(value, tuple):

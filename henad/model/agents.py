@@ -10,11 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from henad.errors import ModelError
-from henad.jit.helpers import inlined
 from henad.model.params import Float, Int, Number
-
-if TYPE_CHECKING:
-    pass
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -66,7 +62,6 @@ class Open:
 class Agent(Open, metaclass=Kind):
     """A kind of agent. Annotated attributes are its fields, and `self.model` is its model."""
 
-    @inlined
     def die(self) -> None:
         """Leave the model. A kind that overrides this calls `super().die()`."""
         self._die()
@@ -83,7 +78,7 @@ class Grid:
     Args:
         cell: The class with the cells' fields and methods.
         torus: Whether the edges wrap around.
-        neighbourhood: "moore" for eight neighbours, or "von_neumann" for four.
+        neighbourhood: "moore" for eight neighbours, "von_neumann" for four, or "hex" for six, in axial coordinates.
         size: The parameters that hold the width and the height. The model gets those that it does not declare.
     """
 
@@ -95,8 +90,8 @@ class Grid:
 
     def __post_init__(self) -> None:
         _check_space(self)
-        if self.neighbourhood not in ("moore", "von_neumann"):
-            raise ModelError(f'a neighbourhood is "moore" or "von_neumann", not {self.neighbourhood!r}')
+        if self.neighbourhood not in ("moore", "von_neumann", "hex"):
+            raise ModelError(f'a neighbourhood is "moore", "von_neumann" or "hex", not {self.neighbourhood!r}')
 
     @staticmethod
     def side(default: float) -> Number:

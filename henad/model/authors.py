@@ -44,3 +44,9 @@ def plain_function(value: Any) -> Any:
     if isinstance(value, staticmethod):
         value = value.__func__
     return getattr(value, "py_func", value) if module_of(type(value)).startswith("numba.") else value
+
+
+def authors_members(cls: type) -> dict[str, Any]:
+    """What the author's classes in the ancestry of `cls` define."""
+    bodies = [vars(base) for base in reversed(cls.__mro__) if is_authors(base)]
+    return {name: value for body in bodies for name, value in body.items() if not name.startswith("__")}

@@ -11,6 +11,7 @@ from numpy import float32, uint64
 
 from henad.jit.helpers import inlined
 
+UNCHECKED = True
 U64 = Any  # a uint64 or an array of them
 
 GOLDEN = uint64(0x9E3779B97F4A7C15)

@@ -1,6 +1,12 @@
 """Reads an author's class: its fields, and the rest of its body."""
 
+import collections
+import copy
+import dataclasses
+import enum
+import functools
 import typing
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import FunctionType, NoneType, UnionType
 from typing import Any
@@ -10,39 +16,72 @@ import numpy as np
 import henad
 from henad.errors import ModelError
 from henad.model.agents import Agent, Cell
-from henad.model.authors import is_authors, own_annotations
+from henad.model.authors import authors_members, is_authors, own_annotations
 from henad.model.params import Param
 
 _NUMBERS = (bool, int, float, np.bool_, np.float32, np.float64, np.int64)
 _NARROW_INTEGERS = (np.int8, np.int16, np.int32, np.uint8, np.uint16, np.uint32)
 
 
+_CONTAINERS = (list, dict, set, collections.deque)
+
+
 @dataclass(frozen=True)
 class FieldSpec:
-    """A field holds a number of `dtype`, or refers to an instance of one of `targets`. A list holds many."""
+    """A field holds a number of `dtype`, or refers to an instance of one of `targets`, or holds a value of `hint`.
+
+    Attributes:
+        make: Gives the first value, where each holder needs its own. Otherwise that is `default`.
+    """
 
     name: str
-    dtype: np.dtype
+    dtype: np.dtype | None
     targets: tuple[type, ...] = ()
-    is_list: bool = False
-    options: tuple[int, ...] = ()  # of an IntEnum
+    enum: type | None = None  # an IntEnum
+    hint: Any = None
+    default: Any = dataclasses.field(default=None, hash=False)
+    make: Callable[[], Any] | None = None
 
     @property
     def identity(self) -> str:
         """Kinds whose fields have the same identity share a column."""
-        return f"{self.name}:{'|'.join(target.__name__ for target in self.targets) or self.dtype}"
+        return f"{self.name}:{'|'.join(target.__name__ for target in self.targets) or self.hint or self.dtype}"
+
+    @property
+    def is_list(self) -> bool:
+        return (typing.get_origin(self.hint) or self.hint) is list
+
+    @property
+    def item_dtype(self) -> np.dtype | None:
+        """For a list of numbers or references."""
+        item = (
+            _spec("", typing.get_args(self.hint)[0], None, "") if self.is_list and typing.get_args(self.hint) else None
+        )
+        return item.dtype if item else None
+
+    def conformed(self, value: Any) -> Any:
+        """For Python: the value with a float wherever the annotation has one, as compiled code holds it."""
+        return _conformed(value, self.hint)
 
 
-def authors_members(cls: type) -> dict[str, Any]:
-    """What the author's classes in the ancestry of `cls` define."""
-    bodies = [vars(base) for base in reversed(cls.__mro__) if is_authors(base)]
-    return {name: value for body in bodies for name, value in body.items() if not name.startswith("__")}
+def _conformed(value: Any, hint: Any) -> Any:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if hint in (float, np.float32, np.float64) and isinstance(value, int | float):
+        return hint(value)
+    if origin in (UnionType, typing.Union) and len(arguments) == 2 and NoneType in arguments:
+        return _conformed(value, arguments[arguments[0] is NoneType])
+    if origin is tuple and type(value) is tuple and len(value) == len(arguments) and ... not in arguments:
+        return tuple(map(_conformed, value, arguments))
+    if arguments and isinstance(value, list | collections.deque | dict):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            value[key] = _conformed(value[key], arguments[-1])
+    return value
 
 
-def declared_fields(cls: type, known: list[type], settings: set[str]) -> dict[FieldSpec, Any]:
-    """The fields of `cls` with their defaults. Annotations may name the `known` classes, wherever they are defined."""
+def declared_fields(cls: type, known: list[type], settings: set[str]) -> list[FieldSpec]:
+    """The fields of `cls`. Annotations may name the `known` classes, wherever they are defined."""
     names = {"np": np, "henad": henad} | {base.__name__: base for kind in known for base in kind.__mro__}
-    members, fields = authors_members(cls), {}
+    members, fields = authors_members(cls), []
     annotated = {
         name: (base, annotation)
         for base in reversed(cls.__mro__)
@@ -59,41 +98,65 @@ def declared_fields(cls: type, known: list[type], settings: set[str]) -> dict[Fi
         except Exception as error:
             raise ModelError(f"cannot read the type of {place}: {error}") from None
         if typing.ClassVar not in (hint, typing.get_origin(hint)):
-            spec = _spec(name, hint, place)
-            fields[spec] = _default(spec, members.get(name), place)
+            fields.append(_spec(name, hint, members.get(name), place))
     return fields
 
 
-def _spec(name: str, hint: Any, place: str) -> FieldSpec:
-    is_list = typing.get_origin(hint) is list
-    item = typing.get_args(hint)[0] if is_list else hint
-    if item in _NUMBERS or item in _NARROW_INTEGERS:
-        return FieldSpec(name, np.dtype(item), is_list=is_list)
-    if isinstance(item, type) and issubclass(item, int):
-        members = tuple(getattr(item, "__members__", {}).values())
-        return FieldSpec(name, np.dtype(int), is_list=is_list, options=members)
-    options = typing.get_args(item) if typing.get_origin(item) in (UnionType, typing.Union) else (item,)
+def _spec(name: str, hint: Any, given: Any, place: str) -> FieldSpec:
+    if isinstance(given, dataclasses.Field):
+        if given.default_factory is not dataclasses.MISSING:
+            return FieldSpec(name, None, hint=hint, make=given.default_factory)
+        given = None if given.default is dataclasses.MISSING else given.default
+    is_int = isinstance(hint, type) and issubclass(hint, int) and hint is not bool
+    if is_int or hint in _NUMBERS or hint in _NARROW_INTEGERS:
+        dtype, members = np.dtype(int if is_int else hint), hint if isinstance(hint, enum.EnumMeta) else None
+        return FieldSpec(name, dtype, enum=members, default=_number(dtype, given, place))
+    options = typing.get_args(hint) if typing.get_origin(hint) in (UnionType, typing.Union) else (hint,)
     targets = tuple(option for option in options if option is not NoneType)
     for family in (Agent, Cell):
-        if all(isinstance(target, type) and issubclass(target, family) for target in targets):
-            return FieldSpec(name, np.dtype(int), targets, is_list)
-    raise ModelError(
-        f"{place} cannot be a {hint.__name__ if type(hint) is type else hint}: a field is an int, a float, a bool, "
-        "a narrower numpy number, an agent or a cell. A model's field can also be a list of one of these"
-    )
+        if targets and all(isinstance(target, type) and issubclass(target, family) for target in targets):
+            if given is not None:
+                raise ModelError(f"{place} starts as None; set it in `init`")
+            return FieldSpec(name, np.dtype(int), targets)
+    if isinstance(given, (*_CONTAINERS, np.ndarray)):
+        return FieldSpec(name, None, hint=hint, make=_copier(given))
+    if given is None and (make := _empty(hint)):
+        return FieldSpec(name, None, hint=hint, make=make)
+    default = _zero(hint) if given is None else given
+    return FieldSpec(name, None, hint=hint if default is not None else typing.Optional[hint], default=default)  # noqa: UP045
 
 
-def _default(spec: FieldSpec, given: Any, place: str) -> Any:
-    if spec.is_list or spec.targets:
-        if given not in (None, [] if spec.is_list else None):
-            raise ModelError(f"{place} starts {'empty' if spec.is_list else 'as None'}; fill it in `init`")
-        return 0
+def _copier(given: Any) -> Callable[[], Any]:
+    return lambda: copy.deepcopy(given)
+
+
+def _empty(hint: Any) -> Callable[[], Any] | None:
+    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if origin is collections.defaultdict and arguments:
+        return functools.partial(origin, typing.get_origin(arguments[1]) or arguments[1])
+    return origin if isinstance(origin, type) and issubclass(origin, (*_CONTAINERS, frozenset)) else None
+
+
+def _zero(hint: Any) -> Any:
+    """None if the type has none."""
+    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if origin in (*_NUMBERS, *_NARROW_INTEGERS, str, complex):
+        return origin()
+    if isinstance(origin, enum.EnumMeta):
+        return next(iter(origin), None)
+    if origin is tuple:
+        zeros = () if ... in arguments else tuple(map(_zero, arguments))
+        return None if any(each is None for each in zeros) else zeros
+    return None
+
+
+def _number(dtype: np.dtype, given: Any, place: str) -> Any:
     if given is None:
-        return spec.dtype.type(0).item()
+        return dtype.type(0).item()
     if isinstance(given, int | float | np.number | np.bool_):
-        if spec.dtype.kind == "f":
+        if dtype.kind == "f":
             return float(given)
-        low, high = (0, 1) if spec.dtype.kind == "b" else (np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max)
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         if not isinstance(given, float | np.floating) and low <= int(given) <= high:
             return int(given)
-    raise ModelError(f"the default of {place}, {given!r}, does not fit its type {spec.dtype}")
+    raise ModelError(f"the default of {place}, {given!r}, does not fit its type {dtype}")

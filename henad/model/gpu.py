@@ -11,13 +11,13 @@ from typing import Any, ClassVar, Literal
 from henad.errors import ModelError, about, unknown
 from henad.model.base import Model, action
 from henad.model.data import DataFile
-from henad.model.grid_rules import NEIGHBOURHOODS
 from henad.model.params import Int, Param, UInt32
 from henad.model.schema import Backend
 from henad.model.stats import Color, Count
 
 LONGEST_SIDE = 16384
 MOST_STATES = 256
+NEIGHBOURHOODS = ("moore", "von_neumann")
 # Each model's file, for the lines of shader errors. As a class attribute, a path would enter the model's digest.
 DECLARED_IN: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
 

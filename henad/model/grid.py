@@ -23,13 +23,13 @@ class GridModel(Model):
     Attributes:
         cell: What a cell holds: `int`, `float`, `bool`, a numpy scalar type, or a `NamedTuple` of those. By default
             it is a state from 0 to 255.
-        neighbourhood: The eight cells around a cell, or the four beside it.
+        neighbourhood: The eight cells around a cell, the four beside it, or the six around a hexagon.
         outside: What a cell sees beyond the edge. None joins opposite edges.
         palette: A colour for each state.
     """
 
     cell: ClassVar[Any] = None
-    neighbourhood: ClassVar[Literal["moore", "von_neumann"]] = "moore"
+    neighbourhood: ClassVar[Literal["moore", "von_neumann", "hex"]] = "moore"
     outside: ClassVar[Any] = None
     palette: ClassVar[Sequence[Color]] = ()
 

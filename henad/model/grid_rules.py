@@ -13,6 +13,7 @@ from henad.model.stats import Count, Stat
 NEIGHBOURHOODS = {
     "moore": ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)),
     "von_neumann": ((-1, 0), (0, -1), (0, 1), (1, 0)),
+    "hex": ((-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0)),  # in axial coordinates
 }
 _OF_A_CELL = ("cell", "neighbours", "neighbors", "x", "y")
 _STAT_ARGUMENTS = ("self", *_OF_A_CELL, "grid")

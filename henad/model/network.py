@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from henad.errors import ModelError
 from henad.model.agent_model import AgentModel
 from henad.model.agents import Agent, Kind, Open, is_parallel
+from henad.model.authors import authors_members
 from henad.model.base import DEFAULT_COLORS
-from henad.model.fields import authors_members
 from henad.model.stats import Color
 from henad.model.structure import Structure
 

@@ -1,10 +1,13 @@
-"""The `rng` that a rule draws from. `Rng` is the Python form, and compiled code runs the same methods."""
+"""The `rng` that a rule draws from. Python and compiled code run the same methods."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
 
+from henad.compiler.library.primitives import is_compiled
+from henad.compiler.marks import by_value, expanded
 from henad.model import draws
 
 _MASK = 2**64 - 1
@@ -15,21 +18,28 @@ _INT64_MAX = 2**63 - 1
 _SMALL_MEAN = 30.0
 
 
+@by_value
 class Rng:
-    """A random stream, whose state is `states[index]`."""
+    """A random stream, whose state is `states[index]`. Compiled code holds that as a uint64, and Python as an int."""
+
+    _name_ = "rng"
+    _states: Any
+    _index: int
 
     def __init__(self, states: Any, index: int = 0) -> None:
         self._states, self._index = states, index
 
     @property
-    def state(self) -> int:
-        return int(self._states[self._index])
+    @expanded
+    def state(self) -> Any:
+        return self._states[self._index] if is_compiled() else int(self._states[self._index])
 
     @state.setter
-    def state(self, value: int) -> None:
+    @expanded
+    def state(self, value: Any) -> None:
         self._states[self._index] = value
 
-    def _advance(self) -> int:
+    def _advance(self) -> Any:
         state = self.state
         state ^= (state << 13) & _MASK
         state ^= state >> 7
@@ -38,12 +48,11 @@ class Rng:
 
     def next_bits(self) -> int:
         """Henad's draw of a 32-bit word."""
-        return self._advance() >> 32
+        return int(self._advance() >> 32)
 
     def next_index(self, count: int) -> int:
         """Henad's draw of an index below `count`, which is below 2**32."""
-        state, index = draws.next_index(np.uint64(self.state), count)
-        self.state = int(state)
+        self.state, index = draws.next_index(np.uint64(self.state), operator.index(count))
         return int(index)
 
     def next_float(self, high: Any = 1.0) -> np.float32:
@@ -52,7 +61,7 @@ class Rng:
 
     def random(self) -> float:
         """A float in [0, 1) with 53 random bits."""
-        return ((self._advance() * STAR & _MASK) >> 11) * 2.0**-53
+        return int((self._advance() * STAR & _MASK) >> 11) * 2.0**-53
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
@@ -71,6 +80,7 @@ class Rng:
         return low + self._below(high - low + 1)
 
     def _below(self, count: int) -> int:
+        count = operator.index(count)
         if count <= 0:
             raise ValueError("cannot draw from an empty range")
         if count >> 32 == 0:
@@ -185,17 +195,3 @@ class Rng:
             rest -= mass
             mass *= left / count
         return arrivals + count
-
-
-def new_stream(state: Any) -> Rng:
-    """A stream that starts at `state`. In compiled code it lives on the caller's stack, so it cannot be returned."""
-    return Rng([int(state)])
-
-
-def stream_at(states: np.ndarray, index: int) -> Rng:
-    """The stream whose state is kept in a uint64 array. It is valid until the array is resized."""
-    return Rng(states, index)
-
-
-def state_of(rng: Rng) -> np.uint64:
-    return np.uint64(rng.state)

@@ -1,6 +1,7 @@
 """What a model reports at each sample, and the columns that this takes."""
 
 import itertools
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,6 +9,9 @@ from typing import Any, Literal
 from henad.errors import ModelError
 from henad.text import number_text
 
+# A stat's value of None. It is a NaN of its own, so that the engine can tell it from one that arithmetic gave.
+NO_VALUE_BITS = 0x7FF8_0000_4E6F_6E65
+NO_VALUE: float = struct.unpack("d", struct.pack("q", NO_VALUE_BITS))[0]
 Color = tuple[int, int, int, int]
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from henad.errors import ModelError, about, unknown
 from henad.model.agents import Agent, Cell, ParallelMethod, is_parallel
-from henad.model.authors import own_annotations, plain_function
+from henad.model.authors import authors_members, own_annotations, plain_function
 from henad.model.base import required_method
-from henad.model.fields import FieldSpec, authors_members, declared_fields
+from henad.model.fields import FieldSpec, declared_fields
 from henad.model.names import is_color
 from henad.model.params import Param
 from henad.model.stats import Count, Stat
@@ -58,7 +58,7 @@ class Structure:
                     f"{name} must be a list of colours, each four whole numbers from 0 to 255: (r, g, b, a)"
                 )
 
-    def read_fields(self, owner: type) -> dict[FieldSpec, Any]:
+    def read_fields(self, owner: type) -> list[FieldSpec]:
         is_model = owner is self.model
         if "__init__" in {name for base in owner.__mro__[:-1] for name in vars(base)}:
             raise ModelError(
@@ -76,8 +76,6 @@ class Structure:
                 raise ModelError(f"'{name}' is a method of the model, and only an agent's or a cell's can be parallel")
         _check_arguments(getattr(owner, "color", None))
         for spec in fields:
-            if spec.is_list and not is_model:
-                raise ModelError(f"{owner.__name__}.{spec.name} is a list, which only the model itself can hold")
             for target in spec.targets:
                 if not any(issubclass(each, target) for each in self.classes):
                     raise ModelError(f"{owner.__name__}.{spec.name} refers to {target.__name__}, which the model lacks")
@@ -136,7 +134,7 @@ class Structure:
 
     def _check_stat(self, stat: Stat) -> None:
         if isinstance(stat.source, Count):
-            if not self.kinds_under(stat.source.what):
+            if not self.kinds_under(stat.source.what) and stat.source.what is not Agent:
                 raise ModelError(f"henad.count takes one of the model's kinds of agent, not {stat.source.what!r}")
         elif isinstance(stat.source, str):
             self._check_member(stat.source)
@@ -191,7 +189,8 @@ def _settings(base: type) -> list[str]:
 
 def _kinds(model: Any) -> list[type]:
     kinds = model.agents
-    is_list = isinstance(kinds, list | tuple) and 0 < len(kinds) <= MOST_KINDS
+    has_cells = bool(model.space and model.space.cell)
+    is_list = isinstance(kinds, list | tuple) and (0 if has_cells else 1) <= len(kinds) <= MOST_KINDS
     if not is_list or not all(isinstance(kind, type) and issubclass(kind, Agent) for kind in kinds):
         raise ModelError(
             f"it needs a list of 1 to {MOST_KINDS} subclasses of henad.Agent, as in agents = [Sheep, Wolf]"

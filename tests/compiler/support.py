@@ -6,7 +6,8 @@ import textwrap
 
 import numpy as np
 
-from henad.compiler.execution import CompiledState, compiled_place
+from henad.compiler.errors import compiled_place
+from henad.compiler.execution import CompiledState
 from henad.compiler.library.primitives import in_interpreter
 from henad.compiler.program import Entry, Program
 from henad.compiler.state import StateLayout

@@ -4,7 +4,8 @@ import numpy as np
 
 from henad.errors import Refused
 from henad.jit.record import Record
-from henad.kernels.kernel import Kernel, Routines, View
+from henad.kernels.kernel import Routines, View
+from henad.kernels.tuned import TunedKernel
 from henad.model.base import Model, action
 from henad.model.params import Float, Int
 from henad.model.stats import vector
@@ -41,7 +42,7 @@ def sample(state, tick):
     return len(state.cells)
 
 
-class CounterKernel(Kernel):
+class CounterKernel(TunedKernel):
     routines = Routines(init, step, work, act, sample)
 
     def __init__(self, values, compiled):

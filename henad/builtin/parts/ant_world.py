@@ -7,6 +7,7 @@ import numpy as np
 from numpy import float32
 
 from henad.builtin.parts import Real
+from henad.builtin.parts.single import log10
 from henad.jit import compiled
 from henad.jit.helpers import inlined
 from henad.kernels.kernel import View
@@ -78,7 +79,7 @@ def ground_color(ground: int, to_food: Real, to_home: Real) -> int:
     strength = float32(max(to_food, to_home))
     if ground != OPEN or strength <= FAINTEST:
         return ground
-    level = float32(math.log10(strength)) / float32(3) + float32(1)
+    level = log10(strength) / float32(3) + float32(1)
     if level <= 0:
         return OPEN
     return min(max(int(level * float32(SHADES)), 1), SHADES) + (SHADES if to_food > to_home else 0)

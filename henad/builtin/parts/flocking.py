@@ -7,6 +7,7 @@ import numpy as np
 from numpy import float32
 
 from henad.builtin.parts import Real
+from henad.builtin.parts.single import cos, hypot, sin
 from henad.jit.helpers import inlined
 from henad.kernels.kernel import View
 
@@ -36,14 +37,14 @@ def cruising_speed(min_speed: float, max_speed: float) -> float32:
 
 @inlined
 def heading(angle: Real, speed: Real) -> Pair:
-    """A velocity. Compiled, this calls the C library's `cosf` and `sinf`."""
-    return float32(math.cos(float32(angle))) * float32(speed), float32(math.sin(float32(angle))) * float32(speed)
+    """A velocity."""
+    return cos(angle) * float32(speed), sin(angle) * float32(speed)
 
 
 @inlined
 def speed_to_keep(vx: Real, vy: Real, cruising: Real) -> float32:
     """The speed of a boid that is given a new heading."""
-    speed = float32(math.hypot(float32(vx), float32(vy)))
+    speed = hypot(vx, vy)
     return speed if speed != 0 else float32(cruising)
 
 

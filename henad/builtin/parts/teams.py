@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy import float32
 
+from henad.builtin.parts.single import cos, sin
 from henad.jit.helpers import inlined
 from henad.model.stats import Color
 
@@ -40,7 +41,7 @@ def team_radius(population: int, width: float32, height: float32) -> float32:
 def corner(place: int, places: int) -> Point:
     """The direction of a regular polygon's corner, clockwise from the top."""
     angle = float32(math.tau) * float32(place) / float32(places)
-    return float32(math.sin(angle)), -float32(math.cos(angle))
+    return sin(angle), -cos(angle)
 
 
 @inlined

@@ -21,7 +21,8 @@ from henad.jit.helpers import helper, inlined
 from henad.jit.record import Record
 from henad.jit.system import atomic_add
 from henad.jit.vector import Vector, convert, lane_numbers, load, mask_bits, popcount, select, splat, store
-from henad.kernels.kernel import Kernel, Routines, View
+from henad.kernels.kernel import Routines, View
+from henad.kernels.tuned import TunedKernel
 from henad.model.draws import GOLDEN, ITEM, STEP, pass_key, scramble, xorshift64
 
 COUNT, WIDTH, HEIGHT, FALLOFF, REWARD, MOMENTUM, RANDOM_ACTION, EVAPORATION = range(8)
@@ -214,7 +215,7 @@ def sample(state: Record, tick: int) -> int:
     return state.count
 
 
-class AntsKernel(Kernel):
+class AntsKernel(TunedKernel):
     routines = Routines(init, step, work, reset_colony, sample)
 
     def __init__(self, values: np.ndarray) -> None:

@@ -23,7 +23,8 @@ from henad.builtin.parts.sums import plus, whole
 from henad.jit.helpers import inlined
 from henad.jit.record import Growable, Record, resize
 from henad.jit.vector import Vector, lane, lane_numbers, load, select, splat
-from henad.kernels.kernel import Kernel, Routines, View
+from henad.kernels.kernel import Routines, View
+from henad.kernels.tuned import TunedKernel
 from henad.model.draws import ACTION, INITIAL, ITEM, action_number, item_stream, next_bits, pass_key, word_to_float
 
 COUNT, WIDTH, HEIGHT, VISUAL_RANGE, PROTECTED_RANGE, SEPARATION, ALIGNMENT, COHESION, MAX_SPEED, MIN_SPEED = range(10)
@@ -239,7 +240,7 @@ def sample(state: Record, tick: int) -> int:
     return count
 
 
-class BoidsKernel(Kernel):
+class BoidsKernel(TunedKernel):
     routines = Routines(init, step, work, randomise_headings, sample)
 
     def __init__(self, values: np.ndarray) -> None:

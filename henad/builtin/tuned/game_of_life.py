@@ -10,7 +10,8 @@ from henad.builtin.tuned.bit_grid import LANES, Tile
 from henad.jit.helpers import inlined
 from henad.jit.record import Record, swap
 from henad.jit.vector import load, popcount, store
-from henad.kernels.kernel import Kernel, Routines, View
+from henad.kernels.kernel import Routines, View
+from henad.kernels.tuned import TunedKernel
 from henad.model.draws import ACTION, INITIAL, ITEM, action_number, pass_key
 from henad.model.stats import Color
 
@@ -67,7 +68,7 @@ def sample(state: Record, tick: int) -> int:
     return grid.width * grid.height
 
 
-class LifeKernel(Kernel):
+class LifeKernel(TunedKernel):
     routines = Routines(init, step, work, act, sample)
 
     def __init__(self, values: np.ndarray, palette: Sequence[Color]) -> None:

@@ -16,7 +16,8 @@ from henad.builtin.tuned.bit_list import CAPACITY, BitList, append_bits, list_bi
 from henad.jit.helpers import helper, inlined
 from henad.jit.record import Record, swap
 from henad.jit.vector import Vector, convert, load, mask_bits, popcount, scratch, store
-from henad.kernels.kernel import Kernel, Routines, View
+from henad.kernels.kernel import Routines, View
+from henad.kernels.tuned import TunedKernel
 from henad.model.draws import ACTION, INITIAL, ITEM, STEP, U64, action_number, pass_key
 from henad.model.stats import Color
 
@@ -222,7 +223,7 @@ def sample(state: Record, tick: int) -> int:
     return cells
 
 
-class SirKernel(Kernel):
+class SirKernel(TunedKernel):
     routines = Routines(init, step, work, act, sample)
 
     def __init__(self, values: np.ndarray, palette: Sequence[Color]) -> None:

@@ -32,7 +32,8 @@ from henad.builtin.tuned.collaborations import (
 )
 from henad.jit.helpers import inlined
 from henad.jit.record import Record
-from henad.kernels.kernel import Kernel, Routines, View
+from henad.kernels.kernel import Routines, View
+from henad.kernels.tuned import TunedKernel
 from henad.model.draws import MODEL, STEP, item_stream, next_bits, next_index, pass_key, word_to_float
 
 COUNT, WIDTH, HEIGHT, TEAM_SIZE, MAX_DOWNTIME, INCUMBENT_CHANCE, COLLABORATOR_CHANCE = range(7)
@@ -209,7 +210,7 @@ def sample(state: Record, tick: int) -> int:
     return graph.living
 
 
-class TeamAssemblyKernel(Kernel):
+class TeamAssemblyKernel(TunedKernel):
     routines = Routines(init, step, work, act, sample)
 
     def __init__(self, values: np.ndarray) -> None:

@@ -23,7 +23,8 @@ from henad.builtin.tuned.links import add_link, clear_links, joined, new_links, 
 from henad.jit.helpers import helper, inlined
 from henad.jit.record import Record, swap
 from henad.jit.vector import Vector, lane_numbers, load, mask_bits, popcount, select, store, trailing_zeros
-from henad.kernels.kernel import Kernel, Routines, View
+from henad.kernels.kernel import Routines, View
+from henad.kernels.tuned import TunedKernel
 from henad.model.draws import (
     ACTION,
     GOLDEN,
@@ -199,7 +200,7 @@ def sample(state: Record, tick: int) -> int:
     return state.count
 
 
-class VirusNetworkKernel(Kernel):
+class VirusNetworkKernel(TunedKernel):
     routines = Routines(init, step, work, act, sample)
 
     def __init__(self, values: np.ndarray) -> None:

@@ -242,7 +242,7 @@ def class_of(code: Builder, value: Value) -> Value:
 
 def has_attribute(value: Value, name: str) -> bool:
     type = value.type
-    if name in getattr(type, "names", ()) or name in getattr(type, "fields", ()):
+    if name in (("_row",) if isinstance(type, RowType) else getattr(type, "names", None) or getattr(type, "fields", ())):
         return True
     if isinstance(type, StaticType):
         return inspect.getattr_static(type.value, name, MISSING) is not MISSING

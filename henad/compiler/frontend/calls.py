@@ -57,11 +57,11 @@ def call_object(code: Builder, callee: Any, arguments: Arguments, keywords: Keyw
         return interpreter.call_marked(code, callee, arguments, keywords)
     if is_function and hasattr(callee, "stands_for"):
         return foreign.call_provided(code, callee, arguments, keywords)
+    if substitute := replacement(callee):
+        return call_object(code, substitute, arguments, keywords)
     if is_function and (package_of(callee) == "henad" or code.inference.is_authors(callee)) and not _is_wrapper(callee):
         return functions.call_definition(code, definition_of(callee), None, arguments, keywords)
     refuse_unseeded(callee)
-    if substitute := replacement(callee):
-        return call_object(code, substitute, arguments, keywords)
     if isinstance(callee, type) and (made := classes.construct(code, callee, arguments, keywords)):
         return made
     return _call_wrapped(code, callee, arguments, keywords) or _call_foreign(code, callee, arguments, keywords)

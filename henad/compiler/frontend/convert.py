@@ -1,5 +1,6 @@
 """A value as another type: a wider one where paths meet, or the one that a field was declared with."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ def is_among(code: Builder, row: Value, mask: int) -> ir.Operand:
     """Whether the row's class has a bit in `mask`."""
     if row.type.mask & mask in (0, row.type.mask):
         return ir.Literal("bool", bool(row.type.mask & mask))
-    class_number = code.call_method(static(row.type.table.rows.selector), "__getitem__", integer(row.operand))
+    class_number = code.call(operator.getitem, static(row.type.table.rows.selector), integer(row.operand))
     return code.op("trunc", "bool", code.op("lshr", "i64", ir.word(mask), class_number.operand))
 
 

@@ -20,7 +20,7 @@ class Definition:
 
     def __init__(self, function: Any, scope: Scope) -> None:
         self.function, self.scope = function, scope
-        self.is_nested = scope.node is not _node_of(function.__code__)
+        self.is_nested = scope.node is not _node_of(function)
         self.file: str = function.__code__.co_filename
         self.name = getattr(scope.node, "name", "lambda" if isinstance(scope.node, ast.Lambda) else "comprehension")
         self.shown_as = self.name if self.is_nested else getattr(function, "shown_as", self.name)
@@ -44,23 +44,30 @@ nested_definition = functools.cache(Definition)
 
 @functools.cache
 def definition_of(function: Any) -> Definition:
-    return Definition(function, scope_of(_node_of(function.__code__)))
+    return Definition(function, scope_of(_node_of(function)))
 
 
 _nodes: dict[int, tuple[types.CodeType, Any]] = {}
 
 
-def _node_of(code: types.CodeType) -> Any:
+def _node_of(function: Any) -> Any:
+    code = function.__code__
     if id(code) not in _nodes:
-        _nodes[id(code)] = code, _find_node(code)
+        _nodes[id(code)] = code, _find_node(code, _lines_of(code.co_filename, function.__globals__))
     return _nodes[id(code)][1]
 
 
-def _find_node(code: types.CodeType) -> Any:
+def _lines_of(file: str, module: dict[str, Any]) -> list[str]:
+    # A model's module keeps its own lines, since its file may have been edited and loaded again.
+    if "__lines__" in module and module["__file__"] == file:
+        return list(module["__lines__"])
+    if not file.startswith(_PACKAGE):
+        linecache.checkcache(file)
+    return linecache.getlines(file)
+
+
+def _find_node(code: types.CodeType, lines: list[str]) -> Any:
     is_ours = code.co_filename.startswith(_PACKAGE)
-    if not is_ours:
-        linecache.checkcache(code.co_filename)
-    lines = linecache.getlines(code.co_filename)
     if not lines:
         raise NoSource(f"the text of {code.co_name} is in no file, so it cannot be compiled")
     if is_ours and code.co_name != "<lambda>":

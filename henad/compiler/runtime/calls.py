@@ -89,11 +89,11 @@ def own_rows(first_column: int, stop_column: int, first_row: int, stop_row: int)
 
 
 @shared
-def freeze_objects(frozen: int) -> None:
-    """Forbid changes to the objects that exist now, or allow them again."""
+def freeze_objects() -> None:
+    """Forbid changes to the objects that exist now, for the rest of this call."""
     context = machine("context")
     add_to(context, at.NEW_STAMP, 1)
-    poke(context, at.WRITABLE_FROM, peek(context, at.NEW_STAMP) if frozen else 1)
+    poke(context, at.WRITABLE_FROM, peek(context, at.NEW_STAMP))
 
 
 @shared
@@ -103,7 +103,9 @@ def must_stop() -> int:
     if peek(state, at.INTERRUPT) == at.HANDLE_SIGNALS and c_function("pthread_self", int) == peek(
         state, at.MAIN_THREAD
     ):
-        poke(state, at.INTERRUPT, at.STOP if c_function("", int, peek(state, at.SIGNAL_HANDLER), 0) else 0)
+        has_raised = c_function("", int, peek(state, at.SIGNAL_HANDLER), 0)
+        exchange(state, at.INTERRUPT, at.STOP if has_raised else 0)
+        return int(has_raised)
     return int(peek(state, at.INTERRUPT) == at.STOP)
 
 

@@ -5,35 +5,132 @@ after the pass.
 """
 
 import math
+import operator
 from typing import Any
 
-from henad.kernels.agents.world.parts import NONE, Part, in_turns
+import numpy as np
+
+from henad.compiler.library.primitives import (
+    current_mode,
+    each_type,
+    map_tuple,
+    mismatch,
+    refuse,
+    type_name,
+)
+from henad.compiler.marks import expanded
+from henad.kernels.access import require_sequential
+from henad.kernels.agents.rows import row_in
+from henad.kernels.agents.world.mixins import NONE, Mixin
+from henad.kernels.members import value_of
 from henad.model.agents import Agent
 
+UNCHECKED = True
 
-class AnyModel(Part):
+
+def sequential(method: Any) -> Any:
+    """The method changes shared state, so a parallel pass and a stat cannot use it."""
+    what = f"'{method.__name__}' cannot be used"
+
+    @expanded
+    def checked(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        require_sequential(what)
+        return method(self, *arguments, **keywords)
+
+    return checked
+
+
+@expanded
+def whole(number: Any) -> int:
+    return int(each_type(_whole, number))
+
+
+@expanded
+def _whole(number: Any) -> int:
+    if not isinstance(number, int | np.integer):
+        mismatch(f"expected a whole number, not {type_name(number)}")
+    return operator.index(number)
+
+
+@expanded
+def assign_fields(made: Any, fields: Any) -> Any:
+    made._reset()
+    map_tuple(_assign, (made,) * len(fields), tuple(fields.items()))
+    return made
+
+
+@expanded
+def _assign(made: Any, field: tuple[str, Any]) -> None:
+    setattr(made, field[0], field[1])
+
+
+def _spawn(kind: Any, parent: Any, place: tuple[Any, ...], fields: Any) -> Any:
+    if not isinstance(kind, type) or len(place) != len(parent._place_of_child):
+        refuse(f"expected {parent._spawn_usage}")
+    world = parent._world
+    return assign_fields(world.exactly(kind).row(world, parent._new_agent(world.kind_number(kind), *place)), fields)
+
+
+class Painted(Mixin):
+    def _paint(self) -> None:
+        shade = self._shade[0]
+        shade.storage.store(self, each_type(_encoded_shade, value_of(self, "color"), shade))
+
+
+def _encoded_shade(color: Any, shade: Any) -> Any:
+    return shade.encoded(color, None)
+
+
+class AnyModel(Mixin):
+    _place_of_child: tuple[str, ...] = ()
+    _spawn_usage = "spawn(Kind, field=value, ...)"
+
+    @sequential
+    def spawn(self, kind: Any = None, /, *place: Any, **fields: Any) -> Any:
+        return each_type(_spawn, kind, self, place, fields)
+
     @property
     def tick(self) -> int:
         return int(self._world.tick)
 
     @property
-    @in_turns
+    @sequential
     def rng(self) -> Any:
         return self._world.stream(self._world.model_stream)
 
     def all(self, kind: Any = Agent) -> Any:
-        return self._agents(self._world.members(self._world.mask(kind)), kind)
+        return self._world.members(self._world.kinds(kind).mask)._of(self._world.kinds(kind))
 
-    @in_turns
+    @sequential
     def shuffled(self, kind: Any = Agent) -> Any:
-        kinds = self._world.mask(kind)
-        return self._agents(self._world.shuffled(kinds, self._world.next_shuffle(kinds)), kind)
+        kinds = self._world.kinds(kind).mask
+        return self._world.shuffled(kinds, self._world.next_shuffle(kinds))._of(self._world.kinds(kind))
 
     def _new_agent(self, kind: int) -> int:
         return int(self._world.new_root(kind))
 
 
-class AnyAgent(Part):
+class Member(Painted):
+    """Of the model: an agent, a cell or an edge."""
+
+    @property
+    @expanded
+    def model(self) -> Any:
+        return self._world.model
+
+
+class AnyAgent(Member):
+    _place_of_child = ()
+    _spawn_usage = "spawn(field=value, ...) or spawn(Kind, field=value, ...); the child starts where its parent is"
+
+    @sequential
+    def spawn(self, kind: Any = None, /, *place: Any, **fields: Any) -> Any:
+        return each_type(_spawn, type(self) if kind is None else kind, self, place, fields)
+
+    @property
+    def _has_expired(self) -> bool:
+        return not self._world.alive[self._row]
+
     @property
     def id(self) -> int:
         return int(self._world.public_id(self._row))
@@ -47,11 +144,11 @@ class AnyAgent(Part):
         return bool(self._world.alive[self._row])
 
     @property
-    @in_turns
+    @sequential
     def rng(self) -> Any:
         return self._world.stream(self._world.stream_in_turn(self._row))
 
-    @in_turns
+    @sequential
     def die(self) -> None:
         self._world.kill(self._row)
 
@@ -61,7 +158,7 @@ class AnyAgent(Part):
         return int(self._world.new_child(kind, self._row))
 
 
-class OwnAgent(Part):
+class OwnAgent(Mixin):
     @property
     def alive(self) -> bool:
         return not self._world.dying[self._row]
@@ -76,16 +173,16 @@ class OwnAgent(Part):
     _die = die
 
 
-class ModelWithCells(Part):
+class ModelWithCells(Mixin):
     @property
     def cells(self) -> Any:
-        return self._cells(self._world.all_cells())
+        return self._world.all_cells()._of(self._world.cells)
 
     def cell_at(self, x: int, y: int) -> Any:
-        return self._cells(self._world.cell_at(self._whole(x), self._whole(y)))
+        return self._world.cells.row(self._world, self._world.cell_at(whole(x), whole(y)))
 
 
-class AnyCell(Part):
+class AnyCell(Member):
     @property
     def x(self) -> int:
         return int(self._world.locate(self._row)[0])
@@ -95,25 +192,27 @@ class AnyCell(Part):
         return int(self._world.locate(self._row)[1])
 
     @property
-    @in_turns
+    @sequential
     def rng(self) -> Any:
         return self._world.cell_stream(self._world.stream_of_cell(self._row))
 
     @property
     def neighbours(self) -> Any:
-        return self._cells(self._world.block(self._row, 1, False))
+        return self._world.block(self._row, 1, False)._of(self._world.cells)
 
     def within(self, radius: int) -> Any:
-        return self._cells(self._world.block(self._row, self._whole(radius), True))
+        return self._world.block(self._row, whole(radius), True)._of(self._world.cells)
 
 
-class OwnCell(Part):
+class OwnCell(Mixin):
     @property
     def rng(self) -> Any:
         return self._world.cell_stream(self._world.stream_of_cell(self._row))
 
 
-class GridModel(Part):
+class GridModel(Mixin):
+    _place_of_child, _spawn_usage = ("cell",), "spawn(Kind, cell, field=value, ...)"
+
     @property
     def width(self) -> int:
         return int(self._world.columns)
@@ -123,33 +222,33 @@ class GridModel(Part):
         return int(self._world.rows)
 
     def empty_cell(self, rng: Any) -> Any:
-        return self._cells(self._world.empty_cell(rng))
+        return self._world.cells.row(self._world, self._world.empty_cell(rng))
 
     def _new_agent(self, kind: int, cell: Any) -> int:
-        place = self._cell_row(cell)
+        place = row_in(self._world.cells.table, cell)
         return int(self._world.place(self._world.new_root(kind), place))
 
 
-class GridCell(Part):
+class GridCell(Mixin):
     @property
     def empty(self) -> bool:
         return bool(self._world.first[self._row] == NONE)
 
     def has(self, kind: Any) -> bool:
-        return bool(self._world.count_occupants(self._row, self._world.mask(kind)) > 0)
+        return bool(self._world.count_occupants(self._row, self._world.kinds(kind).mask) > 0)
 
     def agents(self, kind: Any = Agent) -> Any:
-        return self._agents(self._world.occupants(self._row, self._world.mask(kind)), kind)
+        return self._world.occupants(self._row, self._world.kinds(kind).mask)._of(self._world.kinds(kind))
 
 
-class GridAgent(Part):
+class GridAgent(Mixin):
     @property
     def _place(self) -> int:
         return int(self._world.bin[self._row])
 
     @property
     def cell(self) -> Any:
-        return self._cells(self._place)
+        return self._world.cells.row(self._world, self._place)
 
     @property
     def x(self) -> int:
@@ -160,27 +259,29 @@ class GridAgent(Part):
         return int(self._world.locate(self._place)[1])
 
     def near(self, kind: Any = Agent, radius: int = 1) -> Any:
-        rows = self._world.around(self._place, self._whole(radius), self._world.mask(kind), self._row)
-        return self._agents(rows, kind)
+        rows = self._world.around(self._place, whole(radius), self._world.kinds(kind).mask, self._row)
+        return rows._of(self._world.kinds(kind))
 
-    @in_turns
+    @sequential
     def move_to(self, cell: Any) -> None:
-        self._world.move(self._row, self._cell_row(cell))
+        self._world.move(self._row, row_in(self._world.cells.table, cell))
 
     def _new_agent(self, kind: int) -> int:
         return int(self._world.place(self._world.new_child(kind, self._row), self._place))
 
 
-class OwnGridAgent(Part):
+class OwnGridAgent(Mixin):
     @property
     def _place(self) -> int:
         return int(self._world.goal[self._row])
 
     def move_to(self, cell: Any) -> None:
-        self._world.goal[self._row] = self._cell_row(cell)
+        self._world.goal[self._row] = row_in(self._world.cells.table, cell)
 
 
-class PlaneModel(Part):
+class PlaneModel(Mixin):
+    _place_of_child, _spawn_usage = ("x", "y"), "spawn(Kind, x, y, field=value, ...)"
+
     @property
     def width(self) -> Any:
         return self._world.width
@@ -191,10 +292,12 @@ class PlaneModel(Part):
 
     def near(self, x: float, y: float, kind: Any, radius: float) -> Any:
         world = self._world
-        if self._in_turns:
+        if not current_mode().limit:
             world.refresh_index()
         centre_x, centre_y = world.inside(x, world.width), world.inside(y, world.height)
-        return self._agents(world.around(centre_x, centre_y, world.real(radius), world.mask(kind), NONE), kind)
+        return world.around(centre_x, centre_y, world.real(radius), world.kinds(kind).mask, NONE)._of(
+            self._world.kinds(kind)
+        )
 
     def _new_agent(self, kind: int, x: float, y: float) -> int:
         world = self._world
@@ -202,7 +305,7 @@ class PlaneModel(Part):
         return int(world.place(world.new_root(kind), inside_x, inside_y))
 
 
-class PlaneAgent(Part):
+class PlaneAgent(Mixin):
     @property
     def _x(self) -> Any:
         return self._world.x[self._row]
@@ -215,12 +318,14 @@ class PlaneAgent(Part):
 
     def near(self, kind: Any, radius: float) -> Any:
         world = self._world
-        if self._in_turns:
+        if not current_mode().limit:
             world.refresh_index()
-        return self._agents(world.around(self._x, self._y, world.real(radius), world.mask(kind), self._row), kind)
+        return world.around(self._x, self._y, world.real(radius), world.kinds(kind).mask, self._row)._of(
+            self._world.kinds(kind)
+        )
 
     def _offset_to(self, other: Any) -> tuple[Any, Any]:
-        world, row = self._world, self._agent_row(other)
+        world, row = self._world, row_in(self._world.agents.table, other)
         return world.offset(self._x, world.x[row], world.width), world.offset(self._y, world.y[row], world.height)
 
     offset_to = _offset_to
@@ -229,11 +334,11 @@ class PlaneAgent(Part):
         dx, dy = self._offset_to(other)
         return self._world.real(math.sqrt(dx * dx + dy * dy))
 
-    @in_turns
+    @sequential
     def move_to(self, x: float, y: float) -> None:
         self._world.move(self._row, x, y)
 
-    @in_turns
+    @sequential
     def move_by(self, dx: float, dy: float) -> None:
         self._world.move(self._row, self._x + self._world.real(dx), self._y + self._world.real(dy))
 
@@ -241,7 +346,7 @@ class PlaneAgent(Part):
         return int(self._world.place(self._world.new_child(kind, self._row), self._x, self._y))
 
 
-class OwnPlaneAgent(Part):
+class OwnPlaneAgent(Mixin):
     @property
     def _x(self) -> Any:
         return self._world.goal_x[self._row]
@@ -259,7 +364,7 @@ class OwnPlaneAgent(Part):
         self._world.aim(self._row, self._x + self._world.real(dx), self._y + self._world.real(dy))
 
 
-class CoveredPlaneAgent(Part):
+class CoveredPlaneAgent(Mixin):
     @property
     def cell(self) -> Any:
-        return self._cells(self._world.cell_under(self._x, self._y))
+        return self._world.cells.row(self._world, self._world.cell_under(self._x, self._y))

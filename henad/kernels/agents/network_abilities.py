@@ -2,31 +2,38 @@
 
 from typing import Any
 
+from henad.compiler.marks import outlined
+from henad.kernels.agents.abilities import Member, assign_fields, sequential, whole
+from henad.kernels.agents.rows import row_in
 from henad.kernels.agents.world.graph import EITHER, SOURCE, TARGET
-from henad.kernels.agents.world.parts import NONE, Part, in_turns, outlined
+from henad.kernels.agents.world.mixins import NONE, Mixin
+
+UNCHECKED = True
 
 
-class LinkedModel(Part):
+class LinkedModel(Mixin):
+    directed = False
+
     @property
     def edges(self) -> Any:
-        return self._edges(self._world.all_edges())
+        return self._world.all_edges()._of(self._world.edges)
 
     def component_sizes(self) -> Any:
         return self._world.component_sizes()
 
 
-class AnyNode(Part):
+class AnyNode(Mixin):
     @property
     def neighbours(self) -> Any:
-        return self._agents(self._world.all_neighbours(self._row))
+        return self._world.all_neighbours(self._row)._of(self._world.agents)
 
     @property
     def successors(self) -> Any:
-        return self._agents(self._world.neighbours(self._row, self._world.side(SOURCE)))
+        return self._world.neighbours(self._row, self._world.side(SOURCE))._of(self._world.agents)
 
     @property
     def predecessors(self) -> Any:
-        return self._agents(self._world.neighbours(self._row, self._world.side(TARGET)))
+        return self._world.neighbours(self._row, self._world.side(TARGET))._of(self._world.agents)
 
     @property
     def degree(self) -> int:
@@ -34,52 +41,60 @@ class AnyNode(Part):
 
     @property
     def edges(self) -> Any:
-        return self._edges(self._world.edges_at(self._row))
+        return self._world.edges_at(self._row)._of(self._world.edges)
 
     def is_linked(self, other: Any) -> bool:
-        return bool(self._world.find_edge(self._row, self._agent_row(other), EITHER) != NONE)
+        return bool(self._world.find_edge(self._row, row_in(self._world.agents.table, other), EITHER) != NONE)
 
     def edge_to(self, other: Any) -> Any:
-        slot = self._world.find_edge(self._row, self._agent_row(other), self._world.side(SOURCE))
-        return None if slot == NONE else self._edges(slot)
+        slot = self._world.find_edge(self._row, row_in(self._world.agents.table, other), self._world.side(SOURCE))
+        return None if slot == NONE else self._world.edges.row(self._world, slot)
 
-    @in_turns
+    @sequential
     def unlink(self, other: Any) -> None:
-        slot = self._world.find_edge(self._row, self._agent_row(other), self._world.side(SOURCE))
+        slot = self._world.find_edge(self._row, row_in(self._world.agents.table, other), self._world.side(SOURCE))
         if slot == NONE:
             raise ValueError("there is no edge to that node")
         self._world.remove_edge(slot)
 
-    def _new_edge(self, kind: int, other: Any) -> int:
-        return int(self._world.add_edge(self._row, self._agent_row(other)))
+    @sequential
+    def link(self, other: Any, /, **fields: Any) -> Any:
+        world = self._world
+        return assign_fields(
+            world.edges.row(world, world.add_edge(self._row, row_in(world.agents.table, other))), fields
+        )
 
 
-class AnyEdge(Part):
+class AnyEdge(Member):
+    @property
+    def _has_expired(self) -> bool:
+        return not self._world.edge_alive[self._row]
+
     @property
     def source(self) -> Any:
-        return self._agents(self._world.end_node[2 * self._row + SOURCE])
+        return self._world.agents.row(self._world, self._world.end_node[2 * self._row + SOURCE])
 
     @property
     def target(self) -> Any:
-        return self._agents(self._world.end_node[2 * self._row + TARGET])
+        return self._world.agents.row(self._world, self._world.end_node[2 * self._row + TARGET])
 
     @property
     def alive(self) -> bool:
         return bool(self._world.edge_alive[self._row])
 
     def other(self, node: Any) -> Any:
-        row, ends = self._agent_row(node), self._world.end_node
+        row, ends = row_in(self._world.agents.table, node), self._world.end_node
         source, target = ends[2 * self._row + SOURCE], ends[2 * self._row + TARGET]
         if row != source and row != target:
             raise ValueError("the node is at neither end of this edge")
-        return self._agents(source + target - row)
+        return self._world.agents.row(self._world, source + target - row)
 
-    @in_turns
+    @sequential
     def remove(self) -> None:
         self._world.remove_edge(self._row)
 
 
-class Generators(Part):
+class Generators(Mixin):
     """The usual random graphs, over all nodes and from the model's stream."""
 
     def _node(self, index: int) -> int:
@@ -90,7 +105,7 @@ class Generators(Part):
         world = self._world
         if one == other or world.find_edge(one, other, EITHER) != NONE:
             return False
-        self._edges(world.add_edge(one, other))._reset()
+        self._world.edges.row(self._world, world.add_edge(one, other))._reset()
         return True
 
     def _unlinked_nodes(self) -> int:
@@ -98,7 +113,7 @@ class Generators(Part):
             raise ValueError("a graph can be generated only while there are no edges")
         return int(self._world.count(self._world.all_kinds))
 
-    @in_turns
+    @sequential
     @outlined
     def link_at_random(self, mean_degree: float) -> None:
         """Erdős and Rényi's graph with a fixed number of edges."""
@@ -108,12 +123,12 @@ class Generators(Part):
         while self._world.edge_count < int(mean_degree * count / 2 + 0.5):
             self._join(self._node(rng.next_index(count)), self._node(rng.next_index(count)))
 
-    @in_turns
+    @sequential
     @outlined
     def link_small_world(self, degree: int, rewiring: float) -> None:
         """Watts and Strogatz's graph: a ring, each of whose edges moves its far end with the chance `rewiring`."""
         count, rng = self._unlinked_nodes(), self._world.stream(self._world.model_stream)
-        if self._whole(degree) % 2 or not 0 <= degree < count or not 0 <= rewiring <= 1:
+        if whole(degree) % 2 or not 0 <= degree < count or not 0 <= rewiring <= 1:
             raise ValueError("a small world needs an even degree below the number of nodes, and a chance from 0 to 1")
         world = self._world
         for distance in range(1, degree // 2 + 1):
@@ -126,12 +141,12 @@ class Generators(Part):
                     pass
                 world.remove_edge(slot)
 
-    @in_turns
+    @sequential
     @outlined
     def link_preferentially(self, links: int) -> None:
         """Barabási and Albert's graph, grown from a star: each node links to earlier ones by their degree."""
         count, rng = self._unlinked_nodes(), self._world.stream(self._world.model_stream)
-        if not 0 < self._whole(links) < count:
+        if not 0 < whole(links) < count:
             raise ValueError("the links of each node must number from 1 to one less than the number of nodes")
         world = self._world
         for node in range(1, links + 1):

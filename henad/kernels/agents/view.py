@@ -1,31 +1,35 @@
 """A copy of a run's state as arrays. Agents are in the order of their rows."""
 
+import copy
+from collections import deque
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from henad.kernels.agents.assembly import field_column
-from henad.kernels.agents.handles.columns import Memory
-from henad.kernels.agents.program import Program
+from henad.compiler.state import SCALARS
+from henad.kernels.agents.classes import CompiledAgents
+from henad.kernels.agents.rows import Row
 from henad.kernels.kernel import View
-from henad.model.agents import Grid, Plane
+from henad.model.agents import Agent, Cell, Grid, Plane
 from henad.model.fields import FieldSpec
 
 NOBODY = -1
 
 
 class Viewer:
-    def __init__(self, program: Program, memory: Memory) -> None:
-        self.program, self.structure, self.memory = program, program.structure, memory
-        self.state = state = memory.state
-        self.rows = np.flatnonzero(state.alive[: state.top])
-        self.ids = (state.ids & np.uint64(2**63 - 1)).astype(np.int64)
+    def __init__(self, compiled: CompiledAgents, world: Any) -> None:
+        self.compiled, self.structure, self.world = compiled, compiled.structure, world
+        self.rows = np.flatnonzero(self.column("alive")[: world.top])
+        self.ids = (self.column("ids") & np.uint64(2**63 - 1)).astype(np.int64)
+
+    def column(self, name: str) -> Any:
+        return self.world.state.array(self.world.layout.columns[name])
 
     def view(self) -> View:
         model, points = self.structure.model, self.points()
         view = View(arrays=self._model_arrays() | self._agent_arrays(points) | self._cell_arrays())
-        if self.program.colors_cells:
+        if self.compiled.colors_cells:
             view = replace(view, grid=self._as_grid(self.shades("cells")), grid_palette=tuple(model.cell_palette))
         if points is None:
             return view
@@ -33,59 +37,106 @@ class Viewer:
         return replace(view, points=points, point_colors=colors, point_palette=palette, extent=self.extent())
 
     def shades(self, table: str) -> Any:
-        return getattr(self.state, f"{table}.shade")
+        return self.world.state.array(self.compiled.shades[table].column)
 
     def points(self) -> np.ndarray | None:
-        state = self.state
         if isinstance(self.structure.space, Grid):
-            y, x = np.divmod(state.bin[self.rows], state.columns)
+            y, x = np.divmod(self.column("bin")[self.rows], self.world.columns)
             return np.column_stack([x, y]).astype(np.float32)
-        return np.column_stack([state.x[self.rows], state.y[self.rows]]) if self.structure.space else None
+        return np.column_stack([self.column(axis)[self.rows] for axis in "xy"]) if self.structure.space else None
 
     def extent(self) -> tuple[float, float]:
         if isinstance(self.structure.space, Plane):
-            return float(self.memory.array("width")[0]), float(self.memory.array("height")[0])
-        return float(self.state.columns), float(self.state.rows)
+            return float(self.world.width), float(self.world.height)
+        return float(self.world.columns), float(self.world.rows)
 
-    def field(self, spec: FieldSpec, table: str, rows: Any) -> np.ndarray:
+    def fields(self, cls: type, rows: np.ndarray) -> dict[str, np.ndarray]:
         """A reference reads as an agent's id or a cell's index."""
-        stored: np.ndarray = field_column(self.program.layout, spec, table).array(self.state)[rows].copy()
-        if not spec.targets:
-            return stored
+        arrays = {}
+        for spec, field in self.compiled.fields[cls].items():
+            column = field.storage.column
+            if spec.dtype is None:
+                values = self.world.state.items(column)
+                arrays[spec.name] = _array_of(spec, [values[row] for row in rows.tolist()], column.table == SCALARS)
+            else:
+                stored = self.world.state.array(column)[rows]
+                arrays[spec.name] = self._referred_to(spec, stored) if spec.targets else stored
+        return arrays
+
+    def _referred_to(self, spec: FieldSpec, stored: np.ndarray) -> np.ndarray:
         row = (stored & (2**32 - 1)) - 1
-        if not self.structure.kinds_under(spec.targets[0]):
+        if issubclass(spec.targets[0], Cell):
             return row
-        return np.where((row >= 0) & (self.state.generation[row] == stored >> 32), self.ids[row], NOBODY)
+        return np.where((row >= 0) & (self.column("generation")[row] == stored >> 32), self.ids[row], NOBODY)
 
     def _as_grid(self, cells: np.ndarray) -> np.ndarray:
-        return cells.reshape(self.state.rows, self.state.columns).copy()
+        return cells.reshape(self.world.rows, self.world.columns, *cells.shape[1:]).copy()
 
     def _model_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {}
-        for spec in self.structure.fields[self.structure.model]:
-            if spec.is_list:
-                length = field_column(self.program.layout, spec, "scalars").array(self.state)[0]
-                arrays[spec.name] = self.field(spec, f"list {spec.name}", slice(length))
-            else:
-                arrays[spec.name] = self.field(spec, "scalars", slice(1)).reshape(())
-        return arrays
+        return {name: array[0, ...] for name, array in self.fields(self.structure.model, np.zeros(1, int)).items()}
 
     def _agent_arrays(self, points: np.ndarray | None) -> dict[str, np.ndarray]:
         arrays: dict[str, np.ndarray] = {}
         for number, kind in enumerate(self.structure.kinds):
-            chosen = self.state.kind[self.rows] == number
+            chosen = self.column("kind")[self.rows] == number
             own = {"id": self.ids[self.rows[chosen]]}
             if self.structure.space and points is not None:
                 positions = points[chosen].astype(int if isinstance(self.structure.space, Grid) else points.dtype)
                 own |= {"x": positions[:, 0], "y": positions[:, 1]}
-            own |= {spec.name: self.field(spec, "agents", self.rows[chosen]) for spec in self.structure.fields[kind]}
+            own |= self.fields(kind, self.rows[chosen])
             arrays |= {f"{kind.__name__}.{name}": array for name, array in own.items()}
         return arrays
 
     def _cell_arrays(self) -> dict[str, np.ndarray]:
         if (cell := self.structure.cell) is None:
             return {}
-        fields = self.structure.fields[cell]
-        return {
-            f"{cell.__name__}.{spec.name}": self._as_grid(self.field(spec, "cells", slice(None))) for spec in fields
-        }
+        arrays = self.fields(cell, np.arange(self.world.cell_count))
+        return {f"{cell.__name__}.{name}": self._as_grid(array) for name, array in arrays.items()}
+
+
+class NetworkViewer(Viewer):
+    def view(self) -> View:
+        view, slots, edge = super().view(), self.column("edge_list")[: self.world.edge_count], self.structure.edge
+        ends = self.column("end_node").reshape(-1, 2)[slots]
+        edges = np.column_stack([np.searchsorted(self.rows, ends), self.shades("edges")[slots]])
+        arrays = {"source": self.ids[ends[:, 0]], "target": self.ids[ends[:, 1]]} | self.fields(edge, slots)
+        named = {f"{edge.__name__}.{name}": array for name, array in arrays.items()}
+        palette = tuple(self.structure.model.edge_palette)
+        return replace(view, edges=edges, edge_palette=palette, arrays=view.arrays | named)
+
+    def points(self) -> np.ndarray | None:
+        """Nodes that have no place are set on a circle."""
+        if self.structure.space:
+            return super().points()
+        angles = np.linspace(0, 2 * np.pi, len(self.rows), endpoint=False)
+        return (0.5 + 0.48 * np.column_stack([np.sin(angles), -np.cos(angles)])).astype(np.float32)
+
+    def extent(self) -> tuple[float, float]:
+        return super().extent() if self.structure.space else (1.0, 1.0)
+
+
+def _array_of(spec: FieldSpec, values: list[Any], is_models: bool) -> np.ndarray:
+    """A row for each value. Arrays of one shape are stacked, and so is a model's list of numbers or references."""
+    plain = [_plain(value, {}) for value in values]
+    if is_models and spec.item_dtype is not None and plain[0] is not None:
+        return np.array([[NOBODY if item is None else item for item in plain[0]]], spec.item_dtype)
+    if plain and all(isinstance(value, np.ndarray) and value.shape == plain[0].shape for value in plain):
+        return np.stack(plain)
+    return np.array(plain, str) if spec.hint is str else np.fromiter(plain, object, len(plain))
+
+
+def _plain(value: Any, seen: dict[int, Any]) -> Any:
+    """A copy in which agents are their ids, and cells and edges their rows."""
+    if isinstance(value, Row):
+        return value.id if isinstance(value, Agent) else value._row
+    if isinstance(value, dict):
+        return {_plain(key, seen): _plain(item, seen) for key, item in value.items()}
+    if isinstance(value, list | set | frozenset | deque | tuple):
+        items = (_plain(item, seen) for item in value)
+        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if id(value) not in seen and hasattr(value, "__dict__") and (made := copy.copy(value)) is not value:
+        seen[id(value)] = made
+        vars(made).update({name: _plain(item, seen) for name, item in vars(value).items()})
+    return seen.get(id(value), value)

@@ -1,161 +1,199 @@
-"""How cells are stored, and the `grid` that an author reads and writes.
+"""What a cell holds, and the `grid` that an author reads and writes."""
 
-The array has a border one cell wide, which holds what lies beyond each edge. `load` and `store` count from inside it.
-"""
-
-import functools
+import enum
 import math
-import numbers
-from dataclasses import dataclass
+import operator
+import typing
 from typing import Any
 
 import numpy as np
 
+from henad.compiler.library.primitives import each_type, map_tuple, mismatch, refuse, type_name
+from henad.compiler.marks import expanded
+from henad.compiler.state import Column
 from henad.errors import ModelError
-from henad.kernels.rules.tuples import field_dtypes
+from henad.kernels.members import items
+from henad.kernels.stats import REAL
+
+UNCHECKED = True
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+READ_ONLY = "the grid is read-only here; only an init or an action that takes the whole grid can write it"
 
 
-@dataclass(frozen=True)
-class CellFormat:
-    """`fields` has each value that a cell holds. `named` is the author's `NamedTuple`, if there is one."""
+class CellField:
+    """One number of each cell, in two columns: the grid as it is, and as the pass in hand leaves it.
 
-    fields: tuple[tuple[str, np.dtype], ...]
-    named: Any = None
+    Each has a border one cell wide, which holds what lies beyond the edges.
+    """
 
-    @functools.cached_property
-    def dtype(self) -> np.dtype:
-        return np.dtype(list(self.fields), align=True) if self.named else self.fields[0][1]
+    def __init__(self, name: str, dtype: np.dtype, holder: str) -> None:
+        self.name, self.dtype = name, dtype
+        self.now, self.next = Column(dtype, "cells"), Column(dtype, "cells")
+        self.type = {"b": bool, "f": float}.get(dtype.kind, int)
+        self.is_whole, self.is_single = dtype.kind != "f", dtype == np.float32
+        self.lowest, self.highest = (
+            (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) if dtype.kind in "iu" else (0, 1)
+        )
+        holds = f"a whole number from {self.lowest} to {self.highest}" if self.is_whole else "a float32"
+        self.holder, self.misfit = holder, f"does not fit {holder}, which holds {holds}"
+
+    def load(self, world: Any, place: int) -> Any:
+        return self.type(items(world, self.now)[place])
+
+    def number(self, value: Any) -> Any:
+        """`value` as an int or a float. Only an int's range is left to check, so that a loop of ints can vectorise."""
+        return each_type(_number, value, self)
 
     def checked(self, value: Any) -> Any:
-        """`value` as the array takes it. Raises if it does not fit."""
-        if not self.named:
-            return _fitting(value, self.dtype, "a cell")
-        if not isinstance(value, self.named):
-            raise TypeError(f"a cell is a {self.named.__name__}, not {value!r}")
-        pairs = zip(value, self.fields, strict=True)
-        return tuple(_fitting(item, dtype, f"the field '{name}'") for item, (name, dtype) in pairs)
+        number = self.number(value)
+        if self.is_whole and not self.lowest <= number <= self.highest:
+            raise ValueError(f"{number} {self.misfit}")
+        return number
 
 
-def cell_format(declared: Any) -> CellFormat:
-    declared = np.uint8 if declared is None else declared
-    if isinstance(declared, type) and (dtypes := field_dtypes(declared)):
-        found = CellFormat(tuple(dtypes.items()), declared)
-    elif declared in (int, float, bool) or (isinstance(declared, type) and issubclass(declared, np.number | np.bool_)):
-        found = CellFormat((("cells", np.dtype(declared)),))
-    else:
-        found = CellFormat(())
-    if not found.fields or any(dtype.kind == "c" or dtype in (np.uint64, np.float16) for _, dtype in found.fields):
-        raise ModelError(f"cell must be int, float, bool, a numpy type or a NamedTuple of those, not {declared!r}")
-    return found
-
-
-@functools.cache
-def whole_range(dtype: np.dtype) -> tuple[int, int]:
-    return (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
-
-
-def _fitting(value: Any, dtype: np.dtype, holder: str) -> Any:
-    if not isinstance(value, int | float | np.bool_ | numbers.Real):
+def _number(value: Any, field: CellField) -> Any:
+    if not isinstance(value, REAL):
         hint = "; does every path return a value?" if value is None else ""
-        raise TypeError(f"{holder} holds a number, not {value!r}{hint}")
-    number: Any = value
-    if dtype.kind == "f":
-        if dtype == np.float32 and float(np.finfo(dtype).max) < abs(number) < math.inf:
-            raise ValueError(f"{value} does not fit {holder}, which holds a float32")
-        return value
-    low, high = whole_range(dtype)
-    if not (low <= number <= high and number == int(number)):
-        raise ValueError(f"{value} does not fit {holder}, which holds a whole number from {low} to {high}")
-    return int(number)
+        mismatch(f"{field.holder} holds a number, not {type_name(value)}{hint}")
+    if not field.is_whole:
+        if field.is_single and _LARGEST_FLOAT32 < abs(value) < math.inf:
+            raise ValueError(f"{value} {field.misfit}")
+        return float(value)
+    if isinstance(value, float | np.floating) and not (abs(value) < 2.0**63 and value == int(value)):
+        raise ValueError(f"{value} {field.misfit}")
+    return operator.index(int(value))
+
+
+class CellFormat:
+    """`named` is the author's `NamedTuple`, if there is one."""
+
+    def __init__(self, declared: Any) -> None:
+        declared = np.uint8 if declared is None else declared
+        self.named = declared if isinstance(declared, type) and hasattr(declared, "_fields") else None
+        hints = typing.get_type_hints(declared) if self.named else {"cells": declared}
+        kinds = {name: hints.get(name) for name in (declared._fields if self.named else hints)}
+        if not kinds or not all(map(_is_storable, kinds.values())):
+            raise ModelError(f"cell must be int, float, bool, a numpy type or a NamedTuple of those, not {declared!r}")
+        self.fields = tuple(
+            CellField(
+                name,
+                np.dtype(int if issubclass(kind, enum.IntEnum) else kind),
+                f"the field '{name}'" if self.named else "a cell",
+            )
+            for name, kind in kinds.items()
+        )
+        self.cell_name = declared.__name__
+
+    def load(self, world: Any, place: int) -> Any:
+        if self.named is None:
+            return self.fields[0].load(world, place)
+        return self.named(*map_tuple(lambda field: field.load(world, place), self.fields))
+
+    def parts(self, cell: Any) -> Any:
+        """A value for each field."""
+        return (cell,) if self.named is None else each_type(_named_parts, cell, self)
+
+
+def _named_parts(cell: Any, format: CellFormat) -> Any:
+    if not isinstance(cell, format.named):
+        hint = "; does every path return a value?" if cell is None else ""
+        mismatch(f"a cell is a {format.cell_name}, not {type_name(cell)}{hint}")
+    return tuple(cell)
+
+
+def _is_storable(kind: Any) -> bool:
+    is_number = isinstance(kind, type) and issubclass(kind, int | float | np.integer | np.floating | np.bool_)
+    return is_number and kind not in (np.uint64, np.float16)
 
 
 class Grid:
-    """The whole grid, indexed `[y, x]`. Compiled code runs the same methods."""
+    """The whole grid, indexed `[y, x]`. A slice reads as an array, which is a copy."""
 
-    def __init__(self, format: CellFormat, writable: bool, padded: np.ndarray) -> None:
-        self._format, self._writable, self._padded = format, writable, padded
-        self.height, self.width = padded.shape[0] - 2, padded.shape[1] - 2
-        self.size = self.height * self.width
+    _is_template_, type_name = True, "the grid"
+    _public_ = ("height", "width", "size", "count")
+
+    def __init__(self, world: Any, writable: bool) -> None:
+        self._world, self._writable = world, writable
+
+    @property
+    def width(self) -> int:
+        return int(self._world.width)
+
+    @property
+    def height(self) -> int:
+        return int(self._world.height)
+
+    @property
+    def size(self) -> int:
+        return self.width * self.height
 
     def count(self, state: Any) -> int:
         """The number of cells in this state. Where cells have fields, the first is their state."""
-        total = 0
-        for y in range(self.height):
-            for x in range(self.width):
-                total += load_state(self, y, x) == state
+        world, total = self._world, 0
+        for y in range(world.height):
+            start = world.place(y, 0)
+            for x in range(world.width):
+                total += world.format.fields[0].load(world, start + x) == state
         return total
 
-    def __getitem__(self, place: tuple[int, int]) -> Any:
-        return load(self, inside(place[0], self.height), inside(place[1], self.width))
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return self[:, :]
 
-    def __setitem__(self, place: tuple[Any, Any], value: Any) -> None:
-        """Either index may be a slice. `value` is then one cell for all, or a two-dimensional array."""
-        rows, columns = span(place[0], self.height), span(place[1], self.width)
-        for row, y in enumerate(rows):
-            for column, x in enumerate(columns):
-                if not store(self, y, x, element(value, row, column, len(rows), len(columns))):
-                    raise ValueError("a value does not fit its cell")
+    def __getitem__(self, place: Any) -> Any:
+        world, (row, column) = self._world, _pair(place)
+        if not isinstance(row, slice) and not isinstance(column, slice):
+            return world.format.load(world, world.place(_inside(row, world.height), _inside(column, world.width)))
+        rows, columns, field = _span(row, world.height), _span(column, world.width), world.format.fields[0]
+        states = np.empty((len(rows), len(columns)), field.type)
+        for down, y in enumerate(rows):
+            for across, x in enumerate(columns):
+                states[down, across] = field.load(world, world.place(y, x))
+        return states[slice(None) if isinstance(row, slice) else 0, slice(None) if isinstance(column, slice) else 0]
 
-
-READ_ONLY = "the grid is read-only here; only an init or an action that takes the whole grid can write it"
-RETURNS_NO_CELL = "a function of the whole grid assigns into it, as in grid[y, x] = value, and returns no cell or array"
-
-
-def accepted(result: Any) -> bool:
-    """What a function of the whole grid means by its result. It refuses with False."""
-    if not (result is None or isinstance(result, bool | np.bool_)):
-        raise TypeError(RETURNS_NO_CELL)
-    return result is None or bool(result)
-
-
-def as_grid(kind: Any, padded: np.ndarray) -> Grid:
-    """`kind` is a `GridType` in compiled code, and its format and whether it is writable in Python."""
-    return Grid(kind[0], kind[1], padded)
+    def __setitem__(self, place: Any, value: Any) -> None:
+        """Either index may be a slice. `value` is then one cell for all, or an array."""
+        if not self._writable:
+            refuse(READ_ONLY)
+        world, (row, column) = self._world, _pair(place)
+        rows, columns = _span(row, world.height), _span(column, world.width)
+        for down, y in enumerate(rows):
+            for across, x in enumerate(columns):
+                world.store(world.place(y, x), _element(value, down, across, len(rows), len(columns)))
 
 
-def load(grid: Grid, y: int, x: int) -> Any:
-    value = grid._padded.item(y + 1, x + 1)
-    return grid._format.named(*value) if grid._format.named else value
+@expanded
+def _pair(place: Any) -> Any:
+    if not (isinstance(place, tuple) and len(place) == 2):
+        mismatch("index the grid with two whole numbers, as in grid[y, x]")
+    return place
 
 
-def load_state(grid: Grid, y: int, x: int) -> Any:
-    value = grid._padded.item(y + 1, x + 1)
-    return value[0] if grid._format.named else value
-
-
-def store(grid: Grid, y: int, x: int, value: Any) -> bool:
-    """Whether `value` fits. Python raises instead, with the details. Compiled code does not, so that it vectorises."""
-    if not grid._writable:
-        raise TypeError(READ_ONLY)
-    grid._padded[y + 1, x + 1] = grid._format.checked(value)
-    return True
-
-
-def inside(index: int, size: int) -> int:
-    if not -size <= index < size:
+def _inside(index: Any, size: int) -> int:
+    place = each_type(_whole, index)
+    if not -size <= place < size:
         raise IndexError("grid index out of range")
-    return index + size if index < 0 else index
+    return int(place + size if place < 0 else place)
 
 
-def span(index: Any, size: int) -> range:
-    return slice_span(index, size) if isinstance(index, slice) else index_span(index, size)
+def _whole(index: Any) -> int:
+    if not isinstance(index, int | np.integer):
+        mismatch("index the grid with two whole numbers, as in grid[y, x]")
+    return operator.index(index)
 
 
-def slice_span(index: slice, size: int) -> range:
-    start, stop, step = index.indices(size)
-    return range(start, stop, step)
+@expanded
+def _span(index: Any, size: int) -> range:
+    if isinstance(index, slice):
+        return range(*index.indices(size))
+    start = _inside(index, size)
+    return range(start, start + 1)
 
 
-def index_span(index: int, size: int) -> range:
-    start = inside(index, size)
-    return range(start, start + 1, 1)
-
-
-def element(value: Any, row: int, column: int, rows: int, columns: int) -> Any:
-    return array_element(value, row, column, rows, columns) if isinstance(value, np.ndarray) else value
-
-
-def array_element(value: Any, row: int, column: int, rows: int, columns: int) -> Any:
-    if value.shape != (rows, columns):
-        raise ValueError("the array's shape is not that of the cells that it is assigned to")
-    return value[row, column]
+def _element(value: Any, row: int, column: int, rows: int, columns: int) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value
+    if value.ndim == 1 and min(rows, columns) == 1 and len(value) == rows * columns:
+        return value[row + column]
+    if value.ndim == 2 and value.shape == (rows, columns):
+        return value[row, column]
+    raise ValueError("the array's shape is not that of the cells that it is assigned to")

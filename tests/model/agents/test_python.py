@@ -5,7 +5,6 @@ import enum
 import pytest
 
 import henad
-from henad.kernels.agents.program import Program
 from henad.loading.identity import freeze_digest, model_digest
 
 

@@ -4,19 +4,30 @@ An edge keeps its slot for life, so a handle stays good while other edges come a
 their last one put in its place. An edge is at both of its nodes, whether or not the network is directed.
 """
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 from numpy import int32
 
-from henad.kernels.agents.handles.found import RUN, Found
-from henad.kernels.agents.world.parts import NONE, Part, column, outlined, query, scalar, serves
+from henad.compiler.library.primitives import (
+    new_buffer,
+    prefetch,
+)
+from henad.compiler.marks import expanded, outlined
+from henad.kernels.agents.queries import Found, query
+from henad.kernels.agents.world.mixins import NONE, Mixin, column, scalar, serves
+
+UNCHECKED = True
 
 # An end is twice its edge's slot, plus one of these.
 SOURCE, TARGET = 0, 1
 EITHER = 2
+_AHEAD = 128
 REMOVALS = ("remove", "unlink", "die", "link_small_world")
 
 
-class Graph(Part):
+class Graph(Mixin):
     edge_alive = column(bool, "edges")
     edge_list = column(int32, "edges")
     edge_place = column(int32, "edges")
@@ -49,13 +60,13 @@ class Graph(Part):
 
     @outlined
     def reserve_edges(self, capacity: int) -> None:
-        self.resize_edges(capacity)
-        self.resize_ends(2 * capacity)
+        self.resize("edges", capacity)
+        self.resize("ends", 2 * capacity)
         self.edge_capacity = capacity
 
     @outlined
     def reserve_pool(self, capacity: int) -> None:
-        self.resize_pool(capacity + RUN)
+        self.resize("pool", capacity)
         self.pool_capacity = capacity
 
     @outlined
@@ -142,6 +153,10 @@ class Graph(Part):
         self.edge_place[last] = self.edge_place[slot]
         self.dead_slots[self.dead_slot_count] = slot
         self.dead_slot_count += 1
+        self.note_death()
+
+    def removed_edges(self) -> int:
+        return int(self.dead_slot_count)
 
     @serves(*REMOVALS)
     def recycle_edges(self) -> None:
@@ -176,17 +191,25 @@ class Graph(Part):
 
     def side(self, role: int) -> int:
         """Which of a node's ends count when it is asked for those in `role`."""
-        return role if self.is_directed(self.reading_model) else EITHER
+        return role if self.setting("directed") else EITHER
 
-    @query()
+    @expanded
+    def entries_of(self, row: int) -> Any:
+        """The next nodes' blocks usually follow this one, with gaps that hide that from the processor."""
+        start = self.block_start[row]
+        prefetch(self.pooled_neighbour, start + _AHEAD)
+        return range(start, start + self.degree[row])
+
+    def each_neighbour(self, row: int, side: int = EITHER) -> Iterator[int]:
+        for entry in self.entries_of(row):
+            if side == EITHER or self.pooled_end[entry] & 1 == side:
+                yield self.pooled_neighbour[entry]
+
+    @query(each="each_neighbour")
     def neighbours(self, found: Found, row: int, side: int) -> None:
-        start, count = self.block_start[row], self.degree[row]
-        if side == EITHER:
-            found.take_run(self.pooled_neighbour, start, count, 0)
-            return
-        found.reserve(count)
-        for entry in range(start, start + count):
-            found.add(self.pooled_neighbour[entry], self.pooled_end[entry] & 1 == side)
+        found.reserve(self.degree[row])
+        for entry in self.entries_of(row):
+            found.add(self.pooled_neighbour[entry], side == EITHER or self.pooled_end[entry] & 1 == side)
 
     def degree_of(self, row: int) -> int:
         return int(self.degree[row])
@@ -194,16 +217,20 @@ class Graph(Part):
     def nth_neighbour(self, row: int, index: int) -> int:
         return int(self.pooled_neighbour[self.block_start[row] + index])
 
-    @query(length="degree_of", item="nth_neighbour")
+    @query(length="degree_of", item="nth_neighbour", each="each_neighbour")
     def all_neighbours(self, found: Found, row: int) -> None:
-        found.take_run(self.pooled_neighbour, self.block_start[row], self.degree[row], 0)
+        found.reserve(self.degree[row])
+        for neighbour in self.each_neighbour(row):
+            found.add(neighbour, True)
 
     def nth_edge_at(self, row: int, index: int) -> int:
         return int(self.pooled_end[self.block_start[row] + index] >> 1)
 
     @query(length="degree_of", item="nth_edge_at")
     def edges_at(self, found: Found, row: int) -> None:
-        found.take_run(self.pooled_end, self.block_start[row], self.degree[row], 1)
+        found.reserve(self.degree[row])
+        for entry in self.entries_of(row):
+            found.add(self.pooled_end[entry] >> 1, True)
 
     def count_edges(self) -> int:
         return int(self.edge_count)
@@ -230,14 +257,14 @@ class Graph(Part):
     @outlined
     def component_sizes(self) -> list[int]:
         """In the order of each component's lowest row."""
-        seen, queue = np.zeros(self.top, np.bool_), np.empty(self.top, np.int32)
+        seen, queue = new_buffer(bool, self.top), new_buffer(np.int32, self.top)
         sizes = []
         for origin in range(self.top):
             if seen[origin] or not self.alive[origin]:
                 continue
             seen[origin], queue[0], done, size = True, origin, 0, 1
             while done < size:
-                for neighbour in self.all_neighbours(int(queue[done])):
+                for neighbour in self.each_neighbour(int(queue[done])):
                     if not seen[neighbour]:
                         seen[neighbour], queue[size] = True, neighbour
                         size += 1
@@ -247,4 +274,4 @@ class Graph(Part):
 
     def paint_edges(self) -> None:
         for slot in self.all_edges():
-            self.read_edge(slot)._paint()
+            self.edges.row(self, slot)._paint()

@@ -4,15 +4,19 @@ from typing import Any
 
 from numpy import int32, int64, uint32
 
+from henad.compiler.library.primitives import map_tuple
+from henad.compiler.marks import outlined, static
 from henad.errors import Refused
-from henad.kernels.agents.handles.found import Found
-from henad.kernels.agents.world.parts import MOVES, NONE, Part, column, outlined, query, scalar, serves
+from henad.kernels.agents.queries import Found, query
+from henad.kernels.agents.world.mixins import MOVES, NONE, Mixin, column, scalar, serves
+
+UNCHECKED = True
 
 _BY_KIND = ("agents", "has")
 _SEARCHES = (*_BY_KIND, "near", "empty", "empty_cell")
 
 
-class Bins(Part):
+class Bins(Mixin):
     """A doubly linked list of the agents in each bin. On a grid, the bins are the cells."""
 
     bin = column(int32, "agents")
@@ -23,7 +27,7 @@ class Bins(Part):
 
     @serves(*_SEARCHES)
     def empty_bins(self, count: int) -> None:
-        self.resize_bins(count)
+        self.resize("bins", count)
         self.sharers = 0
         for bin in range(count):
             self.first[bin] = NONE
@@ -54,7 +58,7 @@ class Bins(Part):
         return place - side * (place >= side)
 
 
-class Cells(Part):
+class Cells(Mixin):
     columns = scalar()
     rows = scalar()
     cell_count = scalar()
@@ -64,9 +68,9 @@ class Cells(Part):
         if columns < 1 or rows < 1 or columns > (2**31 - 1) // rows:
             raise Refused("a grid needs at least one cell, and fewer than 2**31")
         self.columns, self.rows, self.cell_count = columns, rows, columns * rows
-        self.resize_cells(self.cell_count)
+        self.resize("cells", self.cell_count)
         for cell in range(self.cell_count):
-            self.get_cell(cell)._reset()
+            self.cells.row(self, cell)._reset()
 
     def count_cells(self) -> int:
         return int(self.cell_count)
@@ -74,7 +78,7 @@ class Cells(Part):
     def nth_cell(self, index: int) -> int:
         return index
 
-    @query(length="count_cells", item="nth_cell", is_range=True)
+    @query(length="count_cells", item="nth_cell", is_fixed=True)
     @outlined
     def all_cells(self, found: Found) -> None:
         found.reserve(self.cell_count)
@@ -93,8 +97,28 @@ class Cells(Part):
         back, on = ((side - 1) >> 1, side >> 1) if self.torus else (place, side - 1 - place)
         return -min(radius, back), min(radius, on) + 1
 
+    @static
     def is_adjacent(self, dx: int, dy: int) -> bool:
-        return 0 < dx * dx + dy * dy <= (1 if self.von_neumann else 2)
+        return self.steps(dx, dy) == 1
+
+    def steps(self, dx: int, dy: int) -> int:
+        if self.neighbourhood == "hex":  # in axial coordinates
+            return max(abs(dx), abs(dy), abs(dx + dy))
+        return abs(dx) + abs(dy) if self.neighbourhood == "von_neumann" else max(abs(dx), abs(dy))
+
+    def is_within_reach(self, dx: int, dy: int, radius: int) -> bool:
+        """On a torus of hexagons, the long way round one axis can be the shortest."""
+        if self.neighbourhood != "hex":
+            return True
+        across, down = (self.columns, self.rows) if self.torus else (0, 0)
+        return (
+            min(
+                self.steps(dx, dy),
+                self.steps(dx - across * (1 if dx > 0 else -1), dy),
+                self.steps(dx, dy - down * (1 if dy > 0 else -1)),
+            )
+            <= radius
+        )
 
     def locate(self, cell: int) -> tuple[int, int]:
         """Its column and row. Division is quickest on unsigned numbers of 32 bits."""
@@ -111,9 +135,10 @@ class Cells(Part):
             self.add_any_block(found, x, y, radius, with_centre)
             return
         found.reserve(9)
-        for dy in range(-1, 2):  # by far the most common case, and it unrolls
-            for dx in range(-1, 2):
-                found.add(cell + dy * columns + dx, self.is_adjacent(dx, dy) or (with_centre and dx == dy == 0))
+        for dy in (-1, 0, 1):  # by far the most common case, and it unrolls
+            for dx in (-1, 0, 1):
+                if self.is_adjacent(dx, dy) or dx == dy == 0:
+                    found.add(cell + dy * columns + dx, self.is_adjacent(dx, dy) or with_centre)
 
     @outlined
     def add_any_block(self, found: Found, x: int, y: int, radius: int, with_centre: bool) -> None:
@@ -122,27 +147,30 @@ class Cells(Part):
         top, bottom = self.offsets(y, self.rows, radius)
         for dy in range(top, bottom):
             start = self.wrapped(y + dy, self.rows) * self.columns
-            left, right = self.offsets(x, self.columns, radius - abs(dy) if self.von_neumann else radius)
+            left, right = self.offsets(
+                x, self.columns, radius - abs(dy) if self.neighbourhood == "von_neumann" else radius
+            )
             found.reserve(right - left)
             for dx in range(left, right):
-                found.add(start + self.wrapped(x + dx, self.columns), with_centre or dx != 0 or dy != 0)
+                found.add(
+                    start + self.wrapped(x + dx, self.columns),
+                    (with_centre or dx != 0 or dy != 0) and self.is_within_reach(dx, dy, radius),
+                )
 
 
-class GridSpace(Part):
+class GridSpace(Mixin):
     goal = column(int32, "agents")  # the cell, which in a parallel pass is not yet the bin
     tenants = column(int32, "tenancies")  # by cell, then by kind
 
     def reset_space(self) -> None:
-        self.reset_cells(
-            self.cells_along(self.given_width(self.model)), self.cells_along(self.given_height(self.model))
-        )
+        self.reset_cells(*map_tuple(self.cells_along, self.given_size()))
         self.empty_bins(self.cell_count)
         self.reset_tenants()
 
     @serves(*_BY_KIND)
     def reset_tenants(self) -> None:
-        self.resize_tenancies(0)
-        self.resize_tenancies(self.cell_count * self.kind_count)
+        self.resize("tenancies", 0)
+        self.resize("tenancies", self.cell_count * self.kind_count)
 
     @serves(*_BY_KIND)
     def count_tenant(self, row: int, change: int) -> None:
@@ -197,8 +225,8 @@ class GridSpace(Part):
             return
         # Whether a cell is empty is often a toss-up. With one agent at most on each, that needs no branch.
         found.reserve(8)
-        for dy in range(-1, 2):
-            for dx in range(-1, 2):
+        for dy in (-1, 0, 1):
+            for dx in (-1, 0, 1):
                 if self.is_adjacent(dx, dy):
                     row = self.first[cell + dy * self.columns + dx]
                     found.add(row, (row >= 0) & self.is_kind(row * (row >= 0), kinds))

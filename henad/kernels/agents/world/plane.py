@@ -3,18 +3,23 @@
 import math
 from typing import Any
 
+import numpy as np
 from numpy import int32
 
+from henad.compiler.library.primitives import map_tuple, reinterpret
+from henad.compiler.marks import outlined
 from henad.errors import Refused
-from henad.kernels.agents.handles.found import Found
-from henad.kernels.agents.world.parts import MOVES, NONE, REAL, Part, column, outlined, query, scalar, serves
+from henad.kernels.agents.queries import Found, query
+from henad.kernels.agents.world.mixins import MOVES, NONE, REAL, Mixin, column, scalar, serves
+
+UNCHECKED = True
 
 MOST_BINS = 2**22
 # Rounding can put a point in the bin next to its own. In single precision this is 1, as Henad 0.3's search has it.
 REACH_MARGIN = 1 + 1e-9
 
 
-class PlaneSpace(Part):
+class PlaneSpace(Mixin):
     x = column(REAL, "agents")
     y = column(REAL, "agents")
     # Where the agent will be after a parallel pass.
@@ -36,7 +41,7 @@ class PlaneSpace(Part):
     packed_y = column(REAL, "agents")
 
     def reset_space(self) -> None:
-        self.width, self.height = self.given_width(self.model), self.given_height(self.model)
+        self.width, self.height = map_tuple(self.real, self.given_size())
         if not (1e-18 < self.width < 1e18 and 1e-18 < self.height < 1e18):
             raise Refused("a plane needs a width and a height between 1e-18 and 1e18")
         self.cover_with_cells()
@@ -70,7 +75,7 @@ class PlaneSpace(Part):
 
     def pack_index(self) -> None:
         bins, place = self.bin_columns * self.bin_rows, 0
-        self.resize_packed_bins(bins + 1)
+        self.resize("packed_bins", bins + 1)
         for bin in range(bins):
             self.packed_start[bin], row = place, self.first[bin]
             while row != NONE:
@@ -165,15 +170,24 @@ class PlaneSpace(Part):
             return max(0, centre - reach), min(count, centre + reach + 1)
         return (0, count) if 2 * reach + 1 > count else (centre - reach, centre + reach + 1)
 
-    def is_within(self, x: Any, y: Any, other_x: Any, other_y: Any, radius: Any) -> bool:
+    def is_within(self, x: Any, y: Any, other_x: Any, other_y: Any, limit: Any) -> bool:
         dx, dy = self.offset(x, other_x, self.width), self.offset(y, other_y, self.height)
-        return bool(dx * dx + dy * dy <= radius * radius)
+        return bool(dx * dx + dy * dy <= limit)
+
+    def squared_limit(self, radius: Any) -> Any:
+        """The largest sum of squares whose root, which is what `distance_to` gives, is at most `radius`."""
+        limit, bits = radius * radius, np.int32 if self.real is np.float32 else np.int64
+        for _ in (0, 1):
+            following = self.real(reinterpret(reinterpret(limit, bits) + bits(1), self.real))
+            limit = following if np.sqrt(following) <= radius else limit
+        return limit
 
     @query()
     @outlined
     def around(self, found: Found, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> None:
         if not radius >= 0:
             raise ValueError("a radius must be 0 or more")
+        limit = self.squared_limit(radius)
         left, right = self.window(x, radius, self.bin_width, self.bin_columns)
         top, bottom = self.window(y, radius, self.bin_height, self.bin_rows)
         for down in range(top, bottom):
@@ -185,25 +199,25 @@ class PlaneSpace(Part):
                     found.reserve(self.packed_start[bin + bins] - self.packed_start[bin])
                     for place in range(self.packed_start[bin], self.packed_start[bin + bins]):
                         row = self.packed_row[place]
-                        is_near = self.is_within(x, y, self.packed_x[place], self.packed_y[place], radius)
+                        is_near = self.is_within(x, y, self.packed_x[place], self.packed_y[place], limit)
                         found.add(row, is_near & self.is_kind(row, kinds) & (row != skipped))
                 else:
                     bins, row = 1, self.first[bin]
                     while row != NONE:
-                        is_near = self.is_within(x, y, self.x[row], self.y[row], radius)
+                        is_near = self.is_within(x, y, self.x[row], self.y[row], limit)
                         found.reserve(1)
                         found.add(row, is_near & self.is_kind(row, kinds) & (row != skipped))
                         row = self.next[row]
                 across += bins
 
 
-class GivenBinSize(Part):
+class GivenBinSize(Mixin):
     def wanted_bin_size(self) -> Any:
-        size = self.real(self.given_bin_size(self.reading_model))
+        size = self.real(self.setting(self.bin_size_name))
         return size if size > 0 else self.usual_bin_size()
 
 
-class CoveredPlane(Part):
+class CoveredPlane(Mixin):
     def cover_with_cells(self) -> None:
         self.reset_cells(math.ceil(min(self.width, 2.0**31)), math.ceil(min(self.height, 2.0**31)))
 

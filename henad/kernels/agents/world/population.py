@@ -1,16 +1,21 @@
 """Births and deaths. All kinds share one table, whose dead rows are used again only after the tick."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy import int32, int64, uint64
 
-from henad.kernels.agents.handles.found import Found
-from henad.kernels.agents.world.parts import NONE, Part, column, outlined, query, scalar, serves
+from henad.compiler.marks import outlined
+from henad.kernels.agents.queries import Found, query
+from henad.kernels.agents.world.mixins import NONE, Mixin, column, scalar, serves
+
+UNCHECKED = True
 
 FIRST_CAPACITY = 64
 KIND_SHIFT = 40  # an id from the model is the kind's number above the count within the kind
 
 
-class Population(Part):
+class Population(Mixin):
     kind = column(np.int8, "agents")
     alive = column(bool, "agents")
     dying = column(bool, "agents")  # asked to die in a parallel pass
@@ -29,14 +34,14 @@ class Population(Part):
 
     def reset_population(self) -> None:
         self.top = self.dead_count = self.free_count = 0
-        self.resize_kinds(0)
-        self.resize_kinds(self.kind_count)
+        self.resize("kinds", 0)
+        self.resize("kinds", self.kind_count)
         self.reserve(FIRST_CAPACITY)
 
     @outlined
     def reserve(self, capacity: int) -> None:
-        self.resize_agents(capacity + 2)  # the model's streams and a shuffle's last bucket need the spare rows
-        self.resize_rosters(capacity * self.kind_count)
+        self.resize("agents", capacity + 2)  # the model's streams and a shuffle's last bucket need the spare rows
+        self.resize("rosters", capacity * self.kind_count)
         self.capacity = capacity
 
     def is_kind(self, row: int, kinds: int) -> bool:
@@ -56,13 +61,17 @@ class Population(Part):
                 index -= self.living[kind]
         return NONE
 
-    @query(length="count", item="member")
+    def each_member(self, kinds: int) -> Iterator[int]:
+        for kind in range(self.kind_count):
+            for place in range(self.living[kind] * ((kinds >> kind) & 1)):
+                yield self.roster[place * self.kind_count + kind]
+
+    @query(length="count", item="member", each="each_member")
     @outlined
     def members(self, found: Found, kinds: int) -> None:
         found.reserve(self.count(kinds))
-        for kind in range(self.kind_count):
-            for place in range(self.living[kind] * ((kinds >> kind) & 1)):
-                found.add(self.roster[place * self.kind_count + kind], True)
+        for row in self.each_member(kinds):
+            found.add(row, True)
 
     def new_root(self, kind: int) -> int:
         """An agent that the model itself spawns."""
@@ -110,6 +119,7 @@ class Population(Part):
         self.roster_place[last] = self.roster_place[row]
         self.dead_rows[self.dead_count] = row
         self.dead_count += 1
+        self.note_death()
 
     @serves("die")
     def settle_deaths(self) -> None:

@@ -3,10 +3,17 @@
 A phase is the initial state, one step or one firing of an action. An item's stream starts at its first use in a phase.
 """
 
+from dataclasses import dataclass
+from typing import Any
+
 from numpy import int32, uint64
 
-from henad.kernels.agents.handles.found import Found
-from henad.kernels.agents.world.parts import Part, column, outlined, query, scalar, serves
+from henad.compiler.library.primitives import (
+    is_compiled,
+)
+from henad.compiler.marks import expanded, outlined
+from henad.kernels.agents.queries import Found, query
+from henad.kernels.agents.world.mixins import Mixin, column, scalar, serves
 from henad.model.base import HENAD_0_3
 from henad.model.draws import (
     ACTION,
@@ -22,20 +29,36 @@ from henad.model.draws import (
     next_base,
     pass_key,
 )
+from henad.model.rng import Rng
+
+UNCHECKED = True
 
 # The rows of `states`. Only henad-0.3 streams give actions a row of their own.
 MODEL_STREAM, ACTION_STREAM, FIRST_AGENT = range(3)
 GLOBAL_SALT = uint64(0x005358975EED0001)
 
 
-class Streams(Part):
+@dataclass
+class _CurrentItems:
+    """Finds a column at each draw, since a birth may have moved it."""
+
+    world: Any
+    name: str
+
+    def __getitem__(self, row: int) -> Any:
+        return getattr(self.world, self.name)[row]
+
+    def __setitem__(self, row: int, value: Any) -> None:
+        getattr(self.world, self.name)[row] = value
+
+
+class Streams(Mixin):
     states = column(uint64, "agents")
     started_in = column(int, "agents")  # the phase
     children = column(int32, "agents")
     cell_states = column(uint64, "cell_streams")
     cell_started_in = column(int, "cell_streams")
     shuffles = column(int, "kinds")
-    shared_streams = scalar(bool)  # henad-0.3's
     has_cell_streams = scalar(bool)
     phase = scalar()  # counts on through the kernel's runs, so no stream needs clearing
     model_stream = scalar()
@@ -73,6 +96,14 @@ class Streams(Part):
             self.states[MODEL_STREAM] = mix_seed(self.base ^ GLOBAL_SALT)
         elif self.shared_streams and purpose == STEP:
             self.base = next_base(self.base, self.tick)
+
+    @expanded
+    def stream(self, index: int) -> Rng:
+        return Rng(self.states if is_compiled() else _CurrentItems(self, "states"), index)
+
+    @expanded
+    def cell_stream(self, cell: int) -> Rng:
+        return Rng(self.cell_states if is_compiled() else _CurrentItems(self, "cell_states"), cell)
 
     def forget_stream(self, row: int) -> None:
         self.started_in[row] = 0
@@ -114,7 +145,7 @@ class Streams(Part):
         return uint64(item_stream(item_stream(self.item_key, self.ids[parent]), self.children[parent]))
 
     def allocate_cell_streams(self) -> None:
-        self.resize_cell_streams(self.cell_count)
+        self.resize("cell_streams", self.cell_count)
         self.has_cell_streams = True
 
     def stream_of_cell(self, cell: int) -> int:
@@ -126,7 +157,7 @@ class Streams(Part):
         return cell
 
 
-class Shuffles(Part):
+class Shuffles(Mixin):
     """Turns go by a hash of each agent's id, so one birth or death leaves the order of the others as it was."""
 
     turn_keys = column(uint64, "agents")

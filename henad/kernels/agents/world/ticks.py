@@ -1,19 +1,39 @@
-"""The kernel's five routines, and the passes, actions and stats that they run.
+"""The kernel's routines."""
 
-Each of those is a handle of a class of its own. Its `_rule` calls the author's code.
-"""
-
+from collections.abc import Iterator
 from typing import Any
 
 from numpy import uint64
 
-from henad.kernels.agents.world.parts import Part, outlined, scalar
+from henad.compiler.library.primitives import call_in_mode, checkpoint, is_compiled
+from henad.compiler.marks import expanded, outlined
+from henad.compiler.runtime import calls
+from henad.kernels.access import READING
+from henad.kernels.agents.expiry import forget_the_dead
+from henad.kernels.agents.world.mixins import Mixin, scalar
+from henad.kernels.members import value_of
 from henad.model.draws import ACTION, INITIAL, STEP, action_number
 
+UNCHECKED = True
 
-class Ticks(Part):
+
+class Ticks(Mixin):
     tick = scalar()
     current_pass = scalar()
+
+    @property
+    @expanded
+    def model(self) -> Any:
+        return self.the_model.row(self, 0)
+
+    @expanded
+    def setting(self, name: str) -> Any:
+        """The model's attribute, which may be a method."""
+        return call_in_mode(READING, value_of, self.model, name)
+
+    @expanded
+    def given_size(self) -> Any:
+        return self.setting(self.size_names[0]), self.setting(self.size_names[1])
 
     def init(self, seed: uint64, seeded: int) -> None:
         self.tick = 0
@@ -23,189 +43,120 @@ class Ticks(Part):
         self.model._reset()
         self.reset_space()
         self.reset_network()
-        self.run_init(self.model)
+        self.model.init()
         self.end_phase(INITIAL)
 
     def step(self, tick: int, stage: int) -> int:
         if stage == 0:
             self.tick, self.current_pass = tick, 0
             self.start_streams(STEP, tick)
-        else:
-            self.get_pass(self.current_pass).close()
-            self.current_pass += 1
-        while self.current_pass < self.pass_count:
-            jobs: int = self.get_pass(self.current_pass).open()
-            if jobs:
-                return jobs
-            self.current_pass += 1
+        is_closing = stage != 0
+        for number, each in enumerate(self.passes):
+            if number == self.current_pass:
+                jobs: int = 0 if is_closing else each.open(self)
+                if jobs:
+                    return jobs
+                if is_closing:
+                    each.close(self)
+                self.current_pass, is_closing = number + 1, False
         self.end_phase(STEP)
         return 0
 
-    def work(self, tick: int, stage: int, first: int, stop: int) -> None:
-        for job in range(first, stop):
-            self.get_pass(self.current_pass).work(job * self.chunk_size)
+    def work(self, first: int, stop: int) -> None:
+        for number, each in enumerate(self.passes):
+            if number == self.current_pass:
+                each.work(self, first, stop)
 
     def act(self, tick: int, action: int, firing: int) -> int:
-        self.tick = tick
+        self.tick, accepted = tick, 0
         self.start_streams(ACTION, action_number(action, firing))
-        accepted: int = self.get_action(action).fire()
+        for number, each in enumerate(self.actions):
+            if number == action:
+                accepted = each.fire(self)
         self.end_phase(ACTION)
         return accepted
 
     def sample(self, tick: int) -> int:
+        self.begin_reading(tick)
+        for stat in self.stat_list:
+            call_in_mode(READING, stat.measure, self)
+        return int(self.count(self.all_kinds) if self.kind_count else self.cell_count)
+
+    def paint(self, tick: int) -> None:
+        """Works out each `color`, for a view."""
+        self.begin_reading(tick)
+        for painter in (self.paint_agents, self.paint_cells, self.paint_edges):
+            call_in_mode(READING, painter)
+
+    def begin_reading(self, tick: int) -> None:
         self.tick = tick
-        for stat in range(self.stat_count):
-            self.get_stat(stat).measure()
-        return int(self.count(self.all_kinds))
+        if is_compiled() and self.value_storages:
+            calls.freeze_objects()
+
+    def paint_agents(self) -> None:
+        for agent in self.members(self.all_kinds)._of(self.agents) if self.kind_count else ():
+            checkpoint()
+            agent._paint()
 
     @outlined
     def end_phase(self, purpose: int) -> None:
         self.end_streams(purpose)
+        if self.value_storages and (self.dead_count or self.removed_edges()):
+            self.forget_the_dead()
         self.recycle_rows()
         self.tidy_network()
         self.refresh_index()
 
-    def jobs_for(self, rows: int) -> int:
-        return int((rows + self.chunk_size - 1) // self.chunk_size)
+    def forget_the_dead(self) -> None:
+        for storage in self.value_storages:
+            if storage.table == "agents":
+                for index in range(self.dead_count):
+                    storage.let_go(self, self.dead_rows[index])
+            if self.can_expire:
+                forget_the_dead(self, storage, self.rows_in_use(storage))
+
+    def rows_in_use(self, storage: Any) -> Iterator[int]:
+        if storage.table == "agents":
+            yield from self.each_member(self.all_kinds)
+        elif storage.table == "edges":
+            yield from (self.nth_edge(index) for index in range(self.edge_count))
+        else:
+            yield from range(self.cell_count if storage.table == "cells" else 1)
+
+    def without_the_dead(self, value: Any) -> Any:
+        """For Python, whose lists cannot read a dead agent as None. Compiled ones do."""
+        if isinstance(value, list) and (self.dead_count or self.removed_edges()):
+            value[:] = [None if getattr(item, "_has_expired", False) else item for item in value]
+        return value
+
+    @expanded
+    def note_death(self) -> None:
+        if not is_compiled():
+            for storage in self.value_storages:
+                for value in self.state.items(storage.column):
+                    self.without_the_dead(value)
 
 
-class Painter(Part):
-    """Works out each `color`, for a view."""
-
-    def paint(self, tick: int) -> None:
-        self.tick = tick
-        for row in self.members(self.all_kinds):
-            self.read_agent(row)._paint()
-        self.paint_cells()
-        self.paint_edges()
-
-
-class CellPainter(Part):
+class CellPainter(Mixin):
     def paint_cells(self) -> None:
         for cell in range(self.cell_count):
-            self.read_cell(cell)._paint()
+            checkpoint()
+            self.cells.row(self, cell)._paint()
 
 
-class Painted(Part):
-    def _paint(self) -> None:
-        self._shade = self._color_of(self)
-
-
-class Hooks(Part):
+class Hooks(Mixin):
     """What a space or a network overrides."""
 
     def reset_space(self) -> None: ...
-
     def leave_space(self, row: int) -> None: ...
-
     def refresh_index(self) -> None: ...
-
     def order_index(self) -> None: ...
-
     def settle_moves(self) -> None: ...
-
     def reset_network(self) -> None: ...
-
     def leave_network(self, row: int) -> None: ...
-
     def tidy_network(self) -> None: ...
-
     def paint_cells(self) -> None: ...
-
     def paint_edges(self) -> None: ...
 
-
-class Pass(Part):
-    """`work` does the job whose chunk starts at the row `first`."""
-
-    def open(self) -> int:
-        """Returns the number of parallel jobs."""
+    def removed_edges(self) -> int:
         return 0
-
-    def work(self, first: int) -> None: ...
-
-    def close(self) -> None: ...
-
-
-class SequentialPass(Pass):
-    def open(self) -> int:
-        self._rule(self.model)
-        return 0
-
-
-class AgentPass(Pass):
-    def open(self) -> int:
-        world = self._world
-        world.order_index()
-        self._take_snapshots(world.top)
-        return int(world.jobs_for(world.top))
-
-    def work(self, first: int) -> None:
-        world = self._world
-        stop = min(first + world.chunk_size, world.top)
-        world.start_chunk(first, stop)
-        for row in range(first, stop):
-            if (world.immortal or world.alive[row]) and world.is_kind(row, self._kinds):
-                self._rule(self._own(row))
-
-    def close(self) -> None:
-        self._world.settle_moves()
-        self._world.settle_deaths()
-
-
-class CellPass(Pass):
-    def open(self) -> int:
-        world = self._world
-        world.allocate_cell_streams()
-        self._take_snapshots(world.cell_count)
-        return int(world.jobs_for(world.cell_count))
-
-    def work(self, first: int) -> None:
-        for cell in range(first, min(first + self._world.chunk_size, self._world.cell_count)):
-            self._rule(self._own(cell))
-
-
-class Action(Part):
-    def fire(self) -> int:
-        """An action refuses by returning False."""
-        answer: Any = self._rule(self.model)
-        if answer is None:
-            return 1
-        return 1 if answer else 0
-
-
-class NoAction(Part):
-    def fire(self) -> int:
-        return 0
-
-
-class CountStat(Part):
-    def measure(self) -> None:
-        self._world.stats[self._column] = self._world.count(self._kinds)
-
-
-class ScalarStat(Part):
-    def measure(self) -> None:
-        self._world.stats[self._column] = float(self._checked(self._rule(self.model)))
-
-
-class VectorStat(Part):
-    def measure(self) -> None:
-        x, y = self._checked(self._rule(self.model))
-        self._world.stats[self._column], self._world.stats[self._column + 1] = float(x), float(y)
-
-
-class HistogramStat(Part):
-    def measure(self) -> None:
-        stats, edges = self._world.stats, self._edges
-        for bucket in range(len(edges)):
-            stats[self._column + bucket] = 0.0
-        for value in self._checked(self._rule(self.model)):
-            if edges[0] <= value < edges[-1]:
-                low, high = 0, len(edges) - 1
-                while high - low > 1:
-                    middle = (low + high) // 2
-                    low, high = (middle, high) if edges[middle] <= value else (low, middle)
-                stats[self._column + low] += 1.0
-            else:
-                stats[self._column + len(edges) - 1] += 1.0

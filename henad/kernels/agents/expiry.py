@@ -1,0 +1,109 @@
+"""At the end of a tick, takes dead agents and removed edges out of every container, before their rows are used again.
+
+They become None, except that they leave sets and the keys of dicts.
+"""
+
+import dataclasses
+import enum
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+from henad.compiler.library.instances import Expiring
+from henad.compiler.library.primitives import (
+    address_of,
+    each_type,
+    fields_of,
+    is_compiled,
+    is_fixed_tuple,
+    map_tuple,
+    may_contain,
+    names_of,
+    set_field,
+)
+from henad.compiler.marks import expanded, static
+from henad.kernels.members import items
+from henad.model.authors import is_authors
+
+_FEW = 8
+
+
+def forget_the_dead(world: Any, storage: Any, rows: Iterable[int]) -> None:
+    if may_contain(storage.column, Expiring):
+        seen: set[int] = set()
+        for row in rows:
+            items(world, storage.column)[row] = _without(items(world, storage.column)[row], seen)
+
+
+def _without(value: Any, seen: set[int]) -> Any:
+    return each_type(_without_one, value, seen) if may_contain(value, Expiring) else value
+
+
+def _without_one(value: Any, seen: set[int]) -> Any:
+    if isinstance(value, Expiring):
+        return None if value._has_expired else value
+    if not may_contain(value, Expiring):
+        return value
+    if is_fixed_tuple(value):
+        kept = map_tuple(lambda item: _without(item, seen), value)
+        return kept if type(value) is tuple else type(value)(*kept)
+    if isinstance(value, tuple):
+        return tuple(_without(item, seen) for item in value)
+    if isinstance(value, frozenset):
+        return frozenset(item for item in value if not _holds_dead(item))
+    if isinstance(value, list | deque | dict | set):
+        if len(value) <= _FEW or _is_new(value, seen):
+            _clear_container(value, seen)
+    elif _is_authors(type(value)) and not hasattr(value, "_row") and _is_new(value, seen):
+        map_tuple(_clear_field, names_of(value), (value,) * len(names_of(value)), (seen,) * len(names_of(value)))
+    return value
+
+
+@expanded
+def _clear_field(name: str, owner: Any, seen: set[int]) -> None:
+    if may_contain(getattr(owner, name), Expiring):
+        set_field(owner, name, _without(getattr(owner, name), seen))
+
+
+def _clear_container(container: Any, seen: set[int]) -> None:
+    if isinstance(container, list | deque):
+        for index, item in enumerate(container) if is_compiled() else enumerate(list(container)):
+            container[index] = _without(item, seen)
+        return
+    for key in [key for key in container if _holds_dead(key)]:
+        container.remove(key) if isinstance(container, set) else container.pop(key)
+    if isinstance(container, dict):
+        for key, value in container.items():
+            if may_contain(value, Expiring):
+                container[key] = _without(value, seen)
+
+
+def _holds_dead(key: Any) -> bool:
+    return bool(each_type(_is_or_holds_dead, key))
+
+
+def _is_or_holds_dead(key: Any) -> bool:
+    if isinstance(key, Expiring):
+        return key._has_expired
+    if not may_contain(key, Expiring):
+        return False
+    if isinstance(key, tuple | frozenset):
+        return any(_holds_dead(item) for item in key)
+    return _is_dataclass(type(key)) and _holds_dead(fields_of(key))
+
+
+def _is_new(value: Any, seen: set[int]) -> bool:
+    """Many agents may hold one large container, and objects may form a circle."""
+    count = len(seen)
+    seen.add(address_of(value))
+    return len(seen) > count
+
+
+@static
+def _is_authors(cls: type) -> bool:
+    return is_authors(cls) and not issubclass(cls, enum.Enum)
+
+
+@static
+def _is_dataclass(cls: type) -> bool:
+    return dataclasses.is_dataclass(cls)

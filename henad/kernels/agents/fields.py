@@ -1,0 +1,232 @@
+"""An author's fields, as descriptors over columns: how a value is checked, kept and read back."""
+
+import copy
+import math
+import operator
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from henad.compiler.library.primitives import (
+    address_of,
+    cast,
+    clear_items,
+    current_mode,
+    each_type,
+    is_changed_here,
+    is_compiled,
+    is_read_in,
+    map_references,
+    mismatch,
+    move_items,
+    peek,
+    type_name,
+)
+from henad.compiler.marks import expanded
+from henad.compiler.runtime import heap
+from henad.compiler.runtime.layout import STAMP
+from henad.compiler.state import SCALARS, Column
+from henad.kernels.access import Access, require_sequential
+from henad.kernels.agents.rows import Kinds, Row
+from henad.kernels.members import items
+from henad.kernels.stats import REAL
+from henad.model.fields import FieldSpec
+
+UNCHECKED = True
+_ROW_BITS = 32
+_ROW_MASK = 2**_ROW_BITS - 1
+
+
+class Storage:
+    """A field's column. In a parallel pass the other rows are read from a snapshot of it.
+
+    Those are read at random, and an `int` is often a state. Kept as bytes, eight times as many stay in cache.
+    """
+
+    def __init__(self, dtype: Any, table: str, has_snapshot: bool) -> None:
+        self.column, self.table = Column(dtype, table), table
+        self.snapshot = Column(dtype, table) if has_snapshot else None
+        has_bytes = has_snapshot and table == "agents" and dtype == np.int64
+        self.small, self.is_small = (Column(np.int8, table), Column(bool, SCALARS)) if has_bytes else (None, None)
+        if self.snapshot and dtype is None:
+            self.snapshot.slot = self.column.slot
+
+    @expanded
+    def load(self, row: Any) -> Any:
+        world = row._world
+        if row._is_own or current_mode().snapshot_of != self.table:
+            return items(world, self.column)[row._row]
+        if self.small is not None and is_compiled() and self.is_small[0]:
+            return self.small[row._row]
+        return items(world, self.snapshot)[row._row]
+
+    @expanded
+    def store(self, row: Any, value: Any) -> None:
+        items(row._world, self.column)[row._row] = value
+
+    def let_go(self, world: Any, row: int) -> None:
+        """Of a dead agent's containers, so that they neither stay in memory nor count as shared."""
+        if is_compiled():
+            clear_items(self.column, row, 1)
+        else:
+            items(world, self.column)[row] = None
+
+    def take_snapshot(self, world: Any, rows: int, access: Access) -> None:
+        if not is_compiled():
+            items(world, self.snapshot)[:rows] = (
+                copy.deepcopy(items(world, self.column)[:rows])
+                if self.column.dtype is None
+                else items(world, self.column)[:rows]
+            )
+        elif is_read_in(self.snapshot, access) and not (self.small is not None and self._take_bytes(rows)):
+            move_items(self.snapshot, 0, self.column, 0, rows)
+
+    def _take_bytes(self, rows: int) -> bool:
+        lost = 0
+        for row in range(rows):
+            self.small[row] = self.column[row]
+            lost |= self.small[row] ^ self.column[row]
+        self.is_small[0] = lost == 0
+        return lost == 0
+
+
+class Field:
+    def __init__(self, spec: FieldSpec, storage: Storage) -> None:
+        self.name, self.storage, self.default = spec.name, storage, spec.default
+
+    @expanded
+    def __get__(self, row: Any, cls: type | None = None) -> Any:
+        return self if row is None else self.decoded(row, self.storage.load(row))
+
+    def __set__(self, row: Any, value: Any) -> None:
+        if not row._is_own:
+            require_sequential(f"'{self.name}' cannot be assigned")
+        self.storage.store(row, each_type(_encoded, value, self, row._world))
+
+    @expanded
+    def decoded(self, row: Any, stored: Any) -> Any:
+        return stored
+
+    def encoded(self, value: Any, world: Any) -> Any:
+        raise NotImplementedError
+
+    @expanded
+    def reset(self, row: Any) -> None:
+        self.storage.store(row, self.default)
+
+
+@expanded
+def _encoded(value: Any, field: Field, world: Any) -> Any:
+    return field.encoded(value, world)
+
+
+class NumberField(Field):
+    def __init__(self, spec: FieldSpec, storage: Storage) -> None:
+        super().__init__(spec, storage)
+        dtype: Any = spec.dtype
+        self.enum, self.is_whole, self.is_single = spec.enum, dtype.kind != "f", dtype == np.float32
+        self.lowest, self.highest = (
+            (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) if dtype.kind in "iu" else (0, 1)
+        )
+        self.is_narrow = dtype != np.int64
+        self.holds = "a bool" if dtype.kind == "b" else "whole numbers"
+        self.overflow = f"the value does not fit '{self.name}', which is declared as {dtype}"
+
+    @expanded
+    def decoded(self, row: Any, stored: Any) -> Any:
+        return stored if self.enum is None else cast(stored, self.enum)
+
+    @expanded
+    def encoded(self, value: Any, world: Any) -> Any:
+        if not isinstance(value, REAL):
+            mismatch(f"'{self.name}' holds a number, not {type_name(value)}")
+        if not self.is_whole:
+            if self.is_single and not isinstance(value, np.float32) and 2.0**128 - 2.0**103 <= abs(value) < math.inf:
+                raise OverflowError(self.overflow)
+            return value if isinstance(value, np.float32) and self.is_single else float(value)
+        if isinstance(value, float | np.floating):
+            mismatch(f"'{self.name}' holds {self.holds}, not a float; declare it as float, or convert the value")
+        if isinstance(value, bool | np.bool_):
+            return bool(value)
+        if (
+            self.is_narrow or not is_compiled() or isinstance(value, np.uint64)
+        ) and not self.lowest <= value <= self.highest:
+            raise OverflowError(self.overflow)
+        return operator.index(value)
+
+
+class ReferenceField(Field):
+    """An agent or a cell, or None. It keeps the row plus one, and above it the row's generation.
+
+    A death raises its row's generation. So the reference then reads as None, also once the row has a new agent.
+    """
+
+    def __init__(self, spec: FieldSpec, storage: Storage, kinds: Kinds) -> None:
+        super().__init__(spec, storage)
+        self.kinds, self.targets, self.default = kinds, spec.targets, 0
+        self.noun = " or ".join(target.__name__ for target in spec.targets)
+
+    def decoded(self, row: Any, stored: int) -> Any:
+        target = (stored & _ROW_MASK) - 1
+        if target < 0 or (self.kinds.table.can_expire and row._world.generation[target] != stored >> _ROW_BITS):
+            return None
+        return self.kinds.row(row._world, target)
+
+    def encoded(self, value: Any, world: Any) -> int:
+        if value is None:
+            return 0
+        if not isinstance(value, self.targets):
+            mismatch(f"'{self.name}' holds {self.noun} or None, not {type_name(value)}")
+        if not self.kinds.table.can_expire:
+            return int(value._row + 1)
+        return 0 if value._has_expired else int(world.generation[value._row] << _ROW_BITS | value._row + 1)
+
+
+class ValueField(Field):
+    """Anything else: text, a container, an array, an object. The compiler holds it to its annotation, or infers it."""
+
+    def __init__(self, spec: FieldSpec, storage: Storage) -> None:
+        super().__init__(spec, storage)
+        self.spec, self.make, self.is_list = spec, spec.make, spec.is_list
+        self.is_models = storage.table == SCALARS
+        self.rivals: tuple[ValueField, ...] = ()  # the model's other lists
+
+    def decoded(self, row: Any, stored: Any) -> Any:
+        if not is_compiled():
+            return row._world.without_the_dead(stored)
+        if row._is_own and is_changed_here(stored):  # the others still see the one in the snapshot
+            stored = map_references(heap.private_copy, stored)
+            self.storage.store(row, stored)
+        return stored
+
+    def reset(self, row: Any) -> None:
+        self.storage.store(
+            row, each_type(_encoded, self.default if self.make is None else self.make(), self, row._world)
+        )
+
+    @expanded
+    def encoded(self, value: Any, world: Any) -> Any:
+        if self.is_list and not isinstance(value, list | str | None | REAL | Row):
+            value = list(value)
+        if self.is_models and isinstance(value, list | dict | set | deque | np.ndarray) and _is_constant(value, world):
+            value = value.copy()
+        if isinstance(value, list):
+            for rival in self.rivals:
+                rival.refuse_sharing(self, value, world)
+            if is_compiled():
+                value._is_field = True
+        return value if is_compiled() else self.spec.conformed(value)
+
+    @expanded
+    def refuse_sharing(self, assigned: "ValueField", value: Any, world: Any) -> None:
+        if value is items(world, self.storage.column)[0]:
+            raise ValueError(f"'{assigned.name}' and '{self.name}' would be one list; write self.{self.name}.copy()")
+
+
+@expanded
+def _is_constant(value: Any, world: Any) -> bool:
+    """Otherwise one run could change what the next begins with."""
+    if not is_compiled():
+        return id(value) in world.constants
+    return peek(address_of(value), STAMP) == 0

@@ -1,0 +1,147 @@
+"""The passes of a tick, actions and stats. Each calls the author's code with the access that it may have."""
+
+from typing import Any
+
+from henad.compiler.library.primitives import (
+    blame,
+    call_in_mode,
+    checkpoint,
+    clear_items,
+    is_changed_here,
+    is_compiled,
+    is_read_in,
+)
+from henad.compiler.runtime import calls, heap
+from henad.kernels.access import parallel_access
+from henad.kernels.agents.fields import Storage
+from henad.kernels.agents.rows import Kinds
+from henad.kernels.members import value_of
+from henad.kernels.stats import StatColumns
+
+UNCHECKED = True
+
+
+class SequentialPass:
+    def __init__(self, method: str) -> None:
+        self.method = method
+
+    def open(self, world: Any) -> int:
+        """Returns the number of parallel jobs."""
+        getattr(world.model, self.method)()
+        return 0
+
+    def work(self, world: Any, first: int, stop: int) -> None:
+        pass
+
+    def close(self, world: Any) -> None:
+        pass
+
+
+class ParallelPass:
+    table, noun = "", ""
+
+    def __init__(self, method: str, own: Kinds, storages: tuple[Storage, ...]) -> None:
+        self.method, self.own, self.storages = method, own, storages
+        self.access = parallel_access(self.table, self.noun)
+
+    def rows(self, world: Any) -> int:
+        raise NotImplementedError
+
+    def run_chunk(self, world: Any, first: int, stop: int) -> None:
+        raise NotImplementedError
+
+    def open(self, world: Any) -> int:
+        rows = self.rows(world)
+        if is_compiled() and call_in_mode(self.access, self._changes_containers):
+            heap.flag_shared_objects()
+        for storage in self.storages:
+            storage.take_snapshot(world, rows, self.access)
+        return int((rows + world.chunk_size - 1) // world.chunk_size)
+
+    def _changes_containers(self) -> bool:
+        changes = False
+        for storage in self.storages:
+            changes = changes or is_changed_here(storage.column)
+        return changes
+
+    def work(self, world: Any, first: int, stop: int) -> None:
+        size, rows = world.chunk_size, self.rows(world)
+        if is_compiled():
+            calls.own_rows(*world._span(self.table), first * size, min(stop * size, rows))
+        for job in range(first, stop):
+            checkpoint()
+            call_in_mode(self.access, self.run_chunk, world, job * size, min((job + 1) * size, rows))
+
+    def close(self, world: Any) -> None:
+        for storage in self.storages:
+            if is_compiled() and is_read_in(storage.snapshot, self.access):
+                clear_items(storage.snapshot, 0, self.rows(world))
+
+
+class AgentPass(ParallelPass):
+    table, noun = "agents", "agent"
+
+    def rows(self, world: Any) -> int:
+        return int(world.top)
+
+    def open(self, world: Any) -> int:
+        world.order_index()
+        return super().open(world)
+
+    def run_chunk(self, world: Any, first: int, stop: int) -> None:
+        world.start_chunk(first, stop)
+        for row in range(first, stop):
+            checkpoint()
+            if (world.immortal or world.alive[row]) and world.is_kind(row, self.own.mask):
+                getattr(self.own.row(world, row), self.method)()
+
+    def close(self, world: Any) -> None:
+        super().close(world)
+        world.settle_moves()
+        world.settle_deaths()
+
+
+class CellPass(ParallelPass):
+    table, noun = "cells", "cell"
+
+    def rows(self, world: Any) -> int:
+        return int(world.cell_count)
+
+    def open(self, world: Any) -> int:
+        world.allocate_cell_streams()
+        return super().open(world)
+
+    def run_chunk(self, world: Any, first: int, stop: int) -> None:
+        for cell in range(first, stop):
+            checkpoint()
+            getattr(self.own.row(world, cell), self.method)()
+
+
+class Action:
+    def __init__(self, method: str) -> None:
+        self.method = method
+
+    def fire(self, world: Any) -> int:
+        """An action refuses by returning False."""
+        answer = getattr(world.model, self.method)()
+        return int(answer is None or bool(answer))
+
+
+class CountStat:
+    def __init__(self, mask: int, columns: StatColumns) -> None:
+        self.mask, self.columns = mask, columns
+
+    def measure(self, world: Any) -> None:
+        world.stats[self.columns.first] = float(world.count(self.mask))
+
+
+class RuleStat:
+    """`source` is a function of the model, or the name of a member. `function` is where errors point to."""
+
+    def __init__(self, source: Any, function: Any, columns: StatColumns) -> None:
+        self.source, self.function, self.columns = source, function, columns
+
+    def measure(self, world: Any) -> None:
+        blame(self.function)
+        source = self.source
+        self.columns.write(world, value_of(world.model, source) if isinstance(source, str) else source(world.model))

@@ -1,0 +1,174 @@
+"""Sequences of rows, such as the agents near a point.
+
+A query is a call that has not been made yet. Each use makes it, and collects the rows first. So a loop visits the rows
+that matched when it began, less those that have died since, whatever its body does to them.
+"""
+
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from henad.compiler.library.primitives import current_mode, move_items, new_buffer, rarely, stack_buffer, stack_cell
+from henad.compiler.marks import by_value, expanded, rare
+
+UNCHECKED = True
+_ON_STACK = 256
+_COUNT, _CAPACITY = 0, 1
+
+
+@by_value
+@dataclass(eq=False)
+class Found:
+    """The list that a query adds its rows to. It is on the stack until it outgrows it."""
+
+    _sizes: Any
+    _holder: Any  # of the buffer
+
+    @expanded
+    def reserve(self, calls: int) -> None:
+        """Make room for this many more calls of `add`."""
+        count = self._sizes[_COUNT]
+        if rarely(count + calls > self._sizes[_CAPACITY]):
+            self._holder[0], self._sizes[_CAPACITY] = (
+                _grown(self._holder[0], count, 4 * count + calls),
+                4 * count + calls,
+            )
+
+    def add(self, row: int, wanted: bool) -> None:
+        """It has no branch on `wanted`, which is often a toss-up."""
+        count = self._sizes[_COUNT]
+        self._holder[0][count], self._sizes[_COUNT] = row, count + bool(wanted)
+
+
+@rare
+def _grown(rows: Any, count: int, capacity: int) -> Any:
+    larger = new_buffer(rows, capacity)
+    move_items(larger, 0, rows, 0, count)
+    return larger
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A method of the world that adds rows to a `Found`. The others are optional, and take the same arguments.
+
+    Attributes:
+        length: Counts the rows without collecting them.
+        item: Finds one row, from its index.
+        each: Yields the rows, for where they cannot change meanwhile.
+        is_fixed: The rows never change.
+    """
+
+    collect: Callable[..., None]
+    length: str
+    item: str
+    each: str
+    is_fixed: bool
+
+
+def query(*, length: str = "", item: str = "", each: str = "", is_fixed: bool = False) -> Callable[[Any], Any]:
+    """Callers leave out the method's first argument, and get a sequence of the rows."""
+
+    def wrap(collect: Any) -> Any:
+        source = Source(collect, length, item, each, is_fixed)
+
+        @expanded
+        def method(self: Any, *arguments: Any) -> Any:
+            return Query(self, source, arguments, None)
+
+        return method
+
+    return wrap
+
+
+@by_value
+@dataclass(eq=False, repr=False)
+class Query:
+    _name_, _public_ = "a sequence of agents, cells or edges", ("count", "index")
+    _world: Any
+    _source: Source
+    _arguments: tuple[Any, ...]
+    _kinds: Any  # None gives the rows' numbers
+
+    @staticmethod
+    def _from_fields_(fields: dict[str, Any]) -> Any:
+        return Query(**fields)
+
+    @expanded
+    def _of(self, kinds: Any) -> "Query":
+        return Query(self._world, self._source, self._arguments, kinds)
+
+    @expanded
+    def _wrapped(self, row: Any) -> Any:
+        return int(row) if self._kinds is None else self._kinds.row(self._world, int(row))
+
+    @expanded
+    def _collected(self) -> tuple[Any, int]:
+        found = Found(stack_buffer(int, 2), stack_cell(stack_buffer(np.int32, _ON_STACK)))
+        found._sizes[_COUNT], found._sizes[_CAPACITY] = 0, _ON_STACK
+        self._source.collect(self._world, found, *self._arguments)
+        return found._holder[0], found._sizes[_COUNT]
+
+    def __iter__(self) -> Iterator[Any]:
+        source, world = self._source, self._world
+        can_change = not source.is_fixed and not (self._kinds is not None and current_mode().limit)
+        if source.each and not can_change:
+            for row in getattr(world, source.each)(*self._arguments):
+                yield self._wrapped(row)
+        elif source.item and not can_change:
+            for index in range(len(self)):
+                yield self._wrapped(getattr(world, source.item)(*self._arguments, index))
+        else:
+            rows, count = self._collected()
+            for index in range(count):
+                item = self._wrapped(rows[index])
+                if not (
+                    can_change
+                    and self._kinds is not None
+                    and self._kinds.table.can_expire
+                    and rarely(item._has_expired)
+                ):
+                    yield item
+
+    def __len__(self) -> int:
+        if self._source.length:
+            return int(getattr(self._world, self._source.length)(*self._arguments))
+        return int(self._collected()[1])
+
+    @expanded
+    def __getitem__(self, index: Any) -> Any:
+        return list(self)[index] if isinstance(index, slice) else self._at(operator.index(index))
+
+    def _at(self, index: int) -> Any:
+        if self._source.item:
+            return self._wrapped(getattr(self._world, self._source.item)(*self._arguments, _place(index, len(self))))
+        rows, count = self._collected()
+        return self._wrapped(rows[_place(index, count)])
+
+    def __contains__(self, wanted: Any) -> bool:
+        return any(item == wanted for item in self)
+
+    @expanded
+    def __add__(self, other: Any) -> Any:
+        return [*self, *other]
+
+    @expanded
+    def __radd__(self, other: Any) -> Any:
+        return [*other, *self]
+
+    def count(self, wanted: Any) -> int:
+        return sum(item == wanted for item in self)
+
+    def index(self, wanted: Any) -> int:
+        return list(self).index(wanted)
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+
+def _place(index: int, length: int) -> int:
+    if not -length <= index < length:
+        raise IndexError("index out of range")
+    return index + length if index < 0 else index

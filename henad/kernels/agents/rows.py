@@ -1,0 +1,88 @@
+"""An author's model, agents, cells and edges are rows of the world's tables."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from henad.compiler.library.primitives import each_type, is_compiled, mismatch, refuse, row_of, type_name
+from henad.compiler.marks import expanded, static
+from henad.compiler.types import Table
+from henad.errors import unknown
+
+
+class Row:
+    """The first base of each class that a rule sees, before the author's own. In Python there is one object for a row."""
+
+    _table: ClassVar[Table]  # the same for every way of seeing these rows
+    _declared_as_: ClassVar[type]
+    _public_: ClassVar[list[str]]
+    _is_own: ClassVar[bool] = False  # whether it is the one whose parallel method is running
+    _fields: ClassVar[tuple[Any, ...]]
+    _world: Any
+    _row: int
+
+    def __init_subclass__(cls) -> None:
+        """Keeps the hooks of an author's class from taking this for a declaration."""
+
+    @expanded
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Row) and self._table is other._table and self._row == other._row
+
+    def __hash__(self) -> int:
+        return self._row
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} in row {self._row}>"
+
+    def __deepcopy__(self, copies: Any) -> "Row":
+        return self
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        member = next((vars(base)[name] for base in type(self).__mro__ if name in vars(base)), None)
+        if not hasattr(member, "__set__") or (isinstance(member, property) and not member.fset):
+            self._cannot_assign_(name)
+        object.__setattr__(self, name, value)
+
+    @expanded
+    def _cannot_assign_(self, name: str) -> None:
+        refuse(_why_not_assignable(self._declared_as_, self._public_, name))
+
+    def _reset(self) -> None:
+        each_type(_reset_fields, self)
+
+
+def _reset_fields(row: Row) -> None:
+    for field in row._fields:
+        field.reset(row)
+
+
+@static
+def _why_not_assignable(cls: type, public: list[str], name: str) -> str:
+    if name not in public:
+        return f"{cls.__name__}: {unknown('attribute', name, public)}"
+    if name in ("cell", "x", "y"):
+        return f"'{name}' cannot be assigned; an agent moves with move_to"
+    return f"'{name}' cannot be assigned; only a field can, which is declared with a type, as in `energy: float = 0`"
+
+
+@dataclass(frozen=True)
+class Kinds:
+    """The rows of a table whose class has a bit in `mask`."""
+
+    table: Table
+    mask: int
+
+    @expanded
+    def row(self, world: Any, row: int) -> Any:
+        return row_of(self.table, self.mask, row) if is_compiled() else world.live_object(self.table, row)
+
+
+@expanded
+def row_in(table: Table, given: Any) -> int:
+    """Of an agent or a cell that an author has passed."""
+    return int(each_type(_row_in, given, table))
+
+
+def _row_in(given: Any, table: Table) -> int:
+    if not (isinstance(given, Row) and given._table is table):
+        mismatch(f"expected {table.noun}, not {type_name(given)}")
+    return int(given._row)

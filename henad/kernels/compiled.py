@@ -1,0 +1,196 @@
+"""What the kernels of grid, agent and network models share: one world, whose methods are compiled or run as they are.
+
+A world is a class whose attributes are columns, and whose methods are the kernel's routines. The compiler reads an
+instance without a state, as a constant. Python runs an instance that has one.
+"""
+
+import functools
+import logging
+import threading
+import weakref
+from abc import abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from henad.compiler.errors import NoSource
+from henad.compiler.execution import CompiledState
+from henad.compiler.library.primitives import call_in_mode, is_compiled
+from henad.compiler.marks import expanded, static
+from henad.compiler.program import Entry, Program
+from henad.compiler.runtime import heap
+from henad.compiler.state import Column, PythonState, StateLayout
+from henad.kernels.access import SEQUENTIAL
+from henad.kernels.kernel import Kernel, Routines
+from henad.loading.fingerprint import Fingerprint
+from henad.loading.references import code_text
+from henad.model.authors import is_authors
+from henad.model.base import Build, Model
+
+log = logging.getLogger("henad")
+
+
+class Open:
+    """Tells a type checker that the class has more attributes once it is put together."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+        def __setattr__(self, name: str, value: Any) -> None: ...
+
+
+class World:
+    _is_template_ = True
+    layout: ClassVar[StateLayout]
+
+    def __init__(self, state: Any = None) -> None:
+        self.state = state
+
+    def live_object(self, template: Any, row: int) -> Any:
+        """This world's own, for an object that has left compiled code."""
+        return self
+
+    @static
+    def _span(self, table: str) -> tuple[int, int]:
+        return self.layout.span(table)
+
+    @expanded
+    def resize(self, table: str, rows: int) -> None:
+        """New items are zero. Do not keep a column in a variable across this."""
+        if not is_compiled():
+            self.state.resize(table, rows)
+        elif not heap.resize_columns(*self._span(table), rows):
+            raise MemoryError("the run needs more memory than it may have")
+
+
+def world_class(
+    model: type[Model], bases: tuple[type, ...], members: dict[str, Any], columns: dict[str, Column]
+) -> Any:
+    """`columns` are laid out with the engine's two, and with those of `members`."""
+    schema = model.schema()
+    members = {
+        "values": Column(float, "values", max(1, len(schema.params))),
+        "stats": Column(float, "stats", max(1, len(schema.stat_columns))),
+        **members,
+    }
+    layout = StateLayout({name: each for name, each in members.items() if isinstance(each, Column)} | columns)
+    return type("World", (*bases, World), {**members, "layout": layout})
+
+
+def _entries(world: Any) -> dict[str, Callable[..., Any]]:
+    def init(seed: int, seeded: int) -> None:
+        call_in_mode(SEQUENTIAL, world.init, np.uint64(seed), seeded)
+
+    def step(tick: int, stage: int) -> Any:
+        return call_in_mode(SEQUENTIAL, world.step, tick, stage)
+
+    def work(tick: int, stage: int, first: int, stop: int) -> None:
+        world.work(first, stop)
+
+    def act(tick: int, action: int, firing: int) -> Any:
+        return call_in_mode(SEQUENTIAL, world.act, tick, action, firing)
+
+    def sample(tick: int) -> Any:
+        return world.sample(tick)
+
+    def paint(tick: int) -> None:
+        world.paint(tick)
+
+    return {function.__name__: function for function in (init, step, work, act, sample, paint)}
+
+
+class CompiledModel:
+    """One model's world class, and its machine code unless `jit` is off. Every kernel of the model shares it."""
+
+    world: Any
+    _made: ClassVar[dict[Any, Any]] = {}
+    _making = threading.Lock()
+
+    @classmethod
+    def of(cls, model: type[Model], build: Build) -> Self:
+        """It follows the code and the constants now in memory, which a notebook can change."""
+        fingerprint = Fingerprint(is_authors, _text_of)
+        fingerprint.add(model)
+        key = (model, build.streams, build.jit, fingerprint.hexdigest())
+        with cls._making:
+            if key not in cls._made:
+                cls._made[key] = cls(model, build, fingerprint)
+        made: Self = cls._made[key]
+        return made
+
+    def __init__(self, model: type[Model], build: Build, reached: Fingerprint) -> None:
+        self.model, self.build, self.reached = model, build, reached
+        self.world = self.make_world()
+        self.template = self.world()
+        self.link_to(self.template)
+        self._entries = {name: Entry(function, name == "work") for name, function in _entries(self.template).items()}
+        self.program = self._translated() if build.jit else None
+
+    @abstractmethod
+    def make_world(self) -> Any: ...
+
+    def link_to(self, template: Any) -> None:
+        """Tell the classes that authors see of the world that the compiler reads."""
+
+    def declare_types(self, program: Program) -> None:
+        pass
+
+    def _translated(self) -> Program | None:
+        program = Program(self.world.layout, is_authors)
+        self.declare_types(program)
+        try:
+            program.translate([self._entries[name] for name in Routines._fields])
+        except NoSource as error:
+            log.warning("%s. It runs in Python, about a thousand times slower; put the model in a file", error)
+            return None
+        return program
+
+    def routine(self, name: str) -> Any:
+        assert self.program
+        return self.program.routine(self._entries[name])
+
+
+def _text_of(function: Any) -> str:
+    code = function.__code__  # an error gives its file and line
+    return repr((code_text(code), Path(code.co_filename).name, code.co_firstlineno, code.co_linetable))
+
+
+class WorldKernel(Kernel):
+    def __init__(self, compiled: CompiledModel, values: np.ndarray) -> None:
+        self._model, self.compiled = compiled, compiled.program is not None
+        self.world, layout = compiled.world(), compiled.world.layout
+        live_object = functools.partial(compiled.world.live_object, weakref.proxy(self.world))
+        self.state = self.world.state = CompiledState(layout, live_object) if self.compiled else PythonState(layout)
+        schema = compiled.model.schema()
+        self.values = self.state.array(layout.columns["values"])[: len(schema.params)]
+        self.stats = self.state.array(layout.columns["stats"])[: len(schema.stat_columns)]
+        self.values[:] = values
+        self._in_python = _entries(self.world)
+        self.routines = Routines(*(_without_state(self._in_python[name]) for name in Routines._fields))
+        weakref.finalize(self, vars(self.world).clear)  # the objects that it hands out refer back to it
+
+    def address_of(self, routine: str) -> int:
+        return int(self._model.routine(routine).address)
+
+    def take_error(self) -> BaseException | None:
+        return self.state.take_error() if self.compiled else None
+
+    def interrupt(self, request: int) -> None:
+        if self.compiled:
+            self.state.interrupt(request)
+
+    def paint(self, tick: int) -> None:
+        if self.compiled:
+            self.state.call(self._model.routine("paint"), tick)
+        else:
+            self._in_python["paint"](tick)
+
+    def heap_bytes(self) -> int:
+        return int(self.state.heap_bytes())
+
+
+def _without_state(routine: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda state, *arguments: routine(*arguments)

@@ -1,0 +1,241 @@
+"""The routines of a grid model: passes over its cells, and the author's functions that they call."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy import uint64
+
+from henad.compiler.library.primitives import (
+    blame,
+    call_in_mode,
+    checkpoint,
+    each_type,
+    is_compiled,
+    map_tuple,
+    mismatch,
+    named,
+    stack_buffer,
+)
+from henad.compiler.marks import expanded, outlined
+from henad.compiler.runtime import heap
+from henad.kernels.access import READING
+from henad.kernels.compiled import Open
+from henad.kernels.members import items
+from henad.kernels.stats import StatColumns
+from henad.model import draws
+from henad.model.draws import ACTION, INITIAL, ITEM, MODEL, STEP, item_stream, pass_key
+from henad.model.grid_rules import Rule
+from henad.model.rng import Rng
+
+UNCHECKED = True
+# Where henad-0.3 streams start in a run without a seed.
+UNSEEDED_STREAM = uint64(0xDEADBEEFCAFE1234)
+RETURNS_NO_CELL = "a function of the whole grid assigns into it, as in grid[y, x] = value, and returns no cell or array"
+
+# How each argument that a function can ask for comes from the world, the grid, the cell's place, and the stream.
+_ARGUMENTS: dict[str, Callable[..., Any]] = {
+    "self": lambda world, grid, y, x, rng: world.model,
+    "grid": lambda world, grid, y, x, rng: grid,
+    "y": lambda world, grid, y, x, rng: y,
+    "x": lambda world, grid, y, x, rng: x,
+    "rng": lambda world, grid, y, x, rng: rng,
+    "cell": lambda world, grid, y, x, rng: world.format.load(world, world.place(y, x)),
+    "neighbours": lambda world, grid, y, x, rng: world.neighbours(y, x),
+}
+_ARGUMENTS["neighbors"] = _ARGUMENTS["neighbours"]
+
+
+class BoundRule:
+    """An author's function, behind arguments that are the same for all."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.function, self.per_cell, self.names = rule.function, rule.per_cell, rule.arguments
+        self.sources = tuple(_ARGUMENTS[name] for name in rule.arguments)
+
+    @expanded
+    def call(self, world: Any, grid: Any, y: int, x: int, rng: Any) -> Any:
+        return self.function(
+            **named(self.names, map_tuple(lambda source: source(world, grid, y, x, rng), self.sources))
+        )
+
+
+class GridStat:
+    def __init__(self, rule: Rule, columns: StatColumns, counts_cells: bool) -> None:
+        self.rule, self.columns, self.counts_cells = BoundRule(rule), columns, counts_cells
+
+    def measure(self, world: Any) -> None:
+        rule, columns = self.rule, self.columns
+        blame(rule.function)
+        if not rule.per_cell:
+            value = rule.call(world, world.grid, 0, 0, None)
+            if columns.shape == "histogram" and value is not None:
+                columns.write_counts(world, value)
+            else:
+                columns.write(world, value)
+        elif columns.shape == "histogram":
+            columns.start_counting(world)
+            for y in range(world.height):
+                for x in range(world.width):
+                    checkpoint()
+                    columns.count(world, rule.call(world, world.grid, y, x, None))
+        else:
+            total: Any = 0 if columns.shape == "scalar" else (0.0, 0.0)
+            for y in range(world.height):
+                for x in range(world.width):
+                    checkpoint()
+                    value = rule.call(world, world.grid, y, x, None)
+                    total = each_type(_added, bool(value) if self.counts_cells else value, total, columns)
+            columns.write(world, total)
+
+
+def _added(value: Any, total: Any, columns: StatColumns) -> Any:
+    if columns.shape == "vector":
+        if not isinstance(value, tuple | list | np.ndarray):
+            columns.number((), "a pair (x, y)")
+        x, y = value
+        return total[0] + float(x), total[1] + float(y)
+    if isinstance(value, bool):
+        return total + value
+    number = columns.number(value)
+    return total + float(number) if isinstance(number, float | np.floating) else operator.add(total, int(number))
+
+
+class GridRoutines(Open):
+    """The class that `CompiledGrid` makes of it adds the columns, the author's functions and the settings."""
+
+    @expanded
+    def place(self, y: int, x: int) -> int:
+        return int((y + 1) * (self.width + 2) + x + 1)
+
+    def neighbours(self, y: int, x: int) -> Any:
+        return map_tuple(lambda offset: self.format.load(self, self.place(y + offset[0], x + offset[1])), self.offsets)
+
+    def store(self, place: int, cell: Any) -> None:
+        for field, part in map_tuple(_paired, self.format.fields, self.format.parts(cell)):
+            items(self, field.now)[place] = field.checked(part)
+
+    def init(self, seed: uint64, seeded: int) -> None:
+        self.seed, self.tick = seed, 0
+        self.stream = draws.mix_seed(seed) if seeded else UNSEEDED_STREAM
+        if not self.first_rule.per_cell:
+            self.clear()
+        self.change(self.first_rule, INITIAL, 0)
+        self.base, self.stream = self.stream, draws.action_stream(seed)
+
+    def clear(self) -> None:
+        for field in self.format.fields:
+            for y in range(self.height):
+                for x in range(self.width):
+                    items(self, field.now)[self.place(y, x)] = field.type(0)
+
+    def step(self, tick: int, stage: int) -> int:
+        if stage == 0:
+            self.tick, self.key = tick, pass_key(self.seed, ITEM + STEP, tick)
+            return int(self.jobs)
+        self.show_next()
+        self.base = draws.next_base(self.base, tick)
+        return 0
+
+    def work(self, first: int, stop: int) -> None:
+        rows = self.rows_per_job
+        call_in_mode(READING, self.map_rows, self.step_rule, first * rows, min(stop * rows, self.height), True)
+
+    def act(self, tick: int, action: int, firing: int) -> int:
+        self.tick = tick
+        for number, rule in enumerate(self.actions):
+            if number == action:
+                return self.change(rule, ACTION, draws.action_number(action, firing))
+        return 0
+
+    def sample(self, tick: int) -> int:
+        self.tick = tick
+        for stat in self.stat_list:
+            call_in_mode(READING, stat.measure, self)
+        return int(self.width * self.height)
+
+    def paint(self, tick: int) -> None:
+        pass
+
+    def change(self, rule: BoundRule, purpose: int, number: int) -> int:
+        """For `init` and actions. Returns whether the rule accepted."""
+        if rule.per_cell:
+            self.key = pass_key(self.seed, ITEM + purpose, number)
+            self.map_rows(rule, 0, self.height, False)
+            self.show_next()
+            return 1
+        blame(rule.function)
+        rng = Rng(stack_buffer(uint64, 1), 0)
+        rng.state = item_stream(pass_key(self.seed, MODEL + purpose, number), 0) if self.is_keyed else self.stream
+        accepted = each_type(_accepted, rule.call(self, self.writable_grid, 0, 0, rng))
+        self.stream = uint64(rng.state)
+        self.join_edges()
+        return int(accepted)
+
+    def map_rows(self, rule: BoundRule, first: int, stop: int, stream_per_row: bool) -> None:
+        """Fill these rows of the next grid by a rule that is called for each cell."""
+        blame(rule.function)
+        fields, width, key, rng = self.format.fields, self.width, self.key, Rng(stack_buffer(uint64, 1), 0)
+        for y in range(first, stop):
+            checkpoint()
+            if not self.is_keyed:
+                rng.state = draws.chunk_stream(self.base, self.tick, y) if stream_per_row else self.stream
+            ranges = map_tuple(lambda field: (0, 0), fields)
+            for x in range(width):
+                checkpoint()
+                if self.is_keyed:
+                    rng.state = item_stream(key, y * width + x)
+                parts = self.format.parts(rule.call(self, self.grid, y, x, rng))
+                ranges = self.store_next(self.place(y, x), parts, ranges)
+            for field, extremes in map_tuple(_paired, fields, ranges):
+                for extreme in extremes:
+                    field.checked(extreme)
+            if not self.is_keyed and not stream_per_row:
+                self.stream = uint64(rng.state)
+
+    def store_next(self, place: int, parts: Any, ranges: Any) -> Any:
+        """Gives each field's lowest and highest int so far. A test for each cell would keep the loop from vectorising."""
+
+        def stored(field: Any, part: Any, extremes: tuple[int, int]) -> tuple[int, int]:
+            number = field.number(part) if is_compiled() else field.checked(part)
+            items(self, field.next)[place] = number
+            return (min(extremes[0], number), max(extremes[1], number)) if field.is_whole else extremes
+
+        return map_tuple(stored, self.format.fields, parts, ranges)
+
+    def show_next(self) -> None:
+        for field in self.format.fields:
+            if is_compiled():
+                heap.swap_columns(field.now.word, field.next.word)
+            else:
+                self.state.swap(field.now, field.next)
+        self.join_edges()
+
+    @outlined
+    def join_edges(self) -> None:
+        height, width = self.height, self.width
+        for field in self.format.fields if self.wraps else ():
+            cells = items(self, field.now)
+            for y in range(height):
+                cells[self.place(y, -1)], cells[self.place(y, width)] = (
+                    cells[self.place(y, width - 1)],
+                    cells[self.place(y, 0)],
+                )
+            for x in range(-1, width + 1):
+                cells[self.place(-1, x)], cells[self.place(height, x)] = (
+                    cells[self.place(height - 1, x)],
+                    cells[self.place(0, x)],
+                )
+
+
+@expanded
+def _paired(one: Any, other: Any) -> Any:
+    return one, other
+
+
+def _accepted(result: Any) -> bool:
+    """What a function of the whole grid means by its result. It refuses with False."""
+    if not (result is None or isinstance(result, bool | np.bool_)):
+        mismatch(RETURNS_NO_CELL)
+    return result is None or bool(result)

@@ -1,1 +1,0 @@
-"""Compiling an author's plain Python. Only `reach` can be imported without numba."""
