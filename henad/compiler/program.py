@@ -58,16 +58,7 @@ class Routine:
         for constant, offset in table.constants.items():
             constants.write(constant.type, start + offset, constant.value)
         self.by_table[start] = self
-        raw = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 2, *[ctypes.c_int64] * (1 + arguments))(
-            self.address
-        )
-
-        def call(*values: int) -> int:
-            result = ctypes.c_int64()
-            raw(ctypes.addressof(result), None, *values)
-            return result.value
-
-        self.call = call
+        self.call = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + arguments))(self.address)
 
 
 class Program:

@@ -74,7 +74,7 @@ class Kernel(ABC):
     def view(self, tick: int) -> View: ...
 
     def address_of(self, routine: str) -> int:
-        """Of a routine's machine code. It gives `FAILED` in place of raising."""
+        """Of a C function `int64 f(int64 state, int64 ...)`. It gives `FAILED` in place of raising."""
         raise NotImplementedError
 
     def take_error(self) -> BaseException | None:

@@ -62,13 +62,12 @@ def routine_text(entry: ir.Function, is_parallel: bool, state_bytes: int) -> tup
 declare i64 @henad.enter(ptr, ptr, i64)
 declare i64 @henad.leave(ptr, ptr, i64, i64, i64)
 @{CONSTANTS} = global [{module.table.constant_bytes} x i8] zeroinitializer, align 16
-define i32 @{ENTRY}(ptr %ret, ptr %exc, ptr %state{arguments}) nounwind {{
+define i64 @{ENTRY}(ptr %state{arguments}) nounwind {{
 %address = call i64 @henad.enter(ptr %state, ptr null, i64 {int(is_parallel)})
 %context = inttoptr i64 %address to ptr
 {body}
 %result = call i64 @henad.leave({_HIDDEN}, i64 {result}, i64 {status}, i64 ptrtoint (ptr @{CONSTANTS} to i64))
-store i64 %result, ptr %ret
-ret i32 0
+ret i64 %result
 }}
 """
     return text, module.table
