@@ -117,7 +117,7 @@ class Ants(AgentModel):
     agents = [Ant]
     space = Grid(Patch, torus=False, size=("world_width", "world_height"))
     palette, cell_palette = ANT_PALETTE, GROUND_PALETTE
-    stream_schemes = (KEYED, HENAD_0_3)
+    _stream_schemes_ = (KEYED, HENAD_0_3)
     chunk_size = 4096
 
     num_agents: Any = UInt32(2000, min=1, max=5_000_000, label="Number of Agents", live=False)

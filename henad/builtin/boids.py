@@ -72,7 +72,7 @@ class Boids(AgentModel):
     agents = [Boid]
     space = Plane(precision=float32, bin_size="bin_size")
     palette = HEADING_PALETTE
-    stream_schemes = (KEYED, HENAD_0_3)
+    _stream_schemes_ = (KEYED, HENAD_0_3)
     chunk_size = 64
 
     num_agents: Any = UInt32(50_000, min=1, max=1_000_000, label="Number of Agents", live=False)

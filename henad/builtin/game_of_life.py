@@ -20,7 +20,7 @@ class GameOfLife(GridModel):
 
     id = "game_of_life"
     name = "Game of Life"
-    stream_schemes = (KEYED, HENAD_0_3)
+    _stream_schemes_ = (KEYED, HENAD_0_3)
     palette = ((21, 21, 21, 255), (0, 230, 118, 255))
 
     density: Any = Float32(0.3, min=0, max=1, step=0.01, label="Initial Density", live=False)

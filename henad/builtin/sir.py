@@ -31,7 +31,7 @@ class Sir(GridModel):
 
     id = "sir"
     name = "SIR Epidemic"
-    stream_schemes = (KEYED, HENAD_0_3)
+    _stream_schemes_ = (KEYED, HENAD_0_3)
     palette = ((0, 122, 245, 255), (228, 55, 72, 255), (128, 128, 128, 255))
 
     infection_rate: Any = Float32(0.3, min=0, max=1, step=0.01)

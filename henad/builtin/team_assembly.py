@@ -81,7 +81,7 @@ class TeamAssembly(NetworkModel):
     agents, edge = [Member], Link
     space = Plane(torus=False, precision=float32)
     palette, edge_palette = MEMBER_PALETTE, LINK_PALETTE
-    stream_schemes = (KEYED, HENAD_0_3)
+    _stream_schemes_ = (KEYED, HENAD_0_3)
 
     num_agents: Any = UInt32(4, min=1, max=10_000_000, label="Number of Nodes", live=False)
     world_width: Any = Float32(100, min=1, max=10_000, step=1, live=False)

@@ -61,7 +61,7 @@ class VirusNetwork(NetworkModel):
     space = Plane(torus=False, precision=np.float32)
     schedule = ["step", Host.update]
     palette, edge_palette = NODE_PALETTE, LINK_PALETTE
-    stream_schemes = (KEYED, HENAD_0_3)
+    _stream_schemes_ = (KEYED, HENAD_0_3)
     chunk_size = 512
 
     num_agents: Any = UInt32(10_000, min=1, max=10_000_000, label="Number of Nodes", live=False)

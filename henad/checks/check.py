@@ -8,7 +8,7 @@ from typing import Any, Literal
 from henad.checks.checks import CHECKS
 from henad.checks.trial import Failed, Skipped, Trial
 from henad.errors import HenadError, unknown
-from henad.model.base import Model
+from henad.model.base import Model, schema_of
 
 Models = type[Model] | Mapping[str, type[Model]]
 
@@ -61,7 +61,7 @@ def verdicts(
     if ticks < 1 or min(threads, default=0) < 1:
         raise HenadError("the checks need at least one tick and one thread")
     for model in models.values() if isinstance(models, Mapping) else [models]:
-        exemptions = {**getattr(model, "check_exemptions", {}), **exempt}
+        exemptions = {**model.check_exemptions, **exempt}
         for name, reason in exemptions.items():
             if name not in CHECKS:
                 raise unknown("check", name, CHECKS)
@@ -74,7 +74,7 @@ def _verdicts_of(
     model: type[Model], ticks: int, threads: tuple[int, ...], params: Mapping[str, Any], exemptions: dict[str, str]
 ) -> Iterator[Verdict]:
     try:
-        id = model.schema().id
+        id = schema_of(model).id
     except HenadError as error:
         yield Verdict(model.__name__, "Declarations", "failed", str(error))
         return
@@ -84,7 +84,7 @@ def _verdicts_of(
         yield Verdict(id, "BaselineBuild", "failed", blocked)
         return
     for name, (run, backends, needs_runs) in CHECKS.items():
-        if model.backend not in backends:
+        if model._backend_ not in backends:
             continue
         if name in exemptions:
             yield Verdict(id, name, "exempt", exemptions[name])
@@ -104,7 +104,7 @@ def _verdicts_of(
 
 
 def _missing_device(model: type[Model]) -> str | None:
-    if model.backend == "gpu":
+    if model._backend_ == "gpu":
         from henad.engine.gpu.adapters import find_adapter
 
         try:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from henad.engine.simulation import Simulation
-from henad.model.base import Model
+from henad.model.base import Model, is_built_in, schema_of
 from henad.model.grid import GridModel
 
 SEED = 1
@@ -27,13 +27,13 @@ class Skipped(Exception):
 
 class Trial:
     def __init__(self, model: type[Model], ticks: int, threads: tuple[int, ...], params: Mapping[str, Any]) -> None:
-        self.model, self.schema, self.ticks, self.threads = model, model.schema(), ticks, threads
+        self.model, self.schema, self.ticks, self.threads = model, schema_of(model), ticks, threads
         defaults = {param.id: param.default for param in self.schema.params}
         # Only sizes that this package chose are cut down. An author's may have to match a map.
         smaller = {id: _SIDE for id in GridModel.size_params if defaults.get(id) == GridModel.grid_width.default}
-        if model.is_built_in() and model.backend == "cpu":  # whose grids are quick at any size
+        if is_built_in(model) and model._backend_ == "cpu":  # whose grids are quick at any size
             smaller = {}
-        if model.is_built_in() and defaults.get("num_agents", 0) > _AGENTS:
+        if is_built_in(model) and defaults.get("num_agents", 0) > _AGENTS:
             smaller["num_agents"] = _AGENTS
         self.params = {**smaller, **params}
         self.values = self.schema.values(self.params)

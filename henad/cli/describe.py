@@ -13,6 +13,7 @@ from henad.engine.executor import Resources
 from henad.errors import HenadError
 from henad.explore.records import described, runtime
 from henad.loading.sets import ModelSet
+from henad.model.base import schema_of
 from henad.model.params import Choice, Number, Param
 from henad.model.schema import Schema
 
@@ -33,7 +34,7 @@ def _adapter(flags: Flags) -> Adapter | None:
 
 
 def print_models(models: ModelSet, flags: Flags) -> None:
-    schemas = [model.schema() for model in models.values()]
+    schemas = [schema_of(model) for model in models.values()]
     has_gpu = any(schema.backend == "gpu" for schema in schemas) and _adapter(flags) is not None
     click.echo("available models:")
     for schema in schemas:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from henad.cli.exit import OK
 from henad.cli.flags import Flags, Host
 from henad.errors import HenadError
+from henad.model.base import schema_of
 
 if TYPE_CHECKING:
     from henad.loading.sets import ModelSet
@@ -37,10 +38,10 @@ def run_mode(flags: Flags, host: Host) -> int:
     spec, source = spec_of(flags)
     model = _models(host, spec.models).named(spec.model)
     if flags.params:
-        describe.print_params(model.schema(), flags.json)
+        describe.print_params(schema_of(model), flags.json)
         return OK
     for id, value in flags.set:  # the spec has only the last value of each
-        model.schema().parse(id, value)
+        schema_of(model).parse(id, value)
     if is_study:
         from henad.cli.study import run_study_mode
 

@@ -12,7 +12,7 @@ from henad.engine.executor import Resources
 from henad.engine.stepper import Stepper
 from henad.errors import HenadError
 from henad.explore.single import Rep, Setup, export, timed_rep, timing_summary, warm_up
-from henad.model.base import Build, Model
+from henad.model.base import Build, Model, schema_of
 from henad.model.params import Choice
 from henad.plan.spec import Spec
 from henad.text import U64_MAX
@@ -20,7 +20,7 @@ from henad.version import __version__
 
 
 def run_single(flags: Flags, spec: Spec, model: type[Model]) -> int:
-    schema = model.schema()
+    schema = schema_of(model)
     setup = Setup(
         model,
         schema.values(spec.set),
@@ -45,7 +45,7 @@ def run_single(flags: Flags, spec: Spec, model: type[Model]) -> int:
 
 
 def _export(flags: Flags, setup: Setup, stats_every: int) -> None:
-    schema = setup.model.schema()
+    schema = schema_of(setup.model)
     if flags.export_stats:
         if stats_every == 0:
             raise HenadError("--stats-every must be at least 1")
@@ -60,7 +60,7 @@ def _export(flags: Flags, setup: Setup, stats_every: int) -> None:
 
 
 def _benchmark(flags: Flags, setup: Setup) -> None:
-    schema, count, global_warmup = setup.model.schema(), flags.reps or 1, flags.global_warmup or 0
+    schema, count, global_warmup = schema_of(setup.model), flags.reps or 1, flags.global_warmup or 0
     stepper = setup.open()
     setup.start(stepper)  # compiles, and tells the job count
     say(
@@ -101,13 +101,13 @@ def _benchmark(flags: Flags, setup: Setup) -> None:
 
 def _emit_info(setup: Setup, stepper: Stepper) -> None:
     adapter = None
-    if setup.model.backend == "gpu":
+    if setup.model._backend_ == "gpu":
         from henad.engine.gpu.adapters import find_adapter
 
         adapter = find_adapter(setup.resources.gpu_adapter, setup.resources.require_gpu).name
     engine = {"engine": "henad", "engine_version": __version__, "debug_build": False}
     layout = {"threads": setup.resources.workers, "parallel_jobs": stepper.parallel_jobs()}
-    emit("info", **engine, **layout, model=setup.model.id, variant=setup.model.backend, adapter=adapter)
+    emit("info", **engine, **layout, model=setup.model.id, variant=setup.model._backend_, adapter=adapter)
 
 
 def _note_drift(rep: Rep) -> None:

@@ -22,7 +22,7 @@ from henad.jit.routine import RoutineFailed, python_routine
 from henad.jit.system import now
 from henad.kernels.kernel import Kernel, View
 from henad.kernels.opening import open_kernel
-from henad.model.base import Build, Model
+from henad.model.base import Build, Model, schema_of
 from henad.plan.measure import LAST_TICK
 
 _ARGUMENTS = {"init": 2, "step": 2, "work": 4, "act": 3, "sample": 1}
@@ -43,7 +43,7 @@ class Lane(Stepper):
     ) -> None:
         """Setting `cancelled[0]`, an int64, or `record.dropped[0]` makes the loop return when it reads the clock."""
         self.model, self._build, self.threads = model, build, threads
-        schema = model.schema()
+        schema = schema_of(model)
         self.size_columns = [schema.param_index(id) for id in model.size_params]
         self.kernel: Kernel | None = None
         self._size: list[float] = []

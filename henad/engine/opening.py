@@ -8,11 +8,11 @@ from henad.model.base import Build, Model
 
 
 def open_executor(workload: Workload, resources: Resources, cancel: Cancel) -> Executor:
-    if workload.model.backend == "gpu":
+    if workload.model._backend_ == "gpu":
         from henad.engine.gpu.executor import GpuExecutor
 
         return GpuExecutor(workload, resources, cancel)
-    if workload.model.holds_gil and workload.build.jit:
+    if workload.model._holds_gil_ and workload.build.jit:
         from henad.engine.processes import ProcessExecutor
 
         return ProcessExecutor(workload, resources, cancel)
@@ -23,7 +23,7 @@ def open_executor(workload: Workload, resources: Resources, cancel: Cancel) -> E
 
 def open_stepper(model: type[Model], build: Build, actions: Sequence[int], resources: Resources) -> Stepper:
     """`actions` holds the model's index of each scheduled action."""
-    if model.backend == "gpu":
+    if model._backend_ == "gpu":
         from henad.engine.gpu.stepper import GpuStepper
 
         return GpuStepper(model, build, actions, resources)

@@ -28,6 +28,7 @@ from henad.errors import HenadError
 from henad.jit import compiled
 from henad.jit.record import Record
 from henad.kernels.shared_state import SharedState
+from henad.model.base import schema_of
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
 from henad.plan.series import MOST_HELD_CELLS, Piece, Series, SpilledPiece, SpillFile
 
@@ -205,17 +206,17 @@ def _own_bytes(process: int) -> int:
 
 
 def _spill_file(workload: Workload) -> SpillFile:
-    return SpillFile(workload.scratch, len(workload.model.schema().stat_columns))
+    return SpillFile(workload.scratch, len(schema_of(workload.model).stat_columns))
 
 
 def _no_outcomes(workload: Workload) -> Outcomes:
-    schema = workload.model.schema()
+    schema = schema_of(workload.model)
     return tallies.end_batch(tallies.new_tally(schema, workload.protocol), 0, schema, workload.protocol)
 
 
 def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: float) -> Outcomes:
     """The row of a run that took its process with it, with the samples that it had given."""
-    schema, tick = workload.model.schema(), int(journal.tick[0])
+    schema, tick = schema_of(workload.model), int(journal.tick[0])
     ending = signal.Signals(-crash.code).name if crash.code < 0 else f"exit status {crash.code}"
     if tick == IDLE:
         raise HenadError(f"a worker process ended with {ending} between two runs")
@@ -241,7 +242,7 @@ def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: fl
 
 
 def _replay_samples(workload: Workload, journal: Journal, tally: Record) -> list[SpilledPiece]:
-    schema, file, spilled = workload.model.schema(), _spill_file(workload), list[SpilledPiece]()
+    schema, file, spilled = schema_of(workload.model), _spill_file(workload), list[SpilledPiece]()
     width = 2 + len(schema.stat_columns)
     rows = max(1, MOST_HELD_CELLS // width)
     tallies.begin_run(tally)

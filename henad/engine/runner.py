@@ -13,6 +13,7 @@ from henad.engine.tally import begin_batch, begin_run, end_batch, new_tally, spi
 from henad.jit.ahead import Entry
 from henad.jit.record import Record
 from henad.jit.system import now
+from henad.model.base import schema_of
 from henad.plan.measure import LAST_TICK
 from henad.plan.runs import Outcomes, Runs, Status
 from henad.plan.series import MOST_HELD_CELLS, SpilledPiece, SpillFile
@@ -38,14 +39,14 @@ class Runner:
         self, workload: Workload, cancelled: np.ndarray | None = None, dropped: np.ndarray | None = None
     ) -> None:
         protocol = workload.protocol
-        self._schema, self._protocol, self._scratch = workload.model.schema(), protocol, workload.scratch
+        self._schema, self._protocol, self._scratch = schema_of(workload.model), protocol, workload.scratch
         self._lane = Lane(workload.model, workload.build, protocol.actions, 1, cancelled)
         if dropped is not None:
             self._lane.record.dropped = dropped
         self._tally = new_tally(self._schema, protocol)
         self.starved = False
         timeout_s = protocol.timeout_s
-        if timeout_s is not None and not workload.model.holds_gil:  # whose processes have a watch of their own
+        if timeout_s is not None and not workload.model._holds_gil_:  # whose processes have a watch of their own
             self._lane.is_overdue = functools.partial(_is_overdue, weakref.proxy(self))
         self._batch = Record(
             values=np.zeros((0, 0)),

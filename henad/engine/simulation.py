@@ -9,7 +9,7 @@ from henad.engine.faults import Fault
 from henad.engine.opening import open_stepper
 from henad.errors import HenadError
 from henad.kernels.kernel import View
-from henad.model.base import KEYED, Build, Model, Streams, checked_build
+from henad.model.base import KEYED, Build, Model, Streams, checked_build, schema_of
 from henad.text import parse_whole
 
 
@@ -43,7 +43,7 @@ class Simulation:
         jit: bool = True,
         tuned: bool = True,
     ) -> None:
-        self.schema = model.schema()
+        self.schema = schema_of(model)
         self._values = self.schema.values(params or {})
         schedule = [(self.schema.action_index(id), parse_whole(str(tick))) for id, tick in actions]
         build = checked_build(model, Build(streams, jit, tuned))

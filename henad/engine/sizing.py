@@ -10,6 +10,7 @@ from henad.engine.faults import Fault
 from henad.engine.lane import JOBS_PER_THREAD, Lane
 from henad.engine.stepper import build_first
 from henad.limits import granted_memory, resident_memory, usable_cpus, usable_memory
+from henad.model.base import schema_of
 from henad.plan.runs import Status
 from henad.plan.series import MOST_HELD_CELLS
 
@@ -56,7 +57,7 @@ def cpu_layout(workload: Workload, resources: Resources, *, in_processes: bool =
         build_first(lane, workload.first_configs)
         built.append((lane.heap_bytes(), lane.parallel_jobs()))
     run_bytes, jobs = max((size for size, _ in built), default=0), max((jobs for _, jobs in built), default=1)
-    series_cells = workload.protocol.series_rows * (len(workload.model.schema().stat_columns) + 1)
+    series_cells = workload.protocol.series_rows * (len(schema_of(workload.model).stat_columns) + 1)
     run_bytes += 8 * min(series_cells, MOST_HELD_CELLS)
 
     # Whole runs side by side need no synchronisation, so threads go to lanes first.

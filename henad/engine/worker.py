@@ -31,7 +31,7 @@ from henad.errors import HenadError
 from henad.kernels.kernel import Kernel
 from henad.kernels.opening import open_kernel
 from henad.kernels.shared_state import SharedState
-from henad.model.base import Build, Model
+from henad.model.base import Build, Model, schema_of
 from henad.plan.runs import Outcomes, Runs
 from henad.plan.series import Series
 
@@ -111,7 +111,7 @@ class Journal:
             made.routines = plain._replace(init=init, step=step, sample=sample)
             return made
 
-        members = {"rule_kernel": classmethod(kernel), "schema": model.schema, "size_params": model.size_params}
+        members = {"_rule_kernel_": classmethod(kernel), "_schema_": schema_of(model), "size_params": model.size_params}
         return type("Watched", (Model,), {**members, "__module__": __name__})
 
 

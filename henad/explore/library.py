@@ -9,7 +9,7 @@ from henad.explore.events import Ended, Listener
 from henad.explore.models import available_models
 from henad.explore.request import Request
 from henad.loading.sets import ModelSet
-from henad.model.base import Model
+from henad.model.base import Model, schema_of
 from henad.plan.plan import Shard
 from henad.plan.spec import Spec, SpecSource, read_spec
 
@@ -55,7 +55,7 @@ def run(
     source, own = SpecSource(), list(models)
     if isinstance(spec, dict):
         if isinstance(model := spec.get("model"), type) and issubclass(model, Model):
-            own, spec = [model], {**spec, "model": model.schema().id}
+            own, spec = [model], {**spec, "model": schema_of(model).id}
         spec = Spec.from_dict(spec)
     elif isinstance(spec, Spec):
         spec = Spec.from_dict(spec.to_dict())  # a constructor checks nothing

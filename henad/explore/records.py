@@ -38,7 +38,7 @@ def execution(request: Request, layout: Layout) -> records.ExecutionRecord:
     resources = request.resources
     budgets: dict[str, Any] = {"memory_budget": resources.memory, "gpu_memory_budget": resources.gpu_memory}
     return records.ExecutionRecord(
-        request.model.backend, str(resources.concurrent or "auto"), **vars(layout), **budgets
+        request.model._backend_, str(resources.concurrent or "auto"), **vars(layout), **budgets
     )
 
 

@@ -22,6 +22,7 @@ from henad.explore.request import Request
 from henad.explore.workload import workload_of
 from henad.loading.identity import model_sources
 from henad.loading.input_files import InputFiles
+from henad.model.base import is_built_in, schema_of
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource
 from henad.plan.spec import Spec
@@ -103,7 +104,7 @@ class Session:
             objective.aggregate = objective.aggregate or (
                 stored.objective.aggregate if stored and stored.objective else None
             )
-        return Plan(spec, self.request.model.schema(), self._digest())
+        return Plan(spec, schema_of(self.request.model), self._digest())
 
     def _digest(self) -> str | None:
         digest = self._model_digest
@@ -113,7 +114,7 @@ class Session:
 
     def _input_files(self) -> InputFiles | None:
         """Compiled rules cannot open a file."""
-        if not self.request.model.holds_gil or self.request.model.is_built_in():
+        if not self.request.model._holds_gil_ or is_built_in(self.request.model):
             return None
         inputs = self._resources.enter_context(contextlib.closing(InputFiles(self.request.model)))
         if not self._build.jit:  # the runs stay in this process

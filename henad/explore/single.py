@@ -16,7 +16,7 @@ from henad.engine.export import state_lines
 from henad.engine.opening import open_stepper
 from henad.engine.stepper import Stepper
 from henad.errors import HenadError
-from henad.model.base import Build, Model, checked_build
+from henad.model.base import Build, Model, checked_build, schema_of
 from henad.model.data import DataFile
 from henad.progress import task
 from henad.store.exports import require_replaceable
@@ -45,7 +45,7 @@ class Setup:
         return self.warmup + self.steps
 
     def open(self) -> Stepper:
-        indices = [self.model.schema().action_index(id) for id, _ in self.actions]
+        indices = [schema_of(self.model).action_index(id) for id, _ in self.actions]
         return open_stepper(self.model, checked_build(self.model, self.build), indices, self.resources)
 
     def start(self, stepper: Stepper, rep: int = 0) -> None:
@@ -109,7 +109,7 @@ def export(setup: Setup, state_path: Path | None, stats_path: Path | None, stats
     """Write the last state, the stats or both from one run. Returns the number of stats rows."""
     if state_path and stats_path and state_path.resolve() == stats_path.resolve():
         raise HenadError("--export and --export-stats name the same file")
-    schema = setup.model.schema()
+    schema = schema_of(setup.model)
     if stats_path and not schema.stat_columns:
         raise HenadError(f"--export-stats has nothing to write: {schema.id} has no stats")
     with _output(state_path) if state_path else contextlib.nullcontext() as state_file:
@@ -145,7 +145,7 @@ def _output(path: Path) -> Iterator[BinaryIO]:
 def _write_stats(setup: Setup, stepper: Stepper, file: BinaryIO, every: int) -> int:
     from henad.store.numbers import number_lines  # a benchmark needs no pyarrow
 
-    file.write(csv_line(["tick", *setup.model.schema().stat_columns]).encode())
+    file.write(csv_line(["tick", *schema_of(setup.model).stat_columns]).encode())
     count = -(-setup.last_tick // every) + 1
     for first in range(0, count, _ROWS_AT_ONCE):
         ticks = [min(row * every, setup.last_tick) for row in range(first, min(first + _ROWS_AT_ONCE, count))]

@@ -14,7 +14,7 @@ def workload_of(model: type[Model], build: Build, plan: Plan, runs: int, resourc
     if plan.search:
         return Workload(model, build, plan.protocol, runs, _search_sizes(plan), sizes_must_fit=False)
     # Each size costs a build, which is worth it only where a limit has to hold.
-    wanted = _MOST_SIZES if resources.memory is not None or model.backend == "gpu" else 1
+    wanted = _MOST_SIZES if resources.memory is not None or model._backend_ == "gpu" else 1
     first = plan.configs(np.arange(min(plan.config_count, _FIRST_CONFIGS))).values
     if not any(plan.varies(id) for id in model.size_params):
         return Workload(model, build, plan.protocol, runs, first[:1], first_configs=first)

@@ -27,7 +27,7 @@ from henad.kernels.kernel import Kernel, Routines
 from henad.loading.fingerprint import Fingerprint
 from henad.loading.references import code_text
 from henad.model.authors import is_authors
-from henad.model.base import Build, Model
+from henad.model.base import Build, Model, schema_of
 
 log = logging.getLogger("henad")
 
@@ -70,7 +70,7 @@ def world_class(
     model: type[Model], bases: tuple[type, ...], members: dict[str, Any], columns: dict[str, Column]
 ) -> Any:
     """`columns` are laid out with the engine's two, and with those of `members`."""
-    schema = model.schema()
+    schema = schema_of(model)
     members = {
         "values": Column(float, "values", max(1, len(schema.params))),
         "stats": Column(float, "stats", max(1, len(schema.stat_columns))),
@@ -164,7 +164,7 @@ class WorldKernel(Kernel):
         self.world, layout = compiled.world(), compiled.world.layout
         live_object = functools.partial(compiled.world.live_object, weakref.proxy(self.world))
         self.state = self.world.state = CompiledState(layout, live_object) if self.compiled else PythonState(layout)
-        schema = compiled.model.schema()
+        schema = schema_of(compiled.model)
         self.values = self.state.array(layout.columns["values"])[: len(schema.params)]
         self.stats = self.state.array(layout.columns["stats"])[: len(schema.stat_columns)]
         self.values[:] = values

@@ -7,7 +7,7 @@ import numpy as np
 from henad.compiler.library.primitives import as_option, cast, is_compiled, refuse
 from henad.compiler.marks import expanded
 from henad.compiler.state import Column
-from henad.model.base import Model
+from henad.model.base import Model, members_of, schema_of
 from henad.model.data import DataFile
 from henad.model.params import Bool, Choice, Float32, Number, Param
 
@@ -48,8 +48,8 @@ class Parameter:
 
 
 def parameters_and_data(model: type[Model]) -> dict[str, Any]:
-    members: dict[str, Any] = {param.id: Parameter(param, index) for index, param in enumerate(model.schema().params)}
-    return members | {name: member.read() for name, member in model.members().items() if isinstance(member, DataFile)}
+    members: dict[str, Any] = {param.id: Parameter(param, index) for index, param in enumerate(schema_of(model).params)}
+    return members | {name: member.read() for name, member in members_of(model).items() if isinstance(member, DataFile)}
 
 
 @expanded

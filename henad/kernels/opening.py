@@ -8,7 +8,7 @@ import numpy as np
 from henad.kernels.gpu.program import Program
 from henad.kernels.kernel import Kernel
 from henad.model.agent_model import AgentModel
-from henad.model.base import KEYED, Build, Model
+from henad.model.base import KEYED, Build, Model, is_built_in
 from henad.model.gpu import GpuGridModel
 from henad.model.grid import GridModel
 from henad.model.plain import PlainModel
@@ -21,7 +21,7 @@ def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
     keyed streams. A subclass may have changed the rule, so it does not inherit that.
     """
     declared: Any = model
-    if build.tuned and build.jit and build.streams == KEYED and "tuned_kernel" in vars(model):
+    if build.tuned and build.jit and build.streams == KEYED and is_built_in(model) and "tuned_kernel" in vars(model):
         return declared.tuned_kernel(values)
     if issubclass(model, GridModel):
         from henad.kernels.grid.kernel import GridKernel
@@ -35,7 +35,7 @@ def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
         from henad.kernels.plain import PlainKernel
 
         return PlainKernel(model, values)
-    return declared.rule_kernel(values, build)
+    return declared._rule_kernel_(values, build)
 
 
 def open_program(model: type[Model], size: Sequence[float]) -> Program:

@@ -10,6 +10,7 @@ import numpy as np
 from henad.errors import ShapeError
 from henad.kernels.kernel import Kernel, Routines, View
 from henad.kernels.members import rule_value
+from henad.model.base import declared_stats, schema_of
 from henad.model.draws import ACTION, INITIAL, MODEL, STEP, action_number, item_stream, pass_key
 from henad.model.plain import PlainModel, arguments_of, stat_reader
 from henad.model.schema import StatSchema
@@ -21,8 +22,8 @@ class PlainKernel(Kernel):
     compiled = False
 
     def __init__(self, model: type[PlainModel], values: np.ndarray) -> None:
-        self._model, self._schema = model, model.schema()
-        self._readers = [stat_reader(stat) for stat in model.declared_stats().values()]
+        self._model, self._schema = model, schema_of(model)
+        self._readers = [stat_reader(stat) for stat in declared_stats(model).values()]
         methods = ("init", "step", *(action.id for action in self._schema.actions))
         self._arguments = {name: arguments_of(getattr(model, name)) for name in methods}
         self._instance: Any = None

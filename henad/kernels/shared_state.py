@@ -31,7 +31,7 @@ class SharedState:
     """
 
     def __init__(self, model: type[Model]) -> None:
-        fingerprint = model_fingerprint(model, model._snapshot)
+        fingerprint = model_fingerprint(model, model._snapshot_)
         self._functions = [value for value in fingerprint.followed if isinstance(value, types.FunctionType)]
         self._classes = [value for value in fingerprint.followed if isinstance(value, type)]
         self._globals = _globals_of(self._functions)

@@ -7,7 +7,7 @@ import numpy as np
 from henad.compiler.library.primitives import each_type, is_fixed_tuple, mismatch, type_name
 from henad.compiler.marks import expanded
 from henad.errors import ShapeError
-from henad.model.base import Model
+from henad.model.base import Model, declared_stats, schema_of
 from henad.model.stats import NO_VALUE, Stat
 
 UNCHECKED = True
@@ -86,7 +86,7 @@ def _write(value: Any, columns: StatColumns, world: Any) -> None:
 
 def stat_columns(model: type[Model]) -> list[tuple[Stat, StatColumns]]:
     found, first = [], 0
-    for (label, stat), shown in zip(model.declared_stats().items(), model.schema().stats, strict=True):
+    for (label, stat), shown in zip(declared_stats(model).items(), schema_of(model).stats, strict=True):
         found.append((stat, StatColumns(label, stat, first)))
         first += len(shown.columns)
     return found

@@ -16,7 +16,7 @@ from typing import Any
 from henad.errors import HenadError, ModelError, about
 from henad.loading.identity import freeze_digest
 from henad.loading.sets import ModelSet
-from henad.model.base import Model
+from henad.model.base import Model, is_built_in, schema_of
 from henad.model.source_files import SourceFiles, read_source_files
 
 ENTRY_POINTS = "henad.models"
@@ -38,7 +38,7 @@ def load_models(*paths: str | os.PathLike[str]) -> ModelSet:
 
 def loaded_from(model: type[Model]) -> Path | None:
     """The file from which `load_models` took this model, if it did."""
-    snapshot = model._snapshot if "_digest" in vars(model) else None
+    snapshot = model._snapshot_ if "_digest_" in vars(model) else None
     return snapshot.root / snapshot.entry if snapshot else None
 
 
@@ -61,7 +61,7 @@ def _load_file(path: Path) -> ModelSet:
         raise ModelError(f"'{path}' defines no model: a subclass of henad.GridModel, say, with an id")
     with about(path.name):
         for model in models:
-            model.schema()
+            schema_of(model)
             freeze_digest(model)
         return ModelSet(models)
 
@@ -69,7 +69,7 @@ def _load_file(path: Path) -> ModelSet:
 def _models_in(values: Iterable[Any]) -> list[type[Model]]:
     """Users' model classes. One without an id of its own is left out if it is only there to be subclassed."""
     classes = [value for value in values if isinstance(value, type) and issubclass(value, Model)]
-    classes = [model for model in dict.fromkeys(classes) if not model.is_built_in()]
+    classes = [model for model in dict.fromkeys(classes) if not is_built_in(model)]
     bases = {base for model in classes for base in model.__mro__[1:]}
     return [model for model in classes if "id" in vars(model) or model not in bases]
 
@@ -173,6 +173,6 @@ def _installed_model(entry_point: Any) -> type[Model]:
                 model = entry_point.load()
         except Exception as error:
             raise ModelError(f"{type(error).__name__}: {error}") from error
-        if not (isinstance(model, type) and issubclass(model, Model) and model.schema().id == entry_point.name):
+        if not (isinstance(model, type) and issubclass(model, Model) and schema_of(model).id == entry_point.name):
             raise ModelError("an entry point must name a model class, and be named by the model's id")
     return model

@@ -20,7 +20,7 @@ from pathlib import PurePath
 from typing import Any
 
 from henad.loading import held_values
-from henad.loading.fixed_names import fixed_module, pythons_name
+from henad.loading.fixed_names import fixed_member, fixed_module, pythons_name
 from henad.loading.references import names_in, references
 from henad.loading.wrappers import behind_pythons_wrapper, functions_of, is_from_dataclass, is_from_library, package_of
 from henad.model.authors import is_authors, is_declared, module_of, own_annotations, plain_function
@@ -253,7 +253,7 @@ class Fingerprint:
             is_method = isinstance(member, types.FunctionType) and name != "__annotate_func__"
             is_method = is_method and self._follows(member) and (self._as_of_0_2 or not is_from_dataclass(member))
             if is_declared(cls, name) or is_method:
-                self._add_constant(name, name, member)
+                self._add_constant(fixed_member(name), name, member)
         factories = (field.default_factory for field in vars(cls).get("__dataclass_fields__", {}).values())
         self._add_further(*(factory for factory in factories if factory is not dataclasses.MISSING))
 

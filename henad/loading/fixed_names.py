@@ -31,6 +31,14 @@ def fixed_module(module: str, qualified_name: str) -> str:
     return _MODULES.get(qualified_name.partition(".")[0], "henad")
 
 
+# What we put into a model's class, with the name that version 0.2.0 gave it there.
+_MEMBERS = {"_added_": "_added", "_stream_schemes_": "stream_schemes"}
+
+
+def fixed_member(name: str) -> str:
+    return _MEMBERS.get(name, name)
+
+
 # What later versions of Python have renamed, with its name in 3.11.
 _PYTHONS_MODULES = {"pathlib._local": "pathlib"}
 _PYTHONS_NAMES = {

@@ -16,7 +16,7 @@ from henad.loading.literals import literal_values
 from henad.loading.references import code_text
 from henad.model.agent_model import AgentModel
 from henad.model.authors import is_authors, module_of
-from henad.model.base import Model
+from henad.model.base import Model, is_built_in
 from henad.model.data import DataFile, plain_text
 from henad.model.source_files import SourceFiles, is_installed
 from henad.model.structure import Structure
@@ -32,9 +32,9 @@ class Sources:
 
 def model_digest(model: type[Model]) -> str | None:
     """Identifies the code and data behind a user's model. None for a built-in one, whose results are fixed."""
-    if model.is_built_in():
+    if is_built_in(model):
         return None
-    if frozen := vars(model).get("_digest"):
+    if frozen := vars(model).get("_digest_"):
         return str(frozen)
     return _digest(model, as_of_0_2=False)
 
@@ -45,13 +45,13 @@ def digest_of_0_2(model: type[Model]) -> str:
 
 
 def _digest(model: type[Model], *, as_of_0_2: bool) -> str:
-    digest, marks = _digest_of_code(model, model._snapshot, as_of_0_2=as_of_0_2), _marks(model)
+    digest, marks = _digest_of_code(model, model._snapshot_, as_of_0_2=as_of_0_2), _marks(model)
     return hashlib.sha256(repr((digest, marks)).encode()).hexdigest() if marks else digest
 
 
 def freeze_digest(model: type[Model]) -> None:
     """For a model whose constants nobody can edit. Its own runs may still change its module's variables."""
-    model._digest = model_digest(model)
+    model._digest_ = model_digest(model)
 
 
 def _marks(model: type[Model]) -> list[Any]:
@@ -76,7 +76,7 @@ def _digest_of_code(model: type, snapshot: SourceFiles | None, *, as_of_0_2: boo
 
 def model_sources(model: type[Model]) -> Sources | None:
     """What a result directory keeps of a user's model, so that it can be run again. None if it has no file."""
-    snapshot = None if model.is_built_in() else model._snapshot
+    snapshot = None if is_built_in(model) else model._snapshot_
     if snapshot is None:
         return None
     kept = {file.kept_path: file.content for file in data_files(model) if file.kept_path.is_relative_to(snapshot.root)}
@@ -85,7 +85,7 @@ def model_sources(model: type[Model]) -> Sources | None:
 
 
 def data_files(model: type[Model]) -> list[DataFile]:
-    followed = [] if model.is_built_in() else model_fingerprint(model, model._snapshot).followed
+    followed = [] if is_built_in(model) else model_fingerprint(model, model._snapshot_).followed
     return [value for value in followed if isinstance(value, DataFile)]
 
 

@@ -17,7 +17,7 @@ from henad.errors import HenadError
 from henad.loading import files
 from henad.loading.identity import model_fingerprint
 from henad.loading.references import strings_in
-from henad.model.base import Model
+from henad.model.base import Model, is_built_in
 from henad.model.source_files import is_installed
 
 _MODEL_FOLDER = "<model>/"
@@ -50,7 +50,7 @@ def _hash_of(path: Path) -> str:
 
 
 def _folder_of(model: type[Model]) -> Path | None:
-    snapshot = None if model.is_built_in() else model._snapshot
+    snapshot = None if is_built_in(model) else model._snapshot_
     return snapshot.root if snapshot else None
 
 
@@ -65,7 +65,7 @@ class InputFiles:
     """
 
     def __init__(self, model: type[Model]) -> None:
-        reached = model_fingerprint(model, model._snapshot)
+        reached = model_fingerprint(model, model._snapshot_)
         code = [each.__code__ for each in reached.followed if isinstance(each, types.FunctionType)]
         self._code_files = {each.co_filename for each in code}
         self._texts = reached.paths | {text for each in code for text in strings_in(each)}

@@ -7,14 +7,14 @@ import sys
 from collections.abc import Mapping
 
 from henad.loading.identity import model_fingerprint
-from henad.model.base import Model
+from henad.model.base import Model, is_built_in
 
 _ENGINE = {"cpu": ("llvmlite", "numba", "numpy"), "gpu": ("llvmlite", "numba", "numpy", "wgpu")}
 
 
 def packages_of(model: type[Model]) -> dict[str, str]:
     """The version of each package that the engine computes with, that the model imports, or that those require."""
-    found = set(_ENGINE[model.backend])
+    found = set(_ENGINE[model._backend_])
     pending = [name for module in _imported(model) - found for name in _providers(module)]
     # An optional requirement, such as Mesa's networkx, counts where it is in use.
     pending += [name for package in pending for name in _requirements(package, optional=True) if name in sys.modules]
@@ -36,12 +36,12 @@ def installed_version(package: str) -> str:
 
 def _imported(model: type[Model]) -> set[str]:
     """The top-level names of the libraries that a user's model names."""
-    if model.is_built_in():
+    if is_built_in(model):
         return set()
-    modules = {model.__module__, *model_fingerprint(model, model._snapshot).named_modules}
-    modules |= model._snapshot.library_imports() if model._snapshot else set()
+    modules = {model.__module__, *model_fingerprint(model, model._snapshot_).named_modules}
+    modules |= model._snapshot_.library_imports() if model._snapshot_ else set()
     tops = {module.partition(".")[0] for module in modules} - {"", "__main__", *sys.stdlib_module_names}
-    own = model._snapshot.module_name if model._snapshot else lambda top: None
+    own = model._snapshot_.module_name if model._snapshot_ else lambda top: None
     return {top for top in tops if not (top == "henad" or top.startswith("henad_model_") or own(top))}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from henad.errors import HenadError, ModelError, unknown
 from henad.loading.identity import model_digest
-from henad.model.base import Model
+from henad.model.base import Model, schema_of
 
 
 class ModelSet(Mapping[str, type[Model]]):
@@ -13,7 +13,7 @@ class ModelSet(Mapping[str, type[Model]]):
     def __init__(self, models: Iterable[type[Model]] = ()) -> None:
         self._loaders: dict[str, Callable[[], type[Model]]] = {}
         for model in models:
-            self.add(model.schema().id, lambda model=model: model)  # type: ignore[misc]
+            self.add(schema_of(model).id, lambda model=model: model)  # type: ignore[misc]
 
     def add(self, id: str, load: Callable[[], type[Model]]) -> None:
         """Add a model that is imported only when it is asked for."""

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from henad.errors import ModelError, about
-from henad.model.base import DEFAULT_COLORS, Model
+from henad.model.agents import Agent, Grid, Open, Plane
+from henad.model.base import DEFAULT_COLORS, Model, members_of
 from henad.model.params import Number
 from henad.model.stats import Color, count
-
-if TYPE_CHECKING:
-    pass
-from henad.model.agents import Agent, Grid, Open, Plane
 from henad.model.structure import Structure
 
 DEFAULT_SIDE = 100
@@ -44,37 +41,38 @@ class AgentModel(Model, Open):
         super().__init_subclass__(**options)
         if not isinstance(cls.space, Grid | Plane | None):
             raise ModelError(f"the space of {cls.__name__} must be henad.Grid(...) or henad.Plane(...)")
-        for name in cls._sides():
-            cls._declare_side(name)
+        for name in sides_of(cls):
+            _declare_side(cls, name)
         if "size_params" not in vars(cls):
             # Any whole number that only `init` reads may be a head count.
-            fixed = {name: each for name, each in cls.members().items() if isinstance(each, Number) and not each.live}
-            cls.size_params = tuple(name for name, each in fixed.items() if each.whole or name in cls._sides())
+            fixed = {name: each for name, each in members_of(cls).items() if isinstance(each, Number) and not each.live}
+            cls.size_params = tuple(name for name, each in fixed.items() if each.whole or name in sides_of(cls))
+
+    _added_: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
-    def _sides(cls) -> tuple[str, ...]:
-        return cls.space.size if cls.space else ()
+    def _members_(cls) -> dict[str, Any]:
+        return dict.fromkeys(cls._added_) | super()._members_()
 
     @classmethod
-    def _declare_side(cls, name: str) -> None:
-        """A plain number in the class's body is the parameter's default."""
-        side = getattr(cls, name, DEFAULT_SIDE)
-        if cls.space and isinstance(side, int | float):
-            with about(f"{cls.__name__}.{name}"):
-                side = cls.space.side(side)
-            side.__set_name__(cls, name)
-            setattr(cls, name, side)
-            cls._added = (*cls._added, name)
-        if not isinstance(side, Number):
-            raise ModelError(f"'{name}' sizes the space, so it must be a number or a parameter")
-        side.live = False
-
-    _added: ClassVar[tuple[str, ...]] = ()
-
-    @classmethod
-    def members(cls) -> dict[str, Any]:
-        return dict.fromkeys(cls._added) | super().members()
-
-    @classmethod
-    def validate(cls) -> None:
+    def _validate_(cls) -> None:
         Structure(cls)
+
+
+def sides_of(model: type[AgentModel]) -> tuple[str, ...]:
+    """The parameters that hold the width and the height of its space."""
+    return model.space.size if model.space else ()
+
+
+def _declare_side(model: type[AgentModel], name: str) -> None:
+    """A plain number in the class's body is the parameter's default."""
+    side = getattr(model, name, DEFAULT_SIDE)
+    if model.space and isinstance(side, int | float):
+        with about(f"{model.__name__}.{name}"):
+            side = model.space.side(side)
+        side.__set_name__(model, name)
+        setattr(model, name, side)
+        model._added_ = (*model._added_, name)
+    if not isinstance(side, Number):
+        raise ModelError(f"'{name}' sizes the space, so it must be a number or a parameter")
+    side.live = False

@@ -10,17 +10,15 @@ import numbers
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from henad.errors import HenadError, ModelError, about, unknown
+from henad.model.authors import own_annotations
 from henad.model.names import check_names
 from henad.model.params import Param, value_text
 from henad.model.schema import ActionSchema, Backend, Schema, StatSchema
 from henad.model.source_files import SourceFiles, source_files_of
 from henad.model.stats import Color, Stat
-
-if TYPE_CHECKING:
-    pass
 
 Streams = Literal["keyed", "henad-0.3"]
 KEYED: Streams = "keyed"
@@ -66,20 +64,29 @@ def action(label: str | Callable[..., Any] = "") -> Any:
 class Model:
     """The base of every kind of model. A model is a class that is never instantiated by the engine.
 
-    Parameters and actions count in the order they are declared, those of base classes first.
+    Parameters and actions count in the order they are declared, those of base classes first. What only the engine
+    uses is named `_like_this_`, so that it takes no name from an author.
     """
 
     id: ClassVar[str]
+    """Names the model on the command line: lower case, digits and underscores."""
     name: ClassVar[str]
+    """The name that people read. By default it is made from the class's."""
     stats: ClassVar[dict[str, Any]] = {}
-
-    backend: ClassVar[Backend] = "cpu"
-    cpu_twin: ClassVar[str | None] = None
-    stream_schemes: ClassVar[tuple[Streams, ...]] = (KEYED,)
-    # Whether its kernel is Python code, whose runs need processes to use more than one core.
-    holds_gil: ClassVar[bool] = False
-    # The parameters that a kernel's arrays are sized by. A lane keeps its kernel while they stay the same.
+    """What is reported at each sample, by label."""
     size_params: ClassVar[tuple[str, ...]] = ()
+    """The parameters that set a run's memory. A lane keeps its kernel while they stay the same."""
+    check_exemptions: ClassVar[dict[str, str]] = {}
+    """The checks that `henad check` leaves out, each with the reason."""
+
+    _backend_: ClassVar[Backend] = "cpu"
+    _cpu_twin_: ClassVar[str | None] = None
+    _stream_schemes_: ClassVar[tuple[Streams, ...]] = (KEYED,)
+    # Whether its kernel is Python code, whose runs need processes to use more than one core.
+    _holds_gil_: ClassVar[bool] = False
+    _schema_: ClassVar[Schema]
+    _snapshot_: ClassVar[SourceFiles | None]
+    _digest_: ClassVar[str | None]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -91,51 +98,55 @@ class Model:
             inherited = getattr(super(cls, cls), name, None)
             if isinstance(inherited, Param) and isinstance(value, numbers.Real | str):
                 setattr(cls, name, _with_default(inherited, value))
-        if not cls.is_built_in():
-            cls.stream_schemes = vars(cls).get("stream_schemes", (KEYED,))
+        if not is_built_in(cls):
+            cls._stream_schemes_ = vars(cls).get("_stream_schemes_", (KEYED,))
             # Taken now: later the files may no longer be the ones that were run.
-            cls._snapshot = source_files_of(cls.__module__)
+            cls._snapshot_ = source_files_of(cls.__module__)
 
     @classmethod
-    def is_built_in(cls) -> bool:
-        return cls.__module__.startswith("henad.")
-
-    @classmethod
-    def validate(cls) -> None:
+    def _validate_(cls) -> None:
         """Each kind of model checks its own declarations here, and raises `ModelError`."""
 
     @classmethod
-    def description(cls) -> str:
-        return inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
-
-    @classmethod
-    def members(cls) -> dict[str, Any]:
-        """The class's attributes in the order declared. One that is overridden keeps its first place."""
+    def _members_(cls) -> dict[str, Any]:
         return {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
 
-    @classmethod
-    def declared_stats(cls) -> dict[str, Stat]:
-        """`stats`, with each bare source taken as a scalar."""
-        return {label: stat if isinstance(stat, Stat) else Stat("scalar", stat) for label, stat in cls.stats.items()}
+    schema: Any = classmethod(lambda cls: schema_of(cls))
+    """Called on the class, it gives the parameters, stats and actions. A model may use the name for something else."""
 
-    @classmethod
-    def declared_actions(cls) -> list[Any]:
-        return [member for member in cls.members().values() if hasattr(member, "action_label")]
 
-    @classmethod
-    def schema(cls) -> Schema:
-        if "_schema" not in vars(cls):
-            cls._schema = _declare(cls)
-        return cls._schema
+def is_built_in(model: type[Model]) -> bool:
+    return model.__module__.startswith("henad.")
 
-    _schema: ClassVar[Schema]
-    _snapshot: ClassVar[SourceFiles | None]
-    _digest: ClassVar[str | None]
+
+def members_of(model: type[Model]) -> dict[str, Any]:
+    """The class's attributes in the order declared. One that is overridden keeps its first place."""
+    return model._members_()
+
+
+def declared_stats(model: type[Model]) -> dict[str, Stat]:
+    """`stats`, with each bare source taken as a scalar."""
+    return {label: stat if isinstance(stat, Stat) else Stat("scalar", stat) for label, stat in model.stats.items()}
+
+
+def declared_actions(model: type[Model]) -> list[Any]:
+    return [member for member in members_of(model).values() if hasattr(member, "action_label")]
+
+
+def schema_of(model: type[Model]) -> Schema:
+    if "_schema_" not in vars(model):
+        model._schema_ = _declare(model)
+    return model._schema_
+
+
+def settings_of(model: type) -> set[str]:
+    """The attributes that tell the engine about a model."""
+    ours = [base for base in model.__mro__ if base.__module__.startswith("henad.model.")]
+    return {name for base in ours for name in own_annotations(base)} - {"schema"}
 
 
 def _require_free(name: str, value: Any) -> None:
-    taken = {*vars(Model), *Model.__annotations__, "tick"}
-    if not name.startswith("__") and (name in taken or (isinstance(value, Param) and name in ("init", "step"))):
+    if name in (*settings_of(Model), "tick") or (isinstance(value, Param) and name in ("init", "step")):
         what = "parameter" if isinstance(value, Param) else "method"
         raise ModelError(f"every model has an attribute '{name}', so this {what} needs another name")
 
@@ -164,10 +175,10 @@ def _fixed(param: Param) -> Param:
 
 
 def required_method(model: type[Model], name: str) -> Any:
-    members = model.members()
+    members = members_of(model)
     if inspect.isfunction(members.get(name)):
         return members[name]
-    methods = [other for other, member in members.items() if inspect.isfunction(member) and other not in vars(Model)]
+    methods = [other for other, member in members.items() if inspect.isfunction(member) and not other.startswith("__")]
     nearest = difflib.get_close_matches(name, methods, n=1, cutoff=0.5)
     raise ModelError(f"it needs a method '{name}'" + (f" (is '{nearest[0]}' meant to be it?)" if nearest else ""))
 
@@ -179,19 +190,19 @@ def _declare(model: type[Model]) -> Schema:
     with about(model.__name__):
         if not isinstance(model.stats, dict) or not all(isinstance(label, str) for label in model.stats):
             raise ModelError('stats must be a dict by label, such as stats = {"Burning": henad.count(FIRE)}')
-        model.validate()
-        schema = _schema_of(model, id)
+        model._validate_()
+        schema = _new_schema(model, id)
         check_names(schema)
     return schema
 
 
-def _schema_of(model: type[Model], id: str) -> Schema:
-    members = model.members()
-    stats = zip(model.declared_stats().items(), itertools.cycle(DEFAULT_COLORS))
+def _new_schema(model: type[Model], id: str) -> Schema:
+    members = members_of(model)
+    stats = zip(declared_stats(model).items(), itertools.cycle(DEFAULT_COLORS))
     return Schema(
         id=id,
         name=getattr(model, "name", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", model.__name__)),
-        backend=model.backend,
+        backend=model._backend_,
         params=tuple(
             _fixed(value) if name in model.size_params else value
             for name, value in members.items()
@@ -209,7 +220,7 @@ def _schema_of(model: type[Model], id: str) -> Schema:
 def checked_build(model: type[Model], build: Build) -> Build:
     if build.streams not in (KEYED, HENAD_0_3):
         raise unknown("stream scheme", build.streams, (KEYED, HENAD_0_3))
-    if build.streams not in model.stream_schemes:
-        twin = f"; its CPU twin '{model.cpu_twin}' does" if model.cpu_twin else ""
+    if build.streams not in model._stream_schemes_:
+        twin = f"; its CPU twin '{model._cpu_twin_}' does" if model._cpu_twin_ else ""
         raise HenadError(f"model '{model.id}' does not run under {build.streams} streams{twin}")
     return build

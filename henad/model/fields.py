@@ -89,7 +89,7 @@ def declared_fields(cls: type, known: list[type], settings: set[str]) -> list[Fi
         for name, annotation in own_annotations(base).items()
     }
     for name, (base, annotation) in annotated.items():
-        if name in settings or isinstance(members.get(name), Param | property | FunctionType):
+        if name in members and (name in settings or isinstance(members[name], Param | property | FunctionType)):
             continue
         place = f"{base.__name__}.{name}"
         holder = type("Holder", (), {"__annotations__": {name: annotation}, "__module__": base.__module__})
@@ -98,6 +98,8 @@ def declared_fields(cls: type, known: list[type], settings: set[str]) -> list[Fi
         except Exception as error:
             raise ModelError(f"cannot read the type of {place}: {error}") from None
         if typing.ClassVar not in (hint, typing.get_origin(hint)):
+            if name in settings:
+                raise ModelError(f"'{name}' is a setting of the model, so the field {place} needs another name")
             fields.append(_spec(name, hint, members.get(name), place))
     return fields
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 from henad.errors import ModelError, about, unknown
-from henad.model.base import Model, action
+from henad.model.base import Model, action, declared_stats
 from henad.model.data import DataFile
 from henad.model.params import Int, Param, UInt32
 from henad.model.schema import Backend
@@ -25,7 +25,7 @@ DECLARED_IN: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
 class GpuModel(Model):
     """A built-in one has a class method `program`, which takes the values of `size_params`."""
 
-    backend: ClassVar[Backend] = "gpu"
+    _backend_: ClassVar[Backend] = "gpu"
 
 
 class GpuGridModel(GpuModel):
@@ -55,11 +55,11 @@ class GpuGridModel(GpuModel):
         DECLARED_IN[cls] = sys._getframe(1).f_code.co_filename
 
     @classmethod
-    def members(cls) -> dict[str, Any]:
-        return {**super().members(), **{id: action(label or id)(lambda: None) for id, label in cls.actions.items()}}
+    def _members_(cls) -> dict[str, Any]:
+        return {**super()._members_(), **{id: action(label or id)(lambda: None) for id, label in cls.actions.items()}}
 
     @classmethod
-    def validate(cls) -> None:
+    def _validate_(cls) -> None:
         shader = getattr(cls, "shader", None)
         if not (isinstance(shader, DataFile) or (isinstance(shader, str) and "{" in shader)):
             raise ModelError('it needs a shader: WGSL text, or a file such as henad.DataFile("rule.wgsl")')
@@ -77,26 +77,26 @@ class GpuGridModel(GpuModel):
             )
         if not all(isinstance(getattr(cls, id), UInt32) for id in cls.size_params):
             raise ModelError("grid_width and grid_height are each a number, such as 256, or a henad.UInt32")
-        for name, member in super().members().items():
+        for name, member in super()._members_().items():
             if hasattr(member, "action_label") or name in cls.actions:
                 raise ModelError(f"'{name}': an action is a function of the shader, with a name of its own in actions")
             if isinstance(member, Int) and not -(2**31) <= member.min <= member.max < 2**31:
                 raise ModelError(f"parameter '{name}' is an i32 on the GPU, so it needs a min and a max that fit one")
-        if not 0 < len(cls.counted_states()) <= MOST_STATES:
+        if not 0 < len(counted_states(cls)) <= MOST_STATES:
             raise ModelError('it needs stats, such as stats = {"On": henad.count("ON")}')
 
-    @classmethod
-    def counted_states(cls) -> list[int]:
-        counted = []
-        for label, stat in cls.declared_stats().items():
-            state = stat.source.what if isinstance(stat.source, Count) else None
-            with about(f"stat '{label}'"):
-                if isinstance(state, str) and state not in cls.states:
-                    raise ModelError(str(unknown("state", state, cls.states)))
-                if not isinstance(state, str) and state not in range(len(cls.states)):
-                    raise ModelError("a GPU model's stat is henad.count of one of its states")
-            counted.append(cls.states.index(state) if isinstance(state, str) else int(state))  # type: ignore[arg-type]
-        return counted
+
+def counted_states(model: type[GpuGridModel]) -> list[int]:
+    counted = []
+    for label, stat in declared_stats(model).items():
+        state = stat.source.what if isinstance(stat.source, Count) else None
+        with about(f"stat '{label}'"):
+            if isinstance(state, str) and state not in model.states:
+                raise ModelError(str(unknown("state", state, model.states)))
+            if not isinstance(state, str) and state not in range(len(model.states)):
+                raise ModelError("a GPU model's stat is henad.count of one of its states")
+        counted.append(model.states.index(state) if isinstance(state, str) else int(state))  # type: ignore[arg-type]
+    return counted
 
 
 def _are_names(names: Any) -> bool:

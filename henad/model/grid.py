@@ -42,5 +42,5 @@ class GridModel(Model):
         raise AttributeError(f"a rule cannot assign self.{name}")
 
     @classmethod
-    def validate(cls) -> None:
+    def _validate_(cls) -> None:
         declared_rules(cls)

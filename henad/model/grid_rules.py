@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from henad.errors import ModelError, about, unknown
-from henad.model.base import Model, required_method
+from henad.model.base import Model, declared_actions, declared_stats, members_of, required_method
 from henad.model.stats import Count, Stat
 
 NEIGHBOURHOODS = {
@@ -38,7 +38,7 @@ class Rules:
 
 
 def declared_rules(model: type[Model]) -> Rules:
-    members = model.members()
+    members = members_of(model)
     if str(members["neighbourhood"]) not in NEIGHBOURHOODS:
         raise ModelError(str(unknown("neighbourhood", str(members["neighbourhood"]), NEIGHBOURHOODS)))
     if "neighborhood" in members:
@@ -47,14 +47,14 @@ def declared_rules(model: type[Model]) -> Rules:
         raise ModelError("__init__ is never called; declare parameters and constants in the class")
     init = required_method(model, "init")
     stats = []
-    for label, stat in model.declared_stats().items():
+    for label, stat in declared_stats(model).items():
         with about(f"stat '{label}'"):
             stats.append((stat, _stat_rule(stat, members)))
     step = _rule(required_method(model, "step"), _STEP_ARGUMENTS)
     return Rules(
         init=_rule(init, ("self", "grid", "rng") if "grid" in _argument_names(init) else ("self", "rng", "x", "y")),
         step=Rule(step.function, step.arguments, per_cell=True),
-        actions=tuple(_rule(member, _STEP_ARGUMENTS) for member in model.declared_actions()),
+        actions=tuple(_rule(member, _STEP_ARGUMENTS) for member in declared_actions(model)),
         stats=tuple(stats),
     )
 

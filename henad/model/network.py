@@ -39,7 +39,7 @@ class NetworkModel(AgentModel):
     max_edges: ClassVar[int] = 2**27
 
     @classmethod
-    def validate(cls) -> None:
+    def _validate_(cls) -> None:
         NetworkStructure(cls)
 
 

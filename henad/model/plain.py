@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from henad.errors import ModelError, about, unknown
-from henad.model.base import Model, required_method
+from henad.model.base import Model, declared_actions, declared_stats, members_of, required_method
 from henad.model.stats import Stat
 
 if TYPE_CHECKING:
@@ -24,16 +24,16 @@ class PlainModel(Model):
     A stat is a function of `self`, or the name of an attribute or a method.
     """
 
-    holds_gil = True
+    _holds_gil_ = True
     tick: int
 
     @classmethod
-    def validate(cls) -> None:
-        for method in (required_method(cls, "init"), required_method(cls, "step"), *cls.declared_actions()):
+    def _validate_(cls) -> None:
+        for method in (required_method(cls, "init"), required_method(cls, "step"), *declared_actions(cls)):
             arguments_of(method)
-        if "__init__" in cls.members() and cls.__init__ is not object.__init__:
+        if "__init__" in members_of(cls) and cls.__init__ is not object.__init__:
             raise ModelError("a run is set up in init(self, rng), so the class has no use for __init__")
-        for label, stat in cls.declared_stats().items():
+        for label, stat in declared_stats(cls).items():
             with about(f"stat '{label}'"):
                 stat_reader(stat)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from henad.errors import ModelError, about, unknown
 from henad.model.agents import Agent, Cell, ParallelMethod, is_parallel
-from henad.model.authors import authors_members, own_annotations, plain_function
-from henad.model.base import required_method
+from henad.model.authors import authors_members, plain_function
+from henad.model.base import declared_stats, members_of, required_method, settings_of
 from henad.model.fields import FieldSpec, declared_fields
 from henad.model.names import is_color
 from henad.model.params import Param
@@ -42,10 +42,10 @@ class Structure:
             required_method(model, "step")
         if getattr(self.space, "bin_size", None) is not None:
             self._check_member(getattr(self.space, "bin_size"))  # noqa: B009 (only a plane has it)
-        for label, stat in model.declared_stats().items():
+        for label, stat in declared_stats(model).items():
             with about(f"stat '{label}'"):
                 self._check_stat(stat)
-        actions = [name for name, member in model.members().items() if hasattr(member, "action_label")]
+        actions = [name for name, member in members_of(model).items() if hasattr(member, "action_label")]
         for name in ("init", *actions):
             _check_arguments(getattr(model, name))
         for spec in self.passes:
@@ -65,7 +65,7 @@ class Structure:
                 f"{owner.__name__} cannot have __init__: declare fields with types, as in `energy: float = 0`, "
                 "and set them in the model's `init` or with keywords of `spawn`"
             )
-        settings = {name for base in owner.__mro__ for name in _settings(base)} if is_model else set()
+        settings = settings_of(owner) if is_model else set()
         fields = declared_fields(owner, self.classes, settings)
         for name, member in authors_members(owner).items():
             if not is_model and (isinstance(member, Param) or hasattr(member, "action_label")):
@@ -146,7 +146,7 @@ class Structure:
     def _check_member(self, name: str) -> None:
         names = [*authors_members(self.model), *(spec.name for spec in self.fields[self.model])]
         if name not in names:
-            settings = {name for base in self.model.__mro__ for name in _settings(base)}
+            settings = settings_of(self.model)
             raise ModelError(str(unknown("field or method", name, [each for each in names if each not in settings])))
         _check_arguments(getattr(self.model, name, None))
 
@@ -180,11 +180,6 @@ def _check_arguments(method: Any) -> None:
         except TypeError:
             place = f"{Path(method.__code__.co_filename).name}:{method.__code__.co_firstlineno}"
             raise ModelError(f"{place}: {method.__name__} must take only `self`, which has what it needs") from None
-
-
-def _settings(base: type) -> list[str]:
-    """The attributes that tell the engine about a model."""
-    return [*vars(base), *own_annotations(base)] if base.__module__.startswith("henad.model.") else []
 
 
 def _kinds(model: Any) -> list[type]:

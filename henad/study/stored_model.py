@@ -8,7 +8,7 @@ from henad.errors import HenadError
 from henad.explore.models import available_models
 from henad.loading.files import load_models
 from henad.loading.sets import ModelSet
-from henad.model.base import Model
+from henad.model.base import Model, schema_of
 from henad.plan.hashes import schema_hash
 from henad.store.builds import digest_in
 from henad.store.inputs import inside, model_folder, stored_model_files
@@ -43,7 +43,7 @@ def model_of(directory: Path, manifest: Manifest, choice: ModelChoice) -> tuple[
     model = models[id]
     if (
         digest_in(manifest, model) != manifest.digest
-        or hex_text(schema_hash(model.schema())) != manifest.model.schema_hash
+        or hex_text(schema_hash(schema_of(model))) != manifest.model.schema_hash
     ):
         raise HenadError(
             f"this model '{id}' is not the one that '{directory}' was computed with: its digest differs. {ways}"

@@ -72,5 +72,5 @@ class Counter(Model):
     def refuse(self): ...
 
     @classmethod
-    def rule_kernel(cls, values, build):
+    def _rule_kernel_(cls, values, build):
         return CounterKernel(values, build.jit)

@@ -10,7 +10,7 @@ from henad.builtin.game_of_life import GameOfLife
 from henad.builtin.sir import Sir
 from henad.errors import ModelError
 from henad.kernels.gpu.program import Program
-from henad.model.base import Model
+from henad.model.base import Model, declared_stats, members_of, schema_of
 from henad.model.gpu import LONGEST_SIDE, GpuModel
 from henad.model.params import Number, Param
 
@@ -20,9 +20,9 @@ class _Twin(GpuModel):
         if of is None:
             raise ModelError(f"{cls.__name__} cannot extend a built-in GPU model, whose rule is a fixed shader")
         super().__init_subclass__(**options)
-        cls.id, cls.name, cls.cpu_twin = f"gpu_{of.id}", f"{of.schema().name} (GPU)", of.id
-        cls.stats, cls.size_params = of.declared_stats(), of.size_params
-        for name, member in of.members().items():
+        cls.id, cls.name, cls._cpu_twin_ = f"gpu_{of.id}", f"{schema_of(of).name} (GPU)", of.id
+        cls.stats, cls.size_params = declared_stats(of), of.size_params
+        for name, member in members_of(of).items():
             if isinstance(member, Param):
                 param = copy.copy(member)
                 param.live = False

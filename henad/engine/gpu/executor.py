@@ -21,6 +21,7 @@ from henad.engine.gpu.windows import Backlog, Window, Windows
 from henad.engine.stepper import build_first
 from henad.errors import DeviceLost, HenadError, Refused
 from henad.kernels.gpu.program import Program
+from henad.model.base import schema_of
 from henad.plan.measure import LAST_TICK
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
 from henad.plan.series import SpillFile
@@ -36,7 +37,7 @@ _REFUSALS_SHOWN = 3
 
 class GpuExecutor(Executor):
     def __init__(self, workload: Workload, resources: Resources, cancel: Cancel) -> None:
-        self._schema, self._protocol, self._cancel = workload.model.schema(), workload.protocol, cancel
+        self._schema, self._protocol, self._cancel = schema_of(workload.model), workload.protocol, cancel
         self._scratch = workload.scratch
         self._worker, self._caller_left = ThreadPoolExecutor(1, thread_name_prefix="gpu"), False
         self._folders = ThreadPoolExecutor(resources.workers, thread_name_prefix="fold")

@@ -14,7 +14,7 @@ from henad.engine.gpu.pace import Pace
 from henad.engine.stepper import Stepper
 from henad.kernels.kernel import View
 from henad.kernels.opening import open_program
-from henad.model.base import Build, Model, checked_build
+from henad.model.base import Build, Model, checked_build, schema_of
 from henad.model.gpu import GpuModel
 from henad.plan.measure import LAST_TICK
 
@@ -25,7 +25,7 @@ class GpuStepper(Stepper):
     def __init__(self, model: type[Model], build: Build, actions: Sequence[int], resources: Resources) -> None:
         assert issubclass(model, GpuModel)
         checked_build(model, build)
-        self._model, self._schema, self._actions = model, model.schema(), actions
+        self._model, self._schema, self._actions = model, schema_of(model), actions
         self.device = open_device(resources.gpu_adapter, resources.require_gpu)
         self._values, self._pace = np.zeros((1, 0)), Pace()
 

@@ -9,6 +9,7 @@ from henad.engine.executor import Workload
 from henad.engine.gpu.memory import MOST_GROUPS, run_bytes
 from henad.kernels.gpu.program import Program
 from henad.kernels.opening import open_program
+from henad.model.base import schema_of
 from henad.model.gpu import GpuModel
 from henad.plan.runs import Outcomes, Runs, RunSource
 from henad.plan.series import MOST_HELD_CELLS
@@ -57,7 +58,7 @@ class Windows:
     """
 
     def __init__(self, workload: Workload, concurrent: int | None, memory: int, is_software: bool) -> None:
-        model, protocol, schema = workload.model, workload.protocol, workload.model.schema()
+        model, protocol, schema = workload.model, workload.protocol, schema_of(workload.model)
         assert issubclass(model, GpuModel)
         self.program = functools.lru_cache(4 * _MOST_SIZES)(functools.partial(open_program, model))
         self.size_columns = [schema.param_index(id) for id in model.size_params]

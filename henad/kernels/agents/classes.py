@@ -25,9 +25,10 @@ from henad.kernels.compiled import CompiledModel, world_class
 from henad.kernels.members import parameters_and_data
 from henad.kernels.stats import StatColumns, stat_columns
 from henad.loading.fingerprint import names_used
+from henad.model.agent_model import sides_of
 from henad.model.agents import Cell, Grid, Plane
 from henad.model.authors import authors_members
-from henad.model.base import HENAD_0_3
+from henad.model.base import HENAD_0_3, schema_of
 from henad.model.fields import FieldSpec
 from henad.model.network import NetworkModel, NetworkStructure
 from henad.model.stats import Count, Stat
@@ -266,7 +267,8 @@ class CompiledAgents(CompiledModel):
             *state,
             *(name for name, value in body.items() if not isinstance(value, types.FunctionType | property)),
         }
-        sides = dict(zip(("width", "height"), self.model._sides() if cls is self.model else (), strict=False))
+        model = self.structure.model
+        sides = dict(zip(("width", "height"), sides_of(model) if cls is model else (), strict=False))
         for name in sorted(engines & taken):
             if name in sides and sides[name] != name:
                 raise ModelError(f"'{name}' only reports the size of the space; set that with {sides[name]}")
@@ -300,7 +302,7 @@ class CompiledAgents(CompiledModel):
     def _schedule(self) -> dict[str, Any]:
         return {
             "passes": tuple(map(self._pass, self.structure.passes)),
-            "actions": tuple(passes.Action(each.id) for each in self.model.schema().actions),
+            "actions": tuple(passes.Action(each.id) for each in schema_of(self.model).actions),
             "stat_list": tuple(self._stat(stat, columns) for stat, columns in stat_columns(self.model)),
         }
 

@@ -9,8 +9,9 @@ import numpy as np
 from henad.errors import ModelError
 from henad.kernels.gpu.program import Buffer, Dispatch, Program, Reader, Source, Values, constants, groups_for
 from henad.kernels.kernel import View
+from henad.model.base import schema_of
 from henad.model.data import DataFile
-from henad.model.gpu import DECLARED_IN, GpuGridModel
+from henad.model.gpu import DECLARED_IN, GpuGridModel, counted_states
 
 _THREADS = 256
 _COUNTED_WORDS = 16 * _THREADS
@@ -31,13 +32,13 @@ class GridProgram(Program):
     def __init__(self, model: type[GpuGridModel], size: Sequence[float]) -> None:
         self._model, self._width, self._height = model, int(size[0]), int(size[1])
         self.sources = _sources(model)
-        self.population, self.sample_words = self._width * self._height, len(model.schema().stats)
+        self.population, self.sample_words = self._width * self._height, len(schema_of(model).stats)
         self._words = groups_for(self._width, 4) * self._height
         self._groups = groups_for(self._words, _THREADS)
         self.buffers = dict.fromkeys(("current", "upcoming"), Buffer("u32", self._words))
 
     def settings(self, values: Values) -> dict[str, np.ndarray | np.generic]:
-        params = self._model.schema().params
+        params = schema_of(self._model).params
         with np.errstate(over="ignore"):
             return {f"value_{i}": values[param.id].astype(_TYPES[param.kind][1]) for i, param in enumerate(params)}
 
@@ -59,7 +60,7 @@ class GridProgram(Program):
 
 
 def _sources(model: type[GpuGridModel]) -> list[Source]:
-    counted = model.counted_states()
+    counted = counted_states(model)
     return [
         constants(
             GRID_THREADS=_THREADS,
@@ -79,7 +80,7 @@ def _sources(model: type[GpuGridModel]) -> list[Source]:
                 f"{id}(cell: u32)",
                 f"if grid_job == GRID_ACT && call.argument == {index}u {{ return {id}(grid_state); }}",
             )
-            for index, id in enumerate(action.id for action in model.schema().actions)
+            for index, id in enumerate(action.id for action in schema_of(model).actions)
         ),
         _calling("step(cell: u32)", "return step(grid_state); }"),
         _authors_source(model),
@@ -87,7 +88,7 @@ def _sources(model: type[GpuGridModel]) -> list[Source]:
 
 
 def _params(model: type[GpuGridModel]) -> list[Source]:
-    types = {param.id: _TYPES[param.kind][0] for param in model.schema().params}
+    types = {param.id: _TYPES[param.kind][0] for param in schema_of(model).params}
     values = ", ".join(f"{type}(settings[run_slot].value_{index})" for index, type in enumerate(types.values()))
     return [
         Source("struct Params {"),

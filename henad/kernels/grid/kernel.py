@@ -16,7 +16,7 @@ from henad.kernels.kernel import View
 from henad.kernels.members import parameters_and_data
 from henad.kernels.stats import stat_columns
 from henad.model.authors import authors_members
-from henad.model.base import DEFAULT_COLORS, KEYED, Build, Model
+from henad.model.base import DEFAULT_COLORS, KEYED, Build, Model, declared_stats, schema_of
 from henad.model.grid_rules import NEIGHBOURHOODS, declared_rules
 from henad.model.stats import Color, Count
 
@@ -84,7 +84,7 @@ class GridKernel(WorldKernel):
     def __init__(self, model: type[Model], values: np.ndarray, build: Build) -> None:
         super().__init__(CompiledGrid.of(model, build), values)
         self._declared: Any = model
-        width, height = (int(values[model.schema().param_index(id)]) for id in ("grid_width", "grid_height"))
+        width, height = (int(values[schema_of(model).param_index(id)]) for id in ("grid_width", "grid_height"))
         if min(width, height) < 1:
             raise Refused(f"a grid cannot be {width} by {height}")
         world, rows_per_job = self.world, min(-(-CELLS_PER_JOB // width), height)
@@ -117,7 +117,7 @@ class GridKernel(WorldKernel):
     def _palette(self, states: int) -> tuple[Color, ...]:
         """The declared colours. A state without one takes that of the stat that counts it, if there is one."""
         model = self._declared
-        stats = zip(model.declared_stats().values(), model.schema().stats, strict=True)
+        stats = zip(declared_stats(model).values(), schema_of(model).stats, strict=True)
         counted = {stat.source.what: shown.color for stat, shown in stats if isinstance(stat.source, Count)}
         declared = tuple(model.palette)
         spare = itertools.cycle([color for color in DEFAULT_COLORS if color not in counted.values()] or DEFAULT_COLORS)

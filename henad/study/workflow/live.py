@@ -9,6 +9,7 @@ import numpy as np
 from henad.errors import about
 from henad.explore.models import available_models
 from henad.loading.identity import model_digest
+from henad.model.base import schema_of
 from henad.plan.canonical import canonical
 from henad.plan.design_table import read_design_table
 from henad.plan.designs import Context, check_block
@@ -37,7 +38,7 @@ class LiveStudy:
             self.model = available_models(spec.models).named(spec.model)
             # Without its blocks, a plan has no Sobol points to draw.
             bare = spec if spec.search else msgspec.structs.replace(spec, block=[])
-            plan = Plan(bare, self.model.schema(), model_digest(self.model))
+            plan = Plan(bare, schema_of(self.model), model_digest(self.model))
             self.size = self._size(plan, self._check_blocks(plan))
         self.fingerprint = hex_text(plan.fingerprint)
         if study and spec.measure.fit and spec.search and spec.search.objective and not spec.search.objective.aggregate:
@@ -64,7 +65,7 @@ class LiveStudy:
     def version(self, shards: int, repeat: int = 0) -> Version:
         search = self.spec.search
         jobs = str(shards) if search is None else PSE if search.algorithm == "pse" else SEARCH
-        return Version(self.key, jobs, self.model.backend == "gpu", repeat)
+        return Version(self.key, jobs, self.model._backend_ == "gpu", repeat)
 
     def _check_blocks(self, plan: Plan) -> int:
         """Returns their configs. A design table gets one spelling, however it was saved."""

@@ -15,7 +15,7 @@ from henad.engine.opening import open_executor
 from henad.errors import HenadError
 from henad.explore.workload import workload_of
 from henad.loading.identity import model_digest
-from henad.model.base import Build, Model, checked_build
+from henad.model.base import Build, Model, checked_build, schema_of
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
 from henad.plan.spec import Spec
@@ -44,7 +44,7 @@ class Pilot:
 
 def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bool = False) -> Pilot:
     """Steps runs on one thread, or on the GPU, for about `seconds`. Compiling is not counted."""
-    plan, gpu = Plan(spec, model.schema(), model_digest(model)), model.backend == "gpu"
+    plan, gpu = Plan(spec, schema_of(model), model_digest(model)), model._backend_ == "gpu"
     sample = _sample(plan)
     resources = Resources(threads=1, gpu_memory=spec.execution.gpu_memory, require_gpu=require_gpu)
     workload = workload_of(model, checked_build(model, Build(spec.seeds.streams)), plan, len(sample), resources)
@@ -70,7 +70,7 @@ def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bo
     table_bytes = (len(rows.runs) + sum(map(len, rows.series)) * series_growth) / len(runs) * plan.run_count
 
     # A model in plain Python runs in a process of its own, which has ended. A GPU's driver has not, so it is guessed.
-    lane_mb = _peak_child_mb() if model.holds_gil else lane_bytes / 1e6 + (WORKER_MB if gpu else 0)
+    lane_mb = _peak_child_mb() if model._holds_gil_ else lane_bytes / 1e6 + (WORKER_MB if gpu else 0)
     size = Size(
         plan.run_count,
         plan.replicates,

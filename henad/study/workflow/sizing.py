@@ -65,10 +65,10 @@ def size_of(model: type[Model], runs: int, replicates: int, ticks: int, sizes: d
     sides = [value for id, value in sizes.items() if id.endswith(("width", "height"))]
     cells = math.prod(sides) if sides else 0
     agents = sum(sizes.values()) - sum(sides)
-    gpu = model.backend == "gpu"
+    gpu = model._backend_ == "gpu"
     tick_seconds = (cells * _CELL_SECONDS + agents * _AGENT_SECONDS) / (_GPU_SPEED_UP if gpu else 1)
-    tick_seconds = max(tick_seconds, _PYTHON_TICK_SECONDS if model.holds_gil else _LEAST_TICK_SECONDS)
-    run_mb = (cells * _CELL_BYTES + agents * _AGENT_BYTES) / 1e6 + (WORKER_MB if model.holds_gil or gpu else 0)
+    tick_seconds = max(tick_seconds, _PYTHON_TICK_SECONDS if model._holds_gil_ else _LEAST_TICK_SECONDS)
+    run_mb = (cells * _CELL_BYTES + agents * _AGENT_BYTES) / 1e6 + (WORKER_MB if model._holds_gil_ or gpu else 0)
     return Size(runs, replicates, max(ticks, 1) * tick_seconds, run_mb, gpu)
 
 

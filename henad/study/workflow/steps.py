@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from henad.errors import HenadError
 from henad.loading.identity import model_digest, model_sources
+from henad.model.base import schema_of
 from henad.store.files import replacing
 from henad.store.lock import DirectoryBusy, require_idle
 from henad.study.workflow.layout import Folder
@@ -70,7 +71,7 @@ def _planned(folder: Folder, live: "LiveStudy") -> "Spec":
     from henad.plan.plan import Plan
 
     if not any(block.design == "sobol" for block in live.spec.block):
-        return Plan(live.spec, live.model.schema(), model_digest(live.model)).spec
+        return Plan(live.spec, schema_of(live.model), model_digest(live.model)).spec
     from henad.explore.request import Request
     from henad.explore.session import Session
 

@@ -147,7 +147,7 @@ def test_the_kind_that_a_schedule_names_is_part_of_the_models_identity():
 def test_only_a_model_whose_results_were_corrected_has_a_new_digest(base, kinds, corrected):
     model = type("Passes", (base,), {"agents": kinds})
     digest = model_digest(model)
-    assert (digest != model_digest(model, model._snapshot)) == corrected
+    assert (digest != model_digest(model, model._snapshot_)) == corrected
     freeze_digest(model)
     assert model_digest(model) == digest
 
