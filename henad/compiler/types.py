@@ -8,7 +8,7 @@ import enum
 import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from types import GeneratorType
+from types import BuiltinFunctionType, FunctionType, GeneratorType
 from typing import Any, Protocol
 
 import numpy as np
@@ -105,6 +105,8 @@ class StaticType(Type):
     def name(self, depth: int = 3) -> str:
         if isinstance(self.value, type):
             return f"the class {self.value.__name__}"
+        if isinstance(self.value, FunctionType | BuiltinFunctionType):
+            return f"the function {self.value.__name__}"
         return "None" if self.value is None else str(getattr(self.value, "type_name", self.python.__name__))
 
 

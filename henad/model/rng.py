@@ -1,12 +1,14 @@
 """The `rng` that a rule draws from. Python and compiled code run the same methods."""
 
+import bisect
 import math
 import operator
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
-from henad.compiler.library.primitives import is_compiled
+from henad.compiler.library.primitives import is_compiled, mismatch, type_name
 from henad.compiler.marks import by_value, expanded
 from henad.model import draws
 
@@ -16,6 +18,7 @@ STAR = 0x2545F4914F6CDD1D
 _INT64_MAX = 2**63 - 1
 # Up to this mean, counts are drawn by inversion: one draw each, which keeps common random numbers aligned.
 _SMALL_MEAN = 30.0
+_NEGATIVE_WEIGHT, _NO_TOTAL = "a weight must be 0 or more", "the weights must have a finite sum above 0"
 
 
 @by_value
@@ -101,15 +104,56 @@ class Rng:
         total = 0.0
         for weight in weights:
             if not weight >= 0:
-                raise ValueError("a weight must be 0 or more")
+                raise ValueError(_NEGATIVE_WEIGHT)
             total += weight
         if not 0 < total < math.inf:
-            raise ValueError("the weights must have a finite sum above 0")
+            raise ValueError(_NO_TOTAL)
         left, chosen = self.random() * total, 0
         for index in range(len(weights)):
             if left >= 0 and weights[index] > 0:
                 left, chosen = left - weights[index], index
         return chosen
+
+    @expanded
+    def sample(self, population: Any, k: int, *, counts: Any = None) -> list[Any]:
+        """`k` items from different places, in a random order. `counts` says how often each item is there."""
+        items = _indexable(population)
+        if counts is None:
+            return [items[place] for place in self._distinct_below(len(items), k)]
+        ends = _running_totals([operator.index(count) for count in counts], len(items))
+        return [items[bisect.bisect(ends, place)] for place in self._distinct_below(ends[-1] if ends else 0, k)]
+
+    def _distinct_below(self, size: int, count: int) -> list[int]:
+        """The start of a shuffle of `range(size)`, which notes only the places that it has changed."""
+        if not 0 <= count <= size:
+            raise ValueError(f"cannot draw a sample of {count} from {size} items")
+        drawn, moved = [], {0: 0}
+        for place in range(count):
+            other = place + self._below(size - place)
+            drawn.append(moved.get(other, other))
+            moved[other] = moved.get(place, place)
+        return drawn
+
+    @expanded
+    def choices(self, population: Any, weights: Any = None, *, cum_weights: Any = None, k: int = 1) -> list[Any]:
+        """`k` items, each drawn anew, with chances in proportion to `weights` or to the steps of `cum_weights`."""
+        items = _indexable(population)
+        if isinstance(weights, int):
+            mismatch("choices() takes the number of items by name, as in k=3")
+        if weights is not None and cum_weights is not None:
+            raise TypeError("choices() takes weights or cum_weights, not both")
+        if weights is None and cum_weights is None:
+            return [self.choice(items) for _ in range(k)]
+        steps = weights if cum_weights is None else (high - low for low, high in pairwise([0.0, *cum_weights]))
+        ends = _running_totals([float(step) for step in steps], len(items))
+        return [items[self._place_among(ends)] for _ in range(k)]
+
+    def _place_among(self, ends: list[float]) -> int:
+        if not (ends and 0 < ends[-1] < math.inf):
+            raise ValueError(_NO_TOTAL)
+        # Rounding can reach the very end, which belongs to the last weight above 0.
+        point = self.random() * ends[-1]
+        return bisect.bisect(ends, point) if point < ends[-1] else bisect.bisect_left(ends, point)
 
     def shuffle(self, items: Any) -> None:
         """Shuffle a list or a one-dimensional array in place."""
@@ -122,6 +166,10 @@ class Rng:
             raise ValueError("a standard deviation must be 0 or more")
         radius = math.sqrt(-2.0 * math.log(1.0 - self.random()))
         return mean + sd * radius * math.cos(2.0 * math.pi * self.random())
+
+    def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
+        """`normal`, by the name that it has in Python's `random`."""
+        return self.normal(mu, sigma)
 
     def lognormal(self, mean: float = 0.0, sd: float = 1.0) -> float:
         """`mean` and `sd` are those of the result's logarithm."""
@@ -195,3 +243,24 @@ class Rng:
             rest -= mass
             mass *= left / count
         return arrivals + count
+
+    def negative_binomial(self, n: float, p: float) -> int:
+        """The number of failures before success number `n`, which need not be whole. Its mean is `n * (1 - p) / p`."""
+        if not (0 < n < math.inf and 0 < p <= 1):
+            raise ValueError("a negative binomial needs n above 0, and p above 0 and at most 1")
+        return self.poisson(self.gamma(float(n), (1.0 - p) / p))
+
+
+@expanded
+def _indexable(population: Any) -> Any:
+    if isinstance(population, dict | set | frozenset) or not hasattr(population, "__getitem__"):
+        mismatch(f"cannot draw from {type_name(population)}; make a list of it, with sorted(...) for a set")
+    return population._for_indexing() if hasattr(population, "_for_indexing") else population
+
+
+def _running_totals(weights: list[Any], size: int) -> list[Any]:
+    if len(weights) != size:
+        raise ValueError(f"there are {size} items, but {len(weights)} weights or counts")
+    if not all(weight >= 0 for weight in weights):
+        raise ValueError(_NEGATIVE_WEIGHT)
+    return list(accumulate(weights))

@@ -38,7 +38,12 @@ def spreads(which):
         return statistics.variance(values), statistics.stdev(values)
     if which == 2:
         return statistics.variance(values, 1), statistics.pstdev(values, mu=0.1)
-    return statistics.covariance(values, values[::-1]), statistics.correlation(values, range(len(values)))
+    times = range(len(values))
+    return (
+        statistics.covariance(values, values[::-1]),
+        statistics.correlation(values, times),
+        statistics.linear_regression(times, values),
+    )
 
 
 @pytest.mark.parametrize("function", [centres, spreads])

@@ -43,12 +43,17 @@ def bind(
         arguments, rest = _spread_out(code, signature, arguments, keywords)
     if len(arguments) > len(names) and not signature.rest:
         given, most = (count - (names[:1] == ["self"]) for count in (len(arguments), len(names)))
-        raise Mismatch(f"{signature.name}() takes at most {most} argument{'s' * (most != 1)}, but is given {given}")
+        takes = f"at most {most} argument{'s' * (most != 1)}" if most else "no arguments"
+        if signature.keyword_only:
+            takes += f" other than {' and '.join(f'{name}=' for name in signature.keyword_only)}"
+        raise Mismatch(f"{signature.name}() takes {takes}, but is given {given}")
     bound, extra = dict(zip(names, arguments, strict=False)), {}
     by_name = [*names[signature.positional_only :], *signature.keyword_only]
     for name, value in keywords.items():
         if name not in by_name and signature.keywords:
             extra[name] = value
+        elif name not in by_name and name in names:
+            raise Mismatch(f"{signature.name}() takes this argument by its place; leave out '{name}='")
         elif name not in by_name:
             raise Mismatch(
                 f"{signature.name}(): {unknown('argument', name, (each for each in by_name if each != 'self'))}"

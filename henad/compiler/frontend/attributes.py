@@ -1,5 +1,6 @@
 """Reads and assigns attributes by Python's own rules: fields first, then the class and its descriptors."""
 
+import difflib
 import enum
 import inspect
 import types
@@ -176,9 +177,9 @@ def _static_attribute(code: Builder, owner: Any, name: str) -> Value | None:
         if name == "__members__" and isinstance(owner, enum.EnumMeta):
             return code.call(enums.members_by_name, static(owner))
         if not hasattr(owner, name):
-            names = [each for each in dir(owner) if not each.startswith("_")]
-            problem = str(unknown(f"attribute of {owner.__name__}", name, names))
-            raise Mismatch(problem if len(names) < 30 else problem.partition(";")[0], AttributeError)
+            names = [each for each in getattr(owner, "__all__", dir(owner)) if not each.startswith("_")]
+            listed = names if len(names) < 30 else difflib.get_close_matches(name, names, 5, 0.0)
+            raise Mismatch(str(unknown(f"attribute of {owner.__name__}", name, listed)), AttributeError)
         found = getattr(owner, name)
         return constant(code.inference, found.__func__ if isinstance(found, staticmethod) else found)
     member = lookup(type(owner).__mro__, name)
@@ -242,7 +243,9 @@ def class_of(code: Builder, value: Value) -> Value:
 
 def has_attribute(value: Value, name: str) -> bool:
     type = value.type
-    if name in (("_row",) if isinstance(type, RowType) else getattr(type, "names", None) or getattr(type, "fields", ())):
+    if name in (
+        ("_row",) if isinstance(type, RowType) else getattr(type, "names", None) or getattr(type, "fields", ())
+    ):
         return True
     if isinstance(type, StaticType):
         return inspect.getattr_static(type.value, name, MISSING) is not MISSING
@@ -308,5 +311,7 @@ def _assign(code: Builder, owner: Value, name: str, value: Value) -> Any:
         raise missing(owner, name)
     if isinstance(type, ObjectType) and code.inference.is_authors(type.cls) and not isinstance(member, property):
         raise Refusal(f"'{name}' belongs to the class; to give each {type} its own, assign it in __init__")
+    if isinstance(type, RecordType) and type.is_tuple:
+        raise Mismatch(f"a {type} cannot change; make another with _replace({name}=...)", AttributeError)
     is_constant = known(owner) is not UNKNOWN and not isinstance(type, RecordType)
     raise Refusal(f"'{name}' cannot be assigned" + (", since a compiled rule takes it as a constant" * is_constant))

@@ -84,8 +84,7 @@ def _iterate(code: Builder, iterable: Value, consume: Callable[[Value], None], c
         iterable = code.call(any_length, iterable)
     method = special_method(iterable, "__iter__")
     if not method:
-        advice = "; write range(...) to count" if type.python is int else ""
-        raise Mismatch(f"cannot loop over {type}{advice}")
+        raise Mismatch(_why_no_loop(code, iterable.type))
     iterator = code.call(method, iterable)
     if iterator.type is iterable.type:
         iterator = code.call(builtins.by_next_method, iterator)
@@ -104,6 +103,16 @@ class _WayOut(Target):
         instead = code.op("status", "i64", detail=(ir.ErrorSite(RuntimeError, (_STOPPED,)), code.frame.place))
         status = code.op("select", "i64", is_stop, instead, value.operand)
         self._outer.arrive(integer(status)) if self._outer else code.exit("fail", status)
+
+
+def _why_no_loop(code: Builder, type: Type) -> str:
+    if hasattr(type.python, "__next__"):
+        return "an iterator from outside the rule would be shared by all runs; keep a count or a list in a field"
+    if type.python in (types.MethodType, types.FunctionType):
+        return f"cannot loop over {type}; add () to call it"
+    if not code.frame.is_authors:
+        return f"this needs several items, such as a list or a range, not {type}"
+    return f"cannot loop over {type}" + "; write range(...) to count" * (type.python is int)
 
 
 def _unroll(code: Builder, items: list[Value], consume: Callable[[Value], None]) -> None:

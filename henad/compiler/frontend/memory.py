@@ -7,7 +7,7 @@ from henad.compiler.errors import Mismatch
 from henad.compiler.frontend import control
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.convert import cast, convert
-from henad.compiler.frontend.values import Value, integer
+from henad.compiler.frontend.values import Value, integer, known
 from henad.compiler.runtime import heap
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column
@@ -96,13 +96,14 @@ def store_field(code: Builder, owner: Value, name: str, value: Value) -> None:
         code.effect("store", owner.operand, _FIRST, part, detail=access)
 
 
-def require_writable(code: Builder, value: Value) -> None:
+def require_writable(code: Builder, value: Value, why: Value | None = None) -> None:
     widen(value.type.changed_in, static_type(code.mode))
     stamp = code.op("load", "i64", value.operand, _FIRST, detail=ir.Access("stamp", 0, 8 * at.STAMP))
     is_frozen = code.op("lt", "bool", stamp, register_word(code, "context", at.WRITABLE_FROM))
     reason = getattr(code.mode, "frozen_because", "") or "it is a constant; change a copy of it"
     noun = value.type.name(0) if isinstance(value.type, ObjectType) else "array"
-    control.fail_if(code, is_frozen, TypeError, ir.Limit(f"this {noun} cannot be changed here: {reason}"))
+    message = f"this {noun} cannot be changed here: {reason}" + (f". {known(why)}" if why else "")
+    control.fail_if(code, is_frozen, TypeError, ir.Limit(message))
 
 
 def item_address(code: Builder, column: Column) -> tuple[ir.Operand, int]:

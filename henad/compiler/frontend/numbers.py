@@ -63,7 +63,9 @@ def common_type(one: NumberType, other: NumberType) -> NumberType:
 
 
 def unsupported(name: str, left: Value, right: Value) -> Mismatch:
-    return Mismatch(f"{OPERATORS[name][1]} does not work between {left.type} and {right.type}")
+    has_no_order = name in MIRRORED and left.type is right.type and left.type.python.__module__ != "builtins"
+    advice = "; compare one of their attributes, as key= does in sorted, min and max" * has_no_order
+    return Mismatch(f"{OPERATORS[name][1]} does not work between {left.type} and {right.type}{advice}")
 
 
 def _folded(name: str, left: Value, right: Value) -> Value | None:

@@ -247,7 +247,8 @@ def subscript(code: Builder, container: Value, key: Value) -> Value:
             return subscript(code, code.call(enums.members_by_name, one), key)
         if function := special_method(one, "__getitem__"):
             return control.split(code, key, lambda each: code.call(function, one, each))
-        raise Mismatch(f"{one.type} cannot be indexed")
+        advice = "; make a list of it first" * hasattr(one.type.python, "__iter__")
+        raise Mismatch(f"{one.type} cannot be indexed{advice}")
 
     return control.split(code, container, of_one)
 

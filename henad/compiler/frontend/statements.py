@@ -16,7 +16,7 @@ from henad.compiler.frontend.scopes import uses
 from henad.compiler.frontend.values import NONE_VALUE, UNBOUND, Value, is_tuple, items_of, tuple_of
 from henad.compiler.frontend.variables import assign_variable, read_variable
 from henad.compiler.library import tuples
-from henad.compiler.types import INT, WIDE
+from henad.compiler.types import INT, NONE, WIDE, NumberType
 
 STATEMENTS: dict[type, Callable[[Builder, Any], Any]] = {
     ast.Pass: lambda code, node: None,
@@ -74,6 +74,9 @@ def assign(code: Builder, target: ast.expr, value: Value) -> None:
 
 
 def unpack(code: Builder, value: Value, count: int, star: int | None) -> list[Value]:
+    if isinstance(value.type, NumberType) or value.type is NONE:
+        advice = "; for a dict's pairs, loop over its .items()" * (count == 2 and value.type is not NONE)
+        raise Mismatch(f"this is {value.type}, which cannot be unpacked{advice}")
     if star is not None and is_tuple(value) and len(items := items_of(value)) >= count - 1:
         stop = len(items) - (count - 1 - star)
         return [*items[:star], code.call(list, tuple_of(items[star:stop])), *items[stop:]]

@@ -396,17 +396,26 @@ def _sum(items: Any, /, start: Any = 0) -> Any:
 @replaces(min)
 @expanded
 def _min(*items: Any, key: Any = None, default: Any = NotGiven) -> Any:
-    if is_fixed_tuple(items) and len(items) == 2 and key is None:
+    if is_fixed_tuple(items) and len(items) == 2 and key is None and default is NotGiven:
         return items[1] if items[1] < items[0] else items[0]
-    return _extreme(items[0] if len(items) == 1 else items, key, default, operator.lt)
+    return _extreme(_candidates(items, default), key, default, operator.lt)
 
 
 @replaces(max)
 @expanded
 def _max(*items: Any, key: Any = None, default: Any = NotGiven) -> Any:
-    if is_fixed_tuple(items) and len(items) == 2 and key is None:
+    if is_fixed_tuple(items) and len(items) == 2 and key is None and default is NotGiven:
         return items[1] if items[1] > items[0] else items[0]
-    return _extreme(items[0] if len(items) == 1 else items, key, default, operator.gt)
+    return _extreme(_candidates(items, default), key, default, operator.gt)
+
+
+@expanded
+def _candidates(arguments: Any, default: Any) -> Any:
+    if not arguments:
+        raise TypeError("min() and max() need at least one argument")
+    if default is not NotGiven and len(arguments) > 1:
+        raise TypeError("min() and max() take a default only with one argument, such as a list")
+    return arguments[0] if len(arguments) == 1 else arguments
 
 
 def _extreme(items: Any, key: Any, default: Any, is_better: Any) -> Any:

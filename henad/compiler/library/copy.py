@@ -30,12 +30,6 @@ from henad.compiler.marks import expanded, static
 UNCHECKED = True
 
 
-@expanded
-def _refuse_row(value: Any) -> None:
-    if hasattr(value, "_row"):
-        refuse(f"a {type_name(value)} cannot be copied; copy only what holds it, as list(...) and dict(...) do")
-
-
 @replaces(copy.copy)
 @expanded
 def _copy(x: Any) -> Any:
@@ -44,7 +38,8 @@ def _copy(x: Any) -> Any:
 
 @expanded
 def _copy_of_one(value: Any) -> Any:
-    _refuse_row(value)
+    if hasattr(value, "_row"):
+        refuse(f"a {type_name(value)} cannot be copied; make a new one, and give it this one's fields")
     if isinstance(value, list | deque | dict | set | np.ndarray):
         return value.copy()
     if not is_authors_object(value):
@@ -56,8 +51,7 @@ def _copy_of_one(value: Any) -> Any:
 
 @expanded
 def _with_fields(made: Any, original: Any, copied: Any) -> Any:
-    for_each = (made, original, copied)
-    map_tuple(_copy_field, names_of(original), map_tuple(lambda _: for_each, names_of(original)))
+    map_tuple(_copy_field, names_of(original), map_tuple(lambda _: (made, original, copied), names_of(original)))
     return made
 
 
@@ -74,12 +68,11 @@ def _deepcopy(x: Any) -> Any:
 
 
 def _deep(value: Any, copies: dict[int, int]) -> Any:
-    """`copies` has the address of each object's copy, so that what was one object is still one."""
+    """`copies` has the address of each object's copy, so that what was one object is still one. Rows are not copied."""
     return each_type(_deep_of_one, value, copies)
 
 
 def _deep_of_one(value: Any, copies: dict[int, int]) -> Any:
-    _refuse_row(value)
     if isinstance(value, tuple):
         return _rebuilt_tuple(value, lambda item: _deep(item, copies))
     if isinstance(value, np.ndarray):

@@ -7,7 +7,7 @@ from typing import Any
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.builtins import place_in
 from henad.compiler.library.numbers import whole
-from henad.compiler.library.primitives import admit, clear_items, move_items, new_buffer, rarely, will_change
+from henad.compiler.library.primitives import admit, clear_items, mismatch, move_items, new_buffer, rarely, will_change
 from henad.compiler.library.sequences import LONGEST, MutableSequence
 from henad.compiler.marks import expanded, outlined
 
@@ -69,6 +69,8 @@ class Deque(MutableSequence):
         return self._items_at(range(self._length - 1, -1, -1))
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            mismatch("a deque cannot be sliced; slice list(...) of it")
         return self._item(place_in(index, self._length, _OUT_OF_RANGE))
 
     def __setitem__(self, index: Any, item: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.dicts import Dict, pairs_of
 from henad.compiler.library.hashing import ABSENT, hash_of
+from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import checkpoint, mismatch, refuse, type_name, will_change
 from henad.compiler.marks import expanded
 
@@ -34,6 +35,7 @@ class DefaultDict(Dict):
         factory = self.default_factory
         if factory is None:
             raise KeyError(key)
+        will_change(self, "Looking up a missing key adds it; write .get(key, default) to only read")
         self[key] = factory()
         return self._values[self._find(key, hash_of(key))]
 
@@ -136,7 +138,7 @@ class Counter(Dict):
     @expanded
     def most_common(self, n: Any = None) -> Any:
         ranked = sorted(self.items(), key=_count_in, reverse=True)
-        return ranked if n is None else ranked[: max(0, n)]
+        return ranked if n is None else ranked[: max(0, whole(n, "most_common"))]
 
     def elements(self) -> Iterator[Any]:
         for key, count in self.items():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from henad.compiler.library import replaces
+from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import Exhausted, advance, mismatch, resumable, type_name, will_change
 from henad.compiler.marks import expanded, outlined
 
@@ -94,10 +95,10 @@ def _front(source: Any, key: Any) -> Any:
 @replaces(heapq.nsmallest)
 @expanded
 def _nsmallest(n: int, iterable: Any, key: Any = None) -> Any:
-    return sorted(iterable, key=key)[: max(0, n)]
+    return sorted(iterable, key=key)[: max(0, whole(n, "nsmallest"))]
 
 
 @replaces(heapq.nlargest)
 @expanded
 def _nlargest(n: int, iterable: Any, key: Any = None) -> Any:
-    return sorted(iterable, key=key, reverse=True)[: max(0, n)]
+    return sorted(iterable, key=key, reverse=True)[: max(0, whole(n, "nlargest"))]

@@ -1,5 +1,6 @@
 """The arithmetic that takes more than one instruction, and the builtins for numbers."""
 
+import enum
 import operator
 from typing import Any
 
@@ -258,7 +259,8 @@ def _int(value: Any = 0, base: Any = None) -> Any:
     if isinstance(value, str):
         return plain_text(value)._as_int(10 if base is None else whole(base, "a base"))
     if not hasattr(value, "__int__"):
-        mismatch(f"int() needs a number or text, not {type_name(value)}")
+        advice = "; write .value" if isinstance(value, enum.Enum) else ""
+        mismatch(f"int() needs a number or text, not {type_name(value)}{advice}")
     return value.__int__()
 
 

@@ -202,8 +202,11 @@ def prefetch(buffer: Any, index: int) -> None:
     pass
 
 
-def will_change(value: Any) -> None:
-    """Call this before changing a container or a buffer. It raises if that is a constant, or is shared by threads."""
+def will_change(value: Any, why: str = "") -> None:
+    """Call this before changing a container or a buffer. It raises if that is a constant, or is shared by threads.
+
+    `why` is a constant, for a change that its author may not see as one.
+    """
 
 
 def is_changed_here(value: Any) -> bool:

@@ -238,6 +238,14 @@ def _covariance(x: Any, y: Any, /) -> float:
     return _sum_of_products(x, y, "covariance") / (len(x) - 1)
 
 
+@replaces(statistics.linear_regression)
+def _linear_regression(x: Any, y: Any, /) -> Any:
+    together, spread = _sum_of_products(x, y, "linear regression"), _sum_of_products(x, x, "linear regression")
+    if not spread:
+        raise StatisticsError("x is constant")
+    return statistics.LinearRegression(together / spread, statistics.fmean(y) - together / spread * statistics.fmean(x))
+
+
 @replaces(statistics.correlation)
 def _correlation(x: Any, y: Any, /) -> float:
     together = _sum_of_products(x, y, "correlation")

@@ -92,7 +92,7 @@ class TextMethods:
     def _has_end(self, options: Any, start: Any, stop: Any, is_first: bool) -> bool:
         first, end = self._bounds(start, stop)
         for option in options if isinstance(options, tuple) else (options,):
-            part = as_text(option, "the start or the end to look for")
+            part = as_text(option, "startswith or endswith")
             if part._length <= end - first and self._has_at(part, first if is_first else end - part._length):
                 return True
         return False
@@ -207,9 +207,9 @@ def _found(place: int) -> int:
 
 
 def _separator(value: Any) -> Any:
-    if not as_text(value, "a separator"):
+    if not as_text(value, "splitting"):
         raise ValueError("empty separator")
-    return as_text(value, "a separator")
+    return plain_text(value)
 
 
 def _add_method(name: str, method: Any) -> None:

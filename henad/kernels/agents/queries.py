@@ -141,6 +141,11 @@ class Query:
     def __getitem__(self, index: Any) -> Any:
         return list(self)[index] if isinstance(index, slice) else self._at(operator.index(index))
 
+    @expanded
+    def _for_indexing(self) -> Any:
+        """For many reads by index, each of which would otherwise search anew."""
+        return self if self._source.item else list(self)
+
     def _at(self, index: int) -> Any:
         if self._source.item:
             return self._wrapped(getattr(self._world, self._source.item)(*self._arguments, _place(index, len(self))))
