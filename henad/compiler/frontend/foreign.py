@@ -18,7 +18,7 @@ from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.source import definition_of
 from henad.compiler.frontend.values import UNKNOWN, Value, integer, is_tuple, items_of, known, tuple_of
 from henad.compiler.marshal import ADDRESS
-from henad.compiler.types import NONE, StaticType, Type, UnionType, storage
+from henad.compiler.types import NONE, NumberType, StaticType, Type, UnionType, members_of, storage
 
 Arguments = Sequence[Value]
 Keywords = Mapping[str, Value]
@@ -109,6 +109,9 @@ def _as_numba_takes(code: Builder, value: Value) -> Value:
         return tuple_of(_as_numba_takes(code, item) for item in items_of(value))
     if value.type.python not in (np.ndarray, list, tuple, range) or _is_shape(value):
         return value
+    rows = (each for slot in getattr(value.type, "item_slots", list)() for each in members_of(code.read(slot)))
+    if not all(isinstance(each, NumberType) for each in rows):  # they may differ in length
+        raise leaves.NoLeaf
     try:
         return code.call(np.ascontiguousarray, value)
     except Refusal:

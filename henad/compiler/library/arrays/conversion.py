@@ -116,7 +116,7 @@ def _fromiter(iter: Any, dtype: Any, count: int = -1) -> Any:
     items = list(iter) if count < 0 else [item for _, item in zip(range(count), iter)]  # noqa: B905
     if len(items) < count:
         raise ValueError("iterator too short")
-    return as_array(items, dtype)
+    return as_array(items, scalar_class(dtype))
 
 
 def _conversion(cls: Any) -> None:

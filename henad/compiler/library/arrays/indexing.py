@@ -219,7 +219,9 @@ def _scatter(array: Any, parts: Any, operand: Any) -> None:
 @expanded
 def _take(a: Any, indices: Any, axis: Any = None) -> Any:
     array = as_array(a)
-    places = indices if is_number(indices) else as_array(indices, int)
+    places = indices if is_number(indices) else _part(indices)
+    if isinstance(places, Array) and places._class is np.bool_:
+        places = places.astype(int)
     if axis is None:
         return array.ravel()[places]
     taken = array[(*(slice(None),) * _known_axis(axis, array.ndim), places)]
@@ -237,6 +239,8 @@ def _known_axis(axis: int, ndim: int) -> int:
 @outlined
 def _nonzero(a: Any) -> Any:
     array = as_array(a)
+    if not array.shape:
+        mismatch("nonzero() needs an array, not a number", ValueError)
     count = np.count_nonzero(array).item()
     found, place = map_tuple(lambda _: new_array((count,), np.int64), array.shape), 0
     for index in indices(array.shape):

@@ -291,7 +291,7 @@ def _unravel_index(indices: Any, shape: Any) -> Any:
 
 @static
 def _joined_class(leaves: Any) -> Any:
-    return promoted(*(promoted(cls) for _, cls in leaves if cls is not None))
+    return promoted(*[promoted(cls) for _, cls in leaves if cls is not None] or [float])
 
 
 @expanded
