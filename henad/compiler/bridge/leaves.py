@@ -5,7 +5,6 @@ or 0 if Python has to make the call.
 """
 
 import functools
-import importlib.metadata
 import sys
 import types
 import warnings
@@ -156,7 +155,9 @@ def _write_array(name: str, offsets: Iterator[int], axes: int, cls: Any) -> Iter
 @functools.cache
 def _compiled(source: str) -> Any:
     """numba keeps its code beside the function's file, for which one in our cache stands. That also notes a refusal."""
-    path = cache.path_for(repr((source, np.__version__, importlib.metadata.version("numba"))))
+    from importlib import metadata  # which is slow to import
+
+    path = cache.path_for(repr((source, np.__version__, metadata.version("numba"))))
     noted = cache.read(path)
     if noted == _REFUSED:
         return None
