@@ -15,9 +15,6 @@ class Trader(henad.Agent):
     met: Counter["Trader"]
     goods: dict[str, int]
 
-    def init(self):
-        self.prices, self.goods = deque([1.0], maxlen=3), Counter()
-
     def step(self):
         others = self.near(Trader, radius=2)
         for other in self.rng.sample(others, min(2, len(others))):
@@ -51,7 +48,8 @@ class Market(henad.AgentModel):
 
     def init(self):
         for _ in range(60):
-            self.waiting.append(self.spawn(Trader, self.rng.choice(self.cells)))
+            cell = self.rng.choice(self.cells)
+            self.waiting.append(self.spawn(Trader, cell, prices=deque([1.0], maxlen=3), goods=Counter()))
 
     def step(self):
         for each in self.shuffled(Trader):
