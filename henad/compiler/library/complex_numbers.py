@@ -49,7 +49,7 @@ class Complex:
         return size
 
     def __eq__(self, other: Any) -> Any:
-        return bool(self.real == other.real and self.imag == other.imag) if _is_number(other) else NotImplemented
+        return bool(self.real == other.real and self.imag == other.imag) if is_number(other) else NotImplemented
 
     def _exp(self) -> Any:
         if rarely(not (abs(self.real) < _LARGEST_PLAIN_EXPONENT and abs(self.imag) < INFINITY)):
@@ -68,7 +68,7 @@ class Complex128(Complex):
 
 
 @expanded
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, int | float | complex | np.number | np.bool_)
 
 
@@ -135,8 +135,8 @@ def _define_operator(name: str, function: Any) -> None:
     def apply(one: Any, other: Any) -> Any:
         return function(_like(one, other, one.real, one.imag), _like(one, other, other.real, other.imag))
 
-    setattr(Complex, f"__{name}__", lambda self, other: apply(self, other) if _is_number(other) else NotImplemented)
-    setattr(Complex, f"__r{name}__", lambda self, other: apply(other, self) if _is_number(other) else NotImplemented)
+    setattr(Complex, f"__{name}__", lambda self, other: apply(self, other) if is_number(other) else NotImplemented)
+    setattr(Complex, f"__r{name}__", lambda self, other: apply(other, self) if is_number(other) else NotImplemented)
 
 
 for _name, _function in {"add": _sum, "sub": _difference, "mul": _product, "truediv": _quotient, "pow": _power}.items():
@@ -148,8 +148,8 @@ for _name, _function in {"add": _sum, "sub": _difference, "mul": _product, "true
 def _complex(real: Any = 0, imag: Any = None) -> Any:
     if isinstance(real, str):
         return in_interpreter(complex, complex, real)
-    if not _is_number(real) or not (imag is None or _is_number(imag)):
-        mismatch(f"complex() needs numbers, not {type_name(imag if _is_number(real) else real)}")
+    if not is_number(real) or not (imag is None or is_number(imag)):
+        mismatch(f"complex() needs numbers, not {type_name(imag if is_number(real) else real)}")
     if imag is None:
         return Complex(cast(real.real, float), cast(real.imag, float))
     return Complex(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from henad.compiler.library.complex_numbers import Complex128
+from henad.compiler.library.complex_numbers import Complex128, is_number
 from henad.compiler.library.numbers import truncated
 from henad.compiler.library.primitives import cast, each_type, is_wide, mismatch, rarely, select, type_name
 from henad.compiler.marks import expanded, static
@@ -48,11 +48,6 @@ def is_integer_class(cls: Any) -> bool:
 @static
 def limits(cls: Any) -> tuple[int, int]:
     return NUMBERS[cls].lowest, NUMBERS[cls].highest
-
-
-@expanded
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float | complex | np.number | np.bool_)
 
 
 @expanded
