@@ -159,6 +159,17 @@ def a_generator_wraps_itself_in_a_recursion(n):
     return list(sieve(iter(range(2, 10 * n))))
 
 
+def sizes(depth):
+    yield 1
+    if depth:
+        yield sum(list(sizes(depth - 1))) + 0.5
+
+
+@same
+def a_generator_calls_itself_through_the_library(n):
+    return list(sizes(n))
+
+
 @same
 def a_repeated_tuple_shares_its_generator(n):
     return list(zip(*(iter(range(n + 3)),) * 2, strict=False))
@@ -251,6 +262,58 @@ def an_exception_holds_a_generator(n):
 @same
 def a_long_text_is_made_only_when_it_is_needed(n):
     return "a" * 10**12 if n > 9 else n
+
+
+def scaled(value, by=2, plus=0.5):
+    return value * by + plus
+
+
+@same
+def spread_arguments_fill_defaults(n):
+    return scaled(*range(1, n + 1))
+
+
+@same
+def the_keys_share_one_generator(n):
+    shared = dict.fromkeys("ab", iter(range(n + 2)))
+    return next(shared["a"]), next(shared["b"])
+
+
+@same
+def a_dict_changes_before_its_generator_starts(n):
+    counts = {1: 2}
+    keys = enumerate(key for key in counts.values())
+    counts[n] = 3
+    return list(keys)
+
+
+@same
+def a_large_float_finds_its_int(n):
+    return {2**63: "a", 2**70: "b"}.get(2.0 ** (63 + n))
+
+
+@same
+def a_step_as_large_as_can_be(n):
+    return [1, 2, 3][:: n - 2**63], list(range(5, 0, n - 2**63))
+
+
+@limited("return range(0, 10, 3)")
+def the_step_of_a_sliced_range(n):
+    return range(0, 10, 3)[:: 2**62 * n]
+
+
+@limited("return list(enumerate")
+def enumerate_counts_past_64_bits(n):
+    return list(enumerate("abc", 2**63 - 1 - n))
+
+
+@limited("return list(quotients)")
+def a_map_goes_on_after_an_error(n):
+    quotients = map(lambda divisor: n // divisor, [0, 1])  # noqa: C417
+    try:
+        next(quotients)
+    except ZeroDivisionError:
+        return list(quotients)
 
 
 @limited("return 2**62 * (n + 1)")

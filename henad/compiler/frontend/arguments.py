@@ -93,9 +93,12 @@ def _spread_out(
         raise Refusal(
             "the number of these arguments is not known while compiling; pass a tuple, or name them one by one"
         )
-    required = [name for name in signature.positional if name not in keywords and signature.default(name) is None]
-    count = max(0, len(required) - len(before) - len(after))
-    return [*before, *unpacked(code, spread, count), *after], None
+    left = [name for name in signature.positional[place:] if name not in keywords]
+    defaults = [] if after else [default for name in left if (default := signature.default(name))]
+    count = max(0, sum(signature.default(name) is None for name in left) - len(after))
+    places = (tuple_of(map(integer, each)) for each in (range(count), range(count, count + len(defaults))))
+    given = code.call(tuples.spread_arguments, spread, *places, tuple_of(defaults))
+    return [*before, *items_of(given), *after], None
 
 
 def gathered(code: Builder, arguments: Sequence[Value]) -> Value:

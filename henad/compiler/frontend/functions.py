@@ -18,7 +18,7 @@ from henad.compiler.library.instances import Box
 from henad.compiler.passes.resumable import make_resumable
 from henad.compiler.passes.tidy import tidy
 from henad.compiler.runtime import heap
-from henad.compiler.types import INT, NEVER, NONE, Type, UnionType
+from henad.compiler.types import INT, NEVER, NONE, Type, UnionType, members_of
 from henad.compiler.unify import are_alike, join, library_type, widen
 
 _MOST_TRANSLATIONS = 100
@@ -220,7 +220,7 @@ def bring_up_to_date(translator: Any, inference: Inference, function: Specialisa
             Refusal("the types of the values here keep changing; give each variable one kind of value"),
         )
     finally:
-        function.is_active = False
+        function.is_active, function.builder = False, None
         inference.active.pop()
 
 
@@ -229,6 +229,7 @@ def _translate(translator: Any, inference: Inference, function: Specialisation) 
     is_authors = inference.is_authors(definition.function)
     frame = Frame(definition, function.path, is_authors, None, None, None)
     code: Builder = translator(inference, function, frame)
+    function.builder = code
     values = {
         name: Value(type, [ir.Temp(scalar) for scalar in type.layout]) for name, type in function.parameters.items()
     }
@@ -245,7 +246,9 @@ def _translate(translator: Any, inference: Inference, function: Specialisation) 
             code.exit("return", *converted.parts)
     made.body, made.results, made.has_checkpoints = tidy(made.body), function.result.read().layout, False
     if function.resume:
-        make_resumable(made, function.resume, runtime_function(heap.allocate))
+        kinds = [getattr(each, "cls", None) for each in members_of(function.parameters["items"])]
+        is_own = all(isinstance(each, Generator) and inference.is_authors(each.definition.function) for each in kinds)
+        make_resumable(made, function.resume, runtime_function(heap.allocate), is_own)
 
 
 def new_frame(code: Builder, definition: Definition) -> Frame:

@@ -18,6 +18,7 @@ from henad.compiler.frontend.builder import Builder, Frame, Key, Target
 from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.functions import Generator
 from henad.compiler.frontend.inference import Specialisation
+from henad.compiler.frontend.scopes import OUTER_ITERABLE
 from henad.compiler.frontend.source import definition_of
 from henad.compiler.frontend.values import (
     NONE_VALUE,
@@ -29,6 +30,7 @@ from henad.compiler.frontend.values import (
     known,
     record,
     static,
+    tuple_of,
 )
 from henad.compiler.library import builtins
 from henad.compiler.library.primitives import Exhausted
@@ -64,7 +66,7 @@ def iterate(code: Builder, iterable: Value, consume: Callable[[Value], None], ca
 def _iterate(code: Builder, iterable: Value, consume: Callable[[Value], None], carried: list[Key]) -> None:
     type = iterable.type
     if isinstance(getattr(type, "cls", None), Generator):
-        if not _is_expanding(code.frame, type.cls):
+        if not _calls_itself(code, type.cls):
             frame = functions.new_frame(code, type.cls.definition)
             frame.on_yield, frame.carried = consume, carried
             is_lazy = not isinstance(frame.definition.scope.node, ast.ListComp | ast.SetComp | ast.DictComp)
@@ -122,8 +124,19 @@ def _unroll(code: Builder, items: list[Value], consume: Callable[[Value], None])
             raise functions.Unreachable
 
 
+def _calls_itself(code: Builder, generator: Generator) -> bool:
+    """It may do so through other functions, as in `sum(walk(child))`. A new frame on the heap starts afresh."""
+    if generator.definition.scope.is_comprehension:
+        return _is_expanding(code.frame, generator)
+    for function in reversed(code.inference.active):
+        if _is_expanding(function.builder.frame, generator):
+            return True
+        if function.resume:
+            break
+    return False
+
+
 def _is_expanding(frame: Frame | None, generator: Generator) -> bool:
-    """Whether an author's generator calls itself."""
     while frame and not (frame.definition is generator.definition and frame.is_authors):
         frame = frame.caller
     return frame is not None
@@ -183,7 +196,29 @@ def with_state(code: Builder, value: Value) -> Value:
         if not one.type.has_generator:
             return one
         if isinstance(one.type.cls, Generator):
-            return resumable(code, one)
+            return resumable(code, watched(code, one))
         return record(one.type.cls, [with_state(code, item) for item in items_of(one)], one.type.names)
 
     return control.split(code, value, of_one) if value.type.has_generator else value
+
+
+def watched(code: Builder, value: Value) -> Value:
+    """For a generator that is used later. Python begins to watch a dict for changes when its generator is made."""
+    if not isinstance(getattr(value.type, "cls", None), Generator) or not (found := _tables_in(code, value)):
+        return value
+    tables = tuple_of(found)
+    return code.call(builtins.unless_changed, value, tables, code.call(builtins.changes_of, tables))
+
+
+def _tables_in(code: Builder, value: Value) -> list[Value]:
+    cls = getattr(value.type, "cls", None)
+    if "_changes" in getattr(value.type, "fields", ()):
+        return [] if code.inference.is_authors(cls) else [value]
+    inner = fields_of(value) if getattr(value.type, "names", ()) else {}
+    if isinstance(cls, Generator) and code.inference.is_authors(cls.definition.function):
+        parts = [each for name, each in inner.items() if name == OUTER_ITERABLE or each.type.has_generator]
+    elif isinstance(cls, Generator) or is_tuple(value):
+        parts = items_of(value)
+    else:
+        parts = [inner["_table"]] if "_table" in inner else []
+    return [table for part in parts for table in _tables_in(code, part)]

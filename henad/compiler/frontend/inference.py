@@ -26,6 +26,7 @@ class Specialisation:
         self.definition, self.parameters, self.mode, self.path = definition, parameters, mode, path
         self.function = ir.Function(definition.name)
         self.resume: ir.Function | None = None
+        self.builder: Any = None  # while it is active
         self.result = Slot()
         self.refusals: list[Refusal] = []
         self.failure: Refusal | None = None

@@ -1,7 +1,7 @@
 """Reads and assigns a function's variables."""
 
 from henad.compiler.errors import AlreadyRefused, Mismatch
-from henad.compiler.frontend import control, memory, narrowing
+from henad.compiler.frontend import control, generators, memory, narrowing
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.values import REFUSED, UNBOUND, Value
@@ -44,7 +44,7 @@ def assign_variable(code: Builder, name: str, value: Value) -> None:
     box = code.variables.get((frame.path, name))
     if box and _is_box(box):
         return memory.store_field(code, box, "content", value)
-    if frame.is_authors and value.type.has_generator and not frame.definition.scope.is_read_once(name):
-        value = code.with_state(value)
+    if frame.is_authors and value.type.has_generator:
+        value = generators.watched(code, value) if frame.definition.scope.is_read_once(name) else code.with_state(value)
     code.variables[frame.path, name] = Value(value.type, value.parts) if value.origin else value
     return None

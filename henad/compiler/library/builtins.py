@@ -9,7 +9,7 @@ import numpy as np
 
 from henad.compiler.ir import Limit
 from henad.compiler.library import implements, replaces
-from henad.compiler.library.numbers import whole
+from henad.compiler.library.numbers import TOO_LARGE, whole
 from henad.compiler.library.primitives import (
     Exhausted,
     advance,
@@ -32,6 +32,7 @@ from henad.compiler.marks import by_value, expanded, static
 UNCHECKED = True
 _SHORT_LOOP = 1024
 _NAN_IN_CONTAINER = Limit("NaN cannot be sorted, looked for or compared as an item; test for it with math.isnan first")
+_CHANGED_EARLY = Limit("a dict, a set or a deque was changed after a generator over it was made; loop over a copy")
 _UNEQUAL = "zip() has arguments of different lengths"
 
 
@@ -58,8 +59,14 @@ class Range:
     @expanded
     def __len__(self) -> int:
         if self.step > 0:
-            return (self.stop - self.start - 1) // self.step + 1 if self.start < self.stop else 0
-        return (self.start - self.stop - 1) // -self.step + 1 if self.stop < self.start else 0
+            return (self._span() - 1) // self.step + 1 if self.start < self.stop else 0
+        return (self._span() + 1) // self.step + 1 if self.stop < self.start else 0
+
+    @expanded
+    def _span(self) -> int:
+        if self._may_be_long is None:
+            return self.stop - self.start
+        return -operator.sub(self.start, self.stop) if self.step < 0 else operator.sub(self.stop, self.start)
 
     def __iter__(self) -> Iterator[int]:
         if is_known(self.step) and self.step == 1:
@@ -80,10 +87,12 @@ class Range:
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             start, stop, step = index.indices(len(self))
-            return Range(
-                self.start + start * self.step, self.start + stop * self.step, self.step * step, self._may_be_long
-            )
+            return Range(self._at(start), self._at(stop), operator.mul(self.step, step), self._may_be_long)
         return self.start + place_in(index, len(self), "range object index out of range") * self.step
+
+    def _at(self, place: int) -> int:
+        """It may lie past an end."""
+        return operator.add(self.start, operator.mul(place, self.step))
 
     def __contains__(self, value: Any) -> bool:
         if isinstance(value, float | np.floating):
@@ -91,7 +100,7 @@ class Range:
         if not isinstance(value, int | np.integer):
             return is_among(self, value)
         is_inside = self.start <= value < self.stop if self.step > 0 else self.stop < value <= self.start
-        return bool(is_inside and (int(value) - self.start) % self.step == 0)
+        return bool(is_inside and operator.sub(int(value), self.start) % self.step == 0)
 
     def __eq__(self, other: Any) -> Any:
         if not isinstance(other, range):
@@ -109,8 +118,8 @@ class Range:
 
 @replaces(range)
 @expanded
-def _range(start: Any, stop: Any = None, step: Any = 1, /) -> Any:
-    if stop is None:
+def _range(start: Any, stop: Any = NotGiven, step: Any = 1, /) -> Any:
+    if stop is NotGiven:
         start, stop = 0, start
     start, stop, step = whole(start, "range"), whole(stop, "range"), whole(step, "range")
     if step == 0:
@@ -186,6 +195,17 @@ def each(items: Any) -> Iterator[Any]:
     yield from items
 
 
+def unless_changed(items: Any, tables: Any, changes: Any) -> Iterator[Any]:
+    if changes_of(tables) != changes:
+        raise RuntimeError(_CHANGED_EARLY)
+    yield from items
+
+
+@expanded
+def changes_of(tables: Any) -> Any:
+    return map_tuple(lambda table: table._changes, tables)
+
+
 def remaining(iterator: Any) -> Iterator[Any]:
     while (item := advance(iterator)) is not Exhausted:
         yield item
@@ -246,6 +266,8 @@ def _next(iterator: Any, default: Any = NotGiven, /) -> Any:
 @replaces(enumerate)
 def _enumerate(iterable: Any, start: int = 0) -> Iterator[Any]:
     number = whole(start, "enumerate")
+    if rarely(number > 2**62):  # so that no turn needs a check
+        raise OverflowError(TOO_LARGE)
     for item in iterable:
         yield number, item
         number += 1

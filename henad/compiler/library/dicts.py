@@ -253,4 +253,5 @@ def _dict(items: Any = (), /, **named: Any) -> Any:
 @replaces(dict.fromkeys)
 @expanded
 def _fromkeys(keys: Any, value: Any = None, /) -> Any:
-    return {key: value for key in keys}  # noqa: C420
+    shared = [value]  # which gives a generator one state for all the keys
+    return {key: shared[0] for key in keys}  # noqa: C420

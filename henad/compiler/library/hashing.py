@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import enum
+import math
 import struct
 from collections.abc import Iterator
 from typing import Any
@@ -62,6 +63,8 @@ def _hash_of_one(key: Any) -> int:
     if isinstance(key, complex):
         return hash_of((key.real, key.imag)) if key.imag else hash_of(key.real)
     if isinstance(key, float | np.floating):
+        if rarely(2.0**63 <= abs(key) < math.inf):  # only the low bits of a whole number count
+            return hash_of(int(float(key) % 2.0**62))
         return hash_of(int(key)) if abs(key) < 2.0**63 and key == int(key) else mixed(1, _bits(float(key)))
     if isinstance(key, int | np.integer | np.bool_):
         return mixed(0, cast(key, int) if is_compiled() else int(key))

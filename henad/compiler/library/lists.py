@@ -165,7 +165,8 @@ class List(MutableSequence):
     @expanded
     def sort(self, *, key: Any = None, reverse: bool = False) -> None:
         will_change(self)
-        self._sort_by(self if key is None else self._keys_while_empty(key), bool(reverse))
+        is_reversed = bool(reverse if isinstance(reverse, np.bool_) else whole(reverse, "reverse"))
+        self._sort_by(self if key is None else self._keys_while_empty(key), is_reversed)
 
     @expanded
     def _keys_while_empty(self, key: Any) -> Any:

@@ -266,7 +266,7 @@ def _int(value: Any = 0, base: Any = None) -> Any:
 
 @replaces(float)
 @expanded
-def _float(value: Any = 0.0) -> Any:
+def _float(value: Any = 0.0, /) -> Any:
     if isinstance(value, float | int | np.number | np.bool_):
         return cast(value, float)
     if isinstance(value, str):
@@ -286,13 +286,13 @@ def _parsed_now(text: str) -> float:
 
 @replaces(bool)
 @expanded
-def _bool(value: Any = False) -> bool:
+def _bool(value: Any = False, /) -> bool:
     return not not value  # noqa: SIM208
 
 
 @replaces(abs)
 @expanded
-def _abs(value: Any) -> Any:
+def _abs(value: Any, /) -> Any:
     if isinstance(value, float | np.floating):
         return operation("fabs", value)
     if isinstance(value, np.bool_):
@@ -305,7 +305,7 @@ def _abs(value: Any) -> Any:
 
 
 @replaces(divmod)
-def _divmod(left: Any, right: Any) -> Any:
+def _divmod(left: Any, right: Any, /) -> Any:
     return left // right, left % right
 
 
@@ -337,7 +337,9 @@ def _round(number: Any, ndigits: Any = None) -> Any:
     if not isinstance(number, float | np.floating | int | np.integer):
         mismatch(f"round() needs a number, not {type_name(number)}")
     if isinstance(number, int | np.integer):
-        return +number if ndigits is None or ndigits >= 0 else in_interpreter(round, int, number, ndigits)
+        return (
+            +number if ndigits is None or whole(ndigits, "round") >= 0 else in_interpreter(round, int, number, ndigits)
+        )
     if ndigits is None:
         return truncated(operation("roundeven", number))
     return _rounded_to(number, whole(ndigits, "round"))

@@ -1,6 +1,7 @@
 """What lists, tuples and deques have in common: searching, and comparing item by item."""
 
 import operator
+import sys
 from types import NoneType
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from henad.compiler.library.builtins import is_among, is_same
 from henad.compiler.library.instances import Expiring
+from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import Buffer, at_run_time, is_fixed_tuple, may_hold
 from henad.compiler.marks import expanded
 
@@ -28,8 +30,8 @@ class Sequence:
             total += is_same(item, wanted)
         return total
 
-    def index(self: Any, wanted: Any, start: Any = None, stop: Any = None) -> int:
-        for place in range(*slice(start, stop).indices(len(self))):
+    def index(self: Any, wanted: Any, start: Any = 0, stop: Any = sys.maxsize, /) -> int:
+        for place in range(*slice(whole(start, "index"), whole(stop, "index")).indices(len(self))):
             if is_same(self[place], wanted):
                 return place
         raise ValueError(f"{wanted!r} is not in {type(self).__name__}")

@@ -256,6 +256,15 @@ def _one_more(items: Any, count: int) -> list[Any]:
 
 
 @expanded
+def spread_arguments(items: list[Any], required: Any, optional: Any, defaults: Any) -> Any:
+    """A tuple with one for each parameter. `required` and `optional` are places."""
+    if not len(required) <= len(items) <= len(required) + len(optional):
+        raise TypeError(f"this call cannot take {len(items)} arguments from *")
+    given = map_tuple(lambda place, default: items[place] if place < len(items) else default, optional, defaults)
+    return first_items(items, required) + given
+
+
+@expanded
 def first_items(sequence: Any, places: Any) -> Any:
     return map_tuple(lambda place: sequence[place], places)
 

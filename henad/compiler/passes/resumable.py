@@ -13,16 +13,21 @@ from henad.compiler.runtime import layout as at
 from henad.compiler.types import storage
 
 # A frame has the number of its pending `yield`, 0 while it runs, or one of these.
-_ZERO, _FINISHED, _UNSTARTED = ir.word(0), ir.word(-1), ir.word(-2)
-_RUNNING = ir.ErrorSite(ValueError, ("generator already executing",))
+_ZERO, _FINISHED, _UNSTARTED, _BROKEN = map(ir.word, (0, -1, -2, -3))
+_CANNOT_RESUME = {
+    _ZERO: ir.ErrorSite(ValueError, ("generator already executing",)),
+    _BROKEN: ir.ErrorSite(RuntimeError, (ir.Limit("this iterator cannot go on after an error; catch that inside it"),)),
+}
 
 
-def make_resumable(start: ir.Function, resume: ir.Function, allocate: ir.Function) -> None:
-    _Rewriter(start, allocate).rewrite(start, resume)
+def make_resumable(start: ir.Function, resume: ir.Function, allocate: ir.Function, ends_at_failure: bool) -> None:
+    """An author's generator ends at a failure. Python's own iterators, such as `map`, would go on."""
+    _Rewriter(start, allocate, _FINISHED if ends_at_failure else _BROKEN).rewrite(start, resume)
 
 
 class _Rewriter:
-    def __init__(self, function: ir.Function, allocate: ir.Function) -> None:
+    def __init__(self, function: ir.Function, allocate: ir.Function, after_failure: ir.Literal) -> None:
+        self._after_failure = after_failure
         self._allocate, self._frame, self._pending = allocate, ir.Temp("ref"), ir.Temp("i64")
         self._nothing = [ir.FALSE, *(ir.Literal(scalar, 0) for scalar in function.results)]
         statements = list(ir.walk(function.body))
@@ -39,9 +44,10 @@ class _Rewriter:
 
     def rewrite(self, start: ir.Function, resume: ir.Function) -> None:
         body: ir.Body = []
-        is_finished, is_running = self._test(body, "eq", _FINISHED), self._test(body, "eq", _ZERO)
-        failure: ir.Body = [ir.Op("status", (status := ir.Temp("i64"),), (), (_RUNNING, None))]
-        body.append(ir.If((is_running,), [*failure, ir.Exit("fail", (status,))], [], True))
+        is_finished = self._test(body, "eq", _FINISHED)
+        for pending, error in _CANNOT_RESUME.items():
+            failure: ir.Body = [ir.Op("status", (status := ir.Temp("i64"),), (), (error, None))]
+            body.append(ir.If((self._test(body, "eq", pending),), [*failure, ir.Exit("fail", (status,))], [], True))
         starting: ir.Body = []
         self._store(starting, [self._pending], [_ZERO])
         body.append(ir.If((self._test(body, "eq", _UNSTARTED),), starting, []))
@@ -181,7 +187,7 @@ class _Rewriter:
                 self._finish(body, ir.Exit(how, self._nothing if how == "return" else operands))
 
     def _finish(self, body: ir.Body, exit: ir.Exit) -> None:
-        self._store(body, [self._pending], [_FINISHED])
+        self._store(body, [self._pending], [self._after_failure if exit.how == "fail" else _FINISHED])
         body.append(exit)
 
 
