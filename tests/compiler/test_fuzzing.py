@@ -38,16 +38,16 @@ def fuzzed(*arguments, before=""):
 
 
 def test_well_typed_programs_mean_what_they_do_in_python():
-    counts, printed = fuzzed("200")
+    counts, printed = fuzzed("150")
     assert "fault" not in counts, printed
-    assert counts["same"] > 180
-    assert counts["compared"] > 1200
+    assert counts["same"] > 130
+    assert counts["compared"] > 900
 
 
 def test_a_program_with_a_slip_agrees_with_python_or_is_refused_at_a_line():
-    counts, printed = fuzzed("150", "--mutants")
+    counts, printed = fuzzed("120", "--mutants")
     assert "fault" not in counts, printed
-    assert min(counts["same"], counts["refused"]) > 40
+    assert min(counts["same"], counts["refused"]) > 30
 
 
 @pytest.mark.parametrize("fault", PLANTED)

@@ -203,7 +203,7 @@ def _groupby(iterable: Any, key: Any = None) -> Iterator[Any]:
 @expanded
 def _tee(items: Any, n: Any = 2, /) -> Any:
     source, queues = resumable(items), _mapped(lambda _: deque(), _blanks(n, "n"))
-    return _mapped(_shared_items, queues, queues, source)
+    return _mapped(lambda own: resumable(_shared_items(own, queues, source)), queues)
 
 
 def _shared_items(own: Any, queues: Any, source: Any) -> Iterator[Any]:
