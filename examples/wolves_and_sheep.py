@@ -25,6 +25,15 @@ class Animal(henad.Agent):
             self.energy /= 2
             self.spawn(energy=self.energy)
 
+    def move(self):
+        raise NotImplementedError
+
+    def feed(self):
+        raise NotImplementedError
+
+    def fertility(self):
+        raise NotImplementedError
+
 
 class Sheep(Animal):
     def move(self):

@@ -3,39 +3,95 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, SupportsFloat
 
 from henad.errors import ModelError, about
-from henad.model.agents import Agent, Grid, Open, Plane
+from henad.model.agents import Agent, Grid, Plane
 from henad.model.base import DEFAULT_COLORS, Model, members_of
 from henad.model.params import Number
 from henad.model.stats import Color, count
 from henad.model.structure import Structure
 
+if TYPE_CHECKING:
+    from henad.model.agents import Cell, Kinds, SomeAgent, SomeCell
+    from henad.model.rng import Rng
+    from henad.model.selection import Selection
+
+    class _WithCells(Protocol[SomeCell]):
+        @property
+        def space(self) -> Grid[SomeCell] | Plane[SomeCell] | None: ...
+
+
 DEFAULT_SIDE = 100
 
 
-class AgentModel(Model, Open):
-    """A model of agents. Annotated attributes are its own fields. It defines `init`, and usually `step`.
-
-    Attributes:
-        agents: The kinds of agent.
-        space: Where the agents are, if anywhere.
-        schedule: The passes of a tick: parallel methods, and names of the model's methods. By default the parallel
-            methods run in the order declared, and then `step`.
-        palette: The colours that the agents' `color` picks from. `cell_palette` does the same for cells.
-        max_agents: A run fails when it has more, before it can take all memory.
-        chunk_size: The agents or cells in one job of a parallel pass. Under henad-0.3 streams they share a stream.
-    """
+class AgentModel(Model):
+    """A model of agents, cells or both. Annotated attributes are its fields. It defines `init`, and usually `step`."""
 
     stats: ClassVar[dict[str, Any]] = {"Agents": count(Agent)}
     agents: ClassVar[Sequence[type[Agent]]] = ()
+    """The kinds of agent. The agents themselves are `self.all()`."""
     space: ClassVar[Grid | Plane | None] = None
+    """Where the agents are, if anywhere."""
     schedule: ClassVar[Sequence[Any] | None] = None
+    """The passes of a tick: parallel methods, and names of the model's methods.
+
+    By default the parallel methods run in the order declared, and then `step`.
+    """
     palette: ClassVar[Sequence[Color]] = DEFAULT_COLORS
+    """The colours that an agent's `color` picks from."""
     cell_palette: ClassVar[Sequence[Color]] = DEFAULT_COLORS
+    """The colours that a cell's `color` picks from."""
     max_agents: ClassVar[int] = 20_000_000
+    """A run fails when it has more, before it can take all memory."""
     chunk_size: ClassVar[int] = 256
+    """The agents or cells in one job of a parallel pass. Under henad-0.3 streams they share a stream."""
+
+    if TYPE_CHECKING:
+        grid_width: Any
+        """The parameter with a grid's columns. A number here is its default."""
+        grid_height: Any
+        """The parameter with a grid's rows. A number here is its default."""
+        world_width: Any
+        """The parameter with a plane's width. A number here is its default."""
+        world_height: Any
+        """The parameter with a plane's height. A number here is its default."""
+        width: Any
+        """Of the space: an int on a grid, a float on a plane."""
+        height: Any
+        """Of the space: an int on a grid, a float on a plane."""
+
+        @property
+        def tick(self) -> int:
+            """The tick being left, from 0. In a stat, the tick being sampled."""
+
+        @property
+        def rng(self) -> Rng:
+            """The model's own random stream."""
+
+        @property
+        def cells(self: _WithCells[SomeCell]) -> Selection[SomeCell]:
+            """All cells, row by row."""
+
+        def all(self, kind: Kinds[SomeAgent] = ...) -> Selection[SomeAgent]:
+            """The living agents, kind by kind. A birth goes last, and a death puts the last in its place."""
+
+        def shuffled(self, kind: Kinds[SomeAgent] = ...) -> Selection[SomeAgent]:
+            """The living agents in a random order, anew at each call."""
+
+        def spawn(self, kind: type[SomeAgent], /, *place: Cell | SupportsFloat, **fields: Any) -> SomeAgent:
+            """A new agent. Its place is a cell on a grid, or `x, y` on a plane. Other fields take their defaults."""
+
+        def cell_at(self: _WithCells[SomeCell], x: int, y: int) -> SomeCell:
+            """The cell in this column and row. That wraps on a torus, and fails beyond a wall."""
+
+        def empty_cell(self: _WithCells[SomeCell], rng: Rng) -> SomeCell:
+            """A random cell of a grid without agents. Pass the mover's `rng`. It fails if there is none."""
+
+        def near(
+            self, x: SupportsFloat, y: SupportsFloat, kind: Kinds[SomeAgent], radius: SupportsFloat
+        ) -> Selection[SomeAgent]:
+            """The agents at `radius` or nearer to a point of a plane."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

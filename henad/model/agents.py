@@ -1,18 +1,34 @@
-"""The classes that an author's agents, cells and model inherit from. `abilities` has what their instances can do."""
+"""The classes that an author's agents and cells inherit from, and their spaces.
+
+Members under `TYPE_CHECKING` are declared for editors. `kernels/agents/abilities.py` supplies those that suit a model.
+"""
 
 from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, SupportsFloat, TypeVar, overload
 
 import numpy as np
 
 from henad.errors import ModelError
+from henad.model.base import Function
 from henad.model.params import Float, Int, Number
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    from types import UnionType
+
+    import typing_extensions
+
+    from henad.model.rng import Rng
+    from henad.model.selection import Selection
+
+    SomeAgent = typing_extensions.TypeVar("SomeAgent", bound="Agent", default=Any)
+    SomeCell = typing_extensions.TypeVar("SomeCell", bound="Cell", default=Any, covariant=True)
+    Kinds = type[SomeAgent] | tuple[type[SomeAgent], ...] | UnionType
+else:
+    SomeCell = TypeVar("SomeCell")
 
 
 def parallel(method: Function) -> Function:
@@ -49,31 +65,118 @@ class Kind(type):
         raise ModelError(f"only the model makes a {cls.__name__}; an agent comes from self.spawn({cls.__name__}, ...)")
 
 
-class Open:
-    """Tells a type checker that the engine adds attributes."""
+class Agent(metaclass=Kind):
+    """A kind of agent. Annotated attributes are its fields.
 
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
-
-        def __setattr__(self, name: str, value: Any) -> None: ...
-
-
-class Agent(Open, metaclass=Kind):
-    """A kind of agent. Annotated attributes are its fields, and `self.model` is its model."""
+    Where a method takes a `kind`, that is one of the model's kinds, or several: a base class, a union or a tuple.
+    """
 
     def die(self) -> None:
         """Leave the model. A kind that overrides this calls `super().die()`."""
-        self._die()
+        self._die_()
+
+    if TYPE_CHECKING:
+        _die_: Callable[[], None]
+
+        model: Any
+        """Its model. Annotate it, as in `model: "Farm"`, for an editor to know the model's members."""
+        cell: Any
+        """The cell that it is on. Annotate it, as in `cell: Patch`, for an editor to know the cell's members."""
+
+        @property
+        def rng(self) -> Rng:
+            """Its own random stream."""
+
+        @property
+        def id(self) -> int:
+            """A number that no other agent of the run has."""
+
+        @property
+        def index(self) -> int:
+            """Its row, which is used again after the tick in which it dies."""
+
+        @property
+        def alive(self) -> bool:
+            """False once it has died. Its fields can be read until that tick ends."""
+
+        @property
+        def x(self) -> Any:
+            """Its column on a grid, an int, or its place on a plane, a float."""
+
+        @property
+        def y(self) -> Any:
+            """Its row on a grid, an int, or its place on a plane, a float. It grows downwards."""
+
+        @overload
+        def spawn(self, /, **fields: Any) -> Self: ...
+        @overload
+        def spawn(self, kind: type[SomeAgent], /, **fields: Any) -> SomeAgent: ...
+        def spawn(self, kind: Any = ..., /, **fields: Any) -> Any:
+            """A child where it is, of its own kind unless one is given. Other fields take their defaults."""
+
+        def near(self, kind: Kinds[SomeAgent] = ..., radius: SupportsFloat = 1) -> Selection[SomeAgent]:
+            """The others up to `radius` steps away on a grid, or at that distance or nearer on a plane.
+
+            On a plane both arguments are required.
+            """
+
+        @overload
+        def move_to(self, cell: Cell) -> None: ...
+        @overload
+        def move_to(self, x: SupportsFloat, y: SupportsFloat) -> None: ...
+        def move_to(self, *place: Any, **named: Any) -> None:
+            """Move to a cell of a grid, or to a point of a plane. That wraps on a torus, and fails beyond a wall."""
+
+        def move_by(self, dx: SupportsFloat, dy: SupportsFloat) -> None:
+            """Move on a plane, as `move_to(x + dx, y + dy)` does."""
+
+        def offset_to(self, other: Agent) -> tuple[float, float]:
+            """`(dx, dy)` by the shortest way on a plane."""
+
+        def distance_to(self, other: Agent) -> float:
+            """The length of the shortest way on a plane."""
 
 
-class Cell(Open, metaclass=Kind):
-    """A cell of a grid. Annotated attributes are its fields, and `self.model` is its model."""
+class Cell(metaclass=Kind):
+    """A cell of a grid, or a unit square of a plane. Annotated attributes are its fields."""
+
+    if TYPE_CHECKING:
+        model: Any
+        """Its model. Annotate it, as in `model: "Farm"`, for an editor to know the model's members."""
+
+        @property
+        def rng(self) -> Rng:
+            """Its own random stream."""
+
+        @property
+        def x(self) -> int:
+            """Its column, from 0 at the left."""
+
+        @property
+        def y(self) -> int:
+            """Its row, from 0 at the top."""
+
+        @property
+        def neighbours(self) -> Selection[Self]:
+            """The eight, four or six cells around it, or fewer at a wall."""
+
+        @property
+        def empty(self) -> bool:
+            """Whether no agent is on this cell of a grid."""
+
+        def within(self, radius: int) -> Selection[Self]:
+            """The cells up to `radius` steps away, itself included."""
+
+        def has(self, kind: Kinds[Agent]) -> bool:
+            """Whether an agent of this kind is on this cell of a grid."""
+
+        def agents(self, kind: Kinds[SomeAgent] = ...) -> Selection[SomeAgent]:
+            """The agents on this cell of a grid, the latest arrival first."""
 
 
 @dataclass(frozen=True)
-class Grid:
-    """Square cells, each of which holds any number of agents.
+class Grid(Generic[SomeCell]):
+    """Square or hexagonal cells, each of which holds any number of agents.
 
     Args:
         cell: The class with the cells' fields and methods.
@@ -82,10 +185,10 @@ class Grid:
         size: The parameters that hold the width and the height. The model gets those that it does not declare.
     """
 
-    cell: type[Cell] = Cell
+    cell: type[SomeCell] = Cell  # type: ignore[assignment]
     _: KW_ONLY
     torus: bool = True
-    neighbourhood: str = "moore"
+    neighbourhood: Literal["moore", "von_neumann", "hex"] = "moore"
     size: tuple[str, str] = ("grid_width", "grid_height")
 
     def __post_init__(self) -> None:
@@ -99,7 +202,7 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Plane:
+class Plane(Generic[SomeCell]):
     """Continuous space.
 
     Args:
@@ -111,7 +214,7 @@ class Plane:
             in which agents are found, and the speed. By default the side follows the population.
     """
 
-    cell: type[Cell] | None = None
+    cell: type[SomeCell] | None = None
     _: KW_ONLY
     torus: bool = True
     size: tuple[str, str] = ("world_width", "world_height")

@@ -10,8 +10,9 @@ import numbers
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypeVar, overload
 
+from henad.compiler.marks import interpreted
 from henad.errors import HenadError, ModelError, about, unknown
 from henad.model.authors import own_annotations
 from henad.model.names import check_names
@@ -20,6 +21,7 @@ from henad.model.schema import ActionSchema, Backend, Schema, StatSchema
 from henad.model.source_files import SourceFiles, source_files_of
 from henad.model.stats import Color, Stat
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 Streams = Literal["keyed", "henad-0.3"]
 KEYED: Streams = "keyed"
 HENAD_0_3: Streams = "henad-0.3"
@@ -50,6 +52,18 @@ class Build:
     tuned: bool = True
 
 
+def python(helper: Function) -> Function:
+    """Run this function or method in the interpreter when a compiled rule calls it, so that it can use any library.
+
+    Its result needs an annotation, such as `-> float` or `-> list[int]`.
+    """
+    return interpreted(helper)
+
+
+@overload
+def action(label: str = "") -> Callable[[Function], Function]: ...
+@overload
+def action(label: Function) -> Function: ...
 def action(label: str | Callable[..., Any] = "") -> Any:
     """Mark a method as an action, which a study can fire between two ticks: `@action` or `@action("Label")`."""
 

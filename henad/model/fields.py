@@ -78,8 +78,11 @@ def _conformed(value: Any, hint: Any) -> Any:
     return value
 
 
-def declared_fields(cls: type, known: list[type], settings: set[str]) -> list[FieldSpec]:
-    """The fields of `cls`. Annotations may name the `known` classes, wherever they are defined."""
+def declared_fields(cls: type, known: list[type], settings: set[str], supplied: dict[str, type]) -> list[FieldSpec]:
+    """The fields of `cls`. Annotations may name the `known` classes, wherever they are defined.
+
+    `supplied` has the base class of each member that henad supplies, and whose class an annotation can tell an editor.
+    """
     names = {"np": np, "henad": henad} | {base.__name__: base for kind in known for base in kind.__mro__}
     members, fields = authors_members(cls), []
     annotated = {
@@ -97,11 +100,21 @@ def declared_fields(cls: type, known: list[type], settings: set[str]) -> list[Fi
             hint = typing.get_type_hints(holder, localns=names)[name]
         except Exception as error:
             raise ModelError(f"cannot read the type of {place}: {error}") from None
-        if typing.ClassVar not in (hint, typing.get_origin(hint)):
-            if name in settings:
-                raise ModelError(f"'{name}' is a setting of the model, so the field {place} needs another name")
+        if typing.ClassVar in (hint, typing.get_origin(hint)):
+            continue
+        if name in settings:
+            raise ModelError(f"'{name}' is a setting of the model, so the field {place} needs another name")
+        if not (name in supplied and name not in members and _are_all(_options(hint), supplied[name])):
             fields.append(_spec(name, hint, members.get(name), place))
     return fields
+
+
+def _options(hint: Any) -> tuple[Any, ...]:
+    return typing.get_args(hint) if typing.get_origin(hint) in (UnionType, typing.Union) else (hint,)
+
+
+def _are_all(hints: tuple[Any, ...], base: type) -> bool:
+    return bool(hints) and all(isinstance(hint, type) and issubclass(hint, base) for hint in hints)
 
 
 def _spec(name: str, hint: Any, given: Any, place: str) -> FieldSpec:
@@ -113,13 +126,11 @@ def _spec(name: str, hint: Any, given: Any, place: str) -> FieldSpec:
     if is_int or hint in _NUMBERS or hint in _NARROW_INTEGERS:
         dtype, members = np.dtype(int if is_int else hint), hint if isinstance(hint, enum.EnumMeta) else None
         return FieldSpec(name, dtype, enum=members, default=_number(dtype, given, place))
-    options = typing.get_args(hint) if typing.get_origin(hint) in (UnionType, typing.Union) else (hint,)
-    targets = tuple(option for option in options if option is not NoneType)
-    for family in (Agent, Cell):
-        if targets and all(isinstance(target, type) and issubclass(target, family) for target in targets):
-            if given is not None:
-                raise ModelError(f"{place} starts as None; set it in `init`")
-            return FieldSpec(name, np.dtype(int), targets)
+    targets = tuple(option for option in _options(hint) if option is not NoneType)
+    if _are_all(targets, Agent) or _are_all(targets, Cell):
+        if given is not None:
+            raise ModelError(f"{place} starts as None; set it in `init`")
+        return FieldSpec(name, np.dtype(int), targets)
     if isinstance(given, (*_CONTAINERS, np.ndarray)):
         return FieldSpec(name, None, hint=hint, make=_copier(given))
     if given is None and (make := _empty(hint)):

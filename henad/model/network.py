@@ -1,42 +1,123 @@
-"""The classes that an author's nodes, edges and model inherit from. `abilities` has what their instances can do."""
+"""The classes that an author's nodes, edges and model inherit from.
+
+Members under `TYPE_CHECKING` are declared for editors. `kernels/agents/network_abilities.py` supplies them.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 from henad.errors import ModelError
 from henad.model.agent_model import AgentModel
-from henad.model.agents import Agent, Kind, Open, is_parallel
+from henad.model.agents import Agent, Kind, is_parallel
 from henad.model.authors import authors_members
 from henad.model.base import DEFAULT_COLORS
 from henad.model.stats import Color
 from henad.model.structure import Structure
 
 if TYPE_CHECKING:
-    pass
+    from henad.model.selection import Selection
+
+    SomeEdge = TypeVar("SomeEdge", bound="Edge", covariant=True)
+
+    class _WithEdges(Protocol[SomeEdge]):
+        @property
+        def edge(self) -> type[SomeEdge]: ...
 
 
 class Node(Agent):
-    """A kind of agent that can be linked to others."""
+    """A kind of agent that can be linked to others. When it dies, its edges are removed."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def neighbours(self) -> Selection[Any]:
+            """The node at the far end of each of its edges, in either direction. They may be of any kind."""
+
+        @property
+        def successors(self) -> Selection[Any]:
+            """The targets of its outgoing edges. All neighbours, unless the model is `directed`."""
+
+        @property
+        def predecessors(self) -> Selection[Any]:
+            """The sources of its incoming edges. All neighbours, unless the model is `directed`."""
+
+        @property
+        def edges(self) -> Selection[Any]:
+            """Its edges, in either direction."""
+
+        @property
+        def degree(self) -> int:
+            """The number of its edges, in either direction."""
+
+        def link(self, other: Node, /, **fields: Any) -> Any:
+            """A new edge from it to another node, even if they are linked already."""
+
+        def unlink(self, other: Node) -> None:
+            """Remove the edge that `edge_to` finds. It fails if there is none."""
+
+        def is_linked(self, other: Node) -> bool:
+            """Whether there is an edge in either direction."""
+
+        def edge_to(self, other: Node) -> Any | None:
+            """An edge to `other`, or None. Unless the model is `directed`, one from `other` counts too."""
 
 
-class Edge(Open, metaclass=Kind):
+class Edge(metaclass=Kind):
     """A link between two nodes. Annotated attributes are its fields."""
+
+    if TYPE_CHECKING:
+        model: Any
+        """Its model. Annotate it, as in `model: "Rumour"`, for an editor to know the model's members."""
+        source: Any
+        """The node that it starts from. Annotate it, as in `source: "Person"`, for an editor to know its members."""
+        target: Any
+        """The node that it leads to. Annotate it, as in `target: "Person"`, for an editor to know its members."""
+
+        @property
+        def alive(self) -> bool:
+            """False once it is removed. Its fields can be read until that tick ends."""
+
+        def other(self, node: Node) -> Any:
+            """The end that is not `node`."""
+
+        def remove(self) -> None:
+            """Take it out of the graph."""
 
 
 class NetworkModel(AgentModel):
-    """An agent model with edges. They have a direction if `directed`, a constant or a parameter, is true.
+    """An agent model with edges.
 
-    Attributes:
-        edge: The class with the edges' fields and methods.
-        edge_palette: The colours that the edges' `color` picks from.
-        max_edges: A run fails when it has more, before it can take all memory.
+    A method that makes a ready-made graph takes all nodes, while none is linked, and draws from the model's stream.
     """
 
-    edge: ClassVar[type[Edge]] = Edge
+    edge: ClassVar[type[Any]] = Edge
+    """The subclass of `henad.Edge` with the edges' fields and methods."""
     edge_palette: ClassVar[Sequence[Color]] = ((170, 170, 170, 176), *DEFAULT_COLORS)
+    """The colours that an edge's `color` picks from."""
     max_edges: ClassVar[int] = 2**27
+    """A run fails when it has more, before it can take all memory."""
+
+    if TYPE_CHECKING:
+        directed: Any
+        """Whether edges have a direction: False by default, True, or a `henad.Bool` parameter."""
+
+        @property
+        def edges(self: _WithEdges[SomeEdge]) -> Selection[SomeEdge]:
+            """All edges. A new one goes last, and a removal puts the last in its place."""
+
+        def component_sizes(self) -> list[int]:
+            """The size of each connected component, whatever the directions."""
+
+        def link_at_random(self, mean_degree: float) -> None:
+            """Erdős and Rényi's graph, with exactly `mean_degree * nodes / 2` edges, rounded."""
+
+        def link_small_world(self, degree: int, rewiring: float) -> None:
+            """Watts and Strogatz's graph: a ring of even `degree`, whose edges move with the chance `rewiring`."""
+
+        def link_preferentially(self, links: int) -> None:
+            """Barabási and Albert's graph, grown from a star: each node links to earlier ones by their degree."""
 
     @classmethod
     def _validate_(cls) -> None:

@@ -4,13 +4,29 @@ import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
 from henad.errors import HenadError, ModelError, unknown
 from henad.text import f32_text, number_text, parse_double, parse_f32, parse_whole, to_f32
 
+if TYPE_CHECKING:
+    import numpy as np  # noqa: F401 (a base class names it in quotes)
+
+Value = TypeVar("Value")
 _EXACT_INTEGERS = 2**53
 _F32_MAX = 3.4028234663852886e38
+
+
+class _ReadsAs(Generic[Value]):
+    """Tells an editor what a rule finds on `self`, where the kernel puts the parameter's value."""
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __get__(self, model: None, owner: type) -> Self: ...
+        @overload
+        def __get__(self, model: object, owner: type) -> Value: ...
+        def __get__(self, model: object, owner: type) -> Self | Value: ...
 
 
 class Param(ABC):
@@ -110,7 +126,7 @@ class Number(Param):
         return {**super().describe(), "min": self.typed(self.min), "max": self.typed(self.max), **step}
 
 
-class Float(Number):
+class Float(Number, _ReadsAs[float]):
     """A real number. A rule sees the very double whose text is in `runs.csv`."""
 
     kind = "f64"
@@ -120,7 +136,7 @@ class Float(Number):
         return self.checked(parse_double(text), text)
 
 
-class Float32(Number):
+class Float32(Number, _ReadsAs["np.float32"]):
     """A real number in 32 bits, for a model that must match single-precision arithmetic."""
 
     kind = "f32"
@@ -136,7 +152,7 @@ class Float32(Number):
         return f32_text(value)
 
 
-class Int(Number):
+class Int(Number, _ReadsAs[int]):
     """A whole number."""
 
     kind = "i64"
@@ -150,7 +166,7 @@ class Int(Number):
         return self.checked(value + 0.0, text)
 
 
-class UInt32(Number):
+class UInt32(Number, _ReadsAs[int]):
     """A whole number from 0 to 2**32 - 1."""
 
     kind = "u32"
@@ -170,7 +186,7 @@ class Listed(Param):
         return self.options[int(value)]
 
 
-class Bool(Listed):
+class Bool(Listed, _ReadsAs[bool]):
     """A switch."""
 
     kind = "bool"
@@ -189,7 +205,7 @@ class Bool(Listed):
         return bool(value)
 
 
-class Choice(Listed):
+class Choice(Listed, _ReadsAs[str]):
     """One of several named options. The first is the default unless another is named."""
 
     kind = "choice"

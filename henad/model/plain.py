@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from henad.errors import ModelError, about, unknown
 from henad.model.base import Model, declared_actions, declared_stats, members_of, required_method
 from henad.model.stats import Stat
-
-if TYPE_CHECKING:
-    pass
 
 _ARGUMENTS = ("rng", "seed")
 
@@ -26,6 +23,7 @@ class PlainModel(Model):
 
     _holds_gil_ = True
     tick: int
+    """The tick being left, from 0. In a stat, the tick being sampled."""
 
     @classmethod
     def _validate_(cls) -> None:

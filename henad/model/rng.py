@@ -4,7 +4,7 @@ import bisect
 import math
 import operator
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from henad.compiler.library.primitives import is_compiled, mismatch, type_name
 from henad.compiler.marks import by_value, expanded
 from henad.model import draws
 
+if TYPE_CHECKING:
+    from _typeshed import SupportsLenAndGetItem as Indexable
+
+Item = TypeVar("Item")
 _MASK = 2**64 - 1
 # The multiplier of xorshift64*. It hides the generator's linearity, which shows in the state's low bits.
 STAR = 0x2545F4914F6CDD1D
@@ -23,18 +27,20 @@ _NEGATIVE_WEIGHT, _NO_TOTAL = "a weight must be 0 or more", "the weights must ha
 
 @by_value
 class Rng:
-    """A random stream, whose state is `states[index]`. Compiled code holds that as a uint64, and Python as an int."""
+    """A random stream that follows from the run's seed. A rule is given one, and never makes one."""
 
     _name_ = "rng"
     _states: Any
     _index: int
 
     def __init__(self, states: Any, index: int = 0) -> None:
+        """Its state is `states[index]`. Compiled code holds that as a uint64, and Python as an int."""
         self._states, self._index = states, index
 
     @property
     @expanded
     def state(self) -> Any:
+        """The 64 bits that decide the next draw."""
         return self._states[self._index] if is_compiled() else int(self._states[self._index])
 
     @state.setter
@@ -67,9 +73,11 @@ class Rng:
         return int((self._advance() * STAR & _MASK) >> 11) * 2.0**-53
 
     def chance(self, probability: float) -> bool:
+        """True with this probability."""
         return self.random() < probability
 
     def uniform(self, low: float, high: float) -> float:
+        """A float from `low` up to `high`."""
         return low + (high - low) * self.random()
 
     def randrange(self, start: int, stop: int | None = None) -> int:
@@ -93,7 +101,8 @@ class Rng:
             if wide - wide % count <= _INT64_MAX - count + 1:
                 return wide % count
 
-    def choice(self, options: Any) -> Any:
+    def choice(self, options: "Indexable[Item]") -> Item:
+        """One of the items, each as likely."""
         count = len(options)
         if count == 0:
             raise IndexError("cannot choose from an empty sequence")
@@ -115,7 +124,7 @@ class Rng:
         return chosen
 
     @expanded
-    def sample(self, population: Any, k: int, *, counts: Any = None) -> list[Any]:
+    def sample(self, population: "Indexable[Item]", k: int, *, counts: Any = None) -> list[Item]:
         """`k` items from different places, in a random order. `counts` says how often each item is there."""
         items = _indexable(population)
         if counts is None:
@@ -135,7 +144,9 @@ class Rng:
         return drawn
 
     @expanded
-    def choices(self, population: Any, weights: Any = None, *, cum_weights: Any = None, k: int = 1) -> list[Any]:
+    def choices(
+        self, population: "Indexable[Item]", weights: Any = None, *, cum_weights: Any = None, k: int = 1
+    ) -> list[Item]:
         """`k` items, each drawn anew, with chances in proportion to `weights` or to the steps of `cum_weights`."""
         items = _indexable(population)
         if isinstance(weights, int):
@@ -162,6 +173,7 @@ class Rng:
             items[last], items[other] = items[other], items[last]
 
     def normal(self, mean: float = 0.0, sd: float = 1.0) -> float:
+        """A float from the normal distribution."""
         if sd < 0:
             raise ValueError("a standard deviation must be 0 or more")
         radius = math.sqrt(-2.0 * math.log(1.0 - self.random()))
@@ -176,6 +188,7 @@ class Rng:
         return math.exp(self.normal(mean, sd))
 
     def exponential(self, mean: float = 1.0) -> float:
+        """A waiting time with this mean, which is one over its rate."""
         if mean < 0:
             raise ValueError("an exponential's mean must be 0 or more")
         return mean * abs(math.log(1.0 - self.random()))
@@ -188,7 +201,7 @@ class Rng:
         return 1 if probability == 1 else 1 + int(min(waited / -math.log1p(-probability), 2.0**62))
 
     def gamma(self, shape: float, scale: float = 1.0) -> float:
-        """By Marsaglia and Tsang's method."""
+        """A float whose mean is `shape * scale`, by Marsaglia and Tsang's method."""
         if not (0 < shape < math.inf and scale >= 0):
             raise ValueError("a gamma needs a shape above 0 and a scale of 0 or more")
         boost = math.exp(-self.exponential(1.0) / shape) if shape < 1 else 1.0
@@ -201,12 +214,14 @@ class Rng:
                 return centre * cube * boost * scale
 
     def beta(self, a: float, b: float) -> float:
+        """A float from 0 to 1, whose mean is `a / (a + b)`."""
         first, second = self.gamma(float(a), 1.0), self.gamma(float(b), 1.0)
         if first + second == 0:  # both underflowed, which only tiny shapes do
             return 1.0 if self.random() < a / (a + b) else 0.0
         return first / (first + second)
 
     def binomial(self, trials: int, probability: float) -> int:
+        """The number of successes in these trials."""
         if trials < 0 or not 0 <= probability <= 1:
             raise ValueError("a binomial needs 0 or more trials and a probability from 0 to 1")
         successes, left, chance = 0, trials, float(probability)
@@ -227,6 +242,7 @@ class Rng:
         return successes + (count if rare == chance else left - count)
 
     def poisson(self, mean: float) -> int:
+        """A count of independent events with this mean."""
         if not 0 <= mean < 2.0**62:
             raise ValueError("a Poisson mean must be finite and 0 or more")
         arrivals, left = 0, float(mean)

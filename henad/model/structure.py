@@ -1,4 +1,4 @@
-"""An agent model's declarations, read and checked without numba."""
+"""An agent model's declarations, read and checked without the compiler."""
 
 import inspect
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 from henad.errors import ModelError, about, unknown
 from henad.model.agents import Agent, Cell, ParallelMethod, is_parallel
 from henad.model.authors import authors_members, plain_function
-from henad.model.base import declared_stats, members_of, required_method, settings_of
+from henad.model.base import Model, declared_stats, members_of, required_method, settings_of
 from henad.model.fields import FieldSpec, declared_fields
 from henad.model.names import is_color
 from henad.model.params import Param
@@ -66,7 +66,7 @@ class Structure:
                 "and set them in the model's `init` or with keywords of `spawn`"
             )
         settings = settings_of(owner) if is_model else set()
-        fields = declared_fields(owner, self.classes, settings)
+        fields = declared_fields(owner, [self.model, *self.classes], settings, self._supplied(owner))
         for name, member in authors_members(owner).items():
             if not is_model and (isinstance(member, Param) or hasattr(member, "action_label")):
                 raise ModelError(
@@ -80,6 +80,13 @@ class Structure:
                 if not any(issubclass(each, target) for each in self.classes):
                     raise ModelError(f"{owner.__name__}.{spec.name} refers to {target.__name__}, which the model lacks")
         return fields
+
+    def _supplied(self, owner: type) -> dict[str, type]:
+        if issubclass(owner, Agent):
+            return {"model": Model, "cell": Cell} if self.cell else {"model": Model}
+        if issubclass(owner, Cell):
+            return {"model": Model}
+        return {} if owner is self.model else {"model": Model, "source": Agent, "target": Agent}
 
     def _usual_passes(self) -> list[PassSpec]:
         """Kinds whose parallel methods have one name share a pass."""

@@ -152,7 +152,7 @@ class AnyAgent(Member):
     def die(self) -> None:
         self._world.kill(self._row)
 
-    _die = die  # for an author's `die` to reach through `super()`
+    _die_ = die  # for an author's `die` to reach through `super()`
 
     def _new_agent(self, kind: int) -> int:
         return int(self._world.new_child(kind, self._row))
@@ -170,7 +170,7 @@ class OwnAgent(Mixin):
     def die(self) -> None:
         self._world.dying[self._row] = True
 
-    _die = die
+    _die_ = die
 
 
 class ModelWithCells(Mixin):
@@ -210,7 +210,7 @@ class OwnCell(Mixin):
         return self._world.cell_stream(self._world.stream_of_cell(self._row))
 
 
-class GridModel(Mixin):
+class ModelWithGrid(Mixin):
     _place_of_child, _spawn_usage = ("cell",), "spawn(Kind, cell, field=value, ...)"
 
     @property
@@ -279,7 +279,7 @@ class OwnGridAgent(Mixin):
         self._world.goal[self._row] = row_in(self._world.cells.table, cell)
 
 
-class PlaneModel(Mixin):
+class ModelWithPlane(Mixin):
     _place_of_child, _spawn_usage = ("x", "y"), "spawn(Kind, x, y, field=value, ...)"
 
     @property

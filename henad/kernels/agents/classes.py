@@ -125,7 +125,7 @@ class CompiledAgents(CompiledModel):
             model += [abilities.ModelWithCells]
         if isinstance(space, Grid):
             world += [grid.Bins, grid.GridSpace]
-            model += [abilities.GridModel]
+            model += [abilities.ModelWithGrid]
             agent += [abilities.GridAgent]
             own += [abilities.OwnGridAgent]
             cell += [abilities.GridCell]
@@ -136,7 +136,7 @@ class CompiledAgents(CompiledModel):
                 *[plane.CoveredPlane] * has_cells,
                 *[plane.GivenBinSize] * bool(space.bin_size),
             ]
-            model += [abilities.PlaneModel]
+            model += [abilities.ModelWithPlane]
             agent += [abilities.PlaneAgent, *[abilities.CoveredPlaneAgent] * has_cells]
             own += [abilities.OwnPlaneAgent]
         if self.has_edges:

@@ -116,7 +116,6 @@ class Generators(Mixin):
     @sequential
     @outlined
     def link_at_random(self, mean_degree: float) -> None:
-        """Erdős and Rényi's graph with a fixed number of edges."""
         count, rng = self._unlinked_nodes(), self._world.stream(self._world.model_stream)
         if not 0 <= mean_degree <= max(0, count - 1):
             raise ValueError("the mean degree must be from 0 to one less than the number of nodes")
@@ -126,7 +125,6 @@ class Generators(Mixin):
     @sequential
     @outlined
     def link_small_world(self, degree: int, rewiring: float) -> None:
-        """Watts and Strogatz's graph: a ring, each of whose edges moves its far end with the chance `rewiring`."""
         count, rng = self._unlinked_nodes(), self._world.stream(self._world.model_stream)
         if whole(degree) % 2 or not 0 <= degree < count or not 0 <= rewiring <= 1:
             raise ValueError("a small world needs an even degree below the number of nodes, and a chance from 0 to 1")
@@ -144,7 +142,6 @@ class Generators(Mixin):
     @sequential
     @outlined
     def link_preferentially(self, links: int) -> None:
-        """Barabási and Albert's graph, grown from a star: each node links to earlier ones by their degree."""
         count, rng = self._unlinked_nodes(), self._world.stream(self._world.model_stream)
         if not 0 < whole(links) < count:
             raise ValueError("the links of each node must number from 1 to one less than the number of nodes")

@@ -106,8 +106,8 @@ def _is_storable(kind: Any) -> bool:
     return is_number and kind not in (np.uint64, np.float16)
 
 
-class Grid:
-    """The whole grid, indexed `[y, x]`. A slice reads as an array, which is a copy."""
+class WholeGrid:
+    """Supplies what `henad.Cells` declares."""
 
     _is_template_, type_name = True, "the grid"
     _public_ = ("height", "width", "size", "count")
@@ -128,7 +128,6 @@ class Grid:
         return self.width * self.height
 
     def count(self, state: Any) -> int:
-        """The number of cells in this state. Where cells have fields, the first is their state."""
         world, total = self._world, 0
         for y in range(world.height):
             start = world.place(y, 0)
@@ -151,7 +150,6 @@ class Grid:
         return states[slice(None) if isinstance(row, slice) else 0, slice(None) if isinstance(column, slice) else 0]
 
     def __setitem__(self, place: Any, value: Any) -> None:
-        """Either index may be a slice. `value` is then one cell for all, or an array."""
         if not self._writable:
             refuse(READ_ONLY)
         world, (row, column) = self._world, _pair(place)

@@ -10,7 +10,7 @@ from henad.compiler.marks import expanded
 from henad.compiler.state import SCALARS, Column
 from henad.errors import ModelError, Refused
 from henad.kernels.compiled import CompiledModel, WorldKernel, world_class
-from henad.kernels.grid.cells import CellFormat, Grid
+from henad.kernels.grid.cells import CellFormat, WholeGrid
 from henad.kernels.grid.world import BoundRule, GridRoutines, GridStat
 from henad.kernels.kernel import View
 from henad.kernels.members import parameters_and_data
@@ -47,10 +47,12 @@ class _GridWorld(GridRoutines):
     def __init__(self, state: Any = None) -> None:
         model = object.__new__(self.model_class)
         vars(model)["_world"] = self
-        vars(self).update(state=state, model=model, grid=Grid(self, False), writable_grid=Grid(self, True))
+        vars(self).update(state=state, model=model, grid=WholeGrid(self, False), writable_grid=WholeGrid(self, True))
 
     def live_object(self, template: Any, row: int) -> Any:
-        return (self.writable_grid if template._writable else self.grid) if isinstance(template, Grid) else self.model
+        return (
+            (self.writable_grid if template._writable else self.grid) if isinstance(template, WholeGrid) else self.model
+        )
 
 
 class CompiledGrid(CompiledModel):
