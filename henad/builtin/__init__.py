@@ -15,6 +15,7 @@ _FIRST = (
 
 
 def built_in_models() -> ModelSet:
+    """The models that come with henad, by id. Each is imported when it is first used."""
     files = [module.name for module in pkgutil.iter_modules(__path__) if not module.ispkg]
     models = ModelSet()
     for id in dict.fromkeys([*_FIRST, *files]):

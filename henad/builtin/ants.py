@@ -139,7 +139,7 @@ class Ants(AgentModel):
 
     def init(self) -> None:
         for patch in self.cells:
-            patch.ground = ground_at(patch.x, patch.y, self.width, self.height)
+            patch.ground = np.uint8(ground_at(patch.x, patch.y, self.width, self.height))
         for _ in range(self.num_agents):
             self.spawn(Ant, self.nest(), reward=self.reward)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from henad.compiler import marshal
 from henad.compiler.library.primitives import call_in_mode
-from henad.compiler.marks import treatment_of
+from henad.compiler.marks import is_interpreted
 from henad.compiler.program import Routine, load_runtime
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout, python_items
@@ -165,7 +165,7 @@ def _call_interpreter(state: CompiledState, context: int, handle: int, values: i
             for item in (value if is_spread else [value])
         ]
         keywords = dict(zip(call.keywords, given[len(call.spread) :], strict=True))
-        before = treatment_of(call.function) == "interpreted" and _contents(given)
+        before = is_interpreted(call.function) and _contents(given)
         result = call_in_mode(call.mode, functools.partial(call.function, *arguments, **keywords))
         if before and before != _contents(given):
             raise TypeError(

@@ -3,10 +3,13 @@
 A module can also set `UNCHECKED = True`. Its integer arithmetic is then trusted not to overflow.
 """
 
+import functools
+import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 Marked = TypeVar("Marked", bound=Callable[..., Any])
+_FUNCTIONS = (types.FunctionType, type(functools.cache(abs)))
 
 
 def _marking(treatment: str) -> Callable[[Marked], Marked]:
@@ -19,6 +22,10 @@ def _marking(treatment: str) -> Callable[[Marked], Marked]:
 
 def treatment_of(function: Any) -> str:
     return str(getattr(function, "_treatment_", ""))
+
+
+def is_interpreted(value: Any) -> bool:
+    return isinstance(value, _FUNCTIONS) and treatment_of(value) == "interpreted"
 
 
 # Translate it anew inside each caller. It then sees constant arguments, and what it allocates has a type for each call.

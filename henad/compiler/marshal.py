@@ -181,7 +181,7 @@ class Reader:
             if is_library:
                 self._made[address] = type.cls._from_fields_(fields)
             for name, value in {} if is_library else fields.items():
-                if not hasattr(value, "type_name"):
+                if not hasattr(value, "_type_name_"):
                     object.__setattr__(made, name, value)
         return self._made[address]
 

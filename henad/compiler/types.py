@@ -107,7 +107,7 @@ class StaticType(Type):
             return f"the class {self.value.__name__}"
         if isinstance(self.value, FunctionType | BuiltinFunctionType):
             return f"the function {self.value.__name__}"
-        return "None" if self.value is None else str(getattr(self.value, "type_name", self.python.__name__))
+        return "None" if self.value is None else str(getattr(self.value, "_type_name_", self.python.__name__))
 
 
 _static_types: dict[Any, StaticType] = {}

@@ -19,6 +19,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
+from henad.compiler.marks import is_interpreted
 from henad.loading import held_values
 from henad.loading.fixed_names import fixed_member, fixed_module, pythons_name
 from henad.loading.references import names_in, references
@@ -56,7 +57,7 @@ class Fingerprint:
         self._follows, self._text_of, self._folder = follows, text_of, folder
         self._literals, self._stateful, self._as_of_0_2 = literals, stateful, as_of_0_2
         self._constant: tuple[str | None, Any] = "", None  # the innermost one that is being added
-        self._in_parser = False
+        self._interpreted = False  # inside a data file's parser, or a helper marked `@henad.python`
         self._hash = hashlib.sha256()
         self._seen: dict[int, tuple[int, Any]] = {}  # holds each object, so that its id stays its own
         self._compared: dict[tuple[str | None, int], tuple[bool, Any]] = {}  # likewise
@@ -158,7 +159,7 @@ class Fingerprint:
             self._name(value)
             if isinstance(value, types.FunctionType) and is_authors(value):  # perhaps behind a library's decorator
                 self._add_further_code(getattr(value, "__wrapped__", None))
-        elif is_code and self._in_parser and self._is_library(value):
+        elif is_code and self._interpreted and self._is_library(value):
             # Only what it returns is compiled, and there is no end to what a library such as pandas reaches.
             self._name(value)
             self.add(str(getattr(sys.modules.get(package_of(value)), "__version__", "")))
@@ -166,7 +167,10 @@ class Fingerprint:
             self._write("again", self._seen[id(value)][0])
         else:
             self._seen[id(value)] = len(self._seen), value
+            outer = self._interpreted
+            self._interpreted = outer or is_interpreted(value)
             self._add_contents(value)
+            self._interpreted = outer
 
     def _add_lock_factory(self) -> None:
         """As the function that it was until Python 3.13 made it a class."""
@@ -272,9 +276,9 @@ class Fingerprint:
             return
         if isinstance(value, DataFile):
             self.followed.append(value)
-            outer, self._in_parser = self._in_parser, True
+            outer, self._interpreted = self._interpreted, True
             self.add(value.fingerprint())
-            self._in_parser = outer
+            self._interpreted = outer
             return
         try:
             parts = value.__reduce_ex__(2)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, SupportsFloat
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, SupportsFloat, cast
 
 from henad.errors import ModelError, about
 from henad.model.agents import Agent, Grid, Plane
@@ -31,8 +31,8 @@ class AgentModel(Model):
     stats: ClassVar[dict[str, Any]] = {"Agents": count(Agent)}
     agents: ClassVar[Sequence[type[Agent]]] = ()
     """The kinds of agent. The agents themselves are `self.all()`."""
-    space: ClassVar[Grid | Plane | None] = None
-    """Where the agents are, if anywhere."""
+    space = cast("object", None)  # with a closer type, a type checker would lose the class of a model's own cells
+    """Where the agents are, if anywhere: a `henad.Grid` or a `henad.Plane`."""
     schedule: ClassVar[Sequence[Any] | None] = None
     """The passes of a tick: parallel methods, and names of the model's methods.
 
@@ -117,13 +117,13 @@ class AgentModel(Model):
 
 def sides_of(model: type[AgentModel]) -> tuple[str, ...]:
     """The parameters that hold the width and the height of its space."""
-    return model.space.size if model.space else ()
+    return model.space.size if isinstance(model.space, Grid | Plane) else ()
 
 
 def _declare_side(model: type[AgentModel], name: str) -> None:
     """A plain number in the class's body is the parameter's default."""
     side = getattr(model, name, DEFAULT_SIDE)
-    if model.space and isinstance(side, int | float):
+    if isinstance(model.space, Grid | Plane) and isinstance(side, int | float):
         with about(f"{model.__name__}.{name}"):
             side = model.space.side(side)
         side.__set_name__(model, name)

@@ -57,6 +57,8 @@ def python(helper: Function) -> Function:
 
     Its result needs an annotation, such as `-> float` or `-> list[int]`.
     """
+    if not (inspect.isfunction(helper) or hasattr(helper, "cache_info")):
+        raise ModelError("@henad.python belongs on the line just above a `def` of your own")
     return interpreted(helper)
 
 
@@ -156,7 +158,7 @@ def schema_of(model: type[Model]) -> Schema:
 def settings_of(model: type) -> set[str]:
     """The attributes that tell the engine about a model."""
     ours = [base for base in model.__mro__ if base.__module__.startswith("henad.model.")]
-    return {name for base in ours for name in own_annotations(base)} - {"schema"}
+    return {name for base in ours for name in (*vars(base), *own_annotations(base)) if name[0] != "_"} - {"schema"}
 
 
 def _require_free(name: str, value: Any) -> None:

@@ -6,7 +6,7 @@ Members under `TYPE_CHECKING` are declared for editors. `kernels/agents/network_
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast
 
 from henad.errors import ModelError
 from henad.model.agent_model import AgentModel
@@ -92,7 +92,7 @@ class NetworkModel(AgentModel):
     A method that makes a ready-made graph takes all nodes, while none is linked, and draws from the model's stream.
     """
 
-    edge: ClassVar[type[Any]] = Edge
+    edge = cast("Any", Edge)  # as for `space`
     """The subclass of `henad.Edge` with the edges' fields and methods."""
     edge_palette: ClassVar[Sequence[Color]] = ((170, 170, 170, 176), *DEFAULT_COLORS)
     """The colours that an edge's `color` picks from."""

@@ -69,6 +69,7 @@ def test_from_a_git_url(repository, venv, tmp_path):
 def test_from_a_wheel_read_only_and_without_a_writable_home(repository, venv, tmp_path):
     call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
     install(venv, *tmp_path.glob("henad-*.whl"))
+    assert list(venv.glob("lib/*/site-packages/henad/py.typed"))
     (tmp_path / "home").mkdir()
     call("chmod", "-R", "a-w", venv, tmp_path / "home")
     try:

@@ -18,7 +18,7 @@ from henad.compiler.frontend.primitives import PRIMITIVES
 from henad.compiler.frontend.source import Definition, definition_of
 from henad.compiler.frontend.values import Value, items_of
 from henad.compiler.library import package_of, replacement
-from henad.compiler.marks import treatment_of
+from henad.compiler.marks import is_interpreted
 from henad.compiler.types import StaticType
 
 Arguments = Sequence[Value]
@@ -53,7 +53,7 @@ def call_object(code: Builder, callee: Any, arguments: Arguments, keywords: Keyw
     is_function = type(callee) is types.FunctionType
     if (is_function or isinstance(callee, type | types.BuiltinFunctionType)) and callee in PRIMITIVES:
         return PRIMITIVES[callee].translate(code, arguments, keywords)
-    if is_function and treatment_of(callee) == "interpreted":
+    if is_interpreted(callee):
         return interpreter.call_marked(code, callee, arguments, keywords)
     if is_function and hasattr(callee, "stands_for"):
         return foreign.call_provided(code, callee, arguments, keywords)

@@ -1,5 +1,6 @@
 """Calls that Python itself makes, for what is not worth compiling or cannot be."""
 
+import inspect
 import typing
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -70,15 +71,15 @@ def _open_type(code: Builder, hint: Any, holder: str) -> Type:
 
 def call_marked(code: Builder, function: Any, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     """A function that its author has marked as one for the interpreter."""
-    holder = f"the result of {function.__name__}()"
-    if "return" not in function.__annotations__:
+    holder, written = f"the result of {function.__name__}()", inspect.unwrap(function)
+    if "return" not in written.__annotations__:
         raise Refusal(f"{function.__name__} runs in Python, so it has to say what it returns, as in `-> float`")
     if any(isinstance(each.type, IteratorType) for each in (*arguments, *keywords.values())):
         raise Refusal(f"{function.__name__} runs in Python, and cannot share a generator; give it list(...) of that")
-    only_result = type("Result", (), {"__annotations__": {"return": function.__annotations__["return"]}})
+    only_result = type("Result", (), {"__annotations__": {"return": written.__annotations__["return"]}})
     names = {cls.__name__: cls for cls in code.inference.classes if isinstance(cls, type)}
     try:
-        hint = typing.get_type_hints(only_result, function.__globals__, names)["return"]
+        hint = typing.get_type_hints(only_result, written.__globals__, names)["return"]
     except Exception as error:
         raise Refusal(f"cannot read {holder}: {error}") from None
     return call_python(code, function, result_type(code, hint, holder), arguments, keywords)

@@ -35,7 +35,7 @@ class Value:
 
 class Marker:
     def __init__(self, type_name: str) -> None:
-        self.type_name = type_name
+        self._type_name_ = type_name
 
 
 def static(value: Any) -> Value:

@@ -73,3 +73,9 @@ def _cmp_to_key(mycmp: Any) -> Any:
 @expanded
 def _cast(typ: Any, val: Any) -> Any:
     return val
+
+
+@replaces(typing.assert_type)
+@expanded
+def _assert_type(value: Any, expected: Any, /) -> Any:
+    return value

@@ -109,7 +109,7 @@ def _is_storable(kind: Any) -> bool:
 class WholeGrid:
     """Supplies what `henad.Cells` declares."""
 
-    _is_template_, type_name = True, "the grid"
+    _is_template_, _type_name_ = True, "the grid"
     _public_ = ("height", "width", "size", "count")
 
     def __init__(self, world: Any, writable: bool) -> None:

@@ -116,7 +116,7 @@ class LoyalVoters(Voters):
     loyalty = 0.9
 
 
-def slips(farm: Farm, sheep: Sheep, tie: Tie, voters: Voters, grid: henad.Cells[int]) -> None:
+def slips(farm: Farm, sheep: Sheep, tie: Tie, village: Village, voters: Voters, grid: henad.Cells[int]) -> None:
     sheep.neer(Wolf)  # wrong
     sheep.enrgy = 1  # wrong
     sheep.alive = False  # wrong
@@ -131,6 +131,7 @@ def slips(farm: Farm, sheep: Sheep, tie: Tie, voters: Voters, grid: henad.Cells[
     farm.all(Patch)  # wrong
     farm.cell_at(farm.growth, 0)  # wrong
     farm.season.is_integer()  # wrong
+    village.edges[0].trusst = 1  # wrong
     tie.source.agee = 1  # wrong
     voters.loyality.hex()  # wrong
     grid[0] = 1  # wrong

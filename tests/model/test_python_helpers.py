@@ -1,0 +1,117 @@
+"""`@henad.python` lets a compiled rule use any library."""
+
+import functools
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import henad
+from henad.errors import ModelError
+
+
+@henad.python
+def ranks(values) -> list[float]:
+    return stats.rankdata(values).tolist()
+
+
+@henad.python
+@functools.cache
+def ways(count) -> int:
+    return special.comb(count, 2, exact=True)
+
+
+class Runner(henad.Agent):
+    speed: float
+    rank: float
+
+    @henad.python
+    def tail(self) -> float:
+        return stats.norm.sf(self.speed)
+
+    @henad.parallel
+    def tire(self):
+        self.speed *= 1 - self.tail()
+
+
+class Race(henad.AgentModel):
+    id = "race"
+    agents = [Runner]
+    chunk_size = 2
+    fails_at = henad.Int(-1)
+    stats = {"Pairs": lambda model: ways(len(model.all())), "Best": lambda model: model.fastest().rank, "Mean": "mean"}
+
+    def init(self):
+        for speed in (1, 3, 2, 0, 0):
+            self.spawn(Runner, speed=speed)
+
+    def step(self):
+        for runner, rank in zip(self.all(), ranks([runner.speed for runner in self.all()]), strict=True):
+            runner.rank = rank
+
+    @henad.python
+    def fastest(self) -> Runner:
+        if self.tick == self.fails_at:
+            raise KeyError("no such runner")
+        return max(self.all(), key=lambda runner: runner.speed)
+
+    def mean(self):
+        return sum(runner.speed for runner in self.all()) / 5
+
+
+@pytest.mark.parametrize("jit", [True, False])
+def test_functions_and_methods_run_in_python(jit):
+    simulation = henad.Simulation(Race, jit=jit, threads=2)
+    simulation.step(1)
+    mean = sum(speed * stats.norm.cdf(speed) for speed in (1, 3, 2)) / 5
+    assert simulation.sample() == {"Pairs": 10, "Best": 5, "Mean": pytest.approx(mean)}
+
+
+@pytest.mark.parametrize("jit", [True, False])
+def test_an_exception_fails_the_run_with_its_line(jit):
+    with pytest.raises(henad.HenadError, match=r"KeyError: 'no such runner'.*test_python_helpers.py:\d+"):
+        henad.Simulation(Race, {"fails_at": 0}, jit=jit).sample()
+
+
+@henad.python
+def clusters(states) -> int:
+    from scipy import ndimage
+
+    return ndimage.label(states)[1]
+
+
+class Stripes(henad.GridModel):
+    id = "stripes"
+    grid_width = grid_height = 6
+    stats = {"Clusters": lambda grid: clusters(grid[:, :])}
+
+    def init(self, x):
+        return x % 2
+
+    def step(self, cell):
+        return cell
+
+
+@pytest.mark.parametrize("jit", [True, False])
+def test_a_grids_stat_hands_its_cells_to_scipy(jit):
+    assert henad.Simulation(Stripes, jit=jit).sample() == {"Clusters": 3}
+
+
+@henad.python
+def unannotated(states):
+    return np.sum(states)
+
+
+class Vague(Stripes):
+    stats = {"Sum": lambda grid: unannotated(grid[:, :])}
+
+
+def test_a_helper_has_to_say_what_it_returns():
+    with pytest.raises(ModelError, match="unannotated runs in Python, so it has to say what it returns"):
+        henad.Simulation(Vague)
+
+
+@pytest.mark.parametrize("helper", [property(ranks), staticmethod(ranks), special.comb.__call__])
+def test_only_a_function_can_be_marked(helper):
+    with pytest.raises(ModelError, match="just above a `def`"):
+        henad.python(helper)
