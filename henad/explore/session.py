@@ -21,8 +21,8 @@ from henad.explore.recheck import Recheck
 from henad.explore.request import Request
 from henad.explore.workload import workload_of
 from henad.loading.identity import model_sources
-from henad.loading.input_files import InputFiles
-from henad.model.base import is_built_in, schema_of
+from henad.loading.input_files import InputFiles, can_open_files
+from henad.model.base import schema_of
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource
 from henad.plan.spec import Spec
@@ -113,8 +113,7 @@ class Session:
         return digest
 
     def _input_files(self) -> InputFiles | None:
-        """Compiled rules cannot open a file."""
-        if not self.request.model._holds_gil_ or is_built_in(self.request.model):
+        if not can_open_files(self.request.model):
             return None
         inputs = self._resources.enter_context(contextlib.closing(InputFiles(self.request.model)))
         if not self._build.jit:  # the runs stay in this process

@@ -16,10 +16,11 @@ from henad.engine.export import state_lines
 from henad.engine.opening import open_stepper
 from henad.engine.stepper import Stepper
 from henad.errors import HenadError
+from henad.loading.input_files import files_read_by
 from henad.model.base import Build, Model, checked_build, schema_of
 from henad.model.data import DataFile
 from henad.progress import task
-from henad.store.exports import require_replaceable
+from henad.store.exports import require_no_input, require_replaceable
 from henad.store.files import replacing
 from henad.text import csv_line
 
@@ -114,12 +115,15 @@ def export(setup: Setup, state_path: Path | None, stats_path: Path | None, stats
         raise HenadError(f"--export-stats has nothing to write: {schema.id} has no stats")
     with _output(state_path) if state_path else contextlib.nullcontext() as state_file:
         with _output(stats_path) if stats_path else contextlib.nullcontext() as stats_file:
-            stepper = setup.open()
-            setup.start(stepper)
-            with _stepping(stepper, setup.last_tick):
-                rows = _write_stats(setup, stepper, stats_file, stats_every) if stats_file else 0
-                stepper.advance(setup.last_tick)
-            stepper.fire_due()
+            with files_read_by(setup.model) as inputs:
+                stepper = setup.open()
+                setup.start(stepper)
+                with _stepping(stepper, setup.last_tick):
+                    rows = _write_stats(setup, stepper, stats_file, stats_every) if stats_file else 0
+                    stepper.advance(setup.last_tick)
+                stepper.fire_due()
+            for path in filter(None, (state_path, stats_path)):
+                require_no_input(path, inputs)
         if state_file:
             view = stepper.view()
             if view.grid is None and view.points is None:

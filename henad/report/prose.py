@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from henad.analysis.caveats import builds, origins
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity
+from henad.loading.input_states import is_content
 from henad.model.params import Listed, value_text
 from henad.plan.designs import DESIGNS
 from henad.plan.reducers import fit_name
@@ -251,7 +252,9 @@ def _environments(results: Results) -> Iterator[tuple[str, str]]:
             continue
         packages = (f"{name} {version}" for name, version in environment.packages.items())
         yield "Python and packages", ", ".join([f"Python {environment.python}", *packages])
-        files = environment.data_files | environment.files
+        files = environment.data_files | {
+            name: seen for name, seen in environment.files.items() if is_content(name, seen)
+        }
         yield from ((f"SHA-256 of {name}", files[name]) for name in list(files)[:_MOST_FILES])
         if len(files) > _MOST_FILES:
             yield "Further input files", "listed in manifest.json"

@@ -20,14 +20,20 @@ def require_replaceable(path: Path, starts: tuple[bytes, ...], inputs: set[Path]
         inputs: The data files of the models that are loaded.
     """
     target = Path(os.path.realpath(path))
-    if target.is_file() and (target.suffix == ".py" or any(_is_same(target, file) for file in inputs or ())):
-        raise HenadError(f"'{path}' is a program or a model's data file, which is never replaced. Choose another name")
+    if target.is_file() and target.suffix == ".py":
+        raise HenadError(f"'{path}' is a program, which is never replaced. Choose another name")
+    require_no_input(path, inputs or set())
     for place in (target, Path(os.path.realpath(path.parent), path.name)):  # a table may be a link to another disk
         for directory in filter(_is_result_directory, place.parents):
             name = place.relative_to(directory).parts[0]
             is_reserved = name in (*RESULT_NAMES, DESIGN, LOCK) or _MODEL_FOLDERS.fullmatch(name)
             if is_reserved or not is_free_or_like(target, starts):
                 raise HenadError(f"'{path}' belongs to the results in '{directory}'. Choose another name")
+
+
+def require_no_input(path: Path, inputs: set[Path]) -> None:
+    if path.is_file() and any(file.exists() and path.samefile(file) for file in inputs):
+        raise HenadError(f"'{path}' is a file that a model reads, which is never replaced. Choose another name")
 
 
 def is_free_or_like(path: Path, starts: tuple[bytes, ...]) -> bool:
@@ -37,10 +43,6 @@ def is_free_or_like(path: Path, starts: tuple[bytes, ...]) -> bool:
     with path.open("rb") as file:
         start = file.read(256).lstrip()
     return not start or start.startswith(starts)
-
-
-def _is_same(path: Path, other: Path) -> bool:
-    return other.exists() and path.samefile(other)
 
 
 def _is_result_directory(directory: Path) -> bool:

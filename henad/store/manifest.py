@@ -107,7 +107,7 @@ class Environment(Struct, kw_only=True):
     """What decides a run's result, besides this package and the model's digest.
 
     Attributes:
-        files: The SHA-256 of each file that a plain model opened.
+        files: The SHA-256 of each file that a plain model opened, and the other states of `loading/input_states.py`.
         data_files: That of each `DataFile`, for the record. The digest covers them.
     """
 

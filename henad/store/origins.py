@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from henad.loading.identity import data_files, model_digest
-from henad.loading.input_files import file_hash
+from henad.loading.input_states import CHANGING, MODEL_FOLDER, is_content, present_state
 from henad.loading.packages import installed_version, packages_of
 from henad.model.base import Model
 from henad.store.builds import described, engine_build, engine_of, identity, model_build
@@ -65,7 +65,7 @@ def present_origin(model: type[Model], manifests: Iterable[Manifest]) -> Origin:
     """What would compute runs now, with the present state of each package and file that `manifests` name."""
     here, recorded = environment_of(model), _joined(_records(manifests))
     here.packages = {name: installed_version(name) for name in sorted({*here.packages, *recorded.packages})}
-    here.files = {name: file_hash(name, model) for name in sorted(recorded.files)}
+    here.files = {name: present_state(name, model) for name in sorted(recorded.files)}
     return Origin(engine_build(), model_build(model), here)
 
 
@@ -107,7 +107,22 @@ def changed_input(manifest: Manifest, here: Origin) -> str | None:
     # A check has seen the files of runs whose own session recorded none.
     read = [*(check.by for check in checks_of(manifest)), *origins]
     files, now = (origin.environment.files for origin in read if origin.environment), here.environment.files
-    return next((name for each in files for name, then in each.items() if then and now[name] not in ("", then)), None)
+    contents = ((name, then) for each in files for name, then in each.items() if is_content(name, then))
+    return next((name for name, then in contents if is_content(name, now[name]) and now[name] != then), None)
+
+
+def has_other_inputs(manifest: Manifest, here: Origin) -> bool:
+    """Whether an input file has changed, or the runs would now find other files than they did.
+
+    The model's folder is left out of the second, since the workflow's copy of it has only the model.
+    """
+    now = here.environment.files if here.environment else {}
+    latest = checks_of(manifest)[-1:]
+    seen = _joined([*origins_of(manifest), *(check.by for check in latest)]).files
+    return bool(changed_input(manifest, here)) or any(
+        not is_content(name, then) and then not in (CHANGING, now[name]) and not name.startswith(MODEL_FOLDER)
+        for name, then in seen.items()
+    )
 
 
 def differences(there: Origin, here: Origin) -> list[str]:
@@ -129,5 +144,7 @@ def differences(there: Origin, here: Origin) -> list[str]:
             found.append(f"{name} {version or 'absent'}, not {versions[name] or 'absent'}")
     for name, content in then.files.items():
         if now.files.get(name, content) != content:
-            found.append(f"another '{name}'" if now.files[name] else f"'{name}', which is missing")
+            found.append(
+                f"'{name}', which is missing" if not now.files[name] else f"{'another' if content else 'no'} '{name}'"
+            )
     return found

@@ -13,11 +13,12 @@ from henad.engine.faults import Fault
 from henad.errors import HenadError
 from henad.explore.recompute import UNREPEATABLE, StoredSeries, compare_again, executor_for
 from henad.explore.single import Setup
+from henad.loading.input_files import files_read_by
 from henad.model.base import Build
 from henad.model.data import DataFile
 from henad.plan.command import repeat_command
 from henad.plan.runs import Status
-from henad.store.exports import require_replaceable
+from henad.store.exports import require_no_input, require_replaceable
 from henad.store.files import replacing
 from henad.store.manifest import read_manifest
 from henad.store.stored import Source, stored_runs
@@ -70,7 +71,9 @@ def write_picture(setup: Setup, ticks: Sequence[int], path: Path, size: int) -> 
     """The state at each of `ticks`, as a GIF, or at the only one, as a PNG."""
     require_replaceable(path, (b"\x89PNG", b"GIF8"), DataFile.declared_paths)
     with replacing(path) as file:
-        first, *rest = _frames(setup, ticks, size)
+        with files_read_by(setup.model) as inputs:
+            first, *rest = _frames(setup, ticks, size)
+        require_no_input(path, inputs)
         if path.suffix.lower() == ".gif":
             first.save(file, "GIF", save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
         else:

@@ -60,6 +60,19 @@ def test_no_result_and_no_file_of_a_model_is_replaced(folder):
     assert everything(folder) == before
 
 
+def test_no_file_that_a_plain_model_opens_is_replaced(folder):
+    reads = 'self.grid = self.soil; [open(f"{name}.png").read() for name in ("north", "south")]'
+    (folder / "plot.py").write_text(MODEL.replace("self.grid = self.soil", reads))
+    for name in ("north.png", "south.png"):
+        (folder / name).write_text("a map")
+    cli(PLOT, "--out new")
+    before = everything(folder)
+    for flags in ("--export north.png --export-stats stats.csv", "--export-stats south.png"):
+        assert "never replaced" in cli(PLOT, flags, status=1).err
+    assert "never replaced" in subcommand("replay new 0 --models plot.py --out north.png", status=1).err
+    assert everything(folder) == before
+
+
 def test_an_export_replaces_an_earlier_one_wherever_it_is(folder):
     (folder / "manifest.json").write_text("{}")  # another program's
     for path in ("o/stats.csv", "series.csv", "notes.txt"):

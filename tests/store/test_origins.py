@@ -1,13 +1,16 @@
 """Stored runs are pooled with new ones only if they were computed alike, or come out the same again."""
 
+import contextlib
 import hashlib
 import importlib.metadata
 import json
 import platform
 import shutil
+import sqlite3
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,6 +21,8 @@ from henad.explore import recheck
 from henad.explore.events import Written
 from henad.loading.packages import packages_of
 from henad.store.catalog import Holding
+from henad.store.manifest import read_manifest
+from henad.store.origins import has_other_inputs, present_origin
 from tests.support import SMALL, cli, computed, manifest, rows, snapshot, subcommand, tables
 
 MODEL = """\
@@ -209,6 +214,72 @@ def test_a_file_that_is_opened_in_c_or_before_the_runs_is_an_input_too(expressio
     assert computed(cli(READER, "--reps 2 --resume --out old")) == [1]
     Path("data/rate.txt").write_text("2")
     assert "data/rate.txt' has changed" in cli(READER, "--reps 3 --resume --out old", status=1).err
+
+
+def write_parquet(name, rate):
+    pyarrow.parquet.write_table(pyarrow.table({"rate": [rate]}), name)
+
+
+@pytest.mark.parametrize(
+    ("expression", "cause"),
+    [
+        ("sum(np.loadtxt(path) for path in Path('data').glob('*.txt'))", "another 'data/*'"),
+        ("len(os.listdir())", "another '*'"),
+        ("np.loadtxt('data/2.txt') if os.path.exists('data/2.txt') else 1", "no 'data/2.txt'"),
+        ("read_or_one(f'data/{self.p + 2}.txt')", "no 'data/2.txt'"),
+        ("list(ThreadPoolExecutor().map(np.loadtxt, [f'{self.p}.txt']))[0]", "'0.txt' has changed"),
+        ("pyarrow.parquet.ParquetFile(f'data/r{self.p}.parquet').read()[0][0].as_py()", "another 'data/*.parquet'"),
+    ],
+)
+def test_runs_that_would_now_find_other_files_are_not_pooled(repeated, expression, cause):
+    write_reader(expression)
+    imports = "import pyarrow.parquet\nfrom concurrent.futures import ThreadPoolExecutor\n"
+    helper = "def read_or_one(name):\n try: return open(name).read()\n except OSError: return 1\n"
+    Path("reader.py").write_text(Path("reader.py").read_text() + imports + helper)
+    Path("data").mkdir()
+    for name in ("0.txt", "data/1.txt"):
+        Path(name).write_text("1")
+    write_parquet("data/r0.parquet", 1)
+    cli(READER, "--out ../old")
+    assert computed(cli(READER, "--reps 2 --resume --out ../old")) == [1] and repeated == []
+    model, old = henad.load_models("reader.py")["reader"], read_manifest(Path("../old"))
+    assert not has_other_inputs(old, present_origin(model, [old]))
+
+    for name in ("0.txt", "2.txt", "data/2.txt"):
+        Path(name).write_text("2")
+    write_parquet("data/r0.parquet", 2)
+    assert cause in cli(READER, "--reps 3 --resume --out ../old", status=1).err
+    assert computed(cli(READER, "--reps 2 --reuse ../old --out ../new")) == [0, 1]
+    assert has_other_inputs(old, present_origin(model, [old]))
+
+
+@pytest.mark.parametrize(
+    "writing",
+    [
+        "sqlite3.connect('kept.db').executescript('create table if not exists t(x); insert into t values (1)')",
+        "pyarrow.OSFile('kept.db', 'w').write(os.urandom(8))",
+        "(open('kept.db').read(), Path('next').write_text(os.urandom(8).hex()), os.replace('next', 'kept.db'))",
+        "open('kept.db', 'r+').write(os.urandom(8).hex())",
+    ],
+)
+def test_a_log_or_a_cache_that_the_runs_update_stops_no_study(writing):
+    write_reader(f"({writing}, 1)[1]")
+    Path("reader.py").write_text(Path("reader.py").read_text() + "import pyarrow, sqlite3")
+    Path("kept.db").touch()
+    for replicates in (2, 4, 6):
+        assert len(computed(cli(READER, f"--reps {replicates} --resume --out out"))) == 2
+    model, stored = henad.load_models("reader.py")["reader"], read_manifest(Path("out"))
+    assert not has_other_inputs(stored, present_origin(model, [stored]))
+
+
+def test_a_database_that_the_runs_only_read_is_an_input():
+    write_reader("sqlite3.connect(f'{self.p}.sqlite').execute('pragma user_version').fetchone()[0]")
+    Path("reader.py").write_text(Path("reader.py").read_text() + "import sqlite3")
+    Path("0.sqlite").touch()
+    cli(READER, "--out old")
+    with contextlib.closing(sqlite3.connect("0.sqlite")) as database:
+        database.execute("pragma user_version = 2")
+    assert "'0.sqlite' has changed" in cli(READER, "--reps 2 --resume --out old", status=1).err
 
 
 def test_a_harmless_edit_is_accepted_only_if_the_runs_repeat():

@@ -6,7 +6,7 @@ from pathlib import Path
 from henad.errors import HenadError
 from henad.store.files import MANIFEST, RUNS, SERIES, SUMMARY
 from henad.store.manifest import Manifest, Origin, read_manifest
-from henad.store.origins import changed_input, present_origin, unchecked
+from henad.store.origins import has_other_inputs, present_origin, unchecked
 from henad.study.workflow.layout import DECLARED, Folder, Study
 from henad.study.workflow.live import LiveStudy
 from henad.study.workflow.showing import is_copy_of, readable_manifests
@@ -31,7 +31,7 @@ def choose_folder(study: Study, live: LiveStudy, shards: int, *, retry_failed: b
         return folder
     # Nothing is added to the results on show, so an upgrade leaves them be.
     tables = finished.tables if finished.is_computed else study.results
-    is_stale = _any_is(changed_input if finished == shown else unchecked, [tables], live)
+    is_stale = _any_is(has_other_inputs if finished == shown else unchecked, [tables], live)
     if is_stale or _is_damaged(finished) or (retry_failed and _may_have_failed_runs(finished)):
         return Folder(study, live.version(shards, repeat + 1))
     return finished
