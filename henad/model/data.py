@@ -49,12 +49,17 @@ class DataFile:
         self._hash = hashlib.sha256(plain_text(self.content) if is_text else self.content).hexdigest()
         self._parse = parse
         self._value: Any = None
+        self._literally = False
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else self.read()
 
     def fingerprint(self) -> tuple[Any, ...]:
         return self._hash, self._parse
+
+    def settle_doubts(self) -> None:
+        """Stored runs have used this very file, so to repeat them, a doubtful table is read as it was then."""
+        self._literally = True
 
     def read(self) -> Any:
         """The file's value. An array is read-only, and holds 64-bit numbers or bools."""
@@ -82,6 +87,6 @@ class DataFile:
         if self.path.suffix == ".npy":
             return np.load(io.BytesIO(content), allow_pickle=False)
         try:
-            return read_matrix(utf8_text(content, self.path.name))
+            return read_matrix(utf8_text(content, self.path.name), literally=self._literally)
         except HenadError as error:
             raise HenadError(f"{error}. If it is no table of numbers, read it with DataFile(path, parse)") from None

@@ -22,13 +22,17 @@ _NOT_PLAIN = re.compile(r"[^-+0-9.eE, \t\n]")
 _LONG_WHOLE = re.compile(r"(?<![0-9.])[0-9]{16,20}(?![0-9.eE])")
 _WHOLE = re.compile(r"[+-]?[0-9]+")
 _GAP = re.compile(r"\t|(?<![0-9])\s|\s(?![0-9]{3}(?![0-9]))")  # but not a no-break space that groups digits
-_COMMA_PAIR = re.compile(r"(-?[0-9]+),([0-9]+)(E[-+][0-9]+|\s?%)?")
-# Among this many whole numbers, one would end in 0.
-_MANY_ROWS = 50
+_COMMA_PAIR = re.compile(r"(-?[0-9]+),([0-9]+)([eE][-+][0-9]+|\s?%)?")
+_MOST_DIGITS = 15  # that a spreadsheet keeps of a number
+_TWO_NAMES = re.compile(r' *"?#+ *[^\s,]+ *, *[^\s,]+ *')
 
 
-def read_matrix(text: str) -> np.ndarray:
-    """Two-dimensional. It holds integers, unless a number has decimals or an exponent, or is not finite."""
+def read_matrix(text: str, *, literally: bool = False) -> np.ndarray:
+    """Two-dimensional. It holds integers, unless a number has decimals or an exponent, or is not finite.
+
+    Args:
+        literally: Where there is doubt, a comma or a space parts two numbers, and an empty row is none.
+    """
     require_text(text)
     written = re.sub("\r\r+\n", "\n", text).splitlines()  # as Python's csv module ends lines on Windows
     lines = [_without_comment(line, number) for number, line in enumerate(written, 1)]
@@ -37,13 +41,15 @@ def read_matrix(text: str) -> np.ndarray:
         raise HenadError("it holds no numbers")
     body = "\n".join(filled)
     separator = _separator(body)
-    if separator == " ":
+    has_two_names = any(map(_TWO_NAMES.fullmatch, written[: lines.index(filled[0])]))
+    if separator == " " and not literally:
         _refuse_spaced_thousands(filled)
-    elif separator == "," and not any("," in line.partition("#")[2] for line in written[: lines.index(filled[0])]):
-        _refuse_decimal_commas(filled)  # unless a header shows that there are columns
+    if separator == "," and not (literally or has_two_names):
+        _refuse_decimal_commas(filled)
     matrix = _plain_matrix(filled, body, separator)
     matrix = _matrix(lines, separator) if matrix is None else matrix
-    _refuse_lost_rows(written, lines, matrix.shape[1])
+    if not literally:
+        _refuse_lost_rows(written, lines, matrix.shape[1])
     return matrix
 
 
@@ -89,22 +95,37 @@ def _refuse_lost_rows(written: list[str], lines: list[str], width: int) -> None:
 
 
 def _refuse_decimal_commas(lines: list[str]) -> None:
-    """One column with decimal commas looks like two columns of whole numbers. These are the signs that it is not."""
+    """One column with decimal commas looks like two columns of whole numbers, unless something shows which it is."""
     pairs: list[tuple[str, ...]] = []
     for line in lines:
         if not (pair := _COMMA_PAIR.fullmatch(line)) and not _WHOLE.fullmatch(line):
             return
         pairs += [pair.groups("")] if pair else []
-    wholes, fractions, suffixes = ({pair[part] for pair in pairs} for part in range(3))
-    is_padded = "-0" in wholes or any(len(digits) > 1 and digits[0] == "0" for digits in fractions)
-    is_trimmed = not any(digits[-1] == "0" for digits in fractions) and len(set(map(len, fractions))) > 1
-    is_below_one = wholes == {"0"} and len(lines) > 1 and "0" not in fractions
-    if is_padded or is_below_one or any(suffixes) or (is_trimmed and ("0" in wholes or len(pairs) >= _MANY_ROWS)):
+    if pairs and (len(pairs) < len(lines) or not _are_two_columns(pairs)):
         example = next(line for line in lines if "," in line)
         raise HenadError(
             f"a row such as '{example}' may be one number or two. Write decimals with a point and no digit"
             " grouping, or show that there are two columns with a first line such as '# x,y'"
         )
+
+
+def _are_two_columns(pairs: list[tuple[str, ...]]) -> bool:
+    lefts, rights, suffixes = ({pair[part] for pair in pairs} for part in range(3))
+    if any(suffixes) or "-0" in lefts or any(len(digits) > 1 and digits[0] == "0" for digits in rights):
+        return False
+    if any(len(digits) > _MOST_DIGITS for digits in lefts):
+        return True
+    # Decimals are written to one length, or without their last zeros.
+    if len(set(map(len, rights))) > 1 and any(len(digits) > 1 and digits[-1] == "0" for digits in rights):
+        return True
+    return lefts != {"0"} and _is_edge_list([(int(left), int(right)) for left, right, _ in pairs])
+
+
+def _is_edge_list(edges: list[tuple[int, int]]) -> bool:
+    """Of a simple graph whose nodes are numbered from 0 or 1, without a gap."""
+    nodes = {node for edge in edges for node in edge}
+    is_simple = len(set(edges)) == len(edges) and all(one != other for one, other in edges)
+    return is_simple and min(nodes) in (0, 1) and max(nodes) - min(nodes) + 1 == len(nodes)
 
 
 def _refuse_spaced_thousands(lines: list[str]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from henad.errors import HenadError
-from henad.sheets.numerals import DECIMAL_COMMA, Numerals, is_number
+from henad.sheets.numerals import Numerals, is_number
 from henad.sheets.rows import SEPARATORS, Row, require_text, split_rows
 
 _HEADER_WITHIN = 20  # rows
@@ -41,12 +41,11 @@ def read_sheet(text: str, is_column: Callable[[str], bool]) -> Sheet:
         if all(is_number(cell) for cell in header if cell):
             raise HenadError(f"line {line} holds numbers, but the header is on line {header_line}")
     body = list(rows)
-    if len(header) == 1 and (missing := re.search(r'^""\r?$', text, re.MULTILINE)):  # as pandas saves NaN
-        line = 1 + text.count("\n", 0, missing.start())
-        raise HenadError(f"line {line}, column '{header[0]}': the cell is empty")
+    if len(header) == 1:
+        body = _one_column(header[0], body, list(io.StringIO(text, newline="")), header_line, separator)
     if not body:
         raise HenadError("the table has no rows")
-    header, body = _without_unnamed_columns(header, _rejoined(header, body, separator))
+    header, body = _without_unnamed_columns(header, body)
     return Sheet(header, body, Numerals(lambda: (cell for _, cells in body for cell in cells), separator))
 
 
@@ -54,13 +53,20 @@ def _rows(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
     return split_rows(io.StringIO(text, newline=""), separator, strict=strict)
 
 
-def _rejoined(header: list[str], body: list[Row], separator: str) -> list[Row]:
-    """A table of one column shows no separator, so a decimal comma in it looks like one."""
-    if len(header) == 1 and separator == "," and any(len(cells) == 2 and cells[0] == "0" for _, cells in body):
-        joined = [(line, [",".join(cells)]) for line, cells in body]
-        if all(cell.isdigit() or DECIMAL_COMMA.fullmatch(cell) for _, (cell,) in joined):
-            return joined
-    return body
+def _one_column(name: str, body: list[Row], lines: list[str], header_line: int, separator: str) -> list[Row]:
+    """Such a table shows no separator, so a decimal comma in it looks like one."""
+    for line, written in enumerate(lines[header_line:], header_line + 1):
+        if written.strip() == '""':  # as pandas saves NaN
+            raise HenadError(f"line {line}, column '{name}': the cell is empty")
+    rows = [(line, lines[line - 1].strip()) for line, _ in body]
+    if separator != "," or not all(is_number(cell) and not re.search(r"\.|,.*,|,$", cell) for _, cell in rows):
+        return body
+    if len(rows) > 1 and all(cell.startswith(f"{number},") for number, (_, cell) in enumerate(rows, 1)):
+        raise HenadError(
+            f"line {rows[0][0]}: '{rows[0][1]}' may be one number, or a row's number and its value. Write decimals"
+            " with a point, and leave row numbers out"
+        )
+    return [(line, [cell]) for line, cell in rows]
 
 
 def _without_unnamed_columns(header: list[str], body: list[Row]) -> tuple[list[str], list[Row]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from henad.errors import HenadError
 from henad.explore.models import available_models
 from henad.loading.files import load_models
+from henad.loading.identity import data_files
 from henad.loading.sets import ModelSet
 from henad.model.base import Model, schema_of
 from henad.plan.hashes import schema_hash
@@ -48,4 +49,6 @@ def model_of(directory: Path, manifest: Manifest, choice: ModelChoice) -> tuple[
         raise HenadError(
             f"this model '{id}' is not the one that '{directory}' was computed with: its digest differs. {ways}"
         )
+    for file in data_files(model):
+        file.settle_doubts()
     return model, files

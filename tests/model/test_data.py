@@ -44,6 +44,8 @@ def test_a_table_as_people_save_it(tmp_path, text):
         ("0,1\n0,2\n1,2\n", [[0, 1], [0, 2], [1, 2]]),
         ("0,10\n1,5\n", [[0, 10], [1, 5]]),
         ("# age,count\n0,5\n1,25\n", [[0, 5], [1, 25]]),
+        ("# x, y\n1,5\n2,5\n", [[1, 5], [2, 5]]),
+        ("1, 5\n2, 5\n", [[1, 5], [2, 5]]),
         ('"0,5"\n1\n', [[0.5], [1.0]]),
         ("####\n# rates\n####\n1\n\n# more\n2\n\n", [[1], [2]]),
         ("1 200;\u22125\n", [[1200, -5]]),
@@ -80,13 +82,18 @@ def test_what_a_table_holds(tmp_path, text, value):
                 "-0,5\n1,5\n",
                 "0,5\n1\n",
                 "1,5\n2,25\n" * 30,
+                "1,5\n2,5\n",
+                "# rate\n1,5\n2,5\n",
+                "# Rates of contact, per day\n1,5\n2,5\n",
+                "12,5\n13,1\n14,0\n",
+                "1,5\n2\n",
             )
         ),
         ("1 000\n2 500\n", "may be one number or more"),
         ("age,rate\n1,2\n", "line 1, column 1: 'age' is not a number. Start a header line with #"),
         ("# a\n1,2\n3,n/a\n", r"line 3, column 2: 'n/a' is not a number\. If"),
         ("1,,2\n", "line 1, column 2: the cell is empty"),
-        ("1,2\n3\n", "line 2 has 1 number, but the first row has 2"),
+        ("1, 2\n3\n", "line 2 has 1 number, but the first row has 2"),
         ("1,5 200,5\n", "'5 200' is not a number"),
         ("1.200;2\n3;4\n", "'1.200' is ambiguous"),
         ("1,200\t2\n3\t4\n", "'1,200' is ambiguous"),
@@ -105,6 +112,16 @@ def test_a_doubtful_table_is_refused(tmp_path, text, cause):
 def test_a_file_that_is_no_table_points_to_parse(tmp_path, content):
     with pytest.raises(henad.HenadError, match=r"read it with DataFile\(path, parse\)"):
         read(tmp_path, content)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.floats(10, 1e6), min_size=1, max_size=60), st.sampled_from(["{}", "{:.1f}", "{:.2f}", "{:.4g}"]))
+def test_a_column_of_decimal_commas_is_never_read_as_two(column, form):
+    written = [form.format(value) for value in column]
+    try:
+        assert read_matrix("\n".join(written).replace(".", ",")).tolist() == [[float(each)] for each in written]
+    except henad.HenadError as error:
+        assert "may be one number or two" in str(error)
 
 
 def test_an_unsigned_number_never_turns_negative(tmp_path):

@@ -70,7 +70,7 @@ def total(model, **options):
         ("level.py", "cell + 1", "cell + 2", 210),
         ("helper.py", "2 *", "3 *", 211),
         ("parts/deep.py", "100", "200", 408),
-        ("maps/terrain.csv", "1,2", "1,3", 210),
+        ("maps/terrain.csv", "1,2", "1, 3", 210),
         ("../bonus.txt", "0 7", "1 7", 210),
     ],
 )

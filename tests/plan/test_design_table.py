@@ -48,6 +48,11 @@ def test_a_table_as_people_save_it(form):
 
 def test_one_column_with_decimal_commas():
     assert read("recovery_chance\n0,5\n1\n") == "recovery_chance\n0.5\n1\n"
+    assert read('Widths\r\n""\r\nworld_width\r\n2,5\r\n1,25\r\n1,5E+01\r\n') == "world_width\n2.5\n1.25\n15\n"
+
+
+def test_one_column_after_the_row_names_of_r():
+    assert read('"world_width"\n"1",5\n"2",7\n') == read("world_width\n1,5.0\n2,7\n") == "world_width\n5\n7\n"
 
 
 @pytest.mark.parametrize(
@@ -61,7 +66,10 @@ def test_one_column_with_decimal_commas():
         ("num_agent,directed\n1,true\n", "did you mean 'num_agents'"),
         ("num_agents,NUM_AGENTS\n1,2\n", "varied twice"),
         ("num_agents,directed\n1,true\n2\n", "line 3 has 1 cells"),
-        ("num_agents\n1,5\n", "line 2 has 2 cells"),
+        ("num_agents\n1,5\n", "line 2, column 'num_agents': '1.5' is not a whole number"),
+        ("world_width\n1,5,2\n", "line 2 has 3 cells"),
+        ("world_width\n1,5\n2,5\n", "line 2: '1,5' may be one number, or a row's number and its value"),
+        ("world_width\n1,200\n5,100\n", "'1,200' is ambiguous"),
         ("num_agents,directed\n,true\n", "the cell is empty"),
         ("num_agents,directed\n1.5,true\n", "not a whole number"),
         (",num_agents\n0.5,1\n", "column 1 has values but no name"),

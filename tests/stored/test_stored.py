@@ -34,3 +34,10 @@ def test_it_opens_verifies_and_resumes(tmp_path, name, spec, flags, runs):
     (copy / "runs.csv").write_bytes(b"".join(lines[:-2]))
     assert len(computed(cli("--json --resume --spec", stored.parent / spec, flags, "--out", copy))) == 2
     assert tables(copy) == tables(stored)
+
+
+def test_runs_on_a_table_that_is_now_ambiguous_still_verify():
+    """Its data file has the rows `3,7` and `5,8`."""
+    stored = HERE / "0.2.0-pairs"
+    assert "may be one number or two" in cli("exits --steps 1 --models", stored / "model/exits.py", status=1).err
+    assert "2 runs computed again" in subcommand("verify --all --trust-stored-model", stored).out
