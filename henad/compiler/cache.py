@@ -4,6 +4,7 @@ A damaged file is compiled again, and a folder that cannot be written costs only
 """
 
 import contextlib
+import functools
 import hashlib
 import itertools
 import logging
@@ -32,6 +33,11 @@ def writable() -> bool:
     with contextlib.suppress(OSError):
         cache_directory().mkdir(parents=True, exist_ok=True, mode=0o700)
     return os.access(cache_directory(), os.W_OK)
+
+
+@functools.cache
+def source_digest(folder: Path) -> str:
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in sorted(folder.rglob("*.py"), key=str))).hexdigest()
 
 
 def path_for(key: str) -> Path:

@@ -5,12 +5,12 @@ import functools
 import resource
 import threading
 import weakref
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from henad.compiler import marshal
+from henad.compiler import marshal, signals
 from henad.compiler.library.primitives import call_in_mode
 from henad.compiler.marks import is_interpreted
 from henad.compiler.program import Routine, load_runtime
@@ -64,7 +64,7 @@ class CompiledState:
         self._raised: dict[int, BaseException] = {}
         self._callback = ctypes.CFUNCTYPE(*[_WORD] * 4)(functools.partial(_call_interpreter, weakref.proxy(self)))
         words[at.INTERPRETER] = ctypes.cast(self._callback, ctypes.c_void_p).value
-        words[at.SIGNAL_HANDLER] = ctypes.cast(_handle_signals, ctypes.c_void_p).value
+        words[at.SIGNAL_HANDLER] = signals.HANDLER
         words[at.MAIN_THREAD] = threading.main_thread().ident
         for column in layout.growing:
             stored, rows = storage(column.slot.read().layout), int(column.is_scalar)
@@ -117,12 +117,13 @@ class CompiledState:
             if words[at.STATUS]:
                 errors.append(self.error(words[at.STATUS], words[at.ROUTINE], words[at.ERROR]))
             words[at.STATUS] = words[at.BUSY] = 0
-        return errors[0] if errors else None
+        # When one thread fails, the others are stopped.
+        return min(errors, key=lambda error: isinstance(error, Interrupted), default=None)
 
     def error(self, status: int, routine_table: int, box: int) -> BaseException:
         routine, (place, number) = Routine.by_table[routine_table], divmod(status, 1 << at.ERROR_BITS)
         if number == at.INTERRUPTED:
-            error = _signalled.pop() if _signalled else Interrupted()
+            error = signals.take_raised() or Interrupted()
         elif number == at.RAISED_IN_PYTHON:
             error = self._raised[box]
         elif number == at.TOO_DEEP:
@@ -187,25 +188,3 @@ def _contents(values: tuple[Any, ...]) -> list[str]:
         for each in values
         if not isinstance(each, np.ndarray) and not hasattr(each, "_row")
     ]
-
-
-_signalled: list[BaseException] = []
-
-
-def _signal_handling() -> Generator[int, int, None]:
-    """Python runs its signal handlers as this resumes. In a plain function that would be outside any `try`."""
-    stops = 0
-    while True:
-        try:
-            while True:
-                yield stops
-                stops = 0
-        except GeneratorExit:
-            raise
-        except BaseException as error:
-            _signalled[:], stops = [error], 1
-
-
-_signals = _signal_handling()
-next(_signals)
-_handle_signals = ctypes.CFUNCTYPE(_WORD, _WORD)(_signals.send)

@@ -38,6 +38,8 @@ outlined = _marking("outlined")
 rare = _marking("rare")
 # Part of the runtime: compiled once for all programs, for the types in its annotations. It cannot raise.
 shared = _marking("shared")
+# One of the package's own loops, which Python calls through `exports.compiled`. It takes ints and structs.
+exported = _marking("exported")
 # Run it in the interpreter. Its result has the type in its annotation.
 interpreted = _marking("interpreted")
 # For a class: its instances never change, so they are passed by value. Its annotations name its arguments.

@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import functools
-import hashlib
 import logging
 import sys
 import threading
@@ -13,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from henad.compiler import ir
+from henad.compiler import cache, ir
 from henad.compiler.backends import llvm, native
 from henad.compiler.errors import AlreadyRefused, Refusal, compile_error
 from henad.compiler.frontend import functions
@@ -28,7 +27,8 @@ from henad.compiler.printing import program_text
 from henad.compiler.runtime import calls, heap
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout
-from henad.compiler.types import INT, NEVER, NONE, Type
+from henad.compiler.structs import Struct
+from henad.compiler.types import INT, NEVER, NONE, Type, record_type
 
 ir_log = logging.getLogger("henad.ir")
 _RECURSION_LIMIT = 30_000
@@ -123,7 +123,12 @@ class Program:
 
 def _specialisation(inference: Inference, function: Any) -> Specialisation:
     definition = definition_of(function)
-    return functions.specialisation(inference, definition, dict.fromkeys(definition.scope.parameters, INT), None)
+    parameters = {name: _parameter_type(function.__annotations__.get(name)) for name in definition.scope.parameters}
+    return functions.specialisation(inference, definition, parameters, None)
+
+
+def _parameter_type(hint: Any) -> Type:
+    return record_type(hint, [INT], ["address"]) if isinstance(hint, type) and issubclass(hint, Struct) else INT
 
 
 def _allocate_constant(memory: list[Any], size: int, shape: int) -> int:
@@ -145,29 +150,28 @@ def _deep_recursion() -> Iterator[None]:
             sys.setrecursionlimit(limit)
 
 
-@functools.cache
-def source_digest() -> str:
-    """Of the compiler itself."""
-    return hashlib.sha256(
-        b"\0".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    ).hexdigest()
+def _alone(named: dict[str, Any]) -> dict[str, ir.Function]:
+    """The package's own functions, which have no state. Their annotations give the types."""
+    inference = Inference(lambda value: False)
+    translated = {symbol: _specialisation(inference, function) for symbol, function in named.items()}
+    for function in translated.values():
+        functions.bring_up_to_date(Translator, inference, function)
+        assert not function.failure, f"{function.definition.name}: {function.failure.message}"
+    return {symbol: function.function for symbol, function in translated.items()}
+
+
+def exports_text(exported: Sequence[Any]) -> str:
+    with _deep_recursion():
+        return llvm.exports_text(_alone({function.__name__: function for function in exported}))
 
 
 @functools.cache
 def load_runtime() -> native.LoadedCode:
     members = (member for module in (heap, calls) for member in vars(module).values())
     shared = {functions.runtime_function(each).symbol: each for each in members if treatment_of(each) == "shared"}
-
-    def text() -> str:
-        inference = Inference(lambda value: False)
-        translated = {symbol: _specialisation(inference, function) for symbol, function in shared.items()}
-        for function in translated.values():
-            functions.bring_up_to_date(Translator, inference, function)
-            assert not function.failure, f"{function.definition.name}: {function.failure.message}"
-        return llvm.runtime_text({symbol: function.function for symbol, function in translated.items()})
-
+    identity = cache.source_digest(Path(__file__).parent)
     with _deep_recursion():
-        code = native.LoadedCode(native.object_code(source_digest(), text))
+        code = native.LoadedCode(native.object_code(identity, lambda: llvm.runtime_text(_alone(shared))))
     for symbol in shared:
         code.publish(symbol)
     return code

@@ -4,78 +4,104 @@ import math
 
 import numpy as np
 
-from henad.jit.helpers import helper, inlined
-from henad.jit.record import Record
+from henad.compiler.library.primitives import c_function, operation
+from henad.compiler.marks import rare
+from henad.compiler.structs import Floats, Ints, Struct
+from henad.model.stats import has_value
 from henad.plan.distances import LEAST_POISSON_MEAN
 from henad.plan.measure import Protocol
 
+UNCHECKED = True
 _DISTANCES = ("rmse", "mae", "poisson")
 _RMSE, _MAE, _POISSON = range(len(_DISTANCES))
-# `first` and `stop` delimit a fit's observations, and `next` is the first that the run has not reached.
-_FIT = np.dtype(
-    [(name, "i8") for name in ("reducer", "column", "distance", "changes", "first", "stop", "next")] + [("scale", "f8")]
-)
 
 
-def new_fits(protocol: Protocol) -> Record:
+class Fit(Struct):
+    reducer: int
+    column: int
+    distance: int
+    changes: int
+    scale: float
+    # Its observations.
+    first: int
+    stop: int
+
+
+class Fits(Struct):
+    rules: tuple[Fit, ...]
+    next: Ints  # for each fit, the first observation that the run has not reached
+    # For each observation.
+    ticks: Ints
+    observed: Floats
+    levels: Floats
+    stored: Ints  # the indices of the levels that have a column in the table
+
+
+def new_fits(protocol: Protocol) -> Fits:
     rules = []
     ticks: list[int] = []
     values: list[float] = []
     places: dict[str, int] = {}
     for index, reducer in enumerate(protocol.reducers):
         if observed := reducer.observed:
-            first, stop = len(ticks), len(ticks) + len(observed.ticks)
-            distance = _DISTANCES.index(observed.distance)
-            rules.append((index, reducer.column, distance, observed.changes, first, stop, first, observed.scale))
-            places.update(zip(observed.columns, range(first, stop), strict=True))
+            fit = Fit(reducer=index, column=reducer.column, changes=observed.changes, scale=observed.scale)
+            fit.distance = _DISTANCES.index(observed.distance)
+            fit.first, fit.stop = len(ticks), len(ticks) + len(observed.ticks)
+            rules.append(fit)
+            places.update(zip(observed.columns, range(fit.first, fit.stop), strict=True))
             ticks += observed.ticks
             values += observed.values
-    return Record(
-        rules=np.array(rules, _FIT),
+    return Fits(
+        rules=tuple(rules),
+        next=np.array([fit.first for fit in rules], np.int64),
         ticks=np.array(ticks, np.int64),
         observed=np.array(values, np.float64),
         levels=np.zeros(len(ticks)),
-        stored=np.array([places[column] for column in protocol.level_columns], np.int64),  # indices of `levels`
+        stored=np.array([places[column] for column in protocol.level_columns], np.int64),
     )
 
 
-@inlined
-def begin_fits(fits: Record) -> None:
-    for fit in fits.rules:
-        fit["next"] = fit["first"]  # Python calls this too, and has no attributes on a record
+def begin_fits(fits: Fits) -> None:
+    for row in range(len(fits.rules)):
+        fits.next[row] = fits.rules[row].first
 
 
-@inlined
-def observe(fits: Record, tick: int, stats: np.ndarray) -> None:
-    for fit in fits.rules:
-        if fit.next < fit.stop and fits.ticks[fit.next] == tick:
-            fits.levels[fit.next] = stats[fit.column]
-            fit.next += 1
+def observe(fits: Fits, tick: int, stats: Floats) -> None:
+    for row in range(len(fits.rules)):
+        fit, index = fits.rules[row], fits.next[row]
+        if index < fit.stop and fits.ticks[index] == tick:
+            fits.levels[index], fits.next[row] = stats[fit.column], index + 1
 
 
-@helper
-def finish_fits(fits: Record, last_stats: np.ndarray, reducers: np.ndarray, stored_levels: np.ndarray) -> None:
+@rare
+def finish_fits(fits: Fits, last_stats: Floats, reducers: Floats, stored_levels: Floats) -> None:
     levels = fits.levels
-    for fit in fits.rules:
+    for row in range(len(fits.rules)):
+        fit = fits.rules[row]
         # Leaving out what a stopped run never reached would reward it for stopping.
-        for index in range(fit.next, fit.stop):
+        for index in range(fits.next[row], fit.stop):
             levels[index] = last_stats[fit.column]
-        total, count = 0.0, 0
-        for index in range(fit.first, fit.stop):
-            if not math.isnan(fits.observed[index]):
-                modelled = fit.scale * (levels[index] - levels[index - 1] if fit.changes else levels[index])
-                total += _term(fit.distance, fits.observed[index], modelled)
-                count += 1
-        if math.isfinite(total):
-            mean = total / count
-            reducers[fit.reducer] = (
-                math.sqrt(mean) if fit.distance == _RMSE else mean if fit.distance == _MAE else total
-            )
+        reducers[fit.reducer] = _distance(fit, fits.observed, levels)
     for column in range(len(fits.stored)):
         stored_levels[column] = levels[fits.stored[column]]
 
 
-@inlined
+def _distance(fit: Fit, observed: Floats, levels: Floats) -> float:
+    """Over the observations for which both the data and the stat have a value."""
+    total, count = 0.0, 0
+    for index in range(fit.first, fit.stop):
+        if not math.isnan(observed[index]):
+            level, before = levels[index], levels[index - 1] if fit.changes else 0.0
+            if has_value(level) and has_value(before):
+                total += _term(fit.distance, observed[index], fit.scale * (level - before))
+                count += 1
+    if not (count and math.isfinite(total)):
+        return math.nan
+    if fit.distance == _POISSON:
+        return total
+    return operation("sqrt", total / count) if fit.distance == _RMSE else total / count
+
+
 def _term(distance: int, observed: float, modelled: float) -> float:
     if distance == _RMSE:
         return (modelled - observed) * (modelled - observed)
@@ -84,4 +110,4 @@ def _term(distance: int, observed: float, modelled: float) -> float:
     if observed == 0:
         return 2 * max(modelled, 0.0)
     mean = max(modelled, LEAST_POISSON_MEAN)
-    return 2 * (observed * math.log(observed / mean) - (observed - mean))
+    return float(2 * (observed * c_function("log", float, observed / mean) - (observed - mean)))

@@ -1,24 +1,32 @@
 """The run loop: steps, actions, samples and stops for every kind of CPU model, compiled once.
 
-`lane` is the record that `henad.engine.lane.Lane` makes. It reaches the model's routines by address.
+It reaches the model's routines by address.
 """
 
-import numpy as np
-
-from henad.engine.tally import NEVER, begin_run, derive, end_run, next_sample_tick, record_sample
-from henad.engine.team import run_pass
-from henad.jit import compiled
-from henad.jit.helpers import helper, inlined
-from henad.jit.record import Record
-from henad.jit.routine import call
-from henad.jit.system import atomic_load, clock
+from henad.compiler.library.primitives import cast
+from henad.compiler.marks import exported
+from henad.compiler.structs import FlagRows, Flags, FloatRows, Floats, IntRows, Ints, Struct, Words, atomically
+from henad.engine.clock import now
+from henad.engine.routines import call
+from henad.engine.tally import (
+    NEVER,
+    Derived,
+    Tally,
+    begin_run,
+    copy_items,
+    derive,
+    end_run,
+    next_sample_tick,
+    reason_for,
+    record_sample,
+)
+from henad.engine.team import Team, run_pass
 from henad.plan.measure import LAST_TICK
 from henad.plan.runs import Status, StopReason
 
+UNCHECKED = True
 # What the lane was doing, for the note of a run that fails.
 BUILDING, STEPPING, ACTING, SAMPLING = range(4)
-# The commands of `perform`.
-BUILD, ADVANCE, FIRE_DUE, FIRE, SAMPLE = range(5)
 # The clock is read after each slice of ticks. Slices grow while they take less than this.
 SLICE_NS = 100_000
 LONGEST_SLICE = 256
@@ -26,8 +34,53 @@ LONGEST_SLICE = 256
 PAUSED = -1
 
 
-@helper
-def build(lane: Record, seed: int | np.int64, seeded: int) -> None:
+class LaneState(Struct):
+    # The addresses of the kernel's state and routines, and its two arrays.
+    state: int
+    init: int
+    step: int
+    act: int
+    sample: int
+    values: Floats
+    stats: Floats
+    team: Team
+    derived: tuple[Derived, ...]
+    # For each scheduled action.
+    actions: Ints
+    action_ticks: Ints
+    refused: Flags
+    # Another thread or process sets the one item of either.
+    cancelled: Ints
+    dropped: Ints
+    # The run in hand.
+    firings: Ints  # of each of the model's actions
+    tick: int
+    next_action_tick: int
+    doing: int
+    slice: int
+    slice_left: int
+    slice_began: int
+
+
+class Batch(Struct):
+    # For each run.
+    values: FloatRows
+    action_ticks: IntRows
+    seeds: Words
+    refused: FlagRows
+    timeout_ns: int
+    most_series_rows: int
+    stop: int
+    deadline: int
+    # The run in hand.
+    run: int
+    is_paused: int
+    began: int
+    built: int
+
+
+@exported
+def build(lane: LaneState, seed: int, seeded: int) -> None:
     """Start a run with the actions due at the ticks in `lane.action_ticks`."""
     lane.doing, lane.tick, lane.slice, lane.slice_left = BUILDING, 0, 1, 1
     for scheduled in range(len(lane.action_ticks)):
@@ -35,11 +88,10 @@ def build(lane: Record, seed: int | np.int64, seeded: int) -> None:
     for action in range(len(lane.firings)):
         lane.firings[action] = 0
     lane.next_action_tick = next_action_tick(lane, 0)
-    call(lane.init, (lane.state, seed, seeded))
+    call(lane.init, lane.state, seed, seeded)
 
 
-@inlined
-def next_action_tick(lane: Record, earliest: int) -> int:
+def next_action_tick(lane: LaneState, earliest: int) -> int:
     found = LAST_TICK
     for tick in lane.action_ticks:
         if earliest <= tick < found:
@@ -47,16 +99,16 @@ def next_action_tick(lane: Record, earliest: int) -> int:
     return found
 
 
-@inlined
-def fire(lane: Record, action: int) -> int:
-    lane.doing, lane.action = ACTING, action
-    accepted = call(lane.act, (lane.state, lane.tick, action, lane.firings[action]))
+@exported
+def fire(lane: LaneState, action: int) -> int:
+    lane.doing = ACTING
+    accepted = call(lane.act, lane.state, lane.tick, action, lane.firings[action])
     lane.firings[action] += 1
     return accepted
 
 
-@helper
-def fire_due(lane: Record) -> None:
+@exported
+def fire_due(lane: LaneState) -> None:
     if lane.tick == lane.next_action_tick:
         for scheduled in range(len(lane.action_ticks)):
             if lane.action_ticks[scheduled] == lane.tick:
@@ -64,100 +116,82 @@ def fire_due(lane: Record) -> None:
         lane.next_action_tick = next_action_tick(lane, lane.tick + 1)
 
 
-@inlined
-def is_interrupted(lane: Record) -> bool:
-    return atomic_load(lane.cancelled, 0) != 0 or atomic_load(lane.dropped, 0) != 0
+def is_interrupted(lane: LaneState) -> bool:
+    return atomically("load", lane.cancelled, 0) != 0 or atomically("load", lane.dropped, 0) != 0
 
 
-@helper
-def advance(lane: Record, target: int, deadline: int) -> bool:
-    """Step to `target`, leaving the actions due there unfired. False if the deadline or a cancel came first."""
+@exported
+def advance(lane: LaneState, target: int, deadline: int) -> int:
+    """Step to `target`, leaving the actions due there unfired. 0 if the deadline or a cancel came first."""
     while lane.tick < target:
         if lane.slice_left == 0:
-            now = clock()
-            lane.slice = min(2 * lane.slice, LONGEST_SLICE) if now - lane.slice_began < SLICE_NS else 1
-            lane.slice_left, lane.slice_began = lane.slice, now
-            if now >= deadline or is_interrupted(lane):
-                return False
+            time = now()
+            lane.slice = min(2 * lane.slice, LONGEST_SLICE) if time - lane.slice_began < SLICE_NS else 1
+            lane.slice_left, lane.slice_began = lane.slice, time
+            if time >= deadline or is_interrupted(lane):
+                return 0
         if lane.tick == lane.next_action_tick:
             fire_due(lane)
         step(lane)
         lane.slice_left -= 1
-    return True
+    return 1
 
 
-@inlined
-def step(lane: Record) -> None:
+def step(lane: LaneState) -> None:
     lane.doing = STEPPING
     for stage in range(LAST_TICK):
-        jobs = call(lane.step, (lane.state, lane.tick, stage))
+        jobs = call(lane.step, lane.state, lane.tick, stage)
         if jobs == 0:
             break
         run_pass(lane.team, lane.tick, stage, jobs)
     lane.tick += 1
 
 
-@inlined
-def sample(lane: Record) -> int:
+@exported
+def sample(lane: LaneState) -> int:
     lane.doing = SAMPLING
-    population = call(lane.sample, (lane.state, lane.tick))
+    population = call(lane.sample, lane.state, lane.tick)
     derive(lane.stats, lane.derived)
     return population
 
 
-@compiled
-def perform(lane: Record, command: int, first: int, second: int) -> int:
-    """One part of a run, for Python. A single entry point compiles faster than five."""
-    if command == BUILD:
-        build(lane, first, second)
-    elif command == ADVANCE:
-        return int(advance(lane, first, second))
-    elif command == FIRE_DUE:
-        fire_due(lane)
-    elif command == FIRE:
-        return fire(lane, first)
-    else:
-        return sample(lane)
-    return 0
-
-
-@compiled
-def run_batch(lane: Record, tally: Record, batch: Record) -> None:
+@exported
+def run_batch(lane: LaneState, tally: Tally, batch: Batch) -> None:
     """Compute runs from `batch.run` on, up to `batch.stop` or the first to end after `batch.deadline`.
 
-    When a run raises, `batch.run` is that run. When the lane is interrupted, it is the run that was cut short. With
+    It also returns once the series have `batch.most_series_rows`, for which the tally must have room.
+
+    When a run fails, `batch.run` is that run. When the lane is interrupted, it is the run that was cut short. With
     `batch.is_paused`, it is the run that the next call goes on with.
     """
     while batch.run < batch.stop:
         run = batch.run
         if not batch.is_paused:
-            for param in range(len(lane.values)):
-                lane.values[param] = batch.values[run, param]
-            for scheduled in range(len(lane.action_ticks)):
-                lane.action_ticks[scheduled] = batch.action_ticks[run, scheduled]
+            copy_items(lane.values, batch.values[run])
+            copy_items(lane.action_ticks, batch.action_ticks[run])
             begin_run(tally)
-            batch.began = clock()
-            build(lane, np.int64(batch.seeds[run]), 1)
-            batch.built = lane.slice_began = clock()
+            batch.began = now()
+            build(lane, cast(batch.seeds[run], int), 1)
+            batch.built = lane.slice_began = now()
 
         deadline = batch.built + min(batch.timeout_ns, LAST_TICK - batch.built)
         reason = sample_to_end(lane, tally, run, deadline, batch.most_series_rows)
         batch.is_paused = reason == PAUSED
         if batch.is_paused or (reason == StopReason.TIMEOUT and is_interrupted(lane)):
             return
-        ended = clock()
+        ended = now()
         status = Status.TIMED_OUT.value if reason == StopReason.TIMEOUT else Status.OK.value
         end_run(tally, run, lane.tick, status, reason)
         tally.build_ms[run], tally.wall_ms[run] = (batch.built - batch.began) / 1e6, (ended - batch.built) / 1e6
-        for scheduled in range(len(lane.refused)):
-            batch.refused[run, scheduled] = lane.refused[scheduled]
+        copy_items(batch.refused[run], lane.refused)
         batch.run += 1
-        if ended >= batch.deadline or is_interrupted(lane):
+        # A request to stop a late run must not reach the next one.
+        is_late = ended - batch.began > batch.timeout_ns
+        if is_late or ended >= batch.deadline or is_interrupted(lane) or tally.series_length >= batch.most_series_rows:
             return
 
 
-@inlined
-def sample_to_end(lane: Record, tally: Record, run: int, deadline: int, most_series_rows: int) -> int:
+def sample_to_end(lane: LaneState, tally: Tally, run: int, deadline: int, most_series_rows: int) -> int:
     """Returns why the run ended, or `PAUSED`."""
     target = tally.warmup if tally.latest_tick == NEVER else next_sample_tick(tally, tally.latest_tick)
     while advance(lane, target, deadline):
@@ -173,7 +207,6 @@ def sample_to_end(lane: Record, tally: Record, run: int, deadline: int, most_ser
     return StopReason.TIMEOUT.value
 
 
-@compiled
-def end_failed_run(tally: Record, run: int, tick: int, status: int) -> None:
-    reason = StopReason.TIMEOUT.value if status == Status.TIMED_OUT.value else StopReason.FAULT.value
-    end_run(tally, run, tick, status, reason)
+@exported
+def end_failed_run(tally: Tally, run: int, tick: int, status: int) -> None:
+    end_run(tally, run, tick, status, reason_for(status))

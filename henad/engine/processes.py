@@ -17,6 +17,10 @@ from typing import Any
 import numpy as np
 import psutil
 
+from henad.compiler.exports import compiled
+from henad.compiler.marks import exported
+from henad.compiler.structs import FloatRows, Ints, Struct
+from henad.engine import loop
 from henad.engine import tally as tallies
 from henad.engine.batches import Dealer
 from henad.engine.budget import LanePool
@@ -25,11 +29,9 @@ from henad.engine.faults import innermost_own, panic_note
 from henad.engine.sizing import memory_budget
 from henad.engine.worker import BUILDING, IDLE, Changed, Crash, Journal, Retire, Worker, supervise
 from henad.errors import HenadError
-from henad.jit import compiled
-from henad.jit.record import Record
 from henad.kernels.shared_state import SharedState
 from henad.model.base import schema_of
-from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
+from henad.plan.runs import Outcomes, Runs, RunSource, Status
 from henad.plan.series import MOST_HELD_CELLS, Piece, Series, SpilledPiece, SpillFile
 
 _log = logging.getLogger("henad")
@@ -227,8 +229,9 @@ def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: fl
     # From Python 3.14 on, the C stack follows.
     stack = journal.stack.read().decode(errors="replace").partition("C stack trace")[0]
     timed_out = stack.startswith("Timeout")
-    status, reason = (Status.TIMED_OUT, StopReason.TIMEOUT) if timed_out else (Status.PANICKED, StopReason.FAULT)
-    _end_crashed_run(tally, max(tick, 0), status.value, reason.value)
+    status = Status.TIMED_OUT if timed_out else Status.PANICKED
+    tallies.make_room(tally, 1)
+    compiled(loop.end_failed_run)(tally, 0, max(tick, 0), status)
     (tally.build_ms if tick == BUILDING else tally.wall_ms)[0] = seconds * 1e3
     journal.tick[0] = IDLE
 
@@ -241,27 +244,33 @@ def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: fl
     return tallies.end_batch(tally, 1, schema, workload.protocol, {0: [note]}, spilled)
 
 
-def _replay_samples(workload: Workload, journal: Journal, tally: Record) -> list[SpilledPiece]:
+def _replay_samples(workload: Workload, journal: Journal, tally: tallies.Tally) -> list[SpilledPiece]:
     schema, file, spilled = schema_of(workload.model), _spill_file(workload), list[SpilledPiece]()
     width = 2 + len(schema.stat_columns)
     rows = max(1, MOST_HELD_CELLS // width)
     tallies.begin_run(tally)
     journal.samples.seek(0)
     while block := journal.samples.read(8 * width * rows):
-        _tally_samples(tally, tallies.derived_columns(schema), np.frombuffer(bytearray(block)).reshape(-1, width))
+        table = np.frombuffer(block).reshape(-1, width)
+        tallies.make_room(tally, len(table))
+        samples = _Samples(
+            ticks=table[:, 0].astype(np.int64), stats=table[:, 2:].copy(), derived=tallies.derived_columns(schema)
+        )
+        compiled(_tally_samples)(tally, samples)
+        tally.population[0] = table[-1, 1]
         if tally.series_length >= rows:
             spilled.append(tallies.spill_series(tally, file))
     return spilled
 
 
-@compiled
-def _tally_samples(tally: Record, derived: np.ndarray, samples: np.ndarray) -> None:
-    for sample in samples:
-        tallies.derive(sample[2:], derived)
-        tallies.record_sample(tally, 0, int(sample[0]), sample[2:])
-        tally.population[0] = sample[1]
+class _Samples(Struct):
+    ticks: Ints
+    stats: FloatRows
+    derived: tuple[tallies.Derived, ...]
 
 
-@compiled
-def _end_crashed_run(tally: Record, tick: int, status: int, reason: int) -> None:
-    tallies.end_run(tally, 0, tick, status, reason)
+@exported
+def _tally_samples(tally: tallies.Tally, samples: _Samples) -> None:
+    for row in range(len(samples.ticks)):
+        tallies.derive(samples.stats[row], samples.derived)
+        tallies.record_sample(tally, 0, samples.ticks[row], samples.stats[row])

@@ -5,17 +5,16 @@ import weakref
 
 import numpy as np
 
+from henad.compiler.exports import compiled
 from henad.engine import loop
+from henad.engine.clock import now
 from henad.engine.executor import Workload
 from henad.engine.faults import Fault
 from henad.engine.lane import Lane
-from henad.engine.tally import begin_batch, begin_run, end_batch, new_tally, spill_series
-from henad.jit.ahead import Entry
-from henad.jit.record import Record
-from henad.jit.system import now
+from henad.engine.tally import begin_batch, begin_run, end_batch, make_room, new_tally, spill_series
 from henad.model.base import schema_of
 from henad.plan.measure import LAST_TICK
-from henad.plan.runs import Outcomes, Runs, Status
+from henad.plan.runs import Outcomes, Runs
 from henad.plan.series import MOST_HELD_CELLS, SpilledPiece, SpillFile
 
 # A run usually ends between two ticks. One that is this late is stopped wherever it is.
@@ -25,7 +24,7 @@ _OVERTIME_NS = 200_000_000
 def _is_overdue(runner: "Runner") -> bool:
     """`init` has as long as the steps have."""
     batch = runner._batch
-    return bool(now() - max(batch.began, batch.built) - _OVERTIME_NS > batch.timeout_ns)
+    return now() - max(batch.began, batch.built) - _OVERTIME_NS > batch.timeout_ns
 
 
 class Runner:
@@ -42,38 +41,28 @@ class Runner:
         self._schema, self._protocol, self._scratch = schema_of(workload.model), protocol, workload.scratch
         self._lane = Lane(workload.model, workload.build, protocol.actions, 1, cancelled)
         if dropped is not None:
-            self._lane.record.dropped = dropped
+            self._lane.state.dropped = dropped
         self._tally = new_tally(self._schema, protocol)
         self.starved = False
         timeout_s = protocol.timeout_s
         if timeout_s is not None and not workload.model._holds_gil_:  # whose processes have a watch of their own
             self._lane.is_overdue = functools.partial(_is_overdue, weakref.proxy(self))
-        self._batch = Record(
-            values=np.zeros((0, 0)),
-            action_ticks=np.zeros((0, 0), np.int64),
-            seeds=np.zeros(0, np.uint64),
-            refused=np.zeros((0, 0), np.bool_),
+        self._batch = loop.Batch(
             timeout_ns=LAST_TICK if timeout_s is None else int(min(timeout_s * 1e9, 2.0**62)),
             most_series_rows=max(1, MOST_HELD_CELLS // (len(self._schema.stat_columns) + 1)),
-            is_paused=False,
-            **dict.fromkeys(("run", "stop", "deadline", "began", "built"), 0),
         )
-
-    def entries(self) -> list[Entry]:
-        """The compiled code that every study needs, whatever its model."""
-        records = (self._lane.record, self._tally, self._batch)
-        return [self._lane.entry(), (loop.run_batch, tuple(record._numba_type_ for record in records))]
+        make_room(self._tally, self._batch.most_series_rows)
 
     def held_bytes(self) -> int:
         kernel = self._lane.kernel
         return kernel.heap_bytes() if kernel else 0
 
     def drop_run(self) -> None:
-        self._lane.record.dropped[0] = 1
+        self._lane.state.dropped[0] = 1
 
     def release(self) -> None:
         self._lane.release()
-        self._lane.record.dropped[0] = 0
+        self._lane.state.dropped[0] = 0
 
     def run(self, runs: Runs, seconds: float, threads: int = 1, *, is_alone: bool = True) -> Outcomes:
         """The outcomes of the first runs: all of them, or as many as were begun within `seconds`.
@@ -93,6 +82,8 @@ class Runner:
         faults: dict[int, str] = {}
         file, spilled = SpillFile(self._scratch, len(self._schema.stat_columns)), list[SpilledPiece]()
         while batch.run < len(runs) and not self._is_interrupted() and (batch.run == 0 or now() < batch.deadline):
+            if self._tally.series_length >= batch.most_series_rows:
+                spilled.append(spill_series(self._tally, file))
             batch.stop = size_changes[np.searchsorted(size_changes, batch.run, side="right")]
             try:
                 self._run_same_size(runs, file, spilled)
@@ -100,8 +91,6 @@ class Runner:
                 self.starved = isinstance(fault.__cause__, MemoryError) and not is_alone
                 if self.starved or self._is_interrupted():  # which also cuts short the search for the failing line
                     break
-                if fault.status == Status.TIMED_OUT and not _is_overdue(self):  # the stop was meant for the run before
-                    continue
                 faults[batch.run] = str(fault)
                 self._end_failed_run(fault)
         remarks = self._refusals(runs)
@@ -110,7 +99,7 @@ class Runner:
         return end_batch(self._tally, batch.run, self._schema, self._protocol, remarks, spilled)
 
     def _is_interrupted(self) -> bool:
-        return bool(self._lane.record.cancelled[0] or self._lane.record.dropped[0])
+        return bool(self._lane.state.cancelled[0] or self._lane.state.dropped[0])
 
     def _run_same_size(self, runs: Runs, file: SpillFile, spilled: list[SpilledPiece]) -> None:
         lane, batch = self._lane, self._batch
@@ -125,9 +114,9 @@ class Runner:
             spilled.append(spill_series(self._tally, file))
 
     def _end_failed_run(self, fault: Fault) -> None:
-        batch, tally, lane = self._batch, self._tally, self._lane.record
+        batch, tally, lane = self._batch, self._tally, self._lane.state
         run, was_built = batch.run, batch.built >= batch.began
-        loop.end_failed_run(tally, run, lane.tick if was_built else 0, int(fault.status))
+        compiled(loop.end_failed_run)(tally, run, lane.tick if was_built else 0, int(fault.status))
         tally.build_ms[run] = ((batch.built if was_built else now()) - batch.began) / 1e6
         if was_built:
             tally.wall_ms[run] = (now() - batch.built) / 1e6

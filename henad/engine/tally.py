@@ -5,19 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from henad.engine.fits import begin_fits, finish_fits, new_fits, observe
-from henad.jit.helpers import helper, inlined
-from henad.jit.record import Growable, Record, resize
+from henad.compiler.library.primitives import c_function
+from henad.compiler.marks import outlined
+from henad.compiler.structs import Bytes, FloatRows, Floats, Ints, Struct
+from henad.engine.fits import Fits, begin_fits, finish_fits, new_fits, observe
 from henad.model.schema import Schema
-from henad.plan.folds import COMPARATORS, Kind, fold_result, fold_sample, passes
-from henad.plan.measure import LAST_TICK, Protocol
+from henad.model.stats import NO_VALUE, has_value
+from henad.plan.folds import COMPARATORS, Fold, fold_result, fold_sample, passes
+from henad.plan.measure import LAST_TICK, Protocol, Reducer
 from henad.plan.runs import Outcomes, Status, StopReason
 from henad.plan.series import Piece, Series, SpilledPiece, SpillFile
 from henad.text import number_text
 
-_REDUCER = np.dtype(
-    [("column", "i8"), ("fold", "i8"), ("comparator", "i8"), ("threshold", "f8"), ("start", "i8"), ("end", "i8")]
-)
+UNCHECKED = True
 NEVER = -1
 
 # The columns that a tally has per run, with the value that each starts from.
@@ -34,13 +34,69 @@ _PER_RUN = {
 }
 
 
-def new_tally(schema: Schema, protocol: Protocol) -> Record:
-    """A tally takes its runs in order: `begin_run`, `record_sample` for each sample, then `end_run`."""
-    stop, reducers = protocol.stop, protocol.reducers
-    rules = np.zeros(len(reducers), _REDUCER)
-    for row, reducer in enumerate(reducers):
-        rules[row] = (reducer.column, *_rule(reducer.kind))
-    return Record(
+class Rule(Struct):
+    """What a reducer folds."""
+
+    column: int
+    fold: int
+    comparator: int
+    threshold: float
+    start: int
+    end: int
+
+
+class Tally(Struct):
+    """It takes its runs in order: `begin_run`, `record_sample` for each sample, then `end_run`.
+
+    Each sample may add a row to the series, and so may the end of a run. Python has to `make_room` for those.
+    """
+
+    warmup: int
+    last_tick: int
+    stats_every: int
+    series_every: int
+    stop_column: int
+    stop_comparator: int
+    stop_threshold: float
+    stop_from: int
+    rules: tuple[Rule, ...]
+    fits: Fits
+    # The run in hand.
+    folded: Floats
+    extreme: Floats
+    seen: Ints
+    latest: Floats
+    latest_tick: int
+    series_tick: int
+    # For each run of the batch.
+    status: Bytes
+    stop_reason: Bytes
+    ticks: Ints
+    population: Ints
+    build_ms: Floats
+    wall_ms: Floats
+    series_rows: Ints
+    non_finite_tick: Ints
+    non_finite_column: Ints
+    reducers: FloatRows
+    levels: FloatRows
+    # The series that are in memory.
+    series_length: int
+    series_ticks: Ints
+    series_values: FloatRows
+
+
+class Derived(Struct):
+    """The columns of a vector or a histogram."""
+
+    first: int
+    last: int
+    is_vector: int
+
+
+def new_tally(schema: Schema, protocol: Protocol) -> Tally:
+    stop, reducers, columns = protocol.stop, protocol.reducers, len(schema.stat_columns)
+    tally = Tally(
         warmup=min(protocol.warmup, LAST_TICK),
         last_tick=min(protocol.last_tick, LAST_TICK),
         stats_every=min(protocol.stats_every, LAST_TICK),
@@ -49,33 +105,31 @@ def new_tally(schema: Schema, protocol: Protocol) -> Record:
         stop_comparator=COMPARATORS.index(stop.test.comparator) if stop else 0,
         stop_threshold=stop.test.threshold if stop else 0.0,
         stop_from=min(stop.min_tick, LAST_TICK) if stop else LAST_TICK,
-        rules=rules,
+        rules=tuple(map(_rule, reducers)),
         fits=new_fits(protocol),
-        # The run in hand.
         folded=np.zeros(len(reducers)),
         extreme=np.zeros(len(reducers)),
         seen=np.zeros(len(reducers), np.int64),
-        latest=np.zeros(len(schema.stat_columns)),
+        latest=np.zeros(columns),
         latest_tick=NEVER,
         series_tick=NEVER,
-        # The batch.
-        **{name: np.full(0, start) for name, start in _PER_RUN.items()},
-        reducers=np.zeros((0, len(reducers))),
-        levels=np.zeros((0, len(protocol.level_columns))),
-        series_length=0,
-        series_ticks=Growable(np.int64),
-        series_values=Growable(np.float64),
+        series_ticks=np.zeros(0, np.int64),
+        series_values=np.zeros((0, columns)),
     )
+    begin_batch(tally, 0)
+    return tally
 
 
-def _rule(kind: Kind | None) -> tuple[float, ...]:
-    if kind is None:
-        return 0, 0, 0.0, 0, NEVER  # a fit, for which no tick is folded
-    test = (COMPARATORS.index(kind.test.comparator), kind.test.threshold) if kind.test else (0, 0.0)
-    return kind.fold, *test, min(kind.start, LAST_TICK), min(kind.end, LAST_TICK)
+def _rule(reducer: Reducer) -> Rule:
+    if (kind := reducer.kind) is None:
+        return Rule(column=reducer.column, end=NEVER)  # a fit, for which no tick is folded
+    rule = Rule(column=reducer.column, fold=kind.fold, start=min(kind.start, LAST_TICK), end=min(kind.end, LAST_TICK))
+    if kind.test:
+        rule.comparator, rule.threshold = COMPARATORS.index(kind.test.comparator), kind.test.threshold
+    return rule
 
 
-def begin_batch(tally: Record, runs: int) -> None:
+def begin_batch(tally: Tally, runs: int) -> None:
     for name, start in _PER_RUN.items():
         setattr(tally, name, np.full(runs, start))
     tally.reducers = np.full((runs, len(tally.rules)), np.nan)
@@ -83,13 +137,21 @@ def begin_batch(tally: Record, runs: int) -> None:
     tally.series_length = 0
 
 
-def held_series(tally: Record) -> Piece:
+def make_room(tally: Tally, rows: int) -> None:
+    """For this many more rows of series. Room that is never written takes no memory."""
+    held = held_series(tally)
+    if tally.series_every and tally.series_length + rows > len(tally.series_ticks):
+        room = 2 * tally.series_length + rows
+        tally.series_ticks, tally.series_values = np.empty(room, np.int64), np.empty((room, len(tally.latest)))
+        tally.series_ticks[: len(held.ticks)], tally.series_values[: len(held.ticks)] = held.ticks, held.values
+
+
+def held_series(tally: Tally) -> Piece:
     """A view of the rows that are in memory."""
-    rows, width = tally.series_length, len(tally.latest)
-    return Piece(tally.series_ticks[:rows], tally.series_values[: rows * width].reshape(rows, width))
+    return Piece(tally.series_ticks[: tally.series_length], tally.series_values[: tally.series_length])
 
 
-def spill_series(tally: Record, file: SpillFile) -> SpilledPiece:
+def spill_series(tally: Tally, file: SpillFile) -> SpilledPiece:
     """Move the rows that are in memory to `file`."""
     spilled = file.add(held_series(tally))
     tally.series_length = 0
@@ -97,7 +159,7 @@ def spill_series(tally: Record, file: SpillFile) -> SpilledPiece:
 
 
 def end_batch(
-    tally: Record,
+    tally: Tally,
     runs: int,
     schema: Schema,
     protocol: Protocol,
@@ -123,13 +185,11 @@ def end_batch(
     )
 
 
-@inlined
-def next_sample_tick(tally: Record, tick: int) -> int:
+def next_sample_tick(tally: Tally, tick: int) -> int:
     return int(tick + min(tally.stats_every, tally.last_tick - tick))
 
 
-@inlined
-def begin_run(tally: Record) -> None:
+def begin_run(tally: Tally) -> None:
     seen = tally.seen
     for reducer in range(len(seen)):
         seen[reducer] = 0
@@ -137,13 +197,12 @@ def begin_run(tally: Record) -> None:
     begin_fits(tally.fits)
 
 
-@helper
-def record_sample(tally: Record, run: int, tick: int, stats: np.ndarray) -> bool:
+def record_sample(tally: Tally, run: int, tick: int, stats: Floats) -> bool:
     """Returns whether the run's stop condition holds."""
     latest = tally.latest
     for column in range(len(latest)):
-        latest[column] = stats[column]
-        if not math.isfinite(stats[column]) and tally.non_finite_tick[run] == NEVER:
+        value = latest[column] = stats[column]
+        if not math.isfinite(value) and has_value(value) and tally.non_finite_tick[run] == NEVER:
             tally.non_finite_tick[run], tally.non_finite_column[run] = tick, column
     tally.latest_tick = tick
     fold_latest(tally, tick)
@@ -153,8 +212,7 @@ def record_sample(tally: Record, run: int, tick: int, stats: np.ndarray) -> bool
     return tick >= tally.stop_from and passes(latest[tally.stop_column], tally.stop_comparator, tally.stop_threshold)
 
 
-@inlined
-def fold_latest(tally: Record, tick: int) -> None:
+def fold_latest(tally: Tally, tick: int) -> None:
     rules, latest, folded, extreme, seen = tally.rules, tally.latest, tally.folded, tally.extreme, tally.seen
     for row in range(len(rules)):
         rule = rules[row]
@@ -162,54 +220,61 @@ def fold_latest(tally: Record, tick: int) -> None:
         if math.isfinite(value) and rule.start <= tick <= rule.end:
             folded[row], extreme[row] = fold_sample(rule, folded[row], extreme[row], seen[row], tick, value)
             seen[row] += 1
+        elif rule.fold == Fold.FINAL and not has_value(value):
+            seen[row] = 0
 
 
-@helper
-def add_series_row(tally: Record, run: int) -> None:
-    row, width = tally.series_length, len(tally.latest)
-    if row == len(tally.series_ticks):
-        resize(tally, "series_values", (2 * row + 64) * width)
-        resize(tally, "series_ticks", 2 * row + 64)
-    tally.series_ticks[row] = tally.series_tick = tally.latest_tick
-    for column in range(width):
-        tally.series_values[row * width + column] = tally.latest[column]
+@outlined
+def add_series_row(tally: Tally, run: int) -> None:
+    tally.series_ticks[tally.series_length] = tally.series_tick = tally.latest_tick
+    copy_items(tally.series_values[tally.series_length], tally.latest)
     tally.series_length += 1
     tally.series_rows[run] += 1
 
 
-@helper
-def end_run(tally: Record, run: int, tick: int, status: int, reason: int) -> None:
+@outlined
+def end_run(tally: Tally, run: int, tick: int, status: int, reason: int) -> None:
     if tally.series_every and tally.series_tick != tally.latest_tick:
         add_series_row(tally, run)
     for row in range(len(tally.rules)):
         seen = tally.seen[row]
         if seen:
-            tally.reducers[run, row] = fold_result(tally.rules[row], tally.folded[row], tally.extreme[row], seen)
+            tally.reducers[run][row] = fold_result(tally.rules[row], tally.folded[row], tally.extreme[row], seen)
     if status == Status.OK and len(tally.fits.rules):
         finish_fits(tally.fits, tally.latest, tally.reducers[run], tally.levels[run])
     non_finite = status == Status.OK and tally.non_finite_tick[run] != NEVER
-    tally.status[run] = Status.NON_FINITE.value if non_finite else status
-    tally.stop_reason[run] = reason
+    tally.status[run] = np.uint8(Status.NON_FINITE.value if non_finite else status)
+    tally.stop_reason[run] = np.uint8(reason)
     tally.ticks[run] = tick
 
 
-def derived_columns(schema: Schema) -> np.ndarray:
-    """For each vector and histogram: its first column, its last, and whether it is a vector."""
-    rows, first = [], 0
+def reason_for(status: int) -> int:
+    """Why a run stopped that did not end well."""
+    return StopReason.TIMEOUT.value if status == Status.TIMED_OUT else StopReason.FAULT.value
+
+
+def copy_items(target: np.ndarray, source: np.ndarray) -> None:
+    for item in range(len(target)):
+        target[item] = source[item]
+
+
+def derived_columns(schema: Schema) -> tuple[Derived, ...]:
+    found, first = [], 0
     for stat in schema.stats:
         if len(stat.columns) > 1:
-            rows.append((first, first + len(stat.columns) - 1, stat.is_vector))
+            found.append(Derived(first=first, last=first + len(stat.columns) - 1, is_vector=stat.is_vector))
         first += len(stat.columns)
-    return np.array(rows, np.int64).reshape(len(rows), 3)
+    return tuple(found)
 
 
-@inlined
-def derive(stats: np.ndarray, derived: np.ndarray) -> None:
+def derive(stats: Floats, derived: tuple[Derived, ...]) -> None:
     """Fill in each vector's magnitude, and add each histogram's buckets to its count of values outside the edges."""
-    for row in range(len(derived)):
-        first, last = derived[row, 0], derived[row, 1]
-        if derived[row, 2]:
-            stats[last] = np.hypot(stats[first], stats[first + 1])
+    for columns in derived:
+        first, last = columns.first, columns.last
+        if not (has_value(stats[first]) and has_value(stats[last - 1])):
+            stats[last] = NO_VALUE
+        elif columns.is_vector:
+            stats[last] = c_function("hypot", float, stats[first], stats[first + 1])
         else:
             for bucket in range(first, last):
                 stats[last] += stats[bucket]

@@ -8,17 +8,14 @@ from henad.engine.budget import LanePool
 from henad.engine.executor import Cancel, Executor, Resources, Workload
 from henad.engine.runner import Runner
 from henad.engine.sizing import cpu_layout, memory_budget
-from henad.jit.ahead import compile_ahead
 from henad.plan.runs import Outcomes, Runs, RunSource
 
 
 class ThreadExecutor(Executor):
     def __init__(self, workload: Workload, resources: Resources, cancel: Cancel) -> None:
-        runners = [Runner(workload, cancel.flag)]
-        compile_ahead(runners[0].entries())
         self.layout = cpu_layout(workload, resources)
         lanes, budget = self.layout.cpu_lanes, memory_budget(resources)
-        runners += (Runner(workload, cancel.flag) for _ in range(1, lanes))
+        runners = [Runner(workload, cancel.flag) for _ in range(lanes)]
         self._cancel, self._workers = cancel, resources.workers
         self._runners = LanePool(runners, budget, self.layout.projected_bytes)
         self._pool = ThreadPoolExecutor(lanes, thread_name_prefix="lane")

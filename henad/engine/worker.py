@@ -23,6 +23,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 import henad.kernels.plain  # noqa: F401 (or each worker would import it)
+from henad.compiler.exports import compiled
+from henad.engine import loop
 from henad.engine.batches import BATCH_LIMIT_S
 from henad.engine.executor import Resources, Workload
 from henad.engine.runner import Runner
@@ -122,8 +124,7 @@ class Worker:
         self.workload, self.shared, self.journal, self.connection = workload, shared, journal, connection
         model = journal.watching(workload.model, workload.protocol.timeout_s)
         self._runner = Runner(replace(workload, model=model), dropped=journal.dropped)
-        for function, signature in self._runner.entries():
-            function.compile(signature)
+        compiled(loop.run_batch)  # or each process would load it
         self._first_run_s = 0.0
 
     def serve(self) -> None:

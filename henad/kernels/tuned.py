@@ -68,7 +68,7 @@ define i64 @entry({words}) {{
 %result = select i1 %failed, i64 {FAILED}, i64 {"%value" if returns else 0}
 ret i64 %result
 }}"""
-    code = native.LoadedCode(native.object_code(text, lambda: text))
+    _kept.append(code := native.LoadedCode(native.object_code(text, lambda: text)))
     target = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
     (ctypes.c_int64 * 2).from_address(code.address("targets"))[:] = target, ctypes.addressof(_failure)
     return code

@@ -4,25 +4,32 @@ from typing import Any
 
 import numpy as np
 
-from henad.jit import run_loop
+from henad.compiler.exports import run_loop
+from henad.compiler.marks import exported
+from henad.compiler.structs import Bytes, Struct, Words
 
 START = 0xCBF29CE484222325
 _PRIME = np.uint64(0x100000001B3)
 
 
+class _Hashing(Struct):
+    hash: Words
+    content: Bytes
+
+
 def fnv1a(content: bytes | np.ndarray, start: int = START) -> int:
     """The hash of `content`, or of what came before it too if `start` is the hash of that."""
-    array = np.frombuffer(content, np.uint8)
-    state = np.array([start], np.uint64)
-    run_loop(_absorb, state, array, large=len(array) > 100_000)
-    return int(state[0])
+    hashing = _Hashing(hash=np.array([start], np.uint64), content=np.frombuffer(content, np.uint8))
+    run_loop(_absorb, hashing, large=len(hashing.content) > 100_000)
+    return int(hashing.hash[0])
 
 
-def _absorb(state: np.ndarray, content: np.ndarray) -> None:
-    hash: Any = state[0]
-    for byte in content:
+@exported
+def _absorb(hashing: _Hashing) -> None:
+    hash: Any = hashing.hash[0]
+    for byte in hashing.content:
         hash = (hash ^ byte) * _PRIME
-    state[0] = hash
+    hashing.hash[0] = hash
 
 
 def fnv1a_rows(rows: np.ndarray, start: int | np.ndarray) -> np.ndarray:

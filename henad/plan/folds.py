@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from henad.errors import HenadError, unknown
-from henad.jit.helpers import inlined
 from henad.text import U64_MAX, number_text, parse_double, parse_whole
 
+UNCHECKED = True
 COMPARATORS = ("<", "<=", ">", ">=", "==", "!=")
 _LESS, _AT_MOST, _GREATER, _AT_LEAST, _EQUAL, _UNEQUAL = range(len(COMPARATORS))
 
@@ -72,7 +72,6 @@ def parse_kind(text: str) -> tuple[str, Kind]:
     raise unknown("reducer kind", text, [*plain, "first<=THRESHOLD", "mean@START..END"])
 
 
-@inlined
 def passes(value: float, comparator: int, threshold: float) -> bool:
     if value < threshold:
         return comparator in (_LESS, _AT_MOST, _UNEQUAL)
@@ -81,7 +80,6 @@ def passes(value: float, comparator: int, threshold: float) -> bool:
     return value == threshold and comparator in (_AT_MOST, _AT_LEAST, _EQUAL)
 
 
-@inlined
 def fold_sample(rule: Any, folded: float, extra: float, seen: int, tick: int, value: float) -> tuple[float, float]:
     """The two numbers that a reducer holds after one more sample. They mean nothing while `seen` is 0."""
     fold = rule.fold
@@ -98,6 +96,5 @@ def fold_sample(rule: Any, folded: float, extra: float, seen: int, tick: int, va
     return folded, extra
 
 
-@inlined
 def fold_result(rule: Any, folded: float, extra: float, seen: int) -> float:
     return folded / seen if rule.fold == Fold.MEAN else folded

@@ -6,21 +6,42 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from henad.jit import run_loop
-from henad.jit.helpers import helper
+from henad.compiler.exports import run_loop
+from henad.compiler.marks import exported
+from henad.compiler.structs import Flags, Struct, WordRows, Words
 from henad.model.draws import LOW_32, U64, next_bits, next_index
 from henad.plan.levels import Continuous, Varied
 from henad.plan.seeds import generator_start
 
+UNCHECKED = True
 _LARGE = 20_000  # draws
+
+
+class _Configs(Struct):
+    stream: Words
+    # For each factor.
+    continuous: Flags
+    counts: Words
+    draws: WordRows
+
+
+class _Strata(Struct):
+    stream: Words
+    strata: Words
+    units: Words
 
 
 def random_design(factors: Sequence[Varied], samples: int, seed: int) -> list[np.ndarray]:
     """Each factor's value in each config."""
-    continuous = np.array([isinstance(factor.levels, Continuous) for factor in factors])
+    continuous = np.array([isinstance(factor.levels, Continuous) for factor in factors], bool)
     counts = np.array([getattr(factor.levels, "count", 0) % 2**64 for factor in factors], uint64)
     draws = np.empty((len(factors), samples), uint64)
-    run_loop(_draw_configs, _stream(seed), continuous, counts, draws, large=draws.size > _LARGE)
+    run_loop(
+        _draw_configs,
+        _Configs(stream=_stream(seed), continuous=continuous, counts=counts, draws=draws),
+        samples,
+        large=draws.size > _LARGE,
+    )
     return [
         factor.levels.between(drawn / 2.0**53) if isinstance(factor.levels, Continuous) else factor.levels.at(drawn)
         for factor, drawn in zip(factors, draws, strict=True)
@@ -33,7 +54,9 @@ def latin_hypercube(factors: Sequence[Varied], samples: int, seed: int) -> list[
     for factor in factors:
         strata = np.arange(samples, dtype=uint64)
         units = np.empty(samples if isinstance(factor.levels, Continuous) else 0, uint64)
-        run_loop(_draw_strata, stream, strata, units, large=samples * len(factors) > _LARGE)
+        run_loop(
+            _draw_strata, _Strata(stream=stream, strata=strata, units=units), large=samples * len(factors) > _LARGE
+        )
         if isinstance(factor.levels, Continuous):
             columns.append(factor.levels.between((strata + units / 2.0**53) / samples))
         else:
@@ -48,29 +71,32 @@ def _stream(seed: int) -> np.ndarray:
     return np.array([generator_start(seed)], uint64)
 
 
-def _draw_configs(stream: np.ndarray, continuous: np.ndarray, counts: np.ndarray, draws: np.ndarray) -> None:
-    state = stream[0]
-    for config in range(draws.shape[1]):
+@exported
+def _draw_configs(configs: _Configs, samples: int) -> None:
+    state, continuous, counts, draws = configs.stream[0], configs.continuous, configs.counts, configs.draws
+    for config in range(samples):
         for factor in range(len(counts)):
             if continuous[factor]:
-                state, draws[factor, config] = _unit(state)
+                state, drawn = _unit(state)
             elif uint64(0) < counts[factor] <= LOW_32:
-                state, draws[factor, config] = next_index(state, counts[factor])
+                state, index = next_index(state, counts[factor])
+                drawn = uint64(index)
             else:
-                state, draws[factor, config] = _wide_index(state, counts[factor])
+                state, drawn = _wide_index(state, counts[factor])
+            draws[factor][config] = drawn
 
 
-def _draw_strata(stream: np.ndarray, strata: np.ndarray, units: np.ndarray) -> None:
-    state = stream[0]
+@exported
+def _draw_strata(column: _Strata) -> None:
+    state, strata, units = column.stream[0], column.strata, column.units
     for last in range(len(strata) - 1, 0, -1):
         state, other = next_index(state, last + 1)
         strata[last], strata[other] = strata[other], strata[last]
     for config in range(len(units)):
         state, units[config] = _unit(state)
-    stream[0] = state
+    column.stream[0] = state
 
 
-@helper
 def _unit(state: U64) -> tuple[U64, U64]:
     """53 random bits."""
     state, high = next_bits(state)
@@ -78,7 +104,6 @@ def _unit(state: U64) -> tuple[U64, U64]:
     return state, (high << uint64(21)) + (low >> uint64(11))
 
 
-@helper
 def _wide_index(state: U64, count: U64) -> tuple[U64, U64]:
     """As `next_index`, from 64 bits. A count of 0 stands for 2**64."""
     while True:
@@ -91,7 +116,6 @@ def _wide_index(state: U64, count: U64) -> tuple[U64, U64]:
             return state, _high_product(wide, count)
 
 
-@helper
 def _high_product(first: U64, second: U64) -> Any:
     """The upper 64 bits of a 128-bit product."""
     shift = uint64(32)

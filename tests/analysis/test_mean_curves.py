@@ -9,10 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import henad
-from henad.engine.fits import finish_fits, new_fits
+from henad.compiler.exports import compiled
+from henad.engine.loop import end_failed_run
+from henad.engine.tally import begin_batch, new_tally
+from henad.model.base import schema_of
 from henad.plan.distances import Observed
 from henad.plan.measure import Protocol, Reducer
+from henad.plan.runs import Status
 from tests.analysis.studies import command, interrupt, study
+from tests.engine.counter import Counter
 from tests.report.drawn import drawn
 from tests.support import cli, computed, rows, subcommand, tables
 
@@ -51,12 +56,11 @@ def test_the_curve_of_one_run_has_that_runs_own_distance(distance, changes, pair
     values, levels = np.array([(np.nan, 0.5), (2, 1), *pairs]).T
     names = tuple(map(str, range(len(values))))
     observed = Observed(tuple(range(len(values))), tuple(values), 0.7, changes, distance, names)
-    fits, own = new_fits(Protocol(reducers=(Reducer("fit", 0, observed=observed),))), np.full(1, np.nan)
-    fits.levels[:], fits.rules["next"] = levels, len(levels)
-    fits.rules = fits.rules.view(np.recarray)
-    with np.errstate(all="ignore"):
-        finish_fits(fits, np.zeros(1), own, np.zeros(len(levels)))
-    np.testing.assert_array_equal(observed.distance_of(observed.modelled(levels)), own[0])
+    tally = new_tally(schema_of(Counter), Protocol(reducers=(Reducer("fit", 0, observed=observed),), series_every=0))
+    begin_batch(tally, 1)
+    tally.fits.levels[:], tally.fits.next[:] = levels, len(levels)
+    compiled(end_failed_run)(tally, 0, 0, Status.OK)
+    np.testing.assert_array_equal(observed.distance_of(observed.modelled(levels)), tally.reducers[0, 0])
 
 
 def test_the_report_prefers_the_config_that_is_right_on_average(tmp_path):

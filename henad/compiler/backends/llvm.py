@@ -46,18 +46,7 @@ class SideTable:
 def routine_text(entry: ir.Function, is_parallel: bool, state_bytes: int) -> tuple[str, SideTable]:
     """A module whose `entry` takes a state and integers, and gives an integer or `FAILED`."""
     module = _Module([entry], state_bytes)
-    arguments = "".join(f", i64 %a{index}" for index in range(len(entry.parameters)))
-    call, outcome = (
-        f"call fastcc {module.result_type(entry)} {module.names[entry]}({_HIDDEN}{arguments})",
-        module.outcome(entry),
-    )
-    lines = [f"%outcome = {call}" if outcome else call]
-    lines += (
-        f"%part{index} = extractvalue {module.result_type(entry)} %outcome, {index}" for index in range(len(outcome))
-    )
-    status = "%part0" if entry in module.failing else "0"
-    result = f"%part{len(outcome) - 1}" if entry.results else "0"
-    body = "\n".join(lines)
+    arguments, body, status, result = _outer_call(module, entry, _HIDDEN)
     text = f"""{module.text()}
 declare i64 @henad.enter(ptr, ptr, i64)
 declare i64 @henad.leave(ptr, ptr, i64, i64, i64)
@@ -71,6 +60,32 @@ ret i64 %result
 }}
 """
     return text, module.table
+
+
+def exports_text(functions: dict[str, ir.Function]) -> str:
+    """A module that defines these symbols. They have no state, and give an integer or `FAILED`."""
+    module = _Module(list(functions.values()), 0)
+    module.function_attributes += " optsize"  # their loops are short, so unrolling would only slow the compile
+    lines = [module.text()]
+    for symbol, function in functions.items():
+        arguments, body, status, result = _outer_call(module, function, "ptr null, ptr null")
+        lines.append(f"""define i64 @{symbol}({arguments.removeprefix(", ")}) {module.function_attributes} {{
+{body}
+%failed = icmp ne i64 {status}, 0
+%result = select i1 %failed, i64 {at.FAILED}, i64 {result}
+ret i64 %result
+}}""")
+    return "\n".join(lines)
+
+
+def _outer_call(module: "_Module", entry: ir.Function, hidden: str) -> tuple[str, str, str, str]:
+    """For a C function around `entry`: its integer parameters, the call, the status and the result."""
+    arguments = "".join(f", i64 %a{index}" for index in range(len(entry.parameters)))
+    type, outcome = module.result_type(entry), module.outcome(entry)
+    lines = [f"{'%outcome = ' * bool(outcome)}call fastcc {type} {module.names[entry]}({hidden}{arguments})"]
+    lines += (f"%part{index} = extractvalue {type} %outcome, {index}" for index in range(len(outcome)))
+    status = "%part0" if entry in module.failing else "0"
+    return arguments, "\n".join(lines), status, f"%part{len(outcome) - 1}" if entry.results else "0"
 
 
 def runtime_text(functions: dict[str, ir.Function]) -> str:
@@ -99,6 +114,7 @@ class _Module:
         self._functions = ir.reachable(entries)
         self.failing = CallGraph(self._functions).failing()
         self.table, self.declarations, self._regions = SideTable(), dict[str, str](), dict[str, int]()
+        self.function_attributes = "nounwind"
         self.state_attributes = f"align 8 dereferenceable({state_bytes})" if state_bytes else ""
         self.names = {
             each: f"@{each.symbol}" if each.symbol else f"@f{number}" for number, each in enumerate(self._functions)
@@ -200,7 +216,8 @@ class _FunctionWriter:
         parameters = "".join(f", {self._typed(temp)}" for temp in function.parameters)
         hidden = f"ptr {self._module.state_attributes} %state, ptr %context"
         # Recursion without end has to reach the stack's limit, and not become a loop.
-        attributes = f"nounwind {_INLINING[function.inlining]}" + ' "disable-tail-calls"="true"' * function.is_recursive
+        attributes = f"{self._module.function_attributes} {_INLINING[function.inlining]}"
+        attributes += ' "disable-tail-calls"="true"' * function.is_recursive
         name = self._module.names[function]
         heading = f"define internal fastcc {self._result} {name}({hidden}{parameters}) {attributes} {{"
         return [heading, "start:", *self._entry, *self._lines, "}"]
@@ -457,7 +474,19 @@ class _FunctionWriter:
         self._lines.append(f"store {value}, ptr {self._address(op)}, {details}")
 
     def _op_exchange(self, op: ir.Op, result: str) -> str:
-        return self._value(f"atomicrmw xchg ptr {self._address(op)}, {self._typed(op.operands[2])} seq_cst")
+        return self._update(op, "xchg")
+
+    def _op_atomic_add(self, op: ir.Op, result: str) -> str:
+        return self._update(op, "add")
+
+    def _op_atomic_max(self, op: ir.Op, result: str) -> str:
+        return self._update(op, "max")
+
+    def _update(self, op: ir.Op, how: str) -> str:
+        return self._value(f"atomicrmw {how} ptr {self._address(op)}, {self._typed(op.operands[2])} seq_cst")
+
+    def _op_atomic_load(self, op: ir.Op, result: str) -> str:
+        return self._value(f"load atomic i64, ptr {self._address(op)} acquire, align 8")
 
     def _op_move(self, op: ir.Op, result: str) -> None:
         self._call("llvm.memmove.p0.p0.i64", "void", [*map(self._typed, op.operands), "i1 false"])

@@ -23,7 +23,7 @@ from henad.compiler.unify import are_alike, join, library_type, widen
 
 _MOST_TRANSLATIONS = 100
 _DEEPEST_CALLS = 150
-_INLINING: dict[str, Any] = {"outlined": "never", "shared": "never", "rare": "cold"}
+_INLINING: dict[str, Any] = {"outlined": "never", "shared": "never", "exported": "auto", "rare": "cold"}
 
 
 class Generator:

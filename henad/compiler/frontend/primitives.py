@@ -468,6 +468,20 @@ def _exchange(code: Builder, address: Value, word: Value, value: Value) -> Value
     return integer(code.op("exchange", "i64", *_word(code, address, word), value.operand, detail=ir.Access("", 8)))
 
 
+@_translates(library.atomic)
+def _atomic(code: Builder, operation: Value, address: Value, word: Value, *value: Value) -> Value:
+    operands = (*_word(code, address, word), *(each.operand for each in value))
+    return integer(code.op(f"atomic_{known(operation)}", "i64", *operands, detail=ir.Access("", 8)))
+
+
+@_translates(library.buffer_at)
+def _buffer_at(code: Builder, address: Value, item: Value) -> Value:
+    return Value(_buffer_type(code, item), (code.op("reference", "ref", address.operand),))
+
+
+_translates(library.record_of)(lambda code, cls, /, **fields: record(known(cls), list(fields.values()), list(fields)))
+
+
 @_translates(library.machine)
 def _machine(code: Builder, register: Value) -> Value:
     return integer(code.op("address", "i64", code.op(known(register), "ptr")))

@@ -265,6 +265,21 @@ def exchange(address: int, word: int, value: int) -> int:
     raise NotImplementedError
 
 
+def atomic(operation: str, address: int, word: int, value: int = 0) -> int:
+    """`peek`, and then `"add"`, `"max"` or only `"load"`, as one step. Other threads see what came before it."""
+    raise NotImplementedError
+
+
+def buffer_at(address: int, item: Any) -> Any:
+    """Numbers of this type, in memory that the heap does not own."""
+    raise NotImplementedError
+
+
+def record_of(cls: Any, /, **fields: Any) -> Any:
+    """A value that has these fields and the methods of `cls`. It never changes, and needs no memory."""
+    raise NotImplementedError
+
+
 def machine(register: str) -> int:
     """The address of the `"state"`, of the thread's `"context"`, or of the top of the `"stack"`."""
     raise NotImplementedError

@@ -41,7 +41,7 @@ class GpuExecutor(Executor):
         self._scratch = workload.scratch
         self._worker, self._caller_left = ThreadPoolExecutor(1, thread_name_prefix="gpu"), False
         self._folders = ThreadPoolExecutor(resources.workers, thread_name_prefix="fold")
-        # Opening a device takes about a second, in which numba and the ledger's compiled code can load.
+        # Opening a device takes about a second, in which the ledger's compiled code can load.
         loading = self._worker.submit(lambda: self._new_ledger(1).cut_short(np.arange(1), Status.TIMED_OUT))
         stepper = GpuStepper(workload.model, workload.build, (), resources)
         self._device = stepper.device

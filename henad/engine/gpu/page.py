@@ -5,14 +5,50 @@ from collections import defaultdict
 
 import numpy as np
 
-from henad.engine.tally import NEVER, begin_batch, end_batch, end_run, held_series, new_tally, record_sample
-from henad.jit import compiled
-from henad.jit.helpers import inlined
-from henad.jit.record import Record
+from henad.compiler.exports import compiled
+from henad.compiler.marks import exported, outlined
+from henad.compiler.structs import Flags, FloatRows, IntRows, Ints, Struct
+from henad.engine.tally import (
+    NEVER,
+    Tally,
+    begin_batch,
+    end_batch,
+    end_run,
+    held_series,
+    make_room,
+    new_tally,
+    reason_for,
+    record_sample,
+)
 from henad.model.schema import Schema
 from henad.plan.measure import Protocol
 from henad.plan.runs import Outcomes, Status, StopReason
 from henad.plan.series import Piece, Series, SpilledPiece, SpillFile
+
+UNCHECKED = True
+
+
+class _Parked(Struct):
+    """For each run, what a tally holds of the one in hand."""
+
+    folded: FloatRows
+    extreme: FloatRows
+    seen: IntRows
+    latest: FloatRows
+    latest_tick: Ints
+    series_tick: Ints
+    fit_levels: FloatRows
+    fit_next: IntRows
+    ended: Flags
+
+
+class _Slice(Struct):
+    """The arguments of `Page.fold`. `stats` has a row for each run at the first tick, then at the second, and so on."""
+
+    runs: Ints
+    ticks: Ints
+    stats: FloatRows
+    sound: Ints
 
 
 class Page:
@@ -26,7 +62,7 @@ class Page:
         self._tally = new_tally(schema, protocol)
         begin_batch(self._tally, runs)
         reducers = len(protocol.reducers)
-        self._parked = Record(
+        self._parked = _Parked(
             folded=np.zeros((runs, reducers)),
             extreme=np.zeros((runs, reducers)),
             seen=np.zeros((runs, reducers), np.int64),
@@ -34,7 +70,7 @@ class Page:
             latest_tick=np.full(runs, NEVER),
             series_tick=np.full(runs, NEVER),
             fit_levels=np.zeros((runs, len(self._tally.fits.levels))),
-            fit_next=np.tile(self._tally.fits.rules["first"], (runs, 1)),
+            fit_next=np.tile(self._tally.fits.next, (runs, 1)),
             ended=self._ended,
         )
         self._series_runs: list[np.ndarray] = []  # the run of each series row, in the order they were added
@@ -47,13 +83,16 @@ class Page:
         Any `status` but OK ends the runs at their last sample.
         """
         rows_before = self._tally.series_rows[runs]
-        _fold_slice(self._tally, self._parked, runs, ticks, np.ascontiguousarray(stats), sound, int(status))
+        rows = np.ascontiguousarray(stats, np.float64).reshape(len(ticks) * len(runs), len(self._tally.latest))
+        make_room(self._tally, len(rows) + len(runs))
+        given = _Slice(runs=runs.astype(np.int64), ticks=ticks, stats=rows, sound=sound.astype(np.int64))
+        compiled(_fold_slice)(self._tally, self._parked, given, status)
         if self._protocol.series_every:
             self._series_runs.append(np.repeat(runs, self._tally.series_rows[runs] - rows_before))
 
     @property
     def series_rows(self) -> int:
-        return int(self._tally.series_length)
+        return self._tally.series_length
 
     def spill(self, file: SpillFile) -> None:
         """Move the series rows that are in memory to `file`."""
@@ -92,43 +131,32 @@ class Page:
         return Series([*pieces, held[taken:]])
 
 
-@inlined
 def _exchange(held: np.ndarray, parked: np.ndarray) -> None:
     for item in range(len(held)):
         held[item], parked[item] = parked[item], held[item]
 
 
-@inlined
-def _exchange_run(tally: Record, parked: Record, run: int) -> None:
+@outlined
+def _exchange_run(tally: Tally, parked: _Parked, run: int) -> None:
     """Takes a run in hand. Done again, it parks the run."""
     _exchange(tally.folded, parked.folded[run])
     _exchange(tally.extreme, parked.extreme[run])
     _exchange(tally.seen, parked.seen[run])
     _exchange(tally.latest, parked.latest[run])
     _exchange(tally.fits.levels, parked.fit_levels[run])
-    for index in range(len(tally.fits.rules)):
-        fit = tally.fits.rules[index]
-        fit.next, parked.fit_next[run, index] = parked.fit_next[run, index], fit.next
+    _exchange(tally.fits.next, parked.fit_next[run])
     tally.latest_tick, parked.latest_tick[run] = parked.latest_tick[run], tally.latest_tick
     tally.series_tick, parked.series_tick[run] = parked.series_tick[run], tally.series_tick
 
 
-@compiled
-def _fold_slice(
-    tally: Record,
-    parked: Record,
-    runs: np.ndarray,
-    ticks: np.ndarray,
-    stats: np.ndarray,
-    sound: np.ndarray,
-    status: int,
-) -> None:
+@exported
+def _fold_slice(tally: Tally, parked: _Parked, given: _Slice, status: int) -> None:
+    runs, ticks = given.runs, given.ticks
     for position in range(len(runs)):
-        run, ends = runs[position], status != Status.OK
-        reason = StopReason.TIMEOUT.value if status == Status.TIMED_OUT else StopReason.FAULT.value
+        run, ends, reason = runs[position], status != Status.OK, reason_for(status)
         _exchange_run(tally, parked, run)
-        for sample in range(sound[position]):
-            stops = record_sample(tally, run, ticks[sample], stats[sample, position])
+        for sample in range(given.sound[position]):
+            stops = record_sample(tally, run, ticks[sample], given.stats[sample * len(runs) + position])
             if stops or ticks[sample] == tally.last_tick:
                 ends, reason = True, StopReason.CONDITION.value if stops else StopReason.STEPS.value
                 break
