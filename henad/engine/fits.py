@@ -7,7 +7,7 @@ import numpy as np
 from henad.compiler.library.primitives import c_function, operation
 from henad.compiler.marks import rare
 from henad.compiler.structs import Floats, Ints, Struct
-from henad.model.stats import has_value
+from henad.kernels.stats import has_value
 from henad.plan.distances import LEAST_POISSON_MEAN
 from henad.plan.measure import Protocol
 

@@ -9,8 +9,9 @@ from henad.compiler.library.primitives import c_function
 from henad.compiler.marks import outlined
 from henad.compiler.structs import Bytes, FloatRows, Floats, Ints, Struct
 from henad.engine.fits import Fits, begin_fits, finish_fits, new_fits, observe
+from henad.kernels.stats import has_value
 from henad.model.schema import Schema
-from henad.model.stats import NO_VALUE, has_value
+from henad.model.stats import NO_VALUE
 from henad.plan.folds import COMPARATORS, Fold, fold_result, fold_sample, passes
 from henad.plan.measure import LAST_TICK, Protocol, Reducer
 from henad.plan.runs import Outcomes, Status, StopReason

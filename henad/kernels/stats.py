@@ -4,14 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from henad.compiler.library.primitives import each_type, is_fixed_tuple, mismatch, type_name
+from henad.compiler.library.primitives import each_type, is_fixed_tuple, mismatch, reinterpret, type_name
 from henad.compiler.marks import expanded
 from henad.errors import ShapeError
 from henad.model.base import Model, declared_stats, schema_of
-from henad.model.stats import NO_VALUE, Stat
+from henad.model.stats import NO_VALUE, NO_VALUE_BITS, Stat
 
 UNCHECKED = True
 REAL = int | float | np.integer | np.floating | np.bool_
+
+
+def has_value(column: Any) -> Any:
+    """Whether a stat's column holds anything but None. It also takes an array."""
+    return reinterpret(column, np.int64) != NO_VALUE_BITS
 
 
 class StatColumns:

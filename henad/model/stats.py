@@ -6,9 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-
-from henad.compiler.library.primitives import reinterpret
 from henad.errors import ModelError
 from henad.text import number_text
 
@@ -16,11 +13,6 @@ from henad.text import number_text
 NO_VALUE_BITS = 0x7FF8_0000_4E6F_6E65
 NO_VALUE: float = struct.unpack("d", struct.pack("q", NO_VALUE_BITS))[0]
 Color = tuple[int, int, int, int]
-
-
-def has_value(column: Any) -> Any:
-    """Whether a stat's column holds anything but None. It also takes an array."""
-    return reinterpret(column, np.int64) != NO_VALUE_BITS
 
 
 @dataclass(frozen=True)

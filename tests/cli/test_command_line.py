@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.engine.counter import Counter
-from tests.support import HENAD_CLI, SMALL, cli, manifest, rows, words
+from tests.support import HENAD_CLI, ROOT, SMALL, cli, manifest, rows, words
 
 
 @pytest.mark.parametrize(
@@ -80,6 +80,29 @@ def imports_of(*parts):
     return set(
         subprocess.run([sys.executable, "-c", script, *words(*parts)], capture_output=True, text=True).stderr.split()
     )
+
+
+@pytest.mark.parametrize(
+    ("model", "flags"),
+    [
+        (ROOT / "examples/forest_fire.py", "forest_fire --set grid_width=8 --set grid_height=8"),
+        (ROOT / "examples/wolves_and_sheep.py", "wolves_and_sheep"),
+        (ROOT / "examples/opinions.py", "opinions"),
+        (ROOT / "examples/opinions.py", "opinions --no-jit"),
+    ],
+)
+def test_a_users_model_never_imports_numba(tmp_path, model, flags):
+    assert "numba" not in imports_of("--models", model, flags, "--steps 1 --out", tmp_path / "out")
+    assert [row["status"] for row in rows(tmp_path / "out/runs.csv")] == ["ok"]
+
+
+def test_a_large_design_of_a_plain_model_needs_neither_numba_nor_the_front_end(tmp_path):
+    members = ["id = 'm'", "p = henad.Float(0.0)", "stats = {'P': 'p'}", "def init(self): ...", "def step(self): ..."]
+    (tmp_path / "m.py").write_text("\n    ".join(["import henad\nclass M(henad.PlainModel):", *members]))
+    study = ("--models", tmp_path / "m.py", "m --vary p=0:1 --sample lhs:30000 --shard 0/15000 --steps 1 --out")
+    assert "numba" not in imports_of(*study, tmp_path / "cold")
+    assert "henad.compiler.frontend" not in imports_of(*study, tmp_path / "warm")
+    assert len(rows(tmp_path / "warm/runs.csv")) == 2
 
 
 def test_a_command_imports_only_what_it_needs(tmp_path):

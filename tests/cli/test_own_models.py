@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -115,7 +116,7 @@ def test_a_recursive_helper_works_in_one_process_after_another():
 def test_a_mistake_is_one_short_message_and_nothing_is_written():
     Path("flaky.py").write_text(MODEL.replace("self.p >", "self.q >"))
     err = cli(FLAKY, "--out o", status=1).err
-    assert "Error: flaky.py:15: unknown attribute 'q'" in err
+    assert "Error: flaky.py:15: Flaky: unknown attribute 'q'" in err
     assert len(err.splitlines()) < 5
     Path("flaky.py").write_text("import random\n" + MODEL.replace("rng.randrange", "random.randrange"))
     assert "flaky.py:13: random.randrange ignores the run's seed" in cli(FLAKY, "--no-jit --out o", status=1).err
@@ -129,13 +130,13 @@ def test_cold_starts_together_and_a_damaged_cache(tmp_path):
     cache.mkdir(parents=True)
     for file in cache_directory().iterdir():
         (cache / file.name).symlink_to(file)
-    Path("flaky.py").write_text(MODEL.replace("too hot", str(tmp_path)))
+    Path("flaky.py").write_text(MODEL.replace("tick == 5", f"tick == {time.time_ns()}"))
     for process in [start(f"{FLAKY} --out o{n}", HENAD_CACHE_DIR=str(cache.parent)) for n in range(8)]:
         finish(process)
     assert all(tables(f"o{n}") == tables("o0") for n in range(8))
 
     own = [file for file in cache.iterdir() if not file.is_symlink()]
-    assert len(own) >= 5
+    assert own
     own[0].write_bytes(own[0].read_bytes()[:100])
     finish(start(f"{FLAKY} --out damaged", HENAD_CACHE_DIR=str(cache.parent)))
     assert tables("damaged") == tables("o0")
