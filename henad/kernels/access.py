@@ -1,4 +1,4 @@
-"""What a rule may change in each part of a tick. Code is compiled apart for each, so a breach is refused with its line."""
+"""What a rule may change in each part of a tick. Each is compiled apart, so a breach is refused with its line."""
 
 from dataclasses import dataclass
 

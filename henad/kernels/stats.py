@@ -11,7 +11,7 @@ from henad.model.base import Model, declared_stats, schema_of
 from henad.model.stats import NO_VALUE, NO_VALUE_BITS, Stat
 
 UNCHECKED = True
-REAL = int | float | np.integer | np.floating | np.bool_
+REAL: Any = int | float | np.integer | np.floating | np.bool_
 
 
 def has_value(column: Any) -> Any:

@@ -39,20 +39,19 @@ class Rng:
 
     @property
     @expanded
-    def state(self) -> Any:
-        """The 64 bits that decide the next draw."""
+    def _state(self) -> Any:
         return self._states[self._index] if is_compiled() else int(self._states[self._index])
 
-    @state.setter
+    @_state.setter
     @expanded
-    def state(self, value: Any) -> None:
+    def _state(self, value: Any) -> None:
         self._states[self._index] = value
 
     def _advance(self) -> Any:
-        state = self.state
+        state = self._state
         state ^= (state << 13) & _MASK
         state ^= state >> 7
-        self.state = state = state ^ (state << 17) & _MASK
+        self._state = state = state ^ (state << 17) & _MASK
         return state
 
     def next_bits(self) -> int:
@@ -61,7 +60,7 @@ class Rng:
 
     def next_index(self, count: int) -> int:
         """Henad's draw of an index below `count`, which is below 2**32."""
-        self.state, index = draws.next_index(np.uint64(self.state), operator.index(count))
+        self._state, index = draws.next_index(np.uint64(self._state), operator.index(count))
         return int(index)
 
     def next_float(self, high: Any = 1.0) -> np.float32:

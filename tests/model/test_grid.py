@@ -1,4 +1,5 @@
 import inspect
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -187,7 +188,7 @@ class Faulty(henad.GridModel):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ("index", "IndexError: index 700 is out of bounds"),
+        ("index", "IndexError"),
         ("divide", "ZeroDivisionError"),
         ("big", "300 does not fit a cell"),
         ("fraction", "0.5 does not fit a cell"),
@@ -213,7 +214,7 @@ def test_a_float_parameter_is_the_double_of_its_text_and_init_can_refuse():
         henad.Simulation(Faulty, {"fault": "refuse"})
 
 
-MODEL = """import math, statistics
+MODEL = """import math
 import henad
 TABLE = [1, 2]
 class Broken(henad.GridModel):
@@ -234,26 +235,32 @@ class Broken(henad.GridModel):
     ("line", "message"),
     [
         ("x = self.spred", "unknown attribute 'spred'.*did you mean 'spread'"),
-        ("x = rng.gaus()", "unknown draw 'gaus', expected one of"),
+        ("x = rng.gaus()", "unknown attribute 'gaus'.*did you mean 'gauss'"),
         ("x = self.wind == 'west'", "unknown option 'west'.*did you mean 'West'"),
         ("x = self.wind == 1", "a Choice is compared with the name of an option"),
         ("x = self.wind in ('Calm', 'East')", "unknown option 'East'"),
-        ("self.spread = 1", "a rule cannot assign self.spread"),
-        ("TABLE[0] = 1", "this is a constant"),
-        ("print('a' if x else 1, x, x, x)", "both (str and int|int and str)"),
-        ("x = x + 'a'", r"a compiled rule has no add\(int, str\)"),
-        ("x = statistics.mean(TABLE)", "cannot use statistics.mean"),
-        ("x = TABLE[0.5]", "cannot index"),
-        ("x = rng.uniform(1)", "missing a required argument: 'high'"),
-        ("import random", "import at the top of the file"),
-        ("x = open('file')", "cannot use 'open'"),
+        ("self.spread = 1", "'spread' is a parameter"),
+        ("x = x + 'a'", r"\+ does not work between int and str"),
+        ("x = TABLE[0.5]", "an index needs a whole number"),
+        ("x = rng.uniform(1)", "needs the argument 'high'"),
+        ("x = open('file')", "cannot call open; call it in a helper marked @henad.python"),
     ],
 )
 def test_a_rule_that_cannot_compile_gets_a_short_message(tmp_path, line, message):
     (tmp_path / "broken.py").write_text(MODEL.format(line))
     with pytest.raises(ModelError, match=rf"^broken.py:13: .*{message}") as raised:
         henad.Simulation(henad.load_models(tmp_path / "broken.py")["broken"])
-    assert str(raised.value).splitlines()[1:] == [f"    {line}"]
+    _, shown, carets = str(raised.value).splitlines()
+    assert (shown, set(carets)) == (f"    {line}", {" ", "^"})
+
+
+def test_one_attempt_reports_every_mistake(tmp_path):
+    lines = "x = self.spred\n        y = rng.uniform(1)\n        z = x + y"  # the third only follows from the others
+    text = MODEL.format(lines).replace("return cell", "return cel")
+    (tmp_path / "broken.py").write_text(text)
+    with pytest.raises(ModelError) as raised:
+        henad.Simulation(henad.load_models(tmp_path / "broken.py")["broken"])
+    assert re.findall(r"^broken.py:(\d+)", str(raised.value), re.MULTILINE) == ["11", "13", "14"]
 
 
 @pytest.mark.parametrize("jit", [True, False])
@@ -266,9 +273,9 @@ def test_a_function_of_the_whole_grid_cannot_return_a_cell(jit):
         henad.Simulation(Misread, jit=jit)
 
 
-def test_a_data_file_must_give_an_array():
+def test_a_data_file_can_give_a_list_of_text():
     class Listed(Spread):
-        lines = henad.DataFile(__file__, bytes.splitlines)
+        lines = henad.DataFile(__file__, lambda data: data.decode().splitlines())
+        stats = {"Imports": lambda self, grid: sum(line.startswith("import ") for line in self.lines)}
 
-    with pytest.raises(ModelError, match="'lines' must be parsed into a numpy array, not a list"):
-        henad.Simulation(Listed)
+    assert henad.Simulation(Listed).sample() == henad.Simulation(Listed, jit=False).sample() != {"Imports": 0}

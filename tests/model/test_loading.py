@@ -244,7 +244,7 @@ def test_an_installed_package_offers_models_by_entry_point(tmp_path, monkeypatch
         ("grid_width = grid_height = 1", "name = henad.Int(1)", "bad.py:3: every model has an attribute 'name'"),
         ("grid_width = grid_height = 1", "p = henad.Float(2, max=1)", "bad.py:5: the default 2 is not between"),
         ("grid_width = grid_height = 1", "grid_width = 0", "the default of 'grid_width'"),
-        ("grid_width = grid_height = 1", "neighbourhood = 'hex'", "unknown neighbourhood 'hex'"),
+        ("grid_width = grid_height = 1", "neighbourhood = 'ring'", "unknown neighbourhood 'ring'"),
         ("grid_width = grid_height = 1", "neighbourhood = [(0, 1)]", "unknown neighbourhood"),
         ("grid_width = grid_height = 1", "def __init__(self): pass", "__init__ is never called"),
         ("grid_width = grid_height = 1", "map = henad.DataFile('no.csv')", "bad.py:5: cannot read the data file"),

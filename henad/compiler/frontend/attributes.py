@@ -243,9 +243,8 @@ def class_of(code: Builder, value: Value) -> Value:
 
 def has_attribute(value: Value, name: str) -> bool:
     type = value.type
-    if name in (
-        ("_row",) if isinstance(type, RowType) else getattr(type, "names", None) or getattr(type, "fields", ())
-    ):
+    own = ("_row",) if isinstance(type, RowType) else getattr(type, "names", None) or getattr(type, "fields", ())
+    if name in own:
         return True
     if isinstance(type, StaticType):
         return inspect.getattr_static(type.value, name, MISSING) is not MISSING
@@ -283,7 +282,7 @@ def missing(value: Value, name: str) -> Refusal:
         return Refusal(f"compiled code has no {type.name(0)}.{name}; do this in a helper marked @henad.python")
     names = [*getattr(type, "names", ()), *getattr(type, "fields", ())]
     names += (each for cls in classes_of(type) for each in getattr(cls, "_public_", None) or vars(cls))
-    listed = [each for each in dict.fromkeys(names) if not each.startswith("_") and each != "treatment"]
+    listed = [each for each in dict.fromkeys(names) if not each.startswith("_")]
     return Mismatch(f"{type}: {unknown('attribute', name, listed)}", AttributeError)
 
 

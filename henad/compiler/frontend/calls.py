@@ -1,8 +1,10 @@
 """Finds what a call means, from what is called."""
 
+import builtins
 import functools
 import operator
 import random
+import sys
 import types
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
@@ -121,13 +123,13 @@ def _call_foreign(code: Builder, callee: Any, arguments: Arguments, keywords: Ke
             return functions.call_definition(code, definition_of(callee), None, arguments, keywords)
         except (Refusal, NoSource):
             pass
-    shown = name if package == "builtins" else f"{package}.{name}"
+    shown = name if getattr(builtins, name, None) is callee else f"{package}.{name}"
     raise Refusal(
         f"compiled code cannot call {shown}; call it in a helper marked @henad.python, with the result's type"
     )
 
 
-_NEVER_COMPILED = {*__import__("sys").stdlib_module_names, "numpy", "scipy", "pandas", "networkx"}
+_NEVER_COMPILED = {*sys.stdlib_module_names, "numpy", "scipy", "pandas", "networkx"}
 
 
 def refuse_unseeded(callee: Any) -> None:

@@ -218,6 +218,9 @@ def unary(code: Builder, name: str, value: Value) -> Value:
 
 def contains(code: Builder, container: Value, item: Value) -> Value:
     def of_one(one: Value) -> Value:
+        if isinstance(item.type, OptionType) and is_tuple(one):
+            for each in items_of(one):
+                _equal_options(code, item, each)  # which refuses a misspelt option
         found = code.call(special_method(one, "__contains__") or builtins.is_among, one, item)
         return boolean(truth(code, found))
 

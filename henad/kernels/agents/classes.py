@@ -1,4 +1,4 @@
-"""Puts together one model's world, and the classes that its rules see, from the engine's mixins and the author's own."""
+"""Makes one model's world, and the classes that its rules see, from the engine's mixins and the author's classes."""
 
 import inspect
 import types
@@ -144,8 +144,8 @@ class CompiledAgents(CompiledModel):
             model += [network_abilities.LinkedModel, network_abilities.Generators]
             agent += [network_abilities.AnyNode]
         self._world_mixins = world
-        self._mixins = {SCALARS: model, "agents": agent, "cells": cell, "edges": [network_abilities.AnyEdge]}
-        self._own_mixins = {"agents": own, "cells": [abilities.OwnCell]}
+        self._mixins: dict[str, list[type]] = {SCALARS: model, "agents": agent, "cells": cell, "edges": [network_abilities.AnyEdge]}
+        self._own_mixins: dict[str, list[type]] = {"agents": own, "cells": [abilities.OwnCell]}
 
     @property
     def colors_cells(self) -> bool:
@@ -238,7 +238,7 @@ class CompiledAgents(CompiledModel):
         return ReferenceField(spec, storage, Kinds(self.tables[target], mask))
 
     def _row_class(self, table: str, cls: type, number: int, shared: dict[str, Any], *, is_own: bool) -> type:
-        mixins = [*self._mixins[table], *(self._own_mixins[table] if is_own else [])]
+        mixins = [*self._mixins[table], *(self._own_mixins[table] if is_own else ())]
         fields = self._fields_of(table, cls)
         members = {spec.name: field for spec, field in fields.items()} | (
             parameters_and_data(self.model) if table == SCALARS else {}

@@ -44,6 +44,11 @@ class Storage:
     Those are read at random, and an `int` is often a state. Kept as bytes, eight times as many stay in cache.
     """
 
+    column: Any  # compiled code indexes a column as it does a buffer
+    snapshot: Any
+    small: Any
+    is_small: Any
+
     def __init__(self, dtype: Any, table: str, has_snapshot: bool) -> None:
         self.column, self.table = Column(dtype, table), table
         self.snapshot = Column(dtype, table) if has_snapshot else None
@@ -164,7 +169,8 @@ class ReferenceField(Field):
 
     def __init__(self, spec: FieldSpec, storage: Storage, kinds: Kinds) -> None:
         super().__init__(spec, storage)
-        self.kinds, self.targets, self.default = kinds, spec.targets, 0
+        self.kinds, self.default = kinds, 0
+        self.targets: Any = spec.targets
         self.noun = " or ".join(target.__name__ for target in spec.targets)
 
     def decoded(self, row: Any, stored: int) -> Any:
@@ -215,7 +221,7 @@ class ValueField(Field):
             for rival in self.rivals:
                 rival.refuse_sharing(self, value, world)
             if is_compiled():
-                value._is_field = True
+                value._is_field = True  # type: ignore[attr-defined]
         return value if is_compiled() else self.spec.conformed(value)
 
     @expanded

@@ -67,7 +67,8 @@ class ParallelPass:
     def work(self, world: Any, first: int, stop: int) -> None:
         size, rows = world.chunk_size, self.rows(world)
         if is_compiled():
-            calls.own_rows(*world._span(self.table), first * size, min(stop * size, rows))
+            first_column, stop_column = world._span(self.table)
+            calls.own_rows(first_column, stop_column, first * size, min(stop * size, rows))
         for job in range(first, stop):
             checkpoint()
             call_in_mode(self.access, self.run_chunk, world, job * size, min((job + 1) * size, rows))

@@ -10,7 +10,7 @@ from henad.errors import unknown
 
 
 class Row:
-    """The first base of each class that a rule sees, before the author's own. In Python there is one object for a row."""
+    """The first base of each class that a rule sees, before the author's. Python has one object for each row."""
 
     _table: ClassVar[Table]  # the same for every way of seeing these rows
     _declared_as_: ClassVar[type]

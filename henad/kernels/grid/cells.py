@@ -59,7 +59,7 @@ def _number(value: Any, field: CellField) -> Any:
         if field.is_single and _LARGEST_FLOAT32 < abs(value) < math.inf:
             raise ValueError(f"{value} {field.misfit}")
         return float(value)
-    if isinstance(value, float | np.floating) and not (abs(value) < 2.0**63 and value == int(value)):
+    if isinstance(value, float | np.floating) and not (abs(float(value)) < 2.0**63 and value == int(value)):
         raise ValueError(f"{value} {field.misfit}")
     return operator.index(int(value))
 
@@ -69,9 +69,9 @@ class CellFormat:
 
     def __init__(self, declared: Any) -> None:
         declared = np.uint8 if declared is None else declared
-        self.named = declared if isinstance(declared, type) and hasattr(declared, "_fields") else None
+        self.named: Any = declared if isinstance(declared, type) and hasattr(declared, "_fields") else None
         hints = typing.get_type_hints(declared) if self.named else {"cells": declared}
-        kinds = {name: hints.get(name) for name in (declared._fields if self.named else hints)}
+        kinds: dict[str, Any] = {name: hints.get(name) for name in (declared._fields if self.named else hints)}
         if not kinds or not all(map(_is_storable, kinds.values())):
             raise ModelError(f"cell must be int, float, bool, a numpy type or a NamedTuple of those, not {declared!r}")
         self.fields = tuple(

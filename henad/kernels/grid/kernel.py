@@ -85,7 +85,7 @@ class CompiledGrid(CompiledModel):
 class GridKernel(WorldKernel):
     def __init__(self, model: type[Model], values: np.ndarray, build: Build) -> None:
         super().__init__(CompiledGrid.of(model, build), values)
-        self._declared: Any = model
+        self._declared = cast(type[GridModel], model)
         width, height = (int(values[schema_of(model).param_index(id)]) for id in ("grid_width", "grid_height"))
         if min(width, height) < 1:
             raise Refused(f"a grid cannot be {width} by {height}")

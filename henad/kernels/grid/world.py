@@ -167,9 +167,9 @@ class GridRoutines(Open):
             return 1
         blame(rule.function)
         rng = Rng(stack_buffer(uint64, 1), 0)
-        rng.state = item_stream(pass_key(self.seed, MODEL + purpose, number), 0) if self.is_keyed else self.stream
+        rng._state = item_stream(pass_key(self.seed, MODEL + purpose, number), 0) if self.is_keyed else self.stream
         accepted = each_type(_accepted, rule.call(self, self.writable_grid, 0, 0, rng))
-        self.stream = uint64(rng.state)
+        self.stream = uint64(rng._state)
         self.join_edges()
         return int(accepted)
 
@@ -180,22 +180,22 @@ class GridRoutines(Open):
         for y in range(first, stop):
             checkpoint()
             if not self.is_keyed:
-                rng.state = draws.chunk_stream(self.base, self.tick, y) if stream_per_row else self.stream
+                rng._state = draws.chunk_stream(self.base, self.tick, y) if stream_per_row else self.stream
             ranges = map_tuple(lambda field: (0, 0), fields)
             for x in range(width):
                 checkpoint()
                 if self.is_keyed:
-                    rng.state = item_stream(key, y * width + x)
+                    rng._state = item_stream(key, y * width + x)
                 parts = self.format.parts(rule.call(self, self.grid, y, x, rng))
                 ranges = self.store_next(self.place(y, x), parts, ranges)
             for field, extremes in map_tuple(_paired, fields, ranges):
                 for extreme in extremes:
                     field.checked(extreme)
             if not self.is_keyed and not stream_per_row:
-                self.stream = uint64(rng.state)
+                self.stream = uint64(rng._state)
 
     def store_next(self, place: int, parts: Any, ranges: Any) -> Any:
-        """Gives each field's lowest and highest int so far. A test for each cell would keep the loop from vectorising."""
+        """Gives each field's lowest and highest int so far. A test for each cell would stop vectorisation."""
 
         def stored(field: Any, part: Any, extremes: tuple[int, int]) -> tuple[int, int]:
             number = field.number(part) if is_compiled() else field.checked(part)

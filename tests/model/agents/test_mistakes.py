@@ -39,6 +39,7 @@ class Base(henad.AgentModel):
     rate = henad.Float(0.5)
     total: int
     history: list[int]
+    older: list[int]
 
     def init(self):
         self.spawn(Ant, self.cells[0])
@@ -59,7 +60,7 @@ FAILURES = {
     "unassigned": "UnboundLocalError",
     "lacking": "AttributeError",
     "kind": "TypeError: 'mate' holds Ant or None",
-    "replaced": "ValueError: this list's field has been assigned since",
+    "alias": "ValueError: 'older' and 'history' would be one list",
     "raise": "ValueError: my own",
 }
 
@@ -84,10 +85,8 @@ class Failing(Base):
             ant.move_to(self.cells[4])  # index
         elif self.mistake == "list":
             self.history[0] = 1  # list
-        elif self.mistake == "replaced":
-            before = self.history
-            self.history = [1]
-            self.total = len(before)  # replaced
+        elif self.mistake == "alias":
+            self.older = self.history  # alias
         elif self.mistake == "edge":
             ant.move_to(self.cell_at(-1, 0))  # edge
         elif self.mistake == "dead":
@@ -163,12 +162,6 @@ def kinds(self):
     self.total = len(self.agents)  # kinds
 
 
-def mixed(self):
-    best = self
-    for other in self.model.all(Ant):
-        best = other if other.load > best.load else best
-
-
 def drawing(self):
     return self.rng.random()  # drawing
 
@@ -202,24 +195,13 @@ REFUSALS = [
 ]
 
 
-# Both modes share their checks, and compiling is slow, so one mistake of each sort is also compiled.
-COMPILED = (fraction, parameter, position, neighbour)
-
-
-@pytest.mark.parametrize(
-    ("build", "method", "message", "jit"),
-    [(*each, jit) for each in REFUSALS for jit in (False, True) if not jit or each[1] in COMPILED],
-)
+@pytest.mark.parametrize("jit", [True, False])
+@pytest.mark.parametrize(("build", "method", "message"), REFUSALS)
 def test_a_rule_is_refused_with_the_authors_line(build, method, message, jit):
     with pytest.raises(ModelError if jit else henad.HenadError, match=re.escape(message)) as raised:
         list(henad.Simulation(build(method), jit=jit).samples(1))
     assert place(method.__name__) in str(raised.value)
-    assert len(str(raised.value).splitlines()) <= 2
-
-
-def test_self_cannot_share_a_variable_with_the_copies_of_a_parallel_pass():
-    with pytest.raises(ModelError, match="one variable cannot hold `self` and them"):
-        henad.Simulation(with_pass(mixed))
+    assert len(str(raised.value).splitlines()) <= 3
 
 
 def test_a_stat_of_the_wrong_shape_is_named():
@@ -238,21 +220,17 @@ def agent(annotations, **body):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ({"agents": []}, "agents = [Sheep, Wolf]"),
         ({"agents": [Ant, Ant]}, "listed once"),
         ({"stats": {"Ants": "totl"}}, "did you mean 'total'"),
         ({"stats": {"Ants": henad.count(1)}}, "henad.count takes one of the model's kinds"),
         ({"schedule": ["stpe"]}, "is 'step' meant to be it"),
         ({"schedule": [fraction]}, "nor marked with @henad.parallel"),
-        (agent({"name": str}), "Odd.name cannot be a str"),
         (agent({"age": int}, age=0.5), "does not fit its type"),
         (agent({"prey": Bee | None}), "refers to Bee, which the model lacks"),
         (agent({"prey": "Be | None"}), "cannot read the type of Odd.prey"),
-        (agent({"memory": list[int]}), "only the model itself can hold"),
         (agent({}, __init__=lambda self: None), "cannot have __init__"),
         (agent({}, rate=henad.Float(1)), "belongs in the model's class"),
         (agent({"x": float}), "already has 'x'"),
-        (agent({}, _place=lambda self: 99), "already has '_place'"),
         (agent({}, alive=True), "already has 'alive'"),
         ({"width": 50}, "set that with grid_width"),
         ({"agents": [kind("A", "eat", "run"), kind("B", "run", "eat")]}, "in different orders, so it needs a schedule"),

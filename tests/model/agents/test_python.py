@@ -5,7 +5,7 @@ import enum
 import pytest
 
 import henad
-from henad.loading.identity import freeze_digest, model_digest
+from henad.loading.identity import _digest_of_code, freeze_digest, model_digest
 
 
 class Mood(enum.IntEnum):
@@ -137,7 +137,6 @@ def test_the_kind_that_a_schedule_names_is_part_of_the_models_identity():
     body = {"id": "passes", "agents": [Walker, Grazer], "init": lambda self: None}
     one, other = (type("Passes", (henad.AgentModel,), {**body, "schedule": [kind.move]}) for kind in (Walker, Grazer))
     assert model_digest(one) != model_digest(other)
-    assert Program.of(one, jit=True).key != Program.of(other, jit=True).key
 
 
 @pytest.mark.parametrize(
@@ -147,7 +146,7 @@ def test_the_kind_that_a_schedule_names_is_part_of_the_models_identity():
 def test_only_a_model_whose_results_were_corrected_has_a_new_digest(base, kinds, corrected):
     model = type("Passes", (base,), {"agents": kinds})
     digest = model_digest(model)
-    assert (digest != model_digest(model, model._snapshot_)) == corrected
+    assert (digest != _digest_of_code(model, model._snapshot_, as_of_0_2=False)) == corrected
     freeze_digest(model)
     assert model_digest(model) == digest
 

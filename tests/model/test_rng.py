@@ -1,37 +1,44 @@
 import math
 
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from henad.kernels.rules import rng_type  # noqa: F401
 from henad.model.draws import mix_seed
-from henad.model.rng import new_stream, state_of, stream_at
+from henad.model.rng import Rng
+from tests.compiler.support import Compiled
 
 STATE = 1311768467463790320
 
 
-def every_draw(states, mean, chance, count):
-    rng, deck = stream_at(states, 1), np.arange(5)
+def new_stream(state):
+    return Rng([int(state)])
+
+
+def every_draw(state, reals, count):
+    mean, chance = (reals >> 30) / 1000, (reals & 2**30 - 1) / (2**30 - 1)
+    states, deck = np.zeros(2, np.uint64), np.arange(5)
+    states[1] = state
+    rng = Rng(states, 1)
     rng.shuffle(deck)
     whole = (rng.next_bits(), rng.next_index(count % 2**32), rng.randrange(count), rng.randrange(-3, count))
     more = (rng.randint(-2, 2), rng.choice((4, 5, 6)), rng.weighted((1.0, 0.0, chance)), deck[0], deck[3])
     counts = (rng.poisson(mean), rng.binomial(count, chance), rng.geometric(chance / 2 + 0.5), rng.chance(chance))
     real = (rng.random(), rng.next_float(), rng.next_float(mean), rng.uniform(-1, mean), rng.normal(sd=mean))
     skewed = (rng.lognormal(), rng.exponential(mean), rng.gamma(mean + 0.1), rng.beta(2, chance + 0.1))
-    return whole, more, counts, real, skewed, state_of(rng)
+    return whole, more, counts, real, skewed, states[1]
 
 
-compiled_draws = numba.njit(every_draw)
+def test_compiled_and_python_draws_are_the_same():
+    compiled = Compiled(every_draw)
 
+    @given(st.integers(1, 2**63 - 1), st.integers(0, 10**9), st.integers(0, 2**30 - 1), st.integers(1, 2**40))
+    def agree(state, mean, chance, count):
+        assert compiled(state, mean << 30 | chance, count) == every_draw(state, mean << 30 | chance, count)
 
-@given(st.integers(1, 2**64 - 1), st.floats(0, 1e6), st.floats(0, 1), st.integers(1, 2**40))
-def test_compiled_and_python_draws_are_the_same(state, mean, chance, count):
-    states = np.array([0, state], np.uint64)
-    assert compiled_draws(states.copy(), mean, chance, count) == every_draw(states, mean, chance, count)
+    agree()
 
 
 def test_henads_draws():
