@@ -54,6 +54,9 @@ class Constant(henad.GridModel):
     grid_width = grid_height = 1
     stats = {"Value": lambda cell: double(RATES[2])}
 
+    def init(self):
+        return 0
+
     def step(self, cell):
         return cell
 

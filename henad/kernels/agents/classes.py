@@ -144,7 +144,12 @@ class CompiledAgents(CompiledModel):
             model += [network_abilities.LinkedModel, network_abilities.Generators]
             agent += [network_abilities.AnyNode]
         self._world_mixins = world
-        self._mixins: dict[str, list[type]] = {SCALARS: model, "agents": agent, "cells": cell, "edges": [network_abilities.AnyEdge]}
+        self._mixins: dict[str, list[type]] = {
+            SCALARS: model,
+            "agents": agent,
+            "cells": cell,
+            "edges": [network_abilities.AnyEdge],
+        }
         self._own_mixins: dict[str, list[type]] = {"agents": own, "cells": [abilities.OwnCell]}
 
     @property

@@ -1,7 +1,7 @@
 """The kernel of a grid model."""
 
 import itertools
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from henad.kernels.members import parameters_and_data
 from henad.kernels.stats import stat_columns
 from henad.model.authors import authors_members
 from henad.model.base import DEFAULT_COLORS, KEYED, Build, Model, declared_stats, schema_of
+from henad.model.grid import GridModel
 from henad.model.grid_rules import NEIGHBOURHOODS, declared_rules
 from henad.model.stats import Color, Count
 
