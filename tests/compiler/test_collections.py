@@ -47,6 +47,14 @@ def a_deque_cannot_change_in_a_loop(n):
 
 
 @case
+def a_deque_matches_a_pattern(n):
+    match deque(range(n)):
+        case [first, *rest]:
+            return first, rest
+    return None
+
+
+@case
 def counters(n):
     counts = Counter(value % 3 for value in range(n * 2))
     counts[7] += 1

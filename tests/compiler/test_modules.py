@@ -164,12 +164,25 @@ def function_tools(n):
     return (
         (doubled(3), doubled(3, by=0.5), list(map(functools.partial(max, 2), range(n))), ticket(), ticket()),
         sorted(range(n), key=functools.cmp_to_key(lambda one, other: one % 3 - other % 3)),
-        (Bid(n) >= Bid(2), Bid(n) > Bid(2), Bid(n) <= Bid(2), max(Bid(n), Bid(3)).price, typing.cast(list[int], n)),
+        (
+            Bid(n) >= Bid(2),
+            Bid(n) > Bid(2),
+            Bid(n) <= Bid(2),
+            max(Bid(n), Bid(3)).price,
+            typing.cast(typing.Literal[1], n),
+        ),
         (
             functools.reduce(lambda total, x: total + x / 2, range(n), 0),
             functools.reduce(operator.mul, range(1, n + 1)),
         ),
     )
+
+
+@case
+def reductions_in_place(n):
+    rows, seen = [[1], [n]], {1}
+    functools.reduce(operator.ior, [{n}, {2}], seen)
+    return functools.reduce(operator.iadd, rows), rows, sorted(seen), operator.countOf(range(3), n)
 
 
 @case

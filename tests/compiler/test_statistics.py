@@ -27,7 +27,7 @@ def centres(which):
         return statistics.median(values), statistics.median_low(values), statistics.median_high(values)
     if which == 2:
         return statistics.quantiles(values), statistics.quantiles(values, n=7, method="inclusive")
-    return statistics.multimode(values), statistics.mode(values), statistics.fmean(values, range(len(values)))
+    return statistics.multimode(values), statistics.mode(values)
 
 
 def spreads(which):
@@ -36,14 +36,7 @@ def spreads(which):
         return statistics.pvariance(values), statistics.pstdev(values)
     if which == 1:
         return statistics.variance(values), statistics.stdev(values)
-    if which == 2:
-        return statistics.variance(values, 1), statistics.pstdev(values, mu=0.1)
-    times = range(len(values))
-    return (
-        statistics.covariance(values, values[::-1]),
-        statistics.correlation(values, times),
-        statistics.linear_regression(times, values),
-    )
+    return statistics.variance(values, 1) if which == 2 else statistics.pstdev(values, mu=0.1)
 
 
 @pytest.mark.parametrize("function", [centres, spreads])
@@ -68,8 +61,27 @@ def other_data(n):
     return (
         (statistics.mean(shares), statistics.mean(value > 1 for value in range(n)), statistics.mean([n, math.inf])),
         (statistics.mean([np.int64(n), np.int64(2)]), statistics.mode("abb"[:n]), statistics.mean({n: 1, 9: 2})),
-        (statistics.geometric_mean([2, n]), statistics.harmonic_mean([2, n]), statistics.median((n, 1, 0.5))),
+        (statistics.harmonic_mean([2, n]), statistics.median((n, 1, 0.5))),
     )
+
+
+def sums_of_products(n):
+    times, values = range(n), [time * time / 7 for time in range(n)]
+    return (
+        statistics.covariance(times, values),
+        statistics.correlation(times, values),
+        *statistics.linear_regression(times, values),
+        statistics.fmean(values, times),
+        statistics.geometric_mean(values[1:]),
+    )
+
+
+def test_sums_of_products_agree_but_for_their_last_bits():
+    """Those differ between versions of Python too."""
+    compiled = Compiled(sums_of_products)
+    for n in (3, 10, 1000):
+        assert compiled(n) == pytest.approx(sums_of_products(n), rel=1e-13)
+    assert outcome(compiled, 1) is statistics.StatisticsError
 
 
 def test_it_takes_any_iterable_of_numbers():

@@ -129,7 +129,7 @@ def is_instance_on_heap(inference: Inference, cls: type) -> bool:
     plain = all(
         base is object or inference.is_authors(base) or base.__module__ in ("abc", "typing") for base in cls.__mro__
     )
-    return plain and cls is not object and not hasattr(cls, "_is_static_")
+    return plain and inference.is_authors(cls) and not hasattr(cls, "_is_static_")
 
 
 def object_type(inference: Inference, cls: type) -> ObjectType:
@@ -149,6 +149,7 @@ def _attributes(cls: type) -> list[str]:
         for method in vars(base).values():
             if (
                 inspect.isfunction(method)
+                and method.__name__ != "__annotate__"  # from Python 3.14, a class's annotations
                 and not method.__code__.co_filename.startswith("<string")
                 and method.__module__ == base.__module__
                 and not hasattr(method, "__wrapped__")

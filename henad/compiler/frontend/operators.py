@@ -244,7 +244,7 @@ def subscript(code: Builder, container: Value, key: Value) -> Value:
             return memory.load(code, code.read(one.type.item), one.operand, index(code, key), "item")
         if is_tuple(one) and (found := _of_fixed_tuple(one, key)):
             return found
-        if isinstance(one.type, StaticType) and isinstance(one.type.value, type) and known(key) is not UNKNOWN:
+        if isinstance(one.type, StaticType) and _is_annotation(one.type.value) and known(key) is not UNKNOWN:
             return _constant_item(code, known(one), known(key))
         if isinstance(known(one), enum.EnumMeta):
             return subscript(code, code.call(enums.members_by_name, one), key)
@@ -254,6 +254,11 @@ def subscript(code: Builder, container: Value, key: Value) -> Value:
         raise Mismatch(f"{one.type} cannot be indexed{advice}")
 
     return control.split(code, container, of_one)
+
+
+def _is_annotation(value: Any) -> bool:
+    """Or an enum."""
+    return isinstance(value, type) or type(value).__module__ == "typing"
 
 
 def _constant_item(code: Builder, cls: Any, key: Any) -> Value:

@@ -123,5 +123,5 @@ def _match_sequence(code: Builder, parts: list[Any], subject: Value, otherwise: 
         elif part.name:
             stop = integer(star + 1 - len(parts)) if star + 1 < len(parts) else NONE_VALUE
             rest = record(builtins.Slice, [integer(star), stop, NONE_VALUE], ("start", "stop", "step"))
-            assign_variable(code, part.name, code.call(list, operators.subscript(code, subject, rest)))
+            assign_variable(code, part.name, operators.subscript(code, code.call(list, subject), rest))
     return NONE_VALUE

@@ -37,10 +37,25 @@ for _original, _function in {
     operator.is_not: lambda a, b: a is not b,
     operator.concat: lambda a, b: a + b,
     operator.matmul: lambda a, b: a @ b,
+    operator.countOf: lambda a, b: list(a).count(b),
     operator.getitem: lambda a, b: a[b],
     operator.contains: lambda a, b: b in a,
 }.items():
     replaces(_original)(expanded(_function))
+
+
+@replaces(operator.iadd, operator.iconcat)
+@expanded
+def _iadd(a: Any, b: Any, /) -> Any:
+    a += b
+    return a
+
+
+@replaces(operator.ior)
+@expanded
+def _ior(a: Any, b: Any, /) -> Any:
+    a |= b
+    return a
 
 
 @replaces(operator.itemgetter)

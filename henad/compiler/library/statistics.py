@@ -212,8 +212,14 @@ def _multimode(data: Any) -> Any:
 def _quantiles(data: Any, *, n: Any = 4, method: str = "exclusive") -> Any:
     values = sorted(data)
     if whole(n, "n") < 1 or len(values) < 2 or method not in ("exclusive", "inclusive"):
-        return list(in_interpreter(statistics.quantiles, list[float], values, n=n, method=method))
+        in_interpreter(_check_quantiles, None, values, n, method)
+        return values * (n - 1)
     return [_cut(values, number, whole(n), method == "inclusive") for number in range(1, n)]
+
+
+def _check_quantiles(values: list[Any], parts: int, method: str) -> None:
+    """It raises, except that from Python 3.13 one value is enough."""
+    statistics.quantiles(values, n=parts, method=method)
 
 
 def _cut(values: list[Any], number: int, parts: int, is_inclusive: bool) -> Any:
