@@ -53,6 +53,7 @@ def rule_with(line):
         ("statistics.stddev(items)", "did you mean 'stdev'"),
         ("operator.attrgetter('sise')(Herd(n))", "did you mean 'size'"),
         ("dataclasses.replace(Herd(n), sise=2)", "did you mean 'size'"),
+        ("copy.copy(iter(items))", "an iterator cannot be copied"),
         ("int(Mood.CALM)", "write .value"),
     ],
 )

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 from collections import defaultdict, deque
+from types import GeneratorType
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,14 @@ from henad.compiler.marks import expanded, static
 UNCHECKED = True
 
 
+@expanded
+def _unchanging(value: Any) -> Any:
+    """It stands for its own copy."""
+    if isinstance(value, GeneratorType):
+        refuse("an iterator cannot be copied; make a list of it, or use itertools.tee")
+    return value
+
+
 @replaces(copy.copy)
 @expanded
 def _copy(x: Any) -> Any:
@@ -43,7 +52,7 @@ def _copy_of_one(value: Any) -> Any:
     if isinstance(value, list | deque | dict | set | np.ndarray):
         return value.copy()
     if not is_authors_object(value):
-        return value
+        return _unchanging(value)
     if hasattr(value, "__copy__"):
         return value.__copy__()
     return _with_fields(new_like(value), value, lambda field: field)
@@ -80,7 +89,7 @@ def _deep_of_one(value: Any, copies: dict[int, int]) -> Any:
         first = copies.setdefault(~hash_of((address_of(value), fields_of(value)[1:])), address_of(made))
         return map_references(lambda _: first, made)
     if not (isinstance(value, list | deque | dict | set | frozenset) or is_authors_object(value)):
-        return value
+        return _unchanging(value)
     if address_of(value) in copies:
         return map_references(lambda address: copies[address], value)
     made = new_like(value)
