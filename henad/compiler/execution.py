@@ -1,11 +1,12 @@
 """The memory that compiled routines work on, and Python's side of a call: its errors, callbacks and interruptions."""
 
+import contextlib
 import ctypes
 import functools
 import resource
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,7 @@ class CompiledState:
 
     def items(self, column: Column) -> Any:
         if column.dtype is None:
-            return marshal.Items(marshal.Reader(self.live_object), column.slot.read(), int(self._words[column.word]))
+            return _FieldItems(marshal.Reader(self.live_object), column.slot.read(), int(self._words[column.word]))
         return python_items(self.array(column))
 
     def resize(self, table: str, rows: int) -> None:
@@ -166,12 +167,8 @@ def _call_interpreter(state: CompiledState, context: int, handle: int, values: i
             for item in (value if is_spread else [value])
         ]
         keywords = dict(zip(call.keywords, given[len(call.spread) :], strict=True))
-        before = is_interpreted(call.function) and _contents(given)
-        result = call_in_mode(call.mode, functools.partial(call.function, *arguments, **keywords))
-        if before and before != _contents(given):
-            raise TypeError(
-                f"{call.function.__name__} gets copies of its arguments, so it cannot change them; return the result"
-            )
+        with _copies_kept(call.function, given):
+            result = call_in_mode(call.mode, functools.partial(call.function, *arguments, **keywords))
         marshal.Writer(allocate, reader.buffers.values()).write(call.result, values, result)
     except BaseException as error:
         # An empty object stands for it, so its place here is taken again once nothing can raise it any more.
@@ -181,10 +178,32 @@ def _call_interpreter(state: CompiledState, context: int, handle: int, values: i
     return 0
 
 
-def _contents(values: tuple[Any, ...]) -> list[str]:
-    """Of those that are copies. An array is a view, and a row only points into the state."""
-    return [
-        repr(getattr(each, "__dict__", each))
-        for each in values
-        if not isinstance(each, np.ndarray) and not hasattr(each, "_row")
-    ]
+@contextlib.contextmanager
+def _copies_kept(function: Any, arguments: tuple[Any, ...]) -> Iterator[None]:
+    """An author's helper gets copies of containers, as arguments and from fields. A change to one would be lost."""
+    if not is_interpreted(function):
+        yield
+        return
+    copies = marshal.latest.copies = [(each, _contents(each)) for each in arguments]
+    try:
+        yield
+    finally:
+        marshal.latest.copies = None
+    if any(_contents(copy) != contents for copy, contents in copies):
+        raise TypeError(
+            f"{function.__name__} gets copies of its arguments and of the containers in fields, so it cannot change "
+            "them; return the result"
+        )
+
+
+class _FieldItems(marshal.Items):
+    def __getitem__(self, index: int) -> Any:
+        copy = super().__getitem__(index)
+        if (copies := getattr(marshal.latest, "copies", None)) is not None:
+            copies.append((copy, _contents(copy)))
+        return copy
+
+
+def _contents(value: Any) -> str:
+    """Of a copy. An array is a view, and a row only points into the state."""
+    return "" if isinstance(value, np.ndarray) or hasattr(value, "_row_") else repr(getattr(value, "__dict__", value))

@@ -37,7 +37,8 @@ from henad.compiler.types import (
 _FORMATS = {"bool": "?", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "f32": "f", "f64": "d", "ref": "q", "ptr": "q"}
 HANDLE = NumberType(int, "i", "i64")  # stands for a Python object, which compiled code only passes back
 ADDRESS = NumberType(int, "i", "i64")  # stands for an object with the `address` of a function
-latest = threading.local()  # its `caught` makes the exception for a status, in a call from compiled code
+# In a call from compiled code: `caught` makes the exception for a status, and `copies` lists what Python has read.
+latest = threading.local()
 
 
 @dataclass
@@ -219,7 +220,7 @@ class Writer:
             case EnumType():
                 return [type.code(value)]
             case RowType():
-                return [value._row]
+                return [value._row_]
             case BufferType():
                 return [self._buffer(type.item.read(), value)]
             case RecordType() if view := self._view(type, value):

@@ -237,7 +237,7 @@ class Table:
     Attributes:
         classes: A class for each number in `selector`.
         selector: The column that tells a row's class, if there are several.
-        can_expire: Whether a row can end while something refers to it. Its classes then have `_has_expired`.
+        can_expire: Whether a row can end while something refers to it. Its classes then have `_has_expired_`.
         same_rows_as: A table whose classes give other access to the same rows.
     """
 

@@ -38,7 +38,7 @@ class Parameter:
     def __get__(self, model: Any, cls: type | None = None) -> Any:
         if model is None:
             return self
-        value = model._world.values[self.index]
+        value = model._world_.values[self.index]
         if self.is_choice:
             return as_option(self.options[cast(value, int)], self.options)
         return cast(value, self.type)

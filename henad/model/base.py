@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Literal, TypeVar, overload
 from henad.compiler.marks import interpreted
 from henad.errors import HenadError, ModelError, about, unknown
 from henad.model.authors import own_annotations
-from henad.model.names import check_names
+from henad.model.names import check_names, require_authors_name
 from henad.model.params import Param, value_text
 from henad.model.schema import ActionSchema, Backend, Schema, StatSchema
 from henad.model.source_files import SourceFiles, source_files_of
@@ -108,6 +108,7 @@ class Model:
         super().__init_subclass__(**options)
         for name, value in list(vars(cls).items()):
             if isinstance(value, Param) or inspect.isfunction(value):
+                require_authors_name(cls, name)
                 _require_free(name, value)
             if isinstance(value, Param) and value.id != name:  # as in `width = height = Int(50)`
                 setattr(cls, name, _renamed(value, name))

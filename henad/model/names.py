@@ -1,5 +1,6 @@
 """The names that a model declares must be usable on a command line and as columns of the tables."""
 
+import re
 from collections import Counter
 
 from henad.errors import ModelError
@@ -36,6 +37,11 @@ def check_names(schema: Schema) -> None:
     names = Counter(name for stat in schema.stats for name in {stat.label, *stat.columns})
     if repeated := [name for name, count in names.items() if count > 1]:
         raise ModelError(f"two stats have a column '{repeated[0]}'")
+
+
+def require_authors_name(owner: type, name: str) -> None:
+    if re.fullmatch(r"_[^_](.*[^_])?_", name):
+        raise ModelError(f"henad names its own members _like_this_, so {owner.__name__}.{name} needs another name")
 
 
 def is_color(color: object) -> bool:

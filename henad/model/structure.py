@@ -10,7 +10,7 @@ from henad.model.agents import Agent, Cell, ParallelMethod, is_parallel
 from henad.model.authors import authors_members, plain_function
 from henad.model.base import Model, declared_stats, members_of, required_method, settings_of
 from henad.model.fields import FieldSpec, declared_fields
-from henad.model.names import is_color
+from henad.model.names import is_color, require_authors_name
 from henad.model.params import Param
 from henad.model.stats import Count, Stat
 
@@ -75,6 +75,8 @@ class Structure:
             if is_model and is_parallel(member):
                 raise ModelError(f"'{name}' is a method of the model, and only an agent's or a cell's can be parallel")
         _check_arguments(getattr(owner, "color", None))
+        for name in (*(spec.name for spec in fields), *(() if is_model else authors_members(owner))):
+            require_authors_name(owner, name)
         for spec in fields:
             for target in spec.targets:
                 if not any(issubclass(each, target) for each in self.classes):

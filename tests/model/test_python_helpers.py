@@ -115,3 +115,29 @@ def test_a_helper_has_to_say_what_it_returns():
 def test_only_a_function_can_be_marked(helper):
     with pytest.raises(ModelError, match="just above a `def`"):
         henad.python(helper)
+
+
+class Diary(Race):
+    notes: list[int]
+    stats = {"Notes": lambda model: model.count_notes()}
+
+    def step(self):
+        self.notes.append(self.tick)
+        if self.tick == 1:
+            self.scribble()
+
+    @henad.python
+    def count_notes(self) -> int:
+        return len(self.notes)
+
+    @henad.python
+    def scribble(self) -> None:
+        self.notes.append(0)
+
+
+def test_a_change_to_the_copy_of_a_field_is_not_lost_in_silence():
+    simulation = henad.Simulation(Diary)
+    simulation.step(1)
+    assert simulation.sample() == {"Notes": 1}
+    with pytest.raises(henad.HenadError, match=r"scribble gets copies .* so it cannot change them"):
+        simulation.step(1)

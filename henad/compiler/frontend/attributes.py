@@ -143,7 +143,7 @@ def attribute_of_one(code: Builder, value: Value, name: str) -> Value:
             return fields_of(value)[name]
     elif isinstance(type, ObjectType) and name in type.fields:
         return _field(code, value, name)
-    elif isinstance(type, RowType) and name == "_row":
+    elif isinstance(type, RowType) and name == "_row_":
         return integer(value.operand)
     elif isinstance(type, StaticType) and (found := _static_attribute(code, type.value, name)):
         return found
@@ -243,7 +243,7 @@ def class_of(code: Builder, value: Value) -> Value:
 
 def has_attribute(value: Value, name: str) -> bool:
     type = value.type
-    own = ("_row",) if isinstance(type, RowType) else getattr(type, "names", None) or getattr(type, "fields", ())
+    own = ("_row_",) if isinstance(type, RowType) else getattr(type, "names", None) or getattr(type, "fields", ())
     if name in own:
         return True
     if isinstance(type, StaticType):

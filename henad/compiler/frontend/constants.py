@@ -50,7 +50,9 @@ def constant(inference: Inference, value: Any) -> Value:
         return static(value)
     if isinstance(value, enum.Enum):
         return Value(enum_type(cls), (ir.word(enum_type(cls).code(value)),))
-    if isinstance(value, tuple) and (cls is not tuple or len(value) <= LONGEST_FIXED_TUPLE):
+    if isinstance(value, tuple) and (
+        cls is not tuple or len(value) <= LONGEST_FIXED_TUPLE or _is_code(inference, value[0])
+    ):
         return record(cls, [constant(inference, item) for item in value], getattr(cls, "_fields", ()))
     if isinstance(value, np.generic | int | float) and np.dtype(cls).type in NUMBERS:
         return number(value, NUMBERS[np.dtype(cls).type])
@@ -62,6 +64,11 @@ def constant(inference: Inference, value: Any) -> Value:
         found = data(inference, value)
         return Value(found.type, [ir.Data(scalar, found, part) for part, scalar in enumerate(found.type.layout)])
     return static(value)
+
+
+def _is_code(inference: Inference, item: Any) -> bool:
+    """An object that exists only while compiling. A loop over such is unrolled, however many there are."""
+    return not isinstance(item, _STATIC) and not constant(inference, item).parts
 
 
 def data(inference: Inference, value: Any) -> ir.Constant:

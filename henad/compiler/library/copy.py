@@ -47,7 +47,7 @@ def _copy(x: Any) -> Any:
 
 @expanded
 def _copy_of_one(value: Any) -> Any:
-    if hasattr(value, "_row"):
+    if hasattr(value, "_row_"):
         refuse(f"a {type_name(value)} cannot be copied; make a new one, and give it this one's fields")
     if isinstance(value, list | deque | dict | set | np.ndarray):
         return value.copy()

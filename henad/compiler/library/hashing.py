@@ -77,8 +77,8 @@ def _hash_of_one(key: Any) -> int:
         return sum(hash_of(item) >> 24 for item in key)
     if isinstance(key, range):
         return hash_of(len(key))
-    if hasattr(key, "_row"):
-        return mixed(3, key._row)
+    if hasattr(key, "_row_"):
+        return mixed(3, key._row_)
     if key is None or callable(key):
         return 0
     if not _is_hashable(type(key)):

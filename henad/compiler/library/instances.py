@@ -16,7 +16,7 @@ class Instance:
 class Expiring:
     """A row that can end while a container holds it. A list in a field then reads it as None."""
 
-    _has_expired: bool
+    _has_expired_: bool
 
 
 @static

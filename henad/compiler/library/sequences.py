@@ -65,7 +65,7 @@ class MutableSequence(Sequence):
     def _as_read(items: list[Any], fields: dict[str, Any]) -> list[Any]:
         if not fields["_is_field"]:
             return items
-        return [None if getattr(item, "_has_expired", False) else item for item in items]
+        return [None if getattr(item, "_has_expired_", False) else item for item in items]
 
     @expanded
     def __len__(self) -> int:
@@ -74,7 +74,7 @@ class MutableSequence(Sequence):
     @expanded
     def _stored(self, place: int) -> Any:
         item = self._items[place]
-        if may_hold(self._items, NoneType) and isinstance(item, Expiring) and self._is_field and item._has_expired:
+        if may_hold(self._items, NoneType) and isinstance(item, Expiring) and self._is_field and item._has_expired_:
             return None
         return item
 

@@ -54,7 +54,7 @@ def _whole(number: Any) -> int:
 
 @expanded
 def assign_fields(made: Any, fields: Any) -> Any:
-    made._reset()
+    made._reset_()
     map_tuple(_assign, (made,) * len(fields), tuple(fields.items()))
     return made
 
@@ -65,15 +65,15 @@ def _assign(made: Any, field: tuple[str, Any]) -> None:
 
 
 def _spawn(kind: Any, parent: Any, place: tuple[Any, ...], fields: Any) -> Any:
-    if not isinstance(kind, type) or len(place) != len(parent._place_of_child):
-        refuse(f"expected {parent._spawn_usage}")
-    world = parent._world
-    return assign_fields(world.exactly(kind).row(world, parent._new_agent(world.kind_number(kind), *place)), fields)
+    if not isinstance(kind, type) or len(place) != len(parent._place_of_child_):
+        refuse(f"expected {parent._spawn_usage_}")
+    world = parent._world_
+    return assign_fields(world.exactly(kind).row(world, parent._new_agent_(world.kind_number(kind), *place)), fields)
 
 
 class Painted(Mixin):
-    def _paint(self) -> None:
-        shade = self._shade[0]
+    def _paint_(self) -> None:
+        shade = self._shade_[0]
         shade.storage.store(self, each_type(_encoded_shade, value_of(self, "color"), shade))
 
 
@@ -82,8 +82,8 @@ def _encoded_shade(color: Any, shade: Any) -> Any:
 
 
 class AnyModel(Mixin):
-    _place_of_child: tuple[str, ...] = ()
-    _spawn_usage = "spawn(Kind, field=value, ...)"
+    _place_of_child_: tuple[str, ...] = ()
+    _spawn_usage_ = "spawn(Kind, field=value, ...)"
 
     @sequential
     def spawn(self, kind: Any = None, /, *place: Any, **fields: Any) -> Any:
@@ -91,23 +91,23 @@ class AnyModel(Mixin):
 
     @property
     def tick(self) -> int:
-        return int(self._world.tick)
+        return int(self._world_.tick)
 
     @property
     @sequential
     def rng(self) -> Any:
-        return self._world.stream(self._world.model_stream)
+        return self._world_.stream(self._world_.model_stream)
 
     def all(self, kind: Any = Agent) -> Any:
-        return self._world.members(self._world.kinds(kind).mask)._of(self._world.kinds(kind))
+        return self._world_.members(self._world_.kinds(kind).mask)._of(self._world_.kinds(kind))
 
     @sequential
     def shuffled(self, kind: Any = Agent) -> Any:
-        kinds = self._world.kinds(kind).mask
-        return self._world.shuffled(kinds, self._world.next_shuffle(kinds))._of(self._world.kinds(kind))
+        kinds = self._world_.kinds(kind).mask
+        return self._world_.shuffled(kinds, self._world_.next_shuffle(kinds))._of(self._world_.kinds(kind))
 
-    def _new_agent(self, kind: int) -> int:
-        return int(self._world.new_root(kind))
+    def _new_agent_(self, kind: int) -> int:
+        return int(self._world_.new_root(kind))
 
 
 class Member(Painted):
@@ -116,59 +116,59 @@ class Member(Painted):
     @property
     @expanded
     def model(self) -> Any:
-        return self._world.model
+        return self._world_.model
 
 
 class AnyAgent(Member):
-    _place_of_child = ()
-    _spawn_usage = "spawn(field=value, ...) or spawn(Kind, field=value, ...); the child starts where its parent is"
+    _place_of_child_ = ()
+    _spawn_usage_ = "spawn(field=value, ...) or spawn(Kind, field=value, ...); the child starts where its parent is"
 
     @sequential
     def spawn(self, kind: Any = None, /, *place: Any, **fields: Any) -> Any:
         return each_type(_spawn, type(self) if kind is None else kind, self, place, fields)
 
     @property
-    def _has_expired(self) -> bool:
-        return not self._world.alive[self._row]
+    def _has_expired_(self) -> bool:
+        return not self._world_.alive[self._row_]
 
     @property
     def id(self) -> int:
-        return int(self._world.public_id(self._row))
+        return int(self._world_.public_id(self._row_))
 
     @property
     def index(self) -> int:
-        return int(self._row)
+        return int(self._row_)
 
     @property
     def alive(self) -> bool:
-        return bool(self._world.alive[self._row])
+        return bool(self._world_.alive[self._row_])
 
     @property
     @sequential
     def rng(self) -> Any:
-        return self._world.stream(self._world.stream_in_turn(self._row))
+        return self._world_.stream(self._world_.stream_in_turn(self._row_))
 
     @sequential
     def die(self) -> None:
-        self._world.kill(self._row)
+        self._world_.kill(self._row_)
 
     _die_ = die  # for an author's `die` to reach through `super()`
 
-    def _new_agent(self, kind: int) -> int:
-        return int(self._world.new_child(kind, self._row))
+    def _new_agent_(self, kind: int) -> int:
+        return int(self._world_.new_child(kind, self._row_))
 
 
 class OwnAgent(Mixin):
     @property
     def alive(self) -> bool:
-        return not self._world.dying[self._row]
+        return not self._world_.dying[self._row_]
 
     @property
     def rng(self) -> Any:
-        return self._world.stream(self._world.stream_in_pass(self._row))
+        return self._world_.stream(self._world_.stream_in_pass(self._row_))
 
     def die(self) -> None:
-        self._world.dying[self._row] = True
+        self._world_.dying[self._row_] = True
 
     _die_ = die
 
@@ -176,195 +176,195 @@ class OwnAgent(Mixin):
 class ModelWithCells(Mixin):
     @property
     def cells(self) -> Any:
-        return self._world.all_cells()._of(self._world.cells)
+        return self._world_.all_cells()._of(self._world_.cells)
 
     def cell_at(self, x: int, y: int) -> Any:
-        return self._world.cells.row(self._world, self._world.cell_at(whole(x), whole(y)))
+        return self._world_.cells.row(self._world_, self._world_.cell_at(whole(x), whole(y)))
 
 
 class AnyCell(Member):
     @property
     def x(self) -> int:
-        return int(self._world.locate(self._row)[0])
+        return int(self._world_.locate(self._row_)[0])
 
     @property
     def y(self) -> int:
-        return int(self._world.locate(self._row)[1])
+        return int(self._world_.locate(self._row_)[1])
 
     @property
     @sequential
     def rng(self) -> Any:
-        return self._world.cell_stream(self._world.stream_of_cell(self._row))
+        return self._world_.cell_stream(self._world_.stream_of_cell(self._row_))
 
     @property
     def neighbours(self) -> Any:
-        return self._world.block(self._row, 1, False)._of(self._world.cells)
+        return self._world_.block(self._row_, 1, False)._of(self._world_.cells)
 
     def within(self, radius: int) -> Any:
-        return self._world.block(self._row, whole(radius), True)._of(self._world.cells)
+        return self._world_.block(self._row_, whole(radius), True)._of(self._world_.cells)
 
 
 class OwnCell(Mixin):
     @property
     def rng(self) -> Any:
-        return self._world.cell_stream(self._world.stream_of_cell(self._row))
+        return self._world_.cell_stream(self._world_.stream_of_cell(self._row_))
 
 
 class ModelWithGrid(Mixin):
-    _place_of_child, _spawn_usage = ("cell",), "spawn(Kind, cell, field=value, ...)"
+    _place_of_child_, _spawn_usage_ = ("cell",), "spawn(Kind, cell, field=value, ...)"
 
     @property
     def width(self) -> int:
-        return int(self._world.columns)
+        return int(self._world_.columns)
 
     @property
     def height(self) -> int:
-        return int(self._world.rows)
+        return int(self._world_.rows)
 
     def empty_cell(self, rng: Any) -> Any:
-        return self._world.cells.row(self._world, self._world.empty_cell(rng))
+        return self._world_.cells.row(self._world_, self._world_.empty_cell(rng))
 
-    def _new_agent(self, kind: int, cell: Any) -> int:
-        place = row_in(self._world.cells.table, cell)
-        return int(self._world.place(self._world.new_root(kind), place))
+    def _new_agent_(self, kind: int, cell: Any) -> int:
+        place = row_in(self._world_.cells.table, cell)
+        return int(self._world_.place(self._world_.new_root(kind), place))
 
 
 class GridCell(Mixin):
     @property
     def empty(self) -> bool:
-        return bool(self._world.first[self._row] == NONE)
+        return bool(self._world_.first[self._row_] == NONE)
 
     def has(self, kind: Any) -> bool:
-        return bool(self._world.count_occupants(self._row, self._world.kinds(kind).mask) > 0)
+        return bool(self._world_.count_occupants(self._row_, self._world_.kinds(kind).mask) > 0)
 
     def agents(self, kind: Any = Agent) -> Any:
-        return self._world.occupants(self._row, self._world.kinds(kind).mask)._of(self._world.kinds(kind))
+        return self._world_.occupants(self._row_, self._world_.kinds(kind).mask)._of(self._world_.kinds(kind))
 
 
 class GridAgent(Mixin):
     @property
-    def _place(self) -> int:
-        return int(self._world.bin[self._row])
+    def _place_(self) -> int:
+        return int(self._world_.bin[self._row_])
 
     @property
     def cell(self) -> Any:
-        return self._world.cells.row(self._world, self._place)
+        return self._world_.cells.row(self._world_, self._place_)
 
     @property
     def x(self) -> int:
-        return int(self._world.locate(self._place)[0])
+        return int(self._world_.locate(self._place_)[0])
 
     @property
     def y(self) -> int:
-        return int(self._world.locate(self._place)[1])
+        return int(self._world_.locate(self._place_)[1])
 
     def near(self, kind: Any = Agent, radius: int = 1) -> Any:
-        rows = self._world.around(self._place, whole(radius), self._world.kinds(kind).mask, self._row)
-        return rows._of(self._world.kinds(kind))
+        rows = self._world_.around(self._place_, whole(radius), self._world_.kinds(kind).mask, self._row_)
+        return rows._of(self._world_.kinds(kind))
 
     @sequential
     def move_to(self, cell: Any) -> None:
-        self._world.move(self._row, row_in(self._world.cells.table, cell))
+        self._world_.move(self._row_, row_in(self._world_.cells.table, cell))
 
-    def _new_agent(self, kind: int) -> int:
-        return int(self._world.place(self._world.new_child(kind, self._row), self._place))
+    def _new_agent_(self, kind: int) -> int:
+        return int(self._world_.place(self._world_.new_child(kind, self._row_), self._place_))
 
 
 class OwnGridAgent(Mixin):
     @property
-    def _place(self) -> int:
-        return int(self._world.goal[self._row])
+    def _place_(self) -> int:
+        return int(self._world_.goal[self._row_])
 
     def move_to(self, cell: Any) -> None:
-        self._world.goal[self._row] = row_in(self._world.cells.table, cell)
+        self._world_.goal[self._row_] = row_in(self._world_.cells.table, cell)
 
 
 class ModelWithPlane(Mixin):
-    _place_of_child, _spawn_usage = ("x", "y"), "spawn(Kind, x, y, field=value, ...)"
+    _place_of_child_, _spawn_usage_ = ("x", "y"), "spawn(Kind, x, y, field=value, ...)"
 
     @property
     def width(self) -> Any:
-        return self._world.width
+        return self._world_.width
 
     @property
     def height(self) -> Any:
-        return self._world.height
+        return self._world_.height
 
     def near(self, x: float, y: float, kind: Any, radius: float) -> Any:
-        world = self._world
+        world = self._world_
         if not current_mode().limit:
             world.refresh_index()
         centre_x, centre_y = world.inside(x, world.width), world.inside(y, world.height)
         return world.around(centre_x, centre_y, world.real(radius), world.kinds(kind).mask, NONE)._of(
-            self._world.kinds(kind)
+            self._world_.kinds(kind)
         )
 
-    def _new_agent(self, kind: int, x: float, y: float) -> int:
-        world = self._world
+    def _new_agent_(self, kind: int, x: float, y: float) -> int:
+        world = self._world_
         inside_x, inside_y = world.inside(x, world.width), world.inside(y, world.height)
         return int(world.place(world.new_root(kind), inside_x, inside_y))
 
 
 class PlaneAgent(Mixin):
     @property
-    def _x(self) -> Any:
-        return self._world.x[self._row]
+    def _x_(self) -> Any:
+        return self._world_.x[self._row_]
 
     @property
-    def _y(self) -> Any:
-        return self._world.y[self._row]
+    def _y_(self) -> Any:
+        return self._world_.y[self._row_]
 
-    x, y = _x, _y
+    x, y = _x_, _y_
 
     def near(self, kind: Any, radius: float) -> Any:
-        world = self._world
+        world = self._world_
         if not current_mode().limit:
             world.refresh_index()
-        return world.around(self._x, self._y, world.real(radius), world.kinds(kind).mask, self._row)._of(
-            self._world.kinds(kind)
+        return world.around(self._x_, self._y_, world.real(radius), world.kinds(kind).mask, self._row_)._of(
+            self._world_.kinds(kind)
         )
 
-    def _offset_to(self, other: Any) -> tuple[Any, Any]:
-        world, row = self._world, row_in(self._world.agents.table, other)
-        return world.offset(self._x, world.x[row], world.width), world.offset(self._y, world.y[row], world.height)
+    def _offset_to_(self, other: Any) -> tuple[Any, Any]:
+        world, row = self._world_, row_in(self._world_.agents.table, other)
+        return world.offset(self._x_, world.x[row], world.width), world.offset(self._y_, world.y[row], world.height)
 
-    offset_to = _offset_to
+    offset_to = _offset_to_
 
     def distance_to(self, other: Any) -> Any:
-        dx, dy = self._offset_to(other)
-        return self._world.real(math.sqrt(dx * dx + dy * dy))
+        dx, dy = self._offset_to_(other)
+        return self._world_.real(math.sqrt(dx * dx + dy * dy))
 
     @sequential
     def move_to(self, x: float, y: float) -> None:
-        self._world.move(self._row, x, y)
+        self._world_.move(self._row_, x, y)
 
     @sequential
     def move_by(self, dx: float, dy: float) -> None:
-        self._world.move(self._row, self._x + self._world.real(dx), self._y + self._world.real(dy))
+        self._world_.move(self._row_, self._x_ + self._world_.real(dx), self._y_ + self._world_.real(dy))
 
-    def _new_agent(self, kind: int) -> int:
-        return int(self._world.place(self._world.new_child(kind, self._row), self._x, self._y))
+    def _new_agent_(self, kind: int) -> int:
+        return int(self._world_.place(self._world_.new_child(kind, self._row_), self._x_, self._y_))
 
 
 class OwnPlaneAgent(Mixin):
     @property
-    def _x(self) -> Any:
-        return self._world.goal_x[self._row]
+    def _x_(self) -> Any:
+        return self._world_.goal_x[self._row_]
 
     @property
-    def _y(self) -> Any:
-        return self._world.goal_y[self._row]
+    def _y_(self) -> Any:
+        return self._world_.goal_y[self._row_]
 
-    x, y = _x, _y
+    x, y = _x_, _y_
 
     def move_to(self, x: float, y: float) -> None:
-        self._world.aim(self._row, x, y)
+        self._world_.aim(self._row_, x, y)
 
     def move_by(self, dx: float, dy: float) -> None:
-        self._world.aim(self._row, self._x + self._world.real(dx), self._y + self._world.real(dy))
+        self._world_.aim(self._row_, self._x_ + self._world_.real(dx), self._y_ + self._world_.real(dy))
 
 
 class CoveredPlaneAgent(Mixin):
     @property
     def cell(self) -> Any:
-        return self._world.cells.row(self._world, self._world.cell_under(self._x, self._y))
+        return self._world_.cells.row(self._world_, self._world_.cell_under(self._x_, self._y_))

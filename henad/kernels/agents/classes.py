@@ -49,7 +49,7 @@ class _Kinds(Mixin):
             return self
         cls = template.classes[self.kind[row] if len(template.classes) > 1 else 0]
         if (cls, row) not in self._objects:
-            vars(self._objects.setdefault((cls, row), object.__new__(cls))).update(_world=self, _row=row)
+            vars(self._objects.setdefault((cls, row), object.__new__(cls))).update(_world_=self, _row_=row)
         return self._objects[cls, row]
 
     @static
@@ -198,7 +198,7 @@ class CompiledAgents(CompiledModel):
         }
         for table, classes in self.declared.items():
             shared = (
-                {"_shade": (NumberField(FieldSpec("color", np.dtype(np.uint8)), self.shades[table]),)}
+                {"_shade_": (NumberField(FieldSpec("color", np.dtype(np.uint8)), self.shades[table]),)}
                 if table in self.shades
                 else {}
             )
@@ -261,9 +261,9 @@ class CompiledAgents(CompiledModel):
             )
         elif not hasattr(cls, "color"):
             members.setdefault("color", number)
-        members |= {"_table": self.tables[table], "_declared_as_": cls, "_public_": list(public), "_is_own": is_own}
+        members |= {"_table_": self.tables[table], "_declared_as_": cls, "_public_": list(public), "_is_own_": is_own}
         bases = (Row, cls, *reversed(mixins), *[Expiring] * self.tables[table].can_expire)
-        return type(cls)(cls.__name__, bases, {**members, **shared, "_fields": tuple(fields.values())})
+        return type(cls)(cls.__name__, bases, {**members, **shared, "_declared_fields_": tuple(fields.values())})
 
     def _check_names(self, cls: type, state: dict[str, Any], engines: set[str]) -> None:
         """A method may replace one of the public abilities, since the engine itself never calls those."""
@@ -332,7 +332,7 @@ class CompiledAgents(CompiledModel):
     def link_to(self, template: Any) -> None:
         for table in (*self.tables.values(), *self.own_tables.values()):
             for cls in table.classes:
-                cls._world = template
+                cls._world_ = template
 
     def declare_types(self, program: Program) -> None:
         for name, classes in self.declared.items():

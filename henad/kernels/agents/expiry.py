@@ -41,7 +41,7 @@ def _without(value: Any, seen: set[int]) -> Any:
 
 def _without_one(value: Any, seen: set[int]) -> Any:
     if isinstance(value, Expiring):
-        return None if value._has_expired else value
+        return None if value._has_expired_ else value
     if not may_contain(value, Expiring):
         return value
     if is_fixed_tuple(value):
@@ -54,7 +54,7 @@ def _without_one(value: Any, seen: set[int]) -> Any:
     if isinstance(value, list | deque | dict | set):
         if len(value) <= _FEW or _is_new(value, seen):
             _clear_container(value, seen)
-    elif _is_authors(type(value)) and not hasattr(value, "_row") and _is_new(value, seen):
+    elif _is_authors(type(value)) and not hasattr(value, "_row_") and _is_new(value, seen):
         map_tuple(_clear_field, names_of(value), (value,) * len(names_of(value)), (seen,) * len(names_of(value)))
     return value
 
@@ -84,7 +84,7 @@ def _holds_dead(key: Any) -> bool:
 
 def _is_or_holds_dead(key: Any) -> bool:
     if isinstance(key, Expiring):
-        return key._has_expired
+        return key._has_expired_
     if not may_contain(key, Expiring):
         return False
     if isinstance(key, tuple | frozenset):

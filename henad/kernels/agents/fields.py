@@ -59,16 +59,16 @@ class Storage:
 
     @expanded
     def load(self, row: Any) -> Any:
-        world = row._world
-        if row._is_own or current_mode().snapshot_of != self.table:
-            return items(world, self.column)[row._row]
+        world = row._world_
+        if row._is_own_ or current_mode().snapshot_of != self.table:
+            return items(world, self.column)[row._row_]
         if self.small is not None and is_compiled() and self.is_small[0]:
-            return self.small[row._row]
-        return items(world, self.snapshot)[row._row]
+            return self.small[row._row_]
+        return items(world, self.snapshot)[row._row_]
 
     @expanded
     def store(self, row: Any, value: Any) -> None:
-        items(row._world, self.column)[row._row] = value
+        items(row._world_, self.column)[row._row_] = value
 
     def let_go(self, world: Any, row: int) -> None:
         """Of a dead agent's containers, so that they neither stay in memory nor count as shared."""
@@ -105,9 +105,9 @@ class Field:
         return self if row is None else self.decoded(row, self.storage.load(row))
 
     def __set__(self, row: Any, value: Any) -> None:
-        if not row._is_own:
+        if not row._is_own_:
             require_sequential(f"'{self.name}' cannot be assigned")
-        self.storage.store(row, each_type(_encoded, value, self, row._world))
+        self.storage.store(row, each_type(_encoded, value, self, row._world_))
 
     @expanded
     def decoded(self, row: Any, stored: Any) -> Any:
@@ -175,9 +175,9 @@ class ReferenceField(Field):
 
     def decoded(self, row: Any, stored: int) -> Any:
         target = (stored & _ROW_MASK) - 1
-        if target < 0 or (self.kinds.table.can_expire and row._world.generation[target] != stored >> _ROW_BITS):
+        if target < 0 or (self.kinds.table.can_expire and row._world_.generation[target] != stored >> _ROW_BITS):
             return None
-        return self.kinds.row(row._world, target)
+        return self.kinds.row(row._world_, target)
 
     def encoded(self, value: Any, world: Any) -> int:
         if value is None:
@@ -185,8 +185,8 @@ class ReferenceField(Field):
         if not isinstance(value, self.targets):
             mismatch(f"'{self.name}' holds {self.noun} or None, not {type_name(value)}")
         if not self.kinds.table.can_expire:
-            return int(value._row + 1)
-        return 0 if value._has_expired else int(world.generation[value._row] << _ROW_BITS | value._row + 1)
+            return int(value._row_ + 1)
+        return 0 if value._has_expired_ else int(world.generation[value._row_] << _ROW_BITS | value._row_ + 1)
 
 
 class ValueField(Field):
@@ -200,15 +200,15 @@ class ValueField(Field):
 
     def decoded(self, row: Any, stored: Any) -> Any:
         if not is_compiled():
-            return row._world.without_the_dead(stored)
-        if row._is_own and is_changed_here(stored):  # the others still see the one in the snapshot
+            return row._world_.without_the_dead(stored)
+        if row._is_own_ and is_changed_here(stored):  # the others still see the one in the snapshot
             stored = map_references(heap.private_copy, stored)
             self.storage.store(row, stored)
         return stored
 
     def reset(self, row: Any) -> None:
         self.storage.store(
-            row, each_type(_encoded, self.default if self.make is None else self.make(), self, row._world)
+            row, each_type(_encoded, self.default if self.make is None else self.make(), self, row._world_)
         )
 
     @expanded

@@ -16,140 +16,140 @@ class LinkedModel(Mixin):
 
     @property
     def edges(self) -> Any:
-        return self._world.all_edges()._of(self._world.edges)
+        return self._world_.all_edges()._of(self._world_.edges)
 
     def component_sizes(self) -> Any:
-        return self._world.component_sizes()
+        return self._world_.component_sizes()
 
 
 class AnyNode(Mixin):
     @property
     def neighbours(self) -> Any:
-        return self._world.all_neighbours(self._row)._of(self._world.agents)
+        return self._world_.all_neighbours(self._row_)._of(self._world_.agents)
 
     @property
     def successors(self) -> Any:
-        return self._world.neighbours(self._row, self._world.side(SOURCE))._of(self._world.agents)
+        return self._world_.neighbours(self._row_, self._world_.side(SOURCE))._of(self._world_.agents)
 
     @property
     def predecessors(self) -> Any:
-        return self._world.neighbours(self._row, self._world.side(TARGET))._of(self._world.agents)
+        return self._world_.neighbours(self._row_, self._world_.side(TARGET))._of(self._world_.agents)
 
     @property
     def degree(self) -> int:
-        return int(self._world.degree[self._row])
+        return int(self._world_.degree[self._row_])
 
     @property
     def edges(self) -> Any:
-        return self._world.edges_at(self._row)._of(self._world.edges)
+        return self._world_.edges_at(self._row_)._of(self._world_.edges)
 
     def is_linked(self, other: Any) -> bool:
-        return bool(self._world.find_edge(self._row, row_in(self._world.agents.table, other), EITHER) != NONE)
+        return bool(self._world_.find_edge(self._row_, row_in(self._world_.agents.table, other), EITHER) != NONE)
 
     def edge_to(self, other: Any) -> Any:
-        slot = self._world.find_edge(self._row, row_in(self._world.agents.table, other), self._world.side(SOURCE))
-        return None if slot == NONE else self._world.edges.row(self._world, slot)
+        slot = self._world_.find_edge(self._row_, row_in(self._world_.agents.table, other), self._world_.side(SOURCE))
+        return None if slot == NONE else self._world_.edges.row(self._world_, slot)
 
     @sequential
     def unlink(self, other: Any) -> None:
-        slot = self._world.find_edge(self._row, row_in(self._world.agents.table, other), self._world.side(SOURCE))
+        slot = self._world_.find_edge(self._row_, row_in(self._world_.agents.table, other), self._world_.side(SOURCE))
         if slot == NONE:
             raise ValueError("there is no edge to that node")
-        self._world.remove_edge(slot)
+        self._world_.remove_edge(slot)
 
     @sequential
     def link(self, other: Any, /, **fields: Any) -> Any:
-        world = self._world
+        world = self._world_
         return assign_fields(
-            world.edges.row(world, world.add_edge(self._row, row_in(world.agents.table, other))), fields
+            world.edges.row(world, world.add_edge(self._row_, row_in(world.agents.table, other))), fields
         )
 
 
 class AnyEdge(Member):
     @property
-    def _has_expired(self) -> bool:
-        return not self._world.edge_alive[self._row]
+    def _has_expired_(self) -> bool:
+        return not self._world_.edge_alive[self._row_]
 
     @property
     def source(self) -> Any:
-        return self._world.agents.row(self._world, self._world.end_node[2 * self._row + SOURCE])
+        return self._world_.agents.row(self._world_, self._world_.end_node[2 * self._row_ + SOURCE])
 
     @property
     def target(self) -> Any:
-        return self._world.agents.row(self._world, self._world.end_node[2 * self._row + TARGET])
+        return self._world_.agents.row(self._world_, self._world_.end_node[2 * self._row_ + TARGET])
 
     @property
     def alive(self) -> bool:
-        return bool(self._world.edge_alive[self._row])
+        return bool(self._world_.edge_alive[self._row_])
 
     def other(self, node: Any) -> Any:
-        row, ends = row_in(self._world.agents.table, node), self._world.end_node
-        source, target = ends[2 * self._row + SOURCE], ends[2 * self._row + TARGET]
+        row, ends = row_in(self._world_.agents.table, node), self._world_.end_node
+        source, target = ends[2 * self._row_ + SOURCE], ends[2 * self._row_ + TARGET]
         if row != source and row != target:
             raise ValueError("the node is at neither end of this edge")
-        return self._world.agents.row(self._world, source + target - row)
+        return self._world_.agents.row(self._world_, source + target - row)
 
     @sequential
     def remove(self) -> None:
-        self._world.remove_edge(self._row)
+        self._world_.remove_edge(self._row_)
 
 
 class Generators(Mixin):
     """The usual random graphs, over all nodes and from the model's stream."""
 
-    def _node(self, index: int) -> int:
-        return int(self._world.member(self._world.all_kinds, index))
+    def _node_(self, index: int) -> int:
+        return int(self._world_.member(self._world_.all_kinds, index))
 
-    def _join(self, one: int, other: int) -> bool:
+    def _join_(self, one: int, other: int) -> bool:
         """Link two rows, unless they are one or are linked."""
-        world = self._world
+        world = self._world_
         if one == other or world.find_edge(one, other, EITHER) != NONE:
             return False
-        self._world.edges.row(self._world, world.add_edge(one, other))._reset()
+        self._world_.edges.row(self._world_, world.add_edge(one, other))._reset_()
         return True
 
-    def _unlinked_nodes(self) -> int:
-        if self._world.edge_count:
+    def _unlinked_nodes_(self) -> int:
+        if self._world_.edge_count:
             raise ValueError("a graph can be generated only while there are no edges")
-        return int(self._world.count(self._world.all_kinds))
+        return int(self._world_.count(self._world_.all_kinds))
 
     @sequential
     @outlined
     def link_at_random(self, mean_degree: float) -> None:
-        count, rng = self._unlinked_nodes(), self._world.stream(self._world.model_stream)
+        count, rng = self._unlinked_nodes_(), self._world_.stream(self._world_.model_stream)
         if not 0 <= mean_degree <= max(0, count - 1):
             raise ValueError("the mean degree must be from 0 to one less than the number of nodes")
-        while self._world.edge_count < int(mean_degree * count / 2 + 0.5):
-            self._join(self._node(rng.next_index(count)), self._node(rng.next_index(count)))
+        while self._world_.edge_count < int(mean_degree * count / 2 + 0.5):
+            self._join_(self._node_(rng.next_index(count)), self._node_(rng.next_index(count)))
 
     @sequential
     @outlined
     def link_small_world(self, degree: int, rewiring: float) -> None:
-        count, rng = self._unlinked_nodes(), self._world.stream(self._world.model_stream)
+        count, rng = self._unlinked_nodes_(), self._world_.stream(self._world_.model_stream)
         if whole(degree) % 2 or not 0 <= degree < count or not 0 <= rewiring <= 1:
             raise ValueError("a small world needs an even degree below the number of nodes, and a chance from 0 to 1")
-        world = self._world
+        world = self._world_
         for distance in range(1, degree // 2 + 1):
             for node in range(count):
-                self._join(self._node(node), self._node((node + distance) % count))
+                self._join_(self._node_(node), self._node_((node + distance) % count))
         for slot in world.all_edges():
             row = world.end_node[2 * slot + SOURCE]
             if rng.random() < rewiring and world.degree[row] < count - 1:
-                while not self._join(row, self._node(rng.next_index(count))):
+                while not self._join_(row, self._node_(rng.next_index(count))):
                     pass
                 world.remove_edge(slot)
 
     @sequential
     @outlined
     def link_preferentially(self, links: int) -> None:
-        count, rng = self._unlinked_nodes(), self._world.stream(self._world.model_stream)
+        count, rng = self._unlinked_nodes_(), self._world_.stream(self._world_.model_stream)
         if not 0 < whole(links) < count:
             raise ValueError("the links of each node must number from 1 to one less than the number of nodes")
-        world = self._world
+        world = self._world_
         for node in range(1, links + 1):
-            self._join(self._node(node), self._node(0))
+            self._join_(self._node_(node), self._node_(0))
         for node in range(links + 1, count):
-            row, earlier = self._node(node), world.edge_count
+            row, earlier = self._node_(node), world.edge_count
             while world.degree[row] < links:
                 end = rng.next_index(2 * earlier)
-                self._join(row, world.end_node[2 * world.edge_list[end >> 1] + (end & 1)])
+                self._join_(row, world.end_node[2 * world.edge_list[end >> 1] + (end & 1)])

@@ -128,7 +128,7 @@ class Query:
                     can_change
                     and self._kinds is not None
                     and self._kinds.table.can_expire
-                    and rarely(item._has_expired)
+                    and rarely(item._has_expired_)
                 ):
                     yield item
 

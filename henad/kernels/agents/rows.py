@@ -12,26 +12,26 @@ from henad.errors import unknown
 class Row:
     """The first base of each class that a rule sees, before the author's. Python has one object for each row."""
 
-    _table: ClassVar[Table]  # the same for every way of seeing these rows
+    _table_: ClassVar[Table]  # the same for every way of seeing these rows
     _declared_as_: ClassVar[type]
     _public_: ClassVar[list[str]]
-    _is_own: ClassVar[bool] = False  # whether it is the one whose parallel method is running
-    _fields: ClassVar[tuple[Any, ...]]
-    _world: Any
-    _row: int
+    _is_own_: ClassVar[bool] = False  # whether it is the one whose parallel method is running
+    _declared_fields_: ClassVar[tuple[Any, ...]]
+    _world_: Any
+    _row_: int
 
     def __init_subclass__(cls) -> None:
         """Keeps the hooks of an author's class from taking this for a declaration."""
 
     @expanded
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Row) and self._table is other._table and self._row == other._row
+        return isinstance(other, Row) and self._table_ is other._table_ and self._row_ == other._row_
 
     def __hash__(self) -> int:
-        return self._row
+        return self._row_
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} in row {self._row}>"
+        return f"<{type(self).__name__} in row {self._row_}>"
 
     def __deepcopy__(self, copies: Any) -> "Row":
         return self
@@ -46,12 +46,12 @@ class Row:
     def _cannot_assign_(self, name: str) -> None:
         refuse(_why_not_assignable(self._declared_as_, self._public_, name))
 
-    def _reset(self) -> None:
+    def _reset_(self) -> None:
         each_type(_reset_fields, self)
 
 
 def _reset_fields(row: Row) -> None:
-    for field in row._fields:
+    for field in row._declared_fields_:
         field.reset(row)
 
 
@@ -83,6 +83,6 @@ def row_in(table: Table, given: Any) -> int:
 
 
 def _row_in(given: Any, table: Table) -> int:
-    if not (isinstance(given, Row) and given._table is table):
+    if not (isinstance(given, Row) and given._table_ is table):
         mismatch(f"expected {table.noun}, not {type_name(given)}")
-    return int(given._row)
+    return int(given._row_)

@@ -128,7 +128,7 @@ def _array_of(spec: FieldSpec, values: list[Any], is_models: bool) -> np.ndarray
 def _plain(value: Any, seen: dict[int, Any]) -> Any:
     """A copy in which agents are their ids, and cells and edges their rows."""
     if isinstance(value, Row):
-        return value.id if isinstance(value, Agent) else value._row
+        return value.id if isinstance(value, Agent) else value._row_
     if isinstance(value, dict):
         return {_plain(key, seen): _plain(item, seen) for key, item in value.items()}
     if isinstance(value, list | set | frozenset | deque | tuple):

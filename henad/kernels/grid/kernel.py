@@ -28,14 +28,14 @@ class _Self:
     """The base of a rule's `self`, before the author's class."""
 
     _is_template_ = True
-    _world: Any
+    _world_: Any
 
     def __init_subclass__(cls) -> None:
         """Keeps the hooks of the author's class from taking this for a declaration."""
 
     @property
     def tick(self) -> int:
-        return int(self._world.tick)
+        return int(self._world_.tick)
 
     @expanded
     def _cannot_assign_(self, name: str, value: Any = None) -> None:
@@ -47,7 +47,7 @@ class _Self:
 class _GridWorld(GridRoutines):
     def __init__(self, state: Any = None) -> None:
         model = object.__new__(self.model_class)
-        vars(model)["_world"] = self
+        vars(model)["_world_"] = self
         vars(self).update(state=state, model=model, grid=WholeGrid(self, False), writable_grid=WholeGrid(self, True))
 
     def live_object(self, template: Any, row: int) -> Any:

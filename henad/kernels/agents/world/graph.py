@@ -274,4 +274,4 @@ class Graph(Mixin):
 
     def paint_edges(self) -> None:
         for slot in self.all_edges():
-            self.edges.row(self, slot)._paint()
+            self.edges.row(self, slot)._paint_()

@@ -70,7 +70,7 @@ class Cells(Mixin):
         self.columns, self.rows, self.cell_count = columns, rows, columns * rows
         self.resize("cells", self.cell_count)
         for cell in range(self.cell_count):
-            self.cells.row(self, cell)._reset()
+            self.cells.row(self, cell)._reset_()
 
     def count_cells(self) -> int:
         return int(self.cell_count)

@@ -40,7 +40,7 @@ class Ticks(Mixin):
         self.reset_population()
         self.seed_streams(seed, seeded)
         self.start_streams(INITIAL, 0)
-        self.model._reset()
+        self.model._reset_()
         self.reset_space()
         self.reset_network()
         self.model.init()
@@ -96,7 +96,7 @@ class Ticks(Mixin):
     def paint_agents(self) -> None:
         for agent in self.members(self.all_kinds)._of(self.agents) if self.kind_count else ():
             checkpoint()
-            agent._paint()
+            agent._paint_()
 
     @outlined
     def end_phase(self, purpose: int) -> None:
@@ -126,7 +126,7 @@ class Ticks(Mixin):
     def without_the_dead(self, value: Any) -> Any:
         """For Python, whose lists cannot read a dead agent as None. Compiled ones do."""
         if isinstance(value, list) and (self.dead_count or self.removed_edges()):
-            value[:] = [None if getattr(item, "_has_expired", False) else item for item in value]
+            value[:] = [None if getattr(item, "_has_expired_", False) else item for item in value]
         return value
 
     @expanded
@@ -141,7 +141,7 @@ class CellPainter(Mixin):
     def paint_cells(self) -> None:
         for cell in range(self.cell_count):
             checkpoint()
-            self.cells.row(self, cell)._paint()
+            self.cells.row(self, cell)._paint_()
 
 
 class Hooks(Mixin):
