@@ -6,17 +6,16 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from llvmlite import binding
-
 from benchmarks.cases import Case, Result
 from benchmarks.timers import PEER
+from henad.compiler.backends.native import cpu_has
 
 HEADER = "| Case | Work | Ours | Baseline | Ratio | Target | Met |\n|---|---|---|---|---|---|---|"
 
 
 def has_avx512() -> bool:
-    """Whether numba compiles for it, which `NUMBA_CPU_FEATURES` can prevent."""
-    return "+avx512f" in os.environ.get("NUMBA_CPU_FEATURES", binding.get_host_cpu_features().flatten())
+    """Whether henad compiles for it, which `HENAD_CPU` can prevent."""
+    return cpu_has("avx512f")
 
 
 def preamble() -> str:

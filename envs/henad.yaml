@@ -9,8 +9,9 @@ dependencies:
       - click>=8.2
       - filelock>=4.7
       - jinja2>=3.1
+      - llvmlite>=0.47
       - msgspec>=0.19
-      - numba>=0.65,<0.69
+      - numba>=0.65
       - numpy>=2.0
       - pandas>=2.2
       - pillow>=11

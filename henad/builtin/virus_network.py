@@ -12,8 +12,10 @@ from henad.builtin.parts.contacts import (
     REWIRE_ATTEMPTS,
     SUSCEPTIBLE,
     close_pairs,
+    geometric_radius,
     position_on_axis,
     random_link_count,
+    room_for_pairs,
 )
 from henad.kernels.kernel import Kernel
 from henad.model.agents import Plane, parallel
@@ -105,7 +107,9 @@ class VirusNetwork(NetworkModel):
 
     def link_close_pairs(self) -> None:
         x, y = [host.x for host in self.all(Host)], [host.y for host in self.all(Host)]
-        for one, other in close_pairs(x, y, self.width, self.height, self.average_node_degree):
+        radius = geometric_radius(len(x), self.width, self.height, self.average_node_degree)
+        room = np.empty(room_for_pairs(len(x), self.width, self.height, radius), np.int32)
+        for one, other in close_pairs(x, y, self.width, self.height, radius, room):
             source, target = (other, one) if self.rng.next_bits() % 2 else (one, other)
             self.host(source).link(self.host(target))
 

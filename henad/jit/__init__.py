@@ -1,6 +1,5 @@
 """numba's options and cache. Importing this package does not import numba: `compiled` does."""
 
-import functools
 import types
 from collections.abc import Callable
 from typing import Any
@@ -28,20 +27,15 @@ def compiled(function: Callable[..., Any], *, digest: str = "", from_python: boo
     return dispatcher
 
 
-def specialise(template: Callable[..., Any], digest: str, **names: Any) -> Callable[..., Any]:
-    """A copy of `template` that sees `names` as globals. `digest` identifies them, for the cache and the linker."""
-    function = types.FunctionType(template.__code__, {**template.__globals__, **names}, None, template.__defaults__)
-    function.__module__ = template.__module__
-    function.__name__ = function.__qualname__ = f"{template.__name__}_{digest}"
-    return function
+def run_loop(function: Callable[[Any], None], *, large: bool, **arrays: Any) -> None:
+    """Call a serial loop with a record of `arrays`: compiled if the work is `large`. Its integers wrap."""
+    if large:
+        from henad.jit.machine_code import run
+        from henad.jit.state import Record
 
+        run(function, Record(**arrays))
+    else:
+        import numpy as np
 
-_compiled_once = functools.cache(compiled)
-
-
-def run_loop(function: Callable[..., Any], *arguments: Any, large: bool) -> Any:
-    """Call a serial loop over `uint64` values: compiled if the work is `large`, else without loading numba."""
-    import numpy as np
-
-    with np.errstate(over="ignore"):
-        return (_compiled_once(function) if large else function)(*arguments)
+        with np.errstate(over="ignore"):
+            function(types.SimpleNamespace(**arrays))

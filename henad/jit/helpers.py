@@ -10,17 +10,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
 
 
+# Each helper, and whether it is inlined.
+declared: dict[Callable[..., Any], bool] = {}
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
 
 
 def helper(function: Function) -> Function:
     """Let compiled code call `function`. Called from Python, it stays plain Python."""
+    declared[function] = False
     _unregistered.append((function, False))
     return function
 
 
 def inlined(function: Function) -> Function:
     """A `helper` that is always inlined, for the body of a hot loop."""
+    declared[function] = True
     _unregistered.append((function, True))
     return function
 

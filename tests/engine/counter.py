@@ -3,7 +3,7 @@
 import numpy as np
 
 from henad.errors import Refused
-from henad.jit.record import Record
+from henad.jit.state import Record
 from henad.kernels.kernel import Routines, View
 from henad.kernels.tuned import TunedKernel
 from henad.model.base import Model, action
@@ -48,6 +48,12 @@ class CounterKernel(TunedKernel):
     def __init__(self, values, compiled):
         self.state = Record(values=values.copy(), stats=np.zeros(4), cells=np.zeros(int(values[SIZE])))
         self.compiled = compiled
+
+    def take_error(self):
+        """Compiled by numba, a routine says only that it has failed."""
+        if not self.compiled:
+            return None
+        return Refused("no such world") if self.values[FAIL_AT] == -2 else ValueError("the last cell failed")
 
     def view(self, tick):
         return View(arrays={"cells": self.state.cells.copy()})

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import arrays
 
+import henad.jit.lowering.vector  # noqa: F401 (it registers its operations)
 from henad.jit import vector as v
 
 LANES = 8

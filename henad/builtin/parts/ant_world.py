@@ -1,14 +1,14 @@
 """The ants' world: its terrain, how trails fade, and how it is drawn."""
 
-import functools
 import math
+from typing import Any
 
 import numpy as np
 from numpy import float32
 
 from henad.builtin.parts import Real
 from henad.builtin.parts.single import log10
-from henad.jit import compiled
+from henad.jit import run_loop
 from henad.jit.helpers import inlined
 from henad.kernels.kernel import View
 from henad.model.stats import Color
@@ -85,7 +85,8 @@ def ground_color(ground: int, to_food: Real, to_home: Real) -> int:
     return min(max(int(level * float32(SHADES)), 1), SHADES) + (SHADES if to_food > to_home else 0)
 
 
-def _lay_terrain(grid: np.ndarray) -> None:
+def _lay_terrain(given: Any) -> None:
+    grid = given.grid
     height, width = grid.shape
     for y in range(height):
         for x in range(width):
@@ -95,11 +96,12 @@ def _lay_terrain(grid: np.ndarray) -> None:
 def terrain(width: int, height: int) -> np.ndarray:
     """The kind of ground of each cell, `[y, x]`."""
     grid = np.empty((height, width), np.uint8)
-    _compiled(_lay_terrain)(grid)
+    run_loop(_lay_terrain, grid=grid, large=True)
     return grid
 
 
-def _paint_trails(grid: np.ndarray, to_food: np.ndarray, to_home: np.ndarray) -> None:
+def _paint_trails(given: Any) -> None:
+    grid, to_food, to_home = given.grid, given.to_food, given.to_home
     for y in range(grid.shape[0]):
         for x in range(grid.shape[1]):
             grid[y, x] = ground_color(grid[y, x], to_food[y, x], to_home[y, x])
@@ -110,7 +112,7 @@ def colony_view(x: np.ndarray, y: np.ndarray, carrying: np.ndarray, to_food: np.
     height, width = to_food.shape
     to_food, to_home = to_food.copy(), to_home.copy()
     grid = terrain(width, height)
-    _compiled(_paint_trails)(grid, to_food, to_home)
+    run_loop(_paint_trails, grid=grid, to_food=to_food, to_home=to_home, large=True)
     return View(
         grid=grid,
         grid_palette=GROUND_PALETTE,
@@ -127,6 +129,3 @@ def colony_view(x: np.ndarray, y: np.ndarray, carrying: np.ndarray, to_food: np.
             "Patch.to_home": to_home,
         },
     )
-
-
-_compiled = functools.cache(compiled)

@@ -1,6 +1,7 @@
 """The network that the virus spreads over: where its nodes lie, which start linked, and how it is drawn."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -51,19 +52,31 @@ def link_radius(share: float, width: float, height: float) -> float32:
 
 
 @helper
-def close_pairs(x: Any, y: Any, width: float, height: float, degree: int) -> list[tuple[int, int]]:
-    """The pairs of two or more float32 points that a geometric network links, for a mean of `degree` links each."""
-    count = len(x)
+def geometric_radius(count: int, width: float, height: float, degree: int) -> float32:
+    """The distance within which two or more nodes are linked, for a mean of `degree` links each."""
     inhabited_width, inhabited_height = np.float64(float32(width) * INHABITED), np.float64(float32(height) * INHABITED)
-    radius = link_radius(degree / (count - 1), inhabited_width, inhabited_height)
+    return link_radius(degree / (count - 1), inhabited_width, inhabited_height)
+
+
+@inlined
+def room_for_pairs(count: int, width: float, height: float, radius: float32) -> int:
     columns, rows = hash_shape(width, height, radius)
-    cells, order, starts = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(columns * rows + 1, np.int32)
+    return 2 * count + columns * rows + 1
+
+
+@helper
+def close_pairs(
+    x: Any, y: Any, width: float, height: float, radius: float32, room: np.ndarray
+) -> Iterator[tuple[int, int]]:
+    """The pairs of float32 points that lie within `radius`. `room` is int32, and as long as `room_for_pairs` says."""
+    count = len(x)
+    columns, rows = hash_shape(width, height, radius)
+    cells, order, starts = room[:count], room[count : 2 * count], room[2 * count :]
     for point in range(count):
         cells[point] = cell_on_axis(y[point], height, rows) * columns + cell_on_axis(x[point], width, columns)
     sort_by_cell(cells, starts, order)
 
     column_reach, row_reach = reach_on_axis(radius, width, columns), reach_on_axis(radius, height, rows)
-    pairs = []
     for point in range(count):
         top, bottom = window(cells[point] // columns, row_reach, rows)
         left, right = window(cells[point] % columns, column_reach, columns)
@@ -73,5 +86,4 @@ def close_pairs(x: Any, y: Any, width: float, height: float, degree: int) -> lis
                 for other in order[starts[cell] : starts[cell + 1]]:
                     dx, dy = x[other] - x[point], y[other] - y[point]
                     if other > point and dx * dx + dy * dy <= radius * radius:
-                        pairs.append((point, int(other)))
-    return pairs
+                        yield point, int(other)

@@ -18,9 +18,8 @@ from henad.builtin.parts.ant_world import (
 )
 from henad.builtin.parts.sums import SUM_BLOCK
 from henad.jit.helpers import helper, inlined
-from henad.jit.record import Record
-from henad.jit.system import atomic_add
-from henad.jit.vector import Vector, convert, lane_numbers, load, mask_bits, popcount, select, splat, store
+from henad.jit.state import Record, atomic_add
+from henad.jit.vector import Vector, convert, lane_numbers, load, mask_bits, popcount, scratch, select, splat, store
 from henad.kernels.kernel import Routines, View
 from henad.kernels.tuned import TunedKernel
 from henad.model.draws import GOLDEN, ITEM, STEP, pass_key, scramble, xorshift64
@@ -33,6 +32,7 @@ WALL = float32(-2)
 STAY, NO_MOVE = 4, 9
 LANES = 16
 ANTS_PER_JOB = 256
+SCENTS = 9 * ANTS_PER_JOB
 CELLS_PER_JOB = 1 << 14
 
 
@@ -93,7 +93,7 @@ def work(state: Record, tick: int, stage: int, first: int, stop: int) -> None:
         evaporate(state, first, stop)
         return
     key = pass_key(state.seed, ITEM + STEP, tick)
-    scents = np.empty((9, ANTS_PER_JOB), float32)
+    scents = scratch(SCENTS, float32)
     deliveries = 0
     for job_start in range(first * ANTS_PER_JOB, stop * ANTS_PER_JOB, ANTS_PER_JOB):
         count = min(ANTS_PER_JOB, state.count - job_start)
@@ -117,7 +117,7 @@ def evaporate(state: Record, first_band: int, stop_band: int) -> None:
 
 @inlined
 def sniff(state: Record, first: int, count: int, scents: np.ndarray) -> None:
-    """Work out what each ant lays, and copy the trail that it follows to `scents[move, ant - first]`."""
+    """Work out what each ant lays, and copy the trail that it follows to `scents`, which has a row for each move."""
     trails, cells, carrying, reward = state.trails, state.cell, state.carrying, state.reward
     laid_at, laid = state.laid_at, state.laid
     down = 2 * (state.width + 2)
@@ -129,7 +129,7 @@ def sniff(state: Record, first: int, count: int, scents: np.ndarray) -> None:
         for dx in range(-1, 2):
             for dy in range(-1, 2):
                 item = own + 2 * dx + down * dy
-                scents[(dx + 1) * 3 + dy + 1, offset] = trails[uint64(item ^ 1)]
+                scents[uint64(((dx + 1) * 3 + dy + 1) * ANTS_PER_JOB + offset)] = trails[uint64(item ^ 1)]
                 if dx and dy:
                     corner = max(corner, trails[uint64(item)])
                 else:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy import uint64
 
 from henad.jit.helpers import helper, inlined
-from henad.jit.record import Record
+from henad.jit.state import Record
 from henad.jit.vector import CACHE_LINE, Vector, high_halves, lane_numbers, load, mask_bits, slide
 from henad.kernels.kernel import View
 from henad.model.draws import GOLDEN, U64, scramble, threshold, xorshift64

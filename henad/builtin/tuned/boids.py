@@ -21,7 +21,7 @@ from henad.builtin.parts.flocking import (
 from henad.builtin.parts.spatial_hash import cell_on_axis, hash_shape, reach_on_axis, sort_by_cell, window
 from henad.builtin.parts.sums import plus, whole
 from henad.jit.helpers import inlined
-from henad.jit.record import Growable, Record, resize
+from henad.jit.state import Growable, Record, resize
 from henad.jit.vector import Vector, lane, lane_numbers, load, select, splat
 from henad.kernels.kernel import Routines, View
 from henad.kernels.tuned import TunedKernel

@@ -9,7 +9,7 @@ from numpy import int32, uint32
 
 from henad.builtin.parts import Whole
 from henad.jit.helpers import helper, inlined
-from henad.jit.record import Growable, Record, resize
+from henad.jit.state import Growable, Record, resize
 
 NOBODY = -1
 FIRST_ROOM = 6

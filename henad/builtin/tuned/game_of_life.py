@@ -8,7 +8,7 @@ from numpy import uint64
 from henad.builtin.tuned import bit_grid
 from henad.builtin.tuned.bit_grid import LANES, Tile
 from henad.jit.helpers import inlined
-from henad.jit.record import Record, swap
+from henad.jit.state import Record, swap
 from henad.jit.vector import load, popcount, store
 from henad.kernels.kernel import Routines, View
 from henad.kernels.tuned import TunedKernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from henad.builtin.parts import Whole
 from henad.jit.helpers import helper, inlined
-from henad.jit.record import Growable, Record, resize
+from henad.jit.state import Growable, Record, resize
 
 _WIDENING = 4
 

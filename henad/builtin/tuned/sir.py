@@ -14,7 +14,7 @@ from henad.builtin.tuned import bit_grid
 from henad.builtin.tuned.bit_grid import LANES, WORD_BITS, Tile
 from henad.builtin.tuned.bit_list import CAPACITY, BitList, append_bits, list_bits
 from henad.jit.helpers import helper, inlined
-from henad.jit.record import Record, swap
+from henad.jit.state import Record, swap
 from henad.jit.vector import Vector, convert, load, mask_bits, popcount, scratch, store
 from henad.kernels.kernel import Routines, View
 from henad.kernels.tuned import TunedKernel

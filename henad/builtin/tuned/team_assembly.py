@@ -31,7 +31,7 @@ from henad.builtin.tuned.collaborations import (
     sort_scratch,
 )
 from henad.jit.helpers import inlined
-from henad.jit.record import Record
+from henad.jit.state import Record
 from henad.kernels.kernel import Routines, View
 from henad.kernels.tuned import TunedKernel
 from henad.model.draws import MODEL, STEP, item_stream, next_bits, next_index, pass_key, word_to_float

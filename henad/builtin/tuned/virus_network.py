@@ -16,12 +16,14 @@ from henad.builtin.parts.contacts import (
     REWIRE_ATTEMPTS,
     SUSCEPTIBLE,
     close_pairs,
+    geometric_radius,
     position_on_axis,
     random_link_count,
+    room_for_pairs,
 )
 from henad.builtin.tuned.links import add_link, clear_links, joined, new_links, remove_link, row_of
 from henad.jit.helpers import helper, inlined
-from henad.jit.record import Record, swap
+from henad.jit.state import Growable, Record, resize, swap
 from henad.jit.vector import Vector, lane_numbers, load, mask_bits, popcount, select, store, trailing_zeros
 from henad.kernels.kernel import Routines, View
 from henad.kernels.tuned import TunedKernel
@@ -74,10 +76,13 @@ def link_nodes(state: Record, stream: np.uint64) -> np.uint64:
     values, links, degree = state.values, state.links, int(state.values[DEGREE])
     clear_links(links, state.count, degree)
     if values[GEOMETRIC] and state.count > 1:
-        for one, other in close_pairs(state.x, state.y, values[WIDTH], values[HEIGHT], degree):
+        radius = geometric_radius(state.count, values[WIDTH], values[HEIGHT], degree)
+        resize(state, "room", room_for_pairs(state.count, values[WIDTH], values[HEIGHT], radius))
+        for one, other in close_pairs(state.x, state.y, values[WIDTH], values[HEIGHT], radius, state.room):
             stream, word = next_bits(stream)
             source, target = (other, one) if word & uint64(1) else (one, other)
             add_link(links, source, target)
+        resize(state, "room", 0)
         return stream
     while links.count < random_link_count(state.count, degree):
         stream, source, target = next_pair(stream, state.count)
@@ -212,6 +217,7 @@ class VirusNetworkKernel(TunedKernel):
             seed=uint64(0),
             count=count,
             links=new_links(),
+            room=Growable(np.int32),  # only while links are made
             x=np.zeros(count, float32),
             y=np.zeros(count, float32),
             timer=np.zeros(padded, uint8),

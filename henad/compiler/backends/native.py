@@ -2,6 +2,7 @@
 
 import ctypes.util
 import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -13,9 +14,16 @@ from henad.compiler import cache
 
 @functools.cache
 def _target() -> tuple[str, str, str]:
+    """HENAD_CPU names an older CPU to compile for, such as `haswell`, to test and time the code that it would get."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    if cpu := os.environ.get("HENAD_CPU"):
+        return llvm.get_process_triple(), cpu, ""
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def cpu_has(feature: str) -> bool:
+    return f"+{feature}" in _target()[2].split(",")
 
 
 def _target_machine() -> Any:
@@ -25,31 +33,38 @@ def _target_machine() -> Any:
     )
 
 
-def optimised(text: str, machine: Any = None) -> Any:
+def optimised(text: str, level: int = 2) -> Any:
     """Floats are never reassociated or fused, so results repeat to the last bit."""
-    machine = machine or _target_machine()
+    machine = _target_machine()
     module = llvm.parse_assembly(
         f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n{text}',
         llvm.create_context(),
     )
     module.verify()
-    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options = llvm.create_pipeline_tuning_options(speed_level=level)
     options.loop_vectorization, options.slp_vectorization = True, False
     builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(module, builder)
     return module
 
 
-def object_code(identity: str, text: Callable[[], str]) -> bytes:
-    """`identity` has to cover all that the text depends on."""
+def emitted(module: Any) -> bytes:
+    return bytes(_target_machine().emit_object(module))
+
+
+def cached(identity: str, make: Callable[[], bytes]) -> bytes:
+    """`identity` has to cover all that the code depends on, but for LLVM and the CPU."""
     path = cache.path_for(repr((llvmlite.__version__, _target(), identity)))
     code = cache.read(path)
     if code is None:
         cache.announce()
-        machine = _target_machine()
-        code = machine.emit_object(optimised(text(), machine))
+        code = make()
         cache.write(path, code)
     return code
+
+
+def object_code(identity: str, text: Callable[[], str]) -> bytes:
+    return cached(identity, lambda: emitted(optimised(text())))
 
 
 @functools.cache

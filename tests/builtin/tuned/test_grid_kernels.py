@@ -120,7 +120,7 @@ def test_a_run_owes_nothing_to_the_one_before_it_on_its_lane(model, first, secon
 
 def test_reference_runs_on_a_cpu_without_vector_extensions():
     """This takes the branch that `cpu_has` leaves out on the newest CPUs."""
-    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    generic = os.environ | {"HENAD_CPU": "generic"}
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"{__file__}::test_reference_runs"]
     done = subprocess.run(command, env=generic, capture_output=True, text=True)
     assert f"{len(REFERENCE_RUNS)} passed" in done.stdout, done.stdout

@@ -6,11 +6,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-INT, WORD = ir.IntType(32), ir.IntType(64)
+from henad.jit.lowering.operations import BIT, Emitter
 
 
 class VectorType(types.Type):
@@ -23,57 +21,6 @@ class VectorType(types.Type):
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: VectorType) -> None:
         super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.lanes))
-
-
-class Emitter:
-    """Emits the instructions of one operation. `kinds` holds the numba types of its arguments."""
-
-    def __init__(self, context: Any, builder: Any, signature: Any) -> None:
-        self.context, self.builder = context, builder
-        self.kinds, self.result = signature.args, signature.return_type
-        self.result_type = context.get_value_type(self.result)
-
-    def spread(self, value: Any, given: Any, kind: VectorType) -> Any:
-        """`value` as a vector of type `kind`."""
-        if given == kind:
-            return value
-        empty = self.context.get_value_type(kind)(None)
-        first = self.builder.insert_element(empty, self.context.cast(self.builder, value, given, kind.dtype), INT(0))
-        return self.builder.shuffle_vector(first, empty, ir.VectorType(INT, kind.lanes)(None))
-
-    def address(self, array: Any, index: Any, vector_type: Any) -> Any:
-        """The address of an item. The array and the index are the operation's first two arguments."""
-        data = self.context.make_array(self.kinds[0])(self.context, self.builder, array).data
-        index = self.context.cast(self.builder, index, self.kinds[1], types.int64)
-        return self.builder.bitcast(self.builder.gep(data, [index]), vector_type.as_pointer())
-
-    def call(self, name: str, *values: Any, returns: Any = None) -> Any:
-        """Call an LLVM intrinsic that is overloaded on the type of its first argument."""
-        first = values[0].type
-        suffix = f"v{first.count}{first.element.intrinsic_name}" if isinstance(first, ir.VectorType) else first
-        kind = ir.FunctionType(returns or first, [value.type for value in values])
-        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}.{suffix}")
-        return self.builder.call(function, values)
-
-
-def operation(typer: Callable[..., Any]) -> Any:
-    """Make an intrinsic of a function from argument types to the result's type and an `emit(emitter, *values)`."""
-
-    def define(typing_context: Any, *kinds: Any) -> Any:
-        result, emit = typer(*kinds)
-        return result(*kinds), lambda context, builder, signature, values: emit(
-            Emitter(context, builder, signature), *values
-        )
-
-    # numba reads the number of arguments from the signature.
-    by_count: list[Any] = [
-        lambda context, first: define(context, first),
-        lambda context, first, second: define(context, first, second),
-        lambda context, first, second, third: define(context, first, second, third),
-    ]
-    definition = by_count[typer.__code__.co_argcount - 1]
-    definition.__name__, definition.__qualname__, definition.__doc__ = typer.__name__, typer.__name__, typer.__doc__
-    return intrinsic(prefer_literal=True)(definition)
 
 
 def common_type(*kinds: Any) -> Any:
@@ -89,11 +36,11 @@ def by_number_type(kind: VectorType, floats: Any, signed: Any, unsigned: Any) ->
 def _overload(functions: tuple[Any, ...], operands: int, emit: Callable[..., Any], *, compares: bool = False) -> None:
     """Give operators a meaning for vectors. Unlike `numba.extending.overload`, this compiles no function per use."""
 
-    class Typing(AbstractTemplate):
-        def generic(self, kinds: Any, keywords: Any) -> Any:
-            if len(kinds) == operands and (kind := common_type(*kinds)):
-                return (VectorType(types.boolean, kind.lanes) if compares else kind)(*kinds)
-            return None
+    def result_type(*kinds: Any) -> Any:
+        kind = common_type(*kinds)
+        return VectorType(types.boolean, kind.lanes) if kind and compares else kind
+
+    typer = (lambda left, right: result_type(left, right)) if operands == 2 else (lambda vector: result_type(vector))
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         out, kind = Emitter(context, builder, signature), common_type(*signature.args)
@@ -102,7 +49,7 @@ def _overload(functions: tuple[Any, ...], operands: int, emit: Callable[..., Any
     scalars = (types.Number, types.Boolean)
     mixed = [pair for scalar in scalars for pair in ((VectorType, scalar), (scalar, VectorType))]
     for function in functions:
-        infer_global(function)(Typing)
+        type_callable(function)(lambda context: typer)
         for pattern in [(VectorType,) * operands, *(mixed if operands == 2 else [])]:
             lower_builtin(function, *pattern)(lower)
 
@@ -134,7 +81,7 @@ def _negate(out: Emitter, kind: VectorType, vector: Any) -> Any:
 def _absolute(out: Emitter, kind: VectorType, vector: Any) -> Any:
     if isinstance(kind.dtype, types.Float):
         return out.call("fabs", vector)
-    return out.call("abs", vector, cgutils.false_bit) if kind.dtype.signed else vector
+    return out.call("abs", vector, BIT(0)) if kind.dtype.signed else vector
 
 
 # The instructions for floats, signed and unsigned integers. A shift count must be below the type's width.

@@ -1,0 +1,1 @@
+"""numba's side of `henad.jit`. Only the process that `machine_code` starts imports it."""
