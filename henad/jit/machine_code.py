@@ -4,7 +4,6 @@ numba translates them to LLVM's text, and our own back end optimises that once. 
 user's settings for numba change nothing, ours do not reach the user, and a warm start does not import numba.
 """
 
-import ctypes
 import functools
 import importlib.metadata
 import os
@@ -18,10 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from henad.compiler.backends import native
-from henad.compiler.runtime.layout import FAILED
 from henad.errors import ModelError
 from henad.jit.sources import source_digest
-from henad.jit.state import Layout, Record
+from henad.jit.state import Layout
 
 _LOWERING = "henad.jit.lowering"
 
@@ -45,20 +43,6 @@ def symbol_of(number: int) -> str:
 def address_of(request: Request, number: int) -> int:
     """Of an entry, as `int64 f(int64 record, int64 ...)`. It gives 0 for None, and `FAILED` in place of raising."""
     return _loaded(request).address(symbol_of(number))
-
-
-def run(function: Callable[[Record], Any], record: Record) -> int:
-    """Call `function` compiled, without the GIL."""
-    address = address_of(Request(((function, ()),), record.layout), 0)
-    result: int = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(address)(record.address)
-    if result == FAILED:
-        raise failure()
-    return result
-
-
-def failure() -> Exception:
-    """The code checks no index and no arithmetic, so a lack of memory is its one way to fail."""
-    return MemoryError("out of memory")
 
 
 _code: dict[Request, native.LoadedCode] = {}  # kept for good, since callers hold only addresses

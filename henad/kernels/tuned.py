@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy import int64, uint64
 
-from henad.jit import machine_code
+from henad.jit.machine_code import Request, address_of
 from henad.kernels.kernel import Kernel, Routines
 
 # Each routine's arguments after the state.
@@ -30,9 +30,8 @@ class TunedKernel(Kernel):
 
     def address_of(self, routine: str) -> int:
         entries = tuple((function, _INTEGERS[name]) for name, function in self.routines._asdict().items())
-        return machine_code.address_of(
-            machine_code.Request(entries, self.state.layout), Routines._fields.index(routine)
-        )
+        return address_of(Request(entries, self.state.layout), Routines._fields.index(routine))
 
     def take_error(self) -> BaseException | None:
-        return machine_code.failure() if self.compiled else None
+        """A kernel checks no index and no arithmetic, so it has only one way to fail."""
+        return MemoryError("out of memory")

@@ -107,7 +107,7 @@ def test_a_large_design_of_a_plain_model_needs_neither_numba_nor_the_front_end(t
 
 def test_a_command_imports_only_what_it_needs(tmp_path):
     assert {"click", "numpy"} & imports_of("--help") == {"click"}
-    assert {"numba", "pandas", "wgpu"} & imports_of(SMALL, "--steps 1 --out", tmp_path / "a") == {"numba"}
+    assert {"numba", "pandas", "wgpu"} & imports_of(SMALL, "--steps 1 --out", tmp_path / "a") == set()
     assert {"numba", "pandas", "wgpu", "pyarrow"} & imports_of("--merge", tmp_path / "a", "--out", tmp_path / "b") == {
         "pyarrow"
     }

@@ -51,8 +51,6 @@ class CounterKernel(TunedKernel):
 
     def take_error(self):
         """Compiled by numba, a routine says only that it has failed."""
-        if not self.compiled:
-            return None
         return Refused("no such world") if self.values[FAIL_AT] == -2 else ValueError("the last cell failed")
 
     def view(self, tick):

@@ -1,3 +1,4 @@
+import ctypes
 import logging
 import subprocess
 import sys
@@ -5,10 +6,16 @@ import sys
 import numpy as np
 import pytest
 
+from henad.compiler.runtime.layout import FAILED
 from henad.errors import ModelError
 from henad.jit import machine_code, sources
-from henad.jit.machine_code import run
+from henad.jit.machine_code import Request, address_of
 from henad.jit.state import Growable, Record, atomic_add, resize, swap
+
+
+def run(function, record):
+    address = address_of(Request(((function, ()),), record.layout), 0)
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(address)(record.address)
 
 
 def double(given):
@@ -70,12 +77,11 @@ def test_python_sees_what_compiled_code_did_to_a_record():
     assert record.nbytes == 8 + 16 + 3 + 6
 
 
-def test_a_lack_of_memory_is_raised_and_loses_no_item():
+def test_a_lack_of_memory_is_a_failure_and_loses_no_item():
     record = example()
-    run(exercise, record)
+    assert run(exercise, record) == 0
     record.lengths[0] = 2**61
-    with pytest.raises(MemoryError):
-        run(exercise, record)
+    assert run(exercise, record) == FAILED
     assert record.inner.items.tolist() == [0, 7]
 
 
@@ -120,10 +126,10 @@ def test_code_that_allocates_gets_numbas_runtime():
 def test_no_tuned_kernel_needs_numba_to_run():
     code = """
 import sys
-import numpy as np
+import henad
 from henad.builtin import ants, boids, game_of_life, sir, team_assembly, virus_network as virus
 for model in ants.Ants, boids.Boids, game_of_life.GameOfLife, sir.Sir, team_assembly.TeamAssembly, virus.VirusNetwork:
-    model.tuned_kernel(np.array(model.schema().values({}))).address_of("step")
+    henad.Simulation(model).step(1)
 print("numba" in sys.modules)
 """
     assert in_new_process(code) == ["False"]

@@ -1,14 +1,16 @@
 """The ants' world: its terrain, how trails fade, and how it is drawn."""
 
 import math
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 from numpy import float32
 
 from henad.builtin.parts import Real
 from henad.builtin.parts.single import log10
-from henad.jit import run_loop
+from henad.compiler.exports import compiled
+from henad.compiler.marks import exported
+from henad.compiler.structs import Struct
 from henad.jit.helpers import inlined
 from henad.kernels.kernel import View
 from henad.model.stats import Color
@@ -85,26 +87,31 @@ def ground_color(ground: int, to_food: Real, to_home: Real) -> int:
     return min(max(int(level * float32(SHADES)), 1), SHADES) + (SHADES if to_food > to_home else 0)
 
 
-def _lay_terrain(given: Any) -> None:
-    grid = given.grid
-    height, width = grid.shape
-    for y in range(height):
-        for x in range(width):
-            grid[y, x] = ground_at(x, y, width, height)
+class _Picture(Struct):
+    grid: Annotated[np.ndarray, np.uint8, 2]
+    to_food: Annotated[np.ndarray, float32, 2]
+    to_home: Annotated[np.ndarray, float32, 2]
+
+
+@exported
+def _lay_terrain(picture: _Picture) -> None:
+    for y, row in enumerate(picture.grid):
+        for x in range(len(row)):
+            row[x] = np.uint8(ground_at(x, y, len(row), len(picture.grid)))
 
 
 def terrain(width: int, height: int) -> np.ndarray:
     """The kind of ground of each cell, `[y, x]`."""
-    grid = np.empty((height, width), np.uint8)
-    run_loop(_lay_terrain, grid=grid, large=True)
-    return grid
+    picture = _Picture(grid=np.empty((height, width), np.uint8))
+    compiled(_lay_terrain)(picture)
+    return picture.grid
 
 
-def _paint_trails(given: Any) -> None:
-    grid, to_food, to_home = given.grid, given.to_food, given.to_home
-    for y in range(grid.shape[0]):
-        for x in range(grid.shape[1]):
-            grid[y, x] = ground_color(grid[y, x], to_food[y, x], to_home[y, x])
+@exported
+def _paint_trails(picture: _Picture) -> None:
+    for y, row in enumerate(picture.grid):
+        for x in range(len(row)):
+            row[x] = np.uint8(ground_color(int(row[x]), picture.to_food[y][x], picture.to_home[y][x]))
 
 
 def colony_view(x: np.ndarray, y: np.ndarray, carrying: np.ndarray, to_food: np.ndarray, to_home: np.ndarray) -> View:
@@ -112,7 +119,7 @@ def colony_view(x: np.ndarray, y: np.ndarray, carrying: np.ndarray, to_food: np.
     height, width = to_food.shape
     to_food, to_home = to_food.copy(), to_home.copy()
     grid = terrain(width, height)
-    run_loop(_paint_trails, grid=grid, to_food=to_food, to_home=to_home, large=True)
+    compiled(_paint_trails)(_Picture(grid=grid, to_food=to_food, to_home=to_home))
     return View(
         grid=grid,
         grid_palette=GROUND_PALETTE,

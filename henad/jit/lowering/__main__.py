@@ -34,7 +34,7 @@ def _as_word(result: Any) -> Any:
 
 
 def _c_function(function: Callable[..., Any], kinds: list[Any]) -> Any:
-    names: dict[str, Any] = {"function": numba.njit(function, no_cpython_wrapper=True, **OPTIONS)}
+    names: dict[str, Any] = {"function": numba.njit(function, **OPTIONS)}
     names |= {"FAILED": FAILED, "as_word": _as_word}
     exec(_ENTRY.format(parameters=", ".join(f"argument_{index}" for index in range(len(kinds)))), names)
     return numba.cfunc(numba.int64(*kinds))(names["entry"])
