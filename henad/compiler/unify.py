@@ -31,7 +31,7 @@ from henad.compiler.types import (
     union_type,
 )
 
-_DEEPEST = 24
+_DEEPEST, _MOST_SCALARS = 24, 600
 _MOST_WRAPPINGS = 4  # of a closure around its own like. Each doubles the size of the type
 
 
@@ -49,7 +49,8 @@ def join(left: Type, right: Type) -> Type:
             members.append(new)
     joined = union_type(members)
     depths = Counter(cls for cls, _ in {(each.cls, each.depth) for each in members if isinstance(each, RecordType)})
-    if getattr(joined, "depth", 0) > _DEEPEST or max(depths.values(), default=0) > _MOST_WRAPPINGS:
+    is_huge = len(members) > 1 and len(joined.layout) > _MOST_SCALARS
+    if is_huge or getattr(joined, "depth", 0) > _DEEPEST or max(depths.values(), default=0) > _MOST_WRAPPINGS:
         raise Refusal("this value is nested ever more deeply; keep the parts in a list or a dataclass")
     return joined
 
@@ -90,7 +91,7 @@ def _fit_one_record(one: Type, other: Type) -> bool:
     return (
         bool(one.layout and other.layout and are_alike(one, other))
         or one is other
-        or (isinstance(one, NumberType) and isinstance(other, NumberType))
+        or all(isinstance(each, NumberType) for each in (*members_of(one), *members_of(other)))
     )
 
 

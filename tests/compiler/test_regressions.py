@@ -171,6 +171,14 @@ def a_generator_calls_itself_through_the_library(n):
 
 
 @same
+def closures_hold_an_int_or_a_float(n):
+    def holding(value):
+        return lambda: value
+
+    return (holding(n) if n % 2 else holding(0.5))()
+
+
+@same
 def a_repeated_tuple_shares_its_generator(n):
     return list(zip(*(iter(range(n + 3)),) * 2, strict=False))
 
@@ -386,6 +394,14 @@ def a_list_has_only_pythons_members(n):
 @refused("without their names")
 def an_exception_with_keywords(n):
     raise ValueError(code=n)
+
+
+@refused("nested ever more deeply")
+def a_tuple_doubles_in_a_loop(n):
+    value = 0
+    for _ in range(n):
+        value = (value, value)
+    return value
 
 
 @refused("left early")

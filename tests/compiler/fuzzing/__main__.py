@@ -26,13 +26,14 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.compiler.fuzzing", description=__doc__)
     parser.add_argument("count", type=int)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--longest", type=int, default=2000, help="in characters. Short programs compile sooner")
     parser.add_argument("--mutants", action="store_true", help="put slips in the programs, which may then be refused")
     parser.add_argument("--shrink", type=int, default=0, metavar="N", help="shorten N programs for each symptom")
     options = parser.parse_args()
     write, seeds = mutant if options.mutants else program, range(options.first, options.first + options.count)
 
     def judge(seed, text=None):
-        return verdict(text or write(seed), build_for(seed), may_be_refused=options.mutants)
+        return verdict(text or write(seed, options.longest), build_for(seed), may_be_refused=options.mutants)
 
     warnings.simplefilter("ignore")
     verdict("def main(a, b, c):\n    return [str(a)], {b: c}", build_for(1))  # loads the compiler
@@ -48,7 +49,7 @@ def main():
                 continue
             text = ""
             if symptoms[symptom(found)] <= options.shrink:
-                text, found = shrunk(write(seed), found, functools.partial(judge, seed))
+                text, found = shrunk(write(seed, options.longest), found, functools.partial(judge, seed))
             print(f"seed {seed}: {found.detail}\n{text}".strip(), flush=True)
     tally = ", ".join(f"{name}: {+count}" for name, count in sorted(counts.items()))
     print(f"{len(seeds)} programs in {sum(os.times()[:4]):.0f} s of CPU. {tally}")

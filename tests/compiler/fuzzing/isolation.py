@@ -33,7 +33,9 @@ def verdicts(judge, cases):
         try:
             for case in batch:
                 done += 1
-                yield case, reader.recv()
+                yield case, (found := reader.recv())
+                if found.kind == "fault":  # which may have spoiled the process
+                    break
         except EOFError:
             process.join()
             yield (

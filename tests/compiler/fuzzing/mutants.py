@@ -81,8 +81,8 @@ def _slip(tree, choose):
             put(stranger())
 
 
-def mutant(seed):
-    original, generator = program(seed, _WITHOUT), random.Random(seed)
+def mutant(seed, longest):
+    original, generator = program(seed, longest, _WITHOUT), random.Random(seed)
     while True:
         tree = ast.parse(original)
         for _ in range(generator.choice((1, 1, 2))):

@@ -135,7 +135,8 @@ def _is_at_limit(text, arguments, error):
     place = error and compiled_place(error)
     if not place or not is_limit(error.args):
         return False
-    return "64 bits" not in str(error) or place.file == prelude.__file__ or _has_large_int(text, arguments)
+    is_out_of_sight = place.file == prelude.__file__ or re.search("Counter|statistics|prod", text)
+    return "64 bits" not in str(error) or is_out_of_sight or _has_large_int(text, arguments)
 
 
 def _refusal(error, may_be_refused):

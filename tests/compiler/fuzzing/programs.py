@@ -74,8 +74,8 @@ class _Scope:
 
 
 class _Writer:
-    def __init__(self, seed, without):
-        self._random, self._numbers = random.Random(seed), itertools.count()
+    def __init__(self, generator, without):
+        self._random, self._numbers = generator, itertools.count()
         self._choose, self._is_plain = self._random.choice, self._chance(0.5)
         self._without = re.compile("|".join([without or "^$", *[grammar.NOT_PLAIN] * self._is_plain]))
         # A program has few types, so that its values meet.
@@ -268,9 +268,10 @@ def is_python(text):
     return True
 
 
-def program(seed, without=""):
-    """No template is used in which the pattern `without` is found."""
-    writer = _Writer(seed, without)
-    while not is_python(text := writer.program()):  # such as `:=` in a comprehension's iterable
-        pass
-    return text
+def program(seed, longest, without=""):
+    """It has at most `longest` characters. No template is used in which the pattern `without` is found."""
+    generator = random.Random(seed)
+    while True:
+        text = _Writer(generator, without).program()
+        if len(text) <= longest and is_python(text):  # `:=`, for one, cannot stand everywhere
+            return text
