@@ -30,6 +30,7 @@ _OPENED_IN_C = (
     *(".parquet", ".feather", ".arrow", ".h5", ".hdf5", ".nc", ".db", ".duckdb"),
     *(".tif", ".tiff", ".shp", ".gpkg", ".geojson"),
 )
+_MOST_ABSENT = 256  # each run may look for a file of its own
 _FILE_NAME = re.compile(r"[\w./-]*\w\.[A-Za-z]\w{0,7}")
 
 _listening: "list[InputFiles]" = []
@@ -135,9 +136,11 @@ class InputFiles:
 
     def opened(self, given: str, flags: int, frame: types.FrameType | None) -> None:
         """`flags` are those of `os.open`."""
-        if (path := self._input_path(given, frame)) is None or (path.exists() and not path.is_file()):
+        writes = flags & _WRITE_FLAGS
+        path = None if writes and given.endswith(".pyc") else self._input_path(given, frame)
+        if path is None or (path.exists() and not path.is_file()):
             return
-        name, changed_ns, writes = self._name(path, given), _changed_ns(path), flags & _WRITE_FLAGS
+        name, changed_ns = self._name(path, given), _changed_ns(path)
         self._catch_up()
         states = self._states.get(name, set())
         is_new = changed_ns > self._began_ns and states <= {ABSENT}
@@ -148,6 +151,8 @@ class InputFiles:
         may_write = bool(flags & os.O_RDWR)
         if writes or is_runs_own:
             self._note(name, changed_ns, _WRITTEN)
+        elif not changed_ns and len(self._unsure) >= _MOST_ABSENT:
+            return
         elif name not in self._unsure and (may_write or (name, changed_ns) not in self._noted):
             self._note(name, changed_ns, state_of(path), may_write)
 
@@ -226,11 +231,11 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     inputs, frame = _listening[0], sys._getframe(1)
     # An error here would be the model's.
     with contextlib.suppress(OSError, TypeError, ValueError):
-        given = os.fsdecode(arguments[event == "os.rename"] or ".")
+        given = "." if arguments[0] is None else os.fsdecode(arguments[0])
         if event == "open":
             inputs.opened(given, arguments[2], frame)
         elif event == "os.rename":
-            inputs.opened(given, os.O_WRONLY, frame)
+            inputs.opened(os.fsdecode(arguments[1]), os.O_WRONLY, frame)
         elif event == "sqlite3.connect":
             file, _, options = given.removeprefix("file:").partition("?")
             inputs.opened(file, os.O_RDONLY if "mode=ro" in options else os.O_RDWR | os.O_CREAT, frame)

@@ -272,6 +272,14 @@ def test_a_log_or_a_cache_that_the_runs_update_stops_no_study(writing):
     assert not has_other_inputs(stored, present_origin(model, [stored]))
 
 
+def test_the_record_does_not_grow_with_each_file_that_a_run_misses():
+    write_reader("sum(map(is_there, range(1000)))")
+    helper = "def is_there(number):\n try: return len(open(f'{number}.txt').read())\n except OSError: return 0\n"
+    Path("reader.py").write_text(Path("reader.py").read_text() + helper)
+    cli(READER, "--out out")
+    assert 0 < len(environment("out")["files"]) < 300
+
+
 def test_a_database_that_the_runs_only_read_is_an_input():
     write_reader("sqlite3.connect(f'{self.p}.sqlite').execute('pragma user_version').fetchone()[0]")
     Path("reader.py").write_text(Path("reader.py").read_text() + "import sqlite3")
@@ -340,6 +348,7 @@ def test_a_module_that_is_imported_from_elsewhere_during_a_run_is_an_input(monke
     write_reader("__import__('far_away').RATE")
     Path("../far_away.py").write_text("RATE = 1")
     monkeypatch.syspath_prepend(Path("..").resolve())
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
     cli(READER, "--out out")
     Path("../far_away.py").write_text("RATE = 22")
     assert "far_away.py' has changed" in cli(READER, "--resume --out out", status=1).err
