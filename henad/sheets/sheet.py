@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from henad.errors import HenadError
 from henad.sheets.numerals import Numerals, is_number
 from henad.sheets.rows import SEPARATORS, Row, require_text, split_rows
+from henad.text import counted
 
 _HEADER_WITHIN = 20  # rows
 
@@ -78,7 +79,8 @@ def _without_unnamed_columns(header: list[str], body: list[Row]) -> tuple[list[s
     width = max((index + 1 for index in range(len(header)) if index not in unnamed), default=0)
     for line, cells in body:
         if len(cells) < width or any(cells[width:]):
-            raise HenadError(f"line {line} has {len(cells)} cells, but the header names {width} columns")
+            found, named = counted(len(cells), "cell"), counted(width, "column")
+            raise HenadError(f"line {line} has {found}, but the header names {named}")
     for index in (index for index in unnamed if index < width):
         column = [cells[index] for _, cells in body]
         is_index = index == unnamed.index(index) and all(cell.isdigit() for cell in column)

@@ -65,7 +65,7 @@ def test_one_column_after_the_row_names_of_r():
         ("world_width;directed\n1.234,5;true\n", "grouped digits"),
         ("num_agent,directed\n1,true\n", "did you mean 'num_agents'"),
         ("num_agents,NUM_AGENTS\n1,2\n", "varied twice"),
-        ("num_agents,directed\n1,true\n2\n", "line 3 has 1 cells"),
+        ("num_agents,directed\n1,true\n2\n", "line 3 has 1 cell,"),
         ("num_agents\n1,5\n", "line 2, column 'num_agents': '1.5' is not a whole number"),
         ("world_width\n1,5,2\n", "line 2 has 3 cells"),
         ("world_width\n1,5\n2,5\n", "line 2: '1,5' may be one number, or a row's number and its value"),
