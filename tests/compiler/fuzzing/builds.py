@@ -41,8 +41,7 @@ def _collect_and_spoil(state, context, flag):
 
 def _object_code(text, is_optimised):
     if is_optimised:
-        machine = native._target_machine()
-        return machine.emit_object(native.optimised(text, machine))
+        return native.emitted(native.optimised(text))
     module = llvm.parse_assembly(text, llvm.create_context())
     module.verify()
     target = llvm.Target.from_default_triple()

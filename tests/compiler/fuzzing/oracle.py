@@ -145,6 +145,8 @@ def _refusal(error, may_be_refused):
         return Verdict("fault", f"refused without a line: {error}")
     if found := next(filter(None, map(_INSIDE_NAMES.search, headings)), None):
         return Verdict("fault", f"refused with the name {found[0]}: {error}")
+    # A closure that holds its own like, to any depth, has no type.
+    may_be_refused = may_be_refused or all("nested ever more deeply" in line for line in headings)
     return Verdict("refused" if may_be_refused else "fault", f"refused: {str(error).partition(': ')[2]}")
 
 
