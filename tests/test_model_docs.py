@@ -1,4 +1,4 @@
-"""Runs the code of the two pages on writing models, from top to bottom."""
+"""Runs the code of the pages on writing models, from top to bottom."""
 
 import re
 
@@ -10,7 +10,7 @@ from tests.support import ROOT, cli, subcommand
 EXAMPLES = ROOT / "examples"
 
 
-@pytest.mark.parametrize("page", ["models.md", "tutorial.md"])
+@pytest.mark.parametrize("page", ["models.md", "rules.md", "tutorial.md"])
 def test_a_page_works_as_printed(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     studies = []
@@ -23,10 +23,10 @@ def test_a_page_works_as_printed(page, tmp_path, monkeypatch):
             (tmp_path / named[1]).write_text(content)
         elif language == "python":
             exec(text, {})
-        else:
+        elif language == "sh":
             for program, arguments in (line.split(" ", 1) for line in text.splitlines()):
                 {"henad-cli": cli, "henad": subcommand}[program](arguments)
                 studies += re.findall(r"--out (\S+)", arguments)
-    assert len(studies) >= 2
+    assert studies
     for study in studies:
         assert set(henad.load(study).runs["status"]) == {"ok"}

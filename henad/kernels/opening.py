@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from henad.kernels.gpu.program import Program
+from henad.kernels.gpu.program import ShaderProgram
 from henad.kernels.kernel import Kernel
 from henad.model.agent_model import AgentModel
 from henad.model.base import KEYED, Build, Model, is_built_in
@@ -38,7 +38,7 @@ def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
     return declared._rule_kernel_(values, build)
 
 
-def open_program(model: type[Model], size: Sequence[float]) -> Program:
+def open_program(model: type[Model], size: Sequence[float]) -> ShaderProgram:
     """The program of a GPU model. `size` holds the values of its `size_params`."""
     if issubclass(model, GpuGridModel):
         from henad.kernels.gpu.grid import GridProgram

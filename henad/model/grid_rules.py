@@ -8,6 +8,7 @@ from typing import Any
 
 from henad.errors import ModelError, about, unknown
 from henad.model.base import Model, declared_actions, declared_stats, members_of, required_method
+from henad.model.params import Param
 from henad.model.stats import Count, Stat
 
 NEIGHBOURHOODS = {
@@ -41,6 +42,8 @@ def declared_rules(model: type[Model]) -> Rules:
     members = members_of(model)
     if str(members["neighbourhood"]) not in NEIGHBOURHOODS:
         raise ModelError(str(unknown("neighbourhood", str(members["neighbourhood"]), NEIGHBOURHOODS)))
+    if isinstance(members["palette"], Param) or callable(members["palette"]):
+        raise ModelError("palette lists a colour for each state, so this needs another name")
     if "neighborhood" in members:
         raise ModelError("write neighborhood as neighbourhood")
     if inspect.isfunction(members["__init__"]):

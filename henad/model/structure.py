@@ -37,6 +37,8 @@ class Structure:
             if not isinstance(getattr(model, name), int) or not 1 <= getattr(model, name) <= highest:
                 raise ModelError(f"{name} must be a whole number from 1 to {highest}")
         self.fields = {each: self.read_fields(each) for each in (*self.classes, model)}
+        if not isinstance(model.schedule, list | tuple | None):
+            raise ModelError('schedule lists the passes of a tick, as in schedule = [Ant.move, "harvest"]')
         self.passes = self._usual_passes() if model.schedule is None else list(map(self._pass, model.schedule))
         if not self.passes:
             required_method(model, "step")

@@ -118,6 +118,7 @@ class Ant(henad.Agent):
         ({"__annotations__": {"name": str}}, {}, "'name' is a setting of the model, so the field Nest.name needs"),
         ({"__annotations__": {"schedule": list[int]}}, {}, "'schedule' is a setting of the model"),
         ({"__annotations__": {"tick": int}}, {}, "Nest already has 'tick' from henad"),
+        ({"schedule": lambda self: 1}, {}, "schedule lists the passes of a tick"),
         ({"stats": henad.Int(1)}, {}, "every model has an attribute 'stats'"),
         ({}, {"__annotations__": {"alive": bool}}, "Worker already has 'alive' from henad"),
         ({}, {"__annotations__": {"model": str}}, "Worker already has 'model' from henad"),

@@ -9,7 +9,7 @@ from henad.builtin.boids import Boids
 from henad.builtin.game_of_life import GameOfLife
 from henad.builtin.sir import Sir
 from henad.errors import ModelError
-from henad.kernels.gpu.program import Program
+from henad.kernels.gpu.program import ShaderProgram
 from henad.model.base import Model, declared_stats, members_of, schema_of
 from henad.model.gpu import LONGEST_SIDE, GpuModel
 from henad.model.params import Number, Param
@@ -37,7 +37,7 @@ class GpuGameOfLife(_Twin, of=GameOfLife):
     """Conway's Game of Life on a toroidal grid, stepped entirely on the GPU"""
 
     @classmethod
-    def program(cls, size: Sequence[float]) -> Program:
+    def program(cls, size: Sequence[float]) -> ShaderProgram:
         from henad.builtin.gpu.bit_grid import LifeProgram
 
         return LifeProgram(size, tuple(GameOfLife.palette))
@@ -47,7 +47,7 @@ class GpuSir(_Twin, of=Sir):
     """Classic SIR compartmental model on a toroidal grid with Moore neighborhood, stepped entirely on the GPU"""
 
     @classmethod
-    def program(cls, size: Sequence[float]) -> Program:
+    def program(cls, size: Sequence[float]) -> ShaderProgram:
         from henad.builtin.gpu.bit_grid import SirProgram
 
         return SirProgram(size, tuple(Sir.palette))
@@ -57,7 +57,7 @@ class GpuBoids(_Twin, of=Boids):
     """A simulation of flocking behavior in a group of boids, stepped entirely on the GPU"""
 
     @classmethod
-    def program(cls, size: Sequence[float]) -> Program:
+    def program(cls, size: Sequence[float]) -> ShaderProgram:
         from henad.builtin.gpu.boids import BoidsProgram
 
         return BoidsProgram(size)
@@ -67,7 +67,7 @@ class GpuAnts(_Twin, of=Ants):
     """Ants lay and follow pheromone trails between a nest and a food source, stepped entirely on the GPU"""
 
     @classmethod
-    def program(cls, size: Sequence[float]) -> Program:
+    def program(cls, size: Sequence[float]) -> ShaderProgram:
         from henad.builtin.gpu.ants import AntsProgram
 
         return AntsProgram(size)

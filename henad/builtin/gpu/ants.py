@@ -7,7 +7,7 @@ import numpy as np
 
 from henad.builtin.gpu.thresholds import float_threshold
 from henad.builtin.parts import ant_world
-from henad.kernels.gpu.program import Buffer, Dispatch, Program, Reader, Source, Values, constants, groups_for
+from henad.kernels.gpu.program import Buffer, Dispatch, Reader, ShaderProgram, Source, Values, constants, groups_for
 from henad.kernels.kernel import View
 
 _THREADS, _PATCH = 256, 32
@@ -16,7 +16,7 @@ _MOST_SUMS, _CELLS_PER_SUM = 256, 4096
 _HIGHEST_RANK = 10
 
 
-class AntsProgram(Program):
+class AntsProgram(ShaderProgram):
     sources = (constants(THREADS=_THREADS, PATCH=_PATCH), Source.of(Path(__file__).with_suffix(".wgsl")))
     kernels = dict.fromkeys(("settle_ants", "walk", "evaporate", "tally"), _THREADS)
 

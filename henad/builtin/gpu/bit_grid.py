@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from henad.builtin.gpu.thresholds import float_threshold, word_threshold
-from henad.kernels.gpu.program import Buffer, Dispatch, Program, Reader, Source, Values, constants, groups_for
+from henad.kernels.gpu.program import Buffer, Dispatch, Reader, ShaderProgram, Source, Values, constants, groups_for
 from henad.kernels.kernel import View
 from henad.model.stats import Color
 
@@ -24,7 +24,7 @@ def _power_of_two(least: int) -> int:
     return 1 << (least - 1).bit_length()
 
 
-class BitGrid(Program):
+class BitGrid(ShaderProgram):
     """A grid of bit planes, stepped in tiles.
 
     Attributes:

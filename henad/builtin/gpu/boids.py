@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from henad.builtin.parts.flocking import flock_view
-from henad.kernels.gpu.program import Buffer, Dispatch, Program, Reader, Source, Values, constants, groups_for
+from henad.kernels.gpu.program import Buffer, Dispatch, Reader, ShaderProgram, Source, Values, constants, groups_for
 from henad.kernels.kernel import View
 
 _THREADS = 128
@@ -18,7 +18,7 @@ _CELLS_PER_RANGE = 3
 _PAIRS_PER_DISPATCH = 2**36
 
 
-class BoidsProgram(Program):
+class BoidsProgram(ShaderProgram):
     sources = (constants(THREADS=_THREADS, BLOCK=_BLOCK), Source.of(Path(__file__).with_suffix(".wgsl")))
     kernels = dict.fromkeys(
         ("init", "randomise_headings", "place_cells", "scatter", "sort_cells", "steer", "sum_block"), _THREADS

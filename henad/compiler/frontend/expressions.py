@@ -149,6 +149,8 @@ def _comparison(code: Builder, operator: ast.cmpop, left: Value, operand: ast.ex
         holds = operators.contains(code, right, left).operand
     elif isinstance(operator, ast.Is | ast.IsNot):
         right = code.evaluate(operand)
+        if code.frame.is_authors:
+            operators.refuse_identity_across_tables(left, right)
         holds = operators.identical(code, left, right)
     else:
         right = code.evaluate(operand)

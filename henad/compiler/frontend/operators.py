@@ -156,6 +156,13 @@ def _first_accepted(code: Builder, name: str, left: Value, right: Value, attempt
     return control.split(code, result, checked) if _DECLINED in members_of(result.type) else result
 
 
+def refuse_identity_across_tables(left: Value, right: Value) -> None:
+    """Python has an object for each way of seeing a row, so its `is` would say that one row is two."""
+    mine, theirs = ({row.table for row in members_of(each.type) if isinstance(row, RowType)} for each in (left, right))
+    if any(one is not other and one.rows is other.rows for one in mine for other in theirs):
+        raise Refusal("a parallel method sees the others as copies, so compare them to self with == and not with `is`")
+
+
 def identical(code: Builder, left: Value, right: Value) -> ir.Operand:
     """`is`."""
     for union, other in ((left, right), (right, left)):

@@ -22,7 +22,7 @@ from henad.engine.gpu.messages import (
 )
 from henad.engine.gpu.shader import Shader, entry_point
 from henad.errors import ModelError
-from henad.kernels.gpu.program import Dispatch, Program
+from henad.kernels.gpu.program import Dispatch, ShaderProgram
 from henad.model.schema import Schema
 from henad.plan.measure import LAST_TICK
 
@@ -43,7 +43,7 @@ class Batch:
         self,
         device: Device,
         schema: Schema,
-        program: Program,
+        program: ShaderProgram,
         values: np.ndarray,
         seeds: np.ndarray,
         actions: Sequence[int],

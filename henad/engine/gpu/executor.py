@@ -20,7 +20,7 @@ from henad.engine.gpu.stepper import GpuStepper
 from henad.engine.gpu.windows import Backlog, Window, Windows
 from henad.engine.stepper import build_first
 from henad.errors import DeviceLost, HenadError, Refused
-from henad.kernels.gpu.program import Program
+from henad.kernels.gpu.program import ShaderProgram
 from henad.model.base import schema_of
 from henad.plan.measure import LAST_TICK
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
@@ -70,7 +70,7 @@ class GpuExecutor(Executor):
             raise HenadError(f"adapter '{name}' cannot hold every config:{''.join(refusals[:_REFUSALS_SHOWN])}{more}")
         return Layout(gpu_tracks=tracks, projected_bytes=projected)
 
-    def _batch_runs(self, program: Program) -> int:
+    def _batch_runs(self, program: ShaderProgram) -> int:
         """A run that is larger than the memory budget steps alone."""
         affordable = max(1, self._windows.most_bytes // run_bytes(program))
         return min(most_runs(program, self._device.adapter), affordable, self._windows.most_runs)
@@ -137,7 +137,7 @@ class GpuExecutor(Executor):
         return Ledger(self._schema, self._protocol, runs, self._folders)
 
     def _run_batch(
-        self, program: Program, runs: Runs, attempt: Attempt, ledger: "Ledger", must_end: Callable[[], bool]
+        self, program: ShaderProgram, runs: Runs, attempt: Attempt, ledger: "Ledger", must_end: Callable[[], bool]
     ) -> list[Attempt]:
         """Computes the attempt's first runs, as many as fit. Returns what is left to do, in order."""
         began, rows, rest = time.perf_counter(), attempt.rows, []

@@ -2,7 +2,7 @@
 
 from henad.engine.gpu.messages import Adapter
 from henad.errors import Refused
-from henad.kernels.gpu.program import Program
+from henad.kernels.gpu.program import ShaderProgram
 
 # A run's samples wait on the device until there are this many.
 MOST_SAMPLES = 64
@@ -12,17 +12,17 @@ MOST_GROUPS = 65535
 _BOOKKEEPING_BYTES = 128
 
 
-def bytes_per_run(program: Program) -> dict[str, int]:
+def bytes_per_run(program: ShaderProgram) -> dict[str, int]:
     """By buffer."""
     sizes = {name: buffer.length * buffer.item_bytes for name, buffer in program.buffers.items()}
     return {**sizes, "samples": 4 * MOST_SAMPLES * (program.sample_words + 1)}
 
 
-def run_bytes(program: Program) -> int:
+def run_bytes(program: ShaderProgram) -> int:
     return sum(bytes_per_run(program).values()) + _BOOKKEEPING_BYTES
 
 
-def most_runs(program: Program, adapter: Adapter) -> int:
+def most_runs(program: ShaderProgram, adapter: Adapter) -> int:
     """How many runs the device's limits allow in one batch. Raises `Refused` if not even one."""
     if not program.population:
         raise Refused("it has no cells")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from henad.kernels.gpu.program import Program, Source
+from henad.kernels.gpu.program import ShaderProgram, Source
 
 _PRELUDE = Source.of(Path(__file__).with_name("prelude.wgsl"))
 _TYPES = {"uint32": "u32", "int32": "i32", "float32": "f32"}
@@ -48,7 +48,7 @@ class Shader:
     """`bindings` gives each buffer's name, the WGSL type of its items, and whether it is written."""
 
     def __init__(
-        self, program: Program, settings: np.dtype, bindings: Iterable[tuple[str, str, bool]], is_software: bool
+        self, program: ShaderProgram, settings: np.dtype, bindings: Iterable[tuple[str, str, bool]], is_software: bool
     ) -> None:
         lines = ["struct Settings {", *(f"    {name}: {_type(settings[name])}," for name in settings.names or ()), "}"]
         for index, (name, item, writable) in enumerate(bindings):

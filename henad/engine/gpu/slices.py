@@ -12,7 +12,7 @@ from henad.engine.gpu.faults import gpu_fault, reported_fault
 from henad.engine.gpu.memory import MOST_SAMPLES
 from henad.engine.gpu.messages import GpuError
 from henad.engine.gpu.pace import Pace
-from henad.kernels.gpu.program import Program
+from henad.kernels.gpu.program import ShaderProgram
 from henad.plan.measure import LAST_TICK, Protocol
 from henad.plan.runs import Status
 
@@ -84,7 +84,7 @@ def _fail(ledger: "Ledger", rows: np.ndarray, codes: np.ndarray, *, building: bo
         ledger.fail(rows[codes == code], reported_fault(code, building=building))
 
 
-def _stats(program: Program, words: np.ndarray, runs: slice) -> np.ndarray:
+def _stats(program: ShaderProgram, words: np.ndarray, runs: slice) -> np.ndarray:
     return program.stats(words[:, runs])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from henad.engine.executor import Workload
 from henad.engine.gpu.memory import MOST_GROUPS, run_bytes
-from henad.kernels.gpu.program import Program
+from henad.kernels.gpu.program import ShaderProgram
 from henad.kernels.opening import open_program
 from henad.model.base import schema_of
 from henad.model.gpu import GpuModel
@@ -27,7 +27,7 @@ class Window(NamedTuple):
     """`groups` has the rows of each size."""
 
     runs: Runs
-    groups: list[tuple[Program, np.ndarray]]
+    groups: list[tuple[ShaderProgram, np.ndarray]]
 
 
 class Backlog:
@@ -76,7 +76,7 @@ class Windows:
         if not (runs := backlog.first(self._runs)):
             return None
         sizes = runs.values[:, self.size_columns]
-        kinds, programs = np.full(len(runs), -1), list[Program]()
+        kinds, programs = np.full(len(runs), -1), list[ShaderProgram]()
         while len(programs) < _MOST_SIZES and kinds[first := kinds.argmin()] < 0:
             kinds[(sizes == sizes[first]).all(axis=1)] = len(programs)
             programs.append(self.program(tuple(sizes[first].tolist())))

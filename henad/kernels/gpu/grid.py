@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from henad.errors import ModelError
-from henad.kernels.gpu.program import Buffer, Dispatch, Program, Reader, Source, Values, constants, groups_for
+from henad.kernels.gpu.program import Buffer, Dispatch, Reader, ShaderProgram, Source, Values, constants, groups_for
 from henad.kernels.kernel import View
 from henad.model.base import schema_of
 from henad.model.data import DataFile
@@ -26,7 +26,7 @@ _TYPES = {
 }
 
 
-class GridProgram(Program):
+class GridProgram(ShaderProgram):
     kernels = dict.fromkeys(("grid_init", "grid_step", "grid_act", "grid_count"), _THREADS)
 
     def __init__(self, model: type[GpuGridModel], size: Sequence[float]) -> None:

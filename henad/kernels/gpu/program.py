@@ -62,7 +62,7 @@ class Dispatch(NamedTuple):
     is_long: bool = False
 
 
-class Program(ABC):
+class ShaderProgram(ABC):
     """How the runs of one size are computed, any number of them at once.
 
     Attributes:

@@ -26,8 +26,13 @@ def test_the_market_is_swept_as_the_page_says(tmp_path, monkeypatch):
     assert float(runs[-1]["Gifts:final"]) > 3 * float(runs[0]["Gifts:final"]) > 0
 
 
+def test_the_sandpile_has_avalanches_of_many_sizes():
+    sizes = {sample["Avalanche"] for _, sample in simulation(blocks("agents.md", "python")[1], "Sandpile").samples(300)}
+    assert {0, 1, 2} < sizes and max(sizes) > 50
+
+
 def test_the_flock_aligns():
-    flock = simulation(blocks("agents.md", "python")[1], "Flock")
+    flock = simulation(blocks("agents.md", "python")[2], "Flock")
     before = flock.sample()["Heading.magnitude"]
     flock.step(40)
     assert before < 0.3 < 0.8 < flock.sample()["Heading.magnitude"]

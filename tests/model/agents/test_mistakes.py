@@ -154,6 +154,10 @@ def shared(self):
     self.model.total += 1  # shared
 
 
+def identity(self):
+    self.load = sum(other is not self for other in self.model.all())  # identity
+
+
 def birth(self):
     self.spawn()  # birth
 
@@ -202,6 +206,11 @@ def test_a_rule_is_refused_with_the_authors_line(build, method, message, jit):
         list(henad.Simulation(build(method), jit=jit).samples(1))
     assert place(method.__name__) in str(raised.value)
     assert len(str(raised.value).splitlines()) <= 3
+
+
+def test_a_parallel_method_cannot_compare_itself_by_identity():
+    with pytest.raises(ModelError, match=f"{place('identity')}: .* with == and not with `is`"):
+        henad.Simulation(with_pass(identity))
 
 
 def test_a_stat_of_the_wrong_shape_is_named():
