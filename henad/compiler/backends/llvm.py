@@ -51,7 +51,7 @@ def routine_text(entry: ir.Function, is_parallel: bool, state_bytes: int) -> tup
 declare i64 @henad.enter(ptr, ptr, i64)
 declare i64 @henad.leave(ptr, ptr, i64, i64, i64)
 @{CONSTANTS} = global [{module.table.constant_bytes} x i8] zeroinitializer, align 16
-define i64 @{ENTRY}(ptr %state{arguments}) nounwind {{
+define i64 @{ENTRY}(ptr {module.state_attributes} %state{arguments}) nounwind {{
 %address = call i64 @henad.enter(ptr %state, ptr null, i64 {int(is_parallel)})
 %context = inttoptr i64 %address to ptr
 {body}
@@ -202,17 +202,13 @@ class _FunctionWriter:
         self._lines: list[str] = []
         self._count, self._label = 0, "start"
         self._incoming: dict[Any, tuple[str, list[tuple[str, list[str]]]]] = {}
-        self._failures: list[tuple[str, str]] = []
+        self._exits: list[tuple[str, list[str]]] = []
 
     def lines(self) -> list[str]:
         function = self._function
         self._body(function.body, "unreachable")
-        if self._failures:
-            self._lines.append("failed:")
-            status = self._value(f"phi i64 {_incoming(self._failures)}")
-            self._lines.append(
-                f"ret {self._result} {self._value(f'insertvalue {self._result} poison, i64 {status}, 0')}"
-            )
+        if self._exits:
+            self._return()
         parameters = "".join(f", {self._typed(temp)}" for temp in function.parameters)
         hidden = f"ptr {self._module.state_attributes} %state, ptr %context"
         # Recursion without end has to reach the stack's limit, and not become a loop.
@@ -221,6 +217,18 @@ class _FunctionWriter:
         name = self._module.names[function]
         heading = f"define internal fastcc {self._result} {name}({hidden}{parameters}) {attributes} {{"
         return [heading, "start:", *self._entry, *self._lines, "}"]
+
+    def _return(self) -> None:
+        """One exit merges the parts singly. LLVM could not see through merged structs after inlining."""
+        self._begin("exit")
+        types, outcome = self._module.outcome(self._function), "poison"
+        parts = [
+            self._value(f"phi {type} {_incoming([(values[index], label) for label, values in self._exits])}")
+            for index, type in enumerate(types)
+        ]
+        for index, (type, part) in enumerate(zip(types, parts, strict=True)):
+            outcome = self._value(f"insertvalue {self._result} {outcome}, {type} {part}, {index}")
+        self._lines.append(f"ret {self._result} {outcome}" if types else "ret void")
 
     def _fresh(self, prefix: str = "%v") -> str:
         self._count += 1
@@ -308,23 +316,20 @@ class _FunctionWriter:
         self._lines.append(f"br label %{label}")
         return True
 
+    def _leave(self, parts: list[str]) -> None:
+        self._exits.append((self._label, parts))
+        self._lines.append("br label %exit")
+
     def _fail(self, status: str) -> None:
-        self._failures.append((status, self._label))
-        self._lines.append("br label %failed")
+        self._leave([status, *["poison"] * (len(self._module.outcome(self._function)) - 1)])
 
     def _write_Exit(self, exit: ir.Exit) -> bool:
         if exit.how == "fail":
             self._fail(self._operand(exit.operands[0]))
-        elif exit.how == "unreachable" or self._result == "void":
-            self._lines.append("unreachable" if exit.how == "unreachable" else "ret void")
+        elif exit.how == "unreachable":
+            self._lines.append("unreachable")
         else:
-            parts, outcome = (
-                ["i64 0"] * (self._function in self._module.failing) + list(map(self._typed, exit.operands)),
-                "poison",
-            )
-            for index, part in enumerate(parts):
-                outcome = self._value(f"insertvalue {self._result} {outcome}, {part}, {index}")
-            self._lines.append(f"ret {self._result} {outcome}")
+            self._leave(["0"] * (self._function in self._module.failing) + list(map(self._operand, exit.operands)))
         return True
 
     def _write_Call(self, call: ir.Call) -> None:

@@ -115,7 +115,7 @@ def item_address(code: Builder, column: Column) -> tuple[ir.Operand, int]:
 
 def load_column(code: Builder, column: Column, row: ir.Operand) -> Value:
     base, offset = item_address(code, column)
-    value = load(code, code.read(column.slot), base, row, column.name, offset)
+    value = load(code, code.read(column.slot), base, row, column.may_alias.name, offset)
     widen(column.read_in, static_type(code.mode))
     is_narrow = isinstance(value.type, NumberType) and value.type.kind in "iu" and value.type.bits < 64
     return cast(code, value, INT) if is_narrow else value
@@ -124,4 +124,4 @@ def load_column(code: Builder, column: Column, row: ir.Operand) -> Value:
 def store_column(code: Builder, column: Column, row: ir.Operand, value: Value) -> None:
     value = admitted(code, column.slot, value)
     base, offset = item_address(code, column)
-    store(code, value, base, row, column.name, offset)
+    store(code, value, base, row, column.may_alias.name, offset)

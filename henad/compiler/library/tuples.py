@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from henad.compiler.library import implements, replaces
-from henad.compiler.library.builtins import place_in
+from henad.compiler.library.builtins import is_same, place_in
 from henad.compiler.library.primitives import (
     Buffer,
     admit,
@@ -17,6 +17,7 @@ from henad.compiler.library.primitives import (
     named,
     names_of,
     new_buffer,
+    operation,
 )
 from henad.compiler.library.sequences import Sequence
 from henad.compiler.marks import expanded, static
@@ -52,6 +53,16 @@ class FixedTuple(Tuple):
         if is_known(self) and len(self) > 2:
             return _as_list(self)[place_in(index, len(self), _OUT_OF_RANGE)]
         return _item_at(self, place_in(index, len(self), _OUT_OF_RANGE))
+
+    @expanded
+    def count(self: Any, wanted: Any) -> int:
+        if len(self) > 8:
+            return Sequence.count(self, wanted)
+        # Counting a mask's bits keeps a loop over cells in narrow vector lanes. LLVM would widen a sum to 64 bits.
+        matches, bit = np.uint8(0), np.uint8(1)
+        for item in self:
+            matches, bit = matches | (bit if is_same(item, wanted) else np.uint8(0)), bit << np.uint8(1)
+        return int(operation("ctpop", matches))
 
 
 _lists: dict[str, list[Any]] = {}

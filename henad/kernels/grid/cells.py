@@ -29,6 +29,8 @@ class CellField:
     def __init__(self, name: str, dtype: np.dtype, holder: str) -> None:
         self.name, self.dtype = name, dtype
         self.now, self.next = Column(dtype, "cells"), Column(dtype, "cells")
+        # Otherwise LLVM carries each load over to the next cell, which in vectors is slower than loading again.
+        self.next.may_alias = self.now
         self.type = {"b": bool, "f": float}.get(dtype.kind, int)
         self.is_whole, self.is_single = dtype.kind != "f", dtype == np.float32
         self.lowest, self.highest = (
