@@ -37,6 +37,7 @@ OURS = Program("henad", (sys.executable, "-m", "henad.cli"))
 PLAIN_RULE = Program("our plain rule", (*OURS.command, "--plain-rule"))
 PEER = Program("the peer", (os.environ["HENAD_PEER"],)) if os.environ.get("HENAD_PEER") else None
 BASELINE = PEER or PLAIN_RULE
+RELEASE = Program("the last release", (os.environ["HENAD_RELEASE"],)) if os.environ.get("HENAD_RELEASE") else None
 
 
 def run(program: Program, arguments: str, *, cold: bool = False) -> tuple[float, str]:
@@ -73,6 +74,21 @@ def stepping(program: Program, arguments: str, label: str = "") -> Timer:
 
 def whole_process(program: Program, arguments: str, label: str = "", *, cold: bool = False) -> Timer:
     return Timer(label or program.label, lambda: run(program, arguments, cold=cold)[0])
+
+
+def after_an_edit(model_file: str, old: str, new: str, arguments: str) -> Timer:
+    """A whole process on a copy of the file, with `new` for `old`. Each time, another number fills `{}` in `new`."""
+
+    def seconds() -> float:
+        text = Path(model_file).read_text()
+        if old not in text:
+            raise TimingFailed(f"{model_file} no longer holds {old}")
+        with tempfile.TemporaryDirectory(prefix="henad-benchmark-") as folder:
+            copy = Path(folder, Path(model_file).name)
+            copy.write_text(text.replace(old, new.format(time.time_ns() % 10**9)))
+            return run(OURS, f"--models {shlex.quote(str(copy))} {arguments}")[0]
+
+    return Timer(OURS.label, seconds)
 
 
 def self_timed(program: Program, arguments: str, label: str = "") -> Timer:

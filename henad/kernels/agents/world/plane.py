@@ -171,7 +171,9 @@ class PlaneSpace(Mixin):
         return (0, count) if 2 * reach + 1 > count else (centre - reach, centre + reach + 1)
 
     def is_within(self, x: Any, y: Any, other_x: Any, other_y: Any, limit: Any) -> bool:
-        dx, dy = self.offset(x, other_x, self.width), self.offset(y, other_y, self.height)
+        dx, dy = abs(other_x - x), abs(other_y - y)
+        if self.torus:  # the size of `offset`, in half the instructions
+            dx, dy = min(dx, self.width - dx), min(dy, self.height - dy)
         return bool(dx * dx + dy * dy <= limit)
 
     def squared_limit(self, radius: Any) -> Any:
