@@ -1,7 +1,7 @@
-"""An author's own agent models: the two examples against Mesa's, and their start-up."""
+"""An author's own models: the examples against Mesa's, first drafts against the peer's built-ins, and start-up."""
 
 from benchmarks.cases import Case
-from benchmarks.timers import IMPORT_NUMBA, OURS, PYTHON, self_timed, stepping, whole_process
+from benchmarks.timers import BASELINE, IMPORT_NUMBA, OURS, PYTHON, after_an_edit, self_timed, stepping, whole_process
 
 HERD = "--set initial_sheep=2500 --set initial_wolves=250 --set regrowth_time=10"
 
@@ -28,14 +28,36 @@ def start(id: str, *, cold: bool) -> Case:
         f"One step of the `{id}` example, whole process, {cache} cache",
         whole_process(OURS, f"{example(id)} --steps 1", cold=cold),
         IMPORT_NUMBA,
-        target=25 if cold else 5,
+        target=10 if cold else 2,
         at_most=True,
         rounds=2 if cold else 5,
         warm_up=not cold,
     )
 
 
+def first_draft(id: str, built_in: str) -> Case:
+    arguments = "--set grid_width=1024 --set grid_height=1024 --steps 100 --threads 1 --seed 1 --reps 3"
+    return Case(
+        id.replace("_", "-"),
+        f"`{id}` of `_textbook.py`, 1024², 100 steps, one thread",
+        stepping(OURS, f"--models benchmarks/_textbook.py {id} {arguments}"),
+        stepping(BASELINE, f"{built_in} {arguments}"),
+    )
+
+
 CASES = [
+    first_draft("sir_by_formula", "sir"),
+    first_draft("sir_by_contact", "sir"),
+    first_draft("life", "game_of_life"),
+    Case(
+        "wolves-edit",
+        "One step of the `wolves_and_sheep` example after an edit to its rule, whole process",
+        after_an_edit("examples/wolves_and_sheep.py", "energy -= 1", "energy -= 1.{}", "wolves_and_sheep --steps 1"),
+        IMPORT_NUMBA,
+        target=4,
+        at_most=True,
+        rounds=5,
+    ),
     against_mesa("schelling", 20),
     against_mesa("wolves_and_sheep", 50, HERD),
     *(start(id, cold=cold) for id in ("schelling", "wolves_and_sheep") for cold in (True, False)),

@@ -1,9 +1,9 @@
 """The examples and the plain rules against an earlier release, whose `henad-cli` is named in `HENAD_RELEASE`."""
 
-from benchmarks.agents import ANTS, BOIDS, TEAMS, VIRUS
+from benchmarks.agents import HERD, example
 from benchmarks.cases import Case
 from benchmarks.grids import square
-from benchmarks.models import HERD, example
+from benchmarks.models import ANTS, BOIDS, TEAMS, VIRUS
 from benchmarks.timers import OURS, RELEASE, Program, stepping, whole_process
 
 ONE_THREAD = "--threads 1 --seed 1"
