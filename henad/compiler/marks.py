@@ -42,5 +42,7 @@ shared = _marking("shared")
 exported = _marking("exported")
 # Run it in the interpreter. Its result has the type in its annotation.
 interpreted = _marking("interpreted")
+# For a decorator, which then cannot be used inside a compiled function.
+top_level = _marking("top level")
 # For a class: its instances never change, so they are passed by value. Its annotations name its arguments.
 by_value = _marking("by value")

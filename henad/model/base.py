@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeVar, overload
 
-from henad.compiler.marks import interpreted
+from henad.compiler.marks import interpreted, top_level
 from henad.errors import HenadError, ModelError, about, unknown
 from henad.model.authors import own_annotations
 from henad.model.names import check_names, require_authors_name
@@ -52,6 +52,7 @@ class Build:
     tuned: bool = True
 
 
+@top_level
 def python(helper: Function) -> Function:
     """Run this function or method in the interpreter when a compiled rule calls it, so that it can use any library.
 

@@ -141,3 +141,17 @@ def test_a_change_to_the_copy_of_a_field_is_not_lost_in_silence():
     assert simulation.sample() == {"Notes": 1}
     with pytest.raises(henad.HenadError, match=r"scribble gets copies .* so it cannot change them"):
         simulation.step(1)
+
+
+class Nested(Stripes):
+    def step(self, cell):
+        @henad.python
+        def same(value) -> int:
+            return value
+
+        return same(cell)
+
+
+def test_a_helper_cannot_be_defined_inside_a_rule():
+    with pytest.raises(ModelError, match="define same at the top of the file or in a class"):
+        henad.Simulation(Nested)

@@ -13,9 +13,10 @@ from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.control import Merge
 from henad.compiler.frontend.numbers import NAME_OF
 from henad.compiler.frontend.scopes import uses
-from henad.compiler.frontend.values import NONE_VALUE, UNBOUND, Value, is_tuple, items_of, tuple_of
+from henad.compiler.frontend.values import NONE_VALUE, UNBOUND, Value, is_tuple, items_of, known, tuple_of
 from henad.compiler.frontend.variables import assign_variable, read_variable
 from henad.compiler.library import tuples
+from henad.compiler.marks import treatment_of
 from henad.compiler.types import INT, NONE, WIDE, NumberType
 
 STATEMENTS: dict[type, Callable[[Builder, Any], Any]] = {
@@ -227,6 +228,8 @@ def _for(code: Builder, node: ast.For) -> None:
 @_translates(ast.FunctionDef)
 def _function(code: Builder, node: ast.FunctionDef) -> None:
     decorators = [code.evaluate(each) for each in node.decorator_list]
+    if any(treatment_of(known(each)) == "top level" for each in decorators):
+        raise Refusal(f"with this decorator, define {node.name} at the top of the file or in a class")
     function = expressions.closure(code, node)
     for decorator in reversed(decorators):
         function = code.call(decorator, function)
