@@ -20,8 +20,8 @@ def fit_scores(runs: pd.DataFrame, output: str, observed: Observed) -> pd.DataFr
     """
     config_ids = runs["config_id"]
     distances = sound_values(runs, [output])[output].groupby(config_ids)
-    levels = runs.reindex(columns=list(observed.columns)).groupby(config_ids)
-    curves = levels.mean().where(levels.count().eq(levels.size(), axis=0))
+    levels = runs.reindex(columns=list(observed.columns))
+    curves = levels.groupby(config_ids).mean().where(levels.notna().any(axis=1).groupby(config_ids).all(), axis=0)
     of_curves = observed.distance_of(observed.modelled(curves.to_numpy(np.float64)))
     scores = pd.DataFrame({"mean_curve": of_curves, "mean": distances.mean()})
     return scores.where(distances.count() == distances.size(), axis=0)

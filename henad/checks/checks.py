@@ -230,7 +230,7 @@ def sampled_slice(trial: Trial) -> None:
     with open_executor(workload, Resources(threads=1), Cancel()) as executor:
         outcomes = Outcomes.join([batch[1] for batch in executor.run(RunSource.of(runs)) if batch])
     swept = outcomes.series_values[outcomes.series_rows[0] :]
-    sampled = np.array([list(stats.values()) for _, stats in trial.start().samples(trial.ticks)])
+    sampled = np.array([list(stats.values()) for _, stats in trial.start().samples(trial.ticks)], float)
     if not np.array_equal(swept, sampled, equal_nan=True):
         raise Failed(outcomes.notes.get(1) or "a run in a sweep differs from the same run alone; does it keep state?")
 

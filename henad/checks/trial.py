@@ -61,7 +61,7 @@ class Trial:
 
 
 def state_of(simulation: Simulation) -> State:
-    state = {f"stat '{column}'": np.array(value) for column, value in simulation.sample().items()}
+    state = {f"stat '{column}'": np.array(value, float) for column, value in simulation.sample().items()}
     view = simulation.view()
     shown = {
         "the grid": view.grid,

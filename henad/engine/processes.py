@@ -240,7 +240,7 @@ def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: fl
     place = innermost_own([(file, int(line)) for file, line in reversed(frames)])
     note = panic_note(f"its process ended with {ending}", place, building=tick == BUILDING)
     if timed_out:
-        note = f"a step did not return ({place})" if place else "a step did not return"
+        note = f"{'init' if tick == BUILDING else 'a step'} did not return" + (f" ({place})" if place else "")
     return tallies.end_batch(tally, 1, schema, workload.protocol, {0: [note]}, spilled)
 
 

@@ -45,7 +45,7 @@ class Runner:
         self._tally = new_tally(self._schema, protocol)
         self.starved = False
         timeout_s = protocol.timeout_s
-        if timeout_s is not None and not workload.model._holds_gil_:  # whose processes have a watch of their own
+        if timeout_s is not None:
             self._lane.is_overdue = functools.partial(_is_overdue, weakref.proxy(self))
         self._batch = loop.Batch(
             timeout_ns=LAST_TICK if timeout_s is None else int(min(timeout_s * 1e9, 2.0**62)),
@@ -93,6 +93,8 @@ class Runner:
                     break
                 faults[batch.run] = str(fault)
                 self._end_failed_run(fault)
+                if isinstance(fault.__cause__, MemoryError):  # the next run needs what this one holds
+                    lane.release()
         remarks = self._refusals(runs)
         for row, note in faults.items():
             remarks.setdefault(row, []).append(note)

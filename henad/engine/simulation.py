@@ -9,6 +9,7 @@ from henad.engine.faults import Fault
 from henad.engine.opening import open_stepper
 from henad.errors import HenadError
 from henad.kernels.kernel import View
+from henad.kernels.stats import has_value
 from henad.model.base import KEYED, Build, Model, Streams, checked_build, schema_of
 from henad.text import parse_whole
 
@@ -95,12 +96,14 @@ class Simulation:
             self._stepper.advance(tick)
             self._stepper.fire_due()
 
-    def sample(self) -> dict[str, float]:
-        """The stats now, by column."""
+    def sample(self) -> dict[str, float | None]:
+        """The stats now, by column. A stat that has no value gives None."""
         with self._working():
-            return dict(zip(self.schema.stat_columns, self._stepper.sample()[0].tolist(), strict=True))
+            stats = self._stepper.sample()[0]
+        cells = zip(self.schema.stat_columns, stats.tolist(), has_value(stats).tolist(), strict=True)
+        return {column: value if is_given else None for column, value, is_given in cells}
 
-    def samples(self, ticks: int, every: int = 1) -> Iterator[tuple[int, dict[str, float]]]:
+    def samples(self, ticks: int, every: int = 1) -> Iterator[tuple[int, dict[str, float | None]]]:
         """Step on for `ticks`, giving the tick and stats now, at each multiple of `every` and at the end."""
         if every < 1:
             raise HenadError("the sampling interval must be at least 1")

@@ -23,12 +23,17 @@ _LITTLE_MEMORY = 256 << 20
 _TRIAL_S = 5.0
 
 
+def trial_seconds(workload: Workload) -> float:
+    """How long `cpu_layout` waits for one `init`."""
+    return min(workload.protocol.timeout_s or _TRIAL_S, _TRIAL_S)
+
+
 class _TrialLane(Lane):
     """An `init` that takes long is cut short, and counts for what it holds by then."""
 
     def __init__(self, workload: Workload) -> None:
         super().__init__(workload.model, workload.build, ())
-        self._seconds = min(workload.protocol.timeout_s or _TRIAL_S, _TRIAL_S)
+        self._seconds = trial_seconds(workload)
 
     def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int]) -> None:
         self.allocate(np.array(values, np.float64))

@@ -28,7 +28,7 @@ from henad.engine import loop
 from henad.engine.batches import BATCH_LIMIT_S
 from henad.engine.executor import Resources, Workload
 from henad.engine.runner import Runner
-from henad.engine.sizing import cpu_layout
+from henad.engine.sizing import cpu_layout, trial_seconds
 from henad.errors import HenadError
 from henad.kernels.kernel import Kernel
 from henad.kernels.opening import open_kernel
@@ -87,6 +87,11 @@ class Journal:
         self.samples.close()
         self.stack.close()
 
+    def end_worker_after(self, seconds: float | None) -> None:
+        """In place of any earlier limit. Its thread needs no GIL, so it also ends a model that is stuck in C."""
+        if seconds is not None:
+            faulthandler.dump_traceback_later(min(seconds + _OVERTIME_S, 1e9), file=self.stack, exit=True)
+
     def watching(self, model: type[Model], timeout_s: float | None) -> type[Model]:
         """`model`, writing its ticks and its samples here. A sample is its tick, the population and the stats."""
 
@@ -95,10 +100,10 @@ class Journal:
             plain = made.routines
 
             def init(state: Any, seed: int, seeded: int) -> None:
+                self.end_worker_after(timeout_s)
                 plain.init(state, seed, seeded)
                 self.tick[0] = 0
-                if timeout_s is not None:  # its thread needs no GIL, so it also ends a step that is stuck in C
-                    faulthandler.dump_traceback_later(min(timeout_s + _OVERTIME_S, 1e9), file=self.stack, exit=True)
+                self.end_worker_after(timeout_s)
 
             def step(state: Any, tick: int, stage: int) -> Any:
                 jobs = plain.step(state, tick, stage)
@@ -149,7 +154,12 @@ class Worker:
         self.journal.tick[0] = RETIRED
 
     def _size(self, resources: Resources) -> bool:
-        self.connection.send(cpu_layout(self.workload, resources, in_processes=True))
+        self.journal.end_worker_after((len(self.workload.sizes) + 1) * trial_seconds(self.workload))
+        try:
+            layout = cpu_layout(self.workload, resources, in_processes=True)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+        self.connection.send(layout)
         return self.shared.changed_variable() is None
 
     def _compute(self, runs: Runs) -> bool:

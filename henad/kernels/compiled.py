@@ -83,6 +83,8 @@ def world_class(
 def _entries(world: Any) -> dict[str, Callable[..., Any]]:
     def init(seed: int, seeded: int) -> None:
         call_in_mode(SEQUENTIAL, world.init, np.uint64(seed), seeded)
+        if is_compiled():
+            heap.collect(0)  # what the run before has left
 
     def step(tick: int, stage: int) -> Any:
         return call_in_mode(SEQUENTIAL, world.step, tick, stage)

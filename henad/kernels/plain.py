@@ -14,6 +14,7 @@ from henad.model.base import declared_stats, schema_of
 from henad.model.draws import ACTION, INITIAL, MODEL, STEP, action_number, item_stream, pass_key
 from henad.model.plain import PlainModel, arguments_of, stat_reader
 from henad.model.schema import StatSchema
+from henad.model.stats import NO_VALUE
 
 
 class PlainKernel(Kernel):
@@ -101,8 +102,12 @@ class PlainKernel(Kernel):
 
 def _numbers(stat: StatSchema, value: Any) -> np.ndarray:
     shape = (len(stat.columns) - 1,) if stat.is_vector or stat.is_histogram else ()
+    if value is None:
+        return np.full(shape, NO_VALUE)
+    if stat.is_vector and isinstance(value, tuple | list):
+        value = [NO_VALUE if part is None else part for part in value]
     try:
-        numbers = None if value is None or isinstance(value, str) else np.asarray(value, np.float64)
+        numbers = None if isinstance(value, str) else np.asarray(value, np.float64)
     except (TypeError, ValueError):
         numbers = None
     if numbers is None or numbers.shape != shape:

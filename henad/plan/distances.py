@@ -45,14 +45,19 @@ class Observed:
             return self.scale * (levels[..., self._filled] - before)
 
     def distance_of(self, modelled: np.ndarray) -> np.ndarray:
-        """For each curve of `modelled[..., observation]`. NaN where the distance is not finite."""
+        """For each curve of `modelled[..., observation]`. NaN where the distance is not finite.
+
+        A NaN in a curve is a stat without a value. That observation is left out, and a curve of only those has NaN.
+        """
+        is_given = ~np.isnan(modelled)
+        count = is_given.sum(axis=-1)
         with np.errstate(all="ignore"):
             # Added up in order, so that a search ranks its candidates alike on every machine.
-            total = np.cumsum(self._terms(modelled), axis=-1)[..., -1]
-            total = np.where(np.isfinite(total), total, np.nan)
+            total = np.cumsum(np.where(is_given, self._terms(modelled), 0.0), axis=-1)[..., -1]
+            total = np.where(np.isfinite(total) & (count > 0), total, np.nan)
         if self.distance == "poisson":
             return total
-        mean = total / len(self.data)
+        mean = total / np.maximum(count, 1)
         return np.sqrt(mean) if self.distance == "rmse" else mean
 
     def _terms(self, modelled: np.ndarray) -> np.ndarray:

@@ -66,18 +66,21 @@ class _Mean(Score):
 class _MeanCurve(Score):
     """The distance of the replicates' mean curve. The mean of their own distances would also punish their spread."""
 
-    __slots__ = ("_observed", "_totals")
+    __slots__ = ("_counts", "_observed", "_totals")
 
     def __init__(self, worst: float, observed: Observed) -> None:
         super().__init__(worst)
-        self._observed, self._totals = observed, np.zeros(len(observed.ticks))
+        self._observed = observed
+        self._totals, self._counts = np.zeros((2, len(observed.ticks)))
 
     def _objective_with(self, values: list[float], runs: np.ndarray) -> float:
         if self.failed:
             return self.worst
+        is_given = ~np.isnan(runs[:, 1:])  # each run has a distance, so any other level is a stat without a value
+        self._counts += is_given.sum(axis=0)
         with np.errstate(all="ignore"):
-            self._totals += np.cumsum(runs[:, 1:], axis=0)[-1]
-        distance = float(self._observed.distance_of(self._observed.modelled(self._totals / self.replicates)))
+            self._totals += np.cumsum(np.where(is_given, runs[:, 1:], 0.0), axis=0)[-1]
+            distance = float(self._observed.distance_of(self._observed.modelled(self._totals / self._counts)))
         return distance if math.isfinite(distance) else self.worst
 
 

@@ -12,7 +12,9 @@ import henad
 from henad.compiler.exports import compiled
 from henad.engine.loop import end_failed_run
 from henad.engine.tally import begin_batch, new_tally
+from henad.kernels.stats import has_value
 from henad.model.base import schema_of
+from henad.model.stats import NO_VALUE
 from henad.plan.distances import Observed
 from henad.plan.measure import Protocol, Reducer
 from henad.plan.runs import Status
@@ -50,7 +52,7 @@ def distance_of_mean(runs):
 @given(
     st.sampled_from(["rmse", "mae", "poisson"]),
     st.booleans(),
-    st.lists(st.tuples(st.sampled_from([np.nan, 0, 0.3, 7, 1e4]), st.floats()), max_size=20),
+    st.lists(st.tuples(st.sampled_from([np.nan, 0, 0.3, 7, 1e4]), st.floats() | st.just(NO_VALUE)), max_size=20),
 )
 def test_the_curve_of_one_run_has_that_runs_own_distance(distance, changes, pairs):
     values, levels = np.array([(np.nan, 0.5), (2, 1), *pairs]).T
@@ -60,7 +62,8 @@ def test_the_curve_of_one_run_has_that_runs_own_distance(distance, changes, pair
     begin_batch(tally, 1)
     tally.fits.levels[:], tally.fits.next[:] = levels, len(levels)
     compiled(end_failed_run)(tally, 0, 0, Status.OK)
-    np.testing.assert_array_equal(observed.distance_of(observed.modelled(levels)), tally.reducers[0, 0])
+    if np.isfinite(tally.reducers[0, 0]) or np.isfinite(levels[has_value(levels)]).all():  # else it has no curve
+        np.testing.assert_array_equal(observed.distance_of(observed.modelled(levels)), tally.reducers[0, 0])
 
 
 def test_the_report_prefers_the_config_that_is_right_on_average(tmp_path):

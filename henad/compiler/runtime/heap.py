@@ -70,6 +70,9 @@ def resize_columns(first: int, stop: int, rows: int) -> int:
     for column in range(at.COLUMNS + first, at.COLUMNS + stop):
         address = peek(state, column)
         old_size, size = size_of(address), rows * peek(address, at.NEXT)  # a column has its item's size there
+        # The columns may take more than the objects, but the process has to outlive a population without bounds.
+        if size > old_size and peek(state, at.COLUMN_BYTES) + size - old_size > peek(state, at.MEMORY_LIMIT) // 4 * 7:
+            return 0
         if size != old_size:
             block = c_function("realloc", int, address - at.HEADER_BYTES, size + at.HEADER_BYTES)
             if not block:

@@ -1,0 +1,97 @@
+"""A stat that gives None, from the kernel to the report."""
+
+import math
+from pathlib import Path
+
+import pytest
+import tomli_w
+
+import henad
+from tests.engine import missing
+from tests.support import cli, rows, subcommand
+
+FILE = Path(missing.__file__)
+every_kind = pytest.mark.parametrize("model", ["compiled", "compiled --no-jit", "plain"])
+
+
+def sweep(out, flags, status=0):
+    cli("--models", FILE, flags, "--steps 5 --concurrent 1 --out", out, status=status)
+    return rows(out / "runs.csv")
+
+
+def study(out, **tables):
+    out.with_suffix(".toml").write_text(tomli_w.dumps({"models": [str(FILE)], **tables}))
+    cli("--spec", out.with_suffix(".toml"), "--concurrent 1 --out", out)
+    return henad.load(out)
+
+
+@every_kind
+def test_the_cells_are_empty_and_the_reducers_skip_them(tmp_path, model):
+    kinds = ["final", "min", "max", "mean", "argmin", "argmax", "first!=1", "mean@3..5", "mean@4..5"]
+    reducers = " ".join(f"--reduce Level:{kind}" for kind in kinds[4:])
+    runs = sweep(tmp_path / "out", f"{model} --vary dead=4,9,0 {reducers}")
+    assert [(run["status"], run["note"]) for run in runs] == [("ok", "")] * 3
+    assert [[run[f"Level:{kind}"] for kind in kinds] for run in runs] == [
+        ["", "1", "3", "2", "1", "3", "2", "3", ""],
+        ["5", "1", "5", "3", "1", "5", "2", "4", "4.5"],
+        [""] * 9,
+    ]
+    series = [list(row.values())[2:] for row in rows(tmp_path / "out/series.csv")[:6]]
+    assert series[0] == ["", "", "4", "", "2", "1", "3"]
+    assert series[3] == ["3", "3", "4", "5", "2", "1", "3"]
+    assert series[4] == series[5] == [""] * 7
+    assert [row["Level:max:n"] for row in rows(tmp_path / "out/summary.csv")] == ["1", "1", "0"]
+
+    cli("--models", FILE, model, "--steps 5 --export-stats", tmp_path / "stats.csv")
+    assert [list(row.values())[1:] for row in rows(tmp_path / "stats.csv")] == series
+
+
+@every_kind
+def test_a_nan_is_still_not_finite_and_no_value_stops_a_run(tmp_path, model):
+    flags = f"{model} --vary nan_at=-1,2 --stop 'Level != 1' --set dead=3"
+    stopped, spoilt = sweep(tmp_path / "out", flags, status=3)
+    assert (stopped["status"], stopped["ticks"], stopped["Level:final"]) == ("ok", "2", "2")
+    assert (spoilt["status"], spoilt["ticks"], spoilt["note"]) == ("non_finite", "5", "Level is not finite at tick 2")
+
+
+@pytest.mark.parametrize(("model", "jit"), [(missing.Compiled, True), (missing.Compiled, False), (missing.Plain, True)])
+def test_a_simulation_gives_none(model, jit):
+    samples = [stats for _, stats in henad.Simulation(model, {"nan_at": 2}, jit=jit).samples(4)]
+    assert list(samples[0].values()) == [None, None, 4, None, 2, 1, 3]
+    assert math.isnan(samples[2]["Level"])
+    assert set(samples[4].values()) == {None}
+
+
+def test_the_commands_that_read_results_take_empty_cells(tmp_path):
+    sweep(out := tmp_path / "out", "plain --vary dead=0,4,9 --reps 2")
+    subcommand("verify", out, "--all --trust-stored-model")
+    subcommand("report", out)
+    assert "Level" in (out / "report.html").read_text()
+    cli("--models", FILE, "plain --vary dead=0,4,9 --reps 2 --steps 5 --reuse", out, "--out", tmp_path / "again")
+    assert rows(tmp_path / "again/runs.csv") == rows(out / "runs.csv")
+
+
+def test_a_model_with_none_passes_the_checks():
+    assert "FAILED" not in subcommand("check --models", FILE, "mayfly").out
+
+
+def test_a_fit_leaves_out_the_ticks_without_a_value(tmp_path):
+    fit = {"column": "Level", "ticks": [1, 2, 3, 4], "values": [2, 2, 3, 100]}
+    block = {"factors": [{"param": "dead", "values": [4, 0]}]}
+    tables = {"run": {"steps": 5}, "measure": {"fit": [fit]}, "block": [block]}
+    results = study(tmp_path / "out", model="plain", **tables)
+    assert results.runs["status"].tolist() == ["ok", "ok"]
+    assert results.runs["Level:rmse"].fillna(-1).tolist() == [math.sqrt(1 / 3), -1]
+
+
+def test_a_mean_curve_takes_the_replicates_that_have_a_value(tmp_path):
+    fit = {"column": "Level", "ticks": [1, 2, 3], "values": [2, 4, 100]}
+    search = {"algorithm": "random", "max_evaluations": 8, "space": [{"param": "rate", "values": [1.0, 2.0]}]}
+    search |= {"batch_size": 4, "objective": {"column": "Level:rmse", "goal": "minimize"}}
+    tables = {"run": {"steps": 3, "replicates": 8}, "measure": {"fit": [fit]}, "search": search}
+    results = study(out := tmp_path / "out", model="mayfly", **tables)
+    assert 0 < results.runs["Level@2"].isna().mean() < 1
+    assert dict(zip(results.best["rate"], results.best["pooled_objective"], strict=True)) == {2: 0, 1: math.sqrt(2.5)}
+    subcommand("summarize", out)
+    subcommand("report", out)
+    subcommand("confirm", out, "--trust-stored-model")
