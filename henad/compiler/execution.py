@@ -1,19 +1,17 @@
 """The memory that compiled routines work on, and Python's side of a call: its errors, callbacks and interruptions."""
 
-import contextlib
 import ctypes
 import functools
 import resource
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from henad.compiler import marshal, signals
+from henad.compiler import lending, marshal, signals
 from henad.compiler.library.primitives import call_in_mode
-from henad.compiler.marks import is_interpreted
 from henad.compiler.program import Routine, load_runtime
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout, python_items
@@ -83,7 +81,9 @@ class CompiledState:
 
     def items(self, column: Column) -> Any:
         if column.dtype is None:
-            return _FieldItems(marshal.Reader(self.live_object), column.slot.read(), int(self._words[column.word]))
+            return lending.FieldItems(
+                marshal.Reader(self.live_object), column.slot.read(), int(self._words[column.word])
+            )
         return python_items(self.array(column))
 
     def resize(self, table: str, rows: int) -> None:
@@ -137,7 +137,7 @@ class CompiledState:
                 arguments = marshal.Reader(self.live_object).value(site.box, [box]) if site.box else site.arguments
             except TypeError:  # such as a generator, which only compiled code can hold
                 arguments = ()
-            error = site.error(*arguments)
+            error = arguments if isinstance(arguments, BaseException) else site.error(*arguments)
         vars(error)["compiled_at"] = routine.places.get(place)
         return error
 
@@ -151,25 +151,10 @@ def _release(words: np.ndarray, contexts: np.ndarray, free_objects: Any) -> None
 
 
 def _call_interpreter(state: CompiledState, context: int, handle: int, values: int) -> int:
-    def allocate(size: int, shape: int) -> int:
-        if address := _runtime("allocate", 2)(state.address, context, size, shape):
-            return int(address)
-        raise MemoryError("the run needs more memory than it may have")
-
     try:
         call: marshal.InterpreterCall = ctypes.cast(handle, ctypes.py_object).value
-        marshal.latest.caught = state.error
-        reader = marshal.Reader(state.live_object, _words(context, at.CONTEXT_WORDS)[at.WRITABLE_FROM])
-        given = reader.read(call.arguments, values)
-        arguments = [
-            item
-            for value, is_spread in zip(given, call.spread, strict=False)
-            for item in (value if is_spread else [value])
-        ]
-        keywords = dict(zip(call.keywords, given[len(call.spread) :], strict=True))
-        with _copies_kept(call.function, given):
-            result = call_in_mode(call.mode, functools.partial(call.function, *arguments, **keywords))
-        marshal.Writer(allocate, reader.buffers.values()).write(call.result, values, result)
+        with lending.views_returned(call.function):
+            _make_call(state, context, call, values)
     except BaseException as error:
         # An empty object stands for it, so its place here is taken again once nothing can raise it any more.
         box = _words(context, at.CONTEXT_WORDS)[at.ERROR] = _runtime("allocate", 2)(state.address, context, 0, 0)
@@ -178,32 +163,19 @@ def _call_interpreter(state: CompiledState, context: int, handle: int, values: i
     return 0
 
 
-@contextlib.contextmanager
-def _copies_kept(function: Any, arguments: tuple[Any, ...]) -> Iterator[None]:
-    """An author's helper gets copies of containers, as arguments and from fields. A change to one would be lost."""
-    if not is_interpreted(function):
-        yield
-        return
-    copies = marshal.latest.copies = [(each, _contents(each)) for each in arguments]
-    try:
-        yield
-    finally:
-        marshal.latest.copies = None
-    if any(_contents(copy) != contents for copy, contents in copies):
-        raise TypeError(
-            f"{function.__name__} gets copies of its arguments and of the containers in fields, so it cannot change "
-            "them; return the result"
-        )
+def _make_call(state: CompiledState, context: int, call: marshal.InterpreterCall, values: int) -> None:
+    def allocate(size: int, shape: int) -> int:
+        if address := _runtime("allocate", 2)(state.address, context, size, shape):
+            return int(address)
+        raise MemoryError("the run needs more memory than it may have")
 
-
-class _FieldItems(marshal.Items):
-    def __getitem__(self, index: int) -> Any:
-        copy = super().__getitem__(index)
-        if (copies := getattr(marshal.latest, "copies", None)) is not None:
-            copies.append((copy, _contents(copy)))
-        return copy
-
-
-def _contents(value: Any) -> str:
-    """Of a copy. An array is a view, and a row only points into the state."""
-    return "" if isinstance(value, np.ndarray) or hasattr(value, "_row_") else repr(getattr(value, "__dict__", value))
+    marshal.latest.caught = state.error
+    reader = marshal.Reader(state.live_object, _words(context, at.CONTEXT_WORDS)[at.WRITABLE_FROM])
+    given = reader.read(call.arguments, values)
+    arguments = [
+        item for value, is_spread in zip(given, call.spread, strict=False) for item in (value if is_spread else [value])
+    ]
+    keywords = dict(zip(call.keywords, given[len(call.spread) :], strict=True))
+    with lending.copies_unchanged(call.function, given):
+        result = call_in_mode(call.mode, functools.partial(call.function, *arguments, **keywords))
+    marshal.Writer(allocate, reader.buffers.values()).write(call.result, values, result)

@@ -10,6 +10,7 @@ import functools
 import numbers
 import struct
 import threading
+import weakref
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from types import FunctionType, MethodType
@@ -37,8 +38,10 @@ from henad.compiler.types import (
 _FORMATS = {"bool": "?", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "f32": "f", "f64": "d", "ref": "q", "ptr": "q"}
 HANDLE = NumberType(int, "i", "i64")  # stands for a Python object, which compiled code only passes back
 ADDRESS = NumberType(int, "i", "i64")  # stands for an object with the `address` of a function
-# In a call from compiled code: `caught` makes the exception for a status, and `copies` lists what Python has read.
+# In a call from compiled code, `caught` makes the exception for a status. In one of an author's helper, `copies` lists
+# the containers that Python has read, and `views` the arrays, weakly and with the addresses of their buffers.
 latest = threading.local()
+_constant_blocks: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
 
 
 @dataclass
@@ -60,6 +63,14 @@ def compiled_function(*arguments: Any, **keywords: Any) -> None:
 
 def bytes_at(address: int, size: int) -> memoryview:
     return memoryview((ctypes.c_char * size).from_address(address)).cast("B")
+
+
+def allocate_constant(memory: list[Any], size: int, shape: int) -> int:
+    """Its stamp is 0, so nothing changes it or collects it. It lasts as long as `memory`, or a view of it."""
+    memory.append(block := (ctypes.c_int64 * ((at.HEADER_BYTES + size + 7) // 8))())
+    block[at.SIZE + at.HEADER_BYTES // 8] = size
+    _constant_blocks[address := ctypes.addressof(block) + at.HEADER_BYTES] = block
+    return address
 
 
 def read_parts(layout: tuple[ir.Scalar, ...], address: int) -> list[Any]:
@@ -123,8 +134,14 @@ class Items:
     def array(self) -> np.ndarray:
         """A view, for numbers."""
         size = ctypes.c_int64.from_address(self.address + 8 * at.SIZE).value & at.SIZE_BITS if self.address else 0
-        array = np.frombuffer(bytes_at(self.address, size) if size else bytearray(), self._item.python)
-        array.flags.writeable = not size or self._reader.is_writable(self.address)
+        if not size:
+            return np.zeros(0, self._item.python)
+        block = _constant_blocks.get(self.address)
+        memory = memoryview(block).cast("B")[at.HEADER_BYTES :][:size] if block else bytes_at(self.address, size)
+        array = np.frombuffer(memory, self._item.python)
+        array.flags.writeable = self._reader.is_writable(self.address)
+        if not block and (views := getattr(latest, "views", None)) is not None:
+            views.append((weakref.ref(array), self.address))
         return array
 
 
@@ -176,7 +193,7 @@ class Reader:
     def _object(self, type: ObjectType, address: int) -> Any:
         if address not in self._made:
             types, is_library = _field_types(type), hasattr(type.cls, "_from_fields_")
-            made = self._made[address] = None if is_library else object.__new__(type.cls)
+            made = self._made[address] = None if is_library else _blank(type.cls)
             values = self._values(types, read_parts(_layout_of(types), address))
             fields = dict(zip(type.fields, values, strict=True))
             if is_library:
@@ -185,6 +202,12 @@ class Reader:
                 if not hasattr(value, "_type_name_"):
                     object.__setattr__(made, name, value)
         return self._made[address]
+
+
+def _blank(cls: Any) -> Any:
+    """An instance whose `__init__` has not run."""
+    builtin: Any = next(base for base in cls.__mro__ if base.__module__ == "builtins")
+    return builtin.__new__(cls)
 
 
 class Writer:

@@ -21,11 +21,10 @@ from henad.compiler.frontend.inference import Inference, Specialisation
 from henad.compiler.frontend.source import definition_of
 from henad.compiler.frontend.translator import Translator
 from henad.compiler.marks import treatment_of
-from henad.compiler.marshal import Writer
+from henad.compiler.marshal import Writer, allocate_constant
 from henad.compiler.passes.checkpoints import place_checkpoints
 from henad.compiler.printing import program_text
 from henad.compiler.runtime import calls, heap
-from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.structs import Struct
 from henad.compiler.types import INT, NEVER, NONE, Type, record_type
@@ -74,7 +73,7 @@ class Program:
         self._routines: dict[Entry, Routine] = {}
         self._refusals: list[Refusal] = []
         self._memory: list[Any] = []
-        self._constants = Writer(functools.partial(_allocate_constant, self._memory))
+        self._constants = Writer(functools.partial(allocate_constant, self._memory))
 
     def declare_class(self, cls: type, type: Type) -> None:
         """Say which rows an annotation means by `cls`."""
@@ -129,13 +128,6 @@ def _specialisation(inference: Inference, function: Any) -> Specialisation:
 
 def _parameter_type(hint: Any) -> Type:
     return record_type(hint, [INT], ["address"]) if isinstance(hint, type) and issubclass(hint, Struct) else INT
-
-
-def _allocate_constant(memory: list[Any], size: int, shape: int) -> int:
-    """Its stamp is 0, so nothing changes it or collects it."""
-    memory.append(block := (ctypes.c_int64 * ((at.HEADER_BYTES + size + 7) // 8))())
-    block[at.SIZE + at.HEADER_BYTES // 8] = size
-    return ctypes.addressof(block) + at.HEADER_BYTES
 
 
 @contextlib.contextmanager

@@ -47,12 +47,14 @@ class Slot:
 
     Attributes:
         holder: Set if the type was declared, and so cannot widen. It names the place in messages.
+        in_copies: The slot that deep copies have in its place. They are not held to a declaration.
     """
 
     def __init__(self, type: Type = NEVER, holder: str = "") -> None:
         self.type, self.holder = type, holder
         self.readers: dict[Reader, None] = {}
         self.merged_into: Slot | None = None
+        self.in_copies: Slot | None = None
 
     def root(self) -> "Slot":
         slot = self

@@ -162,6 +162,9 @@ def merge_slots(one: Slot, other: Slot) -> None:
         widen(kept, dropped.type)
         _require_fitting(kept, dropped)
     dropped.merged_into = kept
+    kept.in_copies = kept.in_copies or dropped.in_copies
+    if kept.in_copies and dropped.in_copies:
+        merge_slots(kept.in_copies, dropped.in_copies)
     if kept.holder:
         join(kept.type, dropped.type)  # for the containers inside
     else:
@@ -219,6 +222,16 @@ def _library_fields(cls: type) -> dict[str, Any]:
 def library_type(cls: type) -> ObjectType:
     """A new type for instances of one of the library's classes, whose annotations are its fields."""
     return ObjectType(cls, {name: _field_slot(hint) for name, hint in _library_fields(cls).items()})
+
+
+def type_of_copies(original: ObjectType) -> ObjectType:
+    """A container's copy has items of its own type. That is one type for all the types that the original may have."""
+    fields = dict(original.fields)
+    for name, slot in zip(getattr(original.cls, "_item_buffers_", ()), original.item_slots(), strict=True):
+        root = slot.root()
+        root.in_copies = root.in_copies or Slot()
+        fields[name] = Slot(BufferType(root.in_copies), "a container")
+    return ObjectType(original.cls, fields) if original.item_slots() else original
 
 
 def _field_slot(hint: Any) -> Slot:

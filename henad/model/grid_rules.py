@@ -1,5 +1,6 @@
 """A grid model's functions, each with the arguments that it asks for."""
 
+import functools
 import inspect
 import numbers
 from dataclasses import dataclass
@@ -62,17 +63,21 @@ def declared_rules(model: type[Model]) -> Rules:
     )
 
 
+def _behind_partial(function: Any) -> Any:
+    return function.func if isinstance(function, functools.partial) else function
+
+
 def _argument_names(function: Any) -> tuple[str, ...]:
     parameters = inspect.signature(function).parameters.values()
     return tuple(parameter.name for parameter in parameters if parameter.default is parameter.empty)
 
 
 def _rule(function: Any, allowed: tuple[str, ...]) -> Rule:
-    arguments, code = _argument_names(function), function.__code__
+    arguments, code = _argument_names(function), _behind_partial(function).__code__
     for name in arguments:
         if name not in allowed:
             problem = unknown("argument", name, (choice for choice in allowed if choice != "neighbors"))
-            raise ModelError(f"{Path(code.co_filename).name}:{code.co_firstlineno}: {function.__name__}: {problem}")
+            raise ModelError(f"{Path(code.co_filename).name}:{code.co_firstlineno}: {code.co_name}: {problem}")
     return Rule(function, arguments, "grid" not in arguments or any(name in _OF_A_CELL for name in arguments))
 
 
@@ -83,7 +88,7 @@ def _stat_rule(stat: Stat, members: dict[str, Any]) -> Rule:
     if isinstance(source, str):
         source = members.get(source, source)
     source = source.fget if isinstance(source, property) else getattr(source, "__func__", source)
-    if not inspect.isfunction(source):
+    if not inspect.isfunction(_behind_partial(source)):
         raise ModelError(f"expected henad.count(STATE), a function or a method's name, not {source!r}")
     rule = _rule(source, _STAT_ARGUMENTS)
     return Rule(source, rule.arguments, any(name in _OF_A_CELL for name in rule.arguments))

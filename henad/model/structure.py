@@ -149,7 +149,7 @@ class Structure:
                 raise ModelError(f"henad.count takes one of the model's kinds of agent, not {stat.source.what!r}")
         elif isinstance(stat.source, str):
             self._check_member(stat.source)
-        elif inspect.isfunction(stat.source):
+        elif callable(stat.source) and not isinstance(stat.source, type):
             _check_arguments(stat.source)
         elif not isinstance(stat.source, property):
             raise ModelError(f"expected henad.count(KIND), a function of the model or a name, not {stat.source!r}")

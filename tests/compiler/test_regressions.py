@@ -4,6 +4,7 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 from henad.compiler.ir import is_limit
@@ -421,6 +422,77 @@ def the_class_of_an_exception(n):
         return 1 // n
     except Exception as error:
         return isinstance(error, ZeroDivisionError)
+
+
+class Shortage(ValueError):
+    def __init__(self, amount, *, of="grain"):
+        super().__init__(f"{amount} of {of}")
+        self.amount = amount
+
+    def doubled(self):
+        return 2 * self.amount
+
+
+class Famine(Shortage):
+    def __init__(self):
+        self.years = [7]
+        super().__init__(0.5, of="all")
+
+
+def _supply(n):
+    if n == 1:
+        raise Famine
+    raise Shortage(n, of="salt")
+
+
+@same
+def an_exception_has_its_authors_attributes(n):
+    try:
+        _supply(n)
+    except Shortage as error:
+        if n == 3:
+            raise
+        return error.amount, error.doubled(), error.args, str(error), error.years if n else None
+
+
+@limited("return error.amount")
+def an_attribute_of_another_exception(n):
+    try:
+        return _supply(n) if n > 1 else n // (n - 1)
+    except Exception as error:
+        return error.amount if n > 1 else error.args
+
+
+def _placed(kind="none", *place):
+    return kind, place
+
+
+def _three(a, b, c):
+    return a - b * c
+
+
+@same
+def lists_are_spread_over_defaults_and_beside_each_other(n):
+    items = list(range(n))
+    return _placed(*items), _three(*items[:1], 5, *items[1:]) if n == 2 else 0
+
+
+@same
+def a_written_dict_gives_keywords(n):
+    total = 0
+    for name, other in (("a", "c"), ("c", "a")):
+        total += _three(**{name: n + 1, **{"b": 2}}, **{other: 3})
+    return total
+
+
+@same
+def a_tuple_made_item_by_item_indexes_some_axes(n):
+    return np.arange(27).reshape(3, 3, 3)[tuple(each % 3 for each in (n, n + 1))].tolist()
+
+
+@limited("return np.ones")
+def a_tuple_of_unknown_length_indexes_some_axes(n):
+    return np.ones((2, 2))[tuple(range(n))]
 
 
 @pytest.mark.parametrize("function", SAME)

@@ -1,6 +1,8 @@
 """`@henad.python` lets a compiled rule use any library."""
 
+import copy
 import functools
+import gc
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from scipy import special, stats
 
 import henad
 from henad.errors import ModelError
+from tests.compiler.support import Compiled, assert_same
 
 
 @henad.python
@@ -155,3 +158,87 @@ class Nested(Stripes):
 def test_a_helper_cannot_be_defined_inside_a_rule():
     with pytest.raises(ModelError, match="define same at the top of the file or in a class"):
         henad.Simulation(Nested)
+
+
+KEPT = []
+TABLE = np.arange(1000.0)
+
+
+@henad.python
+def keep(values, raises) -> None:
+    KEPT.append(values[1:])
+    if raises:
+        raise ValueError
+
+
+@henad.python
+def only_look(values, raises) -> None:
+    circle = [values]
+    circle.append(circle)
+    if raises:
+        raise ValueError(len(circle))
+
+
+def lending(helper, values):
+    def lend(raises):
+        try:
+            helper(values(), raises)
+        except ValueError:
+            return sum(np.ones(1000).size for _ in range(1000))
+        return 0
+
+    return Compiled(lend)
+
+
+@pytest.mark.parametrize("raises", [0, 1])
+def test_a_helper_that_keeps_an_array_fails_and_its_view_stays_whole(raises):
+    compiled = lending(keep, lambda: np.arange(1000.0))
+    with pytest.raises(TypeError, match="keep keeps one of the rule's arrays"):
+        compiled(raises)
+    del compiled
+    gc.collect()
+    lending(only_look, lambda: np.zeros(1000))(1)
+    assert KEPT.pop().tolist() == list(range(1, 1000))
+
+
+def test_a_constant_array_can_be_kept():
+    lending(keep, lambda: TABLE)(0)
+    gc.collect()
+    lending(only_look, lambda: np.zeros(1000))(1)
+    assert KEPT.pop().tolist() == list(range(1, 1000))
+
+
+def test_an_array_in_garbage_or_in_a_traceback_is_not_kept():
+    compiled = lending(only_look, lambda: np.zeros(1000))
+    assert (compiled(0), compiled(1)) == (0, 1_000_000)
+
+
+@henad.python
+def halves(count) -> dict[str, list[float]]:
+    return {"halves": [each / 2 for each in range(count)]}
+
+
+def test_a_helpers_annotation_does_not_convert_the_rules_own_numbers():
+    def mixed(n):
+        own, given = [1, 2], halves(n)["halves"]
+        given.append(n)
+        return own, own if n > 1 else given
+
+    assert_same(mixed, 1, 2)
+
+
+class Copier(Race):
+    rows: list[list[float]]
+    stats = {"Text": "text"}
+
+    def init(self):
+        self.rows = [[0.5]] * 2
+
+    def text(self):
+        rows = copy.deepcopy(self.rows)
+        rows[0].append(1)
+        return len(str(rows))
+
+
+def test_a_deep_copy_is_not_held_to_its_fields_annotation():
+    assert henad.Simulation(Copier).sample() == {"Text": len("[[0.5, 1], [0.5, 1]]")}

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from henad.compiler.errors import Mismatch, Refusal
+from henad.compiler.errors import Mismatch
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.values import Value, integer, items_of, record, static, tuple_of
 from henad.compiler.library import tuples
@@ -87,12 +87,11 @@ def _spread_out(
     if signature.rest and place >= len(signature.positional):
         count = len(signature.positional)
         return list(before[:count]), code.call(tuple, gathered(code, arguments[count:]))
-    if signature.rest and signature.default(signature.positional[place]) is None:
-        return _spread_out(code, signature, [*before, *with_first_apart(code, arguments[place:])], keywords)
-    if others or signature.rest:
-        raise Refusal(
-            "the number of these arguments is not known while compiling; pass a tuple, or name them one by one"
-        )
+    if signature.rest:
+        apart = with_first_apart(code, arguments[place:], signature.default(signature.positional[place]))
+        return _spread_out(code, signature, [*before, *apart], keywords)
+    if others:
+        spread, after = gathered(code, arguments[place : others[-1] + 1]), arguments[others[-1] + 1 :]
     left = [name for name in signature.positional[place:] if name not in keywords]
     defaults = [] if after else [default for name in left if (default := signature.default(name))]
     count = max(0, sum(signature.default(name) is None for name in left) - len(after))
@@ -109,10 +108,10 @@ def gathered(code: Builder, arguments: Sequence[Value]) -> Value:
     return made
 
 
-def with_first_apart(code: Builder, arguments: Sequence[Value]) -> list[Value]:
+def with_first_apart(code: Builder, arguments: Sequence[Value], default: Value | None = None) -> list[Value]:
     """The first of all these arguments, and the rest as one `Spread`."""
     rest = gathered(code, arguments)
-    return [code.call(tuples.first_argument, rest), Spread(rest.type, rest.parts)]
+    return [code.call(tuples.first_argument, rest, *filter(None, [default])), Spread(rest.type, rest.parts)]
 
 
 def unpacked(code: Builder, iterable: Value, count: int) -> list[Value]:

@@ -11,7 +11,7 @@ from henad.compiler import ir
 from henad.compiler.bridge.callees import member_of
 from henad.compiler.errors import Mismatch, Refusal
 from henad.compiler.frontend import control, memory
-from henad.compiler.frontend.builder import Builder
+from henad.compiler.frontend.builder import Builder, Unreachable
 from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.convert import is_among
 from henad.compiler.frontend.values import (
@@ -78,10 +78,12 @@ def classes_of(type: Type) -> tuple[Any, ...]:
     cls: Any = getattr(type, "cls", None)
     if isinstance(type, RecordType) and type.is_tuple:
         return *cls.__mro__[:-2], *[NamedTupleMethods] * bool(type.names), *FixedTuple.__mro__
-    if isinstance(type, ObjectType) and hasattr(cls, "__dataclass_fields__"):
-        return *cls.__mro__[:-1], instances.Dataclass, instances.Instance
     if isinstance(type, ObjectType) and not hasattr(cls, "_python_"):
-        return *cls.__mro__[:-1], instances.Instance
+        return (
+            *(base for base in cls.__mro__ if base.__module__ != "builtins"),
+            *[instances.Dataclass] * hasattr(cls, "__dataclass_fields__"),
+            instances.ErrorInstance if issubclass(cls, BaseException) else instances.Instance,
+        )
     return getattr(cls, "__mro__", ())
 
 
@@ -141,6 +143,8 @@ def attribute_of_one(code: Builder, value: Value, name: str) -> Value:
             return _inherited(code, value, name)
         if name in type.names:
             return fields_of(value)[name]
+        if type.cls is instances.Caught and not name.startswith("_"):
+            return _of_caught(code, value, name)
     elif isinstance(type, ObjectType) and name in type.fields:
         return _field(code, value, name)
     elif isinstance(type, RowType) and name == "_row_":
@@ -157,6 +161,29 @@ def attribute_of_one(code: Builder, value: Value, name: str) -> Value:
             return code.call(fallback, value, constant(code.inference, name))
         raise missing(value, name)
     return _bound(code, member, value)
+
+
+def _of_caught(code: Builder, caught: Value, name: str) -> Value:
+    """Any of the program's exceptions that have this attribute may be the one."""
+    raised = members_of(code.read(code.inference.raised_objects))
+    holders = [each for each in raised if has_attribute(Value(each), name)]
+    problem = f"compiled code can read '{name}' only of an exception whose __init__ sets attributes"
+    if not holders:
+        raise Refusal(f"{problem}; str(error) gives its message")
+
+    def case(type: Type) -> control.Case:
+        error = Value(type, fields_of(caught)["_arguments"].parts)
+        return (
+            lambda: code.op("error_is", "bool", caught.operand, detail=type.python),
+            lambda: attribute_of_one(code, error, name),
+        )
+
+    def another() -> Value:
+        control.fail(code, AttributeError, ir.Limit(problem))
+        raise Unreachable
+
+    holders.sort(key=lambda each: -len(each.python.__mro__))  # a subclass before its base
+    return control.first_of(code, [*map(case, holders), (lambda: ir.TRUE, another)])
 
 
 def _field(code: Builder, value: Value, name: str) -> Value:

@@ -26,7 +26,7 @@ Keywords = Mapping[str, Value]
 
 def construct(code: Builder, cls: Any, arguments: Arguments, keywords: Keywords) -> Value | None:
     """None if the class is none of those."""
-    if issubclass(cls, BaseException):
+    if issubclass(cls, BaseException) and not is_instance_on_heap(code.inference, cls):
         if keywords or any(isinstance(each, Spread) for each in arguments):
             raise Refusal(f"write the arguments of {cls.__name__}() one by one, without their names")
         return record(instances.Error, (static(cls), tuple_of(arguments)), ("cls", "args"))
@@ -82,8 +82,11 @@ def _record(
 def _instance(code: Builder, cls: type, arguments: Arguments, keywords: Keywords) -> Value:
     type = object_type(code.inference, cls)
     initialiser = special_method(Value(type), "__init__")
-    is_generated = dataclasses.is_dataclass(cls) and initialiser is instances.Instance.__init__
+    is_inherited = initialiser in (instances.Instance.__init__, instances.ErrorInstance.__init__)
+    is_generated = dataclasses.is_dataclass(cls) and is_inherited
     fields = _dataclass_fields(code, cls, arguments, keywords) if is_generated else {}
+    if issubclass(cls, BaseException):
+        fields["args"] = code.call(instances.as_tuple, *arguments)
     for name in type.fields.keys() - fields.keys() - _assigned_at_once(initialiser):
         fields[name] = constant(code.inference, getattr(cls, name)) if hasattr(cls, name) else UNBOUND
     fields = {name: memory.admitted(code, slot, fields[name]) for name, slot in type.fields.items() if name in fields}

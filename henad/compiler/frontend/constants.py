@@ -133,6 +133,8 @@ def text_type(inference: Inference) -> ObjectType:
 
 def is_instance_on_heap(inference: Inference, cls: type) -> bool:
     """Whether this is a plain class of an author's, such as a dataclass."""
+    if issubclass(cls, BaseException):
+        return inference.is_authors(cls) and bool(_attributes(cls))
     plain = all(
         base is object or inference.is_authors(base) or base.__module__ in ("abc", "typing") for base in cls.__mro__
     )
@@ -144,7 +146,8 @@ def object_type(inference: Inference, cls: type) -> ObjectType:
     if not is_instance_on_heap(inference, cls):
         return text_type(inference) if getattr(cls, "_python_", None) is str else library_type(cls)
     if cls not in inference.classes:
-        inference.classes[cls] = ObjectType(cls, {name: Slot() for name in _attributes(cls)})
+        names = _attributes(cls) + ["args"] * issubclass(cls, BaseException)
+        inference.classes[cls] = ObjectType(cls, {name: Slot() for name in names})
     found: ObjectType = inference.classes[cls]
     return found
 

@@ -10,7 +10,7 @@ from henad.compiler.errors import Mismatch
 from henad.compiler.frontend import control
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import number
-from henad.compiler.frontend.values import Value, as_member, integer, items_of, known, static
+from henad.compiler.frontend.values import Value, as_member, integer, items_of, known, static, tuple_of
 from henad.compiler.library.numbers import TOO_LARGE
 from henad.compiler.library.tuples import any_length
 from henad.compiler.types import (
@@ -74,7 +74,7 @@ def _converted(code: Builder, value: Value, target: Any, holder: str) -> Value:
         return code.call(target.python, value)
     if isinstance(target, RecordType):
         if not isinstance(source, RecordType):  # of any length
-            value = code.call_method(value, "_fixed", static(range(len(target.items))))
+            value = code.call_method(value, "_fixed", tuple_of(map(integer, range(len(target.items)))))
         if len(value.type.items) != len(target.items):
             raise Mismatch(f"{holder} holds {target}, not {source}")
         items = (convert(code, item, type, holder) for item, type in zip(items_of(value), target.items, strict=True))

@@ -7,7 +7,7 @@ from henad.compiler import ir
 from henad.compiler.errors import Mismatch, Refusal
 from henad.compiler.frontend import conditions, control, expressions, interpreter, memory
 from henad.compiler.frontend.builder import Builder
-from henad.compiler.frontend.constants import number_buffer
+from henad.compiler.frontend.constants import is_instance_on_heap, number_buffer
 from henad.compiler.frontend.control import Merge
 from henad.compiler.frontend.scopes import uses
 from henad.compiler.frontend.values import (
@@ -25,6 +25,7 @@ from henad.compiler.frontend.variables import assign_variable
 from henad.compiler.library import instances
 from henad.compiler.runtime import layout as at
 from henad.compiler.types import BOOL
+from henad.compiler.unify import widen
 
 _CLOSING = {"BaseException", "GeneratorExit"}
 
@@ -47,7 +48,7 @@ def raise_statement(code: Builder, node: ast.Raise) -> None:
         and not any(isinstance(each, ast.Starred) for each in call.args)
     ):
         mark = code.mark()
-        if _is_exception(cls := known(code.evaluate(call.func))):
+        if _is_exception(cls := known(code.evaluate(call.func))) and not is_instance_on_heap(code.inference, cls):
             return _raise(code, cls, tuple_of([expressions.message(code, each) for each in call.args]))
         code.go_back(mark)
     control.run(code, lambda: control.split(code, code.evaluate(call), lambda error: _raise_value(code, error)))
@@ -57,7 +58,11 @@ def raise_statement(code: Builder, node: ast.Raise) -> None:
 def _raise_value(code: Builder, error: Value) -> Any:
     cls = getattr(error.type, "cls", None)
     if _is_exception(known(error)):
-        _raise(code, known(error), tuple_of(()))
+        _raise_value(code, code.call(error))
+    elif _is_exception(cls):
+        widen(code.inference.raised_objects, error.type)
+        code.call(instances.put_in_flight, error)
+        _fail(code, error.type.cls, box=error.type)
     elif cls is instances.Error:
         _raise(code, known(fields_of(error)["cls"]), fields_of(error)["args"])
     elif cls is instances.Caught:
@@ -67,12 +72,16 @@ def _raise_value(code: Builder, error: Value) -> Any:
 
 
 def _raise(code: Builder, cls: type[BaseException], arguments: Value) -> None:
+    if known(arguments) is UNKNOWN:
+        _fail(code, cls, box=code.call(instances.keep_for_error, arguments).type)
+    else:
+        _fail(code, cls, *known(arguments))
+
+
+def _fail(code: Builder, cls: type[BaseException], *arguments: Any, box: Any = None) -> None:
     if issubclass(cls, StopIteration):
         code.inference.raises_stop.change(BOOL)
-    if known(arguments) is UNKNOWN:
-        control.fail(code, cls, box=code.call(instances.keep_for_error, arguments).type)
-    else:
-        control.fail(code, cls, *known(arguments))
+    control.fail(code, cls, *arguments, box=box)
 
 
 def assert_statement(code: Builder, node: ast.Assert) -> None:

@@ -21,6 +21,7 @@ from henad.compiler.frontend.values import (
     Value,
     boolean,
     fields_of,
+    integer,
     is_tuple,
     items_of,
     known,
@@ -32,6 +33,7 @@ from henad.compiler.frontend.variables import assign_variable, read_variable
 from henad.compiler.library import builtins, lists, package_of, text, tuples
 
 EXPRESSIONS: dict[type, Callable[[Builder, Any], Value]] = {}
+_MOST_AXES = 6  # a tuple this short may be an array's index or shape, whose length decides a type
 
 
 def _translates(*kinds: type) -> Callable[[Any], Any]:
@@ -261,22 +263,43 @@ def _call(code: Builder, node: Any) -> Value:
     keywords = _keywords(code, node.keywords)
     if is_method:
         return calls.call_method(code, callee, node.func.attr, arguments, keywords)
-    return calls.call(code, callee, arguments, keywords)
+    result = calls.call(code, callee, arguments, keywords)
+    if known(callee) is tuple and node.args and (count := _known_length(node.args[0], arguments[0])):
+        return code.call_method(result, "_fixed", tuple_of(map(integer, range(count))))
+    return result
+
+
+def _known_length(node: ast.expr, generator: Value) -> int:
+    """Of a generator expression that gives an item for each of a few. Else 0."""
+    if not isinstance(node, ast.GeneratorExp) or len(node.generators) > 1 or node.generators[0].ifs:
+        return 0
+    source = items_of(generator)[0]
+    return len(source.type.items) if is_tuple(source) and len(source.type.items) <= _MOST_AXES else 0
 
 
 def _keywords(code: Builder, nodes: list[ast.keyword]) -> dict[str, Value]:
-    keywords = {}
+    keywords: dict[str, Value] = {}
     for node in nodes:
-        value = code.evaluate(node.value)
-        if node.arg:
-            keywords[node.arg] = value
-        elif getattr(value.type, "cls", None) is tuples.Keywords:
-            keywords |= fields_of(value)
-        elif isinstance(given := known(value), dict):
-            keywords |= {name: constant(code.inference, item) for name, item in given.items()}
-        else:
-            raise Refusal("the names after ** have to be known while compiling; write the keywords out")
+        given = {node.arg: code.evaluate(node.value)} if node.arg else _named_items(code, node.value)
+        if repeated := keywords.keys() & given.keys():
+            raise Mismatch(f"this call is given '{min(repeated)}' twice")
+        keywords |= given
     return keywords
+
+
+def _named_items(code: Builder, node: ast.expr) -> dict[str, Value]:
+    """What `**` gives."""
+    if isinstance(node, ast.Dict):
+        found: dict[Any, Value] = {}
+        for key, item in zip(node.keys, node.values, strict=True):
+            found |= {known(code.evaluate(key)): code.evaluate(item)} if key else _named_items(code, item)
+        if all(isinstance(name, str) for name in found):
+            return found
+    elif getattr((value := code.evaluate(node)).type, "cls", None) is tuples.Keywords:
+        return fields_of(value)
+    elif isinstance(given := known(value), dict):
+        return {name: constant(code.inference, item) for name, item in given.items()}
+    raise Refusal("the names after ** have to be known while compiling; write the keywords out")
 
 
 @_translates(ast.JoinedStr)

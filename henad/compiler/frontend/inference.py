@@ -59,6 +59,7 @@ class Inference:
         self.constants: dict[Any, ir.Constant] = {}
         self.classes: dict[Any, Any] = {}
         self.raises_stop = Slot()  # it has a type once any code raises `StopIteration`
+        self.raised_objects = Slot()  # the types of the exceptions that have attributes of their author's
         self._paths: dict[Any, int] = {}
 
     def path(self, *steps: Any) -> int:

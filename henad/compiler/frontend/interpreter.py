@@ -19,7 +19,7 @@ from henad.compiler.frontend.values import Value, integer, tuple_of
 from henad.compiler.marshal import HANDLE, InterpreterCall
 from henad.compiler.runtime import calls
 from henad.compiler.runtime import layout as at
-from henad.compiler.types import Type, record_type, storage
+from henad.compiler.types import ObjectType, Type, record_type, storage
 
 
 def call_python(
@@ -49,11 +49,25 @@ def result_type(code: Builder, hint: Any, holder: str) -> Type:
 
     def make() -> Type:
         is_annotation = hint is None or isinstance(hint, type) or typing.get_origin(hint)
-        found = declared_type(code.inference, hint, holder) if is_annotation else constant(code.inference, hint).type
-        return found or _open_type(code, hint, holder)
+        if not is_annotation:
+            return constant(code.inference, hint).type
+        found = declared_type(code.inference, hint, holder)
+        return _undeclared(found) if found else _open_type(code, hint, holder)
 
     found: Type = code.at_site(make, ("result", holder, repr(hint)))
     return found
+
+
+def _undeclared(type: Type) -> Type:
+    """A result's annotation says what Python puts in its containers. The rule may put in more."""
+    slots = type.item_slots() if isinstance(type, ObjectType) and type.python is not str else []
+    for slot in slots:
+        if slot.holder:
+            slot.holder = ""
+            _undeclared(slot.type)
+    for inner in (*getattr(type, "items", ()), *getattr(type, "members", ())):
+        _undeclared(inner)
+    return type
 
 
 def _open_type(code: Builder, hint: Any, holder: str) -> Type:

@@ -47,7 +47,7 @@ from henad.compiler.types import (
     static_type,
     storage,
 )
-from henad.compiler.unify import join, merge_slots, widen
+from henad.compiler.unify import join, merge_slots, type_of_copies, widen
 
 _DEEPEST_ARRAY = 8
 
@@ -425,7 +425,11 @@ def _is_authors_object(code: Builder, value: Value) -> bool:
     return isinstance(value.type, ObjectType) and code.inference.is_authors(value.type.cls)
 
 
-_translates(library.new_like)(lambda code, value: memory.new_object(code, value.type))
+@_translates(library.new_like)
+def _new_like(code: Builder, value: Value) -> Value:
+    return memory.new_object(code, code.at_site(lambda: type_of_copies(value.type), value.type))
+
+
 _translates(library.field_of)(lambda code, owner, name: memory.load_field(code, owner, known(name)))
 
 

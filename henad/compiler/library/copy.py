@@ -90,9 +90,9 @@ def _deep_of_one(value: Any, copies: dict[int, int]) -> Any:
         return map_references(lambda _: first, made)
     if not (isinstance(value, list | deque | dict | set | frozenset) or is_authors_object(value)):
         return _unchanging(value)
-    if address_of(value) in copies:
-        return map_references(lambda address: copies[address], value)
     made = new_like(value)
+    if address_of(value) in copies:
+        return map_references(lambda _: copies[address_of(value)], made)
     copies[address_of(value)] = address_of(made)
     _fill(made, value, lambda item: _deep(item, copies))
     return made

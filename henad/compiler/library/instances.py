@@ -3,7 +3,7 @@
 from typing import Any
 
 from henad.compiler import marshal
-from henad.compiler.library.primitives import address_of, fields_of, machine, poke, refuse
+from henad.compiler.library.primitives import address_of, fields_of, machine, poke
 from henad.compiler.marks import by_value, expanded, rare, static
 from henad.compiler.runtime import layout as at
 
@@ -11,6 +11,17 @@ from henad.compiler.runtime import layout as at
 class Instance:
     def __init__(self) -> None:
         pass
+
+
+class ErrorInstance:
+    """Of an exception that has attributes of its author's. Any other is only its class and its arguments."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self.args = arguments
+
+
+def as_tuple(*arguments: Any) -> tuple[Any, ...]:
+    return arguments
 
 
 class Expiring:
@@ -96,10 +107,6 @@ class Caught:
     _status: int
     _routine: int
     _arguments: Any
-
-    @property
-    def args(self) -> Any:
-        refuse("compiled code cannot read an exception's args; str(error) gives its message")
 
     @staticmethod
     def _from_fields_(fields: dict[str, Any]) -> Any:

@@ -230,7 +230,7 @@ def is_authors_object(value: Any) -> bool:
 
 
 def new_like(value: Any) -> Any:
-    """An object of the same type, whose fields are zero bits. For a container that is an empty one."""
+    """An object of the same class, whose fields are zero bits. For a container that is an empty one."""
     return object.__new__(type(value))
 
 

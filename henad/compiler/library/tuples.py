@@ -249,10 +249,12 @@ def sequence_of_length(items: Any, count: int) -> Any:
     return sequence
 
 
-def first_argument(arguments: list[Any]) -> Any:
-    if not arguments:
+def first_argument(arguments: list[Any], *default: Any) -> Any:
+    if arguments:
+        return arguments.pop(0)
+    if not default:
         raise TypeError("this call needs more arguments than * gives it")
-    return arguments.pop(0)
+    return default[0]
 
 
 @expanded

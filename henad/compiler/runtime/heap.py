@@ -233,7 +233,9 @@ def sweep(context: int, stop: int) -> int:
             link, kept = address + 8 * at.NEXT, kept + size + at.HEADER_BYTES
         else:
             freed += size + at.HEADER_BYTES
-            if size_class(size) < at.SIZE_CLASSES:
+            if peek(address, at.SHAPE) == at.KEPT_BY_PYTHON:
+                pass
+            elif size_class(size) < at.SIZE_CLASSES:
                 poke(address, at.NEXT, peek(context, at.FREE_LISTS + size_class(size)))
                 poke(context, at.FREE_LISTS + size_class(size), address)
             else:

@@ -6,6 +6,8 @@ HEADER_BYTES = 32
 # Flags in the size's word.
 MARKED, SHARED = 1 << 62, 1 << 61
 SIZE_BITS = SHARED - 1
+# The shape of a buffer of numbers that Python has kept a view of. It has no references, and is never freed.
+KEPT_BY_PYTHON = 0xFFFFFFFF
 
 # A thread's context.
 (

@@ -13,6 +13,7 @@ import numpy as np
 from henad.compiler.library.primitives import (
     current_mode,
     each_type,
+    is_fixed_tuple,
     map_tuple,
     mismatch,
     refuse,
@@ -65,8 +66,11 @@ def _assign(made: Any, field: tuple[str, Any]) -> None:
 
 
 def _spawn(kind: Any, parent: Any, place: tuple[Any, ...], fields: Any) -> Any:
-    if not isinstance(kind, type) or len(place) != len(parent._place_of_child_):
+    require_sequential("'spawn' cannot be used")
+    if not isinstance(kind, type) or (is_fixed_tuple(place) and len(place) != len(parent._place_of_child_)):
         refuse(f"expected {parent._spawn_usage_}")
+    if len(place) != len(parent._place_of_child_):  # of a list after `*`
+        raise TypeError(f"expected {parent._spawn_usage_}")
     world = parent._world_
     return assign_fields(world.exactly(kind).row(world, parent._new_agent_(world.kind_number(kind), *place)), fields)
 
@@ -85,7 +89,6 @@ class AnyModel(Mixin):
     _place_of_child_: tuple[str, ...] = ()
     _spawn_usage_ = "spawn(Kind, field=value, ...)"
 
-    @sequential
     def spawn(self, kind: Any = None, /, *place: Any, **fields: Any) -> Any:
         return each_type(_spawn, kind, self, place, fields)
 
@@ -123,7 +126,6 @@ class AnyAgent(Member):
     _place_of_child_ = ()
     _spawn_usage_ = "spawn(field=value, ...) or spawn(Kind, field=value, ...); the child starts where its parent is"
 
-    @sequential
     def spawn(self, kind: Any = None, /, *place: Any, **fields: Any) -> Any:
         return each_type(_spawn, type(self) if kind is None else kind, self, place, fields)
 

@@ -133,10 +133,18 @@ def _plain(value: Any, seen: dict[int, Any]) -> Any:
         return {_plain(key, seen): _plain(item, seen) for key, item in value.items()}
     if isinstance(value, list | set | frozenset | deque | tuple):
         items = (_plain(item, seen) for item in value)
+        if isinstance(value, deque):
+            return deque(items, value.maxlen)
         return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
     if isinstance(value, np.ndarray):
         return value.copy()
-    if id(value) not in seen and hasattr(value, "__dict__") and (made := copy.copy(value)) is not value:
+    if id(value) not in seen and (attributes := _attributes(value)) and (made := copy.copy(value)) is not value:
         seen[id(value)] = made
-        vars(made).update({name: _plain(item, seen) for name, item in vars(value).items()})
+        for name, item in attributes.items():
+            object.__setattr__(made, name, _plain(item, seen))
     return seen.get(id(value), value)
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    slots = (name for cls in type(value).__mro__ for name in vars(cls).get("__slots__", ()) if name[:2] != "__")
+    return {name: getattr(value, name) for name in slots if hasattr(value, name)} | dict(getattr(value, "__dict__", {}))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.ir import Limit
 from henad.compiler.library.arrays.array import (
     Array,
     axis_numbers,
@@ -30,6 +31,10 @@ from henad.compiler.library.primitives import (
 from henad.compiler.marks import expanded, outlined, static
 
 UNCHECKED = True
+_TOO_FEW = Limit(
+    "a tuple whose length is not known while compiling has to index all of an array's axes; "
+    "write its items out, as in array[place[0], place[1]]"
+)
 
 
 @provides(method="__getitem__")
@@ -82,9 +87,13 @@ def _fill(array: Any, value: Any) -> None:
 def _parts(key: Any, ndim: int) -> Any:
     if not isinstance(key, tuple):
         return (_part(key),)
-    return map_tuple(
-        lambda part: each_type(_part, part), key if is_fixed_tuple(key) else key._fixed(axis_numbers(ndim))
-    )
+    if is_fixed_tuple(key):
+        return map_tuple(lambda part: each_type(_part, part), key)
+    if rarely(len(key) < ndim):
+        raise IndexError(_TOO_FEW)
+    if rarely(len(key) > ndim):
+        raise IndexError("too many indices for this array")
+    return _parts(key._fixed(axis_numbers(ndim)), ndim)
 
 
 @expanded
