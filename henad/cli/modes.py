@@ -21,8 +21,10 @@ def run_mode(flags: Flags, host: Host) -> int:
 
         return run_merge(flags, _offered(host))
 
-    from henad.cli import describe
     from henad.cli.flag_spec import spec_of
+
+    if flags.info or flags.list or flags.params:
+        from henad.cli import describe
 
     is_study = flags.out or flags.spec or flags.dry_run
     if flags.info:

@@ -24,25 +24,26 @@ class Uses(NamedTuple):
     yields: bool = False
 
 
-def _children(node: ast.AST) -> Iterator[Any]:
+@functools.cache
+def _children(node: Any) -> Sequence[Any]:
     """The parts that are evaluated in the scope that `node` is in."""
-    if isinstance(node, COMPREHENSIONS):
-        yield node.generators[0].iter
-    elif isinstance(node, ast.FunctionDef | ast.Lambda):
-        yield from filter(None, (*node.args.defaults, *node.args.kw_defaults, *getattr(node, "decorator_list", ())))
-    elif isinstance(node, ast.AnnAssign):
-        yield from (node.target, node.value) if node.value else ()
-    else:
-        yield from ast.iter_child_nodes(node)
+    kind = type(node)
+    if kind in COMPREHENSIONS:
+        return [node.generators[0].iter]
+    if kind in FUNCTIONS:
+        return [*filter(None, (*node.args.defaults, *node.args.kw_defaults, *getattr(node, "decorator_list", ())))]
+    if kind is ast.AnnAssign:
+        return [node.target, node.value] if node.value else []
+    if kind is ast.Attribute:  # the most common, for speed
+        return [node.value]
+    return [child for child in ast.iter_child_nodes(node) if child._fields]
 
 
 def _bound_name(node: ast.AST) -> str | None:
     """The variable that a node other than a name assigns."""
-    if isinstance(node, ast.alias):
+    if type(node) is ast.alias:
         return (node.asname or node.name).partition(".")[0]
-    if isinstance(node, ast.FunctionDef | ast.ExceptHandler | ast.MatchAs | ast.MatchStar):
-        return node.name
-    return node.rest if isinstance(node, ast.MatchMapping) else None
+    return getattr(node, "name", None) or getattr(node, "rest", None)
 
 
 @functools.cache
@@ -60,7 +61,7 @@ def uses(node: ast.AST) -> Uses:
             reads, writes, yields = reads | inner.reads, writes | inner.writes, yields or inner.yields
             continue
         pending += _children(part)
-        yields |= isinstance(part, ast.Yield | ast.YieldFrom)
+        yields |= type(part) in (ast.Yield, ast.YieldFrom)
         if name := _bound_name(part):
             writes.add(name)
         if isinstance(part, ast.AugAssign) and isinstance(part.target, ast.Name):
