@@ -169,7 +169,7 @@ def test_agrees_on_drawn_arrays(function):
         ("np.array(['a'])", "holds numbers, not str"),
         ("np.array([1, [2]])", "nested to different depths"),
         ("np.mean(x for x in v)", "not generator; make a list of it"),
-        ("np.sqrt(m > 1)", "no float16"),
+        ("m.astype(np.float16)", "no float16; use float32"),
         ("v & v", "bitwise_and does not take float64 and float64"),
         ("np.zeros(3, object)", "cannot make an array of object"),
         ("v.summ()", "did you mean 'sum'"),

@@ -1,8 +1,9 @@
 """Short programs that once differed from Python, crashed, or were wrongly refused."""
 
 # ruff: noqa: B012, F821, F841, RUF059, SIM105
+import functools
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import pytest
@@ -481,7 +482,7 @@ def lists_are_spread_over_defaults_and_beside_each_other(n):
 def a_written_dict_gives_keywords(n):
     total = 0
     for name, other in (("a", "c"), ("c", "a")):
-        total += _three(**{name: n + 1, **{"b": 2}}, **{other: 3})
+        total += _three(**{name: n + 1, **{"b": 2}}, **{other: 3}) + _three(**dict(a=n, b=1), c=2)  # noqa: C408
     return total
 
 
@@ -493,6 +494,40 @@ def a_tuple_made_item_by_item_indexes_some_axes(n):
 @limited("return np.ones")
 def a_tuple_of_unknown_length_indexes_some_axes(n):
     return np.ones((2, 2))[tuple(range(n))]
+
+
+class Stock(TypedDict):
+    grain: int
+
+
+class Pile(list):
+    pass
+
+
+class Plot:
+    @functools.cached_property
+    def area(self):
+        return 1
+
+
+@same
+def a_typed_dict_is_a_dict(n):
+    return Stock(grain=n)
+
+
+@refused("cannot make a subclass of list; give Pile one as an attribute")
+def a_subclass_of_list(n):
+    return len(Pile())
+
+
+@refused("no cache for area; make it a @property")
+def a_cached_property(n):
+    return Plot().area
+
+
+@refused("to add it, assign it in __init__")
+def an_attribute_from_outside(n):
+    Plot().owner = n
 
 
 @pytest.mark.parametrize("function", SAME)

@@ -1,3 +1,4 @@
+import functools
 import inspect
 import re
 from typing import NamedTuple
@@ -279,3 +280,22 @@ def test_a_data_file_can_give_a_list_of_text():
         stats = {"Imports": lambda self, grid: sum(line.startswith("import ") for line in self.lines)}
 
     assert henad.Simulation(Listed).sample() == henad.Simulation(Listed, jit=False).sample() != {"Imports": 0}
+
+
+def above(cell, level):
+    return cell > level
+
+
+def test_a_stat_can_be_a_partial_function():
+    class Levels(henad.GridModel):
+        id = "levels"
+        grid_width, grid_height = 4, 1
+        stats = {f"Above {level}": henad.count(functools.partial(above, level=level)) for level in (0, 2)}
+
+        def init(self, x):
+            return x
+
+        def step(self, cell):
+            return cell
+
+    assert henad.Simulation(Levels).sample() == {"Above 0": 3, "Above 2": 1}

@@ -2,6 +2,7 @@
 
 import difflib
 import enum
+import functools
 import inspect
 import types
 from collections.abc import Callable
@@ -236,6 +237,8 @@ def _bound(code: Builder, member: Any, receiver: Value) -> Value:
         return _bound_method(member.__func__, class_of(code, receiver))
     if isinstance(member, Column):
         return memory.load_column(code, member, ir.word(0)) if member.is_scalar else static(member)
+    if isinstance(member, functools.cached_property):
+        raise Refusal(f"compiled code keeps no cache for {member.attrname}; make it a @property, or assign it once")
     if _has_python(member, "__get__"):
         return code.call(type(member).__get__, static(member), receiver)
     return constant(code.inference, member)
@@ -334,6 +337,8 @@ def _assign(code: Builder, owner: Value, name: str, value: Value) -> Any:
     if explain := special_method(owner, "_cannot_assign_"):
         code.call(explain, owner, constant(code.inference, name))
     if member is MISSING and not has_attribute(owner, name):
+        if isinstance(type, ObjectType) and code.inference.is_authors(type.cls):
+            raise Refusal(f"{missing(owner, name).message}; to add it, assign it in __init__")
         raise missing(owner, name)
     if isinstance(type, ObjectType) and code.inference.is_authors(type.cls) and not isinstance(member, property):
         raise Refusal(f"'{name}' belongs to the class; to give each {type} its own, assign it in __init__")

@@ -6,6 +6,7 @@ import operator
 import random
 import sys
 import types
+import typing
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
@@ -105,8 +106,14 @@ def _call_wrapped(code: Builder, callee: Any, arguments: Arguments, keywords: Ke
         return call_object(code, callee.__func__, arguments, keywords)
     if package_of(type(callee)) == "numba" and hasattr(callee, "py_func"):
         return call_object(code, callee.py_func, arguments, keywords)
+    if package_of(type(callee)) == "numba" and hasattr(callee, "ufunc") and not keywords:
+        from henad.compiler.library.arrays.vectorized import call_ufunc  # which loads all of the arrays' library
+
+        return call_object(code, call_ufunc, (known(callee), known(callee.__wrapped__), *arguments), {})
     if isinstance(callee, types.GenericAlias):
         return call_object(code, callee.__origin__, arguments, keywords)
+    if typing.is_typeddict(callee):
+        return call_object(code, dict, arguments, keywords)
     return None
 
 
@@ -117,13 +124,20 @@ def _call_foreign(code: Builder, callee: Any, arguments: Arguments, keywords: Ke
         return foreign.call_bridged(code, callee, arguments, keywords)
     name, package = getattr(callee, "__name__", type(callee).__name__), package_of(callee)
     if hasattr(callee, "cache_info"):
-        raise Refusal(f"compiled code keeps no cache for {name}; remove its decorator, or keep the results in a dict")
+        raise Refusal(
+            f"compiled code keeps no cache for {name}; remove its decorator, keep the results in a field, "
+            "or mark it @henad.python"
+        )
+    if isinstance(callee, type) and code.inference.is_authors(callee):
+        base = next(each for each in callee.__mro__ if not code.inference.is_authors(each))
+        raise Refusal(f"compiled code cannot make a subclass of {base.__name__}; give {name} one as an attribute")
     if type(callee) is types.FunctionType and package not in _NEVER_COMPILED:
         try:  # a small library of plain functions may well compile
             return functions.call_definition(code, definition_of(callee), None, arguments, keywords)
         except (Refusal, NoSource):
             pass
-    shown = name if getattr(builtins, name, None) is callee else f"{package}.{name}"
+    is_plain = getattr(builtins, name, None) is callee or code.inference.is_authors(getattr(callee, "__wrapped__", len))
+    shown = name if is_plain else f"{package}.{name}"
     raise Refusal(
         f"compiled code cannot call {shown}; call it in a helper marked @henad.python, with the result's type"
     )

@@ -287,6 +287,10 @@ def _keywords(code: Builder, nodes: list[ast.keyword]) -> dict[str, Value]:
     return keywords
 
 
+def _is_builtin_dict(code: Builder, node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) and known(code.evaluate(node)) is dict
+
+
 def _named_items(code: Builder, node: ast.expr) -> dict[str, Value]:
     """What `**` gives."""
     if isinstance(node, ast.Dict):
@@ -295,6 +299,8 @@ def _named_items(code: Builder, node: ast.expr) -> dict[str, Value]:
             found |= {known(code.evaluate(key)): code.evaluate(item)} if key else _named_items(code, item)
         if all(isinstance(name, str) for name in found):
             return found
+    elif isinstance(node, ast.Call) and not node.args and _is_builtin_dict(code, node.func):
+        return _keywords(code, node.keywords)
     elif getattr((value := code.evaluate(node)).type, "cls", None) is tuples.Keywords:
         return fields_of(value)
     elif isinstance(given := known(value), dict):

@@ -93,7 +93,7 @@ def _is_fixed(value: Value) -> bool:
     """Whether it is a constant that is no container."""
     if is_tuple(value):
         return all(map(_is_fixed, items_of(value)))
-    return known(value) is not UNKNOWN and (value.type.python is str or "ref" not in value.type.layout)
+    return known(value) is not UNKNOWN and (value.type.python in (str, bytes) or "ref" not in value.type.layout)
 
 
 def _example(code: Builder, value: Value, sample: trials.Sample) -> Any:

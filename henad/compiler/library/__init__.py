@@ -14,7 +14,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # By the package that a callable comes from, the files that replace its members. Each is read when first needed.
 _FILES = {
-    "builtins": ("builtins", "numbers", "lists", "tuples", "dicts", "sets", "text", "hashing", "complex_numbers"),
+    "builtins": (
+        "builtins",
+        "numbers",
+        "lists",
+        "tuples",
+        "dicts",
+        "sets",
+        "text",
+        "hashing",
+        "complex_numbers",
+        "bytes",
+    ),
     "cmath": ("cmath",),
     "collections": ("deques", "dict_subclasses"),
     "bisect": ("bisect",),
@@ -27,6 +38,7 @@ _FILES = {
     "math": ("math",),
     "operator": ("operator",),
     "heapq": ("heapq",),
+    "numba": ("numba",),
     "numpy": tuple(f"arrays.{file}" for file in ("linear_algebra", "ordering", "shapes")),  # which import the rest
 }
 _replacements: dict[Any, Any] = {}

@@ -10,6 +10,7 @@ import numpy as np
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.arrays.dtypes import recast, scalar_class
 from henad.compiler.library.arrays.records import Records
+from henad.compiler.library.arrays.texts import Texts
 from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import (
     Buffer,
@@ -40,7 +41,7 @@ class Array:
 
     @staticmethod
     def _class_for_(array: np.ndarray) -> Any:
-        return Records if array.dtype.names else Array
+        return Records if array.dtype.names else Texts if array.dtype.kind == "U" else Array
 
     @staticmethod
     def _fields_(array: np.ndarray) -> dict[str, Any]:

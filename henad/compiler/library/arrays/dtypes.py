@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.library import package_of
 from henad.compiler.library.complex_numbers import Complex128, is_number
 from henad.compiler.library.numbers import truncated
 from henad.compiler.library.primitives import cast, each_type, is_wide, mismatch, rarely, select, type_name
@@ -18,10 +19,10 @@ CLASSES = (*(cls for cls in NUMBERS if issubclass(cls, np.generic)), np.complex1
 
 @static
 def scalar_class(dtype: Any) -> Any:
-    found = np.dtype(dtype)
+    found = np.dtype(str(dtype) if package_of(dtype) == "numba" else dtype)
     cls = np.dtype(found.str).type  # C's `long long` is int64 by another name
-    if cls is np.float16:
-        raise TypeError("compiled code has no float16, which numpy uses here; convert the values to float first")
+    if cls in (np.float16, np.complex64):
+        raise TypeError(f"compiled code has no {found}; use {np.dtype(f'{found.kind}{2 * found.itemsize}')}")
     if cls not in CLASSES:
         advice = "make it with np.zeros, and assign its rows" if found.names else "use a list"
         raise TypeError(f"compiled code cannot make an array of {found}; {advice}")

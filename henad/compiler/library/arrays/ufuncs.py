@@ -47,12 +47,11 @@ def _loop(ufunc: Any, classes: tuple[Any, ...], target: Any) -> Any:
         return _KERNELS[ufunc], (*classes, np.bool_)  # exact, whatever their ranges
     given = [cls if cls in (int, float, complex) else np.dtype(cls) for cls in classes]
     try:
-        found = tuple(map(scalar_class, ufunc.resolve_dtypes((*given, None))))
-    except TypeError as error:
+        loop = ufunc.resolve_dtypes((*given, None))
+    except TypeError:
         names = " and ".join(cls.__name__ for cls in classes)
-        raise TypeError(
-            str(error) if "float16" in str(error) else f"numpy's {ufunc.__name__} does not take {names}"
-        ) from None
+        raise TypeError(f"numpy's {ufunc.__name__} does not take {names}") from None
+    found = tuple(np.float32 if each == np.float16 else scalar_class(each) for each in loop)  # of bools and bytes
     if target and not np.can_cast(found[-1], target, "same_kind"):
         raise TypeError(
             f"this array holds {target.__name__}, so it cannot take a result of {found[-1].__name__} in place; "
