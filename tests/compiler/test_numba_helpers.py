@@ -25,7 +25,7 @@ def typed_containers(n):
     for each in numba.prange(n):
         items.append(numba.int64(each + 0.5))
         squares[each] = numba.float64(each * each)
-    return list(items), dict(squares), np.ones(n, numba.int32).nbytes
+    return list(items), dict(squares), np.zeros(n, numba.int32).nbytes
 
 
 def vectorized(n):

@@ -46,7 +46,7 @@ class Bytes(Sequence):
     def count(self, wanted: Any) -> int:
         return Sequence.count(self, _number(wanted))
 
-    def index(self, wanted: Any, *bounds: Any) -> int:  # type: ignore[override]
+    def index(self, wanted: Any, *bounds: Any) -> int:
         return Sequence.index(self, _number(wanted), *bounds)
 
 

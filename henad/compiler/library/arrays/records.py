@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.library import package_of
 from henad.compiler.library.builtins import place_in
 from henad.compiler.library.primitives import is_fixed_tuple, is_known, map_tuple, mismatch, refuse
 from henad.compiler.marks import by_value, expanded, static
@@ -113,7 +114,7 @@ class Records:
 
 @static
 def is_structured(dtype: Any) -> bool:
-    return bool(np.dtype(dtype).names)
+    return package_of(dtype) != "numba" and bool(np.dtype(dtype).names)
 
 
 @static
