@@ -8,8 +8,8 @@ import warnings
 
 from tests.compiler.fuzzing.oracle import Verdict
 
-_MOST_SECONDS, _MOST_BYTES = 20, 3 * 2**30
-_PER_PROCESS = 250  # the compiler keeps what it has read
+_MOST_SECONDS, _MOST_BYTES = 20, 2**30
+_PER_PROCESS = 500  # the compiler keeps what it has read
 
 
 def _work(judge, cases, pipe):

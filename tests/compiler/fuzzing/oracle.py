@@ -111,7 +111,7 @@ def _in_python(code, arguments, **more):
     with _briefly():
         story, error = _story(names["main"], arguments, line_of)
     if isinstance(error, RecursionError | MemoryError):
-        raise _Unfit
+        raise error
     return story
 
 
@@ -166,8 +166,10 @@ def _compared(text, file, compiled):
     for arguments in CALLS:
         try:
             expected = _in_python(code, arguments)
-        except (_Unfit, RecursionError, MemoryError, ValueError):  # the last is for an int too long to show
+        except (_Unfit, RecursionError, ValueError):  # the last is for an int too long to show
             continue
+        except MemoryError:  # as from `items += iter(items)`, which no timer can end
+            break
         calls += 1
         story, error = _compiled_story(compiled, arguments)
         if story == expected:
