@@ -1,6 +1,7 @@
 """Short programs that once differed from Python, crashed, or were wrongly refused."""
 
 # ruff: noqa: B012, F821, F841, RUF059, SIM105
+import copy
 import functools
 import math
 from typing import NamedTuple, TypedDict
@@ -324,6 +325,27 @@ def a_map_goes_on_after_an_error(n):
         next(quotients)
     except ZeroDivisionError:
         return list(quotients)
+
+
+@same
+def the_library_compares_an_int_and_a_float_exactly(n):
+    whole = 2**53 + n
+    return [whole].count(float(whole)), max(float(whole), whole), sorted([whole, float(whole)])
+
+
+@same
+def the_divisors_of_the_lowest_int(n):
+    return math.gcd(6 + n, -(2**63))
+
+
+@same
+def a_copy_lacks_what_its_original_does(n):
+    return hasattr(copy.copy(Seed(n)), "root"), getattr(copy.deepcopy(Seed(n)), "root", None)
+
+
+@limited("return list(map(abs")
+def abs_is_checked_wherever_it_is_called(n):
+    return list(map(abs, [-(2**63) + (n - 1)]))
 
 
 @limited("return 2**62 * (n + 1)")

@@ -175,7 +175,7 @@ def _compared(code: Builder, name: str, left: Value, right: Value) -> Value:
     type = common_type(left.type, right.type)
     if "f" not in (left.type.kind, right.type.kind):
         type = _holding_both(left, right)
-    elif type is FLOAT and left.type.kind != right.type.kind and code.frame.definition.is_checked:
+    elif type is FLOAT and left.type.kind != right.type.kind and _compares_exactly(code):
         whole, real, order = (left, right, name) if right.type is FLOAT else (right, left, MIRRORED[name])
         if whole.type is not BOOL and not any(
             _is_within(each, 1 - _EXACT_IN_A_FLOAT, _EXACT_IN_A_FLOAT - 1) for each in (whole, real)
@@ -183,6 +183,12 @@ def _compared(code: Builder, name: str, left: Value, right: Value) -> Value:
             left, right, name = code.call(library.exact_difference, whole, real), number(0.0), order
     prefix = "f" if type.kind == "f" else "u" * (type.kind != "i" and name not in ("eq", "ne"))
     return boolean(code.op(prefix + name, "bool", cast(code, left, type).operand, cast(code, right, type).operand))
+
+
+def _compares_exactly(code: Builder) -> bool:
+    """The library is trusted with its own counts, but what it compares are an author's values."""
+    definition = code.frame.definition
+    return bool(definition.is_checked or definition.function.__module__.startswith("henad.compiler.library"))
 
 
 def _holding_both(left: Value, right: Value) -> NumberType:

@@ -67,7 +67,7 @@ def _with_fields(made: Any, original: Any, copied: Any) -> Any:
 @expanded
 def _copy_field(name: str, context: Any) -> None:
     made, original, copied = context
-    set_field(made, name, copied(field_of(original, name)))
+    set_field(made, name, copied(getattr(original, name)) if hasattr(original, name) else field_of(original, name))
 
 
 @replaces(copy.deepcopy)

@@ -1,7 +1,6 @@
 """The `math` module, on the C library, with Python's errors."""
 
 import math
-import operator
 from typing import Any
 
 import numpy as np
@@ -183,10 +182,10 @@ def _prod(items: Any, /, *, start: Any = 1) -> Any:
 def _gcd(*numbers: Any) -> int:
     result = 0
     for number in numbers:
-        other = operator.abs(whole(number, "gcd"))
+        other = whole(number, "gcd")
         while other:
             result, other = other, result % other
-    return result
+    return abs(result)
 
 
 @replaces(math.lcm)

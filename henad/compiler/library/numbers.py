@@ -298,7 +298,7 @@ def _abs(value: Any, /) -> Any:
     if isinstance(value, np.bool_):
         return value
     if isinstance(value, int | np.integer):
-        return (operator.neg(value) if called_by_author() else -value) if value < 0 else +value
+        return operator.neg(value) if value < 0 else +value
     if not hasattr(value, "__abs__"):
         mismatch(f"abs() needs a number, not {type_name(value)}")
     return value.__abs__()

@@ -133,7 +133,7 @@ EXPRESSIONS = {
     """,
     "deque[T]": "deque(`iter[T]`)   deque(`iter[T]`, `small`)   `deque[T]`.copy()   `deque[T]` + `deque[T]`",
     "Counter[K]": """
-        Counter(`iter[K]`)   Counter(`dict[K,int]`)   `Counter[K]` + `Counter[K]`   `Counter[K]` - `Counter[K]`
+        Counter(`gen[K]`)   Counter(`dict[K,int]`)   `Counter[K]` + `Counter[K]`   `Counter[K]` - `Counter[K]`
     """,
     "list[pair[K,int]]": "`Counter[K]`.most_common(`small`)",
     "bool": """
@@ -190,7 +190,7 @@ EXPRESSIONS = {
     "pair[T,U]": "`pair[U,T]`[::-1]",
     "pair[K,T]": "`dict[K,T]`.popitem()",
     "dict[K,T]": """
-        dict(`iter[pair[K,T]]`)   `dict[K,T]`.copy()   `dict[K,T]` | `dict[K,T]`   {**`dict[K,T]`, `K`: `T`}
+        dict(`gen[pair[K,T]]`)   `dict[K,T]`.copy()   `dict[K,T]` | `dict[K,T]`   {**`dict[K,T]`, `K`: `T`}
         {`K with $x:U`: `T with $x:U` for $x in `iter[U]`}   dict.fromkeys(`iter[K]`, `T`)   dict(`dict[K,T]`)
         {$x: `T with $x:K $y:U` for $x, $y in `dict[K,U]`.items() if `test with $x:K $y:U`}
     """,
@@ -265,14 +265,14 @@ STATEMENTS = """
     `var[list[list[T]]]`[0].append(`T`)
     heapq.heappush(`var[list[O]]`, `O`)   heapq.heapify(`var[list[O]]`)
     `var[dict[K,T]]`[`K`] = `T`   `var[dict[K,T]]`[`K`] = `T`   del `var[dict[K,T]]`[`K`]   `var[dict[K,T]]`.clear()
-    `var[dict[K,T]]`.update(`dict[K,T]`)   `var[dict[K,T]]`.update(`iter[pair[K,T]]`)   `var[dict[K,T]]`.pop(`K`, None)
+    `var[dict[K,T]]`.update(`dict[K,T]`)   `var[dict[K,T]]`.update(`gen[pair[K,T]]`)   `var[dict[K,T]]`.pop(`K`, None)
     `dict[K,list[T]]`.setdefault(`K`, []).append(`T`)   `var[dict[K,int]]`[`K`] += `int`
     `var[set[K]]`.add(`K`)   `var[set[K]]`.discard(`K`)   `var[set[K]]`.remove(`K`)   `var[set[K]]`.update(`iter[K]`)
     `var[Order]`.price = `int`   `var[Order]`.sizes = `list[int]`   `var[Order]`.sizes += `iter[int]`
     `var[Tree]`.insert(`int`)   `var[Tree]`.left = Tree(`int`)   `var[Account]`.balance -= `int`   `var[Account]`.grow()
     `var[deque[T]]`.append(`T`)   `var[deque[T]]`.appendleft(`T`)   `var[deque[T]]`.rotate(`index`)
     `var[deque[T]]`.extendleft(`iter[T]`)   `var[deque[T]]`.remove(`T`)   bisect.insort(`var[list[O]]`, `O`)
-    `var[Counter[K]]`[`K`] += `int`   `var[Counter[K]]`.update(`iter[K]`)   `var[Counter[K]]`.subtract(`iter[K]`)
+    `var[Counter[K]]`[`K`] += `int`   `var[Counter[K]]`.update(`gen[K]`)   `var[Counter[K]]`.subtract(`gen[K]`)
     `var[vector]`[`index`] = `float`   `own[vector]` += `vector`   `var[vector]`[1:] *= `float`
     assert `test` or a < 5, `str`
 """
