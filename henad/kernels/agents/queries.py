@@ -15,7 +15,7 @@ from henad.compiler.library.primitives import current_mode, move_items, new_buff
 from henad.compiler.marks import by_value, expanded, rare
 
 UNCHECKED = True
-_ON_STACK = 256
+_ON_STACK = 2048  # rows. Fresh memory from the heap would not be in the cache
 _COUNT, _CAPACITY = 0, 1
 
 
