@@ -68,6 +68,7 @@ _GENERAL = [
     _value("--gpu-adapter", "NAME|INDEX", str, "The GPU to use. [the one granted, or the first]"),
     _switch("--require-gpu", "Refuse to run a GPU model on a software adapter."),
     _switch("--no-jit", "Run the model's rule in Python, for a debugger."),
+    _switch("--show-ir", "Print the model's rule as the compiler reads it, on stderr."),
     _switch("--plain-rule", "Run the model's rule even if it has a tuned kernel."),
 ]
 _SINGLE_RUN = [

@@ -15,11 +15,19 @@ class _Messages(logging.Handler):
         self._seen: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
+        if record.name == "henad.ir":
+            say(record.getMessage())
+            return
         compiling = record.name == "henad.compile"
         line = "note: compiling, which later runs will not need" if compiling else f"warning: {record.getMessage()}"
         if line not in self._seen and (compiling or record.levelno >= logging.WARNING):
             self._seen.add(line)
             say(line)
+
+
+def show_ir() -> None:
+    """Until `messages_on_stderr` ends."""
+    logging.getLogger("henad.ir").setLevel(logging.DEBUG)
 
 
 @contextlib.contextmanager
@@ -33,3 +41,4 @@ def messages_on_stderr() -> Iterator[None]:
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)
+        logging.getLogger("henad.ir").setLevel(logging.NOTSET)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from henad.cli.exit import OK
 from henad.cli.flags import Flags, Host
+from henad.cli.messages import show_ir
 from henad.errors import HenadError
 from henad.model.base import schema_of
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 
 def run_mode(flags: Flags, host: Host) -> int:
+    if flags.show_ir:
+        show_ir()
     if flags.merge:
         from henad.cli.merging import run_merge
 

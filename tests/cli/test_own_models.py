@@ -165,3 +165,9 @@ def test_a_plain_model_prints_crashes_and_is_killed():
         ("ok", "4"),
     ]
     assert '"explore_run"' not in finish(start(f"{sweep} --resume"), status=3)[0]
+
+
+def test_the_ir_is_shown_only_when_asked_for():
+    arguments = ("--models", ROOT / "examples/forest_fire.py", "forest_fire --steps 1")
+    assert "# forest_fire.py:" in cli(*arguments, "--show-ir").stderr
+    assert "# forest_fire.py:" not in cli(*arguments).stderr
