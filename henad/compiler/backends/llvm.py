@@ -490,6 +490,10 @@ class _FunctionWriter:
     def _update(self, op: ir.Op, how: str) -> str:
         return self._value(f"atomicrmw {how} ptr {self._address(op)}, {self._typed(op.operands[2])} seq_cst")
 
+    def _op_atomic_store(self, op: ir.Op, result: str) -> str:
+        self._lines.append(f"store atomic {self._typed(op.operands[2])}, ptr {self._address(op)} release, align 8")
+        return "0"
+
     def _op_atomic_load(self, op: ir.Op, result: str) -> str:
         return self._value(f"load atomic i64, ptr {self._address(op)} acquire, align 8")
 

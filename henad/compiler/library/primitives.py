@@ -266,7 +266,7 @@ def exchange(address: int, word: int, value: int) -> int:
 
 
 def atomic(operation: str, address: int, word: int, value: int = 0) -> int:
-    """`peek`, and then `"add"`, `"max"` or only `"load"`, as one step. Other threads see what came before it."""
+    """`"load"`, `"store"`, `"add"` or `"max"`, as one step that orders the others. The last two give the old value."""
     raise NotImplementedError
 
 

@@ -1,6 +1,6 @@
 """How a routine begins and ends, and how it gives way to Python. This code is only ever compiled."""
 
-from henad.compiler.library.primitives import c_function, exchange, machine, peek, poke
+from henad.compiler.library.primitives import atomic, c_function, exchange, machine, peek, poke
 from henad.compiler.marks import outlined, shared
 from henad.compiler.runtime import layout as at
 from henad.compiler.runtime.heap import LEAST_BUDGET, add_to, collect, contexts
@@ -59,7 +59,7 @@ def leave(result: int, status: int, routine: int) -> int:
     if peek(context, at.IS_PARALLEL):
         if peek(context, at.OBJECTS) != peek(context, at.OLDER):
             poke(peek(peek(machine("state"), at.CONTEXTS), 0), at.OTHERS_ALLOCATED, 1)
-        exchange(context, at.BUSY, 0)
+        atomic("store", context, at.BUSY, 0)
         return result
     if peek(context, at.OTHERS_ALLOCATED):
         charge_parallel_calls()
