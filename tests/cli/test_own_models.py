@@ -169,5 +169,5 @@ def test_a_plain_model_prints_crashes_and_is_killed():
 
 def test_the_ir_is_shown_only_when_asked_for():
     arguments = ("--models", ROOT / "examples/forest_fire.py", "forest_fire --steps 1")
-    assert "# forest_fire.py:" in cli(*arguments, "--show-ir").stderr
-    assert "# forest_fire.py:" not in cli(*arguments).stderr
+    assert "# forest_fire.py:" in cli(*arguments, "--show-ir").err
+    assert "# forest_fire.py:" not in cli(*arguments).err
