@@ -12,7 +12,7 @@ from typing import Any
 
 from henad.compiler import ir
 from henad.compiler.errors import AlreadyRefused, Mismatch
-from henad.compiler.frontend import control, functions
+from henad.compiler.frontend import control, functions, memory
 from henad.compiler.frontend.attributes import special_method
 from henad.compiler.frontend.builder import Builder, Frame, Key, Target
 from henad.compiler.frontend.constants import constant
@@ -183,6 +183,7 @@ def advance(code: Builder, iterator: Value) -> Value:
         item = code.read(function.result)
         if item is NEVER and any(each.refusals for each in function.reached()):
             raise AlreadyRefused
+        memory.require_made_here(code, one, "an iterator that a field keeps cannot be advanced")
         layout: tuple[ir.Scalar, ...] = ("bool", *item.layout)
         has_item, *parts = functions.emit_call(code, function.resume, one.parts, layout)
         cases = [(lambda: has_item, lambda: Value(item, parts))] * (item is not NEVER)

@@ -98,11 +98,20 @@ def store_field(code: Builder, owner: Value, name: str, value: Value) -> None:
 
 def require_writable(code: Builder, value: Value, why: Value | None = None) -> None:
     widen(value.type.changed_in, static_type(code.mode))
+    noun = value.type.name(0) if isinstance(value.type, ObjectType) else "array"
+    reason = getattr(code.mode, "frozen_because", "") or "it is a constant; change a copy of it"
+    _fail_if_frozen(code, value, f"this {noun} cannot be changed here: {reason}" + (f". {known(why)}" if why else ""))
+
+
+def require_made_here(code: Builder, value: Value, change: str) -> None:
+    """For a generator's frame or a closure's variable, which a field may have kept from another mode."""
+    if reason := getattr(code.mode, "frozen_because", ""):
+        _fail_if_frozen(code, value, f"{change} here: {reason}")
+
+
+def _fail_if_frozen(code: Builder, value: Value, message: str) -> None:
     stamp = code.op("load", "i64", value.operand, _FIRST, detail=ir.Access("stamp", 0, 8 * at.STAMP))
     is_frozen = code.op("lt", "bool", stamp, register_word(code, "context", at.WRITABLE_FROM))
-    reason = getattr(code.mode, "frozen_because", "") or "it is a constant; change a copy of it"
-    noun = value.type.name(0) if isinstance(value.type, ObjectType) else "array"
-    message = f"this {noun} cannot be changed here: {reason}" + (f". {known(why)}" if why else "")
     control.fail_if(code, is_frozen, TypeError, ir.Limit(message))
 
 

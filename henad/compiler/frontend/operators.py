@@ -48,6 +48,7 @@ from henad.errors import unknown
 
 _SYMBOLS = {"neg": "-", "pos": "+", "invert": "~"}
 _MOST_REPEATS = 1000  # of a text, while compiling
+IDENTITY_OF_COPIES = "a parallel method sees the others as copies, so compare them to self with == and not with `is`"
 _DECLINED = static_type(NotImplemented)
 
 
@@ -160,7 +161,7 @@ def refuse_identity_across_tables(left: Value, right: Value) -> None:
     """Python has an object for each way of seeing a row, so its `is` would say that one row is two."""
     mine, theirs = ({row.table for row in members_of(each.type) if isinstance(row, RowType)} for each in (left, right))
     if any(one is not other and one.rows is other.rows for one in mine for other in theirs):
-        raise Refusal("a parallel method sees the others as copies, so compare them to self with == and not with `is`")
+        raise Refusal(IDENTITY_OF_COPIES)
 
 
 def identical(code: Builder, left: Value, right: Value) -> ir.Operand:

@@ -28,6 +28,7 @@ from henad.compiler.frontend.values import (
     tuple_of,
 )
 from henad.compiler.library import primitives as library
+from henad.compiler.library.instances import Box
 from henad.compiler.library.tuples import Keywords
 from henad.compiler.types import (
     INT,
@@ -39,6 +40,7 @@ from henad.compiler.types import (
     ObjectType,
     OptionType,
     RecordType,
+    RowType,
     Slot,
     Type,
     enum_type,
@@ -413,6 +415,24 @@ def _may_contain(code: Builder, value: Value, cls: Value) -> bool:
     return any(
         narrowing.instances_of(known(cls))(each) for each in _held_by(code, value) if not hasattr(each, "members")
     )
+
+
+@_translates(library.may_hide_rows)
+def _may_hide_rows(code: Builder, column: Value) -> bool:
+    frames = [each for each in _held_by(code, column) if isinstance(each, generators.IteratorType)]
+    hidden: dict[Type, None] = {}
+    for frame in frames:  # which grows
+        for type in (*frame.function.parameters.values(), code.read(frame.function.result)):
+            _inside(code, type, hidden)
+        frames += [each for each in hidden if isinstance(each, generators.IteratorType) and each not in frames]
+    return any(isinstance(each, RowType) for each in hidden)
+
+
+@_translates(library.captured_by)
+def _captured_by(code: Builder, value: Value) -> Value:
+    if getattr(value.type, "cls", None) is Box:
+        return tuple_of([memory.load_field(code, value, "content")])
+    return tuple_of(items_of(value) if isinstance(value.type, RecordType) else [])
 
 
 @_translates(library.is_read_in)

@@ -1,6 +1,6 @@
 """Reads and assigns a function's variables."""
 
-from henad.compiler.errors import AlreadyRefused, Mismatch
+from henad.compiler.errors import AlreadyRefused, Mismatch, Refusal
 from henad.compiler.frontend import control, generators, memory, narrowing
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant
@@ -43,7 +43,13 @@ def assign_variable(code: Builder, name: str, value: Value) -> None:
     frame = code.frame
     box = code.variables.get((frame.path, name))
     if box and _is_box(box):
+        if name not in frame.definition.scope.locals:
+            memory.require_made_here(code, box, f"'{name}' cannot be assigned")
         return memory.store_field(code, box, "content", value)
+    if name in frame.definition.scope.nonlocals:
+        raise Refusal(
+            f"'{name}' belongs to a function that ran before the rule, so all runs would share it; use a field"
+        )
     if frame.is_authors and value.type.has_generator:
         value = generators.watched(code, value) if frame.definition.scope.is_read_once(name) else code.with_state(value)
     code.variables[frame.path, name] = Value(value.type, value.parts) if value.origin else value

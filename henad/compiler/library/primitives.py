@@ -2,8 +2,10 @@
 
 import dataclasses
 import enum
+import functools
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from types import CellType, FunctionType, MethodType
 from typing import Any, Generic, NoReturn, TypeVar
 
 import numpy as np
@@ -217,6 +219,23 @@ def is_changed_here(value: Any) -> bool:
 def may_contain(value: Any, cls: Any) -> bool:
     """Whether the value, or a column's items, can be or hold an instance of `cls`, at any depth. It is a constant."""
     return True
+
+
+def may_hide_rows(column: Any) -> bool:
+    """Whether its items can hold a generator that has rows among its variables. It is a constant."""
+    return False
+
+
+def captured_by(value: Any) -> Any:
+    """The tuple of what a closure, a bound method or a partial holds."""
+    if isinstance(value, functools.partial):
+        return value.func, *value.args, *value.keywords.values()
+    if isinstance(value, MethodType):
+        return (value.__self__,)
+    if not isinstance(value, FunctionType):
+        return ()
+    defaults = *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()
+    return *defaults, *(cell.cell_contents for cell in value.__closure__ or () if cell != CellType())
 
 
 def is_read_in(column: Any, mode: Any) -> bool:

@@ -1,6 +1,6 @@
 """At the end of a tick, takes dead agents and removed edges out of every container, before their rows are used again.
 
-They become None, except that they leave sets and the keys of dicts.
+They become None, except that they leave sets and the keys of dicts. A function cannot let go of one, so that fails.
 """
 
 import dataclasses
@@ -9,9 +9,10 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from henad.compiler.library.instances import Expiring
+from henad.compiler.library.instances import Box, Expiring
 from henad.compiler.library.primitives import (
     address_of,
+    captured_by,
     each_type,
     fields_of,
     is_compiled,
@@ -32,7 +33,13 @@ def forget_the_dead(world: Any, storage: Any, rows: Iterable[int]) -> None:
     if may_contain(storage.column, Expiring):
         seen: set[int] = set()
         for row in rows:
-            items(world, storage.column)[row] = _without(items(world, storage.column)[row], seen)
+            try:
+                items(world, storage.column)[row] = _without(items(world, storage.column)[row], seen)
+            except ReferenceError:
+                raise ValueError(
+                    f"a function in '{storage.name}' holds an agent that has died, or an edge that was removed; keep "
+                    "the two side by side, as in (sheep, Sheep.graze), where a dead one becomes None"
+                ) from None
 
 
 def _without(value: Any, seen: set[int]) -> Any:
@@ -50,13 +57,26 @@ def _without_one(value: Any, seen: set[int]) -> Any:
     if isinstance(value, tuple):
         return tuple(_without(item, seen) for item in value)
     if isinstance(value, frozenset):
-        return frozenset(item for item in value if not _holds_dead(item))
+        return frozenset(key for key in value if _stays(key, seen))
     if isinstance(value, list | deque | dict | set):
         if len(value) <= _FEW or _is_new(value, seen):
             _clear_container(value, seen)
-    elif _is_authors(type(value)) and not hasattr(value, "_row_") and _is_new(value, seen):
-        map_tuple(_clear_field, names_of(value), (value,) * len(names_of(value)), (seen,) * len(names_of(value)))
+    elif _is_authors(type(value)):
+        if not hasattr(value, "_row_") and _is_new(value, seen):
+            map_tuple(_clear_field, names_of(value), (value,) * len(names_of(value)), (seen,) * len(names_of(value)))
+    elif ((is_compiled() and not isinstance(value, Box)) or _is_new(value, seen)) and not _stays(
+        captured_by(value), seen
+    ):
+        raise ReferenceError
     return value
+
+
+def _stays(key: Any, seen: set[int]) -> bool:
+    """One that is compared by identity stays, and loses the dead in its fields."""
+    if _holds_dead(key):
+        return False
+    _without(key, seen)
+    return True
 
 
 @expanded
@@ -70,7 +90,7 @@ def _clear_container(container: Any, seen: set[int]) -> None:
         for index, item in enumerate(container) if is_compiled() else enumerate(list(container)):
             container[index] = _without(item, seen)
         return
-    for key in [key for key in container if _holds_dead(key)]:
+    for key in [key for key in container if not _stays(key, seen)]:
         container.remove(key) if isinstance(container, set) else container.pop(key)
     if isinstance(container, dict):
         for key, value in container.items():
@@ -89,7 +109,7 @@ def _is_or_holds_dead(key: Any) -> bool:
         return False
     if isinstance(key, tuple | frozenset):
         return any(_holds_dead(item) for item in key)
-    return _is_dataclass(type(key)) and _holds_dead(fields_of(key))
+    return _is_compared_by_fields(type(key)) and _holds_dead(fields_of(key))
 
 
 def _is_new(value: Any, seen: set[int]) -> bool:
@@ -105,5 +125,5 @@ def _is_authors(cls: type) -> bool:
 
 
 @static
-def _is_dataclass(cls: type) -> bool:
-    return dataclasses.is_dataclass(cls)
+def _is_compared_by_fields(cls: Any) -> bool:
+    return dataclasses.is_dataclass(cls) and cls.__hash__ not in (None, object.__hash__)

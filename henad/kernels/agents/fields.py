@@ -1,6 +1,5 @@
 """An author's fields, as descriptors over columns: how a value is checked, kept and read back."""
 
-import copy
 import math
 import operator
 from collections import deque
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.library.instances import Expiring
 from henad.compiler.library.primitives import (
     address_of,
     cast,
@@ -18,9 +18,11 @@ from henad.compiler.library.primitives import (
     is_compiled,
     is_read_in,
     map_references,
+    may_hide_rows,
     mismatch,
     move_items,
     peek,
+    refuse,
     type_name,
 )
 from henad.compiler.marks import expanded
@@ -49,8 +51,9 @@ class Storage:
     small: Any
     is_small: Any
 
-    def __init__(self, dtype: Any, table: str, has_snapshot: bool) -> None:
-        self.column, self.table = Column(dtype, table), table
+    def __init__(self, spec: FieldSpec, table: str, has_snapshot: bool) -> None:
+        dtype = spec.dtype
+        self.name, self.column, self.table = spec.name, Column(dtype, table), table
         self.snapshot = Column(dtype, table) if has_snapshot else None
         has_bytes = has_snapshot and table == "agents" and dtype == np.int64
         self.small, self.is_small = (Column(np.int8, table), Column(bool, SCALARS)) if has_bytes else (None, None)
@@ -79,11 +82,7 @@ class Storage:
 
     def take_snapshot(self, world: Any, rows: int, access: Access) -> None:
         if not is_compiled():
-            items(world, self.snapshot)[:rows] = (
-                copy.deepcopy(items(world, self.column)[:rows])
-                if self.column.dtype is None
-                else items(world, self.column)[:rows]
-            )
+            items(world, self.snapshot)[:rows] = items(world, self.column)[:rows]
         elif is_read_in(self.snapshot, access) and not (self.small is not None and self._take_bytes(rows)):
             move_items(self.snapshot, 0, self.column, 0, rows)
 
@@ -196,15 +195,22 @@ class ValueField(Field):
         super().__init__(spec, storage)
         self.spec, self.make, self.is_list = spec, spec.make, spec.is_list
         self.is_models = storage.table == SCALARS
+        self.hides_rows = (
+            f"'{self.name}' keeps a generator or an iterator, which would take a newborn for an agent that has died "
+            "or an edge that was removed; keep a list and a position in fields"
+        )
         self.rivals: tuple[ValueField, ...] = ()  # the model's other lists
 
     def decoded(self, row: Any, stored: Any) -> Any:
         if not is_compiled():
-            return row._world_.without_the_dead(stored)
-        if row._is_own_ and is_changed_here(stored):  # the others still see the one in the snapshot
+            world = row._world_
+            stored = world.without_the_dead(world.isolation.own(self.storage, row._row_) if row._is_own_ else stored)
+        elif row._world_.can_expire and may_hide_rows(self.storage.column):
+            refuse(self.hides_rows)
+        elif row._is_own_ and is_changed_here(stored):  # the others still see the one in the snapshot
             stored = map_references(heap.private_copy, stored)
             self.storage.store(row, stored)
-        return stored
+        return None if isinstance(stored, Expiring) and stored._has_expired_ else stored
 
     def reset(self, row: Any) -> None:
         self.storage.store(
@@ -220,8 +226,8 @@ class ValueField(Field):
         if isinstance(value, list):
             for rival in self.rivals:
                 rival.refuse_sharing(self, value, world)
-            if is_compiled():
-                value._is_field = True  # type: ignore[attr-defined]
+        if is_compiled() and isinstance(value, list | deque):
+            value._is_field = True  # type: ignore[union-attr]
         return value if is_compiled() else self.spec.conformed(value)
 
     @expanded

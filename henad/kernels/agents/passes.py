@@ -14,6 +14,7 @@ from henad.compiler.library.primitives import (
 from henad.compiler.runtime import calls, heap
 from henad.kernels.access import parallel_access
 from henad.kernels.agents.fields import Storage
+from henad.kernels.agents.isolation import Isolation
 from henad.kernels.agents.rows import Kinds
 from henad.kernels.members import value_of
 from henad.kernels.stats import StatColumns
@@ -54,6 +55,8 @@ class ParallelPass:
         rows = self.rows(world)
         if is_compiled() and call_in_mode(self.access, self._changes_containers):
             heap.flag_shared_objects()
+        if not is_compiled() and rows:
+            world.isolation = Isolation(world)
         for storage in self.storages:
             storage.take_snapshot(world, rows, self.access)
         return int((rows + world.chunk_size - 1) // world.chunk_size)
@@ -74,6 +77,8 @@ class ParallelPass:
             call_in_mode(self.access, self.run_chunk, world, job * size, min((job + 1) * size, rows))
 
     def close(self, world: Any) -> None:
+        if not is_compiled():
+            world.isolation.close(self.method, self.access.frozen_because)
         for storage in self.storages:
             if is_compiled() and is_read_in(storage.snapshot, self.access):
                 clear_items(storage.snapshot, 0, self.rows(world))

@@ -86,3 +86,8 @@ def _row_in(given: Any, table: Table) -> int:
     if not (isinstance(given, Row) and given._table_ is table):
         mismatch(f"expected {table.noun}, not {type_name(given)}")
     return int(given._row_)
+
+
+def attributes_of(value: Any) -> dict[str, Any]:
+    slots = (name for cls in type(value).__mro__ for name in vars(cls).get("__slots__", ()) if name[:2] != "__")
+    return {name: getattr(value, name) for name in slots if hasattr(value, name)} | dict(getattr(value, "__dict__", {}))

@@ -9,7 +9,7 @@ import numpy as np
 
 from henad.compiler.state import SCALARS
 from henad.kernels.agents.classes import CompiledAgents
-from henad.kernels.agents.rows import Row
+from henad.kernels.agents.rows import Row, attributes_of
 from henad.kernels.kernel import View
 from henad.model.agents import Agent, Cell, Grid, Plane
 from henad.model.fields import FieldSpec
@@ -138,13 +138,8 @@ def _plain(value: Any, seen: dict[int, Any]) -> Any:
         return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
     if isinstance(value, np.ndarray):
         return value.copy()
-    if id(value) not in seen and (attributes := _attributes(value)) and (made := copy.copy(value)) is not value:
+    if id(value) not in seen and (attributes := attributes_of(value)) and (made := copy.copy(value)) is not value:
         seen[id(value)] = made
         for name, item in attributes.items():
             object.__setattr__(made, name, _plain(item, seen))
     return seen.get(id(value), value)
-
-
-def _attributes(value: Any) -> dict[str, Any]:
-    slots = (name for cls in type(value).__mro__ for name in vars(cls).get("__slots__", ()) if name[:2] != "__")
-    return {name: getattr(value, name) for name in slots if hasattr(value, name)} | dict(getattr(value, "__dict__", {}))

@@ -1,6 +1,7 @@
 """Containers, text, enums and dataclasses as fields. Each model gives known numbers, compiled and in Python."""
 
 import heapq
+import itertools
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from enum import Enum
@@ -201,9 +202,11 @@ class Sharers(Street):
             self.spawn(Gossip, cell, counts=counts)
 
 
-def test_a_parallel_method_cannot_change_a_container_that_is_shared():
-    with pytest.raises(henad.HenadError, match=r"alone holds.*test_containers.py:\d+"):
-        history(Sharers, True, 1)
+@both_ways
+def test_a_parallel_method_cannot_change_a_container_that_is_shared(jit):
+    where = r"alone holds.*test_containers.py:\d+" if jit else "'listen' has changed a list in 'counts': .* alone holds"
+    with pytest.raises(henad.HenadError, match=where):
+        history(Sharers, jit, 1)
 
 
 class Meddler(Gossip):
@@ -221,6 +224,93 @@ class Meddlers(Street):
             self.spawn(Meddler, cell)
 
 
-def test_a_parallel_method_cannot_change_another_agents_container():
+@both_ways
+def test_a_parallel_method_cannot_change_another_agents_container(jit):
     with pytest.raises(henad.HenadError, match="alone holds"):
-        history(Meddlers, True, 1)
+        history(Meddlers, jit, 1)
+
+
+class Follower(henad.Agent):
+    songs: list[int]
+
+    @henad.parallel
+    def follow(self):
+        if not self.songs:
+            self.songs = self.model.all()[0].songs
+
+
+class Choir(henad.AgentModel):
+    id = "choir"
+    agents = [Follower]
+    stats = {"Songs": lambda model: len(model.all()[1].songs)}
+
+    def init(self):
+        self.spawn(Follower, songs=[1])
+        self.spawn(Follower)
+
+    def step(self):
+        self.all()[0].songs.append(2)
+
+
+@both_ways
+def test_a_container_that_is_taken_in_a_parallel_pass_is_shared_afterwards(jit):
+    assert history(Choir, jit, 2) == {"Songs": [0, 2, 3]}
+
+
+def new_counter():
+    count = 0
+
+    def counted():
+        nonlocal count
+        count += 1
+        return count
+
+    return counted
+
+
+COUNTED = new_counter()
+
+
+class Ticketed(henad.Agent):
+    ticket: int
+
+    @henad.parallel
+    def queue(self):
+        self.ticket = next(self.model.counters[0])
+
+
+class Tickets(henad.AgentModel):
+    id = "tickets"
+    agents = [Ticketed]
+    counters: list
+
+    def init(self):
+        self.counters.append(itertools.count())
+        self.spawn(Ticketed)
+
+
+class CountingStat(Choir):
+    counters: list
+    stats = {"Count": lambda model: model.counters[0]()}
+
+    def init(self):
+        self.counters.append(new_counter())
+
+
+class CountingRuns(Choir):
+    def step(self):
+        COUNTED()
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (Tickets, "cannot be advanced here: a parallel method"),
+        (CountingStat, "'count' cannot be assigned here: a stat"),
+        (CountingRuns, "all runs would share it"),
+    ],
+)
+def test_what_an_iterator_or_a_closure_keeps_is_guarded_like_a_container(model, message):
+    with pytest.raises(henad.HenadError, match=message) as raised:
+        history(model, True, 1)
+    assert "test_containers.py:" in str(raised.value)

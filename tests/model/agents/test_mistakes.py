@@ -208,9 +208,10 @@ def test_a_rule_is_refused_with_the_authors_line(build, method, message, jit):
     assert len(str(raised.value).splitlines()) <= 3
 
 
-def test_a_parallel_method_cannot_compare_itself_by_identity():
+@pytest.mark.parametrize("jit", [True, False])
+def test_a_parallel_method_cannot_compare_itself_by_identity(jit):
     with pytest.raises(ModelError, match=f"{place('identity')}: .* with == and not with `is`"):
-        henad.Simulation(with_pass(identity))
+        henad.Simulation(with_pass(identity), jit=jit)
 
 
 def test_a_stat_of_the_wrong_shape_is_named():

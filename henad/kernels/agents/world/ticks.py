@@ -1,5 +1,6 @@
 """The kernel's routines."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -125,8 +126,9 @@ class Ticks(Mixin):
 
     def without_the_dead(self, value: Any) -> Any:
         """For Python, whose lists cannot read a dead agent as None. Compiled ones do."""
-        if isinstance(value, list) and (self.dead_count or self.removed_edges()):
-            value[:] = [None if getattr(item, "_has_expired_", False) else item for item in value]
+        if isinstance(value, list | deque) and (self.dead_count or self.removed_edges()):
+            for index in [index for index, item in enumerate(value) if getattr(item, "_has_expired_", False)]:
+                value[index] = None
         return value
 
     @expanded

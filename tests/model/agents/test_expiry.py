@@ -1,0 +1,119 @@
+"""Nothing that held a dead agent or a removed edge comes to hold the one that takes its row."""
+
+import functools
+import itertools
+from collections import deque
+from dataclasses import dataclass
+
+import pytest
+
+import henad
+
+both_ways = pytest.mark.parametrize("jit", [True, False])
+
+
+class Tenant(henad.Node):
+    rent: int
+
+    def pay(self):
+        self.rent += 1
+
+
+class Hall(henad.Edge):
+    pass
+
+
+class House(henad.NetworkModel):
+    """A tenant dies in tick 0, and a newcomer takes the row in tick 1."""
+
+    id = "house"
+    agents, edge = [Tenant], Hall
+    found: int
+    stats = {"Found": "found"}
+
+    def init(self):
+        self.spawn(Tenant).link(tenant := self.spawn(Tenant))
+        self.keep(tenant)
+
+    def step(self):
+        if self.tick == 0:
+            self.all()[1].die()
+        else:
+            self.spawn(Tenant).link(self.all()[0])
+        self.found = self.look()
+
+
+def found(model, jit):
+    return [sample["Found"] for _, sample in henad.Simulation(model, jit=jit).samples(2)][1:]
+
+
+class Lease:
+    def __init__(self, tenant):
+        self.tenant = tenant
+
+
+@dataclass(eq=False)
+class Deposit:
+    tenant: Tenant | None
+
+
+class Keys(House):
+    leases: set[Lease]
+    deposits: dict[Deposit, int]
+    queue: deque[Tenant]
+    hall: Hall | None
+    later: list
+
+    def keep(self, tenant):
+        self.leases, self.deposits, self.hall = {Lease(tenant)}, {Deposit(tenant): 1}, tenant.edges[0]
+        self.queue.append(tenant)
+        tenants = [tenant]
+        self.later.append(lambda: tenants[0] is None)
+
+    def look(self):
+        at_once = (self.queue[0] is None) + (self.hall is None)
+        at_the_end = sum(key.tenant is None for key in self.leases) + sum(key.tenant is None for key in self.deposits)
+        return at_once + 10 * (at_the_end + self.later[0]())
+
+
+@both_ways
+def test_they_are_none_in_deques_fields_and_objects_that_are_keys(jit):
+    assert found(Keys, jit) == [2, 32]
+
+
+def reassigned(tenant):
+    payer = None
+
+    def pay():
+        payer.pay()
+
+    payer = tenant
+    return pay
+
+
+def house_that_keeps(make):
+    class Kept(House):
+        events: list
+
+        def keep(self, tenant):
+            self.events.append(make(tenant))
+
+        def look(self):
+            return 0
+
+    return Kept
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "make", [lambda tenant: tenant.pay, lambda tenant: functools.partial(Tenant.pay, tenant), reassigned]
+)
+def test_a_function_that_holds_one_fails_the_run(make, jit):
+    with pytest.raises(henad.HenadError, match="a function in 'events' holds an agent that has died"):
+        found(house_that_keeps(make), jit)
+
+
+def test_an_iterator_that_could_hold_one_is_refused():
+    with pytest.raises(henad.HenadError, match=r"test_expiry.py:\d+: 'events' keeps a generator"):
+        found(house_that_keeps(lambda tenant: itertools.cycle([tenant])), True)
+    assert found(house_that_keeps(lambda tenant: itertools.count()), True) == [0, 0]
