@@ -24,6 +24,10 @@ class Mismatch(Refusal):
         self.error = error
 
 
+class Unseeded(Refusal):
+    """A draw from a generator that the run's seed does not reach. That is a fault in Python too."""
+
+
 class AlreadyRefused(Refusal):
     """It depends on something that was refused, so there is nothing new to say."""
 

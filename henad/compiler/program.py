@@ -85,11 +85,11 @@ class Program:
             raise compile_error([refusal]) from None
         column.slot.type, column.slot.holder = (type, holder) if type else (NEVER, "")
 
-    def translate(self, entries: Sequence[Entry]) -> None:
+    def translate(self, entries: Sequence[Entry], reported: type[Refusal] = Refusal) -> None:
         """Infer the types of all these together. Later entries can read the state, but cannot widen its types.
 
         Raises:
-            ModelError: With everything that cannot be compiled.
+            ModelError: With everything that cannot be compiled, for a reason of the class `reported`.
         """
         with _deep_recursion():
             for entry in entries:
@@ -99,7 +99,7 @@ class Program:
                 functions.bring_up_to_date(Translator, self._inference, stale[0])
         found = [refusal for function in translated for each in function.reached() for refusal in each.refusals]
         found += (function.failure for function in translated if function.failure)
-        if found:
+        if found := [refusal for refusal in found if isinstance(refusal, reported)]:
             raise compile_error([refusal for refusal in found if not isinstance(refusal, AlreadyRefused)])
 
     def routine(self, entry: Entry) -> Routine:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from henad.compiler.errors import NoSource
+from henad.compiler.errors import NoSource, Refusal, Unseeded
 from henad.compiler.execution import CompiledState
 from henad.compiler.library.primitives import call_in_mode, is_compiled
 from henad.compiler.marks import expanded, static
@@ -133,7 +133,8 @@ class CompiledModel:
         self.template = self.world()
         self.link_to(self.template)
         self._entries = {name: Entry(function, name == "work") for name, function in _entries(self.template).items()}
-        self.program = self._translated() if build.jit else None
+        program = self._translated(build.jit)
+        self.program = program if build.jit else None
 
     @abstractmethod
     def make_world(self) -> Any: ...
@@ -144,13 +145,15 @@ class CompiledModel:
     def declare_types(self, program: Program) -> None:
         pass
 
-    def _translated(self) -> Program | None:
+    def _translated(self, jit: bool) -> Program | None:
+        """Python can run all that the compiler refuses, but its runs must repeat too."""
         program = Program(self.world.layout, is_authors)
         self.declare_types(program)
         try:
-            program.translate([self._entries[name] for name in Routines._fields])
+            program.translate([self._entries[name] for name in Routines._fields], Refusal if jit else Unseeded)
         except NoSource as error:
-            log.warning("%s. It runs in Python, about a thousand times slower; put the model in a file", error)
+            if jit:
+                log.warning("%s. It runs in Python, about a thousand times slower; put the model in a file", error)
             return None
         return program
 

@@ -119,7 +119,8 @@ def test_a_mistake_is_one_short_message_and_nothing_is_written():
     assert "Error: flaky.py:15: Flaky: unknown attribute 'q'" in err
     assert len(err.splitlines()) < 5
     Path("flaky.py").write_text("import random\n" + MODEL.replace("rng.randrange", "random.randrange"))
-    assert "flaky.py:13: randrange ignores the run's seed" in cli(FLAKY, "--out o", status=1).err
+    for flags in ("--out o", "--out o --no-jit"):
+        assert "flaky.py:13: randrange ignores the run's seed" in cli(FLAKY, flags, status=1).err
     assert not Path("o").exists()
 
 
