@@ -19,7 +19,7 @@ import numpy as np
 from henad.compiler.backends import native
 from henad.errors import ModelError
 from henad.jit.sources import source_digest
-from henad.jit.state import Layout
+from henad.jit.state import RecordLayout
 
 _LOWERING = "henad.jit.lowering"
 
@@ -28,7 +28,7 @@ class Request(NamedTuple):
     """Each entry is a function at the top of its module, with the types of the integers that follow its record."""
 
     entries: tuple[tuple[Callable[..., Any], tuple[type[np.integer], ...]], ...]
-    layout: Layout
+    layout: RecordLayout
 
     def identity(self) -> str:
         names = [(function.__module__, function.__name__, integers) for function, integers in self.entries]

@@ -34,10 +34,10 @@ class Items:
 
 
 @dataclass(frozen=True)
-class Layout:
+class RecordLayout:
     """The type of a record."""
 
-    fields: tuple[tuple[str, "Items | Layout"], ...]
+    fields: tuple[tuple[str, "Items | RecordLayout"], ...]
 
     @functools.cached_property
     def words(self) -> dict[str, slice]:
@@ -49,7 +49,7 @@ class Layout:
         return words
 
 
-def _type_of(value: Any) -> Items | Layout:
+def _type_of(value: Any) -> Items | RecordLayout:
     if isinstance(value, Record):
         return value.layout
     if isinstance(value, Growable):
@@ -69,7 +69,7 @@ class Record:
     def __init__(self, **fields: Any) -> None:
         self._growable: set[str] = set()
         self._types = {name: _type_of(value) for name, value in fields.items()}
-        self.layout = Layout(tuple(self._types.items()))
+        self.layout = RecordLayout(tuple(self._types.items()))
         words = np.zeros(max(span.stop for span in self.layout.words.values()), np.int64)
         self._words = {name: words[span] for name, span in self.layout.words.items()}
         self.address: int = words.ctypes.data
@@ -90,7 +90,7 @@ class Record:
         if name.startswith("_") or name not in self._types:
             raise AttributeError(name)
         kind, words = self._types[name], self._words[name]
-        if isinstance(kind, Layout):
+        if isinstance(kind, RecordLayout):
             return self._held[name]
         if not kind.axes:
             return words.view(kind.dtype).item(0)

@@ -108,7 +108,9 @@ def test_a_doubtful_table_is_refused(tmp_path, text, cause):
         read(tmp_path, text)
 
 
-@pytest.mark.parametrize("content", [b"ncols 2\nnrows 1\n1 2\n", gzip.compress(b"1 2\n"), "1 2".encode("utf-16-le")])
+@pytest.mark.parametrize(
+    "content", [b"ncols 2\nnrows 1\n1 2\n", gzip.compress(b"1 2\n", mtime=0), "1 2".encode("utf-16-le")]
+)
 def test_a_file_that_is_no_table_points_to_parse(tmp_path, content):
     with pytest.raises(henad.HenadError, match=r"read it with DataFile\(path, parse\)"):
         read(tmp_path, content)

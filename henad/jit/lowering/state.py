@@ -10,13 +10,13 @@ from numba.extending import lower_setattr_generic, models, overload, overload_at
 from henad.jit import state
 from henad.jit.helpers import OPTIONS
 from henad.jit.lowering.operations import BYTE, INT, WORD, Emitter, constant, operation
-from henad.jit.state import DATA, SHAPE, Items, Layout
+from henad.jit.state import DATA, SHAPE, Items, RecordLayout
 
 _INLINED = {**OPTIONS, "forceinline": True}
 
 
 class RecordType(types.Type):
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: RecordLayout) -> None:
         self.words = layout.words
         self.fields = {name: numba_type(kind) for name, kind in layout.fields}
         super().__init__(f"Record_{hashlib.sha256(repr(layout).encode()).hexdigest()[:16]}")
@@ -32,8 +32,8 @@ class RecordType(types.Type):
         return builder.bitcast(self.word(builder, record, name), context.get_data_type(self.fields[name]).as_pointer())
 
 
-def numba_type(kind: Items | Layout) -> Any:
-    if isinstance(kind, Layout):
+def numba_type(kind: Items | RecordLayout) -> Any:
+    if isinstance(kind, RecordLayout):
         return RecordType(kind)
     return types.Array(from_dtype(kind.dtype), kind.axes, "C") if kind.axes else from_dtype(kind.dtype)
 

@@ -38,7 +38,7 @@ view({
         : `from ${counted(n, "run")} against ${short(baseline_n)}`;
       return [Math.min(n, baseline_n) < Math.max(2, study.replicates) && counts, cut];
     });
-    const title = titleOf(`${output} less that of ${study.noun} ${baseline}`, "mean", "95% CI", rows);
+    const title = titleOf(`Change in ${output}, against ${study.noun} ${baseline}`, "mean", "95% CI", rows);
     const color = isTable ? { value: PALETTE[0] } : byConfig(ids);
     const chart = panel(
       440,
