@@ -104,6 +104,25 @@ def test_an_edited_helper_is_neither_served_stale_nor_pooled():
     assert after == [total + 9 * 8 for total in before]
 
 
+def test_an_edit_to_a_comment_or_to_data_compiles_nothing_and_is_seen():
+    text = MODEL.replace("    p = ", '    gains = henad.DataFile("gains.csv")\n    p = ')
+    text = text.replace("+ BOOST", "+ BOOST + int(self.gains.sum()) + len(self.gains)")
+
+    def run(comment, gains):
+        Path("flaky.py").write_text(comment + text)
+        Path("rates.py").write_text(comment + "BOOST = 1\n")
+        Path("gains.csv").write_text(gains)
+        err = finish(start(f"{FLAKY} --vary p=0.2,0.8 --out o{len(gains)}"), status=3)[1]
+        runs = rows(f"o{len(gains)}/runs.csv")
+        return err, float(runs[0]["Total:final"]), runs[-1]["note"]
+
+    _, before, _ = run("", "1\n2\n")
+    err, after, note = run("# A comment\n\n", "1\n2\n7\n")
+    assert "compiling" not in err
+    assert after == before + 9 * 8 * (7 + 1)
+    assert note.endswith("(flaky.py:19)")
+
+
 def test_a_recursive_helper_works_in_one_process_after_another():
     Path("rates.py").write_text("def depth(n):\n    if n == 0:\n        return 0\n    return 1 + depth(n - 1)\n")
     Path("flaky.py").write_text(MODEL.replace("import BOOST", "import depth").replace("BOOST", "depth(3)"))
