@@ -46,5 +46,24 @@ def about(subject: object) -> Iterator[None]:
         raise
 
 
+class Mistakes:
+    """Gathers the errors of independent checks, each in a `with` block of its own, so that one attempt shows all."""
+
+    def __init__(self) -> None:
+        self._messages: dict[str, None] = {}
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, cls: object, error: BaseException | None, traceback: object) -> bool:
+        if isinstance(error, HenadError):
+            self._messages |= dict.fromkeys(str(error).splitlines())
+        return isinstance(error, HenadError)
+
+    def raise_any(self) -> None:
+        if self._messages:
+            raise ModelError("\n".join(self._messages))
+
+
 class Interrupted(BaseException):
     """A model's code was asked to stop, and did. No `except Exception` of its own catches this."""

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import henad
-from henad.errors import ModelError
+from henad.errors import Mistakes, ModelError
 from henad.model.agents import Agent, Cell
 from henad.model.authors import authors_members, is_authors, own_annotations
 from henad.model.params import Param
@@ -84,7 +84,7 @@ def declared_fields(cls: type, known: list[type], settings: set[str], supplied: 
     `supplied` has the base class of each member that henad supplies, and whose class an annotation can tell an editor.
     """
     names = {"np": np, "henad": henad} | {base.__name__: base for kind in known for base in kind.__mro__}
-    members, fields = authors_members(cls), []
+    members, fields, noted = authors_members(cls), [], Mistakes()
     annotated = {
         name: (base, annotation)
         for base in reversed(cls.__mro__)
@@ -95,18 +95,24 @@ def declared_fields(cls: type, known: list[type], settings: set[str], supplied: 
         if name in members and (name in settings or isinstance(members[name], Param | property | FunctionType)):
             continue
         place = f"{base.__name__}.{name}"
-        holder = type("Holder", (), {"__annotations__": {name: annotation}, "__module__": base.__module__})
-        try:
-            hint = typing.get_type_hints(holder, localns=names)[name]
-        except Exception as error:
-            raise ModelError(f"cannot read the type of {place}: {error}") from None
-        if typing.ClassVar in (hint, typing.get_origin(hint)):
-            continue
-        if name in settings:
-            raise ModelError(f"'{name}' is a setting of the model, so the field {place} needs another name")
-        if not (name in supplied and name not in members and _are_all(_options(hint), supplied[name])):
-            fields.append(_spec(name, hint, members.get(name), place))
+        with noted:
+            hint = _hint(annotation, base, names, place)
+            if typing.ClassVar in (hint, typing.get_origin(hint)):
+                continue
+            if name in settings:
+                raise ModelError(f"'{name}' is a setting of the model, so the field {place} needs another name")
+            if not (name in supplied and name not in members and _are_all(_options(hint), supplied[name])):
+                fields.append(_spec(name, hint, members.get(name), place))
+    noted.raise_any()
     return fields
+
+
+def _hint(annotation: Any, owner: type, names: dict[str, Any], place: str) -> Any:
+    holder = type("Holder", (), {"__annotations__": {"field": annotation}, "__module__": owner.__module__})
+    try:
+        return typing.get_type_hints(holder, localns=names)["field"]
+    except Exception as error:
+        raise ModelError(f"cannot read the type of {place}: {error}") from None
 
 
 def _options(hint: Any) -> tuple[Any, ...]:

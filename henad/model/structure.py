@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from henad.errors import ModelError, about, unknown
+from henad.errors import Mistakes, ModelError, about, unknown
 from henad.model.agents import Agent, Cell, ParallelMethod, is_parallel
 from henad.model.authors import authors_members, plain_function
-from henad.model.base import Model, declared_stats, members_of, required_method, settings_of
+from henad.model.base import Model, declared_actions, declared_stats, required_method, settings_of
 from henad.model.fields import FieldSpec, declared_fields
 from henad.model.names import is_color, require_authors_name
 from henad.model.params import Param
@@ -32,33 +32,52 @@ class Structure:
         self.kinds = _kinds(model)
         self.cell = self.space.cell if self.space else None
         self.classes: list[type] = [*self.kinds, *filter(None, [self.cell])]
-        required_method(model, "init")
-        for name, highest in (("max_agents", 2**31 - 8), ("chunk_size", 2**20)):
-            if not isinstance(getattr(model, name), int) or not 1 <= getattr(model, name) <= highest:
-                raise ModelError(f"{name} must be a whole number from 1 to {highest}")
-        self.fields = {each: self.read_fields(each) for each in (*self.classes, model)}
+        self._mistakes = noted = Mistakes()
+        self.fields: dict[type, list[FieldSpec]] = {}
+        for owner in (*self.classes, model):
+            with noted:
+                self.fields[owner] = self.read_fields(owner)
+        with noted:
+            _check_arguments(required_method(model, "init"))
+        with noted:
+            self._read_schedule()
+        for label, stat in declared_stats(model).items():
+            with noted, about(f"stat '{label}'"):
+                self._check_stat(stat)
+        for action in declared_actions(model):
+            with noted:
+                _check_arguments(action)
+        self._check_settings()
+        noted.raise_any()
+
+    def _read_schedule(self) -> None:
+        model = self.model
         if not isinstance(model.schedule, list | tuple | None):
             raise ModelError('schedule lists the passes of a tick, as in schedule = [Ant.move, "harvest"]')
         self.passes = self._usual_passes() if model.schedule is None else list(map(self._pass, model.schedule))
         if not self.passes:
             required_method(model, "step")
-        if getattr(self.space, "bin_size", None) is not None:
-            self._check_member(getattr(self.space, "bin_size"))  # noqa: B009 (only a plane has it)
-        for label, stat in declared_stats(model).items():
-            with about(f"stat '{label}'"):
-                self._check_stat(stat)
-        actions = [name for name, member in members_of(model).items() if hasattr(member, "action_label")]
-        for name in ("init", *actions):
-            _check_arguments(getattr(model, name))
         for spec in self.passes:
             for owner in spec.kinds or [self.cell if spec.on_cells else model]:
-                _check_arguments(getattr(owner, spec.name))
+                with self._mistakes:
+                    _check_arguments(getattr(owner, spec.name))
+
+    def _check_settings(self) -> None:
+        model = self.model
+        for name, highest in (("max_agents", 2**31 - 8), ("chunk_size", 2**20)):
+            with self._mistakes:
+                if not isinstance(getattr(model, name), int) or not 1 <= getattr(model, name) <= highest:
+                    raise ModelError(f"{name} must be a whole number from 1 to {highest}")
+        with self._mistakes:
+            if (bin_size := getattr(self.space, "bin_size", None)) is not None:
+                self._check_member(bin_size)
         for name in ("palette", "cell_palette", "edge_palette"):
             palette = getattr(model, name, [(0, 0, 0, 0)])
-            if not (isinstance(palette, list | tuple) and palette and all(map(is_color, palette))):
-                raise ModelError(
-                    f"{name} must be a list of colours, each four whole numbers from 0 to 255: (r, g, b, a)"
-                )
+            with self._mistakes:
+                if not (isinstance(palette, list | tuple) and palette and all(map(is_color, palette))):
+                    raise ModelError(
+                        f"{name} must be a list of colours, each four whole numbers from 0 to 255: (r, g, b, a)"
+                    )
 
     def read_fields(self, owner: type) -> list[FieldSpec]:
         is_model = owner is self.model
@@ -155,6 +174,8 @@ class Structure:
             raise ModelError(f"expected henad.count(KIND), a function of the model or a name, not {stat.source!r}")
 
     def _check_member(self, name: str) -> None:
+        if self.model not in self.fields:  # they have a mistake of their own
+            return
         names = [*authors_members(self.model), *(spec.name for spec in self.fields[self.model])]
         if name not in names:
             settings = settings_of(self.model)

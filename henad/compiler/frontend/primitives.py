@@ -234,6 +234,22 @@ def _at_run_time(code: Builder, function: Value, *arguments: Value) -> Value:
         raise Unreachable from None
 
 
+@_translates(library.independently)
+def _independently(code: Builder, function: Value, *arguments: Value) -> None:
+    mark, before = code.mark(), code.frame
+    try:
+        code.call(function, *arguments)
+        return
+    except Refusal as refusal:
+        refusal.place = refusal.place or before.place
+        found = [*code.function.refusals[mark.refusals :], refusal]
+    except Unreachable:
+        if not (found := code.function.refusals[mark.refusals :]):
+            raise
+    code.go_back(mark)
+    code.function.refusals += found
+
+
 @_translates(library.call_in_mode)
 def _call_in_mode(code: Builder, mode: Value, function: Value, *arguments: Value) -> Value:
     outer, code.mode = code.mode, known(mode)

@@ -91,6 +91,11 @@ def at_run_time(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
 
 
+def independently(function: Callable[..., Any], *arguments: Any) -> None:
+    """Call it. If it is refused, what follows is still read, so that its errors are found too."""
+    function(*arguments)
+
+
 def called_by_author() -> bool:
     """For an `expanded` function."""
     return False

@@ -12,6 +12,7 @@ from henad.compiler.library.primitives import (
     call_in_mode,
     checkpoint,
     each_type,
+    independently,
     is_compiled,
     map_tuple,
     mismatch,
@@ -152,7 +153,7 @@ class GridRoutines(Open):
     def sample(self, tick: int) -> int:
         self.tick = tick
         for stat in self.stat_list:
-            call_in_mode(READING, stat.measure, self)
+            independently(call_in_mode, READING, stat.measure, self)
         return int(self.width * self.height)
 
     def paint(self, tick: int) -> None:

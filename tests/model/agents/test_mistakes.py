@@ -268,3 +268,56 @@ def test_the_space_adds_its_parameters_in_front():
 def test_declaring_loads_no_numba():
     code = "import sys; from examples.opinions import Opinions; Opinions.schema(); print('numba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[3], text=True) == "False\n"
+
+
+MANY = """\
+import random, henad
+class Sheep(henad.Agent):
+    energy: int
+    def graze(self):
+        self.energy -= 0.5
+    def rest(self):
+        return self.neer()
+    @henad.parallel
+    def look(self):
+        self.model.count = 1
+class Farm(henad.AgentModel):
+    id = "farm"
+    agents = [Sheep]
+    count: int
+    stats = {
+        "A": lambda model: model.nope,
+        "B": lambda model: "text",
+        "C": lambda model: model.rng.random(),
+    }
+    def init(self):
+        self.spawn(Sheep, enrgy=3)
+    def step(self):
+        for sheep in self.all():
+            sheep.rest()
+            sheep.graze()
+        random.random()
+    @henad.action
+    def shear(self):
+        self.wool = 1
+"""
+
+
+def refusal_of(text, folder):
+    (folder / "farm.py").write_text(text)
+    with pytest.raises(ModelError) as raised:
+        henad.Simulation(henad.load_models(folder / "farm.py")["farm"])
+    return str(raised.value)
+
+
+def test_one_attempt_reports_the_mistakes_of_every_method_and_stat(tmp_path):
+    message = refusal_of(MANY, tmp_path)
+    assert list(map(int, re.findall(r"^farm.py:(\d+)", message, re.MULTILINE))) == [5, 7, 10, 16, 17, 18, 21, 26, 29]
+    assert not re.search(r"\b_\w+_\b", message)
+
+
+def test_one_attempt_reports_the_mistakes_of_every_declaration(tmp_path):
+    text = MANY.replace("energy: int", 'energy: int = 0.5\n    foe: "Wolff"').replace("shear(self", "shear(self, rng")
+    message = refusal_of(text.replace("lambda model: model.nope", '"cont"'), tmp_path)
+    for part in ("Sheep.energy, 0.5", "'Wolff'", "did you mean 'count'", "shear must take only"):
+        assert part in message
