@@ -254,7 +254,7 @@ class Project:
             running.kill()
 
     def computed(self, directory=None):
-        """The runs that the version on show computed itself, by its manifest."""
+        """The runs that the published version computed itself, by its manifest."""
         manifest = json.loads(((directory or self.results) / "manifest.json").read_text())
         return sum(session["ran"] for session in manifest["sessions"])
 

@@ -20,7 +20,7 @@ from henad.loading.identity import model_digest
 from henad.plan.plan import Plan
 from henad.plan.spec import Spec
 from henad.store.lock import locked
-from henad.study.workflow import showing, steps
+from henad.study.workflow import publishing, steps
 from henad.study.workflow.layout import Study, Version
 from henad.study.workflow.live import LiveStudy
 from henad.study.workflow.messages import Failures
@@ -124,7 +124,7 @@ def test_an_edit_before_the_freeze_fails_it_and_leaves_the_old_results(finished)
     with pytest.raises(HenadError, match="Run the workflow again"):
         steps.freeze(folder, finished.spec)
     assert not folder.path.exists()
-    assert folder.study.shown().is_on_show
+    assert folder.study.published().is_published
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "specs").glob("*.toml")), ids=lambda path: path.stem)
@@ -258,9 +258,9 @@ def test_a_users_files_are_moved_aside_only_if_named_like_ours(project):
     assert steps.seed(folder) == []
 
 
-@pytest.mark.parametrize("damage", ["the version's tables are deleted", "one file on show is edited"])
+@pytest.mark.parametrize("damage", ["the version's tables are deleted", "one published file is edited"])
 def test_showing_a_deleted_file_again_never_costs_the_others(finished, damage):
-    shown = Study(finished.folder, finished.NAME).shown()
+    shown = Study(finished.folder, finished.NAME).published()
     (finished.results / "report.html").unlink()
     assert choose(finished)[1] == shown
     if "deleted" in damage:
@@ -276,12 +276,12 @@ def test_showing_a_deleted_file_again_never_costs_the_others(finished, damage):
 def test_results_that_are_being_written_are_not_moved(finished):
     study = Study(finished.folder, finished.NAME)
     with locked(finished.results), pytest.raises(HenadError, match="another process"):
-        showing.withdraw(study)
-    assert study.shown().is_on_show
+        publishing.unpublish(study)
+    assert study.published().is_published
 
 
 def test_clean_lists_what_is_superseded_and_removes_it_on_request(finished, command):
-    current = Study(finished.folder, finished.NAME).shown()
+    current = Study(finished.folder, finished.NAME).published()
     old = frozen(finished, sir(replicates=2), shards=1)
     run_shard(old, 0)
     steps.merge_shards(old)
@@ -289,8 +289,8 @@ def test_clean_lists_what_is_superseded_and_removes_it_on_request(finished, comm
     assert "all are kept" in command("clean", finished.folder, "--remove")
 
     finished.spec.write_text(sir())
-    showing.claim(current, finished.spec)
-    showing.show(current)
+    publishing.claim(current, finished.spec)
+    publishing.publish(current)
     listed = command("clean", finished.folder)
     assert re.search(f"{old.version}: .* 6 runs .*run.replicates is 2 there and 5 here", listed)
     (finished.folder / ".snakemake" / "locks").mkdir(exist_ok=True)
@@ -301,7 +301,7 @@ def test_clean_lists_what_is_superseded_and_removes_it_on_request(finished, comm
     shutil.rmtree(finished.folder / ".snakemake")
     assert "removed 1 folder" in command("clean", finished.folder, "--remove")
     assert list(finished.work.iterdir()) == [current.path]
-    assert current.is_on_show
+    assert current.is_published
 
 
 def test_init_overwrites_nothing(project, command):

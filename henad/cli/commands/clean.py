@@ -13,9 +13,9 @@ from henad.text import counted
 @click.option("--study", "names", metavar="NAME", multiple=True, help="Only this study. Repeatable.")
 @click.option("--remove", is_flag=True, help="Delete what is listed. Its runs can then no longer be reused.")
 def command(root: Path, names: tuple[str, ...], remove: bool) -> None:
-    """List the versions in work/ that the results on show have superseded.
+    """List the versions in work/ that the published results have superseded.
 
-    DIR is where the workflow runs. The version on show always stays, and so does all of a study that is unfinished.
+    DIR is where the workflow runs. The published version always stays, and so does all of a study that is unfinished.
     """
     from henad.study.workflow.cleaning import require_no_workflow, studies_in, superseded
 
@@ -23,8 +23,8 @@ def command(root: Path, names: tuple[str, ...], remove: bool) -> None:
         require_no_workflow(root)
     sizes = []
     for study in studies_in(root, names):
-        if not ((shown := study.shown()) and shown.is_on_show):
-            click.echo(f"{study.name}: no version is on show, so all are kept")
+        if not ((published := study.published()) and published.is_published):
+            click.echo(f"{study.name}: no version is published, so all are kept")
         for old in superseded(study):
             sizes.append(old.bytes)
             click.echo(f"{old.path}: {size(sizes[-1])}, {old.description}")

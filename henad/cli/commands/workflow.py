@@ -6,7 +6,7 @@ import click
 
 from henad.cli.exit import OK, SOME_RUNS_NOT_OK
 from henad.cli.output import say
-from henad.study.workflow import showing, steps
+from henad.study.workflow import publishing, steps
 from henad.study.workflow.layout import Folder
 from henad.version import __version__
 
@@ -27,7 +27,7 @@ def command() -> None:
 @_folder
 @_spec
 def freeze(folder: Folder, spec: Path) -> None:
-    """Copy the spec and the model into FOLDER, and take the old results off show."""
+    """Copy the spec and the model into FOLDER, and empty results/NAME."""
     _say_where(steps.freeze(folder, spec))
 
 
@@ -92,15 +92,15 @@ def confirm(folder: Folder, flags: tuple[str, ...]) -> int:
 @_folder
 @_spec
 def claim(folder: Folder, spec: Path) -> None:
-    """Make FOLDER the version on show, unless the study has been edited since it was frozen."""
-    _say_where(showing.claim(folder, spec))
+    """Make FOLDER the published version, unless the study has been edited since it was frozen."""
+    _say_where(publishing.claim(folder, spec))
 
 
 @command.command()
 @_folder
 def show(folder: Folder) -> None:
     """Copy the results of FOLDER into results/NAME."""
-    showing.show(folder)
+    publishing.publish(folder)
 
 
 def _resume(folder: Folder, out: Path, *flags: str) -> int:
@@ -121,4 +121,4 @@ def _finish(other: click.Command, arguments: list[str]) -> int:
 
 def _say_where(old: Path | None) -> None:
     if old:
-        say(f"the files that were on show are in {old}")
+        say(f"the files that were published are in {old}")

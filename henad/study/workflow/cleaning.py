@@ -1,4 +1,4 @@
-"""Finds and removes the versions that the results on show have superseded."""
+"""Finds and removes the versions that the published results have superseded."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,13 +7,13 @@ from henad.errors import HenadError, unknown
 from henad.store.differences import plan_difference, result_difference
 from henad.store.manifest import read_manifest
 from henad.study.workflow.layout import Folder, Study
-from henad.study.workflow.showing import remove, remove_folder
+from henad.study.workflow.publishing import remove, remove_folder
 from henad.text import counted
 
 
 @dataclass(frozen=True)
 class Superseded:
-    """`folder` is None for files that were moved off show."""
+    """`folder` is None for files that were moved out of `results/`."""
 
     path: Path
     folder: Folder | None
@@ -47,20 +47,22 @@ def require_no_workflow(root: Path) -> None:
 
 
 def superseded(study: Study) -> list[Superseded]:
-    """Nothing while no version is on show, since the next one may need the runs of any other."""
-    shown = study.shown()
-    if shown is None or not shown.is_on_show:
+    """Nothing while no version is published, since the next one may need the runs of any other."""
+    published = study.published()
+    if published is None or not published.is_published:
         return []
-    old = [Superseded(other.path, other, _described(other, shown)) for other in study.folders() if other != shown]
+    old = [
+        Superseded(other.path, other, _described(other, published)) for other in study.folders() if other != published
+    ]
     moved = f"files that were moved out of {study.results}, perhaps edited or your own"
     return [*old, *(Superseded(path, None, moved) for path in study.kept())]
 
 
-def _described(folder: Folder, shown: Folder) -> str:
+def _described(folder: Folder, published: Folder) -> str:
     if not folder.is_computed:
         return "unfinished"
     try:
-        there, here = read_manifest(folder.tables), read_manifest(shown.study.results)
+        there, here = read_manifest(folder.tables), read_manifest(published.study.results)
     except HenadError as error:
         return str(error)
     spec = here.full_spec()

@@ -9,7 +9,7 @@ from henad.errors import HenadError
 from henad.store.files import MANIFEST, RUNS, SERIES, SUMMARY
 
 REPORT = "report.html"
-# What every study has on show. Rules can ask for these by name.
+# What every study publishes. Rules can ask for these by name.
 DECLARED = (RUNS, SERIES, SUMMARY, MANIFEST, REPORT)
 MARKER_PREFIX, KEPT_PREFIX = ".henad-", "kept-"
 
@@ -82,10 +82,10 @@ class Study:
         return [Folder(self, version) for version in versions if version]
 
     def kept(self) -> list[Path]:
-        """Folders with files that were on show, and that no version held."""
+        """Folders with files that were published, and that no version held."""
         return sorted(self.work.glob(f"{KEPT_PREFIX}*"))
 
-    def shown(self) -> "Folder | None":
+    def published(self) -> "Folder | None":
         markers = self.results.glob(f"{MARKER_PREFIX}*")
         versions = (Version.parse(marker.name.removeprefix(MARKER_PREFIX)) for marker in markers)
         return next((Folder(self, version) for version in versions if version), None)
@@ -132,7 +132,7 @@ class Folder:
 
     @property
     def marker(self) -> Path:
-        """Says that this version is on show, and lists what of it is."""
+        """Says that this version is published, and lists what of it is."""
         return self.study.results / f"{MARKER_PREFIX}{self.version}"
 
     @property
@@ -140,14 +140,14 @@ class Folder:
         return (self.path / ("searched" if self.version.is_search else "merged")).exists()
 
     @property
-    def is_on_show(self) -> bool:
+    def is_published(self) -> bool:
         return self.marker.exists() and all((self.study.results / name).exists() for name in DECLARED)
 
     def result_directories(self) -> Iterator[Path]:
         yield self.tables
         yield from sorted(self.shards.glob("*"))
 
-    def showable(self) -> dict[str, Path]:
-        """The files and folders to put on show, by name."""
+    def publishable(self) -> dict[str, Path]:
+        """The files and folders to publish, by name."""
         paths = (*self.tables.glob("[!.]*"), *(self.path / "summary").glob("[!.]*"), self.path / REPORT)
         return {path.name: path for path in paths}

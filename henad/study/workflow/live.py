@@ -55,7 +55,7 @@ class LiveStudy:
         assert self.spec.search and self.spec.search.objective
         objective, stored = (
             self.spec.search.objective,
-            {one.version.key for one in (study.shown(), *study.folders()) if one},
+            {one.version.key for one in (study.published(), *study.folders()) if one},
         )
         if self._key() not in stored:
             default, objective.aggregate = objective.aggregate, "median"

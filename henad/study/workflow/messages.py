@@ -20,7 +20,7 @@ _ADVICE = {
 
 
 def outcome(study: Study) -> str:
-    """For a study that is on show."""
+    """For a study that is published."""
     report = f"Report: {(study.results / REPORT).absolute()}"
     try:
         counts = json.loads((study.results / MANIFEST).read_bytes())["results"]

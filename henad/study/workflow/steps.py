@@ -16,7 +16,7 @@ from henad.model.base import schema_of
 from henad.store.files import replacing
 from henad.store.lock import DirectoryBusy, require_idle
 from henad.study.workflow.layout import Folder
-from henad.study.workflow.showing import readable_manifests, remove, withdraw
+from henad.study.workflow.publishing import readable_manifests, remove, unpublish
 from henad.text import counted
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def freeze(folder: Folder, spec_file: Path) -> Path | None:
             f"the model's copy in '{folder.spec.parent}' differs from the model, so it depends on its place or on the"
             " time. Declare each file that it reads as a henad.DataFile"
         )
-    old = withdraw(folder.study)
+    old = unpublish(folder.study)
     folder.done.mkdir()
     return old
 

@@ -42,7 +42,7 @@ class Studies:
         return self._settings.get(name) or Settings(Path(), name)
 
     def choose(self) -> None:
-        """Read each spec, and settle which version to show. Only the controller does this, and only once."""
+        """Read each spec, and settle which version to publish. Only the controller does this, and only once."""
         from henad.study.workflow.choice import choose_folder
         from henad.study.workflow.live import LiveStudy
 
@@ -56,8 +56,8 @@ class Studies:
             )
 
     def current(self, name: str) -> Folder:
-        """The version to show. For a cluster job, the one on show."""
-        if folder := self._chosen.get(name) or (None if self._chosen else Study(self._root, name).shown()):
+        """The version to publish. For a cluster job, the published one."""
+        if folder := self._chosen.get(name) or (None if self._chosen else Study(self._root, name).published()):
             return folder
         raise HenadError(f"the config has no study '{name}', only {', '.join(self._settings)}")
 
@@ -116,12 +116,12 @@ class Studies:
 
     def _plan(self, folder: Folder, size: Size) -> list[str]:
         study, version = folder.study, folder.version
-        if folder.is_on_show:
+        if folder.is_published:
             return []
         jobs = "one search job" if version.is_search else counted(version.shards, "shard")
         lines = [f"{study.name}: {counted(size.runs, 'run')} in {jobs}, in {folder.path}"]
-        if (shown := study.shown()) and shown != folder:
-            lines.append(f"  The results now in {study.results} go off show, and their runs stay in {study.work}")
+        if (published := study.published()) and published != folder:
+            lines.append(f"  The results now in {study.results} are removed, and their runs stay in {study.work}")
         if not folder.is_computed and math.gcd(version.shards, size.replicates) > 1:
             lines.append(
                 f"  {version.shards} shards share a factor with {size.replicates} replicates, so added replicates"
@@ -132,7 +132,7 @@ class Studies:
     def outcomes(self) -> list[str]:
         """The last words: each finished study's counts and report, then each failure."""
         folders = self._chosen.values()
-        finished = [messages.outcome(folder.study) for folder in folders if folder.is_on_show]
+        finished = [messages.outcome(folder.study) for folder in folders if folder.is_published]
         return [*finished, *(message for folder in folders for message in self.failures.messages(folder.study))]
 
 

@@ -21,18 +21,18 @@ if TYPE_CHECKING:
 _OUR_NAMES = (*RESULT_NAMES, DESIGN, MODEL_FOLDER, REPORT)
 
 
-def withdraw(study: Study, incoming: Folder | None = None) -> Path | None:
-    """Take everything of ours off show, and what is named like it. Returns where that is now.
+def unpublish(study: Study, incoming: Folder | None = None) -> Path | None:
+    """Empty `results/NAME/` of henad's files. Those without a copy in `work/` are moved there. Returns where.
 
     Every version's progress markers go too, so that one which is taken up again first gathers the runs of the others.
     """
     require_idle(study.results)
-    shown = study.shown()
-    listed = shown.marker.read_text("utf-8").splitlines() if shown else []
+    published = study.published()
+    listed = published.marker.read_text("utf-8").splitlines() if published else []
     there = {path.name for path in study.results.glob("*")}
-    names = there.intersection({*_OUR_NAMES, *listed, *(incoming.showable() if incoming else ())})
+    names = there.intersection({*_OUR_NAMES, *listed, *(incoming.publishable() if incoming else ())})
     # Snakemake has deleted the marker of a version that is claimed a second time.
-    holder = shown or incoming
+    holder = published or incoming
     # Runs that no version holds can be reused only if their directory stays whole.
     has_runs = holder and is_copy_of(holder, names & {RUNS, SERIES, MANIFEST})
     copies = {name for name in names if holder and has_runs and is_copy_of(holder, [name])}
@@ -74,9 +74,9 @@ def claim(folder: Folder, spec: Path) -> Path | None:
     tables = read_manifest(folder.tables)
     if tables.plan.results_fingerprint != live.fingerprint:
         raise HenadError(f"'{folder.path}' was computed by another version of henad or of the model. Delete it")
-    old = withdraw(folder.study, folder)
+    old = unpublish(folder.study, folder)
     folder.study.results.mkdir(parents=True, exist_ok=True)
-    folder.marker.write_text("".join(f"{name}\n" for name in sorted(folder.showable())), "utf-8")
+    folder.marker.write_text("".join(f"{name}\n" for name in sorted(folder.publishable())), "utf-8")
     # The tables now hold every run of this key.
     remove(folder.shards)
     for other in folder.study.folders():
@@ -110,9 +110,9 @@ def readable_manifests(directories: Iterable[Path]) -> "dict[Path, Manifest]":
     return found
 
 
-def show(folder: Folder) -> None:
+def publish(folder: Folder) -> None:
     """Copies, since a link dangles in an archive, and an edit through one would damage the original."""
-    for name, source in sorted(folder.showable().items(), key=lambda item: item[0] == MANIFEST):
+    for name, source in sorted(folder.publishable().items(), key=lambda item: item[0] == MANIFEST):
         for relative in _files_in(source):
             target = folder.study.results / name / relative
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -121,8 +121,8 @@ def show(folder: Folder) -> None:
 
 
 def is_copy_of(folder: Folder, names: Iterable[str]) -> bool:
-    """Whether `folder` holds the equal of each file on show under these names."""
-    originals, results = folder.showable(), folder.study.results
+    """Whether `folder` holds the equal of each published file under these names."""
+    originals, results = folder.publishable(), folder.study.results
     try:
         return all(
             filecmp.cmp(results / name / relative, originals[name] / relative, shallow=False)
