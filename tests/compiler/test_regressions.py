@@ -428,6 +428,20 @@ def a_tuple_doubles_in_a_loop(n):
     return value
 
 
+def relay(depth, items, value):
+    if depth <= 0:
+        return value
+    value = relay(depth - 1, iter([value, value]), value)
+    relay(depth - 1, items, "a")
+    last = relay(depth - 1, (value for _ in range(1)), value)
+    return relay(depth - 1, (each for _ in [(depth, "a"), value] for each in items), last)
+
+
+@refused("pass it lists")
+def each_level_of_a_recursion_makes_a_new_iterator(n):
+    return relay(n, iter([n]), n or None)
+
+
 @refused("left early")
 def a_generator_is_never_closed(n):
     def numbers():

@@ -22,6 +22,7 @@ from henad.compiler.types import INT, NEVER, NONE, Type, UnionType, members_of
 from henad.compiler.unify import are_alike, join, library_type, widen
 
 _MOST_TRANSLATIONS = 100
+_MOST_VARIANTS = 20
 _DEEPEST_CALLS = 150
 _INLINING: dict[str, Any] = {"outlined": "never", "shared": "never", "exported": "auto", "rare": "cold"}
 
@@ -168,10 +169,20 @@ def specialise(
             ):
                 parameters = {name: join(active.parameters[name], type) for name, type in parameters.items()}
                 values = {name: code.convert(value, parameters[name]) for name, value in values.items()}
+                if not resumable:
+                    _count_variant(inference, definition, parameters)
                 break
     function = specialisation(inference, definition, parameters, code.mode, resumable=resumable)
     use(code, function)
     return function, values
+
+
+def _count_variant(inference: Inference, definition: Definition, parameters: dict[str, Type]) -> None:
+    """A generator that each level makes anew has a new type, so joining the types need not end."""
+    outermost = next(each for each in inference.active if each.definition is definition)
+    outermost.variants.add(tuple(parameters.values()))
+    if len(outermost.variants) > _MOST_VARIANTS:
+        raise Refusal(f"each call of {definition.name} by itself has new types; pass it lists, and not generators")
 
 
 def _may_join(active: Specialisation, parameters: dict[str, Type], resumable: bool) -> bool:

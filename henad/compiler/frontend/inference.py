@@ -27,6 +27,7 @@ class Specialisation:
         self.function = ir.Function(definition.name)
         self.resume: ir.Function | None = None
         self.builder: Any = None  # while it is active
+        self.variants: set[tuple[Type, ...]] = set()  # the types with which it has called itself
         self.result = Slot()
         self.refusals: list[Refusal] = []
         self.failure: Refusal | None = None
