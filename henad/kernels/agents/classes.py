@@ -45,6 +45,7 @@ class _Kinds(Mixin):
 
     def __init__(self, state: Any = None) -> None:
         self.state, self._objects = state, dict[tuple[type, int], Row]()
+        self.lists_read: dict[int, Any] = {}  # in Python, those that a variable may have from a field in this tick
 
     def live_object(self, template: Any, row: int) -> Any:
         if not isinstance(template, Table):

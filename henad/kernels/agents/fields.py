@@ -74,7 +74,7 @@ class Storage:
         items(row._world_, self.column)[row._row_] = value
 
     def let_go(self, world: Any, row: int) -> None:
-        """Of a dead agent's containers, so that they neither stay in memory nor count as shared."""
+        """Of a dead agent's or a removed edge's containers, so that they neither stay in memory nor count as shared."""
         if is_compiled():
             clear_items(self.column, row, 1)
         else:
@@ -205,6 +205,8 @@ class ValueField(Field):
         if not is_compiled():
             world = row._world_
             stored = world.without_the_dead(world.isolation.own(self.storage, row._row_) if row._is_own_ else stored)
+            if world.can_expire and isinstance(stored, list | deque):
+                world.lists_read[id(stored)] = stored
         elif row._world_.can_expire and may_hide_rows(self.storage.column):
             refuse(self.hides_rows)
         elif row._is_own_ and is_changed_here(stored):  # the others still see the one in the snapshot

@@ -57,7 +57,11 @@ class Viewer:
             column = field.storage.column
             if spec.dtype is None:
                 values = self.world.state.items(column)
-                arrays[spec.name] = _array_of(spec, [values[row] for row in rows.tolist()], column.table == SCALARS)
+                try:
+                    held = [values[row] for row in rows.tolist()]
+                except TypeError:  # such as a generator, which only compiled code can hold
+                    continue
+                arrays[spec.name] = _array_of(spec, held, column.table == SCALARS)
             else:
                 stored = self.world.state.array(column)[rows]
                 arrays[spec.name] = self._referred_to(spec, stored) if spec.targets else stored

@@ -314,3 +314,7 @@ def test_what_an_iterator_or_a_closure_keeps_is_guarded_like_a_container(model, 
     with pytest.raises(henad.HenadError, match=message) as raised:
         history(model, True, 1)
     assert "test_containers.py:" in str(raised.value)
+
+
+def test_a_view_leaves_out_only_the_field_that_holds_an_iterator():
+    assert set(henad.Simulation(Tickets).view().arrays) == {"Ticketed.id", "Ticketed.ticket"}

@@ -81,6 +81,51 @@ def test_they_are_none_in_deques_fields_and_objects_that_are_keys(jit):
     assert found(Keys, jit) == [2, 32]
 
 
+class Evictions(House):
+    due: list[Tenant]
+
+    def keep(self, tenant):
+        self.due.append(tenant)
+
+    def step(self):
+        due, self.due = self.due, []
+        self.all()[-1].die()
+        self.found = due.count(None)
+
+
+@both_ways
+def test_so_they_are_in_a_list_that_was_just_taken_out_of_its_field(jit):
+    assert found(Evictions, jit) == [1, 0]
+
+
+class Diarist(Tenant):
+    days: list[int]
+
+    @henad.parallel
+    def write(self):
+        self.days.append(0)
+
+
+class Corridor(henad.Edge):
+    days: list[int]
+
+
+class Lent(House):
+    agents, edge = [Diarist], Corridor
+
+    def init(self):
+        first = self.spawn(Diarist)
+        first.link(self.spawn(Diarist), days=first.days).remove()
+
+    def step(self):
+        self.found = len(self.all()[0].days)
+
+
+@both_ways
+def test_a_removed_edge_no_longer_shares_its_containers(jit):
+    assert found(Lent, jit) == [1, 2]
+
+
 def reassigned(tenant):
     payer = None
 

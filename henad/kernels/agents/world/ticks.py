@@ -102,6 +102,8 @@ class Ticks(Mixin):
     @outlined
     def end_phase(self, purpose: int) -> None:
         self.end_streams(purpose)
+        if not is_compiled():
+            self.lists_read.clear()
         if self.value_storages and (self.dead_count or self.removed_edges()):
             self.forget_the_dead()
         self.recycle_rows()
@@ -113,6 +115,9 @@ class Ticks(Mixin):
             if storage.table == "agents":
                 for index in range(self.dead_count):
                     storage.let_go(self, self.dead_rows[index])
+            elif storage.table == "edges":
+                for index in range(self.removed_edges()):
+                    storage.let_go(self, self.dead_slots[index])
             if self.can_expire:
                 forget_the_dead(self, storage, self.rows_in_use(storage))
 
@@ -137,6 +142,8 @@ class Ticks(Mixin):
             for storage in self.value_storages:
                 for value in self.state.items(storage.column):
                     self.without_the_dead(value)
+            for value in self.lists_read.values():
+                self.without_the_dead(value)
 
 
 class CellPainter(Mixin):
