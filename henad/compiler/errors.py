@@ -24,8 +24,8 @@ class Mismatch(Refusal):
         self.error = error
 
 
-class Unseeded(Refusal):
-    """A draw from a generator that the run's seed does not reach. That is a fault in Python too."""
+class WrongInPython(Refusal):
+    """Python would go on, but give a wrong result or one that does not repeat. So it is refused without `jit` too."""
 
 
 class AlreadyRefused(Refusal):

@@ -133,16 +133,16 @@ class EnumType(Type):
     layout = ("i64",)
 
     def __init__(self, python: type[enum.Enum]) -> None:
-        self.python, self.members, self.is_int = python, list(python), issubclass(python, int)
+        self.python, self.listed, self.is_int = python, list(python), issubclass(python, int)
         self.is_flag = issubclass(python, enum.Flag)
 
     def code(self, member: Any) -> int:
-        return int(member) if self.is_int else member.value if self.is_flag else self.members.index(member)
+        return int(member) if self.is_int else member.value if self.is_flag else self.listed.index(member)
 
     def member(self, code: int) -> Any:
         if self.is_flag:
             return self.python(code)
-        return next((each for each in self.members if each == code), code) if self.is_int else self.members[code]
+        return next((each for each in self.listed if each == code), code) if self.is_int else self.listed[code]
 
 
 enum_type = functools.cache(EnumType)

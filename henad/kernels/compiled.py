@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from henad.compiler.errors import NoSource, Refusal, Unseeded
+from henad.compiler.errors import NoSource, Refusal, WrongInPython
 from henad.compiler.execution import CompiledState
 from henad.compiler.library.primitives import call_in_mode, is_compiled
 from henad.compiler.marks import expanded, static
@@ -150,7 +150,7 @@ class CompiledModel:
         program = Program(self.world.layout, is_authors)
         self.declare_types(program)
         try:
-            program.translate([self._entries[name] for name in Routines._fields], Refusal if jit else Unseeded)
+            program.translate([self._entries[name] for name in Routines._fields], Refusal if jit else WrongInPython)
         except NoSource as error:
             if jit:
                 log.warning("%s. It runs in Python, about a thousand times slower; put the model in a file", error)

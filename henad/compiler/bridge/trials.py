@@ -49,7 +49,7 @@ def example_of(type: Any, sample: Sample, read: Callable[[Slot], Type]) -> Any:
     if isinstance(type, NumberType):
         return type.python(0.5 if type.kind == "f" else sample.whole)
     if isinstance(type, EnumType):
-        return type.members[0]
+        return type.listed[0]
     if members := [each for each in members_of(type) if each is not type and each is not NONE]:
         return example_of(max(members, key=lambda each: getattr(each, "kind", "") == "f"), sample, read)
     if issubclass(type.python, complex):

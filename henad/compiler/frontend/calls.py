@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from henad.compiler.bridge.callees import is_bridged
-from henad.compiler.errors import Mismatch, NoSource, Refusal, Unseeded
+from henad.compiler.errors import Mismatch, NoSource, Refusal, WrongInPython
 from henad.compiler.frontend import classes, control, foreign, functions, interpreter
 from henad.compiler.frontend.arguments import Spread, with_first_apart
 from henad.compiler.frontend.attributes import BoundMethod, attribute_of_one, by_class, special_method
@@ -153,4 +153,4 @@ def refuse_unseeded(callee: Any) -> None:
         each in ("random", "secrets") or each.startswith("numpy.random") for each in modules
     ):
         name = getattr(callee, "__name__", type(callee).__name__)
-        raise Unseeded(f"{name} ignores the run's seed; draw from the rule's own rng, as in rng.random()")
+        raise WrongInPython(f"{name} ignores the run's seed; draw from the rule's own rng, as in rng.random()")

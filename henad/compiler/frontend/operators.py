@@ -6,7 +6,7 @@ from types import MethodType
 from typing import Any
 
 from henad.compiler import ir
-from henad.compiler.errors import Mismatch, Refusal
+from henad.compiler.errors import Mismatch, Refusal, WrongInPython
 from henad.compiler.frontend import control, memory, numbers
 from henad.compiler.frontend.attributes import by_class, special_method
 from henad.compiler.frontend.builder import Builder
@@ -48,7 +48,6 @@ from henad.errors import unknown
 
 _SYMBOLS = {"neg": "-", "pos": "+", "invert": "~"}
 _MOST_REPEATS = 1000  # of a text, while compiling
-IDENTITY_OF_COPIES = "a parallel method sees the others as copies, so compare them to self with == and not with `is`"
 _DECLINED = static_type(NotImplemented)
 
 
@@ -161,7 +160,9 @@ def refuse_identity_across_tables(left: Value, right: Value) -> None:
     """Python has an object for each way of seeing a row, so its `is` would say that one row is two."""
     mine, theirs = ({row.table for row in members_of(each.type) if isinstance(row, RowType)} for each in (left, right))
     if any(one is not other and one.rows is other.rows for one in mine for other in theirs):
-        raise Refusal(IDENTITY_OF_COPIES)
+        raise WrongInPython(
+            "a parallel method sees the others as copies, so compare them to self with == and not with `is`"
+        )
 
 
 def identical(code: Builder, left: Value, right: Value) -> ir.Operand:

@@ -1,6 +1,6 @@
 """Reads and assigns a function's variables."""
 
-from henad.compiler.errors import AlreadyRefused, Mismatch, Refusal
+from henad.compiler.errors import AlreadyRefused, Mismatch, WrongInPython
 from henad.compiler.frontend import control, generators, memory, narrowing
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant
@@ -47,7 +47,7 @@ def assign_variable(code: Builder, name: str, value: Value) -> None:
             memory.require_made_here(code, box, f"'{name}' cannot be assigned")
         return memory.store_field(code, box, "content", value)
     if name in frame.definition.scope.nonlocals:
-        raise Refusal(
+        raise WrongInPython(
             f"'{name}' belongs to a function that ran before the rule, so all runs would share it; use a field"
         )
     if frame.is_authors and value.type.has_generator:

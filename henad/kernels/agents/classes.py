@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from henad.compiler.errors import compile_error
 from henad.compiler.library.instances import Expiring
 from henad.compiler.library.primitives import refuse
 from henad.compiler.marks import expanded, static
@@ -17,7 +16,6 @@ from henad.compiler.types import Table, row_type
 from henad.errors import ModelError
 from henad.kernels.agents import abilities, network_abilities, passes
 from henad.kernels.agents.fields import Field, NumberField, ReferenceField, Storage, ValueField
-from henad.kernels.agents.isolation import identity_tests
 from henad.kernels.agents.rows import Kinds, Row
 from henad.kernels.agents.world import graph, grid, plane, ticks
 from henad.kernels.agents.world.mixins import REAL, ColumnSpec, Mixin
@@ -321,9 +319,6 @@ class CompiledAgents(CompiledModel):
             return passes.SequentialPass(spec.name)
         table = "cells" if spec.on_cells else "agents"
         mask = sum(1 << number for number, cls in enumerate(self.declared[table]) if spec.on_cells or cls in spec.kinds)
-        kinds = [cls for number, cls in enumerate(self.declared[table]) if mask >> number & 1]
-        if not self.build.jit and (refusals := [each for cls in kinds for each in identity_tests(cls, spec.name)]):
-            raise compile_error(refusals)
         storages = tuple(each for each in self.storages.values() if each.table == table and each.snapshot)
         return (passes.CellPass if spec.on_cells else passes.AgentPass)(
             spec.name, Kinds(self.own_tables[table], mask), storages

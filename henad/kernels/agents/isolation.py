@@ -1,9 +1,7 @@
 """For a parallel pass in Python, what the compiler and its heap do: others see old contents, and a breach fails."""
 
-import ast
 import copy
 import enum
-import inspect
 import operator
 from collections import ChainMap, Counter, deque
 from collections.abc import Iterable
@@ -11,10 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from henad.compiler.errors import NoSource, Refusal
-from henad.compiler.frontend.operators import IDENTITY_OF_COPIES
-from henad.compiler.frontend.source import definition_of
-from henad.compiler.ir import Place
 from henad.kernels.agents.rows import Row, attributes_of
 from henad.model.authors import is_authors
 
@@ -108,24 +102,3 @@ class Isolation:
                 for row, (original, made, _) in copies.items():
                     if values[row] is made and not taken.keys().isdisjoint(Contents([original]).held):
                         values[row] = original
-
-
-def identity_tests(cls: type, method: str) -> list[Refusal]:
-    """Each `is self` in a parallel method, and in the methods that it uses. Python would find it always false."""
-    refusals, names = [], [method]
-    for name in names:  # which grows
-        member = inspect.getattr_static(cls, name, None)
-        function: Any = member.fget if isinstance(member, property) else member
-        try:
-            definition = definition_of(function) if inspect.isfunction(function) and is_authors(function) else None
-        except NoSource:
-            continue
-        for node in ast.walk(definition.scope.node) if definition and definition.scope.parameters else ():
-            own = definition.scope.parameters[0]  # type: ignore[union-attr]
-            match node:
-                case ast.Attribute(ast.Name(owner), used) if owner == own and used not in names:
-                    names.append(used)
-                case ast.Compare(left, [ast.Is() | ast.IsNot()], [right]) if own in map(ast.unparse, (left, right)):
-                    place = Place(function.__code__.co_filename, node.lineno, node.col_offset, node.end_col_offset or 0)
-                    refusals.append(Refusal(IDENTITY_OF_COPIES, place))
-    return refusals

@@ -1,5 +1,6 @@
 """Nothing that held a dead agent or a removed edge comes to hold the one that takes its row."""
 
+import enum
 import functools
 import itertools
 from collections import deque
@@ -47,9 +48,13 @@ def found(model, jit):
     return [sample["Found"] for _, sample in henad.Simulation(model, jit=jit).samples(2)][1:]
 
 
+class Term(enum.Enum):
+    SHORT = "short"
+
+
 class Lease:
     def __init__(self, tenant):
-        self.tenant = tenant
+        self.tenant, self.term = tenant, Term.SHORT
 
 
 @dataclass(eq=False)
