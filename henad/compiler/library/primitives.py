@@ -3,7 +3,8 @@
 import dataclasses
 import enum
 import functools
-from collections.abc import Callable, Iterator
+import gc
+from collections.abc import Callable, Iterator, MappingView
 from contextvars import ContextVar
 from types import CellType, FunctionType, MethodType
 from typing import Any, Generic, NoReturn, TypeVar
@@ -232,9 +233,11 @@ def may_hide_rows(column: Any) -> bool:
 
 
 def captured_by(value: Any) -> Any:
-    """The tuple of what a closure, a bound method or a partial holds."""
+    """The tuple of what a closure, a bound method, a partial or a dict's view holds."""
     if isinstance(value, functools.partial):
         return value.func, *value.args, *value.keywords.values()
+    if isinstance(value, MappingView):
+        return tuple(gc.get_referents(value))
     if isinstance(value, MethodType):
         return (value.__self__,)
     if not isinstance(value, FunctionType):

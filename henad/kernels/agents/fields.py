@@ -10,6 +10,7 @@ import numpy as np
 from henad.compiler.library.instances import Expiring
 from henad.compiler.library.primitives import (
     address_of,
+    at_run_time,
     cast,
     clear_items,
     current_mode,
@@ -18,6 +19,7 @@ from henad.compiler.library.primitives import (
     is_compiled,
     is_read_in,
     map_references,
+    may_contain,
     may_hide_rows,
     mismatch,
     move_items,
@@ -34,6 +36,7 @@ from henad.kernels.agents.rows import Kinds, Row
 from henad.kernels.members import items
 from henad.kernels.stats import REAL
 from henad.model.fields import FieldSpec
+from henad.model.rng import Rng
 
 UNCHECKED = True
 _ROW_BITS = 32
@@ -195,6 +198,7 @@ class ValueField(Field):
         super().__init__(spec, storage)
         self.spec, self.make, self.is_list = spec, spec.make, spec.is_list
         self.is_models = storage.table == SCALARS
+        self.keeps_rng = f"'{self.name}' keeps an rng, which is good only where it was taken; pass it as an argument"
         self.hides_rows = (
             f"'{self.name}' keeps a generator or an iterator, which would take a newborn for an agent that has died "
             "or an edge that was removed; keep a list and a position in fields"
@@ -209,6 +213,8 @@ class ValueField(Field):
                 world.lists_read[id(stored)] = stored
         elif row._world_.can_expire and may_hide_rows(self.storage.column):
             refuse(self.hides_rows)
+        elif may_contain(self.storage.column, Rng):
+            refuse(self.keeps_rng)
         elif row._is_own_ and is_changed_here(stored):  # the others still see the one in the snapshot
             stored = map_references(heap.private_copy, stored)
             self.storage.store(row, stored)
@@ -224,7 +230,7 @@ class ValueField(Field):
         if self.is_list and not isinstance(value, list | str | None | REAL | Row):
             value = list(value)
         if self.is_models and isinstance(value, list | dict | set | deque | np.ndarray) and _is_constant(value, world):
-            value = value.copy()
+            value = at_run_time(value.copy)  # it hashes the keys, whose class nothing may have made yet
         if isinstance(value, list):
             for rival in self.rivals:
                 rival.refuse_sharing(self, value, world)

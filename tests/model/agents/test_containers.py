@@ -297,6 +297,13 @@ class CountingStat(Choir):
         self.counters.append(new_counter())
 
 
+class KeptRng(Choir):
+    streams: list
+
+    def init(self):
+        self.streams.append(self.rng)
+
+
 class CountingRuns(Choir):
     def step(self):
         COUNTED()
@@ -307,6 +314,7 @@ class CountingRuns(Choir):
     [
         (Tickets, "cannot be advanced here: a parallel method"),
         (CountingStat, "'count' cannot be assigned here: a stat"),
+        (KeptRng, "'streams' keeps an rng"),
         (CountingRuns, "all runs would share it"),
     ],
 )
@@ -318,3 +326,25 @@ def test_what_an_iterator_or_a_closure_keeps_is_guarded_like_a_container(model, 
 
 def test_a_view_leaves_out_only_the_field_that_holds_an_iterator():
     assert set(henad.Simulation(Tickets).view().arrays) == {"Ticketed.id", "Ticketed.ticket"}
+
+
+@dataclass(frozen=True)
+class Route:
+    start: int
+    name: str
+
+
+class Timetable(Choir):
+    trips: Counter[Route]
+    closed: set[Route]
+    stats = {"Trips": lambda model: model.trips[Route(1, "a")] + len(model.closed)}
+
+    def init(self):
+        self.trips[Route(1, "a")] = 5
+
+    def step(self):
+        self.trips[Route(1, "a")] += 1
+
+
+def test_the_models_keys_can_be_dataclasses_that_init_first_makes():
+    assert history(Timetable, True, 1) == {"Trips": [5, 6]}
