@@ -262,7 +262,7 @@ class GridAgent(Mixin):
 
     def near(self, kind: Any = Agent, radius: int = 1) -> Any:
         rows = self._world_.around(self._place_, whole(radius), self._world_.kinds(kind).mask, self._row_)
-        return rows._of(self._world_.kinds(kind))
+        return rows._of(self._world_.kinds(kind), self)
 
     @sequential
     def move_to(self, cell: Any) -> None:
@@ -323,7 +323,7 @@ class PlaneAgent(Mixin):
         if not current_mode().limit:
             world.refresh_index()
         return world.around(self._x_, self._y_, world.real(radius), world.kinds(kind).mask, self._row_)._of(
-            self._world_.kinds(kind)
+            self._world_.kinds(kind), self
         )
 
     def _offset_to_(self, other: Any) -> tuple[Any, Any]:

@@ -1,6 +1,6 @@
 """At the end of a tick, takes dead agents and removed edges out of every container, before their rows are used again.
 
-They become None, except that they leave sets and the keys of dicts. A function cannot let go of one, so that fails.
+They become None, except that they leave sets and the keys of dicts. One in a function or a sequence is an error.
 """
 
 import dataclasses
@@ -23,6 +23,7 @@ from henad.compiler.library.primitives import (
     set_field,
 )
 from henad.compiler.marks import expanded, static
+from henad.kernels.agents.queries import Query
 from henad.kernels.members import items
 from henad.model.authors import is_authors
 
@@ -37,8 +38,8 @@ def forget_the_dead(world: Any, storage: Any, rows: Iterable[int]) -> None:
                 items(world, storage.column)[row] = _without(items(world, storage.column)[row], seen)
             except ReferenceError:
                 raise ValueError(
-                    f"a function in '{storage.name}' holds an agent that has died, or an edge that was removed; keep "
-                    "the two side by side, as in (sheep, Sheep.graze), where a dead one becomes None"
+                    f"a function or a sequence in '{storage.name}' holds an agent that has died, or an edge that was "
+                    "removed; keep (sheep, Sheep.graze) for sheep.graze, and list(...) of a sequence"
                 ) from None
 
 
@@ -64,10 +65,10 @@ def _without_one(value: Any, seen: set[int]) -> Any:
     elif _is_authors(type(value)):
         if not hasattr(value, "_row_") and _is_new(value, seen):
             map_tuple(_clear_field, names_of(value), (value,) * len(names_of(value)), (seen,) * len(names_of(value)))
-    elif ((is_compiled() and not isinstance(value, Box)) or _is_new(value, seen)) and not _stays(
-        captured_by(value), seen
-    ):
-        raise ReferenceError
+    elif (is_compiled() and not isinstance(value, Box)) or _is_new(value, seen):  # a compiled closure has no address
+        held = value._centre if isinstance(value, Query) else captured_by(value)
+        if not _stays(held, seen):
+            raise ReferenceError
     return value
 
 

@@ -25,15 +25,15 @@ class LinkedModel(Mixin):
 class AnyNode(Mixin):
     @property
     def neighbours(self) -> Any:
-        return self._world_.all_neighbours(self._row_)._of(self._world_.agents)
+        return self._world_.all_neighbours(self._row_)._of(self._world_.agents, self)
 
     @property
     def successors(self) -> Any:
-        return self._world_.neighbours(self._row_, self._world_.side(SOURCE))._of(self._world_.agents)
+        return self._world_.neighbours(self._row_, self._world_.side(SOURCE))._of(self._world_.agents, self)
 
     @property
     def predecessors(self) -> Any:
-        return self._world_.neighbours(self._row_, self._world_.side(TARGET))._of(self._world_.agents)
+        return self._world_.neighbours(self._row_, self._world_.side(TARGET))._of(self._world_.agents, self)
 
     @property
     def degree(self) -> int:
@@ -41,7 +41,7 @@ class AnyNode(Mixin):
 
     @property
     def edges(self) -> Any:
-        return self._world_.edges_at(self._row_)._of(self._world_.edges)
+        return self._world_.edges_at(self._row_)._of(self._world_.edges, self)
 
     def is_linked(self, other: Any) -> bool:
         return bool(self._world_.find_edge(self._row_, row_in(self._world_.agents.table, other), EITHER) != NONE)

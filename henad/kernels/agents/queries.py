@@ -76,7 +76,7 @@ def query(*, length: str = "", item: str = "", each: str = "", is_fixed: bool = 
 
         @expanded
         def method(self: Any, *arguments: Any) -> Any:
-            return Query(self, source, arguments, None)
+            return Query(self, source, arguments, None, None)
 
         return method
 
@@ -91,14 +91,15 @@ class Query:
     _source: Source
     _arguments: tuple[Any, ...]
     _kinds: Any  # None gives the rows' numbers
+    _centre: Any  # the agent whose sequence it is, so that one which is kept cannot pass to a newborn
 
     @staticmethod
     def _from_fields_(fields: dict[str, Any]) -> Any:
         return Query(**fields)
 
     @expanded
-    def _of(self, kinds: Any) -> "Query":
-        return Query(self._world, self._source, self._arguments, kinds)
+    def _of(self, kinds: Any, centre: Any = None) -> "Query":
+        return Query(self._world, self._source, self._arguments, kinds, centre)
 
     @expanded
     def _wrapped(self, row: Any) -> Any:

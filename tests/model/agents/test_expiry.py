@@ -156,10 +156,16 @@ def house_that_keeps(make):
 
 @both_ways
 @pytest.mark.parametrize(
-    "make", [lambda tenant: tenant.pay, lambda tenant: functools.partial(Tenant.pay, tenant), reassigned]
+    "make",
+    [
+        lambda tenant: tenant.neighbours,
+        lambda tenant: tenant.pay,
+        lambda tenant: functools.partial(Tenant.pay, tenant),
+        reassigned,
+    ],
 )
-def test_a_function_that_holds_one_fails_the_run(make, jit):
-    with pytest.raises(henad.HenadError, match="a function in 'events' holds an agent that has died"):
+def test_a_function_or_a_sequence_that_holds_one_fails_the_run(make, jit):
+    with pytest.raises(henad.HenadError, match="a function or a sequence in 'events' holds an agent that has died"):
         found(house_that_keeps(make), jit)
 
 
