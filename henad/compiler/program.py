@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import functools
 import logging
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -23,13 +24,13 @@ from henad.compiler.marks import treatment_of
 from henad.compiler.marshal import Writer, allocate_constant
 from henad.compiler.passes.checkpoints import place_checkpoints
 from henad.compiler.printing import program_text
-from henad.compiler.recursion import recursion_limit
 from henad.compiler.runtime import calls, heap
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.structs import Struct
 from henad.compiler.types import INT, NEVER, NONE, Type, record_type
 
 ir_log = logging.getLogger("henad.ir")
+_RECURSION_LIMIT = 30_000
 _compiling = threading.RLock()
 
 
@@ -132,8 +133,13 @@ def _parameter_type(hint: Any) -> Type:
 @contextlib.contextmanager
 def _deep_recursion() -> Iterator[None]:
     """The front end follows calls as deep as they go."""
-    with _compiling, recursion_limit(30_000):
-        yield
+    with _compiling:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
 
 
 def _alone(named: dict[str, Any]) -> dict[str, ir.Function]:

@@ -6,7 +6,6 @@ instance without a state, as a constant. Python runs an instance that has one.
 
 import functools
 import logging
-import sys
 import threading
 import weakref
 from abc import abstractmethod
@@ -21,7 +20,6 @@ from henad.compiler.execution import CompiledState
 from henad.compiler.library.primitives import call_in_mode, is_compiled
 from henad.compiler.marks import expanded, static
 from henad.compiler.program import Entry, Program
-from henad.compiler.recursion import recursion_limit
 from henad.compiler.runtime import heap
 from henad.compiler.state import Column, PythonState, StateLayout
 from henad.kernels.access import SEQUENTIAL
@@ -32,8 +30,6 @@ from henad.model.authors import is_authors
 from henad.model.base import Build, Model, schema_of
 
 log = logging.getLogger("henad")
-# Before 3.12 nothing else keeps a recursion through builtins within the C stack.
-_DEPTH_IN_PYTHON = 100_000 if sys.version_info >= (3, 12) else 5_200
 
 
 class Open:
@@ -202,5 +198,4 @@ class WorldKernel(Kernel):
 
 
 def _without_state(routine: Callable[..., Any]) -> Callable[..., Any]:
-    """Compiled code goes deeper than Python does by default."""
-    return recursion_limit(_DEPTH_IN_PYTHON)(lambda state, *arguments: routine(*arguments))
+    return lambda state, *arguments: routine(*arguments)

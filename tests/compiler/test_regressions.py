@@ -566,6 +566,20 @@ def an_attribute_from_outside(n):
     Plot().owner = n
 
 
+@same
+def keywords_are_a_dict():
+    def sees(**given):
+        return isinstance(given, dict), dict(given), {**given, "y": 2}, len(given), list(given)
+
+    return sees(x=1)
+
+
+@refused("write list")
+def the_text_of_a_generator():
+    items = (each for each in range(3))
+    return str(items), list(items)
+
+
 @pytest.mark.parametrize("function", SAME)
 def test_it_gives_pythons_value(function):
     assert_same(function, *range(4))

@@ -3,6 +3,7 @@
 import enum
 import operator
 from collections.abc import Iterator
+from types import GeneratorType
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from henad.compiler.library.primitives import (
     is_wide,
     move_items,
     new_buffer,
+    refuse,
 )
 from henad.compiler.library.text_methods import TextMethods, as_text
 from henad.compiler.marks import by_value, expanded, outlined
@@ -207,7 +209,15 @@ def _text_of(value: Any) -> Any:
         return "None"
     if type(value) is int and not is_wide(value):
         return _digits(whole(value))
+    _refuse_generator(value)
     return in_interpreter(str, str, value)
+
+
+@expanded
+def _refuse_generator(value: Any) -> None:
+    """Handing it to Python would use it up."""
+    if isinstance(value, GeneratorType):
+        refuse("a generator's text does not show its items; write list(...) around it")
 
 
 def format_in_python(value: Any, conversion: Any, spec: str) -> str:
@@ -225,6 +235,7 @@ def formatted(value: Any, conversion: Any, spec: str) -> Any:
         and not isinstance(value, enum.Enum)
     ):
         return str(value)
+    _refuse_generator(value)
     return in_interpreter(format_in_python, str, value, conversion, spec)
 
 

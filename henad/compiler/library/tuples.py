@@ -109,7 +109,7 @@ def _places(items: tuple[Any, ...]) -> tuple[int, ...]:
 class Keywords:
     """The class of the record that `**keywords` gives."""
 
-    _name_ = "keywords"
+    _python_, _name_ = dict, "keywords"
 
     @expanded
     def _names(self) -> Any:

@@ -1,7 +1,6 @@
 """Classes, sequences and lists behave as a Python programmer expects, compiled or not."""
 
 import enum
-import sys
 
 import pytest
 
@@ -165,29 +164,3 @@ def test_the_size_can_be_called_width_and_height():
         def step(self): ...
 
     assert henad.Simulation(Sized, {"width": 5}, jit=False).sample() == {"Cells": 10, "Width": 5}
-
-
-def depth(levels):
-    return 1 + depth(levels - 1) if levels else 0
-
-
-class Idler(henad.Agent):
-    pass
-
-
-class Deep(henad.AgentModel):
-    id = "deep"
-    agents = [Idler]
-    stats = {"Depth": lambda model: depth(5000)}
-
-    def init(self):
-        pass
-
-    def step(self):
-        pass
-
-
-def test_python_recurses_deeply_and_leaves_its_limit_as_it_was():
-    limit = sys.getrecursionlimit()
-    assert henad.Simulation(Deep, jit=False).sample() == {"Depth": 5000}
-    assert sys.getrecursionlimit() == limit
