@@ -567,15 +567,15 @@ def an_attribute_from_outside(n):
 
 
 @same
-def keywords_are_a_dict():
+def keywords_are_a_dict(n):
     def sees(**given):
         return isinstance(given, dict), dict(given), {**given, "y": 2}, len(given), list(given)
 
-    return sees(x=1)
+    return sees(x=n)
 
 
 @refused("write list")
-def the_text_of_a_generator():
+def the_text_of_a_generator(n):
     items = (each for each in range(3))
     return str(items), list(items)
 
