@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.workflow.project import ROOT, heed_ctrl_c, wait_for
+from tests.workflow.project import ROOT, wait_for
 
 PROFILE = ROOT / "workflow" / "profiles" / "slurm"
 QUICK_POLLS = ("--slurm-init-seconds-before-status-checks", "2")
@@ -123,9 +123,7 @@ class Cluster:
 
     def _start(self, name, command):
         with (self._folder / "daemons.log").open("a") as log:
-            self._daemons[name] = subprocess.Popen(
-                command, env=self._environment, stdout=log, stderr=log, preexec_fn=heed_ctrl_c
-            )
+            self._daemons[name] = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
 
     def _wait(self, condition, what):
         def is_met():

@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 import time
@@ -127,11 +126,6 @@ def wait_for(condition, what, process=None):
     return found
 
 
-def heed_ctrl_c():
-    """Tests that a script runs in the background would hand down an ignored SIGINT."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 def rows(table):
     with table.open(newline="") as file:
         return list(csv.DictReader(file))
@@ -175,7 +169,6 @@ class Running:
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=file,
-                preexec_fn=heed_ctrl_c,
             )
 
     @property

@@ -41,9 +41,8 @@ START = driver_module._START.replace("; serve(", f"{MORE_REQUESTS}serve(")
 @pytest.fixture
 def driver(monkeypatch):
     monkeypatch.setattr(driver_module, "_START", START)
-    made, before = Driver(), signal.signal(signal.SIGINT, signal.default_int_handler)
+    made = Driver()
     yield made
-    signal.signal(signal.SIGINT, before)
     made.end()
 
 
