@@ -1,8 +1,11 @@
 """The errors that a user can cause. The command line prints them without a traceback."""
 
 import difflib
+import linecache
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
 
 
 class HenadError(Exception):
@@ -46,23 +49,48 @@ def about(subject: object) -> Iterator[None]:
         raise
 
 
-class Mistakes:
-    """Gathers the errors of independent checks, each in a `with` block of its own, so that one attempt shows all."""
+class Place(NamedTuple):
+    """A span of one line of an author's file."""
 
-    def __init__(self) -> None:
-        self._messages: dict[str, None] = {}
+    file: str
+    line: int
+    column: int = 0
+    end_column: int = 0
 
-    def __enter__(self) -> None:
-        pass
 
-    def __exit__(self, cls: object, error: BaseException | None, traceback: object) -> bool:
-        if isinstance(error, HenadError):
-            self._messages |= dict.fromkeys(str(error).splitlines())
-        return isinstance(error, HenadError)
+NOWHERE = Place("", 0)
 
-    def raise_any(self) -> None:
-        if self._messages:
-            raise ModelError("\n".join(self._messages))
+
+class PlacedError(ModelError):
+    """Mistakes in a model's files, each with its place."""
+
+    mistakes: list[tuple[Place, str]]
+
+
+def placed_error(mistakes: Iterable[tuple[Place, str]]) -> PlacedError:
+    """All of them, in the order of their lines."""
+    distinct = sorted(dict.fromkeys(mistakes), key=lambda mistake: mistake[0])
+    error = PlacedError("\n".join(_described(place, message) for place, message in distinct))
+    error.mistakes = distinct
+    return error
+
+
+def _described(place: Place, message: str) -> str:
+    if not place.file:
+        return message
+    if not place.line:
+        return f"{Path(place.file).name}: {message}"
+    heading, line = (
+        f"{Path(place.file).name}:{place.line}: {message}",
+        linecache.getline(place.file, place.line).rstrip(),
+    )
+    if not line:
+        return heading
+    # Python counts columns in bytes.
+    start, end = (len(line.encode()[:column].decode(errors="ignore")) for column in (place.column, place.end_column))
+    indent = len(line) - len(line.lstrip())
+    start = max(start, indent)
+    return f"{heading}\n    {line[indent:]}\n    {' ' * (start - indent)}{'^' * max(1, end - start)}"
 
 
 class Interrupted(BaseException):

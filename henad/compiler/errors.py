@@ -1,11 +1,8 @@
 """Why code cannot be compiled, in its author's terms."""
 
-import linecache
 from collections.abc import Iterable
-from pathlib import Path
 
-from henad.compiler.ir import Place
-from henad.errors import ModelError
+from henad.errors import NOWHERE, ModelError, Place, placed_error
 
 
 class Refusal(Exception):
@@ -41,24 +38,8 @@ class NoSource(ModelError):
 
 def compile_error(refusals: Iterable[Refusal]) -> ModelError:
     """All of them, in the order of their lines."""
-    distinct = {(refusal.place or Place("", 0)): refusal.message for refusal in reversed(list(refusals))}
-    return ModelError("\n".join(_described(place, distinct[place]) for place in sorted(distinct)))
-
-
-def _described(place: Place, message: str) -> str:
-    if not place.file:
-        return message
-    heading, line = (
-        f"{Path(place.file).name}:{place.line}: {message}",
-        linecache.getline(place.file, place.line).rstrip(),
-    )
-    if not line:
-        return heading
-    # Python counts columns in bytes.
-    start, end = (len(line.encode()[:column].decode(errors="ignore")) for column in (place.column, place.end_column))
-    indent = len(line) - len(line.lstrip())
-    start = max(start, indent)
-    return f"{heading}\n    {line[indent:]}\n    {' ' * (start - indent)}{'^' * max(1, end - start)}"
+    distinct = {(refusal.place or NOWHERE): refusal.message for refusal in reversed(list(refusals))}
+    return placed_error(distinct.items())
 
 
 def compiled_place(error: BaseException) -> Place | None:

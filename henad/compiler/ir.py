@@ -10,21 +10,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from henad.errors import Place as Place
+
 # A `ref` points to an object that the collector traces. A `ptr` points anywhere else.
 Scalar = typing.Literal["bool", "i8", "i16", "i32", "i64", "i128", "f32", "f64", "ref", "ptr"]
 BYTES: dict[Scalar, int] = {
     **{"bool": 1, "i8": 1, "i16": 2, "i32": 4, "i64": 8, "i128": 16},
     **{"f32": 4, "f64": 8, "ref": 8, "ptr": 8},
 }
-
-
-class Place(NamedTuple):
-    """A span of one line of an author's file."""
-
-    file: str
-    line: int
-    column: int = 0
-    end_column: int = 0
 
 
 class Temp:

@@ -13,10 +13,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from henad.errors import HenadError, ModelError, about
+from henad.errors import HenadError, ModelError, Place, PlacedError, about, placed_error
 from henad.loading.identity import freeze_digest
 from henad.loading.sets import ModelSet
 from henad.model.base import Model, is_built_in, schema_of
+from henad.model.mistakes import Mistakes
+from henad.model.places import frame_place, line_place
 from henad.model.source_files import SourceFiles, read_source_files
 
 ENTRY_POINTS = "henad.models"
@@ -47,21 +49,24 @@ def _load_file(path: Path) -> ModelSet:
         snapshot = read_source_files(path)
     except OSError as error:
         raise ModelError(f"cannot read the model file '{error.filename}': {error.strerror}") from None
-    importer = _Importer(snapshot)
+    importer, noted = _Importer(snapshot), Mistakes()
     try:
         # Standard output may be carrying JSON.
-        with contextlib.redirect_stdout(sys.stderr):
+        with contextlib.redirect_stdout(sys.stderr), noted.postponing():
             module = importer.load_entry()
     except (Exception, SystemExit) as error:
-        raise ModelError(_described(error, snapshot)) from error
+        raise placed_error([*noted.found, *_mistakes_behind(error, snapshot)]) from error
     offered = _models_in(vars(module).values())
     # A file that only imports models offers those.
     models = [model for model in offered if model.__module__ == module.__name__] or offered
+    for model in models:
+        with noted.at(model):
+            schema_of(model)
+    noted.raise_any()
     if not models:
         raise ModelError(f"'{path}' defines no model: a subclass of henad.GridModel, say, with an id")
     with about(path.name):
         for model in models:
-            schema_of(model)
             freeze_digest(model)
         return ModelSet(models)
 
@@ -74,16 +79,18 @@ def _models_in(values: Iterable[Any]) -> list[type[Model]]:
     return [model for model in classes if "id" in vars(model) or model not in bases]
 
 
-def _described(error: BaseException, snapshot: SourceFiles) -> str:
-    """The error behind the innermost line of the model's own files."""
-    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+def _mistakes_behind(error: BaseException, snapshot: SourceFiles) -> list[tuple[Place, str]]:
+    """An error without a place of its own gets the innermost line of the model's own files."""
+    if isinstance(error, PlacedError):
+        return error.mistakes
+    places = list(map(frame_place, traceback.extract_tb(error.__traceback__)))
     message = str(error) if isinstance(error, HenadError) else f"{type(error).__name__}: {error}"
     if isinstance(error, SyntaxError):
-        places.append((error.filename or "", error.lineno))
+        places.append(line_place(error.filename or "", error.lineno or 0))
         message = f"{type(error).__name__}: {error.msg}"
     files = {str(snapshot.root / name) for name in snapshot.files}
-    own = [f"{file}:{line}" if line else file for file, line in places if file in files]
-    return f"{own[-1] if own else snapshot.root / snapshot.entry}: {message}"
+    own = [place for place in places if place.file in files]
+    return [(own[-1] if own else Place(str(snapshot.root / snapshot.entry), 0), message)]
 
 
 class _Importer:

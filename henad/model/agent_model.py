@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, SupportsFloat, cast
 from henad.errors import ModelError, about
 from henad.model.agents import Agent, Grid, Plane
 from henad.model.base import DEFAULT_COLORS, Model, members_of
+from henad.model.mistakes import Mistakes, declared_at
 from henad.model.params import Number
 from henad.model.stats import Color, count
 from henad.model.structure import Structure
@@ -95,10 +96,14 @@ class AgentModel(Model):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if not isinstance(cls.space, Grid | Plane | None):
-            raise ModelError(f"the space of {cls.__name__} must be henad.Grid(...) or henad.Plane(...)")
+        with declared_at(cls, "space"):
+            if not isinstance(cls.space, Grid | Plane | None):
+                raise ModelError(f"the space of {cls.__name__} must be henad.Grid(...) or henad.Plane(...)")
+        noted = Mistakes()
         for name in sides_of(cls):
-            _declare_side(cls, name)
+            with noted.at(cls, name):
+                _declare_side(cls, name)
+        noted.raise_or_postpone()
         if "size_params" not in vars(cls):
             # Any whole number that only `init` reads may be a head count.
             fixed = {name: each for name, each in members_of(cls).items() if isinstance(each, Number) and not each.live}

@@ -10,11 +10,13 @@ import numbers
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any, ClassVar, Literal, TypeVar, overload
 
 from henad.compiler.marks import interpreted, top_level
-from henad.errors import HenadError, ModelError, about, unknown
+from henad.errors import HenadError, ModelError, unknown
 from henad.model.authors import own_annotations
+from henad.model.mistakes import Mistakes, raise_postponed
 from henad.model.names import check_names, require_authors_name
 from henad.model.params import Param, value_text
 from henad.model.schema import ActionSchema, Backend, Schema, StatSchema
@@ -107,15 +109,22 @@ class Model:
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        noted = Mistakes()
         for name, value in list(vars(cls).items()):
             if isinstance(value, Param) or inspect.isfunction(value):
-                require_authors_name(cls, name)
-                _require_free(name, value)
+                with noted.at(cls, name):
+                    require_authors_name(cls, name)
+                    _require_free(name, value)
             if isinstance(value, Param) and value.id != name:  # as in `width = height = Int(50)`
                 setattr(cls, name, _renamed(value, name))
             inherited = getattr(super(cls, cls), name, None)
             if isinstance(inherited, Param) and isinstance(value, numbers.Real | str):
-                setattr(cls, name, _with_default(inherited, value))
+                with noted.at(cls, name):
+                    inherited = _with_default(inherited, value)
+                setattr(cls, name, inherited)
+        if any(name in vars(cls) and isinstance(vars(cls)[name], Param | FunctionType) for name in settings_of(Model)):
+            noted.raise_any()  # the other checks read these
+        noted.raise_or_postpone()
         if not is_built_in(cls):
             cls._stream_schemes_ = vars(cls).get("_stream_schemes_", (KEYED,))
             # Taken now: later the files may no longer be the ones that were run.
@@ -202,15 +211,22 @@ def required_method(model: type[Model], name: str) -> Any:
 
 
 def _declare(model: type[Model]) -> Schema:
-    id = getattr(model, "id", None)
+    raise_postponed()
+    id, noted = getattr(model, "id", None), Mistakes()
     if not isinstance(id, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", id):
-        raise ModelError(f'{model.__name__} needs an id in lower case, such as id = "forest_fire"; it has {id!r}')
-    with about(model.__name__):
-        if not isinstance(model.stats, dict) or not all(isinstance(label, str) for label in model.stats):
-            raise ModelError('stats must be a dict by label, such as stats = {"Burning": henad.count(FIRE)}')
+        noted.note(
+            f'{model.__name__} needs an id in lower case, such as id = "forest_fire"; it has {id!r}', model, "id"
+        )
+    if not isinstance(model.stats, dict) or not all(isinstance(label, str) for label in model.stats):
+        noted.note('stats must be a dict by label, such as stats = {"Burning": henad.count(FIRE)}', model, "stats")
+        noted.raise_any()
+    with noted.at(model):
         model._validate_()
-        schema = _new_schema(model, id)
-        check_names(schema)
+    if model._backend_ != "cpu":  # its members are made from its declarations
+        noted.raise_any()
+    schema = _new_schema(model, str(id))
+    check_names(model, schema, noted)
+    noted.raise_any()
     return schema
 
 

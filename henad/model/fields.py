@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 import henad
-from henad.errors import Mistakes, ModelError
+from henad.errors import ModelError
 from henad.model.agents import Agent, Cell
 from henad.model.authors import authors_members, is_authors, own_annotations
+from henad.model.mistakes import Mistakes
 from henad.model.params import Param
 
 _NUMBERS = (bool, int, float, np.bool_, np.float32, np.float64, np.int64)
@@ -95,7 +96,7 @@ def declared_fields(cls: type, known: list[type], settings: set[str], supplied: 
         if name in members and (name in settings or isinstance(members[name], Param | property | FunctionType)):
             continue
         place = f"{base.__name__}.{name}"
-        with noted:
+        with noted.at(cls, name):
             hint = _hint(annotation, base, names, place)
             if typing.ClassVar in (hint, typing.get_origin(hint)):
                 continue

@@ -4,12 +4,13 @@ import functools
 import inspect
 import numbers
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from henad.errors import ModelError, about, unknown
+from henad.errors import ModelError, about, placed_error, unknown
 from henad.model.base import Model, declared_actions, declared_stats, members_of, required_method
+from henad.model.mistakes import Mistakes
 from henad.model.params import Param
+from henad.model.places import function_place
 from henad.model.stats import Count, Stat
 
 NEIGHBOURHOODS = {
@@ -40,27 +41,31 @@ class Rules:
 
 
 def declared_rules(model: type[Model]) -> Rules:
-    members = members_of(model)
+    members, noted = members_of(model), Mistakes()
     if str(members["neighbourhood"]) not in NEIGHBOURHOODS:
-        raise ModelError(str(unknown("neighbourhood", str(members["neighbourhood"]), NEIGHBOURHOODS)))
+        noted.note(str(unknown("neighbourhood", str(members["neighbourhood"]), NEIGHBOURHOODS)), model, "neighbourhood")
     if isinstance(members["palette"], Param) or callable(members["palette"]):
-        raise ModelError("palette lists a colour for each state, so this needs another name")
+        noted.note("palette lists a colour for each state, so this needs another name", model, "palette")
     if "neighborhood" in members:
-        raise ModelError("write neighborhood as neighbourhood")
+        noted.note("write neighborhood as neighbourhood", model, "neighborhood")
     if inspect.isfunction(members["__init__"]):
-        raise ModelError("__init__ is never called; declare parameters and constants in the class")
-    init = required_method(model, "init")
-    stats = []
+        noted.note("__init__ is never called; declare parameters and constants in the class", model, "__init__")
+    with noted.at(model, "init"):
+        method = required_method(model, "init")
+        init = _rule(
+            method, ("self", "grid", "rng") if "grid" in _argument_names(method) else ("self", "rng", "x", "y")
+        )
+    with noted.at(model, "step"):
+        step = _rule(required_method(model, "step"), _STEP_ARGUMENTS)
+    actions, stats = [], []
+    for action in declared_actions(model):
+        with noted.at(model):
+            actions.append(_rule(action, _STEP_ARGUMENTS))
     for label, stat in declared_stats(model).items():
-        with about(f"stat '{label}'"):
+        with noted.at(model, "stats", label), about(f"stat '{label}'"):
             stats.append((stat, _stat_rule(stat, members)))
-    step = _rule(required_method(model, "step"), _STEP_ARGUMENTS)
-    return Rules(
-        init=_rule(init, ("self", "grid", "rng") if "grid" in _argument_names(init) else ("self", "rng", "x", "y")),
-        step=Rule(step.function, step.arguments, per_cell=True),
-        actions=tuple(_rule(member, _STEP_ARGUMENTS) for member in declared_actions(model)),
-        stats=tuple(stats),
-    )
+    noted.raise_any()
+    return Rules(init, Rule(step.function, step.arguments, per_cell=True), tuple(actions), tuple(stats))
 
 
 def _behind_partial(function: Any) -> Any:
@@ -77,7 +82,7 @@ def _rule(function: Any, allowed: tuple[str, ...]) -> Rule:
     for name in arguments:
         if name not in allowed:
             problem = unknown("argument", name, (choice for choice in allowed if choice != "neighbors"))
-            raise ModelError(f"{Path(code.co_filename).name}:{code.co_firstlineno}: {code.co_name}: {problem}")
+            raise placed_error([(function_place(code), f"{code.co_name}: {problem}")])
     return Rule(function, arguments, "grid" not in arguments or any(name in _OF_A_CELL for name in arguments))
 
 

@@ -1,9 +1,9 @@
 """The names that a model declares must be usable on a command line and as columns of the tables."""
 
 import re
-from collections import Counter
 
 from henad.errors import ModelError
+from henad.model.mistakes import Mistakes
 from henad.model.schema import Schema
 
 # The columns that stand beside the parameters in the tables of a sweep or a search.
@@ -17,26 +17,27 @@ _BESIDE_PARAMETERS = {
 _BESIDE_STATS = {"run_id", "tick"}
 
 
-def check_names(schema: Schema) -> None:
+def check_names(model: type, schema: Schema, noted: Mistakes) -> None:
     for id in (*(param.id for param in schema.params), *(action.id for action in schema.actions)):
         if not id.isidentifier():
-            raise ModelError(f"'{id}' cannot be given on a command line; use letters, digits and underscores")
-    for param in schema.params:
-        if param.id in _BESIDE_PARAMETERS:
-            raise ModelError(f"the tables have a column '{param.id}' of their own, so the parameter needs another name")
+            noted.note(f"'{id}' cannot be given on a command line; use letters, digits and underscores", model, id)
+    for id in (param.id for param in schema.params if param.id in _BESIDE_PARAMETERS):
+        noted.note(f"the tables have a column '{id}' of their own, so the parameter needs another name", model, id)
     if not schema.stats:
-        raise ModelError('it reports nothing; declare stats, such as stats = {"Burning": henad.count(FIRE)}')
+        noted.note('it reports nothing; declare stats, such as stats = {"Burning": henad.count(FIRE)}', model, "stats")
+    taken: set[str] = set()
     for stat in schema.stats:
-        label = stat.label
-        if not label or label != label.strip() or not label.isprintable() or label[-1] in "<>=!":
-            raise ModelError(f"the stat label {label!r} must be one line, with no space or comparator at its ends")
-        if label in _BESIDE_STATS:
-            raise ModelError(f"the tables have a column '{label}' of their own, so the stat needs another label")
-        if not is_color(stat.color):
-            raise ModelError(f"the colour of stat '{label}' must be four whole numbers from 0 to 255: (r, g, b, a)")
-    names = Counter(name for stat in schema.stats for name in {stat.label, *stat.columns})
-    if repeated := [name for name, count in names.items() if count > 1]:
-        raise ModelError(f"two stats have a column '{repeated[0]}'")
+        label, names = stat.label, {stat.label, *stat.columns}
+        with noted.at(model, "stats", label):
+            if not label or label != label.strip() or not label.isprintable() or label[-1] in "<>=!":
+                raise ModelError(f"the stat label {label!r} must be one line, with no space or comparator at its ends")
+            if label in _BESIDE_STATS:
+                raise ModelError(f"the tables have a column '{label}' of their own, so the stat needs another label")
+            if not is_color(stat.color):
+                raise ModelError(f"the colour of stat '{label}' must be four whole numbers from 0 to 255: (r, g, b, a)")
+            if names & taken:
+                raise ModelError(f"two stats have a column '{min(names & taken)}'")
+        taken |= names
 
 
 def require_authors_name(owner: type, name: str) -> None:

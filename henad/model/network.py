@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast
 
-from henad.errors import ModelError
 from henad.model.agent_model import AgentModel
 from henad.model.agents import Agent, Kind, is_parallel
 from henad.model.authors import authors_members
@@ -125,15 +124,20 @@ class NetworkModel(AgentModel):
 
 
 class NetworkStructure(Structure):
-    def __init__(self, model: Any) -> None:
-        super().__init__(model)
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        model, noted = self.model, self._mistakes
         self.edge = model.edge
-        if not all(issubclass(kind, Node) for kind in self.kinds):
-            raise ModelError("the agents of a network must be subclasses of henad.Node")
-        if not (isinstance(self.edge, type) and issubclass(self.edge, Edge)):
-            raise ModelError(f"edge must be a subclass of henad.Edge, not {self.edge!r}")
-        if any(map(is_parallel, authors_members(self.edge).values())):
-            raise ModelError("an edge's method cannot be parallel; loop over self.edges in the model's step")
+        for index, kind in enumerate(self.kinds):
+            if not issubclass(kind, Node):
+                noted.note("the agents of a network must be subclasses of henad.Node", model, "agents", index)
         if not isinstance(model.max_edges, int) or not 1 <= model.max_edges <= 2**30:
-            raise ModelError(f"max_edges must be a whole number from 1 to {2**30}")
-        self.fields[self.edge] = self.read_fields(self.edge)
+            noted.note(f"max_edges must be a whole number from 1 to {2**30}", model, "max_edges")
+        if not (isinstance(self.edge, type) and issubclass(self.edge, Edge)):
+            noted.note(f"edge must be a subclass of henad.Edge, not {self.edge!r}", model, "edge")
+            return
+        for name, member in authors_members(self.edge).items():
+            if is_parallel(member):
+                message = "an edge's method cannot be parallel; loop over self.edges in the model's step"
+                noted.note(message, self.edge, name)
+        self.read_fields(self.edge)

@@ -6,7 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
-from henad.errors import HenadError, ModelError, unknown
+from henad.errors import HenadError, unknown
+from henad.model.mistakes import refuse_arguments
 from henad.text import f32_text, number_text, parse_double, parse_f32, parse_whole, to_f32
 
 if TYPE_CHECKING:
@@ -99,9 +100,13 @@ class Number(Param):
         self.default = self.rounded(default)
         self.step = step  # a hint for sliders, never enforced
         if not low <= self.min <= self.default <= self.max <= high:
-            raise ModelError(f"the default {default} is not between min {self.min:g} and max {self.max:g}")
+            self._refuse(f"the default {default} is not between min {self.min:g} and max {self.max:g}")
         if self.whole and not all(value.is_integer() for value in (self.min, self.default, self.max)):
-            raise ModelError(f"the default, min and max of an {type(self).__name__} must be whole numbers")
+            self._refuse(f"the default, min and max of an {type(self).__name__} must be whole numbers")
+
+    def _refuse(self, message: str) -> None:
+        refuse_arguments(message)
+        (self.min, self.max), self.default = map(float, self.widest), 1.0
 
     def rounded(self, value: float) -> float:
         """`value` in this parameter's own precision."""
@@ -217,10 +222,10 @@ class Choice(Listed, _ReadsAs[str]):
         self.options = tuple(options)
         named = all(isinstance(option, str) and option and option == option.strip() for option in self.options)
         if isinstance(options, str) or not named or not 0 < len(set(self.options)) == len(self.options):
-            raise ModelError(f"a Choice needs a list of distinct names without spaces at their ends, not {options!r}")
-        if default is not None and default not in self.options:
-            raise ModelError(str(unknown("default option", default, self.options)))
-        self.default = 0.0 if default is None else float(self.options.index(default))
+            refuse_arguments(f"a Choice needs a list of distinct names without spaces at their ends, not {options!r}")
+        elif default is not None and default not in self.options:
+            refuse_arguments(str(unknown("default option", default, self.options)))
+        self.default = float(self.options.index(default)) if default in self.options else 0.0
 
     def parse(self, text: str) -> float:
         if text in self.options:

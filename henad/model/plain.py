@@ -8,6 +8,7 @@ from typing import Any
 
 from henad.errors import ModelError, about, unknown
 from henad.model.base import Model, declared_actions, declared_stats, members_of, required_method
+from henad.model.mistakes import Mistakes
 from henad.model.stats import Stat
 
 _ARGUMENTS = ("rng", "seed")
@@ -27,13 +28,19 @@ class PlainModel(Model):
 
     @classmethod
     def _validate_(cls) -> None:
-        for method in (required_method(cls, "init"), required_method(cls, "step"), *declared_actions(cls)):
-            arguments_of(method)
+        noted = Mistakes()
+        for name in ("init", "step"):
+            with noted.at(cls, name):
+                arguments_of(required_method(cls, name))
+        for action in declared_actions(cls):
+            with noted.at(cls, action.__name__):
+                arguments_of(action)
         if "__init__" in members_of(cls) and cls.__init__ is not object.__init__:
-            raise ModelError("a run is set up in init(self, rng), so the class has no use for __init__")
+            noted.note("a run is set up in init(self, rng), so the class has no use for __init__", cls, "__init__")
         for label, stat in declared_stats(cls).items():
-            with about(f"stat '{label}'"):
+            with noted.at(cls, "stats", label), about(f"stat '{label}'"):
                 stat_reader(stat)
+        noted.raise_any()
 
 
 def arguments_of(method: Any) -> list[str]:

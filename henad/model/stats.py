@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from henad.errors import ModelError
+from henad.model.mistakes import refuse_arguments
 from henad.text import number_text
 
 # A stat's value of None. It is a NaN of its own, so that the engine can tell it from one that arithmetic gave.
@@ -64,5 +64,6 @@ def histogram(source: Any, edges: Sequence[float], *, color: Color | None = None
     """Counts in the buckets between `edges`. The tables add the total of all values, in a bucket or not."""
     bounds = tuple(float(edge) for edge in edges)
     if len(bounds) < 2 or not all(number_text(low) and low < high < 1e308 for low, high in itertools.pairwise(bounds)):
-        raise ModelError(f"a histogram needs two or more finite edges that rise, not {list(edges)}")
+        refuse_arguments(f"a histogram needs two or more finite edges that rise, not {list(edges)}")
+        bounds = (0.0, 1.0)
     return Stat("histogram", source, color, bounds)

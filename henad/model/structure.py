@@ -2,16 +2,17 @@
 
 import inspect
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from henad.errors import Mistakes, ModelError, about, unknown
+from henad.errors import ModelError, about, placed_error, unknown
 from henad.model.agents import Agent, Cell, ParallelMethod, is_parallel
 from henad.model.authors import authors_members, plain_function
 from henad.model.base import Model, declared_actions, declared_stats, required_method, settings_of
 from henad.model.fields import FieldSpec, declared_fields
+from henad.model.mistakes import Mistakes, declared_at
 from henad.model.names import is_color, require_authors_name
 from henad.model.params import Param
+from henad.model.places import function_place
 from henad.model.stats import Count, Stat
 
 MOST_KINDS = 62  # a set of kinds is a bit mask
@@ -29,23 +30,23 @@ class PassSpec:
 class Structure:
     def __init__(self, model: Any) -> None:
         self.model, self.space = model, model.space
-        self.kinds = _kinds(model)
+        with declared_at(model, "agents"):
+            self.kinds = _kinds(model)
         self.cell = self.space.cell if self.space else None
         self.classes: list[type] = [*self.kinds, *filter(None, [self.cell])]
         self._mistakes = noted = Mistakes()
         self.fields: dict[type, list[FieldSpec]] = {}
         for owner in (*self.classes, model):
-            with noted:
-                self.fields[owner] = self.read_fields(owner)
-        with noted:
+            self.read_fields(owner)
+        with noted.at(model, "init"):
             _check_arguments(required_method(model, "init"))
-        with noted:
+        with noted.at(model, "schedule"):
             self._read_schedule()
         for label, stat in declared_stats(model).items():
-            with noted, about(f"stat '{label}'"):
+            with noted.at(model, "stats", label), about(f"stat '{label}'"):
                 self._check_stat(stat)
         for action in declared_actions(model):
-            with noted:
+            with noted.at(model):
                 _check_arguments(action)
         self._check_settings()
         noted.raise_any()
@@ -54,55 +55,58 @@ class Structure:
         model = self.model
         if not isinstance(model.schedule, list | tuple | None):
             raise ModelError('schedule lists the passes of a tick, as in schedule = [Ant.move, "harvest"]')
-        self.passes = self._usual_passes() if model.schedule is None else list(map(self._pass, model.schedule))
-        if not self.passes:
+        self.passes = self._usual_passes() if model.schedule is None else []
+        for index, entry in enumerate(model.schedule or ()):
+            with self._mistakes.at(model, "schedule", index):
+                self.passes.append(self._pass(entry))
+        if not self.passes and not model.schedule:
             required_method(model, "step")
         for spec in self.passes:
             for owner in spec.kinds or [self.cell if spec.on_cells else model]:
-                with self._mistakes:
+                with self._mistakes.at(model, "schedule"):
                     _check_arguments(getattr(owner, spec.name))
 
     def _check_settings(self) -> None:
         model = self.model
         for name, highest in (("max_agents", 2**31 - 8), ("chunk_size", 2**20)):
-            with self._mistakes:
+            with self._mistakes.at(model, name):
                 if not isinstance(getattr(model, name), int) or not 1 <= getattr(model, name) <= highest:
                     raise ModelError(f"{name} must be a whole number from 1 to {highest}")
-        with self._mistakes:
+        with self._mistakes.at(model, "space"):
             if (bin_size := getattr(self.space, "bin_size", None)) is not None:
                 self._check_member(bin_size)
         for name in ("palette", "cell_palette", "edge_palette"):
             palette = getattr(model, name, [(0, 0, 0, 0)])
-            with self._mistakes:
+            with self._mistakes.at(model, name):
                 if not (isinstance(palette, list | tuple) and palette and all(map(is_color, palette))):
                     raise ModelError(
                         f"{name} must be a list of colours, each four whole numbers from 0 to 255: (r, g, b, a)"
                     )
 
-    def read_fields(self, owner: type) -> list[FieldSpec]:
-        is_model = owner is self.model
+    def read_fields(self, owner: type) -> None:
+        is_model, noted = owner is self.model, self._mistakes
         if "__init__" in {name for base in owner.__mro__[:-1] for name in vars(base)}:
-            raise ModelError(
+            message = (
                 f"{owner.__name__} cannot have __init__: declare fields with types, as in `energy: float = 0`, "
                 "and set them in the model's `init` or with keywords of `spawn`"
             )
+            noted.note(message, owner, "__init__")
         settings = settings_of(owner) if is_model else set()
-        fields = declared_fields(owner, [self.model, *self.classes], settings, self._supplied(owner))
+        with noted.at(owner):
+            self.fields[owner] = declared_fields(owner, [self.model, *self.classes], settings, self._supplied(owner))
         for name, member in authors_members(owner).items():
-            if not is_model and (isinstance(member, Param) or hasattr(member, "action_label")):
-                raise ModelError(
-                    f"{owner.__name__}.{name} belongs in the model's class, as all parameters and actions do"
-                )
-            if is_model and is_parallel(member):
-                raise ModelError(f"'{name}' is a method of the model, and only an agent's or a cell's can be parallel")
-        _check_arguments(getattr(owner, "color", None))
-        for name in (*(spec.name for spec in fields), *(() if is_model else authors_members(owner))):
-            require_authors_name(owner, name)
-        for spec in fields:
-            for target in spec.targets:
-                if not any(issubclass(each, target) for each in self.classes):
-                    raise ModelError(f"{owner.__name__}.{spec.name} refers to {target.__name__}, which the model lacks")
-        return fields
+            with noted.at(owner, name):
+                _check_belongs(owner, name, member, is_model=is_model)
+        with noted.at(owner, "color"):
+            _check_arguments(getattr(owner, "color", None))
+        for spec in self.fields.get(owner, ()):
+            with noted.at(owner, spec.name):
+                require_authors_name(owner, spec.name)
+                for target in spec.targets:
+                    if not any(issubclass(each, target) for each in self.classes):
+                        raise ModelError(
+                            f"{owner.__name__}.{spec.name} refers to {target.__name__}, which the model lacks"
+                        )
 
     def _supplied(self, owner: type) -> dict[str, type]:
         if issubclass(owner, Agent):
@@ -183,11 +187,24 @@ class Structure:
         _check_arguments(getattr(self.model, name, None))
 
 
+def _check_belongs(owner: type, name: str, member: Any, *, is_model: bool) -> None:
+    if is_model:
+        if is_parallel(member):
+            raise ModelError(f"'{name}' is a method of the model, and only an agent's or a cell's can be parallel")
+    elif isinstance(member, Param) or hasattr(member, "action_label"):
+        raise ModelError(f"{owner.__name__}.{name} belongs in the model's class, as all parameters and actions do")
+    else:
+        require_authors_name(owner, name)
+
+
 def _parallel_methods(owner: type) -> list[str]:
     members = authors_members(owner)
     for name, member in members.items():
         if not is_parallel(member) and any(is_parallel(vars(base).get(name)) for base in owner.__mro__):
-            raise ModelError(f"{owner.__name__}.{name} overrides a parallel method, so it needs @henad.parallel too")
+            with declared_at(owner, name):
+                raise ModelError(
+                    f"{owner.__name__}.{name} overrides a parallel method, so it needs @henad.parallel too"
+                )
     return [name for name, member in members.items() if is_parallel(member)]
 
 
@@ -210,8 +227,8 @@ def _check_arguments(method: Any) -> None:
         try:
             inspect.signature(method).bind(None)
         except TypeError:
-            place = f"{Path(method.__code__.co_filename).name}:{method.__code__.co_firstlineno}"
-            raise ModelError(f"{place}: {method.__name__} must take only `self`, which has what it needs") from None
+            message = f"{method.__name__} must take only `self`, which has what it needs"
+            raise placed_error([(function_place(method.__code__), message)]) from None
 
 
 def _kinds(model: Any) -> list[type]:

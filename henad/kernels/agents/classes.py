@@ -13,7 +13,6 @@ from henad.compiler.marks import expanded, static
 from henad.compiler.program import Program
 from henad.compiler.state import SCALARS, Column
 from henad.compiler.types import Table, row_type
-from henad.errors import ModelError
 from henad.kernels.agents import abilities, network_abilities, passes
 from henad.kernels.agents.fields import Field, NumberField, ReferenceField, Storage, ValueField
 from henad.kernels.agents.rows import Kinds, Row
@@ -30,6 +29,7 @@ from henad.model.agents import Cell, Grid, Plane
 from henad.model.authors import authors_members
 from henad.model.base import HENAD_0_3, schema_of
 from henad.model.fields import FieldSpec
+from henad.model.mistakes import Mistakes
 from henad.model.network import NetworkModel, NetworkStructure
 from henad.model.stats import Count, Stat
 from henad.model.structure import PassSpec, Structure
@@ -103,7 +103,9 @@ class CompiledAgents(CompiledModel):
         members = self._world_members()
         self.storages: dict[tuple[str, str], Storage] = {}
         self.fields: dict[type, dict[FieldSpec, Field]] = {}
+        self._mistakes = Mistakes()
         self._make_tables(members["kind"])
+        self._mistakes.raise_any()
         members |= self._settings() | self._schedule()
         columns = {
             f"{table} {identity} {role}": column
@@ -279,9 +281,11 @@ class CompiledAgents(CompiledModel):
         sides = dict(zip(("width", "height"), sides_of(model) if cls is model else (), strict=False))
         for name in sorted(engines & taken):
             if name in sides and sides[name] != name:
-                raise ModelError(f"'{name}' only reports the size of the space; set that with {sides[name]}")
+                message = f"'{name}' only reports the size of the space; set that with {sides[name]}"
+                self._mistakes.note(message, cls, name)
             if name not in sides and name != "directed":
-                raise ModelError(f"{cls.__name__} already has '{name}' from henad, so its own needs another name")
+                message = f"{cls.__name__} already has '{name}' from henad, so its own needs another name"
+                self._mistakes.note(message, cls, name)
 
     def _settings(self) -> dict[str, Any]:
         model, space, kinds = self.structure.model, self.structure.space, len(self.structure.kinds)

@@ -19,6 +19,7 @@ from henad.model.authors import authors_members
 from henad.model.base import DEFAULT_COLORS, KEYED, Build, Model, declared_stats, schema_of
 from henad.model.grid import GridModel
 from henad.model.grid_rules import NEIGHBOURHOODS, declared_rules
+from henad.model.mistakes import declared_at
 from henad.model.stats import Color, Count
 
 CELLS_PER_JOB = 8192
@@ -59,7 +60,9 @@ class _GridWorld(GridRoutines):
 class CompiledGrid(CompiledModel):
     def make_world(self) -> Any:
         model: Any = self.model
-        rules, format, given = declared_rules(model), CellFormat(model.cell), parameters_and_data(model)
+        rules, given = declared_rules(model), parameters_and_data(model)
+        with declared_at(model, "cell"):
+            format = CellFormat(model.cell)
         stats = [
             GridStat(rule, columns, isinstance(stat.source, Count))
             for (stat, columns), (_, rule) in zip(stat_columns(model), rules.stats, strict=True)
@@ -99,7 +102,8 @@ class GridKernel(WorldKernel):
         )
         self.state.resize("cells", (height + 2) * (width + 2))
         if self._declared.outside is not None:
-            self._fill(self._declared.outside)
+            with declared_at(model, "outside"):
+                self._fill(self._declared.outside)
 
     def _fill(self, cell: Any) -> None:
         format = self.world.format

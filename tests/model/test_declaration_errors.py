@@ -1,0 +1,99 @@
+"""Each mistake is on a line that ends with `# !` and the text that its carets must be under."""
+
+import re
+
+import pytest
+
+import henad
+from henad.errors import ModelError
+
+AGENTS = """\
+import henad
+class Animal(henad.Agent):
+    energy: int = 0.5  # ! energy: int = 0.5
+class Sheep(Animal):
+    foe: "Wolff"  # ! foe: "Wolff"
+    rate = henad.Float(1)  # ! rate = henad.Float(1)
+class Farm(henad.AgentModel):  # ! class Farm
+    id = "Farm"  # ! id = "Farm"
+    agents = [Sheep]
+    space = henad.Grid()
+    grid_width = -1  # ! grid_width = -1
+    growth = henad.Float(2, max=1)  # ! henad.Float(2, max=1)
+    season = henad.Choice(["wet", "dry"], "dri")  # ! henad.Choice(["wet", "dry"], "dri")
+    seed = henad.Int(1)  # ! seed = henad.Int(1)
+    palette = ["red"]  # ! palette = ["red"]
+    schedule = [
+        "step",
+        "stpe",  # ! "stpe"
+    ]
+    stats = {
+        "Sheep": henad.count(Sheep),
+        "Größe": "cont",  # ! "Größe": "cont"
+        "Ages": henad.histogram("step", [2, 1]),  # ! henad.histogram("step", [2, 1])
+    }
+    def step(self): pass
+    @henad.action
+    def shear(self, rng):  # ! def shear
+        pass
+"""
+GRID = """\
+import henad
+class Fire(henad.GridModel):
+    id = "fire"
+    grid_width = 0  # ! grid_width = 0
+    spread = henad.Int(0.5)  # ! henad.Int(0.5)
+    neighbourhood = "more"  # ! neighbourhood = "more"
+    stats = {"tick": henad.count(1), "On": henad.count(1)}  # ! "tick": henad.count(1)
+    def init(self, rgn):  # ! def init
+        return 0
+    def step(self, cel):  # ! def step
+        return cel
+"""
+NETWORK = """\
+import henad
+class Person(henad.Agent): pass
+class Tie(henad.Edge):
+    weight: int = "one"  # ! weight: int = "one"
+class Town(henad.NetworkModel):
+    id = "town"
+    agents = [Person]  # ! Person
+    edge = Tie
+    max_edges = 0  # ! max_edges = 0
+    chunk_size = 0  # ! chunk_size = 0
+    def init(self): pass
+    def step(self): pass
+"""
+TAKEN = """\
+import henad
+class Ant(henad.Agent):
+    x: int  # ! x: int
+    alive = True  # ! alive = True
+class Nest(henad.AgentModel):
+    id = "nest"
+    agents = [Ant]
+    space = henad.Grid()
+    width = 5  # ! width = 5
+    def init(self): pass
+    def step(self): pass
+"""
+
+
+@pytest.mark.parametrize("text", [AGENTS, GRID, NETWORK, TAKEN], ids=["agents", "grid", "network", "taken"])
+def test_one_attempt_points_at_every_mistake(text, tmp_path):
+    (tmp_path / "bad.py").write_text(text, encoding="utf-8")
+    with pytest.raises(ModelError) as raised:
+        for model in henad.load_models(tmp_path / "bad.py").values():
+            henad.Simulation(model)
+    shown = re.findall(r"^bad.py:(\d+): .*\n(.*)\n( *)(\^+)$", str(raised.value), re.MULTILINE)
+    marked = {number: line.partition("# ! ")[2] for number, line in enumerate(text.splitlines(), 1) if "# !" in line}
+    assert [int(number) for number, *_ in shown] == list(marked)
+    assert len(str(raised.value).splitlines()) == 3 * len(marked)
+    for number, line, indent, carets in shown:
+        under, expected = line[len(indent) :][: len(carets)], marked[int(number)]
+        assert under.startswith(expected) if expected.startswith(("class", "def")) else under == expected
+
+
+def test_a_bad_parameter_outside_a_loaded_file_is_refused_at_once():
+    with pytest.raises(ModelError, match="not between"):
+        henad.Float(2, max=1)
