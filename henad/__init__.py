@@ -20,7 +20,7 @@ _MODULES = {
     "henad.model.gpu": ("GpuGridModel",),
     "henad.model.data": ("DataFile",),
     "henad.loading.sets": ("ModelSet",),
-    "henad.loading.files": ("load_models",),
+    "henad.kernels.model_files": ("load_models",),
     "henad.builtin": ("built_in_models",),
     "henad.engine.simulation": ("Simulation",),
     "henad.plan.spec": ("Spec",),
@@ -38,7 +38,7 @@ if TYPE_CHECKING:  # the same names, for editors
     from henad.errors import HenadError as HenadError
     from henad.errors import Refused as Refused
     from henad.explore.library import run as run
-    from henad.loading.files import load_models as load_models
+    from henad.kernels.model_files import load_models as load_models
     from henad.loading.sets import ModelSet as ModelSet
     from henad.model.agent_model import AgentModel as AgentModel
     from henad.model.agents import Agent as Agent

@@ -14,8 +14,9 @@ from henad.engine.faults import Fault
 from henad.engine.lane import JOBS_PER_THREAD
 from henad.engine.opening import open_executor
 from henad.errors import HenadError
+from henad.kernels.model_files import load_models
 from henad.kernels.opening import open_program
-from henad.loading.files import load_models, loaded_from
+from henad.loading.files import loaded_from
 from henad.loading.identity import model_digest
 from henad.model.base import Build
 from henad.model.names import is_color

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable
 
 from henad.builtin import built_in_models
-from henad.loading.files import installed_models, load_models
+from henad.kernels.model_files import load_models
+from henad.loading.files import installed_models
 from henad.loading.sets import ModelSet
 
 

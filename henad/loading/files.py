@@ -9,7 +9,7 @@ import os
 import sys
 import traceback
 import types
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +24,11 @@ from henad.model.source_files import SourceFiles, read_source_files
 ENTRY_POINTS = "henad.models"
 
 
-def load_models(*paths: str | os.PathLike[str]) -> ModelSet:
-    """The models that these Python files define. Each call reads the files anew.
-
-    A file can import the modules beside it. They are kept apart from those of other files, and from `sys.path`.
-
-    Raises:
-        ModelError: If a file cannot be read or run, or defines no model.
-    """
+def load_declared(paths: Iterable[str | os.PathLike[str]], check_rules: Callable[[type[Model]], None]) -> ModelSet:
+    """The models in these files. `check_rules` adds to the mistakes of a file that is refused."""
     models = ModelSet()
     for path in dict.fromkeys(Path(path).expanduser().resolve() for path in paths):
-        models |= _load_file(path)
+        models |= _load_file(path, check_rules)
     return models
 
 
@@ -44,7 +38,7 @@ def loaded_from(model: type[Model]) -> Path | None:
     return snapshot.root / snapshot.entry if snapshot else None
 
 
-def _load_file(path: Path) -> ModelSet:
+def _load_file(path: Path, check_rules: Callable[[type[Model]], None]) -> ModelSet:
     try:
         snapshot = read_source_files(path)
     except OSError as error:
@@ -62,6 +56,10 @@ def _load_file(path: Path) -> ModelSet:
     for model in models:
         with noted.at(model):
             schema_of(model)
+    if noted.found and _stand_in(models, noted):
+        for model in models:
+            with noted.at(model):
+                check_rules(model)
     noted.raise_any()
     if not models:
         raise ModelError(f"'{path}' defines no model: a subclass of henad.GridModel, say, with an id")
@@ -69,6 +67,22 @@ def _load_file(path: Path) -> ModelSet:
         for model in models:
             freeze_digest(model)
         return ModelSet(models)
+
+
+def _stand_in(models: list[type[Model]], noted: Mistakes) -> bool:
+    """Whether every mistake now has a stand-in, so that none would be reported again from a rule."""
+    from henad.model.stand_ins import stand_in
+
+    wrong = {place for place, _ in noted.found if place.file}
+    replaced = noted.stood_in.union(*(stand_in(model, wrong) for model in models))
+    if any(place not in replaced for place, _ in noted.found):
+        return False
+    try:
+        for model in models:
+            schema_of(model)
+    except ModelError:  # as when a field's type is what is wrong
+        return False
+    return True
 
 
 def _models_in(values: Iterable[Any]) -> list[type[Model]]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from henad.errors import ModelError
 from henad.model.base import Function
+from henad.model.mistakes import refuse_arguments
 from henad.model.params import Float, Int, Number
 
 if TYPE_CHECKING:
@@ -194,7 +195,8 @@ class Grid(Generic[SomeCell]):
     def __post_init__(self) -> None:
         _check_space(self)
         if self.neighbourhood not in ("moore", "von_neumann", "hex"):
-            raise ModelError(f'a neighbourhood is "moore", "von_neumann" or "hex", not {self.neighbourhood!r}')
+            message = f'a neighbourhood is "moore", "von_neumann" or "hex", not {self.neighbourhood!r}'
+            refuse_arguments(message, misleads_rules=True)
 
     @staticmethod
     def side(default: float) -> Number:
@@ -224,7 +226,8 @@ class Plane(Generic[SomeCell]):
     def __post_init__(self) -> None:
         _check_space(self)
         if self.precision not in (float, np.float32):
-            raise ModelError(f"a plane's precision is float or numpy.float32, not {self.precision!r}")
+            message = f"a plane's precision is float or numpy.float32, not {self.precision!r}"
+            refuse_arguments(message, misleads_rules=True)
 
     @staticmethod
     def side(default: float) -> Number:

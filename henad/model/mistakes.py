@@ -16,6 +16,7 @@ _postponed: ContextVar["Mistakes | None"] = ContextVar("postponed", default=None
 class Mistakes:
     def __init__(self) -> None:
         self.found: list[tuple[Place, str]] = []
+        self.stood_in: set[Place] = set()  # where rules find a value of the type that was meant
 
     @contextmanager
     def at(self, owner: type, name: str = "", entry: str | int | None = None) -> Iterator[None]:
@@ -66,7 +67,7 @@ def declared_at(owner: type, name: str = "") -> Iterator[None]:
     noted.raise_any()
 
 
-def refuse_arguments(message: str) -> None:
+def refuse_arguments(message: str, *, misleads_rules: bool = False) -> None:
     """Raise, or else postpone with the place of the author's call. The caller then goes on with a stand-in."""
     postponed = _postponed.get()
     if postponed is None:
@@ -76,6 +77,8 @@ def refuse_arguments(message: str) -> None:
         frame = frame.f_back
     call = traceback.extract_tb(TracebackType(None, frame, frame.f_lasti, frame.f_lineno))[0]
     postponed.found.append((frame_place(call), message))
+    if not misleads_rules:
+        postponed.stood_in.add(frame_place(call))
 
 
 def raise_postponed() -> None:

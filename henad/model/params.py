@@ -222,7 +222,9 @@ class Choice(Listed, _ReadsAs[str]):
         self.options = tuple(options)
         named = all(isinstance(option, str) and option and option == option.strip() for option in self.options)
         if isinstance(options, str) or not named or not 0 < len(set(self.options)) == len(self.options):
-            refuse_arguments(f"a Choice needs a list of distinct names without spaces at their ends, not {options!r}")
+            message = f"a Choice needs a list of distinct names without spaces at their ends, not {options!r}"
+            refuse_arguments(message, misleads_rules=True)
+            self.options = ("option",)
         elif default is not None and default not in self.options:
             refuse_arguments(str(unknown("default option", default, self.options)))
         self.default = float(self.options.index(default)) if default in self.options else 0.0

@@ -1,6 +1,7 @@
 """Finds a declaration in its author's file. Nothing here runs unless there is a mistake to report."""
 
 import ast
+import functools
 import inspect
 import linecache
 import sys
@@ -71,8 +72,13 @@ def _class_statement(cls: type) -> tuple[str, ast.ClassDef | None]:
 
 
 def _nodes(file: str) -> Iterable[ast.AST]:
+    return _parsed("".join(linecache.getlines(file)))
+
+
+@functools.lru_cache(maxsize=4)
+def _parsed(text: str) -> tuple[ast.AST, ...]:
     try:
-        return ast.walk(ast.parse("".join(linecache.getlines(file))))
+        return tuple(ast.walk(ast.parse(text)))
     except SyntaxError:  # edited since it was run
         return ()
 

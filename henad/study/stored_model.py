@@ -6,7 +6,7 @@ from pathlib import Path
 
 from henad.errors import HenadError
 from henad.explore.models import available_models
-from henad.loading.files import load_models
+from henad.kernels.model_files import load_models
 from henad.loading.identity import data_files
 from henad.loading.sets import ModelSet
 from henad.model.base import Model, schema_of

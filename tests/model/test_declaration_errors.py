@@ -77,9 +77,62 @@ class Nest(henad.AgentModel):
     def init(self): pass
     def step(self): pass
 """
+AGENT_RULES = """\
+import henad
+class Sheep(henad.Agent):
+    energy: int = 0.5  # ! energy: int = 0.5
+class Farm(henad.AgentModel):
+    id = "farm"
+    agents = [Sheep]
+    growth = henad.Float(2, max=1)  # ! henad.Float(2, max=1)
+    palette = ["red"]  # ! palette = ["red"]
+    total: float
+    stats = {"Total": "totl"}  # ! "Total": "totl"
+    def init(self):
+        self.spawn(Sheep).energy += 1
+    def step(self):
+        self.total += self.growth
+        self.total += self.grwth  # ! self.grwth
+"""
+GRID_RULES = """\
+import henad
+class Fire(henad.GridModel):
+    id = "Fire"  # ! id = "Fire"
+    grid_width = 0  # ! grid_width = 0
+    wind = henad.Choice(["north", "south"], "east")  # ! henad.Choice(["north", "south"], "east")
+    stats = {"On": henad.count(1), "Off": "of"}  # ! "Off": "of"
+    def init(self):
+        return 1 if self.wind == "north" else 0
+    def step(self, cell):
+        return cel  # ! cel
+"""
+# The rule is sound once the type is.
+NO_STAND_IN = """\
+import henad
+class Sheep(henad.Agent):
+    foe: "Shep" = None  # ! foe: "Shep" = None
+class Farm(henad.AgentModel):
+    id = "farm"
+    agents = [Sheep]
+    def init(self):
+        self.spawn(Sheep).foe = self.spawn(Sheep)
+    def step(self): pass
+"""
+SPACE = """\
+import henad
+class Ant(henad.Agent): pass
+class Nest(henad.AgentModel):
+    id = "nest"
+    agents = [Ant]
+    space = henad.Grid(neighbourhood="more")  # ! henad.Grid(neighbourhood="more")
+    mood = henad.Choice([])  # ! henad.Choice([])
+    init = 1  # ! init = 1
+    def step(self): pass
+"""
+FILES = [AGENTS, GRID, NETWORK, TAKEN, AGENT_RULES, GRID_RULES, NO_STAND_IN, SPACE]
 
 
-@pytest.mark.parametrize("text", [AGENTS, GRID, NETWORK, TAKEN], ids=["agents", "grid", "network", "taken"])
+@pytest.mark.parametrize("text", FILES, ids=range(len(FILES)))
 def test_one_attempt_points_at_every_mistake(text, tmp_path):
     (tmp_path / "bad.py").write_text(text, encoding="utf-8")
     with pytest.raises(ModelError) as raised:

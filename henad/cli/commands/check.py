@@ -40,7 +40,7 @@ def command(
     """
     from henad.checks.check import verdicts
     from henad.explore.models import available_models
-    from henad.loading.files import load_models
+    from henad.kernels.model_files import load_models
 
     named = [id for id in ids if not id.endswith(".py")]
     own = load_models(*(id for id in ids if id not in named), *(() if ids else files))

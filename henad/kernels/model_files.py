@@ -1,0 +1,28 @@
+"""Loads users' files. Where a declaration is wrong, the mistakes in the rules are reported with it."""
+
+import os
+
+from henad.loading.files import load_declared
+from henad.loading.sets import ModelSet
+from henad.model.base import Build, Model
+
+
+def load_models(*paths: str | os.PathLike[str]) -> ModelSet:
+    """The models that these Python files define. Each call reads the files anew.
+
+    A file can import the modules beside it. They are kept apart from those of other files, and from `sys.path`.
+
+    Raises:
+        ModelError: If a file cannot be read or run, or defines no model.
+    """
+    return load_declared(paths, _check_rules)
+
+
+def _check_rules(model: type[Model]) -> None:
+    from henad.kernels.agents.classes import CompiledAgents
+    from henad.kernels.grid.kernel import CompiledGrid
+    from henad.model.agent_model import AgentModel
+    from henad.model.grid import GridModel
+
+    if issubclass(model, GridModel | AgentModel):
+        (CompiledGrid if issubclass(model, GridModel) else CompiledAgents).of(model, Build())
