@@ -40,8 +40,12 @@ def check_names(model: type, schema: Schema, noted: Mistakes) -> None:
         taken |= names
 
 
+def is_engines_name(name: str) -> bool:
+    return bool(re.fullmatch(r"_[^_](.*[^_])?_", name))
+
+
 def require_authors_name(owner: type, name: str) -> None:
-    if re.fullmatch(r"_[^_](.*[^_])?_", name):
+    if is_engines_name(name):
         raise ModelError(f"henad names its own members _like_this_, so {owner.__name__}.{name} needs another name")
 
 

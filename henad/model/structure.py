@@ -10,7 +10,7 @@ from henad.model.authors import authors_members, plain_function
 from henad.model.base import Model, declared_actions, declared_stats, required_method, settings_of
 from henad.model.fields import FieldSpec, declared_fields
 from henad.model.mistakes import Mistakes, declared_at
-from henad.model.names import is_color, require_authors_name
+from henad.model.names import is_color, is_engines_name, require_authors_name
 from henad.model.params import Param
 from henad.model.places import function_place
 from henad.model.stats import Count, Stat
@@ -183,7 +183,8 @@ class Structure:
         names = [*authors_members(self.model), *(spec.name for spec in self.fields[self.model])]
         if name not in names:
             settings = settings_of(self.model)
-            raise ModelError(str(unknown("field or method", name, [each for each in names if each not in settings])))
+            offered = [each for each in names if each not in settings and not is_engines_name(each)]
+            raise ModelError(str(unknown("field or method", name, offered)))
         _check_arguments(getattr(self.model, name, None))
 
 

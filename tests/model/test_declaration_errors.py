@@ -142,6 +142,7 @@ def test_one_attempt_points_at_every_mistake(text, tmp_path):
     marked = {number: line.partition("# ! ")[2] for number, line in enumerate(text.splitlines(), 1) if "# !" in line}
     assert [int(number) for number, *_ in shown] == list(marked)
     assert len(str(raised.value).splitlines()) == 3 * len(marked)
+    assert not re.search(r"\b_\w+_\b", str(raised.value))
     for number, line, indent, carets in shown:
         under, expected = line[len(indent) :][: len(carets)], marked[int(number)]
         assert under.startswith(expected) if expected.startswith(("class", "def")) else under == expected
