@@ -3,10 +3,9 @@
 from benchmarks.agents import HERD, example
 from benchmarks.cases import Case
 from benchmarks.grids import square
-from benchmarks.models import ANTS, BOIDS, TEAMS, VIRUS
+from benchmarks.models import ANTS, BOIDS, ONE_THREAD, TEAMS, VIRUS
 from benchmarks.timers import OURS, RELEASE, Program, stepping, whole_process
 
-ONE_THREAD = "--threads 1 --seed 1"
 WORK = {
     "forest-fire": f"{example('forest_fire')} {square(1024)} --steps 200 --reps 5 {ONE_THREAD}",
     "opinions": f"{example('opinions')} --set people=20000 --steps 100 --reps 5 {ONE_THREAD}",
