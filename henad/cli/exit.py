@@ -16,6 +16,7 @@ import click
 from henad.cli.messages import messages_on_stderr
 from henad.cli.status import status
 from henad.errors import HenadError
+from henad.tuning import on_roomy_stack
 
 OK, ERROR, USAGE, SOME_RUNS_NOT_OK = range(4)
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -35,7 +36,7 @@ def run_and_exit(command: Callable[[], int]) -> NoReturn:
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
     threading.Thread(target=_exit_if_stuck, args=(signals,), daemon=True).start()
-    code = command()
+    code = on_roomy_stack(command)
     if code - 128 in _STOP_SIGNALS:
         with contextlib.suppress(OSError):
             sys.stdout.flush()

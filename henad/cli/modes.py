@@ -11,6 +11,7 @@ from henad.cli.flags import Flags, Host
 from henad.cli.messages import show_ir
 from henad.errors import HenadError
 from henad.model.base import schema_of
+from henad.tuning import collector_paused
 
 if TYPE_CHECKING:
     from henad.loading.sets import ModelSet
@@ -24,7 +25,8 @@ def run_mode(flags: Flags, host: Host) -> int:
 
         return run_merge(flags, _offered(host))
 
-    from henad.cli.flag_spec import spec_of
+    with collector_paused():
+        from henad.cli.flag_spec import spec_of
 
     if flags.info or flags.list or flags.params:
         from henad.cli import describe

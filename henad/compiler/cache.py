@@ -36,8 +36,16 @@ def writable() -> bool:
 
 
 @functools.cache
-def source_digest(folder: Path) -> str:
-    return hashlib.sha256(b"\0".join(path.read_bytes() for path in sorted(folder.rglob("*.py"), key=str))).hexdigest()
+def source_digest(folder: str) -> str:
+    """Of the Python files in and under a folder. Every start waits for it, and `pathlib` takes three times as long."""
+    digest = hashlib.sha256()
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.endswith(".py") and entry.is_file():
+            with open(entry.path, "rb", buffering=0) as file:  # noqa: PTH123
+                digest.update(file.read() + b"\0")
+        elif entry.is_dir() and entry.name != "__pycache__":
+            digest.update(source_digest(entry.path).encode())
+    return digest.hexdigest()
 
 
 def path_for(key: str) -> Path:

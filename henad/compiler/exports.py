@@ -60,4 +60,5 @@ def _code_of(module: str) -> "LoadedCode":
         members = inspect.getmembers(sys.modules[module], lambda member: treatment_of(member) == "exported")
         return exports_text([function for _, function in members if function.__module__ == module])
 
-    return native.LoadedCode(native.object_code(f"{module} {cache.source_digest(Path(__file__).parents[1])}", text))
+    sources = cache.source_digest(str(Path(__file__).parents[1]))
+    return native.LoadedCode(native.object_code(f"{module} {sources}", text))

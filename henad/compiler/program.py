@@ -28,6 +28,7 @@ from henad.compiler.runtime import calls, heap
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.structs import Struct
 from henad.compiler.types import INT, NEVER, NONE, Type, record_type
+from henad.tuning import collector_paused, on_roomy_stack
 
 ir_log = logging.getLogger("henad.ir")
 _RECURSION_LIMIT = 30_000
@@ -97,7 +98,7 @@ class Program:
                 self._translated[entry] = _specialisation(self._inference, entry.function)
             translated = [self._translated[entry] for entry in entries]
             while stale := [function for function in translated if function.is_stale]:
-                functions.bring_up_to_date(Translator, self._inference, stale[0])
+                on_roomy_stack(functions.bring_up_to_date, Translator, self._inference, stale[0])
         found = [refusal for function in translated for each in function.reached() for refusal in each.refusals]
         found += (function.failure for function in translated if function.failure)
         if found := [refusal for refusal in found if isinstance(refusal, reported)]:
@@ -133,7 +134,7 @@ def _parameter_type(hint: Any) -> Type:
 @contextlib.contextmanager
 def _deep_recursion() -> Iterator[None]:
     """The front end follows calls as deep as they go."""
-    with _compiling:
+    with _compiling, collector_paused():
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         try:
@@ -161,7 +162,7 @@ def exports_text(exported: Sequence[Any]) -> str:
 def load_runtime() -> native.LoadedCode:
     members = (member for module in (heap, calls) for member in vars(module).values())
     shared = {functions.runtime_function(each).symbol: each for each in members if treatment_of(each) == "shared"}
-    identity = cache.source_digest(Path(__file__).parent)
+    identity = cache.source_digest(str(Path(__file__).parent))
     with _deep_recursion():
         code = native.LoadedCode(native.object_code(identity, lambda: llvm.runtime_text(_alone(shared))))
     for symbol in shared:

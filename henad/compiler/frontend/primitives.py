@@ -1,6 +1,7 @@
 """Translates `library/primitives.py`, and the builtins that need to see types."""
 
 import enum
+import functools
 import inspect
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -52,6 +53,7 @@ from henad.compiler.types import (
 from henad.compiler.unify import join, merge_slots, type_of_copies, widen
 
 _DEEPEST_ARRAY = 8
+_signature_of = functools.cache(inspect.signature)
 
 
 class Primitive:
@@ -61,7 +63,7 @@ class Primitive:
     def translate(self, code: Builder, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         if self._reaches_python:  # an author can call it
             try:
-                inspect.signature(self._translator).bind(code, *arguments, **keywords)
+                _signature_of(self._translator).bind(code, *arguments, **keywords)
             except TypeError:
                 raise Mismatch(f"{self._name}() does not take these arguments") from None
             if any(isinstance(argument, Spread) for argument in arguments):

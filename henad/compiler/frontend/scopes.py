@@ -22,6 +22,7 @@ class Uses(NamedTuple):
     reads: frozenset[str]
     writes: frozenset[str]
     yields: bool = False
+    definitions: tuple[Any, ...] = ()  # the functions in it, and its `nonlocal` statements
 
 
 @functools.cache
@@ -36,6 +37,12 @@ def _children(node: Any) -> Sequence[Any]:
         return [node.target, node.value] if node.value else []
     if kind is ast.Attribute:  # the most common, for speed
         return [node.value]
+    if kind is ast.Constant:
+        return ()
+    if kind is ast.Call:
+        return [node.func, *node.args, *node.keywords]
+    if kind is ast.BinOp:
+        return [node.left, node.right]
     return [child for child in ast.iter_child_nodes(node) if child._fields]
 
 
@@ -49,6 +56,7 @@ def _bound_name(node: ast.AST) -> str | None:
 @functools.cache
 def uses(node: ast.AST) -> Uses:
     reads, writes, yields, pending = set[str](), set[str](), False, [node]
+    definitions: list[Any] = []
     while pending:
         part = pending.pop()
         if type(part) is ast.Name:
@@ -59,6 +67,7 @@ def uses(node: ast.AST) -> Uses:
         if part is not node and isinstance(part, ast.stmt):
             inner = uses(part)
             reads, writes, yields = reads | inner.reads, writes | inner.writes, yields or inner.yields
+            definitions += inner.definitions
             continue
         pending += _children(part)
         yields |= type(part) in (ast.Yield, ast.YieldFrom)
@@ -66,10 +75,13 @@ def uses(node: ast.AST) -> Uses:
             writes.add(name)
         if isinstance(part, ast.AugAssign) and isinstance(part.target, ast.Name):
             reads.add(part.target.id)
+        elif type(part) is ast.Nonlocal:
+            definitions.append(part)
         elif isinstance(part, FUNCTIONS):
+            definitions.append(part)
             reads |= scope_of(part).free
             writes |= scope_of(part).nonlocals if isinstance(part, COMPREHENSIONS) else _NOTHING
-    return Uses(frozenset(reads), frozenset(writes), yields)
+    return Uses(frozenset(reads), frozenset(writes), yields, tuple(definitions))
 
 
 def _as_generator(node: Any) -> list[ast.stmt]:
@@ -99,16 +111,13 @@ class Scope:
             self.arguments, is_lambda = node.args, isinstance(node, ast.Lambda)
             self.body = [ast.copy_location(ast.Return(node.body), node.body)] if is_lambda else node.body
             declared = set()
-        self._nested: list[Any] = []
-        for part, _ in self._parts():
-            if isinstance(part, ast.Nonlocal):
-                declared.update(part.names)
-            elif isinstance(part, FUNCTIONS):
-                self._nested.append(part)
+        body = [uses(statement) for statement in self.body]
+        definitions = [part for each in body for part in each.definitions]
+        self._nested = [part for part in definitions if isinstance(part, FUNCTIONS)]
+        declared.update(name for part in definitions if isinstance(part, ast.Nonlocal) for name in part.names)
         arguments = self.arguments
         listed = (*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg)
         self.parameters = [each.arg for each in listed if each]
-        body = [uses(statement) for statement in self.body]
         self.is_generator = any(each.yields for each in body)
         self.locals = frozenset(self.parameters).union(*(each.writes for each in body)) - declared
         self.free = frozenset(declared).union(*(each.reads for each in body)) - self.locals
