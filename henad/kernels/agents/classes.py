@@ -16,7 +16,7 @@ from henad.compiler.types import Table, row_type
 from henad.kernels.agents import abilities, network_abilities, passes
 from henad.kernels.agents.fields import Field, NumberField, ReferenceField, Storage, ValueField
 from henad.kernels.agents.rows import Kinds, Row
-from henad.kernels.agents.world import graph, grid, plane, ticks
+from henad.kernels.agents.world import graph, grid, plane, plane_index, plane_search, ticks
 from henad.kernels.agents.world.mixins import REAL, ColumnSpec, Mixin
 from henad.kernels.agents.world.population import Population
 from henad.kernels.agents.world.streams import Shuffles, Streams
@@ -134,10 +134,11 @@ class CompiledAgents(CompiledModel):
             cell += [abilities.GridCell]
         elif isinstance(space, Plane):
             world += [
-                grid.Bins,
                 plane.PlaneSpace,
+                plane_index.PlaneIndex,
+                plane_search.PlaneSearch,
                 *[plane.CoveredPlane] * has_cells,
-                *[plane.GivenBinSize] * bool(space.bin_size),
+                *[plane_index.GivenBinSize] * bool(space.bin_size),
             ]
             model += [abilities.ModelWithPlane]
             agent += [abilities.PlaneAgent, *[abilities.CoveredPlaneAgent] * has_cells]

@@ -115,6 +115,7 @@ class CellPass(ParallelPass):
 
     def open(self, world: Any) -> int:
         world.allocate_cell_streams()
+        world.sort_index()
         return super().open(world)
 
     def run_chunk(self, world: Any, first: int, stop: int) -> None:
