@@ -37,7 +37,7 @@ class AnyNode(Mixin):
 
     @property
     def degree(self) -> int:
-        return int(self._world_.degree[self._row_])
+        return int(self._world_.degree_of(self._row_))
 
     @property
     def edges(self) -> Any:
@@ -106,9 +106,11 @@ class Generators(Mixin):
         if one == other or world.find_edge(one, other, EITHER) != NONE:
             return False
         self._world_.edges.row(self._world_, world.add_edge(one, other))._reset_()
+        world.attach_new_edges()
         return True
 
     def _unlinked_nodes_(self) -> int:
+        self._world_.update_blocks()
         if self._world_.edge_count:
             raise ValueError("a graph can be generated only while there are no edges")
         return int(self._world_.count(self._world_.all_kinds))
@@ -138,6 +140,7 @@ class Generators(Mixin):
                 while not self._join_(row, self._node_(rng.next_index(count))):
                     pass
                 world.remove_edge(slot)
+                world.detach_removed_edges()
 
     @sequential
     @outlined

@@ -53,6 +53,7 @@ class ParallelPass:
 
     def open(self, world: Any) -> int:
         rows = self.rows(world)
+        world.update_blocks()
         if is_compiled() and call_in_mode(self.access, self._changes_containers):
             heap.flag_shared_objects()
         if not is_compiled() and rows:

@@ -32,6 +32,7 @@ class Editor(henad.NetworkModel):
     edge = Tie
     schedule = ["edit", Member.tally, "report"]
     edits = henad.Int(10)
+    run = henad.Int(1)  # edits of one sort in a row, with nothing that reads the nodes' lists between them
     directed = henad.Bool(False)
     script: list[int]
     rows: list[int]
@@ -44,9 +45,12 @@ class Editor(henad.NetworkModel):
             self.spawn(Member)
 
     def edit(self):
-        for _ in range(self.edits):
+        edit = LINK
+        for count in range(self.edits):
             one, other = self.rng.choice(self.all()), self.rng.choice(self.all())
-            edit, number = min(self.rng.randrange(9), LINK), self.rng.randrange(max(1, len(self.edges)))
+            number = self.rng.randrange(max(1, len(self.edges)))
+            if count % self.run == 0:
+                edit = min(self.rng.randrange(9 if self.run == 1 else 5), LINK)
             if edit == SPAWN:
                 self.spawn(Member)
             elif edit == RETIRE and len(self.all()) > 1:
@@ -99,10 +103,16 @@ class Reference:
             swap_remove(edges, edge)
 
 
-@settings(max_examples=25, phases=[Phase.generate])
-@given(seed=st.integers(0, 2**32), edits=st.integers(1, 90), directed=st.booleans(), jit=st.booleans())
-def test_edits_keep_the_documented_orders(seed, edits, directed, jit):
-    simulation = henad.Simulation(Editor, {"edits": edits, "directed": directed}, seed=seed, jit=jit)
+@settings(max_examples=60, phases=[Phase.generate])
+@given(
+    seed=st.integers(0, 2**32),
+    edits=st.integers(1, 90),
+    run=st.sampled_from([1, 4, 20]),
+    directed=st.booleans(),
+    jit=st.booleans(),
+)
+def test_edits_keep_the_documented_orders(seed, edits, run, directed, jit):
+    simulation = henad.Simulation(Editor, {"edits": edits, "run": run, "directed": directed}, seed=seed, jit=jit)
     simulation.step(4)
     view = simulation.view()
     expected = Reference(view.arrays["script"])

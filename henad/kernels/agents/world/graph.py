@@ -2,6 +2,9 @@
 
 An edge keeps its slot for life, so a handle stays good while other edges come and go. Lists lose an entry by having
 their last one put in its place. An edge is at both of its nodes, whether or not the network is directed.
+
+The nodes' lists lag behind a run of links, or a run of removals, until something reads them. A long run then costs one
+counting sort, and removing every edge costs the nodes nothing.
 """
 
 from collections.abc import Iterator
@@ -10,10 +13,7 @@ from typing import Any
 import numpy as np
 from numpy import int32
 
-from henad.compiler.library.primitives import (
-    new_buffer,
-    prefetch,
-)
+from henad.compiler.library.primitives import current_mode, new_buffer, prefetch
 from henad.compiler.marks import expanded, outlined
 from henad.kernels.agents.queries import Found, query
 from henad.kernels.agents.world.mixins import NONE, Mixin, column, scalar, serves
@@ -44,6 +44,8 @@ class Graph(Mixin):
     edge_count = scalar()
     edge_top = scalar()
     edge_capacity = scalar()
+    links_behind = scalar()  # the last so many of `edge_list` are not yet in their nodes' blocks
+    removals_behind = scalar()  # and the last so many of `dead_slots` are still there
     dead_slot_count = scalar()
     free_slot_count = scalar()
     pool_top = scalar()
@@ -52,10 +54,15 @@ class Graph(Mixin):
 
     def reset_network(self) -> None:
         self.edge_count = self.edge_top = self.edge_capacity = self.dead_slot_count = self.free_slot_count = 0
-        self.pool_top = self.packed_top = 0
+        self.links_behind = self.removals_behind = 0
         self.reserve_pool(0)
         self.reserve_edges(0)
-        for row in range(self.capacity + 2):
+        self.empty_blocks(self.capacity + 2)
+
+    @outlined
+    def empty_blocks(self, rows: int) -> None:
+        self.pool_top = self.packed_top = 0
+        for row in range(rows):
             self.degree[row] = self.block_size[row] = self.block_start[row] = 0
 
     @outlined
@@ -69,12 +76,13 @@ class Graph(Mixin):
         self.resize("pool", capacity)
         self.pool_capacity = capacity
 
-    @outlined
     def add_edge(self, source: int, target: int) -> int:
         self.check_alive(source)
         self.check_alive(target)
         if source == target:
             raise ValueError("a node cannot be linked to itself")
+        if self.removals_behind:
+            self.detach_removed_edges()
         if self.free_slot_count:
             self.free_slot_count -= 1
             slot: int = self.free_slots[self.free_slot_count]
@@ -88,17 +96,56 @@ class Graph(Mixin):
         self.edge_alive[slot], self.edge_place[slot] = True, self.edge_count
         self.edge_list[self.edge_count] = slot
         self.edge_count += 1
-        self.attach(2 * slot + SOURCE, source, target)
-        self.attach(2 * slot + TARGET, target, source)
+        self.end_node[2 * slot + SOURCE], self.end_node[2 * slot + TARGET] = source, target
+        self.links_behind += 1
         return slot
 
-    def attach(self, end: int, row: int, neighbour: int) -> None:
-        place = self.degree[row]
-        if place == self.block_size[row]:
-            self.move_block(row, max(4, min(2 * place, 2**31 - 1)))
-        self.end_node[end], self.end_place[end], self.degree[row] = row, place, place + 1
-        self.pooled_end[self.block_start[row] + place] = end
-        self.pooled_neighbour[self.block_start[row] + place] = neighbour
+    def remove_edge(self, slot: int) -> None:
+        if self.edge_alive[slot]:
+            if self.links_behind:
+                self.attach_new_edges()
+            self.unlist_edge(slot)
+            self.removals_behind += 1
+
+    @serves("link", "unlink", "remove")
+    @expanded
+    def update_blocks(self) -> None:
+        """Call it before reading them. Where nothing can be edited, that was done before."""
+        if not current_mode().limit:
+            if self.links_behind:
+                self.attach_new_edges()
+            if self.removals_behind:
+                self.detach_removed_edges()
+
+    @outlined
+    def attach_new_edges(self) -> None:
+        first, is_long_run = self.edge_count - self.links_behind, 3 * self.links_behind > self.edge_count + self.top
+        self.links_behind = 0
+        for place in range(first, self.edge_count):
+            for end in (2 * self.edge_list[place] + SOURCE, 2 * self.edge_list[place] + TARGET):
+                row = self.end_node[end]
+                if not is_long_run and self.degree[row] == self.block_size[row]:
+                    self.move_block(row, max(4, min(2 * self.degree[row], 2**31 - 1)))
+                self.end_place[end] = self.degree[row]
+                self.degree[row] += 1
+                if not is_long_run:
+                    self.put_in_pool(end)
+        if is_long_run:
+            self.pack_pool()
+
+    def put_in_pool(self, end: int) -> None:
+        entry = self.block_start[self.end_node[end]] + self.end_place[end]
+        self.pooled_end[entry], self.pooled_neighbour[entry] = end, self.end_node[end ^ 1]
+
+    @outlined
+    def detach_removed_edges(self) -> None:
+        if self.edge_count == 0 and 8 * self.removals_behind > self.top:
+            self.empty_blocks(self.top)
+        else:
+            for index in range(self.dead_slot_count - self.removals_behind, self.dead_slot_count):
+                for end in (2 * self.dead_slots[index] + SOURCE, 2 * self.dead_slots[index] + TARGET):
+                    self.detach(end, self.end_node[end])
+        self.removals_behind = 0
 
     @outlined
     def move_block(self, row: int, size: int) -> None:
@@ -114,18 +161,21 @@ class Graph(Mixin):
     @outlined
     def pack_pool(self) -> None:
         """Puts the blocks in the order of their nodes, without gaps. A pass over the nodes then reads straight on."""
-        start = self.pool_top
+        start = 0
         for row in range(self.top):
             # Most graphs never change after `init`. One that does keeps its spare room, or it would be packed for ever.
-            self.move_block(row, self.block_size[row] if self.packed_top else self.degree[row])
-            self.block_start[row] -= start
-        self.pool_top = self.packed_top = self.pool_top - start
-        for entry in range(self.pool_top):
-            self.pooled_end[entry] = self.pooled_end[start + entry]
-            self.pooled_neighbour[entry] = self.pooled_neighbour[start + entry]
-        self.reserve_pool(self.pool_top)
+            size = max(self.degree[row], self.block_size[row] if self.packed_top else 0)
+            self.block_start[row], self.block_size[row] = start, size
+            start += size
+        self.pool_top = self.packed_top = start
+        if not start <= self.pool_capacity <= 2 * start:
+            self.reserve_pool(start + start // 8)
+        for place in range(self.edge_count):
+            self.put_in_pool(2 * self.edge_list[place] + SOURCE)
+            self.put_in_pool(2 * self.edge_list[place] + TARGET)
 
     def tidy_network(self) -> None:
+        self.update_blocks()
         self.recycle_edges()
         if 4 * (self.pool_top - self.packed_top) > self.packed_top + self.top:
             self.pack_pool()
@@ -137,13 +187,6 @@ class Graph(Mixin):
         self.pooled_end[start + place] = self.pooled_end[start + last]
         self.pooled_neighbour[start + place] = self.pooled_neighbour[start + last]
         self.end_place[self.pooled_end[start + place]] = place
-
-    @outlined
-    def remove_edge(self, slot: int) -> None:
-        if self.edge_alive[slot]:
-            self.detach(2 * slot + SOURCE, self.end_node[2 * slot + SOURCE])
-            self.detach(2 * slot + TARGET, self.end_node[2 * slot + TARGET])
-            self.unlist_edge(slot)
 
     def unlist_edge(self, slot: int) -> None:
         self.edge_alive[slot] = False
@@ -160,14 +203,22 @@ class Graph(Mixin):
 
     @serves(*REMOVALS)
     def recycle_edges(self) -> None:
-        for index in range(self.dead_slot_count):
-            self.free_slots[self.free_slot_count + index] = self.dead_slots[index]
+        """After many removals the free slots are put in order, so that new edges lie side by side."""
+        if 4 * self.dead_slot_count > self.edge_top:
+            count = 0
+            for slot in range(self.edge_top - 1, -1, -1):
+                self.free_slots[count] = slot
+                count += not self.edge_alive[slot]
+        else:
+            for index in range(self.dead_slot_count):
+                self.free_slots[self.free_slot_count + index] = self.dead_slots[index]
         self.free_slot_count += self.dead_slot_count
         self.dead_slot_count = 0
 
     @outlined
     def leave_network(self, row: int) -> None:
         """Removes the node's edges, from the last in the edge list to the first."""
+        self.update_blocks()
         self.sort_block(row)
         start = self.block_start[row]
         for entry in range(start + self.degree[row] - 1, start - 1, -1):
@@ -207,11 +258,12 @@ class Graph(Mixin):
 
     @query(each="each_neighbour")
     def neighbours(self, found: Found, row: int, side: int) -> None:
-        found.reserve(self.degree[row])
+        found.reserve(self.degree_of(row))
         for entry in self.entries_of(row):
             found.add(self.pooled_neighbour[entry], side == EITHER or self.pooled_end[entry] & 1 == side)
 
     def degree_of(self, row: int) -> int:
+        self.update_blocks()
         return int(self.degree[row])
 
     def nth_neighbour(self, row: int, index: int) -> int:
@@ -219,7 +271,7 @@ class Graph(Mixin):
 
     @query(length="degree_of", item="nth_neighbour", each="each_neighbour")
     def all_neighbours(self, found: Found, row: int) -> None:
-        found.reserve(self.degree[row])
+        found.reserve(self.degree_of(row))
         for neighbour in self.each_neighbour(row):
             found.add(neighbour, True)
 
@@ -228,7 +280,7 @@ class Graph(Mixin):
 
     @query(length="degree_of", item="nth_edge_at")
     def edges_at(self, found: Found, row: int) -> None:
-        found.reserve(self.degree[row])
+        found.reserve(self.degree_of(row))
         for entry in self.entries_of(row):
             found.add(self.pooled_end[entry] >> 1, True)
 
@@ -247,7 +299,7 @@ class Graph(Mixin):
 
     def find_edge(self, row: int, other: int, side: int) -> int:
         """The slot of an edge between the two, with `row` on `side`. It searches the node that has fewer."""
-        if self.degree[other] < self.degree[row]:
+        if self.degree_of(other) < self.degree[row]:
             row, other, side = other, row, side if side == EITHER else 1 - side
         for entry in range(self.block_start[row], self.block_start[row] + self.degree[row]):
             if self.pooled_neighbour[entry] == other and (side == EITHER or self.pooled_end[entry] & 1 == side):
@@ -257,6 +309,7 @@ class Graph(Mixin):
     @outlined
     def component_sizes(self) -> list[int]:
         """In the order of each component's lowest row."""
+        self.update_blocks()
         seen, queue = new_buffer(bool, self.top), new_buffer(np.int32, self.top)
         sizes = []
         for origin in range(self.top):
