@@ -69,7 +69,7 @@ _GENERAL = [
     _switch("--require-gpu", "Refuse to run a GPU model on a software adapter."),
     _switch("--no-jit", "Run the model's rule in Python, for a debugger."),
     _switch("--show-ir", "Print the model's rule as the compiler reads it, on stderr."),
-    _switch("--plain-rule", "Run the model's rule even if it has a tuned kernel."),
+    _switch("--plain-rule", "Compile the rule as it is written, without the strategies that speed it up."),
 ]
 _SINGLE_RUN = [
     _value("--global-warmup", "N", parse_whole, "Steps on a throwaway state before a benchmark. [0]"),

@@ -28,7 +28,7 @@ def run_single(flags: Flags, spec: Spec, model: type[Model]) -> int:
         flags.seed,
         spec.run.warmup,
         spec.run.steps,
-        Build(spec.seeds.streams, jit=not flags.no_jit, tuned=not flags.plain_rule),
+        Build(spec.seeds.streams, jit=not flags.no_jit, strategies=not flags.plain_rule),
         Resources(flags.threads or 0, gpu_adapter=flags.gpu_adapter, require_gpu=flags.require_gpu),
     )
     if setup.last_tick > U64_MAX:

@@ -34,7 +34,7 @@ def run_study_mode(flags: Flags, host: Host, spec: Spec, source: SpecSource, mod
         gpu_adapter=flags.gpu_adapter,
         require_gpu=flags.require_gpu,
         jit=not flags.no_jit,
-        tuned=not flags.plain_rule,
+        strategies=not flags.plain_rule,
         listener=JsonEvents() if flags.json else TextEvents(),
         source=source,
         argv=[host.name, *host.arguments],

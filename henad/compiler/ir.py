@@ -20,6 +20,23 @@ BYTES: dict[Scalar, int] = {
 }
 
 
+def vector(element: Scalar, lanes: int) -> Scalar:
+    """The type of this many values side by side, such as `f64x8`. Only strategies make these.
+
+    An operation works on each lane, and an operand of one lane stands for all. A load or a store with one address
+    takes consecutive items.
+    """
+    return typing.cast(Scalar, f"{element}x{lanes}") if lanes > 1 else element
+
+
+def element_of(type: Scalar) -> Scalar:
+    return typing.cast(Scalar, type.partition("x")[0])
+
+
+def lanes_of(type: Scalar) -> int:
+    return int(type.partition("x")[2] or 1)
+
+
 class Temp:
     __slots__ = ("scalar",)
 

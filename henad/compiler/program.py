@@ -26,6 +26,7 @@ from henad.compiler.passes.checkpoints import place_checkpoints
 from henad.compiler.printing import program_text
 from henad.compiler.runtime import calls, heap
 from henad.compiler.state import Column, StateLayout
+from henad.compiler.strategies import Decision
 from henad.compiler.structs import Struct
 from henad.compiler.types import INT, NEVER, NONE, Type, record_type
 from henad.tuning import collector_paused, on_roomy_stack
@@ -66,9 +67,11 @@ class Program:
 
     Args:
         is_authors: Whether a function or a class is the program's own. Errors are given their lines.
+        uses_strategies: False compiles each function as it is written.
     """
 
-    def __init__(self, layout: StateLayout, is_authors: Callable[[Any], bool]) -> None:
+    def __init__(self, layout: StateLayout, is_authors: Callable[[Any], bool], uses_strategies: bool = True) -> None:
+        self.uses_strategies, self.decisions = uses_strategies, list[Decision]()
         self.layout, self._inference = layout, Inference(is_authors)
         self._translated: dict[Entry, Specialisation] = {}
         self._routines: dict[Entry, Routine] = {}

@@ -26,7 +26,7 @@ class Simulation:
         actions: Pairs of an action's id and the tick at which it fires.
         threads: The most threads that a step may use. 0 means one per CPU.
         jit: False runs the rule in Python, for a debugger.
-        tuned: False runs the plain rule even where the model has a tuned kernel.
+        strategies: False compiles the rule as it is written, without the rewrites that speed it up.
 
     Raises:
         HenadError: If a value is not valid, or the model fails. After a failure, make a new simulation.
@@ -42,12 +42,12 @@ class Simulation:
         streams: Streams = KEYED,
         threads: int = 0,
         jit: bool = True,
-        tuned: bool = True,
+        strategies: bool = True,
     ) -> None:
         self.schema = schema_of(model)
         self._values = self.schema.values(params or {})
         schedule = [(self.schema.action_index(id), parse_whole(str(tick))) for id, tick in actions]
-        build = checked_build(model, Build(streams, jit, tuned))
+        build = checked_build(model, Build(streams, jit, strategies))
         self._stepper = open_stepper(model, build, [index for index, _ in schedule], Resources(threads))
         self._fault: Fault | None = None
         with self._working():

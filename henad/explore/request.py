@@ -30,7 +30,7 @@ class Request:
     gpu_adapter: str | None = None
     require_gpu: bool = False
     jit: bool = True
-    tuned: bool = True
+    strategies: bool = True
     listener: Listener = lambda event: None
     cancel: Cancel = field(default_factory=Cancel)
     # For the manifest.
@@ -40,7 +40,7 @@ class Request:
 
     @property
     def build(self) -> Build:
-        return checked_build(self.model, Build(self.spec.seeds.streams, self.jit, self.tuned))
+        return checked_build(self.model, Build(self.spec.seeds.streams, self.jit, self.strategies))
 
     @property
     def resources(self) -> Resources:

@@ -116,7 +116,7 @@ class CompiledModel:
         """It follows the code and the constants now in memory, which a notebook can change."""
         fingerprint = Fingerprint(is_authors, _text_of)
         fingerprint.add(model)
-        key = (model, build.streams, build.jit, fingerprint.hexdigest())
+        key = (model, build.streams, build.jit, build.strategies, fingerprint.hexdigest())
         with cls._making:
             if key not in cls._made:
                 cls._made[key] = cls(model, build, fingerprint)
@@ -143,7 +143,7 @@ class CompiledModel:
 
     def _translated(self, jit: bool) -> Program | None:
         """Python can run all that the compiler refuses, but its runs must repeat too."""
-        program = Program(self.world.layout, is_authors)
+        program = Program(self.world.layout, is_authors, jit and self.build.strategies)
         self.declare_types(program)
         try:
             program.translate([self._entries[name] for name in Routines._fields], Refusal if jit else WrongInPython)

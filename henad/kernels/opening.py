@@ -21,7 +21,8 @@ def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
     keyed streams. A subclass may have changed the rule, so it does not inherit that.
     """
     declared: Any = model
-    if build.tuned and build.jit and build.streams == KEYED and is_built_in(model) and "tuned_kernel" in vars(model):
+    has_twin = is_built_in(model) and "tuned_kernel" in vars(model)
+    if has_twin and build.strategies and build.jit and build.streams == KEYED:
         return declared.tuned_kernel(values)
     if issubclass(model, GridModel):
         from henad.kernels.grid.kernel import GridKernel

@@ -46,12 +46,12 @@ class Build:
 
     Attributes:
         jit: False runs the plain rule in Python, for a debugger.
-        tuned: False runs the plain rule even where the model has a tuned kernel.
+        strategies: False compiles the rule as it is written, without the rewrites that speed it up.
     """
 
     streams: Streams = KEYED
     jit: bool = True
-    tuned: bool = True
+    strategies: bool = True
 
 
 @top_level

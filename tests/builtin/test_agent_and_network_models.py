@@ -52,10 +52,10 @@ def test_network_runs_of_henad_0_3(known):
     assert export_digest(finished(known, streams="henad-0.3")) == known.digest
 
 
-@pytest.mark.parametrize("tuned", [True, False])
+@pytest.mark.parametrize("strategies", [True, False])
 @pytest.mark.parametrize("known", KEYED_RUNS, ids=name)
-def test_keyed_runs(known, tuned):
-    view = finished(known, tuned=tuned)
+def test_keyed_runs(known, strategies):
+    view = finished(known, strategies=strategies)
     assert known.digest in (None, export_digest(view))
 
 

@@ -21,7 +21,7 @@ def outcome(run, **options):
     actions = [action.split("@") for action in run["act"]]
     model = henad.built_in_models()[run["model"]]
     simulation = henad.Simulation(
-        model, run["set"], seed=run["seed"], actions=actions, streams=run["streams"], tuned=False, **options
+        model, run["set"], seed=run["seed"], actions=actions, streams=run["streams"], strategies=False, **options
     )
     simulation.step(run["steps"])
     export = hashlib.sha256("".join(state_lines(simulation.view())).encode()).hexdigest()

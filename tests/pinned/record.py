@@ -71,7 +71,7 @@ def pins(name):
     for model, params in models_of(name):
         found[model.id] = identity(model, params) | {"seeds": final_states(model, params)}
         if name in BUILT_IN:
-            found[model.id]["seeds_of_plain_rule"] = final_states(model, params, tuned=False)
+            found[model.id]["seeds_of_plain_rule"] = final_states(model, params, strategies=False)
     return found
 
 

@@ -3,6 +3,7 @@
 Lines, messages and data stay out of the text, in a `SideTable`. So an edit that changes only those compiles nothing.
 """
 
+import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,7 +15,14 @@ from henad.compiler.runtime import layout as at
 from henad.compiler.types import storage
 
 ENTRY, CONSTANTS = "entry", "constants"
-_TYPES: dict[str, str] = {"bool": "i1", "f32": "float", "f64": "double", "ref": "ptr", "ptr": "ptr"}
+
+
+class _Types(dict[str, str]):
+    def __missing__(self, vector: Any) -> str:
+        return self.setdefault(vector, f"<{ir.lanes_of(vector)} x {self[ir.element_of(vector)]}>")
+
+
+_TYPES = _Types(bool="i1", f32="float", f64="double", ref="ptr", ptr="ptr")
 _TYPES |= {name: name for name in ("i8", "i16", "i32", "i64", "i128")}
 _BINARY = {*"add sub mul sdiv udiv srem urem and or xor shl lshr ashr fadd fsub fmul fdiv frem".split()}  # noqa: SIM905
 _CASTS = {name: name for name in "trunc zext sext fptrunc fpext fptosi fptoui sitofp uitofp bitcast".split()}  # noqa: SIM905
@@ -23,6 +31,7 @@ _COMPARISONS = {"eq": "icmp eq", "ne": "icmp ne", "feq": "fcmp oeq", "fne": "fcm
 for _order in ("lt", "le", "gt", "ge"):
     _COMPARISONS |= {_order: f"icmp s{_order}", f"u{_order}": f"icmp u{_order}", f"f{_order}": f"fcmp o{_order}"}
 _INTRINSICS = {*"sqrt fabs floor ceil roundeven copysign ctpop smin smax".split()}  # noqa: SIM905
+_ACROSS_LANES = {"load", "bitcast", "shuffle", "with_lane"}
 _INLINING = {"always": "alwaysinline", "auto": "inlinehint", "never": "noinline", "cold": "noinline cold optsize"}
 # These leave alone all that compiled code can see, so values stay in registers across them.
 _RUNTIME_EFFECTS = {
@@ -30,6 +39,7 @@ _RUNTIME_EFFECTS = {
     "henad.must_stop": "memory(inaccessiblemem: readwrite) cold",
     "henad.collect": "memory(read, inaccessiblemem: readwrite) cold",
 }
+_TYPE_OF_ARGUMENT = re.compile(r"<.*?>|\S+")
 _HIDDEN = "ptr %state, ptr %context"
 
 
@@ -190,6 +200,18 @@ def _literal(operand: ir.Literal) -> str:
     return "null"
 
 
+def _stored(type: ir.Scalar) -> tuple[str, int]:
+    """In memory, and its alignment."""
+    element = ir.element_of(type)
+    return _TYPES[ir.vector("i8", ir.lanes_of(type)) if element == "bool" else type], min(8, ir.BYTES[element])
+
+
+def _overload(type: ir.Scalar) -> str:
+    """In the name of an intrinsic."""
+    element, lanes = ir.element_of(type), ir.lanes_of(type)
+    return f"v{lanes}" * (lanes > 1) + {"bool": "i1", "ref": "p0", "ptr": "p0"}.get(element, element)
+
+
 def _incoming(pairs: Sequence[tuple[str, str]]) -> str:
     return ", ".join(f"[{value}, %{label}]" for value, label in pairs)
 
@@ -261,6 +283,21 @@ class _FunctionWriter:
     def _typed(self, operand: ir.Operand) -> str:
         return f"{_TYPES[operand.scalar]} {self._operand(operand)}"
 
+    def _spread(self, operand: ir.Operand, lanes: int) -> ir.Operand:
+        if lanes == 1 or ir.lanes_of(operand.scalar) > 1:
+            return operand
+        spread = ir.Temp(ir.vector(operand.scalar, lanes))
+        type = _TYPES[spread.scalar]
+        first = self._value(f"insertelement {type} poison, {self._typed(operand)}, i64 0")
+        self._names[spread] = self._value(
+            f"shufflevector {type} {first}, {type} poison, <{lanes} x i32> zeroinitializer"
+        )
+        return spread
+
+    def _passed(self, operands: Sequence[ir.Operand], to: ir.Block | ir.Loop) -> list[str]:
+        pairs = zip(operands, to.results, strict=True)
+        return [self._operand(self._spread(operand, ir.lanes_of(result.scalar))) for operand, result in pairs]
+
     def _body(self, body: ir.Body, ending: str) -> None:
         """`ending` is what follows if control runs off its end."""
         for statement in body:
@@ -299,7 +336,7 @@ class _FunctionWriter:
     def _write_Loop(self, loop: ir.Loop) -> bool:
         head, incoming = self._incoming[loop] = (
             self._fresh("b"),
-            [(self._label, list(map(self._operand, loop.operands)))],
+            [(self._label, self._passed(loop.operands, loop))],
         )
         self._names.update({result: self._fresh() for result in loop.results})
         self._lines.append(f"br label %{head}")
@@ -312,7 +349,7 @@ class _FunctionWriter:
 
     def _write_Jump(self, jump: ir.Jump) -> bool:
         label, incoming = self._incoming[jump.target]
-        incoming.append((self._label, list(map(self._operand, jump.operands))))
+        incoming.append((self._label, self._passed(jump.operands, jump.target)))
         self._lines.append(f"br label %{label}")
         return True
 
@@ -365,16 +402,21 @@ class _FunctionWriter:
 
     def _write_Op(self, op: ir.Op) -> None:
         name, operands, result = op.name, op.operands, _TYPES[op.results[0].scalar] if op.results else "void"
+        if result[0] == "<" and name not in _ACROSS_LANES:
+            operands = [self._spread(operand, ir.lanes_of(op.results[0].scalar)) for operand in operands]
+            op = ir.Op(name, op.results, operands, op.detail)
         if name in _BINARY or name in _COMPARISONS:
             instruction = _COMPARISONS.get(name) or f"{name} {op.detail or ''}"
             found = self._value(f"{instruction} {self._typed(operands[0])}, {self._operand(operands[1])}")
         elif name in _CASTS:
             found = self._value(f"{_CASTS[name]} {self._typed(operands[0])} to {result}")
         elif name in _INTRINSICS:
-            found = self._call(f"llvm.{name}.{op.results[0].scalar}", result, list(map(self._typed, operands)))
+            found = self._call(
+                f"llvm.{name}.{_overload(op.results[0].scalar)}", result, list(map(self._typed, operands))
+            )
         elif name.startswith("checked_"):
-            pair = f"{{{result}, i1}}"
-            both = self._call(f"llvm.s{name[-3:]}.with.overflow.{result}", pair, list(map(self._typed, operands)))
+            pair, overload = f"{{{result}, {_TYPES[op.results[1].scalar]}}}", _overload(op.results[0].scalar)
+            both = self._call(f"llvm.s{name[-3:]}.with.overflow.{overload}", pair, list(map(self._typed, operands)))
             found, self._names[op.results[1]] = (
                 self._value(f"extractvalue {pair} {both}, {index}") for index in (0, 1)
             )
@@ -384,7 +426,7 @@ class _FunctionWriter:
             self._names[op.results[0]] = found
 
     def _call(self, name: str, result: str, arguments: list[str], attributes: str = "") -> Any:
-        parameters = ", ".join(argument.partition(" ")[0] for argument in arguments)
+        parameters = ", ".join(_TYPE_OF_ARGUMENT.findall(argument)[0] for argument in arguments)
         if name[0] != "%":
             name = f"@{name}"
             self._module.declarations[name] = f"declare {result} {name}({parameters}) {attributes}"
@@ -409,7 +451,14 @@ class _FunctionWriter:
         return self._value(f"fneg {self._typed(op.operands[0])}")
 
     def _op_ctlz(self, op: ir.Op, result: str) -> Any:
-        return self._call(f"llvm.ctlz.{result}", result, [self._typed(op.operands[0]), "i1 false"])
+        name = f"llvm.{op.name}.{_overload(op.results[0].scalar)}"
+        return self._call(name, result, [self._typed(op.operands[0]), "i1 false"])
+
+    _op_cttz = _op_ctlz
+
+    def _op_freeze(self, op: ir.Op, result: str) -> str:
+        """After an operation that runs ahead of its check: if that is undefined, this is merely some value."""
+        return self._value(f"freeze {self._typed(op.operands[0])}")
 
     def _op_select(self, op: ir.Op, result: str) -> str:
         return self._value(f"select {', '.join(map(self._typed, op.operands))}")
@@ -467,15 +516,20 @@ class _FunctionWriter:
         return self._value(f"getelementptr inbounds i8, ptr {base}, i64 {access.offset}") if access.offset else base
 
     def _op_load(self, op: ir.Op, result: str) -> str:
-        stored, size = "i8" if result == "i1" else result, min(8, ir.BYTES[op.results[0].scalar])
+        stored, size = _stored(op.results[0].scalar)
         details = f"align {size}{self._module.alias_tag(op.detail.region)}"
         loaded = self._value(f"load {'volatile ' * op.detail.is_volatile}{stored}, ptr {self._address(op)}, {details}")
-        return self._value(f"trunc nuw i8 {loaded} to i1") if result == "i1" else loaded
+        return (
+            loaded
+            if stored == result
+            else self._value(f"trunc {'nuw ' * (result == 'i1')}{stored} {loaded} to {result}")
+        )
 
     def _op_store(self, op: ir.Op, result: str) -> None:
         value, scalar = self._typed(op.operands[2]), op.operands[2].scalar
-        value = f"i8 {self._value(f'zext {value} to i8')}" if scalar == "bool" else value
-        details = f"align {min(8, ir.BYTES[scalar])}{self._module.alias_tag(op.detail.region)}"
+        stored, size = _stored(scalar)
+        value = value if stored == _TYPES[scalar] else f"{stored} {self._value(f'zext {value} to {stored}')}"
+        details = f"align {size}{self._module.alias_tag(op.detail.region)}"
         self._lines.append(f"store {value}, ptr {self._address(op)}, {details}")
 
     def _op_exchange(self, op: ir.Op, result: str) -> str:
@@ -507,3 +561,39 @@ class _FunctionWriter:
 
     def _op_prefetch(self, op: ir.Op, result: str) -> None:
         self._call("llvm.prefetch.p0", "void", [self._typed(op.operands[0]), "i32 0", "i32 3", "i32 1"])
+
+    # The operations on lanes. A `bitcast` turns bool lanes into an integer's bits, and back.
+
+    def _op_spread(self, op: ir.Op, result: str) -> str:
+        return self._operand(op.operands[0])
+
+    def _op_lane_numbers(self, op: ir.Op, result: str) -> str:
+        type = op.results[0].scalar
+        return f"<{', '.join(f'{ir.element_of(type)} {lane}' for lane in range(ir.lanes_of(type)))}>"
+
+    def _op_lane(self, op: ir.Op, result: str) -> str:
+        return self._value(f"extractelement {', '.join(map(self._typed, op.operands))}")
+
+    def _op_with_lane(self, op: ir.Op, result: str) -> str:
+        """Takes a vector, a value and the number of its lane."""
+        return self._value(f"insertelement {', '.join(map(self._typed, op.operands))}")
+
+    def _op_shuffle(self, op: ir.Op, result: str) -> str:
+        """`detail` picks lanes from two vectors, numbered as one."""
+        picks = f"<{len(op.detail)} x i32> <{', '.join(f'i32 {lane}' for lane in op.detail)}>"
+        return self._value(f"shufflevector {', '.join(map(self._typed, op.operands))}, {picks}")
+
+    def _op_compress(self, op: ir.Op, result: str) -> Any:
+        """The lanes that a mask chooses, side by side."""
+        name = f"llvm.experimental.vector.compress.{_overload(op.results[0].scalar)}"
+        return self._call(name, result, [*map(self._typed, op.operands), f"{result} zeroinitializer"])
+
+    def _op_gather(self, op: ir.Op, result: str) -> Any:
+        """A load for each lane, from a base, an index and a mask. It gives zero where that is False."""
+        (base, index, mask), type, access = map(self._typed, op.operands), op.results[0].scalar, op.detail
+        lanes, (stored, size) = ir.lanes_of(type), _stored(type)
+        items = self._value(f"getelementptr [{access.stride} x i8], {base}, {index}")
+        addresses = f"<{lanes} x ptr> {self._value(f'getelementptr i8, <{lanes} x ptr> {items}, i64 {access.offset}')}"
+        name = f"llvm.masked.gather.{_overload(type if stored == result else ir.vector('i8', lanes))}.v{lanes}p0"
+        loaded = self._call(name, stored, [addresses, f"i32 {size}", mask, f"{stored} zeroinitializer"])
+        return loaded if stored == result else self._value(f"trunc {stored} {loaded} to {result}")

@@ -28,7 +28,7 @@ def assert_same_view(tuned, plain):
 def assert_same_course(model, params, seed, threads, moves):
     """`moves` holds numbers of ticks, actions' ids, and edits as pairs."""
     tuned = Simulation(model, params, seed=seed, threads=threads)
-    plain = Simulation(model, params, seed=seed, threads=1 + threads % 2, tuned=False)
+    plain = Simulation(model, params, seed=seed, threads=1 + threads % 2, strategies=False)
     for move in [0, *moves, 2]:
         for run in (tuned, plain):
             make_move(run, move)
@@ -111,7 +111,7 @@ def test_team_assembly_matches_its_rule(params, seed, threads, moves):
     ],
 )
 def test_a_run_owes_nothing_to_the_one_before_it_on_its_lane(model, before):
-    used, fresh = Lane(model, Build(), ()), Lane(model, Build(tuned=False), ())
+    used, fresh = Lane(model, Build(), ()), Lane(model, Build(strategies=False), ())
     used.build(model.schema().values(world(300, 30, 20, **before)), 1, ())
     used.advance(101)
     kernel = used.kernel

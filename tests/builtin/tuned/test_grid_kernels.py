@@ -57,7 +57,7 @@ def test_reference_runs(model, params, seed, steps, actions, stats, digest):
 def assert_same_course(model, params, seed, threads, moves):
     """`moves` holds numbers of ticks, actions' ids, and edits as pairs."""
     tuned = Simulation(model, params, seed=seed, threads=threads)
-    plain = Simulation(model, params, seed=seed, threads=1, tuned=False)
+    plain = Simulation(model, params, seed=seed, threads=1, strategies=False)
     for move in [0, *moves, 1]:
         for run in (tuned, plain):
             make_move(run, move)
@@ -108,7 +108,7 @@ def test_life_matches_its_rule(width, height, density, seed, threads, moves):
 )
 @pytest.mark.parametrize("ticks_before", [3, 4])
 def test_a_run_owes_nothing_to_the_one_before_it_on_its_lane(model, first, second, ticks_before):
-    used, fresh = Lane(model, Build(), ()), Lane(model, Build(tuned=False), ())
+    used, fresh = Lane(model, Build(), ()), Lane(model, Build(strategies=False), ())
     used.build([260, 203, *first], 1, ())
     used.advance(ticks_before)
     for lane in (used, fresh):
