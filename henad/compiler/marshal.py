@@ -22,6 +22,7 @@ from henad.compiler import ir
 from henad.compiler.library import implementation
 from henad.compiler.runtime import layout as at
 from henad.compiler.types import (
+    COMPLEX,
     NUMBERS,
     BufferType,
     EnumType,
@@ -321,7 +322,7 @@ def _fits(type: Any, value: Any, *, exactly: bool) -> bool:
             return is_like and len(value) == len(type.items)
         case RecordType() if isinstance(value, np.ndarray) and type.array_form:
             return value.ndim == type.array_form[0] and (not exactly or value.dtype == type.array_form[1])
-        case RecordType() if issubclass(type.python, complex) and not exactly:
+        case RecordType() if issubclass(type.python, COMPLEX) and not exactly:
             return isinstance(value, numbers.Number)
         case RecordType() | ObjectType():
             return (implementation(value.__class__) or value.__class__) is type.cls or (

@@ -91,6 +91,7 @@ class NumberType(Type):
 
 
 BOOL, INT, FLOAT = NumberType(bool, "b", "bool"), NumberType(int, "i", "i64"), NumberType(float, "f", "f64")
+COMPLEX = (complex, np.complex64)  # numpy's complex128 is a complex
 WIDE = NumberType(int, "i", "i128")  # an int in a hash, or on its way to a remainder
 NUMBERS: dict[Any, NumberType] = {bool: BOOL, int: INT, float: FLOAT, np.bool_: NumberType(np.bool_, "b", "bool")}
 for _dtype in map(np.dtype, ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8")):

@@ -11,6 +11,7 @@ from henad.compiler.library.primitives import Buffer
 from henad.compiler.library.tuples import AnyLengthTuple
 from henad.compiler.types import (
     BOOL,
+    COMPLEX,
     FLOAT,
     INT,
     NEVER,
@@ -205,8 +206,8 @@ def can_hold(declared: Type, given: Type) -> bool:
             getattr(each, "kind", "i" if getattr(each, "is_int", False) else "") for each in (declared, given)
         )
         return declared is given or bool(wanted and found and (wanted == "f" or found != "f"))
-    if issubclass(declared.python, complex):
-        return isinstance(given, NumberType) or issubclass(given.python, complex)
+    if issubclass(declared.python, COMPLEX):
+        return isinstance(given, NumberType) or issubclass(given.python, COMPLEX)
     if isinstance(declared, RowType) and isinstance(given, RowType):
         return declared.table.rows is given.table.rows and bool(declared.mask & given.mask)
     if isinstance(declared, RecordType) and isinstance(given, RecordType) and declared.is_tuple and given.is_tuple:

@@ -1,6 +1,7 @@
 """Tells an author's code and declarations from Python's, a library's and this package's."""
 
 import enum
+import inspect
 import sys
 import types
 from typing import Any
@@ -43,7 +44,12 @@ def plain_function(value: Any) -> Any:
     """The function behind a static method or a function that the author gave to numba. Else `value`."""
     if isinstance(value, staticmethod):
         value = value.__func__
-    return getattr(value, "py_func", value) if module_of(type(value)).startswith("numba.") else value
+    if not module_of(type(value)).startswith("numba."):
+        return value
+    if type(value).__name__ == "StencilFunc":  # which holds all of numba's compiler
+        return value.kernel_ir.func_id.func
+    is_cfunc = hasattr(type(value), "ctypes")
+    return inspect.getattr_static(value, "__wrapped__" if is_cfunc else "py_func", value)
 
 
 def authors_members(cls: type) -> dict[str, Any]:

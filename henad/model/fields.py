@@ -5,8 +5,9 @@ import copy
 import dataclasses
 import enum
 import functools
+import operator
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import FunctionType, NoneType, UnionType
 from typing import Any
@@ -22,8 +23,7 @@ from henad.model.params import Param
 
 _NUMBERS = (bool, int, float, np.bool_, np.float32, np.float64, np.int64)
 _NARROW_INTEGERS = (np.int8, np.int16, np.int32, np.uint8, np.uint16, np.uint32)
-
-
+_FLOATS = (float, np.float32, np.float64)
 _CONTAINERS = (list, dict, set, collections.deque)
 
 
@@ -61,22 +61,56 @@ class FieldSpec:
         return item.dtype if item else None
 
     def conformed(self, value: Any) -> Any:
-        """For Python: the value with a float wherever the annotation has one, as compiled code holds it."""
+        """For Python: the value with the annotation's type for each number, as compiled code holds it."""
         return _conformed(value, self.hint)
 
 
 def _conformed(value: Any, hint: Any) -> Any:
+    """A container stays the same object."""
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if hint in (float, np.float32, np.float64) and isinstance(value, int | float):
-        return hint(value)
+    if hint in _FLOATS and isinstance(value, int | float | np.integer | np.floating | np.bool_):
+        return value if type(value) is hint else hint(value)
+    if hint is int and isinstance(value, int | np.integer | np.bool_):
+        return int(value)
     if origin in (UnionType, typing.Union) and len(arguments) == 2 and NoneType in arguments:
         return _conformed(value, arguments[arguments[0] is NoneType])
-    if origin is tuple and type(value) is tuple and len(value) == len(arguments) and ... not in arguments:
-        return tuple(map(_conformed, value, arguments))
-    if arguments and isinstance(value, list | collections.deque | dict):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            value[key] = _conformed(value[key], arguments[-1])
+    if origin is tuple and type(value) is tuple and arguments:
+        hints = arguments[:1] * len(value) if ... in arguments else arguments
+        items = tuple(map(_conformed, value, hints))
+        return value if len(hints) != len(value) or all(map(operator.is_, items, value)) else items
+    if arguments and isinstance(value, _CONTAINERS):
+        _conform_items(value, arguments)
     return value
+
+
+def _conform_items(container: Any, hints: tuple[Any, ...]) -> None:
+    items = _changed(container, hints[0])
+    if isinstance(container, dict):
+        values = _changed(container.values(), hints[-1]) if len(hints) == 2 else None
+        if items or values:
+            pairs = dict(zip(items or container, values or container.values(), strict=True))
+            if items:
+                container.clear()
+            for key, value in pairs.items():
+                container[key] = value
+    elif items and isinstance(container, set):
+        container.clear()
+        container.update(items)
+    else:
+        for index, item in enumerate(items or ()):
+            container[index] = item
+
+
+def _changed(items: Iterable[Any], hint: Any) -> list[Any] | None:
+    """The items conformed, or None if they already are."""
+    if not _has_numbers(hint) or set(map(type, items)) <= {hint}:
+        return None
+    conformed = [_conformed(item, hint) for item in items]
+    return None if all(map(operator.is_, conformed, items)) else conformed
+
+
+def _has_numbers(hint: Any) -> bool:
+    return hint is int or hint in _FLOATS or any(map(_has_numbers, typing.get_args(hint)))
 
 
 def declared_fields(cls: type, known: list[type], settings: set[str], supplied: dict[str, type]) -> list[FieldSpec]:

@@ -51,7 +51,7 @@ def assert_equal(found, wanted, digits=13):
         for pair in zip(found, wanted, strict=True):
             assert_equal(*pair, digits)
     elif isinstance(wanted, float | complex | np.inexact | np.ndarray) and np.asarray(wanted).dtype.kind in "fc":
-        tolerance = 1e-6 if np.asarray(wanted).dtype == np.float32 else 10.0**-digits
+        tolerance = 1e-6 if np.asarray(wanted).dtype in (np.float32, np.complex64) else 10.0**-digits
         np.testing.assert_allclose(found, wanted, rtol=tolerance, atol=0, strict=True)
     elif isinstance(wanted, np.ndarray):
         np.testing.assert_array_equal(found, wanted, strict=True)

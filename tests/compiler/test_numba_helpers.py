@@ -5,6 +5,7 @@ import numba.typed
 import numpy as np
 import pytest
 
+import henad
 from tests.compiler.support import Compiled, assert_same
 
 RULE, LABELS, SMALL = b"\0\1\1\7", np.array(["well", "ill", "well"]), np.array([1, 2, 9], np.uint8)
@@ -54,3 +55,30 @@ def test_bytes_and_arrays_of_text_are_tables():
         return numbers, str(LABELS[n]), (LABELS != "ill").tolist(), LABELS[LABELS == "well"].tolist(), "ill" in LABELS
 
     assert_same(look_up, 0, 1, 2, 5)
+
+
+@numba.cfunc("float64(float64)")
+def halved(number):
+    return number / 2
+
+
+class Atom(henad.Agent):
+    pass
+
+
+class Decay(henad.AgentModel):
+    id = "decay"
+    agents = [Atom]
+    left: float = 8.0
+    stats = {"Left": "left"}
+
+    def init(self):
+        pass
+
+    def step(self):
+        self.left = halved(self.left)
+
+
+@pytest.mark.parametrize("jit", [True, False])
+def test_a_rule_can_call_a_cfunc(jit):
+    assert [sample["Left"] for _, sample in henad.Simulation(Decay, jit=jit).samples(2)] == [8, 4, 2]

@@ -4,6 +4,7 @@
 import copy
 import functools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -578,6 +579,56 @@ def keywords_are_a_dict(n):
 def the_text_of_a_generator(n):
     items = (each for each in range(3))
     return str(items), list(items)
+
+
+@same
+def a_conversion_that_is_passed_on_does_not_wrap(n):
+    large = np.array([2**62], np.uint64) * np.uint64(n)
+    return list(map(int, large)), functools.partial(int, large[0])(), list(map(np.uint8, [100 * n]))
+
+
+class Unequal:
+    def __eq__(self, other):
+        return False
+
+    def __hash__(self):
+        return 1
+
+
+@same
+def a_container_finds_an_object_that_does_not_equal_itself(n):
+    one, other = Unequal(), Unequal()
+    items = [other, one]
+    return one in items, one in (other,), items.index(one), items.count(one), items == [other, one], {one: n}[one]
+
+
+@same
+def an_intersection_keeps_the_item_that_python_does(n):
+    reals, wholes = {float(each) for each in range(n)}, {1, 2}
+    found = reals & wholes, wholes & reals, reals.intersection([1, 2, 3]), reals.intersection(wholes, {True})
+    reals &= {1}
+    return found, reals, wholes.intersection(*[{1.0}] * n)
+
+
+@same
+def an_intersection_of_keys_keeps_the_item_that_python_does(n):
+    reals, wholes = {float(each): 0 for each in range(n)}.keys(), {1: 0, 2: 0}.keys()
+    return reals & wholes, wholes & reals, reals & {1, 2}, {1, 2} & reals, reals & [1, 2], [1, 2] & reals
+
+
+@refused("cannot tell the classes of iterators apart")
+def the_class_of_an_iterator(n):
+    return type(zip([n], strict=True)) is type(map(abs, [n]))
+
+
+@refused("cannot tell the classes of iterators apart")
+def an_iterator_of_some_class(n):
+    return isinstance(map(abs, [n]), map)
+
+
+@same
+def any_iterator(n):
+    return isinstance(map(abs, [n]), Iterator), isinstance([n], map)
 
 
 @pytest.mark.parametrize("function", SAME)

@@ -17,7 +17,7 @@ import numpy as np
 from henad.compiler import cache
 from henad.compiler.bridge.callees import Member, path_of
 from henad.compiler.library.primitives import c_function, machine
-from henad.compiler.types import WIDE, EnumType, NumberType, RecordType, Type, storage
+from henad.compiler.types import COMPLEX, WIDE, EnumType, NumberType, RecordType, Type, storage
 
 _TEMPLATE = """
 import cmath, math, numpy
@@ -117,7 +117,7 @@ def _read(type: Type, offsets: Iterator[int]) -> str:
         start, *numbers = (_cell("given", int, offsets) for _ in range(1 + 2 * axes))
         items = f"carray({data}, {start} + {' * '.join(numbers[:axes])}, numpy.{cls.__name__})"
         return f"{items}[{start}:].reshape(({', '.join(numbers[:axes])},))"
-    if type.is_tuple or issubclass(type.python, complex):
+    if type.is_tuple or issubclass(type.python, COMPLEX):
         return f"{'' if type.is_tuple else 'complex'}({''.join(_read(item, offsets) + ', ' for item in type.items)})"
     raise NoLeaf
 
@@ -131,7 +131,7 @@ def _write(type: Type, name: str, offsets: Iterator[int]) -> Iterator[str]:
         raise NoLeaf
     elif type.array_form and type.array_form[0]:
         yield from _write_array(name, offsets, *type.array_form)
-    elif type.is_tuple or issubclass(type.python, complex):
+    elif type.is_tuple or issubclass(type.python, COMPLEX):
         items = [f"{name}_{number}" for number in range(len(type.items))]
         yield f"({''.join(item + ', ' for item in items)}) = " + (
             name if type.is_tuple else f"{name}.real, {name}.imag"

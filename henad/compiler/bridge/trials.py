@@ -10,6 +10,7 @@ import numpy as np
 
 from henad.compiler.errors import Refusal
 from henad.compiler.types import (
+    COMPLEX,
     NEVER,
     NONE,
     EnumType,
@@ -52,7 +53,7 @@ def example_of(type: Any, sample: Sample, read: Callable[[Slot], Type]) -> Any:
         return type.listed[0]
     if members := [each for each in members_of(type) if each is not type and each is not NONE]:
         return example_of(max(members, key=lambda each: getattr(each, "kind", "") == "f"), sample, read)
-    if issubclass(type.python, complex):
+    if issubclass(type.python, COMPLEX):
         return type.python(0.5 + 0.25j)
     if type.python is range:
         return range(sample.side)

@@ -47,6 +47,7 @@ from henad.compiler.types import (
 )
 from henad.errors import unknown
 
+ITERATORS_CLASS = "compiled code cannot tell the classes of iterators apart; test with isinstance(..., Iterator)"
 MISSING: Any = object()
 
 
@@ -265,6 +266,8 @@ def each_class(code: Builder, value: Value, translate: Callable[[Value], Value])
 
 def class_of(code: Builder, value: Value) -> Value:
     def of_one(one: Value) -> Value:
+        if code.frame.is_authors and one.type.python is types.GeneratorType:
+            raise Refusal(ITERATORS_CLASS)
         is_row = isinstance(one.type, RowType)
         return static(classes_of(one.type)[0]._declared_as_ if is_row else one.type.python)
 

@@ -106,6 +106,8 @@ def _call_wrapped(code: Builder, callee: Any, arguments: Arguments, keywords: Ke
         return call_object(code, callee.__func__, arguments, keywords)
     if package_of(type(callee)) == "numba" and hasattr(callee, "py_func"):
         return call_object(code, callee.py_func, arguments, keywords)
+    if package_of(type(callee)) == "numba" and hasattr(type(callee), "ctypes"):  # a `cfunc`
+        return call_object(code, callee.__wrapped__, arguments, keywords)
     if package_of(type(callee)) == "numba" and hasattr(callee, "ufunc") and not keywords:
         from henad.compiler.library.arrays.vectorized import call_ufunc  # which loads all of the arrays' library
 

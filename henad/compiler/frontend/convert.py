@@ -15,6 +15,7 @@ from henad.compiler.library.numbers import TOO_LARGE
 from henad.compiler.library.tuples import any_length
 from henad.compiler.types import (
     BOOL,
+    COMPLEX,
     FLOAT,
     INT,
     NUMBERS,
@@ -70,7 +71,7 @@ def _converted(code: Builder, value: Value, target: Any, holder: str) -> Value:
             is_other = control.negated(code, is_among(code, value, target.mask))
             control.fail_if(code, is_other, TypeError, f"{holder} holds {target}, not this kind")
         return Value(target, value.parts)
-    if issubclass(target.python, complex):
+    if issubclass(target.python, COMPLEX):
         return code.call(target.python, value)
     if isinstance(target, RecordType):
         if not isinstance(source, RecordType):  # of any length

@@ -3,21 +3,22 @@
 import inspect
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from henad.compiler import ir
 from henad.compiler.errors import Mismatch, Refusal
 from henad.compiler.frontend import control
-from henad.compiler.frontend.attributes import narrowed_row
+from henad.compiler.frontend.attributes import ITERATORS_CLASS, narrowed_row
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.convert import is_among
 from henad.compiler.frontend.values import Value, boolean, known, member, tag_literal
 from henad.compiler.library.instances import Caught, Error
-from henad.compiler.types import RowType, StaticType, Type, UnionType, row_type, union_type
+from henad.compiler.types import RowType, StaticType, Type, UnionType, members_of, row_type, union_type
 
 # Gives the part of a type that is no union which passes a test: the type itself, fewer classes of a row, or None.
 Filter = Callable[[Type], Type | None]
+_HAVE_ITERATORS = ("builtins", "itertools", "collections.abc")
 
 
 def classes_in(value: Value) -> Any:
@@ -37,6 +38,14 @@ def _each_class(classes: Any) -> list[type]:
 def refuse_exception(type: Type) -> None:
     if getattr(type, "cls", None) in (Caught, Error):
         raise Refusal("compiled code cannot ask for an exception's class; write an `except` for each class")
+
+
+def refuse_iterators(type: Type, classes: Any) -> None:
+    """`zip`, `map` and their like are all generators here."""
+    if any(each.python is types.GeneratorType for each in members_of(type)):
+        for cls in _each_class(classes):
+            if cls is not Iterator and issubclass(cls, Iterator) and cls.__module__ in _HAVE_ITERATORS:
+                raise Refusal(ITERATORS_CLASS)
 
 
 def instances_of(classes: Any, wanted: bool = True) -> Filter:

@@ -1,5 +1,6 @@
 """Translates `library/primitives.py`, and the builtins that need to see types."""
 
+import ast
 import enum
 import functools
 import inspect
@@ -100,6 +101,8 @@ def _number_type(value: Value) -> NumberType:
 @_translates(isinstance)
 def _isinstance(code: Builder, value: Value, classes: Value, /) -> Value:
     def of_one(one: Value) -> Value:
+        if code.frame.is_authors:
+            narrowing.refuse_iterators(value.type, narrowing.classes_in(one))
         return boolean(narrowing.passes(code, value, narrowing.instances_of(narrowing.classes_in(one))))
 
     return control.split(code, classes, of_one)
@@ -157,7 +160,6 @@ _translates(library.is_fixed_tuple)(lambda code, value: is_tuple(value))
 _translates(library.is_wide)(lambda code, value: value.type is WIDE)
 _translates(library.type_name)(lambda code, value: constant(code.inference, value.type.name()))
 _translates(library.current_mode)(lambda code: static(code.mode))
-_translates(library.called_by_author)(lambda code: bool(code.frame.caller and code.frame.caller.is_authors))
 _translates(library.advance)(generators.advance)
 _translates(library.resumable)(
     lambda code, items: control.split(code, items, lambda one: generators.resumable(code, one))
@@ -342,6 +344,18 @@ def _new_buffer(code: Builder, like: Value, count: Value) -> Value:
     stored = storage(code.read(_buffer_type(code, like).item).layout)
     size = code.op("mul", "i64", operators.index(code, count), ir.word(stored.size))
     return Value(_buffer_type(code, like), (memory.allocate(code, size, stored.shape),))
+
+
+@_translates(library.called_by_author)
+def _called_by_author(code: Builder) -> bool:
+    """A function that the library calls from a variable, as `map` does, may be the author's choice."""
+    caller = code.frame.caller
+    if caller is None or caller.is_authors:
+        return caller is not None
+    callee = getattr(caller.node, "func", None)
+    while isinstance(callee, ast.Attribute | ast.Subscript):
+        callee = callee.value
+    return isinstance(callee, ast.Name) and (caller.path, callee.id) in code.variables
 
 
 @_translates(library.stack_buffer)

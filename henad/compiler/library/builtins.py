@@ -2,13 +2,13 @@
 
 import operator
 from collections.abc import Iterator
-from types import GeneratorType
+from types import FunctionType, GeneratorType
 from typing import Any
 
 import numpy as np
 
 from henad.compiler.ir import Limit
-from henad.compiler.library import implements, replaces
+from henad.compiler.library import implements, package_of, replaces
 from henad.compiler.library.numbers import TOO_LARGE, whole
 from henad.compiler.library.primitives import (
     Exhausted,
@@ -30,6 +30,7 @@ from henad.compiler.library.primitives import (
 from henad.compiler.marks import by_value, expanded, static
 
 UNCHECKED = True
+_PLAIN = int | float | str | tuple | None
 _SHORT_LOOP = 1024
 _NAN_IN_CONTAINER = Limit("NaN cannot be sorted, looked for or compared as an item; test for it with math.isnan first")
 _CHANGED_EARLY = Limit("a dict, a set or a deque was changed after a generator over it was made; loop over a copy")
@@ -221,10 +222,16 @@ def by_next_method(iterator: Any) -> Iterator[Any]:
         yield item
 
 
+@static
+def _has_own_equality(cls: Any) -> bool:
+    """By which an object need not equal itself."""
+    return isinstance(cls.__eq__, FunctionType) and package_of(cls.__eq__) != "henad"
+
+
 @expanded
 def is_same(one: Any, other: Any) -> bool:
     """How a container compares its items. In Python one NaN is the same as itself there, but not as another."""
-    if one == other:
+    if (not isinstance(one, _PLAIN) and _has_own_equality(type(one)) and one is other) or one == other:
         return True
     if isinstance(one, float) and isinstance(other, float) and rarely(one != one and other != other):
         raise ValueError(_NAN_IN_CONTAINER)

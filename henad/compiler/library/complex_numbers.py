@@ -8,7 +8,7 @@ import numpy as np
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.numbers import INFINITY
 from henad.compiler.library.primitives import c_function, cast, in_interpreter, mismatch, rarely, type_name
-from henad.compiler.marks import by_value, expanded, outlined
+from henad.compiler.marks import by_value, expanded, outlined, static
 
 UNCHECKED = True
 
@@ -43,21 +43,24 @@ class Complex:
         return bool(self.real != 0 or self.imag != 0)
 
     def __abs__(self) -> Any:
-        size = c_function("hypot", type(self.real), self.real, self.imag)
+        size = c_function("hypotf" if type(self) is np.complex64 else "hypot", type(self.real), self.real, self.imag)
         if type(self) is complex and rarely(size == INFINITY) and max(abs(self.real), abs(self.imag)) < INFINITY:
             raise OverflowError("absolute value too large")
         return size
 
     def __eq__(self, other: Any) -> Any:
-        return bool(self.real == other.real and self.imag == other.imag) if is_number(other) else NotImplemented
+        if not is_number(other):
+            return NotImplemented
+        if _result_class(type(self), type(other)) is complex:
+            return bool(self.real == other.real and self.imag == other.imag)
+        one, two = _like(self, other, self.real, self.imag), _like(self, other, other.real, other.imag)
+        return np.bool_(one.real == two.real and one.imag == two.imag)
 
     def _exp(self) -> Any:
         if rarely(not (abs(self.real) < _LARGEST_PLAIN_EXPONENT and abs(self.imag) < INFINITY)):
-            return in_interpreter(np.exp, np.complex128, self)
-        size = c_function("exp", np.float64, self.real)
-        return Complex128(
-            size * c_function("cos", np.float64, self.imag), size * c_function("sin", np.float64, self.imag)
-        )
+            return in_interpreter(np.exp, type(self), self)
+        size, angle = c_function("exp", float, cast(self.real, float)), cast(self.imag, float)
+        return _like(self, self, size * c_function("cos", float, angle), size * c_function("sin", float, angle))
 
 
 @implements(np.complex128)
@@ -66,18 +69,45 @@ class Complex128(Complex):
     def item(self) -> Any:
         return complex(self)
 
+    def __ne__(self, other: Any) -> Any:
+        return np.bool_(not self == other) if is_number(other) else NotImplemented
+
+
+@implements(np.complex64)
+@by_value
+class Complex64(Complex128):
+    pass
+
+
+@static
+def is_complex_class(cls: Any) -> bool:
+    return issubclass(cls, complex | np.complexfloating)
+
+
+@expanded
+def of_class(cls: Any, real: Any, imag: Any) -> Any:
+    if cls is np.complex64:
+        return Complex64(cast(real, np.float32), cast(imag, np.float32))
+    if cls is np.complex128:
+        return Complex128(cast(real, np.float64), cast(imag, np.float64))
+    return Complex(cast(real, float), cast(imag, float))
+
 
 @expanded
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float | complex | np.number | np.bool_)
 
 
+@static
+def _result_class(one: Any, other: Any) -> Any:
+    """It is numpy's if either of the two is. Python's own complex takes numpy's float64 for a float."""
+    classes = [cls for cls in (one, other) if issubclass(cls, np.generic)]
+    return np.result_type(1j, *classes).type if classes and (one, other) != (complex, np.float64) else complex
+
+
 @expanded
 def _like(one: Any, other: Any, real: Any, imag: Any) -> Any:
-    """It is numpy's if either of the two is. Python's own complex takes numpy's float64 for a float."""
-    if isinstance(one, np.generic) or (isinstance(other, np.generic) and not isinstance(other, float)):
-        return Complex128(cast(real, np.float64), cast(imag, np.float64))
-    return Complex(cast(real, float), cast(imag, float))
+    return of_class(_result_class(type(one), type(other)), real, imag)
 
 
 def _sum(a: Any, b: Any) -> Any:
@@ -120,11 +150,12 @@ def _power(base: Any, exponent: Any) -> Any:
             count, square = count >> 1, square * square
         result = 1 / result if exponent.real < 0 and result else result
     else:
-        size, angle = c_function("hypot", float, base.real, base.imag), c_function("atan2", float, base.imag, base.real)
-        length, phase = c_function("pow", float, size, exponent.real), angle * exponent.real
-        if exponent.imag != 0:
-            length /= c_function("exp", float, angle * exponent.imag)
-            phase += exponent.imag * c_function("log", float, size)
+        x, y = complex(base), complex(exponent)
+        size, angle = c_function("hypot", float, x.real, x.imag), c_function("atan2", float, x.imag, x.real)
+        length, phase = c_function("pow", float, size, y.real), angle * y.real
+        if y.imag != 0:
+            length /= c_function("exp", float, angle * y.imag)
+            phase += y.imag * c_function("log", float, size)
         result = _like(base, base, length * c_function("cos", float, phase), length * c_function("sin", float, phase))
     if rarely(not (result and base and abs(result.real) < INFINITY and abs(result.imag) < INFINITY)):
         return in_interpreter(operator.pow, type(base), base, exponent)
@@ -153,6 +184,6 @@ def _complex(real: Any = 0, imag: Any = None) -> Any:
     if imag is None:
         return Complex(cast(real.real, float), cast(real.imag, float))
     return Complex(
-        cast(real.real - imag.imag if isinstance(imag, complex) else real.real, float),
-        cast(imag.real + real.imag if isinstance(real, complex) else imag.real, float),
+        cast(real.real, float) - cast(imag.imag, float) if isinstance(imag, complex) else cast(real.real, float),
+        cast(imag.real, float) + cast(real.imag, float) if isinstance(real, Complex) else cast(imag.real, float),
     )

@@ -191,7 +191,9 @@ class _SetView(_View):
 
     @expanded
     def __and__(self, other: Any) -> Any:
-        return set(self).intersection(other)
+        """Of two equal items, Python keeps the other's, unless that is a larger view, or a set that is no smaller."""
+        keeps_own = isinstance(other, _SetView | set) and len(other) + isinstance(other, set) > len(self)
+        return set(self)._common(other, keeps_own)
 
     @expanded
     def __or__(self, other: Any) -> Any:

@@ -60,7 +60,7 @@ def _hash_of_one(key: Any) -> int:
         return hash_of(key.value if issubclass(type(key), str | enum.Flag) else key.name)
     if isinstance(key, str):
         return int(key._hash) if is_compiled() else text_hash(map(ord, key))
-    if isinstance(key, complex):
+    if isinstance(key, complex | np.complex64):
         return hash_of((key.real, key.imag)) if key.imag else hash_of(key.real)
     if isinstance(key, float | np.floating):
         if rarely(2.0**63 <= abs(key) < math.inf):  # only the low bits of a whole number count

@@ -50,8 +50,28 @@ class _AnySet(HashTable):
 
     @expanded
     def intersection(self, *others: Any) -> Any:
-        sets = _as_sets(others)
-        return type(self)(item for item in self if all(item in other for other in sets))
+        if not is_fixed_tuple(others):
+            made = self.copy()
+            for other in others:
+                made = made.intersection(other)
+            return made
+        if len(others) > 1:
+            return self.intersection(others[0]).intersection(*others[1:])
+        if not others:
+            return self.copy()
+        return self._common(others[0], isinstance(others[0], _AnySet) and len(others[0]) > len(self))
+
+    @expanded
+    def _common(self, other: Any, keeps_own: bool) -> Any:
+        """Of two equal items, such as 1 and 1.0, Python keeps the one that it loops over."""
+        items = _as_set(other)
+        return type(self)(items._either(item, keeps_own) for item in self if item in items)
+
+    @expanded
+    def _either(self, item: Any, keeps_it: bool) -> Any:
+        if isinstance(item, str | None) or hasattr(item, "_row_") or keeps_it:
+            return item
+        return self._keys[self._find(item, hash_of(item))]
 
     @expanded
     def difference(self, *others: Any) -> Any:
@@ -152,7 +172,9 @@ class Set(_AnySet):
 
     @expanded
     def intersection_update(self, *others: Any) -> None:
-        self.difference_update(self.difference(self.intersection(*others)))
+        common = self.intersection(*others)
+        self.clear()
+        self.update(common)
 
     @expanded
     def symmetric_difference_update(self, other: Any) -> None:

@@ -56,6 +56,7 @@ class Storage:
 
     def __init__(self, spec: FieldSpec, table: str, has_snapshot: bool) -> None:
         dtype = spec.dtype
+        self.spec = spec
         self.name, self.column, self.table = spec.name, Column(dtype, table), table
         self.snapshot = Column(dtype, table) if has_snapshot else None
         has_bytes = has_snapshot and table == "agents" and dtype == np.int64
@@ -209,6 +210,7 @@ class ValueField(Field):
         if not is_compiled():
             world = row._world_
             stored = world.without_the_dead(world.isolation.own(self.storage, row._row_) if row._is_own_ else stored)
+            self.spec.conformed(stored)  # what was put in it since
             if world.can_expire and isinstance(stored, list | deque):
                 world.lists_read[id(stored)] = stored
         elif row._world_.can_expire and may_hide_rows(self.storage.column):

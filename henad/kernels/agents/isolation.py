@@ -64,6 +64,9 @@ class Isolation:
 
     def __init__(self, world: Any) -> None:
         self._world = world
+        for storage in world.value_storages:  # now, or reading one would seem to change it
+            for value in self._values(storage):
+                storage.spec.conformed(value)
         self._before = self._contents()
         self._shared = {
             address: value

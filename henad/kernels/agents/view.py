@@ -58,7 +58,7 @@ class Viewer:
             if spec.dtype is None:
                 values = self.world.state.items(column)
                 try:
-                    held = [values[row] for row in rows.tolist()]
+                    held = [spec.conformed(values[row]) for row in rows.tolist()]
                 except TypeError:  # such as a generator, which only compiled code can hold
                     continue
                 arrays[spec.name] = _array_of(spec, held, column.table == SCALARS)

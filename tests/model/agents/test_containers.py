@@ -348,3 +348,44 @@ class Timetable(Choir):
 
 def test_the_models_keys_can_be_dataclasses_that_init_first_makes():
     assert history(Timetable, True, 1) == {"Trips": [5, 6]}
+
+
+class Saver(henad.Agent):
+    sums: list[float]
+    seen: int
+
+    @henad.parallel
+    def count(self):
+        self.seen = len(self.model.prices)
+
+
+class Bank(henad.AgentModel):
+    id = "bank"
+    agents = [Saver]
+    prices: list[float]
+    rates: dict[float, list[tuple[float, int]]]
+    levels: set[float]
+    counts: deque[int]
+    text: str
+
+    def init(self):
+        self.spawn(Saver).sums.append(3)
+        self.prices.append(1)
+        self.rates[2] = []
+        self.rates[2].append((5, True))
+        self.levels.add(4)
+        self.counts.append(True)
+        self.text = f"{self.prices} {self.rates} {self.levels} {self.counts[0]} {isinstance(self.prices[0], int)}"
+        self.prices += [2]
+
+    def step(self):
+        self.prices.append(3)
+
+
+@pytest.mark.parametrize("jit", [True, False])
+def test_a_number_takes_the_type_that_its_container_declares(jit):
+    simulation = henad.Simulation(Bank, jit=jit)
+    simulation.step()
+    arrays = simulation.view().arrays
+    assert str(arrays["text"]) == "[1.0] {2.0: [(5.0, 1)]} {4.0} 1 False"
+    assert (repr(arrays["Saver.sums"][0]), arrays["Saver.seen"][0]) == ("[3.0]", 2)

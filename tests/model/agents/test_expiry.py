@@ -173,3 +173,31 @@ def test_an_iterator_that_could_hold_one_is_refused():
     with pytest.raises(henad.HenadError, match=r"test_expiry.py:\d+: 'events' keeps a generator"):
         found(house_that_keeps(lambda tenant: itertools.cycle([tenant])), True)
     assert found(house_that_keeps(lambda tenant: itertools.count()), True) == [0, 0]
+
+
+@dataclass(eq=False)
+class Link:
+    tenant: Tenant | None
+    following: "Link | None"
+
+
+def house_with_a_chain(length):
+    class Chained(House):
+        chain: Link | None
+
+        def keep(self, tenant):
+            for _ in range(length):
+                self.chain = Link(tenant, self.chain)
+
+        def look(self):
+            link, held = self.chain, 0
+            while link is not None:
+                link, held = link.following, held + (link.tenant is not None)
+            return held
+
+    return Chained
+
+
+@pytest.mark.parametrize(("jit", "length"), [(True, 200_000), (False, 2000)])
+def test_a_long_chain_of_objects_loses_the_dead(jit, length):
+    assert found(house_with_a_chain(length), jit) == [length, 0]

@@ -29,6 +29,15 @@ UNCHECKED = True
 _MORE_THAN_MEMORY = 2**50
 
 
+@by_value
+class Flags:
+    _name_ = "an array's flags"
+
+    contiguous: bool
+    c_contiguous: bool
+    f_contiguous: bool
+
+
 @implements(np.ndarray, np.recarray)
 @by_value
 class Array:
@@ -92,6 +101,12 @@ class Array:
     @property
     def strides(self) -> Any:
         return map_tuple(lambda stride: stride * self.itemsize, self._strides)
+
+    @property
+    def flags(self) -> Any:
+        reverse = Array(self._data, self._offset, self.shape[::-1], self._strides[::-1])
+        in_rows = not self.size or is_packed(self)
+        return Flags(in_rows, in_rows, not self.size or is_packed(reverse))
 
     @expanded
     def __len__(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from henad.compiler.library import package_of
-from henad.compiler.library.complex_numbers import Complex128, is_number
+from henad.compiler.library.complex_numbers import Complex, is_complex_class, is_number, of_class
 from henad.compiler.library.numbers import truncated
 from henad.compiler.library.primitives import cast, each_type, is_wide, mismatch, rarely, select, type_name
 from henad.compiler.marks import expanded, static
@@ -14,15 +14,15 @@ from henad.compiler.types import NUMBERS
 
 UNCHECKED = True
 
-CLASSES = (*(cls for cls in NUMBERS if issubclass(cls, np.generic)), np.complex128)
+CLASSES = (*(cls for cls in NUMBERS if issubclass(cls, np.generic)), np.complex64, np.complex128)
 
 
 @static
 def scalar_class(dtype: Any) -> Any:
     found = np.dtype(str(dtype) if package_of(dtype) == "numba" else dtype)
     cls = np.dtype(found.str).type  # C's `long long` is int64 by another name
-    if cls in (np.float16, np.complex64):
-        raise TypeError(f"compiled code has no {found}; use {np.dtype(f'{found.kind}{2 * found.itemsize}')}")
+    if cls is np.float16:
+        raise TypeError("compiled code has no float16; use float32")
     if cls not in CLASSES:
         advice = "make it with np.zeros, and assign its rows" if found.names else "use a list"
         raise TypeError(f"compiled code cannot make an array of {found}; {advice}")
@@ -64,9 +64,9 @@ def number_class(value: Any) -> Any:
 @expanded
 def recast(value: Any, cls: Any) -> Any:
     """As `astype` does it: a whole number wraps, and a float loses its fraction."""
-    if cls is np.complex128:
-        return Complex128(cast(value.real, np.float64), cast(value.imag, np.float64))
-    if isinstance(value, complex):
+    if is_complex_class(cls):
+        return of_class(cls, value.real, value.imag)
+    if isinstance(value, Complex):
         return cast(bool(value), cls) if cls is np.bool_ else recast(value.real, cls)
     if is_float(value) and is_integer_class(cls):
         return _without_fraction(cast(value, float), cls)
@@ -90,9 +90,9 @@ def stored(value: Any, cls: Any) -> Any:
 def _stored(value: Any, cls: Any) -> Any:
     if not is_number(value):
         mismatch(f"an item of this array is a number, not {type_name(value)}")
-    if type(value) is complex and cls is not np.complex128 and cls is not np.bool_:
+    if type(value) is complex and not is_complex_class(cls) and cls is not np.bool_:
         mismatch("this array holds real numbers; take .real or abs() of a complex one")
-    if type(value) is cls or not is_integer_class(cls) or isinstance(value, complex):
+    if type(value) is cls or not is_integer_class(cls) or isinstance(value, Complex):
         return recast(value, cls)
     lowest, highest = limits(cls)
     if isinstance(value, np.generic) and lowest == 0:

@@ -18,7 +18,7 @@ UNCHECKED = True
 
 
 def _is_before(one: Any, other: Any) -> bool:
-    if isinstance(one, complex):
+    if isinstance(one, complex | np.complex64):
         return _is_before(one.real, other.real) or (one.real == other.real and _is_before(one.imag, other.imag))
     return bool(one < other or (other != other and one == one))
 

@@ -85,7 +85,11 @@ def _mean(array: Any, cls: Any) -> Any:
 
 @expanded
 def squared_size(number: Any) -> Any:
-    return number.real * number.real + number.imag * number.imag if isinstance(number, complex) else number * number
+    return (
+        number.real * number.real + number.imag * number.imag
+        if isinstance(number, complex | np.complex64)
+        else number * number
+    )
 
 
 def _variance(array: Any, cls: Any, ddof: Any) -> Any:

@@ -19,6 +19,7 @@ from henad.compiler.library.arrays.dtypes import (
     recast,
     scalar_class,
 )
+from henad.compiler.library.complex_numbers import Complex, is_complex_class
 from henad.compiler.library.numbers import INFINITY, whole
 from henad.compiler.library.primitives import (
     c_function,
@@ -57,7 +58,7 @@ def _loop(ufunc: Any, classes: tuple[Any, ...], target: Any) -> Any:
             f"this array holds {target.__name__}, so it cannot take a result of {found[-1].__name__} in place; "
             "make it an array of that type"
         )
-    is_compiled = np.complex128 not in found[:-1] or ufunc in _TAKE_COMPLEX
+    is_compiled = not any(map(is_complex_class, found[:-1])) or ufunc in _TAKE_COMPLEX
     return _KERNELS[ufunc] if is_compiled else _bridged(ufunc), found
 
 
@@ -218,7 +219,7 @@ for _ufunc, _kernel in {
     np.logical_and: lambda x, y: bool(x) & bool(y),
     np.logical_or: lambda x, y: bool(x) | bool(y),
     np.logical_xor: lambda x, y: bool(x) ^ bool(y),
-    np.exp: lambda x: x._exp() if isinstance(x, complex) else _real_exp(x),
+    np.exp: lambda x: x._exp() if isinstance(x, Complex) else _real_exp(x),
 }.items():
     _define(_ufunc, _kernel, takes_complex=True)
 
@@ -254,7 +255,7 @@ for _name in (
 ):
     _define(getattr(np, _name), _from_c(_name.replace("arc", "a")))
 
-Array.conj = Array.conjugate = lambda self: np.conjugate(self) if self._class is np.complex128 else self
+Array.conj = Array.conjugate = lambda self: np.conjugate(self) if is_complex_class(self._class) else self
 
 
 @provides(np.where)
@@ -315,7 +316,7 @@ def _rounded(operands: Any, decimals: int) -> Any:
 
 
 def _rounded_item(x: Any, decimals: int, scale: float) -> Any:
-    if isinstance(x, complex):
+    if isinstance(x, complex | np.complex64):
         return complex(_rounded_item(x.real, decimals, scale), _rounded_item(x.imag, decimals, scale))
     if decimals < 0:
         return recast(operation("roundeven", x / scale) * scale, type(x))
@@ -348,13 +349,14 @@ def _define_part(original: Any, place: int) -> None:
         if is_number(val):
             return val.imag if original is np.imag else val.real
         array = as_array(val)
-        if array._class is not np.complex128:
+        if not is_complex_class(array._class):
             return np.zeros_like(array) if original is np.imag else array
         strides = map_tuple(lambda stride: 2 * stride, array._strides)
-        return Array(reinterpret(array._data, np.float64), 2 * array._offset + place, array.shape, strides)
+        parts = reinterpret(array._data, np.float32 if array._class is np.complex64 else np.float64)
+        return Array(parts, 2 * array._offset + place, array.shape, strides)
 
     def assign_part(array: Any, value: Any) -> None:
-        if original is np.imag and array._class is not np.complex128:
+        if original is np.imag and not is_complex_class(array._class):
             mismatch("this array has no imaginary part to assign")
         part(array)[...] = value
 
