@@ -19,7 +19,8 @@ from henad.kernels.agents.rows import Kinds, Row
 from henad.kernels.agents.world import graph, grid, plane, plane_index, plane_search, ticks
 from henad.kernels.agents.world.mixins import REAL, ColumnSpec, Mixin
 from henad.kernels.agents.world.population import Population
-from henad.kernels.agents.world.streams import Shuffles, Streams
+from henad.kernels.agents.world.shuffles import Shuffles
+from henad.kernels.agents.world.streams import Streams
 from henad.kernels.compiled import CompiledModel, world_class
 from henad.kernels.members import parameters_and_data
 from henad.kernels.stats import StatColumns, stat_columns

@@ -40,7 +40,7 @@ class Population(Mixin):
 
     @outlined
     def reserve(self, capacity: int) -> None:
-        self.resize("agents", capacity + 2)  # the model's streams and a shuffle's last bucket need the spare rows
+        self.resize("agents", capacity + 2)  # the model's streams need the spare rows
         self.resize("rosters", capacity * self.kind_count)
         self.capacity = capacity
 

@@ -1,4 +1,4 @@
-"""Where each stream starts, and the order of shuffled turns.
+"""Where each stream starts.
 
 A phase is the initial state, one step or one firing of an action. An item's stream starts at its first use in a phase.
 """
@@ -8,11 +8,8 @@ from typing import Any
 
 from numpy import int32, uint64
 
-from henad.compiler.library.primitives import (
-    is_compiled,
-)
+from henad.compiler.library.primitives import is_compiled
 from henad.compiler.marks import expanded, outlined
-from henad.kernels.agents.queries import Found, query
 from henad.kernels.agents.world.mixins import Mixin, column, scalar, serves
 from henad.model.base import HENAD_0_3
 from henad.model.draws import (
@@ -155,61 +152,3 @@ class Streams(Mixin):
             self.cell_started_in[cell] = self.phase
             self.cell_states[cell] = item_stream(self.cell_key, cell)
         return cell
-
-
-class Shuffles(Mixin):
-    """Turns go by a hash of each agent's id, so one birth or death leaves the order of the others as it was."""
-
-    turn_keys = column(uint64, "agents")
-    sorted_keys = column(uint64, "agents")
-    sorted_rows = column(int32, "agents")
-    bucket_starts = column(int32, "agents")
-
-    def next_shuffle(self, kinds: int) -> int:
-        number = 0
-        for kind in range(self.kind_count):
-            if (kinds >> kind) & 1 and self.shuffles[kind] > number:
-                number = self.shuffles[kind]
-        for kind in range(self.kind_count):
-            if (kinds >> kind) & 1:
-                self.shuffles[kind] = number + 1
-        return number + 1
-
-    def count_shuffled(self, kinds: int, number: int) -> int:
-        return int(self.count(kinds))
-
-    @query(length="count_shuffled")
-    @outlined
-    def shuffled(self, found: Found, kinds: int, number: int) -> None:
-        start, count = item_stream(self.model_key, number), self.count(kinds)
-        for bucket in range(count + 1):
-            self.bucket_starts[bucket] = 0
-        for index in range(count):
-            self.turn_keys[index] = item_stream(start, self.ids[self.member(kinds, index)])
-            self.bucket_starts[self.bucket_of(index, count) + 1] += 1
-        total = 0
-        for bucket in range(count):
-            total += self.bucket_starts[bucket]
-            self.bucket_starts[bucket] = total
-        for index in range(count):
-            bucket = self.bucket_of(index, count)
-            place = self.bucket_starts[bucket]
-            self.bucket_starts[bucket] = place + 1
-            self.sorted_keys[place], self.sorted_rows[place] = self.turn_keys[index], self.member(kinds, index)
-        self.finish_sort(count)
-        found.reserve(count)
-        for place in range(count):
-            found.add(self.sorted_rows[place], True)
-
-    def bucket_of(self, index: int, count: int) -> int:
-        return int(self.turn_keys[index] >> uint64(33)) * count >> 31
-
-    def finish_sort(self, count: int) -> None:
-        """An insertion sort, since a bucket holds about one agent."""
-        for unsorted in range(1, count):
-            key, row, place = self.sorted_keys[unsorted], self.sorted_rows[unsorted], unsorted
-            while place > 0 and self.sorted_keys[place - 1] > key:
-                self.sorted_keys[place] = self.sorted_keys[place - 1]
-                self.sorted_rows[place] = self.sorted_rows[place - 1]
-                place -= 1
-            self.sorted_keys[place], self.sorted_rows[place] = key, row
