@@ -55,6 +55,7 @@ from henad.compiler.unify import join, merge_slots, type_of_copies, widen
 
 _DEEPEST_ARRAY = 8
 _signature_of = functools.cache(inspect.signature)
+_RUN = ir.vector("i32", library.RUN)
 
 
 class Primitive:
@@ -392,6 +393,30 @@ def _move_items(code: Builder, target: Value, to: Value, source: Value, start: V
         target, source = (Value(INT, memory.item_address(code, known(each))[:1]) for each in (target, source))
     ends = _item_address(code, target, to, size), _item_address(code, source, start, size)
     code.effect("move", *ends, code.op("mul", "i64", operators.index(code, count), ir.word(size)))
+
+
+def _store_run(code: Builder, target: Value, to: Value, run: ir.Operand) -> None:
+    code.effect("store", target.operand, operators.index(code, to), run, detail=ir.Access("item i32", 4))
+
+
+def _int32(code: Builder, number: Value) -> ir.Operand:
+    return code.op("trunc", "i32", operators.index(code, number))
+
+
+@_translates(library.fill_run)
+def _fill_run(code: Builder, target: Value, to: Value, first: Value) -> None:
+    _store_run(code, target, to, code.op("add", _RUN, code.op("lane_numbers", _RUN), _int32(code, first)))
+
+
+@_translates(library.pack_run)
+def _pack_run(code: Builder, target: Value, to: Value, column: Value, start: Value, count: Value, *but: Value) -> Value:
+    base, access = memory.item_address(code, known(column))[0], ir.Access(f"{known(column).may_alias.name} i32", 4)
+    run, mask = code.op("load", _RUN, base, operators.index(code, start), detail=access), ir.vector("bool", library.RUN)
+    kept = code.op("lt", mask, code.op("lane_numbers", _RUN), _int32(code, count))
+    for unwanted in but:
+        kept = code.op("and", mask, kept, code.op("ne", mask, run, _int32(code, unwanted)))
+    _store_run(code, target, to, code.op("compress", _RUN, run, kept))
+    return integer(code.op("zext", "i64", code.op("ctpop", "i16", code.op("bitcast", "i16", kept))))
 
 
 @_translates(library.clear_items)

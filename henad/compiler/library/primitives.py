@@ -12,6 +12,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 import numpy as np
 
 Item = TypeVar("Item")
+RUN = 16  # the items that `fill_run` and `pack_run` take at once
 _mode: ContextVar[Any] = ContextVar("mode", default=None)
 
 
@@ -195,6 +196,20 @@ def admit(buffer: Buffer[Any], item: Any) -> None:
 def move_items(target: Buffer[Any], to: int, source: Buffer[Any], start: int, count: int) -> None:
     """The two have one type from now on. The ranges may overlap."""
     target[to : to + count] = source[start : start + count]
+
+
+def fill_run(target: Buffer[np.int32], to: int, first: int) -> None:
+    """Sets `RUN` items to `first`, `first + 1` and so on."""
+    for step in range(RUN):
+        target[to + step] = first + step
+
+
+def pack_run(target: Buffer[np.int32], to: int, column: Any, start: int, count: int, *unwanted: int) -> int:
+    """Copies `count` int32s less the unwanted, and gives their number. It reads and may spoil a whole `RUN`."""
+    kept = [item for item in column[start : start + count] if item not in unwanted]
+    for step, item in enumerate(kept):
+        target[to + step] = item
+    return len(kept)
 
 
 def clear_items(buffer: Buffer[Any], start: int, count: int) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from henad.compiler.library.primitives import current_mode, move_items, new_buffer, rarely, stack_buffer, stack_cell
+from henad.compiler.library.primitives import RUN, fill_run, pack_run, current_mode, move_items, new_buffer, rarely, stack_buffer, stack_cell
 from henad.compiler.marks import by_value, expanded, rare
 
 UNCHECKED = True
@@ -41,6 +41,18 @@ class Found:
         """It has no branch on `wanted`, which is often a toss-up."""
         count = self._sizes[_COUNT]
         self._holder[0][count], self._sizes[_COUNT] = row, count + bool(wanted)
+
+    def add_run(self, first: int, count: int) -> None:
+        """Up to `RUN` rows that follow each other. It reserves its own room."""
+        self.reserve(RUN)
+        fill_run(self._holder[0], self._sizes[_COUNT], first)
+        self._sizes[_COUNT] += count
+
+    @expanded
+    def add_from(self, column: Any, start: int, count: int, *unwanted: int) -> None:
+        """The same for the rows that a stretch of a column holds."""
+        self.reserve(RUN)
+        self._sizes[_COUNT] += pack_run(self._holder[0], self._sizes[_COUNT], column, start, count, *unwanted)
 
 
 @rare

@@ -1,10 +1,11 @@
 """Cells, and agents on them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from numpy import int32, int64, uint32
 
-from henad.compiler.library.primitives import map_tuple
+from henad.compiler.library.primitives import RUN, map_tuple
 from henad.compiler.marks import outlined, static
 from henad.errors import Refused
 from henad.kernels.agents.queries import Found, query
@@ -27,7 +28,7 @@ class Bins(Mixin):
 
     @serves(*_SEARCHES)
     def empty_bins(self, count: int) -> None:
-        self.resize("bins", count)
+        self.resize("bins", count + RUN)  # a run of them is read whole
         self.sharers = 0
         for bin in range(count):
             self.first[bin] = NONE
@@ -92,10 +93,10 @@ class Cells(Mixin):
             x, y = x % self.columns, y % self.rows
         return int(y * self.columns + x)
 
-    def offsets(self, place: int, side: int, radius: int) -> tuple[int, int]:
-        """The range of steps along one axis that reaches each place within `radius` once, by its shortest way."""
-        back, on = ((side - 1) >> 1, side >> 1) if self.torus else (place, side - 1 - place)
-        return -min(radius, back), min(radius, on) + 1
+    def offsets(self, place: int, side: int, back: int, on: int) -> tuple[int, int]:
+        """The range of steps along one axis, up to so many each way, that reaches each place once by its shortest way."""
+        most_back, most_on = ((side - 1) >> 1, side >> 1) if self.torus else (place, side - 1 - place)
+        return -min(back, most_back), min(on, most_on) + 1
 
     @static
     def is_adjacent(self, dx: int, dy: int) -> bool:
@@ -106,18 +107,18 @@ class Cells(Mixin):
             return max(abs(dx), abs(dy), abs(dx + dy))
         return abs(dx) + abs(dy) if self.neighbourhood == "von_neumann" else max(abs(dx), abs(dy))
 
-    def is_within_reach(self, dx: int, dy: int, radius: int) -> bool:
-        """On a torus of hexagons, the long way round one axis can be the shortest."""
-        if self.neighbourhood != "hex":
-            return True
-        across, down = (self.columns, self.rows) if self.torus else (0, 0)
-        return (
-            min(
-                self.steps(dx, dy),
-                self.steps(dx - across * (1 if dx > 0 else -1), dy),
-                self.steps(dx, dy - down * (1 if dy > 0 else -1)),
-            )
-            <= radius
+    def reach_in_row(self, dy: int, radius: int) -> tuple[int, int]:
+        """The steps to the left and to the right that are within `radius`, from `dy` rows down."""
+        if self.neighbourhood == "hex":
+            return radius + min(dy, 0), radius - max(dy, 0)
+        return (radius - abs(dy), radius - abs(dy)) if self.neighbourhood == "von_neumann" else (radius, radius)
+
+    def steps_on_torus(self, dx: int, dy: int) -> int:
+        """Among hexagons, the long way round one axis can be the shortest."""
+        return min(
+            self.steps(dx, dy),
+            self.steps(dx - self.columns * (1 if dx > 0 else -1), dy),
+            self.steps(dx, dy - self.rows * (1 if dy > 0 else -1)),
         )
 
     def locate(self, cell: int) -> tuple[int, int]:
@@ -128,34 +129,44 @@ class Cells(Mixin):
     def is_inland(self, x: int, y: int) -> bool:
         return bool(0 < x < self.columns - 1 and 0 < y < self.rows - 1)
 
+    def runs(self, cell: int, radius: int) -> Iterator[tuple[int, int]]:
+        """The cells within `radius`, row by row, as the first and the number of up to `RUN` that follow each other."""
+        if radius < 0:
+            raise ValueError("a radius must be 0 or more")
+        columns, rows, (x, y) = self.columns, self.rows, self.locate(cell)
+        top, bottom = self.offsets(y, rows, radius, radius)
+        for dy in range(top, bottom):
+            start = self.wrapped(y + dy, rows) * columns
+            if self.neighbourhood == "hex" and self.torus and radius >= min(columns, rows) >> 1:
+                for dx in range(*self.offsets(x, columns, radius, radius)):
+                    yield start + self.wrapped(x + dx, columns), int(self.steps_on_torus(dx, dy) <= radius)
+                continue
+            left, right = self.offsets(x, columns, *self.reach_in_row(dy, radius))
+            while left < right:
+                first = self.wrapped(x + left, columns) if self.torus else x + left
+                count = min(min(right - left, columns - first), RUN)
+                yield start + first, count
+                left += count
+
     @query()
     def block(self, found: Found, cell: int, radius: int, with_centre: bool) -> None:
-        columns, (x, y) = self.columns, self.locate(cell)
-        if radius != 1 or not self.is_inland(x, y):
-            self.add_any_block(found, x, y, radius, with_centre)
+        if radius != 1 or not self.is_inland(*self.locate(cell)):
+            self.add_any_block(found, cell, radius, with_centre)
             return
         found.reserve(9)
         for dy in (-1, 0, 1):  # by far the most common case, and it unrolls
             for dx in (-1, 0, 1):
                 if self.is_adjacent(dx, dy) or dx == dy == 0:
-                    found.add(cell + dy * columns + dx, self.is_adjacent(dx, dy) or with_centre)
+                    found.add(cell + dy * self.columns + dx, self.is_adjacent(dx, dy) or with_centre)
 
     @outlined
-    def add_any_block(self, found: Found, x: int, y: int, radius: int, with_centre: bool) -> None:
-        if radius < 0:
-            raise ValueError("a radius must be 0 or more")
-        top, bottom = self.offsets(y, self.rows, radius)
-        for dy in range(top, bottom):
-            start = self.wrapped(y + dy, self.rows) * self.columns
-            left, right = self.offsets(
-                x, self.columns, radius - abs(dy) if self.neighbourhood == "von_neumann" else radius
-            )
-            found.reserve(right - left)
-            for dx in range(left, right):
-                found.add(
-                    start + self.wrapped(x + dx, self.columns),
-                    (with_centre or dx != 0 or dy != 0) and self.is_within_reach(dx, dy, radius),
-                )
+    def add_any_block(self, found: Found, cell: int, radius: int, with_centre: bool) -> None:
+        for first, count in self.runs(cell, radius):
+            if with_centre or not first <= cell < first + count:
+                found.add_run(first, count)
+            else:
+                found.add_run(first, cell - first)
+                found.add_run(cell + 1, first + count - cell - 1)
 
 
 class GridSpace(Mixin):
@@ -206,8 +217,9 @@ class GridSpace(Mixin):
             total += self.tenants[cell * self.kind_count + kind] * ((kinds >> kind) & 1)
         return total
 
-    def add_occupants(self, found: Found, cell: int, kinds: int, skipped: int) -> None:
-        row = self.first[cell]
+    def add_occupants(self, found: Found, first: int, kinds: int, skipped: int) -> None:
+        """Of the cell where the row `first` is the latest arrival."""
+        row = first
         while row != NONE:
             found.reserve(1)
             found.add(row, self.is_kind(row, kinds) & (row != skipped))
@@ -215,26 +227,38 @@ class GridSpace(Mixin):
 
     @query(length="count_occupants")
     def occupants(self, found: Found, cell: int, kinds: int) -> None:
-        self.add_occupants(found, cell, kinds, NONE)
+        self.add_occupants(found, self.first[cell], kinds, NONE)
 
     @query()
     def around(self, found: Found, cell: int, radius: int, kinds: int, skipped: int) -> None:
-        x, y = self.locate(cell)
-        if radius != 1 or self.sharers or self.first[cell] != skipped or not self.is_inland(x, y):
+        if radius == 0:
+            self.add_occupants(found, self.first[cell], kinds, skipped)
+        elif radius == 1 and not self.sharers and self.first[cell] == skipped and self.is_inland(*self.locate(cell)):
+            found.reserve(8)
+            for dy in (-1, 0, 1):
+                for dx in (-1, 0, 1):
+                    if self.is_adjacent(dx, dy):
+                        row = self.first[cell + dy * self.columns + dx]
+                        found.add(row, (row >= 0) & self.is_kind(row * (row >= 0), kinds))
+        elif kinds == self.all_kinds and not self.sharers:
+            self.add_latest_arrivals(found, cell, radius, skipped)
+        else:
             self.add_around(found, cell, radius, kinds, skipped)
-            return
-        # Whether a cell is empty is often a toss-up. With one agent at most on each, that needs no branch.
-        found.reserve(8)
-        for dy in (-1, 0, 1):
-            for dx in (-1, 0, 1):
-                if self.is_adjacent(dx, dy):
-                    row = self.first[cell + dy * self.columns + dx]
-                    found.add(row, (row >= 0) & self.is_kind(row * (row >= 0), kinds))
+
+    @outlined
+    def add_latest_arrivals(self, found: Found, cell: int, radius: int, skipped: int) -> None:
+        """One of each cell. Whether a cell is empty is often a toss-up, so there is no branch on that."""
+        for first, count in self.runs(cell, radius):
+            found.add_from(self.first, first, count, NONE, skipped)
+
+    @query()
+    def latest_arrivals(self, found: Found, cell: int, radius: int) -> None:
+        self.add_latest_arrivals(found, cell, radius, NONE)
 
     @outlined
     def add_around(self, found: Found, cell: int, radius: int, kinds: int, skipped: int) -> None:
-        for other in self.block(cell, radius, True):
-            self.add_occupants(found, other, kinds, skipped)
+        for first in self.latest_arrivals(cell, radius):
+            self.add_occupants(found, first, kinds, skipped)
 
     def empty_cell(self, rng: Any) -> int:
         """By rejection, so that the draws stay aligned between two runs whose grids differ a little."""
