@@ -68,6 +68,8 @@ CASES = [
     grid_against_c("epstein", 200, 10),
     flocking_against_c(400, 150, 100),
     flocking_against_c(10_000, 750, 10),
+    against_mesa("epstein", "40²", 20),
+    against_mesa("sugarscape", "200 traders", 50),
     against_mesa("spatial_pd", "100²", 20),
     against_mesa("flocking", "400 birds", 40),
 ]
