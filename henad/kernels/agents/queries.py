@@ -71,6 +71,7 @@ class Source:
         item: Finds one row, from its index.
         each: Yields the rows, for where they cannot change meanwhile.
         is_fixed: The rows never change.
+        only_grows: But for deaths, rows are only added, and `each` leaves out those that come meanwhile.
     """
 
     collect: Callable[..., None]
@@ -78,13 +79,14 @@ class Source:
     item: str
     each: str
     is_fixed: bool
+    only_grows: bool
 
 
-def query(*, length: str = "", item: str = "", each: str = "", is_fixed: bool = False) -> Callable[[Any], Any]:
+def query(*, length: str = "", item: str = "", each: str = "", is_fixed: bool = False, only_grows: bool = False) -> Callable[[Any], Any]:
     """Callers leave out the method's first argument, and get a sequence of the rows."""
 
     def wrap(collect: Any) -> Any:
-        source = Source(collect, length, item, each, is_fixed)
+        source = Source(collect, length, item, each, is_fixed, only_grows)
 
         @expanded
         def method(self: Any, *arguments: Any) -> Any:
@@ -127,7 +129,7 @@ class Query:
     def __iter__(self) -> Iterator[Any]:
         source, world = self._source, self._world
         can_change = not source.is_fixed and not (self._kinds is not None and current_mode().limit)
-        if source.each and not can_change:
+        if source.each and (not can_change or (source.only_grows and world.immortal)):
             for row in getattr(world, source.each)(*self._arguments):
                 yield self._wrapped(row)
         elif source.item and not can_change:

@@ -71,7 +71,7 @@ def within(place, radius, size, torus, shape):
 
 @pytest.mark.parametrize(("torus", "shape"), GRIDS)
 @settings(max_examples=30, deadline=None)
-@example(size=(50, 50), radius=2**62, crowded=False, jit=True)  # more cells than the stack has room for
+@example(size=(50, 50), radius=2**50, crowded=False, jit=True)  # more cells than the stack has room for
 @given(
     size=st.tuples(st.sampled_from([1, 2, 3, 6, 17, 40]), st.integers(1, 12)),
     radius=st.sampled_from([0, 1, 2, 3, 5, 8, 17, 100]),

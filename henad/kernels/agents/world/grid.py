@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from numpy import int32, int64, uint32
+from numpy import int32, uint32
 
 from henad.compiler.library.primitives import RUN, map_tuple
 from henad.compiler.marks import outlined, static
@@ -63,12 +63,17 @@ class Cells(Mixin):
     columns = scalar()
     rows = scalar()
     cell_count = scalar()
+    # Multiplying by the one and shifting by the other divides a cell's number by `columns`.
+    reciprocal = scalar(uint32)
+    reciprocal_bits = scalar()
 
     @outlined
     def reset_cells(self, columns: int, rows: int) -> None:
         if columns < 1 or rows < 1 or columns > (2**31 - 1) // rows:
             raise Refused("a grid needs at least one cell, and fewer than 2**31")
         self.columns, self.rows, self.cell_count = columns, rows, columns * rows
+        self.reciprocal_bits = 31 + (columns - 1).bit_length()
+        self.reciprocal = ((1 << self.reciprocal_bits) + columns - 1) // columns
         self.resize("cells", self.cell_count)
         for cell in range(self.cell_count):
             self.cells.row(self, cell)._reset_()
@@ -122,8 +127,8 @@ class Cells(Mixin):
         )
 
     def locate(self, cell: int) -> tuple[int, int]:
-        """Its column and row. Division is quickest on unsigned numbers of 32 bits."""
-        y = int64(uint32(cell) // uint32(self.columns))
+        """Its column and row."""
+        y = (cell & 0x7FFFFFFF) * self.reciprocal >> (self.reciprocal_bits & 63)  # the masks tell LLVM their sizes
         return int(cell - y * self.columns), int(y)
 
     def is_inland(self, x: int, y: int) -> bool:
@@ -207,6 +212,12 @@ class GridSpace(Mixin):
 
     @serves(*MOVES)
     def settle_moves(self) -> None:
+        self.relist_movers()
+        for row in range(self.top):
+            self.bin[row] = self.goal[row]
+
+    @serves(*_SEARCHES)
+    def relist_movers(self) -> None:
         for row in range(self.top):
             if self.goal[row] != self.bin[row]:
                 self.move(row, self.goal[row])

@@ -53,20 +53,28 @@ class Population(Mixin):
             total += self.living[kind] * ((kinds >> kind) & 1)
         return total
 
+    def listed(self, kind: int, place: int) -> int:
+        """Without deaths or a second kind, the roster is the rows in order. A loop over those can use vectors."""
+        return place if self.immortal and self.kind_count == 1 else int(self.roster[place * self.kind_count + kind])
+
     def member(self, kinds: int, index: int) -> int:
         for kind in range(self.kind_count):
             if (kinds >> kind) & 1:
                 if index < self.living[kind]:
-                    return int(self.roster[index * self.kind_count + kind])
+                    return self.listed(kind, index)
                 index -= self.living[kind]
         return NONE
 
     def each_member(self, kinds: int) -> Iterator[int]:
+        """Where none can die, agents may be born meanwhile. They have later rows, and are left out."""
+        top = self.top
         for kind in range(self.kind_count):
             for place in range(self.living[kind] * ((kinds >> kind) & 1)):
-                yield self.roster[place * self.kind_count + kind]
+                row = self.listed(kind, place)
+                if self.kind_count == 1 or row < top:
+                    yield row
 
-    @query(length="count", item="member", each="each_member")
+    @query(length="count", item="member", each="each_member", only_grows=True)
     @outlined
     def members(self, found: Found, kinds: int) -> None:
         found.reserve(self.count(kinds))
