@@ -15,6 +15,7 @@ from henad.compiler.frontend.inference import Inference, Specialisation
 from henad.compiler.frontend.source import Definition
 from henad.compiler.frontend.values import NONE_VALUE, UNBOUND, UNKNOWN, Value, fields_of, integer, known, record
 from henad.compiler.library.instances import Box
+from henad.compiler.passes.counts import uncheck_counts
 from henad.compiler.passes.resumable import make_resumable
 from henad.compiler.passes.tidy import tidy
 from henad.compiler.runtime import heap
@@ -256,6 +257,7 @@ def _translate(translator: Any, inference: Inference, function: Specialisation) 
             converted = code.convert(result, function.result.read())
             code.exit("return", *converted.parts)
     made.body, made.results, made.has_checkpoints = tidy(made.body), function.result.read().layout, False
+    uncheck_counts(made)
     if function.resume:
         kinds = [getattr(each, "cls", None) for each in members_of(function.parameters["items"])]
         is_own = all(isinstance(each, Generator) and inference.is_authors(each.definition.function) for each in kinds)

@@ -413,6 +413,7 @@ def _all(items: Any, /) -> bool:
 
 
 @replaces(sum)
+@expanded
 def _sum(items: Any, /, start: Any = 0) -> Any:
     if isinstance(start, str):
         mismatch('sum() does not add texts; write "".join(...)')
