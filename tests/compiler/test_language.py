@@ -376,3 +376,23 @@ def garbage(n):
 @pytest.mark.parametrize("function", CASES)
 def test_it_gives_pythons_value(function):
     assert_same(function, *range(6))
+
+
+def test_only_a_count_goes_without_its_overflow_check():
+    def count(start, turns):
+        hits, total = 0, start
+        for turn in range(turns):
+            hits += turn % 3 == 0
+            if turn % 2:
+                hits -= 1
+                total += 1
+        doubled = 1
+        for _ in range(turns):
+            doubled = 2 * doubled + 1 if doubled < 2**62 else doubled + 1
+        return hits, total, doubled
+
+    compiled = Compiled(count)
+    assert compiled(5, 40) == count(5, 40)
+    assert outcome(compiled, 2**63 - 3, 40) is outcome(compiled, 0, 63) is OverflowError
+    (text, _), *_ = map(compiled.program.lowered, compiled.program._translated)
+    assert text.count("call {i64, i1} @llvm.sadd.with.overflow") == 3
