@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from tests.compiler.support import assert_same
+from tests.compiler.support import Compiled, assert_same, outcome
 
 DAYS = list(range(40))
 ROWS = [[1, 2], [3, 4]]

@@ -11,7 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from henad.compiler.library.primitives import RUN, fill_run, pack_run, current_mode, move_items, new_buffer, rarely, stack_buffer, stack_cell
+from henad.compiler.library.primitives import (
+    RUN,
+    current_mode,
+    fill_run,
+    move_items,
+    new_buffer,
+    pack_run,
+    rarely,
+    stack_buffer,
+    stack_cell,
+)
 from henad.compiler.marks import by_value, expanded, rare
 
 UNCHECKED = True
@@ -82,7 +92,9 @@ class Source:
     only_grows: bool
 
 
-def query(*, length: str = "", item: str = "", each: str = "", is_fixed: bool = False, only_grows: bool = False) -> Callable[[Any], Any]:
+def query(
+    *, length: str = "", item: str = "", each: str = "", is_fixed: bool = False, only_grows: bool = False
+) -> Callable[[Any], Any]:
     """Callers leave out the method's first argument, and get a sequence of the rows."""
 
     def wrap(collect: Any) -> Any:

@@ -99,7 +99,7 @@ class Cells(Mixin):
         return int(y * self.columns + x)
 
     def offsets(self, place: int, side: int, back: int, on: int) -> tuple[int, int]:
-        """The range of steps along one axis, up to so many each way, that reaches each place once by its shortest way."""
+        """The range of steps along one axis, within these limits, that reaches each place once by its shortest way."""
         most_back, most_on = ((side - 1) >> 1, side >> 1) if self.torus else (place, side - 1 - place)
         return -min(back, most_back), min(on, most_on) + 1
 
