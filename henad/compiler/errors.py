@@ -11,6 +11,7 @@ class Refusal(Exception):
     def __init__(self, message: str, place: Place | None = None) -> None:
         super().__init__(message)
         self.message, self.place = message, place
+        self.loses_a_field = False  # its statement, which was passed over, may have given a field its type
 
 
 class Mismatch(Refusal):
@@ -37,8 +38,14 @@ class NoSource(ModelError):
 
 
 def compile_error(refusals: Iterable[Refusal]) -> ModelError:
-    """All of them, in the order of their lines."""
-    distinct = {(refusal.place or NOWHERE): refusal.message for refusal in reversed(list(refusals))}
+    """All that have something new to say, in the order of their lines."""
+    found = list(refusals)
+    others = [each for each in found if not (isinstance(each, Mismatch) and "None" in each.message)]
+    if any(each.loses_a_field for each in others):  # which then seems to hold only None
+        found = others
+    distinct = {
+        (each.place or NOWHERE): each.message for each in reversed(found) if not isinstance(each, AlreadyRefused)
+    }
     return placed_error(distinct.items())
 
 

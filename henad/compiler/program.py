@@ -14,7 +14,7 @@ from typing import Any
 
 from henad.compiler import cache, ir
 from henad.compiler.backends import llvm, native
-from henad.compiler.errors import AlreadyRefused, Refusal, compile_error
+from henad.compiler.errors import Refusal, compile_error
 from henad.compiler.frontend import functions
 from henad.compiler.frontend.annotations import declared_type
 from henad.compiler.frontend.inference import Inference, Specialisation
@@ -29,6 +29,7 @@ from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision
 from henad.compiler.structs import Struct
 from henad.compiler.types import INT, NEVER, NONE, Type, record_type
+from henad.errors import ModelError
 from henad.tuning import collector_paused, on_roomy_stack
 
 ir_log = logging.getLogger("henad.ir")
@@ -87,7 +88,7 @@ class Program:
         try:
             type = declared_type(self._inference, hint, holder)
         except Refusal as refusal:
-            raise compile_error([refusal]) from None
+            raise ModelError(refusal.message) from None
         column.slot.type, column.slot.holder = (type, holder) if type else (NEVER, "")
 
     def translate(self, entries: Sequence[Entry], reported: type[Refusal] = Refusal) -> None:
@@ -105,7 +106,7 @@ class Program:
         found = [refusal for function in translated for each in function.reached() for refusal in each.refusals]
         found += (function.failure for function in translated if function.failure)
         if found := [refusal for refusal in found if isinstance(refusal, reported)]:
-            raise compile_error([refusal for refusal in found if not isinstance(refusal, AlreadyRefused)])
+            raise compile_error(found)
 
     def routine(self, entry: Entry) -> Routine:
         with _deep_recursion():

@@ -22,12 +22,15 @@ from henad.compiler.marks import expanded, static
 from henad.compiler.program import Entry, Program
 from henad.compiler.runtime import heap
 from henad.compiler.state import Column, PythonState, StateLayout
+from henad.errors import NOWHERE, Place, PlacedError, placed_error
 from henad.kernels.access import SEQUENTIAL
 from henad.kernels.kernel import Kernel, Routines
 from henad.loading.fingerprint import Fingerprint
 from henad.loading.references import code_text
 from henad.model.authors import is_authors
 from henad.model.base import Build, Model, schema_of
+from henad.model.mistakes import Mistakes
+from henad.model.places import member_place
 
 log = logging.getLogger("henad")
 
@@ -125,11 +128,13 @@ class CompiledModel:
 
     def __init__(self, model: type[Model], build: Build, reached: Fingerprint) -> None:
         self.model, self.build, self.reached = model, build, reached
+        self.mistakes = Mistakes()  # in declarations, which have stand-ins until the rules are read too
         self.world = self.make_world()
         self.template = self.world()
         self.link_to(self.template)
         self._entries = {name: Entry(function, name == "work") for name, function in _entries(self.template).items()}
         program = self._translated(build.jit)
+        self.mistakes.raise_any()
         self.program = program if build.jit else None
 
     @abstractmethod
@@ -147,11 +152,19 @@ class CompiledModel:
         self.declare_types(program)
         try:
             program.translate([self._entries[name] for name in Routines._fields], Refusal if jit else WrongInPython)
+        except PlacedError as error:
+            placed = [(at if at.file else self._stat_place(message), message) for at, message in error.mistakes]
+            raise placed_error([*self.mistakes.found, *placed]) from None
         except NoSource as error:
             if jit:
                 log.warning("%s. It runs in Python, about a thousand times slower; put the model in a file", error)
             return None
         return program
+
+    def _stat_place(self, message: str) -> Place:
+        """What a stat gives is checked after its own code, where no line is its author's."""
+        labels = [label for label in self.model.stats if message.startswith(f"stat '{label}' ")]
+        return member_place(self.model, "stats", labels[0]) if labels else NOWHERE
 
     def routine(self, name: str) -> Any:
         assert self.program

@@ -54,6 +54,8 @@ def _load_file(path: Path, check_rules: Callable[[type[Model]], None]) -> ModelS
     # A file that only imports models offers those.
     models = [model for model in offered if model.__module__ == module.__name__] or offered
     for model in models:
+        if noted.found:  # the other declarations may name its cells
+            _stand_ins(noted).mend_space(model)
         with noted.at(model):
             schema_of(model)
     if noted.found and _stand_in(models, noted):
@@ -69,18 +71,25 @@ def _load_file(path: Path, check_rules: Callable[[type[Model]], None]) -> ModelS
         return ModelSet(models)
 
 
+def _stand_ins(noted: Mistakes) -> Any:
+    from henad.model.stand_ins import StandIns  # which loads the compiler
+
+    return StandIns(noted)
+
+
 def _stand_in(models: list[type[Model]], noted: Mistakes) -> bool:
     """Whether every mistake now has a stand-in, so that none would be reported again from a rule."""
-    from henad.model.stand_ins import stand_in
-
-    wrong = {place for place, _ in noted.found if place.file}
-    replaced = noted.stood_in.union(*(stand_in(model, wrong) for model in models))
-    if any(place not in replaced for place, _ in noted.found):
+    stand_ins = _stand_ins(noted)
+    for model in models:
+        stand_ins.put_in(model)
+    if stand_ins.unmended:
         return False
     try:
         for model in models:
+            if "_schema_" in vars(model) and "__snapshot__" in vars(sys.modules[model.__module__]):
+                del model._schema_
             schema_of(model)
-    except ModelError:  # as when a field's type is what is wrong
+    except ModelError:
         return False
     return True
 

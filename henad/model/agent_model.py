@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, SupportsFloat, cast
 from henad.errors import ModelError, about
 from henad.model.agents import Agent, Grid, Plane
 from henad.model.base import DEFAULT_COLORS, Model, members_of
-from henad.model.mistakes import Mistakes, declared_at
+from henad.model.mistakes import Mistakes
 from henad.model.params import Number
 from henad.model.stats import Color, count
 from henad.model.structure import Structure
@@ -96,10 +96,10 @@ class AgentModel(Model):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        with declared_at(cls, "space"):
-            if not isinstance(cls.space, Grid | Plane | None):
-                raise ModelError(f"the space of {cls.__name__} must be henad.Grid(...) or henad.Plane(...)")
         noted = Mistakes()
+        if not isinstance(cls.space, Grid | Plane | None):
+            noted.note(f"the space of {cls.__name__} must be henad.Grid(...) or henad.Plane(...)", cls, "space")
+            cls.space = Plane() if cls.space is Plane else Grid()
         for name in sides_of(cls):
             with noted.at(cls, name):
                 _declare_side(cls, name)

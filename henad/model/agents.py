@@ -14,7 +14,7 @@ import numpy as np
 
 from henad.errors import ModelError
 from henad.model.base import Function
-from henad.model.mistakes import refuse_arguments
+from henad.model.mistakes import refuse_arguments, written_as
 from henad.model.params import Float, Int, Number
 
 if TYPE_CHECKING:
@@ -175,6 +175,7 @@ class Cell(metaclass=Kind):
             """The agents on this cell of a grid, the latest arrival first."""
 
 
+@written_as('Patch, torus=False, neighbourhood="hex"', misleads_rules=True)
 @dataclass(frozen=True)
 class Grid(Generic[SomeCell]):
     """Square or hexagonal cells, each of which holds any number of agents.
@@ -203,6 +204,7 @@ class Grid(Generic[SomeCell]):
         return Int(default, min=1, max=10_000, live=False)
 
 
+@written_as("Patch, torus=False", misleads_rules=True)
 @dataclass(frozen=True)
 class Plane(Generic[SomeCell]):
     """Continuous space.
@@ -235,10 +237,15 @@ class Plane(Generic[SomeCell]):
 
 
 def _check_space(space: Grid | Plane) -> None:
+    size = type(space).size
     if space.cell is not None and not (isinstance(space.cell, type) and issubclass(space.cell, Cell)):
-        raise ModelError(
-            f"a {type(space).__name__} takes a subclass of henad.Cell, not {space.cell!r}; "
-            f"its size comes from the parameters {' and '.join(type(space).size)}"
-        )
-    if len(space.size) != 2 or not all(isinstance(name, str) for name in space.size):
-        raise ModelError(f"size names two parameters, such as {type(space).size}; it cannot be {space.size!r}")
+        given = space.cell.__name__ if isinstance(space.cell, type) else repr(space.cell)
+        advice = "" if isinstance(space.cell, type) else f"; its size comes from the parameters {' and '.join(size)}"
+        message = f"a {type(space).__name__} takes a subclass of henad.Cell, not {given}{advice}"
+        refuse_arguments(message, misleads_rules=True)
+        object.__setattr__(space, "cell", type(space).cell)
+    if not (isinstance(space.size, tuple | list) and [type(name) for name in space.size] == [str, str]):
+        refuse_arguments(f"size names two parameters, such as {size}; it cannot be {space.size!r}", misleads_rules=True)
+        object.__setattr__(space, "size", size)
+    if isinstance(space.torus, str):
+        refuse_arguments(f"torus is True or False, not {space.torus!r}")

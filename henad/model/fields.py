@@ -145,9 +145,13 @@ def declared_fields(cls: type, known: list[type], settings: set[str], supplied: 
 def _hint(annotation: Any, owner: type, names: dict[str, Any], place: str) -> Any:
     holder = type("Holder", (), {"__annotations__": {"field": annotation}, "__module__": owner.__module__})
     try:
-        return typing.get_type_hints(holder, localns=names)["field"]
+        hint = typing.get_type_hints(holder, localns=names)["field"]
     except Exception as error:
         raise ModelError(f"cannot read the type of {place}: {error}") from None
+    if isinstance(hint, int | float):
+        name = place.partition(".")[2]
+        raise ModelError(f"{place} has a value in place of its type; write `{name}: {type(hint).__name__} = {hint}`")
+    return hint
 
 
 def _options(hint: Any) -> tuple[Any, ...]:

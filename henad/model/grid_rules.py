@@ -20,7 +20,7 @@ NEIGHBOURHOODS = {
 }
 _OF_A_CELL = ("cell", "neighbours", "neighbors", "x", "y")
 _STAT_ARGUMENTS = ("self", *_OF_A_CELL, "grid")
-_STEP_ARGUMENTS = (*_STAT_ARGUMENTS, "rng")
+STEP_ARGUMENTS = (*_STAT_ARGUMENTS, "rng")
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ def declared_rules(model: type[Model]) -> Rules:
             method, ("self", "grid", "rng") if "grid" in _argument_names(method) else ("self", "rng", "x", "y")
         )
     with noted.at(model, "step"):
-        step = _rule(required_method(model, "step"), _STEP_ARGUMENTS)
+        step = _rule(required_method(model, "step"), STEP_ARGUMENTS)
     actions, stats = [], []
     for action in declared_actions(model):
         with noted.at(model):
-            actions.append(_rule(action, _STEP_ARGUMENTS))
+            actions.append(_rule(action, STEP_ARGUMENTS))
     for label, stat in declared_stats(model).items():
         with noted.at(model, "stats", label), about(f"stat '{label}'"):
             stats.append((stat, _stat_rule(stat, members)))

@@ -1,15 +1,19 @@
 """Gathers the mistakes in a model's declarations, each with its place, so that one attempt shows all."""
 
+import functools
+import inspect
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import TracebackType
+from typing import Any, TypeVar
 
-from henad.errors import NOWHERE, HenadError, ModelError, Place, PlacedError, placed_error
+from henad.errors import NOWHERE, HenadError, ModelError, Place, PlacedError, placed_error, unknown
 from henad.model.places import class_place, frame_place, member_place
 
+Declaration = TypeVar("Declaration", bound=type)
 _postponed: ContextVar["Mistakes | None"] = ContextVar("postponed", default=None)
 
 
@@ -79,6 +83,29 @@ def refuse_arguments(message: str, *, misleads_rules: bool = False) -> None:
     postponed.found.append((frame_place(call), message))
     if not misleads_rules:
         postponed.stood_in.add(frame_place(call))
+
+
+def written_as(example: str, *stand_in: Any, misleads_rules: bool = False) -> Callable[[Declaration], Declaration]:
+    """For a class that authors call. If it cannot take their arguments, it shows `example`, and takes `stand_in`."""
+
+    def decorate(cls: Any) -> Any:
+        initialise = cls.__init__
+
+        @functools.wraps(initialise)
+        def checked(self: Any, *arguments: Any, **keywords: Any) -> None:
+            try:
+                initialise(self, *arguments, **keywords)
+            except (TypeError, ValueError, OverflowError):
+                name, known = f"henad.{type(self).__name__}", list(inspect.signature(initialise).parameters)[1:]
+                wrong = [str(unknown("argument", keyword, known)) for keyword in keywords if keyword not in known]
+                cause = wrong[0] if wrong else f"it is written as in {name}({example})"
+                refuse_arguments(f"{name} cannot take these arguments: {cause}", misleads_rules=misleads_rules)
+                initialise(self, *stand_in)
+
+        cls.__init__ = checked
+        return cls
+
+    return decorate
 
 
 def raise_postponed() -> None:

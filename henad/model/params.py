@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
 from henad.errors import HenadError, unknown
-from henad.model.mistakes import refuse_arguments
+from henad.model.mistakes import refuse_arguments, written_as
 from henad.text import f32_text, number_text, parse_double, parse_f32, parse_whole, to_f32
 
 if TYPE_CHECKING:
@@ -76,6 +76,7 @@ class Param(ABC):
         }
 
 
+@written_as("5, min=0, max=10", 1)
 class Number(Param):
     """A parameter with inclusive bounds."""
 
@@ -100,9 +101,24 @@ class Number(Param):
         self.default = self.rounded(default)
         self.step = step  # a hint for sliders, never enforced
         if not low <= self.min <= self.default <= self.max <= high:
-            self._refuse(f"the default {default} is not between min {self.min:g} and max {self.max:g}")
+            self._refuse(self._out_of_order())
         if self.whole and not all(value.is_integer() for value in (self.min, self.default, self.max)):
             self._refuse(f"the default, min and max of an {type(self).__name__} must be whole numbers")
+
+    def _out_of_order(self) -> str:
+        low, high = self.widest
+        for name, value in (("the default", self.default), ("min", self.min), ("max", self.max)):
+            if not math.isfinite(value):
+                return f"{name} must be a finite number" + "; leave it out for no bound" * (name != "the default")
+            if not low <= value <= high:
+                return f"{name} is outside all that {type(self).__name__} holds, {self._bounds(low, high)}"
+        if self.min > self.max:
+            return f"min {self.bound_text(self.min)} is above max {self.bound_text(self.max)}"
+        beyond, bound = ("below min", self.min) if self.default < self.min else ("above max", self.max)
+        return f"the default {self.bound_text(self.default)} is {beyond} {self.bound_text(bound)}"
+
+    def _bounds(self, low: float, high: float) -> str:
+        return f"{self.bound_text(low)}..={self.bound_text(high)}"
 
     def _refuse(self, message: str) -> None:
         refuse_arguments(message)
@@ -114,7 +130,7 @@ class Number(Param):
 
     def checked(self, value: float, text: str) -> float:
         if not self.min <= value <= self.max:
-            raise HenadError(f"{text} is outside {self.bound_text(self.min)}..={self.bound_text(self.max)}")
+            raise HenadError(f"{text} is outside {self._bounds(self.min, self.max)}")
         return value
 
     def bound_text(self, bound: float) -> str:
@@ -191,6 +207,7 @@ class Listed(Param):
         return self.options[int(value)]
 
 
+@written_as("True", False)
 class Bool(Listed, _ReadsAs[bool]):
     """A switch."""
 
@@ -199,6 +216,8 @@ class Bool(Listed, _ReadsAs[bool]):
 
     def __init__(self, default: bool, *, label: str = "", live: bool = True) -> None:
         super().__init__(label=label, live=live)
+        if isinstance(default, str):
+            refuse_arguments(f"a Bool's default is True or False, not {default!r}")
         self.default = float(bool(default))
 
     def parse(self, text: str) -> float:
@@ -210,6 +229,7 @@ class Bool(Listed, _ReadsAs[bool]):
         return bool(value)
 
 
+@written_as('["calm", "wild"], default="wild"', ["option"], misleads_rules=True)
 class Choice(Listed, _ReadsAs[str]):
     """One of several named options. The first is the default unless another is named."""
 

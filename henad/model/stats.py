@@ -2,7 +2,7 @@
 
 import itertools
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -62,6 +62,7 @@ def vector(source: Any, *, color: Color | None = None) -> Stat:
 
 def histogram(source: Any, edges: Sequence[float], *, color: Color | None = None) -> Stat:
     """Counts in the buckets between `edges`. The tables add the total of all values, in a bucket or not."""
+    edges = list(edges) if isinstance(edges, Iterable) else [edges]
     bounds = tuple(float(edge) for edge in edges)
     if len(bounds) < 2 or not all(number_text(low) and low < high < 1e308 for low, high in itertools.pairwise(bounds)):
         refuse_arguments(f"a histogram needs two or more finite edges that rise, not {list(edges)}")

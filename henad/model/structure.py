@@ -236,7 +236,11 @@ def _kinds(model: Any) -> list[type]:
     kinds = model.agents
     has_cells = bool(model.space and model.space.cell)
     is_list = isinstance(kinds, list | tuple) and (0 if has_cells else 1) <= len(kinds) <= MOST_KINDS
-    if not is_list or not all(isinstance(kind, type) and issubclass(kind, Agent) for kind in kinds):
+    for kind in kinds if is_list else ():
+        if not (isinstance(kind, type) and issubclass(kind, Agent)):
+            name = kind.__name__ if isinstance(kind, type) else repr(kind)
+            raise ModelError(f"{name} is no subclass of henad.Agent; agents lists those, as in agents = [Sheep, Wolf]")
+    if not is_list:
         raise ModelError(
             f"it needs a list of 1 to {MOST_KINDS} subclasses of henad.Agent, as in agents = [Sheep, Wolf]"
         )

@@ -107,7 +107,7 @@ class Fire(henad.GridModel):
         return cel  # ! cel
 """
 # The rule is sound once the type is.
-NO_STAND_IN = """\
+UNCLEAR_TYPE = """\
 import henad
 class Sheep(henad.Agent):
     foe: "Shep" = None  # ! foe: "Shep" = None
@@ -129,7 +129,55 @@ class Nest(henad.AgentModel):
     init = 1  # ! init = 1
     def step(self): pass
 """
-FILES = [AGENTS, GRID, NETWORK, TAKEN, AGENT_RULES, GRID_RULES, NO_STAND_IN, SPACE]
+EVERY_KIND = """\
+import henad
+import numpy as np
+class Patch(henad.Cell):
+    grass: "flaot"  # ! grass: "flaot"
+    @henad.parallel
+    def grow(self, rng):  # ! def grow
+        self.grass += rng.random()
+        self.gras = 0  # ! self.gras = 0
+class Sheep(henad.Agent):
+    energy: 5  # ! energy: 5
+class Farm(henad.AgentModel):
+    id = "farm"
+    agents = [Sheep]
+    space = henad.Grid(Patch, wrap=True)  # ! henad.Grid(Patch, wrap=True)
+    growth = henad.Float(0.1, 0, 1)  # ! henad.Float(0.1, 0, 1)
+    mood = henad.Choice("calm", "wild")  # ! henad.Choice("calm", "wild")
+    wet = henad.Bool("false")  # ! henad.Bool("false")
+    seed = henad.Int(1)  # ! seed = henad.Int(1)
+    table: np.ndarray
+    schedule = [Patch.grow, "stpe"]  # ! "stpe"
+    stats = {"Ages": henad.histogram("growth", [0, 1])}  # ! "Ages": henad.histogram("growth", [0, 1])
+    def init(self):
+        self.table = np.zeros(self.seed)
+        self.spawn(Sheep, self.cell_at(0, 0), energy=2)
+    def step(self):
+        self.table[0] += self.growth
+        print(self.mood == "wild", self.cell_at(0, 0).grass)
+        print(shep)  # ! shep
+"""
+FOUND_WHILE_COMPILING = """\
+import henad
+import numpy as np
+class Ant(henad.Agent):
+    x: int  # ! x: int
+    trail: list[bytearray]  # ! trail: list[bytearray]
+    reach: range
+class Nest(henad.AgentModel):
+    id = "nest"
+    agents = [Ant]
+    space = henad.Grid()
+    table: np.ndarray
+    def init(self):
+        self.table = np.zeroz(3)  # ! np.zeroz(3)
+        self.spawn(Ant, self.cell_at(0, 0)).trail.append(1)
+    def step(self):
+        self.table[0] += 1
+"""
+FILES = [EVERY_KIND, FOUND_WHILE_COMPILING, AGENTS, GRID, NETWORK, TAKEN, AGENT_RULES, GRID_RULES, UNCLEAR_TYPE, SPACE]
 
 
 @pytest.mark.parametrize("text", FILES, ids=range(len(FILES)))
@@ -145,9 +193,19 @@ def test_one_attempt_points_at_every_mistake(text, tmp_path):
     assert not re.search(r"\b_\w+_\b", str(raised.value))
     for number, line, indent, carets in shown:
         under, expected = line[len(indent) :][: len(carets)], marked[int(number)]
-        assert under.startswith(expected) if expected.startswith(("class", "def")) else under == expected
+        assert under.startswith(expected) if expected.startswith(("class", "def")) else under == expected, line
 
 
-def test_a_bad_parameter_outside_a_loaded_file_is_refused_at_once():
-    with pytest.raises(ModelError, match="not between"):
-        henad.Float(2, max=1)
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"default": 2, "max": 1}, "the default 2 is above max 1$"),
+        ({"default": -1, "min": 0}, "the default -1 is below min 0$"),
+        ({"default": 0, "min": 1, "max": -1}, "min 1 is above max -1$"),
+        ({"default": 0, "max": float("inf")}, "max must be a finite number; leave it out"),
+        ({"default": 0, "mni": 0}, "did you mean 'min'"),
+    ],
+)
+def test_a_bad_parameter_outside_a_loaded_file_is_refused_at_once(arguments, message):
+    with pytest.raises(ModelError, match=message):
+        henad.Float(**arguments)

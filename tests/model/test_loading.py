@@ -242,7 +242,7 @@ def test_an_installed_package_offers_models_by_entry_point(tmp_path, monkeypatch
         ("lambda cell: cell", "henad.vector('step'), 'Total.x': 'step'", "two stats have a column 'Total.x'"),
         ("grid_width = grid_height = 1", "seed = henad.Int(1)", "column 'seed' of their own"),
         ("grid_width = grid_height = 1", "name = henad.Int(1)", "bad.py:5: every model has an attribute 'name'"),
-        ("grid_width = grid_height = 1", "p = henad.Float(2, max=1)", "bad.py:5: the default 2 is not between"),
+        ("grid_width = grid_height = 1", "p = henad.Float(2, max=1)", "bad.py:5: the default 2 is above max 1"),
         ("grid_width = grid_height = 1", "grid_width = 0", "the default of 'grid_width'"),
         ("grid_width = grid_height = 1", "neighbourhood = 'ring'", "unknown neighbourhood 'ring'"),
         ("grid_width = grid_height = 1", "neighbourhood = [(0, 1)]", "unknown neighbourhood"),

@@ -12,6 +12,7 @@ from henad.compiler.frontend.constants import constant, is_instance_on_heap, obj
 from henad.compiler.frontend.inference import Inference
 from henad.compiler.library import implementation
 from henad.compiler.library.tuples import AnyLengthTuple
+from henad.compiler.marks import treatment_of
 from henad.compiler.types import COMPLEX, NONE, NUMBERS, RowType, Slot, Type, enum_type, record_type
 from henad.compiler.unify import join, join_all, library_type
 
@@ -48,8 +49,10 @@ def declared_type(inference: Inference, hint: Any, holder: str) -> Type | None:
         raise Refusal(f"{holder} cannot be a {origin.__name__} in compiled code")
     if issubclass(origin, COMPLEX):
         return constant(inference, origin()).type
+    if treatment_of(library) == "by value":  # such as a range
+        return None
     made = object_type(inference, library)
-    for slot, argument, is_key in zip(made.item_slots(), arguments, library._are_keys_, strict=False):
+    for slot, argument, is_key in zip(made.item_slots(), arguments, getattr(library, "_are_keys_", ()), strict=False):
         _declare(
             slot,
             _without_none(inference, argument, holder) if is_key else declared_type(inference, argument, holder),

@@ -66,6 +66,10 @@ class Translator(Builder):
     def _pass_over(self, statement: ast.stmt, refusal: Refusal) -> None:
         """Note the refusal and go on, so that one attempt finds all of a file's errors."""
         self.function.refusals.append(refusal)
+        refusal.loses_a_field = any(
+            isinstance(node, ast.keyword) or (isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store))
+            for node in ast.walk(statement)
+        )
         self.variables.update({(self.frame.path, name): REFUSED for name in uses(statement).writes})
         if isinstance(statement, ast.Return | ast.Raise) or isinstance(getattr(statement, "value", None), ast.Yield):
             self.exit("unreachable")

@@ -20,7 +20,7 @@ def read_variable(code: Builder, name: str) -> Value:
         if name not in definition.scope.locals:
             return constant(code.inference, definition.outer_value(name))
         value = UNBOUND
-    if value is REFUSED:
+    if value.type is REFUSED.type:
         raise AlreadyRefused
     problem = f"'{name}' is read before it is assigned"
     if _is_box(value):

@@ -3,6 +3,7 @@
 import inspect
 import types
 import typing
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from henad.compiler.marks import expanded, static
 from henad.compiler.program import Program
 from henad.compiler.state import SCALARS, Column
 from henad.compiler.types import Table, row_type
+from henad.errors import ModelError
 from henad.kernels.agents import abilities, network_abilities, passes
 from henad.kernels.agents.fields import Field, NumberField, ReferenceField, Storage, ValueField
 from henad.kernels.agents.rows import Kinds, Row
@@ -30,8 +32,8 @@ from henad.model.agents import Cell, Grid, Plane
 from henad.model.authors import authors_members
 from henad.model.base import HENAD_0_3, schema_of
 from henad.model.fields import FieldSpec
-from henad.model.mistakes import Mistakes
 from henad.model.network import NetworkModel, NetworkStructure
+from henad.model.stand_ins import UNCLEAR_MEMBER
 from henad.model.stats import Count, Stat
 from henad.model.structure import PassSpec, Structure
 
@@ -104,9 +106,7 @@ class CompiledAgents(CompiledModel):
         members = self._world_members()
         self.storages: dict[tuple[str, str], Storage] = {}
         self.fields: dict[type, dict[FieldSpec, Field]] = {}
-        self._mistakes = Mistakes()
         self._make_tables(members["kind"])
-        self._mistakes.raise_any()
         members |= self._settings() | self._schedule()
         columns = {
             f"{table} {identity} {role}": column
@@ -254,7 +254,7 @@ class CompiledAgents(CompiledModel):
             parameters_and_data(self.model) if table == SCALARS else {}
         )
         engines = {name for name in _members(mixins) if not name.startswith("_")}
-        self._check_names(cls, members, engines)
+        members |= dict.fromkeys(self._taken_names(cls, members, engines), UNCLEAR_MEMBER)
         public = dict.fromkeys(
             [*sorted(engines), *members, *(name for name in authors_members(cls) if not name.endswith("_"))]
         )
@@ -272,7 +272,7 @@ class CompiledAgents(CompiledModel):
         bases = (Row, cls, *reversed(mixins), *[Expiring] * self.tables[table].can_expire)
         return type(cls)(cls.__name__, bases, {**members, **shared, "_declared_fields_": tuple(fields.values())})
 
-    def _check_names(self, cls: type, state: dict[str, Any], engines: set[str]) -> None:
+    def _taken_names(self, cls: type, state: dict[str, Any], engines: set[str]) -> Iterator[str]:
         """A method may replace one of the public abilities, since the engine itself never calls those."""
         body = authors_members(cls)
         taken = {
@@ -284,10 +284,12 @@ class CompiledAgents(CompiledModel):
         for name in sorted(engines & taken):
             if name in sides and sides[name] != name:
                 message = f"'{name}' only reports the size of the space; set that with {sides[name]}"
-                self._mistakes.note(message, cls, name)
+                self.mistakes.note(message, cls, name)
+                yield name
             if name not in sides and name != "directed":
                 message = f"{cls.__name__} already has '{name}' from henad, so its own needs another name"
-                self._mistakes.note(message, cls, name)
+                self.mistakes.note(message, cls, name)
+                yield name
 
     def _settings(self) -> dict[str, Any]:
         model, space, kinds = self.structure.model, self.structure.space, len(self.structure.kinds)
@@ -350,11 +352,22 @@ class CompiledAgents(CompiledModel):
             }:
                 program.declare_class(base, row_type(self.tables[name], mask_of(self.tables[name], base)))
         declared = set()
-        for fields in self.fields.values():
+        for owner, fields in self.fields.items():
             for spec, field in fields.items():
                 if spec.dtype is None and field.storage not in declared:
                     declared.add(field.storage)
-                    program.declare_column(field.storage.column, spec.hint, f"'{spec.name}'")
+                    try:
+                        program.declare_column(field.storage.column, spec.hint, f"'{spec.name}'")
+                    except ModelError as error:
+                        self.mistakes.note(str(error), owner, spec.name)
+                        self._leave_unclear(field)
+
+    def _leave_unclear(self, field: Field) -> None:
+        for table in (*self.tables.values(), *self.own_tables.values()):
+            for cls in table.classes:
+                if vars(cls).get(field.name) is field:
+                    setattr(cls, field.name, UNCLEAR_MEMBER)
+                    cls._declared_fields_ = tuple(each for each in cls._declared_fields_ if each is not field)
 
 
 def _members(mixins: list[type]) -> dict[str, Any]:
