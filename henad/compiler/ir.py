@@ -184,6 +184,11 @@ class Function:
     is_recursive: bool = False
 
 
+def emit(body: Body, name: str, scalar: Scalar, *operands: Operand, detail: Any = None) -> Temp:
+    body.append(Op(name, (result := Temp(scalar),), operands, detail))
+    return result
+
+
 def bodies(statement: Statement) -> Sequence[Body]:
     if isinstance(statement, If):
         return statement.then, statement.otherwise

@@ -27,6 +27,7 @@ from henad.compiler.printing import program_text
 from henad.compiler.runtime import calls, heap
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision
+from henad.compiler.strategies.prefetching import prefetch_later_turns
 from henad.compiler.structs import Struct
 from henad.compiler.types import INT, NEVER, NONE, Type, record_type
 from henad.errors import ModelError
@@ -108,6 +109,11 @@ class Program:
         if found := [refusal for refusal in found if isinstance(refusal, reported)]:
             raise compile_error(found)
 
+    def translations(self, function: Any, mode: Any = ...) -> list[ir.Function]:
+        """Of a Python function so far, in one mode or in any."""
+        found = (each for each in self._inference.specialisations.values() if each.definition.function is function)
+        return [each.function for each in found if mode in (..., each.mode) and not each.definition.is_nested]
+
     def routine(self, entry: Entry) -> Routine:
         with _deep_recursion():
             if entry not in self._routines:
@@ -119,6 +125,8 @@ class Program:
 
     def lowered(self, entry: Entry) -> tuple[str, llvm.SideTable]:
         function = self._translated[entry].function
+        if self.uses_strategies:
+            self.decisions += prefetch_later_turns(function)
         if ir_log.isEnabledFor(logging.DEBUG):
             ir_log.debug("%s", program_text(function))
         place_checkpoints(function, *map(functions.runtime_function, (heap.allocate, heap.collect, calls.must_stop)))

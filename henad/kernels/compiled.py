@@ -146,6 +146,9 @@ class CompiledModel:
     def declare_types(self, program: Program) -> None:
         pass
 
+    def apply_strategies(self, program: Program) -> None:
+        """Those that need to know the world, once all is translated."""
+
     def _translated(self, jit: bool) -> Program | None:
         """Python can run all that the compiler refuses, but its runs must repeat too."""
         program = Program(self.world.layout, is_authors, jit and self.build.strategies)
@@ -159,6 +162,7 @@ class CompiledModel:
             if jit:
                 log.warning("%s. It runs in Python, about a thousand times slower; put the model in a file", error)
             return None
+        self.apply_strategies(program)
         return program
 
     def _stat_place(self, message: str) -> Place:

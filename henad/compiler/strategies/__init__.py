@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from henad.compiler import ir
 from henad.errors import Place
 
 
@@ -15,3 +16,9 @@ class Decision(NamedTuple):
     strategy: str
     place: Place | None
     obstacle: str = ""
+
+
+def place_of(loop: ir.Loop) -> Place | None:
+    """None unless the loop is an author's."""
+    checkpoints = (each for each in ir.walk(loop.body) if type(each) is ir.Op and each.name == "checkpoint")
+    return next((each.detail for each in checkpoints), None)

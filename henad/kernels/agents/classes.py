@@ -15,11 +15,12 @@ from henad.compiler.program import Program
 from henad.compiler.state import SCALARS, Column
 from henad.compiler.types import Table, row_type
 from henad.errors import ModelError
-from henad.kernels.agents import abilities, network_abilities, passes
+from henad.kernels.agents import abilities, counting, network_abilities, passes
 from henad.kernels.agents.fields import Field, NumberField, ReferenceField, Storage, ValueField
 from henad.kernels.agents.rows import Kinds, Row
 from henad.kernels.agents.world import graph, grid, plane, plane_index, plane_search, ticks
 from henad.kernels.agents.world.mixins import REAL, ColumnSpec, Mixin
+from henad.kernels.agents.world.neighbour_counts import CountingGraph
 from henad.kernels.agents.world.population import Population
 from henad.kernels.agents.world.shuffles import Shuffles
 from henad.kernels.agents.world.streams import Streams
@@ -145,7 +146,7 @@ class CompiledAgents(CompiledModel):
             agent += [abilities.PlaneAgent, *[abilities.CoveredPlaneAgent] * has_cells]
             own += [abilities.OwnPlaneAgent]
         if self.has_edges:
-            world += [graph.Graph]
+            world += [CountingGraph if self.counts_neighbours else graph.Graph]
             model += [network_abilities.LinkedModel, network_abilities.Generators]
             agent += [network_abilities.AnyNode]
         self._world_mixins = world
@@ -156,6 +157,11 @@ class CompiledAgents(CompiledModel):
             "edges": [network_abilities.AnyEdge],
         }
         self._own_mixins: dict[str, list[type]] = {"agents": own, "cells": [abilities.OwnCell]}
+
+    @property
+    def counts_neighbours(self) -> bool:
+        is_allowed = self.has_edges and self.build.jit and self.build.strategies
+        return is_allowed and any(each.kinds for each in self.structure.passes)
 
     @property
     def colors_cells(self) -> bool:
@@ -301,6 +307,7 @@ class CompiledAgents(CompiledModel):
             "all_kinds": 2**kinds - 1,
             "max_agents": model.max_agents,
             "max_edges": getattr(model, "max_edges", 0),
+            "may_be_directed": getattr(model, "directed", False) is not False,
             "chunk_size": model.chunk_size,
             "unseeded_start": np.uint64(_UNSEEDED_STARTS[self.has_edges]),
             "shared_streams": self.build.streams == HENAD_0_3,
@@ -317,7 +324,7 @@ class CompiledAgents(CompiledModel):
 
     def _schedule(self) -> dict[str, Any]:
         return {
-            "passes": tuple(map(self._pass, self.structure.passes)),
+            "passes": counting.with_counting(map(self._pass, self.structure.passes), self.counts_neighbours),
             "actions": tuple(passes.Action(each.id) for each in schema_of(self.model).actions),
             "stat_list": tuple(self._stat(stat, columns) for stat, columns in stat_columns(self.model)),
         }
@@ -344,6 +351,10 @@ class CompiledAgents(CompiledModel):
         for table in (*self.tables.values(), *self.own_tables.values()):
             for cls in table.classes:
                 cls._world_ = template
+
+    def apply_strategies(self, program: Program) -> None:
+        if self.counts_neighbours:
+            counting.find_tests(program, self.world)
 
     def declare_types(self, program: Program) -> None:
         for name, classes in self.declared.items():

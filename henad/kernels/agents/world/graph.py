@@ -61,6 +61,7 @@ class Graph(Mixin):
 
     @outlined
     def empty_blocks(self, rows: int) -> None:
+        self.forget_counts()
         self.pool_top = self.packed_top = 0
         for row in range(rows):
             self.degree[row] = self.block_size[row] = self.block_start[row] = 0
@@ -122,6 +123,8 @@ class Graph(Mixin):
         first, is_long_run = self.edge_count - self.links_behind, 3 * self.links_behind > self.edge_count + self.top
         self.links_behind = 0
         for place in range(first, self.edge_count):
+            if not is_long_run:
+                self.count_edge(self.edge_list[place], 1)
             for end in (2 * self.edge_list[place] + SOURCE, 2 * self.edge_list[place] + TARGET):
                 row = self.end_node[end]
                 if not is_long_run and self.degree[row] == self.block_size[row]:
@@ -131,6 +134,7 @@ class Graph(Mixin):
                 if not is_long_run:
                     self.put_in_pool(end)
         if is_long_run:
+            self.forget_counts()
             self.pack_pool()
 
     def put_in_pool(self, end: int) -> None:
@@ -143,6 +147,7 @@ class Graph(Mixin):
             self.empty_blocks(self.top)
         else:
             for index in range(self.dead_slot_count - self.removals_behind, self.dead_slot_count):
+                self.count_edge(self.dead_slots[index], -1)
                 for end in (2 * self.dead_slots[index] + SOURCE, 2 * self.dead_slots[index] + TARGET):
                     self.detach(end, self.end_node[end])
         self.removals_behind = 0
@@ -223,6 +228,7 @@ class Graph(Mixin):
         start = self.block_start[row]
         for entry in range(start + self.degree[row] - 1, start - 1, -1):
             self.detach(self.pooled_end[entry] ^ 1, self.pooled_neighbour[entry])
+            self.count_edge(self.pooled_end[entry] >> 1, -1)
             self.unlist_edge(self.pooled_end[entry] >> 1)
         self.degree[row] = 0
 
@@ -244,17 +250,26 @@ class Graph(Mixin):
         """Which of a node's ends count when it is asked for those in `role`."""
         return role if self.setting("directed") else EITHER
 
-    @expanded
-    def entries_of(self, row: int) -> Any:
+    def entries_to_visit(self, row: int, side: int) -> tuple[int, int, int]:
         """The next nodes' blocks usually follow this one, with gaps that hide that from the processor."""
         start = self.block_start[row]
         prefetch(self.pooled_neighbour, start + _AHEAD)
-        return range(start, start + self.degree[row])
+        return start, start + self.degree[row], side
+
+    @expanded
+    def entries_of(self, row: int) -> Any:
+        start, stop, _ = self.entries_to_visit(row, EITHER)
+        return range(start, stop)
+
+    def visit(self, entry: int, side: int) -> int:
+        """It takes `side` only so that a strategy can tell which loop the turn belongs to."""
+        return int(self.pooled_neighbour[entry])
 
     def each_neighbour(self, row: int, side: int = EITHER) -> Iterator[int]:
-        for entry in self.entries_of(row):
+        start, stop, side = self.entries_to_visit(row, side)
+        for entry in range(start, stop):
             if side == EITHER or self.pooled_end[entry] & 1 == side:
-                yield self.pooled_neighbour[entry]
+                yield self.visit(entry, side)
 
     @query(each="each_neighbour")
     def neighbours(self, found: Found, row: int, side: int) -> None:
@@ -324,6 +339,11 @@ class Graph(Mixin):
                 done += 1
             sizes.append(size)
         return sizes
+
+    def count_edge(self, slot: int, change: int) -> None:
+        """These two are for `CountingGraph` to override."""
+
+    def forget_counts(self) -> None: ...
 
     def paint_edges(self) -> None:
         for slot in self.all_edges():
