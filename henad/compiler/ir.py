@@ -108,6 +108,7 @@ class Op:
     results: Sequence[Temp]
     operands: Sequence[Operand]
     detail: Any = None
+    place: Place | None = None  # for a profile
 
 
 @dataclass(eq=False, slots=True)
@@ -182,6 +183,7 @@ class Function:
     symbol: str = ""
     has_checkpoints: bool = False
     is_recursive: bool = False
+    place: Place | None = None  # of an author's function
 
 
 def emit(body: Body, name: str, scalar: Scalar, *operands: Operand, detail: Any = None) -> Temp:

@@ -51,17 +51,25 @@ class Routine:
 
     by_table: "weakref.WeakValueDictionary[int, Routine]" = weakref.WeakValueDictionary()
 
-    def __init__(self, text: str, table: llvm.SideTable, constants: Writer, arguments: int) -> None:
+    def __init__(self, text: str, table: llvm.SideTable, constants: Writer, arguments: int, is_profiled: bool) -> None:
         load_runtime()
-        self._code, self._constants = native.LoadedCode(native.object_code(text, lambda: text)), constants
-        self.address, self.table = self._code.address(llvm.ENTRY), table
+        self.code, self._constants = _loaded(text, is_profiled), constants
+        self.address, self.table = self.code.address(llvm.ENTRY), table
         self.errors = {number: site for site, number in table.errors.items()}
         self.places = {number: ir.Place(*place) for place, number in table.places.items()}
-        start = self._code.address(llvm.CONSTANTS)
+        start = self.code.address(llvm.CONSTANTS)
         for constant, offset in table.constants.items():
             constants.write(constant.type, start + offset, constant.value)
         self.by_table[start] = self
         self.call = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + arguments))(self.address)
+
+
+def _loaded(text: str, is_profiled: bool) -> native.LoadedCode:
+    if not is_profiled:
+        return native.LoadedCode(native.object_code(text, lambda: text))
+    from henad.compiler.backends.lines import LocatedCode
+
+    return LocatedCode(text)
 
 
 class Program:
@@ -70,11 +78,15 @@ class Program:
     Args:
         is_authors: Whether a function or a class is the program's own. Errors are given their lines.
         uses_strategies: False compiles each function as it is written.
+
+    Attributes:
+        is_profiled: Whether the routines that are made from now on can tell their lines.
     """
 
     def __init__(self, layout: StateLayout, is_authors: Callable[[Any], bool], uses_strategies: bool = True) -> None:
         self.uses_strategies, self.decisions = uses_strategies, list[Decision]()
         self.layout, self._inference = layout, Inference(is_authors)
+        self.is_profiled = False
         self._translated: dict[Entry, Specialisation] = {}
         self._routines: dict[Entry, Routine] = {}
         self._refusals: list[Refusal] = []
@@ -120,8 +132,13 @@ class Program:
                 self.translate([entry])
                 function = self._translated[entry]
                 assert function.result.read() in (INT, NONE, NEVER), function.result.read()
-                self._routines[entry] = Routine(*self.lowered(entry), self._constants, len(function.parameters))
+                self._routines[entry] = Routine(
+                    *self.lowered(entry), self._constants, len(function.parameters), self.is_profiled
+                )
             return self._routines[entry]
+
+    def loaded_code(self) -> list[native.LoadedCode]:
+        return [routine.code for routine in self._routines.values()]
 
     def lowered(self, entry: Entry) -> tuple[str, llvm.SideTable]:
         function = self._translated[entry].function
@@ -130,7 +147,7 @@ class Program:
         if ir_log.isEnabledFor(logging.DEBUG):
             ir_log.debug("%s", program_text(function))
         place_checkpoints(function, *map(functions.runtime_function, (heap.allocate, heap.collect, calls.must_stop)))
-        return llvm.routine_text(function, entry.is_parallel, 8 * self.layout.words)
+        return llvm.routine_text(function, entry.is_parallel, 8 * self.layout.words, self.is_profiled)
 
 
 def _specialisation(inference: Inference, function: Any) -> Specialisation:

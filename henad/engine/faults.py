@@ -49,6 +49,11 @@ def authors_place(error: BaseException) -> str | None:
     return innermost_own([(place.file, place.line), *frames] if place else frames)
 
 
+def is_users_file(path: Path) -> bool:
+    """A built-in model's counts too."""
+    return path.is_relative_to(_BUILT_IN_MODELS) or not any(map(path.is_relative_to, (_PACKAGE, *_LIBRARIES)))
+
+
 def innermost_own(frames: Sequence[tuple[str, int | None]]) -> str | None:
     """The innermost line of the model's own code. Only the file's name is given, so that tables don't hold paths."""
     paths = [(Path(file), line) for file, line in frames if not file.startswith("<frozen")]
@@ -58,9 +63,5 @@ def innermost_own(frames: Sequence[tuple[str, int | None]]) -> str | None:
         if path.is_relative_to(_BUILT_IN_MODELS) or not (_PACKAGE in path.parents or path.name == "contextlib.py")
     ]
     # The first such frame is the model's, even if it is installed among the libraries.
-    own = [
-        (path, line)
-        for path, line in outside
-        if path == outside[0][0] or not any(path.is_relative_to(library) for library in _LIBRARIES)
-    ]
+    own = [(path, line) for path, line in outside if path == outside[0][0] or is_users_file(path)]
     return f"{own[-1][0].name}:{own[-1][1]}" if own else None

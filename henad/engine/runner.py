@@ -39,14 +39,14 @@ class Runner:
     ) -> None:
         protocol = workload.protocol
         self._schema, self._protocol, self._scratch = schema_of(workload.model), protocol, workload.scratch
-        self._lane = Lane(workload.model, workload.build, protocol.actions, 1, cancelled)
+        self.lane = Lane(workload.model, workload.build, protocol.actions, 1, cancelled)
         if dropped is not None:
-            self._lane.state.dropped = dropped
+            self.lane.state.dropped = dropped
         self._tally = new_tally(self._schema, protocol)
         self.starved = False
         timeout_s = protocol.timeout_s
         if timeout_s is not None:
-            self._lane.is_overdue = functools.partial(_is_overdue, weakref.proxy(self))
+            self.lane.is_overdue = functools.partial(_is_overdue, weakref.proxy(self))
         self._batch = loop.Batch(
             timeout_ns=LAST_TICK if timeout_s is None else int(min(timeout_s * 1e9, 2.0**62)),
             most_series_rows=max(1, MOST_HELD_CELLS // (len(self._schema.stat_columns) + 1)),
@@ -54,22 +54,22 @@ class Runner:
         make_room(self._tally, self._batch.most_series_rows)
 
     def held_bytes(self) -> int:
-        kernel = self._lane.kernel
+        kernel = self.lane.kernel
         return kernel.heap_bytes() if kernel else 0
 
     def drop_run(self) -> None:
-        self._lane.state.dropped[0] = 1
+        self.lane.state.dropped[0] = 1
 
     def release(self) -> None:
-        self._lane.release()
-        self._lane.state.dropped[0] = 0
+        self.lane.release()
+        self.lane.state.dropped[0] = 0
 
     def run(self, runs: Runs, seconds: float, threads: int = 1, *, is_alone: bool = True) -> Outcomes:
         """The outcomes of the first runs: all of them, or as many as were begun within `seconds`.
 
         Only a lane that is cancelled, dropped or starved gives none.
         """
-        lane, batch = self._lane, self._batch
+        lane, batch = self.lane, self._batch
         lane.threads, self.starved = threads, False
         begin_batch(self._tally, len(runs))
         batch.values, batch.seeds = np.ascontiguousarray(runs.values), np.ascontiguousarray(runs.seeds)
@@ -101,10 +101,10 @@ class Runner:
         return end_batch(self._tally, batch.run, self._schema, self._protocol, remarks, spilled)
 
     def _is_interrupted(self) -> bool:
-        return bool(self._lane.state.cancelled[0] or self._lane.state.dropped[0])
+        return bool(self.lane.state.cancelled[0] or self.lane.state.dropped[0])
 
     def _run_same_size(self, runs: Runs, file: SpillFile, spilled: list[SpilledPiece]) -> None:
-        lane, batch = self._lane, self._batch
+        lane, batch = self.lane, self._batch
         begin_run(self._tally)
         batch.began, batch.built, batch.is_paused = now(), 0, False
         lane.allocate(runs.values[batch.run])
@@ -116,7 +116,7 @@ class Runner:
             spilled.append(spill_series(self._tally, file))
 
     def _end_failed_run(self, fault: Fault) -> None:
-        batch, tally, lane = self._batch, self._tally, self._lane.state
+        batch, tally, lane = self._batch, self._tally, self.lane.state
         run, was_built = batch.run, batch.built >= batch.began
         compiled(loop.end_failed_run)(tally, run, lane.tick if was_built else 0, int(fault.status))
         tally.build_ms[run] = ((batch.built if was_built else now()) - batch.began) / 1e6

@@ -119,7 +119,7 @@ class CompiledModel:
         """It follows the code and the constants now in memory, which a notebook can change."""
         fingerprint = Fingerprint(is_authors, _text_of)
         fingerprint.add(model)
-        key = (model, build.streams, build.jit, build.strategies, fingerprint.hexdigest())
+        key = (model, build, fingerprint.hexdigest())
         with cls._making:
             if key not in cls._made:
                 cls._made[key] = cls(model, build, fingerprint)
@@ -152,6 +152,7 @@ class CompiledModel:
     def _translated(self, jit: bool) -> Program | None:
         """Python can run all that the compiler refuses, but its runs must repeat too."""
         program = Program(self.world.layout, is_authors, jit and self.build.strategies)
+        program.is_profiled = self.build.is_profiled
         self.declare_types(program)
         try:
             program.translate([self._entries[name] for name in Routines._fields], Refusal if jit else WrongInPython)
@@ -182,7 +183,7 @@ def _text_of(function: Any) -> str:
 
 class WorldKernel(Kernel):
     def __init__(self, compiled: CompiledModel, values: np.ndarray) -> None:
-        self._model, self.compiled = compiled, compiled.program is not None
+        self._model, self.program, self.compiled = compiled, compiled.program, compiled.program is not None
         self.world, layout = compiled.world(), compiled.world.layout
         live_object = functools.partial(compiled.world.live_object, weakref.proxy(self.world))
         self.state = self.world.state = CompiledState(layout, live_object) if self.compiled else PythonState(layout)

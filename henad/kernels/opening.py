@@ -22,7 +22,7 @@ def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
     """
     declared: Any = model
     has_twin = is_built_in(model) and "tuned_kernel" in vars(model)
-    if has_twin and build.strategies and build.jit and build.streams == KEYED:
+    if has_twin and build.strategies and build.jit and build.streams == KEYED and not build.is_profiled:
         return declared.tuned_kernel(values)
     if issubclass(model, GridModel):
         from henad.kernels.grid.kernel import GridKernel

@@ -47,11 +47,13 @@ class Build:
     Attributes:
         jit: False runs the plain rule in Python, for a debugger.
         strategies: False compiles the rule as it is written, without the rewrites that speed it up.
+        is_profiled: Whether its machine code can tell its lines.
     """
 
     streams: Streams = KEYED
     jit: bool = True
     strategies: bool = True
+    is_profiled: bool = False
 
 
 @top_level

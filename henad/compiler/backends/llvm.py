@@ -3,6 +3,7 @@
 Lines, messages and data stay out of the text, in a `SideTable`. So an edit that changes only those compiles nothing.
 """
 
+import json
 import re
 import struct
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from henad.compiler.runtime import layout as at
 from henad.compiler.types import storage
 
 ENTRY, CONSTANTS = "entry", "constants"
+AT = "; at "  # begins a comment with the place of what follows, in a text for a profile
 
 
 class _Types(dict[str, str]):
@@ -53,9 +55,12 @@ class SideTable:
     constant_bytes: int = 8
 
 
-def routine_text(entry: ir.Function, is_parallel: bool, state_bytes: int) -> tuple[str, SideTable]:
+def routine_text(
+    entry: ir.Function, is_parallel: bool, state_bytes: int, is_profiled: bool = False
+) -> tuple[str, SideTable]:
     """A module whose `entry` takes a state and integers, and gives an integer or `FAILED`."""
     module = _Module([entry], state_bytes)
+    module.is_profiled = is_profiled
     arguments, body, status, result = _outer_call(module, entry, _HIDDEN)
     text = f"""{module.text()}
 declare i64 @henad.enter(ptr, ptr, i64)
@@ -124,7 +129,7 @@ class _Module:
         self._functions = ir.reachable(entries)
         self.failing = CallGraph(self._functions).failing()
         self.table, self.declarations, self._regions = SideTable(), dict[str, str](), dict[str, int]()
-        self.function_attributes = "nounwind"
+        self.function_attributes, self.is_profiled = "nounwind", False
         self.state_attributes = f"align 8 dereferenceable({state_bytes})" if state_bytes else ""
         self.names = {
             each: f"@{each.symbol}" if each.symbol else f"@f{number}" for number, each in enumerate(self._functions)
@@ -238,7 +243,12 @@ class _FunctionWriter:
         attributes += ' "disable-tail-calls"="true"' * function.is_recursive
         name = self._module.names[function]
         heading = f"define internal fastcc {self._result} {name}({hidden}{parameters}) {attributes} {{"
-        return [heading, "start:", *self._entry, *self._lines, "}"]
+        return [*self._at(function.place), heading, "start:", *self._entry, *self._lines, "}"]
+
+    def _at(self, place: ir.Place | None) -> list[str]:
+        """In an author's function, what has no place of its own goes with what is before it."""
+        is_told = self._module.is_profiled and (place or not self._function.place)
+        return [AT + json.dumps(place and place[:2])] if is_told else []
 
     def _return(self) -> None:
         """One exit merges the parts singly. LLVM could not see through merged structs after inlining."""
@@ -301,6 +311,8 @@ class _FunctionWriter:
     def _body(self, body: ir.Body, ending: str) -> None:
         """`ending` is what follows if control runs off its end."""
         for statement in body:
+            if self._module.is_profiled and isinstance(statement, ir.Op | ir.Call):
+                self._lines += self._at(statement.place)
             if getattr(self, f"_write_{type(statement).__name__}")(statement):
                 return
         self._lines.append(ending)

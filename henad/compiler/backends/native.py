@@ -52,6 +52,17 @@ def emitted(module: Any) -> bytes:
     return bytes(_target_machine().emit_object(module))
 
 
+def assembly(text: str) -> str:
+    """Of a module that is optimised already."""
+    return str(_target_machine().emit_assembly(llvm.parse_assembly(text, llvm.create_context())))
+
+
+def assembled(assembly: str) -> bytes:
+    llvm.initialize_native_asmparser()
+    escaped = (line.replace("\\", "\\5c").replace('"', "\\22") for line in assembly.split("\n"))
+    return emitted(optimised("\n".join(f'module asm "{line}"' for line in escaped)))
+
+
 def cached(identity: str, make: Callable[[], bytes]) -> bytes:
     """`identity` has to cover all that the code depends on, but for LLVM and the CPU."""
     path = cache.path_for(repr((llvmlite.__version__, _target(), identity)))

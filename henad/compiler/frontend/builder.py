@@ -116,11 +116,11 @@ class Builder(ABC):
 
     def op(self, name: str, scalar: ir.Scalar, *operands: ir.Operand, detail: Any = None) -> ir.Temp:
         result = ir.Temp(scalar)
-        self.body.append(ir.Op(name, (result,), operands, detail))
+        self.body.append(ir.Op(name, (result,), operands, detail, self.frame.place))
         return result
 
     def effect(self, name: str, *operands: ir.Operand, detail: Any = None) -> None:
-        self.body.append(ir.Op(name, (), operands, detail))
+        self.body.append(ir.Op(name, (), operands, detail, self.frame.place))
 
     def exit(self, how: Any, *operands: ir.Operand) -> None:
         self.body.append(ir.Exit(how, operands))

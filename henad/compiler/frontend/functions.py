@@ -137,7 +137,8 @@ def runtime_function(function: Any) -> ir.Function:
 def _call_runtime(code: Builder, definition: Definition, values: Mapping[str, Value]) -> Value:
     function = runtime_function(definition.function)
     results = [ir.Temp(scalar) for scalar in function.results]
-    code.body.append(ir.Call(function, results, [code.convert(value, INT).operand for value in values.values()]))
+    operands = [code.convert(value, INT).operand for value in values.values()]
+    code.body.append(ir.Call(function, results, operands, code.frame.place))
     return Value(INT if results else NONE, results)
 
 
@@ -246,6 +247,7 @@ def _translate(translator: Any, inference: Inference, function: Specialisation) 
         name: Value(type, [ir.Temp(scalar) for scalar in type.layout]) for name, type in function.parameters.items()
     }
     made.parameters, made.body = [part for value in values.values() for part in value.parts], code.body
+    made.place = ir.Place(definition.file, definition.scope.node.lineno) if is_authors else None
     made.inlining = _INLINING.get(definition.treatment, "auto" if is_authors else "always")
     if function.resume:
         frame.on_yield = lambda item: code.effect("yield", *memory.admitted(code, function.result, item).parts)
