@@ -186,6 +186,24 @@ class Function:
     place: Place | None = None  # of an author's function
 
 
+@dataclass(frozen=True)
+class RowSet:
+    """What a loop's `row` operation is one of. Each comes once. Its other operands go to these functions first.
+
+    Attributes:
+        extent: Gives a number that all the rows are below.
+        includes: Whether a row is one of them. None if all below the extent are.
+        item: The row at a place in the loop's order, if that can be known beforehand. `length` counts the places.
+    """
+
+    table: str
+    place: Place | None
+    extent: Function
+    includes: Function | None
+    length: Function
+    item: Function | None
+
+
 def emit(body: Body, name: str, scalar: Scalar, *operands: Operand, detail: Any = None) -> Temp:
     body.append(Op(name, (result := Temp(scalar),), operands, detail))
     return result

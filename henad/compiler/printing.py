@@ -77,6 +77,8 @@ def _detail(detail: object) -> str:
             return ""
         case ir.Place():
             return f"  # {Path(detail.file).name}:{detail.line}"
+        case ir.RowSet():
+            return f" of {detail.table}"
         case ir.Access():
             return f" [{detail.region}, *{detail.stride} +{detail.offset}]"
         case ir.ErrorSite():

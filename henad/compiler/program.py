@@ -27,6 +27,7 @@ from henad.compiler.printing import program_text
 from henad.compiler.runtime import calls, heap
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision
+from henad.compiler.strategies.loops.scans import make_scans
 from henad.compiler.strategies.prefetching import prefetch_later_turns
 from henad.compiler.structs import Struct
 from henad.compiler.types import INT, NEVER, NONE, Type, record_type
@@ -143,6 +144,7 @@ class Program:
     def lowered(self, entry: Entry) -> tuple[str, llvm.SideTable]:
         function = self._translated[entry].function
         if self.uses_strategies:
+            make_scans(function, self.layout, self.decisions)
             self.decisions += prefetch_later_turns(function)
         if ir_log.isEnabledFor(logging.DEBUG):
             ir_log.debug("%s", program_text(function))

@@ -456,6 +456,12 @@ class _FunctionWriter:
     def _op_routine(self, op: ir.Op, result: str) -> str:
         return f"ptrtoint (ptr @{CONSTANTS} to i64)"
 
+    def _op_row(self, op: ir.Op, result: str) -> str:
+        return self._operand(op.operands[0])
+
+    def _op_only_reading(self, op: ir.Op, result: str) -> None:
+        pass
+
     def _op_stack(self, op: ir.Op, result: str) -> Any:
         return self._call("llvm.frameaddress.p0", "ptr", ["i32 0"])
 

@@ -247,10 +247,24 @@ def closure(code: Builder, node: Any) -> Value:
 
 @_translates(ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 def _comprehension(code: Builder, node: Any) -> Value:
-    source = read_only(code, node.generators[0].iter)
-    generator = code.call(closure(code, node), source)
+    generator = _items_made_by(code, node)
     collect = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}.get(type(node))
     return code.call(collect, generator) if collect else generator
+
+
+def _items_made_by(code: Builder, node: Any) -> Value:
+    source = read_only(code, node.generators[0].iter)
+    return code.call(closure(code, node), source)
+
+
+def _without_its_list(callee: Any, node: ast.Call) -> Any:
+    """For `len([...])` and `sum([...])`, what gives the same from the items as they come."""
+    if len(node.args) != 1 or node.keywords or not isinstance(listed := node.args[0], ast.ListComp):
+        return None
+    # A sum that fails does so sooner, which a call could notice.
+    repeated = (listed.elt, *listed.generators[0].ifs, *listed.generators[1:])
+    has_calls = any(isinstance(each, ast.Call | ast.NamedExpr) for part in repeated for each in ast.walk(part))
+    return builtins.count_items if callee is len else sum if callee is sum and not has_calls else None
 
 
 @_translates(ast.Call)
@@ -259,6 +273,8 @@ def _call(code: Builder, node: Any) -> Value:
     callee = owner_of(code, node.func) if is_method else code.evaluate(node.func)
     if is_method and len(getattr(callee.type, "classes", ())) < 2 and not hasattr(callee.type, "members"):
         callee, is_method = attributes.attribute_of_one(code, callee, node.func.attr), False
+    if consumer := _without_its_list(known(callee), node):
+        return code.call(consumer, _items_made_by(code, node.args[0]))
     arguments = _items(code, node.args, for_numpy=package_of(known(callee)) == "numpy")
     keywords = _keywords(code, node.keywords)
     if is_method:

@@ -4,6 +4,7 @@ import ast
 import enum
 import functools
 import inspect
+import typing
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -575,6 +576,26 @@ def _machine(code: Builder, register: Value) -> Value:
 def _checkpoint(code: Builder, endless: Value | None = None) -> None:
     is_endless = operators.truth(code, endless) if endless else ir.FALSE
     code.effect("checkpoint", is_endless, detail=code.frame.place)
+
+
+@_translates(library.one_of_all)
+def _one_of_all(code: Builder, row: Value, table: Value, functions: Value, *arguments: Value) -> Value:
+    def function_for(function: Value, *more: Value) -> ir.Function | None:
+        if function.type is NONE:
+            return None
+        mark = code.mark()
+        code.call(function, *arguments, *more)
+        (call,) = code.body[mark.length :]
+        code.go_back(mark)
+        return typing.cast(ir.Call, call).function
+
+    extent, includes, length, item = items_of(functions)
+    found: Any = function_for(extent), function_for(includes, row), function_for(length), function_for(item, row)
+    operands = (part for each in (row, *arguments) for part in each.parts)
+    return integer(code.op("row", "i64", *operands, detail=ir.RowSet(known(table), code.frame.place, *found)))
+
+
+_translates(library.only_reading)(lambda code: code.effect("only_reading"))
 
 
 @_translates(library.in_interpreter)

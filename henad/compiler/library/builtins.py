@@ -192,6 +192,14 @@ def _len(value: Any, /) -> Any:
     return value.__len__()
 
 
+@expanded
+def count_items(items: Any) -> int:
+    count = 0
+    for _ in items:
+        count += 1
+    return count
+
+
 def each(items: Any) -> Iterator[Any]:
     yield from items
 

@@ -337,6 +337,15 @@ def checkpoint(endless: bool = False) -> None:
     """
 
 
+def one_of_all(row: int, table: str, functions: tuple[Any, ...], *arguments: Any) -> int:
+    """The row of this turn, in a loop over a whole set. `functions` are those of an `ir.RowSet`, or None."""
+    return row
+
+
+def only_reading() -> None:
+    """Begins a function that changes nothing which an author's code can read."""
+
+
 def resumable(items: Any) -> Iterator[Any]:
     """An iterator with a state of its own, for `advance`. A `for` loop needs none."""
     return iter(items)

@@ -74,7 +74,7 @@ def resize_columns(first: int, stop: int, rows: int) -> int:
         if size > old_size and peek(state, at.COLUMN_BYTES) + size - old_size > peek(state, at.MEMORY_LIMIT) // 4 * 7:
             return 0
         if size != old_size:
-            block = c_function("realloc", int, address - at.HEADER_BYTES, size + at.HEADER_BYTES)
+            block = c_function("realloc", int, address - at.HEADER_BYTES, size + at.HEADER_BYTES + at.PADDING_BYTES)
             if not block:
                 return 0
             address = block + at.HEADER_BYTES

@@ -3,6 +3,7 @@
 # An object's header, in words before its address. A constant has the stamp 0, and so does a buffer on the stack.
 NEXT, SIZE, SHAPE, STAMP = range(-4, 0)
 HEADER_BYTES = 32
+PADDING_BYTES = 512  # after a column, so that a vector of items can be read across its end
 # Flags in the size's word.
 MARKED, SHARED = 1 << 62, 1 << 61
 SIZE_BITS = SHARED - 1

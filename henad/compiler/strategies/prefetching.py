@@ -77,7 +77,7 @@ class _Reader:
                     pass
                 case ir.Op("load", _, [address, _], access) if address in columns:
                     found.fields[_Field(columns[address], access.stride, rows[0][1])] = None
-                case ir.Op("sext", [result]):
+                case ir.Op("sext" | "row", [result]):
                     shifts[result] = rows[0][1]
                 case ir.Op("add", [result], [ir.Literal(_, more), _] | [_, ir.Literal(_, more)]):
                     shifts[result] = rows[0][1] + more

@@ -304,6 +304,7 @@ class CompiledAgents(CompiledModel):
             "the_model": every[SCALARS],
             **{table: every[table] for table in ("agents", "cells", "edges")},
             "kind_count": kinds,
+            "kind_numbers": tuple(range(kinds)),
             "all_kinds": 2**kinds - 1,
             "max_agents": model.max_agents,
             "max_edges": getattr(model, "max_edges", 0),

@@ -15,8 +15,11 @@ from henad.compiler.library.primitives import (
     RUN,
     current_mode,
     fill_run,
+    is_compiled,
+    map_tuple,
     move_items,
     new_buffer,
+    one_of_all,
     pack_run,
     rarely,
     stack_buffer,
@@ -73,6 +76,15 @@ def _grown(rows: Any, count: int, capacity: int) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
+class Whole:
+    """For a query that takes much of a table. The methods are those of an `ir.RowSet`."""
+
+    table: str
+    extent: str
+    includes: str
+
+
+@dataclass(frozen=True, eq=False)
 class Source:
     """A method of the world that adds rows to a `Found`. The others are optional, and take the same arguments.
 
@@ -90,15 +102,22 @@ class Source:
     each: str
     is_fixed: bool
     only_grows: bool
+    whole: Whole | None
 
 
 def query(
-    *, length: str = "", item: str = "", each: str = "", is_fixed: bool = False, only_grows: bool = False
+    *,
+    length: str = "",
+    item: str = "",
+    each: str = "",
+    is_fixed: bool = False,
+    only_grows: bool = False,
+    whole: Whole | None = None,
 ) -> Callable[[Any], Any]:
     """Callers leave out the method's first argument, and get a sequence of the rows."""
 
     def wrap(collect: Any) -> Any:
-        source = Source(collect, length, item, each, is_fixed, only_grows)
+        source = Source(collect, length, item, each, is_fixed, only_grows, whole)
 
         @expanded
         def method(self: Any, *arguments: Any) -> Any:
@@ -132,6 +151,15 @@ class Query:
         return int(row) if self._kinds is None else self._kinds.row(self._world, int(row))
 
     @expanded
+    def _turn(self, row: Any) -> Any:
+        """Tells the compiler when a loop takes a whole set, whose turns it may be able to do in another way."""
+        source, world = self._source, self._world
+        if source.whole is not None and self._kinds is not None and is_compiled():
+            names = (source.whole.extent, source.whole.includes, source.length, source.item)
+            row = one_of_all(int(row), source.whole.table, map_tuple(_method, (world,) * 4, names), *self._arguments)
+        return self._wrapped(row)
+
+    @expanded
     def _collected(self) -> tuple[Any, int]:
         found = Found(stack_buffer(int, 2), stack_cell(stack_buffer(np.int32, _ON_STACK)))
         found._sizes[_COUNT], found._sizes[_CAPACITY] = 0, _ON_STACK
@@ -143,14 +171,14 @@ class Query:
         can_change = not source.is_fixed and not (self._kinds is not None and current_mode().limit)
         if source.each and (not can_change or (source.only_grows and world.immortal)):
             for row in getattr(world, source.each)(*self._arguments):
-                yield self._wrapped(row)
+                yield self._turn(row)
         elif source.item and not can_change:
             for index in range(len(self)):
-                yield self._wrapped(getattr(world, source.item)(*self._arguments, index))
+                yield self._turn(getattr(world, source.item)(*self._arguments, index))
         else:
             rows, count = self._collected()
             for index in range(count):
-                item = self._wrapped(rows[index])
+                item = self._turn(rows[index])
                 if not (
                     can_change
                     and self._kinds is not None
@@ -198,6 +226,11 @@ class Query:
 
     def __repr__(self) -> str:
         return repr(list(self))
+
+
+@expanded
+def _method(world: Any, name: str) -> Any:
+    return getattr(world, name) if name else None
 
 
 def _place(index: int, length: int) -> int:

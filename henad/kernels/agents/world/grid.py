@@ -8,7 +8,7 @@ from numpy import int32, uint32
 from henad.compiler.library.primitives import RUN, map_tuple
 from henad.compiler.marks import outlined, static
 from henad.errors import Refused
-from henad.kernels.agents.queries import Found, query
+from henad.kernels.agents.queries import Found, Whole, query
 from henad.kernels.agents.world.mixins import MOVES, NONE, Mixin, column, scalar, serves
 
 UNCHECKED = True
@@ -84,7 +84,10 @@ class Cells(Mixin):
     def nth_cell(self, index: int) -> int:
         return index
 
-    @query(length="count_cells", item="nth_cell", is_fixed=True)
+    def is_cell(self, cell: int) -> bool:
+        return True
+
+    @query(length="count_cells", item="nth_cell", is_fixed=True, whole=Whole("cells", "count_cells", "is_cell"))
     @outlined
     def all_cells(self, found: Found) -> None:
         found.reserve(self.cell_count)

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 from numpy import int32, int64, uint64
 
+from henad.compiler.library.primitives import map_tuple
 from henad.compiler.marks import outlined
-from henad.kernels.agents.queries import Found, query
+from henad.kernels.agents.queries import Found, Whole, query
 from henad.kernels.agents.world.mixins import NONE, Mixin, column, scalar, serves
 
 UNCHECKED = True
 
 FIRST_CAPACITY = 64
 KIND_SHIFT = 40  # an id from the model is the kind's number above the count within the kind
+MEMBERS = Whole("agents", "rows_for_members", "is_member")
 
 
 class Population(Mixin):
@@ -66,15 +68,28 @@ class Population(Mixin):
         return NONE
 
     def each_member(self, kinds: int) -> Iterator[int]:
-        """Where none can die, agents may be born meanwhile. They have later rows, and are left out."""
-        top = self.top
         for kind in range(self.kind_count):
             for place in range(self.living[kind] * ((kinds >> kind) & 1)):
-                row = self.listed(kind, place)
-                if self.kind_count == 1 or row < top:
-                    yield row
+                yield self.listed(kind, place)
 
-    @query(length="count", item="member", each="each_member", only_grows=True)
+    def members_so_far(self, kinds: int) -> Iterator[int]:
+        """The same in a single loop. It leaves out those that are born meanwhile."""
+        counts = map_tuple(lambda kind: self.living[kind] * ((kinds >> kind) & 1), self.kind_numbers)
+        for index in range(self.count(kinds)):
+            kind, place = 0, index
+            for count in counts[:-1]:
+                if place < count:
+                    break
+                kind, place = kind + 1, place - count
+            yield self.listed(kind, place)
+
+    def rows_for_members(self, *_: int) -> int:
+        return int(self.top)
+
+    def is_member(self, kinds: int, row: int) -> bool:
+        return bool(self.immortal or self.alive[row]) & self.is_kind(row, kinds)
+
+    @query(length="count", item="member", each="members_so_far", only_grows=True, whole=MEMBERS)
     @outlined
     def members(self, found: Found, kinds: int) -> None:
         found.reserve(self.count(kinds))

@@ -10,7 +10,7 @@ from numpy import int32, uint64
 
 from henad.compiler.library.primitives import rarely
 from henad.compiler.marks import expanded, outlined
-from henad.kernels.agents.queries import Found, query
+from henad.kernels.agents.queries import Found, Whole, query
 from henad.kernels.agents.world.mixins import Mixin, column
 from henad.model.draws import item_stream
 
@@ -41,7 +41,10 @@ class Shuffles(Mixin):
     def count_shuffled(self, kinds: int, number: int) -> int:
         return int(self.count(kinds))
 
-    @query(length="count_shuffled")
+    def is_shuffled(self, kinds: int, number: int, row: int) -> bool:
+        return bool(self.is_member(kinds, row))
+
+    @query(length="count_shuffled", whole=Whole("agents", "rows_for_members", "is_shuffled"))
     @outlined
     def shuffled(self, found: Found, kinds: int, number: int) -> None:
         start, count = item_stream(self.model_key, number), 0

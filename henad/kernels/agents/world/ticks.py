@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy import uint64
 
-from henad.compiler.library.primitives import call_in_mode, checkpoint, independently, is_compiled
+from henad.compiler.library.primitives import call_in_mode, checkpoint, independently, is_compiled, only_reading
 from henad.compiler.marks import expanded, outlined
 from henad.compiler.runtime import calls
 from henad.kernels.access import READING
@@ -79,9 +79,13 @@ class Ticks(Mixin):
 
     def sample(self, tick: int) -> int:
         self.begin_reading(tick)
+        self.measure_stats()
+        return int(self.count(self.all_kinds) if self.kind_count else self.cell_count)
+
+    def measure_stats(self) -> None:
+        only_reading()
         for stat in self.stat_list:
             independently(call_in_mode, READING, stat.measure, self)
-        return int(self.count(self.all_kinds) if self.kind_count else self.cell_count)
 
     def paint(self, tick: int) -> None:
         """Works out each `color`, for a view."""
