@@ -130,6 +130,13 @@ class Builder(ABC):
         self.exit("unreachable")
         return Unreachable()
 
+    def calls_for_author(self, frame: Frame) -> bool:
+        """Whether the call in hand is the author's. One that the library makes from a variable, as in `map`, may be."""
+        callee = getattr(frame.node, "func", None)
+        while isinstance(callee, ast.Attribute | ast.Subscript):
+            callee = callee.value
+        return frame.is_authors or (isinstance(callee, ast.Name) and (frame.path, callee.id) in self.variables)
+
     def read(self, slot: Slot) -> Type:
         """The slot's type so far. If that changes, this function is translated again."""
         return slot.read(self.function)

@@ -12,6 +12,7 @@ from henad.compiler.frontend.arguments import Signature, bind
 from henad.compiler.frontend.builder import Builder, Frame, Unreachable
 from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.inference import Inference, Specialisation
+from henad.compiler.frontend.shortcuts import remembered
 from henad.compiler.frontend.source import Definition
 from henad.compiler.frontend.values import NONE_VALUE, UNBOUND, UNKNOWN, Value, fields_of, integer, known, record
 from henad.compiler.library.instances import Box
@@ -93,7 +94,7 @@ def _call_library(code: Builder, definition: Definition, values: dict[str, Value
 
 def _call_with(code: Builder, definition: Definition, values: dict[str, Value]) -> Value:
     if definition.treatment == "expanded":
-        return expand(code, new_frame(code, definition), values)
+        return remembered(code, definition, values, lambda: expand(code, new_frame(code, definition), values))
     if definition.treatment == "shared":
         return _call_runtime(code, definition, values)
     function, values = specialise(code, definition, values)

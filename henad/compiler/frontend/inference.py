@@ -57,6 +57,7 @@ class Inference:
         self.specialisations: dict[Any, Specialisation] = {}
         self.active: list[Specialisation] = []
         self.sites: dict[Any, Any] = {}
+        self.shortcuts: dict[Any, Any] = {}
         self.constants: dict[Any, ir.Constant] = {}
         self.classes: dict[Any, Any] = {}
         self.raises_stop = Slot()  # it has a type once any code raises `StopIteration`

@@ -1,6 +1,5 @@
 """Translates `library/primitives.py`, and the builtins that need to see types."""
 
-import ast
 import enum
 import functools
 import inspect
@@ -350,14 +349,7 @@ def _new_buffer(code: Builder, like: Value, count: Value) -> Value:
 
 @_translates(library.called_by_author)
 def _called_by_author(code: Builder) -> bool:
-    """A function that the library calls from a variable, as `map` does, may be the author's choice."""
-    caller = code.frame.caller
-    if caller is None or caller.is_authors:
-        return caller is not None
-    callee = getattr(caller.node, "func", None)
-    while isinstance(callee, ast.Attribute | ast.Subscript):
-        callee = callee.value
-    return isinstance(callee, ast.Name) and (caller.path, callee.id) in code.variables
+    return bool(code.frame.caller and code.calls_for_author(code.frame.caller))
 
 
 @_translates(library.stack_buffer)
