@@ -17,7 +17,7 @@ VIRUS = f"virus_network --set num_agents=100000 --steps 500 {ONE_THREAD}"
 TEAMS = f"team_assembly --set max_downtime=4000 --steps 100000 --reps 3 {ONE_THREAD}"
 
 CASES = [
-    Case("boids", "`boids`, 10,000, 10 steps, one thread", *against_peer(BOIDS), target=6),
+    Case("boids", "`boids`, 10,000, 10 steps, one thread", *against_peer(BOIDS), target=14, target_without_avx512=7),
     Case("ants", "`ants`, 20,000, 600 steps, one thread", *against_peer(ANTS), target=2),
     Case("virus-network", "`virus_network`, 100,000 nodes, 500 steps, one thread", *against_peer(VIRUS), target=2),
     Case(
@@ -32,7 +32,7 @@ CASES = [
         *two_threads_against_one(f"{crowd('boids', 50_000)} --steps 10 --reps 5 --seed 1"),
         target=1.7,
     ),
-    Case("boids-plain", "Those 10,000 boids on the plain rule", *against_peer(BOIDS, PLAIN_RULE)),
+    Case("boids-plain", "Those 10,000 boids without strategies", *against_peer(BOIDS, PLAIN_RULE)),
     Case("ants-plain", "Those ants on the plain rule", *against_peer(ANTS, PLAIN_RULE)),
     Case("virus-network-plain", "That network on the plain rule", *against_peer(VIRUS, PLAIN_RULE)),
     Case("team-assembly-plain", "Those teams on the plain rule", *against_peer(TEAMS, PLAIN_RULE)),

@@ -16,7 +16,6 @@ from henad.builtin.parts.flocking import (
     speed_to_keep,
 )
 from henad.builtin.parts.sums import plus, whole
-from henad.kernels.kernel import Kernel
 from henad.model.agent_model import AgentModel
 from henad.model.agents import Agent, Plane, parallel
 from henad.model.base import HENAD_0_3, KEYED, action
@@ -116,9 +115,3 @@ class Boids(AgentModel):
         for boid in self.all(Boid):
             x, y = plus(x, boid.index, np.float64(boid.vx)), plus(y, boid.index, np.float64(boid.vy))
         return whole(x) * (1 / self.num_agents), whole(y) * (1 / self.num_agents)
-
-    @classmethod
-    def tuned_kernel(cls, values: np.ndarray) -> Kernel:
-        from henad.builtin.tuned.boids import BoidsKernel
-
-        return BoidsKernel(values)

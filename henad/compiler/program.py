@@ -141,9 +141,17 @@ class Program:
     def loaded_code(self) -> list[native.LoadedCode]:
         return [routine.code for routine in self._routines.values()]
 
+    def _build_look_aheads(self) -> None:
+        for plan in self._inference.look_aheads.values():
+            if not plan.replay.body:
+                from henad.compiler.strategies.lanes.building import build
+
+                self.decisions += build(plan, frozenset(column.word for column in self.layout.table(plan.table)))
+
     def lowered(self, entry: Entry) -> tuple[str, llvm.SideTable]:
         function = self._translated[entry].function
         if self.uses_strategies:
+            self._build_look_aheads()
             make_scans(function, self.layout, self.decisions)
             self.decisions += prefetch_later_turns(function)
         if ir_log.isEnabledFor(logging.DEBUG):

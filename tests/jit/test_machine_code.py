@@ -127,8 +127,8 @@ def test_no_tuned_kernel_needs_numba_to_run():
     code = """
 import sys
 import henad
-from henad.builtin import ants, boids, game_of_life, sir, team_assembly, virus_network as virus
-for model in ants.Ants, boids.Boids, game_of_life.GameOfLife, sir.Sir, team_assembly.TeamAssembly, virus.VirusNetwork:
+from henad.builtin import ants, game_of_life, sir, team_assembly, virus_network as virus
+for model in ants.Ants, game_of_life.GameOfLife, sir.Sir, team_assembly.TeamAssembly, virus.VirusNetwork:
     henad.Simulation(model).step(1)
 print("numba" in sys.modules)
 """

@@ -8,7 +8,6 @@ from numpy import float32
 
 from henad.builtin.parts import Real
 from henad.builtin.parts.single import cos, hypot, sin
-from henad.jit.helpers import inlined
 from henad.kernels.kernel import View
 
 Pair = tuple[float32, float32]
@@ -30,25 +29,21 @@ HEADING_PALETTE = (
 )
 
 
-@inlined
 def cruising_speed(min_speed: float, max_speed: float) -> float32:
     return (float32(min_speed) + float32(max_speed)) / float32(2)
 
 
-@inlined
 def heading(angle: Real, speed: Real) -> Pair:
     """A velocity."""
     return cos(angle) * float32(speed), sin(angle) * float32(speed)
 
 
-@inlined
 def speed_to_keep(vx: Real, vy: Real, cruising: Real) -> float32:
     """The speed of a boid that is given a new heading."""
     speed = hypot(vx, vy)
     return speed if speed != 0 else float32(cruising)
 
 
-@inlined
 def limited(vx: float32, vy: float32, min_speed: float, max_speed: float) -> Pair:
     """The velocity, within the speed limits. The upper one is tested first, even if it is the lower."""
     squared = vx * vx + vy * vy
@@ -61,7 +56,6 @@ def limited(vx: float32, vy: float32, min_speed: float, max_speed: float) -> Pai
     return vx / speed * limit, vy / speed * limit
 
 
-@inlined
 def heading_color(vx: Any, vy: Any) -> Any:
     """An index into `HEADING_PALETTE`, for numbers or for arrays."""
     left, up, steep = vx < 0, vy < 0, abs(vy) > abs(vx)

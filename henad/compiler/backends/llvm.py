@@ -606,12 +606,36 @@ class _FunctionWriter:
         name = f"llvm.experimental.vector.compress.{_overload(op.results[0].scalar)}"
         return self._call(name, result, [*map(self._typed, op.operands), f"{result} zeroinitializer"])
 
+    def _op_in_lanes(self, op: ir.Op, result: str) -> str:
+        return "false"
+
+    _op_same_as = _op_lane_min = _op_lane_max = _op_spread
+
+    def _op_lane_bits(self, op: ir.Op, result: str) -> str:
+        bits = f"i{ir.lanes_of(op.operands[0].scalar)}"
+        return self._value(f"zext {bits} {self._value(f'bitcast {self._typed(op.operands[0])} to {bits}')} to {result}")
+
+    def _op_reduce(self, op: ir.Op, result: str) -> Any:
+        name = f"llvm.vector.reduce.{op.detail}.{_overload(op.operands[0].scalar)}"
+        return self._call(name, result, [self._typed(op.operands[0])])
+
+    def _lane_addresses(self, op: ir.Op, lanes: int) -> str:
+        base, index = map(self._typed, op.operands[:2])
+        items = self._value(f"getelementptr [{op.detail.stride} x i8], {base}, {index}")
+        return f"<{lanes} x ptr> {self._value(f'getelementptr i8, <{lanes} x ptr> {items}, i64 {op.detail.offset}')}"
+
+    def _op_scatter(self, op: ir.Op, result: str) -> None:
+        """A store for each lane, from a base, an index, a number and a mask."""
+        type = op.operands[2].scalar
+        lanes, (value, mask) = ir.lanes_of(type), map(self._typed, op.operands[2:])
+        arguments = [value, self._lane_addresses(op, lanes), f"i32 {_stored(type)[1]}", mask]
+        self._call(f"llvm.masked.scatter.{_overload(type)}.v{lanes}p0", "void", arguments)
+
     def _op_gather(self, op: ir.Op, result: str) -> Any:
         """A load for each lane, from a base, an index and a mask. It gives zero where that is False."""
-        (base, index, mask), type, access = map(self._typed, op.operands), op.results[0].scalar, op.detail
+        mask, type = self._typed(op.operands[2]), op.results[0].scalar
         lanes, (stored, size) = ir.lanes_of(type), _stored(type)
-        items = self._value(f"getelementptr [{access.stride} x i8], {base}, {index}")
-        addresses = f"<{lanes} x ptr> {self._value(f'getelementptr i8, <{lanes} x ptr> {items}, i64 {access.offset}')}"
+        addresses = self._lane_addresses(op, lanes)
         name = f"llvm.masked.gather.{_overload(type if stored == result else ir.vector('i8', lanes))}.v{lanes}p0"
         loaded = self._call(name, stored, [addresses, f"i32 {size}", mask, f"{stored} zeroinitializer"])
         return loaded if stored == result else self._value(f"trunc {stored} {loaded} to {result}")

@@ -26,6 +26,11 @@ def cpu_has(feature: str) -> bool:
     return f"+{feature}" in _target()[2].split(",")
 
 
+def vector_bytes() -> int:
+    """NEON has half this, but registers enough for pairs."""
+    return 64 if cpu_has("avx512f") else 32
+
+
 def _target_machine() -> Any:
     triple, cpu, features = _target()
     return llvm.Target.from_triple(triple).create_target_machine(

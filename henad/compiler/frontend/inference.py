@@ -60,6 +60,7 @@ class Inference:
         self.shortcuts: dict[Any, Any] = {}
         self.constants: dict[Any, ir.Constant] = {}
         self.classes: dict[Any, Any] = {}
+        self.look_aheads: dict[ir.Function, Any] = {}  # by method
         self.raises_stop = Slot()  # it has a type once any code raises `StopIteration`
         self.raised_objects = Slot()  # the types of the exceptions that have attributes of their author's
         self._paths: dict[Any, int] = {}

@@ -10,12 +10,23 @@ from typing import Any
 
 from henad.compiler import ir
 from henad.compiler.errors import Mismatch, Refusal
-from henad.compiler.frontend import attributes, control, foreign, generators, interpreter, memory, narrowing, operators
+from henad.compiler.frontend import (
+    attributes,
+    control,
+    foreign,
+    functions,
+    generators,
+    interpreter,
+    memory,
+    narrowing,
+    operators,
+)
 from henad.compiler.frontend.arguments import Spread
 from henad.compiler.frontend.builder import Builder, Unreachable
 from henad.compiler.frontend.constants import constant, number_buffer, text_type
 from henad.compiler.frontend.convert import cast
 from henad.compiler.frontend.numbers import as_number
+from henad.compiler.frontend.source import definition_of
 from henad.compiler.frontend.values import (
     NONE_VALUE,
     UNKNOWN,
@@ -32,6 +43,7 @@ from henad.compiler.frontend.values import (
 from henad.compiler.library import primitives as library
 from henad.compiler.library.instances import Box
 from henad.compiler.library.tuples import Keywords
+from henad.compiler.strategies.lanes import LookAhead
 from henad.compiler.types import (
     INT,
     NONE,
@@ -588,6 +600,20 @@ def _one_of_all(code: Builder, row: Value, table: Value, functions: Value, *argu
 
 
 _translates(library.only_reading)(lambda code: code.effect("only_reading"))
+
+
+_translates(library.in_lanes)(lambda code: boolean(code.op("in_lanes", "bool", detail=code.frame.place)))
+
+
+@_translates(library.look_ahead)
+def _look_ahead(code: Builder, part: Value, method: Value, constants: Value, *others: Value) -> Value:
+    definition, (lanes, records, rows, *arguments) = definition_of(known(method)), others
+    values = dict(zip(definition.scope.parameters, (*items_of(constants), integer(0)), strict=True))
+    function = functions.specialise(code, definition, values)[0].function
+    plan = LookAhead(function, known(lanes), known(records), known(rows))
+    called = getattr(code.inference.look_aheads.setdefault(function, plan), known(part))
+    results = functions.emit_call(code, called, [operators.index(code, each) for each in arguments], called.results)
+    return Value(INT if results else NONE, results)
 
 
 @_translates(library.in_interpreter)

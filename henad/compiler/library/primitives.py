@@ -346,6 +346,16 @@ def only_reading() -> None:
     """Begins a function that changes nothing which an author's code can read."""
 
 
+def in_lanes() -> bool:
+    """True only where `strategies/lanes` runs ahead. Both ways on from its `if` must then have the same effect."""
+    return False
+
+
+def look_ahead(part: str, method: Any, constants: Any, lanes: int, records: Any, rows: Any, *arguments: int) -> Any:
+    """Call one of the functions of a `LookAhead` for `method(*constants, row)`. `records` and `rows` are columns."""
+    raise NotImplementedError
+
+
 def resumable(items: Any) -> Iterator[Any]:
     """An iterator with a state of its own, for `advance`. A `for` loop needs none."""
     return iter(items)

@@ -35,6 +35,18 @@ class Frame:
         return self.function is function or bool(self.caller and self.caller.is_inside(function))
 
 
+class Sizes(dict[ir.Function, int]):
+    """The statements of each function, with those of all that it calls, but for what is rare."""
+
+    def __missing__(self, function: ir.Function) -> int:
+        self[function] = 0  # for a call of itself
+        self[function] = sum(
+            self[each.function] if type(each) is ir.Call and each.function.inlining != "cold" else 1
+            for each in ir.walk(function.body)
+        )
+        return self[function]
+
+
 class Inliner:
     """A subclass can change what is copied. `body` is None where control cannot reach."""
 
@@ -52,7 +64,9 @@ class Inliner:
     def copy(self) -> ir.Function:
         function, body = self.frame.function, self.body
         self.copy_body(function.body)
-        return ir.Function(function.name, self.parameters, function.results, self.prologue + body, function.inlining)
+        copy = ir.Function(function.name, self.parameters, function.results, self.prologue + body, function.inlining)
+        copy.place = function.place
+        return copy
 
     # Values
 
@@ -167,7 +181,9 @@ class Inliner:
             self._bind(op.results, [simpler])
         else:
             detail = self.frame.place if op.detail is None and op.name in _PLACED else op.detail
-            self.body.append(ir.Op(op.name, self._fresh_for(op.results), operands, detail))
+            self.body.append(
+                ir.Op(op.name, self._fresh_for(op.results), operands, detail, op.place or self.frame.place)
+            )
 
     def copy_If(self, statement: ir.If, operands: list[ir.Operand]) -> None:
         def fill(after: ir.Block) -> None:

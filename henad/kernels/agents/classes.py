@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.backends import native
 from henad.compiler.library.instances import Expiring
 from henad.compiler.library.primitives import refuse
 from henad.compiler.marks import expanded, static
@@ -15,10 +16,10 @@ from henad.compiler.program import Program
 from henad.compiler.state import SCALARS, Column
 from henad.compiler.types import Table, row_type
 from henad.errors import ModelError
-from henad.kernels.agents import abilities, counting, network_abilities, passes
+from henad.kernels.agents import abilities, counting, look_ahead, network_abilities, passes
 from henad.kernels.agents.fields import Field, NumberField, ReferenceField, Storage, ValueField
 from henad.kernels.agents.rows import Kinds, Row
-from henad.kernels.agents.world import graph, grid, plane, plane_index, plane_search, ticks
+from henad.kernels.agents.world import graph, grid, plane, plane_index, plane_lanes, plane_search, ticks
 from henad.kernels.agents.world.mixins import REAL, ColumnSpec, Mixin
 from henad.kernels.agents.world.neighbour_counts import CountingGraph
 from henad.kernels.agents.world.population import Population
@@ -104,6 +105,10 @@ class CompiledAgents(CompiledModel):
             served - names_used(model) - {self.build.streams} if self.build.jit else {HENAD_0_3} - {self.build.streams}
         )
         self.real = model.space.precision if isinstance(model.space, Plane) else float
+        has_lanes = (
+            self.build.jit and self.build.strategies and isinstance(model.space, Plane) and "near" not in self.unused
+        )
+        self.lanes = native.vector_bytes() // np.dtype(self.real).itemsize if has_lanes else 0
         members = self._world_members()
         self.storages: dict[tuple[str, str], Storage] = {}
         self.fields: dict[type, dict[FieldSpec, Field]] = {}
@@ -139,6 +144,7 @@ class CompiledAgents(CompiledModel):
                 plane.PlaneSpace,
                 plane_index.PlaneIndex,
                 plane_search.PlaneSearch,
+                plane_lanes.PlaneLanes,
                 *[plane.CoveredPlane] * has_cells,
                 *[plane_index.GivenBinSize] * bool(space.bin_size),
             ]
@@ -315,6 +321,7 @@ class CompiledAgents(CompiledModel):
             "torus": bool(space and space.torus),
             "neighbourhood": getattr(space, "neighbourhood", "moore"),
             "real": self.real,
+            "lanes": self.lanes,
             "immortal": "die" in self.unused,
             "can_expire": any(table.can_expire for table in self.tables.values()),
             "size_names": space.size if space else (),
@@ -325,7 +332,9 @@ class CompiledAgents(CompiledModel):
 
     def _schedule(self) -> dict[str, Any]:
         return {
-            "passes": counting.with_counting(map(self._pass, self.structure.passes), self.counts_neighbours),
+            "passes": look_ahead.with_first_stages(
+                counting.with_counting(map(self._pass, self.structure.passes), self.counts_neighbours)
+            ),
             "actions": tuple(passes.Action(each.id) for each in schema_of(self.model).actions),
             "stat_list": tuple(self._stat(stat, columns) for stat, columns in stat_columns(self.model)),
         }
@@ -336,9 +345,8 @@ class CompiledAgents(CompiledModel):
         table = "cells" if spec.on_cells else "agents"
         mask = sum(1 << number for number, cls in enumerate(self.declared[table]) if spec.on_cells or cls in spec.kinds)
         storages = tuple(each for each in self.storages.values() if each.table == table and each.snapshot)
-        return (passes.CellPass if spec.on_cells else passes.AgentPass)(
-            spec.name, Kinds(self.own_tables[table], mask), storages
-        )
+        kind = passes.CellPass if spec.on_cells else look_ahead.ReplayedPass if self.lanes else passes.AgentPass
+        return kind(spec.name, Kinds(self.own_tables[table], mask), storages)
 
     def _stat(self, stat: Stat, columns: StatColumns) -> Any:
         if isinstance(stat.source, Count):

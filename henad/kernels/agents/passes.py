@@ -60,7 +60,10 @@ class ParallelPass:
             world.isolation = Isolation(world)
         for storage in self.storages:
             storage.take_snapshot(world, rows, self.access)
-        return int((rows + world.chunk_size - 1) // world.chunk_size)
+        return self.jobs(world)
+
+    def jobs(self, world: Any) -> int:
+        return int((self.rows(world) + world.chunk_size - 1) // world.chunk_size)
 
     def _changes_containers(self) -> bool:
         changes = False
@@ -99,8 +102,11 @@ class AgentPass(ParallelPass):
         world.start_chunk(first, stop)
         for row in range(first, stop):
             checkpoint()
-            if (world.immortal or world.alive[row]) and world.is_kind(row, self.own.mask):
-                getattr(self.own.row(world, row), self.method)()
+            self.visit(world, row)
+
+    def visit(self, world: Any, row: int) -> None:
+        if (world.immortal or world.alive[row]) and world.is_kind(row, self.own.mask):
+            getattr(self.own.row(world, row), self.method)()
 
     def close(self, world: Any) -> None:
         super().close(world)

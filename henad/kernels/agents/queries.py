@@ -15,6 +15,7 @@ from henad.compiler.library.primitives import (
     RUN,
     current_mode,
     fill_run,
+    in_lanes,
     is_compiled,
     map_tuple,
     move_items,
@@ -92,6 +93,7 @@ class Source:
         length: Counts the rows without collecting them.
         item: Finds one row, from its index.
         each: Yields the rows, for where they cannot change meanwhile.
+        sweep: Yields the rows near an agent in its parallel method, in a way that suits vector lanes.
         is_fixed: The rows never change.
         only_grows: But for deaths, rows are only added, and `each` leaves out those that come meanwhile.
     """
@@ -100,6 +102,7 @@ class Source:
     length: str
     item: str
     each: str
+    sweep: str
     is_fixed: bool
     only_grows: bool
     whole: Whole | None
@@ -110,6 +113,7 @@ def query(
     length: str = "",
     item: str = "",
     each: str = "",
+    sweep: str = "",
     is_fixed: bool = False,
     only_grows: bool = False,
     whole: Whole | None = None,
@@ -117,7 +121,7 @@ def query(
     """Callers leave out the method's first argument, and get a sequence of the rows."""
 
     def wrap(collect: Any) -> Any:
-        source = Source(collect, length, item, each, is_fixed, only_grows, whole)
+        source = Source(collect, length, item, each, sweep, is_fixed, only_grows, whole)
 
         @expanded
         def method(self: Any, *arguments: Any) -> Any:
@@ -166,12 +170,19 @@ class Query:
         self._source.collect(self._world, found, *self._arguments)
         return found._holder[0], found._sizes[_COUNT]
 
+    @expanded
+    def _can_sweep(self) -> Any:
+        return self._source.sweep and self._world.lanes and self._centre is not None and self._centre._is_own_
+
     def __iter__(self) -> Iterator[Any]:
         source, world = self._source, self._world
         can_change = not source.is_fixed and not (self._kinds is not None and current_mode().limit)
         if source.each and (not can_change or (source.only_grows and world.immortal)):
             for row in getattr(world, source.each)(*self._arguments):
                 yield self._turn(row)
+        elif self._can_sweep() and in_lanes():
+            for row in getattr(world, source.sweep)(*self._arguments):
+                yield self._wrapped(row)
         elif source.item and not can_change:
             for index in range(len(self)):
                 yield self._turn(getattr(world, source.item)(*self._arguments, index))
@@ -190,6 +201,8 @@ class Query:
     def __len__(self) -> int:
         if self._source.length:
             return int(getattr(self._world, self._source.length)(*self._arguments))
+        if self._can_sweep() and in_lanes():
+            return sum(1 for _ in getattr(self._world, self._source.sweep)(*self._arguments))
         return int(self._collected()[1])
 
     @expanded

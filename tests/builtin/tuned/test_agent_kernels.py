@@ -1,4 +1,4 @@
-"""Holds the tuned kernels of the agent and network models to their rules' exact output."""
+"""Holds the tuned kernels and the strategies of the agent and network models to their rules' exact output."""
 
 import dataclasses
 
@@ -119,6 +119,5 @@ def test_a_run_owes_nothing_to_the_one_before_it_on_its_lane(model, before):
         lane.build(model.schema().values(world(300, 30, 20)), 2, ())
         lane.advance(9)
     assert used.kernel is kernel
-    assert type(kernel).__module__.startswith("henad.builtin.tuned")
     assert_same_view(used.view(), fresh.view())
     np.testing.assert_array_equal(used.sample()[0], fresh.sample()[0])

@@ -93,7 +93,7 @@ class PlaneIndex(Mixin):
 
     def bin_along(self, place: Any, bins_per_unit: Any, count: int) -> int:
         """`place` is inside the plane, but rounding can put it past the last bin."""
-        index = cast(place * bins_per_unit, int)
+        index = int(cast(place * bins_per_unit, int32))
         return int(select(index < count, index, 0 if self.torus else count - 1))
 
     def slot_in_row(self, across: Any) -> Any:
@@ -126,7 +126,7 @@ class PlaneIndex(Mixin):
         for slot in range(slots + 1):
             places += self.slot_start[slot]
             self.slot_start[slot] = places
-        self.resize("places", places)
+        self.resize("places", places + self.lanes)
         if self.has_gaps:
             self.clear_gaps()
         for row in range(self.top - 1, -1, -1):

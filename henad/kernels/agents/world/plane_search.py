@@ -30,21 +30,21 @@ class PlaneSearch(Mixin):
     last_kinds = scalar()
     last_skipped = scalar()
 
-    def window(self, place: Any, radius: Any, step: Any, bins_per_unit: Any, count: int) -> tuple[int, int]:
+    def window_along(self, place: Any, radius: Any, step: Any, bins_per_unit: Any, count: int) -> tuple[int, int]:
         """The bins to search along one axis. On a torus they may lie up to one side beyond the edges."""
         centre = self.bin_along(place, bins_per_unit, count)
-        reach = cast(np.ceil(_least(radius / step * self.real(REACH_MARGIN), self.real(count))), int)
+        reach = np.ceil(_least(radius / step * self.real(REACH_MARGIN), self.real(count)))
         # Of that many on each side, the last is often out of reach.
         scaled, span = place * bins_per_unit, radius * bins_per_unit + self.real(count * _ROUNDING)
-        within = scaled - (np.floor(scaled) if self.torus else self.real(centre))
-        before = cast(np.ceil(_least(span - within, self.real(reach))), int)
-        after = cast(np.floor(_least(span + within, self.real(reach))), int)
+        within = scaled - (np.floor(scaled) if self.torus else self.real(cast(centre, int32)))
+        before = _whole(np.ceil(_least(span - within, reach)))
+        after = _whole(np.floor(_least(span + within, reach)))
         if not self.torus:
             return max(0, centre - max(0, before)), min(count, centre + after + 1)
-        return (0, count) if 2 * reach + 1 > count else (centre - before, centre + after + 1)
+        return (0, count) if 2 * _whole(reach) + 1 > count else (centre - before, centre + after + 1)
 
-    def runs(self, top: int, bottom: int, left: int, right: int) -> Iterator[tuple[int, int, int]]:
-        """Of a window, each run of places, and what was added to its columns to bring them inside the plane."""
+    def runs(self, top: int, bottom: int, left: int, right: int) -> Iterator[tuple[int, int, int, int, int]]:
+        """Each run of places: its two ends, its row, what takes its columns into the plane, and that row's slot."""
         columns, rows = self.bin_columns, self.bin_rows
         for down in range(top, bottom):
             first = (down + select(down < 0, rows, select(down >= rows, -rows, 0))) * self.row_slots
@@ -52,7 +52,7 @@ class PlaneSearch(Mixin):
             while right + shift > 0:
                 start = first + self.slot_in_row(max(left + shift, 0))
                 stop = first + self.slot_in_row(min(right + shift, columns) - 1) + 1
-                yield self.slot_start[start], self.slot_start[stop], shift
+                yield self.slot_start[start], self.slot_start[stop], down, shift, first
                 shift -= columns
 
     def is_within(self, x: Any, y: Any, other_x: Any, other_y: Any, limit: Any) -> bool:
@@ -69,18 +69,18 @@ class PlaneSearch(Mixin):
             limit = following if limit < np.inf and np.sqrt(following) <= radius else limit
         return limit
 
-    def candidates(self, x: Any, y: Any, radius: Any) -> Iterator[tuple[int, int, int]]:
+    def window(self, x: Any, y: Any, radius: Any) -> tuple[int, int, int, int]:
         if not radius >= 0:
             raise ValueError("a radius must be 0 or more")
-        left, right = self.window(x, radius, self.bin_width, self.bins_per_x, self.bin_columns)
-        top, bottom = self.window(y, radius, self.bin_height, self.bins_per_y, self.bin_rows)
-        yield from self.runs(top, bottom, left, right)
+        left, right = self.window_along(x, radius, self.bin_width, self.bins_per_x, self.bin_columns)
+        top, bottom = self.window_along(y, radius, self.bin_height, self.bins_per_y, self.bin_rows)
+        return top, bottom, left, right
 
     def is_found(self, place: int, x: Any, y: Any, limit: Any, kinds: int, skipped: int) -> bool:
         row, is_near = self.placed_row[place], self.is_within(x, y, self.placed_x[place], self.placed_y[place], limit)
         return bool(is_near & self.is_kind(row, kinds) & (row != skipped))
 
-    @query()
+    @query(sweep="sweep")
     def around(self, found: Found, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> None:
         if current_mode().limit:
             self.search(found, x, y, radius, kinds, skipped)
@@ -96,7 +96,7 @@ class PlaneSearch(Mixin):
     @outlined
     def search(self, found: Found, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> None:
         limit = self.squared_limit(radius)
-        for start, stop, _ in self.candidates(x, y, radius):
+        for start, stop, _, _, _ in self.runs(*self.window(x, y, radius)):
             found.reserve(stop - start)
             for place in range(start, stop):
                 found.add(self.placed_row[place], self.is_found(place, x, y, limit, kinds, skipped))
@@ -104,13 +104,17 @@ class PlaneSearch(Mixin):
     @outlined
     def search_in_turn(self, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> None:
         limit, count = self.squared_limit(radius), 0
-        for start, stop, _ in self.candidates(x, y, radius):
+        for start, stop, _, _, _ in self.runs(*self.window(x, y, radius)):
             for place in range(start, stop):
                 self.last_rows[count] = self.placed_row[place]
                 count += self.is_found(place, x, y, limit, kinds, skipped)
         self.last_x, self.last_y, self.last_radius, self.last_kinds, self.last_skipped = x, y, radius, kinds, skipped
         self.last_count, self.last_version = count, self.index_version
         self.allowance += _SHIFTS_PER_SEARCH + count
+
+
+def _whole(number: Any) -> int:
+    return int(cast(number, int32))  # as lanes can do without AVX-512
 
 
 def _least(one: Any, other: Any) -> Any:
