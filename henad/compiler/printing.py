@@ -83,6 +83,8 @@ def _detail(detail: object) -> str:
             return f" [{detail.region}, *{detail.stride} +{detail.offset}]"
         case ir.ErrorSite():
             return f" {detail.error.__name__}{detail.arguments or ''}"
+        case tuple() if hasattr(detail, "field"):
+            return _detail(detail[0])
         case tuple():
             return "".join(map(_detail, detail))
     return f" {getattr(detail, '__name__', detail)}"

@@ -29,6 +29,7 @@ from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision
 from henad.compiler.strategies.loops.scans import make_scans
 from henad.compiler.strategies.prefetching import prefetch_later_turns
+from henad.compiler.strategies.stack import keep_on_stack
 from henad.compiler.structs import Struct
 from henad.compiler.types import INT, NEVER, NONE, Type, record_type
 from henad.errors import ModelError
@@ -86,8 +87,8 @@ class Program:
 
     def __init__(self, layout: StateLayout, is_authors: Callable[[Any], bool], uses_strategies: bool = True) -> None:
         self.uses_strategies, self.decisions = uses_strategies, list[Decision]()
-        self.layout, self._inference = layout, Inference(is_authors)
         self.is_profiled = False
+        self.layout, self._inference = layout, Inference(is_authors, uses_strategies)
         self._translated: dict[Entry, Specialisation] = {}
         self._routines: dict[Entry, Routine] = {}
         self._refusals: list[Refusal] = []
@@ -150,13 +151,15 @@ class Program:
 
     def lowered(self, entry: Entry) -> tuple[str, llvm.SideTable]:
         function = self._translated[entry].function
+        allocate, *others = map(functions.runtime_function, (heap.allocate, heap.collect, calls.must_stop))
         if self.uses_strategies:
             self._build_look_aheads()
             make_scans(function, self.layout, self.decisions)
             self.decisions += prefetch_later_turns(function)
+            self.decisions += keep_on_stack(function, allocate, self._inference.room_fields)
         if ir_log.isEnabledFor(logging.DEBUG):
             ir_log.debug("%s", program_text(function))
-        place_checkpoints(function, *map(functions.runtime_function, (heap.allocate, heap.collect, calls.must_stop)))
+        place_checkpoints(function, allocate, *others)
         return llvm.routine_text(function, entry.is_parallel, 8 * self.layout.words, self.is_profiled)
 
 

@@ -21,6 +21,7 @@ class Type:
 
     layout: tuple[ir.Scalar, ...] = ()
     python: Any = object
+    has_constants = False  # see `RecordType`
     has_generator = False  # that has no state of its own, and so can be used only once
 
     def name(self, depth: int = 3) -> str:
@@ -149,16 +150,21 @@ class EnumType(Type):
 enum_type = functools.cache(EnumType)
 
 
+Constants = tuple[ir.Literal | None, ...]
+
+
 class RecordType(Type):
     """A value that cannot change, so its items lie side by side: a tuple, a closure, a range, an array's description.
 
     Attributes:
         cls: The class with its methods.
         names: Of the items, unless it is a plain tuple.
+        constants: For each scalar, the literal that it always is, or None. Only a short array has any.
     """
 
-    def __init__(self, cls: Any, items: tuple[Type, ...], names: tuple[str, ...]) -> None:
-        self.cls, self.names = cls, names
+    def __init__(self, cls: Any, items: tuple[Type, ...], names: tuple[str, ...], constants: Constants) -> None:
+        self.cls, self.names, self.constants = cls, names, constants
+        self.has_constants = bool(constants) or any(item.has_constants for item in items)
         self.items: tuple[Any, ...] = items
         self.python = getattr(cls, "_python_", cls)
         self.layout = tuple(scalar for item in items for scalar in item.layout)
@@ -185,8 +191,8 @@ class RecordType(Type):
 _record_type = functools.cache(RecordType)
 
 
-def record_type(cls: Any, items: Iterable[Type], names: Sequence[str] = ()) -> RecordType:
-    return _record_type(cls, tuple(items), tuple(names))
+def record_type(cls: Any, items: Iterable[Type], names: Sequence[str] = (), constants: Constants = ()) -> RecordType:
+    return _record_type(cls, tuple(items), tuple(names), constants)
 
 
 class BufferType(Type):

@@ -104,7 +104,8 @@ def _merged(one: Any, other: Any) -> Type:
     if isinstance(one, RowType):
         return row_type(one.table, one.mask | other.mask)
     if isinstance(one, RecordType) and isinstance(other, RecordType) and len(one.items) == len(other.items):
-        return record_type(one.cls, map(join, one.items, other.items), one.names)
+        constants = one.constants if one.constants == other.constants else ()
+        return record_type(one.cls, map(join, one.items, other.items), one.names, constants)
     if isinstance(one, RecordType) or isinstance(other, RecordType):
         objects = [each for each in (one, other) if isinstance(each, ObjectType)]
         merged = objects[0] if objects else library_type(AnyLengthTuple)
@@ -193,6 +194,7 @@ def _same_layout(one: Type, other: Type) -> bool:
     if isinstance(one, RecordType) and isinstance(other, RecordType):
         return (
             one.cls is other.cls
+            and one.constants == other.constants
             and len(one.items) == len(other.items)
             and all(map(_same_layout, one.items, other.items))
         )

@@ -35,7 +35,7 @@ def _with_own_arrays(result):
 class Compiled:
     """`function` takes up to three ints, which the compiler cannot see. Calling this gives its result, as a copy."""
 
-    def __init__(self, function):
+    def __init__(self, function, uses_strategies=True):
         results, count = [], function.__code__.co_argcount
         self._results, self._count = results, count
 
@@ -45,7 +45,7 @@ class Compiled:
         def entry(a, b, c):
             in_interpreter(keep, None, function(*(a, b, c)[:count]))
 
-        self.program = Program(StateLayout({}), lambda value: value is not entry and is_authors(value))
+        self.program = Program(StateLayout({}), lambda value: value is not entry and is_authors(value), uses_strategies)
         self._routine = self.program.routine(Entry(entry))
         self.state = CompiledState(self.program.layout, None)
 

@@ -524,6 +524,10 @@ class _FunctionWriter:
         self._entry.append(f"store i64 0, ptr {room}")
         return self._value(f"getelementptr inbounds i8, ptr {room}, i64 8")
 
+    def _op_room(self, op: ir.Op, result: str) -> str:
+        """One that no strategy has replaced is for a container on the heap."""
+        return "0"
+
     def _op_offset(self, op: ir.Op, result: str) -> str:
         return self._value(f"getelementptr i8, {self._typed(op.operands[0])}, {self._typed(op.operands[1])}")
 

@@ -47,7 +47,10 @@ def construct(code: Builder, cls: Any, arguments: Arguments, keywords: Keywords)
         _refuse_methods(cls, ("__setattr__", "__getattribute__", "__del__"))
         return _instance(code, cls, arguments, keywords)
     if cls.__module__.startswith("henad.compiler.library"):
-        return memory.new_object(code, code.at_site(lambda: object_type(code.inference, cls), cls))
+        made = memory.new_object(code, code.at_site(lambda: object_type(code.inference, cls), cls))
+        if hasattr(cls, "_begin_"):
+            code.call(cls._begin_, made)
+        return made
     return None
 
 

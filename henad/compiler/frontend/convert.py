@@ -78,6 +78,7 @@ def _converted(code: Builder, value: Value, target: Any, holder: str) -> Value:
             value = code.call_method(value, "_fixed", tuple_of(map(integer, range(len(target.items)))))
         if len(value.type.items) != len(target.items):
             raise Mismatch(f"{holder} holds {target}, not {source}")
+        assert target.constants in ((), value.type.constants)
         items = (convert(code, item, type, holder) for item, type in zip(items_of(value), target.items, strict=True))
         return Value(target, [part for item in items for part in item.parts])
     if isinstance(target, ObjectType) and isinstance(source, RecordType):

@@ -10,6 +10,7 @@ from henad.compiler.frontend import attributes, calls, conditions, control, func
 from henad.compiler.frontend.arguments import Spread, gathered
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant
+from henad.compiler.frontend.generators import MOST_UNROLLED
 from henad.compiler.frontend.numbers import NAME_OF
 from henad.compiler.frontend.scopes import scope_of
 from henad.compiler.frontend.source import nested_definition
@@ -30,7 +31,8 @@ from henad.compiler.frontend.values import (
     tuple_of,
 )
 from henad.compiler.frontend.variables import assign_variable, read_variable
-from henad.compiler.library import builtins, lists, package_of, text, tuples
+from henad.compiler.library import builtins, lists, lookups, package_of, text, tuples
+from henad.compiler.unify import join_all
 
 EXPRESSIONS: dict[type, Callable[[Builder, Any], Value]] = {}
 _MOST_AXES = 6  # a tuple this short may be an array's index or shape, whose length decides a type
@@ -62,8 +64,8 @@ def _attribute(code: Builder, node: ast.Attribute) -> Value:
     return attributes.attribute(code, owner_of(code, node), node.attr)
 
 
-def owner_of(code: Builder, node: ast.Attribute) -> Value:
-    owner = code.evaluate(node.value)
+def owner_of(code: Builder, node: ast.Attribute, *, is_called: bool = False) -> Value:
+    owner = only_looked_up(code, node.value) if is_called and node.attr == "get" else code.evaluate(node.value)
     if code.frame.is_authors and node.attr.startswith("_"):
         attributes.refuse_private(owner, node.attr)
     return owner
@@ -71,7 +73,7 @@ def owner_of(code: Builder, node: ast.Attribute) -> Value:
 
 @_translates(ast.Subscript)
 def _subscript(code: Builder, node: ast.Subscript) -> Value:
-    return operators.subscript(code, code.evaluate(node.value), code.evaluate(node.slice))
+    return operators.subscript(code, only_looked_up(code, node.value), code.evaluate(node.slice))
 
 
 @_translates(ast.Slice)
@@ -167,6 +169,26 @@ def read_only(code: Builder, node: ast.expr) -> Value:
     return code.evaluate(node)
 
 
+def only_looked_up(code: Builder, node: ast.expr) -> Value:
+    """For what is only asked for keys. A short dict that is written out with constant keys need not be built."""
+    if not isinstance(node, ast.Dict) or not code.inference.uses_strategies:
+        return code.evaluate(node)
+    if not 0 < len(node.keys) <= MOST_UNROLLED or None in node.keys:
+        return code.evaluate(node)
+    mark, pairs = code.mark(), zip(filter(None, node.keys), node.values, strict=True)
+    given = [(known(code.evaluate(key)), code.with_state(code.evaluate(value))) for key, value in pairs]
+    keys, values = zip(*given, strict=True)
+    if not lookups.is_plain_key(keys):
+        code.go_back(mark)
+        return code.evaluate(node)
+    type = join_all(value.type for value in values)
+    items = (
+        static(code.at_site(lambda: lookups.ConstantKeys(keys), (node, keys))),
+        tuple_of(code.convert(value, type) for value in values),
+    )
+    return record(lookups.Lookup, items, ("_keys", "_values"))
+
+
 def _items(code: Builder, nodes: Iterable[ast.expr], *, for_numpy: bool = False) -> list[Value]:
     items = []
     for node in nodes:
@@ -178,6 +200,8 @@ def _items(code: Builder, nodes: Iterable[ast.expr], *, for_numpy: bool = False)
             items.append(value)
         elif is_tuple(value):
             items += items_of(value)
+        elif getattr(value.type, "constants", ()):
+            items += items_of(code.call_method(value, "_as_tuple"))
         else:  # taken now, since a later item may change it
             items.append(_spread(code, node, value))
     return items
@@ -206,7 +230,15 @@ def _tuple(code: Builder, node: ast.Tuple) -> Value:
 
 @_translates(ast.List)
 def _list(code: Builder, node: ast.List) -> Value:
-    return _new_list(code, _items(code, node.elts))
+    if not any(isinstance(item, ast.Starred) for item in node.elts):
+        return _new_list(code, _items(code, node.elts))
+    made = code.call(list)
+    for item in node.elts:
+        if isinstance(item, ast.Starred):
+            code.call_method(made, "_extend", code.evaluate(item.value))
+        else:
+            code.call_method(made, "_append", code.evaluate(item))
+    return made
 
 
 @_translates(ast.Set)
@@ -270,7 +302,7 @@ def _without_its_list(callee: Any, node: ast.Call) -> Any:
 @_translates(ast.Call)
 def _call(code: Builder, node: Any) -> Value:
     is_method = isinstance(node.func, ast.Attribute)
-    callee = owner_of(code, node.func) if is_method else code.evaluate(node.func)
+    callee = owner_of(code, node.func, is_called=True) if is_method else code.evaluate(node.func)
     if is_method and len(getattr(callee.type, "classes", ())) < 2 and not hasattr(callee.type, "members"):
         callee, is_method = attributes.attribute_of_one(code, callee, node.func.attr), False
     if consumer := _without_its_list(known(callee), node):

@@ -250,6 +250,8 @@ def _translate(translator: Any, inference: Inference, function: Specialisation) 
     made.parameters, made.body = [part for value in values.values() for part in value.parts], code.body
     made.place = ir.Place(definition.file, definition.scope.node.lineno) if is_authors else None
     made.inlining = _INLINING.get(definition.treatment, "auto" if is_authors else "always")
+    if made.inlining == "never" and any(type.has_constants for type in function.parameters.values()):
+        made.inlining = "auto"  # for a short array it is short too
     if function.resume:
         frame.on_yield = lambda item: code.effect("yield", *memory.admitted(code, function.result, item).parts)
     if result := control.run(code, lambda: expand(code, frame, values)):

@@ -52,8 +52,8 @@ class Specialisation:
 class Inference:
     """`is_authors` tells a program's own functions and classes from those of libraries."""
 
-    def __init__(self, is_authors: Callable[[Any], bool]) -> None:
-        self.is_authors = is_authors
+    def __init__(self, is_authors: Callable[[Any], bool], uses_strategies: bool = False) -> None:
+        self.is_authors, self.uses_strategies = is_authors, uses_strategies
         self.specialisations: dict[Any, Specialisation] = {}
         self.active: list[Specialisation] = []
         self.sites: dict[Any, Any] = {}
@@ -61,6 +61,7 @@ class Inference:
         self.constants: dict[Any, ir.Constant] = {}
         self.classes: dict[Any, Any] = {}
         self.look_aheads: dict[ir.Function, Any] = {}  # by method
+        self.room_fields: set[str] = set()  # the regions of the fields that `room_for` has been given
         self.raises_stop = Slot()  # it has a type once any code raises `StopIteration`
         self.raised_objects = Slot()  # the types of the exceptions that have attributes of their author's
         self._paths: dict[Any, int] = {}

@@ -1,6 +1,6 @@
 """Loads and stores of whole values: in objects, in buffers, and in the columns of the state."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from henad.compiler import ir
 from henad.compiler.errors import Mismatch
@@ -11,10 +11,18 @@ from henad.compiler.frontend.values import Value, integer, known
 from henad.compiler.runtime import heap
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column
-from henad.compiler.types import INT, NEVER, NumberType, ObjectType, Slot, Type, static_type, storage
+from henad.compiler.types import INT, NEVER, BufferType, NumberType, ObjectType, Slot, Type, static_type, storage
 from henad.compiler.unify import widen
 
 _FIRST = ir.word(0)
+
+
+class Room(NamedTuple):
+    """The detail of the operation that `room_for` gives."""
+
+    field: ir.Access
+    item: Slot
+    most: int
 
 
 def load(code: Builder, type: Type, base: ir.Operand, index: ir.Operand, region: str, offset: int = 0) -> Value:
@@ -94,6 +102,14 @@ def store_field(code: Builder, owner: Value, name: str, value: Value) -> None:
     value = admitted(code, owner.type.fields[name], value)
     for part, access in zip(value.parts, _field_accesses(code, owner.type, name), strict=True):
         code.effect("store", owner.operand, _FIRST, part, detail=access)
+
+
+def room_for(code: Builder, owner: Value, name: Value, most: Value) -> Value:
+    """It leaves the items' type unread, so that the function need not be translated again when that widens."""
+    (field,), buffer = _field_accesses(code, owner.type, known(name)), owner.type.fields[known(name)].read()
+    assert isinstance(buffer, BufferType)
+    code.inference.room_fields.add(field.region)
+    return integer(code.op("room", "i64", owner.operand, detail=Room(field, buffer.item, known(most))))
 
 
 def require_writable(code: Builder, value: Value, why: Value | None = None) -> None:

@@ -59,6 +59,7 @@ from henad.compiler.types import (
     Type,
     enum_type,
     members_of,
+    record_type,
     row_type,
     static_type,
     storage,
@@ -170,6 +171,7 @@ def _super(code: Builder, cls: Value | None = None, receiver: Value | None = Non
 _translates(library.is_compiled)(lambda code: True)
 _translates(library.is_known)(lambda code, value: known(value) is not UNKNOWN)
 _translates(library.is_fixed_tuple)(lambda code, value: is_tuple(value))
+_translates(library.has_constants)(lambda code, value: value.type.has_constants)
 _translates(library.is_wide)(lambda code, value: value.type is WIDE)
 _translates(library.type_name)(lambda code, value: constant(code.inference, value.type.name()))
 _translates(library.current_mode)(lambda code: static(code.mode))
@@ -194,6 +196,12 @@ def _mismatch(code: Builder, message: Value, error: Value | None = None) -> None
 @_translates(library.each_type)
 def _each_type(code: Builder, function: Value, value: Value, *arguments: Value) -> Value:
     return attributes.each_class(code, value, lambda one: code.call(function, one, *arguments))
+
+
+@_translates(library.with_constants)
+def _with_constants(code: Builder, value: Value) -> Value:
+    type, constants = value.type, tuple(part if isinstance(part, ir.Literal) else None for part in value.parts)
+    return Value(record_type(type.cls, type.items, type.names, constants * code.inference.uses_strategies), value.parts)
 
 
 @_translates(library.leaves_of)
@@ -355,8 +363,11 @@ _translates(library.item_class)(lambda code, buffer: static(buffer.type.item.rea
 @_translates(library.new_buffer)
 def _new_buffer(code: Builder, like: Value, count: Value) -> Value:
     stored = storage(code.read(_buffer_type(code, like).item).layout)
-    size = code.op("mul", "i64", operators.index(code, count), ir.word(stored.size))
-    return Value(_buffer_type(code, like), (memory.allocate(code, size, stored.shape),))
+    size = operators.binary(code, "mul", integer(operators.index(code, count)), integer(stored.size))
+    return Value(_buffer_type(code, like), (memory.allocate(code, size.operand, stored.shape),))
+
+
+_translates(library.room_for)(memory.room_for)
 
 
 @_translates(library.called_by_author)

@@ -185,9 +185,34 @@ class Scope:
         writes = [_repeating(path) for path in self._assignments.get(name, ())] + [[]] * (name in self.parameters)
         return len(reads) == len(writes) == 1 and reads == writes
 
+    def is_only_looked_up(self, name: str) -> bool:
+        """Whether the variable is assigned once, and its value is only asked for keys, here and in closures."""
+        is_plain = name in self.locals and name not in (*self.parameters, *self.boxed)
+        return is_plain and len(self._assignments[name]) == 1 and self._only_looks_up(name)
+
+    def _only_looks_up(self, name: str) -> bool:
+        for part, around in self._parts():
+            if isinstance(part, FUNCTIONS) and name in scope_of(part).free and not scope_of(part)._only_looks_up(name):
+                return False
+            is_read = isinstance(part, ast.Name) and part.id == name and type(part.ctx) is ast.Load
+            if is_read and not _is_looked_up(part, around):
+                return False
+        return True
+
     @functools.cached_property
     def liveness(self) -> "Liveness":
         return Liveness(self.body, frozenset(self.boxed) | self.free)
+
+
+def _is_looked_up(node: ast.expr, around: tuple[Any, ...]) -> bool:
+    match around[-2:]:
+        case [*_, ast.Subscript(value=container, ctx=ast.Load())]:
+            return container is node
+        case [*_, ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[container])]:
+            return container is node
+        case [ast.Call(func=called), ast.Attribute(attr="get") as method]:
+            return called is method
+    return False
 
 
 def _repeating(path: tuple[Any, ...]) -> list[Any]:

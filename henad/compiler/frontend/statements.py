@@ -53,7 +53,11 @@ def _yield(code: Builder, item: Value) -> None:
 @_translates(ast.Assign, ast.AnnAssign)
 def _assignment(code: Builder, node: Any) -> None:
     if node.value:
-        targets, value = getattr(node, "targets", None) or [node.target], code.evaluate(node.value)
+        targets, scope = getattr(node, "targets", None) or [node.target], code.frame.definition.scope
+        is_lookup = type(node.value) is ast.Dict and all(
+            scope.is_only_looked_up(getattr(each, "id", "")) for each in targets
+        )
+        value = expressions.only_looked_up(code, node.value) if is_lookup else code.evaluate(node.value)
         value = code.with_state(value) if len(targets) > 1 else value
         for target in targets:
             assign(code, target, value)

@@ -72,10 +72,12 @@ def tuple_of(items: Iterable[Value]) -> Value:
 
 def items_of(value: Value) -> list[Value]:
     """Of a record."""
-    items, start = [], 0
+    items, start, parts = [], 0, value.parts
+    if value.type.constants:
+        parts = [literal or part for literal, part in zip(value.type.constants, parts, strict=True)]
     for type in value.type.items:
         stop = start + len(type.layout)
-        items.append(Value(type, value.parts[start:stop]))
+        items.append(Value(type, parts[start:stop]))
         start = stop
     return items
 

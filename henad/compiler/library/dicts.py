@@ -6,7 +6,7 @@ from typing import Any
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.builtins import NotGiven, is_same
 from henad.compiler.library.hashing import ABSENT, HashTable, hash_of
-from henad.compiler.library.primitives import Buffer, admit, clear_items, will_change
+from henad.compiler.library.primitives import Buffer, admit, clear_items, operation, room_for, will_change
 from henad.compiler.marks import by_value, expanded
 
 UNCHECKED = True
@@ -16,6 +16,11 @@ UNCHECKED = True
 class Dict(HashTable):
     _item_buffers_, _are_keys_ = ("_keys", "_values"), (True, False)
     _values: Buffer[Any]
+
+    @expanded
+    def _begin_(self) -> None:
+        HashTable._begin_(self)
+        self._capacity = operation("smin", self._capacity, room_for(self, "_values", 8))
 
     @staticmethod
     def _fields_(items: dict[Any, Any]) -> dict[str, Any]:

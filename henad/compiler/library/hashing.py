@@ -30,6 +30,7 @@ from henad.compiler.library.primitives import (
     rarely,
     refuse,
     reinterpret,
+    room_for,
     type_name,
     will_change,
 )
@@ -157,6 +158,12 @@ class HashTable:
     _keys: Buffer[Any]
     _hashes: Buffer[int]
     _index: Buffer[np.int32]
+
+    @expanded
+    def _begin_(self) -> None:
+        room_for(self, "_hashes", 8)
+        room_for(self, "_index", 16)
+        self._capacity, self._mask = room_for(self, "_keys", 8), 15
 
     @staticmethod
     def _table_fields(keys: list[Any]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from henad.compiler.library.primitives import (
 )
 from henad.compiler.library.sequences import LONGEST, MutableSequence
 from henad.compiler.library.sorting import stable_order
-from henad.compiler.marks import expanded, outlined
+from henad.compiler.marks import expanded, outlined, rare
 
 UNCHECKED = True
 _CHANGED_IN_SORT = Limit("the list was changed while it was being sorted")
@@ -97,14 +97,9 @@ class List(MutableSequence):
             move_items(self._items, place, self._items, place + 1, self._length - 1 - place)
         self._truncate(self._length - 1)
 
-    @outlined
     def _reserve(self, capacity: int) -> None:
-        if self._length >= LONGEST or capacity > 2 * LONGEST + 8:
-            raise MemoryError("the list is too long")
-        items = new_buffer(self._items, capacity)
-        if self._length:
-            move_items(items, 0, self._items, 0, self._length)
-        self._items, self._capacity = items, capacity
+        if capacity > self._capacity:
+            self._items, self._capacity = _larger(self._items, self._length, capacity), capacity
 
     def append(self, item: Any, /) -> None:
         will_change(self)
@@ -114,7 +109,7 @@ class List(MutableSequence):
         admit(self._items, item)
         length = self._length
         if rarely(length == self._capacity):
-            self._reserve(2 * length + 8)
+            self._items, self._capacity = _grown(self._items, length, 2 * length + 8), 2 * length + 8
         self._items[length], self._length = item, length + 1
 
     def extend(self, items: Any, /) -> None:
@@ -187,10 +182,10 @@ class List(MutableSequence):
         length, order = self._length, stable_order(keys, reverse)
         if self._length != length:
             raise ValueError(_CHANGED_IN_SORT)
-        arranged = new_buffer(self._items, self._capacity)
-        for place in range(self._length):
+        arranged = new_buffer(self._items, length)
+        for place in range(length):
             arranged[place] = self._items[order[place]]
-        self._items = arranged
+        move_items(self._items, 0, arranged, 0, length)
 
     @expanded
     def __add__(self, other: Any) -> Any:
@@ -220,6 +215,23 @@ class List(MutableSequence):
             self._reserve(min(times, 4 * LONGEST) * len(items))
             for _ in range(times):
                 self._extend(items)
+
+
+@rare
+def _grown(items: Any, length: int, capacity: int) -> Any:
+    """A loop that only appends need not collect, since it leaves less garbage than it keeps."""
+    return _larger(items, length, capacity)
+
+
+@outlined
+def _larger(items: Any, length: int, capacity: int) -> Any:
+    """It does not see the list, which can so stay in registers."""
+    if length >= LONGEST or capacity > 2 * LONGEST + 8:
+        raise MemoryError("the list is too long")
+    grown = new_buffer(items, capacity)
+    if length:
+        move_items(grown, 0, items, 0, length)
+    return grown
 
 
 @replaces(list)

@@ -64,6 +64,15 @@ def tuple_length(value: Any) -> int:
     return len(value)
 
 
+def with_constants(value: Any) -> Any:
+    """A record whose type knows the items that are constants here, wherever it goes. Only under strategies."""
+    return value
+
+
+def has_constants(value: Any) -> bool:
+    return False
+
+
 def leaves_of(value: Any) -> Any:
     """What nested sequences and arrays hold, as constant pairs of a depth and a class. That is None for no items."""
 
@@ -173,6 +182,14 @@ def rarely(condition: Any) -> bool:
 def new_buffer(like: Any, count: int) -> Any:
     """`count` items of zero bits. `like` is a buffer whose type it takes, or a type of number."""
     return [0] * count
+
+
+def room_for(owner: Any, name: str, most: int) -> int:
+    """For a container that was just made. If it lies on the stack, this field gets a buffer there too.
+
+    Gives the number of its items: 0, or `most` halved until they fit. They are zero bits only if `most` is small.
+    """
+    return 0
 
 
 def item_class(buffer: Buffer[Any]) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from henad.compiler.library.builtins import is_among, is_same
 from henad.compiler.library.instances import Expiring
 from henad.compiler.library.numbers import whole
-from henad.compiler.library.primitives import Buffer, at_run_time, is_fixed_tuple, may_hold
+from henad.compiler.library.primitives import Buffer, at_run_time, is_fixed_tuple, may_hold, room_for
 from henad.compiler.marks import expanded
 
 UNCHECKED = True
@@ -60,6 +60,10 @@ class MutableSequence(Sequence):
     _capacity: int
     _items: Buffer[Any]
     _is_field: bool  # then a row that has expired reads as None
+
+    @expanded
+    def _begin_(self) -> None:
+        self._capacity = room_for(self, "_items", 128)
 
     @staticmethod
     def _as_read(items: list[Any], fields: dict[str, Any]) -> list[Any]:

@@ -25,11 +25,12 @@ from henad.compiler.library.primitives import (
     refuse,
 )
 from henad.compiler.library.text_methods import TextMethods, as_text
-from henad.compiler.marks import by_value, expanded, outlined
+from henad.compiler.marks import by_value, expanded, outlined, static
 
 UNCHECKED = True
 _ASCII = [chr(code) for code in range(128)]
 _LONGEST = 2**30
+_SHORT = 9  # characters, of 7 bits each
 
 
 @implements(str)
@@ -37,12 +38,19 @@ class Text(TextMethods):
     _item_buffers_, _are_keys_ = (), ()
     _length: int
     _hash: int
+    _summary: int  # see `_summary_of`
     _codes: Buffer[np.int32]
 
     @staticmethod
     def _fields_(text: str) -> dict[str, Any]:
         codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
-        return {"_length": len(text), "_hash": text_hash(codes.tolist()), "_codes": codes}
+        code = text_hash(codes.tolist())
+        return {
+            "_length": len(text),
+            "_hash": code,
+            "_summary": _summary_of(codes.tolist(), len(text), code),
+            "_codes": codes,
+        }
 
     @staticmethod
     def _from_fields_(fields: dict[str, Any]) -> str:
@@ -84,15 +92,28 @@ class Text(TextMethods):
     @outlined
     def _finished(self) -> Any:
         self._hash = text_hash(self._codes[place] for place in range(self._length))
+        self._summary = _summary_of(self._codes, self._length, self._hash)
         return self
 
+    @expanded
     def __eq__(self, other: Any) -> Any:
         if not isinstance(other, Text):
             return NotImplemented
-        return address_of(self) == address_of(other) or (self._hash == other._hash and self._order(other) == 0)
+        if is_known(other) and _constant_summary(other) >= 0:
+            return self._summary == _constant_summary(other)
+        return self._equals(other)
+
+    def _equals(self, other: Any) -> bool:
+        if self._summary != other._summary:
+            return False
+        return self._summary >= 0 or address_of(self) == address_of(other) or self._order_of_codes(other) == 0
+
+    def _order(self, other: Any) -> int:
+        are_short = self._summary | other._summary >= 0
+        return int(self._summary - other._summary) if are_short else self._order_of_codes(other)
 
     @outlined
-    def _order(self, other: Any) -> int:
+    def _order_of_codes(self, other: Any) -> int:
         for place in range(min(self._length, other._length)):
             if self._codes[place] != other._codes[place]:
                 return int(self._codes[place] - other._codes[place])
@@ -126,6 +147,21 @@ class Text(TextMethods):
                 pieces.append(self)
             pieces.append(as_text(item, "join"))
         return concatenated(pieces)
+
+
+def _summary_of(codes: Any, length: int, hash: int) -> int:
+    """Short text in ASCII is all there, so one comparison tells its order. Any other has its hash, made negative."""
+    summary = 0
+    for place in range(length):
+        if place == _SHORT or not 0 < codes[place] < 128:
+            return ~hash
+        summary |= int(codes[place]) << 7 * (_SHORT - 1 - place)
+    return summary
+
+
+@static
+def _constant_summary(text: str) -> int:
+    return int(Text._fields_(text)["_summary"])
 
 
 def _blank(length: int) -> Text:

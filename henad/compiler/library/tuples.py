@@ -18,6 +18,7 @@ from henad.compiler.library.primitives import (
     names_of,
     new_buffer,
     operation,
+    room_for,
 )
 from henad.compiler.library.sequences import Sequence
 from henad.compiler.marks import expanded, static
@@ -195,10 +196,12 @@ class AnyLengthTuple(Tuple):
             return tuple(list(self)[index])
         return self._items[place_in(index, self._length, _OUT_OF_RANGE)]
 
-    def _take(self, items: list[Any]) -> None:
+    def _take(self, items: list[Any], room: int) -> None:
         for item in items:
             admit(self._items, item)
-        self._length, self._items = len(items), new_buffer(self._items, len(items))
+        self._length = len(items)
+        if len(items) > room:
+            self._items = new_buffer(self._items, len(items))
         for place, item in enumerate(items):
             self._items[place] = item
 
@@ -210,7 +213,7 @@ class AnyLengthTuple(Tuple):
 def any_length(items: Any) -> Any:
     """A fixed tuple's items on the heap."""
     made = AnyLengthTuple()
-    made._take(_listed(items))
+    made._take(_listed(items), room_for(made, "_items", 16))
     return made
 
 
@@ -229,7 +232,7 @@ def _tuple(items: Any = (), /) -> Any:
     if isinstance(items, type):
         return _members(items)
     made = AnyLengthTuple()
-    made._take(items if isinstance(items, list) else list(items))
+    made._take(items if isinstance(items, list) else list(items), room_for(made, "_items", 16))
     return made
 
 

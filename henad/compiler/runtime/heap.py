@@ -189,7 +189,10 @@ def mark_items(start: int, size: int, shape: int, flag_if_seen: int) -> None:
     oldest = peek(context, at.WRITABLE_FROM) if peek(context, at.IS_PARALLEL) else 1
     for word in references(size, shape):
         address = peek(start, word)
-        if address and peek(address, at.STAMP) >= oldest:
+        if address and peek(address, at.STAMP) == at.ON_STACK:  # no sweep would clear a mark, and it is in no cycle
+            if peek(address, at.SHAPE):
+                push_pending(address)
+        elif address and peek(address, at.STAMP) >= oldest:
             header = peek(address, at.SIZE)
             poke(address, at.SIZE, header | (flag_if_seen if header & at.MARKED else at.MARKED))
             if not header & at.MARKED and peek(address, at.SHAPE):

@@ -7,6 +7,8 @@ PADDING_BYTES = 512  # after a column, so that a vector of items can be read acr
 # Flags in the size's word.
 MARKED, SHARED = 1 << 62, 1 << 61
 SIZE_BITS = SHARED - 1
+# The stamp of an object that a strategy has put on the stack. It can always be changed.
+ON_STACK = 2**63 - 1
 # The shape of a buffer of numbers that Python has kept a view of. It has no references, and is never freed.
 KEPT_BY_PYTHON = 0xFFFFFFFF
 

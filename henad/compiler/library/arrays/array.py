@@ -1,4 +1,7 @@
-"""An array is a buffer, and a description of where its items lie in it. The number of axes is part of its type."""
+"""An array is a buffer, and a description of where its items lie in it. The number of axes is part of its type.
+
+So is the length of a short array: one that was made with a single axis, and a few items whose number was written out.
+"""
 
 import math
 import operator
@@ -15,18 +18,21 @@ from henad.compiler.library.numbers import whole
 from henad.compiler.library.primitives import (
     Buffer,
     address_of,
+    is_known,
     item_class,
     map_tuple,
     mismatch,
     new_buffer,
     rarely,
     select,
+    with_constants,
 )
 from henad.compiler.marks import by_value, expanded, outlined, static
 
 UNCHECKED = True
 
 _MORE_THAN_MEMORY = 2**50
+_LONGEST_SHORT = 8
 
 
 @by_value
@@ -122,6 +128,10 @@ class Array:
         for index in indices(self.shape):
             yield self._at(index)
 
+    def _as_tuple(self) -> Any:
+        """Of a short array."""
+        return map_tuple(lambda place: self._data[place], axis_numbers(len(self)))
+
     def _place(self, index: Any) -> int:
         """In the buffer. `index` has a number in range for each axis."""
         return self._offset + _distance(index, self._strides)
@@ -197,6 +207,10 @@ def indices(shape: Any) -> Iterator[Any]:
     if not shape:
         yield ()
         return
+    if is_short(shape):
+        for place in axis_numbers(shape[0]):  # which is unrolled
+            yield (place,)
+        return
     for outer in indices(shape[:-1]):
         place = 0
         while place < shape[-1]:
@@ -221,17 +235,35 @@ def new_array(shape: Any, cls: Any) -> Any:
     return Array(new_buffer(cls, min(size, _MORE_THAN_MEMORY)), 0, shape, packed_strides(shape))
 
 
+@expanded
+def is_short(shape: Any) -> bool:
+    """One of length 1 is not, since it stretches to fit any other."""
+    return len(shape) == 1 and is_known(shape) and shape[0] > 1 and shape[0] <= _LONGEST_SHORT
+
+
+@expanded
+def zeros_of(shape: Any, cls: Any) -> Any:
+    """`new_array`, where the shape may be a constant."""
+    if is_short(shape):
+        return with_constants(Array(new_buffer(cls, shape[0]), 0, shape, (1,)))
+    return new_array(shape, cls)
+
+
 def filled_from(items: Any, shape: Any, cls: Any) -> Any:
     """There is one of `items` for each index, in order."""
-    made = new_array(shape, cls)
+    return filled_in(new_array(shape, cls), items)
+
+
+def filled_in(made: Any, items: Any) -> Any:
+    """For a new array."""
     for place, item in enumerate(items):
-        made._data[place] = recast(item, cls)
+        made._data[place] = recast(item, made._class)
     return made
 
 
 @outlined
 def copied(array: Any, cls: Any) -> Any:
-    return filled_from(array._items(), array.shape, cls)
+    return filled_in(zeros_of(array.shape, cls), array._items())
 
 
 def is_packed(array: Any) -> bool:

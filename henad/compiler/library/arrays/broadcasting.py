@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from henad.compiler.library.arrays.array import Array, copied, indices, new_array
+from henad.compiler.library.arrays.array import Array, copied, filled_in, indices, is_short, zeros_of
 from henad.compiler.library.arrays.conversion import as_array
 from henad.compiler.library.arrays.dtypes import is_number, number_class, recast, stored
 from henad.compiler.library.primitives import address_of, map_tuple, rarely, select, will_change
@@ -34,7 +34,10 @@ def common_shape(operands: Any) -> Any:
     rest = common_shape(operands[1:])
     if not isinstance(operands[0], Array):
         return rest
-    return _broadcast(operands[0].shape, rest) if rest else operands[0].shape
+    own = operands[0].shape
+    shape = _broadcast(own, rest) if rest else own
+    # The other fits a short one, or there was an error.
+    return shape if len(shape) != 1 else own if is_short(own) else rest if is_short(rest) else shape
 
 
 def _broadcast(one: Any, other: Any) -> Any:
@@ -125,7 +128,7 @@ def _have_axes(operands: Any) -> bool:
 
 @outlined
 def _mapped(kernel: Any, operands: Any, classes: Any) -> Any:
-    made = new_array(common_shape(operands), classes[-1])
+    made = zeros_of(common_shape(operands), classes[-1])
     _fill(made, kernel, map_tuple(stretched, operands, (made.shape,) * len(operands)), classes)
     return made
 
@@ -133,8 +136,14 @@ def _mapped(kernel: Any, operands: Any, classes: Any) -> Any:
 @outlined
 def map_into(target: Any, kernel: Any, operands: Any, classes: Any) -> None:
     will_change(target._data)
-    sources = map_tuple(apart_from, map_tuple(_checked, operands, classes[:-1]), (target,) * len(operands))
-    _fill(target, kernel, map_tuple(fitted, sources, (target.shape,) * len(operands)), classes)
+    sources, made = map_tuple(_checked, operands, classes[:-1]), target
+    if is_short(target.shape):  # its items wait in registers, so the operands may overlap it
+        made = zeros_of(target.shape, target._class)
+    else:
+        sources = map_tuple(apart_from, sources, (target,) * len(operands))
+    _fill(made, kernel, map_tuple(fitted, sources, (target.shape,) * len(operands)), classes)
+    if is_short(target.shape):
+        filled_in(target, made._items())
 
 
 @expanded

@@ -6,9 +6,28 @@ from typing import Any
 import numpy as np
 
 from henad.compiler.library import replaces
-from henad.compiler.library.arrays.array import Array, axis_numbers, copied, is_packed, new_array, provides
+from henad.compiler.library.arrays.array import (
+    Array,
+    axis_numbers,
+    copied,
+    filled_in,
+    is_packed,
+    is_short,
+    new_array,
+    provides,
+    zeros_of,
+)
 from henad.compiler.library.arrays.dtypes import CLASSES, is_number, recast, scalar_class, stored
-from henad.compiler.library.primitives import called_by_author, each_type, leaves_of, mismatch, rarely, type_name
+from henad.compiler.library.primitives import (
+    called_by_author,
+    each_type,
+    is_fixed_tuple,
+    leaves_of,
+    map_tuple,
+    mismatch,
+    rarely,
+    type_name,
+)
 from henad.compiler.marks import expanded, outlined, static
 
 UNCHECKED = True
@@ -23,6 +42,8 @@ def as_array(a: Any, dtype: Any = None) -> Any:
         return a if dtype is None else a.astype(dtype, copy=False)
     if is_number(a) or isinstance(a, list | tuple):
         axes, cls = _layout(leaves_of(a), dtype)
+        if is_fixed_tuple(a) and len(axes) == 1 and is_short((len(a),)):
+            return _short_array(a, cls)
         return _from_nested(a, axes, cls)
     if not is_array_like(a):
         has_items = isinstance(a, GeneratorType) or (hasattr(a, "__iter__") and not isinstance(a, np.ndarray | str))
@@ -51,6 +72,10 @@ def _layout(leaves: Any, dtype: Any) -> Any:
         raise TypeError("these items are nested to different depths, so they do not make an array")
     found = np.result_type(*(int if issubclass(cls, int) and cls is not bool else cls for cls in classes or [float]))
     return axis_numbers(max(depth for depth, _ in leaves)), scalar_class(found if dtype is None else dtype)
+
+
+def _short_array(numbers: Any, cls: Any) -> Any:
+    return filled_in(zeros_of((len(numbers),), cls), map_tuple(stored, numbers, (cls,) * len(numbers)))
 
 
 @outlined

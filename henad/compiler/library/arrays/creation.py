@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from henad.compiler.library.arrays.array import Array, filled_from, new_array, provides
+from henad.compiler.library.arrays.array import Array, filled_from, provides, zeros_of
 from henad.compiler.library.arrays.broadcasting import class_of, operands_of
 from henad.compiler.library.arrays.conversion import as_array
 from henad.compiler.library.arrays.dtypes import is_integer_class, is_number, promoted, recast, scalar_class, stored
@@ -32,6 +32,7 @@ def as_shape(shape: Any) -> Any:
     return map_tuple(_side, as_tuple(shape))
 
 
+@expanded
 def _side(length: Any) -> int:
     side = whole(length, "an array's shape")
     if rarely(side < 0):
@@ -44,7 +45,7 @@ def _side(length: Any) -> int:
 def _zeros(shape: Any, dtype: Any = float) -> Any:
     if is_structured(dtype):
         return new_records(as_shape(shape), dtype)
-    return new_array(as_shape(shape), scalar_class(dtype))
+    return zeros_of(as_shape(shape), scalar_class(dtype))
 
 
 @provides(np.full)
@@ -53,9 +54,10 @@ def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
     return _filled(operands_of(fill_value), as_shape(shape), None if dtype is None else scalar_class(dtype))
 
 
+@expanded
 def _filled(operands: Any, shape: Any, cls: Any) -> Any:
     value = operands[0]
-    made = new_array(shape, promoted(class_of(value)) if cls is None else cls)
+    made = zeros_of(shape, promoted(class_of(value)) if cls is None else cls)
     made[...] = value if isinstance(value, Array | int) else recast(value, made._class)
     return made
 
