@@ -228,6 +228,13 @@ def walk(body: Body) -> Iterator[Statement]:
                 pending += inner[::-1]
 
 
+def give_place(body: Body, place: Place | None) -> None:
+    """For a profile, to the operations that a strategy has made."""
+    for statement in walk(body):
+        if type(statement) is Op:
+            statement.place = statement.place or place
+
+
 def reachable(entries: Sequence[Function]) -> list[Function]:
     found = dict.fromkeys(entries)
     functions = list(found)

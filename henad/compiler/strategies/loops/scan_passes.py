@@ -88,6 +88,8 @@ class ScanPass:
         for scan, group in zip(self.scans, wanted, strict=True):
             pairs = zip(group, [*scan.starts, scan.always_fails], strict=True)
             scan.outcome = [_final(body, each.operation, start, found[repr(each)]) for each, start in pairs]
+        if len(places := {scan.loop.rows.place for scan in self.scans}) == 1:  # a shared pass is no one line's
+            ir.give_place(body, *places)
         return body
 
     def _sums_for(self, scan: Scan) -> list[_Sum]:
