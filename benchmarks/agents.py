@@ -1,7 +1,7 @@
-"""An author's own models: the examples against Mesa's, first drafts against the peer's built-ins, and start-up."""
+"""An author's own models: the examples against Mesa's, and start-up."""
 
 from benchmarks.cases import Case
-from benchmarks.timers import BASELINE, IMPORT_NUMBA, OURS, PYTHON, after_an_edit, self_timed, stepping, whole_process
+from benchmarks.timers import IMPORT_NUMBA, OURS, PYTHON, after_an_edit, self_timed, stepping, whole_process
 
 HERD = "--set initial_sheep=2500 --set initial_wolves=250 --set regrowth_time=10"
 
@@ -35,20 +35,7 @@ def start(id: str, *, cold: bool) -> Case:
     )
 
 
-def first_draft(id: str, built_in: str) -> Case:
-    arguments = "--set grid_width=1024 --set grid_height=1024 --steps 100 --threads 1 --seed 1 --reps 3"
-    return Case(
-        id.replace("_", "-"),
-        f"`{id}` of `_textbook.py`, 1024², 100 steps, one thread",
-        stepping(OURS, f"--models benchmarks/_textbook.py {id} {arguments}"),
-        stepping(BASELINE, f"{built_in} {arguments}"),
-    )
-
-
 CASES = [
-    first_draft("sir_by_formula", "sir"),
-    first_draft("sir_by_contact", "sir"),
-    first_draft("life", "game_of_life"),
     Case(
         "wolves-edit",
         "One step of the `wolves_and_sheep` example after an edit to its rule, whole process",

@@ -1,4 +1,4 @@
-"""Published models as first typed, against the same rules in C and against Mesa's own examples."""
+"""Published models as first typed, against the peer's built-in models, the same rules in C, and Mesa's own examples."""
 
 import tempfile
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.cases import Case
 from benchmarks.grids import square
 from benchmarks.models import ONE_THREAD
-from benchmarks.timers import OURS, PYTHON, Program, Timer, run, self_timed, stepping
+from benchmarks.timers import BASELINE, OURS, PYTHON, Program, Timer, run, self_timed, stepping
 
 GCC = Program("gcc", ("gcc", "-O3", "-march=native"))
 
@@ -59,7 +59,25 @@ def against_mesa(id: str, size: str, ticks: int) -> Case:
     )
 
 
+def against_built_in(id: str, built_in: str, side: int, target: float | None = None) -> Case:
+    arguments = f"{square(side)} --steps 100 --reps {3 if side > 100 else 200} {ONE_THREAD}"
+    return Case(
+        f"{id.replace('_', '-')}-{side}",
+        f"`{id}` as first typed, {side}², 100 steps, one thread",
+        stepping(OURS, f"{published(id, 'textbook')} {arguments}"),
+        stepping(BASELINE, f"{built_in} {arguments}"),
+        target=target,
+        target_without_avx512=target and target / 2,
+    )
+
+
 CASES = [
+    against_built_in("sir_by_formula", "sir", 1024, 6),
+    against_built_in("sir_by_contact", "sir", 1024, 3),
+    against_built_in("life", "game_of_life", 1024, 15),
+    against_built_in("sir_by_formula", "sir", 64),
+    against_built_in("sir_by_contact", "sir", 64),
+    against_built_in("life", "game_of_life", 64),
     grid_against_c("ising", 64, 5000, "--set temperature=2.0"),
     grid_against_c("ising", 512, 200, "--set temperature=2.0"),
     grid_against_c("gray_scott", 64, 10_000),

@@ -1,7 +1,7 @@
 """The grid models: stepping, a sweep of small runs, threads and start-up."""
 
 from benchmarks.cases import Case, against_peer, two_threads_against_one
-from benchmarks.timers import BASELINE, IMPORT_NUMBA, OURS, PLAIN_RULE, Timer, whole_process
+from benchmarks.timers import BASELINE, IMPORT_NUMBA, OURS, Timer, whole_process
 
 ONE_THREAD = "--steps 100 --threads 1 --seed 1"
 SLOW_EPIDEMIC = "--set infection_rate=0.06 --set recovery_rate=0.02"
@@ -27,17 +27,18 @@ def sir_case(side: int, reps: int, *, slow: bool) -> Case:
         f"sir-{side}{'-slow' if slow else ''}",
         f"`sir` {side}², {'infection 0.06, recovery 0.02, ' if slow else ''}100 steps, one thread",
         *against_peer(f"sir {square(side)} {SLOW_EPIDEMIC if slow else ''} {ONE_THREAD} --reps {reps}"),
-        target=5,
-        target_without_avx512=3,
+        target=9,
+        target_without_avx512=4.5,
     )
 
 
 CASES = [
     Case(
-        "life-1024",
+        "game-of-life-1024",
         "`game_of_life` 1024², 100 steps, one thread",
         *against_peer(f"game_of_life {ONE_THREAD} --reps 15"),
-        target=8,
+        target=20,
+        target_without_avx512=10,
     ),
     sir_case(64, reps=200, slow=False),
     sir_case(64, reps=200, slow=True),
@@ -51,12 +52,6 @@ CASES = [
         target=4,
         target_without_avx512=2.5,
         rounds=1,
-    ),
-    Case(
-        "sir-plain",
-        "The plain `sir` rule, 1024², 100 steps, one thread",
-        *against_peer(f"sir {ONE_THREAD} --reps 3", PLAIN_RULE),
-        target=0.7,
     ),
     Case(
         "sir-sweep-threads",

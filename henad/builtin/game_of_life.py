@@ -2,9 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
-from henad.kernels.kernel import Kernel
 from henad.model.base import HENAD_0_3, KEYED, action
 from henad.model.draws import threshold
 from henad.model.grid import GridModel
@@ -41,9 +38,3 @@ class GameOfLife(GridModel):
     @action
     def clear(self) -> int:
         return DEAD
-
-    @classmethod
-    def tuned_kernel(cls, values: np.ndarray) -> Kernel:
-        from henad.builtin.tuned.game_of_life import LifeKernel
-
-        return LifeKernel(values, cls.palette)

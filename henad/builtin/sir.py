@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from henad.kernels.kernel import Kernel
 from henad.model.base import HENAD_0_3, KEYED, action
 from henad.model.draws import threshold
 from henad.model.grid import GridModel
@@ -61,9 +60,3 @@ class Sir(GridModel):
     @action
     def seed_outbreak(self, cell: int, rng: Rng) -> int:
         return self.init(rng) if cell == SUSCEPTIBLE else cell
-
-    @classmethod
-    def tuned_kernel(cls, values: np.ndarray) -> Kernel:
-        from henad.builtin.tuned.sir import SirKernel
-
-        return SirKernel(values, cls.palette)

@@ -128,6 +128,16 @@ class Program:
         found = (each for each in self._inference.specialisations.values() if each.definition.function is function)
         return [each.function for each in found if mode in (..., each.mode) and not each.definition.is_nested]
 
+    def function_of(self, function: Any) -> ir.Function | None:
+        """The IR of a function of integers, for a strategy to study. None if it cannot be compiled."""
+        with _deep_recursion():
+            translated = _specialisation(self._inference, function)
+            while translated.is_stale:
+                functions.bring_up_to_date(Translator, self._inference, translated)
+        return (
+            None if translated.failure or any(each.refusals for each in translated.reached()) else translated.function
+        )
+
     def routine(self, entry: Entry) -> Routine:
         with _deep_recursion():
             if entry not in self._routines:

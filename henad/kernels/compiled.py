@@ -149,12 +149,17 @@ class CompiledModel:
     def apply_strategies(self, program: Program) -> None:
         """Those that need to know the world, once all is translated."""
 
+    def choose_strategies(self, program: Program) -> None:
+        """Those that the world's own code has to know of."""
+
     def _translated(self, jit: bool) -> Program | None:
         """Python can run all that the compiler refuses, but its runs must repeat too."""
         program = Program(self.world.layout, is_authors, jit and self.build.strategies)
         program.is_profiled = self.build.is_profiled
         self.declare_types(program)
         try:
+            if program.uses_strategies:
+                self.choose_strategies(program)
             program.translate([self._entries[name] for name in Routines._fields], Refusal if jit else WrongInPython)
         except PlacedError as error:
             placed = [(at if at.file else self._stat_place(message), message) for at, message in error.mistakes]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, uint64
 
+from henad.compiler.marks import rare
 from henad.jit.helpers import inlined
 
 UNCHECKED = True
@@ -95,13 +96,36 @@ def next_bits(state: U64) -> tuple[U64, U64]:
 @inlined
 def next_index(state: U64, count: Any) -> tuple[U64, Any]:
     """The stream's next state, and an unbiased index below `count`, which is below 2**32."""
-    bound = uint64(count)
+    state, word = next_bits(state)
+    product = word * uint64(count)
+    if _is_biased(product, uint64(count)):
+        state, product = _redrawn(state, uint64(count))
+    return state, np.int64(product >> uint64(32))
+
+
+@inlined
+def _is_biased(product: U64, bound: U64) -> Any:
+    return product & LOW_32 < bound and product & LOW_32 < uint64(1 << 32) % bound
+
+
+@rare
+@inlined
+def _redrawn(state: U64, bound: U64) -> tuple[U64, U64]:
     while True:
         state, word = next_bits(state)
-        product = word * bound
-        low = product & LOW_32
-        if low >= bound or low >= uint64(1 << 32) % bound:
-            return state, np.int64(product >> uint64(32))
+        if not _is_biased(word * bound, bound):
+            return state, word * bound
+
+
+@rare
+def next_wide_index(state: U64, count: int) -> tuple[U64, int]:
+    """`next_index` for a larger count."""
+    while True:
+        state, high = next_bits(state)
+        state, low = next_bits(state)
+        wide = int(np.int64(high >> uint64(1) << uint64(32) | low))
+        if wide - wide % count <= 2**63 - 1 - count + 1:
+            return state, wide % count
 
 
 @inlined

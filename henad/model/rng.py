@@ -19,7 +19,6 @@ Item = TypeVar("Item")
 _MASK = 2**64 - 1
 # The multiplier of xorshift64*. It hides the generator's linearity, which shows in the state's low bits.
 STAR = 0x2545F4914F6CDD1D
-_INT64_MAX = 2**63 - 1
 # Up to this mean, counts are drawn by inversion: one draw each, which keeps common random numbers aligned.
 _SMALL_MEAN = 30.0
 _NEGATIVE_WEIGHT, _NO_TOTAL = "a weight must be 0 or more", "the weights must have a finite sum above 0"
@@ -95,10 +94,8 @@ class Rng:
             raise ValueError("cannot draw from an empty range")
         if count >> 32 == 0:
             return self.next_index(count)
-        while True:
-            wide = (self.next_bits() >> 1 << 32) | self.next_bits()
-            if wide - wide % count <= _INT64_MAX - count + 1:
-                return wide % count
+        self._state, index = draws.next_wide_index(np.uint64(self._state), count)
+        return int(index)
 
     def choice(self, options: "Indexable[Item]") -> Item:
         """One of the items, each as likely."""

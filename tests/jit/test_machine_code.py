@@ -102,9 +102,9 @@ def test_the_types_of_the_fields_choose_the_code_and_settings_for_numba_do_not(s
 
 def test_the_key_follows_a_module_that_is_imported_through_others(monkeypatch):
     digest, read = sources.source_digest.__wrapped__, sources._source
-    before = digest("henad.builtin.tuned.game_of_life")
+    before = digest("henad.builtin.tuned.boids")
     monkeypatch.setattr(sources, "_source", lambda name: read(name) + "#" if name == "henad.jit.state" else read(name))
-    assert digest("henad.builtin.tuned.game_of_life") != before
+    assert digest("henad.builtin.tuned.boids") != before
 
 
 def test_code_is_not_kept_under_the_key_of_files_that_have_changed(start, tmp_path, monkeypatch):

@@ -494,6 +494,12 @@ class _FunctionWriter:
             op.detail, result, arguments, "nounwind willreturn memory(none)" if is_pure else "nounwind nobuiltin"
         )
 
+    def _op_c_function_as_is(self, op: ir.Op, result: str) -> Any:
+        """LLVM does not rewrite this one for its constant arguments, which could change the last bit."""
+        value = self._op_c_function(op, result)
+        self._lines[-1] += " nobuiltin"
+        return value
+
     def _op_status(self, op: ir.Op, result: str) -> str:
         error, place = op.detail
         return str(self._module.table.errors.get(error, error) | self._module.place_bits(place))
@@ -604,6 +610,10 @@ class _FunctionWriter:
         """`detail` picks lanes from two vectors, numbered as one."""
         picks = f"<{len(op.detail)} x i32> <{', '.join(f'i32 {lane}' for lane in op.detail)}>"
         return self._value(f"shufflevector {', '.join(map(self._typed, op.operands))}, {picks}")
+
+    def _op_majority(self, op: ir.Op, result: str) -> Any:
+        """Of three bits. AVX-512 has it as one instruction, which LLVM does not find."""
+        return self._call("llvm.x86.avx512.pternlog.q.512", result, [*map(self._typed, op.operands), "i32 232"])
 
     def _op_compress(self, op: ir.Op, result: str) -> Any:
         """The lanes that a mask chooses, side by side."""

@@ -635,6 +635,12 @@ def _in_interpreter(code: Builder, function: Value, result: Value, /, *arguments
     )
 
 
+@_translates(library.call_generated)
+def _call_generated(code: Builder, function: Value, *arguments: Value) -> Value:
+    code.body.append(ir.Call(known(function), [result := ir.Temp("i64")], [each.operand for each in arguments]))
+    return integer(result)
+
+
 @_translates(library.over_bridge)
 def _over_bridge(code: Builder, function: Value, *arguments: Value) -> Value:
     return foreign.call_bridged(code, known(function), arguments, {})

@@ -391,6 +391,11 @@ def in_interpreter(function: Callable[..., Any], result: Any, /, *arguments: Any
     return function(*arguments, **keywords)
 
 
+def call_generated(function: Any, *arguments: Any) -> int:
+    """Call a function of the IR that a strategy has made. It takes integers."""
+    raise NotImplementedError
+
+
 def over_bridge(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call numpy's own function, and not the library's."""
     return function(*arguments)

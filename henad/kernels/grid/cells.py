@@ -11,6 +11,7 @@ import numpy as np
 from henad.compiler.library.primitives import each_type, map_tuple, mismatch, refuse, type_name
 from henad.compiler.marks import expanded
 from henad.compiler.state import Column
+from henad.compiler.types import NUMBERS
 from henad.errors import ModelError
 from henad.kernels.members import items
 from henad.kernels.stats import REAL
@@ -32,6 +33,7 @@ class CellField:
         # Otherwise LLVM carries each load over to the next cell, which in vectors is slower than loading again.
         self.next.may_alias = self.now
         self.type = {"b": bool, "f": float}.get(dtype.kind, int)
+        self.scalar = NUMBERS[dtype.type].scalar
         self.is_whole, self.is_single = dtype.kind != "f", dtype == np.float32
         self.lowest, self.highest = (
             (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) if dtype.kind in "iu" else (0, 1)
@@ -131,6 +133,8 @@ class WholeGrid:
 
     def count(self, state: Any) -> int:
         world, total = self._world, 0
+        if world.circuit is not None and world.has_planes and not self._writable:
+            return int(world.count_in_planes(state))
         for y in range(world.height):
             start = world.place(y, 0)
             for x in range(world.width):

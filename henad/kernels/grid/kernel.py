@@ -7,10 +7,14 @@ import numpy as np
 
 from henad.compiler.library.primitives import refuse
 from henad.compiler.marks import expanded
+from henad.compiler.program import Program
 from henad.compiler.state import SCALARS, Column
 from henad.errors import ModelError, Refused
 from henad.kernels.compiled import CompiledModel, WorldKernel, world_class
+from henad.kernels.grid.bit_lists import WORD_BITS
 from henad.kernels.grid.cells import CellFormat, WholeGrid
+from henad.kernels.grid.planes import allocate_planes, plane_columns
+from henad.kernels.grid.strategies import choose_for_grid, table_columns
 from henad.kernels.grid.world import BoundRule, GridRoutines, GridStat
 from henad.kernels.kernel import View
 from henad.kernels.members import parameters_and_data
@@ -64,7 +68,7 @@ class CompiledGrid(CompiledModel):
         with declared_at(model, "cell"):
             format = CellFormat(model.cell)
         stats = [
-            GridStat(rule, columns, isinstance(stat.source, Count))
+            GridStat(rule, columns, stat.source)
             for (stat, columns), (_, rule) in zip(stat_columns(model), rules.stats, strict=True)
         ]
         public = dict.fromkeys([*given, "tick", *authors_members(model)])
@@ -72,6 +76,8 @@ class CompiledGrid(CompiledModel):
             **{name: Column(int, SCALARS) for name in ("width", "height", "tick", "rows_per_job", "jobs")},
             # The run's seed and the pass's key; for henad-0.3 streams, the rows' base and the sequential stream.
             **{name: Column(np.uint64, SCALARS) for name in ("seed", "key", "base", "stream")},
+            **table_columns(len(schema_of(model).params)),
+            **plane_columns(),
             "model_class": type(model.__name__, (_Self, model), {**given, "_public_": public}),
             "format": format,
             "offsets": NEIGHBOURHOODS[model.neighbourhood],
@@ -84,6 +90,9 @@ class CompiledGrid(CompiledModel):
         }
         columns = {f"{each.name} {when}": getattr(each, when) for each in format.fields for when in ("now", "next")}
         return world_class(model, (_GridWorld,), members, columns)
+
+    def choose_strategies(self, program: Program) -> None:
+        choose_for_grid(program, self.template, self.model)
 
 
 class GridKernel(WorldKernel):
@@ -100,10 +109,14 @@ class GridKernel(WorldKernel):
             rows_per_job,
             -(-height // rows_per_job),
         )
-        self.state.resize("cells", (height + 2) * (width + 2))
+        self.state.resize("cells", (height + 2) * (width + 2) + WORD_BITS)  # packing reads on past a row
         if self._declared.outside is not None:
             with declared_at(model, "outside"):
                 self._fill(self._declared.outside)
+        if world.table_filler:
+            self.state.resize("table", world.table_entries)
+        if world.circuit:
+            allocate_planes(world, world.circuit)
 
     def _fill(self, cell: Any) -> None:
         format = self.world.format
@@ -114,8 +127,12 @@ class GridKernel(WorldKernel):
             raise ModelError(f"{self._declared.__name__}.outside: {error}") from None
 
     def view(self, tick: int) -> View:
+        if self.world.lacks_cells:
+            self.paint(tick)
         shape, fields = (self.world.height + 2, self.world.width + 2), self.world.format.fields
-        arrays = {field.name: self.state.array(field.now).reshape(shape)[1:-1, 1:-1].copy() for field in fields}
+        arrays = {
+            field.name: self.state.array(field.now)[:-WORD_BITS].reshape(shape)[1:-1, 1:-1].copy() for field in fields
+        }
         states = arrays[fields[0].name]
         if states.dtype.kind == "f" or not 0 <= states.min() <= states.max() <= 255:
             return View(grid=states, arrays=arrays)
@@ -131,4 +148,4 @@ class GridKernel(WorldKernel):
         return declared + tuple(counted.get(state) or next(spare) for state in range(len(declared), states))
 
     def parallel_jobs(self) -> int:
-        return int(self.world.jobs)
+        return int(self.world.tile_jobs or self.world.jobs)

@@ -1,5 +1,6 @@
 """The routines of a grid model: passes over its cells, and the author's functions that they call."""
 
+import numbers
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +10,7 @@ from numpy import uint64
 
 from henad.compiler.library.primitives import (
     blame,
+    call_generated,
     call_in_mode,
     checkpoint,
     each_type,
@@ -17,18 +19,21 @@ from henad.compiler.library.primitives import (
     map_tuple,
     mismatch,
     named,
+    reinterpret,
     stack_buffer,
 )
 from henad.compiler.marks import expanded, outlined
 from henad.compiler.runtime import heap
 from henad.kernels.access import READING
-from henad.kernels.compiled import Open
+from henad.kernels.grid.lanes import RowInLanes
+from henad.kernels.grid.planes import BitPlanes
 from henad.kernels.members import items
 from henad.kernels.stats import StatColumns
 from henad.model import draws
 from henad.model.draws import ACTION, INITIAL, ITEM, MODEL, STEP, item_stream, pass_key
 from henad.model.grid_rules import Rule
 from henad.model.rng import Rng
+from henad.model.stats import Count
 
 UNCHECKED = True
 # Where henad-0.3 streams start in a run without a seed.
@@ -42,7 +47,7 @@ _ARGUMENTS: dict[str, Callable[..., Any]] = {
     "y": lambda world, grid, y, x, rng: y,
     "x": lambda world, grid, y, x, rng: x,
     "rng": lambda world, grid, y, x, rng: rng,
-    "cell": lambda world, grid, y, x, rng: world.format.load(world, world.place(y, x)),
+    "cell": lambda world, grid, y, x, rng: world.cell_at(y, x),
     "neighbours": lambda world, grid, y, x, rng: world.neighbours(y, x),
 }
 _ARGUMENTS["neighbors"] = _ARGUMENTS["neighbours"]
@@ -54,6 +59,7 @@ class BoundRule:
     def __init__(self, rule: Rule) -> None:
         self.function, self.per_cell, self.names = rule.function, rule.per_cell, rule.arguments
         self.sources = tuple(_ARGUMENTS[name] for name in rule.arguments)
+        self.in_lanes: RowInLanes | None = None
 
     @expanded
     def call(self, world: Any, grid: Any, y: int, x: int, rng: Any) -> Any:
@@ -63,12 +69,15 @@ class BoundRule:
 
 
 class GridStat:
-    def __init__(self, rule: Rule, columns: StatColumns, counts_cells: bool) -> None:
-        self.rule, self.columns, self.counts_cells = BoundRule(rule), columns, counts_cells
+    def __init__(self, rule: Rule, columns: StatColumns, source: Any) -> None:
+        self.rule, self.columns, self.counts_cells = BoundRule(rule), columns, isinstance(source, Count)
+        self.counted_state = source.what if self.counts_cells and isinstance(source.what, numbers.Real) else None
 
     def measure(self, world: Any) -> None:
         rule, columns = self.rule, self.columns
         blame(rule.function)
+        if self.counted_state is None:
+            world.unpack()
         if not rule.per_cell:
             value = rule.call(world, world.grid, 0, 0, None)
             if columns.shape == "histogram" and value is not None:
@@ -103,12 +112,18 @@ def _added(value: Any, total: Any, columns: StatColumns) -> Any:
     return total + float(number) if isinstance(number, float | np.floating) else operator.add(total, int(number))
 
 
-class GridRoutines(Open):
+class GridRoutines(BitPlanes):
     """The class that `CompiledGrid` makes of it adds the columns, the author's functions and the settings."""
+
+    table_filler: Any = None
+    has_table: int
 
     @expanded
     def place(self, y: int, x: int) -> int:
         return int((y + 1) * (self.width + 2) + x + 1)
+
+    def cell_at(self, y: int, x: int) -> Any:
+        return self.format.load(self, self.place(y, x))
 
     def neighbours(self, y: int, x: int) -> Any:
         return map_tuple(lambda offset: self.format.load(self, self.place(y + offset[0], x + offset[1])), self.offsets)
@@ -119,6 +134,7 @@ class GridRoutines(Open):
 
     def init(self, seed: uint64, seeded: int) -> None:
         self.seed, self.tick = seed, 0
+        self.lacks_cells = self.setbacks = 0
         self.stream = draws.mix_seed(seed) if seeded else UNSEEDED_STREAM
         if not self.first_rule.per_cell:
             self.clear()
@@ -134,14 +150,41 @@ class GridRoutines(Open):
     def step(self, tick: int, stage: int) -> int:
         if stage == 0:
             self.tick, self.key = tick, pass_key(self.seed, ITEM + STEP, tick)
-            return int(self.jobs)
-        self.show_next()
-        self.base = draws.next_base(self.base, tick)
-        return 0
+            self.refresh_table()
+            self.steps_planes = int(self.circuit is not None and self.can_step_planes())
+            if self.circuit is not None and self.steps_planes:
+                return self.open_tick()
+        elif not self.steps_planes:
+            self.show_next()
+            self.base = draws.next_base(self.base, tick)
+            return 0
+        elif self.circuit is not None and self.close_tick():
+            return 0
+        self.leave_planes()
+        return int(self.jobs)
+
+    def leave_planes(self) -> None:
+        self.unpack()
+        self.has_planes = self.steps_planes = 0
+
+    def refresh_table(self) -> None:
+        """After a change in what the strategies have worked out ahead."""
+        if self.table_filler is None:
+            return
+        is_stale = self.table_follows_tick or not self.has_table
+        for index in range(self.parameter_count):
+            bits = reinterpret(self.values[index], int)
+            is_stale, self.tabled_values[index] = is_stale or bits != self.tabled_values[index], bits
+        if is_stale:
+            self.has_table, self.table_is_sound = 1, call_generated(self.table_filler)
+            self.wake_tiles()
 
     def work(self, first: int, stop: int) -> None:
-        rows = self.rows_per_job
-        call_in_mode(READING, self.map_rows, self.step_rule, first * rows, min(stop * rows, self.height), True)
+        if self.circuit is not None and self.steps_planes:
+            self.step_tiles(first, stop)
+        else:
+            rows = self.rows_per_job
+            call_in_mode(READING, self.map_rows, self.step_rule, first * rows, min(stop * rows, self.height), True)
 
     def act(self, tick: int, action: int, firing: int) -> int:
         self.tick = tick
@@ -157,11 +200,14 @@ class GridRoutines(Open):
         return int(self.width * self.height)
 
     def paint(self, tick: int) -> None:
-        pass
+        self.unpack()
 
     def change(self, rule: BoundRule, purpose: int, number: int) -> int:
         """For `init` and actions. Returns whether the rule accepted."""
+        self.leave_planes()
         if rule.per_cell:
+            if rule.in_lanes is not None:
+                self.refresh_table()
             self.key = pass_key(self.seed, ITEM + purpose, number)
             self.map_rows(rule, 0, self.height, False)
             self.show_next()
@@ -180,6 +226,8 @@ class GridRoutines(Open):
         fields, width, key, rng = self.format.fields, self.width, self.key, Rng(stack_buffer(uint64, 1), 0)
         for y in range(first, stop):
             checkpoint()
+            if rule.in_lanes is not None and rule.in_lanes.maps_row(self, y):
+                continue
             if not self.is_keyed:
                 rng._state = draws.chunk_stream(self.base, self.tick, y) if stream_per_row else self.stream
             ranges = map_tuple(lambda field: (0, 0), fields)

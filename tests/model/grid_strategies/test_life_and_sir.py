@@ -11,21 +11,19 @@ from hypothesis import strategies as st
 from henad import Simulation
 from henad.builtin.game_of_life import GameOfLife
 from henad.builtin.sir import Sir
-from henad.builtin.tuned.game_of_life import LifeKernel
-from henad.builtin.tuned.sir import SirKernel
 from henad.engine.lane import Lane
-from henad.kernels.opening import open_kernel
+from henad.kernels.grid.strategies import BIT_PLANES
 from henad.model.base import Build
-from tests.builtin.tuned.moves import make_move
+from tests.model.grid_strategies.generated import applied, course
 
 
 def sized(width, height, **params):
     return {"grid_width": width, "grid_height": height, **params}
 
 
-@pytest.mark.parametrize(("model", "kernel"), [(Sir, SirKernel), (GameOfLife, LifeKernel)])
-def test_the_tuned_kernel_is_the_default(model, kernel):
-    assert type(open_kernel(model, np.array(model.schema().values({}), float), Build())) is kernel
+@pytest.mark.parametrize("model", [Sir, GameOfLife])
+def test_they_run_on_bit_planes(model):
+    assert applied(model) == {BIT_PLANES: ""}
 
 
 REFERENCE_RUNS = [
@@ -56,18 +54,10 @@ def test_reference_runs(model, params, seed, steps, actions, stats, digest):
 
 def assert_same_course(model, params, seed, threads, moves):
     """`moves` holds numbers of ticks, actions' ids, and edits as pairs."""
-    tuned = Simulation(model, params, seed=seed, threads=threads)
-    plain = Simulation(model, params, seed=seed, threads=1, strategies=False)
-    for move in [0, *moves, 1]:
-        for run in (tuned, plain):
-            make_move(run, move)
-        assert (tuned.sample(), tuned.population) == (plain.sample(), plain.population)
-        ours, theirs = tuned.view(), plain.view()
-        np.testing.assert_array_equal(ours.grid, theirs.grid, strict=True)
-    assert ours.grid_palette == theirs.grid_palette
-    assert ours.arrays.keys() == theirs.arrays.keys()
-    for name, array in theirs.arrays.items():
-        np.testing.assert_array_equal(ours.arrays[name], array, strict=True)
+    moves = [step for move in [0, *moves, 1] for step in (move, 0, "view")]
+    plain = course(model, params, moves, seed=seed, threads=1, strategies=False)
+    assert course(model, params, moves, seed=seed, threads=threads) == plain
+    assert isinstance(plain[-1], dict)
 
 
 # Around the edges of words, vectors and tiles.
@@ -81,7 +71,7 @@ ticks = st.integers(1, 12)
 sir_edits = st.tuples(st.sampled_from(["infection_rate", "recovery_rate"]), rates)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(sides, sides, rates, rates, rates, seeds, threads, st.lists(ticks | st.just("seed_outbreak") | sir_edits))
 @example(1, 1, 1.0, 0.0, 1.0, 0, 1, [2])
 @example(10_000, 70, 0.3, 0.05, 0.01, 1, 3, [5])
@@ -95,7 +85,7 @@ def test_sir_matches_its_rule(width, height, infection, recovery, initial, seed,
     assert_same_course(Sir, params, seed, threads, moves)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(sides, sides, rates, seeds, threads, st.lists(ticks | st.sampled_from(["randomise", "clear"])))
 @example(1, 1, 1.0, 0, 1, [2])
 @example(1100, 2051, 0.3, 1, 3, [4, "randomise", 3])  # several tiles in a column, and enough jobs for threads

@@ -1,0 +1,139 @@
+"""From dataflow back to the IR, as functions of integers whose loops work on lanes.
+
+Besides the IR's own operations, these nodes have a meaning here:
+
+- `items`: as many consecutive items from an address as `detail` says.
+- `load`: from an address, unless its second operand is False. With lanes, each has its own address.
+- `like`: its operand, which keeps to the values of the node in `detail`.
+- `as_bits`, `as_lanes`: bool lanes as an integer's bits, and back.
+- `previous`: its operand's value in the turn before.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from henad.compiler import ir
+from henad.compiler.strategies.dataflow import Graph, Node, ordered
+from henad.compiler.strategies.narrow_lanes import narrowed
+
+Store = tuple[Node, Node]  # an address and a value
+_ANYWHERE, _ZERO = ir.Access("", 1), ir.word(0)
+_IN_THE_IR = {"items": "load", "as_bits": "bitcast", "as_lanes": "bitcast"}
+_MAY_BE_UNDEFINED = ("shl", "lshr", "ashr", "fptosi", "fptoui")
+
+
+class Turns(NamedTuple):
+    """The input `counter` goes from 0 by `step` while it is below `stop`, and at least once."""
+
+    counter: Node
+    stop: Node
+    step: int
+
+
+def generate(
+    graph: Graph,
+    name: str,
+    parameters: Sequence[Node],
+    stores: Sequence[Store],
+    flags: Sequence[Node] = (),
+    turns: Turns | None = None,
+) -> ir.Function:
+    """Its result has a bit for each flag, which is set if that is ever other than zero, in any lane."""
+    nodes = narrowed(graph, [*flags, *(node for store in stores for node in store)])
+    flags, stores = nodes[: len(flags)], list(zip(nodes[len(flags) :: 2], nodes[len(flags) + 1 :: 2], strict=True))
+    writer = _Writer(parameters)
+    function = ir.Function(name, list(writer.operands.values()), ["i64"], writer.body, "auto")
+    if turns:
+        _write_loop(graph, writer, turns, stores, flags)
+    else:
+        writer.write(nodes, stores)
+        writer.finish([writer.operands[flag] for flag in flags])
+    return function
+
+
+def _write_loop(graph: Graph, writer: "_Writer", turns: Turns, stores: Sequence[Store], flags: Sequence[Node]) -> None:
+    nodes = ordered([turns.stop, *flags, *(node for store in stores for node in store)])
+    carried = [node for node in nodes if node.name == "previous"]
+    sources = [node.operands[0] for node in carried]
+    firsts = graph.substituted(sources, {turns.counter: graph.constant(-turns.step)})
+    writer.write([*firsts, *(node for node in nodes if turns.counter.detail not in node.inputs)])
+
+    variables = [ir.Temp(_type_of(node)) for node in (turns.counter, *carried, *flags)]
+    starts = [_ZERO, *(writer.operands[node] for node in firsts), *(ir.Literal(flag.scalar, 0) for flag in flags)]
+    loop = ir.Loop([], variables, starts)
+    writer.body.append(loop)
+    writer.body = loop.body
+    writer.operands.update(zip((turns.counter, *carried), variables, strict=False))
+    writer.write([*nodes, *sources], stores)
+    so_far = variables[1 + len(carried) :]
+    seen = [writer.op("or", old.scalar, old, writer.operands[flag]) for old, flag in zip(so_far, flags, strict=True)]
+    following = writer.op("add", "i64", variables[0], ir.word(turns.step))
+    again = ir.Jump(loop, [following, *(writer.operands[node] for node in sources), *seen])
+    loop.body.append(ir.If([writer.op("lt", "bool", following, writer.operands[turns.stop])], [again], []))
+    writer.finish(seen)
+
+
+def _type_of(node: Node) -> ir.Scalar:
+    return ir.vector(node.scalar, node.lanes)
+
+
+class _Writer:
+    def __init__(self, parameters: Sequence[Node]) -> None:
+        self.body: ir.Body = []
+        self.operands: dict[Node, ir.Operand] = {node: ir.Temp("i64") for node in parameters}
+
+    def op(self, name: str, type: ir.Scalar, *operands: ir.Operand, detail: Any = None) -> ir.Temp:
+        self.body.append(ir.Op(name, (result := ir.Temp(type),), operands, detail))
+        return result
+
+    def write(self, nodes: Sequence[Node], stores: Sequence[Store] = ()) -> None:
+        """All loads come before the stores."""
+        for node in ordered(nodes, lambda node: node not in self.operands):
+            if node not in self.operands:
+                self.operands[node] = self._operand(node, [self.operands[operand] for operand in node.operands])
+        for address, value in stores:
+            pointer = self.op("reference", "ptr", self.operands[address])
+            self.body.append(ir.Op("store", (), (pointer, _ZERO, self.operands[value]), _ANYWHERE))
+
+    def finish(self, flags: Sequence[ir.Operand]) -> None:
+        result: ir.Operand = _ZERO
+        for number, flag in enumerate(flags):
+            lanes = ir.lanes_of(flag.scalar)
+            is_set = self.op("ne", ir.vector("bool", lanes), flag, ir.Literal(ir.element_of(flag.scalar), 0))
+            if lanes > 1:
+                whole: Any = f"i{lanes}"
+                is_set = self.op("ne", "bool", self.op("bitcast", whole, is_set), ir.Literal(whole, 0))
+            result = self.op("or", "i64", result, self.op("select", "i64", is_set, ir.word(1 << number), _ZERO))
+        self.body.append(ir.Exit("return", [result]))
+
+    def _operand(self, node: Node, operands: list[ir.Operand]) -> ir.Operand:
+        name, type = node.name, _type_of(node)
+        if name == "constant":
+            return ir.Literal(node.scalar, node.detail)
+        if name in ("data", "state", "context"):
+            value = node.detail if name == "data" else self.op(name, "ptr")
+            return self.op("address", "i64", value) if value.scalar in ("ref", "ptr") else value
+        if name == "like":
+            return operands[0]
+        if name == "items":
+            return self.op("load", type, self.op("reference", "ptr", operands[0]), _ZERO, detail=_ANYWHERE)
+        if name == "load":
+            return self._load(node, *operands)
+        if name.startswith("overflows_"):
+            results = ir.Temp(ir.vector(node.operands[0].scalar, node.lanes)), ir.Temp(type)
+            self.body.append(ir.Op(f"checked_{name[-3:]}", results, operands))
+            return results[1]
+        detail = node.detail if name in ("c_function", "c_function_as_is", "shuffle") else None
+        result = self.op(_IN_THE_IR.get(name, name), type, *operands, detail=detail)
+        may_be_undefined = name in _MAY_BE_UNDEFINED and not node.operands[-1].is_constant
+        return self.op("freeze", type, result) if may_be_undefined else result
+
+    def _load(self, node: Node, address: ir.Operand, is_safe: ir.Operand) -> ir.Operand:
+        if node.lanes > 1:
+            return self.op("gather", _type_of(node), ir.Literal("ptr", None), address, is_safe, detail=_ANYWHERE)
+        pointer, value = self.op("reference", "ptr", address), ir.Temp(node.scalar)
+        block = ir.Block([], [ir.Temp(node.scalar)])
+        loaded: ir.Body = [ir.Op("load", (value,), (pointer, _ZERO), _ANYWHERE), ir.Jump(block, [value])]
+        block.body += [ir.If([is_safe], loaded, []), ir.Jump(block, [ir.Literal(node.scalar, 0)])]
+        self.body += loaded[:1] if is_safe == ir.TRUE else [block]
+        return value if is_safe == ir.TRUE else block.results[0]
