@@ -226,6 +226,9 @@ class _Unroller:
     def _op_status(self, op: ir.Op, way: _Way) -> Node:
         return self.graph.constant(0)
 
+    def _op_room(self, op: ir.Op, way: _Way, owner: Node) -> Node:
+        return self.graph.constant(0)  # a new list starts without any
+
     def _op_context(self, op: ir.Op, way: _Way) -> Node:
         return self.graph.op("context", "i64")
 
