@@ -37,17 +37,12 @@ def place_checkpoints(entry: ir.Function, allocate: ir.Function, collect: ir.Fun
         _Roots(collecting | {collect}).add_to(function)
 
 
-def append_op(body: ir.Body, name: str, scalar: ir.Scalar, *operands: ir.Operand, detail: Any = None) -> ir.Temp:
-    body.append(ir.Op(name, (result := ir.Temp(scalar),), operands, detail))
-    return result
-
-
 def _word(body: ir.Body, register: str, word: int) -> ir.Temp:
-    return append_op(
+    return ir.emit(
         body,
         "load",
         "i64",
-        append_op(body, register, "ptr"),
+        ir.emit(body, register, "ptr"),
         _ZERO,
         detail=ir.Access(f"{register} {word}", 0, 8 * word, True),
     )
@@ -55,16 +50,16 @@ def _word(body: ir.Body, register: str, word: int) -> ir.Temp:
 
 def _failure(error: int, place: ir.Place | None) -> ir.Body:
     body: ir.Body = []
-    body.append(ir.Exit("fail", (append_op(body, "status", "i64", detail=(error, place)),)))
+    body.append(ir.Exit("fail", (ir.emit(body, "status", "i64", detail=(error, place)),)))
     return body
 
 
 def _stack_check() -> ir.Body:
     body: ir.Body = []
-    top = append_op(body, "address", "i64", append_op(body, "stack", "ptr"))
+    top = ir.emit(body, "address", "i64", ir.emit(body, "stack", "ptr"))
     body.append(
         ir.If(
-            (append_op(body, "lt", "bool", top, _word(body, "context", at.STACK_LIMIT)),),
+            (ir.emit(body, "lt", "bool", top, _word(body, "context", at.STACK_LIMIT)),),
             _failure(at.TOO_DEEP, None),
             [],
             True,
@@ -82,13 +77,13 @@ class _Placer:
     def poll(self, place: ir.Place | None) -> ir.Body:
         body: ir.Body = []
         asked: ir.Body = [ir.Call(self._must_stop, (answer := ir.Temp("i64"),), ())]
-        asked.append(ir.If((append_op(asked, "ne", "bool", answer, _ZERO),), _failure(at.INTERRUPTED, place), []))
-        body.append(ir.If((append_op(body, "ne", "bool", _word(body, "state", at.INTERRUPT), _ZERO),), asked, [], True))
+        asked.append(ir.If((ir.emit(asked, "ne", "bool", answer, _ZERO),), _failure(at.INTERRUPTED, place), []))
+        body.append(ir.If((ir.emit(body, "ne", "bool", _word(body, "state", at.INTERRUPT), _ZERO),), asked, [], True))
         return body
 
     def collection(self) -> ir.Body:
         body: ir.Body = []
-        is_spent = append_op(body, "lt", "bool", _word(body, "context", at.BUDGET), _ZERO)
+        is_spent = ir.emit(body, "lt", "bool", _word(body, "context", at.BUDGET), _ZERO)
         body.append(ir.If((is_spent,), [ir.Call(self._collect, (), (_ZERO,))], [], True))
         return body
 
@@ -174,10 +169,10 @@ def _framed(call: ir.Call, references: Sequence[ir.Temp]) -> ir.Body:
     if not references and not call.status:
         return [call]
     body: ir.Body = []
-    context, roots = append_op(body, "context", "ptr"), ir.Access("roots", 0, 8 * at.ROOTS)
+    context, roots = ir.emit(body, "context", "ptr"), ir.Access("roots", 0, 8 * at.ROOTS)
     frame, previous = (
-        append_op(body, "scratch", "ptr", detail=16 + 8 * len(references)),
-        append_op(body, "load", "ptr", context, _ZERO, detail=roots),
+        ir.emit(body, "scratch", "ptr", detail=16 + 8 * len(references)),
+        ir.emit(body, "load", "ptr", context, _ZERO, detail=roots),
     )
     words: list[ir.Operand] = [previous, ir.word(len(references)), *references]
     for index, word in enumerate(words):

@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing import Any
 
 from henad.compiler import ir
-from henad.compiler.passes.checkpoints import append_op
 from henad.compiler.passes.effects import CallGraph
 from henad.compiler.runtime import layout as at
 from henad.compiler.strategies import Decision
@@ -98,7 +97,7 @@ class _Variants:
         start: ir.Body = []
         own = self._own.get(function, [])
         sizes = [size for site in own for size in _room_sizes(site)]
-        rooms = iter([*lent, *(append_op(start, "scratch", "ptr", detail=at.HEADER_BYTES + size) for size in sizes)])
+        rooms = iter([*lent, *(ir.emit(start, "scratch", "ptr", detail=at.HEADER_BYTES + size) for size in sizes)])
         placed = {site: [next(rooms) for _ in _room_sizes(site)] for site in (*returned, *own)}
         return start + _Rewriter(self, placed).body(self._bodies.setdefault(function, function.body))
 
@@ -154,15 +153,15 @@ class _Rewriter:
             place, rooms = min(site.flow.carriers[loop]), self._rooms[site]
             *made_in, kept_in = rooms[: len(rooms) - len(site.loops) + site.loops.index(loop) + 1]
             for room in made_in:
-                is_here = append_op(body, "eq", "bool", operands[place], _object_in(body, room))
+                is_here = ir.emit(body, "eq", "bool", operands[place], _object_in(body, room))
                 move = ir.Op("move", (), (kept_in, room, ir.word(at.HEADER_BYTES + _object_bytes(site))))
                 body.append(ir.If((is_here,), [move], []))
-                operands[place] = append_op(body, "select", "ref", is_here, _object_in(body, kept_in), operands[place])
+                operands[place] = ir.emit(body, "select", "ref", is_here, _object_in(body, kept_in), operands[place])
         return operands
 
 
 def _object_in(body: ir.Body, room: ir.Temp) -> ir.Temp:
-    return append_op(body, "offset", "ref", room, ir.word(at.HEADER_BYTES))
+    return ir.emit(body, "offset", "ref", room, ir.word(at.HEADER_BYTES))
 
 
 def _new_object(body: ir.Body, room: ir.Temp, size: ir.Operand, shape: ir.Operand, cleared: int) -> ir.Temp:
@@ -182,8 +181,8 @@ def _allocate_in(body: ir.Body, site: Site, room: ir.Temp) -> None:
         return
     either, on_heap = ir.Block([], call.results), replace(call, results=(ir.Temp("i64"),))
     inside: ir.Body = []
-    inside.append(ir.Jump(either, (append_op(inside, "address", "i64", _new_object(inside, room, size, shape, most)),)))
-    fits = append_op(body, "ule", "bool", size, ir.word(most))
+    inside.append(ir.Jump(either, (ir.emit(inside, "address", "i64", _new_object(inside, room, size, shape, most)),)))
+    fits = ir.emit(body, "ule", "bool", size, ir.word(most))
     either.body = [ir.If((fits,), inside, []), on_heap, ir.Jump(either, on_heap.results)]
     body.append(either)
 
