@@ -170,3 +170,20 @@ def test_int_reads_text_as_python_does():
         assert outcome(compiled, base) == outcome(parsed, base)
 
     check()
+
+
+def test_floats_with_fixed_decimals_read_as_in_python():
+    def texts(seed):
+        values = [0.0, -0.0, 0.5, 1.5, 2.5, -0.125, 0.375, 5e-324, 1e-7, 2.0**32 - 0.5, 1e300, math.inf, math.nan]
+        values += [math.sin(seed + place) * 10.0 ** (place % 20 - 10) for place in range(200)]
+        return [f"{value:.0f} {value:.2f} {value:.9f}" for value in values]
+
+    assert_same(texts, 0, 1000)
+
+
+def test_changes_of_case_read_as_in_python():
+    def texts():
+        given = ["", "a", "they're bill's 2nd-RATE_x", "@[`{ Zz", "ßa ǆ"]
+        return [(each.title(), each.capitalize(), each.swapcase(), each.casefold()) for each in given]
+
+    assert_same(texts)

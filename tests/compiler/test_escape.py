@@ -11,6 +11,9 @@ from tests.compiler.support import Compiled, module, outcome
 HELPERS = """
 from collections import Counter, deque
 from dataclasses import dataclass
+from statistics import mean
+
+TABLE = {(0,): 1, (0, 1): 2}
 
 @dataclass
 class Pair:
@@ -72,6 +75,7 @@ def statements(rng, kind, depth, may_call):
             "seen.append(({a} is {b}, len(seen)))",
             "n += churn(n) % 2",
             "kept[0] = {a}",
+            "seen.append(repr(shown({a}))[:20])",
         ]
         if depth and rng.random() < 0.4:
             yield rng.choice(["for n in range(n % 7, n % 7 + 3):", "for _ in range(2):", "if n % 2:"])
@@ -130,6 +134,7 @@ def allocated_by(body, arguments=(0, 3, 4)):
     [
         "total += len([i for i in range(n) if i % 2]) + max([turn, *range(n)], key=lambda i: i % 3)",
         "vector = vector + np.array([n, turn]) / 2; vector *= 2; total += np.linalg.norm(vector) + max(*vector)",
+        "total += mean([turn, n, 0.5]) + TABLE[tuple(i for i in range(n % 2 + 1))]",
         "total += int((np.arange(n + 1) * 2).sum())",
         "pair = either(pair, Pair(pair.number + turn, 'a'), turn); total += pair.number",
         "total += len({n, turn}) + Counter((n, 1, 1))[1] + tuple(i for i in range(n + 1))[-1]",
@@ -143,7 +148,7 @@ def test_what_does_not_escape_takes_nothing_from_the_heap(body):
     "body",
     [
         "older = pair; pair = Pair(turn, ''); total += older.number + (older is pair); both = [older, pair]",
-        "total += len([i for i in range(n * 100)])",
+        "total += len(list(range(n * 100)))",
     ],
 )
 def test_what_escapes_or_outgrows_its_room_goes_on_the_heap(body):

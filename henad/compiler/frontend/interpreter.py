@@ -19,7 +19,7 @@ from henad.compiler.frontend.values import Value, integer, tuple_of
 from henad.compiler.marshal import HANDLE, InterpreterCall
 from henad.compiler.runtime import calls
 from henad.compiler.runtime import layout as at
-from henad.compiler.types import ObjectType, Type, record_type, storage
+from henad.compiler.types import BufferType, ObjectType, Type, record_type, storage
 
 
 def call_python(
@@ -30,7 +30,7 @@ def call_python(
     call = InterpreterCall(function, values.type, spread, tuple(keywords), result, code.mode)
     size = max(storage(each.layout).size for each in (values.type, result))
     room = code.op("scratch", "ptr", detail=size)
-    memory.store(code, values, room, ir.word(0), "")
+    memory.store(code, values, room, ir.word(0), "" if _has_array(values.type) else " copied")
     handle = ir.Data("i64", ir.Constant(call, HANDLE), 0)
     raised = code.call(calls.call_interpreter, integer(handle), integer(code.op("address", "i64", room)))
     with control.only_if(code, code.op("ne", "bool", raised.operand, ir.word(0)), is_rare=True):
@@ -38,6 +38,12 @@ def call_python(
     if "ref" in result.layout:  # Python allocates unseen, and a loop collects only if it is seen to allocate
         memory.allocate(code, ir.word(0), 0)
     return memory.load(code, result, room, ir.word(0), "")
+
+
+def _has_array(type: Type) -> bool:
+    """Python gets a view of that, and a copy of any other object."""
+    inner = (*getattr(type, "items", ()), *getattr(type, "members", ()))
+    return isinstance(type, BufferType) or any(map(_has_array, inner))
 
 
 def _passable(code: Builder, value: Value) -> Value:

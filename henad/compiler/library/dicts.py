@@ -6,8 +6,8 @@ from typing import Any
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.builtins import NotGiven, is_same
 from henad.compiler.library.hashing import ABSENT, HashTable, hash_of
-from henad.compiler.library.primitives import Buffer, admit, clear_items, operation, room_for, will_change
-from henad.compiler.marks import by_value, expanded
+from henad.compiler.library.primitives import Buffer, admit, clear_items, is_fixed_tuple, operation, room_for, will_change
+from henad.compiler.marks import by_value, expanded, rare
 
 UNCHECKED = True
 
@@ -48,7 +48,8 @@ class Dict(HashTable):
 
     @expanded
     def __missing__(self, key: Any) -> Any:
-        raise KeyError(key)
+        # With a copy in the error, a tuple that is only looked up can stay on the stack.
+        raise KeyError(_copy_of(key) if type(key) is tuple and not is_fixed_tuple(key) else key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         will_change(self)
@@ -145,6 +146,11 @@ class Dict(HashTable):
     def __ior__(self, other: Any) -> Any:
         self.update(other)
         return self
+
+
+@rare
+def _copy_of(key: Any) -> Any:
+    return tuple(list(key))  # noqa: C414
 
 
 @expanded

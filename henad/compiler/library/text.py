@@ -1,7 +1,8 @@
-"""`str`, and text from other values. Python itself formats all but whole numbers."""
+"""`str`, and text from other values. Python itself formats all but whole numbers and fixed decimals."""
 
 import enum
 import operator
+import re
 from collections.abc import Iterator
 from types import GeneratorType
 from typing import Any
@@ -23,6 +24,7 @@ from henad.compiler.library.primitives import (
     move_items,
     new_buffer,
     refuse,
+    reinterpret,
 )
 from henad.compiler.library.text_methods import TextMethods, as_text
 from henad.compiler.marks import by_value, expanded, outlined, static
@@ -260,6 +262,26 @@ def format_in_python(value: Any, conversion: Any, spec: str) -> str:
     return format(conversion(value) if conversion else value, spec)
 
 
+@static
+def _decimals_in(spec: str) -> int | None:
+    """For a format such as `.2f`."""
+    return int(spec[1]) if re.fullmatch(r"\.[0-9]f", spec) else None
+
+
+@outlined
+def _with_decimals(value: float, decimals: int, spec: str) -> Any:
+    """It rounds the float's exact value, and a tie to even."""
+    if not abs(value) < 2.0**32:
+        return in_interpreter(format_in_python, str, value, None, spec)
+    bits = reinterpret(abs(value), int)
+    shift = min(1075 - (bits >> 52), 100)  # any smaller one is 0 too
+    scaled = cast(bits & 2**52 - 1 | 2**52, "wide") * 10**decimals
+    is_odd, half = (scaled >> shift) & 1, cast(1, "wide") << shift - 1
+    digits = _digits(cast((scaled + half - 1 + is_odd) >> shift, int)).zfill(decimals + 1)
+    sign = "-" if reinterpret(value, int) < 0 else ""
+    return concatenated((sign, digits[:-decimals], ".", digits[-decimals:]) if decimals else (sign, digits, "", ""))
+
+
 @expanded
 def formatted(value: Any, conversion: Any, spec: str) -> Any:
     """A field of an f-string."""
@@ -271,6 +293,8 @@ def formatted(value: Any, conversion: Any, spec: str) -> Any:
         and not isinstance(value, enum.Enum)
     ):
         return str(value)
+    if conversion is None and is_known(spec) and type(value) is float and _decimals_in(spec) is not None:
+        return _with_decimals(value, _decimals_in(spec), spec)
     _refuse_generator(value)
     return in_interpreter(format_in_python, str, value, conversion, spec)
 

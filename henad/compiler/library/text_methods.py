@@ -212,6 +212,14 @@ def _separator(value: Any) -> Any:
     return plain_text(value)
 
 
+def _titled(text: Any) -> Any:
+    made = text.lower()
+    for place in range(len(text)):
+        if _is_lower(made._code(place)) and not (place and _is_letter(text._code(place - 1))):
+            made._codes[place] = made._code(place) - 32
+    return made._finished()
+
+
 def _add_method(name: str, method: Any) -> None:
     vars(method)["shown_as"] = name
     setattr(TextMethods, name, method)
@@ -229,6 +237,10 @@ def _compiled_for_ascii(name: str, result: type, of_ascii: Any) -> None:
 
 _compiled_for_ascii("lower", str, lambda text: text._translated(lambda code: code + 32 * _is_upper(code)))
 _compiled_for_ascii("upper", str, lambda text: text._translated(lambda code: code - 32 * _is_lower(code)))
+_compiled_for_ascii("casefold", str, lambda text: text.lower())
+_compiled_for_ascii("swapcase", str, lambda text: text._translated(lambda code: code ^ 32 * _is_letter(code)))
+_compiled_for_ascii("capitalize", str, lambda text: text[:1].upper() + text[1:].lower())
+_compiled_for_ascii("title", str, _titled)
 _compiled_for_ascii("isalpha", bool, lambda text: text._are_all(_is_letter))
 _compiled_for_ascii("isalnum", bool, lambda text: text._are_all(lambda code: _is_letter(code) or _is_digit(code)))
 _compiled_for_ascii("islower", bool, lambda text: text._has_only(_is_lower, _is_upper))
@@ -248,7 +260,7 @@ def _run_by_python(name: str, result: Any) -> None:
 
 
 for _result, _names in (
-    (str, "title capitalize casefold swapcase format format_map center ljust rjust expandtabs translate"),
+    (str, "format format_map center ljust rjust expandtabs translate"),
     (bool, "istitle isidentifier isprintable"),
     (list[str], "rsplit splitlines"),
 ):

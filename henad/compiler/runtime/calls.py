@@ -16,7 +16,7 @@ def enter(is_parallel: int) -> int:
     stamp = peek(context, at.NEW_STAMP)
     if is_parallel:
         context = idle_context()
-        poke(context, at.OLDER, peek(context, at.OBJECTS))
+        poke(context, at.OLDER, peek(context, at.OBJECT_COUNT))
         poke(context, at.BUDGET, LEAST_BUDGET)
         poke(context, at.ERROR, 0)
     # No parallel call overlaps a sequential one, so all that is made from now on has a higher stamp than all before.
@@ -57,7 +57,7 @@ def leave(result: int, status: int, routine: int) -> int:
         poke(context, at.ROUTINE, routine)
         return at.FAILED
     if peek(context, at.IS_PARALLEL):
-        if peek(context, at.OBJECTS) != peek(context, at.OLDER):
+        if peek(context, at.OBJECT_COUNT) != peek(context, at.OLDER):
             poke(peek(peek(machine("state"), at.CONTEXTS), 0), at.OTHERS_ALLOCATED, 1)
         atomic("store", context, at.BUSY, 0)
         return result

@@ -15,6 +15,7 @@ UNCHECKED = True
 # Small enough that short-lived objects stay in the processor's cache.
 LEAST_BUDGET = 256 * 1024
 _LARGEST_OBJECT = 2**46
+_LARGEST_SPARE, _SPARES_TRIED = 2**24, 32
 
 
 def add_to(address: int, word: int, change: int) -> None:
@@ -33,7 +34,8 @@ def size_class(size: int) -> int:
 def allocate(size: int, shape: int) -> int:
     """A new object of zero bits, or 0 if there is no memory for it."""
     context, kind = machine("context"), size_class(size)
-    if not 0 <= size < _LARGEST_OBJECT:
+    count = peek(context, at.OBJECT_COUNT)
+    if not 0 <= size < _LARGEST_OBJECT or (count == peek(context, at.OBJECT_ROOM) and not grow_table()):
         return 0
     address = peek(context, at.FREE_LISTS + kind) if kind < at.SIZE_CLASSES else 0
     if address:
@@ -45,22 +47,49 @@ def allocate(size: int, shape: int) -> int:
         address = fresh_memory(kind * at.SIZE_CLASS_BYTES)
         if not address:
             return 0
-    poke(address, at.NEXT, peek(context, at.OBJECTS))
     poke(address, at.SIZE, size)
     poke(address, at.SHAPE, shape)
     poke(address, at.STAMP, peek(context, at.NEW_STAMP))
-    poke(context, at.OBJECTS, address)
+    poke(peek(context, at.OBJECTS), count, address)
+    poke(context, at.OBJECT_COUNT, count + 1)
     add_to(context, at.BYTES_HELD, size + at.HEADER_BYTES)
     add_to(context, at.BUDGET, -size - at.HEADER_BYTES)
     return address
 
 
 @outlined
+def grow_table() -> bool:
+    context = machine("context")
+    room = 2 * peek(context, at.OBJECT_ROOM) + 1024
+    if table := c_function("realloc", int, peek(context, at.OBJECTS), 8 * room):
+        poke(context, at.OBJECTS, table)
+        poke(context, at.OBJECT_ROOM, room)
+    return bool(table)
+
+
+@outlined
 def fresh_memory(size: int) -> int:
     if peek(machine("context"), at.BYTES_HELD) + size > peek(machine("state"), at.MEMORY_LIMIT):
         return 0
+    if spare := spare_block(size):
+        c_function("memset", int, spare, 0, size)
+        return spare
     block: int = c_function("calloc", int, size + at.HEADER_BYTES, 1)
     return block and block + at.HEADER_BYTES
+
+
+def spare_block(size: int) -> int:
+    """A rule makes arrays of the same sizes at each tick. The C library would give their pages back each time."""
+    link = machine("context") + 8 * at.SPARE_BLOCKS
+    for _ in range(_SPARES_TRIED):
+        address = peek(link, 0)
+        if not address:
+            break
+        if size_class(size_of(address)) == size_class(size):
+            poke(link, 0, peek(address, at.NEXT))
+            return address
+        link = address + 8 * at.NEXT
+    return 0
 
 
 @shared
@@ -118,10 +147,9 @@ def collect(flag_if_seen: int) -> None:
 @shared
 def flag_shared_objects() -> None:
     for context in contexts():
-        address = peek(context, at.OBJECTS)
-        while address:
+        for place in range(peek(context, at.OBJECT_COUNT)):
+            address = peek(peek(context, at.OBJECTS), place)
             poke(address, at.SIZE, size_of(address))
-            address = peek(address, at.NEXT)
     collect(at.SHARED)
 
 
@@ -224,29 +252,42 @@ def pop_pending() -> int:
 
 
 @outlined
-def sweep(context: int, stop: int) -> int:
-    """Free the context's objects that are not marked, down to `stop`. Returns the bytes of the others."""
-    link, address, kept, freed = context + 8 * at.OBJECTS, peek(context, at.OBJECTS), 0, 0
-    while address != stop:
-        following, header = peek(address, at.NEXT), peek(address, at.SIZE)
+def sweep(context: int, first: int) -> int:
+    """Free the context's objects that are not marked, from the `first` on. Returns the bytes of the others."""
+    free_list(context, at.SPARE_BLOCKS)
+    table, count, kept, freed = peek(context, at.OBJECTS), first, 0, 0
+    for place in range(first, peek(context, at.OBJECT_COUNT)):
+        address = peek(table, place)
+        header = peek(address, at.SIZE)
         size = header & at.SIZE_BITS
         if header & at.MARKED:
             poke(address, at.SIZE, header ^ at.MARKED)
-            poke(link, 0, address)
-            link, kept = address + 8 * at.NEXT, kept + size + at.HEADER_BYTES
+            poke(table, count, address)
+            count, kept = count + 1, kept + size + at.HEADER_BYTES
         else:
             freed += size + at.HEADER_BYTES
-            if peek(address, at.SHAPE) == at.KEPT_BY_PYTHON:
-                pass
-            elif size_class(size) < at.SIZE_CLASSES:
-                poke(address, at.NEXT, peek(context, at.FREE_LISTS + size_class(size)))
-                poke(context, at.FREE_LISTS + size_class(size), address)
-            else:
-                c_function("free", None, address - at.HEADER_BYTES)
-        address = following
-    poke(link, 0, stop)
+            if peek(address, at.SHAPE) != at.KEPT_BY_PYTHON:
+                release(context, address, size)
+    poke(context, at.OBJECT_COUNT, count)
     add_to(context, at.BYTES_HELD, -freed)
     return kept
+
+
+def release(context: int, address: int, size: int) -> None:
+    if size > _LARGEST_SPARE:
+        c_function("free", None, address - at.HEADER_BYTES)
+    else:
+        word = at.FREE_LISTS + size_class(size) if size_class(size) < at.SIZE_CLASSES else at.SPARE_BLOCKS
+        poke(address, at.NEXT, peek(context, word))
+        poke(context, word, address)
+
+
+def free_list(context: int, word: int) -> None:
+    address = exchange(context, word, 0)
+    while address:
+        following = peek(address, at.NEXT)
+        c_function("free", None, address - at.HEADER_BYTES)
+        address = following
 
 
 @shared
@@ -254,10 +295,8 @@ def free_objects() -> None:
     """Give back all that the context holds."""
     context = machine("context")
     sweep(context, 0)
-    for kind in range(at.SIZE_CLASSES):
-        address = exchange(context, at.FREE_LISTS + kind, 0)
-        while address:
-            following = peek(address, at.NEXT)
-            c_function("free", None, address - at.HEADER_BYTES)
-            address = following
+    for word in range(at.SPARE_BLOCKS, at.CONTEXT_WORDS):
+        free_list(context, word)
     c_function("free", None, exchange(context, at.PENDING, 0))
+    c_function("free", None, exchange(context, at.OBJECTS, 0))
+    poke(context, at.OBJECT_ROOM, 0)

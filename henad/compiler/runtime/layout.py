@@ -20,8 +20,10 @@ KEPT_BY_PYTHON = 0xFFFFFFFF
     ERROR,  # the arguments of the latest exception
     ROOTS,  # the innermost frame of references that are in use
     STACK_LIMIT,
-    OBJECTS,  # all that this context has allocated, the newest first
-    OLDER,  # in a parallel call, the first of them that was there before it
+    OBJECTS,  # with the next two, the table of all that this context has allocated, the oldest first
+    OBJECT_COUNT,
+    OBJECT_ROOM,
+    OLDER,  # in a parallel call, how many of them were there before it
     BYTES_HELD,
     BUDGET,  # the bytes that it can allocate before it collects
     OTHERS_ALLOCATED,  # whether a parallel call has allocated since `OTHERS_HELD` was summed
@@ -36,8 +38,9 @@ KEPT_BY_PYTHON = 0xFFFFFFFF
     PENDING,  # with the next two, the stack of objects that are marked but not yet looked into
     PENDING_COUNT,
     PENDING_ROOM,
+    SPARE_BLOCKS,  # the larger objects that the latest sweep freed
     FREE_LISTS,
-) = range(23)
+) = range(26)
 SIZE_CLASS_BYTES, SIZE_CLASSES = 32, 17
 CONTEXT_WORDS = FREE_LISTS + SIZE_CLASSES
 

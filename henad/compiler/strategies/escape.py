@@ -12,8 +12,9 @@ from henad.compiler import ir
 
 _PASS_IT_ON = frozenset(("offset", "address", "reference", "select"))
 _ONLY_USE_IT = frozenset(("eq", "ne", "move", "clear", "prefetch"))
+_ONLY_READ = ("frame", " copied ref")  # regions that the collector and the interpreter read, and keep nothing of
 _MOST_RETURNED = 8  # sites of one function, since each level of calls can multiply them
-KEPT = "it is kept in a field or a container, or is handed to Python"
+KEPT = "it is kept in a field or a container"
 _RECURSIVE = "it is handed to a function that calls itself"
 _CARRIED = "it is still needed in the next turn of its loop"
 
@@ -120,7 +121,7 @@ class Escapes:
         match statement:
             case ir.Op(name="load"):
                 return statement.results if statement.detail.region in self._room_fields else ()
-            case ir.Op(name="store") if place == 0 or statement.detail.region == "frame":
+            case ir.Op(name="store") if place == 0 or statement.detail.region in _ONLY_READ:
                 pass
             case ir.Op(name="room"):
                 flow.rooms.append(statement)
