@@ -166,6 +166,8 @@ class Program:
             self._build_look_aheads()
             make_scans(function, self.layout, self.decisions)
             self.decisions += prefetch_later_turns(function)
+            self.decisions += (Decision("a dict that is never built", place) for place in self._inference.lookups)
+            self._inference.lookups.clear()
             self.decisions += keep_on_stack(function, allocate, self._inference.room_fields)
         if ir_log.isEnabledFor(logging.DEBUG):
             ir_log.debug("%s", program_text(function))

@@ -188,7 +188,7 @@ def rule(n):
     found = [(key in table, table.get(key), table.get(key, 7)) for key in ({wanted})]
     return found, {{{items}}}[n] if n > 1 else 0
 """
-    assert_holds(text, range(3))
+    assert any("never built" in each.strategy for each in assert_holds(text, range(3)).program.decisions)
 
 
 def test_only_a_dict_that_may_change_is_built():

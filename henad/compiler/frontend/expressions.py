@@ -181,6 +181,7 @@ def only_looked_up(code: Builder, node: ast.expr) -> Value:
     if not lookups.is_plain_key(keys):
         code.go_back(mark)
         return code.evaluate(node)
+    code.inference.lookups[code.frame.place] = None
     type = join_all(value.type for value in values)
     items = (
         static(code.at_site(lambda: lookups.ConstantKeys(keys), (node, keys))),

@@ -61,6 +61,7 @@ class Inference:
         self.constants: dict[Any, ir.Constant] = {}
         self.classes: dict[Any, Any] = {}
         self.look_aheads: dict[ir.Function, Any] = {}  # by method
+        self.lookups: dict[ir.Place | None, None] = {}  # the lines of the dicts that are never built
         self.room_fields: set[str] = set()  # the regions of the fields that `room_for` has been given
         self.raises_stop = Slot()  # it has a type once any code raises `StopIteration`
         self.raised_objects = Slot()  # the types of the exceptions that have attributes of their author's

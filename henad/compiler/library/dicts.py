@@ -6,7 +6,15 @@ from typing import Any
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.builtins import NotGiven, is_same
 from henad.compiler.library.hashing import ABSENT, HashTable, hash_of
-from henad.compiler.library.primitives import Buffer, admit, clear_items, is_fixed_tuple, operation, room_for, will_change
+from henad.compiler.library.primitives import (
+    Buffer,
+    admit,
+    clear_items,
+    is_fixed_tuple,
+    operation,
+    room_for,
+    will_change,
+)
 from henad.compiler.marks import by_value, expanded, rare
 
 UNCHECKED = True
