@@ -20,6 +20,7 @@ from henad.compiler.frontend.annotations import declared_type
 from henad.compiler.frontend.inference import Inference, Specialisation
 from henad.compiler.frontend.source import definition_of
 from henad.compiler.frontend.translator import Translator
+from henad.compiler.library.lists import List
 from henad.compiler.marks import treatment_of
 from henad.compiler.marshal import Writer, allocate_constant
 from henad.compiler.passes.checkpoints import place_checkpoints
@@ -27,6 +28,7 @@ from henad.compiler.printing import program_text
 from henad.compiler.runtime import calls, heap
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision
+from henad.compiler.strategies.filters import filter_without_branches
 from henad.compiler.strategies.loops.scans import make_scans
 from henad.compiler.strategies.prefetching import prefetch_later_turns
 from henad.compiler.strategies.stack import keep_on_stack
@@ -165,6 +167,7 @@ class Program:
         if self.uses_strategies:
             self._build_look_aheads()
             make_scans(function, self.layout, self.decisions)
+            self.decisions += filter_without_branches(function, self.translations(List._append))
             self.decisions += prefetch_later_turns(function)
             self.decisions += (Decision("a dict that is never built", place) for place in self._inference.lookups)
             self._inference.lookups.clear()

@@ -105,12 +105,13 @@ class List(MutableSequence):
         will_change(self)
         self._append(item)
 
-    def _append(self, item: Any) -> None:
+    def _append(self, item: Any, is_wanted: bool = True) -> None:
+        """Only `strategies/filters.py` passes False."""
         admit(self._items, item)
         length = self._length
         if rarely(length == self._capacity):
             self._items, self._capacity = _grown(self._items, length, 2 * length + 8), 2 * length + 8
-        self._items[length], self._length = item, length + 1
+        self._items[length], self._length = item, length + is_wanted
 
     def extend(self, items: Any, /) -> None:
         will_change(self)

@@ -143,6 +143,11 @@ class Cells(Mixin):
             raise ValueError("a radius must be 0 or more")
         columns, rows, (x, y) = self.columns, self.rows, self.locate(cell)
         top, bottom = self.offsets(y, rows, radius, radius)
+        if radius < RUN // 2 and radius <= x < columns - radius and self.neighbourhood != "hex":  # one run for each row
+            for dy in range(top, bottom):
+                reach = self.reach_in_row(dy, radius)[0]
+                yield self.wrapped(y + dy, rows) * columns + x - reach, 2 * reach + 1
+            return
         for dy in range(top, bottom):
             start = self.wrapped(y + dy, rows) * columns
             if self.neighbourhood == "hex" and self.torus and radius >= min(columns, rows) >> 1:
