@@ -11,8 +11,8 @@ import numpy as np
 from henad.checks.trial import SEED, Failed, Skipped, State, Trial, difference, require_same, state_of
 from henad.engine.executor import Cancel, Resources, Workload
 from henad.engine.faults import Fault
-from henad.engine.lane import JOBS_PER_THREAD
 from henad.engine.opening import open_executor
+from henad.engine.team import JOBS_PER_THREAD
 from henad.errors import HenadError
 from henad.kernels.model_files import load_models
 from henad.kernels.opening import open_program

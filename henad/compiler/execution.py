@@ -22,6 +22,7 @@ from henad.limits import usable_memory
 _WORD = ctypes.c_int64
 _c = ctypes.CDLL(None)
 _calloc, _free = ctypes.CFUNCTYPE(_WORD, _WORD, _WORD)(("calloc", _c)), ctypes.CFUNCTYPE(None, _WORD)(("free", _c))
+_CACHE_LINE_WORDS = 16
 _STACK_MARGIN, _LARGEST_STACK = 2**20, 8 * 2**20
 
 
@@ -56,13 +57,14 @@ class CompiledState:
         words: Any = np.zeros(layout.words, np.int64)
         self._words: np.ndarray = words
         self.address: int = words.ctypes.data
-        self._contexts = np.zeros(at.MOST_CONTEXTS, np.int64)
-        self._contexts[0] = _calloc(at.CONTEXT_WORDS, 8)
+        self._contexts = np.zeros(at.MOST_THREADS + 2, np.int64)
+        self.admit_threads(1)
         words[at.CONTEXTS], words[at.COLUMN_COUNT] = self._contexts.ctypes.data, len(layout.growing)
         words[at.MEMORY_LIMIT], words[at.STACK_BYTES] = usable_memory() // 2, _stack_bytes()
         self._raised: dict[int, BaseException] = {}
         self._callback = ctypes.CFUNCTYPE(*[_WORD] * 4)(functools.partial(_call_interpreter, weakref.proxy(self)))
         words[at.INTERPRETER] = ctypes.cast(self._callback, ctypes.c_void_p).value
+        words[at.COPY_ROWS] = load_runtime().address("henad.copy_rows")
         words[at.SIGNAL_HANDLER] = signals.HANDLER
         words[at.MAIN_THREAD] = threading.main_thread().ident
         for column in layout.growing:
@@ -70,6 +72,12 @@ class CompiledState:
             words[column.word] = _calloc(at.HEADER_BYTES + rows * stored.size, 1) + at.HEADER_BYTES
             _words(int(words[column.word]) - at.HEADER_BYTES, 3)[:] = stored.size, rows * stored.size, stored.shape
         weakref.finalize(self, _release, words, self._contexts, _runtime("free_objects", 0)).atexit = False
+
+    def admit_threads(self, threads: int, fork: int = 0, team: int = 0) -> None:
+        """Let this many threads make parallel calls. `runtime/layout.py` describes the other two."""
+        for number in np.flatnonzero(self._contexts[: threads + 1] == 0).tolist():
+            self._contexts[number] = _calloc(at.CONTEXT_WORDS + _CACHE_LINE_WORDS, 8)
+        self._words[at.FORK], self._words[at.TEAM] = fork, team
 
     def array(self, column: Column) -> np.ndarray:
         """A view of a column of numbers, until it is resized."""
@@ -117,9 +125,9 @@ class CompiledState:
             words = _words(context, at.CONTEXT_WORDS)
             if words[at.STATUS]:
                 errors.append(self.error(words[at.STATUS], words[at.ROUTINE], words[at.ERROR]))
-            words[at.STATUS] = words[at.BUSY] = 0
-        # When one thread fails, the others are stopped.
-        return min(errors, key=lambda error: isinstance(error, Interrupted), default=None)
+            words[at.STATUS] = 0
+        # When one thread fails, the others are stopped, and the call that they were doing jobs for knows least.
+        return min(reversed(errors), key=lambda error: isinstance(error, Interrupted), default=None)
 
     def error(self, status: int, routine_table: int, box: int) -> BaseException:
         routine, (place, number) = Routine.by_table[routine_table], divmod(status, 1 << at.ERROR_BITS)

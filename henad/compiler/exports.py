@@ -29,11 +29,16 @@ class Failed(Exception):
 
 
 @functools.cache
+def entry_point(function: Callable[..., Any]) -> int:
+    """The address of an `exported` function. It gives `FAILED` in place of raising."""
+    with _loading:
+        return _code_of(function.__module__).address(function.__name__)
+
+
+@functools.cache
 def compiled(function: Callable[..., Any]) -> Callable[..., int]:
     """An `exported` function, which then runs without the GIL. It takes ints and structs, and gives an int."""
-    with _loading:
-        address = _code_of(function.__module__).address(function.__name__)
-    call = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (1 + function.__code__.co_argcount))(address)
+    call = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (1 + function.__code__.co_argcount))(entry_point(function))
 
     def checked(*arguments: Any) -> int:
         result: int = call(*[getattr(argument, "address", argument) for argument in arguments])

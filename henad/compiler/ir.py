@@ -194,6 +194,7 @@ class RowSet:
         extent: Gives a number that all the rows are below.
         includes: Whether a row is one of them. None if all below the extent are.
         item: The row at a place in the loop's order, if that can be known beforehand. `length` counts the places.
+        rows_per_turn: A strategy's own loop may take several at once, and call those its row.
     """
 
     table: str
@@ -202,6 +203,7 @@ class RowSet:
     includes: Function | None
     length: Function
     item: Function | None
+    rows_per_turn: int = 1
 
 
 def emit(body: Body, name: str, scalar: Scalar, *operands: Operand, detail: Any = None) -> Temp:

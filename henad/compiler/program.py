@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from henad.compiler import cache, ir
 from henad.compiler.backends import llvm, native
@@ -25,7 +25,7 @@ from henad.compiler.marks import treatment_of
 from henad.compiler.marshal import Writer, allocate_constant
 from henad.compiler.passes.checkpoints import place_checkpoints
 from henad.compiler.printing import program_text
-from henad.compiler.runtime import calls, heap
+from henad.compiler.runtime import calls, columns, heap
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision
 from henad.compiler.strategies.filters import filter_without_branches
@@ -36,6 +36,9 @@ from henad.compiler.structs import Struct
 from henad.compiler.types import INT, NEVER, NONE, Type, record_type
 from henad.errors import ModelError
 from henad.tuning import collector_paused, on_roomy_stack
+
+if TYPE_CHECKING:
+    from henad.compiler.strategies.loops.threads import LoopsOnThreads
 
 ir_log = logging.getLogger("henad.ir")
 _RECURSION_LIMIT = 30_000
@@ -92,7 +95,8 @@ class Program:
         self.is_profiled = False
         self.layout, self._inference = layout, Inference(is_authors, uses_strategies)
         self._translated: dict[Entry, Specialisation] = {}
-        self._routines: dict[Entry, Routine] = {}
+        self._routines: dict[Any, Routine] = {}
+        self._on_threads: dict[Entry, LoopsOnThreads] = {}
         self._refusals: list[Refusal] = []
         self._memory: list[Any] = []
         self._constants = Writer(functools.partial(allocate_constant, self._memory))
@@ -151,8 +155,30 @@ class Program:
                 )
             return self._routines[entry]
 
+    def loops_on_threads(self, entry: Entry) -> "LoopsOnThreads":
+        from henad.compiler.strategies.loops.threads import LoopsOnThreads
+
+        with _deep_recursion():
+            if entry not in self._on_threads:
+                self.routine(entry)
+                self._on_threads[entry] = LoopsOnThreads(self._translated[entry].function, self.layout, self.decisions)
+            return self._on_threads[entry]
+
+    def routine_on_threads(self, entry: Entry) -> Routine:
+        """The form of a sequential routine that shares its loops."""
+
+        def load(function: ir.Function, is_parallel: bool = True) -> Routine:
+            text, table = llvm.routine_text(function, is_parallel, 8 * self.layout.words, self.is_profiled)
+            self._routines[function] = Routine(text, table, self._constants, len(function.parameters), self.is_profiled)
+            return self._routines[function]
+
+        with _deep_recursion():
+            if (loops := self.loops_on_threads(entry)) not in self._routines:
+                self._routines[loops] = load(loops.rewritten(lambda turns: load(turns).address), False)
+            return self._routines[loops]
+
     def loaded_code(self) -> list[native.LoadedCode]:
-        return [routine.code for routine in self._routines.values()]
+        return list(dict.fromkeys(routine.code for routine in self._routines.values()))
 
     def _build_look_aheads(self) -> None:
         for plan in self._inference.look_aheads.values():
@@ -217,7 +243,7 @@ def exports_text(exported: Sequence[Any]) -> str:
 
 @functools.cache
 def load_runtime() -> native.LoadedCode:
-    members = (member for module in (heap, calls) for member in vars(module).values())
+    members = (member for module in (heap, calls, columns) for member in vars(module).values())
     shared = {functions.runtime_function(each).symbol: each for each in members if treatment_of(each) == "shared"}
     identity = cache.source_digest(str(Path(__file__).parent))
     with _deep_recursion():

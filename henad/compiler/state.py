@@ -25,6 +25,7 @@ class Column:
         self.dtype = None if dtype is None else np.dtype(dtype)
         self.table, self.length, self.name, self.word = table, length, "", 0
         self.is_scalar = table == SCALARS
+        self.field = ""  # its name for an author, if it has one
         self.may_alias: Column = self  # the back end takes two that share this to overlap
         self.is_in_state = (self.is_scalar or bool(length)) and self.dtype is not None
         self.slot = Slot() if self.dtype is None else Slot(NUMBERS[_as_read(self.dtype)], "this")

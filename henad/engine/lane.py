@@ -3,20 +3,20 @@
 import contextlib
 import ctypes
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from henad.compiler import signals
-from henad.compiler.exports import Failed, compiled
-from henad.compiler.runtime.layout import STOP
+from henad.compiler.exports import Failed, compiled, entry_point
+from henad.compiler.runtime.layout import MOST_THREADS
 from henad.engine import loop
 from henad.engine.clock import now
 from henad.engine.faults import fault_of
 from henad.engine.routines import PythonRoutines
 from henad.engine.stepper import Stepper
 from henad.engine.tally import derived_columns
-from henad.engine.team import Team, helpers
+from henad.engine.team import JOBS_PER_THREAD, Helpers, Team, fork
 from henad.engine.watchdog import watched
 from henad.errors import Interrupted, ModelError
 from henad.kernels.kernel import Kernel, View
@@ -26,8 +26,15 @@ from henad.plan.measure import LAST_TICK
 
 # For Ctrl-C, `advance` comes back to Python this often.
 _RETURN_NS = 200_000_000
-# With fewer jobs each, threads cost more than they save.
-JOBS_PER_THREAD = 2
+
+
+class _Change(NamedTuple):
+    """An action that was fired by hand, or an edit of a parameter."""
+
+    tick: int
+    action: int | None = None
+    param: int | None = None
+    value: float = 0.0
 
 
 class Lane(Stepper):
@@ -47,7 +54,9 @@ class Lane(Stepper):
         self._size: list[float] = []
         self._routines: Any = None  # the kernel, or its `PythonRoutines`
         self._seed: int | None = None
-        self._repeatable, self._has_failed = True, False
+        self._first_values, self._changes = np.zeros(0), list[_Change]()
+        self._helpers: Helpers | None = None
+        self._most_threads = 1
         self.is_overdue: Callable[[], bool] | None = None  # another thread asks
         self.state = loop.LaneState(
             team=Team(threads=1),
@@ -86,15 +95,17 @@ class Lane(Stepper):
         self._routines = kernel if kernel.compiled else PythonRoutines(kernel)
         state.act = 0  # most runs fire no action, so that is compiled when one does
         for name in ("init", "step", "work", "sample", *["act"] * bool(len(state.actions))):
-            setattr(state.team if name == "work" else state, name, self._routines.address_of(name))
+            setattr(state, name, self._routines.address_of(name))
 
     def useful_threads(self) -> int:
-        kernel = self._kernel()
-        return max(1, min(self.threads, kernel.parallel_jobs() // JOBS_PER_THREAD)) if kernel.compiled else 1
+        if self.threads == 1 or not self._kernel().compiled:
+            return 1
+        return max(1, min(self.threads, MOST_THREADS, self.parallel_jobs() // JOBS_PER_THREAD))
 
     def enter(self, entry: Callable[..., Any], *arguments: Any, threads: int, seed: Callable[[], int | None]) -> int:
         """Call into the loop. A failure of the model becomes a `Fault`; `seed` then gives the failed run's."""
         compiled(entry)  # a failure to load it is not the model's
+        threads = min(threads, MOST_THREADS) if self._kernel().compiled else 1
         try:
             return self._call(entry, arguments, threads)
         except ModelError:
@@ -107,44 +118,61 @@ class Lane(Stepper):
     def _call(self, entry: Callable[..., Any], arguments: Sequence[Any], threads: int) -> int:
         kernel = self._kernel()
         is_watched = kernel.compiled or self.is_overdue is not None
-        self._has_failed = False
         watching = watched(kernel, self._must_stop) if is_watched else contextlib.nullcontext()
         try:
-            with watching, self._helpers(threads):
+            with self._share_among(threads), watching:
                 return compiled(entry)(self.state, *arguments)
         except Failed as failure:
             signalled, error = signals.take_raised(), self._routines.take_error()
             raise signalled or error or failure from None
 
-    def _helpers(self, threads: int) -> contextlib.AbstractContextManager[None]:
+    def _share_among(self, threads: int) -> contextlib.AbstractContextManager[None]:
+        kernel, state = self._kernel(), self.state
         if threads == 1:
+            if self._helpers:
+                state.step, state.sample = map(self._routines.address_of, ("step", "sample"))
             return contextlib.nullcontext()
-        return helpers(self.state.team, threads, self.parallel_jobs(), self._stop_kernel)
-
-    def _stop_kernel(self) -> None:
-        self._has_failed = True
-        self._kernel().interrupt(STOP)
+        self._helpers, self._most_threads = self._helpers or Helpers(state.team), max(self._most_threads, threads)
+        kernel.admit_threads(self._most_threads, entry_point(fork), state.team.address)
+        state.step, state.sample = map(kernel.address_on_threads, ("step", "sample"))
+        return self._helpers.at_work(threads)
 
     def _must_stop(self) -> bool:
-        if self._has_failed or (self.is_overdue is not None and self.is_overdue()):
+        if (self._helpers and self._helpers.have_failed) or (self.is_overdue is not None and self.is_overdue()):
             return True
         return self._kernel().compiled and bool(self.state.cancelled[0] or self.state.dropped[0])
 
     def _first_failure(self, error: BaseException, seed: int | None) -> BaseException:
         """Which of a pass's failures threads come to first is chance, so the run is repeated on one."""
         state = self.state
-        if not self._repeatable or state.doing != loop.STEPPING or isinstance(error, MemoryError | Interrupted):
+        if state.doing not in (loop.STEPPING, loop.SAMPLING) or isinstance(error, MemoryError | Interrupted):
             return error
-        tick, refused = state.tick, state.refused.copy()
+        doing, tick, refused = state.doing, state.tick, state.refused.copy()
         try:
-            self._call(loop.build, (_signed(seed), int(seed is not None)), 1)
-            self._call(loop.advance, (tick + 1, LAST_TICK), 1)
+            self._repeat_until(tick, seed)
+            if doing == loop.SAMPLING:
+                self._call(loop.sample, (), 1)
+            else:
+                self._call(loop.advance, (tick + 1, LAST_TICK), 1)
         except Interrupted:
             pass
         except Exception as first:
             error = first
         state.tick, state.refused[:] = tick, refused
         return error
+
+    def _repeat_until(self, tick: int, seed: int | None) -> None:
+        values = self.state.values
+        if self._changes:
+            values[:] = self._first_values
+        self._call(loop.build, (_signed(seed), int(seed is not None)), 1)
+        for change in (*self._changes, _Change(tick)):
+            self._call(loop.advance, (change.tick, LAST_TICK), 1)
+            self._call(loop.fire_due, (), 1)
+            if change.action is not None:
+                self._call(loop.fire, (change.action,), 1)
+            if change.param is not None:
+                values[change.param] = change.value
 
     def _perform(self, entry: Callable[..., Any], *arguments: int, threads: int = 1) -> int:
         return self.enter(entry, *arguments, threads=threads, seed=lambda: self._seed)
@@ -158,8 +186,10 @@ class Lane(Stepper):
         self.allocate(row)
         self.state.values[:] = row
         self.state.action_ticks[:] = [min(tick, LAST_TICK) for tick in action_ticks]
-        self._seed, self._repeatable = seed, True
+        self._seed, self._first_values, self._changes = seed, row, []
         self._perform(loop.build, _signed(seed), int(seed is not None))
+        with self._share_among(self.useful_threads()):
+            pass  # the threads and their code are then ready for the first step
 
     def advance(self, target: int) -> None:
         while self.tick < target:
@@ -170,16 +200,16 @@ class Lane(Stepper):
             self._perform(loop.fire_due)
 
     def fire(self, action: int) -> bool:
-        self._repeatable = False
+        self._changes.append(_Change(self.tick, action))
         self.state.act = self.state.act or self._routines.address_of("act")
         return bool(self._perform(loop.fire, action))
 
     def sample(self) -> tuple[np.ndarray, int]:
-        population = self._perform(loop.sample)
+        population = self._perform(loop.sample, threads=self.useful_threads())
         return self.state.stats.copy(), population
 
     def edit(self, param: int, value: float) -> None:
-        self._repeatable = False
+        self._changes.append(_Change(self.tick, param=param, value=value))
         self.state.values[param] = value
 
     def view(self) -> View:

@@ -39,6 +39,7 @@ class LaneState(Struct):
     state: int
     init: int
     step: int
+    work: int
     act: int
     sample: int
     values: Floats
@@ -143,7 +144,7 @@ def step(lane: LaneState) -> None:
         jobs = call(lane.step, lane.state, lane.tick, stage)
         if jobs == 0:
             break
-        run_pass(lane.team, lane.tick, stage, jobs)
+        run_pass(lane.team, lane.work, lane.tick, stage, jobs)
     lane.tick += 1
 
 

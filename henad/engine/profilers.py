@@ -49,7 +49,7 @@ def _compiled(lane: Lane) -> Iterator[Weights]:
     for sample in samples:
         code = routines.get(sample.table)
         place = code.place_of(sample.address, sample.call) if code else None
-        is_waiting = not code and sample.thread != threading.get_ident() and lane.useful_threads() > 1
+        is_waiting = not code and sample.thread != threading.get_ident() and lane.threads > 1
         weights[Spot(sample.phase, place, is_waiting)] += 1
 
 

@@ -12,7 +12,7 @@ from henad.compiler.marks import expanded
 from henad.compiler.runtime.layout import FAILED
 from henad.kernels.kernel import Kernel
 
-# The integers that each routine takes after the state.
+# The integers that each routine takes after the state. Only compiled code needs the number of its thread.
 _ARGUMENTS: dict[str, list[Any]] = {
     "init": [ctypes.c_uint64, ctypes.c_int64],
     **{name: [ctypes.c_int64] * count for name, count in {"step": 2, "work": 4, "act": 3, "sample": 1}.items()},

@@ -108,9 +108,10 @@ class Runner:
         begin_run(self._tally)
         batch.began, batch.built, batch.is_paused = now(), 0, False
         lane.allocate(runs.values[batch.run])
-        threads = lane.useful_threads()
         while True:
-            lane.enter(loop.run_batch, self._tally, batch, threads=threads, seed=lambda: int(runs.seeds[batch.run]))
+            lane.enter(
+                loop.run_batch, self._tally, batch, threads=lane.threads, seed=lambda: int(runs.seeds[batch.run])
+            )
             if not batch.is_paused:
                 return
             spilled.append(spill_series(self._tally, file))

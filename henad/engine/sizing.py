@@ -7,8 +7,9 @@ import numpy as np
 
 from henad.engine.executor import Layout, Resources, Workload
 from henad.engine.faults import Fault
-from henad.engine.lane import JOBS_PER_THREAD, Lane
+from henad.engine.lane import Lane
 from henad.engine.stepper import build_first
+from henad.engine.team import JOBS_PER_THREAD
 from henad.limits import granted_memory, resident_memory, usable_cpus, usable_memory
 from henad.model.base import schema_of
 from henad.plan.runs import Status

@@ -1,12 +1,14 @@
 """Several threads on one run. The run's own thread posts each parallel pass, and helpers take parts of it.
 
-Handing a pass over through Python costs tens of microseconds, as much as a step of a large grid, so the helpers wait
-in compiled code.
+Each thread has a share of the jobs, the same in every tick, so its rows stay in its cache. It takes its share in parts
+that shrink, and then what is left of the others'. Handing a pass over through Python costs as much as a step of a
+large grid, so the helpers wait in compiled code.
 """
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,84 +16,122 @@ from henad.compiler import signals
 from henad.compiler.exports import Failed, compiled
 from henad.compiler.library.primitives import c_function
 from henad.compiler.marks import exported, outlined
+from henad.compiler.runtime.layout import FAILED, MOST_THREADS
 from henad.compiler.structs import Ints, Struct, atomically
 from henad.engine.routines import call
 
 UNCHECKED = True
-# The others wait while a pass's last part is done, so long passes get small parts. Each part costs a claim, though.
-FEWEST_PARTS_PER_THREAD, MOST_PARTS, JOBS_PER_PART = 4, 64, 8
-# Words of the board, each on a cache line of its own. Part `i` has the word `CLAIMS + i * LINE`.
+# With fewer jobs each, threads cost more than they save.
+JOBS_PER_THREAD = 2
+MOST_PARTS = 16  # of a share
+# Words of the board, each on a cache line of its own. Thread `i` has the word `PARTS_LEFT + i * LINE`.
 LINE = 16
-POSTED, DONE, DISMISSED, FAILED, CLAIMS = (index * LINE for index in range(5))
+PARTS_DONE, HAS_FAILED, THREADS, PARTS_LEFT = (index * LINE for index in range(4))
 SPINS_BEFORE_YIELD, SPINS_BEFORE_SLEEP = 4000, 8000
 SLEEP_MICROSECONDS, SLEEPS_BETWEEN_SIGNALS = 50, 256
+# Starting a thread takes as long as a tick, so a helper waits about a tenth of a second for the next call.
+SPINS_BEFORE_LEAVING = SPINS_BEFORE_SLEEP + 1000
+DISMISSED = -1  # in place of the number of threads
 
 
 class Team(Struct):
     board: Ints
     threads: int
-    parts: int
     signal_handler: int  # 0 unless the run's own thread is the main one
-    # The addresses of the kernel's routine and state.
-    work: int
     state: int
-    # The pass in hand.
+    # The pass in hand: the address of a routine like `work`, and what it takes.
+    routine: int
     tick: int
     stage: int
     jobs: int
+    shares: int
+    parts: int  # of each share
 
 
-@contextlib.contextmanager
-def helpers(team: Team, threads: int, jobs: int, stop_kernel: Callable[[], None]) -> Iterator[None]:
-    """Let `threads - 1` helpers share the passes that are made inside, of up to `jobs` jobs.
+class Helpers:
+    """The threads that serve one team."""
 
-    After a failure, `stop_kernel` has to end the parts that are still under way.
-    """
-    serve_compiled = compiled(serve)
+    def __init__(self, team: Team) -> None:
+        team.board = np.zeros(PARTS_LEFT + MOST_THREADS * LINE, np.int64)
+        self._team, self._threads, self._lock = team, dict[int, threading.Thread](), threading.Lock()
+        weakref.finalize(self, team.board.__setitem__, THREADS, DISMISSED)
 
-    def assist(member: int) -> None:
+    @property
+    def have_failed(self) -> bool:
+        """The kernel then has to be stopped, since a pass ends only once all its parts have."""
+        return bool(self._team.board[HAS_FAILED])
+
+    @contextlib.contextmanager
+    def at_work(self, threads: int) -> Iterator[None]:
+        """Let `threads - 1` helpers share the passes that are made inside."""
+        team = self._team
+        team.signal_handler = signals.HANDLER if signals.is_main_thread() else 0
         try:
-            serve_compiled(team, member)
-        except Failed:
-            team.board[FAILED] = 1
+            with self._lock:
+                team.threads = team.board[THREADS] = threads
+                for member in range(1, threads):
+                    if member not in self._threads or not self._threads[member].is_alive():
+                        self._start(member)
+            yield
+            team.board[THREADS] = 1
+        except BaseException:
+            team.board[THREADS] = DISMISSED
+            for thread in list(self._threads.values()):
+                thread.join()
+            raise
+        finally:
+            team.threads, team.board[HAS_FAILED] = 1, 0
 
-    team.parts = threads * max(FEWEST_PARTS_PER_THREAD, min(jobs // JOBS_PER_PART, MOST_PARTS) // threads)
-    team.board = np.zeros(CLAIMS + team.parts * LINE, np.int64)
-    team.signal_handler = signals.HANDLER if signals.is_main_thread() else 0
-    assistants = []
-    try:
-        team.threads = threads
-        for member in range(1, threads):
-            (assistant := threading.Thread(target=assist, args=(member,), daemon=True)).start()
-            assistants.append(assistant)
-        yield
-    except BaseException:
-        stop_kernel()
-        raise
-    finally:
-        team.board[DISMISSED] = 1
-        for assistant in assistants:
-            assistant.join()
-        team.threads = 1
+    def _start(self, member: int) -> None:
+        team, threads, lock, serve_compiled = self._team, self._threads, self._lock, compiled(serve)
+
+        def assist() -> None:
+            while True:
+                serve_compiled(team, member)
+                with lock:
+                    if member >= team.board[THREADS]:
+                        del threads[member]
+                        return
+
+        threads[member] = threading.Thread(target=assist, name="helper", daemon=True)
+        try:
+            threads[member].start()
+        except RuntimeError:  # the process may have no more. The others take this one's share
+            del threads[member]
 
 
-def run_pass(team: Team, tick: int, stage: int, jobs: int) -> None:
-    if team.threads == 1 or jobs == 1:
-        call(team.work, team.state, tick, stage, 0, jobs)
+def run_pass(team: Team, routine: int, tick: int, stage: int, jobs: int) -> None:
+    if team.threads == 1 or jobs < 2 * JOBS_PER_THREAD:
+        call(routine, team.state, tick, stage, 0, jobs, 0)
     else:
-        share_pass(team, tick, stage, jobs)
+        share_pass(team, routine, tick, stage, jobs)
+
+
+@exported
+def fork(team: Team, routine: int, argument: int, jobs: int) -> None:
+    """What a kernel calls to have a pass made in the middle of one of its routines.
+
+    The routine gets the argument in place of a stage.
+    """
+    run_pass(team, routine, 0, argument, jobs)
 
 
 @outlined
-def share_pass(team: Team, tick: int, stage: int, jobs: int) -> None:
-    team.tick, team.stage, team.jobs = tick, stage, jobs
-    number = atomically("add", team.board, POSTED, 1) + 1
-    take_parts(team, number, 0)
+def share_pass(team: Team, routine: int, tick: int, stage: int, jobs: int) -> None:
+    board, shares = team.board, min(team.threads, jobs // JOBS_PER_THREAD)
+    parts = min(MOST_PARTS, jobs // shares)
+    team.routine, team.tick, team.stage, team.jobs, team.shares, team.parts = routine, tick, stage, jobs, shares, parts
+    atomically("store", board, PARTS_DONE, 0)
+    for member in range(shares):
+        atomically("store", board, PARTS_LEFT + member * LINE, parts)
+    take_parts(team, 0)
     spins = 0
-    while atomically("load", team.board, DONE) < number * team.parts:
-        if atomically("load", team.board, FAILED) or is_signalled(team, spins):
-            raise Failed
+    while atomically("load", board, PARTS_DONE) < shares * parts:
+        if is_signalled(team, spins):
+            atomically("store", board, HAS_FAILED, 1)
         spins = pause(spins)
+    if atomically("load", board, HAS_FAILED):
+        raise Failed
 
 
 def is_signalled(team: Team, spins: int) -> bool:
@@ -102,20 +142,31 @@ def is_signalled(team: Team, spins: int) -> bool:
 
 
 @outlined
-def take_parts(team: Team, number: int, member: int) -> None:
-    """Do each part of pass `number` that nobody has claimed: first one's own, whose data is still in the cache."""
-    board, parts = team.board, team.parts
-    done, own = 0, member * parts // team.threads
-    for offset in range(parts):
-        part = own + offset if own + offset < parts else own + offset - parts
-        claim = CLAIMS + part * LINE
-        if atomically("load", board, claim) < number and atomically("max", board, claim, number) < number:
-            first, stop = team.jobs * part // parts, team.jobs * (part + 1) // parts
-            if first < stop:
-                call(team.work, team.state, team.tick, team.stage, first, stop)
-            done += 1
+def take_parts(team: Team, member: int) -> None:
+    """A thread may come so late that the next pass is posted. So it reads what to do only once it has a part."""
+    board, shares, done = team.board, team.shares, 0
+    for offset in range(shares):
+        owner = (member + offset) % shares
+        while atomically("load", board, PARTS_LEFT + owner * LINE) > 0:
+            left = atomically("add", board, PARTS_LEFT + owner * LINE, -1)
+            if left > 0:
+                do_part(team, member, boundary(team, owner, left), boundary(team, owner, left - 1))
+                done += 1
     if done:
-        atomically("add", board, DONE, done)
+        atomically("add", board, PARTS_DONE, done)
+
+
+def boundary(team: Team, owner: int, parts_left: int) -> int:
+    """The first job of a share's last parts. All wait for the very last, so those are the shortest."""
+    first, stop = team.jobs * owner // team.shares, team.jobs * (owner + 1) // team.shares
+    return stop - parts_left - (stop - first - team.parts) * parts_left * parts_left // (team.parts * team.parts)
+
+
+def do_part(team: Team, member: int, first: int, stop: int) -> None:
+    if atomically("load", team.board, HAS_FAILED):
+        return
+    if c_function("", int, team.routine, team.state, team.tick, team.stage, first, stop, member) == FAILED:
+        atomically("store", team.board, HAS_FAILED, 1)
 
 
 def pause(spins: int) -> int:
@@ -128,11 +179,12 @@ def pause(spins: int) -> int:
 
 @exported
 def serve(team: Team, member: int) -> None:
-    served = spins = 0
-    while not atomically("load", team.board, DISMISSED):
-        number = atomically("load", team.board, POSTED)
-        if number == served:
-            spins = pause(spins)
+    board, spins = team.board, 0
+    while (threads := atomically("load", board, THREADS)) != DISMISSED:
+        if atomically("load", board, PARTS_LEFT + member * LINE) > 0:
+            take_parts(team, member)
+            spins = 0
+        elif member >= threads and spins > SPINS_BEFORE_LEAVING:
+            return
         else:
-            take_parts(team, number, member)
-            served, spins = number, 0
+            spins = pause(spins)

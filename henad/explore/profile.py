@@ -9,9 +9,10 @@ import numpy as np
 from henad.compiler.exports import compiled
 from henad.compiler.strategies import Decision
 from henad.engine import loop, team
-from henad.engine.executor import Workload
+from henad.engine.executor import Resources, Workload
 from henad.engine.profilers import Weights, profiled
 from henad.engine.runner import Runner
+from henad.engine.sizing import cpu_layout
 from henad.errors import HenadError
 from henad.model.base import Build, Model, checked_build, schema_of
 from henad.plan.plan import Plan
@@ -48,7 +49,8 @@ def profile(spec: Spec, model: type[Model], build: Build, threads: int, seconds:
     build = dataclasses.replace(checked_build(model, build), is_profiled=True)
     protocol = dataclasses.replace(plan.protocol, series_every=0, timeout_s=seconds)
     first = plan.runs(np.arange(1))
-    runner = Runner(Workload(model, build, protocol, 1, first.values))
+    workload = Workload(model, build, protocol, 1, first.values)
+    runner, threads = Runner(workload), cpu_layout(workload, Resources(threads)).threads_per_lane
     kernel = runner.lane.allocate(first.values[0])
     for function in (loop.run_batch, team.serve):
         compiled(function)
@@ -67,4 +69,4 @@ def profile(spec: Spec, model: type[Model], build: Build, threads: int, seconds:
                 break
         elapsed = time.perf_counter() - began
     decisions = list(dict.fromkeys(kernel.program.decisions)) if kernel.compiled else None  # type: ignore[attr-defined]
-    return Profile(weights, runs, ticks, elapsed, runner.lane.useful_threads(), decisions)
+    return Profile(weights, runs, ticks, elapsed, threads, decisions)

@@ -132,7 +132,7 @@ class CompiledModel:
         self.world = self.make_world()
         self.template = self.world()
         self.link_to(self.template)
-        self._entries = {name: Entry(function, name == "work") for name, function in _entries(self.template).items()}
+        self.entries = {name: Entry(function, name == "work") for name, function in _entries(self.template).items()}
         program = self._translated(build.jit)
         self.mistakes.raise_any()
         self.program = program if build.jit else None
@@ -160,7 +160,7 @@ class CompiledModel:
         try:
             if program.uses_strategies:
                 self.choose_strategies(program)
-            program.translate([self._entries[name] for name in Routines._fields], Refusal if jit else WrongInPython)
+            program.translate([self.entries[name] for name in Routines._fields], Refusal if jit else WrongInPython)
         except PlacedError as error:
             placed = [(at if at.file else self._stat_place(message), message) for at, message in error.mistakes]
             raise placed_error([*self.mistakes.found, *placed]) from None
@@ -178,7 +178,7 @@ class CompiledModel:
 
     def routine(self, name: str) -> Any:
         assert self.program
-        return self.program.routine(self._entries[name])
+        return self.program.routine(self.entries[name])
 
 
 def _text_of(function: Any) -> str:
@@ -202,6 +202,9 @@ class WorldKernel(Kernel):
 
     def address_of(self, routine: str) -> int:
         return int(self._model.routine(routine).address)
+
+    def admit_threads(self, threads: int, fork: int, team: int) -> None:
+        self.state.admit_threads(threads, fork, team)
 
     def take_error(self) -> BaseException | None:
         return self.state.take_error() if self.compiled else None

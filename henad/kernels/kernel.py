@@ -77,6 +77,16 @@ class Kernel(ABC):
         """Of a C function `int64 f(int64 state, int64 ...)`. It gives `FAILED` in place of raising."""
         raise NotImplementedError
 
+    def address_on_threads(self, routine: str) -> int:
+        """Of `step` or `sample`, in a form that may share its own loops among the threads."""
+        return self.address_of(routine)
+
+    def admit_threads(self, threads: int, fork: int, team: int) -> None:  # noqa: B027
+        """Before several threads call `work`, which then gets the number of each as a last argument.
+
+        A routine can call the C function `fork(team, routine, argument, jobs)` to have them make a pass of its own.
+        """
+
     def take_error(self) -> BaseException | None:
         """Why machine code has failed, once no thread is inside it."""
         return None

@@ -58,7 +58,10 @@ class SideTable:
 def routine_text(
     entry: ir.Function, is_parallel: bool, state_bytes: int, is_profiled: bool = False
 ) -> tuple[str, SideTable]:
-    """A module whose `entry` takes a state and integers, and gives an integer or `FAILED`."""
+    """A module whose `entry` takes a state and integers, and gives an integer or `FAILED`.
+
+    One that `is_parallel` takes the number of its thread last.
+    """
     module = _Module([entry], state_bytes)
     module.is_profiled = is_profiled
     arguments, body, status, result = _outer_call(module, entry, _HIDDEN)
@@ -66,8 +69,8 @@ def routine_text(
 declare i64 @henad.enter(ptr, ptr, i64)
 declare i64 @henad.leave(ptr, ptr, i64, i64, i64)
 @{CONSTANTS} = global [{module.table.constant_bytes} x i8] zeroinitializer, align 16
-define i64 @{ENTRY}(ptr {module.state_attributes} %state{arguments}) nounwind {{
-%address = call i64 @henad.enter(ptr %state, ptr null, i64 {int(is_parallel)})
+define i64 @{ENTRY}(ptr {module.state_attributes} %state{arguments}{", i64 %thread" * is_parallel}) nounwind {{
+%address = call i64 @henad.enter(ptr %state, ptr null, i64 {"%thread" if is_parallel else -1})
 %context = inttoptr i64 %address to ptr
 {body}
 %result = call i64 @henad.leave({_HIDDEN}, i64 {result}, i64 {status}, i64 ptrtoint (ptr @{CONSTANTS} to i64))

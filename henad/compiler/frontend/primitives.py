@@ -22,7 +22,7 @@ from henad.compiler.frontend import (
     operators,
 )
 from henad.compiler.frontend.arguments import Spread
-from henad.compiler.frontend.builder import Builder, Unreachable
+from henad.compiler.frontend.builder import Builder, Frame, Unreachable
 from henad.compiler.frontend.constants import constant, number_buffer, text_type
 from henad.compiler.frontend.convert import cast
 from henad.compiler.frontend.numbers import as_number
@@ -257,6 +257,32 @@ def _at_run_time(code: Builder, function: Value, *arguments: Value) -> Value:
         code.go_back(mark)
         control.fail(code, mismatch.error, mismatch.message)
         raise Unreachable from None
+
+
+class _DoesNotFit(Exception):
+    """`frame` is that of the function which says so."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+
+
+@_translates(library.does_not_fit)
+def _does_not_fit(code: Builder) -> None:
+    raise _DoesNotFit(code.frame)
+
+
+@_translates(library.first_that_fits)
+def _first_that_fits(code: Builder, functions: Value, *arguments: Value) -> Value:
+    *special, general = items_of(functions)
+    for function in special:
+        mark = code.mark()
+        try:
+            return code.call(function, *arguments)
+        except _DoesNotFit as misfit:
+            if misfit.frame.caller is not mark.frame:
+                raise
+            code.go_back(mark)
+    return code.call(general, *arguments)
 
 
 @_translates(library.independently)

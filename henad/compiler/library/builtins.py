@@ -15,7 +15,9 @@ from henad.compiler.library.primitives import (
     advance,
     called_by_author,
     checkpoint,
+    does_not_fit,
     each_type,
+    first_that_fits,
     in_interpreter,
     is_fixed_tuple,
     is_known,
@@ -425,10 +427,36 @@ def _all(items: Any, /) -> bool:
 def _sum(items: Any, /, start: Any = 0) -> Any:
     if isinstance(start, str):
         mismatch('sum() does not add texts; write "".join(...)')
-    total = start
+    if isinstance(items, GeneratorType) and is_known(start) and type(start) is int:
+        return first_that_fits((_sum_without_floats, _sum_of_floats, _sum_of_any), items, start)
+    return _sum_of_any(items, start)
+
+
+@expanded
+def _sum_of_any(items: Any, total: Any) -> Any:
     for item in items:
         total = operator.add(total, item)
     return total
+
+
+@expanded
+def _sum_without_floats(items: Any, total: Any) -> Any:
+    for item in items:
+        if isinstance(item, float):
+            does_not_fit()
+        total = operator.add(total, item)
+    return total
+
+
+@expanded
+def _sum_of_floats(items: Any, start: int) -> Any:
+    """Its total is a float throughout, and not an int until the first item. Such a loop can do without branches."""
+    total, has_items = float(start), False
+    for item in items:
+        if not isinstance(item, float) or isinstance(item, np.floating):
+            does_not_fit()
+        total, has_items = total + item, True
+    return total if has_items else start
 
 
 @replaces(min)

@@ -102,6 +102,14 @@ def at_run_time(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
 
 
+def first_that_fits(functions: tuple[Callable[..., Any], ...], *arguments: Any) -> Any:
+    """Call the first of these `expanded` functions that compiles without reaching `does_not_fit`, or the last."""
+    return functions[-1](*arguments)
+
+
+def does_not_fit() -> None: ...
+
+
 def independently(function: Callable[..., Any], *arguments: Any) -> None:
     """Call it. If it is refused, what follows is still read, so that its errors are found too."""
     function(*arguments)

@@ -5,7 +5,6 @@ the references that are still needed go in a frame where the collector finds the
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from henad.compiler import ir
 from henad.compiler.passes.effects import CallGraph

@@ -1,7 +1,7 @@
 """How a routine begins and ends, and how it gives way to Python. This code is only ever compiled."""
 
-from henad.compiler.library.primitives import atomic, c_function, exchange, machine, peek, poke
-from henad.compiler.marks import outlined, shared
+from henad.compiler.library.primitives import c_function, exchange, machine, peek, poke
+from henad.compiler.marks import shared
 from henad.compiler.runtime import layout as at
 from henad.compiler.runtime.heap import LEAST_BUDGET, add_to, collect, contexts
 
@@ -9,13 +9,11 @@ UNCHECKED = True
 
 
 @shared
-def enter(is_parallel: int) -> int:
-    """The context for this call. There is none yet."""
-    state = machine("state")
-    context = peek(peek(state, at.CONTEXTS), 0)
-    stamp = peek(context, at.NEW_STAMP)
+def enter(thread: int) -> int:
+    """The context for this call, which has none yet. `thread` is -1 for a sequential one."""
+    state, is_parallel = machine("state"), thread >= 0
+    context, stamp = peek(peek(state, at.CONTEXTS), thread + 1), peek(sequential_context(), at.NEW_STAMP)
     if is_parallel:
-        context = idle_context()
         poke(context, at.OLDER, peek(context, at.OBJECT_COUNT))
         poke(context, at.BUDGET, LEAST_BUDGET)
         poke(context, at.ERROR, 0)
@@ -28,38 +26,22 @@ def enter(is_parallel: int) -> int:
     return context
 
 
-@outlined
-def idle_context() -> int:
-    """The table's first word that is 0 ends it, so a thread adds to it under the sequential context's lock."""
-    table, number = peek(machine("state"), at.CONTEXTS), 1
-    while True:
-        if not peek(table, number):
-            add_context(table, number)
-        elif not peek(peek(table, number), at.BUSY) and not exchange(peek(table, number), at.BUSY, 1):
-            return peek(table, number)
-        else:
-            number = number + 1 if number + 2 < at.MOST_CONTEXTS else 1
-
-
-def add_context(table: int, number: int) -> None:
-    if not exchange(peek(table, 0), at.BUSY, 1):
-        if not peek(table, number):
-            exchange(table, number, c_function("calloc", int, at.CONTEXT_WORDS + 16, 8))
-        exchange(peek(table, 0), at.BUSY, 0)
+def sequential_context() -> int:
+    return peek(peek(machine("state"), at.CONTEXTS), 0)
 
 
 @shared
 def leave(result: int, status: int, routine: int) -> int:
-    """A context that failed stays busy, until Python has read why."""
     context = machine("context")
     if status:
         poke(context, at.STATUS, status)
         poke(context, at.ROUTINE, routine)
         return at.FAILED
     if peek(context, at.IS_PARALLEL):
-        if peek(context, at.OBJECT_COUNT) != peek(context, at.OLDER):
-            poke(peek(peek(machine("state"), at.CONTEXTS), 0), at.OTHERS_ALLOCATED, 1)
-        atomic("store", context, at.BUSY, 0)
+        # Each thread reads that context, so a needless write would take it from all their caches.
+        has_allocated = peek(context, at.OBJECT_COUNT) != peek(context, at.OLDER)
+        if has_allocated and not peek(sequential_context(), at.OTHERS_ALLOCATED):
+            poke(sequential_context(), at.OTHERS_ALLOCATED, 1)
         return result
     if peek(context, at.OTHERS_ALLOCATED):
         charge_parallel_calls()
@@ -76,6 +58,27 @@ def charge_parallel_calls() -> None:
     add_to(context, at.BUDGET, min(0, peek(context, at.OTHERS_HELD) - held))
     poke(context, at.OTHERS_HELD, held)
     poke(context, at.OTHERS_ALLOCATED, 0)
+
+
+@shared
+def fork(routine: int, argument: int, jobs: int, totals: int) -> int:
+    """Have the run's threads do the jobs of a parallel routine, and sum their first `totals` in this context.
+
+    Returns whether one has failed.
+    """
+    state, context = machine("state"), machine("context")
+    for each in contexts():
+        for total in range(at.TOTALS, at.TOTALS + totals):
+            poke(each, total, 0)
+    if c_function("", int, peek(state, at.FORK), peek(state, at.TEAM), routine, argument, jobs) == at.FAILED:
+        return 1
+    for each in contexts():
+        for total in range(at.TOTALS, at.TOTALS + totals * (each != context)):
+            add_to(context, total, peek(each, total))
+    add_to(context, at.NEW_STAMP, 2)  # so what the threads have made is older than all that follows
+    if peek(context, at.OTHERS_ALLOCATED):
+        charge_parallel_calls()
+    return 0
 
 
 @shared

@@ -295,7 +295,7 @@ def free_objects() -> None:
     """Give back all that the context holds."""
     context = machine("context")
     sweep(context, 0)
-    for word in range(at.SPARE_BLOCKS, at.CONTEXT_WORDS):
+    for word in range(at.SPARE_BLOCKS, at.TOTALS):
         free_list(context, word)
     c_function("free", None, exchange(context, at.PENDING, 0))
     c_function("free", None, exchange(context, at.OBJECTS, 0))

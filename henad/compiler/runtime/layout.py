@@ -14,7 +14,6 @@ KEPT_BY_PYTHON = 0xFFFFFFFF
 
 # A thread's context.
 (
-    BUSY,
     STATUS,  # of the failure that ended the call
     ROUTINE,  # the table of constants of the routine that failed
     ERROR,  # the arguments of the latest exception
@@ -40,9 +39,10 @@ KEPT_BY_PYTHON = 0xFFFFFFFF
     PENDING_ROOM,
     SPARE_BLOCKS,  # the larger objects that the latest sweep freed
     FREE_LISTS,
-) = range(26)
+) = range(25)
 SIZE_CLASS_BYTES, SIZE_CLASSES = 32, 17
-CONTEXT_WORDS = FREE_LISTS + SIZE_CLASSES
+TOTALS, MOST_TOTALS = FREE_LISTS + SIZE_CLASSES, 128  # what a thread's turns of a shared loop add up
+CONTEXT_WORDS = TOTALS + MOST_TOTALS
 
 # A state. The addresses of its columns follow, and then its scalars.
 (
@@ -54,10 +54,13 @@ CONTEXT_WORDS = FREE_LISTS + SIZE_CLASSES
     STACK_BYTES,
     COLUMN_COUNT,
     COLUMN_BYTES,
-    CONTEXTS,  # a table of them. The first is for sequential calls
-) = range(9)
+    CONTEXTS,  # a table of them, which ends with 0. The first is for sequential calls, and then each thread has one
+    FORK,  # a C function `(team, routine, argument, jobs)`, which has the run's threads do the jobs
+    TEAM,
+    COPY_ROWS,  # the runtime's routine of that name
+) = range(12)
 COLUMNS = 16
-MOST_CONTEXTS = 1024
+MOST_THREADS = 1022
 
 # What `INTERRUPT` asks for.
 STOP, HANDLE_SIGNALS = 1, 2

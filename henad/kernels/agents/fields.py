@@ -22,13 +22,12 @@ from henad.compiler.library.primitives import (
     may_contain,
     may_hide_rows,
     mismatch,
-    move_items,
     peek,
     refuse,
     type_name,
 )
 from henad.compiler.marks import expanded
-from henad.compiler.runtime import heap
+from henad.compiler.runtime import columns, heap
 from henad.compiler.runtime.layout import STAMP
 from henad.compiler.state import SCALARS, Column
 from henad.kernels.access import Access, require_sequential
@@ -58,6 +57,7 @@ class Storage:
         dtype = spec.dtype
         self.spec = spec
         self.name, self.column, self.table = spec.name, Column(dtype, table), table
+        self.column.field = spec.name
         self.snapshot = Column(dtype, table) if has_snapshot else None
         has_bytes = has_snapshot and table == "agents" and dtype == np.int64
         self.small, self.is_small = (Column(np.int8, table), Column(bool, SCALARS)) if has_bytes else (None, None)
@@ -87,16 +87,11 @@ class Storage:
     def take_snapshot(self, world: Any, rows: int, access: Access) -> None:
         if not is_compiled():
             items(world, self.snapshot)[:rows] = items(world, self.column)[:rows]
-        elif is_read_in(self.snapshot, access) and not (self.small is not None and self._take_bytes(rows)):
-            move_items(self.snapshot, 0, self.column, 0, rows)
-
-    def _take_bytes(self, rows: int) -> bool:
-        lost = 0
-        for row in range(rows):
-            self.small[row] = self.column[row]
-            lost |= self.small[row] ^ self.column[row]
-        self.is_small[0] = lost == 0
-        return lost == 0
+        elif is_read_in(self.snapshot, access):
+            if self.small is not None:
+                self.is_small[0] = not columns.copy_column(self.small.word, self.column.word, rows)
+            if self.small is None or not self.is_small[0]:
+                columns.copy_column(self.snapshot.word, self.column.word, rows)
 
 
 class Field:

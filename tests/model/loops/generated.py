@@ -3,12 +3,14 @@
 The parameter `hazard` puts in values at which a few turns fail, or a sum grows too large to be taken in any order.
 """
 
+import os
 import random
 
 import numpy as np
 
 import henad
 
+SEEDS = range(1, 1 + int(os.environ.get("HENAD_LOOP_CASES", 2)))
 HAZARDS = range(5)
 MODEL = """
 import enum
@@ -56,7 +58,10 @@ class Ant(henad.Agent):
     def band(self):
         return min(self.age // 20, 2)
 
-{methods}
+    def note(self, amount):
+        self.model.tally += 2
+        self.wealth += len(self.past) + amount
+
 
 class Queen(Ant):
     pass
@@ -75,6 +80,7 @@ class Colony(henad.AgentModel):
     stats = {{
         "tally": "tally",
         "trace": "trace",
+        "lists": lambda m: sum(m.notes) + sum(sum(p.past) % 99 + len(set(p.name)) for p in m.all()),
 {stats}
     }}
 
@@ -113,6 +119,16 @@ CONDITIONS = [
 ON_AGENTS = ["p.mate is not None and p.mate.flag", "p.cell.flag", "p.index % 2 == 0", "isinstance(p, Queen)"]
 WHOLE = ["1", "-1", "p.age", "p.small", "p.wealth", "p.flag", "p.band", "p.wealth - p.age", "-p.wealth"]
 REAL = ["p.weight", "p.weight * p.age", "1 / (p.age + 3)", "abs(p.weight)"]
+OBSTACLES = [
+    *("OTHER.age += 1", "p.small = OTHER.small // 2 + 1", "p.age = m.rng.randrange(90)", "m.notes.append(p.age)"),
+    *(
+        "m.tally += 1; p.age = m.tally % 90",
+        "m.trace += p.weight",
+        "weight += p.weight",
+        "p.age = count % 90; count += 1",
+    ),
+    *("if p.age == 7: break", "m.tally = p.age", "p.age = 3; count += p.wealth"),
+]
 
 
 class Writer:
@@ -158,6 +174,28 @@ class Writer:
         ]
         return self.loop(rows, self.rng.sample(lines, 3))
 
+    def changing_loop(self, number):
+        """Its turns are independent, unless it has an obstacle. Gives that too."""
+        rows = self.pick(self.rows(), "m.shuffled()")
+        on_agents = rows != "m.cells"
+        own = [
+            f"if {self.condition(rows)}: p.wealth += {self.pick(*WHOLE)}",
+            f"p.weight = {self.pick(*REAL)} / 100 + p.rng.random()",
+            "p.name = 'abc'[p.rng.randrange(3)] * 2 + p.name[:1]",
+            "p.wealth -= sum(sorted([p.age, p.small, len(p.name)])[1:])",
+            f"if {self.condition(rows)}: m.tally += 1",
+            f"count += {self.condition(rows)}",
+            f"if {self.condition(rows)}: found = True",
+            "p.wealth += sum(q.age for q in p.near())" if on_agents else "p.wealth += max(q.age for q in p.neighbours)",
+            *["p.past = [p.wealth, *p.past[:3]]", "p.note(1)"] * on_agents,
+        ]
+        lines, obstacle = self.rng.sample(own, 4), self.pick(*OBSTACLES) if number % 2 else ""
+        if obstacle:
+            lines.insert(
+                self.rng.randrange(5), obstacle.replace("OTHER", "(p.mate or p)" if on_agents else "p.neighbours[0]")
+            )
+        return self.loop(rows, lines), obstacle
+
     def loop(self, rows, lines):
         return [
             "m, count, found, weight = self, self.tally % 5, False, 0.0",
@@ -166,14 +204,13 @@ class Writer:
             "self.tally, self.trace = (self.tally + count % 1000 + found), self.trace / 2 + weight",
         ]
 
-    def text(self, stats, loops, methods=()):
+    def text(self, stats, loops):
         return MODEL.format(
             kinds="[Ant, Queen]" if self.has_queens else "[Ant]",
             newborn="Queen if self.rng.chance(0.3) else Ant" if self.has_queens else "Ant",
             death="ant.die()" if self.is_mortal else "pass",
             stats="\n".join(f'        "s{number}": lambda m: {stat},' for number, stat in enumerate(stats)),
             loops="\n".join(f"        {line}" for loop in loops for line in loop),
-            methods="\n".join(f"    {line}" for line in methods),
         )
 
 
@@ -193,4 +230,4 @@ def outcome(model, params, ticks=3, **how):
 
 
 def decisions(simulation, strategy):
-    return [each for each in simulation._stepper.kernel._model.program.decisions if each.strategy == strategy]
+    return [each for each in simulation._stepper.kernel.program.decisions if each.strategy == strategy]

@@ -139,7 +139,8 @@ class Reader:
     """Follows all the paths through some statements at once. It raises `Obstacle` for what no formula can do.
 
     Attributes:
-        fails: Whether the code would fail for this row. The other formulas then mean nothing.
+        fails: Whether the code would fail for this row, or call a function for rare cases. The other formulas then
+            mean nothing.
         always_fails: The same, for a reason that does not depend on the row.
         follows_references: Whether it has loaded from an address that only the code's own checks make safe.
     """
@@ -214,7 +215,7 @@ class Reader:
     ) -> Guard | None:
         arrived = None
         match statement:
-            case ir.Op(name="status") | ir.Exit(how="fail"):
+            case ir.Op(name="status") | ir.Exit(how="fail") | ir.Call(function=ir.Function(inlining="cold")):
                 self.fail_if(guard)
             case ir.Op(name="checkpoint"):
                 return guard

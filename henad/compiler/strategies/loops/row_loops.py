@@ -1,6 +1,6 @@
 """Finds the loops that visit each row of a set once, and what they add up."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,13 +19,14 @@ class Obstacle(Exception):
         self.message, self.place = message, place
 
 
-@dataclass
+@dataclass(eq=False)
 class Total:
     """A variable that the turns only add to. `operation` is add, fadd, or, and."""
 
     variable: ir.Temp
     operation: str = ""
     terms: list[ir.Operand] = field(default_factory=list)
+    is_checked: bool = False
     is_added_in_inner_loop: bool = False
 
     @property
@@ -97,13 +98,14 @@ def _total(variable: ir.Temp, statements: Sequence[Any]) -> tuple[Total, list[ir
 
 def _require(holds: bool) -> None:
     if not holds:
-        raise Obstacle("a variable passes from one turn to the next, and is more than a count, a sum or a flag")
+        raise Obstacle("a variable passes from turn to turn, and is more than a flag, or a sum of ints or of floats")
 
 
 def _add_term(total: Total, statement: ir.Statement, places: list[int]) -> None:
     name = getattr(statement, "name", "")
     _require(len(places) == 1 and (name in _ADDING or (name in _SUBTRACTING and places == [0])))
     _set_operation(total, _ADDING.get(name) or _SUBTRACTING[name])
+    total.is_checked |= name.startswith("checked_")
     total.terms.append(statement.operands[1 - places[0]])
 
 
@@ -132,7 +134,7 @@ def row_loops(body: ir.Body) -> Iterator[RowLoop]:
 
 
 def counted_loop(
-    after: ir.Block, index: ir.Temp, span: tuple[ir.Operand, ir.Operand], variables: dict[ir.Temp, ir.Operand]
+    after: ir.Block, index: ir.Temp, span: tuple[ir.Operand, ir.Operand], variables: Mapping[ir.Temp, ir.Operand]
 ) -> ir.Loop:
     """Makes `after` a loop over a span, whose results are the variables' last values. The caller adds the turn."""
     loop = ir.Loop([], [index, *variables], [span[0], *variables.values()])

@@ -60,6 +60,8 @@ class _Sum(NamedTuple):
 class ScanPass:
     """It leaves the vectors to LLVM."""
 
+    rows_per_turn = 1
+
     def __init__(self, rows: ir.RowSet, formulas: Formulas, arguments: Sequence[ir.Operand]) -> None:
         self.rows, self.formulas, self.arguments, self.scans = rows, formulas, arguments, list[Scan]()
 
@@ -107,7 +109,7 @@ class ScanPass:
 
     def begin_turn(self, body: ir.Body, index: ir.Temp, turns: ir.Temp) -> None:
         """It is a loop over a whole set itself, which threads can share."""
-        rows = replace(self.rows, extent=_AS_GIVEN, includes=None)
+        rows = replace(self.rows, extent=_AS_GIVEN, includes=None, rows_per_turn=self.rows_per_turn)
         body.append(ir.Op("row", (self.formulas.row,), (index, turns), rows))
 
     def terms(self, body: ir.Body, ops: list[ir.Op], sums: list[_Sum], count: ir.Temp) -> list[ir.Operand]:
@@ -129,7 +131,9 @@ class _PassInOrder(ScanPass):
 
 
 class _PassOverBits(ScanPass):
-    """For counts. A turn takes 64 rows."""
+    """For counts."""
+
+    rows_per_turn = bits.ROWS
 
     def turns(self, body: ir.Body, count: ir.Temp) -> ir.Temp:
         return ir.emit(

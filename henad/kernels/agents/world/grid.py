@@ -75,6 +75,7 @@ class Cells(Mixin):
         self.reciprocal_bits = 31 + (columns - 1).bit_length()
         self.reciprocal = ((1 << self.reciprocal_bits) + columns - 1) // columns
         self.resize("cells", self.cell_count)
+        self.reset_cell_streams()
         for cell in range(self.cell_count):
             self.cells.row(self, cell)._reset_()
 

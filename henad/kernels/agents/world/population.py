@@ -13,6 +13,7 @@ from henad.kernels.agents.world.mixins import NONE, Mixin, column, scalar, serve
 UNCHECKED = True
 
 FIRST_CAPACITY = 64
+ROWS_AT_A_GLANCE = 256
 KIND_SHIFT = 40  # an id from the model is the kind's number above the count within the kind
 MEMBERS = Whole("agents", "rows_for_members", "is_member")
 
@@ -146,10 +147,14 @@ class Population(Mixin):
 
     @serves("die")
     def settle_deaths(self) -> None:
-        for row in range(self.top):
-            if self.dying[row]:
-                self.dying[row] = False
-                self.kill(row)
+        for first in range(0, self.top, ROWS_AT_A_GLANCE):
+            rows, has_death = range(first, min(first + ROWS_AT_A_GLANCE, self.top)), False
+            for row in rows:  # in vectors
+                has_death |= self.dying[row]
+            for row in rows if has_death else ():
+                if self.dying[row]:
+                    self.dying[row] = False
+                    self.kill(row)
 
     @serves("die")
     def check_alive(self, row: int) -> None:

@@ -8,8 +8,9 @@ from typing import Any
 
 from numpy import int32, uint64
 
-from henad.compiler.library.primitives import is_compiled
+from henad.compiler.library.primitives import is_compiled, is_read_in
 from henad.compiler.marks import expanded, outlined
+from henad.kernels.access import SEQUENTIAL
 from henad.kernels.agents.world.mixins import Mixin, column, scalar, serves
 from henad.model.base import HENAD_0_3
 from henad.model.draws import (
@@ -56,7 +57,6 @@ class Streams(Mixin):
     cell_states = column(uint64, "cell_streams")
     cell_started_in = column(int, "cell_streams")
     shuffles = column(int, "kinds")
-    has_cell_streams = scalar(bool)
     phase = scalar()  # counts on through the kernel's runs, so no stream needs clearing
     model_stream = scalar()
     seed = scalar(uint64)
@@ -78,7 +78,7 @@ class Streams(Mixin):
             self.states[MODEL_STREAM] = item_stream(self.model_key, 0)
 
     def seed_streams(self, seed: uint64, seeded: int) -> None:
-        self.seed, self.has_cell_streams = seed, False
+        self.seed = seed
         self.seed_shared_streams(seeded)
 
     @serves(HENAD_0_3)
@@ -143,11 +143,13 @@ class Streams(Mixin):
 
     def allocate_cell_streams(self) -> None:
         self.resize("cell_streams", self.cell_count)
-        self.has_cell_streams = True
+
+    def reset_cell_streams(self) -> None:
+        """A parallel pass makes room for its own."""
+        if is_read_in(type(self).cell_started_in, SEQUENTIAL):
+            self.allocate_cell_streams()
 
     def stream_of_cell(self, cell: int) -> int:
-        if not self.has_cell_streams:  # never in a parallel pass
-            self.allocate_cell_streams()
         if self.cell_started_in[cell] != self.phase:
             self.cell_started_in[cell] = self.phase
             self.cell_states[cell] = item_stream(self.cell_key, cell)
