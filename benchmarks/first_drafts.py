@@ -9,6 +9,7 @@ from benchmarks.models import ONE_THREAD
 from benchmarks.timers import BASELINE, OURS, PYTHON, Program, Timer, run, self_timed, stepping
 
 GCC = Program("gcc", ("gcc", "-O3", "-march=native"))
+SAMPLING = "-m benchmarks._sampling tests/model/published/town.py covid_by_age 150"
 
 
 def published(id: str, file: str = "") -> str:
@@ -92,6 +93,14 @@ CASES = [
     grid_against_c("sandpile", 100, 5000),
     against_c("order_book", "50 pairs", "--set pairs=50", "50", 100),
     against_c("order_book", "1,000 pairs", "--set pairs=1000", "1000", 5),
+    Case(
+        "covid-stats",
+        "The 35 stats of `covid_by_age`, 100,000 people, sampled at each of 150 ticks",
+        self_timed(PYTHON, f"{SAMPLING} sample", OURS.label),
+        self_timed(PYTHON, f"{SAMPLING} step", "its stepping"),
+        target=1,
+        at_most=True,
+    ),
     against_mesa("epstein", "40²", 20),
     against_mesa("sugarscape", "200 traders", 50),
     against_mesa("spatial_pd", "100²", 20),

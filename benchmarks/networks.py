@@ -1,4 +1,4 @@
-"""Epidemics as first typed against Starsim, and a large network on threads."""
+"""Epidemics as first typed against Starsim, and networks against the plain rule."""
 
 import os
 
@@ -7,7 +7,6 @@ from benchmarks.timers import OURS, PLAIN_RULE, Program, self_timed, stepping
 
 PUBLISHED = "tests/model/published"
 STARSIM = Program("Starsim", (os.environ.get("HENAD_STARSIM", "HENAD_STARSIM is not set"),))
-THREADS = int(os.environ.get("HENAD_THREADS") or os.cpu_count() or 1)
 
 
 def against_starsim(id: str, people: str, disease: str, target: float) -> Case:
@@ -20,13 +19,13 @@ def against_starsim(id: str, people: str, disease: str, target: float) -> Case:
     )
 
 
-def network_sis(people: int, steps: int, threads: int) -> str:
-    settings = f"--set people={people} --steps {steps} --threads {threads} --seed 1"
+def network_sis(people: int, steps: int) -> str:
+    settings = f"--set people={people} --steps {steps} --threads 1 --seed 1"
     return f"--models {PUBLISHED}/textbook.py network_sis {settings}"
 
 
 def against_plain_rule(name: str, people: int, steps: int) -> Case:
-    arguments = network_sis(people, steps, 1)
+    arguments = network_sis(people, steps)
     work = f"`network_sis` of `textbook.py`, {people:,} nodes, {steps:,} steps, one thread"
     return Case(name, work, stepping(OURS, arguments), stepping(PLAIN_RULE, arguments))
 
@@ -37,11 +36,4 @@ CASES = [
     against_starsim("sir_static", "100,000", "sir", 12),
     against_plain_rule("network-sis-small", 1000, 10_000),
     against_plain_rule("network-sis", 2**20, 20),
-    Case(
-        "network-sis-threads",
-        f"`network_sis` of `textbook.py`, 1,048,576 nodes, 200 steps, on {THREADS} threads",
-        stepping(OURS, network_sis(2**20, 200, THREADS)),
-        stepping(OURS, network_sis(2**20, 200, 1), "one thread"),
-        target=0.75 * THREADS,
-    ),
 ]

@@ -35,6 +35,7 @@ WORK = {
     ("swarms", "social_force"): "--steps 50",
     ("swarms", "vicsek"): "--steps 50",
     ("swarms", "zones"): "--steps 50",
+    ("town", "covid"): "--set people=20000 --steps 100",
     ("textbook", "life"): f"{square(256)} --steps 200",
     ("textbook", "network_sis"): "--set people=20000 --steps 50",
     ("textbook", "sir_by_contact"): f"{square(256)} --steps 100",

@@ -192,7 +192,7 @@ def rule(n):
 
 
 def test_only_a_dict_that_may_change_is_built():
-    text = "def rule(n):\n    table = {'a': n, 'b': 2}\n    %s\n    return table['ab'[n]]"
+    text = "def rule(n):\n    table = {'a': n, 'b': 2}\n    %s\n    return table[('a', 'b')[n]]"
     assert not decisions(assert_holds(text % "pass", range(2)))
     assert decisions(assert_holds(text % "table['b'] = 5", range(2)))
 
