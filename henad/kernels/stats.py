@@ -1,5 +1,6 @@
 """Writes a stat's value into its columns, for every kind of compiled model."""
 
+import bisect
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from henad.model.base import Model, declared_stats, schema_of
 from henad.model.stats import NO_VALUE, NO_VALUE_BITS, Stat
 
 UNCHECKED = True
+_FEW_BUCKETS = 24  # comparing with each edge is then faster than the branches of a search
 REAL: Any = int | float | np.integer | np.floating | np.bool_
 
 
@@ -25,7 +27,9 @@ class StatColumns:
     def __init__(self, label: str, stat: Stat, first: int) -> None:
         self.label, self.shape, self.first = label, stat.shape, first
         self.width = len(stat.columns(label))
-        self.edges, self.buckets = list(stat.edges), len(stat.edges) - 1
+        self.lowest, *inner, self.highest = stat.edges or (0.0, 1.0)
+        self.buckets = len(stat.edges) - 1
+        self.inner_edges = tuple(inner) if self.buckets <= _FEW_BUCKETS else inner
 
     @expanded
     def number(self, value: Any, needed: str = "a number") -> Any:
@@ -41,17 +45,18 @@ class StatColumns:
         for column in range(self.first, self.first + self.buckets + 1):
             world.stats[column] = 0.0
 
-    def count(self, world: Any, value: Any) -> None:
+    def count(self, world: Any, value: Any, times: int = 1) -> None:
         """One that is outside the edges goes in the last column, to which the engine then adds the buckets."""
         if value is None:
             return
-        number, low, high = float(each_type(_counted, value, self)), 0, self.buckets
-        if not self.edges[0] <= number < self.edges[self.buckets]:
-            low = high
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (middle, high) if self.edges[middle] <= number else (low, middle)
-        world.stats[self.first + low] += 1.0
+        number, bucket = float(each_type(_counted, value, self)), 0
+        if self.buckets <= _FEW_BUCKETS:
+            for edge in self.inner_edges:
+                bucket += edge <= number
+        else:
+            bucket = bisect.bisect_right(self.inner_edges, number)
+        is_inside = self.lowest <= number < self.highest
+        world.stats[self.first + (bucket if is_inside else self.buckets)] += times
 
     def write_counts(self, world: Any, counts: Any) -> None:
         if len(counts) != self.buckets:

@@ -23,6 +23,14 @@ def _is_byte(node: Node) -> bool:
     return node.range[0] >= 0 and node.range[1] <= 255
 
 
+def _precision_to_divide(node: Node) -> ir.Scalar | None:
+    """Vectors divide only floats. That never rounds up to the next whole number while the dividend is this small."""
+    if node.name not in ("sdiv", "srem") or node.scalar != "i64" or node.operands[1].is_constant:
+        return None
+    largest = max(map(abs, node.operands[0].range))
+    return "f32" if largest <= 2**23 else "f64" if largest <= 2**52 else None
+
+
 def narrowed(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
     require_64_bits(node for node in ordered(nodes) if node.lanes > 1)
 
@@ -37,6 +45,8 @@ def narrowed(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
         name, operands = node.name, node.operands
         if node.lanes == 1:
             return resized(node, scalar)
+        if name == "like":
+            return low_bits(operands[0], scalar)
         if name in ("zext", "sext", "trunc"):
             (inner,) = operands
             is_wider = LIMITS[inner.scalar][1] >= LIMITS[scalar][1]
@@ -47,6 +57,12 @@ def narrowed(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
             return graph(name, *(low_bits(operand, scalar) for operand in operands))
         if name == "select":
             return graph.select(whole(operands[0]), *(low_bits(operand, scalar) for operand in operands[1:]))
+        if precision := _precision_to_divide(node):
+            whole_type = "i64" if _narrowest([node, *operands]) == "i64" else "i32"
+            left, right = (low_bits(operand, whole_type) for operand in operands)
+            exact = graph("fdiv", *(graph.op("sitofp", precision, each) for each in (left, right)))
+            quotient = graph.op("fptosi", whole_type, exact)
+            return resized(quotient if "div" in name else graph("sub", left, graph("mul", quotient, right)), scalar)
         if name in _EXACT and min(operand.range[0] for operand in operands) >= 0:
             return resized(graph(name, *(low_bits(operand, _narrowest(operands)) for operand in operands)), scalar)
         return resized(graph.remade(node, list(map(whole, operands))), scalar)

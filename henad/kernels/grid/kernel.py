@@ -12,10 +12,13 @@ from henad.compiler.state import SCALARS, Column
 from henad.errors import ModelError, Refused
 from henad.kernels.compiled import CompiledModel, WorldKernel, world_class
 from henad.kernels.grid.bit_lists import WORD_BITS
+from henad.kernels.grid.bound_rules import BoundRule
 from henad.kernels.grid.cells import CellFormat, WholeGrid
 from henad.kernels.grid.planes import allocate_planes, plane_columns
+from henad.kernels.grid.rule_graph import LONGEST_SIDE
+from henad.kernels.grid.stats import GridStat
 from henad.kernels.grid.strategies import choose_for_grid, table_columns
-from henad.kernels.grid.world import BoundRule, GridRoutines, GridStat
+from henad.kernels.grid.world import GridRoutines
 from henad.kernels.kernel import View
 from henad.kernels.members import parameters_and_data
 from henad.kernels.stats import stat_columns
@@ -80,6 +83,7 @@ class CompiledGrid(CompiledModel):
             **plane_columns(),
             "model_class": type(model.__name__, (_Self, model), {**given, "_public_": public}),
             "format": format,
+            "params": schema_of(model).params,
             "offsets": NEIGHBOURHOODS[model.neighbourhood],
             "wraps": model.outside is None,
             "is_keyed": self.build.streams == KEYED,
@@ -100,8 +104,8 @@ class GridKernel(WorldKernel):
         super().__init__(CompiledGrid.of(model, build), values)
         self._declared = cast(type[GridModel], model)
         width, height = (int(values[schema_of(model).param_index(id)]) for id in ("grid_width", "grid_height"))
-        if min(width, height) < 1:
-            raise Refused(f"a grid cannot be {width} by {height}")
+        if not 1 <= min(width, height) <= max(width, height) <= LONGEST_SIDE:
+            raise Refused(f"a grid cannot be {width} by {height}; a side has 1 to {LONGEST_SIDE:,} cells")
         world, rows_per_job = self.world, min(-(-CELLS_PER_JOB // width), height)
         world.width, world.height, world.rows_per_job, world.jobs = (
             width,

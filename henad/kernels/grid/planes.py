@@ -112,8 +112,12 @@ class BitPlanes(Open):
                     cell = self.circuit.states[0]
                     for code, state in self.circuit.coded_states[1:]:
                         cell = select(self.with_code(words, code) >> x & 1, state, cell)
-                    for field, value in map_tuple(lambda *both: both, self.format.fields, cell):
-                        items(self, field.now)[start + x] = value
+                    self.store_state(start + x, cell)
+
+    @expanded
+    def store_state(self, place: int, state: Any) -> None:
+        for field, value in map_tuple(lambda *both: both, self.format.fields, state):
+            items(self, field.now)[place] = value
 
     def words_at(self, word: int) -> Any:
         return map_tuple(lambda plane: self.planes[word + plane * self.plane_words], self.circuit.plane_numbers)

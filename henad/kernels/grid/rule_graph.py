@@ -7,15 +7,18 @@ import numpy as np
 
 from henad.compiler.library.primitives import call_in_mode, map_tuple, stack_buffer
 from henad.compiler.program import Program
-from henad.compiler.strategies.dataflow import Graph, Node, Obstacle
+from henad.compiler.strategies.dataflow import Graph, Node, Obstacle, ordered
 from henad.compiler.strategies.unrolling import Unrolled, unrolled
 from henad.kernels.access import Access
 from henad.kernels.grid.cells import CellField
 from henad.model.draws import item_stream
+from henad.model.params import Number
 from henad.model.rng import Rng
 
 UNCHECKED = True
 LONGEST_SIDE = 2**29  # so that sums of coordinates fit 32 bits
+_LARGEST_GUESS = 2**22  # at a whole parameter that has no bounds
+Reader = Callable[[CellField, Any], Node]
 
 
 class NotCompiled(Exception):
@@ -42,10 +45,10 @@ class RuleGraph:
         self.graph, self.world, surroundings, format = graph, world, _Surroundings(world), world.format
         self.y, self.x = (graph.input(name, "i64", (0, LONGEST_SIDE)) for name in "yx")
         self.item, self.key = graph.input("item"), graph.input("key")
-        self.tick = graph.op(
-            "like", "i64", graph.state_word(type(world).tick.word), detail=graph.input("", "i64", (0, 2**62))
-        )
-        self.offsets = ((0, 0), *world.offsets)
+        self.tick = self._within(graph.state_word(type(world).tick.word), 0, 2**62)
+        sides = type(world).width, type(world).height
+        self.width, self.height = (self._within(graph.state_word(side.word), 1, LONGEST_SIDE) for side in sides)
+        self.offsets, self._params = ((0, 0), *world.offsets), world.params
 
         def next_cell(y: int, x: int, item: int, key: int) -> Any:
             rng = Rng(stack_buffer(np.uint64, 1), 0)
@@ -61,24 +64,54 @@ class RuleGraph:
             raise NotCompiled
         self._function = function
 
-    def unrolled(self, stored_at: Callable[[CellField, int], Node]) -> Unrolled:
-        """`stored_at` gives a field as it is stored, for the cell with this number in `offsets`."""
+    def _within(self, node: Node, low: int, high: int) -> Node:
+        return self.graph.op("like", "i64", node, detail=self.graph.input("", "i64", (low, high)))
+
+    def _parameter(self, index: Node) -> Node:
+        graph = self.graph
+        first = graph.item(graph.op("state", "i64"), type(self.world).values.word, 8)
+        return graph.op("load", "f64", graph.item(first, index, 8), graph.true)
+
+    def unrolled(self, stored_at: Reader, anywhere: Reader | None = None) -> Unrolled:
+        """`stored_at` gives a field as it is stored, for the cell with this number in `offsets`.
+
+        `anywhere` does so for a cell that is read through `grid`, from the node of its index in the column.
+        """
 
         def reader(field: CellField) -> Callable[[Node], Node]:
             def read(place: Node) -> Node:
-                if not place.is_constant:
+                if place.is_constant:
+                    return stored_at(field, place.detail)
+                if anywhere is None:
                     raise Obstacle("the rule reads cells through `grid`")
-                return stored_at(field, place.detail)
+                return anywhere(field, place)
 
             return read
 
         reads = {field.now.name: reader(field) for field in self.world.format.fields}
-        reads["tick"] = lambda row: self.tick
+        reads.update(tick=lambda _: self.tick, width=lambda _: self.width, height=lambda _: self.height)
+        reads["values"] = self._parameter
         return unrolled(self.graph, self._function, [self.y, self.x, self.item, self.key], reads)
 
-    def for_any_order(self, stored_at: Callable[[CellField, int], Node]) -> Unrolled:
+    def for_any_order(self, stored_at: Reader, anywhere: Reader | None = None) -> Unrolled:
         """The same, for running the cells side by side."""
-        rule = self.unrolled(stored_at)
+        rule = self.unrolled(stored_at, anywhere)
         if not self.world.is_keyed and any("key" in node.inputs for node in (*rule.results, rule.gives_up)):
             raise Obstacle("under henad-0.3 streams, each cell draws after the one before it")
         return rule
+
+    def with_small_parameters(self, rule: Unrolled) -> Unrolled:
+        """Whole parameters keep to their bounds, so that lanes can be narrow. It gives up on one that does not."""
+        graph, used, gives_up = self.graph, set(ordered([rule.gives_up, *rule.results])), rule.gives_up
+        small, sides = {}, {"grid_width": self.width, "grid_height": self.height}
+        for index, param in enumerate(self._params):
+            whole = graph.op("fptosi", "i64", self._parameter(graph.constant(index)))
+            if whole in used and param.id in sides:
+                small[whole] = sides[param.id]
+            elif whole in used and isinstance(param, Number) and param.whole and abs(param.default) < _LARGEST_GUESS:
+                bounds = int(max(param.min, -_LARGEST_GUESS)), int(min(param.max, _LARGEST_GUESS))
+                small[whole] = graph("smin", graph("smax", whole, bounds[0]), bounds[1])
+        gives_up, *results = graph.substituted([gives_up, *rule.results], small)
+        for whole, node in small.items():
+            gives_up = graph("or", gives_up, graph("ne", whole, node))
+        return Unrolled(results, gives_up)

@@ -1,8 +1,5 @@
 """The routines of a grid model: passes over its cells, and the author's functions that they call."""
 
-import numbers
-import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,98 +15,23 @@ from henad.compiler.library.primitives import (
     is_compiled,
     map_tuple,
     mismatch,
-    named,
     reinterpret,
     stack_buffer,
 )
 from henad.compiler.marks import expanded, outlined
 from henad.compiler.runtime import heap
 from henad.kernels.access import READING
-from henad.kernels.grid.lanes import RowInLanes
+from henad.kernels.grid.bound_rules import BoundRule
 from henad.kernels.grid.planes import BitPlanes
 from henad.kernels.members import items
-from henad.kernels.stats import StatColumns
 from henad.model import draws
 from henad.model.draws import ACTION, INITIAL, ITEM, MODEL, STEP, item_stream, pass_key
-from henad.model.grid_rules import Rule
 from henad.model.rng import Rng
-from henad.model.stats import Count
 
 UNCHECKED = True
 # Where henad-0.3 streams start in a run without a seed.
 UNSEEDED_STREAM = uint64(0xDEADBEEFCAFE1234)
 RETURNS_NO_CELL = "a function of the whole grid assigns into it, as in grid[y, x] = value, and returns no cell or array"
-
-# How each argument that a function can ask for comes from the world, the grid, the cell's place, and the stream.
-_ARGUMENTS: dict[str, Callable[..., Any]] = {
-    "self": lambda world, grid, y, x, rng: world.model,
-    "grid": lambda world, grid, y, x, rng: grid,
-    "y": lambda world, grid, y, x, rng: y,
-    "x": lambda world, grid, y, x, rng: x,
-    "rng": lambda world, grid, y, x, rng: rng,
-    "cell": lambda world, grid, y, x, rng: world.cell_at(y, x),
-    "neighbours": lambda world, grid, y, x, rng: world.neighbours(y, x),
-}
-_ARGUMENTS["neighbors"] = _ARGUMENTS["neighbours"]
-
-
-class BoundRule:
-    """An author's function, behind arguments that are the same for all."""
-
-    def __init__(self, rule: Rule) -> None:
-        self.function, self.per_cell, self.names = rule.function, rule.per_cell, rule.arguments
-        self.sources = tuple(_ARGUMENTS[name] for name in rule.arguments)
-        self.in_lanes: RowInLanes | None = None
-
-    @expanded
-    def call(self, world: Any, grid: Any, y: int, x: int, rng: Any) -> Any:
-        return self.function(
-            **named(self.names, map_tuple(lambda source: source(world, grid, y, x, rng), self.sources))
-        )
-
-
-class GridStat:
-    def __init__(self, rule: Rule, columns: StatColumns, source: Any) -> None:
-        self.rule, self.columns, self.counts_cells = BoundRule(rule), columns, isinstance(source, Count)
-        self.counted_state = source.what if self.counts_cells and isinstance(source.what, numbers.Real) else None
-
-    def measure(self, world: Any) -> None:
-        rule, columns = self.rule, self.columns
-        blame(rule.function)
-        if self.counted_state is None:
-            world.unpack()
-        if not rule.per_cell:
-            value = rule.call(world, world.grid, 0, 0, None)
-            if columns.shape == "histogram" and value is not None:
-                columns.write_counts(world, value)
-            else:
-                columns.write(world, value)
-        elif columns.shape == "histogram":
-            columns.start_counting(world)
-            for y in range(world.height):
-                for x in range(world.width):
-                    checkpoint()
-                    columns.count(world, rule.call(world, world.grid, y, x, None))
-        else:
-            total: Any = 0 if columns.shape == "scalar" else (0.0, 0.0)
-            for y in range(world.height):
-                for x in range(world.width):
-                    checkpoint()
-                    value = rule.call(world, world.grid, y, x, None)
-                    total = each_type(_added, bool(value) if self.counts_cells else value, total, columns)
-            columns.write(world, total)
-
-
-def _added(value: Any, total: Any, columns: StatColumns) -> Any:
-    if columns.shape == "vector":
-        if not isinstance(value, tuple | list | np.ndarray):
-            columns.number((), "a pair (x, y)")
-        x, y = value
-        return total[0] + float(x), total[1] + float(y)
-    if isinstance(value, bool):
-        return total + value
-    number = columns.number(value)
-    return total + float(number) if isinstance(number, float | np.floating) else operator.add(total, int(number))
 
 
 class GridRoutines(BitPlanes):
@@ -226,13 +148,17 @@ class GridRoutines(BitPlanes):
         fields, width, key, rng = self.format.fields, self.width, self.key, Rng(stack_buffer(uint64, 1), 0)
         for y in range(first, stop):
             checkpoint()
+            margin = done = 0
             if rule.in_lanes is not None and rule.in_lanes.maps_row(self, y):
-                continue
+                if not rule.in_lanes.margin:
+                    continue
+                margin, done = rule.in_lanes.margin, width - 2 * rule.in_lanes.margin
             if not self.is_keyed:
                 rng._state = draws.chunk_stream(self.base, self.tick, y) if stream_per_row else self.stream
             ranges = map_tuple(lambda field: (0, 0), fields)
-            for x in range(width):
+            for turn in range(width - done):
                 checkpoint()
+                x = turn if turn < margin else turn + done
                 if self.is_keyed:
                     rng._state = item_stream(key, y * width + x)
                 parts = self.format.parts(rule.call(self, self.grid, y, x, rng))

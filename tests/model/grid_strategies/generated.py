@@ -45,6 +45,7 @@ class Writer:
         )
         self.is_pair, self.draws = self.kind in ("pair", "timer"), self.random.random() < 0.75
         self.own, self.other = ("cell.state", "n.state") if self.is_pair else ("cell", "n")
+        self.reads_far = seed % 4 == 0
 
     def pick(self, *options):
         return self.random.choice(options)
@@ -52,8 +53,26 @@ class Writer:
     def state(self):
         return self.pick(*self.states)
 
+    def far_cells(self):
+        width, height = self.pick(("grid.width", "grid.height"), ("self.grid_width", "self.grid_height"))
+        down, across = self.pick("(-1, 1)", "range(2)", "(-3,)"), self.pick("(-2, 0, 5)", "(1, -1)")
+        offsets = f"for dy in {down} for dx in {across}"
+        drawn = [f"[grid[y, (x + rng.randrange(3)) % {width}], grid[rng.randrange({height}), x]]"] * self.draws
+        return self.pick(
+            f"[grid[(y + dy) % {height}, (x + dx) % {width}] {offsets}]",
+            f"(grid[(y + dy + {height}) % {height}, ({width} + x - dx) % {width}] {offsets})",
+            f"(grid[y + dy, x + dx] {offsets} if 0 <= x + dx < {width} and 0 <= y + dy < {height})",
+            f"(grid[y, max(0, min(x + dx, {width} - 1))] {offsets} if x != dx)",
+            f"(grid[y - 1, x - 1], grid[0, 0], grid[y, -1], grid[y, {width} - 1 - x])",
+            f"(grid[y, (x + self.k) % {width}], grid[y, x // 2], grid[-y, x])",
+            f"[grid[y, x + {self.pick(1, -8)}]]",
+            *drawn,
+        )
+
     def count(self):
         other, wanted = self.other, self.pick(self.state(), self.state(), self.own)
+        if self.reads_far and self.random.random() < 0.5:
+            return f"sum({other} == {wanted} for n in {self.far_cells()})"
         return self.pick(
             f"sum({other} == {wanted} for n in neighbours)",
             f"sum(1 for n in neighbours if {other} != {wanted})",
@@ -103,6 +122,8 @@ class Writer:
             f"neighbours[{self.pick(0, 1, -1)}] == cell",
             f"(x + y + self.tick) % {self.pick(2, 3)} == 0",
             f"{self.pick('x', 'y')} < {self.pick(5, 'self.grid_width // 2')}",
+            f"({self.count()} - x) {self.pick('//', '%')} (self.k - {self.count()} or 7) == 1",
+            f"(x * 70001 + y) % (self.k + 2) == {self.count()}",
             f"12 // ({self.count()} - 7) < -2",
             "self.flag",
             "self.tick > 3",
@@ -128,7 +149,14 @@ class Writer:
         outside = f"Pair({self.state()}, 0)" if self.is_pair else self.state()
         first = self.cell(f"rng.choice({tuple(self.states)})")
         patchy = f"{first} if rng.random() < self.p or x == 0 else {self.cell(self.states[0])}"
-        total = self.pick("", f"'C': lambda cell: {self.own}")
+        total = self.pick(
+            "",
+            f"'C': lambda cell: {self.own}",
+            f"'C': lambda self, cell: {self.own} * {self.pick('self.k', 'self.p', '2**40')}",
+            f"'C': lambda self, cell: 7 // ({self.own} + self.k - 3)",
+            f"'C': henad.count(lambda cell: {self.own} - 1)",
+            f"'C': henad.histogram(lambda cell: {self.own} / 2, {self.pick('[0, 0.5, 1.2, 2]', 'range(-2, 99)')})",
+        )
         init = self.pick(
             f"init(self, rng):\n        return {first}",
             f"init(self, rng, x):\n        return {patchy}",
@@ -153,7 +181,7 @@ class Generated(henad.GridModel):
 
     def {init}
 
-    def step(self, cell, neighbours, rng, x, y):
+    def step(self, cell, neighbours, rng, x, y, grid):
 {branches}        return {self.pick("cell", "cell", self.result())}
 
     @henad.action

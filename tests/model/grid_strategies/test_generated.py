@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 import henad
 from henad.compiler.strategies.dataflow import Graph
 from henad.kernels.grid.cell_tests import on_integers
+from henad.kernels.grid.kernel import CompiledGrid
 from henad.kernels.grid.strategies import BIT_PLANES, LANES
+from henad.model.base import Build
 from tests.model.grid_strategies.generated import applied, check, course
 
 
@@ -81,9 +83,34 @@ def test_costly_functions_of_small_integers_are_read_from_a_table(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("cell", "margin"),
+    [
+        ("grid[(y - 1) % grid.height, (x + 3) % self.grid_width]", 3),
+        ("grid[y - 1, x - 2]", 2),
+        ("(grid[y, x + 1] if x + 1 < grid.width else 0)", 1),
+        ("grid[y, (x + rng.randrange(3)) % grid.width]", 0),
+        ("grid[0, 0]", 0),
+    ],
+)
+def test_cells_that_are_read_through_the_grid_are_in_lanes(tmp_path, cell, margin):
+    model = model_with(tmp_path, f"return cell ^ {cell} ^ (x == y)")
+    assert applied(model) == {BIT_PLANES: "the rule reads cells through `grid`", LANES: ""}
+    assert CompiledGrid.of(model, Build()).world.step_rule.in_lanes.margin == margin
+    assert_same_course(model, [5, "view"])
+
+
+@pytest.mark.parametrize("divisor", [3, -7, 2**22 - 1, 2**40])
+def test_lanes_divide_as_python_does(tmp_path, divisor):
+    step = "return cell // self.k + cell % self.k * 5 - (x - 30) * 65521 % (y - 70) + x * 2**40 // (y + 1) % 1000"
+    declarations = "cell = int; k = henad.Int(3)"
+    model = model_with(tmp_path, step, declarations, first="rng.randint(-(2**31), 2**31 - 1) >> rng.randrange(32)")
+    assert applied(model)[LANES] == ""
+    assert_same_course(model, [("k", divisor), 1, "view", 1, "view"])
+
+
+@pytest.mark.parametrize(
     ("step", "obstacle"),
     [
-        ("return grid[y, 0]", "through `grid`"),
         ("return rng.poisson(self.p) > 1", "turns of a loop"),
         ("return rng.normal() > 1", "log is taken of"),
     ],
