@@ -58,7 +58,7 @@ def narrowed(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
         if name == "select":
             return graph.select(whole(operands[0]), *(low_bits(operand, scalar) for operand in operands[1:]))
         if precision := _precision_to_divide(node):
-            whole_type = "i64" if _narrowest([node, *operands]) == "i64" else "i32"
+            whole_type: ir.Scalar = "i64" if _narrowest([node, *operands]) == "i64" else "i32"
             left, right = (low_bits(operand, whole_type) for operand in operands)
             exact = graph("fdiv", *(graph.op("sitofp", precision, each) for each in (left, right)))
             quotient = graph.op("fptosi", whole_type, exact)

@@ -3,6 +3,8 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from henad.compiler import ir
 from henad.compiler.backends import native
 from henad.compiler.library.primitives import call_generated
@@ -80,7 +82,7 @@ class RowInLanes:
         x = graph("add", graph("smax", graph("smin", turn, last), 0), self.margin)
 
         def address(column: Column, start: Node, shift: Node | int) -> Node:
-            size = column.dtype.itemsize
+            size = np.dtype(column.dtype).itemsize
             return graph.item(graph.item(graph.item(graph.state_word(column.word), start, size), x, size), shift, size)
 
         def beside(column: Column, down: int, across: int) -> Node:
@@ -101,7 +103,7 @@ class RowInLanes:
             elif node.name == "far_cell":
                 column, index = self._far_fields[node.operands[0].detail].now, operands[1]
                 is_inside = graph("ult", index, graph("mul", graph("add", rule.height, 2), pitch))
-                where = graph.item(graph.state_word(column.word), index, column.dtype.itemsize)
+                where = graph.item(graph.state_word(column.word), index, ir.BYTES[node.scalar])
                 made[node] = graph.op("load", node.scalar, where, is_inside)
             elif node not in made:
                 made[node] = graph.remade(node, operands)
