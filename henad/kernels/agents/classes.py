@@ -315,6 +315,7 @@ class CompiledAgents(CompiledModel):
             "max_agents": model.max_agents,
             "max_edges": getattr(model, "max_edges", 0),
             "may_be_directed": getattr(model, "directed", False) is not False,
+            "has_node_passes": self._has_passes["agents"],
             "chunk_size": model.chunk_size,
             "unseeded_start": np.uint64(_UNSEEDED_STARTS[self.has_edges]),
             "shared_streams": self.build.streams == HENAD_0_3,

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy import int32
 
-from henad.compiler.library.primitives import current_mode, new_buffer, prefetch
+from henad.compiler.library.primitives import current_mode, new_buffer, prefetch, rarely
 from henad.compiler.marks import expanded, outlined
 from henad.kernels.agents.queries import Found, query
 from henad.kernels.agents.world.mixins import NONE, Mixin, column, scalar, serves
@@ -23,7 +23,8 @@ UNCHECKED = True
 # An end is twice its edge's slot, plus one of these.
 SOURCE, TARGET = 0, 1
 EITHER = 2
-_AHEAD = 128
+_AHEAD, _EDGES_AHEAD = 128, 24
+_FIRST_BLOCK = 4
 REMOVALS = ("remove", "unlink", "die", "link_small_world")
 
 
@@ -120,26 +121,36 @@ class Graph(Mixin):
 
     @outlined
     def attach_new_edges(self) -> None:
-        first, is_long_run = self.edge_count - self.links_behind, 3 * self.links_behind > self.edge_count + self.top
-        self.links_behind = 0
+        first, self.links_behind = self.edge_count - self.links_behind, 0
+        if rarely(3 * (self.edge_count - first) > self.edge_count + self.top):
+            self.sort_in_edges(first)
+            return
         for place in range(first, self.edge_count):
-            if not is_long_run:
-                self.count_edge(self.edge_list[place], 1)
-            for end in (2 * self.edge_list[place] + SOURCE, 2 * self.edge_list[place] + TARGET):
-                row = self.end_node[end]
-                if not is_long_run and self.degree[row] == self.block_size[row]:
-                    self.move_block(row, max(4, min(2 * self.degree[row], 2**31 - 1)))
-                self.end_place[end] = self.degree[row]
-                self.degree[row] += 1
-                if not is_long_run:
-                    self.put_in_pool(end)
-        if is_long_run:
-            self.forget_counts()
-            self.pack_pool()
+            slot = self.edge_list[place]
+            source, target = self.end_node[2 * slot + SOURCE], self.end_node[2 * slot + TARGET]
+            self.attach(2 * slot + SOURCE, source, target)
+            self.attach(2 * slot + TARGET, target, source)
+            self.count_edge(slot, 1)
 
-    def put_in_pool(self, end: int) -> None:
-        entry = self.block_start[self.end_node[end]] + self.end_place[end]
-        self.pooled_end[entry], self.pooled_neighbour[entry] = end, self.end_node[end ^ 1]
+    def attach(self, end: int, row: int, neighbour: int) -> None:
+        place = self.take_place(end, row)
+        if rarely(place == self.block_size[row]):
+            self.move_block(row, place, max(_FIRST_BLOCK, min(2 * place, 2**31 - 1)))
+        entry = self.block_start[row] + place
+        self.pooled_end[entry], self.pooled_neighbour[entry] = end, neighbour
+
+    def take_place(self, end: int, row: int) -> int:
+        place: int = self.degree[row]
+        self.end_place[end], self.degree[row] = place, place + 1
+        return place
+
+    @outlined
+    def sort_in_edges(self, first: int) -> None:
+        for place in range(first, self.edge_count):
+            for end in (2 * self.edge_list[place] + SOURCE, 2 * self.edge_list[place] + TARGET):
+                self.take_place(end, self.end_node[end])
+        self.forget_counts()
+        self.pack_pool()
 
     @outlined
     def detach_removed_edges(self) -> None:
@@ -153,31 +164,40 @@ class Graph(Mixin):
         self.removals_behind = 0
 
     @outlined
-    def move_block(self, row: int, size: int) -> None:
+    def move_block(self, row: int, count: int, size: int) -> None:
         old, new = self.block_start[row], self.pool_top
         self.pool_top += size
         if self.pool_top > self.pool_capacity:
             self.reserve_pool(self.pool_top * 3 // 2)
-        for place in range(self.degree[row]):
+        for place in range(count):
             self.pooled_end[new + place] = self.pooled_end[old + place]
             self.pooled_neighbour[new + place] = self.pooled_neighbour[old + place]
         self.block_start[row], self.block_size[row] = new, size
 
     @outlined
     def pack_pool(self) -> None:
-        """Puts the blocks in the order of their nodes, without gaps. A pass over the nodes then reads straight on."""
+        """Puts the blocks in the order of a pass or of `all()`, without gaps. Either then reads straight on."""
         start = 0
-        for row in range(self.top):
+        for row in range(self.top) if self.has_node_passes else self.each_member(self.all_kinds):
             # Most graphs never change after `init`. One that does keeps its spare room, or it would be packed for ever.
             size = max(self.degree[row], self.block_size[row] if self.packed_top else 0)
             self.block_start[row], self.block_size[row] = start, size
             start += size
+        for row in range(0 if self.has_node_passes else self.top):
+            self.block_size[row] *= self.alive[row]
         self.pool_top = self.packed_top = start
         if not start <= self.pool_capacity <= 2 * start:
             self.reserve_pool(start + start // 8)
         for place in range(self.edge_count):
-            self.put_in_pool(2 * self.edge_list[place] + SOURCE)
-            self.put_in_pool(2 * self.edge_list[place] + TARGET)
+            later = self.entry_of(2 * self.edge_list[min(place + _EDGES_AHEAD, self.edge_count - 1)] + TARGET)
+            prefetch(self.pooled_end, later)
+            prefetch(self.pooled_neighbour, later)
+            for end in (2 * self.edge_list[place] + SOURCE, 2 * self.edge_list[place] + TARGET):
+                entry = self.entry_of(end)
+                self.pooled_end[entry], self.pooled_neighbour[entry] = end, self.end_node[end ^ 1]
+
+    def entry_of(self, end: int) -> int:
+        return int(self.block_start[self.end_node[end]] + self.end_place[end])
 
     def tidy_network(self) -> None:
         self.update_blocks()
