@@ -1,5 +1,6 @@
 """Rewrites that make a rule faster. Each is chosen from what the IR shows, and none changes a result."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from henad.compiler import ir
@@ -22,3 +23,12 @@ def place_of(loop: ir.Loop) -> Place | None:
     """None unless the loop is an author's."""
     checkpoints = (each for each in ir.walk(loop.body) if type(each) is ir.Op and each.name == "checkpoint")
     return next((each.detail for each in checkpoints), None)
+
+
+def write_cases(function: ir.Function, cases: Sequence[tuple[ir.Body, ir.Operand]], otherwise: ir.Operand) -> None:
+    """Replaces the body of a stand-in. Its first parameter picks the statements and the result."""
+    function.body = []
+    for number, (body, result) in enumerate(cases):
+        is_picked = ir.emit(function.body, "eq", "bool", function.parameters[0], ir.word(number))
+        function.body.append(ir.If((is_picked,), [*body, ir.Exit("return", (result,))], []))
+    function.body.append(ir.Exit("return", (otherwise,)))

@@ -347,6 +347,10 @@ class CompiledAgents(CompiledModel):
         mask = sum(1 << number for number, cls in enumerate(self.declared[table]) if spec.on_cells or cls in spec.kinds)
         storages = tuple(each for each in self.storages.values() if each.table == table and each.snapshot)
         kind = passes.CellPass if spec.on_cells else look_ahead.ReplayedPass if self.lanes else passes.AgentPass
+        if kind is passes.AgentPass and self.counts_neighbours:
+            from henad.kernels.agents.node_passes import NodePass
+
+            kind = NodePass
         return kind(spec.name, Kinds(self.own_tables[table], mask), storages)
 
     def _stat(self, stat: Stat, columns: StatColumns) -> Any:
@@ -365,6 +369,9 @@ class CompiledAgents(CompiledModel):
     def apply_strategies(self, program: Program) -> None:
         if self.counts_neighbours:
             counting.find_tests(program, self.world)
+        for each in self.world.passes:
+            if hasattr(each, "apply_strategies"):
+                each.apply_strategies(program, self.world)
 
     def declare_types(self, program: Program) -> None:
         for name, classes in self.declared.items():

@@ -8,6 +8,7 @@ from henad.compiler import ir
 from henad.compiler.library.primitives import is_read_in
 from henad.compiler.marks import expanded
 from henad.compiler.program import Program
+from henad.compiler.strategies import write_cases
 from henad.compiler.strategies.neighbours import NeighbourLoops
 from henad.kernels.agents.passes import AgentPass
 from henad.kernels.agents.world.neighbour_counts import ROWS_PER_JOB
@@ -92,9 +93,9 @@ def find_tests(program: Program, world: Any) -> None:
     for function in program.translations(world.passes_test):
         rewriting.write_tests(function, tests, live_columns, narrowed)
     for function in program.translations(world.first_test):
-        rewriting.write_cases(function, firsts, ir.word(len(tests)))
+        write_cases(function, firsts, ir.word(len(tests)))
     for function in program.translations(world.test_count):
-        rewriting.write_cases(function, [], ir.word(len(tests)))
+        write_cases(function, [], ir.word(len(tests)))
 
 
 def _loops_of(program: Program, world: Any, turns: AgentPass) -> NeighbourLoops:

@@ -11,8 +11,9 @@ from henad.compiler.library.primitives import (
     is_compiled,
     is_read_in,
 )
+from henad.compiler.marks import expanded
 from henad.compiler.runtime import calls, heap
-from henad.kernels.access import parallel_access
+from henad.kernels.access import READING, parallel_access
 from henad.kernels.agents.fields import Storage
 from henad.kernels.agents.isolation import Isolation
 from henad.kernels.agents.rows import Kinds
@@ -58,9 +59,14 @@ class ParallelPass:
             heap.flag_shared_objects()
         if not is_compiled() and rows:
             world.isolation = Isolation(world)
-        for storage in self.storages:
-            storage.take_snapshot(world, rows, self.access)
+        for number, storage in enumerate(self.storages):
+            if call_in_mode(self.access, self.reads_snapshot, number):
+                storage.take_snapshot(world, rows, self.access)
         return self.jobs(world)
+
+    def reads_snapshot(self, number: int) -> bool:
+        """Of a storage. A strategy may know better."""
+        return True
 
     def jobs(self, world: Any) -> int:
         return int((self.rows(world) + world.chunk_size - 1) // world.chunk_size)
@@ -99,10 +105,19 @@ class AgentPass(ParallelPass):
         return super().open(world)
 
     def run_chunk(self, world: Any, first: int, stop: int) -> None:
-        world.start_chunk(first, stop)
+        if self.draws(world):
+            call_in_mode(READING, world.start_chunk, first, stop, self.draws_alone())
         for row in range(first, stop):
             checkpoint()
             self.visit(world, row)
+
+    @expanded
+    def draws(self, world: Any) -> bool:
+        return is_read_in(type(world).states, self.access)
+
+    def draws_alone(self) -> bool:
+        """Whether nothing else in a tick uses the agents' streams. A strategy may know that."""
+        return False
 
     def visit(self, world: Any, row: int) -> None:
         if (world.immortal or world.alive[row]) and world.is_kind(row, self.own.mask):

@@ -20,7 +20,7 @@ _SPARE_ROWS = 2
 _ZERO = ir.word(0)
 _MAKES_OBJECT = "it makes a list, an array or another object"
 _CHANGES_MORE = "it changes more than the agent's own numbers, such as a container or a stream that agents share"
-_OBSTACLES = {
+OBSTACLES = {
     "allocate": _MAKES_OBJECT,
     "private_copy": _CHANGES_MORE,
     "call_interpreter": "it calls Python",
@@ -95,7 +95,7 @@ class Recorder(Inliner):
         pruned: ir.Body = [end := ir.Block(body), ir.Exit("return")]
         _prune(body, end, {})
         if self._reaches_variables_otherwise(body):
-            self.is_usable, self._last_obstacle = False, _OBSTACLES["stack"]
+            self.is_usable, self._last_obstacle = False, OBSTACLES["stack"]
             for search in self._searches.values():
                 search.recorded.clear()
         for search in self._searches.values():
@@ -113,10 +113,13 @@ class Recorder(Inliner):
     def _is_on_stack(self, operand: ir.Operand) -> bool:
         return type(operand) is ir.Temp and type(self._homes.get(operand)) is ir.Temp
 
+    def _obstacle(self, what: str, otherwise: str) -> str:
+        place = self.frame.place
+        return OBSTACLES.get(what, otherwise) + (f" (line {place.line})" if place else "")
+
     def _give_up(self, what: str, otherwise: str) -> None:
         """All lanes stop at what is rare. Outside a search, only those that come here do."""
-        place = self.frame.place
-        obstacle = _OBSTACLES.get(what, otherwise) + (f" (line {place.line})" if place else "")
+        obstacle = self._obstacle(what, otherwise)
         if self._is_rare:
             self.exit("return")
         elif self._search:

@@ -45,10 +45,10 @@ def can_run_in_lanes(op: ir.Op) -> bool:
 
 def vectorised(function: ir.Function, lanes: int) -> ir.Function:
     """It takes a mask, which has a lane, and then vectors. It has no results."""
-    return _Vectoriser(function, lanes).made
+    return Vectoriser(function, lanes).made
 
 
-class _Vectoriser(MaskedBuilder):
+class Vectoriser(MaskedBuilder):
     def __init__(self, function: ir.Function, lanes: int) -> None:
         super().__init__(lanes)
         self._flow, self._changing = Divergence(function), Divergence(function, over_time=True).varying

@@ -5,11 +5,12 @@ from typing import Any
 
 from henad.compiler import ir
 from henad.compiler.passes.effects import CallGraph
+from henad.compiler.passes.flow import Flow
 from henad.compiler.passes.inlining import Inliner
 from henad.compiler.state import Column
-from henad.compiler.strategies import Decision, place_of
+from henad.compiler.strategies import Decision, place_of, write_cases
 from henad.compiler.strategies.neighbours import NeighbourLoops
-from henad.compiler.strategies.neighbours.turns import NEIGHBOUR, STATE, Flow, Formula, Turn, involves_neighbour
+from henad.compiler.strategies.neighbours.turns import NEIGHBOUR, STATE, Formula, Turn, involves_neighbour
 
 COUNTED, GUARDED = "a kept count in place of the neighbours", "no visit to neighbours unless one passes the test"
 _NO_TEST = "no test of the neighbour's numbers, against constants or the model's, tells when a turn does nothing"
@@ -102,15 +103,6 @@ def write_tests(
     writers = [_TestWriter(function.parameters[1], live_columns, narrowed) for _ in tests]
     cases = [(writer.body, writer.operand(test)) for writer, test in zip(writers, tests, strict=True)]
     write_cases(function, cases, ir.FALSE)
-
-
-def write_cases(function: ir.Function, cases: Sequence[tuple[ir.Body, ir.Operand]], otherwise: ir.Operand) -> None:
-    """Its first parameter picks the statements and the result."""
-    function.body = []
-    for number, (body, result) in enumerate(cases):
-        is_picked = ir.emit(function.body, "eq", "bool", function.parameters[0], ir.word(number))
-        function.body.append(ir.If((is_picked,), [*body, ir.Exit("return", (result,))], []))
-    function.body.append(ir.Exit("return", (otherwise,)))
 
 
 class _TestWriter:

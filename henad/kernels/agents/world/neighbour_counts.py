@@ -53,7 +53,7 @@ class CountingGraph(Graph):
         self.counted_rows = 0
 
     def passed(self, test: int, row: int) -> int:
-        return int(self.passing_bits[(test * self.counted_rows + row) >> 6] >> (row & 63) & 1)
+        return int(self.passing_bits[(test * self.counted_rows >> 6) + (row >> 6)] >> (row & 63) & 1)
 
     def weight(self, end: int) -> int:
         """Of a passing neighbour, in the count of the node at this end."""
@@ -98,9 +98,11 @@ class CountingGraph(Graph):
                 count, flipped = count + 1, flipped & (flipped - 1)
         self._add(type(self).test_changes, test, changes, is_alone)
         for index in range(count):
-            prefetch(self.pooled_neighbour, self.block_start[changed[index]])
-            if self.may_be_directed:
-                prefetch(self.pooled_end, self.block_start[changed[index]])
+            start = self.block_start[changed[index]]
+            for entry in (start, start + self.degree[changed[index]] - 1):
+                prefetch(self.pooled_neighbour, entry)
+                if self.may_be_directed:
+                    prefetch(self.pooled_end, entry)
         for index in range(count):
             row = int(changed[index])
             change, start = 2 * self.passed(test, row) - 1, self.block_start[row]

@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy import int32, uint64
 
-from henad.compiler.library.primitives import is_compiled, is_read_in
+from henad.compiler.library.primitives import is_compiled, is_read_in, select
 from henad.compiler.marks import expanded, outlined
 from henad.kernels.access import SEQUENTIAL
 from henad.kernels.agents.world.mixins import Mixin, column, scalar, serves
@@ -116,16 +116,23 @@ class Streams(Mixin):
         self.start_agent(row)
         return FIRST_AGENT + row
 
-    def start_chunk(self, first: int, stop: int) -> None:
+    def start_chunk(self, first: int, stop: int, is_only_use: bool) -> None:
         """Starts the streams of a job's agents. This loop vectorises, and a branch at each first draw mispredicts."""
         if self.shared_streams:
-            self.start_shared_chunk(first)
+            self.start_shared_chunk(first - first % self.chunk_size)
             return
         for row in range(first, stop):
-            state, children = item_stream(self.item_key, self.ids[row]), 0
-            if self.started_in[row] == self.phase:
-                state, children = self.states[FIRST_AGENT + row], self.children[row]
-            self.states[FIRST_AGENT + row], self.children[row], self.started_in[row] = state, children, self.phase
+            self.start_in_pass(row, is_only_use)
+
+    @expanded
+    def start_in_pass(self, row: int, is_only_use: bool) -> None:
+        """`is_only_use` says that nothing else in the tick draws from the agents' streams."""
+        state = item_stream(self.item_key, self.ids[row])
+        if not is_only_use:
+            goes_on = self.started_in[row] == self.phase
+            state = select(goes_on, self.states[FIRST_AGENT + row], state)
+            self.children[row], self.started_in[row] = self.children[row] * goes_on, self.phase
+        self.states[FIRST_AGENT + row] = state
 
     @serves(HENAD_0_3)
     def start_shared_chunk(self, first: int) -> None:
