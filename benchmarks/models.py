@@ -19,7 +19,13 @@ TEAMS = f"team_assembly --set max_downtime=4000 --steps 100000 --reps 3 {ONE_THR
 CASES = [
     Case("boids", "`boids`, 10,000, 10 steps, one thread", *against_peer(BOIDS), target=14, target_without_avx512=7),
     Case("ants", "`ants`, 20,000, 600 steps, one thread", *against_peer(ANTS), target=2),
-    Case("virus-network", "`virus_network`, 100,000 nodes, 500 steps, one thread", *against_peer(VIRUS), target=2),
+    Case(
+        "virus-network",
+        "`virus_network`, 100,000 nodes, 500 steps, one thread",
+        *against_peer(VIRUS),
+        target=3.5,
+        target_without_avx512=1.75,
+    ),
     Case(
         "team-assembly",
         "`team_assembly`, `max_downtime` 4000, 100,000 steps, one thread",
@@ -34,6 +40,6 @@ CASES = [
     ),
     Case("boids-plain", "Those 10,000 boids without strategies", *against_peer(BOIDS, PLAIN_RULE)),
     Case("ants-plain", "Those ants on the plain rule", *against_peer(ANTS, PLAIN_RULE)),
-    Case("virus-network-plain", "That network on the plain rule", *against_peer(VIRUS, PLAIN_RULE)),
+    Case("virus-network-plain", "That network without strategies", *against_peer(VIRUS, PLAIN_RULE)),
     Case("team-assembly-plain", "Those teams on the plain rule", *against_peer(TEAMS, PLAIN_RULE)),
 ]

@@ -15,9 +15,7 @@ from henad.builtin.parts.contacts import (
     geometric_radius,
     position_on_axis,
     random_link_count,
-    room_for_pairs,
 )
-from henad.kernels.kernel import Kernel
 from henad.model.agents import Plane, parallel
 from henad.model.base import HENAD_0_3, KEYED, action
 from henad.model.network import Edge, NetworkModel, Node
@@ -108,8 +106,7 @@ class VirusNetwork(NetworkModel):
     def link_close_pairs(self) -> None:
         x, y = [host.x for host in self.all(Host)], [host.y for host in self.all(Host)]
         radius = geometric_radius(len(x), self.width, self.height, self.average_node_degree)
-        room = np.empty(room_for_pairs(len(x), self.width, self.height, radius), np.int32)
-        for one, other in close_pairs(x, y, self.width, self.height, radius, room):
+        for one, other in close_pairs(x, y, self.width, self.height, radius):
             source, target = (other, one) if self.rng.next_bits() % 2 else (one, other)
             self.host(source).link(self.host(target))
 
@@ -135,9 +132,3 @@ class VirusNetwork(NetworkModel):
 
     def hosts_in(self, condition: int) -> int:
         return sum(host.condition == condition for host in self.all(Host))
-
-    @classmethod
-    def tuned_kernel(cls, values: np.ndarray) -> Kernel:
-        from henad.builtin.tuned.virus_network import VirusNetworkKernel
-
-        return VirusNetworkKernel(values)

@@ -9,7 +9,6 @@ from numpy import float32
 
 from henad.builtin.parts import Real
 from henad.builtin.parts.spatial_hash import cell_on_axis, hash_shape, reach_on_axis, sort_by_cell, window
-from henad.jit.helpers import helper, inlined
 from henad.model.stats import Color
 
 SUSCEPTIBLE, INFECTED, RESISTANT = range(3)
@@ -21,18 +20,15 @@ REWIRE_ATTEMPTS = 64
 INHABITED = float32(0.95)
 
 
-@inlined
 def position_on_axis(fraction: Real, length: Real) -> float32:
     inhabited = float32(length) * INHABITED
     return float32(0.5) * (float32(length) - inhabited) + float32(fraction) * inhabited
 
 
-@inlined
 def random_link_count(nodes: int, degree: int) -> int:
     return min((degree * nodes + 1) // 2, nodes * (nodes - 1) // 2)
 
 
-@inlined
 def share_within(radius: float, width: float, height: float) -> float:
     """The chance that two random points of a rectangle are within `radius`, which is at most its shorter side."""
     squared = radius * radius
@@ -40,7 +36,6 @@ def share_within(radius: float, width: float, height: float) -> float:
     return (measure + 0.5 * (squared * squared)) / (width * width * height * height)
 
 
-@inlined
 def link_radius(share: float, width: float, height: float) -> float32:
     """The distance within which lie `share` of all pairs, or the rectangle's shorter side if that is less."""
     low, high = 0.0, min(width, height)
@@ -51,27 +46,17 @@ def link_radius(share: float, width: float, height: float) -> float32:
     return float32(high)
 
 
-@helper
 def geometric_radius(count: int, width: float, height: float, degree: int) -> float32:
     """The distance within which two or more nodes are linked, for a mean of `degree` links each."""
     inhabited_width, inhabited_height = np.float64(float32(width) * INHABITED), np.float64(float32(height) * INHABITED)
     return link_radius(degree / (count - 1), inhabited_width, inhabited_height)
 
 
-@inlined
-def room_for_pairs(count: int, width: float, height: float, radius: float32) -> int:
-    columns, rows = hash_shape(width, height, radius)
-    return 2 * count + columns * rows + 1
-
-
-@helper
-def close_pairs(
-    x: Any, y: Any, width: float, height: float, radius: float32, room: np.ndarray
-) -> Iterator[tuple[int, int]]:
-    """The pairs of float32 points that lie within `radius`. `room` is int32, and as long as `room_for_pairs` says."""
+def close_pairs(x: Any, y: Any, width: float, height: float, radius: float32) -> Iterator[tuple[int, int]]:
+    """The pairs of float32 points that lie within `radius`."""
     count = len(x)
     columns, rows = hash_shape(width, height, radius)
-    cells, order, starts = room[:count], room[count : 2 * count], room[2 * count :]
+    cells, order, starts = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(columns * rows + 1, np.int32)
     for point in range(count):
         cells[point] = cell_on_axis(y[point], height, rows) * columns + cell_on_axis(x[point], width, columns)
     sort_by_cell(cells, starts, order)

@@ -10,12 +10,10 @@ import numpy as np
 from numpy import float32
 
 from henad.builtin.parts import Real
-from henad.jit.helpers import helper, inlined
 
 MOST_CELLS = 1 << 22
 
 
-@helper
 def hash_shape(width: Real, height: Real, cell_size: Real) -> tuple[int, int]:
     """The columns and rows of cells that are at least `cell_size` wide."""
     columns = max(1, int(float32(width) / float32(cell_size)))
@@ -26,25 +24,21 @@ def hash_shape(width: Real, height: Real, cell_size: Real) -> tuple[int, int]:
     return columns, rows
 
 
-@inlined
 def cell_on_axis(position: Real, length: Real, cells: int) -> int:
     """The column or row of a position from 0 to `length`."""
     cell = int(float32(position) * (float32(1) / (float32(length) / float32(cells))))
     return cell if cell < cells else cell - cells
 
 
-@inlined
 def reach_on_axis(radius: Real, length: Real, cells: int) -> int:
     return math.ceil(float32(radius) / (float32(length) / float32(cells)))
 
 
-@inlined
 def window(cell: int, reach: int, cells: int) -> tuple[int, int]:
     """The start and stop of the columns or rows to search from `cell`. They may lie beyond an edge, and then wrap."""
     return (0, cells) if 2 * reach + 1 > cells else (cell - reach, cell + reach + 1)
 
 
-@helper
 def sort_by_cell(cells: np.ndarray, starts: np.ndarray, order: np.ndarray) -> None:
     """Afterwards `order[starts[c] : starts[c + 1]]` holds the points whose item in `cells` is `c`, ascending."""
     for cell in range(len(starts)):
