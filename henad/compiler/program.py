@@ -97,7 +97,7 @@ class Program:
         self._translated: dict[Entry, Specialisation] = {}
         self._routines: dict[Any, Routine] = {}
         self._on_threads: dict[Entry, LoopsOnThreads] = {}
-        self._refusals: list[Refusal] = []
+        self._unaliased: dict[str, str] = {}
         self._memory: list[Any] = []
         self._constants = Writer(functools.partial(allocate_constant, self._memory))
 
@@ -112,6 +112,10 @@ class Program:
             raise ModelError(refusal.message) from None
         column.slot.type, column.slot.holder = (type, holder) if type else (NEVER, "")
 
+    def refuse_changed_aliases(self, column: Column, name: str) -> None:
+        """Where a variable's list is assigned to the column, and a change to one would show in the other."""
+        self._unaliased[f"{column.may_alias.name} ref"] = name
+
     def translate(self, entries: Sequence[Entry], reported: type[Refusal] = Refusal) -> None:
         """Infer the types of all these together. Later entries can read the state, but cannot widen its types.
 
@@ -119,12 +123,17 @@ class Program:
             ModelError: With everything that cannot be compiled, for a reason of the class `reported`.
         """
         with _deep_recursion():
+            are_new = any(entry not in self._translated for entry in entries)
             for entry in entries:
                 self._translated[entry] = _specialisation(self._inference, entry.function)
             translated = [self._translated[entry] for entry in entries]
             while stale := [function for function in translated if function.is_stale]:
                 on_roomy_stack(functions.bring_up_to_date, Translator, self._inference, stale[0])
-        found = [refusal for function in translated for each in function.reached() for refusal in each.refusals]
+            found = [refusal for function in translated for each in function.reached() for refusal in each.refusals]
+            if are_new and self._unaliased:
+                from henad.compiler.passes.aliases import refuse_aliases
+
+                found += refuse_aliases((each.function for each in translated), self._unaliased)
         found += (function.failure for function in translated if function.failure)
         if found := [refusal for refusal in found if isinstance(refusal, reported)]:
             raise compile_error(found)

@@ -389,6 +389,8 @@ class CompiledAgents(CompiledModel):
                     except ModelError as error:
                         self.mistakes.note(str(error), owner, spec.name)
                         self._leave_unclear(field)
+                    if owner is self.model and spec.item_dtype is not None:  # 0.2.0 copied into these
+                        program.refuse_changed_aliases(field.storage.column, spec.name)
 
     def _leave_unclear(self, field: Field) -> None:
         for table in (*self.tables.values(), *self.own_tables.values()):
