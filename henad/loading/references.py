@@ -70,7 +70,7 @@ def references(function: Any) -> Iterator[tuple[Reference, list[Any]]]:
     for reference in _references(code, frozenset(code.co_freevars)):
         name, *attributes = reference.path
         scope = captured if name in captured else function.__globals__
-        if name in scope:
+        if name in scope and name.isidentifier():  # pytest adds others, to rewrite an `assert`
             values = [scope[name]]
             for attribute in attributes:
                 if not isinstance(values[-1], types.ModuleType | type) or not hasattr(values[-1], attribute):
