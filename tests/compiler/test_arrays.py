@@ -25,7 +25,7 @@ np.zeros_like(m), np.ones_like(v, bool), np.full_like(m, 2.7), np.zeros_like([1,
 np.arange(n), np.arange(1, n, 0.3), np.arange(n, -3, -2), np.arange(n, dtype=np.float32), np.arange(np.uint8(n))
 np.linspace(0, 1, n), np.linspace(n, 7, 4, endpoint=False), np.linspace(-3, n, 5, dtype=int), np.linspace(v, 9, 3)
 (v * -1.3).astype(int), m.astype(np.uint8), (m - 3).astype(bool), v.copy(), m.T.copy(), m.tolist(), v[:1].item()
-m.shape, m.ndim, m.size, m.dtype, m.T, m.dtype == np.int64, len(m), m.nbytes, m.strides, np.shape([[n]]), np.ndim(n)
+m.shape, m.ndim, m.size, m.dtype, m.T, m.dtype == np.int64, len(m), m.nbytes, np.shape([[n]]), np.ndim(n)
 np.float32(v), np.int64(2.7 * n), np.uint8(np.int64(300 + n)), np.bool_(n), np.float64("1.5"), v.dtype.type(n)
 """
 
@@ -170,6 +170,11 @@ def test_agrees_on_drawn_arrays(function):
         ("np.array([1, [2]])", "nested to different depths"),
         ("np.mean(x for x in v)", "not generator; make a list of it"),
         ("m.astype(np.float16)", "no float16; use float32"),
+        ("np.sqrt(m.astype(np.uint8))", r"is a float16, with three digits; convert them first"),
+        ("(m > n).round()", "float16"),
+        ("np.spacing(m > n)", "float16"),
+        ("(m.T * n).strides", "can differ from numpy's"),
+        ("(m.T * n).flags.c_contiguous", "can differ from numpy's"),
         ("v & v", "bitwise_and does not take float64 and float64"),
         ("np.zeros(3, object)", "cannot make an array of object"),
         ("v.summ()", "did you mean 'sum'"),

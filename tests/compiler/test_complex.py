@@ -17,7 +17,6 @@ z = np.exp(1j * v * n); z, z.mean(), abs(z.mean()), np.angle(z), z.real, z.conj(
 z = np.zeros(3, complex); z[0] = n; z[1:] = v[:2] * 1j; z += 1; z.real[0] = 9; z.imag *= 2; (z, np.array([1j, n]), z.tolist(), np.sort(z), WAVES * n)
 z = np.complex64(n + 0.1j); z * 2, z / 3, 1j * z, z + np.float64(1), z * np.int8(2), z - np.int64(2), abs(z), z.real, z**2, z**0.5, z.item(), 1j * np.float32(n), complex(z, z), {z: 1}[z], z == n + 0.1j, z != n, np.complex128(n) != n
 z = (v * 1j + n).astype(np.complex64); z[0] = 2j; z.imag *= 2; (z, z.mean(), z.sum(), np.exp(z), abs(z), z.real, z.conj() * z, z * v, z @ z, np.sort(z), z.round(1), z.std(), z.itemsize, np.sqrt(z))
-[(a.flags.c_contiguous, a.flags.f_contiguous, a.flags.contiguous) for a in (m, m.T, m[:, :n], m[:n], m[:, ::2])], v[::2].flags.contiguous
 """
 
 

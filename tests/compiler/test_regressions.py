@@ -631,6 +631,16 @@ def any_iterator(n):
     return isinstance(map(abs, [n]), Iterator), isinstance([n], map)
 
 
+@limited("return math.copysign")
+def the_sign_of_a_nan(n):
+    return math.copysign(1, math.inf * (n - 1))
+
+
+@limited("return np.signbit")
+def the_sign_of_a_nan_in_an_array(n):
+    return np.signbit(np.array([-math.inf * (n - 1)])).tolist()
+
+
 @pytest.mark.parametrize("function", SAME)
 def test_it_gives_pythons_value(function):
     assert_same(function, *range(4))

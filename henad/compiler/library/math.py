@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from henad.compiler.library import replaces
-from henad.compiler.library.numbers import INFINITY, float_pow, truncated, whole
+from henad.compiler.library.numbers import INFINITY, float_pow, truncated, whole, with_sign_of
 from henad.compiler.library.precise import precise_sum
 from henad.compiler.library.primitives import (
     c_function,
@@ -115,7 +115,7 @@ for _original, _function in {
     math.isnan: lambda x, /: real(x) != real(x),
     math.isinf: lambda x, /: abs(real(x)) == INFINITY,
     math.isfinite: lambda x, /: abs(real(x)) < INFINITY,
-    math.copysign: lambda x, y, /: operation("copysign", real(x), real(y)),
+    math.copysign: lambda x, y, /: with_sign_of(real(x), real(y)),
     math.atan2: lambda y, x, /: c_function("atan2", float, real(y), real(x)),
     math.nextafter: lambda x, y, /: c_function("nextafter", float, real(x), real(y)),
     math.degrees: lambda x, /: real(x) * (180.0 / math.pi),
@@ -135,8 +135,8 @@ def _fmod(x: Any, y: Any, /) -> Any:
 @replaces(math.modf)
 def _modf(x: Any, /) -> Any:
     value = real(x)
-    integral = math.copysign(operation("floor", abs(value)), value)
-    return math.copysign(0.0 if math.isinf(value) else value - integral, value), integral
+    integral = operation("copysign", operation("floor", abs(value)), value)
+    return operation("copysign", 0.0 if math.isinf(value) else value - integral, value), integral
 
 
 @replaces(math.hypot)

@@ -27,6 +27,7 @@ from henad.compiler.marks import expanded, rare, static
 UNCHECKED = True
 INFINITY = float("inf")
 TOO_LARGE = Limit("the result does not fit the 64 bits of a compiled integer")
+_SIGN_OF_NAN = Limit("NaN has no sign to go by; test for it with math.isnan first")
 _IS_COMPLEX = Limit("a negative number to a fractional power is complex; write complex(x) ** y if that is meant")
 _EXACT = 2**53  # up to here a float holds every whole number
 
@@ -356,3 +357,11 @@ def _rounded_to(number: Any, digits: int) -> Any:
         if abs(scaled) < 2.0**40 and abs(scaled - nearest) < 0.499:
             return nearest / _POWERS_OF_TEN[digits]
     return in_interpreter(round, type(number), number, digits)
+
+
+@expanded
+def with_sign_of(size: Any, sign: Any) -> Any:
+    """A NaN's sign depends on the order of an operation's operands, which LLVM and C compilers are free to choose."""
+    if rarely(sign != sign):
+        raise ValueError(_SIGN_OF_NAN)
+    return operation("copysign", size, sign)

@@ -24,6 +24,7 @@ from henad.compiler.library.primitives import (
     mismatch,
     new_buffer,
     rarely,
+    refuse,
     select,
     with_constants,
 )
@@ -33,15 +34,6 @@ UNCHECKED = True
 
 _MORE_THAN_MEMORY = 2**50
 _LONGEST_SHORT = 8
-
-
-@by_value
-class Flags:
-    _name_ = "an array's flags"
-
-    contiguous: bool
-    c_contiguous: bool
-    f_contiguous: bool
 
 
 @implements(np.ndarray, np.recarray)
@@ -106,13 +98,9 @@ class Array:
 
     @property
     def strides(self) -> Any:
-        return map_tuple(lambda stride: stride * self.itemsize, self._strides)
+        refuse("an array's strides and flags can differ from numpy's in compiled code; use its shape")
 
-    @property
-    def flags(self) -> Any:
-        reverse = Array(self._data, self._offset, self.shape[::-1], self._strides[::-1])
-        in_rows = not self.size or is_packed(self)
-        return Flags(in_rows, in_rows, not self.size or is_packed(reverse))
+    flags = strides
 
     @expanded
     def __len__(self) -> int:

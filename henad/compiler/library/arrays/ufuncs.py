@@ -20,7 +20,7 @@ from henad.compiler.library.arrays.dtypes import (
     scalar_class,
 )
 from henad.compiler.library.complex_numbers import Complex, is_complex_class
-from henad.compiler.library.numbers import INFINITY, whole
+from henad.compiler.library.numbers import INFINITY, whole, with_sign_of
 from henad.compiler.library.primitives import (
     c_function,
     cast,
@@ -52,7 +52,14 @@ def _loop(ufunc: Any, classes: tuple[Any, ...], target: Any) -> Any:
     except TypeError:
         names = " and ".join(cls.__name__ for cls in classes)
         raise TypeError(f"numpy's {ufunc.__name__} does not take {names}") from None
-    found = tuple(np.float32 if each == np.float16 else scalar_class(each) for each in loop)  # of bools and bytes
+    if ufunc is np.signbit:
+        loop = (np.promote_types(loop[0], np.float32), loop[1])
+    if np.float16 in loop:
+        raise TypeError(
+            f"numpy's {ufunc.__name__} of bools or 8-bit integers is a float16, with three digits; "
+            "convert them first, as with .astype(float)"
+        )
+    found = tuple(map(scalar_class, loop))
     if target and not np.can_cast(found[-1], target, "same_kind"):
         raise TypeError(
             f"this array holds {target.__name__}, so it cannot take a result of {found[-1].__name__} in place; "
@@ -228,7 +235,7 @@ for _ufunc, _kernel in {
     np.fabs: abs,
     np.sign: _sign,
     np.signbit: lambda x: math.copysign(1.0, x) < 0,
-    np.copysign: lambda x, y: operation("copysign", x, y),
+    np.copysign: with_sign_of,
     np.floor: _to_whole("floor"),
     np.ceil: _to_whole("ceil"),
     np.rint: _to_whole("roundeven"),
@@ -312,6 +319,8 @@ def _round(a: Any, decimals: Any = 0) -> Any:
 
 def _rounded(operands: Any, decimals: int) -> Any:
     cls = promoted(class_of(operands[0]))
+    if cls is np.bool_:
+        mismatch("numpy rounds bools to a float16; convert them first, as with .astype(float)")
     return mapped(_rounded_item, (operands[0], decimals, 10.0 ** abs(decimals)), (cls, int, float, cls))
 
 
