@@ -82,7 +82,7 @@ def _rule(function: Any, allowed: tuple[str, ...]) -> Rule:
     for name in arguments:
         if name not in allowed:
             problem = unknown("argument", name, (choice for choice in allowed if choice != "neighbors"))
-            raise placed_error([(function_place(code), f"{code.co_name}: {problem}")])
+            raise placed_error([(function_place(code), f"{code.co_name}: {problem}".removeprefix("<lambda>: "))])
     return Rule(function, arguments, "grid" not in arguments or any(name in _OF_A_CELL for name in arguments))
 
 

@@ -131,6 +131,8 @@ class NetworkStructure(Structure):
         for index, kind in enumerate(self.kinds):
             if not issubclass(kind, Node):
                 noted.note("the agents of a network must be subclasses of henad.Node", model, "agents", index)
+        if isinstance(getattr(model, "directed", False), str):
+            noted.note("directed is True, False or a henad.Bool parameter", model, "directed")
         if not isinstance(model.max_edges, int) or not 1 <= model.max_edges <= 2**30:
             noted.note(f"max_edges must be a whole number from 1 to {2**30}", model, "max_edges")
         if not (isinstance(self.edge, type) and issubclass(self.edge, Edge)):

@@ -35,6 +35,17 @@ def _use(*arguments: Any) -> None:
     _pass_over()
 
 
+@static
+def _pass_over_assignments() -> None:
+    refusal = AlreadyRefused()
+    refusal.loses_a_field = True
+    raise refusal
+
+
+def _missing_method(self: Any) -> None:
+    _pass_over_assignments()
+
+
 UNCLEAR_MEMBER = property(_use, _use)
 
 
@@ -48,7 +59,9 @@ class StandIns:
     def put_in(self, model: Any) -> None:
         if self._is_wrong(model, "id") or not hasattr(model, "id"):
             model.id = "model"
-            self.unmended.discard(class_place(model))
+        self.unmended.discard(class_place(model))  # what it lacks. If that stays so, it has no schema
+        if isinstance(getattr(model, "agents", None), type) and self._is_wrong(model, "agents"):
+            model.agents = [model.agents]
         self._mend_stats(model)
         self.mend_space(model)
         if issubclass(model, AgentModel):
@@ -57,12 +70,20 @@ class StandIns:
             model.neighbourhood = _nearest_neighbourhood(getattr(model, "neighborhood", model.neighbourhood))
             if "neighborhood" in vars(model):
                 del model.neighborhood
+        if self._is_wrong(model, "directed"):
+            model.directed = True
         for owner in _classes_of(model):
+            if "__init__" in vars(owner) and self._is_wrong(owner, "__init__"):
+                delattr(owner, "__init__")
             self._mend_members(owner, model)
+        for name in ("init",) if issubclass(model, AgentModel) else ("init", "step"):
+            if _is_in_loaded_file(model) and not inspect.isfunction(getattr(model, name, None)):
+                self._is_wrong(model, name)
+                setattr(model, name, _missing_method)
 
     def _is_wrong(self, owner: type, name: str, entry: str | int | None = None) -> bool:
         """If so, the caller mends it."""
-        if "__snapshot__" not in vars(sys.modules[owner.__module__]):  # a class from elsewhere outlives the file
+        if not _is_in_loaded_file(owner):
             return False
         at = member_place(owner, name, entry)
         found = {each for each in self._wrong if each[:2] == at[:2] and at.column <= each.column < at.end_column}
@@ -116,6 +137,11 @@ class StandIns:
             elif not isinstance(member, Param):
                 setattr(owner, name, side := model.space.side(10))
                 side.__set_name__(owner, name)
+
+
+def _is_in_loaded_file(cls: type) -> bool:
+    """A class from elsewhere outlives the file, and must stay as it is."""
+    return "__snapshot__" in vars(sys.modules[cls.__module__])
 
 
 def _nearest_neighbourhood(name: Any) -> str:

@@ -229,6 +229,8 @@ def _check_arguments(method: Any) -> None:
             inspect.signature(method).bind(None)
         except TypeError:
             message = f"{method.__name__} must take only `self`, which has what it needs"
+            if method.__name__ == "<lambda>":
+                message = "this must take only the model, as in `lambda model: ...`"
             raise placed_error([(function_place(method.__code__), message)]) from None
 
 

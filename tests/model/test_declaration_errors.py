@@ -177,7 +177,59 @@ class Nest(henad.AgentModel):
     def step(self):
         self.table[0] += 1
 """
-FILES = [EVERY_KIND, FOUND_WHILE_COMPILING, AGENTS, GRID, NETWORK, TAKEN, AGENT_RULES, GRID_RULES, UNCLEAR_TYPE, SPACE]
+STAT_ARGUMENT = """\
+import henad
+class Life(henad.GridModel):
+    id = "life"
+    stats = {"On": lambda cell: cell, "Size": lambda gird: gird.size}  # ! lambda gird: gird.size
+    def init(self, rng):
+        return rng.rand()  # ! rng.rand()
+    def step(self, cell):
+        return cell
+"""
+NO_INIT = """\
+import henad
+import numpy as np
+class Ant(henad.Agent):
+    load: int
+class Nest(henad.AgentModel):  # ! class Nest
+    id = "nest"
+    agents = [Ant]
+    table: np.ndarray
+    def setup(self):
+        self.table = np.zeros(3)
+    def step(self):
+        self.spawn(Ant).lode = 1  # ! self.spawn(Ant).lode = 1
+        self.table[0] += 1
+class Hill(Nest):
+    id = "hill"
+    agents = Ant  # ! agents = Ant
+    def init(self):
+        print(ants)  # ! ants
+class Fire(henad.GridModel):  # ! class Fire
+    id = "fire"
+    stats = {"On": henad.count(1)}
+    def init(self):
+        return on  # ! on
+"""
+AS_IN_MESA = """\
+import henad
+class Person(henad.Node):
+    def __init__(self, model):  # ! def __init__
+        self.model, self.wealth = model, 1
+class Town(henad.NetworkModel):
+    id = "town"
+    agents = [Person]
+    directed = "no"  # ! directed = "no"
+    def init(self):
+        print(self.spawn(Person).wealth)  # ! self.spawn(Person).wealth
+    def step(self):
+        print(self.all(Person)[0].model.tik)  # ! self.all(Person)[0].model.tik
+"""
+FILES = [
+    *(EVERY_KIND, FOUND_WHILE_COMPILING, AGENTS, GRID, NETWORK, TAKEN, AGENT_RULES, GRID_RULES, UNCLEAR_TYPE, SPACE),
+    *(STAT_ARGUMENT, NO_INIT, AS_IN_MESA),
+]
 
 
 @pytest.mark.parametrize("text", FILES, ids=range(len(FILES)))
@@ -190,10 +242,16 @@ def test_one_attempt_points_at_every_mistake(text, tmp_path):
     marked = {number: line.partition("# ! ")[2] for number, line in enumerate(text.splitlines(), 1) if "# !" in line}
     assert [int(number) for number, *_ in shown] == list(marked)
     assert len(str(raised.value).splitlines()) == 3 * len(marked)
-    assert not re.search(r"\b_\w+_\b", str(raised.value))
+    assert not re.search(r"\b_[^_]\w*_\b", str(raised.value))
     for number, line, indent, carets in shown:
         under, expected = line[len(indent) :][: len(carets)], marked[int(number)]
         assert under.startswith(expected) if expected.startswith(("class", "def")) else under == expected, line
+
+
+def test_an_assignment_to_an_unknown_attribute_shows_how_to_declare_it(tmp_path):
+    (tmp_path / "bad.py").write_text(NO_INIT, encoding="utf-8")
+    with pytest.raises(ModelError, match=r"did you mean 'load'.*declared in the class, as in `lode: float = 0`"):
+        henad.load_models(tmp_path / "bad.py")
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,8 @@ def _reset_fields(row: Row) -> None:
 @static
 def _why_not_assignable(cls: type, public: list[str], name: str) -> str:
     if name not in public:
-        return f"{cls.__name__}: {unknown('attribute', name, public)}"
+        advice = f"a new field is declared in the class, as in `{name}: float = 0`"
+        return f"{cls.__name__}: {unknown('attribute', name, public)}; {advice}"
     if name in ("cell", "x", "y"):
         return f"'{name}' cannot be assigned; an agent moves with move_to"
     return f"'{name}' cannot be assigned; only a field can, which is declared with a type, as in `energy: float = 0`"
