@@ -18,7 +18,6 @@ from henad.builtin.parts.ant_world import (
     nest_site,
 )
 from henad.builtin.parts.sums import plus, whole
-from henad.kernels.kernel import Kernel
 from henad.model.agent_model import AgentModel
 from henad.model.agents import Agent, Cell, Grid, parallel
 from henad.model.base import HENAD_0_3, KEYED, action
@@ -41,8 +40,8 @@ class Ant(Agent):
     carrying: bool
     reward: float32
     has_moved: bool
-    dx: int
-    dy: int
+    dx: np.int8
+    dy: np.int8
     # What it leaves behind in this tick. Trails change only once all ants have moved.
     deposit: float32
     origin: Patch
@@ -182,9 +181,3 @@ class Ants(AgentModel):
             to_food = plus(to_food, index, np.float64(patch.to_food))
             to_home = plus(to_home, index, np.float64(patch.to_home))
         return whole(to_food) + whole(to_home)
-
-    @classmethod
-    def tuned_kernel(cls, values: np.ndarray) -> Kernel:
-        from henad.builtin.tuned.ants import AntsKernel
-
-        return AntsKernel(values)

@@ -69,7 +69,7 @@ class CompiledState:
         words[at.MAIN_THREAD] = threading.main_thread().ident
         for column in layout.growing:
             stored, rows = storage(column.slot.read().layout), int(column.is_scalar)
-            words[column.word] = _calloc(at.HEADER_BYTES + rows * stored.size, 1) + at.HEADER_BYTES
+            words[column.word] = _calloc(at.HEADER_BYTES + rows * stored.size + at.PADDING_BYTES, 1) + at.HEADER_BYTES
             _words(int(words[column.word]) - at.HEADER_BYTES, 3)[:] = stored.size, rows * stored.size, stored.shape
         weakref.finalize(self, _release, words, self._contexts, _runtime("free_objects", 0)).atexit = False
 

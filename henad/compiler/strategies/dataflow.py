@@ -180,9 +180,9 @@ class Graph:
         return self.op("sext", "i128", narrow) if node in wide else narrow
 
     def _are_inverse(self, one: Node, other: Node) -> bool:
-        return self._inverted(one) is other or self._inverted(other) is one
+        return self.inverted(one) is other or self.inverted(other) is one
 
-    def _inverted(self, node: Node) -> Node | None:
+    def inverted(self, node: Node) -> Node | None:
         is_inverse = node.name == "xor" and node.operands[1] is self.constant(-1, node.scalar)
         return node.operands[0] if is_inverse else None
 
@@ -215,7 +215,7 @@ class Graph:
         if value == 0 and name in ("and", "mul"):
             return right
         if right is self.constant(-1, left.scalar) and name in ("and", "or", "xor"):
-            return left if name == "and" else right if name == "or" else self._inverted(left)
+            return left if name == "and" else right if name == "or" else self.inverted(left)
         if name in ("srem", "urem") and left.range[0] >= 0 and value > 0 and value.bit_count() == 1:
             return self("and", left, value - 1)
         return None
@@ -223,7 +223,7 @@ class Graph:
     def _simplified_select(self, condition: Node, chosen: Node, otherwise: Node) -> Node | None:
         if condition.is_constant or chosen is otherwise:
             return otherwise if condition is self.false else chosen
-        if inverted := self._inverted(condition):
+        if inverted := self.inverted(condition):
             return self.select(inverted, otherwise, chosen)
         if chosen.scalar == "bool":
             if chosen.is_constant:

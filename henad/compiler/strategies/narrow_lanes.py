@@ -31,6 +31,14 @@ def _precision_to_divide(node: Node) -> ir.Scalar | None:
     return "f32" if largest <= 2**23 else "f64" if largest <= 2**52 else None
 
 
+def _of_high_half(node: Node) -> tuple[Node, int] | None:
+    """For shifts that leave no more than that, as a draw's do: the word, and the places beyond 32."""
+    places = 0
+    while node.name in ("lshr", "ashr") and node.range[0] >= 0 and node.operands[1].is_constant:
+        node, places = node.operands[0], places + node.operands[1].detail
+    return (node, places - 32) if 32 <= places < 64 else None
+
+
 def narrowed(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
     require_64_bits(node for node in ordered(nodes) if node.lanes > 1)
 
@@ -53,6 +61,8 @@ def narrowed(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
             return low_bits(inner, scalar) if is_wider else resized(whole(inner), scalar, name)
         if LIMITS[least := _narrowest([node])][1] < LIMITS[scalar][1] and name in (*_MODULAR, "select"):
             return resized(low_bits(node, least), scalar)
+        if name in ("lshr", "ashr") and node.scalar == "i64" != scalar and (high := _of_high_half(node)):
+            return resized(graph("lshr", graph.op("half", "i32", whole(high[0]), detail=1), high[1]), scalar)
         if name in _MODULAR:
             return graph(name, *(low_bits(operand, scalar) for operand in operands))
         if name == "select":
@@ -83,4 +93,6 @@ def narrowed(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
             return graph.op(name, node.scalar, low_bits(operands[0], "i32"))
         return graph.remade(node, list(map(whole, operands)))
 
+    for node in ordered(nodes):  # the order of the rule keeps the fewest values in registers
+        whole(node)
     return list(map(whole, nodes))

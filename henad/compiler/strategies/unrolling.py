@@ -31,15 +31,15 @@ class Unrolled(NamedTuple):
     gives_up: Node
 
 
-class _Way(NamedTuple):
+class Way(NamedTuple):
     """One way through the code, which is taken where all the conditions in `path` hold."""
 
     path: tuple[Node, ...]
     temps: dict[Any, Node]
     memory: dict[int, Node]
 
-    def where(self, condition: Node) -> "_Way":
-        return _Way((*self.path, condition), dict(self.temps), dict(self.memory))
+    def where(self, condition: Node) -> "Way":
+        return Way((*self.path, condition), dict(self.temps), dict(self.memory))
 
 
 def unrolled(graph: Graph, function: ir.Function, arguments: Sequence[Node], reads: Reads) -> Unrolled:
@@ -48,8 +48,8 @@ def unrolled(graph: Graph, function: ir.Function, arguments: Sequence[Node], rea
     Raises:
         Obstacle: If the function has an effect, or no end that can be seen.
     """
-    unroller = _Unroller(graph, reads)
-    way = unroller.call(function, arguments, _Way((), {}, {}))
+    unroller = Unroller(graph, reads)
+    way = unroller.call(function, arguments, Way((), {}, {}))
     if way is None:
         raise Obstacle("the rule always fails")
     return Unrolled([way.temps[index] for index in range(len(function.results))], unroller.gives_up)
@@ -72,15 +72,15 @@ def _is_made_up(address: int) -> bool:
     return 0 <= address - _FIRST_OBJECT < _OBJECT_BYTES * _MOST_OBJECTS
 
 
-class _Unroller:
+class Unroller:
     def __init__(self, graph: Graph, reads: Reads) -> None:
         self.graph, self.gives_up, self._reads = graph, graph.false, reads
         self._node_limit = len(graph) + _MOST_NODES
-        self._arrivals: dict[Any, list[_Way]] = {}
+        self._arrivals: dict[Any, list[Way]] = {}
         self._depth, self._objects = 0, itertools.count(_FIRST_OBJECT + _OBJECT_BYTES, _OBJECT_BYTES)
         self._byte_owners: dict[int, tuple[int, ir.Scalar]] = {}
 
-    def call(self, function: ir.Function, arguments: Sequence[Node], way: _Way) -> _Way | None:
+    def call(self, function: ir.Function, arguments: Sequence[Node], way: Way) -> Way | None:
         """The way that it gives has the results as its temps, by number."""
         if self._depth > _DEEPEST_CALLS or len(self.graph) > self._node_limit:
             raise Obstacle(_TOO_LONG)
@@ -91,7 +91,7 @@ class _Unroller:
         finally:
             self._arrivals, self._depth = outer, self._depth - 1
 
-    def _run(self, body: ir.Body, way: _Way | None) -> _Way | None:
+    def _run(self, body: ir.Body, way: Way | None) -> Way | None:
         for index, statement in enumerate(body):
             if way is None:
                 break
@@ -107,7 +107,7 @@ class _Unroller:
     def _give_up(self, way: Any) -> Any:
         self.gives_up = self.graph("or", self.gives_up, self.graph.all_of(way.path))
 
-    def _nodes(self, operands: Sequence[ir.Operand], way: _Way) -> list[Node]:
+    def _nodes(self, operands: Sequence[ir.Operand], way: Way) -> list[Node]:
         return [way.temps[operand] if type(operand) is ir.Temp else self._known(operand) for operand in operands]
 
     def _known(self, operand: Any) -> Node:
@@ -117,7 +117,7 @@ class _Unroller:
 
     # Control
 
-    def _merged(self, ways: list[_Way]) -> _Way | None:
+    def _merged(self, ways: list[Way]) -> Way | None:
         """Selects test only the conditions that tell the ways apart, so that equal choices are equal nodes."""
         if len(ways) < 2:
             return ways[0] if ways else None
@@ -145,9 +145,9 @@ class _Unroller:
                 memory[address] = graph.select(
                     condition, one.memory.get(address, zero), other.memory.get(address, zero)
                 )
-        return _Way(first.path[:shared] + (either,) * (either is not graph.true), temps, memory)
+        return Way(first.path[:shared] + (either,) * (either is not graph.true), temps, memory)
 
-    def _run_If(self, statement: ir.If, way: _Way) -> _Way | None:
+    def _run_If(self, statement: ir.If, way: Way) -> Way | None:
         (condition,) = self._nodes(statement.operands, way)
         inverse = self.graph.inverse(condition)
         for test, body in ((condition, statement.then), (inverse, statement.otherwise)):
@@ -156,12 +156,12 @@ class _Unroller:
         ends = self._run(statement.then, way.where(condition)), self._run(statement.otherwise, way.where(inverse))
         return self._merged([end for end in ends if end])
 
-    def _run_Block(self, block: ir.Block, way: _Way) -> _Way | None:
+    def _run_Block(self, block: ir.Block, way: Way) -> Way | None:
         arrivals = self._arrivals[block] = []
         self._run(block.body, way)
         return self._merged(arrivals)
 
-    def _run_Loop(self, loop: ir.Loop, way: _Way) -> None:
+    def _run_Loop(self, loop: ir.Loop, way: Way) -> None:
         way.temps.update(zip(loop.results, self._nodes(loop.operands, way), strict=True))
         open_turns = 0
         for _ in range(_MOST_TURNS):
@@ -174,17 +174,17 @@ class _Unroller:
                 break
         raise Obstacle(_OPEN_LOOP)
 
-    def _run_Jump(self, jump: ir.Jump, way: _Way) -> None:
+    def _run_Jump(self, jump: ir.Jump, way: Way) -> None:
         way.temps.update(zip(jump.target.results, self._nodes(jump.operands, way), strict=True))
         self._arrivals[jump.target].append(way)
 
-    def _run_Exit(self, exit: ir.Exit, way: _Way) -> None:
+    def _run_Exit(self, exit: ir.Exit, way: Way) -> None:
         if exit.how == "return":
             self._arrivals["return"].append(way._replace(temps=dict(enumerate(self._nodes(exit.operands, way)))))
         elif exit.how == "fail":
             self._give_up(way)
 
-    def _run_Call(self, call: ir.Call, way: _Way) -> Any:
+    def _run_Call(self, call: ir.Call, way: Way) -> Any:
         function = call.function
         if function.symbol == "henad.allocate":
             way.temps[call.results[0]] = self.graph.constant(next(self._objects))
@@ -198,7 +198,7 @@ class _Unroller:
 
     # Operations
 
-    def _run_Op(self, op: ir.Op, way: _Way) -> _Way:
+    def _run_Op(self, op: ir.Op, way: Way) -> Way:
         graph, name, operands = self.graph, op.name, self._nodes(op.operands, way)
         scalar = _held_as(op.results[0].scalar) if op.results else "i64"
         if name in _PURE:
@@ -223,22 +223,22 @@ class _Unroller:
         traps = graph("or", graph("eq", right, 0), overflows if name[0] == "s" else graph.false)
         return graph.select(traps, graph.constant(1, right.scalar), right)
 
-    def _op_status(self, op: ir.Op, way: _Way) -> Node:
+    def _op_status(self, op: ir.Op, way: Way) -> Node:
         return self.graph.constant(0)
 
-    def _op_room(self, op: ir.Op, way: _Way, owner: Node) -> Node:
+    def _op_room(self, op: ir.Op, way: Way, owner: Node) -> Node:
         return self.graph.constant(0)  # a new list starts without any
 
-    def _op_context(self, op: ir.Op, way: _Way) -> Node:
+    def _op_context(self, op: ir.Op, way: Way) -> Node:
         return self.graph.op("context", "i64")
 
-    def _op_offset(self, op: ir.Op, way: _Way, base: Node, count: Node) -> Node:
+    def _op_offset(self, op: ir.Op, way: Way, base: Node, count: Node) -> Node:
         return self.graph("add", base, count)
 
-    def _op_scratch(self, op: ir.Op, way: _Way) -> Node:
+    def _op_scratch(self, op: ir.Op, way: Way) -> Node:
         return self.graph.constant(next(self._objects))
 
-    def _op_c_function(self, op: ir.Op, way: _Way, *operands: Node) -> Node:
+    def _op_c_function(self, op: ir.Op, way: Way, *operands: Node) -> Node:
         """LLVM rewrites some calls that have a constant. It must not take a constant that comes later for one."""
         graph, scalar = self.graph, op.results[0].scalar if op.results else "i64"
         if not op.detail or scalar not in ("f32", "f64"):
@@ -262,14 +262,13 @@ class _Unroller:
                     raise Obstacle(_NOT_PURE)
             yield place, self.graph("eq", address, place) if len(places) > 1 else self.graph.true
 
-    def _op_load(self, op: ir.Op, way: _Way, base: Node, index: Node) -> Node:
+    def _op_load(self, op: ir.Op, way: Way, base: Node, index: Node) -> Node:
         graph, scalar, address = self.graph, _held_as(op.results[0].scalar), self._address(op, base, index)
-        if not _may_be_own(base):
+        if not may_be_own(base):
             if read := self._reads.get(op.detail.region.rpartition(" ")[0]):
                 return read(index)
             is_safe = base.name == "state" and index.is_constant
-            checks = (condition for condition in way.path if condition.inputs <= address.inputs)
-            return graph.op("load", scalar, address, graph.true if is_safe else graph.all_of(checks))
+            return graph.op("load", scalar, address, graph.true if is_safe else self._is_safe(address, way))
         if op.detail.offset == 8 * at.STAMP:
             return graph.constant(LIMITS["i64"][1])  # it is new, so it can be changed
         value = zero = graph.constant(0, scalar)
@@ -277,15 +276,18 @@ class _Unroller:
             value = graph.select(is_there if number else graph.true, way.memory.get(place, zero), value)
         return value
 
-    def _assign(self, way: _Way, address: Node, value: Node, condition: Node) -> None:
+    def _is_safe(self, address: Node, way: Way) -> Node:
+        return self.graph.all_of(condition for condition in way.path if condition.inputs <= address.inputs)
+
+    def _assign(self, way: Way, address: Node, value: Node, condition: Node) -> None:
         for place, is_there in self._places(address, value.scalar):
             before = way.memory.get(place) or self.graph.constant(0, value.scalar)
             way.memory[place] = self.graph.select(self.graph("and", condition, is_there), value, before)
 
-    def _op_store(self, op: ir.Op, way: _Way, base: Node, index: Node, value: Node) -> None:
+    def _op_store(self, op: ir.Op, way: Way, base: Node, index: Node, value: Node) -> None:
         self._assign(way, self._address(op, base, index), value, self.graph.true)
 
-    def _op_move(self, op: ir.Op, way: _Way, target: Node, source: Node, size: Node) -> None:
+    def _op_move(self, op: ir.Op, way: Way, target: Node, source: Node, size: Node) -> None:
         graph, before = self.graph, dict(way.memory)
         self._op_clear(op, way, target, size)
         for start in _own_addresses(source) if size is not graph.constant(0) else ():
@@ -294,7 +296,7 @@ class _Unroller:
                     is_moved = graph("and", graph("eq", source, start), graph("lt", place - start, size))
                     self._assign(way, graph("add", target, place - start), value, is_moved)
 
-    def _op_clear(self, op: ir.Op, way: _Way, target: Node, size: Node) -> None:
+    def _op_clear(self, op: ir.Op, way: Way, target: Node, size: Node) -> None:
         graph = self.graph
         for start in _own_addresses(target) if size is not graph.constant(0) else ():
             for place, value in way.memory.items():
@@ -303,7 +305,7 @@ class _Unroller:
                     way.memory[place] = graph.select(is_cleared, graph.constant(0, value.scalar), value)
 
 
-def _may_be_own(address: Node) -> bool:
+def may_be_own(address: Node) -> bool:
     parts = ordered([address], lambda node: node.name in ("add", "select"))
     return any(part.is_constant and part.scalar == "i64" and _is_made_up(part.detail) for part in parts)
 
@@ -312,7 +314,7 @@ def _own_addresses(address: Node) -> Collection[int]:
     """Any others that it seems able to take are near null, on ways that are never taken."""
     if address.values is None:
         raise Obstacle(
-            "an index into a list, a set or a dict can take too many values" if _may_be_own(address) else _NOT_PURE
+            "an index into a list, a set or a dict can take too many values" if may_be_own(address) else _NOT_PURE
         )
     return sorted(filter(_is_made_up, address.values))
 

@@ -4,6 +4,8 @@ Besides the IR's own operations, these nodes have a meaning here:
 
 - `items`: as many consecutive items from an address as `detail` says.
 - `load`: from an address, unless its second operand is False. With lanes, each has its own address.
+- `gather`: from a base, at an index for each lane. `detail` is the stride.
+- `half`: the low (0) or the high (1) 32 bits of each lane.
 - `like`: its operand, which keeps to the values of the node in `detail`.
 - `as_bits`, `as_lanes`: bool lanes as an integer's bits, and back.
 - `previous`: its operand's value in the turn before.
@@ -119,6 +121,11 @@ class _Writer:
             return self.op("load", type, self.op("reference", "ptr", operands[0]), _ZERO, detail=_ANYWHERE)
         if name == "load":
             return self._load(node, *operands)
+        if name == "gather":
+            base = self.op("reference", "ptr", operands[0])
+            return self.op(name, type, base, operands[1], ir.TRUE, detail=ir.Access("", node.detail))
+        if name == "half":
+            return self._half(operands[0], node.lanes, node.detail)
         if name.startswith("overflows_"):
             results = ir.Temp(ir.vector(node.operands[0].scalar, node.lanes)), ir.Temp(type)
             self.body.append(ir.Op(f"checked_{name[-3:]}", results, operands))
@@ -127,6 +134,13 @@ class _Writer:
         result = self.op(_IN_THE_IR.get(name, name), type, *operands, detail=detail)
         may_be_undefined = name in _MAY_BE_UNDEFINED and not node.operands[-1].is_constant
         return self.op("freeze", type, result) if may_be_undefined else result
+
+    def _half(self, words: ir.Operand, lanes: int, half: int) -> ir.Temp:
+        """One shuffle of two registers. A shift and a truncation are five instructions."""
+        spans = range(lanes // 2), range(lanes // 2, lanes)
+        parts = [self.op("shuffle", ir.vector("i64", lanes // 2), words, words, detail=span) for span in spans]
+        halves = [self.op("bitcast", ir.vector("i32", lanes), part) for part in parts]
+        return self.op("shuffle", ir.vector("i32", lanes), *halves, detail=range(half, 2 * lanes, 2))
 
     def _load(self, node: Node, address: ir.Operand, is_safe: ir.Operand) -> ir.Operand:
         if node.lanes > 1:

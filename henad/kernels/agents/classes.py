@@ -351,6 +351,10 @@ class CompiledAgents(CompiledModel):
             from henad.kernels.agents.node_passes import NodePass
 
             kind = NodePass
+        if isinstance(self.structure.space, Grid) and self.build.jit and self.build.strategies and not self.has_edges:
+            from henad.kernels.agents.grid_passes import GridAgentPass, GridCellPass
+
+            kind = GridCellPass if spec.on_cells else GridAgentPass
         return kind(spec.name, Kinds(self.own_tables[table], mask), storages)
 
     def _stat(self, stat: Stat, columns: StatColumns) -> Any:

@@ -49,8 +49,16 @@ class ParallelPass:
     def rows(self, world: Any) -> int:
         raise NotImplementedError
 
-    def run_chunk(self, world: Any, first: int, stop: int) -> None:
+    def visit(self, world: Any, row: int) -> None:
         raise NotImplementedError
+
+    def run_chunk(self, world: Any, first: int, stop: int) -> None:
+        self.take_turns(world, first, stop)
+
+    def take_turns(self, world: Any, first: int, stop: int) -> None:
+        for row in range(first, stop):
+            checkpoint()
+            self.visit(world, row)
 
     def open(self, world: Any) -> int:
         rows = self.rows(world)
@@ -107,9 +115,7 @@ class AgentPass(ParallelPass):
     def run_chunk(self, world: Any, first: int, stop: int) -> None:
         if self.draws(world):
             call_in_mode(READING, world.start_chunk, first, stop, self.draws_alone())
-        for row in range(first, stop):
-            checkpoint()
-            self.visit(world, row)
+        self.take_turns(world, first, stop)
 
     @expanded
     def draws(self, world: Any) -> bool:
@@ -140,10 +146,8 @@ class CellPass(ParallelPass):
         world.sort_index()
         return super().open(world)
 
-    def run_chunk(self, world: Any, first: int, stop: int) -> None:
-        for cell in range(first, stop):
-            checkpoint()
-            getattr(self.own.row(world, cell), self.method)()
+    def visit(self, world: Any, row: int) -> None:
+        getattr(self.own.row(world, row), self.method)()
 
 
 class Action:

@@ -186,6 +186,9 @@ class Cells(Mixin):
 class GridSpace(Mixin):
     goal = column(int32, "agents")  # the cell, which in a parallel pass is not yet the bin
     tenants = column(int32, "tenancies")  # by cell, then by kind
+    # Whether vector lanes have left its turn to the method itself.
+    agent_is_left_over = column(bool, "agents")
+    cell_is_left_over = column(bool, "cells")
 
     def reset_space(self) -> None:
         self.reset_cells(*map_tuple(self.cells_along, self.given_size()))
