@@ -462,6 +462,8 @@ class _FunctionWriter:
     def _op_row(self, op: ir.Op, result: str) -> str:
         return self._operand(op.operands[0])
 
+    _op_part_of = _op_row  # a row that belongs to a strategy's larger one, which is the second operand
+
     def _op_only_reading(self, op: ir.Op, result: str) -> None:
         pass
 

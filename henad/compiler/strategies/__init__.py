@@ -6,6 +6,8 @@ from typing import NamedTuple
 from henad.compiler import ir
 from henad.errors import Place
 
+TILE = 64  # rows that are skipped together while they are at rest
+
 
 class Decision(NamedTuple):
     """Whether a strategy applies to the code at `place`, in words for its author.

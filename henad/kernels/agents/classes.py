@@ -14,6 +14,7 @@ from henad.compiler.library.primitives import refuse
 from henad.compiler.marks import expanded, static
 from henad.compiler.program import Program
 from henad.compiler.state import SCALARS, Column
+from henad.compiler.strategies.loops.quiet_tiles import Tiles, skip_quiet_tiles
 from henad.compiler.types import Table, row_type
 from henad.errors import ModelError
 from henad.kernels.agents import abilities, counting, look_ahead, network_abilities, passes
@@ -180,7 +181,7 @@ class CompiledAgents(CompiledModel):
         members: dict[str, Any] = {}
         for name, member in _members(self._world_mixins).items():
             if isinstance(member, ColumnSpec):
-                members[name] = Column(self.real if member.dtype is REAL else member.dtype, member.table)
+                members[name] = Column(self.real if member.dtype is REAL else member.dtype, member.table, member.length)
             elif hasattr(member, "serves") and member.serves <= self.unused:
                 members[name] = _nothing
         return members
@@ -376,6 +377,11 @@ class CompiledAgents(CompiledModel):
         for each in self.world.passes:
             if hasattr(each, "apply_strategies"):
                 each.apply_strategies(program, self.world)
+        if program.uses_strategies and self.structure.cell:
+            world = self.world
+            tiles = Tiles(program.layout, "cells", world.awake, world.tile_inputs)
+            step, init, act, work = map(program.translations, (world.step, world.init, world.act, world.work))
+            program.decisions += skip_quiet_tiles(tiles, step, init + act, work)
 
     def declare_types(self, program: Program) -> None:
         for name, classes in self.declared.items():

@@ -9,6 +9,7 @@ from henad.compiler.strategies import Decision
 from henad.compiler.strategies.dataflow import Obstacle
 from henad.compiler.strategies.row_graph import Tables
 from henad.compiler.strategies.row_lanes import LANES, turns_in_lanes
+from henad.kernels.agents.answers import answer, draws_alone
 from henad.kernels.agents.passes import AgentPass, CellPass, ParallelPass
 from henad.model.places import member_place
 
@@ -57,8 +58,7 @@ class _InLanes(ParallelPass):
             ir.give_place(made.body, place)
             for function in program.translations(_InLanes.take_turns_in_lanes, self.access):
                 function.parameters, function.body = made.parameters, made.body
-            for function in program.translations(_InLanes.has_lanes, self.access):
-                function.body = [ir.Exit("return", [ir.TRUE])]
+            answer(program, self, _InLanes.has_lanes, True)
 
 
 class GridAgentPass(_InLanes, AgentPass):
@@ -70,6 +70,10 @@ class GridAgentPass(_InLanes, AgentPass):
     def suits_lanes(self, world: Any) -> bool:
         """The dead and other kinds take up lanes too."""
         return super().suits_lanes(world) and world.count(self.own.mask) >= _FEWEST_LANES_IN_USE * world.top
+
+    def apply_strategies(self, program: Program, world: Any) -> None:
+        answer(program, self, AgentPass.draws_alone, draws_alone(program))
+        super().apply_strategies(program, world)
 
 
 class GridCellPass(_InLanes, CellPass):

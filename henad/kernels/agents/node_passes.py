@@ -8,8 +8,8 @@ from henad.compiler.passes.flow import Flow
 from henad.compiler.program import Program
 from henad.compiler.strategies import write_cases
 from henad.compiler.strategies.lanes.turns import Columns, write_turns
-from henad.kernels.agents.passes import AgentPass, SequentialPass
-from henad.kernels.agents.world.streams import Streams
+from henad.kernels.agents.answers import answer, draws_alone
+from henad.kernels.agents.passes import AgentPass
 
 UNCHECKED = True
 LANES = native.vector_bytes() // 2  # four registers of 64-bit numbers, whose latencies overlap
@@ -37,19 +37,15 @@ class NodePass(AgentPass):
         self.visit(world, row)
 
     def apply_strategies(self, program: Program, world: Any) -> None:
-        is_alone = _draws_alone(program)
-        self._answer(program, AgentPass.draws_alone, is_alone)
+        is_alone = draws_alone(program)
+        answer(program, self, AgentPass.draws_alone, is_alone)
         own = frozenset(column.word for column in program.layout.table(self.table))
         columns = Columns(own, {world.passing_neighbours.word}, {world.states.word} if is_alone else set())
         for turn in program.translations(NodePass.take_turn, self.access):
             (group,) = program.translations(NodePass.take_turns_in_lanes, self.access)
             program.decisions.append(decision := write_turns(group, turn, LANES, columns))
-            self._answer(program, NodePass.has_lanes, not decision.obstacle)
+            answer(program, self, NodePass.has_lanes, not decision.obstacle)
             self._spare_snapshots(program, turn)
-
-    def _answer(self, program: Program, question: Any, truth: bool) -> None:
-        for function in program.translations(question, self.access):
-            write_cases(function, [], ir.Literal("bool", truth))
 
     def _spare_snapshots(self, program: Program, turn: ir.Function) -> None:
         """Counts may have taken the place of all reads of a field."""
@@ -62,10 +58,3 @@ class NodePass(AgentPass):
         cases = [(ir.Body(), ir.Literal("bool", is_read)) for is_read in are_read]
         for function in program.translations(AgentPass.reads_snapshot, self.access):
             write_cases(function, cases, ir.TRUE)
-
-
-def _draws_alone(program: Program) -> bool:
-    """Only a pass that draws asks that."""
-    steps = ir.reachable(program.translations(SequentialPass.open))
-    is_used_in_steps = set(steps).intersection(program.translations(Streams.start_agent))
-    return len(program.translations(AgentPass.draws_alone)) == 1 and not is_used_in_steps

@@ -173,6 +173,8 @@ class Turn:
             raise Obstacle(_CHANGES_THE_WORLD, place)
         if name in ("state", "context", "scratch"):
             return frozenset([op if name == "scratch" else name])
+        if name == "part_of":
+            return operands[1]
         if name == "zext" and op.operands[0].scalar == "bool":
             return frozenset([_STEP])
         return operands[0] if name in _PASSES_ON else operands[1] | operands[2] if name == "select" else _UNKNOWN

@@ -10,6 +10,9 @@ from henad.compiler import ir
 _NEUTRAL: dict[str, Any] = {"add": 0, "fadd": -0.0, "or": 0, "and": -1}
 _ADDING = {name: name for name in _NEUTRAL} | {"checked_add": "add"}
 _SUBTRACTING = {"sub": "add", "checked_sub": "add", "fsub": "fadd"}
+_EXTENT = ir.Temp("i64")
+# The extent of a strategy's own loop.
+AS_GIVEN = ir.Function("extent", [_EXTENT], ["i64"], [ir.Exit("return", [_EXTENT])], "always")
 
 
 class Obstacle(Exception):
@@ -59,6 +62,13 @@ class RowLoop:
         for total, additions in totals:
             total.is_added_in_inner_loop = not repeated.isdisjoint(additions)
         return [total for total, _ in totals]
+
+    def taken_from_outside(self) -> list[ir.Temp]:
+        statements: list[Any] = list(ir.walk(self.turn))
+        made = {self.row, *self.loop.results, *(getattr(each, "status", None) for each in statements)}
+        made.update(result for each in statements for result in getattr(each, "results", ()))
+        used = (*self.arguments, *(operand for each in statements for operand in each.operands))
+        return [each for each in dict.fromkeys(used) if type(each) is ir.Temp and each not in made]
 
     def start_with(self, statements: ir.Body, values: Sequence[ir.Operand]) -> None:
         """Run these just before the loop, and start its variables with those."""

@@ -11,11 +11,9 @@ from typing import NamedTuple
 from henad.compiler import ir
 from henad.compiler.strategies.loops import bits
 from henad.compiler.strategies.loops.formulas import Formulas, statements_for
-from henad.compiler.strategies.loops.row_loops import RowLoop, Total, counted_loop
+from henad.compiler.strategies.loops.row_loops import AS_GIVEN, RowLoop, Total, counted_loop
 
 _ZERO, _ONE = ir.word(0), ir.word(1)
-_EXTENT = ir.Temp("i64")
-_AS_GIVEN = ir.Function("extent", [_EXTENT], ["i64"], [ir.Exit("return", [_EXTENT])], "always")
 
 
 @dataclass
@@ -109,7 +107,7 @@ class ScanPass:
 
     def begin_turn(self, body: ir.Body, index: ir.Temp, turns: ir.Temp) -> None:
         """It is a loop over a whole set itself, which threads can share."""
-        rows = replace(self.rows, extent=_AS_GIVEN, includes=None, rows_per_turn=self.rows_per_turn)
+        rows = replace(self.rows, extent=AS_GIVEN, includes=None, rows_per_turn=self.rows_per_turn)
         body.append(ir.Op("row", (self.formulas.row,), (index, turns), rows))
 
     def terms(self, body: ir.Body, ops: list[ir.Op], sums: list[_Sum], count: ir.Temp) -> list[ir.Operand]:

@@ -105,7 +105,7 @@ class LoopsOnThreads:
     def rewritten(self, load_parallel: Callable[[ir.Function], int]) -> ir.Function:
         """Call it once. `load_parallel` makes a routine of a function, and gives its address."""
         for shared in self.loops:
-            taken = _taken_from_outside(shared.loop)
+            taken = shared.loop.taken_from_outside()
             address = load_parallel(_turns(shared, taken, self._layout))
             _fork(shared, taken, ir.Data("i64", ir.Constant(address, INT), 0))
         return self._entry
@@ -137,14 +137,6 @@ def _checked(loop: RowLoop, turn: Turn) -> _SharedLoop:
 
 def _is_step(term: ir.Operand, steps: set[ir.Temp]) -> bool:
     return abs(term.value) < 2**16 if type(term) is ir.Literal else term in steps
-
-
-def _taken_from_outside(loop: RowLoop) -> list[ir.Temp]:
-    statements: list[Any] = list(ir.walk(loop.turn))
-    made = {loop.row, *loop.loop.results, *(getattr(each, "status", None) for each in statements)}
-    made.update(result for each in statements for result in getattr(each, "results", ()))
-    used = (*loop.arguments, *(operand for each in statements for operand in each.operands))
-    return [each for each in dict.fromkeys(used) if type(each) is ir.Temp and each not in made]
 
 
 def _waiting(number: int) -> ir.Access:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from numpy import int32, uint32
+from numpy import int8, int32, uint32
 
 from henad.compiler.library.primitives import RUN, map_tuple
 from henad.compiler.marks import outlined, static
+from henad.compiler.strategies import TILE
 from henad.errors import Refused
 from henad.kernels.agents.queries import Found, Whole, query
 from henad.kernels.agents.world.mixins import MOVES, NONE, Mixin, column, scalar, serves
@@ -66,6 +67,9 @@ class Cells(Mixin):
     # Multiplying by the one and shifting by the other divides a cell's number by `columns`.
     reciprocal = scalar(uint32)
     reciprocal_bits = scalar()
+    # For `strategies/loops/quiet_tiles.py`.
+    awake = column(int8, "tiles")
+    tile_inputs = column(int, "tile inputs", 32)
 
     @outlined
     def reset_cells(self, columns: int, rows: int) -> None:
@@ -75,6 +79,7 @@ class Cells(Mixin):
         self.reciprocal_bits = 31 + (columns - 1).bit_length()
         self.reciprocal = ((1 << self.reciprocal_bits) + columns - 1) // columns
         self.resize("cells", self.cell_count)
+        self.resize("tiles", self.cell_count // TILE + 1)
         self.reset_cell_streams()
         for cell in range(self.cell_count):
             self.cells.row(self, cell)._reset_()

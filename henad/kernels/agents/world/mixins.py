@@ -22,11 +22,12 @@ class Mixin(Open):
 class ColumnSpec:
     dtype: Any
     table: str
+    length: int = 0
 
 
-def column(dtype: Any, table: str) -> Any:
-    """An array that `self.resize(table, length)` sizes."""
-    return ColumnSpec(dtype, table)
+def column(dtype: Any, table: str, length: int = 0) -> Any:
+    """An array that `self.resize(table, length)` sizes, unless it has a length from the start."""
+    return ColumnSpec(dtype, table, length)
 
 
 def scalar(dtype: Any = int) -> Any:

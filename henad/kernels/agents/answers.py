@@ -1,0 +1,21 @@
+"""A pass asks some things that are known only once all is translated. Its methods stand in for the answers until then."""
+
+from typing import Any
+
+from henad.compiler import ir
+from henad.compiler.program import Program
+from henad.compiler.strategies import write_cases
+from henad.kernels.agents.passes import AgentPass, ParallelPass, SequentialPass
+from henad.kernels.agents.world.streams import Streams
+
+
+def answer(program: Program, asker: ParallelPass, question: Any, truth: bool) -> None:
+    for function in program.translations(question, asker.access):
+        write_cases(function, [], ir.Literal("bool", truth))
+
+
+def draws_alone(program: Program) -> bool:
+    """Only a pass that draws asks that."""
+    steps = ir.reachable(program.translations(SequentialPass.open))
+    is_used_in_steps = set(steps).intersection(program.translations(Streams.start_agent))
+    return len(program.translations(AgentPass.draws_alone)) == 1 and not is_used_in_steps
