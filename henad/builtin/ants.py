@@ -88,14 +88,12 @@ class Ant(Agent):
 
         chance = rng.next_float()
         if best == 0 and self.has_moved:
-            dx, dy = self.dx, self.dy
-            if chance < model.momentum and model.is_open(x + dx, y + dy):
-                return dx, dy
+            dx, dy = (self.dx, self.dy) if chance < model.momentum else move
         elif chance < model.random_action:
             dx, dy = rng.next_bits() % 3 - 1, rng.next_bits() % 3 - 1
-            if (dx or dy) and model.is_open(x + dx, y + dy):
-                return dx, dy
-        return move
+        else:
+            return move
+        return (dx, dy) if (dx or dy) and model.is_open(x + dx, y + dy) else move
 
     def lay_trail(self) -> None:
         patch = self.origin
