@@ -21,11 +21,18 @@ def swarm(id: str, size: str) -> Case:
     )
 
 
+def couzin(fish: int, ticks: int) -> Case:
+    arguments = f"{published('couzin')} --set people={fish} --steps {ticks} --reps 5 {ONE_THREAD}"
+    work = f"`couzin` as first typed, {fish:,} fish, {ticks} steps, one thread"
+    return Case(f"couzin-{fish}", work, stepping(OURS, arguments), stepping(PLAIN_RULE, arguments))
+
+
 CASES = [
     Case(
         "boids-small",
         "`boids`, 1,000 in 1000², 100 steps, one thread",
         *against_peer(f"boids --set num_agents=1000 --reps 5 --steps 100 {ONE_THREAD}"),
     ),
+    *(couzin(fish, ticks) for fish, ticks in ((100, 100), (2000, 10))),
     *(swarm(id, size) for id in ("vicsek", "social_force", "particle_life", "zones") for size in SIZES),
 ]

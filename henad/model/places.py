@@ -43,7 +43,8 @@ def function_place(code: CodeType) -> Place:
         if isinstance(node, ast.FunctionDef) and (node.name, _first_line(node)) == (code.co_name, code.co_firstlineno):
             return _place(code.co_filename, node)
         if isinstance(node, ast.Lambda) and (code.co_name, code.co_firstlineno) == ("<lambda>", node.lineno):
-            if tuple(each.arg for each in node.args.args) == code.co_varnames[: code.co_argcount]:
+            names = tuple(each.arg for each in node.args.args)
+            if names == code.co_varnames[: code.co_argcount]:
                 return _place(code.co_filename, node)
     return line_place(code.co_filename, code.co_firstlineno)
 

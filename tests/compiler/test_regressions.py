@@ -627,6 +627,11 @@ def an_iterator_of_some_class(n):
 
 
 @same
+def size_of_a_float_of_either_width(n):
+    return float(abs(np.float32(-1.5) if n % 2 else -0.1))
+
+
+@same
 def any_iterator(n):
     return isinstance(map(abs, [n]), Iterator), isinstance([n], map)
 

@@ -351,8 +351,11 @@ def _reinterpret(code: Builder, value: Value, type: Value) -> Value:
 
 @_translates(library.operation)
 def _operation(code: Builder, name: Value, first: Value, *others: Value) -> Value:
-    operands = (cast(code, other, first.type).operand for other in others)
-    return Value(first.type, (code.op(known(name), first.type.scalar, first.operand, *operands),))
+    def of_one(one: Value) -> Value:
+        operands = (cast(code, other, one.type).operand for other in others)
+        return Value(one.type, (code.op(known(name), one.type.scalar, one.operand, *operands),))
+
+    return control.split(code, first, of_one)
 
 
 @_translates(library.c_function)

@@ -1,4 +1,4 @@
-"""A pass asks some things that are known only once all is translated. Its methods stand in for the answers until then."""
+"""Some of a pass's methods stand in for answers that are known only once all is translated."""
 
 from typing import Any
 

@@ -15,10 +15,20 @@ from henad.kernels.agents.kernel import AgentKernel
 
 MODEL = """
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 import henad
+
+
+@dataclass
+class Vec:
+    x: float
+    y: float
+
+    def __add__(self, other):
+        return Vec(self.x + other.x, self.y / 2 + other.y)
 
 
 class Fish(henad.Agent):
@@ -28,6 +38,7 @@ class Fish(henad.Agent):
     is_shy: bool
     friend: "Fish | None"
     log: list[float]
+    course: Vec | None
 
     def pull(self, other, by):
         if other.is_shy:
@@ -40,8 +51,11 @@ class Fish(henad.Agent):
     @henad.parallel
     def swim(self):
         model = self.model
-        a, b, n, best = 0, self.v, 0, None
+        a, b, n, best, word = 0, self.v, 0, None, "none"
+        w = first = self.course or Vec(0.0, 1.0)
 {rule}
+        n += len(word) + (w is first)
+        self.course = Vec(math.sin(w.x), math.sin(w.y)) if n % 4 else None
         self.u, self.v, self.count, self.friend = math.sin(a) + self.u % 1, math.cos(b), (n + self.count) % 97, best
         self.is_shy = self.rng.random() < 0.5
         x, y = self.x + model.stride * self.u, self.y + model.stride * self.v
@@ -74,7 +88,7 @@ class Sea(henad.AgentModel):
                 x, y = int(x), (int(y) if number % 2 else np.nextafter(self.height, 0 * self.height))
             self.spawn(Shark if number % 7 == 0 else Fish, x, y, u=self.rng.random(), count=number % 50 + 6)
 """
-OWN = ["self.u", "self.v", "self.x", "a", "b", "0.5", "model.stride", "self.count", "math.cos(self.y)"]
+OWN = ["self.u", "self.v", "self.x", "a", "b", "0.5", "model.stride", "self.count", "math.cos(self.y)", "w.x"]
 OTHERS = [
     *("other.u", "other.y", "other.count", "dx", "dy", "self.distance_to(other)", "math.sin(other.v)", "dx**2"),
     *("self.pull(other, dy)", "model.table[self.count % 3][other.count % 3]", "math.exp(-abs(dx))", "abs(dy) ** 0.5"),
@@ -133,7 +147,8 @@ class RuleWriter:
         if choice < 0.55:
             return self.under("if self.count == model.fatal + n % 3", "raise ValueError(f'fish {self.index}')\n")
         simple = [f"a += {number}", f"b = b / 2 - {number}", "n += 1", f"self.u += {number}", "self.count ^= n & 1"]
-        return self.rng.choice(simple + ["best = other"] * ("dx" in terms)) + "\n"
+        simple += [f"w += Vec(float({number}), 1.0)", "word = 'some'"]
+        return self.rng.choice(simple + ["best = other", "w = other.course or w"] * ("dx" in terms)) + "\n"
 
     def loop(self):
         body = self.block(OWN + OTHERS, 2, ["continue", "continue", "break", "return"])
@@ -183,7 +198,9 @@ class Watched:
         except Fault as error:
             return str(error)
         arrays = self.simulation.view().arrays
-        return {name: array.tobytes() for name, array in arrays.items() if array.dtype != object}
+        return {name: array.tobytes() for name, array in arrays.items() if array.dtype != object} | {
+            "course": repr(arrays.get("Fish.course"))
+        }
 
     def has_recorded(self):
         return bool(np.any(self.kernel.world.records))
@@ -224,9 +241,11 @@ def test_generated_rules_give_the_same_bits_and_errors(seed, tmp_path, runs):
     assert recorded
 
 
-@pytest.mark.parametrize("id", ["vicsek", "social_force", "particle_life", "zones"])
+@pytest.mark.parametrize("id", ["vicsek", "social_force", "particle_life", "zones", "couzin"])
 def test_first_drafts_run_in_lanes(id, runs):
-    model = henad.load_models(Path(__file__).parents[1] / "published" / "swarms.py")[id]
+    model = henad.load_models(
+        Path(__file__).parents[1] / "published" / ("couzin.py" if id == "couzin" else "swarms.py")
+    )[id]
     expected = runs.outcome(model, {}, strategies=False)
     assert runs.outcome(model, {}) == expected
     assert {each.obstacle for each in runs.decisions()} == {""}
@@ -278,3 +297,14 @@ def test_four_lanes_take_only_searches_without_a_call_for_each_pair(tmp_path, ru
     assert runs.outcome(model, {}, strategies=False) == runs.outcome(model, {})
     assert ["would not pay" in each.obstacle for each in runs.decisions()] == [False, True]
     assert len(runs.decisions("once a pass")) == 2
+
+
+def test_an_object_that_changes_is_an_obstacle(tmp_path, runs):
+    rule = """\
+        w = Vec(0.0, 0.0)
+        for other in self.near(Fish, 2):
+            w.x += other.u
+    """
+    model = sea(tmp_path, rule)
+    assert runs.outcome(model, {}, strategies=False) == runs.outcome(model, {})
+    assert ["an object that changes" in each.obstacle for each in runs.decisions()] == [True]

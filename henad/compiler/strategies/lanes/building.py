@@ -1,5 +1,6 @@
 """Gives the functions of a `LookAhead` their bodies."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,10 +8,12 @@ from typing import Any
 from henad.compiler import ir
 from henad.compiler.passes.effects import CallGraph
 from henad.compiler.passes.inlining import Inliner, Sizes
+from henad.compiler.runtime import layout as at
 from henad.compiler.strategies import Decision
 from henad.compiler.strategies.lanes import LookAhead, memos, state_word
 from henad.compiler.strategies.lanes.divergence import Divergence, targets_outside
 from henad.compiler.strategies.lanes.masks import MaskedBuilder
+from henad.compiler.strategies.lanes.objects import Form, NeedsMemory
 from henad.compiler.strategies.lanes.recording import Recorder, Search, Variable
 from henad.compiler.strategies.lanes.sharing import Sharer
 from henad.compiler.strategies.lanes.vectoriser import vectorised
@@ -26,7 +29,7 @@ def build(plan: LookAhead, own_columns: frozenset[int]) -> list[Decision]:
     """`own_columns` has the words of those with an item for each row, and two to spare."""
     method = _flattened(plan.method)
     kept = memos.Memos(method, plan.records.word, own_columns)
-    searches = dict(_searches(method.body, method))
+    searches = dict(_searches(method.body, method, itertools.count(1)))
     method.place = plan.replay.place = next((search.place for search in searches.values()), None)
     recording = _recording(method, searches, own_columns, plan.lanes)
     recorded = [search for search in searches.values() if search.recorded]
@@ -53,19 +56,27 @@ def _flattened(method: ir.Function) -> ir.Function:
 
 
 def _recording(method: ir.Function, searches: dict[ir.Op, Search], columns: frozenset[int], lanes: int) -> ir.Function:
+    has_objects = True
     while True:  # each time, another search has an obstacle
-        recorder = Recorder(method, searches, columns)
-        recording = recorder.recording()
-        if recorder.is_usable and not (lanes < _LANES_FOR_CALLS and _leave_out_costly(recording, searches, lanes)):
-            return recording
+        recorder, obstacles = Recorder(method, searches, columns, has_objects), [x.obstacle for x in searches.values()]
+        try:
+            recording = recorder.recording()
+        except NeedsMemory:
+            has_objects = False
+            for search, obstacle in zip(searches.values(), obstacles, strict=True):
+                search.obstacle = obstacle
+        else:
+            if recorder.is_usable and not (lanes < _LANES_FOR_CALLS and _leave_out_costly(recording, searches, lanes)):
+                return recording
         for search in searches.values():
-            for found in (search.changed, search.recorded, search.by_lane):
-                found.clear()
+            search.forget()
 
 
 def _leave_out_costly(recording: ir.Function, searches: dict[ir.Op, Search], lanes: int) -> bool:
     """Returns whether there was one."""
     costly = Divergence(recording).varying & Divergence(recording, over_time=True).varying
+    operations = (each for each in ir.walk(recording.body) if type(each) is ir.Op)
+    costly &= {result for op in operations for result in op.results}  # and not the fields of objects made here
     for search in searches.values():
         for value, place in search.by_lane.items():
             if value in costly:
@@ -81,7 +92,9 @@ def _is_mark(statement: ir.Statement) -> bool:
     return type(statement) is ir.Op and statement.name == "in_lanes"
 
 
-def _searches(body: ir.Body, method: ir.Function, is_repeated: bool = False) -> Iterator[tuple[ir.Op, Search]]:
+def _searches(
+    body: ir.Body, method: ir.Function, numbers: Iterator[int], is_repeated: bool = False
+) -> Iterator[tuple[ir.Op, Search]]:
     """One that is inside another is part of that."""
     for index, statement in enumerate(body):
         if type(statement) is ir.Op and _is_mark(statement):
@@ -89,10 +102,10 @@ def _searches(body: ir.Body, method: ir.Function, is_repeated: bool = False) -> 
             outside = (each for each in ir.walk(method.body) if each not in inside)
             used = {operand for each in outside for operand in each.operands if type(operand) is ir.Temp}
             obstacle = "it is inside another loop" * is_repeated
-            yield statement, Search(statement.detail, targets_outside(body[index:]), set(used), obstacle)
+            yield statement, Search(next(numbers), statement.detail, targets_outside(body[index:]), set(used), obstacle)
             return
         for inner in ir.bodies(statement):
-            yield from _searches(inner, method, is_repeated or type(statement) is ir.Loop)
+            yield from _searches(inner, method, numbers, is_repeated or type(statement) is ir.Loop)
 
 
 class _Layout:
@@ -105,7 +118,7 @@ class _Layout:
             start = self.size
             for exit in sorted(search.recorded):
                 end, fields = start, self._offsets.setdefault((search, exit), [])
-                for scalar in ("i32", *search.outcome(exit)):
+                for scalar in ("i32", *itertools.chain(*search.parts(exit))):
                     stored: Any = "i32" if scalar in _NARROW else scalar
                     end += -end % ir.BYTES[stored]
                     fields.append((stored, end))
@@ -169,17 +182,37 @@ class _Replayer(Inliner):
 
     def _replay(self, search: Search, exit: int) -> None:
         base, target = self._layout.base(self), search.exits[exit]
-        number, *fields = self._layout.fields(search, exit)
+        fields, forms = iter(self._layout.fields(search, exit)), search.forms.get(exit, {})
 
         def read(field: tuple[ir.Scalar, ir.Access], scalar: ir.Scalar) -> ir.Temp:
             stored = self.op("load", field[0], base, self.parameters[0], detail=field[1])
             return stored if stored.scalar == scalar else self.op("trunc", scalar, stored)
 
-        with self.only_if(self.op("eq", "bool", read(number, "i32"), ir.Literal("i32", exit + 1))):
-            values = [read(*pair) for pair in zip(fields, search.outcome(exit), strict=True)]
+        with self.only_if(self.op("eq", "bool", read(next(fields), "i32"), ir.Literal("i32", exit + 1))):
+            outcome = [[read(next(fields), scalar) for scalar in scalars] for scalars in search.parts(exit)]
+            values = [
+                self._object(forms[place], *parts) if place in forms else parts[0]
+                for place, parts in enumerate(outcome)
+            ]
             for variable, value in zip(search.changed, values, strict=False):
                 self.body.append(ir.Op("store", (), (*self._address(variable), value), variable.access))
             self.jump(self.frame.targets[target], values[len(search.changed) :])
+
+    def _object(self, form: Form, maker: ir.Temp, older: ir.Temp, *values: ir.Temp) -> ir.Operand:
+        def fill(done: ir.Block) -> None:
+            with self.only_if(self.op("eq", "bool", maker, ir.Literal("i32", 0))):
+                self.jump(done, [older])
+            self.body.append(
+                ir.Call(form.allocation.allocate, (address := self.fresh("i64"),), form.allocation.operands)
+            )
+            made = self.op("reference", "ref", address)
+            with self.only_if(self.op("eq", "bool", address, _ZERO), is_rare=True):
+                self.exit("fail", [self.op("status", "i64", detail=(at.OUT_OF_MEMORY, self.frame.function.place))])
+            for value, (_, access) in zip(values, form.fields.values(), strict=True):
+                self.body.append(ir.Op("store", (), (made, _ZERO, value), access))
+            self.jump(done, [made])
+
+        return self.block(fill)[0]
 
     def _address(self, variable: Variable) -> tuple[ir.Operand, ir.Operand]:
         if type(variable.home) is not int:

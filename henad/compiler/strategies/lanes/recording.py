@@ -11,15 +11,16 @@ from typing import Any, NamedTuple
 
 from henad.compiler import ir
 from henad.compiler.passes.inlining import Inliner, Sizes
-from henad.compiler.strategies.lanes import memos, state_word
+from henad.compiler.strategies.lanes import memos, objects, state_word
 from henad.compiler.strategies.lanes.divergence import targets_outside
 from henad.compiler.strategies.lanes.vectoriser import BY_LANE, can_run_in_lanes
 
 _LARGEST_INLINED = 1500  # statements
 _SPARE_ROWS = 2
 _ZERO = ir.word(0)
-_MAKES_OBJECT = "it makes a list, an array or another object"
+_MAKES_OBJECT = "it makes a list, an array or an object that changes"
 _CHANGES_MORE = "it changes more than the agent's own numbers, such as a container or a stream that agents share"
+_NO_FORM = "it uses what has no form in lanes"
 OBSTACLES = {
     "allocate": _MAKES_OBJECT,
     "private_copy": _CHANGES_MORE,
@@ -47,8 +48,10 @@ class Search:
         outer_stack: The room on the stack that is also used outside it.
         recorded: The numbers of the exits that lanes can take.
         by_lane: The values that cost a load or a call for each lane, if they differ between lanes.
+        forms: For each exit, the places in its outcome of the objects that it may have made.
     """
 
+    number: int
     place: ir.Place | None
     exits: list[ir.Block]
     outer_stack: set[ir.Operand]
@@ -56,19 +59,32 @@ class Search:
     changed: dict[Variable, None] = field(default_factory=dict)
     recorded: set[int] = field(default_factory=set)
     by_lane: dict[ir.Operand, ir.Place | None] = field(default_factory=dict)
+    forms: dict[int, dict[int, objects.Form]] = field(default_factory=dict)
 
     def outcome(self, exit: int) -> list[ir.Scalar]:
         """The variables that it changes, and then the values that the exit takes."""
         return [each.scalar for each in self.changed] + [each.scalar for each in self.exits[exit].results]
 
+    def parts(self, exit: int) -> list[list[ir.Scalar]]:
+        """How each value of the outcome is recorded."""
+        forms = self.forms.get(exit, {})
+        return [forms[place].scalars() if place in forms else [each] for place, each in enumerate(self.outcome(exit))]
+
+    def forget(self) -> None:
+        for found in (self.changed, self.recorded, self.by_lane, self.forms):
+            found.clear()
+
 
 class Recorder(Inliner):
     """Where it meets what lanes cannot do, the search in hand gets an obstacle, and the copy is of no use."""
 
-    def __init__(self, function: ir.Function, searches: dict[ir.Op, Search], own_columns: frozenset[int]) -> None:
+    def __init__(
+        self, function: ir.Function, searches: dict[ir.Op, Search], own_columns: frozenset[int], has_objects: bool
+    ) -> None:
         sizes = Sizes()
         super().__init__(function, lambda callee: sizes[callee] <= _LARGEST_INLINED)
-        self._searches, self._own_columns = searches, own_columns
+        self._searches, self._own_columns, self._has_objects = searches, own_columns, has_objects
+        self._objects_at: dict[ir.Operand, ir.Temp] = {}  # by address
         self._search: Search | None = None
         self._end: Any = None
         self._is_rare = False
@@ -82,7 +98,11 @@ class Recorder(Inliner):
         self.is_usable = True
 
     def recording(self) -> ir.Function:
-        """The operation `record` has the search and its exit as its detail."""
+        """The operation `record` has the search and its exit as its detail.
+
+        Raises:
+            objects.NeedsMemory: Only if it `has_objects`.
+        """
         function, body = self.frame.function, self.body
 
         def fill(end: ir.Block) -> None:
@@ -94,6 +114,7 @@ class Recorder(Inliner):
         self.exit("return")
         pruned: ir.Body = [end := ir.Block(body), ir.Exit("return")]
         _prune(body, end, {})
+        objects.take_apart(pruned)
         if self._reaches_variables_otherwise(body):
             self.is_usable, self._last_obstacle = False, OBSTACLES["stack"]
             for search in self._searches.values():
@@ -166,11 +187,8 @@ class Recorder(Inliner):
             original = targets[exit]
             values = self.block(functools.partial(copy_with_exits, count - 1))
             targets[exit] = original
-            if self.body is not None and any(each.scalar in ("ref", "ptr", "i128") for each in values):
-                search.obstacle, self.is_usable = (
-                    "it hands on a text or an object, and not only numbers and agents",
-                    False,
-                )
+            if self.body is not None and any(each.scalar in ("ptr", "i128") for each in values):
+                search.obstacle, self.is_usable = _NO_FORM, False
                 self.exit("return")
             elif self.body is not None:
                 values = [self.visible(each) for each in values]
@@ -201,6 +219,16 @@ class Recorder(Inliner):
             self.frame.place = outer
 
     def keep_call(self, call: ir.Call, operands: list[ir.Operand]) -> None:
+        if (
+            self._has_objects
+            and call.function.symbol == "henad.allocate"
+            and all(type(x) is ir.Literal for x in operands)
+        ):
+            allocation = objects.Allocation(call.function, tuple(operands), self._search.number if self._search else -1)
+            made = self.op("new", "ref", detail=allocation)
+            address = self.frame.values[call.results[0]] = self.fresh("i64")
+            self._objects_at[address] = made
+            return
         is_recursive = self.frame.is_inside(call.function)
         self._give_up(call.function.name, "it is recursive" if is_recursive else "it calls too long a function")
 
@@ -210,6 +238,10 @@ class Recorder(Inliner):
             self.exit("return")
         elif op.name == "state":
             values[results[0]] = self._state
+        elif op.name in ("reference", "eq") and operands[0] in self._objects_at:  # as `memory.allocate` goes on
+            values[results[0]] = self._objects_at[operands[0]] if op.name == "reference" else ir.FALSE
+        elif op.name == "store" and operands[0] in self._objects_at.values() and not self._is_on_stack(operands[2]):
+            super().copy_Op(op, operands)
         elif op.name == "scratch":
             super().copy_Op(op, operands)
             self._homes[values[results[0]]] = values[results[0]] if self.frame.caller else results[0]
@@ -229,7 +261,7 @@ class Recorder(Inliner):
             if self._search and op.name in BY_LANE:
                 self._search.by_lane[values[results[0]]] = self.frame.place
         else:
-            self._give_up(op.name, "it uses what has no form in lanes")
+            self._give_up(op.name, _NO_FORM)
 
     def _simple_power(self, base: ir.Operand, exponent: float) -> ir.Operand:
         """As LLVM rewrites these calls."""
