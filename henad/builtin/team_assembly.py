@@ -1,6 +1,5 @@
 """Guimerà and others' model of how teams form, and of the network of collaborators that they leave behind."""
 
-import heapq
 from typing import Any
 
 import numpy as np
@@ -40,23 +39,24 @@ class Member(Node):
     busier: "Member | None"
 
     def join_queue(self) -> None:
-        model = self.model
-        self.idler, self.busier = model.busiest, None
-        if model.busiest is None:
+        model, busiest = self.model, self.model.busiest
+        self.idler, self.busier = busiest, None
+        if busiest is None:
             model.idlest = self
         else:
-            model.busiest.busier = self
+            busiest.busier = self
         model.busiest = self
 
     def leave_queue(self) -> None:
-        if self.idler is None:
-            self.model.idlest = self.busier
+        idler, busier = self.idler, self.busier
+        if idler is None:
+            self.model.idlest = busier
         else:
-            self.idler.busier = self.busier
-        if self.busier is None:
-            self.model.busiest = self.idler
+            idler.busier = busier
+        if busier is None:
+            self.model.busiest = idler
         else:
-            self.busier.idler = self.idler
+            busier.idler = idler
 
     def take_seat(self, centre: Point, direction: Point, population: int) -> None:
         width, height = self.model.width, self.model.height
@@ -171,25 +171,24 @@ class TeamAssembly(NetworkModel):
                 self.team[place].take_seat(centre, corner(place, size), len(self.all(Member)))
 
     def link_team(self, now: int) -> None:
-        for place in range(len(self.team)):
+        for place, one in enumerate(self.team):
             for later in range(place + 1, len(self.team)):
-                one, other = self.team[place], self.team[later]
-                link = one.edge_to(other)
+                other = self.team[later]
+                incumbents = (one.born != now) + (other.born != now)
+                link = one.edge_to(other) if incumbents == INCUMBENTS else None
                 if link is None:
-                    one.link(other, color=(one.born != now) + (other.born != now))
+                    one.link(other, color=incumbents)
                 else:
                     link.color = REPEATED
 
     def retire_idle(self, now: int) -> None:
         """The order of retirement decides that of the lists which later picks draw from."""
         leaving = []
-        while self.idlest is not None and now - max(self.idlest.last_active, 1) > self.max_downtime:
-            leaving.append(self.idlest)
-            self.idlest.leave_queue()
-        by_slot = [(leaving[place].index, place) for place in range(len(leaving))]
-        heapq.heapify(by_slot)
-        while by_slot:
-            leaving[heapq.heappop(by_slot)[1]].die()
+        while (idlest := self.idlest) is not None and now - max(idlest.last_active, 1) > self.max_downtime:
+            leaving.append(idlest)
+            idlest.leave_queue()
+        for member in sorted(leaving, key=lambda member: member.index):
+            member.die()
 
     def links(self, kind: int) -> int:
         return sum(link.color == kind for link in self.edges)
