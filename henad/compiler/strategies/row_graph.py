@@ -33,7 +33,7 @@ class Tables(NamedTuple):
 
 class Assignment(NamedTuple):
     column: Column
-    index: Node
+    row: Node
     before: Node
     after: Node
 
@@ -45,7 +45,7 @@ def turn_of(graph: Graph, method: ir.Function, row: Node, tables: Tables) -> tup
         raise Obstacle("it always fails")
     found = [each._replace(after=way.memory.get(key, each.before)) for key, each in unroller.fields.items()]
     found = [each for each in found if each.after is not each.before]
-    if any(unroller.indices[each.column] != {each.index} for each in found):
+    if any(unroller.indices[each.column] != {each.row} for each in found):
         raise Obstacle(_CHANGES_MORE)
     return found, unroller.gives_up
 
@@ -61,7 +61,9 @@ class _TurnUnroller(Unroller):
 
     def _within(self, source: Column | ir.Function, node: Node) -> Node:
         known = self._tables.ranges.get(source)
-        return self.graph.op("like", node.scalar, node, detail=self.graph.input("", node.scalar, known)) if known else node
+        return (
+            self.graph.op("like", node.scalar, node, detail=self.graph.input("", node.scalar, known)) if known else node
+        )
 
     # Control
 
@@ -143,7 +145,10 @@ class _TurnUnroller(Unroller):
     def _field(self, column: Column | None, index: Node, scalar: ir.Scalar) -> int | None:
         if not column or column.table not in self._tables.own or index not in self._own_rows:
             return None
-        key, before = -column.word * len(self._own_rows) - self._own_rows.index(index), self._item(column, index, scalar)
+        key, before = (
+            -column.word * len(self._own_rows) - self._own_rows.index(index),
+            self._item(column, index, scalar),
+        )
         self.fields[key] = Assignment(column, index, before, before)
         return key
 

@@ -41,7 +41,7 @@ def turns_in_lanes(method: ir.Function, tables: Tables, left_over: Column) -> ir
     gives_up = graph("or", gives_up, group.starts_too_early)
     stores = [(group.address(left_over, row), group.spread(gives_up))]
     for each, before, after in zip(assignments, values[::2], values[1::2], strict=True):
-        stores.append((group.address(each.column, each.index), group.spread(graph.select(gives_up, before, after))))
+        stores.append((group.address(each.column, each.row), group.spread(graph.select(gives_up, before, after))))
     return generate(graph, "turns in lanes", [first, count], stores, [gives_up], Turns(turn, count, LANES))
 
 
@@ -74,7 +74,9 @@ class _Group:
 
     def address(self, column: Column, index: Node) -> Node:
         graph = self._graph
-        return graph.item(graph.state_word(column.word), graph("add", self._first, self._sum_of(index)[1]), _size(column))
+        return graph.item(
+            graph.state_word(column.word), graph("add", self._first, self._sum_of(index)[1]), _size(column)
+        )
 
     def in_lanes(self, nodes: Sequence[Node]) -> list[Node]:
         steps: dict[tuple[Column, _Terms], set[int]] = defaultdict(set)
@@ -97,7 +99,7 @@ class _Group:
         return self._made[node]
 
     def _as_sum(self, index: Node) -> tuple[_Terms, int]:
-        """Its terms and its constant. `(y + 1) * width + x - 1` is `cell + width - 1`, if x and y are those of a cell."""
+        """Its terms and its constant. With a cell's x and y, `(y + 1) * width + x - 1` is `cell + width - 1`."""
         graph, factors = self._graph, Counter[Node]()
         one = graph.constant(1)
 
@@ -158,7 +160,9 @@ class _Group:
             bits, place = graph.op("half", "i32", bits, detail=place // 32), place % 32
         if size < 4:
             bits = graph.op("trunc", "i8" if size == 1 else "i16", graph("lshr", bits, place))
-        return graph("ne", bits, 0) if scalar == "bool" else bits if bits.scalar == scalar else graph.op("bitcast", scalar, bits)
+        if scalar == "bool":
+            return graph("ne", bits, 0)
+        return bits if bits.scalar == scalar else graph.op("bitcast", scalar, bits)
 
 
 def _plain(node: Node) -> Node:

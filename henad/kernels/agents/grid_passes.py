@@ -30,6 +30,9 @@ class _InLanes(ParallelPass):
             if row >= first + count or self.flags(world)[row]:
                 self.visit(world, row)
 
+    def flags(self, world: Any) -> Any:
+        raise NotImplementedError
+
     def suits_lanes(self, world: Any) -> bool:
         return self.has_lanes() and max(world.columns, world.rows) <= LONGEST_SIDE
 

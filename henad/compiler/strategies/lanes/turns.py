@@ -73,7 +73,7 @@ class _Localiser(Recorder):
     """Keeps the row's fields in variables, and stores those that may have changed at the end."""
 
     def __init__(self, method: ir.Function, columns: Columns) -> None:
-        super().__init__(method, {}, columns.own)
+        super().__init__(method, {}, columns.own, has_objects=False)
         self.obstacle, self._fleeting = "", columns.fleeting
 
     def turn(self) -> ir.Function:

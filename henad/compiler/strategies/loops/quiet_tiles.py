@@ -1,7 +1,7 @@
 """A loop in which each row's numbers follow from themselves, such as evaporation, skips the tiles that are at rest.
 
-A tile is at rest if the loop last left it as it was. It wakes when other code assigns one of those numbers in it, and all
-wake when anything else that the turns read has changed.
+A tile is at rest if the loop last left it as it was. It wakes when other code assigns one of those numbers in it, and
+all wake when anything else that the turns read has changed.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -55,7 +55,8 @@ def skip_quiet_tiles(
     for loop in filter(assigned.get, loops):
         try:
             turn = _Turn(loop, tiles)
-            elsewhere = [*(assigned[x] for x in loops if x is not loop), *(tiles.assigned_in(x.body) for x in passes)]
+            elsewhere: list[Any] = [assigned[each] for each in loops if each is not loop]
+            elsewhere += [tiles.assigned_in(each.body) for each in passes]
             if shared := [column for column in turn.fields if any(column in each for each in elsewhere)]:
                 raise Obstacle(f"another pass over all cells assigns '{shared[0].field}'")
             if any(each.symbol == "henad.call_interpreter" for each in ir.reachable([*steps, *others, *passes])):
@@ -110,7 +111,7 @@ def _bits(body: ir.Body, value: ir.Operand) -> ir.Operand:
 
 
 class _Turn:
-    """A loop's turn, as a function without calls. Making it raises `Obstacle` if it reads or assigns more than it may."""
+    """A loop's turn, as a function without calls. It raises `Obstacle` if it reads or assigns more than it may."""
 
     bit: int
     first_word: int
@@ -173,7 +174,8 @@ class _Turn:
 
     def _inputs_differ(self, body: ir.Body) -> ir.Operand:
         """From the last time. It keeps these for the next."""
-        state, column, differ = ir.emit(body, "state", "ptr"), self._tiles.inputs, ir.FALSE
+        state, column = ir.emit(body, "state", "ptr"), self._tiles.inputs
+        differ: ir.Operand = ir.FALSE
         numbers = [ir.emit(body, "load", scalar, state, _ZERO, detail=x) for x, scalar in self._numbers.items()]
         for word, value in enumerate([*self._taken, *numbers], column.word + self.first_word):
             now, access = _bits(body, value), ir.Access(column.name, 0, 8 * word)
