@@ -22,7 +22,6 @@ from henad.builtin.parts.teams import (
     starting_centre,
     team_radius,
 )
-from henad.kernels.kernel import Kernel
 from henad.model.agents import Plane
 from henad.model.base import HENAD_0_3, KEYED
 from henad.model.network import Edge, NetworkModel, Node
@@ -198,9 +197,3 @@ class TeamAssembly(NetworkModel):
 
     def mean_component_size(self) -> float:
         return len(self.all(Member)) / len(self.component_sizes())
-
-    @classmethod
-    def tuned_kernel(cls, values: np.ndarray) -> Kernel:
-        from henad.builtin.tuned.team_assembly import TeamAssemblyKernel
-
-        return TeamAssemblyKernel(values)

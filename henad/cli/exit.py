@@ -41,7 +41,7 @@ def run_and_exit(command: Callable[[], int]) -> NoReturn:
         with contextlib.suppress(OSError):
             sys.stdout.flush()
         os._exit(code)  # an ordinary exit waits for every lane
-    gc.freeze()  # or the interpreter walks all of numba's objects several times as it exits
+    gc.freeze()  # or the interpreter walks all of the compiler's objects several times as it exits
     sys.exit(code)
 
 

@@ -34,9 +34,7 @@ class PythonRoutines:
     def __init__(self, kernel: Kernel) -> None:
         self._errors: list[BaseException] = []
         self._callbacks = {
-            name: ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, *_ARGUMENTS[name])(
-                _callback(routine, kernel.state, self._errors)
-            )
+            name: ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, *_ARGUMENTS[name])(_callback(routine, self._errors))
             for name, routine in kernel.routines._asdict().items()
         }
 
@@ -47,11 +45,11 @@ class PythonRoutines:
         return self._errors.pop() if self._errors else None
 
 
-def _callback(routine: Callable[..., Any], state: Any, errors: list[BaseException]) -> Callable[..., int]:
+def _callback(routine: Callable[..., Any], errors: list[BaseException]) -> Callable[..., int]:
     def callback(_state: int, *arguments: int) -> int:
         try:
             with np.errstate(over="ignore"):  # 64-bit arithmetic wraps, as it does when compiled
-                return int(routine(state, *arguments) or 0)
+                return int(routine(*arguments) or 0)
         except BaseException as error:
             errors[:] = [error]
             return FAILED

@@ -97,22 +97,22 @@ class Journal:
 
         def kernel(cls: type, values: np.ndarray, build: Build) -> Kernel:
             made = open_kernel(model, values, build)
-            plain = made.routines
+            plain, stats = made.routines, made.stats
 
-            def init(state: Any, seed: int, seeded: int) -> None:
+            def init(seed: int, seeded: int) -> None:
                 self.end_worker_after(timeout_s)
-                plain.init(state, seed, seeded)
+                plain.init(seed, seeded)
                 self.tick[0] = 0
                 self.end_worker_after(timeout_s)
 
-            def step(state: Any, tick: int, stage: int) -> Any:
-                jobs = plain.step(state, tick, stage)
+            def step(tick: int, stage: int) -> Any:
+                jobs = plain.step(tick, stage)
                 self.tick[0] = tick if jobs else tick + 1
                 return jobs
 
-            def sample(state: Any, tick: int) -> Any:
-                population = plain.sample(state, tick)
-                self.samples.write(np.array([tick, population], np.float64).tobytes() + state.stats.tobytes())
+            def sample(tick: int) -> Any:
+                population = plain.sample(tick)
+                self.samples.write(np.array([tick, population], np.float64).tobytes() + stats.tobytes())
                 return population
 
             made.routines = plain._replace(init=init, step=step, sample=sample)

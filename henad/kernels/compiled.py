@@ -197,7 +197,7 @@ class WorldKernel(Kernel):
         self.stats = self.state.array(layout.columns["stats"])[: len(schema.stat_columns)]
         self.values[:] = values
         self._in_python = _entries(self.world)
-        self.routines = Routines(*(_without_state(self._in_python[name]) for name in Routines._fields))
+        self.routines = Routines(*(self._in_python[name] for name in Routines._fields))
         weakref.finalize(self, vars(self.world).clear)  # the objects that it hands out refer back to it
 
     def address_of(self, routine: str) -> int:
@@ -221,7 +221,3 @@ class WorldKernel(Kernel):
 
     def heap_bytes(self) -> int:
         return int(self.state.heap_bytes())
-
-
-def _without_state(routine: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda state, *arguments: routine(*arguments)

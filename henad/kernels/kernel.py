@@ -11,18 +11,18 @@ from henad.model.stats import Color
 
 
 class Routines(NamedTuple):
-    """Plain functions over a kernel's state. The engine compiles them, or calls them as they are.
+    """What the engine calls of a kernel, as Python functions or as machine code.
 
     Attributes:
-        init: `(state, seed, seeded)`. Makes tick 0 of a new run from `values`, whatever the state held. `seed` is
+        init: `(seed, seeded)`. Makes tick 0 of a new run from `values`, whatever the state held. `seed` is
             an unsigned 64-bit integer, and is 0 when `seeded` is 0.
-        step: `(state, tick, stage) -> jobs`. The sequential part of the step that leaves `tick`. It is called with
+        step: `(tick, stage) -> jobs`. The sequential part of the step that leaves `tick`. It is called with
             stage 0, 1, 2, ... until it returns 0. Any other result asks for a parallel pass of that many jobs.
-        work: `(state, tick, stage, first, stop)`. Does the jobs `first` to `stop - 1` of that pass. Several threads
+        work: `(tick, stage, first, stop)`. Does the jobs `first` to `stop - 1` of that pass. Several threads
             may call it at once, and no result may depend on how the jobs are dealt.
-        act: `(state, tick, action, firing) -> accepted`. Fires the action with that index, after `firing` earlier
+        act: `(tick, action, firing) -> accepted`. Fires the action with that index, after `firing` earlier
             firings of it.
-        sample: `(state, tick) -> population`. Writes `stats`, and must not change the course of the run.
+        sample: `(tick) -> population`. Writes `stats`, and must not change the course of the run.
     """
 
     init: Callable[..., Any]
@@ -58,7 +58,7 @@ class Kernel(ABC):
     """One model's state on one lane, used for one run after another.
 
     Attributes:
-        state: What the routines take. If the kernel is `compiled`, it has an `address`.
+        state: If the kernel is `compiled`, its `address` is the first argument of the machine code.
         values: A float64 for each parameter, which the engine writes before `init` and for a live edit.
         stats: A float64 for each stat column.
         compiled: Whether the engine calls machine code, rather than `routines`.

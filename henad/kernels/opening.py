@@ -8,22 +8,14 @@ import numpy as np
 from henad.kernels.gpu.program import ShaderProgram
 from henad.kernels.kernel import Kernel
 from henad.model.agent_model import AgentModel
-from henad.model.base import KEYED, Build, Model, is_built_in
+from henad.model.base import Build, Model
 from henad.model.gpu import GpuGridModel
 from henad.model.grid import GridModel
 from henad.model.plain import PlainModel
 
 
 def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
-    """Allocate a kernel for parameter `values`.
-
-    A built-in model may have a class method `tuned_kernel`: a second implementation, with its rule's exact output under
-    keyed streams. A subclass may have changed the rule, so it does not inherit that.
-    """
-    declared: Any = model
-    has_twin = is_built_in(model) and "tuned_kernel" in vars(model)
-    if has_twin and build.strategies and build.jit and build.streams == KEYED and not build.is_profiled:
-        return declared.tuned_kernel(values)
+    """Allocate a kernel for parameter `values`."""
     if issubclass(model, GridModel):
         from henad.kernels.grid.kernel import GridKernel
 
@@ -36,6 +28,7 @@ def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
         from henad.kernels.plain import PlainKernel
 
         return PlainKernel(model, values)
+    declared: Any = model
     return declared._rule_kernel_(values, build)
 
 

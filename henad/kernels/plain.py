@@ -3,6 +3,8 @@
 import gc
 import sys
 import types
+import weakref
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +20,6 @@ from henad.model.stats import NO_VALUE
 
 
 class PlainKernel(Kernel):
-    """It is its own state."""
-
     compiled = False
 
     def __init__(self, model: type[PlainModel], values: np.ndarray) -> None:
@@ -30,12 +30,9 @@ class PlainKernel(Kernel):
         self._instance: Any = None
         self._seed, self._shown = 0, [np.nan] * len(values)
         self.values, self.stats = values.copy(), np.zeros(len(self._schema.stat_columns))
-        cls = type(self)
-        self.routines = Routines(cls._init, cls._step, lambda *_: None, cls._act, cls._sample)
-
-    @property
-    def state(self) -> "PlainKernel":
-        return self
+        cls, kernel = type(self), weakref.proxy(self)  # without a cycle, a dropped run's memory is free at once
+        init, step, act, sample = (partial(each, kernel) for each in (cls._init, cls._step, cls._act, cls._sample))
+        self.routines = Routines(init, step, lambda *_: None, act, sample)
 
     def _at(self, tick: int) -> Any:
         """The instance, with its tick and any parameter that has been edited brought up to date."""

@@ -1,7 +1,7 @@
 """Seeds, streams and the draws made from them.
 
 A stream is one `uint64` state. The mixing functions also take numpy arrays. Every constant is a `uint64`, because
-numba makes the result signed, or a float, when one operand is signed.
+numpy makes the result a float when one operand is signed.
 """
 
 from typing import Any
@@ -10,7 +10,6 @@ import numpy as np
 from numpy import float32, uint64
 
 from henad.compiler.marks import rare
-from henad.jit.helpers import inlined
 
 UNCHECKED = True
 U64 = Any  # a uint64 or an array of them
@@ -29,7 +28,6 @@ INITIAL, STEP, ACTION = 1, 2, 3
 ACTION_SALT = uint64(0x00AC71045EED0001)
 
 
-@inlined
 def scramble(seed: U64) -> U64:
     """`mix_seed` without its guard against zero, which one seed in 2**64 needs."""
     mixed = seed + MIX_ADD
@@ -38,62 +36,52 @@ def scramble(seed: U64) -> U64:
     return mixed ^ (mixed >> uint64(31))
 
 
-@inlined
 def mix_seed(seed: U64) -> U64:
     mixed = scramble(seed)
     return mixed + MIX_ADD * uint64(mixed == uint64(0))
 
 
-@inlined
 def xorshift64(state: U64) -> U64:
     state = state ^ (state << uint64(13))
     state = state ^ (state >> uint64(7))
     return state ^ (state << uint64(17))
 
 
-@inlined
 def pass_key(seed: U64, purpose: int, number: int) -> U64:
     """The key of one pass under keyed streams. `number` is 0, the tick being left, or an `action_number`."""
     return mix_seed(mix_seed(mix_seed(uint64(seed)) + uint64(purpose) * GOLDEN) + uint64(number) * GOLDEN)
 
 
-@inlined
 def action_number(action: int, firing: int) -> int:
     return (action << 32) + firing
 
 
-@inlined
 def item_stream(key: U64, item: Any) -> U64:
     """The stream of one cell, agent or node in the pass with this key."""
     return scramble(key + uint64(item) * GOLDEN)
 
 
-@inlined
 def chunk_stream(base: U64, tick: int, chunk: int) -> U64:
     """The stream of one row or chunk for one tick, under henad-0.3 streams."""
     return xorshift64((base ^ (uint64(tick) * GOLDEN) ^ (uint64(chunk) * MIX_A)) | uint64(1))
 
 
-@inlined
 def next_base(base: U64, tick: int) -> U64:
     """The `base` of `chunk_stream` after the step that leaves `tick`."""
     return xorshift64(base ^ uint64(tick))
 
 
-@inlined
 def action_stream(seed: U64) -> U64:
     """The one stream of all actions, under henad-0.3 streams."""
     return mix_seed(uint64(seed) ^ ACTION_SALT)
 
 
-@inlined
 def next_bits(state: U64) -> tuple[U64, U64]:
     """The stream's next state, and a 32-bit word."""
     state = xorshift64(state)
     return state, state >> uint64(32)
 
 
-@inlined
 def next_index(state: U64, count: Any) -> tuple[U64, Any]:
     """The stream's next state, and an unbiased index below `count`, which is below 2**32."""
     state, word = next_bits(state)
@@ -103,13 +91,11 @@ def next_index(state: U64, count: Any) -> tuple[U64, Any]:
     return state, np.int64(product >> uint64(32))
 
 
-@inlined
 def _is_biased(product: U64, bound: U64) -> Any:
     return product & LOW_32 < bound and product & LOW_32 < uint64(1 << 32) % bound
 
 
 @rare
-@inlined
 def _redrawn(state: U64, bound: U64) -> tuple[U64, U64]:
     while True:
         state, word = next_bits(state)
@@ -128,13 +114,11 @@ def next_wide_index(state: U64, count: int) -> tuple[U64, int]:
             return state, wide % count
 
 
-@inlined
 def word_to_float(word: U64) -> float32:
     """A float32 in [0, 1) from the top 24 bits of a word."""
     return float32(np.int32(word >> uint64(8))) * float32(2.0**-24)
 
 
-@inlined
 def threshold(chance: Any) -> U64:
     """A word is below this with the given chance."""
     return uint64(min(np.float64(chance) * 2.0**32, 2.0**32 - 1))

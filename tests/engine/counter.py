@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from henad.compiler.state import SCALARS, Column
 from henad.errors import Refused
-from henad.jit.state import Record
-from henad.kernels.kernel import Routines, View
-from henad.kernels.tuned import TunedKernel
+from henad.kernels.compiled import CompiledModel, WorldKernel, world_class
+from henad.kernels.kernel import View
 from henad.model.base import Model, action
 from henad.model.params import Float, Int
 from henad.model.stats import vector
@@ -13,51 +13,52 @@ from henad.model.stats import vector
 SIZE, RATE, FAIL_AT, NAN_AT = range(4)
 
 
-def init(state, seed, seeded):
-    if state.values[FAIL_AT] == -2:
-        raise Refused("no such world")
-    state.cells[:] = np.uint64(seed) % np.uint64(10)
+class Counting:
+    def init(self, seed, seeded):
+        if self.values[FAIL_AT] == -2:
+            raise Refused("no such world")
+        self.size = int(self.values[SIZE])
+        self.resize("cells", self.size)
+        self.fill(seed % np.uint64(10))
+
+    def fill(self, level):
+        for cell in range(self.size):
+            self.cells[cell] = float(level)
+
+    def step(self, tick, stage):
+        self.tick, self.level = tick, self.cells[0]
+        return self.size if stage == 0 else 0
+
+    def work(self, first, stop):
+        for cell in range(first, stop):
+            if self.tick == self.values[FAIL_AT] and cell == self.size - 1:
+                raise ValueError("the last cell failed")
+            self.cells[cell] += self.values[RATE]
+
+    def act(self, tick, action, firing):
+        if action == 0:
+            self.fill(100 * firing)
+        return int(action == 0)
+
+    def sample(self, tick):
+        mean = sum(self.cells[cell] for cell in range(self.size)) / self.size
+        self.stats[0] = np.nan if tick == self.values[NAN_AT] else mean
+        self.stats[1], self.stats[2] = 3.0 * tick, 4.0 * tick
+        return self.size
 
 
-def step(state, tick, stage):
-    return len(state.cells) if stage == 0 else 0
+class CompiledCounter(CompiledModel):
+    def make_world(self):
+        scalars = {name: Column(type, SCALARS) for name, type in {"size": int, "tick": int, "level": float}.items()}
+        return world_class(self.model, (Counting,), {"cells": Column(float, "cells"), **scalars}, {})
 
 
-def work(state, tick, stage, first, stop):
-    for cell in range(first, stop):
-        if tick == state.values[FAIL_AT] and cell == len(state.cells) - 1:
-            raise ValueError("the last cell failed")
-        state.cells[cell] += state.values[RATE]
-
-
-def act(state, tick, action, firing):
-    if action == 0:
-        state.cells[:] = 100 * firing
-    return action == 0
-
-
-def sample(state, tick):
-    state.stats[0] = np.nan if tick == state.values[NAN_AT] else state.cells.sum() / len(state.cells)
-    state.stats[1], state.stats[2] = 3 * tick, 4 * tick
-    return len(state.cells)
-
-
-class CounterKernel(TunedKernel):
-    routines = Routines(init, step, work, act, sample)
-
-    def __init__(self, values, compiled):
-        self.state = Record(values=values.copy(), stats=np.zeros(4), cells=np.zeros(int(values[SIZE])))
-        self.compiled = compiled
-
-    def take_error(self):
-        """Compiled by numba, a routine says only that it has failed."""
-        return Refused("no such world") if self.values[FAIL_AT] == -2 else ValueError("the last cell failed")
-
+class CounterKernel(WorldKernel):
     def view(self, tick):
-        return View(arrays={"cells": self.state.cells.copy()})
+        return View(arrays={"cells": np.array(self.world.cells[: self.world.size])})
 
     def parallel_jobs(self):
-        return len(self.state.cells)
+        return int(self.values[SIZE])
 
 
 class Counter(Model):
@@ -77,4 +78,4 @@ class Counter(Model):
 
     @classmethod
     def _rule_kernel_(cls, values, build):
-        return CounterKernel(values, build.jit)
+        return CounterKernel(CompiledCounter.of(cls, build), values)

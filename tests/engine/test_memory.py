@@ -237,7 +237,7 @@ def test_compiled_runs_that_outgrow_the_memory_are_computed_again(tmp_path, monk
     monkeypatch.setattr(runner.Runner, "drop_run", lambda self: (dropped.append(self), drop_run(self)))
     monkeypatch.setattr(runner.Runner, "run", lambda self, *given, **more: begun.add(self) or run(self, *given, **more))
     # Once two lanes work, a run's size is its level, which grows with each tick.
-    monkeypatch.setattr(counter.CounterKernel, "heap_bytes", lambda self: int(self.state.cells[0]) * (len(begun) > 1))
+    monkeypatch.setattr(counter.CounterKernel, "heap_bytes", lambda self: int(self.world.level) * (len(begun) > 1))
     study = "counter --steps 20000000 --stats-every 1000000 --reps 4 --threads 2"
     host = {"models": ModelSet([counter.Counter])}
     cli(study, "--out", tmp_path / "roomy", **host)

@@ -13,7 +13,7 @@ from tests.support import ROOT, cli, rows, subcommand
 
 ONCE_TAKEN = """
     members description schema validate declared_stats declared_actions is_built_in backend cpu_twin holds_gil
-    stream_schemes program tuned_kernel rule_kernel type_name _schema _snapshot _digest _added _sides _place _row _world
+    stream_schemes program rule_kernel type_name _schema _snapshot _digest _added _sides _place _row _world
     _table _fields _reset _paint _shade _die _is_own _has_expired _new_agent _node _join _x _y _offset_to
 """.split()  # noqa: SIM905
 DECLARATIONS = {

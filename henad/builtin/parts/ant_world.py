@@ -11,7 +11,6 @@ from henad.builtin.parts.single import log10
 from henad.compiler.exports import compiled
 from henad.compiler.marks import exported
 from henad.compiler.structs import Struct
-from henad.jit.helpers import inlined
 from henad.kernels.kernel import View
 from henad.model.stats import Color
 
@@ -37,17 +36,14 @@ GROUND_PALETTE: tuple[Color, ...] = (
 ANT_PALETTE: tuple[Color, ...] = ((232, 232, 232, 255), (242, 228, 92, 255))
 
 
-@inlined
 def food_site(width: int, height: int) -> tuple[int, int]:
     return width // 8, height // 8
 
 
-@inlined
 def nest_site(width: int, height: int) -> tuple[int, int]:
     return 7 * width // 8, 7 * height // 8
 
 
-@inlined
 def ground_at(x: int, y: int, width: int, height: int) -> int:
     """Two slanted ellipses lie between the nest and the food. They scale with the width alone."""
     if (x, y) == nest_site(width, height):
@@ -63,19 +59,16 @@ def ground_at(x: int, y: int, width: int, height: int) -> int:
     return OPEN
 
 
-@inlined
 def corner_falloff(falloff: float) -> float32:
     """Compiled, this is the C library's `powf`. numpy's may differ in the last bit."""
     return float32(falloff) ** float32(math.sqrt(2))
 
 
-@inlined
 def evaporated(trail: Real, evaporation: Real) -> float32:
     left = float32(trail) * float32(evaporation)
     return float32(0) if left < FAINTEST else left
 
 
-@inlined
 def ground_color(ground: int, to_food: Real, to_home: Real) -> int:
     """The stronger trail is shaded over the three decades below 1."""
     strength = float32(max(to_food, to_home))

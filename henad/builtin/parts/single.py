@@ -7,27 +7,20 @@ from numpy import float32
 
 from henad.compiler.library import replaces
 from henad.compiler.library.primitives import c_function
-from henad.jit.helpers import inlined
-
-# numba compiles these to the float32 forms by itself.
 
 
-@inlined
 def cos(angle: Any) -> float32:
     return float32(math.cos(float32(angle)))
 
 
-@inlined
 def sin(angle: Any) -> float32:
     return float32(math.sin(float32(angle)))
 
 
-@inlined
 def hypot(x: Any, y: Any) -> float32:
     return float32(math.hypot(float32(x), float32(y)))
 
 
-@inlined
 def log10(value: Any) -> float32:
     return float32(math.log10(float32(value)))
 

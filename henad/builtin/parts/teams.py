@@ -6,7 +6,6 @@ import numpy as np
 from numpy import float32
 
 from henad.builtin.parts.single import cos, sin
-from henad.jit.helpers import inlined
 from henad.model.stats import Color
 
 # A new link's kind is the number of incumbents at its ends.
@@ -21,7 +20,6 @@ HALF = float32(0.5)
 Point = tuple[float32, float32]
 
 
-@inlined
 def starting_centre(team: int, teams: int, width: float32, height: float32) -> Point:
     """The first teams stand in rows across the world."""
     columns = math.ceil(np.sqrt(float32(teams)))
@@ -30,21 +28,18 @@ def starting_centre(team: int, teams: int, width: float32, height: float32) -> P
     return x, (float32(team // columns) + HALF) * (height / float32(rows))
 
 
-@inlined
 def team_radius(population: int, width: float32, height: float32) -> float32:
     """Teams stand closer as the world fills."""
     crowded = HALF * np.sqrt(width * height / float32(population))
     return float32(min(float32(1.75) / float32(101) * min(width, height), crowded))
 
 
-@inlined
 def corner(place: int, places: int) -> Point:
     """The direction of a regular polygon's corner, clockwise from the top."""
     angle = float32(math.tau) * float32(place) / float32(places)
     return sin(angle), -cos(angle)
 
 
-@inlined
 def seat(centre: Point, radius: float32, direction: Point, width: float32, height: float32) -> Point:
     x, y = centre[0] + radius * direction[0], centre[1] + radius * direction[1]
     return min(max(x, float32(0)), width), min(max(y, float32(0)), height)

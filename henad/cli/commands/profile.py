@@ -41,8 +41,6 @@ def command(model: str, seconds: float, **given: Any) -> None:
     )
     spec = spec_of(flags)[0]
     build = Build(spec.seeds.streams, jit=not flags.no_jit, strategies=not flags.plain_rule)
-    if "tuned_kernel" in vars(chosen) and build == Build():
-        click.echo(f"note: this is the rule of '{chosen.id}', which henad-cli replaces with a tuned kernel", err=True)
     with contextlib.redirect_stdout(sys.stderr):  # for the model's own prints
         found = profile(spec, chosen, build, flags.threads, seconds)
     click.echo("\n".join(profile_lines(chosen.id, found, uses_strategies=build.strategies)))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 THREADS, JOB_MINUTES, MOST_SHARDS = 4, 20, 200
 
-# Generous figures for an untuned rule: the seconds of one tick, and the bytes, of each cell and each agent.
+# Generous figures for a slow rule: the seconds of one tick, and the bytes, of each cell and each agent.
 _CELL_SECONDS, _CELL_BYTES = 1e-8, 16
 _AGENT_SECONDS, _AGENT_BYTES = 3e-7, 400
 _LEAST_TICK_SECONDS, _PYTHON_TICK_SECONDS, _GPU_SPEED_UP = 1e-5, 2e-3, 30

@@ -1,4 +1,4 @@
-"""Holds the tuned kernels and the strategies of the agent and network models to their rules' exact output."""
+"""Holds the strategies of the agent and network models to their rules' exact output."""
 
 import dataclasses
 
@@ -14,26 +14,35 @@ from henad.builtin.team_assembly import TeamAssembly
 from henad.builtin.virus_network import VirusNetwork
 from henad.engine.lane import Lane
 from henad.model.base import Build
-from tests.builtin.tuned.moves import make_move
 
 
-def assert_same_view(tuned, plain):
+def make_move(simulation, move):
+    """A number of ticks, an action's id, or an edit as a pair."""
+    if isinstance(move, int):
+        simulation.step(move)
+    elif isinstance(move, str):
+        assert simulation.act(move)
+    else:
+        simulation.set(*move)
+
+
+def assert_same_view(fast, plain):
     for field in dataclasses.fields(plain):
         if field.name != "arrays":
-            np.testing.assert_array_equal(getattr(tuned, field.name), getattr(plain, field.name), field.name)
-    for name, array in tuned.arrays.items():
+            np.testing.assert_array_equal(getattr(fast, field.name), getattr(plain, field.name), field.name)
+    for name, array in fast.arrays.items():
         np.testing.assert_array_equal(array, plain.arrays[name], name, strict=True)
 
 
 def assert_same_course(model, params, seed, threads, moves):
     """`moves` holds numbers of ticks, actions' ids, and edits as pairs."""
-    tuned = Simulation(model, params, seed=seed, threads=threads)
+    fast = Simulation(model, params, seed=seed, threads=threads)
     plain = Simulation(model, params, seed=seed, threads=1 + threads % 2, strategies=False)
     for move in [0, *moves, 2]:
-        for run in (tuned, plain):
+        for run in (fast, plain):
             make_move(run, move)
-        assert (tuned.sample(), tuned.population) == (plain.sample(), plain.population)
-    assert_same_view(tuned.view(), plain.view())
+        assert (fast.sample(), fast.population) == (plain.sample(), plain.population)
+    assert_same_view(fast.view(), plain.view())
 
 
 def values_of(param):

@@ -1,1 +1,0 @@
-"""What the tuned kernels are written with, and their way through numba to machine code."""
