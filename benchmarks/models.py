@@ -1,7 +1,6 @@
 """The agent and network models. Boids and ants have a square world with 20 units of area each."""
 
 from benchmarks.cases import Case, against_peer, two_threads_against_one
-from benchmarks.timers import PLAIN_RULE
 
 ONE_THREAD = "--threads 1 --seed 1"
 
@@ -18,7 +17,7 @@ TEAMS = f"team_assembly --set max_downtime=4000 --steps 100000 --reps 3 {ONE_THR
 
 CASES = [
     Case("boids", "`boids`, 10,000, 10 steps, one thread", *against_peer(BOIDS), target=14, target_without_avx512=7),
-    Case("ants", "`ants`, 20,000, 600 steps, one thread", *against_peer(ANTS), target=2),
+    Case("ants", "`ants`, 20,000, 600 steps, one thread", *against_peer(ANTS), target=7, target_without_avx512=3.5),
     Case(
         "virus-network",
         "`virus_network`, 100,000 nodes, 500 steps, one thread",
@@ -30,7 +29,8 @@ CASES = [
         "team-assembly",
         "`team_assembly`, `max_downtime` 4000, 100,000 steps, one thread",
         *against_peer(TEAMS),
-        target=1,
+        target=2,
+        target_without_avx512=1,
     ),
     Case(
         "boids-threads",
@@ -38,8 +38,4 @@ CASES = [
         *two_threads_against_one(f"{crowd('boids', 50_000)} --steps 10 --reps 5 --seed 1"),
         target=1.7,
     ),
-    Case("boids-plain", "Those 10,000 boids without strategies", *against_peer(BOIDS, PLAIN_RULE)),
-    Case("ants-plain", "Those ants on the plain rule", *against_peer(ANTS, PLAIN_RULE)),
-    Case("virus-network-plain", "That network without strategies", *against_peer(VIRUS, PLAIN_RULE)),
-    Case("team-assembly-plain", "Those teams on the plain rule", *against_peer(TEAMS, PLAIN_RULE)),
 ]

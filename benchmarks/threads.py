@@ -26,6 +26,6 @@ def on_threads(id: str, file: str, size: str, settings: str, ticks: int, share: 
 CASES = [
     on_threads("sir_by_formula", "textbook", "4096²", square(4096), 100, 0.75),
     on_threads("network_sis", "textbook", "1,048,576 nodes", "", 200, 0.75),
-    on_threads("sis", "epidemics", "a million people", "--set people=1000000", 50),
+    on_threads("sis", "epidemics", "200,000 people", "--set people=200000", 20),
     on_threads("spatial_pd", "spatial_pd", "500²", square(500), 10),
 ]

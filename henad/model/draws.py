@@ -7,7 +7,7 @@ numpy makes the result a float when one operand is signed.
 from typing import Any
 
 import numpy as np
-from numpy import float32, uint64
+from numpy import uint64
 
 from henad.compiler.marks import rare
 
@@ -112,11 +112,6 @@ def next_wide_index(state: U64, count: int) -> tuple[U64, int]:
         wide = int(np.int64(high >> uint64(1) << uint64(32) | low))
         if wide - wide % count <= 2**63 - 1 - count + 1:
             return state, wide % count
-
-
-def word_to_float(word: U64) -> float32:
-    """A float32 in [0, 1) from the top 24 bits of a word."""
-    return float32(np.int32(word >> uint64(8))) * float32(2.0**-24)
 
 
 def threshold(chance: Any) -> U64:
