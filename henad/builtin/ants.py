@@ -40,8 +40,8 @@ class Ant(Agent):
     carrying: bool
     reward: float32
     has_moved: bool
-    dx: np.int8
-    dy: np.int8
+    dx: int
+    dy: int
     # What it leaves behind in this tick. Trails change only once all ants have moved.
     deposit: float32
     origin: Patch
@@ -57,7 +57,7 @@ class Ant(Agent):
         )
         dx, dy = self.choose_move(x, y)
         self.move_to(self.model.cell_at(x + dx, y + dy))
-        self.dx, self.dy, self.has_moved, self.reward = np.int8(dx), np.int8(dy), True, float32(0)
+        self.dx, self.dy, self.has_moved, self.reward = dx, dy, True, float32(0)
         if self.cell.ground == (NEST if self.carrying else FOOD):
             self.carrying, self.reward = not self.carrying, self.model.reward
 
@@ -88,7 +88,7 @@ class Ant(Agent):
 
         chance = rng.next_float()
         if best == 0 and self.has_moved:
-            dx, dy = (int(self.dx), int(self.dy)) if chance < model.momentum else move
+            dx, dy = (self.dx, self.dy) if chance < model.momentum else move
         elif chance < model.random_action:
             dx, dy = rng.next_bits() % 3 - 1, rng.next_bits() % 3 - 1
         else:

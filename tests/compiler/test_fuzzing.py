@@ -52,5 +52,5 @@ def test_a_program_with_a_slip_agrees_with_python_or_is_refused_at_a_line():
 
 @pytest.mark.parametrize("fault", PLANTED)
 def test_a_planted_fault_is_found(fault):
-    counts, printed = fuzzed("20", before=PLANTED[fault])
+    counts, printed = fuzzed("80", before=PLANTED[fault])
     assert counts.get("fault"), printed

@@ -34,7 +34,7 @@ def vectorized(n):
 
 
 def roots(n):
-    return np.sqrt(SMALL[n]), np.exp(n > 0)
+    return np.sqrt(SMALL.astype(np.float32)[n]), np.exp(np.float32(n > 0))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from tests.support import ROOT
 def texts_of(file):
     (model,) = load_models(ROOT / file).values()
     compiled = CompiledAgents.of(model, Build())
-    return [compiled.program.lowered(compiled._entries[name])[0] for name in ("init", "step", "sample")]
+    return [compiled.program.lowered(compiled.entries[name])[0] for name in ("init", "step", "sample")]
 
 
 @pytest.mark.parametrize("file", ["examples/wolves_and_sheep.py", "tests/model/published/flocking.py"])

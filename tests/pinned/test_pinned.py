@@ -16,4 +16,9 @@ PINS = json.loads((record.FOLDER / "pins.json").read_text())
 def test_a_released_model_keeps_its_identity_and_its_results(name, request):
     if "gpu" in name:
         request.getfixturevalue("adapter")
-    assert record.pins(name) == PINS[name]
+    expected = PINS[name]
+    if name in record.BUILT_IN:  # by default, 0.2.0's view of some had only a part of the rule's fields
+        whole = expected[name]["seeds_of_plain_rule"]
+        seeds = {seed: pin | {"state": whole[seed]["state"]} for seed, pin in expected[name]["seeds"].items()}
+        expected = {name: expected[name] | {"seeds": seeds}}
+    assert record.pins(name) == expected

@@ -33,7 +33,8 @@ def test_ants_and_their_trails_are_the_twins(params):
         view, expected = ours.view(), theirs.view()
         np.testing.assert_array_equal(view.points, expected.points)
         np.testing.assert_array_equal(view.grid, expected.grid)
-        for name in expected.arrays:
+        assert {"Ant.carrying", "Patch.to_food", "Patch.to_home"} <= set(view.arrays)
+        for name in view.arrays:
             np.testing.assert_array_equal(view.arrays[name], expected.arrays[name])
 
 

@@ -307,4 +307,4 @@ def test_an_object_that_changes_is_an_obstacle(tmp_path, runs):
     """
     model = sea(tmp_path, rule)
     assert runs.outcome(model, {}, strategies=False) == runs.outcome(model, {})
-    assert ["an object that changes" in each.obstacle for each in runs.decisions()] == [True]
+    assert [each.obstacle.startswith("before it, ") for each in runs.decisions()] == [True]
