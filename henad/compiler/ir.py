@@ -74,12 +74,17 @@ def word(value: int) -> Literal:
 
 
 class Access(NamedTuple):
-    """Of a load or a store, at `base + index * stride + offset`. Accesses in different regions never overlap."""
+    """Of a load or a store, at `base + index * stride + offset`. Accesses in different regions never overlap.
+
+    Attributes:
+        is_recent: The items were stored one by one just before, so LLVM must not load them as a vector, which stalls.
+    """
 
     region: str
     stride: int = 0
     offset: int = 0
     is_volatile: bool = False
+    is_recent: bool = False
 
 
 class Limit(str):

@@ -99,10 +99,11 @@ class Rng:
 
     def choice(self, options: "Indexable[Item]") -> Item:
         """One of the items, each as likely."""
-        count = len(options)
+        items: Indexable[Item] = options._for_one_read() if hasattr(options, "_for_one_read") else options
+        count = len(items)
         if count == 0:
             raise IndexError("cannot choose from an empty sequence")
-        return options[self.next_index(count)]
+        return items[self.next_index(count)]
 
     def weighted(self, weights: Any) -> int:
         """An index into `weights`, with a chance in proportion to the weight there."""

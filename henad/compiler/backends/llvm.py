@@ -551,7 +551,8 @@ class _FunctionWriter:
     def _op_load(self, op: ir.Op, result: str) -> str:
         stored, size = _stored(op.results[0].scalar)
         details = f"align {size}{self._module.alias_tag(op.detail.region)}"
-        loaded = self._value(f"load {'volatile ' * op.detail.is_volatile}{stored}, ptr {self._address(op)}, {details}")
+        how = "volatile " * (op.detail.is_volatile or op.detail.is_recent)
+        loaded = self._value(f"load {how}{stored}, ptr {self._address(op)}, {details}")
         return (
             loaded
             if stored == result

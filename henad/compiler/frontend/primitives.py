@@ -479,6 +479,13 @@ def _may_hold(code: Builder, buffer: Value, cls: Value) -> bool:
     return any(map(narrowing.instances_of(known(cls)), members_of(code.read(buffer.type.item))))
 
 
+@_translates(library.recent_item)
+def _recent_item(code: Builder, buffer: Value, index: Value) -> Value:
+    access = ir.Access("item i32", 4, is_recent=True)
+    item = code.op("load", "i32", buffer.operand, operators.index(code, index), detail=access)
+    return integer(code.op("sext", "i64", item))
+
+
 @_translates(library.prefetch)
 def _prefetch(code: Builder, column: Value, index: Value) -> None:
     size = storage(code.read(known(column).slot).layout).size

@@ -237,6 +237,11 @@ def pack_run(target: Buffer[np.int32], to: int, column: Any, start: int, count: 
     return len(kept)
 
 
+def recent_item(buffer: Buffer[np.int32], index: int) -> int:
+    """For a loop over a few items that were just stored, which is slower in vector lanes."""
+    return int(buffer[index])
+
+
 def clear_items(buffer: Buffer[Any], start: int, count: int) -> None:
     """Let go of whatever these items refer to."""
 

@@ -23,6 +23,7 @@ from henad.compiler.library.primitives import (
     one_of_all,
     pack_run,
     rarely,
+    recent_item,
     stack_buffer,
     stack_cell,
 )
@@ -189,7 +190,7 @@ class Query:
         else:
             rows, count = self._collected()
             for index in range(count):
-                item = self._turn(rows[index])
+                item = self._turn(recent_item(rows, index))
                 if not (
                     can_change
                     and self._kinds is not None
@@ -213,6 +214,11 @@ class Query:
     def _for_indexing(self) -> Any:
         """For many reads by index, each of which would otherwise search anew."""
         return self if self._source.item else list(self)
+
+    @expanded
+    def _for_one_read(self) -> Any:
+        """For `len` and then an index, with one search for both."""
+        return self if self._source.item else _Collected(self, *self._collected())
 
     def _at(self, index: int) -> Any:
         if self._source.item:
@@ -239,6 +245,24 @@ class Query:
 
     def __repr__(self) -> str:
         return repr(list(self))
+
+
+@by_value
+@dataclass(eq=False)
+class _Collected:
+    """The rows lie on the caller's stack."""
+
+    _query: Query
+    _rows: Any
+    _count: int
+
+    @expanded
+    def __len__(self) -> int:
+        return self._count
+
+    @expanded
+    def __getitem__(self, index: int) -> Any:
+        return self._query._wrapped(self._rows[index])
 
 
 @expanded
