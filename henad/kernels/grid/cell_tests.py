@@ -128,12 +128,12 @@ def on_integers(graph: Graph, test: Node) -> Node:
 def _below(graph: Graph, whole: Node, edge: Node, is_below: bool) -> Node:
     """Where `whole` is the top bits of a word, it is the edge that is shifted."""
     word, shift = whole, 0
-    while word.range[0] >= 0 and word.operands and (word.name == "lshr" or word.operands[0].range == word.range):
-        if word.name not in ("lshr", "trunc", "sext", "zext") or (
-            word.name == "lshr" and not word.operands[1].is_constant
-        ):
+    while word.range[0] >= 0:
+        if word.name in ("lshr", "ashr") and word.operands[1].is_constant:
+            shift += word.operands[1].detail
+        elif word.name not in ("trunc", "sext", "zext") or word.operands[0].range != word.range:
             break
-        word, shift = word.operands[0], shift + (word.operands[1].detail if word.name == "lshr" else 0)
+        word = word.operands[0]
     if word.scalar != "i64" or not 0 < shift < 64:
         word, shift = whole if whole.scalar == "i64" else graph.op("sext", "i64", whole), 0
     is_past_all = graph("ne", graph("lshr", edge, 64 - shift), 0) if shift else graph.false
