@@ -11,7 +11,6 @@ from henad.compiler import signals
 from henad.compiler.exports import Failed, compiled, entry_point
 from henad.compiler.runtime.layout import MOST_THREADS
 from henad.engine import loop
-from henad.engine.clock import now
 from henad.engine.faults import fault_of
 from henad.engine.routines import PythonRoutines
 from henad.engine.stepper import Stepper
@@ -19,6 +18,7 @@ from henad.engine.tally import derived_columns
 from henad.engine.team import JOBS_PER_THREAD, Helpers, Team, fork
 from henad.engine.watchdog import watched
 from henad.errors import Interrupted, ModelError
+from henad.kernels.clock import now
 from henad.kernels.kernel import Kernel, View
 from henad.kernels.opening import open_kernel
 from henad.model.base import Build, Model, schema_of

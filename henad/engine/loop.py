@@ -6,7 +6,6 @@ It reaches the model's routines by address.
 from henad.compiler.library.primitives import cast
 from henad.compiler.marks import exported
 from henad.compiler.structs import FlagRows, Flags, FloatRows, Floats, IntRows, Ints, Struct, Words, atomically
-from henad.engine.clock import now
 from henad.engine.routines import call
 from henad.engine.tally import (
     NEVER,
@@ -21,6 +20,7 @@ from henad.engine.tally import (
     record_sample,
 )
 from henad.engine.team import Team, run_pass
+from henad.kernels.clock import now
 from henad.plan.measure import LAST_TICK
 from henad.plan.runs import Status, StopReason
 

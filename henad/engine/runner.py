@@ -7,11 +7,11 @@ import numpy as np
 
 from henad.compiler.exports import compiled
 from henad.engine import loop
-from henad.engine.clock import now
 from henad.engine.executor import Workload
 from henad.engine.faults import Fault
 from henad.engine.lane import Lane
 from henad.engine.tally import begin_batch, begin_run, end_batch, make_room, new_tally, spill_series
+from henad.kernels.clock import now
 from henad.model.base import schema_of
 from henad.plan.measure import LAST_TICK
 from henad.plan.runs import Outcomes, Runs

@@ -30,6 +30,14 @@ class ReplayedPass(AgentPass):
     def visit(self, world: Any, row: int) -> None:
         self.call("replay", world, row)
 
+    def close(self, world: Any) -> None:
+        if self.is_timed(world):
+            world.end_timed_pass()
+        super().close(world)
+
+    def is_timed(self, world: Any) -> Any:
+        return call_in_mode(self.access, self.call, "may_be_slower", world)
+
 
 class LookAheadPass:
     """The first stage, in the order of the bins."""
@@ -44,7 +52,7 @@ class LookAheadPass:
         if not size:
             return 0
         world.clear_records(size * world.top)
-        return jobs
+        return 0 if turns.is_timed(world) and not world.begin_timed_pass() else jobs
 
     def work(self, world: Any, first: int, stop: int) -> None:
         for start, end in world.groups(first * world.chunk_size, stop * world.chunk_size):

@@ -299,6 +299,18 @@ def test_four_lanes_take_only_searches_without_a_call_for_each_pair(tmp_path, ru
     assert len(runs.decisions("once a pass")) == 2
 
 
+def test_a_pass_whose_lanes_may_not_pay_tries_both_ways_with_one_result(runs):
+    model = henad.load_models(Path(__file__).parents[1] / "published" / "swarms.py")["particle_life"]
+    plain, timed = (henad.Simulation(model, seed=1, threads=1, strategies=each) for each in (False, True))
+    recorded = set()
+    for _ in range(12):
+        timed.step()
+        recorded.add(runs.has_recorded())
+    plain.step(12)
+    assert recorded == {True, False}
+    np.testing.assert_array_equal(timed.view().points, plain.view().points)
+
+
 def test_an_object_that_changes_is_an_obstacle(tmp_path, runs):
     rule = """\
         w = Vec(0.0, 0.0)

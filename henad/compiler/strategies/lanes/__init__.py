@@ -18,6 +18,7 @@ class LookAhead:
 
     Attributes:
         records: A column of int64, which starts with `record_size` zeros for each row.
+        may_be_slower: Gives 1 if lanes make calls or loads one by one. Their gain then depends on the crowd.
         record: Takes the rows in the column `rows` between two indices, which are at most `lanes` apart.
     """
 
@@ -27,6 +28,7 @@ class LookAhead:
     rows: Column
     table: str = "agents"
     record_size: ir.Function = field(default_factory=lambda: ir.Function("record size", (), ("i64",)))
+    may_be_slower: ir.Function = field(default_factory=lambda: ir.Function("may be slower", (), ("i64",)))
     record: ir.Function = field(default_factory=lambda: ir.Function("record", (ir.Temp("i64"), ir.Temp("i64"))))
     replay: ir.Function = field(default_factory=lambda: ir.Function("replay", (ir.Temp("i64"),)))
 

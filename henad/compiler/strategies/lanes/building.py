@@ -35,6 +35,7 @@ def build(plan: LookAhead, own_columns: frozenset[int]) -> list[Decision]:
     recorded = [search for search in searches.values() if search.recorded]
     layout = _Layout(plan, kept.size, recorded)
     plan.record_size.body = [ir.Exit("return", (ir.word(layout.size // 8),))]
+    plan.may_be_slower.body = [ir.Exit("return", (ir.word(int(any(_costly_steps(recording, searches)))),))]
     plan.record.body = [*(_record_group(plan, layout, recording) if recorded else ()), ir.Exit("return")]
     replay = _Replayer(method, searches, layout).copy()
     plan.replay.parameters, plan.replay.body = replay.parameters, replay.body
@@ -72,19 +73,22 @@ def _recording(method: ir.Function, searches: dict[ir.Op, Search], columns: froz
             search.forget()
 
 
-def _leave_out_costly(recording: ir.Function, searches: dict[ir.Op, Search], lanes: int) -> bool:
-    """Returns whether there was one."""
+def _costly_steps(recording: ir.Function, searches: dict[ir.Op, Search]) -> Iterator[tuple[Search, ir.Place | None]]:
+    """The calls and loads that lanes make one by one, for each pair of agents."""
     costly = Divergence(recording).varying & Divergence(recording, over_time=True).varying
     operations = (each for each in ir.walk(recording.body) if type(each) is ir.Op)
     costly &= {result for op in operations for result in op.results}  # and not the fields of objects made here
-    for search in searches.values():
-        for value, place in search.by_lane.items():
-            if value in costly:
-                search.obstacle = (
-                    f"a math function or a look-up for each pair{f' (line {place.line})' if place else ''} "
-                    f"would not pay in the {lanes} lanes of this processor"
-                )
-                return True
+    return ((each, place) for each in searches.values() for value, place in each.by_lane.items() if value in costly)
+
+
+def _leave_out_costly(recording: ir.Function, searches: dict[ir.Op, Search], lanes: int) -> bool:
+    """Returns whether there was one."""
+    for search, place in _costly_steps(recording, searches):
+        search.obstacle = (
+            f"a math function or a look-up for each pair{f' (line {place.line})' if place else ''} "
+            f"would not pay in the {lanes} lanes of this processor"
+        )
+        return True
     return False
 
 

@@ -10,12 +10,13 @@ from typing import Any
 from numpy import int32, int64, uint32
 
 from henad.compiler.library.primitives import cast, operation, select
-from henad.kernels.agents.world.mixins import Mixin, column, scalar
+from henad.kernels.agents.world.lane_trials import LaneTrials
+from henad.kernels.agents.world.mixins import column, scalar
 
 UNCHECKED = True
 
 
-class PlaneLanes(Mixin):
+class PlaneLanes(LaneTrials):
     records = column(int64, "records")
     record_room = scalar()
 
