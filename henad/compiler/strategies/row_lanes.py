@@ -19,7 +19,6 @@ from henad.compiler.strategies.vector_loops import Turns, generate
 
 LANES = native.vector_bytes() // 4
 _MOST_NODES = 1500
-_WORD = 8  # bytes
 _ROWS = (0, 2**31 - 2 * LANES)
 _Terms = tuple[tuple[Node, int], ...]  # of a sum, each with its factor
 
@@ -87,7 +86,7 @@ class _Group:
         for node in ordered(nodes):
             if node.name == "item":
                 terms, step = self._sum_of(node.operands[0])
-                window = _window_around(step, steps[node.detail, terms], _WORD // _size(node.detail))
+                window = _window_around(step, steps[node.detail, terms], _most_in_window(_size(node.detail)))
                 self._made[node] = self._item(node, terms, step, window)
             else:
                 self._lanes_of(node)
@@ -152,12 +151,13 @@ class _Group:
             start = self._index([(self._first, 1), *(term for term in terms if not term[0].inputs)], step)
             self.starts_too_early = graph("or", self.starts_too_early, graph("lt", start, 0))
             return graph.op("items", scalar, graph.item(base, clamped(start, 0), size), detail=LANES)
-        # A gather costs the same whatever its width, and none is narrower than 32 bits.
-        word: Any = "i32" if len(window) * size <= 4 else "i64"
-        start = clamped(self._index(terms, window.start), -_WORD // size)
-        bits, place = graph.op("gather", word, base, start, detail=size), 8 * size * (step - window.start)
-        if word == "i64" and size < 8:
-            bits, place = graph.op("half", "i32", bits, detail=place // 32), place % 32
+        word: Any = "i64" if size == 8 else "i32"  # no gather is narrower
+        number, place = divmod(8 * size * (step - window.start), 8 * ir.BYTES[word])
+        start = clamped(self._index(terms, window.start), -_most_in_window(size))
+        if len(window) * size <= ir.BYTES[word]:
+            bits = graph.op("gather", word, base, start, detail=size)
+        else:
+            bits = graph.op("one_of_four", word, base, graph.op("trunc", "i32", start), detail=(size, number))
         if size < 4:
             bits = graph.op("trunc", "i8" if size == 1 else "i16", graph("lshr", bits, place))
         if scalar == "bool":
@@ -172,6 +172,11 @@ def _plain(node: Node) -> Node:
 def _size(column: Column) -> int:
     assert column.dtype is not None
     return column.dtype.itemsize
+
+
+def _most_in_window(size: int) -> int:
+    """The items in four words. So many also fit in the header before a column."""
+    return 4 * max(size, 4) // size
 
 
 def _window_around(step: int, steps: set[int], most: int) -> range:

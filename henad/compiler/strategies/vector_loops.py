@@ -5,12 +5,14 @@ Besides the IR's own operations, these nodes have a meaning here:
 - `items`: as many consecutive items from an address as `detail` says.
 - `load`: from an address, unless its second operand is False. With lanes, each has its own address.
 - `gather`: from a base, at an index for each lane. `detail` is the stride.
+- `one_of_four`: of the words that begin where `gather` would read. `detail` is the stride, and which of them.
 - `half`: the low (0) or the high (1) 32 bits of each lane.
 - `like`: its operand, which keeps to the values of the node in `detail`.
 - `as_bits`, `as_lanes`: bool lanes as an integer's bits, and back.
 - `previous`: its operand's value in the turn before.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -83,6 +85,7 @@ class _Writer:
     def __init__(self, parameters: Sequence[Node]) -> None:
         self.body: ir.Body = []
         self.operands: dict[Node, ir.Operand] = {node: ir.Temp("i64") for node in parameters}
+        self._four_words, self._each_lane = functools.cache(self._load_four), functools.cache(self._split)
 
     def op(self, name: str, type: ir.Scalar, *operands: ir.Operand, detail: Any = None) -> ir.Temp:
         self.body.append(ir.Op(name, (result := ir.Temp(type),), operands, detail))
@@ -124,6 +127,8 @@ class _Writer:
         if name == "gather":
             base = self.op("reference", "ptr", operands[0])
             return self.op(name, type, base, operands[1], ir.TRUE, detail=ir.Access("", node.detail))
+        if name == "one_of_four":
+            return self._four_words(*operands, node.detail[0], node.scalar)[node.detail[1]]
         if name == "half":
             return self._half(operands[0], node.lanes, node.detail)
         if name.startswith("overflows_"):
@@ -134,6 +139,37 @@ class _Writer:
         result = self.op(_IN_THE_IR.get(name, name), type, *operands, detail=detail)
         may_be_undefined = name in _MAY_BE_UNDEFINED and not node.operands[-1].is_constant
         return self.op("freeze", type, result) if may_be_undefined else result
+
+    def _split(self, indices: ir.Operand) -> list[ir.Temp]:
+        """Through memory, which is quicker than taking each lane out of a register."""
+        lanes = ir.lanes_of(indices.scalar)
+        room = self.op("scratch", "ptr", detail=4 * lanes)
+        self.body.append(ir.Op("store", (), (room, _ZERO, indices), _ANYWHERE))
+        places = (ir.Access("", 0, 4 * lane, is_recent=True) for lane in range(lanes))
+        return [self.op("sext", "i64", self.op("load", "i32", room, _ZERO, detail=place)) for place in places]
+
+    def _load_four(self, base: ir.Operand, indices: ir.Operand, stride: int, word: ir.Scalar) -> list[ir.Temp]:
+        """A short load for each lane, and a transposition of blocks of 4 by 4. Three gathers take far longer."""
+        pointer, access = self.op("reference", "ptr", base), ir.Access("", stride)
+        parts = [self.op("load", ir.vector(word, 4), pointer, each, detail=access) for each in self._each_lane(indices)]
+        lanes = len(parts)
+
+        def joined(parts: list[ir.Temp]) -> ir.Temp:
+            if (count := len(parts)) == 1:
+                return parts[0]
+            halves = joined(parts[: count // 2]), joined(parts[count // 2 :])
+            return self.op("shuffle", ir.vector(word, 4 * count), *halves, detail=range(4 * count))
+
+        def in_blocks(one: ir.Temp, other: ir.Temp, *picks: int) -> ir.Temp:
+            """Picks from 4 up are in the other's block."""
+            detail = [start + pick % 4 + pick // 4 * lanes for start in range(0, lanes, 4) for pick in picks]
+            return self.op("shuffle", ir.vector(word, lanes), one, other, detail=detail)
+
+        rows, words = [joined(parts[first::4]) for first in range(4)], []
+        for picks in ((0, 4, 1, 5), (2, 6, 3, 7)):
+            pairs = in_blocks(rows[0], rows[1], *picks), in_blocks(rows[2], rows[3], *picks)
+            words += [in_blocks(*pairs, 0, 1, 4, 5), in_blocks(*pairs, 2, 3, 6, 7)]
+        return words
 
     def _half(self, words: ir.Operand, lanes: int, half: int) -> ir.Temp:
         """One shuffle of two registers. A shift and a truncation are five instructions."""
