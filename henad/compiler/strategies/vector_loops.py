@@ -144,7 +144,9 @@ class _Writer:
         """Through memory, which is quicker than taking each lane out of a register."""
         lanes = ir.lanes_of(indices.scalar)
         room = self.op("scratch", "ptr", detail=4 * lanes)
-        self.body.append(ir.Op("store", (), (room, _ZERO, indices), _ANYWHERE))
+        for first in range(0, lanes, 8):  # a load waits long for the upper half of a wider store
+            part = self.op("shuffle", ir.vector("i32", 8), indices, indices, detail=range(first, first + 8))
+            self.body.append(ir.Op("store", (), (room, _ZERO, part), ir.Access("", 0, 4 * first)))
         places = (ir.Access("", 0, 4 * lane, is_recent=True) for lane in range(lanes))
         return [self.op("sext", "i64", self.op("load", "i32", room, _ZERO, detail=place)) for place in places]
 

@@ -25,6 +25,7 @@ SOURCE, TARGET = 0, 1
 EITHER = 2
 _AHEAD, _EDGES_AHEAD = 128, 24
 _FIRST_BLOCK = 4
+_END_BITS, _FEW = 32, 16
 REMOVALS = ("remove", "unlink", "die", "link_small_world")
 
 
@@ -42,6 +43,8 @@ class Graph(Mixin):
     degree = column(int32, "agents")
     pooled_end = column(int32, "pool")
     pooled_neighbour = column(int32, "pool")
+    ranked_ends = column(int, "ranks")  # of a dying node's edges: the place in the edge list, above the far end
+    rank_room = scalar()
     edge_count = scalar()
     edge_top = scalar()
     edge_capacity = scalar()
@@ -244,27 +247,37 @@ class Graph(Mixin):
     def leave_network(self, row: int) -> None:
         """Removes the node's edges, from the last in the edge list to the first."""
         self.update_blocks()
-        self.sort_block(row)
-        start = self.block_start[row]
-        for entry in range(start + self.degree[row] - 1, start - 1, -1):
-            self.detach(self.pooled_end[entry] ^ 1, self.pooled_neighbour[entry])
-            self.count_edge(self.pooled_end[entry] >> 1, -1)
-            self.unlist_edge(self.pooled_end[entry] >> 1)
+        start, count = self.block_start[row], self.degree[row]
+        if rarely(count > self.rank_room):
+            self.resize("ranks", 2 * count)
+            self.rank_room = 2 * count
+        for place in range(count):
+            end, neighbour = self.pooled_end[start + place] ^ 1, self.pooled_neighbour[start + place]
+            last = self.block_start[neighbour] + self.degree[neighbour] - 1
+            prefetch(self.end_place, end)
+            prefetch(self.end_node, end)
+            prefetch(self.pooled_end, last)
+            prefetch(self.pooled_neighbour, last)
+            self.ranked_ends[place] = self.edge_place[end >> 1] << _END_BITS | end
+        self.sort_ranked_ends(count)
+        for place in range(count - 1, -1, -1):
+            end = self.ranked_ends[place] & (2**_END_BITS - 1)
+            self.detach(end, self.end_node[end])
+            self.count_edge(end >> 1, -1)
+            self.unlist_edge(end >> 1)
         self.degree[row] = 0
 
-    def sort_block(self, row: int) -> None:
-        """Shell's sort by place in the edge list. It leaves `end_place` behind, since the node is dying."""
-        start, count, gap = self.block_start[row], self.degree[row], self.degree[row]
+    def sort_ranked_ends(self, count: int) -> None:
+        """Shell's sort. Among few, each goes all the way down, since where it stops is a toss-up."""
+        ends, gap = self.ranked_ends, count
         while gap > 1:
-            gap = gap * 5 // 11 if gap > 16 else 1
-            for unsorted in range(start + gap, start + count):
-                end, neighbour, place = self.pooled_end[unsorted], self.pooled_neighbour[unsorted], unsorted
-                rank = self.edge_place[end >> 1]
-                while place - gap >= start and self.edge_place[self.pooled_end[place - gap] >> 1] > rank:
-                    self.pooled_end[place] = self.pooled_end[place - gap]
-                    self.pooled_neighbour[place] = self.pooled_neighbour[place - gap]
+            gap = gap * 5 // 11 if gap > _FEW else 1
+            for unsorted in range(gap, count):
+                end, place = ends[unsorted], unsorted
+                while place >= gap and (count <= _FEW or ends[place - gap] > end):
+                    ends[place], end = max(ends[place - gap], end), min(ends[place - gap], end)
                     place -= gap
-                self.pooled_end[place], self.pooled_neighbour[place] = end, neighbour
+                ends[place] = end
 
     def side(self, role: int) -> int:
         """Which of a node's ends count when it is asked for those in `role`."""
