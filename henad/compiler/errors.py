@@ -33,6 +33,10 @@ class AlreadyRefused(Refusal):
         super().__init__("")
 
 
+class WronglyDeclared(AlreadyRefused):
+    """It uses a declaration whose mistake is reported by the code that found it."""
+
+
 class NoSource(ModelError):
     """A function's text cannot be found, as for one typed at Python's prompt."""
 
@@ -41,7 +45,8 @@ def compile_error(refusals: Iterable[Refusal]) -> ModelError:
     """All that have something new to say, in the order of their lines."""
     found = list(refusals)
     others = [each for each in found if not (isinstance(each, Mismatch) and "None" in each.message)]
-    if any(each.loses_a_field for each in others):  # which then seems to hold only None
+    has_other_cause = any(type(each) is not AlreadyRefused for each in others)
+    if has_other_cause and any(each.loses_a_field for each in others):  # which then seems to hold only None
         found = others
     distinct = {
         (each.place or NOWHERE): each.message for each in reversed(found) if not isinstance(each, AlreadyRefused)

@@ -9,7 +9,7 @@ import sys
 from types import FunctionType
 from typing import Any
 
-from henad.compiler.errors import AlreadyRefused
+from henad.compiler.errors import WronglyDeclared
 from henad.compiler.frontend.values import REFUSED, known
 from henad.compiler.marks import static
 from henad.model.agent_model import AgentModel, sides_of
@@ -28,7 +28,7 @@ _NEUTRAL_SETTINGS = ("palette", "cell_palette", "edge_palette", "max_agents", "m
 
 @static
 def _pass_over() -> None:
-    raise AlreadyRefused
+    raise WronglyDeclared
 
 
 def _use(*arguments: Any) -> None:
@@ -37,7 +37,7 @@ def _use(*arguments: Any) -> None:
 
 @static
 def _pass_over_assignments() -> None:
-    refusal = AlreadyRefused()
+    refusal = WronglyDeclared()
     refusal.loses_a_field = True
     raise refusal
 

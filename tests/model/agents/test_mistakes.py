@@ -321,3 +321,22 @@ def test_one_attempt_reports_the_mistakes_of_every_declaration(tmp_path):
     message = refusal_of(text.replace("lambda model: model.nope", '"cont"'), tmp_path)
     for part in ("Sheep.energy, 0.5", "'Wolff'", "did you mean 'count'", "shear must take only"):
         assert part in message
+
+
+def test_a_none_is_reported_though_an_assignment_depends_on_it(tmp_path):
+    text = """\
+import henad
+def size(flock):
+    return flock.size
+class Sheep(henad.Agent):
+    pass
+class Farm(henad.AgentModel):
+    id = "farm"
+    agents = [Sheep]
+    total: int
+    def init(self):
+        self.total = size(None)
+    def step(self):
+        pass
+"""
+    assert refusal_of(text, tmp_path).startswith("farm.py:3: this is None")
