@@ -247,6 +247,42 @@ def an_operator_tries_its_methods_in_pythons_order(n):
     return plant, Plant() + Weed(), Weed() + Weed()
 
 
+class Push:
+    def __init__(self, force):
+        self.force = force
+
+    def __add__(self, other):
+        return Push(self.force + other.force)
+
+    def __radd__(self, other):
+        if other == 0:
+            return self
+        return self + other
+
+    def __getitem__(self, other):
+        return self.force * other.force
+
+
+@same
+def an_operator_takes_an_object_that_may_be_none_or_an_empty_sum(n):
+    kept, total = Push(n) if n < 10**9 else None, sum(Push(each) for each in range(2 + n % 2))
+    return (Push(1) + kept).force, (kept + kept).force, (Push(1) + total).force, Push(2)[kept]
+
+
+def gap(one, other):
+    return one[0] - other[0]
+
+
+@same
+def a_helper_takes_what_is_none_only_in_the_first_turn(n):
+    gaps, last = 0, None
+    for turn in range(2 + n % 2):
+        if turn:
+            gaps += gap((n % 5, 0), last)
+        last = turn, 0
+    return gaps
+
+
 class Step(NamedTuple):
     length: int
 

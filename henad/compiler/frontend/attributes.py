@@ -303,6 +303,8 @@ def refuse_private(value: Value, name: str) -> None:
     """The library's classes have more members than those of Python's that they stand for."""
     for type in members_of(value.type):
         is_library = any(each.__module__.startswith("henad.compiler.") for each in classes_of(type)[:1])
+        if isinstance(type, NumberType) and type is not value.type and lookup(classes_of(type), name) is MISSING:
+            continue  # such as the 0 with which a sum of objects starts. It fails if it comes to that
         if is_library and not isinstance(type, StaticType) and not _python_has(type, name):
             raise missing(Value(type), name)
 

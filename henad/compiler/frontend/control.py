@@ -121,7 +121,7 @@ def loop(code: Builder, carried: Sequence[Key], body: Callable[[], None]) -> Non
     types: dict[Key, Type] = code.at_site(dict, "loop")
     entering = {key: code.variables.get(key, UNBOUND) for key in carried}
     entering = {key: value for key, value in entering.items() if value is not REFUSED}
-    mark, depth = code.mark(), code.open_loops
+    mark, depth, callees = code.mark(), code.open_loops, dict(code.function.callees)
     for key, value in entering.items():
         types[key] = join(types.get(key, NEVER), value.type)
     while True:
@@ -147,6 +147,7 @@ def loop(code: Builder, carried: Sequence[Key], body: Callable[[], None]) -> Non
             code.body = None
             return
         code.go_back(mark)
+        code.function.callees = dict(callees)  # one may have been refused for the None that only the first turn has
 
 
 def run(code: Builder, translate: Callable[[], Any]) -> Any:

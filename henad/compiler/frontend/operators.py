@@ -152,8 +152,16 @@ def _first_accepted(code: Builder, name: str, left: Value, right: Value, attempt
 
     method, receiver, argument = attempts[0]
     function = special_method(receiver, method)
-    result = code.call(function, receiver, argument) if function else Value(_DECLINED)
+    result = code.call(function, receiver, _as_argument(code, function, argument)) if function else Value(_DECLINED)
     return control.split(code, result, checked) if _DECLINED in members_of(result.type) else result
+
+
+def _as_argument(code: Builder, method: Any, operand: Value) -> Value:
+    """An author's method would be refused for the None or the 0 that a vector only may be, so it gets the union."""
+    whole, is_authors = operand.origin, code.inference.is_authors
+    if not (whole and isinstance(whole.type, UnionType) and is_authors(method)) or is_authors(operand.type.python):
+        return operand
+    return whole if operand.type is NONE or any(is_authors(each.python) for each in whole.type.members) else operand
 
 
 def refuse_identity_across_tables(left: Value, right: Value) -> None:
@@ -258,7 +266,7 @@ def subscript(code: Builder, container: Value, key: Value) -> Value:
         if isinstance(known(one), enum.EnumMeta):
             return subscript(code, code.call(enums.members_by_name, one), key)
         if function := special_method(one, "__getitem__"):
-            return control.split(code, key, lambda each: code.call(function, one, each))
+            return control.split(code, key, lambda each: code.call(function, one, _as_argument(code, function, each)))
         advice = "; make a list of it first" * hasattr(one.type.python, "__iter__")
         raise Mismatch(f"{one.type} cannot be indexed{advice}")
 
@@ -297,7 +305,9 @@ def assign_item(code: Builder, container: Value, key: Value, value: Value) -> No
         elif isinstance(one.type, BufferType):
             memory.store(code, memory.admitted(code, one.type.item, value), one.operand, index(code, key), "item")
         elif function := special_method(one, "__setitem__"):
-            control.split(code, key, lambda each: code.call(function, one, each, value) and NONE_VALUE)
+            control.split(
+                code, key, lambda x: code.call(function, one, _as_argument(code, function, x), value) and NONE_VALUE
+            )
         else:
             raise Mismatch(f"the items of {one.type.name(0)} cannot be assigned")
         return NONE_VALUE
