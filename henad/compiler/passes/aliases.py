@@ -31,6 +31,10 @@ class Alias(NamedTuple):
     column: str
     place: ir.Place | None
     changed_at: ir.Place | None = None  # through the column
+    apart: frozenset[Path] = frozenset()  # variables that have been given another list since
+
+    def is_among(self, paths: set[Path]) -> bool:
+        return self.path in paths and self.apart.isdisjoint(paths)
 
 
 Aliases = frozenset[Alias]
@@ -86,6 +90,7 @@ class _Walk:
                     aliases = _either(self.body(statement.then, aliases), self.body(statement.otherwise, aliases))
                 case ir.Block():
                     aliases = _either(self.body(statement.body, aliases), self._arriving.pop(statement, None))
+                    aliases = aliases and frozenset(self._set_apart(each, statement.results) for each in aliases)
                 case ir.Loop():
                     aliases = self._loop(statement, aliases)
                 case ir.Jump(target):
@@ -118,9 +123,14 @@ class _Walk:
                 paths = self._paths(operand)
                 lasting = (each for each in paths if not to_next_turn or each.loads or isinstance(each.root, str))
                 self._summary.paths.setdefault(result, set()).update(lasting)
-                held = (alias for alias in aliases if Path(alias.path.root) in paths)
-                passed.update(alias._replace(path=Path(result, alias.path.loads)) for alias in held)
+                held = {each for each in aliases if each._replace(path=Path(each.path.root)).is_among(paths)}
+                passed.update(each._replace(path=Path(result, each.path.loads), apart=frozenset()) for each in held)
         return _without(aliases, results) | passed
+
+    def _set_apart(self, alias: Alias, results: Sequence[ir.Temp]) -> Alias:
+        """Those of a block's results that are the assigned list have got aliases of their own on the way there."""
+        merged = {Path(each) for each in results if alias.path in self._summary.paths.get(each, ())}
+        return alias if alias.path.loads else alias._replace(apart=alias.apart | merged)
 
     def _operation(self, op: ir.Op, aliases: Aliases) -> Aliases:
         if op.name == "load" and op.operands[0].scalar == "ref":
@@ -185,13 +195,13 @@ class _Walk:
     def _read(self, paths: set[Path], aliases: Aliases) -> None:
         self._summary.read.update(path for path in paths if not isinstance(path.root, str))
         for alias in aliases:
-            if alias.changed_at and alias.path in paths:
+            if alias.changed_at and alias.is_among(paths):
                 self._refuse(alias, alias.changed_at)
 
     def _changed(self, paths: set[Path], place: ir.Place | None, aliases: Aliases) -> Aliases:
         self._summary.changed |= dict.fromkeys(paths, place)
         for alias in aliases:
-            if place and alias.path in paths:
+            if place and alias.is_among(paths):
                 self._refuse(alias, place)
         return frozenset(each._replace(changed_at=place) if Path(each.column) in paths else each for each in aliases)
 

@@ -84,6 +84,16 @@ def changed_as_an_item(self):
     pool[0].append(2)
 
 
+def not_always_made_anew(self):
+    batch = []
+    for turn in range(3):
+        if turn:
+            self.best = batch  # shares
+            if turn == 2:
+                batch = []
+        batch.append(turn)
+
+
 def kept_as_an_item(self):
     current, pool = [1], []
     pool.append(current)
@@ -115,6 +125,7 @@ def changed_by_a_closure(self):
         changed_through_the_field_and_read,
         changed_in_a_list_of_lists,
         changed_as_an_item,
+        not_always_made_anew,
         kept_as_an_item,
         changed_by_a_closure,
     ],
@@ -185,6 +196,15 @@ def replaced_before_the_change(self):
     current.append(2)
 
 
+def handed_over_when_full(self):
+    batch = []
+    for turn in range(3):
+        if len(batch) == 2:
+            self.best = batch
+            batch = []
+        batch.append(turn)
+
+
 def shared_with_an_agent(self):
     route = self.all(Ant)[0].route
     self.best = route
@@ -202,6 +222,7 @@ def shared_with_an_agent(self):
         taken_from_the_field,
         swapped_with_a_spare,
         replaced_before_the_change,
+        handed_over_when_full,
         shared_with_an_agent,
     ],
 )
