@@ -109,6 +109,8 @@ class _Group:
             elif node.name in ("add", "sub") and node.inputs:
                 add(left, factor)
                 add(right, factor if node.name == "add" else -factor)
+            elif node.name == "sext" and (left.name, left.scalar) == ("trunc", "i32"):  # indices have only 32 bits
+                add(_plain(left.operands[0]), factor)
             elif node.name == "mul" and right.is_constant:
                 add(left, factor * right.detail)
             elif node.name == "mul" and left.name == "add" and left.operands[1].is_constant:

@@ -52,7 +52,7 @@ class Rock(henad.Agent):
 class Field(henad.AgentModel):
     id = "field"
     agents = [Ant, Queen, Rock]
-    space = henad.Grid(Patch, torus={torus})
+    space = henad.Grid(Patch, torus={torus}, neighbourhood={neighbourhood!r})
     ants = henad.Int(300)
     fatal = henad.Int(-99)
     mortality = henad.Float(0.0)
@@ -105,6 +105,9 @@ class RuleWriter:
         return f"{heading}:\n{textwrap.indent(body, '    ')}"
 
     def nearby(self, use):
+        if self.rng.random() < 0.3:
+            cell = "model.cell_at(x, y)" if self.rng.random() < 0.2 else self.cell
+            return self.under(f"for other in {cell}.{self.rng.choice(['neighbours', 'within(1)'])}", use)
         offsets = [(self.rng.randint(-3, 3), self.rng.randint(-2, 2)) for _ in range(self.rng.randint(1, 4))]
         body = f"other = model.cell_at(x + dx, y + dy)\n{use}"
         if not self.torus:
@@ -127,6 +130,7 @@ class RuleWriter:
         return self.rng.choice(simple) + "\n"
 
     def rule(self, is_ant):
+        self.cell = "self.cell" if is_ant else "self"
         text = self.nearby("a += other.heat - other.is_wall\n")
         text += "".join(self.statement(OWN, 2) for _ in range(3))
         if is_ant:
@@ -137,6 +141,7 @@ class RuleWriter:
         decay = "\n".join([DECAYS[0], *self.rng.sample(DECAYS[1:], 3)][:: self.rng.choice([1, -1])])
         marked = self.rng.choice(["moss", "scent", "age"])
         rules = {"cell_rule": self.rule(False), "ant_rule": self.rule(True)}
+        rules["neighbourhood"] = self.rng.choice(["moore", "von_neumann", "hex"])
         return MODEL.format(**rules, torus=self.torus, marked=marked, decay=textwrap.indent(decay, " " * 12))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy import int8, int32, uint32
 
-from henad.compiler.library.primitives import RUN, map_tuple
+from henad.compiler.library.primitives import RUN, map_tuple, rarely
 from henad.compiler.marks import outlined, static
 from henad.compiler.strategies import TILE
 from henad.errors import Refused
@@ -169,7 +169,7 @@ class Cells(Mixin):
 
     @query()
     def block(self, found: Found, cell: int, radius: int, with_centre: bool) -> None:
-        if radius != 1 or not self.is_inland(*self.locate(cell)):
+        if radius != 1 or rarely(not self.is_inland(*self.locate(cell))):  # so lanes leave out the border
             self.add_any_block(found, cell, radius, with_centre)
             return
         found.reserve(9)
