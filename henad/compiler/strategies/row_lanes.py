@@ -5,7 +5,7 @@ A row that gives up keeps its fields and gets a flag, so that the method itself 
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from henad.compiler import ir
@@ -34,7 +34,7 @@ def turns_in_lanes(method: ir.Function, tables: Tables, left_over: Column) -> ir
     if costly := next((node for node in work if node.name in COSTLY), None):
         raise Obstacle(f"lanes would take {costly.detail or 'the remainder of floats'} one by one")
 
-    group = _Group(graph, row, graph("add", first, turn))
+    group = _Group(graph, row, graph("add", first, turn), tables.own)
     reads = [node for each in assignments for node in (each.before, each.after)]
     gives_up, *values = group.in_lanes([gives_up, *reads])
     gives_up = graph("or", gives_up, group.starts_too_early)
@@ -62,8 +62,9 @@ class _Group:
         starts_too_early: Whether consecutive items would begin before their column. Some lanes then get wrong ones.
     """
 
-    def __init__(self, graph: Graph, row: Node, first: Node) -> None:
-        self._graph, self._row, self._first, self.starts_too_early = graph, row, first, graph.false
+    def __init__(self, graph: Graph, row: Node, first: Node, own_tables: Collection[str]) -> None:
+        self._graph, self._row, self._first, self._own_tables = graph, row, first, own_tables
+        self.starts_too_early = graph.false
         self._made = {row: graph("add", graph.op("lane_numbers", "i64", detail=LANES), first)}
         self._measured: dict[str, Column] = {}
         self._sum_of = functools.cache(self._as_sum)
@@ -98,7 +99,10 @@ class _Group:
         return self._made[node]
 
     def _as_sum(self, index: Node) -> tuple[_Terms, int]:
-        """Its terms and its constant. With a cell's x and y, `(y + 1) * width + x - 1` is `cell + width - 1`."""
+        """Its terms and its constant. With a cell's x and y, `(y + 1) * width + x - 1` is `cell + width - 1`.
+
+        The sum is right only modulo 2**32, as in `_index`. So a cut to 32 bits, even one that wraps, can be left out.
+        """
         graph, factors = self._graph, Counter[Node]()
         one = graph.constant(1)
 
@@ -109,7 +113,7 @@ class _Group:
             elif node.name in ("add", "sub") and node.inputs:
                 add(left, factor)
                 add(right, factor if node.name == "add" else -factor)
-            elif node.name == "sext" and (left.name, left.scalar) == ("trunc", "i32"):  # indices have only 32 bits
+            elif node.name == "sext" and (left.name, left.scalar) == ("trunc", "i32"):
                 add(_plain(left.operands[0]), factor)
             elif node.name == "mul" and right.is_constant:
                 add(left, factor * right.detail)
@@ -148,7 +152,7 @@ class _Group:
         if not varying:
             return graph.op("load", scalar, graph.item(base, clamped(self._index(terms, step), 0), size), graph.true)
         if varying == [(self._row, 1)]:
-            if len(terms) == 1 and 0 <= step < LANES:
+            if column.table in self._own_tables and len(terms) == 1 and 0 <= step < LANES:  # at most in the padding
                 return graph.op("items", scalar, self.address(column, item.operands[0]), detail=LANES)
             start = self._index([(self._first, 1), *(term for term in terms if not term[0].inputs)], step)
             self.starts_too_early = graph("or", self.starts_too_early, graph("lt", start, 0))

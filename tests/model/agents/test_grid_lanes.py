@@ -2,6 +2,8 @@
 
 import os
 import random
+import subprocess
+import sys
 import textwrap
 
 import pytest
@@ -182,3 +184,43 @@ def test_generated_rules_give_the_same_bits_and_errors(seed, tmp_path, monkeypat
             assert outcome(model, params, threads=3) == expected, text
     for strategy in ("a lane for each agent", "a lane for each cell", quiet_tiles.STRATEGY):
         assert {each.obstacle for each in decisions(henad.Simulation(model), strategy)} == {""}, (strategy, text)
+
+
+INDEXED = """\
+import numpy as np
+import henad
+
+class Patch(henad.Cell):
+    heat: float
+
+class Ant(henad.Agent):
+    heat: float
+
+    @henad.parallel
+    def feel(self):
+        if 0 <= (number := {number}) < len(self.model.cells):
+            self.heat += self.model.cells[number].heat
+
+class Nest(henad.AgentModel):
+    id = "nest"
+    agents, space = [Ant], henad.Grid(Patch)
+    grid_width = grid_height = 5
+    stats = {{"Heat": lambda model: sum(ant.heat for ant in model.all(Ant))}}
+
+    def init(self):
+        for number, cell in enumerate(self.cells):
+            cell.heat = number
+        for _ in range(2_000_000):
+            self.spawn(Ant, self.cells[0])
+"""
+
+
+@pytest.mark.parametrize("number", ["self.index", "int(np.int32(np.int64(self.index + 2**32 + 1)))"])
+def test_lanes_stay_in_a_column_that_is_far_shorter_than_their_own(number, tmp_path):
+    """In a new process, where there is no memory for megabytes after the column."""
+    (path := tmp_path / "nest.py").write_text(INDEXED.format(number=number))
+    run = f"import henad; s = henad.Simulation(henad.load_models({str(path)!r})['nest'], threads=1); s.step(1)"
+    done = subprocess.run([sys.executable, "-c", f"{run}; print(s.sample()['Heat'])"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, f"{float(sum(range(25)))}\n"), done.stderr
+    simulation = henad.Simulation(henad.load_models(path)["nest"])
+    assert [each.obstacle for each in decisions(simulation, "a lane for each agent")] == [""]
