@@ -61,6 +61,17 @@ class Waves(henad.GridModel):
     def step(self, cell):
         return sum(math.sin(cell + each) for each in range(2000))  # cells
 """
+IN_LANES = """\
+import henad
+class Heat(henad.GridModel):
+    id = "heat"
+    cell, grid_width, grid_height = float, 512, 512
+    stats = {"Size": lambda grid: grid.size}
+    def init(self, x):
+        return x
+    def step(self, cell, neighbours):  # lanes
+        return sum(cell / (2 + abs(other)) for other in neighbours)
+"""
 PLAIN = """\
 import numpy as np
 import henad
@@ -114,9 +125,10 @@ def test_the_time_goes_to_the_line_that_does_the_work(phase, line, how, tmp_path
         (AGENTS, "--set parallel=3000000 --threads 2", "parallel"),
         (AGENTS, "--set library=300000 --plain-rule", "library"),
         (GRID, "", "cells"),
+        (IN_LANES, "", "lanes"),
         (PLAIN, "", "numpy"),
     ],
-    ids=["helper", "threads", "plain rule", "grid", "plain model"],
+    ids=["helper", "threads", "plain rule", "grid", "grid in lanes", "plain model"],
 )
 def test_every_kind_of_code_has_its_lines(text, arguments, line, tmp_path):
     assert_most_time_at(("Steps", line), text, arguments, tmp_path)

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+from henad.compiler import ir
 from henad.compiler.program import Program
 from henad.compiler.state import SCALARS, Column
 from henad.compiler.strategies import Decision
@@ -37,16 +38,19 @@ def choose_for_grid(program: Program, template: Any, model: Any) -> None:
         return
 
     @contextlib.contextmanager
-    def attempt(strategy: str, rule: Any) -> Iterator[None]:
+    def attempt(strategy: str, rule: Any) -> Iterator[list[ir.Function]]:
+        """It gives a list for the functions that stand for the rule, whose time a profile shows at the rule's `def`."""
         entries, place = len(table.entries), function_place(rule.function.__code__)
         try:
-            yield
+            yield (made := list[ir.Function]())
+            for function in made:
+                ir.give_place(function.body, place)
             program.decisions.append(Decision(strategy, place))
         except Obstacle as obstacle:
             del table.entries[entries:]
             program.decisions.append(Decision(strategy, obstacle.place or place, obstacle.cause))
 
-    with attempt(BIT_PLANES, world.step_rule):
+    with attempt(BIT_PLANES, world.step_rule) as made:
         if not all(field.is_whole for field in world.format.fields):
             raise Obstacle("a cell holds a float")
         outside = [] if world.wraps else [_state_of(world, model.outside)]
@@ -54,12 +58,15 @@ def choose_for_grid(program: Program, template: Any, model: Any) -> None:
         automaton = automaton_of(step, [*outside, *(first_states or _guess(world, model)), *_counted_states(world)])
         world.circuit, assumptions = Circuit(step, automaton, table), list(automaton.assumptions)
         world.outside_code = sum(map(automaton.states.index, outside))
+        made += (each.run for stage in world.circuit.stages for each in (stage, *stage.tests))
     if not (world.circuit and first_states):  # a guess may be wrong
-        with attempt(LANES, world.step_rule):
+        with attempt(LANES, world.step_rule) as made:
             world.step_rule.in_lanes = RowInLanes(step, table)
+            made.append(world.step_rule.in_lanes.function)
     if init:
-        with attempt(LANES, world.first_rule):
+        with attempt(LANES, world.first_rule) as made:
             world.first_rule.in_lanes = RowInLanes(init, table)
+            made.append(world.first_rule.in_lanes.function)
 
     is_sound = graph.all_of(assumptions)
     world.table_filler, world.table_entries = table.filler([is_sound]), len(table.entries)
