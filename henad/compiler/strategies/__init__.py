@@ -21,6 +21,13 @@ class Decision(NamedTuple):
     obstacle: str = ""
 
 
+class Obstacle(Exception):
+    """Why a strategy does not apply, in the author's terms."""
+
+    def __init__(self, cause: str, place: Place | None = None) -> None:
+        self.cause, self.place = cause, place
+
+
 def place_of(loop: ir.Loop) -> Place | None:
     """None unless the loop is an author's."""
     checkpoints = (each for each in ir.walk(loop.body) if type(each) is ir.Op and each.name == "checkpoint")

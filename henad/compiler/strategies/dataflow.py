@@ -11,20 +11,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from henad.compiler import ir
-from henad.compiler.strategies import folding
+from henad.compiler.strategies import Obstacle, folding
 from henad.compiler.strategies.folding import LIMITS, Range
 
 _MOST_VALUES, _MOST_COMBINATIONS = 128, 400
 _NO_INPUTS = frozenset[str]()
 # These have the number of their lanes as `detail`.
 _SETS_LANES = ("items", "lane_numbers", "spread", "as_bits", "as_lanes")
-
-
-class Obstacle(Exception):
-    """Why a strategy does not apply, in the author's terms."""
-
-    def __init__(self, cause: str, place: ir.Place | None = None) -> None:
-        self.cause, self.place = cause, place
 
 
 class Node:

@@ -6,7 +6,8 @@ A diagram is the same however its function was worded, so it shows what the func
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from henad.compiler.strategies.dataflow import Graph, Node, Obstacle, ordered
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.dataflow import Graph, Node, ordered
 
 _MOST_STEPS, _MOST_NEW_NODES = 40_000, 4000
 _LEAF_LEVEL = 1 << 30

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from henad.compiler import ir
 from henad.compiler.state import Column, StateLayout
-from henad.compiler.strategies.dataflow import Graph, Node, Obstacle
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.dataflow import Graph, Node
 from henad.compiler.strategies.folding import Range
 from henad.compiler.strategies.unrolling import Unroller, Way, may_be_own
 

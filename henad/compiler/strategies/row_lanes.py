@@ -12,7 +12,8 @@ from henad.compiler import ir
 from henad.compiler.backends import native
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column
-from henad.compiler.strategies.dataflow import Graph, Node, Obstacle, ordered
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.dataflow import Graph, Node, ordered
 from henad.compiler.strategies.row_graph import Tables, turn_of
 from henad.compiler.strategies.tables import COSTLY
 from henad.compiler.strategies.vector_loops import Turns, generate

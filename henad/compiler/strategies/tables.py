@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from henad.compiler import ir
 from henad.compiler.state import Column
-from henad.compiler.strategies.dataflow import Graph, Node, Obstacle, ordered, require_64_bits
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.dataflow import Graph, Node, ordered, require_64_bits
 from henad.compiler.strategies.vector_loops import generate
 
 _MOST_ENTRIES = 128

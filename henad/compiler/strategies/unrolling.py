@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from henad.compiler import ir
 from henad.compiler.runtime import layout as at
-from henad.compiler.strategies.dataflow import Graph, Node, Obstacle, ordered
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.dataflow import Graph, Node, ordered
 from henad.compiler.strategies.folding import LIMITS
 
 Reads = Mapping[str, Callable[[Node], Node]]

@@ -5,8 +5,7 @@ from typing import Any
 from henad.compiler import ir
 from henad.compiler.library.primitives import checkpoint
 from henad.compiler.program import Program
-from henad.compiler.strategies import Decision
-from henad.compiler.strategies.dataflow import Obstacle
+from henad.compiler.strategies import Decision, Obstacle
 from henad.compiler.strategies.row_graph import Tables
 from henad.compiler.strategies.row_lanes import LANES, turns_in_lanes
 from henad.kernels.agents.answers import answer, draws_alone

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from henad.compiler.strategies.dataflow import Graph, Node, Obstacle, ordered
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.dataflow import Graph, Node, ordered
 from henad.compiler.strategies.diagrams import Branch, Diagrams, parts_of
 from henad.compiler.strategies.folding import as_held
 from henad.kernels.grid.cells import CellField

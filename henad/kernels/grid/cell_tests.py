@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from henad.compiler import ir
-from henad.compiler.strategies.dataflow import Graph, Node, Obstacle, ordered
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.dataflow import Graph, Node, ordered
 from henad.compiler.strategies.tables import COSTLY, Table, uniform_parts
 from henad.compiler.strategies.vector_loops import Turns, generate
 from henad.kernels.grid.rule_graph import LONGEST_SIDE, RuleGraph

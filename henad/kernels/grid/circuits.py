@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from henad.compiler import ir
 from henad.compiler.backends import native
-from henad.compiler.strategies.dataflow import Graph, Node, Obstacle, ordered
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.dataflow import Graph, Node, ordered
 from henad.compiler.strategies.diagrams import Branch, child, parts_of
 from henad.compiler.strategies.tables import Table
 from henad.compiler.strategies.vector_loops import Store, Turns, generate

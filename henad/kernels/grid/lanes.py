@@ -10,7 +10,8 @@ from henad.compiler.backends import native
 from henad.compiler.library.primitives import call_generated
 from henad.compiler.marks import expanded
 from henad.compiler.state import Column
-from henad.compiler.strategies.dataflow import Graph, Node, Obstacle, ordered
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.dataflow import Graph, Node, ordered
 from henad.compiler.strategies.narrow_lanes import narrowed
 from henad.compiler.strategies.tables import Table
 from henad.compiler.strategies.vector_loops import Store, Turns, generate

@@ -7,7 +7,8 @@ import numpy as np
 
 from henad.compiler.library.primitives import call_in_mode, map_tuple, stack_buffer
 from henad.compiler.program import Program
-from henad.compiler.strategies.dataflow import Graph, Node, Obstacle, ordered
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.dataflow import Graph, Node, ordered
 from henad.compiler.strategies.unrolling import Unrolled, unrolled
 from henad.kernels.access import Access
 from henad.kernels.grid.cells import CellField

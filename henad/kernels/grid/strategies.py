@@ -7,8 +7,8 @@ from typing import Any
 from henad.compiler import ir
 from henad.compiler.program import Program
 from henad.compiler.state import SCALARS, Column
-from henad.compiler.strategies import Decision
-from henad.compiler.strategies.dataflow import Graph, Obstacle, ordered
+from henad.compiler.strategies import Decision, Obstacle
+from henad.compiler.strategies.dataflow import Graph, ordered
 from henad.compiler.strategies.tables import Table
 from henad.kernels.access import READING, SEQUENTIAL
 from henad.kernels.grid.automaton import Outcomes, State, automaton_of, states_in

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from henad.compiler import ir
 from henad.compiler.state import Column
-from henad.compiler.strategies.loops.row_loops import Obstacle
+from henad.compiler.strategies import Obstacle
 
 # The conditions that all hold where a statement runs.
 Guard = tuple[ir.Operand, ...]

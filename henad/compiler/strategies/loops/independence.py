@@ -13,7 +13,8 @@ from typing import Any
 
 from henad.compiler import ir
 from henad.compiler.state import Column
-from henad.compiler.strategies.loops.row_loops import Obstacle, RowLoop
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.loops.row_loops import RowLoop
 
 # An origin is one of these, one of the three classes below, or the statement that has made an object.
 Origins = frozenset[Any]

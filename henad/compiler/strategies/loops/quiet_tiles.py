@@ -13,10 +13,10 @@ from henad.compiler.passes.copying import copied
 from henad.compiler.passes.flow import has_no_effect
 from henad.compiler.passes.inlining import Inliner, Sizes
 from henad.compiler.state import Column, StateLayout
-from henad.compiler.strategies import TILE, Decision
+from henad.compiler.strategies import TILE, Decision, Obstacle
 from henad.compiler.strategies.lanes import state_word
 from henad.compiler.strategies.lanes.vectoriser import LANE_WISE, is_pure_call
-from henad.compiler.strategies.loops.row_loops import AS_GIVEN, Obstacle, RowLoop, counted_loop, row_loops
+from henad.compiler.strategies.loops.row_loops import AS_GIVEN, RowLoop, counted_loop, row_loops
 
 STRATEGY = "tiles at rest are skipped"
 _MOST_LOOPS, _MOST_STATEMENTS = 8, 600
@@ -64,7 +64,7 @@ def skip_quiet_tiles(
             if len(turns) == _MOST_LOOPS or words + turn.input_count > tiles.inputs.length:
                 raise Obstacle("it reads too many of the model's numbers")
         except Obstacle as obstacle:
-            decisions.append(Decision(STRATEGY, obstacle.place or loop.rows.place, obstacle.message))
+            decisions.append(Decision(STRATEGY, obstacle.place or loop.rows.place, obstacle.cause))
             continue
         decisions.append(Decision(STRATEGY, loop.rows.place))
         turn.bit, turn.first_word = 1 << len(turns), words

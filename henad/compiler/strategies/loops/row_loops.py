@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from henad.compiler import ir
+from henad.compiler.strategies import Obstacle
 
 # What a total starts from, by the operation that adds to it. Adding -0.0 changes no float, not even 0.0.
 _NEUTRAL: dict[str, Any] = {"add": 0, "fadd": -0.0, "or": 0, "and": -1}
@@ -13,13 +14,6 @@ _SUBTRACTING = {"sub": "add", "checked_sub": "add", "fsub": "fadd"}
 _EXTENT = ir.Temp("i64")
 # The extent of a strategy's own loop.
 AS_GIVEN = ir.Function("extent", [_EXTENT], ["i64"], [ir.Exit("return", [_EXTENT])], "always")
-
-
-class Obstacle(Exception):
-    """Why a strategy does not apply, in the author's terms."""
-
-    def __init__(self, message: str, place: ir.Place | None = None) -> None:
-        self.message, self.place = message, place
 
 
 @dataclass(eq=False)

@@ -10,9 +10,9 @@ from henad.compiler import ir
 from henad.compiler.passes.copying import copy_of
 from henad.compiler.passes.effects import CallGraph
 from henad.compiler.state import Column, StateLayout
-from henad.compiler.strategies import Decision
+from henad.compiler.strategies import Decision, Obstacle
 from henad.compiler.strategies.loops.formulas import Formulas, Reader, Values
-from henad.compiler.strategies.loops.row_loops import Obstacle, RowLoop, Total, is_marker, row_loop, row_loops
+from henad.compiler.strategies.loops.row_loops import RowLoop, Total, is_marker, row_loop, row_loops
 from henad.compiler.strategies.loops.scan_passes import Scan, ScanPass, pass_class
 
 STRATEGY = "scan without branches"
@@ -39,7 +39,7 @@ def _scan_in_place(loop: RowLoop, columns: Mapping[int, Column], decisions: list
         scan = passes.add(loop, lambda reader, value: value)
     except Obstacle as obstacle:
         if _adds_up(loop):
-            decisions.append(Decision(STRATEGY, obstacle.place or loop.rows.place, obstacle.message))
+            decisions.append(Decision(STRATEGY, obstacle.place or loop.rows.place, obstacle.cause))
         return
     decisions.append(Decision(STRATEGY, loop.rows.place))
     scan.skip_turns(passes.statements(), scan.outcome)

@@ -16,9 +16,9 @@ from henad.compiler.passes.effects import CallGraph
 from henad.compiler.runtime import calls
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import StateLayout
-from henad.compiler.strategies import Decision
+from henad.compiler.strategies import Decision, Obstacle
 from henad.compiler.strategies.loops.independence import Turn
-from henad.compiler.strategies.loops.row_loops import Obstacle, RowLoop, Total, counted_loop, is_marker, row_loop
+from henad.compiler.strategies.loops.row_loops import RowLoop, Total, counted_loop, is_marker, row_loop
 from henad.compiler.types import INT
 
 STRATEGY = "turns shared among threads"
@@ -93,7 +93,7 @@ class LoopsOnThreads:
         try:
             self.loops.append(_checked(loop, Turn(loop, self._columns)))
         except Obstacle as obstacle:
-            self._note(loop.rows.place and (obstacle.place or loop.rows.place), obstacle.message)
+            self._note(loop.rows.place and (obstacle.place or loop.rows.place), obstacle.cause)
             return False
         self._note(loop.rows.place)
         return True
