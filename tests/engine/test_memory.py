@@ -233,11 +233,12 @@ def test_plain_runs_that_outgrow_the_memory_go_one_at_a_time(tmp_path, monkeypat
 
 
 def test_compiled_runs_that_outgrow_the_memory_are_computed_again(tmp_path, monkeypatch):
-    dropped, drop_run, run, begun = [], runner.Runner.drop_run, runner.Runner.run, set()
+    dropped, drop_run, run, begun = [], runner.Runner.drop_run, runner.Runner.run, []
     monkeypatch.setattr(runner.Runner, "drop_run", lambda self: (dropped.append(self), drop_run(self)))
-    monkeypatch.setattr(runner.Runner, "run", lambda self, *given, **more: begun.add(self) or run(self, *given, **more))
+    # A list of ids, since a lane hashes all that the model reaches while another may add to it.
+    monkeypatch.setattr(runner.Runner, "run", lambda self, *a, **k: begun.append(id(self)) or run(self, *a, **k))
     # Once two lanes work, a run's size is its level, which grows with each tick.
-    monkeypatch.setattr(counter.CounterKernel, "heap_bytes", lambda self: int(self.world.level) * (len(begun) > 1))
+    monkeypatch.setattr(counter.CounterKernel, "heap_bytes", lambda self: int(self.world.level) * (len({*begun}) > 1))
     study = "counter --steps 20000000 --stats-every 1000000 --reps 4 --threads 2"
     host = {"models": ModelSet([counter.Counter])}
     cli(study, "--out", tmp_path / "roomy", **host)
