@@ -69,8 +69,9 @@ class CompiledState:
         words[at.MAIN_THREAD] = threading.main_thread().ident
         for column in layout.growing:
             stored, rows = storage(column.slot.read().layout), int(column.is_scalar)
-            words[column.word] = _calloc(at.HEADER_BYTES + rows * stored.size + at.PADDING_BYTES, 1) + at.HEADER_BYTES
-            _words(int(words[column.word]) - at.HEADER_BYTES, 3)[:] = stored.size, rows * stored.size, stored.shape
+            stride = column.stride(stored.size)
+            words[column.word] = _calloc(at.HEADER_BYTES + rows * stride + at.PADDING_BYTES, 1) + at.HEADER_BYTES
+            _words(int(words[column.word]) - at.HEADER_BYTES, 3)[:] = stride, rows * stride, stored.shape
         weakref.finalize(self, _release, words, self._contexts, _runtime("free_objects", 0)).atexit = False
 
     def admit_threads(self, threads: int, fork: int = 0, team: int = 0) -> None:
@@ -85,25 +86,39 @@ class CompiledState:
             return self._words[column.word :].view(column.dtype)[: max(1, column.length)]
         address = int(self._words[column.word])
         size = _WORD.from_address(address + 8 * at.SIZE).value
-        return np.frombuffer(marshal.bytes_at(address, size) if size else bytearray(), column.dtype)
+        items = np.frombuffer(marshal.bytes_at(address, size) if size else bytearray(), column.dtype)
+        return items[:: column.stride(items.itemsize) // items.itemsize]
 
     def items(self, column: Column) -> Any:
         if column.dtype is None:
-            return lending.FieldItems(
-                marshal.Reader(self.live_object), column.slot.read(), int(self._words[column.word])
-            )
+            item, address = column.slot.read(), int(self._words[column.word])
+            stride = column.stride(storage(item.layout).size)
+            return lending.FieldItems(marshal.Reader(self.live_object), item, address, stride)
         return python_items(self.array(column))
 
     def resize(self, table: str, rows: int) -> None:
         if not _runtime("resize_columns", 3)(self.address, 0, *self._layout.span(table), rows):
             raise MemoryError("out of memory")
 
+    def rows(self, column: Column) -> int:
+        stride, size = _words(int(self._words[column.word]) + 8 * at.NEXT, 2)
+        return int(size // stride if stride else 0)
+
+    def load(self, column: Column, address: int, rows: int) -> None:
+        """Make a column a copy of the items at `address`."""
+        number = column.word - at.COLUMNS
+        if not _runtime("resize_columns", 3)(self.address, 0, number, number + 1, rows):
+            raise MemoryError("out of memory")
+        start = int(self._words[column.word])
+        ctypes.memmove(start, address, _WORD.from_address(start + 8 * at.SIZE).value)
+
     def heap_bytes(self) -> int:
         """Any thread can ask."""
-        held = sum(
-            _words(context, at.CONTEXT_WORDS)[at.BYTES_HELD] for context in self._contexts[self._contexts != 0].tolist()
-        )
-        return int(held + self._words[at.COLUMN_BYTES])
+        return self.object_bytes() + int(self._words[at.COLUMN_BYTES])
+
+    def object_bytes(self) -> int:
+        contexts = self._contexts[self._contexts != 0].tolist()
+        return sum(_words(context, at.CONTEXT_WORDS)[at.BYTES_HELD] for context in contexts)
 
     def limit_memory(self, size: int) -> None:
         self._words[at.MEMORY_LIMIT] = size
@@ -130,7 +145,7 @@ class CompiledState:
         return min(reversed(errors), key=lambda error: isinstance(error, Interrupted), default=None)
 
     def error(self, status: int, routine_table: int, box: int) -> BaseException:
-        routine, (place, number) = Routine.by_table[routine_table], divmod(status, 1 << at.ERROR_BITS)
+        table, number = Routine.by_table[routine_table].table, status % (1 << at.ERROR_BITS)
         if number == at.INTERRUPTED:
             error = signals.take_raised() or Interrupted()
         elif number == at.RAISED_IN_PYTHON:
@@ -140,13 +155,13 @@ class CompiledState:
         elif number == at.OUT_OF_MEMORY:
             error = MemoryError("the run needs more memory than it may have")
         else:
-            site = routine.errors[number]
+            site: Any = table.site_of(status)
             try:
                 arguments = marshal.Reader(self.live_object).value(site.box, [box]) if site.box else site.arguments
             except TypeError:  # such as a generator, which only compiled code can hold
                 arguments = ()
             error = arguments if isinstance(arguments, BaseException) else site.error(*arguments)
-        vars(error)["compiled_at"] = routine.places.get(place)
+        vars(error)["compiled_at"] = table.place_of(status)
         return error
 
 

@@ -78,6 +78,7 @@ class Access(NamedTuple):
 
     Attributes:
         is_recent: The items were stored one by one just before, so LLVM must not load them as a vector, which stalls.
+        is_padded: A narrow number has four bytes to itself, whose others are zero.
     """
 
     region: str
@@ -85,6 +86,7 @@ class Access(NamedTuple):
     offset: int = 0
     is_volatile: bool = False
     is_recent: bool = False
+    is_padded: bool = False
 
 
 class Limit(str):
@@ -200,6 +202,7 @@ class RowSet:
         includes: Whether a row is one of them. None if all below the extent are.
         item: The row at a place in the loop's order, if that can be known beforehand. `length` counts the places.
         rows_per_turn: A strategy's own loop may take several at once, and call those its row.
+        is_independent: The code vouches that no turn depends on another.
     """
 
     table: str
@@ -209,6 +212,7 @@ class RowSet:
     length: Function
     item: Function | None
     rows_per_turn: int = 1
+    is_independent: bool = False
 
 
 def emit(body: Body, name: str, scalar: Scalar, *operands: Operand, detail: Any = None) -> Temp:

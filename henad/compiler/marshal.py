@@ -55,6 +55,7 @@ class InterpreterCall:
     keywords: tuple[str, ...]
     result: Type
     mode: Any
+    is_fallback: bool
 
 
 def compiled_function(*arguments: Any, **keywords: Any) -> None:
@@ -69,7 +70,7 @@ def bytes_at(address: int, size: int) -> memoryview:
 def allocate_constant(memory: list[Any], size: int, shape: int) -> int:
     """Its stamp is 0, so nothing changes it or collects it. It lasts as long as `memory`, or a view of it."""
     memory.append(block := (ctypes.c_int64 * ((at.HEADER_BYTES + size + 7) // 8))())
-    block[at.SIZE + at.HEADER_BYTES // 8] = size
+    block[at.SIZE + at.HEADER_BYTES // 8], block[at.SHAPE + at.HEADER_BYTES // 8] = size, shape
     _constant_blocks[address := ctypes.addressof(block) + at.HEADER_BYTES] = block
     return address
 
@@ -107,8 +108,9 @@ def _layout_of(types: Sequence[Type]) -> tuple[ir.Scalar, ...]:
 class Items:
     """The items in a buffer or a column, each read when it is asked for."""
 
-    def __init__(self, reader: "Reader", item: Type, address: int) -> None:
-        self._reader, self._item, self.address, self._size = reader, item, address, storage(item.layout).size
+    def __init__(self, reader: "Reader", item: Type, address: int, stride: int = 0) -> None:
+        self._reader, self._item, self.address = reader, item, address
+        self._size = stride or storage(item.layout).size
 
     def __getitem__(self, index: int) -> Any:
         return self._reader.read(self._item, self.address + index * self._size)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from henad.compiler import cache, ir
 from henad.compiler.backends import llvm, native
+from henad.compiler.backends.side_table import SideTable
 from henad.compiler.errors import Refusal, compile_error
 from henad.compiler.frontend import functions
 from henad.compiler.frontend.annotations import declared_type
@@ -33,7 +34,7 @@ from henad.compiler.strategies.loops.scans import make_scans
 from henad.compiler.strategies.prefetching import prefetch_later_turns
 from henad.compiler.strategies.stack import keep_on_stack
 from henad.compiler.structs import Struct
-from henad.compiler.types import INT, NEVER, NONE, Type, record_type
+from henad.compiler.types import FLOAT, INT, NEVER, NONE, Type, record_type
 from henad.errors import ModelError
 from henad.tuning import collector_paused, on_roomy_stack
 
@@ -58,12 +59,10 @@ class Routine:
 
     by_table: "weakref.WeakValueDictionary[int, Routine]" = weakref.WeakValueDictionary()
 
-    def __init__(self, text: str, table: llvm.SideTable, constants: Writer, arguments: int, is_profiled: bool) -> None:
+    def __init__(self, text: str, table: SideTable, constants: Writer, arguments: int, is_profiled: bool) -> None:
         load_runtime()
         self.code, self._constants = _loaded(text, is_profiled), constants
         self.address, self.table = self.code.address(llvm.ENTRY), table
-        self.errors = {number: site for site, number in table.errors.items()}
-        self.places = {number: ir.Place(*place) for place, number in table.places.items()}
         start = self.code.address(llvm.CONSTANTS)
         for constant, offset in table.constants.items():
             constants.write(constant.type, start + offset, constant.value)
@@ -91,15 +90,15 @@ class Program:
     """
 
     def __init__(self, layout: StateLayout, is_authors: Callable[[Any], bool], uses_strategies: bool = True) -> None:
-        self.uses_strategies, self.decisions = uses_strategies, list[Decision]()
+        self.uses_strategies, self.decisions = uses_strategies and not layout.for_gpu, list[Decision]()
         self.is_profiled = False
-        self.layout, self._inference = layout, Inference(is_authors, uses_strategies)
+        self.layout, self._inference = layout, Inference(is_authors, uses_strategies, layout.for_gpu)
         self._translated: dict[Entry, Specialisation] = {}
         self._routines: dict[Any, Routine] = {}
         self._on_threads: dict[Entry, LoopsOnThreads] = {}
         self._unaliased: dict[str, str] = {}
         self._memory: list[Any] = []
-        self._constants = Writer(functools.partial(allocate_constant, self._memory))
+        self.constants = Writer(functools.partial(allocate_constant, self._memory))
 
     def declare_class(self, cls: type, type: Type) -> None:
         """Say which rows an annotation means by `cls`."""
@@ -122,7 +121,7 @@ class Program:
         Raises:
             ModelError: With everything that cannot be compiled, for a reason of the class `reported`.
         """
-        with _deep_recursion():
+        with deep_recursion():
             are_new = any(entry not in self._translated for entry in entries)
             for entry in entries:
                 self._translated[entry] = _specialisation(self._inference, entry.function)
@@ -143,9 +142,18 @@ class Program:
         found = (each for each in self._inference.specialisations.values() if each.definition.function is function)
         return [each.function for each in found if mode in (..., each.mode) and not each.definition.is_nested]
 
+    def stack_allocation(self) -> Callable[[ir.Function], list[Decision]] | None:
+        """The one strategy that rewrites code for a GPU too."""
+        allocate, fields = functions.runtime_function(heap.allocate), self._inference.room_fields
+        return (lambda entry: list(keep_on_stack(entry, allocate, fields))) if self._inference.uses_strategies else None
+
+    def translation_of(self, entry: Entry) -> ir.Function:
+        self.translate([entry])
+        return self._translated[entry].function
+
     def function_of(self, function: Any) -> ir.Function | None:
         """The IR of a function of integers, for a strategy to study. None if it cannot be compiled."""
-        with _deep_recursion():
+        with deep_recursion():
             translated = _specialisation(self._inference, function)
             while translated.is_stale:
                 functions.bring_up_to_date(Translator, self._inference, translated)
@@ -154,20 +162,20 @@ class Program:
         )
 
     def routine(self, entry: Entry) -> Routine:
-        with _deep_recursion():
+        with deep_recursion():
             if entry not in self._routines:
                 self.translate([entry])
                 function = self._translated[entry]
                 assert function.result.read() in (INT, NONE, NEVER), function.result.read()
                 self._routines[entry] = Routine(
-                    *self.lowered(entry), self._constants, len(function.parameters), self.is_profiled
+                    *self.lowered(entry), self.constants, len(function.parameters), self.is_profiled
                 )
             return self._routines[entry]
 
     def loops_on_threads(self, entry: Entry) -> "LoopsOnThreads":
         from henad.compiler.strategies.loops.threads import LoopsOnThreads
 
-        with _deep_recursion():
+        with deep_recursion():
             if entry not in self._on_threads:
                 self.routine(entry)
                 self._on_threads[entry] = LoopsOnThreads(self._translated[entry].function, self.layout, self.decisions)
@@ -178,10 +186,10 @@ class Program:
 
         def load(function: ir.Function, is_parallel: bool = True) -> Routine:
             text, table = llvm.routine_text(function, is_parallel, 8 * self.layout.words, self.is_profiled)
-            self._routines[function] = Routine(text, table, self._constants, len(function.parameters), self.is_profiled)
+            self._routines[function] = Routine(text, table, self.constants, len(function.parameters), self.is_profiled)
             return self._routines[function]
 
-        with _deep_recursion():
+        with deep_recursion():
             if (loops := self.loops_on_threads(entry)) not in self._routines:
                 self._routines[loops] = load(loops.rewritten(lambda turns: load(turns).address), False)
             return self._routines[loops]
@@ -196,7 +204,7 @@ class Program:
 
                 self.decisions += build(plan, frozenset(column.word for column in self.layout.table(plan.table)))
 
-    def lowered(self, entry: Entry) -> tuple[str, llvm.SideTable]:
+    def lowered(self, entry: Entry) -> tuple[str, SideTable]:
         function = self._translated[entry].function
         allocate, *others = map(functions.runtime_function, (heap.allocate, heap.collect, calls.must_stop))
         if self.uses_strategies:
@@ -220,11 +228,13 @@ def _specialisation(inference: Inference, function: Any) -> Specialisation:
 
 
 def _parameter_type(hint: Any) -> Type:
-    return record_type(hint, [INT], ["address"]) if isinstance(hint, type) and issubclass(hint, Struct) else INT
+    if isinstance(hint, type) and issubclass(hint, Struct):
+        return record_type(hint, [INT], ["address"])
+    return FLOAT if hint is float else INT
 
 
 @contextlib.contextmanager
-def _deep_recursion() -> Iterator[None]:
+def deep_recursion() -> Iterator[None]:
     """The front end follows calls as deep as they go."""
     with _compiling, collector_paused():
         limit = sys.getrecursionlimit()
@@ -235,18 +245,22 @@ def _deep_recursion() -> Iterator[None]:
             sys.setrecursionlimit(limit)
 
 
+def translated_alone(function: Any, inference: Inference) -> ir.Function:
+    """One of the package's own functions, which has no state. Its annotations give the types."""
+    translated = _specialisation(inference, function)
+    while translated.is_stale:
+        functions.bring_up_to_date(Translator, inference, translated)
+    assert not translated.failure, f"{translated.definition.name}: {translated.failure.message}"
+    return translated.function
+
+
 def _alone(named: dict[str, Any]) -> dict[str, ir.Function]:
-    """The package's own functions, which have no state. Their annotations give the types."""
     inference = Inference(lambda value: False)
-    translated = {symbol: _specialisation(inference, function) for symbol, function in named.items()}
-    for function in translated.values():
-        functions.bring_up_to_date(Translator, inference, function)
-        assert not function.failure, f"{function.definition.name}: {function.failure.message}"
-    return {symbol: function.function for symbol, function in translated.items()}
+    return {symbol: translated_alone(function, inference) for symbol, function in named.items()}
 
 
 def exports_text(exported: Sequence[Any]) -> str:
-    with _deep_recursion():
+    with deep_recursion():
         return llvm.exports_text(_alone({function.__name__: function for function in exported}))
 
 
@@ -255,7 +269,7 @@ def load_runtime() -> native.LoadedCode:
     members = (member for module in (heap, calls, columns) for member in vars(module).values())
     shared = {functions.runtime_function(each).symbol: each for each in members if treatment_of(each) == "shared"}
     identity = cache.source_digest(str(Path(__file__).parent))
-    with _deep_recursion():
+    with deep_recursion():
         code = native.LoadedCode(native.object_code(identity, lambda: llvm.runtime_text(_alone(shared))))
     for symbol in shared:
         code.publish(symbol)

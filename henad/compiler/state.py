@@ -30,6 +30,10 @@ class Column:
         self.is_in_state = (self.is_scalar or bool(length)) and self.dtype is not None
         self.slot = Slot() if self.dtype is None else Slot(NUMBERS[_as_read(self.dtype)], "this")
         self.read_in = Slot()  # the modes
+        self.is_padded = False
+
+    def stride(self, item_bytes: int) -> int:
+        return item_bytes + -item_bytes % 4 * self.is_padded
 
     def __get__(self, owner: Any, cls: type | None = None) -> Any:
         if owner is None:
@@ -50,17 +54,20 @@ def python_items(array: np.ndarray) -> Any:
 
 
 class StateLayout:
-    """Gives each column its place. The columns of a table lie side by side."""
+    """Gives each column its place. The columns of a table lie side by side.
 
-    def __init__(self, columns: dict[str, Column]) -> None:
-        self.columns = columns
+    A GPU stores whole words of four bytes. `for_gpu` pads the items to those, so that no two threads share one.
+    """
+
+    def __init__(self, columns: dict[str, Column], for_gpu: bool = False) -> None:
+        self.columns, self.for_gpu = columns, for_gpu
         self.growing = sorted((each for each in columns.values() if not each.is_in_state), key=lambda each: each.table)
         self.words = at.COLUMNS
         for column in (*self.growing, *(each for each in columns.values() if each.is_in_state)):
             column.word = self.words
             self.words += max(1, column.length) if column.is_in_state else 1
         for name, column in columns.items():
-            column.name = name
+            column.name, column.is_padded = name, for_gpu and not column.is_in_state
 
     def table(self, table: str) -> Sequence[Column]:
         return [column for column in self.growing if column.table == table]

@@ -7,13 +7,12 @@ import json
 import re
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from henad.compiler import ir
+from henad.compiler.backends.side_table import SideTable
 from henad.compiler.passes.effects import CallGraph
 from henad.compiler.runtime import layout as at
-from henad.compiler.types import storage
 
 ENTRY, CONSTANTS = "entry", "constants"
 AT = "; at "  # begins a comment with the place of what follows, in a text for a profile
@@ -43,16 +42,6 @@ _RUNTIME_EFFECTS = {
 }
 _TYPE_OF_ARGUMENT = re.compile(r"<.*?>|\S+")
 _HIDDEN = "ptr %state, ptr %context"
-
-
-@dataclass
-class SideTable:
-    """What the numbers in a module stand for. `constants` has each one's offset in the module's table."""
-
-    errors: dict[ir.ErrorSite, int] = field(default_factory=dict)
-    places: dict[tuple[str, int], int] = field(default_factory=dict)
-    constants: dict[ir.Constant, int] = field(default_factory=dict)
-    constant_bytes: int = 8
 
 
 def routine_text(
@@ -131,24 +120,12 @@ class _Module:
     def __init__(self, entries: Sequence[ir.Function], state_bytes: int) -> None:
         self._functions = ir.reachable(entries)
         self.failing = CallGraph(self._functions).failing()
-        self.table, self.declarations, self._regions = SideTable(), dict[str, str](), dict[str, int]()
+        self.table, self.declarations, self._regions = SideTable(self._functions), dict[str, str](), dict[str, int]()
         self.function_attributes, self.is_profiled = "nounwind", False
         self.state_attributes = f"align 8 dereferenceable({state_bytes})" if state_bytes else ""
         self.names = {
             each: f"@{each.symbol}" if each.symbol else f"@f{number}" for number, each in enumerate(self._functions)
         }
-        self._error_numbers: dict[Any, int] = {}
-        for function in self._functions:
-            for statement in ir.walk(function.body):
-                if (
-                    type(statement) is ir.Op
-                    and statement.name == "status"
-                    and isinstance(site := statement.detail[0], ir.ErrorSite)
-                ):
-                    key = (site.error, repr(site.arguments), site.box)
-                    self.table.errors[site] = self._error_numbers.setdefault(
-                        key, at.FIRST_ERROR + len(self._error_numbers)
-                    )
 
     def outcome(self, function: ir.Function) -> list[str]:
         return ["i64"] * (function in self.failing) + [_TYPES[scalar] for scalar in function.results]
@@ -156,16 +133,6 @@ class _Module:
     def result_type(self, function: ir.Function) -> str:
         outcome = self.outcome(function)
         return "void" if not outcome else outcome[0] if function.symbol else f"{{{', '.join(outcome)}}}"
-
-    def place_bits(self, place: ir.Place | None) -> int:
-        return self.table.places.setdefault(place[:2], len(self.table.places) + 1) << at.ERROR_BITS if place else 0
-
-    def constant_offset(self, data: ir.Data) -> int:
-        table, stored = self.table, storage(data.constant.type.layout)
-        if data.constant not in table.constants:
-            table.constants[data.constant] = table.constant_bytes
-            table.constant_bytes += -(-stored.size // 8) * 8
-        return table.constants[data.constant] + stored.offsets[data.part]
 
     def alias_tag(self, region: str) -> str:
         is_anywhere = not region or region[0] == " "
@@ -288,7 +255,7 @@ class _FunctionWriter:
         if type(operand) is ir.Literal:
             return _literal(operand)
         if type(operand) is ir.Data and operand not in self._names:
-            address = f"getelementptr (i8, ptr @{CONSTANTS}, i64 {self._module.constant_offset(operand)})"
+            address = f"getelementptr (i8, ptr @{CONSTANTS}, i64 {self._module.table.constant_offset(operand)})"
             name = self._names[operand] = self._fresh()
             self._entry.append(f"{name} = load {_TYPES[operand.scalar]}, ptr {address}, align 1, !invariant.load !0")
         return self._names[operand]
@@ -405,7 +372,7 @@ class _FunctionWriter:
         if call.place:
             has_none, placed = (
                 self._value(f"icmp ult i64 {status}, {1 << at.ERROR_BITS}"),
-                self._value(f"or i64 {status}, {module.place_bits(call.place)}"),
+                self._value(f"or i64 {status}, {module.table.place_bits(call.place)}"),
             )
             status = self._value(f"select i1 {has_none}, i64 {placed}, i64 {status}")
         if call.status:
@@ -506,23 +473,11 @@ class _FunctionWriter:
         return value
 
     def _op_status(self, op: ir.Op, result: str) -> str:
-        error, place = op.detail
-        return str(self._module.table.errors.get(error, error) | self._module.place_bits(place))
+        return str(self._module.table.status(*op.detail))
 
     def _op_error_is(self, op: ir.Op, result: str) -> str:
-        """`detail` is an error's number, classes of exception, or `Limit`."""
-        sites = self._module.table.errors.items()
-        errors: dict[int, type] = {
-            number: ir.Limit if ir.is_limit(site.arguments) else site.error for site, number in sites
-        }
-        errors |= {at.TOO_DEEP: RecursionError, at.OUT_OF_MEMORY: MemoryError}
-        numbers = (
-            [op.detail]
-            if isinstance(op.detail, int)
-            else [each for each in errors if issubclass(errors[each], op.detail)]
-        )
         number, found = self._value(f"trunc {self._typed(op.operands[0])} to i{at.ERROR_BITS}"), "false"
-        for each in numbers:
+        for each in self._module.table.errors_that_are(op.detail):
             found = self._value(f"or i1 {found}, {self._value(f'icmp eq i{at.ERROR_BITS} {number}, {each}')}")
         return found
 

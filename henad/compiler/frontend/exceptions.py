@@ -148,7 +148,7 @@ def _catches(classes: Any, error: BaseException) -> bool:
 
 def _matches(code: Builder, caught: Value, classes: Any) -> ir.Operand:
     def in_python() -> Value:
-        return interpreter.call_python(code, _catches, BOOL, [static(classes), caught], {})
+        return interpreter.call_python(code, _catches, BOOL, [static(classes), caught], {}, is_fallback=True)
 
     def in_compiled_code() -> Value:
         return Value(BOOL, (code.op("error_is", "bool", caught.operand, detail=classes),))

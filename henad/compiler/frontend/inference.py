@@ -52,8 +52,8 @@ class Specialisation:
 class Inference:
     """`is_authors` tells a program's own functions and classes from those of libraries."""
 
-    def __init__(self, is_authors: Callable[[Any], bool], uses_strategies: bool = False) -> None:
-        self.is_authors, self.uses_strategies = is_authors, uses_strategies
+    def __init__(self, is_authors: Callable[[Any], bool], uses_strategies: bool = False, for_gpu: bool = False) -> None:
+        self.is_authors, self.uses_strategies, self.for_gpu = is_authors, uses_strategies, for_gpu
         self.specialisations: dict[Any, Specialisation] = {}
         self.active: list[Specialisation] = []
         self.sites: dict[Any, Any] = {}

@@ -23,11 +23,16 @@ from henad.compiler.types import BufferType, ObjectType, Type, record_type, stor
 
 
 def call_python(
-    code: Builder, function: Any, result: Type, arguments: Sequence[Value], keywords: Mapping[str, Value]
+    code: Builder,
+    function: Any,
+    result: Type,
+    arguments: Sequence[Value],
+    keywords: Mapping[str, Value],
+    is_fallback: bool = False,
 ) -> Value:
     spread = tuple(isinstance(argument, Spread) for argument in arguments)
     values = tuple_of(_passable(code, value) for value in (*arguments, *keywords.values()))
-    call = InterpreterCall(function, values.type, spread, tuple(keywords), result, code.mode)
+    call = InterpreterCall(function, values.type, spread, tuple(keywords), result, code.mode, is_fallback)
     size = max(storage(each.layout).size for each in (values.type, result))
     room = code.op("scratch", "ptr", detail=size)
     memory.store(code, values, room, ir.word(0), "" if _has_array(values.type) else " copied")

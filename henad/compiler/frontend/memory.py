@@ -25,29 +25,42 @@ class Room(NamedTuple):
     most: int
 
 
-def load(code: Builder, type: Type, base: ir.Operand, index: ir.Operand, region: str, offset: int = 0) -> Value:
+def _accesses(type: Type, region: str, offset: int, column: Column | None) -> list[ir.Access]:
+    stored = storage(type.layout)
+    stride = column.stride(stored.size) if column else stored.size
+    is_padded = stride != stored.size and len(type.layout) == 1
+    return [
+        ir.Access(f"{region} {scalar}", stride, offset + place, is_padded=is_padded)
+        for scalar, place in zip(type.layout, stored.offsets, strict=True)
+    ]
+
+
+def load(
+    code: Builder,
+    type: Type,
+    base: ir.Operand,
+    index: ir.Operand,
+    region: str,
+    offset: int = 0,
+    column: Column | None = None,
+) -> Value:
     if type is NEVER:
         raise code.unreachable()
-    stored = storage(type.layout)
-    accesses = (
-        ir.Access(f"{region} {scalar}", stored.size, offset + at)
-        for scalar, at in zip(type.layout, stored.offsets, strict=True)
-    )
-    return Value(
-        type,
-        [
-            code.op("load", scalar, base, index, detail=access)
-            for scalar, access in zip(type.layout, accesses, strict=True)
-        ],
-    )
+    pairs = zip(type.layout, _accesses(type, region, offset, column), strict=True)
+    return Value(type, [code.op("load", scalar, base, index, detail=access) for scalar, access in pairs])
 
 
-def store(code: Builder, value: Value, base: ir.Operand, index: ir.Operand, region: str, offset: int = 0) -> None:
-    stored = storage(value.type.layout)
-    for part, place in zip(value.parts, stored.offsets, strict=True):
-        code.effect(
-            "store", base, index, part, detail=ir.Access(f"{region} {part.scalar}", stored.size, offset + place)
-        )
+def store(
+    code: Builder,
+    value: Value,
+    base: ir.Operand,
+    index: ir.Operand,
+    region: str,
+    offset: int = 0,
+    column: Column | None = None,
+) -> None:
+    for part, access in zip(value.parts, _accesses(value.type, region, offset, column), strict=True):
+        code.effect("store", base, index, part, detail=access)
 
 
 def admitted(code: Builder, slot: Slot, value: Value) -> Value:
@@ -138,9 +151,13 @@ def item_address(code: Builder, column: Column) -> tuple[ir.Operand, int]:
     return register_word(code, "state", column.word, "ptr"), 0
 
 
+def item_bytes(code: Builder, column: Column) -> int:
+    return column.stride(storage(code.read(column.slot).layout).size)
+
+
 def load_column(code: Builder, column: Column, row: ir.Operand) -> Value:
     base, offset = item_address(code, column)
-    value = load(code, code.read(column.slot), base, row, column.may_alias.name, offset)
+    value = load(code, code.read(column.slot), base, row, column.may_alias.name, offset, column)
     widen(column.read_in, static_type(code.mode))
     is_narrow = isinstance(value.type, NumberType) and value.type.kind in "iu" and value.type.bits < 64
     return cast(code, value, INT) if is_narrow else value
@@ -149,4 +166,4 @@ def load_column(code: Builder, column: Column, row: ir.Operand) -> Value:
 def store_column(code: Builder, column: Column, row: ir.Operand, value: Value) -> None:
     value = admitted(code, column.slot, value)
     base, offset = item_address(code, column)
-    store(code, value, base, row, column.may_alias.name, offset)
+    store(code, value, base, row, column.may_alias.name, offset, column)

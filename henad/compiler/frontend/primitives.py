@@ -44,6 +44,7 @@ from henad.compiler.library import primitives as library
 from henad.compiler.library.instances import Box
 from henad.compiler.library.tuples import Keywords
 from henad.compiler.strategies.lanes import LookAhead
+from henad.compiler.strategies.loops.row_loops import AS_GIVEN
 from henad.compiler.types import (
     INT,
     NONE,
@@ -169,6 +170,7 @@ def _super(code: Builder, cls: Value | None = None, receiver: Value | None = Non
 # While compiling
 
 _translates(library.is_compiled)(lambda code: True)
+_translates(library.for_gpu)(lambda code: code.inference.for_gpu)
 _translates(library.is_known)(lambda code, value: known(value) is not UNKNOWN)
 _translates(library.is_fixed_tuple)(lambda code, value: is_tuple(value))
 _translates(library.has_constants)(lambda code, value: value.type.has_constants)
@@ -434,7 +436,7 @@ def _move_items(code: Builder, target: Value, to: Value, source: Value, start: V
         merge_slots(target.type.item, source.type.item)
         size = storage(code.read(target.type.item).layout).size
     else:  # columns
-        size = storage(code.read(known(source).slot).layout).size
+        size = memory.item_bytes(code, known(source))
         target, source = (Value(INT, memory.item_address(code, known(each))[:1]) for each in (target, source))
     ends = _item_address(code, target, to, size), _item_address(code, source, start, size)
     code.effect("move", *ends, code.op("mul", "i64", operators.index(code, count), ir.word(size)))
@@ -488,7 +490,7 @@ def _recent_item(code: Builder, buffer: Value, index: Value) -> Value:
 
 @_translates(library.prefetch)
 def _prefetch(code: Builder, column: Value, index: Value) -> None:
-    size = storage(code.read(known(column).slot).layout).size
+    size = memory.item_bytes(code, known(column))
     code.effect("prefetch", _item_address(code, Value(INT, memory.item_address(code, known(column))[:1]), index, size))
 
 
@@ -646,6 +648,14 @@ def _one_of_all(code: Builder, row: Value, table: Value, functions: Value, *argu
     return integer(code.op("row", "i64", *operands, detail=ir.RowSet(known(table), code.frame.place, *found)))
 
 
+@_translates(library.independent_turn)
+def _independent_turn(code: Builder, index: Value, count: Value) -> Value:
+    if not code.inference.for_gpu:
+        return index
+    rows = ir.RowSet("", None, AS_GIVEN, None, AS_GIVEN, None, is_independent=True)
+    return integer(code.op("row", "i64", operators.index(code, index), operators.index(code, count), detail=rows))
+
+
 _translates(library.only_reading)(lambda code: code.effect("only_reading"))
 
 
@@ -669,6 +679,12 @@ def _in_interpreter(code: Builder, function: Value, result: Value, /, *arguments
     return interpreter.call_python(
         code, known(function), interpreter.result_type(code, known(result), holder), arguments, keywords
     )
+
+
+@_translates(library.fall_back)
+def _fall_back(code: Builder, function: Value, result: Value, /, *arguments: Value) -> Value:
+    type = interpreter.result_type(code, known(result), f"the result of {known(function).__name__}()")
+    return interpreter.call_python(code, known(function), type, arguments, {}, is_fallback=True)
 
 
 @_translates(library.call_generated)

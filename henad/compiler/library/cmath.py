@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from henad.compiler.library import replaces
-from henad.compiler.library.primitives import in_interpreter, mismatch, rarely
+from henad.compiler.library.primitives import fall_back, mismatch, rarely
 
 UNCHECKED = True
 
@@ -32,7 +32,7 @@ replaces(cmath.isfinite)(lambda z, /: math.isfinite(_number(z).real) and math.is
 @replaces(cmath.rect)
 def _rect(r: Any, phi: Any, /) -> Any:
     if rarely(not (math.isfinite(r) and math.isfinite(phi))):
-        return in_interpreter(cmath.rect, complex, r, phi)
+        return fall_back(cmath.rect, complex, r, phi)
     return complex(r * math.cos(phi), r * math.sin(phi))
 
 
@@ -40,7 +40,7 @@ def _rect(r: Any, phi: Any, /) -> Any:
 def _exp(z: Any, /) -> Any:
     number = _number(z)
     if rarely(not (abs(number.real) < 700 and math.isfinite(number.imag))):
-        return in_interpreter(cmath.exp, complex, number)
+        return fall_back(cmath.exp, complex, number)
     return cmath.rect(math.exp(number.real), number.imag)
 
 
@@ -50,7 +50,7 @@ def _sqrt(z: Any, /) -> Any:
     if not number:
         return complex(0.0, number.imag)
     if rarely(not _is_ordinary(number)):
-        return in_interpreter(cmath.sqrt, complex, number)
+        return fall_back(cmath.sqrt, complex, number)
     across, up = abs(number.real) / 8, abs(number.imag)
     larger = 2 * math.sqrt(across + math.hypot(across, up / 8))
     smaller = up / (2 * larger)
@@ -62,7 +62,7 @@ def _sqrt(z: Any, /) -> Any:
 def _log(z: Any, base: Any = None, /) -> Any:
     number = _number(z)
     if rarely(not _is_ordinary(number) or not (base is None or (_is_ordinary(_number(base)) and base != 1))):
-        return in_interpreter(cmath.log, complex, number, *(() if base is None else (base,)))
+        return fall_back(cmath.log, complex, number, *(() if base is None else (base,)))
     if base is not None:
         return _natural_log(number) / _natural_log(_number(base))
     return _natural_log(number)

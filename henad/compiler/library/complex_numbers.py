@@ -7,7 +7,7 @@ import numpy as np
 
 from henad.compiler.library import implements, replaces
 from henad.compiler.library.numbers import INFINITY
-from henad.compiler.library.primitives import c_function, cast, in_interpreter, mismatch, rarely, type_name
+from henad.compiler.library.primitives import c_function, cast, fall_back, in_interpreter, mismatch, rarely, type_name
 from henad.compiler.marks import by_value, expanded, outlined, static
 
 UNCHECKED = True
@@ -58,7 +58,7 @@ class Complex:
 
     def _exp(self) -> Any:
         if rarely(not (abs(self.real) < _LARGEST_PLAIN_EXPONENT and abs(self.imag) < INFINITY)):
-            return in_interpreter(np.exp, type(self), self)
+            return fall_back(np.exp, type(self), self)
         size, angle = c_function("exp", float, cast(self.real, float)), cast(self.imag, float)
         return _like(self, self, size * c_function("cos", float, angle), size * c_function("sin", float, angle))
 
@@ -158,7 +158,7 @@ def _power(base: Any, exponent: Any) -> Any:
             phase += y.imag * c_function("log", float, size)
         result = _like(base, base, length * c_function("cos", float, phase), length * c_function("sin", float, phase))
     if rarely(not (result and base and abs(result.real) < INFINITY and abs(result.imag) < INFINITY)):
-        return in_interpreter(operator.pow, type(base), base, exponent)
+        return fall_back(operator.pow, type(base), base, exponent)
     return result
 
 

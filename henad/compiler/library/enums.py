@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-from henad.compiler.library.primitives import cast, in_interpreter, map_tuple, mismatch
+from henad.compiler.library.primitives import cast, fall_back, map_tuple, mismatch
 from henad.compiler.marks import expanded, static
 from henad.errors import unknown
 
@@ -88,7 +88,7 @@ class FlagMember:
     @property
     def name(self: Any) -> Any:
         names = _table(type(self), "name")
-        return names[self.value] if self.value in names else in_interpreter(getattr, str | None, self, "name")
+        return names[self.value] if self.value in names else fall_back(getattr, str | None, self, "name")
 
     def __bool__(self: Any) -> bool:
         return bool(self.value)
@@ -124,7 +124,7 @@ class FlagMember:
 
     def __invert__(self: Any) -> Any:
         if self.value & ~_all_bits(type(self)):
-            return in_interpreter(operator.invert, type(self), self)
+            return fall_back(operator.invert, type(self), self)
         return type(self)(_all_bits(type(self)) & ~self.value)
 
 
@@ -138,7 +138,7 @@ def member_with_value(cls: Any, value: Any) -> Any:
         for member in cls:
             if member.value == value:
                 return member
-    return in_interpreter(cls, cls, value)  # which asks the class's `_missing_`, or raises
+    return fall_back(cls, cls, value)  # which asks the class's `_missing_`, or raises
 
 
 @functools.cache

@@ -21,12 +21,14 @@ from henad.compiler.library.primitives import (
     clear_items,
     each_type,
     fields_of,
+    for_gpu,
     in_interpreter,
     is_compiled,
     mismatch,
     move_items,
     new_buffer,
     operation,
+    peek,
     rarely,
     refuse,
     reinterpret,
@@ -35,6 +37,7 @@ from henad.compiler.library.primitives import (
     will_change,
 )
 from henad.compiler.marks import expanded, outlined, static
+from henad.compiler.runtime.layout import NEXT
 
 UNCHECKED = True
 ABSENT = -1
@@ -91,7 +94,8 @@ def _hash_of_one(key: Any) -> int:
         return hash_of(fields_of(key))
     if not is_compiled():
         refuse("an object that is compared by identity cannot be a key of a constant")
-    return mixed(5, address_of(key))
+    # An object that has moved from the host to a GPU keeps its first address in its header.
+    return mixed(5, (for_gpu() and peek(address_of(key), NEXT)) or address_of(key))
 
 
 def _bits(value: float) -> int:

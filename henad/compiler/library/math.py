@@ -11,6 +11,7 @@ from henad.compiler.library.precise import precise_sum
 from henad.compiler.library.primitives import (
     c_function,
     cast,
+    fall_back,
     in_interpreter,
     is_fixed_tuple,
     mismatch,
@@ -92,7 +93,7 @@ def _gamma_function(name: str, original: Any) -> None:
     @replaces(original)
     def function(x: Any, /) -> Any:
         result = c_function(name, float, real(x))
-        return result if abs(result) < INFINITY else in_interpreter(original, float, x)
+        return result if abs(result) < INFINITY else fall_back(original, float, x)
 
 
 _gamma_function("tgamma", math.gamma)
@@ -237,7 +238,7 @@ def _comb(n: Any, k: Any, /) -> int:
 def _fsum(items: Any, /) -> Any:
     values = [real(item) for item in items]
     total = precise_sum(values)
-    return in_interpreter(math.fsum, float, values) if total is None else total.rounded
+    return fall_back(math.fsum, float, values) if total is None else total.rounded
 
 
 def _run_by_python(original: Any, result: Any) -> None:

@@ -13,6 +13,7 @@ from henad.compiler.library.primitives import (
     c_function,
     called_by_author,
     cast,
+    fall_back,
     in_interpreter,
     is_known,
     is_wide,
@@ -322,7 +323,7 @@ def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
 
 def _modular_power(base: int, exponent: int, modulus: int) -> int:
     if exponent < 0 or modulus == 0:
-        return in_interpreter(pow, int, base, exponent, modulus)
+        return fall_back(pow, int, base, exponent, modulus)
     result = 1 % modulus
     while exponent:
         base = cast(base % modulus, "wide")
@@ -338,9 +339,7 @@ def _round(number: Any, ndigits: Any = None) -> Any:
     if not isinstance(number, float | np.floating | int | np.integer):
         mismatch(f"round() needs a number, not {type_name(number)}")
     if isinstance(number, int | np.integer):
-        return (
-            +number if ndigits is None or whole(ndigits, "round") >= 0 else in_interpreter(round, int, number, ndigits)
-        )
+        return +number if ndigits is None or whole(ndigits, "round") >= 0 else fall_back(round, int, number, ndigits)
     if ndigits is None:
         return truncated(operation("roundeven", number))
     return _rounded_to(number, whole(ndigits, "round"))
@@ -350,13 +349,16 @@ _POWERS_OF_TEN = tuple(10.0**digits for digits in range(16))
 
 
 def _rounded_to(number: Any, digits: int) -> Any:
-    """Near a tie the scaling itself may tip the result, so Python works that out in decimals."""
     if 0 <= digits < len(_POWERS_OF_TEN) and not isinstance(number, np.float32):
         scaled = number * _POWERS_OF_TEN[digits]
         nearest = operation("roundeven", scaled)
-        if abs(scaled) < 2.0**40 and abs(scaled - nearest) < 0.499:
+        if rarely(abs(scaled - nearest) == 0.5) and not isinstance(number, np.floating):
+            # The scaling itself may have made the tie. What it rounded off says on which side the number lies.
+            lost = c_function("fma", float, number, _POWERS_OF_TEN[digits], -scaled)
+            nearest = with_sign_of(scaled + with_sign_of(0.5, lost), number) if lost else nearest
+        if abs(scaled) < 2.0**50:
             return nearest / _POWERS_OF_TEN[digits]
-    return in_interpreter(round, type(number), number, digits)
+    return fall_back(round, type(number), number, digits)
 
 
 @expanded

@@ -34,6 +34,11 @@ def is_compiled() -> bool:
     return False
 
 
+def for_gpu() -> bool:
+    """Whether the program is one for a GPU. The parts of it that the host runs say so too."""
+    return False
+
+
 def is_known(value: Any) -> bool:
     """Whether the value is a constant here. In a function that is not `expanded`, a number never is."""
     return True
@@ -372,6 +377,11 @@ def one_of_all(row: int, table: str, functions: tuple[Any, ...], *arguments: Any
     return row
 
 
+def independent_turn(index: int, count: int) -> int:
+    """`index`, in a loop over `range(count)` whose turns do not depend on each other. A GPU spreads them out."""
+    return index
+
+
 def only_reading() -> None:
     """Begins a function that changes nothing which an author's code can read."""
 
@@ -402,6 +412,11 @@ def advance(iterator: Iterator[Any]) -> Any:
 def in_interpreter(function: Callable[..., Any], result: Any, /, *arguments: Any, **keywords: Any) -> Any:
     """Have Python make the call. `result` is the annotation of what it gives."""
     return function(*arguments, **keywords)
+
+
+def fall_back(function: Callable[..., Any], result: Any, /, *arguments: Any) -> Any:
+    """`in_interpreter` for unusual values. A GPU takes such code, and fails the run that comes to it."""
+    return function(*arguments)
 
 
 def call_generated(function: Any, *arguments: Any) -> int:

@@ -15,7 +15,7 @@ import numpy as np
 from henad.compiler.library import replaces
 from henad.compiler.library.numbers import whole
 from henad.compiler.library.precise import Precise, exact_sum, precise_sum
-from henad.compiler.library.primitives import cast, each_type, in_interpreter, may_hold, mismatch, type_name
+from henad.compiler.library.primitives import cast, each_type, fall_back, in_interpreter, may_hold, mismatch, type_name
 from henad.compiler.marks import expanded, outlined
 
 # Python gives each of these its own rounding.
@@ -80,7 +80,7 @@ def _mean(data: Any) -> Any:
         return _fraction(_whole_sum(values, 1), len(values))
     total = _total(values)
     if total is None:
-        return _like(values, in_interpreter(statistics.mean, float, values))
+        return _like(values, fall_back(statistics.mean, float, values))
     return _like(values, (total / float(len(values))).rounded)
 
 
@@ -115,7 +115,7 @@ def _spread(original: Any, lost_degrees: int, is_root: bool) -> None:
                 return _fraction(_whole_sum(terms, 1), degrees)
             squares = _total(terms)
         if squares is None:
-            result = in_interpreter(original, float, values, centre)
+            result = fall_back(original, float, values, centre)
         else:
             variance = squares / float(degrees)
             result = variance.square_root() if is_root else variance.rounded
@@ -150,7 +150,7 @@ def _fmean(data: Any, weights: Any = None) -> float:
 def _geometric_mean(data: Any) -> float:
     values = _numbers(data, 1, "geometric_mean")
     if not all(value > 0 for value in values):
-        return float(in_interpreter(statistics.geometric_mean, float, values))
+        return float(fall_back(statistics.geometric_mean, float, values))
     return math.exp(statistics.fmean(map(math.log, values)))
 
 
@@ -212,7 +212,7 @@ def _multimode(data: Any) -> Any:
 def _quantiles(data: Any, *, n: Any = 4, method: str = "exclusive") -> Any:
     values = sorted(data)
     if whole(n, "n") < 1 or len(values) < 2 or method not in ("exclusive", "inclusive"):
-        in_interpreter(_check_quantiles, None, values, n, method)
+        fall_back(_check_quantiles, None, values, n, method)
         return values * (n - 1)
     return [_cut(values, number, whole(n), method == "inclusive") for number in range(1, n)]
 

@@ -18,6 +18,7 @@ from henad.compiler.library.primitives import (
     address_of,
     cast,
     each_type,
+    fall_back,
     in_interpreter,
     is_known,
     is_wide,
@@ -272,7 +273,7 @@ def _decimals_in(spec: str) -> int | None:
 def _with_decimals(value: float, decimals: int, spec: str) -> Any:
     """It rounds the float's exact value, and a tie to even."""
     if not abs(value) < 2.0**32:
-        return in_interpreter(format_in_python, str, value, None, spec)
+        return fall_back(format_in_python, str, value, None, spec)
     bits = reinterpret(abs(value), int)
     shift = min(1075 - (bits >> 52), 100)  # any smaller one is 0 too
     scaled = cast(bits & 2**52 - 1 | 2**52, "wide") * 10**decimals

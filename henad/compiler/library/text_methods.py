@@ -5,7 +5,7 @@ from typing import Any
 
 from henad.compiler.library.enums import plain_text
 from henad.compiler.library.numbers import whole
-from henad.compiler.library.primitives import in_interpreter, mismatch, type_name
+from henad.compiler.library.primitives import fall_back, in_interpreter, mismatch, type_name
 from henad.compiler.marks import expanded, outlined
 
 UNCHECKED = True
@@ -195,9 +195,9 @@ class TextMethods:
             code = self._code(place)
             digit = code - 48 if _is_digit(code) else (code | 32) - 87 if _is_letter(code) else 36
             if not (digit < base <= 36 and base >= 2 and number < 2**57):
-                return in_interpreter(int, int, self, base)
+                return fall_back(int, int, self, base)
             number = number * base + digit
-        return in_interpreter(int, int, self, base) if not self._length else -number if self._code(0) == 45 else number
+        return fall_back(int, int, self, base) if not self._length else -number if self._code(0) == 45 else number
 
 
 def _found(place: int) -> int:
@@ -230,7 +230,7 @@ def _compiled_for_ascii(name: str, result: type, of_ascii: Any) -> None:
 
     @outlined
     def method(self: Any) -> Any:
-        return of_ascii(self) if self.isascii() else in_interpreter(original, result, self)
+        return of_ascii(self) if self.isascii() else fall_back(original, result, self)
 
     _add_method(name, method)
 

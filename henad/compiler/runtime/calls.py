@@ -3,7 +3,7 @@
 from henad.compiler.library.primitives import c_function, exchange, machine, peek, poke
 from henad.compiler.marks import shared
 from henad.compiler.runtime import layout as at
-from henad.compiler.runtime.heap import LEAST_BUDGET, add_to, collect, contexts
+from henad.compiler.runtime.heap import add_to, collect, contexts, least_budget
 
 UNCHECKED = True
 
@@ -15,7 +15,7 @@ def enter(thread: int) -> int:
     context, stamp = peek(peek(state, at.CONTEXTS), thread + 1), peek(sequential_context(), at.NEW_STAMP)
     if is_parallel:
         poke(context, at.OLDER, peek(context, at.OBJECT_COUNT))
-        poke(context, at.BUDGET, LEAST_BUDGET)
+        poke(context, at.BUDGET, least_budget())
         poke(context, at.ERROR, 0)
     # No parallel call overlaps a sequential one, so all that is made from now on has a higher stamp than all before.
     poke(context, at.NEW_STAMP, stamp + (1 if is_parallel else 2))
@@ -75,10 +75,15 @@ def fork(routine: int, argument: int, jobs: int, totals: int) -> int:
     for each in contexts():
         for total in range(at.TOTALS, at.TOTALS + totals * (each != context)):
             add_to(context, total, peek(each, total))
+    after_parallel_calls()
+    return 0
+
+
+def after_parallel_calls() -> None:
+    context = machine("context")
     add_to(context, at.NEW_STAMP, 2)  # so what the threads have made is older than all that follows
     if peek(context, at.OTHERS_ALLOCATED):
         charge_parallel_calls()
-    return 0
 
 
 @shared

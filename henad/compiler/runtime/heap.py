@@ -7,15 +7,23 @@ Nothing older can refer to those objects, since a parallel call can change nothi
 
 from collections.abc import Iterator
 
-from henad.compiler.library.primitives import c_function, exchange, machine, peek, poke
+from henad.compiler.library.primitives import c_function, exchange, for_gpu, machine, peek, poke
 from henad.compiler.marks import outlined, shared
 from henad.compiler.runtime import layout as at
 
 UNCHECKED = True
-# Small enough that short-lived objects stay in the processor's cache.
-LEAST_BUDGET = 256 * 1024
 _LARGEST_OBJECT = 2**46
 _LARGEST_SPARE, _SPARES_TRIED = 2**24, 32
+
+
+def least_budget() -> int:
+    """Small enough that short-lived objects stay in the processor's cache. A GPU has thousands of contexts."""
+    return 2048 if for_gpu() else 256 * 1024
+
+
+def next_room(room: int) -> int:
+    """For one of the collector's tables."""
+    return 2 * room + (16 if for_gpu() else 1024)
 
 
 def add_to(address: int, word: int, change: int) -> None:
@@ -60,7 +68,7 @@ def allocate(size: int, shape: int) -> int:
 @outlined
 def grow_table() -> bool:
     context = machine("context")
-    room = 2 * peek(context, at.OBJECT_ROOM) + 1024
+    room = next_room(peek(context, at.OBJECT_ROOM))
     if table := c_function("realloc", int, peek(context, at.OBJECTS), 8 * room):
         poke(context, at.OBJECTS, table)
         poke(context, at.OBJECT_ROOM, room)
@@ -141,7 +149,7 @@ def collect(flag_if_seen: int) -> None:
         poke(context, at.OTHERS_HELD, kept - peek(context, at.BYTES_HELD))
     # The work is in proportion to what is alive, so that much can be allocated before the next time.
     room = (peek(machine("state"), at.MEMORY_LIMIT) - kept) // 2
-    poke(context, at.BUDGET, max(LEAST_BUDGET, min(kept + scanned, room)))
+    poke(context, at.BUDGET, max(least_budget(), min(kept + scanned, room)))
 
 
 @shared
@@ -239,8 +247,8 @@ def push_pending(address: int) -> None:
     context = machine("context")
     count = peek(context, at.PENDING_COUNT)
     if count == peek(context, at.PENDING_ROOM):
-        poke(context, at.PENDING_ROOM, 2 * count + 1024)
-        poke(context, at.PENDING, c_function("realloc", int, peek(context, at.PENDING), 8 * (2 * count + 1024)))
+        poke(context, at.PENDING_ROOM, next_room(count))
+        poke(context, at.PENDING, c_function("realloc", int, peek(context, at.PENDING), 8 * next_room(count)))
     poke(peek(context, at.PENDING), count, address)
     poke(context, at.PENDING_COUNT, count + 1)
 

@@ -58,7 +58,9 @@ CONTEXT_WORDS = TOTALS + MOST_TOTALS
     FORK,  # a C function `(team, routine, argument, jobs)`, which has the run's threads do the jobs
     TEAM,
     COPY_ROWS,  # the runtime's routine of that name
-) = range(12)
+    HEAP_START,  # on a GPU, with the next one, the memory that no object has taken yet
+    HEAP_BYTES,
+) = range(14)
 COLUMNS = 16
 MOST_THREADS = 1022
 

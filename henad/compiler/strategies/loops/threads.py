@@ -15,7 +15,7 @@ from henad.compiler.passes.copying import copied, copy_of
 from henad.compiler.passes.effects import CallGraph
 from henad.compiler.runtime import calls
 from henad.compiler.runtime import layout as at
-from henad.compiler.state import StateLayout
+from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision, Obstacle
 from henad.compiler.strategies.loops.independence import Turn
 from henad.compiler.strategies.loops.row_loops import RowLoop, Total, counted_loop, is_marker, row_loop
@@ -26,6 +26,7 @@ STRATEGY = "turns shared among threads"
 JOB_COST, FEWEST_JOBS = 50_000, 16
 # No sum of the threads' totals can overflow while they and the start are within these.
 _LARGEST_TOTAL, _LARGEST_START = 2**48, 2**62
+_LARGEST_TERM = 2**31  # on a GPU, where each turn is a job
 _ZERO, _ONE = ir.word(0), ir.word(1)
 _KINDS_OF_TOTAL = {("add", "i64"), ("or", "bool"), ("and", "bool")}
 
@@ -41,15 +42,13 @@ class _SharedLoop:
     loop: RowLoop
     totals: list[Total]
     risky: list[Total]
-    turn: Turn
-
-    @property
-    def turns_per_job(self) -> int:
-        return -(-JOB_COST // self.turn.cost)
+    counters: list[int]
+    turns_per_job: int
+    is_for_gpu: bool
 
     @property
     def words(self) -> int:
-        return len(self.totals) + len(self.turn.counters) + 1
+        return len(self.totals) + len(self.counters) + 1
 
 
 class LoopsOnThreads:
@@ -91,7 +90,7 @@ class LoopsOnThreads:
     def _share(self, loop: RowLoop, function: ir.Function) -> bool:
         loop.turn[:0] = _own_scratch(loop, function)
         try:
-            self.loops.append(_checked(loop, Turn(loop, self._columns)))
+            self.loops.append(_checked(loop, self._columns, self._layout.for_gpu))
         except Obstacle as obstacle:
             self._note(loop.rows.place and (obstacle.place or loop.rows.place), obstacle.cause)
             return False
@@ -119,8 +118,10 @@ def _own_scratch(loop: RowLoop, function: ir.Function) -> ir.Body:
     return [each for each in outside if type(each) is ir.Op and each.name == "scratch" and each.results[0] not in used]
 
 
-def _checked(loop: RowLoop, turn: Turn) -> _SharedLoop:
-    totals, statements = loop.totals(), list(ir.walk(loop.turn))
+def _checked(loop: RowLoop, columns: Mapping[int, Column], is_for_gpu: bool) -> _SharedLoop:
+    if loop.rows.is_independent:
+        return _SharedLoop(loop, loop.totals(), [], [], 1, is_for_gpu)
+    turn, totals, statements = Turn(loop, columns), loop.totals(), list(ir.walk(loop.turn))
     if any(total.operation == "fadd" for total in totals):
         raise Obstacle("it sums floats, whose order changes the result")
     if any((total.operation, total.variable.scalar) not in _KINDS_OF_TOTAL for total in totals):
@@ -129,7 +130,7 @@ def _checked(loop: RowLoop, turn: Turn) -> _SharedLoop:
     risky = [total for total in totals if total.is_checked and not all(_is_step(x, steps) for x in total.terms)]
     if risky and turn.changes_state:
         raise Obstacle("it both assigns fields and sums numbers that could overflow; give the sum a loop of its own")
-    shared = _SharedLoop(loop, totals, risky, turn)
+    shared = _SharedLoop(loop, totals, risky, turn.counters, 1 if is_for_gpu else -(-JOB_COST // turn.cost), is_for_gpu)
     if shared.words > at.MOST_TOTALS:
         raise Obstacle(f"it has more than {at.MOST_TOTALS} sums")
     return shared
@@ -185,7 +186,8 @@ def _turns(shared: _SharedLoop, taken: Sequence[ir.Temp], layout: StateLayout) -
     for total, value in zip(shared.totals, turn.results, strict=True):
         if total in shared.risky:
             give_up: ir.Body = [ir.Op("store", (), (context, _ZERO, _ONE), _total(shared.words - 1)), ir.Exit("return")]
-            turns.body.append(ir.If((_is_beyond(turns.body, value, _LARGEST_TOTAL),), give_up, [], True))
+            largest = _LARGEST_TERM if shared.is_for_gpu else _LARGEST_TOTAL
+            turns.body.append(ir.If((_is_beyond(turns.body, value, largest),), give_up, [], True))
     turns.body.append(ir.Jump(turns, [ir.emit(turns.body, "add", "i64", row, _ONE, detail="nsw"), *turn.results]))
     body.append(after)
 
@@ -200,7 +202,7 @@ def _turns(shared: _SharedLoop, taken: Sequence[ir.Temp], layout: StateLayout) -
 
 def _count_in_context(turn: ir.Body, shared: _SharedLoop) -> None:
     """Each thread counts from 0 in a word of its own, in place of the model's field."""
-    totals = {8 * word: _total(number) for number, word in enumerate(shared.turn.counters, len(shared.totals))}
+    totals = {8 * word: _total(number) for number, word in enumerate(shared.counters, len(shared.totals))}
 
     def touches_counter(statement: Any, states: set[ir.Temp]) -> bool:
         is_access = getattr(statement, "name", "") in ("load", "store") and statement.operands[0] in states
@@ -241,11 +243,12 @@ def _fork(shared: _SharedLoop, taken: Sequence[ir.Temp], routine: ir.Operand) ->
     state, context = ir.emit(body, "state", "ptr"), ir.emit(body, "context", "ptr")
     rounded_up = ir.emit(body, "add", "i64", _call(body, loop.rows.extent, *loop.arguments), ir.word(size - 1))
     jobs = ir.emit(body, "sdiv", "i64", rounded_up, ir.word(size))
-    give_up_if(ir.emit(body, "lt", "bool", jobs, ir.word(FEWEST_JOBS)))
-    fields = [ir.Access("", 0, 8 * word) for word in shared.turn.counters]
+    if not shared.is_for_gpu:  # there, the loop's second copy would only slow the compile
+        give_up_if(ir.emit(body, "lt", "bool", jobs, ir.word(FEWEST_JOBS)))
+    fields = [ir.Access("", 0, 8 * word) for word in shared.counters]
     before = [*starts, *(ir.emit(body, "load", "i64", state, _ZERO, detail=each) for each in fields)]
     for start in before:
-        if start.scalar == "i64":
+        if start.scalar == "i64" and not (type(start) is ir.Literal and abs(start.value) <= _LARGEST_START):
             give_up_if(_is_beyond(body, start, _LARGEST_START))
 
     waiting = ir.emit(body, "scratch", "ptr", detail=16 * len(taken))
@@ -257,12 +260,15 @@ def _fork(shared: _SharedLoop, taken: Sequence[ir.Temp], routine: ir.Operand) ->
     body.append(ir.If((has_failed,), failure, [], True))
 
     *sums, gave_up = (ir.emit(body, "load", "i64", context, _ZERO, detail=_total(each)) for each in range(shared.words))
-    give_up_if(ir.emit(body, "ne", "bool", gave_up, _ZERO))
+    if shared.risky:
+        give_up_if(ir.emit(body, "ne", "bool", gave_up, _ZERO))
     operations = [*(total.operation for total in shared.totals), *["add"] * len(fields)]
     finals = [_added(body, *each) for each in zip(operations, before, sums, strict=True)]
     body += (ir.Op("store", (), (state, _ZERO, x), each) for x, each in zip(finals[len(starts) :], fields, strict=True))
     body.append(ir.Jump(ahead, finals[: len(starts)]))
     loop.start_with([ahead], ahead.results)
+    if sum(getattr(each, "target", None) is ahead for each in ir.walk(body)) == 1:  # it never gives up
+        loop.drop_turns()
 
 
 def _added(body: ir.Body, operation: str, start: ir.Operand, found: ir.Temp) -> ir.Temp:
