@@ -5,8 +5,12 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from henad.compiler.errors import compiled_place
 from henad.errors import HenadError, Interrupted, Refused, ShapeError
+from henad.model.schema import Schema
+from henad.plan.measure import Protocol
 from henad.plan.runs import Status
 
 _PACKAGE = Path(__file__).parents[1]
@@ -33,6 +37,15 @@ def fault_of(error: BaseException, *, building: bool) -> Fault:
         return Fault(Status.SHAPE_ERROR, f"{_phase(building)}, {error}")
     message = ": ".join(filter(None, (type(error).__name__, str(error))))
     return Fault(Status.PANICKED, panic_note(message, authors_place(error), building=building))
+
+
+def refusal_notes(schema: Schema, protocol: Protocol, ticks: np.ndarray, refused: np.ndarray) -> dict[int, list[str]]:
+    """By run. Both arrays are `[run, scheduled action]`."""
+    notes: dict[int, list[str]] = {}
+    for row, scheduled in sorted(np.argwhere(refused).tolist(), key=lambda cell: ticks[cell[0], cell[1]]):
+        id = schema.actions[protocol.actions[scheduled]].id
+        notes.setdefault(row, []).append(f"model refused action '{id}' at tick {ticks[row, scheduled]}")
+    return notes
 
 
 def _phase(building: bool) -> str:

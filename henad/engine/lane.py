@@ -75,12 +75,7 @@ class Lane(Stepper):
         if self.kernel is None or size != self._size:
             self.release()
             self.state.doing = loop.BUILDING
-            try:
-                kernel = open_kernel(self.model, values, self._build)
-            except ModelError:
-                raise
-            except Exception as error:
-                raise fault_of(error, building=True) from error
+            kernel = opened_kernel(self.model, values, self._build)
             self._link(kernel)
             self.kernel, self._size = kernel, size
         return self.kernel
@@ -94,7 +89,8 @@ class Lane(Stepper):
         state.state = state.team.state = kernel.state.address if kernel.compiled else 0
         self._routines = kernel if kernel.compiled else PythonRoutines(kernel)
         state.act = 0  # most runs fire no action, so that is compiled when one does
-        for name in ("init", "step", "work", "sample", *["act"] * bool(len(state.actions))):
+        later = ("step", "work", "sample", *["act"] * bool(len(state.actions)))
+        for name in ("init", *(later if self._build.device == "cpu" else ())):  # a GPU does all else
             setattr(state, name, self._routines.address_of(name))
 
     def useful_threads(self) -> int:
@@ -224,6 +220,16 @@ class Lane(Stepper):
 
     def parallel_jobs(self) -> int:
         return self._kernel().parallel_jobs()
+
+
+def opened_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
+    """A failure that is the config's own becomes a `Fault`."""
+    try:
+        return open_kernel(model, values, build)
+    except ModelError:
+        raise
+    except Exception as error:
+        raise fault_of(error, building=True) from error
 
 
 def _signed(seed: int | None) -> int:

@@ -9,9 +9,13 @@ from henad.model.base import Build, Model
 
 def open_executor(workload: Workload, resources: Resources, cancel: Cancel) -> Executor:
     if workload.model._backend_ == "gpu":
-        from henad.engine.gpu.executor import GpuExecutor
+        from henad.engine.gpu.shader_executor import ShaderExecutor
 
-        return GpuExecutor(workload, resources, cancel)
+        return ShaderExecutor(workload, resources, cancel)
+    if workload.build.device == "gpu":
+        from henad.engine.gpu.rules.executor import RuleExecutor
+
+        return RuleExecutor(workload, resources, cancel)
     if workload.model._holds_gil_ and workload.build.jit:
         from henad.engine.processes import ProcessExecutor
 
@@ -27,6 +31,10 @@ def open_stepper(model: type[Model], build: Build, actions: Sequence[int], resou
         from henad.engine.gpu.stepper import GpuStepper
 
         return GpuStepper(model, build, actions, resources)
+    if build.device == "gpu":
+        from henad.engine.gpu.rules.stepper import RuleStepper
+
+        return RuleStepper(model, build, actions, resources)
     from henad.engine.lane import Lane
 
     return Lane(model, build, actions, resources.workers)

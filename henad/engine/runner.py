@@ -8,7 +8,7 @@ import numpy as np
 from henad.compiler.exports import compiled
 from henad.engine import loop
 from henad.engine.executor import Workload
-from henad.engine.faults import Fault
+from henad.engine.faults import Fault, refusal_notes
 from henad.engine.lane import Lane
 from henad.engine.tally import begin_batch, begin_run, end_batch, make_room, new_tally, spill_series
 from henad.kernels.clock import now
@@ -95,7 +95,7 @@ class Runner:
                 self._end_failed_run(fault)
                 if isinstance(fault.__cause__, MemoryError):  # the next run needs what this one holds
                     lane.release()
-        remarks = self._refusals(runs)
+        remarks = refusal_notes(self._schema, self._protocol, runs.action_ticks, batch.refused)
         for row, note in faults.items():
             remarks.setdefault(row, []).append(note)
         return end_batch(self._tally, batch.run, self._schema, self._protocol, remarks, spilled)
@@ -125,11 +125,3 @@ class Runner:
             tally.wall_ms[run] = (now() - batch.built) / 1e6
             batch.refused[run] = lane.refused
         batch.run += 1
-
-    def _refusals(self, runs: Runs) -> dict[int, list[str]]:
-        notes: dict[int, list[str]] = {}
-        refused = np.argwhere(self._batch.refused).tolist()
-        for row, scheduled in sorted(refused, key=lambda cell: runs.action_ticks[cell[0], cell[1]]):
-            id = self._schema.actions[self._protocol.actions[scheduled]].id
-            notes.setdefault(row, []).append(f"model refused action '{id}' at tick {runs.action_ticks[row, scheduled]}")
-        return notes

@@ -11,6 +11,7 @@ from henad.errors import HenadError
 from henad.kernels.kernel import View
 from henad.kernels.stats import has_value
 from henad.model.base import KEYED, Build, Model, Streams, checked_build, schema_of
+from henad.model.schema import Backend
 from henad.text import parse_whole
 
 
@@ -27,6 +28,7 @@ class Simulation:
         threads: The most threads that a step may use. 0 means one per CPU.
         jit: False runs the rule in Python, for a debugger.
         strategies: False compiles the rule as it is written, without the rewrites that speed it up.
+        device: `"gpu"` runs the rule on a GPU.
 
     Raises:
         HenadError: If a value is not valid, or the model fails. After a failure, make a new simulation.
@@ -43,11 +45,12 @@ class Simulation:
         threads: int = 0,
         jit: bool = True,
         strategies: bool = True,
+        device: Backend = "cpu",
     ) -> None:
         self.schema = schema_of(model)
         self._values = self.schema.values(params or {})
         schedule = [(self.schema.action_index(id), parse_whole(str(tick))) for id, tick in actions]
-        build = checked_build(model, Build(streams, jit, strategies))
+        build = checked_build(model, Build(streams, jit, strategies, device=device))
         self._stepper = open_stepper(model, build, [index for index, _ in schedule], Resources(threads))
         self._fault: Fault | None = None
         with self._working():

@@ -70,7 +70,7 @@ class World:
 
 
 def world_class(
-    model: type[Model], bases: tuple[type, ...], members: dict[str, Any], columns: dict[str, Column]
+    model: type[Model], build: Build, bases: tuple[type, ...], members: dict[str, Any], columns: dict[str, Column]
 ) -> Any:
     """`columns` are laid out with the engine's two, and with those of `members`."""
     schema = schema_of(model)
@@ -79,7 +79,8 @@ def world_class(
         "stats": Column(float, "stats", max(1, len(schema.stat_columns))),
         **members,
     }
-    layout = StateLayout({name: each for name, each in members.items() if isinstance(each, Column)} | columns)
+    columns = {name: each for name, each in members.items() if isinstance(each, Column)} | columns
+    layout = StateLayout(columns, for_gpu=build.device == "gpu")
     return type("World", (*bases, World), {**members, "layout": layout})
 
 

@@ -19,10 +19,9 @@ def load_models(*paths: str | os.PathLike[str]) -> ModelSet:
 
 
 def _check_rules(model: type[Model]) -> None:
-    from henad.kernels.agents.classes import CompiledAgents
-    from henad.kernels.grid.kernel import CompiledGrid
+    from henad.kernels.opening import compiled_model
     from henad.model.agent_model import AgentModel
     from henad.model.grid import GridModel
 
     if issubclass(model, GridModel | AgentModel):
-        (CompiledGrid if issubclass(model, GridModel) else CompiledAgents).of(model, Build())
+        compiled_model(model, Build())

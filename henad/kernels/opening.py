@@ -1,7 +1,7 @@
 """Gives each kind of model its kernel. A kind's files are imported only when one is needed."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from henad.model.base import Build, Model
 from henad.model.gpu import GpuGridModel
 from henad.model.grid import GridModel
 from henad.model.plain import PlainModel
+
+if TYPE_CHECKING:
+    from henad.kernels.compiled import CompiledModel
 
 
 def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
@@ -30,6 +33,17 @@ def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
         return PlainKernel(model, values)
     declared: Any = model
     return declared._rule_kernel_(values, build)
+
+
+def compiled_model(model: type[Model], build: Build) -> "CompiledModel":
+    """Of a grid, agent or network model."""
+    if issubclass(model, GridModel):
+        from henad.kernels.grid.kernel import CompiledGrid
+
+        return CompiledGrid.of(model, build)
+    from henad.kernels.agents.classes import CompiledAgents
+
+    return CompiledAgents.of(model, build)
 
 
 def open_program(model: type[Model], size: Sequence[float]) -> ShaderProgram:

@@ -27,6 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Streams = Literal["keyed", "henad-0.3"]
 KEYED: Streams = "keyed"
 HENAD_0_3: Streams = "henad-0.3"
+DEVICES: tuple[Backend, ...] = ("cpu", "gpu")
 
 DEFAULT_COLORS: tuple[Color, ...] = (
     (0, 114, 178, 255),
@@ -48,12 +49,18 @@ class Build:
         jit: False runs the plain rule in Python, for a debugger.
         strategies: False compiles the rule as it is written, without the rewrites that speed it up.
         is_profiled: Whether its machine code can tell its lines.
+        device: Where its compiled rule runs. A model that is written in WGSL runs on a GPU either way.
     """
 
     streams: Streams = KEYED
     jit: bool = True
     strategies: bool = True
     is_profiled: bool = False
+    device: Backend = "cpu"
+
+    @property
+    def has_cpu_strategies(self) -> bool:
+        return self.jit and self.strategies and self.device == "cpu"
 
 
 @top_level
@@ -259,4 +266,13 @@ def checked_build(model: type[Model], build: Build) -> Build:
     if build.streams not in model._stream_schemes_:
         twin = f"; its CPU twin '{model._cpu_twin_}' does" if model._cpu_twin_ else ""
         raise HenadError(f"model '{model.id}' does not run under {build.streams} streams{twin}")
+    if build.device not in DEVICES:
+        raise unknown("device", build.device, DEVICES)
+    if build.device == "gpu" and model._backend_ != "gpu":
+        if model._holds_gil_:
+            raise HenadError(f"model '{model.id}' is plain Python, and only a compiled rule can run on a GPU")
+        if not build.jit:
+            raise HenadError("a GPU runs only compiled code, so without jit the device has to be the CPU")
+        if build.streams != KEYED:
+            raise HenadError(f"a GPU runs only under {KEYED} streams, since {build.streams} draws in one order")
     return build

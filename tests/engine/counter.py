@@ -50,7 +50,7 @@ class Counting:
 class CompiledCounter(CompiledModel):
     def make_world(self):
         scalars = {name: Column(type, SCALARS) for name, type in {"size": int, "tick": int, "level": float}.items()}
-        return world_class(self.model, (Counting,), {"cells": Column(float, "cells"), **scalars}, {})
+        return world_class(self.model, self.build, (Counting,), {"cells": Column(float, "cells"), **scalars}, {})
 
 
 class CounterKernel(WorldKernel):

@@ -2,14 +2,16 @@
 
 import contextlib
 import functools
+import itertools
 import logging
 import os
 import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from henad.engine.gpu.driver import Driver
-from henad.engine.gpu.messages import Adapter, GpuError
+from henad.engine.gpu.messages import Adapter, Binding, GpuError
 from henad.errors import DeviceLost, HenadError
 
 _log = logging.getLogger("henad")
@@ -37,6 +39,20 @@ class Device:
     is_open: bool = False
     unused: list[int] = field(default_factory=list)
 
+    def compile(
+        self, code: str, entry_points: tuple[str, ...], bindings: Sequence[Binding], cancelled: Callable[[], bool]
+    ) -> int:
+        """Returns the shader's number."""
+        kinds = tuple(binding.kind for binding in bindings)
+        return int(self.driver.ask("compile", code, entry_points, kinds, cancelled=cancelled))
+
+    def allocate(self, owner: object, shader: int, bindings: Sequence[Binding]) -> int:
+        """Returns the number of the buffers, which last as long as their `owner`."""
+        self.free_unused()
+        weakref.finalize(owner, self.unused.append, number := next(_batch_numbers))
+        self.driver.ask("allocate", number, shader, bindings)
+        return number
+
     def free_unused(self) -> None:
         if self.unused:
             with contextlib.suppress(DeviceLost):  # which has freed them
@@ -45,6 +61,7 @@ class Device:
 
 _devices: dict[str | None, Device] = {}
 _lock = threading.RLock()
+_batch_numbers = itertools.count()
 
 
 def find_adapter(choice: str | None = None, require_hardware: bool = False) -> Adapter:

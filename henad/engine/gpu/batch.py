@@ -1,8 +1,6 @@
 """Runs of one size that step together on the device."""
 
-import itertools
 import struct
-import weakref
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -28,7 +26,6 @@ from henad.plan.measure import LAST_TICK
 
 _SWAPS = {"current": "upcoming", "upcoming": "current"}
 _pack_call = struct.Struct(CALL_FORMAT).pack
-_ids = itertools.count()
 
 
 class Batch:
@@ -56,7 +53,7 @@ class Batch:
         self._due_ticks = [LAST_TICK, *np.unique(self._action_ticks)[::-1].tolist()]  # the next one is last
         self._firings = np.zeros((len(seeds), len(schema.actions)), np.uint32)
         self._commands: list[Command] = []
-        self._id, self._side, self._samples = next(_ids), 0, 0
+        self._side = self._samples = 0
 
         settings, tables = self._settings(values), program.tables()
         self._allocate(settings, tables)
@@ -90,17 +87,14 @@ class Batch:
         ]
         declared = [(binding.name, item, binding.writable) for item, binding in buffers]
         shader = Shader(self.program, settings.dtype, declared, self._device.adapter.is_software)
-        bindings, driver = [binding for _, binding in buffers], self._device.driver
-        writable = tuple(binding.writable for binding in bindings)
+        bindings = [binding for _, binding in buffers]
         try:
-            number = driver.ask("compile", shader.code, shader.entry_points, writable, cancelled=self._cancelled)
+            number = self._device.compile(shader.code, shader.entry_points, bindings, self._cancelled)
         except OutOfMemory:
             raise
         except GpuError as error:
             raise ModelError(f"{self._schema.id}: its shader does not compile: {shader.explain(str(error))}") from None
-        self._device.free_unused()
-        weakref.finalize(self, self._device.unused.append, self._id)
-        driver.ask("allocate", self._id, number, bindings)
+        self._id = self._device.allocate(self, number, bindings)
 
     def keep(self, live: np.ndarray) -> None:
         """Step only these runs from now on. No sample may be waiting."""

@@ -14,7 +14,7 @@ _LIMITS = (
     "max_texture_dimension_2d",
     "max_storage_buffers_per_shader_stage",
 )
-FEATURES = ("shader-int64", "immediates")
+FEATURES, DOUBLES = ("shader-int64", "immediates"), "shader-f64"
 
 # Vulkan's structure types, and the version that reports UUIDs.
 _APPLICATION_INFO, _INSTANCE_CREATE_INFO, _PROPERTIES_2, _ID_PROPERTIES = 0, 1, 1000059001, 1000071004
@@ -50,6 +50,7 @@ def describe(adapters: list[Any], with_uuids: bool) -> list[Adapter]:
                 limits={name: adapter.limits[name.replace("_", "-")] for name in _LIMITS},
                 uuid=of_this_make.pop(0) if of_this_make else None,
                 missing_features=tuple(name for name in FEATURES if name not in adapter.features),
+                has_doubles=DOUBLES in adapter.features,
             )
         )
     return described

@@ -1,7 +1,6 @@
-"""The executor for GPU models. It takes a window of runs, and steps those of each size as one batch."""
+"""What the executors for a GPU share. Each takes a window of runs, and steps those of each size as one batch."""
 
-import contextlib
-import time
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Any
@@ -9,18 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from henad.engine.executor import Cancel, Executor, Layout, Resources, Workload
-from henad.engine.faults import Fault
-from henad.engine.gpu.batch import Batch
+from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.driver import Abandoned
-from henad.engine.gpu.faults import gpu_fault
-from henad.engine.gpu.memory import most_runs, run_bytes
-from henad.engine.gpu.messages import GpuError, OutOfMemory
-from henad.engine.gpu.slices import Attempt, run_slices
-from henad.engine.gpu.stepper import GpuStepper
-from henad.engine.gpu.windows import Backlog, Window, Windows
-from henad.engine.stepper import build_first
-from henad.errors import DeviceLost, HenadError, Refused
-from henad.kernels.gpu.program import ShaderProgram
+from henad.engine.gpu.slices import Attempt
+from henad.engine.gpu.windows import Backlog, Size, Window, Windows
+from henad.errors import DeviceLost
 from henad.model.base import schema_of
 from henad.plan.measure import LAST_TICK
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
@@ -32,10 +24,12 @@ if TYPE_CHECKING:
 _Result = tuple[tuple[Runs, Outcomes] | None, DeviceLost | None]
 
 _QUIET_S = 0.5
-_REFUSALS_SHOWN = 3
 
 
 class GpuExecutor(Executor):
+    _device: Device
+    _windows: Windows
+
     def __init__(self, workload: Workload, resources: Resources, cancel: Cancel) -> None:
         self._schema, self._protocol, self._cancel = schema_of(workload.model), workload.protocol, cancel
         self._scratch = workload.scratch
@@ -43,37 +37,18 @@ class GpuExecutor(Executor):
         self._folders = ThreadPoolExecutor(resources.workers, thread_name_prefix="fold")
         # Opening a device takes about a second, in which the ledger's compiled code can load.
         loading = self._worker.submit(lambda: self._new_ledger(1).cut_short(np.arange(1), Status.TIMED_OUT))
-        stepper = GpuStepper(workload.model, workload.build, (), resources)
-        self._device = stepper.device
-        adapter = self._device.adapter
-        memory = adapter.limits["max_buffer_size"] if resources.gpu_memory is None else resources.gpu_memory
-        self._windows = Windows(workload, resources.concurrent, memory, adapter.is_software)
-        self.layout = self._layout(workload)
-        _build_one(stepper, workload)
+        self.layout = self._open(workload, resources)
         loading.result()
 
-    def _layout(self, workload: Workload) -> Layout:
-        tracks, projected, refusals, columns = 1, 0, [], self._windows.size_columns
-        for size in dict.fromkeys(map(tuple, workload.sizes[:, columns].tolist())):
-            program = self._windows.program(size)
-            try:
-                runs = self._batch_runs(program)
-            except Refused as error:
-                params = [self._schema.params[column] for column in columns]
-                config = ", ".join(f"{param.id}={param.text(value)}" for param, value in zip(params, size, strict=True))
-                refusals.append(f"\n  {config}: {error}")
-            else:
-                tracks, projected = max(tracks, runs), max(projected, runs * run_bytes(program))
-        if refusals and workload.sizes_must_fit:
-            more = "\n  and others" * (len(refusals) > _REFUSALS_SHOWN)
-            name = self._device.adapter.name
-            raise HenadError(f"adapter '{name}' cannot hold every config:{''.join(refusals[:_REFUSALS_SHOWN])}{more}")
-        return Layout(gpu_tracks=tracks, projected_bytes=projected)
+    @abstractmethod
+    def _open(self, workload: Workload, resources: Resources) -> Layout:
+        """Sets `_device` and `_windows`, and compiles."""
 
-    def _batch_runs(self, program: ShaderProgram) -> int:
-        """A run that is larger than the memory budget steps alone."""
-        affordable = max(1, self._windows.most_bytes // run_bytes(program))
-        return min(most_runs(program, self._device.adapter), affordable, self._windows.most_runs)
+    @abstractmethod
+    def _run_batch(
+        self, size: Size, runs: Runs, attempt: Attempt, ledger: "Ledger", must_end: Callable[[], bool]
+    ) -> list[Attempt]:
+        """Computes the attempt's first runs, as many as fit. Returns what is left to do, in order."""
 
     def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:
         """A second thread computes the next window while the caller writes this one."""
@@ -114,10 +89,10 @@ class GpuExecutor(Executor):
             return self._stopping() or self._windows.overflows(window, ledger.series_rows())
 
         try:
-            for program, rows in window.groups:
+            for size, rows in window.groups:
                 attempts = [Attempt(rows, min(self._protocol.warmup, LAST_TICK))]
                 while attempts and not must_end():
-                    attempts += reversed(self._run_batch(program, runs, attempts.pop(), ledger, must_end))
+                    attempts += reversed(self._run_batch(size, runs, attempts.pop(), ledger, must_end))
         except DeviceLost as error:
             lost = error
         except Abandoned:
@@ -136,29 +111,6 @@ class GpuExecutor(Executor):
 
         return Ledger(self._schema, self._protocol, runs, self._folders)
 
-    def _run_batch(
-        self, program: ShaderProgram, runs: Runs, attempt: Attempt, ledger: "Ledger", must_end: Callable[[], bool]
-    ) -> list[Attempt]:
-        """Computes the attempt's first runs, as many as fit. Returns what is left to do, in order."""
-        began, rows, rest = time.perf_counter(), attempt.rows, []
-        try:
-            if len(rows) > (fitting := self._batch_runs(program)):
-                rows, rest = rows[:fitting], [attempt._replace(rows=rows[fitting:])]
-            values, seeds, ticks = runs.values[rows], runs.seeds[rows], runs.action_ticks[rows]
-            batch = Batch(
-                self._device, self._schema, program, values, seeds, self._protocol.actions, ticks, self._stopping
-            )
-        except (GpuError, Refused) as error:
-            if isinstance(error, OutOfMemory) and len(rows) > 1:
-                self._windows.most_bytes = len(rows) // 2 * run_bytes(program)
-                return [attempt]
-            if isinstance(error, GpuError) and len(rows) > 1:
-                return [*attempt._replace(rows=rows).halves(), *rest]
-            ledger.fail(rows, gpu_fault(error, building=True))
-            return rest
-        ledger.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
-        return [*run_slices(batch, self._protocol, ledger, attempt._replace(rows=rows), must_end), *rest]
-
     def device(self) -> dict[str, Any]:
         adapter = self._device.adapter
         limits = {name: value for name, value in adapter.limits.items() if not name.endswith("per_shader_stage")}
@@ -171,12 +123,3 @@ class GpuExecutor(Executor):
         self._worker.shutdown()
         self._folders.shutdown()
         self._device.free_unused()
-
-
-def _build_one(stepper: GpuStepper, workload: Workload) -> None:
-    """Compiles the shader before anything is written. As on the CPU, one of a sweep's first configs has to build."""
-    if workload.first_configs is not None:
-        build_first(stepper, workload.first_configs)
-        return
-    with contextlib.suppress(Fault):
-        stepper.build(workload.sizes[0].tolist(), 0, ())

@@ -31,10 +31,16 @@ class Ledger:
         self._pages = [Page(schema, protocol, self.ended[first : first + _PAGE_RUNS]) for first in firsts]
         self._map: Callable = pool.map if runs > _PAGE_RUNS else map
 
-    def fail(self, runs: np.ndarray, fault: Fault) -> None:
-        for run in runs.tolist():
-            self._pages[run // _PAGE_RUNS].remarks[run % _PAGE_RUNS] = [str(fault)]
+    def remark(self, run: int, note: str) -> None:
+        self._pages[run // _PAGE_RUNS].remarks.setdefault(run % _PAGE_RUNS, []).append(note)
+
+    def fail(self, runs: np.ndarray, fault: Fault, ticks: np.ndarray | None = None) -> None:
+        """At these ticks, or else at their last samples."""
         self.cut_short(runs, fault.status)
+        for number, run in enumerate(runs.tolist()):
+            self.remark(run, str(fault))
+            if ticks is not None:
+                self._pages[run // _PAGE_RUNS].set_last_tick(run % _PAGE_RUNS, ticks[number])
 
     def cut_short(self, runs: np.ndarray, status: Status) -> None:
         """End these runs at their last sample."""

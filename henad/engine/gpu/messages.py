@@ -16,6 +16,7 @@ class Adapter:
     limits: dict[str, int]
     uuid: str | None = None
     missing_features: tuple[str, ...] = ()
+    has_doubles: bool = True
 
     @property
     def is_software(self) -> bool:
@@ -29,6 +30,11 @@ class Binding(NamedTuple):
     bytes: int
     writable: bool
     swaps_with: str | None = None
+    is_uniform: bool = False
+
+    @property
+    def kind(self) -> str:
+        return "uniform" if self.is_uniform else "storage" if self.writable else "read-only-storage"
 
 
 # Commands are plain tuples, which pickle several times as fast as named ones. After the first item:

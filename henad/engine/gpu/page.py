@@ -90,6 +90,9 @@ class Page:
         if self._protocol.series_every:
             self._series_runs.append(np.repeat(runs, self._tally.series_rows[runs] - rows_before))
 
+    def set_last_tick(self, run: int, tick: int) -> None:
+        self._tally.ticks[run] = tick
+
     @property
     def series_rows(self) -> int:
         return self._tally.series_length

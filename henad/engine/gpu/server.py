@@ -29,7 +29,7 @@ from henad.engine.gpu.messages import (
     OutOfMemory,
 )
 
-_STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
+_STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 _STAGING = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
 _CALL_BYTES = struct.calcsize(CALL_FORMAT)
 # The device works on one submission while the next is encoded, and no watchdog sees a long one.
@@ -67,7 +67,8 @@ class Server:
         adapter = self._adapters[index]
         limits = {name: value for name, value in adapter.limits.items() if "compute" in name or "buffer" in name}
         limits["max-immediate-size"] = _CALL_BYTES
-        self._device = adapter.request_device_sync(required_features=cards.FEATURES, required_limits=limits)
+        features = [*cards.FEATURES, *{cards.DOUBLES} & adapter.features]
+        self._device = adapter.request_device_sync(required_features=features, required_limits=limits)
         self._staging = self._device.create_buffer(size=_STAGING_BYTES, usage=_STAGING)
 
     def compile(self, *shader: Any) -> int:
@@ -77,8 +78,7 @@ class Server:
             self._numbers[shader] = len(self._shaders) - 1
         return self._numbers[shader]
 
-    def _pipelines(self, code: str, entry_points: tuple[str, ...], writable: tuple[bool, ...]) -> tuple[Any, Any]:
-        kinds = ["storage" if flag else "read-only-storage" for flag in writable]
+    def _pipelines(self, code: str, entry_points: tuple[str, ...], kinds: tuple[str, ...]) -> tuple[Any, Any]:
         group = self._device.create_bind_group_layout(
             entries=[
                 {"binding": index, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}

@@ -3,7 +3,7 @@
 import functools
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -27,11 +27,13 @@ class Attempt(NamedTuple):
         rows: Each run's row in the ledger.
         due: The tick of the first sample that the ledger lacks.
         singly_until: Up to this tick a slice has one sample, so that an error loses none before it.
+        capacity: The room for a compiled rule's runs that have outgrown the usual.
     """
 
     rows: np.ndarray
     due: int
     singly_until: int = -1
+    capacity: Any = None
 
     def halves(self) -> "list[Attempt]":
         """The device does not say which run an error came from. Runs repeat, so halving finds it."""

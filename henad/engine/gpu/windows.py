@@ -1,16 +1,13 @@
 """Cuts a study's runs into windows, whose outcomes are held until the whole window is done."""
 
-import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from henad.engine.executor import Workload
-from henad.engine.gpu.memory import MOST_GROUPS, run_bytes
-from henad.kernels.gpu.program import ShaderProgram
-from henad.kernels.opening import open_program
+from henad.engine.gpu.memory import MOST_GROUPS
 from henad.model.base import schema_of
-from henad.model.gpu import GpuModel
 from henad.plan.runs import Outcomes, Runs, RunSource
 from henad.plan.series import MOST_HELD_CELLS
 
@@ -23,11 +20,14 @@ _MOST_HOST_CELLS = 1 << 22  # a window's series and reducers
 _SERIES_ROWS_BEFORE_A_STOP = 4096  # a guess, for runs that are given far more steps than they will take
 
 
+Size = tuple[float, ...]  # the values of a model's `size_params`
+
+
 class Window(NamedTuple):
     """`groups` has the rows of each size."""
 
     runs: Runs
-    groups: list[tuple[ShaderProgram, np.ndarray]]
+    groups: list[tuple[Size, np.ndarray]]
 
 
 class Backlog:
@@ -52,15 +52,24 @@ class Backlog:
 class Windows:
     """Without `concurrent`, each window is sized by how the last one went.
 
+    One that `is_timed` starts small and stays short. Others take all the memory, as fewer runs would be no faster.
+
     Attributes:
         most_runs: In any one window.
         most_bytes: Of device memory, in any one batch.
     """
 
-    def __init__(self, workload: Workload, concurrent: int | None, memory: int, is_software: bool) -> None:
+    def __init__(
+        self,
+        workload: Workload,
+        concurrent: int | None,
+        memory: int,
+        is_software: bool,
+        run_bytes: Callable[[Size], int],
+        is_timed: bool,
+    ) -> None:
         model, protocol, schema = workload.model, workload.protocol, schema_of(workload.model)
-        assert issubclass(model, GpuModel)
-        self.program = functools.lru_cache(4 * _MOST_SIZES)(functools.partial(open_program, model))
+        self._run_bytes, self._is_timed = run_bytes, is_timed
         self.size_columns = [schema.param_index(id) for id in model.size_params]
         self._adapts, self._row_cells = concurrent is None, len(schema.stat_columns) + 1
 
@@ -68,21 +77,21 @@ class Windows:
         observations = sum(len(reducer.observed.ticks) for reducer in protocol.reducers if reducer.observed)
         automatic = _MOST_HOST_CELLS // (series_rows * self._row_cells + 2 * observations + len(protocol.reducers) + 1)
         self._runs = self.most_runs = max(1, min(concurrent or automatic, workload.runs, MOST_GROUPS))
-        self.most_bytes = min(memory, _MOST_BYTES) if self._adapts else memory
-        self._bytes = (_FIRST_SOFTWARE_BYTES if is_software else _FIRST_BYTES) if self._adapts else memory
+        self.most_bytes = min(memory, _MOST_BYTES) if self._adapts and is_timed else memory
+        self._bytes = (_FIRST_SOFTWARE_BYTES if is_software else _FIRST_BYTES) if self._adapts and is_timed else memory
 
     def cut(self, backlog: Backlog) -> Window | None:
         """As many of the first runs as make a window."""
         if not (runs := backlog.first(self._runs)):
             return None
         sizes = runs.values[:, self.size_columns]
-        kinds, programs = np.full(len(runs), -1), list[ShaderProgram]()
-        while len(programs) < _MOST_SIZES and kinds[first := kinds.argmin()] < 0:
-            kinds[(sizes == sizes[first]).all(axis=1)] = len(programs)
-            programs.append(self.program(tuple(sizes[first].tolist())))
-        costs = np.array([*map(run_bytes, programs), np.inf])[kinds]
+        kinds, found = np.full(len(runs), -1), list[Size]()
+        while len(found) < _MOST_SIZES and kinds[first := kinds.argmin()] < 0:
+            kinds[(sizes == sizes[first]).all(axis=1)] = len(found)
+            found.append(tuple(sizes[first].tolist()))
+        costs = np.array([*map(self._run_bytes, found), np.inf])[kinds]
         kinds = kinds[: max(1, int(np.searchsorted(np.cumsum(costs), self._bytes, side="right")))]
-        groups = [(programs[kind], np.flatnonzero(kinds == kind)) for kind in range(kinds.max() + 1)]
+        groups = [(found[kind], np.flatnonzero(kinds == kind)) for kind in range(kinds.max() + 1)]
         return Window(runs[: len(kinds)], groups)
 
     def overflows(self, window: Window, series_rows: int) -> bool:
@@ -103,7 +112,7 @@ class Windows:
         seconds = float(outcomes.wall_ms.sum()) / 1e3
         tick_s = seconds / len(window.groups) / max(1, int(outcomes.ticks.max()))
         room = max(_SHORT_WINDOW_S / max(seconds, 1e-6), _SHORT_TICK_S / max(tick_s, 1e-9))
-        used = sum(run_bytes(program) * len(rows) for program, rows in window.groups)
-        self._bytes = min(int(used * min(room, 8.0)), _MOST_BYTES)
+        used = sum(self._run_bytes(size) * len(rows) for size, rows in window.groups)
+        self._bytes = min(int(used * min(room, 8.0)), _MOST_BYTES) if self._is_timed else self._bytes
         cells = max(1, outcomes.series.cells)
         self._runs = max(1, min(self.most_runs, 2 * self._runs, len(outcomes) * _MOST_HOST_CELLS // cells))

@@ -106,9 +106,7 @@ class CompiledAgents(CompiledModel):
             served - names_used(model) - {self.build.streams} if self.build.jit else {HENAD_0_3} - {self.build.streams}
         )
         self.real = model.space.precision if isinstance(model.space, Plane) else float
-        has_lanes = (
-            self.build.jit and self.build.strategies and isinstance(model.space, Plane) and "near" not in self.unused
-        )
+        has_lanes = self.build.has_cpu_strategies and isinstance(model.space, Plane) and "near" not in self.unused
         self.lanes = native.vector_bytes() // np.dtype(self.real).itemsize if has_lanes else 0
         members = self._world_members()
         self.storages: dict[tuple[str, str], Storage] = {}
@@ -121,7 +119,7 @@ class CompiledAgents(CompiledModel):
             for role, column in vars(storage).items()
             if isinstance(column, Column)
         }
-        return world_class(model, (_Kinds, *reversed(self._world_mixins)), members, columns)
+        return world_class(model, self.build, (_Kinds, *reversed(self._world_mixins)), members, columns)
 
     def _choose_mixins(self) -> None:
         """A later one overrides an earlier one."""
@@ -167,7 +165,7 @@ class CompiledAgents(CompiledModel):
 
     @property
     def counts_neighbours(self) -> bool:
-        is_allowed = self.has_edges and self.build.jit and self.build.strategies
+        is_allowed = self.has_edges and self.build.has_cpu_strategies
         return is_allowed and any(each.kinds for each in self.structure.passes)
 
     @property
@@ -317,7 +315,7 @@ class CompiledAgents(CompiledModel):
             "max_edges": getattr(model, "max_edges", 0),
             "may_be_directed": getattr(model, "directed", False) is not False,
             "has_node_passes": self._has_passes["agents"],
-            "chunk_size": model.chunk_size,
+            "chunk_size": 1 if self.build.device == "gpu" else model.chunk_size,
             "unseeded_start": np.uint64(_UNSEEDED_STARTS[self.has_edges]),
             "shared_streams": self.build.streams == HENAD_0_3,
             "torus": bool(space and space.torus),
@@ -352,7 +350,7 @@ class CompiledAgents(CompiledModel):
             from henad.kernels.agents.node_passes import NodePass
 
             kind = NodePass
-        if isinstance(self.structure.space, Grid) and self.build.jit and self.build.strategies and not self.has_edges:
+        if isinstance(self.structure.space, Grid) and self.build.has_cpu_strategies and not self.has_edges:
             from henad.kernels.agents.grid_passes import GridAgentPass, GridCellPass
 
             kind = GridCellPass if spec.on_cells else GridAgentPass

@@ -15,6 +15,7 @@ from henad.compiler.library.primitives import (
     clear_items,
     current_mode,
     each_type,
+    for_gpu,
     is_changed_here,
     is_compiled,
     is_read_in,
@@ -69,7 +70,7 @@ class Storage:
         world = row._world_
         if row._is_own_ or current_mode().snapshot_of != self.table:
             return items(world, self.column)[row._row_]
-        if self.small is not None and is_compiled() and self.is_small[0]:
+        if self.small is not None and is_compiled() and not for_gpu() and self.is_small[0]:
             return self.small[row._row_]
         return items(world, self.snapshot)[row._row_]
 
@@ -83,6 +84,10 @@ class Storage:
             clear_items(self.column, row, 1)
         else:
             items(world, self.column)[row] = None
+
+    def copy_to_snapshot(self, row: int, access: Access) -> None:
+        if is_read_in(self.snapshot, access):
+            self.snapshot[row] = self.column[row]
 
     def take_snapshot(self, world: Any, rows: int, access: Access) -> None:
         if not is_compiled():

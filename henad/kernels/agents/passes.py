@@ -7,6 +7,7 @@ from henad.compiler.library.primitives import (
     call_in_mode,
     checkpoint,
     clear_items,
+    for_gpu,
     is_changed_here,
     is_compiled,
     is_read_in,
@@ -19,6 +20,7 @@ from henad.kernels.agents.isolation import Isolation
 from henad.kernels.agents.rows import Kinds
 from henad.kernels.members import value_of
 from henad.kernels.stats import StatColumns
+from henad.kernels.turns import in_any_order
 
 UNCHECKED = True
 
@@ -67,10 +69,21 @@ class ParallelPass:
             heap.flag_shared_objects()
         if not is_compiled() and rows:
             world.isolation = Isolation(world)
+        if for_gpu():
+            self.take_snapshots_by_row(rows)
+            return rows
         for number, storage in enumerate(self.storages):
             if call_in_mode(self.access, self.reads_snapshot, number):
                 storage.take_snapshot(world, rows, self.access)
         return self.jobs(world)
+
+    def take_snapshots_by_row(self, rows: int) -> None:
+        is_needed = False
+        for storage in self.storages:
+            is_needed = is_needed or is_read_in(storage.snapshot, self.access)
+        for row in in_any_order(rows) if is_needed else ():
+            for storage in self.storages:
+                storage.copy_to_snapshot(row, self.access)
 
     def reads_snapshot(self, number: int) -> bool:
         """Of a storage. A strategy may know better."""

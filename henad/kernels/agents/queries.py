@@ -15,6 +15,7 @@ from henad.compiler.library.primitives import (
     RUN,
     current_mode,
     fill_run,
+    for_gpu,
     in_lanes,
     is_compiled,
     map_tuple,
@@ -31,7 +32,9 @@ from henad.compiler.marks import by_value, expanded, rare
 
 UNCHECKED = True
 _ON_STACK = 2048  # rows. Fresh memory from the heap would not be in the cache
+_ON_GPU_STACK = 32
 _COUNT, _CAPACITY = 0, 1
+_OUT_OF_RANGE = "index out of range"
 
 
 @by_value
@@ -48,7 +51,7 @@ class Found:
         count = self._sizes[_COUNT]
         if rarely(count + calls > self._sizes[_CAPACITY]):
             self._holder[0], self._sizes[_CAPACITY] = (
-                _grown(self._holder[0], count, 4 * count + calls),
+                (_larger if for_gpu() else _rarely_larger)(self._holder[0], count, 4 * count + calls),
                 4 * count + calls,
             )
 
@@ -71,7 +74,12 @@ class Found:
 
 
 @rare
-def _grown(rows: Any, count: int, capacity: int) -> Any:
+def _rarely_larger(rows: Any, count: int, capacity: int) -> Any:
+    """The loops around it need no checkpoints for its garbage."""
+    return _larger(rows, count, capacity)
+
+
+def _larger(rows: Any, count: int, capacity: int) -> Any:
     larger = new_buffer(rows, capacity)
     move_items(larger, 0, rows, 0, count)
     return larger
@@ -95,6 +103,7 @@ class Source:
         item: Finds one row, from its index.
         each: Yields the rows, for where they cannot change meanwhile.
         sweep: Yields the rows near an agent in its parallel method, in a way that suits vector lanes.
+        walk: Yields the rows in place of `collect` on a GPU, whose threads have neither vectors nor room for a list.
         is_fixed: The rows never change.
         only_grows: But for deaths, rows are only added, and `each` leaves out those that come meanwhile.
     """
@@ -104,6 +113,7 @@ class Source:
     item: str
     each: str
     sweep: str
+    walk: str
     is_fixed: bool
     only_grows: bool
     whole: Whole | None
@@ -115,6 +125,7 @@ def query(
     item: str = "",
     each: str = "",
     sweep: str = "",
+    walk: str = "",
     is_fixed: bool = False,
     only_grows: bool = False,
     whole: Whole | None = None,
@@ -122,7 +133,7 @@ def query(
     """Callers leave out the method's first argument, and get a sequence of the rows."""
 
     def wrap(collect: Any) -> Any:
-        source = Source(collect, length, item, each, sweep, is_fixed, only_grows, whole)
+        source = Source(collect, length, item, each, sweep, walk, is_fixed, only_grows, whole)
 
         @expanded
         def method(self: Any, *arguments: Any) -> Any:
@@ -166,10 +177,24 @@ class Query:
 
     @expanded
     def _collected(self) -> tuple[Any, int]:
-        found = Found(stack_buffer(int, 2), stack_cell(stack_buffer(np.int32, _ON_STACK)))
-        found._sizes[_COUNT], found._sizes[_CAPACITY] = 0, _ON_STACK
-        self._source.collect(self._world, found, *self._arguments)
+        room = _ON_GPU_STACK if for_gpu() else _ON_STACK
+        found = Found(stack_buffer(int, 2), stack_cell(stack_buffer(np.int32, room)))
+        found._sizes[_COUNT], found._sizes[_CAPACITY] = 0, room
+        if self._walks():
+            for row in self._walk():
+                found.reserve(1)
+                found.add(row, True)
+        else:
+            self._source.collect(self._world, found, *self._arguments)
         return found._holder[0], found._sizes[_COUNT]
+
+    @expanded
+    def _walks(self) -> Any:
+        return for_gpu() and self._source.walk
+
+    @expanded
+    def _walk(self) -> Any:
+        return getattr(self._world, self._source.walk)(*self._arguments)
 
     @expanded
     def _can_sweep(self) -> Any:
@@ -181,6 +206,9 @@ class Query:
         if source.each and (not can_change or (source.only_grows and world.immortal)):
             for row in getattr(world, source.each)(*self._arguments):
                 yield self._turn(row)
+        elif self._walks() and not can_change:
+            for row in self._walk():
+                yield self._wrapped(row)
         elif self._can_sweep() and in_lanes():
             for row in getattr(world, source.sweep)(*self._arguments):
                 yield self._wrapped(row)
@@ -202,6 +230,8 @@ class Query:
     def __len__(self) -> int:
         if self._source.length:
             return int(getattr(self._world, self._source.length)(*self._arguments))
+        if self._walks():
+            return sum(1 for _ in self._walk())
         if self._can_sweep() and in_lanes():
             return sum(1 for _ in getattr(self._world, self._source.sweep)(*self._arguments))
         return int(self._collected()[1])
@@ -218,11 +248,16 @@ class Query:
     @expanded
     def _for_one_read(self) -> Any:
         """For `len` and then an index, with one search for both."""
-        return self if self._source.item else _Collected(self, *self._collected())
+        return self if self._source.item or self._walks() else _Collected(self, *self._collected())
 
     def _at(self, index: int) -> Any:
         if self._source.item:
             return self._wrapped(getattr(self._world, self._source.item)(*self._arguments, _place(index, len(self))))
+        if self._walks():
+            for place, row in enumerate(self._walk(), -len(self) if index < 0 else 0):
+                if place == index:
+                    return self._wrapped(row)
+            raise IndexError(_OUT_OF_RANGE)
         rows, count = self._collected()
         return self._wrapped(rows[_place(index, count)])
 
@@ -272,5 +307,5 @@ def _method(world: Any, name: str) -> Any:
 
 def _place(index: int, length: int) -> int:
     if not -length <= index < length:
-        raise IndexError("index out of range")
+        raise IndexError(_OUT_OF_RANGE)
     return index + length if index < 0 else index

@@ -135,10 +135,8 @@ class WholeGrid:
         world, total = self._world, 0
         if world.circuit is not None and world.has_planes and not self._writable:
             return int(world.count_in_planes(state))
-        for y in range(world.height):
-            start = world.place(y, 0)
-            for x in range(world.width):
-                total += world.format.fields[0].load(world, start + x) == state
+        for y, x in world.each_cell():
+            total += world.format.fields[0].load(world, world.place(y, x)) == state
         return total
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:

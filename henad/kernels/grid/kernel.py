@@ -93,7 +93,7 @@ class CompiledGrid(CompiledModel):
             "stat_list": tuple(stats),
         }
         columns = {f"{each.name} {when}": getattr(each, when) for each in format.fields for when in ("now", "next")}
-        return world_class(model, (_GridWorld,), members, columns)
+        return world_class(model, self.build, (_GridWorld,), members, columns)
 
     def choose_strategies(self, program: Program) -> None:
         choose_for_grid(program, self.template, self.model)

@@ -41,17 +41,15 @@ class GridStat:
                 columns.write(world, value)
         elif columns.shape == "histogram":
             columns.start_counting(world)
-            for y in range(world.height):
-                for x in range(world.width):
-                    checkpoint()
-                    columns.count(world, rule.call(world, world.grid, y, x, None))
+            for y, x in world.each_cell():
+                checkpoint()
+                columns.count(world, rule.call(world, world.grid, y, x, None))
         else:
             total: Any = 0 if columns.shape == "scalar" else (0.0, 0.0)
-            for y in range(world.height):
-                for x in range(world.width):
-                    checkpoint()
-                    value = rule.call(world, world.grid, y, x, None)
-                    total = each_type(_added, bool(value) if self.counts_cells else value, total, columns)
+            for y, x in world.each_cell():
+                checkpoint()
+                value = rule.call(world, world.grid, y, x, None)
+                total = each_type(_added, bool(value) if self.counts_cells else value, total, columns)
             columns.write(world, total)
 
     def measures_states(self, world: Any) -> bool:

@@ -1,5 +1,6 @@
 """The routines of a grid model: passes over its cells, and the author's functions that they call."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from henad.compiler.library.primitives import (
     call_in_mode,
     checkpoint,
     each_type,
+    for_gpu,
     independently,
     is_compiled,
     map_tuple,
     mismatch,
+    one_of_all,
     reinterpret,
     stack_buffer,
 )
@@ -24,6 +27,7 @@ from henad.kernels.access import READING
 from henad.kernels.grid.bound_rules import BoundRule
 from henad.kernels.grid.planes import BitPlanes
 from henad.kernels.members import items
+from henad.kernels.turns import in_any_order
 from henad.model import draws
 from henad.model.draws import ACTION, INITIAL, ITEM, MODEL, STEP, item_stream, pass_key
 from henad.model.rng import Rng
@@ -43,6 +47,23 @@ class GridRoutines(BitPlanes):
     @expanded
     def place(self, y: int, x: int) -> int:
         return int((y + 1) * (self.width + 2) + x + 1)
+
+    def cell_count(self) -> int:
+        return int(self.width * self.height)
+
+    def each_cell(self) -> Iterator[tuple[int, int]]:
+        """Its row and column. A GPU may spread the turns of a loop over these among its threads."""
+        if for_gpu():
+            for cell in range(self.cell_count()):
+                yield self.located(one_of_all(cell, "cells", (self.cell_count, None, self.cell_count, None)))
+        else:
+            for y in range(self.height):
+                for x in range(self.width):
+                    yield y, x
+
+    def located(self, cell: int) -> tuple[int, int]:
+        y = int(uint64(cell) // uint64(self.width))
+        return y, cell - y * self.width
 
     def cell_at(self, y: int, x: int) -> Any:
         return self.format.load(self, self.place(y, x))
@@ -83,7 +104,7 @@ class GridRoutines(BitPlanes):
         elif self.circuit is not None and self.close_tick():
             return 0
         self.leave_planes()
-        return int(self.jobs)
+        return self.cell_count() if for_gpu() else int(self.jobs)
 
     def leave_planes(self) -> None:
         self.unpack()
@@ -104,6 +125,10 @@ class GridRoutines(BitPlanes):
     def work(self, first: int, stop: int) -> None:
         if self.circuit is not None and self.steps_planes:
             self.step_tiles(first, stop)
+        elif for_gpu():
+            for cell in range(first, stop):
+                checkpoint()
+                call_in_mode(READING, self.map_cell, self.step_rule, cell)
         else:
             rows = self.rows_per_job
             call_in_mode(READING, self.map_rows, self.step_rule, first * rows, min(stop * rows, self.height), True)
@@ -119,7 +144,7 @@ class GridRoutines(BitPlanes):
         self.tick = tick
         for stat in self.stat_list:
             independently(call_in_mode, READING, stat.measure, self)
-        return int(self.width * self.height)
+        return self.cell_count()
 
     def paint(self, tick: int) -> None:
         self.unpack()
@@ -131,7 +156,12 @@ class GridRoutines(BitPlanes):
             if rule.in_lanes is not None:
                 self.refresh_table()
             self.key = pass_key(self.seed, ITEM + purpose, number)
-            self.map_rows(rule, 0, self.height, False)
+            if for_gpu():
+                for cell in in_any_order(self.cell_count()):
+                    checkpoint()
+                    self.map_cell(rule, cell)
+            else:
+                self.map_rows(rule, 0, self.height, False)
             self.show_next()
             return 1
         blame(rule.function)
@@ -141,6 +171,16 @@ class GridRoutines(BitPlanes):
         self.stream = uint64(rng._state)
         self.join_edges()
         return int(accepted)
+
+    def map_cell(self, rule: BoundRule, cell: int) -> None:
+        """`map_rows` for a GPU, which has a thread for each cell."""
+        blame(rule.function)
+        (y, x), rng = self.located(cell), Rng(stack_buffer(uint64, 1), 0)
+        rng._state = item_stream(self.key, cell)
+        for field, part in map_tuple(
+            _paired, self.format.fields, self.format.parts(rule.call(self, self.grid, y, x, rng))
+        ):
+            items(self, field.next)[self.place(y, x)] = field.checked(part)
 
     def map_rows(self, rule: BoundRule, first: int, stop: int, stream_per_row: bool) -> None:
         """Fill these rows of the next grid by a rule that is called for each cell."""
@@ -189,19 +229,21 @@ class GridRoutines(BitPlanes):
 
     @outlined
     def join_edges(self) -> None:
+        """Each turn fills in the two ends of a row, or of a column."""
+        for line in in_any_order(self.height + self.width + 2) if self.wraps else ():
+            self.join_ends(line)
+
+    def join_ends(self, line: int) -> None:
         height, width = self.height, self.width
-        for field in self.format.fields if self.wraps else ():
+        if line < height:
+            start, end, first, last = self.place(line, -1), self.place(line, width), 1, width
+        else:
+            x, step = line - height - 1, width + 2
+            across = width if x < 0 else -width if x == width else 0  # a corner takes the opposite one
+            start, end, first, last = self.place(-1, x), self.place(height, x), step + across, step * height + across
+        for field in self.format.fields:
             cells = items(self, field.now)
-            for y in range(height):
-                cells[self.place(y, -1)], cells[self.place(y, width)] = (
-                    cells[self.place(y, width - 1)],
-                    cells[self.place(y, 0)],
-                )
-            for x in range(-1, width + 1):
-                cells[self.place(-1, x)], cells[self.place(height, x)] = (
-                    cells[self.place(height - 1, x)],
-                    cells[self.place(0, x)],
-                )
+            cells[start], cells[end] = cells[start + last], cells[start + first]
 
 
 @expanded

@@ -5,12 +5,13 @@ from typing import Any
 
 from numpy import int8, int32, uint32
 
-from henad.compiler.library.primitives import RUN, map_tuple, rarely
+from henad.compiler.library.primitives import RUN, for_gpu, map_tuple, rarely
 from henad.compiler.marks import outlined, static
 from henad.compiler.strategies import TILE
 from henad.errors import Refused
 from henad.kernels.agents.queries import Found, Whole, query
 from henad.kernels.agents.world.mixins import MOVES, NONE, Mixin, column, scalar, serves
+from henad.kernels.turns import in_any_order
 
 UNCHECKED = True
 
@@ -149,7 +150,8 @@ class Cells(Mixin):
             raise ValueError("a radius must be 0 or more")
         columns, rows, (x, y) = self.columns, self.rows, self.locate(cell)
         top, bottom = self.offsets(y, rows, radius, radius)
-        if radius < RUN // 2 and radius <= x < columns - radius and self.neighbourhood != "hex":  # one run for each row
+        is_inland = not for_gpu() and radius < RUN // 2 and radius <= x < columns - radius
+        if is_inland and self.neighbourhood != "hex":  # one run for each row
             for dy in range(top, bottom):
                 reach = self.reach_in_row(dy, radius)[0]
                 yield self.wrapped(y + dy, rows) * columns + x - reach, 2 * reach + 1
@@ -167,7 +169,13 @@ class Cells(Mixin):
                 yield start + first, count
                 left += count
 
-    @query()
+    def each_in_block(self, cell: int, radius: int, with_centre: bool) -> Iterator[int]:
+        for first, count in self.runs(cell, radius):
+            for other in range(first, first + count):
+                if with_centre or other != cell:
+                    yield other
+
+    @query(walk="each_in_block", is_fixed=True)
     def block(self, found: Found, cell: int, radius: int, with_centre: bool) -> None:
         if radius != 1 or rarely(not self.is_inland(*self.locate(cell))):  # so lanes leave out the border
             self.add_any_block(found, cell, radius, with_centre)
@@ -230,7 +238,7 @@ class GridSpace(Mixin):
     @serves(*MOVES)
     def settle_moves(self) -> None:
         self.relist_movers()
-        for row in range(self.top):
+        for row in in_any_order(self.top):
             self.bin[row] = self.goal[row]
 
     @serves(*_SEARCHES)
@@ -253,11 +261,24 @@ class GridSpace(Mixin):
             found.add(row, self.is_kind(row, kinds) & (row != skipped))
             row = self.next[row]
 
-    @query(length="count_occupants")
+    def each_occupant(self, cell: int, kinds: int) -> Iterator[int]:
+        row = self.first[cell]
+        while row != NONE:
+            if self.is_kind(row, kinds):
+                yield row
+            row = self.next[row]
+
+    def each_around(self, cell: int, radius: int, kinds: int, skipped: int) -> Iterator[int]:
+        for other in self.each_in_block(cell, radius, True):
+            for row in self.each_occupant(other, kinds):
+                if row != skipped:
+                    yield row
+
+    @query(length="count_occupants", walk="each_occupant")
     def occupants(self, found: Found, cell: int, kinds: int) -> None:
         self.add_occupants(found, self.first[cell], kinds, NONE)
 
-    @query()
+    @query(walk="each_around")
     def around(self, found: Found, cell: int, radius: int, kinds: int, skipped: int) -> None:
         if radius == 0:
             self.add_occupants(found, self.first[cell], kinds, skipped)

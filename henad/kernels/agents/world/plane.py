@@ -6,6 +6,7 @@ from typing import Any
 from henad.compiler.library.primitives import map_tuple, select
 from henad.errors import Refused
 from henad.kernels.agents.world.mixins import MOVES, REAL, Mixin, column, scalar, serves
+from henad.kernels.turns import in_any_order
 
 UNCHECKED = True
 
@@ -58,7 +59,7 @@ class PlaneSpace(Mixin):
     @serves(*MOVES)
     def settle_moves(self) -> None:
         moved = False
-        for row in range(self.top):
+        for row in in_any_order(self.top):
             moved |= (self.x[row] != self.goal_x[row]) | (self.y[row] != self.goal_y[row])
             self.x[row], self.y[row] = self.goal_x[row], self.goal_y[row]
         if moved:

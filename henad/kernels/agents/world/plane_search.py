@@ -80,7 +80,17 @@ class PlaneSearch(Mixin):
         row, is_near = self.placed_row[place], self.is_within(x, y, self.placed_x[place], self.placed_y[place], limit)
         return bool(is_near & self.is_kind(row, kinds) & (row != skipped))
 
-    @query(sweep="sweep")
+    def each_around(self, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> Iterator[int]:
+        if not current_mode().limit:
+            self.sort_index()
+            self.allowance += _SHIFTS_PER_SEARCH
+        limit = self.squared_limit(radius)
+        for start, stop, _, _, _ in self.runs(*self.window(x, y, radius)):
+            for place in range(start, stop):
+                if self.is_found(place, x, y, limit, kinds, skipped):
+                    yield self.placed_row[place]
+
+    @query(sweep="sweep", walk="each_around")
     def around(self, found: Found, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> None:
         if current_mode().limit:
             self.search(found, x, y, radius, kinds, skipped)

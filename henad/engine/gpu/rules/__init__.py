@@ -1,0 +1,1 @@
+"""Runs a compiled Python rule on a GPU. `henad/compiler/gpu` makes its shader."""

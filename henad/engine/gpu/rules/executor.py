@@ -1,0 +1,102 @@
+"""The executor for a compiled rule on a GPU."""
+
+import functools
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from henad.compiler.gpu.memory import Capacity
+from henad.compiler.gpu.packing import Outgrown
+from henad.engine.executor import Layout, Resources, Workload
+from henad.engine.faults import Fault
+from henad.engine.gpu.executor import GpuExecutor
+from henad.engine.gpu.faults import gpu_fault
+from henad.engine.gpu.messages import OutOfMemory
+from henad.engine.gpu.rules.batch import RuleBatch, Starts
+from henad.engine.gpu.rules.failures import CpuWitness, too_large
+from henad.engine.gpu.rules.machine import compile_shader
+from henad.engine.gpu.rules.opening import open_rule
+from henad.engine.gpu.rules.placement import Host, Placement, example_of
+from henad.engine.gpu.rules.slices import Slices, stops_on_host
+from henad.engine.gpu.slices import Attempt
+from henad.engine.gpu.windows import Size, Windows
+from henad.plan.runs import Runs
+
+if TYPE_CHECKING:
+    from henad.engine.gpu.ledger import Ledger
+
+_COMMON_SHARE = 8  # where one run in this many outgrows its room, later batches start with more
+
+
+class RuleExecutor(GpuExecutor):
+    def _open(self, workload: Workload, resources: Resources) -> Layout:
+        self._rule, self._device = open_rule(workload.model, workload.build, resources)
+        self._workload, protocol, adapter = workload, workload.protocol, self._device.adapter
+        if protocol.actions:
+            self._rule.refuse_actions()
+        self._host = Host(self._rule, protocol.timeout_s, self._stopping)
+        self._witness = CpuWitness(self._rule, list(protocol.actions), protocol.timeout_s, self._stopping)
+        self._runs = min(workload.runs, resources.concurrent or workload.runs)
+        self._placements: dict[Size, Placement] = {}
+        budget = resources.gpu_memory or adapter.limits["max_storage_buffer_binding_size"]
+        self._windows = Windows(workload, resources.concurrent, budget, adapter.is_software, self._share, False)
+        if workload.first_configs is not None and not self._rule.is_grid:
+            self._host.refuse_unbuildable(workload.first_configs)
+        placement = self._placement(workload.sizes[0], 0)
+        compile_shader(self._device, placement.shader, self._stopping)
+        runs = max(1, min(placement.most_runs(placement.capacity, budget), self._windows.most_runs))
+        return Layout(gpu_tracks=runs, projected_bytes=runs * placement.memory(placement.capacity, runs).bytes)
+
+    def _placement(self, values: np.ndarray, seed: int) -> Placement:
+        """Raises `Fault` for a size that cannot be."""
+        if (size := tuple(values[self._windows.size_columns].tolist())) not in self._placements:
+            example = example_of(self._rule, self._host, values.tolist(), seed)
+            acts = bool(self._protocol.actions)
+            self._placements[size] = Placement(self._rule, self._device.adapter, example, self._runs, acts)
+        return self._placements[size]
+
+    def _share(self, size: Size) -> int:
+        """Of a window's memory, so that a window is about one batch."""
+        placement, budget = (
+            self._placements.get(size) or next(iter(self._placements.values())),
+            self._windows.most_bytes,
+        )
+        return budget // max(1, placement.most_runs(placement.capacity, budget))
+
+    def _run_batch(
+        self, size: Size, runs: Runs, attempt: Attempt, ledger: "Ledger", must_end: Callable[[], bool]
+    ) -> list[Attempt]:
+        began, rows, rest = time.perf_counter(), attempt.rows, []
+        try:
+            placement = self._placement(runs.values[rows[0]], int(runs.seeds[rows[0]]))
+            capacity = attempt.capacity or placement.capacity
+            if not (fitting := placement.most_runs(capacity, self._windows.most_bytes)):
+                raise too_large(placement.memory(capacity, 1).bytes, is_building=attempt.capacity is None)
+            if len(rows) > fitting:
+                rows, rest = rows[:fitting], [attempt._replace(rows=rows[fitting:])]
+            starts = Starts(
+                runs.values[rows], runs.seeds[rows].tolist(), self._protocol.actions, runs.action_ticks[rows]
+            )
+            stop = None if stops_on_host(self._schema, self._protocol) else self._protocol.stop
+            batch = RuleBatch(self._device, self._host, placement, capacity, starts, stop, self._stopping)
+            ledger.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
+            again = Slices(batch, self._protocol, attempt._replace(rows=rows), ledger, self._witness).run(must_end)
+        except Outgrown as lack:
+            again = [attempt._replace(rows=rows, capacity=placement.grown(capacity, lack))]
+        except Fault as fault:
+            ledger.fail(rows, fault)
+            return rest
+        except OutOfMemory as error:
+            if len(rows) == 1:
+                ledger.fail(rows, gpu_fault(error, building=True))
+                return rest
+            self._windows.most_bytes = len(rows) // 2 * placement.memory(capacity, len(rows)).bytes
+            return [attempt]
+        if (
+            _COMMON_SHARE * sum(len(each.rows) for each in again) >= max(len(rows), 1)
+            and capacity is placement.capacity
+        ):
+            placement.capacity = functools.reduce(Capacity.with_room_for, (each.capacity for each in again))
+        return [*again, *rest]

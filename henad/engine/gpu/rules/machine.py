@@ -1,0 +1,140 @@
+"""The host's side of `compiler/gpu/machine.wgsl`: the buffers of some runs, and the dispatches that move them on."""
+
+import struct
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from henad.compiler.gpu import words
+from henad.compiler.gpu.memory import MemoryMap
+from henad.compiler.gpu.shader import Shader
+from henad.engine.gpu.adapters import Device
+from henad.engine.gpu.memory import MOST_GROUPS
+from henad.engine.gpu.messages import CALL_FORMAT, DISPATCH, WRITE, Binding, Command
+from henad.engine.gpu.rules.tables import MathsTable
+
+# The turns of its loops after which a thread pauses. A software driver has 65,535 for up to 16 threads together.
+_FUEL, _SOFTWARE_FUEL = 4096, 3500
+_WAIT_S, _MOST_ROUNDS = 0.1, 256
+_GIVEN_WORDS = 16
+_COUNTERS_PER_RUN = 4
+_MOST_SINGLE_WRITES = 256
+_pack_call = struct.Struct(CALL_FORMAT).pack
+
+
+def compile_shader(device: Device, shader: Shader, cancelled: Callable[[], bool]) -> int:
+    entry_points = ("fill", "run_main", *["run_work"] * bool(shader.work))
+    return device.compile(shader.text, entry_points, _bindings([0] * 7), cancelled)
+
+
+def _bindings(sizes: list[int]) -> list[Binding]:
+    names = ("given", "memory", "mailboxes", "saved", "counters", "table", "images")
+    return [
+        Binding(name, size, writable=name in names[1:5], is_uniform=name == "given")
+        for name, size in zip(names, sizes, strict=True)
+    ]
+
+
+def saved_bytes(shader: Shader, threads: int) -> int:
+    """For one run."""
+    return 4 * (shader.main.saved_words + (threads * shader.work.saved_words if shader.work else 0))
+
+
+class Machine:
+    """`images` has a row for each run, or one for all."""
+
+    def __init__(
+        self,
+        device: Device,
+        shader: Shader,
+        memory: MemoryMap,
+        constants: np.ndarray,
+        images: np.ndarray,
+        runs: int,
+        mail_words: int,
+        cancelled: Callable[[], bool] = bool,
+    ) -> None:
+        self._device, self._shader, self._memory, self.runs, self._cancelled = device, shader, memory, runs, cancelled
+        self._stride = 1 if shader.work else min(runs, words.RUNS_SIDE_BY_SIDE)
+        self._table, self._dispatch, self._rounds = MathsTable(shader.tabulated), 0, 1
+        places, given = -(-runs // self._stride) * self._stride, self._given(constants, images)
+        counters = runs * (_COUNTERS_PER_RUN + 2 * max(1, shader.work.totals if shader.work else 0))
+        sizes = [
+            len(given),
+            places * memory.bytes,
+            8 * runs * mail_words,
+            runs * saved_bytes(shader, memory.threads),
+            4 * (words.FIRST_REQUEST + words.REQUESTS * words.REQUEST_WORDS + counters),
+            self._table.entries.nbytes,
+            images.nbytes,
+        ]
+        self._id = device.allocate(self, compile_shader(device, shader, cancelled), _bindings(sizes))
+        self._commands: list[Command] = [(WRITE, "given", 0, given), (WRITE, "images", 0, images.tobytes())]
+        groups = -(-places * images.shape[1] // words.THREADS_PER_GROUP)
+        self._add_dispatch("fill", min(groups, MOST_GROUPS), -(-groups // MOST_GROUPS))
+
+    def _given(self, constants: np.ndarray, images: np.ndarray) -> bytes:
+        memory, is_software = self._memory, self._device.adapter.is_software
+        fields = [0, self.runs, memory.threads, self._stride, memory.bytes // 8, images.shape[1], len(images)]
+        fields += [_SOFTWARE_FUEL if is_software else _FUEL, is_software, memory.context, memory.stack_limit]
+        fields += [memory.stack_top, memory.thread_bytes, memory.thread_stack_bytes]
+        given = np.zeros(_GIVEN_WORDS + 2 * words.SHARED_WORDS + len(memory.columns) // 4 * 4 + 4, np.uint32)
+        given[: len(fields)] = fields
+        given[_GIVEN_WORDS + 2 * words.SHARED_WORDS :][: len(memory.columns)] = memory.columns
+        return given.tobytes() + constants.tobytes()
+
+    def share(self, shared: np.ndarray) -> None:
+        self._commands.append((WRITE, "given", 4 * _GIVEN_WORDS, shared.tobytes()))
+
+    def post(self, first: int, mail: np.ndarray) -> None:
+        """`mail` is `[word, run]`."""
+        if mail.size:
+            self._commands.append((WRITE, "mailboxes", 8 * first * self.runs, mail.tobytes()))
+
+    def mail(self, count: int) -> np.ndarray:
+        return self._read("mailboxes", 8 * count * self.runs).view(np.int64).reshape(count, self.runs)
+
+    def only_run(self) -> np.ndarray:
+        """A copy of its block of memory."""
+        assert self.runs == 1
+        size = self._memory.stack_limit
+        return self._read("memory", size).view(np.int64).copy()
+
+    def go(self) -> Iterator[None]:
+        """Starts each run that has no fault. Until all have ended, it yields about ten times a second."""
+        first, rounds, threads = self._dispatch, self._rounds, self._memory.threads
+        asked = words.REQUESTS * words.REQUEST_WORDS * bool(self._shader.tabulated)
+        while True:
+            began = time.perf_counter()
+            for _ in range(rounds):
+                self._dispatch += 1
+                self._add_dispatch("run_main", -(-self.runs // words.RUNS_SIDE_BY_SIDE), 1, self._dispatch == first + 1)
+                if self._shader.work:
+                    self._add_dispatch("run_work", threads // words.THREADS_PER_GROUP, self.runs)
+            counters = self._read("counters", 4 * (words.FIRST_REQUEST + asked)).view(np.uint32)
+            affordable = max(1, min(int(rounds * _WAIT_S / (time.perf_counter() - began)), _MOST_ROUNDS))
+            if (unfinished := int(counters[0])) != self._dispatch % 2**32:
+                self._rounds = min(affordable, max(0, unfinished - first % 2**32) + 1)
+                return
+            requests = counters[words.FIRST_REQUEST :].reshape(-1, words.REQUEST_WORDS)
+            if has_asked := requests[:, 0].any():
+                self._answer(requests)
+            rounds = min(affordable, 2 if has_asked else 4 * rounds)
+            yield
+
+    def _answer(self, requests: np.ndarray) -> None:
+        changed, entries = self._table.answer(requests[requests[:, 0] != 0]), self._table.entries
+        if changed is None or len(changed) > _MOST_SINGLE_WRITES:
+            self._commands.append((WRITE, "table", 0, entries.tobytes()))
+        else:
+            self._commands += ((WRITE, "table", 32 * each, entries[each].tobytes()) for each in changed)
+        self._commands.append((WRITE, "counters", 4 * words.FIRST_REQUEST, bytes(requests.nbytes)))
+
+    def _add_dispatch(self, entry_point: str, across: int, down: int, starts: bool = False) -> None:
+        self._commands.append((DISPATCH, entry_point, 0, _pack_call(self._dispatch, starts, 0, 0, 0), across, down, 1))
+
+    def _read(self, buffer: str, size: int) -> np.ndarray:
+        commands, self._commands = self._commands, []
+        data = self._device.driver.ask("run", self._id, commands, buffer, size, cancelled=self._cancelled)
+        return np.frombuffer(data, np.uint8)

@@ -1,0 +1,122 @@
+"""Decides where a rule's runs begin, how many threads each has, and how much room."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from henad.compiler.gpu import words
+from henad.compiler.gpu.memory import Capacity, MemoryMap
+from henad.compiler.gpu.packing import Outgrown
+from henad.engine.faults import Fault
+from henad.engine.gpu.memory import MOST_GROUPS
+from henad.engine.gpu.messages import Adapter
+from henad.engine.gpu.rules.machine import saved_bytes
+from henad.engine.gpu.rules.orders import follow_orders
+from henad.engine.lane import Lane, opened_kernel
+from henad.engine.stepper import build_first
+from henad.kernels.gpu.rule import GpuRule
+from henad.kernels.kernel import Kernel
+
+# From this many runs, a thread for each fills a card.
+_MANY_RUNS, _FEW_RUNS = 16384, 256
+_FEWEST_ROWS_IN_PASS, _FEWEST_ROWS_IN_LOOP = 128, 1024
+_CARD_THREADS, _SOFTWARE_THREADS, _ALLOCATING_THREADS = 2**18, 2**10, 2**14
+_ROWS_THAT_FILL_A_CARD = 2**24
+_MOST_IMAGE_BYTES = 256 << 20
+
+
+class Host:
+    """Runs `init` on the CPU. That has as long as the steps have."""
+
+    def __init__(self, rule: GpuRule, timeout_s: float | None, cancelled: Callable[[], bool]) -> None:
+        self._lane, self._timeout_s, self._cancelled = Lane(rule.model, rule.build, ()), timeout_s, cancelled
+
+    def built(self, values: Sequence[float], seed: int | None) -> Kernel:
+        """Raises `Fault`."""
+        self._lane.allocate(np.array(values, np.float64))  # which may compile
+        limit_time(self._lane, self._timeout_s, self._cancelled)
+        self._lane.build(values, seed, ())
+        assert self._lane.kernel
+        return self._lane.kernel
+
+    def refuse_unbuildable(self, configs: np.ndarray) -> None:
+        self._lane.allocate(configs[0])
+        limit_time(self._lane, self._timeout_s, self._cancelled)
+        build_first(self._lane, configs)
+
+
+def limit_time(lane: Lane, seconds: float | None, cancelled: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + (float("inf") if seconds is None else seconds + 0.2)
+    lane.is_overdue = lambda: cancelled() or time.monotonic() > deadline
+
+
+class Placement:
+    """For the runs of one size, of which there are `runs`. None of its choices changes a result.
+
+    `example` is the kernel of one of them after `init`, or else before.
+    """
+
+    def __init__(self, rule: GpuRule, adapter: Adapter, example: Kernel, runs: int, acts: bool) -> None:
+        self.rule, self._adapter = rule, adapter
+        rows = {column.table: example.state.rows(column) for column in rule.layout.growing if column in rule.used}
+        self._rows = max(1, rows.get("cells", 0), rows.get("agents", 0))
+        if rule.has_passes:
+            has_threads = self._rows >= _FEWEST_ROWS_IN_PASS and runs < _MANY_RUNS
+        else:
+            has_threads = self._rows >= _FEWEST_ROWS_IN_LOOP and runs <= _FEW_RUNS
+        self.inits = inits_on_gpu(rule, runs)
+        self.shader = rule.shader(follow_orders, inits=self.inits, acts=acts, has_threads=has_threads)
+        heap = 2 * example.state.object_bytes() + 4096 + self.shader.allocates * 24 * rows.get("agents", 0)
+        self.capacity = Capacity({table: count << (table in rule.growing) for table, count in rows.items()}, heap)
+
+    def memory(self, capacity: Capacity, runs: int) -> MemoryMap:
+        threads = 1
+        if self.shader.work:
+            most = _SOFTWARE_THREADS if self._adapter.is_software else _CARD_THREADS
+            most = min(most, _ALLOCATING_THREADS) if self.shader.threads_allocate else most
+            threads = -(-min(self._rows, max(1, most // runs)) // words.THREADS_PER_GROUP) * words.THREADS_PER_GROUP
+        return MemoryMap(self.rule.layout, self.rule.used, self.shader, capacity, threads)
+
+    def most_runs(self, capacity: Capacity, budget: int) -> int:
+        """In a batch. 0 if the device cannot hold one. A run that is larger than the `budget` steps alone."""
+        limit = min(self._adapter.limits["max_storage_buffer_binding_size"], self._adapter.limits["max_buffer_size"])
+        runs = min(MOST_GROUPS, max(1, _ROWS_THAT_FILL_A_CARD // self._rows)) if self.shader.work else MOST_GROUPS
+        while runs:
+            memory = self.memory(capacity, runs)
+            size = max(memory.bytes, saved_bytes(self.shader, memory.threads))
+            room = min(limit, 2**32 - 8, max(size, budget if self.inits else min(budget, _MOST_IMAGE_BYTES)))
+            fitting = room // size
+            if fitting > words.RUNS_SIDE_BY_SIDE and not self.shader.work:
+                fitting -= fitting % words.RUNS_SIDE_BY_SIDE
+            if fitting >= runs:
+                break
+            runs = fitting
+        return runs
+
+    def grown(self, capacity: Capacity, lack: Outgrown) -> Capacity:
+        if lack.table is None:
+            return replace(capacity, heap=max(4 * capacity.heap, 2 * lack.amount))
+        rows, grows = dict(capacity.rows), lack.table in self.rule.growing
+        if grows and rows.get(lack.table):  # the others often follow
+            rows |= {table: 2 * rows.get(table, 0) for table in self.rule.growing}
+        return replace(capacity, rows=rows | {lack.table: max(lack.amount + lack.amount // 4, rows.get(lack.table, 0))})
+
+
+def inits_on_gpu(rule: GpuRule, runs: int) -> bool:
+    """One thread of a GPU is slow, so it pays only for many runs, or where each cell has its own."""
+    return rule.can_init and (runs > _FEW_RUNS or (rule.is_grid and rule.inits_by_cell))
+
+
+def example_of(rule: GpuRule, host: Host, values: Sequence[float], seed: int | None) -> Kernel:
+    """For a `Placement`. A grid's size is known without `init`."""
+    try:
+        return blank_kernel(rule, values) if rule.is_grid else host.built(values, seed)
+    except Fault:
+        return blank_kernel(rule, values)
+
+
+def blank_kernel(rule: GpuRule, values: Sequence[float]) -> Kernel:
+    """Raises `Fault`."""
+    return opened_kernel(rule.model, np.array(values, np.float64), rule.build)

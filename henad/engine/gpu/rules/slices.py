@@ -1,0 +1,111 @@
+"""Takes a batch from tick 0 to its end, in slices of about a tenth of a second."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from henad.compiler.gpu.memory import Capacity
+from henad.engine.faults import refusal_notes
+from henad.engine.gpu.memory import MOST_SAMPLES
+from henad.engine.gpu.pace import Pace
+from henad.engine.gpu.rules import orders
+from henad.engine.gpu.rules.batch import Failure, Order, RuleBatch
+from henad.engine.gpu.rules.failures import CpuWitness
+from henad.engine.gpu.slices import Attempt
+from henad.engine.lane import Lane
+from henad.engine.loop import BUILDING, SAMPLING, STEPPING
+from henad.engine.tally import derived_columns
+from henad.model.schema import Schema
+from henad.plan.measure import LAST_TICK, Protocol
+from henad.plan.runs import Status
+
+if TYPE_CHECKING:
+    from henad.engine.gpu.ledger import Ledger
+
+
+def stops_on_host(schema: Schema, protocol: Protocol) -> bool:
+    """Only the host works out a vector's magnitude and a histogram's total."""
+    return protocol.stop is not None and any(each.last == protocol.stop.column for each in derived_columns(schema))
+
+
+class Slices:
+    def __init__(
+        self, batch: RuleBatch, protocol: Protocol, attempt: Attempt, ledger: "Ledger", witness: CpuWitness
+    ) -> None:
+        self._batch, self._protocol, self._ledger, self._witness = batch, protocol, ledger, witness
+        self._rows, self._due = attempt.rows, attempt.due
+        self._timeout_s = math.inf if protocol.timeout_s is None else protocol.timeout_s
+        self._again: list[Attempt] = []
+
+    def run(self, must_end: Callable[[], bool]) -> list[Attempt]:
+        """Returns the runs that have to go again with more room."""
+        batch, ledger, rows, pace, tick = self._batch, self._ledger, self._rows, Pace(), 0
+        ledger.wall_ms[rows] = 0
+        if not batch.follow(batch.first_orders(is_seeded=True), np.full(len(rows), self._timeout_s)):
+            return []
+        ledger.build_ms[rows] += 1e3 * batch.seconds
+        self._settle_failures(batch.failures(), self._due)
+        while len(live := batch.live()) and not must_end():
+            due, (ticks, given) = self._due, self._orders(tick + pace.ticks)
+            if not batch.follow(given, self._timeout_s - ledger.wall_ms[rows] / 1e3):
+                break
+            pace.update(given[-1][1] - tick, batch.seconds.sum())
+            tick = given[-1][1]
+            ledger.wall_ms[rows] += 1e3 * batch.seconds
+            self._settle(live, ticks, due)
+        return self._again
+
+    def _orders(self, limit: int) -> tuple[list[int], list[Order]]:
+        """The ticks to sample, and the orders. The last has the tick at which they end."""
+        protocol, ticks, given = self._protocol, list[int](), list[Order]()
+        most = 1 if stops_on_host(self._batch.schema, protocol) else MOST_SAMPLES
+        while self._due <= limit:
+            ticks.append(tick := self._due)
+            given += [(orders.ADVANCE, tick), *[(orders.FIRE_DUE, 0)] * bool(protocol.actions), (orders.SAMPLE, tick)]
+            self._due = min(tick + protocol.stats_every, protocol.last_tick, LAST_TICK)
+            if tick == protocol.last_tick or len(ticks) == most:
+                return ticks, given
+        return ticks, [*given, (orders.ADVANCE, limit)]
+
+    def _settle(self, live: np.ndarray, ticks: list[int], due: int) -> None:
+        """A run that goes again gives this slice's samples then."""
+        batch, ledger, rows, failures = self._batch, self._ledger, self._rows, self._batch.failures()
+        kept = live[~np.isin(live, [run for run, failure in failures.items() if failure.larger])]
+        if ticks:
+            counts, populations, stats = batch.samples(kept)
+            ledger.population[rows[kept[counts > 0]]] = populations[counts[counts > 0] - 1, counts > 0]
+            ledger.record(rows[kept], ticks, lambda part: stats[:, part], counts)
+        goes_on = ~ledger.ended[rows[kept]] & ~np.isin(kept, list(failures))
+        is_late = goes_on & (ledger.wall_ms[rows[kept]] > 1e3 * self._timeout_s)
+        ledger.cut_short(rows[kept[is_late]], Status.TIMED_OUT)
+        ended = kept[is_late | ~goes_on]
+        notes = refusal_notes(batch.schema, self._protocol, batch.starts.action_ticks[ended], batch.refused(ended))
+        for place, remarks in notes.items():
+            ledger.remark(int(rows[ended[place]]), "; ".join(remarks))
+        self._settle_failures(failures, due)
+        batch.drop(ended)
+
+    def _settle_failures(self, failures: dict[int, Failure], due: int) -> None:
+        batch, rows = self._batch, self._rows
+        if outgrown := {run: failure.larger for run, failure in failures.items() if failure.larger}:
+            capacity = functools.reduce(Capacity.with_room_for, outgrown.values())
+            self._again.append(Attempt(rows[list(outgrown)], due, capacity=capacity))
+        for run, (fault, needs_cpu, _) in failures.items():
+            if fault and not self._ledger.ended[rows[run]]:
+                tick = int(batch.mail[orders.TICK, run])
+                if needs_cpu:
+                    fault = self._witness.worded(fault, tick, functools.partial(self._repeat, run))
+                self._ledger.fail(rows[run : run + 1], fault, np.array([tick]))
+        batch.drop(np.array(list(failures), int))
+
+    def _repeat(self, run: int, lane: Lane) -> None:
+        starts, (tick, doing) = self._batch.starts, self._batch.mail[[orders.TICK, orders.DOING], run].tolist()
+        lane.build(starts.values[run].tolist(), starts.seeds[run], starts.action_ticks[run].tolist())
+        if doing != BUILDING:
+            lane.advance(tick + (doing == STEPPING))
+            lane.fire_due()
+        if doing == SAMPLING:
+            lane.sample()

@@ -1,0 +1,89 @@
+"""A compiled model's routines as a GPU runs them."""
+
+import functools
+from typing import Any
+
+from henad.compiler import ir
+from henad.compiler.errors import compile_error
+from henad.compiler.frontend.functions import runtime_function
+from henad.compiler.gpu.linking import nothing
+from henad.compiler.gpu.routines import RoutineMaker
+from henad.compiler.gpu.shader import Shader, make_shader
+from henad.compiler.program import deep_recursion
+from henad.compiler.runtime import heap
+from henad.compiler.state import Column
+from henad.errors import ModelError, Place
+from henad.kernels.compiled import CompiledModel
+from henad.kernels.kernel import Routines
+from henad.kernels.opening import compiled_model
+from henad.model.base import Build, Model
+from henad.model.grid import GridModel
+from henad.model.rng import Rng
+
+_RESIZE = runtime_function(heap.resize_columns)
+
+
+def gpu_rule(model: type[Model], build: Build) -> "GpuRule":
+    """Raises `ModelError` with each line that a GPU cannot run, but for those in actions."""
+    return _rule_of(compiled_model(model, build))
+
+
+@functools.cache
+def _rule_of(compiled: CompiledModel) -> "GpuRule":
+    with deep_recursion():
+        return GpuRule(compiled)
+
+
+class GpuRule:
+    """Attributes:
+    inexact: By name, a line of each maths function whose last bit can differ from the CPU's. `init` has none, since
+        the host runs any `init` that a GPU could not match.
+    used: The columns that any code or view reads.
+    growing: The tables that can grow after `init`.
+    """
+
+    def __init__(self, compiled: CompiledModel) -> None:
+        if not (program := compiled.program):
+            raise ModelError("a GPU runs only compiled code, and this model has no file to compile it from")
+        self.model, self.build, self.program, self.layout = compiled.model, compiled.build, program, program.layout
+        self.is_grid = issubclass(compiled.model, GridModel)
+        self.has_passes = self.is_grid or any(hasattr(each, "storages") for each in compiled.world.passes)
+        self.inits_by_cell = self.is_grid and compiled.world.first_rule.per_cell
+        translated = {name: program.translation_of(compiled.entries[name]) for name in Routines._fields}
+        maker = RoutineMaker({*program.translations(Rng.random), *program.translations(Rng.next_float)}, "values f64")
+        self._routines = {name: maker.routine(function) for name, function in translated.items()}
+        init, *later = self._routines.values()
+        self.can_init = not (init.refusals or init.may_fall_back or init.inexact)
+        self.inexact: dict[str, Place | None] = {name: at for each in later for name, at in each.inexact.items()}
+        if refusals := [each for name in ("step", "work", "sample") for each in self._routines[name].refusals]:
+            raise compile_error(refusals)
+        self.growing = self._resized_by([each.function for each in later])
+        self._compiled, self._shaders = compiled, dict[Any, Shader]()
+
+    @functools.cached_property
+    def used(self) -> set[Column]:
+        functions = [self.program.translation_of(entry) for entry in self._compiled.entries.values()]
+        accesses: Any = (getattr(x, "detail", None) for each in ir.reachable(functions) for x in ir.walk(each.body))
+        regions = {each.region for each in accesses if type(each) is ir.Access}
+        return {each for each in self.layout.growing if each.field or f"state {each.word}" in regions}
+
+    def _resized_by(self, functions: list[ir.Function]) -> set[str]:
+        statements: Any = (each for function in ir.reachable(functions) for each in ir.walk(function.body))
+        spans = ([x.value for x in each.operands[:2]] for each in statements if getattr(each, "function", 0) is _RESIZE)
+        return {self.layout.growing[first].table for first, stop in spans if first < stop}
+
+    def refuse_actions(self) -> None:
+        if refusals := self._routines["act"].refusals:
+            raise compile_error(refusals)
+
+    @property
+    def can_act(self) -> bool:
+        return not self._routines["act"].refusals
+
+    def shader(self, main: Any, *, inits: bool, acts: bool, has_threads: bool) -> Shader:
+        """It leaves out what it is not to do, since a driver is slow to compile."""
+        if (key := (main, inits, acts, has_threads)) not in self._shaders:
+            routines = {name: routine.function for name, routine in self._routines.items()}
+            routines |= ({} if inits else {"init": nothing(2)}) | ({} if acts else {"act": nothing(3, 1)})
+            self._shaders[key] = make_shader(self.program, main, routines, has_threads)
+        return self._shaders[key]
