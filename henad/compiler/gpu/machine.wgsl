@@ -59,9 +59,10 @@ fn around(address: u32) -> u32 { return load32(address >> 3u, (address >> 2u) & 
 fn load8(address: u32) -> u32 { return (around(address) >> (8u * (address & 3u))) & 0xFFu; }
 fn load16(address: u32) -> u32 { return (around(address) >> (8u * (address & 3u))) & 0xFFFFu; }
 
-// After a failed check the code goes on to its next loop, with addresses that may be another run's.
-fn store32(word: u32, part: u32, value: u32) { if fault == 0u { memory[located(word)][part] = value; } }
-fn store64(word: u32, value: u64) { if fault == 0u { memory[located(word)] = halves(value); } }
+// After a failed check the code goes on to its next loop, with addresses that may be another run's. Word 0 is nobody's.
+fn safely(word: u32) -> u32 { return select(0u, located(word), fault == 0u); }
+fn store32(word: u32, part: u32, value: u32) { memory[safely(word)][part] = value; }
+fn store64(word: u32, value: u64) { memory[safely(word)] = halves(value); }
 fn store128(word: u32, value: Wide) { store64(word, value.x); store64(word + 1u, value.y); }
 fn store8(address: u32, value: u32) { store_bits(address, 0xFFu, value); }
 fn store16(address: u32, value: u32) { store_bits(address, 0xFFFFu, value); }

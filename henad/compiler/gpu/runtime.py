@@ -90,10 +90,10 @@ def clear(start: int, size: int) -> None:
 
 @outlined
 def move(target: int, source: int, size: int) -> None:
-    step = 1 if (target | source | size) & 3 else 4
-    for done in range(0, size, step):
-        place = done if target < source else size - step - done
-        if step == 4:
+    shift = 0 if (target | source | size) & 3 else 2
+    for done in range(size >> shift):
+        place = (done if target < source else (size >> shift) - 1 - done) << shift
+        if shift:
             buffer_at(0, np.int32)[target + place >> 2] = buffer_at(0, np.int32)[source + place >> 2]
         else:
             buffer_at(0, np.int8)[target + place] = buffer_at(0, np.int8)[source + place]

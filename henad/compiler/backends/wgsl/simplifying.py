@@ -9,6 +9,8 @@ from henad.compiler.backends.wgsl.stack import promote_stack
 from henad.compiler.backends.wgsl.values import EFFECTS, Values
 
 _MOST_ROUNDS = 8
+_MOST_WITHOUT_BRANCH = 4  # operations on one side of a branch that are done either way
+_COSTLY = {*EFFECTS, "load", "sdiv", "udiv", "srem", "urem", "fdiv", "sqrt"}
 
 
 def simplify(procedure: Procedure, values: Values) -> None:
@@ -59,10 +61,14 @@ def _drop_unused(procedure: Procedure, values: Values) -> None:
 
 
 def _shorten_paths(procedure: Procedure) -> None:
+    incoming = procedure.incoming()
     for block in reversed(procedure.blocks):
-        if block.ending != "call":
-            block.edges = [_past_empty_block(edge) for edge in block.edges]
+        for number, edge in enumerate(block.edges if block.ending != "call" else ()):
+            block.edges[number] = _past_empty_block(edge)
+            if block.edges[number] is not edge:
+                incoming[block.edges[number].target].append((block, block.edges[number]))
         if block.ending == "branch":
+            _hoist_short_sides(block, incoming)
             _simplify_branch(block)
     reached = {procedure.blocks[0]}
     for block in procedure.blocks:
@@ -80,6 +86,21 @@ def _past_empty_block(edge: Edge) -> Edge:
 def _is_header(block: BasicBlock) -> bool:
     """Of a loop that does nothing."""
     return block.edges[0].target is block
+
+
+def _hoist_short_sides(block: BasicBlock, incoming: dict[BasicBlock, Any]) -> None:
+    """Where both then lead to one block, so that the branch can become a `select`."""
+
+    def is_short(side: BasicBlock) -> bool:
+        is_plain = side.ending == "goto" and len(incoming[side]) == 1 and not side.parameters
+        return is_plain and len(side.ops) <= _MOST_WITHOUT_BRANCH and all(op.name not in _COSTLY for op in side.ops)
+
+    beyond = [edge.target.edges[0] if is_short(edge.target) else edge for edge in block.edges]
+    if beyond[0].target is beyond[1].target:
+        block.ops += (
+            op for edge, to in zip(block.edges, beyond, strict=True) if to is not edge for op in edge.target.ops
+        )
+        block.edges = beyond
 
 
 def _simplify_branch(block: BasicBlock) -> None:

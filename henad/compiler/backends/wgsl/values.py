@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from henad.compiler import ir
-from henad.compiler.backends.wgsl.blocks import BasicBlock, Edge, Given, OnStack, Procedure, identity
+from henad.compiler.backends.wgsl.blocks import BasicBlock, Edge, Given, OnStack, Procedure, identity, zero
 from henad.compiler.backends.wgsl.segments import Segments
 from henad.compiler.strategies.folding import LIMITS, Range, as_held, evaluator, result_range
 
@@ -70,6 +70,12 @@ class Values:
             edge.operands = list(map(self.resolved, edge.operands))
         if block.ending == "branch" and type(block.operands[0]) is ir.Literal:
             block.end("goto", (), block.edges[not block.operands[0].value])
+        elif block.ending == "branch" and (inverse := self._inverse_of(block.operands[0])):
+            block.end("branch", [inverse], *reversed(block.edges))
+
+    def _inverse_of(self, condition: Any) -> Any:
+        maker = self._made_by.get(condition)
+        return maker and maker.name == "xor" and maker.operands[1] == ir.TRUE and self.resolved(maker.operands[0])
 
     def _is_kept(self, op: ir.Op) -> bool:
         op.operands = operands = list(map(self.resolved, op.operands))
@@ -89,6 +95,7 @@ class Values:
         if op.name in _COMMUTATIVE and type(operands[0]) is ir.Literal:
             operands.reverse()
         result = op.results[0]
+        self._cheapen(op, operands)
         if (found := self._simpler(op.name, result, operands)) is None:
             found = self._results.setdefault((op.name, result.scalar, *map(identity, operands)), result)
         if found is result:
@@ -96,6 +103,16 @@ class Values:
         else:
             self.replaced[result] = found
         return found is result
+
+    def _cheapen(self, op: ir.Op, operands: list[Any]) -> None:
+        """A product with a bool is a choice, and a choice by an inverse is the other choice."""
+        for factor, other in (operands, operands[::-1]) if op.name == "mul" else ():
+            maker = self._made_by.get(factor)
+            if maker and maker.name == "zext" and maker.operands[0].scalar == "bool":
+                op.name, operands[:] = "select", [self.resolved(maker.operands[0]), other, zero(other.scalar)]
+                break
+        if op.name == "select" and (inverse := self._inverse_of(operands[0])):
+            operands[:] = inverse, operands[2], operands[1]
 
     def _is_access_kept(self, op: ir.Op) -> bool:
         (base, index, *stored), access = op.operands, op.detail
@@ -132,7 +149,12 @@ class Values:
         if name in _AS_IT_IS:
             return first
         if name == "select":
+            if scalar in LIMITS:
+                (low, high), (other_low, other_high) = map(self._range, operands[1:])
+                self._ranges[result] = min(low, other_low), max(high, other_high)
             return self._simpler_choice(*operands)
+        if name == "xor" and last == ir.TRUE and (inverse := self._inverse_of(first)):
+            return inverse
         maker = self._made_by.get(first)
         if maker and maker.name in _UNDONE_BY.get(name, ()):
             inner = self.resolved(maker.operands[0])

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy import int8, int32, uint32
 
-from henad.compiler.library.primitives import RUN, for_gpu, map_tuple, rarely
+from henad.compiler.library.primitives import RUN, map_tuple, rarely
 from henad.compiler.marks import outlined, static
 from henad.compiler.strategies import TILE
 from henad.errors import Refused
@@ -15,6 +15,7 @@ from henad.kernels.turns import in_any_order
 
 UNCHECKED = True
 
+_NEGATIVE_RADIUS = "a radius must be 0 or more"
 _BY_KIND = ("agents", "has")
 _SEARCHES = (*_BY_KIND, "near", "empty", "empty_cell")
 
@@ -147,11 +148,10 @@ class Cells(Mixin):
     def runs(self, cell: int, radius: int) -> Iterator[tuple[int, int]]:
         """The cells within `radius`, row by row, as the first and the number of up to `RUN` that follow each other."""
         if radius < 0:
-            raise ValueError("a radius must be 0 or more")
+            raise ValueError(_NEGATIVE_RADIUS)
         columns, rows, (x, y) = self.columns, self.rows, self.locate(cell)
         top, bottom = self.offsets(y, rows, radius, radius)
-        is_inland = not for_gpu() and radius < RUN // 2 and radius <= x < columns - radius
-        if is_inland and self.neighbourhood != "hex":  # one run for each row
+        if radius < RUN // 2 and radius <= x < columns - radius and self.neighbourhood != "hex":  # one run for each row
             for dy in range(top, bottom):
                 reach = self.reach_in_row(dy, radius)[0]
                 yield self.wrapped(y + dy, rows) * columns + x - reach, 2 * reach + 1
@@ -170,10 +170,17 @@ class Cells(Mixin):
                 left += count
 
     def each_in_block(self, cell: int, radius: int, with_centre: bool) -> Iterator[int]:
-        for first, count in self.runs(cell, radius):
-            for other in range(first, first + count):
-                if with_centre or other != cell:
-                    yield other
+        """The cells of `runs`, one at a time."""
+        if radius < 0:
+            raise ValueError(_NEGATIVE_RADIUS)
+        columns, rows, (x, y) = self.columns, self.rows, self.locate(cell)
+        may_go_round = self.neighbourhood == "hex" and self.torus
+        for dy in range(*self.offsets(y, rows, radius, radius)):
+            start = (self.wrapped(y + dy, rows) if self.torus else y + dy) * columns
+            reach = (radius, radius) if may_go_round else self.reach_in_row(dy, radius)
+            for dx in range(*self.offsets(x, columns, *reach)):
+                if (with_centre or dx or dy) and (not may_go_round or self.steps_on_torus(dx, dy) <= radius):
+                    yield start + (self.wrapped(x + dx, columns) if self.torus else x + dx)
 
     @query(walk="each_in_block", is_fixed=True)
     def block(self, found: Found, cell: int, radius: int, with_centre: bool) -> None:
@@ -249,7 +256,7 @@ class GridSpace(Mixin):
 
     def count_occupants(self, cell: int, kinds: int) -> int:
         total = 0
-        for kind in range(self.kind_count):
+        for kind in self.kind_numbers:
             total += self.tenants[cell * self.kind_count + kind] * ((kinds >> kind) & 1)
         return total
 

@@ -52,7 +52,7 @@ class Population(Mixin):
 
     def count(self, kinds: int) -> int:
         total = 0
-        for kind in range(self.kind_count):
+        for kind in self.kind_numbers:
             total += self.living[kind] * ((kinds >> kind) & 1)
         return total
 
@@ -61,7 +61,7 @@ class Population(Mixin):
         return place if self.immortal and self.kind_count == 1 else int(self.roster[place * self.kind_count + kind])
 
     def member(self, kinds: int, index: int) -> int:
-        for kind in range(self.kind_count):
+        for kind in self.kind_numbers:
             if (kinds >> kind) & 1:
                 if index < self.living[kind]:
                     return self.listed(kind, index)

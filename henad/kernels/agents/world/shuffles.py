@@ -30,10 +30,10 @@ class Shuffles(Mixin):
 
     def next_shuffle(self, kinds: int) -> int:
         number = 0
-        for kind in range(self.kind_count):
+        for kind in self.kind_numbers:
             if (kinds >> kind) & 1 and self.shuffles[kind] > number:
                 number = self.shuffles[kind]
-        for kind in range(self.kind_count):
+        for kind in self.kind_numbers:
             if (kinds >> kind) & 1:
                 self.shuffles[kind] = number + 1
         return number + 1

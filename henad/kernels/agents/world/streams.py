@@ -71,7 +71,7 @@ class Streams(Mixin):
         self.item_key = pass_key(self.seed, ITEM + purpose, number)
         self.model_key = pass_key(self.seed, MODEL + purpose, number)
         self.cell_key = pass_key(self.seed, CELL + purpose, number)
-        for kind in range(self.kind_count):
+        for kind in self.kind_numbers:
             self.shuffles[kind] = 0
         self.model_stream = ACTION_STREAM if self.shared_streams and purpose == ACTION else MODEL_STREAM
         if not self.shared_streams:
