@@ -6,10 +6,14 @@ fn opaque_u32(x: u32) -> u32 { return x ^ given.zero; }
 fn opaque_i64(x: u64) -> u64 { return x ^ u64(given.zero); }
 fn opaque_i128(x: Wide) -> Wide { return vec2(opaque_i64(x.x), x.y); }
 fn opaque_bool(x: bool) -> bool { return opaque_u32(u32(x)) != 0u; }
-fn float32(bits: u32) -> f32 { return bitcast<f32>(opaque_u32(bits)); }
-fn float64(bits: u64) -> f64 { return bitcast<f64>(opaque_i64(bits)); }
+// A float is often made opaque twice, and two XORs would cancel.
+fn float32(bits: u32) -> f32 { return bitcast<f32>(bits | given.zero); }
+fn float64(bits: u64) -> f64 { return bitcast<f64>(bits | u64(given.zero)); }
 fn opaque_f32(x: f32) -> f32 { return float32(bitcast<u32>(x)); }
 fn opaque_f64(x: f64) -> f64 { return float64(bitcast<u64>(x)); }
+// For an operation on a float and itself, which a driver works out as if it were finite.
+fn twin_f32(x: f32) -> f32 { return bitcast<f32>(opaque_u32(bitcast<u32>(x))); }
+fn twin_f64(x: f64) -> f64 { return bitcast<f64>(opaque_i64(bitcast<u64>(x))); }
 
 const SIGN32 = 0x80000000u;
 const SIGN64 = 0x8000000000000000lu;

@@ -117,9 +117,11 @@ def _masked(text: str, scalar: ir.Scalar) -> str:
 
 def _of_floats(name: str, taken: ir.Scalar, operands: Sequence[ir.Operand], texts: list[str]) -> str:
     """Each result is opaque, so that nothing is fused, reordered, or turned round as if there were no NaN."""
+    if texts[1:] == texts[:1] and name not in ("fadd", "fmul"):
+        texts = [texts[0], f"twin_{taken}({texts[0]})"]
     left, right = texts[0], texts[-1]
     if name[1:] in _ORDERS:
-        is_negated, right = name == "fne", opaque(right, taken) if left == right else right
+        is_negated = name == "fne"
         return f"{'!' * is_negated}opaque_bool({left} {_ORDERS['eq' if is_negated else name[1:]]} {right})"
     if name in ("fadd", "fsub", "fmul"):
         return opaque(f"{left} {_SYMBOLS[name[1:]]} {right}", taken)
