@@ -30,6 +30,17 @@ fn sqrt_f64(x: f64) -> f64 { return opaque_f64(sqrt(x)); }
 fn fdiv_f32(x: f32, y: f32) -> f32 { return opaque_f32(f32(fdiv_f64(f64(x), f64(y)))); }
 fn sqrt_f32(x: f32) -> f32 { return opaque_f32(f32(sqrt_f64(opaque_f64(f64(x))))); }
 
+// Mesa's `round` takes the double 1.5 to 1. A sum that has no room for a fraction rounds it to even.
+fn roundeven_f64(x: f64) -> f64 {
+    let whole = opaque_f64(opaque_f64(fabs_f64(x) + 4503599627370496.0lf) - 4503599627370496.0lf);
+    return select(x, copysign_f64(whole, x), (bitcast<u64>(x) & ~SIGN64) < (1075lu << 52u));
+}
+
+fn roundeven_f32(x: f32) -> f32 {
+    let whole = opaque_f32(opaque_f32(fabs_f32(x) + 8388608.0f) - 8388608.0f);
+    return select(x, copysign_f32(whole, x), (bitcast<u32>(x) & ~SIGN32) < (150u << 23u));
+}
+
 fn signed(x: u64) -> i64 { return bitcast<i64>(x); }
 fn high(x: u64) -> u32 { return u32(x >> 32u); }
 fn joined(halves: vec2<u32>) -> u64 { return u64(halves.x) | (u64(halves.y) << 32u); }

@@ -15,7 +15,6 @@ TYPES |= dict.fromkeys(("i8", "i16", "i32", "ref", "ptr"), "u32")
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "and": "&", "or": "|", "xor": "^"}
 _ORDERS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _SMALLEST_NORMAL = {"f32": 2.0**-126, "f64": 2.0**-1022}
-_ROUNDINGS = {"floor": "floor", "ceil": "ceil", "roundeven": "round"}
 _CONVERSIONS = {"trunc", "zext", "sext", "address", "reference", "bitcast", "fpext", "fptrunc"}
 _CONVERSIONS |= {"sitofp", "uitofp", "fptosi", "fptoui"}
 
@@ -125,8 +124,8 @@ def _of_floats(name: str, taken: ir.Scalar, operands: Sequence[ir.Operand], text
         return f"{'!' * is_negated}opaque_bool({left} {_ORDERS['eq' if is_negated else name[1:]]} {right})"
     if name in ("fadd", "fsub", "fmul"):
         return opaque(f"{left} {_SYMBOLS[name[1:]]} {right}", taken)
-    if name in _ROUNDINGS:
-        return f"copysign_{taken}({opaque(f'{_ROUNDINGS[name]}({left})', taken)}, {left})"
+    if name in ("floor", "ceil"):
+        return f"copysign_{taken}({opaque(f'{name}({left})', taken)}, {left})"
     return f"{name}_{taken}({', '.join(texts)})"
 
 
