@@ -74,7 +74,7 @@ def _sum(items, /, start=0, *, seen=lambda value: value):
     return functools.reduce(lambda total, item: seen(total + item), items, sum((), start))
 
 
-def _names():
+def names_for_program():
     names = {name: value for name, value in vars(prelude).items() if not name.startswith("__")}
     return names | {name: copy.deepcopy(names[name]) for name in ("DAYS", "ROWS", "RATES")} | {"note": note}
 
@@ -107,12 +107,23 @@ def _in_python(code, arguments, **more):
         places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
         return [place for place in places if place[0] in (code.co_filename, prelude.__file__)][-1:]
 
-    exec(code, names := _names() | {"sum": _sum} | more)
+    exec(code, names := names_for_program() | {"sum": _sum} | more)
     with _briefly():
         story, error = _story(names["main"], arguments, line_of)
     if isinstance(error, RecursionError | MemoryError):
         raise error
     return story
+
+
+def short_calls(text):
+    """The arguments with which Python soon comes to an end."""
+    code, found = compile(text, "", "exec"), []
+    with contextlib.suppress(MemoryError):
+        for arguments in CALLS:
+            with contextlib.suppress(_Unfit, RecursionError, ValueError):
+                _in_python(code, arguments)
+                found.append(arguments)
+    return found
 
 
 def _has_large_int(text, arguments):
@@ -182,7 +193,7 @@ def _compared(text, file, compiled):
 
 
 def verdict(text, build, *, may_be_refused=False):
-    main = module(text, _names())["main"]
+    main = module(text, names_for_program())["main"]
     try:
         return _compared(text, main.__code__.co_filename, built(main, build))
     except ModelError as error:

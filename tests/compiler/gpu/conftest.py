@@ -1,0 +1,1 @@
+from tests.engine.gpu.support import adapter as adapter

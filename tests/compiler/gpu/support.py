@@ -1,0 +1,88 @@
+"""Runs one routine on the GPU, once for each column of a table of words, which it reads and writes in place."""
+
+import ctypes
+import time
+
+import numpy as np
+
+from henad.compiler import ir
+from henad.compiler.backends import llvm, native
+from henad.compiler.execution import CompiledState
+from henad.compiler.gpu.memory import Capacity, MemoryMap
+from henad.compiler.gpu.packing import Outgrown, Packer
+from henad.compiler.gpu.shader import make_shader
+from henad.compiler.gpu.words import FAULT, FIRST_MAIL
+from henad.compiler.library.primitives import c_function
+from henad.compiler.program import Program
+from henad.compiler.runtime import calls
+from henad.compiler.runtime import layout as at
+from henad.compiler.state import StateLayout
+from henad.engine.gpu.adapters import open_device
+from henad.engine.gpu.rules.machine import Machine
+
+_MOST_BYTES, _MOST_SECONDS = 2**23, 60
+
+
+def _main() -> None:
+    calls.enter(-1)
+    c_function("routine", None)
+    calls.leave(0, 0, 0)
+
+
+def shader_of(routine, program):
+    return make_shader(program, _main, {"routine": routine}, False)
+
+
+def run(shader, layout, table):
+    """`table` is `[word, run]`. Returns it as the runs have left it, and each one's status."""
+    capacity = Capacity({}, 4096)
+    while True:
+        try:
+            mail = _mail_after(shader, layout, capacity, table)
+        except Outgrown as lack:
+            capacity = Capacity({}, 2 * lack.amount)
+            continue
+        places, numbers = np.divmod(mail[FAULT], 1 << 16)
+        heap = capacity.heap * (8 if at.OUT_OF_MEMORY in numbers else 1)
+        larger = Capacity({}, heap, capacity.recursion * (8 if at.TOO_DEEP in numbers else 1))
+        if larger == capacity or larger.heap + larger.recursion > _MOST_BYTES:
+            return mail[FIRST_MAIL:], (places << at.ERROR_BITS | numbers).tolist()
+        capacity = larger
+
+
+def _mail_after(shader, layout, capacity, table):
+    memory = MemoryMap(layout, (), shader, capacity, 1)
+    packer, image = Packer(memory, shader), np.zeros((1, memory.stack_limit // 8), np.int64)
+    used, words = packer.pack(CompiledState(layout, None), image[0]), FIRST_MAIL + len(table)
+    machine = Machine(open_device(), shader, memory, packer.constants, image[:, :used], table.shape[1], words)
+    machine.post(FIRST_MAIL, table)
+    deadline = time.monotonic() + _MOST_SECONDS
+    for _ in machine.go():
+        if time.monotonic() > deadline:
+            raise TimeoutError("a run does not end")
+    return machine.mail(words)
+
+
+def on_both(write, given):
+    """`write(body, words)` adds IR that works on a row of `given`, and returns words. Gives the CPU's, then the GPU's."""
+    address, on_cpu, on_gpu, access = ir.Temp("i64"), ir.Body(), ir.Body(), ir.Access("", 8)
+    base, places = ir.emit(on_cpu, "reference", "ptr", address), range(given.shape[1])
+    results = write(on_cpu, [ir.emit(on_cpu, "load", "i64", base, ir.word(each), detail=access) for each in places])
+    on_cpu += (ir.Op("store", (), (base, ir.word(place), each), access) for place, each in enumerate(results))
+    words = [ir.emit(on_gpu, "c_function", "i64", ir.word(FIRST_MAIL + each), detail="mail") for each in places]
+    for place, each in enumerate(write(on_gpu, words), FIRST_MAIL):
+        on_gpu.append(ir.Op("c_function", (), (ir.word(place), each), "set_mail"))
+
+    table = np.zeros((len(given), max(len(results), len(places))), np.int64)
+    table[:, places] = given.view(np.int64)
+    program = Program(StateLayout({}, for_gpu=True), lambda value: False)
+    shader = shader_of(ir.Function("routine", (), (), [*on_gpu, ir.Exit("return")]), program)
+    found, statuses = run(shader, program.layout, table.T)
+    assert not any(statuses)
+
+    text = llvm.exports_text({"routine": ir.Function("routine", [address], (), [*on_cpu, ir.Exit("return")])})
+    code = native.LoadedCode(native.emitted(native.optimised(text)))
+    routine = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(code.address("routine"))
+    for row in table:
+        routine(row.ctypes.data)
+    return table[:, : len(results)].view(np.uint64), found.T[:, : len(results)].view(np.uint64)
