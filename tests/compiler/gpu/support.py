@@ -1,6 +1,7 @@
 """Runs one routine on the GPU, once for each column of a table of words, which it reads and writes in place."""
 
 import ctypes
+import re
 import time
 
 import numpy as np
@@ -17,10 +18,37 @@ from henad.compiler.program import Program
 from henad.compiler.runtime import calls
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import StateLayout
-from henad.engine.gpu.adapters import open_device
+from henad.engine.gpu.adapters import Device, open_device
+from henad.engine.gpu.rules import arithmetic
 from henad.engine.gpu.rules.machine import Machine
 
 _MOST_BYTES, _MOST_SECONDS = 2**23, 60
+# Edits to a shader, which make any device one that takes subnormal singles for zero.
+FLUSHING = {
+    r"opaque_f32\(x ([-+*]) y\)": r"flushed(flushed(x) \1 flushed(y))",
+    r"opaque_f64\(f64\(x\)\)": "opaque_f64(f64(flushed(x)))",
+    r"opaque_f32\(f32\(x\)\)": "flushed(f32(x))",
+    r"fn comparable\(": """
+        fn flushed(x: f32) -> f32 {
+            return float32(bitcast<u32>(x) & select(~0u, SIGN32, (bitcast<u32>(x) & EXPONENT32) == 0u));
+        }
+        fn comparable(x: f32, other: f32) -> f32 { return flushed(as_written(x, other)); }
+        fn as_written(""",
+}
+
+
+def plant(monkeypatch, edits):
+    """Has the device compile each shader with these patterns replaced, and be tested anew."""
+    compile = Device.compile
+
+    def edited(device, text, *others):
+        for pattern, replacement in edits.items():
+            text, count = re.subn(pattern, replacement, text)
+            assert count, pattern
+        return compile(device, text, *others)
+
+    monkeypatch.setattr(Device, "compile", edited)
+    monkeypatch.setattr(arithmetic, "_tested", {})
 
 
 def _main() -> None:
@@ -64,7 +92,7 @@ def _mail_after(shader, layout, capacity, table):
 
 
 def on_both(write, given):
-    """`write(body, words)` adds IR that works on a row of `given`, and returns words. Gives the CPU's, then the GPU's."""
+    """`write(body, words)` adds IR on a row of `given`, and returns words. Gives the CPU's, then the GPU's."""
     address, on_cpu, on_gpu, access = ir.Temp("i64"), ir.Body(), ir.Body(), ir.Access("", 8)
     base, places = ir.emit(on_cpu, "reference", "ptr", address), range(given.shape[1])
     results = write(on_cpu, [ir.emit(on_cpu, "load", "i64", base, ir.word(each), detail=access) for each in places])

@@ -9,7 +9,7 @@ import pytest
 
 from henad.compiler import ir
 from henad.compiler.strategies.folding import COMPARISONS, LIMITS, as_held, bits_of
-from tests.compiler.gpu.support import on_both
+from tests.compiler.gpu.support import FLUSHING, on_both, plant
 
 pytestmark = pytest.mark.usefixtures("adapter")
 
@@ -175,7 +175,10 @@ def test_bools():
 
 
 @pytest.mark.parametrize("scalar", FLOATS)
-def test_floats(scalar):
+@pytest.mark.parametrize("planted", [{}, FLUSHING], ids=["as it is", "flushing"])
+def test_floats(scalar, planted, monkeypatch):
+    plant(monkeypatch, planted)
+
     def write(code):
         for name in (*OF_FLOATS, "frem"):
             code.apply(name, code.x, code.y)

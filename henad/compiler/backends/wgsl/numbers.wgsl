@@ -27,8 +27,60 @@ fn copysign_f64(x: f64, y: f64) -> f64 { return float64((bitcast<u64>(x) & ~SIGN
 fn fdiv_f64(x: f64, y: f64) -> f64 { return opaque_f64(opaque_f64(x) / opaque_f64(y)); }
 fn sqrt_f64(x: f64) -> f64 { return opaque_f64(sqrt(x)); }
 // A card approximates these two in single precision. Rounding the double gives the right float.
-fn fdiv_f32(x: f32, y: f32) -> f32 { return opaque_f32(f32(fdiv_f64(f64(x), f64(y)))); }
-fn sqrt_f32(x: f32) -> f32 { return opaque_f32(f32(sqrt_f64(opaque_f64(f64(x))))); }
+fn fdiv_f32(x: f32, y: f32) -> f32 { return fptrunc(fdiv_f64(fpext(x), fpext(y))); }
+fn sqrt_f32(x: f32) -> f32 { return fptrunc(sqrt_f64(fpext(x))); }
+
+// A device that `FLUSHES` takes a subnormal single for zero. Those then go through doubles, by their bits.
+
+const EXPONENT32 = 0x7F800000u;
+
+fn power_of_two(exponent: i32) -> f64 { return bitcast<f64>(u64(exponent + 1023) << 52u); }
+
+fn fpext(x: f32) -> f64 {
+    let bits = bitcast<u32>(x);
+    if FLUSHES && (bits & EXPONENT32) == 0u {
+        return opaque_f64(float64((u64(bits & SIGN32) << 32u) | (u64(bits & ~SIGN32) << 29u)) * power_of_two(896));
+    }
+    return opaque_f64(f64(x));
+}
+
+fn fptrunc(x: f64) -> f32 {
+    let top = high(bitcast<u64>(x));
+    if FLUSHES && (top & ~SIGN32) < (897u << 20u) {  // the sum's last bit is the smallest single
+        return float32(u32(bitcast<u64>(fabs_f64(x) + power_of_two(-97))) | (top & SIGN32));
+    }
+    return opaque_f32(f32(x));
+}
+
+// A result below 2**-100, or a NaN.
+fn is_doubtful(x: f32) -> bool { return FLUSHES && (bitcast<u32>(x) << 1u) - (27u << 24u) > (228u << 24u); }
+
+fn fadd_f32(x: f32, y: f32) -> f32 {
+    let found = opaque_f32(x + y);
+    if is_doubtful(found) { return fptrunc(opaque_f64(fpext(x) + fpext(y))); }
+    return found;
+}
+
+fn fsub_f32(x: f32, y: f32) -> f32 {
+    let found = opaque_f32(x - y);
+    if is_doubtful(found) { return fptrunc(opaque_f64(fpext(x) - fpext(y))); }
+    return found;
+}
+
+fn fmul_f32(x: f32, y: f32) -> f32 {
+    let found = opaque_f32(x * y);
+    if is_doubtful(found) { return fptrunc(opaque_f64(fpext(x) * fpext(y))); }
+    return found;
+}
+
+// Where neither is normal, a normal float that keeps the order. `other` is the one that it is compared with.
+fn comparable(x: f32, other: f32) -> f32 {
+    let bits = bitcast<u32>(x);
+    if FLUSHES && ((bits | bitcast<u32>(other)) & EXPONENT32) == 0u && (bits & ~SIGN32) != 0u {
+        return float32(bits | (1u << 23u));
+    }
+    return x;
+}
 
 // Mesa's `round` takes the double 1.5 to 1. A sum that has no room for a fraction rounds it to even.
 fn roundeven_f64(x: f64) -> f64 {

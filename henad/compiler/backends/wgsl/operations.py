@@ -121,21 +121,27 @@ def _of_floats(name: str, taken: ir.Scalar, operands: Sequence[ir.Operand], text
     left, right = texts[0], texts[-1]
     if name[1:] in _ORDERS:
         is_negated = name == "fne"
+        left, right = _comparable(left, right, taken), _comparable(right, left, taken)
         return f"{'!' * is_negated}opaque_bool({left} {_ORDERS['eq' if is_negated else name[1:]]} {right})"
-    if name in ("fadd", "fsub", "fmul"):
+    if name in ("fadd", "fsub", "fmul") and taken == "f64":
         return opaque(f"{left} {_SYMBOLS[name[1:]]} {right}", taken)
     if name in ("floor", "ceil"):
-        return f"copysign_{taken}({opaque(f'{name}({left})', taken)}, {left})"
+        return f"copysign_{taken}({opaque(f'{name}({_comparable(left, left, taken)})', taken)}, {left})"
     return f"{name}_{taken}({', '.join(texts)})"
+
+
+def _comparable(text: str, other: str, scalar: ir.Scalar) -> str:
+    return f"comparable({text}, {other})" if scalar == "f32" else text
 
 
 def _converted(name: str, text: str, source: ir.Scalar, target: ir.Scalar) -> str:
     if name == "bitcast":
         return from_bits(as_bits(text, source), target)
     if name in ("fpext", "fptrunc"):
-        return opaque(f"{target}({text})", target)
+        return f"{name}({text})"
     if name in ("sitofp", "uitofp"):
         if source == "i128":
+            assert name == "sitofp"
             return f"{target}_of_i128({text})"
         word = _converted("sext" if name == "sitofp" else "zext", text, source, "i64")
         return opaque(f"{target}(signed({word}))" if name == "sitofp" else f"{target}({word})", target)

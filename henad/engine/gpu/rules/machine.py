@@ -12,6 +12,7 @@ from henad.compiler.gpu.shader import Shader
 from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.memory import MOST_GROUPS
 from henad.engine.gpu.messages import CALL_FORMAT, DISPATCH, WRITE, Binding, Command
+from henad.engine.gpu.rules.arithmetic import arithmetic_of, preamble
 from henad.engine.gpu.rules.tables import MathsTable
 
 # The turns of its loops after which a thread pauses. A software driver has 65,535 for up to 16 threads together.
@@ -25,7 +26,8 @@ _pack_call = struct.Struct(CALL_FORMAT).pack
 
 def compile_shader(device: Device, shader: Shader, cancelled: Callable[[], bool]) -> int:
     entry_points = ("fill", "run_main", *["run_work"] * bool(shader.work))
-    return device.compile(shader.text, entry_points, _bindings([0] * 7), cancelled)
+    text = preamble(arithmetic_of(device).flushes) + shader.text
+    return device.compile(text, entry_points, _bindings([0] * 7), cancelled)
 
 
 def _bindings(sizes: list[int]) -> list[Binding]:

@@ -1,0 +1,56 @@
+"""The test that a device has to pass before it runs a rule."""
+
+import re
+
+import pytest
+
+import henad
+from henad.engine.gpu.adapters import open_device
+from henad.engine.gpu.rules import arithmetic
+from henad.errors import HenadError
+from tests.compiler.gpu.support import FLUSHING, plant
+from tests.engine.gpu.support import needs_gpu
+
+pytestmark = needs_gpu
+# Each operation's name, with what a careless driver would make of it.
+PLANTED = {
+    "a * b + c in 32 bits": {
+        r"fadd_f32\(\(fmul_f32\((bitcast.*?\)\)), (.*?\)\))\)\), (.*?\)\))\)": r"f32(f64(\1) * f64(\2) + f64(\3))"
+    },
+    "a + b - a in 64 bits": {r"\(opaque_f64\((bitcast[^;]*?\)\)) \+ (bitcast[^;]*?\)\))\)\) - \1": r"\2"},
+    "a / 3 in 64 bits": {r"opaque_f64\(x\) / opaque_f64\(y\)": "select(x / y, x * (1.0lf / 3.0lf), y == 3.0lf)"},
+    "a / b in 32 bits": {r"fptrunc\(fdiv_f64\(fpext\(x\), fpext\(y\)\)\)": "x * opaque_f32(1.0 / y)"},
+    "sqrt(a) in 64 bits": {r"opaque_f64\(sqrt\(x\)\)": "f64(sqrt(f32(x)))"},
+    "n as a float in 32 bits": {r"f32\((signed\(.*?\]\)\))\)": r"f32(opaque_f64(f64(\1)))"},
+    "a >= b in 64 bits": {r"opaque_bool\((bitcast[^;]*) >= ": r"!opaque_bool(\1 < "},
+    "a - a in 64 bits": {r"(bitcast<f64>\([^;(]*\([^;(]*\)\)) - twin_f64\(\1\)": "0.0lf"},
+    "a * b in 64 bits": {
+        r"bitcast<f64>\(bits \|": "bitcast<f64>(select(bits, bits & SIGN64, (bits << 1u) >> 53u == 0lu) |"
+    },
+}
+
+
+def test_this_device_gives_the_cpus_numbers_and_is_tested_once():
+    found = arithmetic.arithmetic_of(open_device())
+    assert found.differences == []
+    assert arithmetic.arithmetic_of(open_device()) is found
+
+
+@pytest.mark.parametrize("operation", PLANTED)
+def test_a_planted_fault_is_named(operation, monkeypatch):
+    plant(monkeypatch, PLANTED[operation])
+    differences = arithmetic.arithmetic_of(open_device()).differences
+    assert operation in [each.partition(" gives ")[0] for each in differences]
+
+
+def test_a_device_that_flushes_subnormal_singles_is_worked_round(monkeypatch):
+    plant(monkeypatch, FLUSHING)
+    assert arithmetic.arithmetic_of(open_device()) == (True, [])
+
+
+def test_a_device_that_differs_runs_no_rule(monkeypatch):
+    plant(monkeypatch, PLANTED["a - a in 64 bits"])
+    message = "does not give the CPU's numbers; update its driver, or run on the CPU\n"
+    message += "  a - a in 64 bits gives 0.0 for a = inf, and not nan"
+    with pytest.raises(HenadError, match=re.escape(message) + "$"):
+        henad.Simulation(henad.built_in_models()["sir"], device="gpu")
