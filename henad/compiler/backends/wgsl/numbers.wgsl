@@ -98,6 +98,8 @@ fn high(x: u64) -> u32 { return u32(x >> 32u); }
 fn joined(halves: vec2<u32>) -> u64 { return u64(halves.x) | (u64(halves.y) << 32u); }
 fn halves(x: u64) -> vec2<u32> { return vec2(u32(x), high(x)); }
 fn sign_bits(x: u64) -> u64 { return bitcast<u64>(signed(x) >> 63u); }
+// Mesa 22 gets the order of `i64(x)` and a constant wrong.
+fn widened(x: i32) -> u64 { return joined(vec2(bitcast<u32>(x), opaque_u32(bitcast<u32>(x >> 31u)))); }
 fn smin_i64(x: u64, y: u64) -> u64 { return select(y, x, signed(x) < signed(y)); }
 fn smax_i64(x: u64, y: u64) -> u64 { return select(y, x, signed(x) > signed(y)); }
 fn ctpop_i64(x: u64) -> u64 { return u64(countOneBits(u32(x)) + countOneBits(high(x))); }

@@ -161,6 +161,6 @@ def _converted(name: str, text: str, source: ir.Scalar, target: ir.Scalar) -> st
     if name == "sext":
         spare = 32 - bits_of(source)
         signed = f"(bitcast<i32>(u32({text}) << {spare}u) >> {spare}u)" if spare else f"bitcast<i32>({text})"
-        return f"bitcast<u64>(i64({signed}))" if target == "i64" else _masked(f"bitcast<u32>({signed})", target)
+        return f"widened({signed})" if target == "i64" else _masked(f"bitcast<u32>({signed})", target)
     text = f"u32({text})" if TYPES[source] != "u32" else text
     return f"u64({text})" if target == "i64" else _masked(text, target)
