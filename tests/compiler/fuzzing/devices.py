@@ -1,6 +1,8 @@
 """Runs a program on the CPU and on the GPU, and says how the two differ."""
 
+import contextlib
 import traceback
+from unittest import mock
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from henad.compiler.gpu.routines import RoutineMaker
 from henad.compiler.program import Entry, Program, deep_recursion
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout
+from henad.engine.gpu.rules import machine
 from henad.errors import ModelError
 from henad.model.authors import is_authors, module_of
 from tests.compiler.fuzzing import digests
@@ -67,36 +70,37 @@ def _on_gpu(program, routine, calls):
         yield None if number == at.RAISED_IN_PYTHON else _story(digest, error, shader.table.place_of(status))
 
 
-def _compared(text):
+def compared(text):
     main = module(text, names_for_program() | {"note": note, "rough": _unrounded})["main"]
     if not (calls := short_calls(text)):
         return Verdict("too long")
+    try:
+        on_cpu, count = _translated(main, for_gpu=False), 0
+    except ModelError as error:
+        return Verdict("refused", f"for the CPU too: {error}")
     program, entry = _translated(main, for_gpu=True)
     with deep_recursion():
         routine = RoutineMaker((), "").routine(program.translation_of(entry))
     if routine.refusals:
         return Verdict("refused", routine.refusals[0].message)
-    on_cpu, compared = _translated(main, for_gpu=False), 0
     for arguments, found in zip(calls, _on_gpu(program, routine.function, calls), strict=True):
         if found is None and routine.may_fall_back:
             continue
         if found != (wanted := _on_cpu(*on_cpu, arguments)):
             detail = f"differs: main{arguments} gives {found}, not {wanted}"
             return Verdict("inexact" if routine.inexact else "fault", detail)
-        compared += 1
-    return Verdict("same" if compared == len(calls) else "fell back", calls=compared)
+        count += 1
+    return Verdict("same" if count == len(calls) else "fell back", calls=count)
 
 
-def verdict(text):
+def verdict(text, *, pauses_often):
     """Its kind is "same" or "fault", or says why not all was compared.
 
     A program "fell back" if some call needed Python. It is "inexact" if it differs and has maths that may.
     """
     try:
-        return _compared(text)
-    except ModelError as error:
-        # A closure that holds its own like, to any depth, has no type.
-        return Verdict("refused" if "nested ever more deeply" in str(error) else "fault", f"refused: {error}")
+        with mock.patch.multiple(machine, _FUEL=3, _SOFTWARE_FUEL=3) if pauses_often else contextlib.nullcontext():
+            return compared(text)
     except Exception as error:
         function = traceback.extract_tb(error.__traceback__)[-1].name
         return Verdict("fault", f"{type(error).__name__} in {function}\n{traceback.format_exc(-4)}")

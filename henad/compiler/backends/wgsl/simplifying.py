@@ -61,12 +61,14 @@ def _drop_unused(procedure: Procedure, values: Values) -> None:
 
 
 def _shorten_paths(procedure: Procedure) -> None:
-    incoming = procedure.incoming()
+    # A loop is entered only at its header, so no edge may pass one by.
+    position, incoming = {block: place for place, block in enumerate(procedure.blocks)}, procedure.incoming()
+    headers = {edge.target for block in position for edge in block.edges if position[edge.target] <= position[block]}
     for block in reversed(procedure.blocks):
         for number, edge in enumerate(block.edges if block.ending != "call" else ()):
-            block.edges[number] = _past_empty_block(edge)
-            if block.edges[number] is not edge:
-                incoming[block.edges[number].target].append((block, block.edges[number]))
+            if edge.target not in headers and (shorter := _past_empty_block(edge)) is not edge:
+                block.edges[number] = shorter
+                incoming[shorter.target].append((block, shorter))
         if block.ending == "branch":
             _hoist_short_sides(block, incoming)
             _simplify_branch(block)
@@ -80,12 +82,7 @@ def _shorten_paths(procedure: Procedure) -> None:
 def _past_empty_block(edge: Edge) -> Edge:
     target = edge.target
     is_empty = target.ending == "goto" and not (target.ops or target.parameters)
-    return Edge(target.edges[0].target, list(target.edges[0].operands)) if is_empty and not _is_header(target) else edge
-
-
-def _is_header(block: BasicBlock) -> bool:
-    """Of a loop that does nothing."""
-    return block.edges[0].target is block
+    return Edge(target.edges[0].target, list(target.edges[0].operands)) if is_empty else edge
 
 
 def _hoist_short_sides(block: BasicBlock, incoming: dict[BasicBlock, Any]) -> None:
