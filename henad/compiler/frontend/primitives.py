@@ -609,6 +609,12 @@ def _atomic(code: Builder, operation: Value, address: Value, word: Value, *value
     return integer(code.op(f"atomic_{known(operation)}", "i64", *operands, detail=ir.Access("", 8)))
 
 
+@_translates(library.add_atomically)
+def _add_atomically(code: Builder, column: Value, index: Value, change: Value) -> Value:
+    operands = memory.item_address(code, known(column))[0], operators.index(code, index), _int32(code, change)
+    return integer(code.op("sext", "i64", code.op("atomic_add", "i32", *operands, detail=ir.Access("", 4))))
+
+
 @_translates(library.buffer_at)
 def _buffer_at(code: Builder, address: Value, item: Value) -> Value:
     return Value(_buffer_type(code, item), (code.op("reference", "ref", address.operand),))

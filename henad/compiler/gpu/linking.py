@@ -14,6 +14,7 @@ from henad.compiler.program import translated_alone
 from henad.compiler.runtime import calls, heap
 
 _C_LIBRARY = ("calloc", "realloc", "free", "memset", "memcpy")
+_RARE = ("collect", "flag_shared_objects", "charge_parallel_calls")
 _LONGEST_CLEAR = 512  # bytes that are cleared without a loop
 _inference = Inference(lambda value: False, for_gpu=True)
 
@@ -69,7 +70,9 @@ class RuntimeLinker(Linker):
     def _symbol(self, function: ir.Function) -> ir.Function:
         name = function.name
         written = next(vars(module)[name] for module in (runtime, heap, calls) if name in vars(module))
-        return self.linked(self._named.get(name) or for_gpu(written))
+        linked = self.linked(self._named.get(name) or for_gpu(written))
+        linked.inlining = "cold" if name in _RARE else linked.inlining
+        return linked
 
     def _in_place_of(self, op: ir.Op) -> ir.Body:
         body: ir.Body = []

@@ -25,7 +25,6 @@ struct Given {
 }
 
 struct Call {
-    dispatch: u64,
     starts: u32,
 }
 
@@ -34,10 +33,12 @@ var<immediate> call: Call;
 @group(0) @binding(1) var<storage, read_write> memory: array<vec2<u32>>;
 @group(0) @binding(2) var<storage, read_write> mailboxes: array<u64>;
 @group(0) @binding(3) var<storage, read_write> saved: array<u32>;
-// The latest dispatch that left a run unfinished, the requests for the table, and then each run's counters.
+// The most rounds that have left a run unfinished, the requests for the table, and then each run's counters.
 @group(0) @binding(4) var<storage, read_write> counters: array<atomic<u32>>;
 @group(0) @binding(5) var<storage, read> table: array<u64>;
 @group(0) @binding(6) var<storage, read> images: array<vec2<u32>>;
+// `memory` again. No pass reaches one item through both.
+@group(0) @binding(7) var<storage, read_write> atomic_memory: array<atomic<u32>>;
 
 var<private> run: u32;
 var<private> base: u32;
@@ -66,6 +67,15 @@ fn store64(word: u32, value: u64) { memory[safely(word)] = halves(value); }
 fn store128(word: u32, value: Wide) { store64(word, value.x); store64(word + 1u, value.y); }
 fn store8(address: u32, value: u32) { store_bits(address, 0xFFu, value); }
 fn store16(address: u32, value: u32) { store_bits(address, 0xFFFFu, value); }
+
+fn add_atomically(word: u32, part: u32, change: u32) -> u32 {
+    if HAS_THREADS {
+        return atomicAdd(&atomic_memory[2u * safely(word) + part], change);
+    }
+    let before = load32(word, part);
+    store32(word, part, before + change);
+    return before;
+}
 
 fn store_bits(address: u32, mask: u32, value: u32) {
     let shift = 8u * (address & 3u);
@@ -107,7 +117,7 @@ fn must_pause(inner_loops: i32) -> bool {
 const PC = 0u;
 const SP = 1u;  // or a failed thread's fault
 const CONTEXT = 2u;
-const JOB = 3u;
+const JOB = 3u;  // or the main thread's rounds
 // These four are the main thread's, and describe the pass that it has forked.
 const PHASE = 4u;
 const ROUTINE = 5u;
@@ -302,7 +312,8 @@ fn run_main(@builtin(global_invocation_id) id: vec3<u32>) {
     mailboxes[u32(FAULT) * given.runs + run] = u64(fault);
     set_mail(LABELS, joined(vec2(pc, busy_label)));
     if pc != 0u && fault == 0u {
-        atomicMax(&counters[0], u32(call.dispatch));
+        save32(JOB, select(restored32(JOB), 0u, call.starts != 0u) + 1u);
+        atomicMax(&counters[0], restored32(JOB));
     }
 }
 

@@ -89,7 +89,7 @@ def _assembled(program: Program, entry: ir.Function, forked: list[ir.Function], 
     fixed = _FIXED | _column_addresses(program.layout, ir.reachable([entry, *forked]))
     allocates, tabulated = _ALLOCATE in ir.reachable(forked), dict[Tabulated, int]()
     # Where nothing is allocated, nothing needs collecting.
-    idle = {"collect": nothing(1), "charge_parallel_calls": nothing(0), "flag_shared_objects": nothing(0)}
+    idle = {"collect": nothing(1), "flag_shared_objects": nothing(0), "charge_parallel_calls": nothing(0)}
     allocates_at_all = _ALLOCATE in ir.reachable([entry, *forked])
     roots = [RuntimeLinker({} if allocates_at_all else idle, tabulated).linked(entry)]
     if forked:

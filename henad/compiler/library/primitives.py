@@ -347,6 +347,12 @@ def atomic(operation: str, address: int, word: int, value: int = 0) -> int:
     raise NotImplementedError
 
 
+def add_atomically(column: Any, index: int, change: int) -> int:
+    """To an int32 that other threads may add to as well. Gives its old value."""
+    column[index] += change
+    return int(column[index] - change)
+
+
 def buffer_at(address: int, item: Any) -> Any:
     """Numbers of this type, in memory that the heap does not own."""
     raise NotImplementedError

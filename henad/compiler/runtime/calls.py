@@ -50,6 +50,7 @@ def leave(result: int, status: int, routine: int) -> int:
     return result
 
 
+@shared
 def charge_parallel_calls() -> None:
     """Count what they have left behind against the sequential context's budget."""
     context, held = machine("context"), 0

@@ -24,13 +24,17 @@ class Adapter:
 
 
 class Binding(NamedTuple):
-    """A buffer. On the second of a batch's two sides, the buffer `swaps_with` takes its place."""
+    """A buffer. On the second of a batch's two sides, the buffer `swaps_with` takes its place.
+
+    One that is the `alias_of` another is that buffer again.
+    """
 
     name: str
     bytes: int
     writable: bool
     swaps_with: str | None = None
     is_uniform: bool = False
+    alias_of: str | None = None
 
     @property
     def kind(self) -> str:

@@ -9,6 +9,7 @@ import signal
 import struct
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
@@ -87,21 +88,25 @@ class Server:
         )
         layout = self._device.create_pipeline_layout(bind_group_layouts=[group], immediate_size=_CALL_BYTES)
         module = self._device.create_shader_module(code=code)
-        return group, {
-            name: self._device.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": name})
-            for name in entry_points
-        }
+
+        def pipeline(name: str) -> Any:
+            return self._device.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": name})
+
+        with ThreadPoolExecutor(len(entry_points)) as pool:  # a driver takes seconds for each of a rule's
+            return group, dict(zip(entry_points, pool.map(pipeline, entry_points), strict=True))
 
     def allocate(self, batch: int, shader: int, bindings: list[Binding]) -> None:
         """Buffers start as zeros."""
         group, pipelines = self._shaders[shader]
-        buffers = {b.name: self._device.create_buffer(label=b.name, size=b.bytes, usage=_STORAGE) for b in bindings}
+        own = [binding for binding in bindings if not binding.alias_of]
+        buffers = {b.name: self._device.create_buffer(label=b.name, size=b.bytes, usage=_STORAGE) for b in own}
+        first = [binding.alias_of or binding.name for binding in bindings]
         sides = [
             self._device.create_bind_group(
                 layout=group,
                 entries=[{"binding": index, "resource": {"buffer": buffers[name]}} for index, name in enumerate(names)],
             )
-            for names in (list(buffers), [binding.swaps_with or binding.name for binding in bindings])
+            for names in (first, [binding.swaps_with or name for binding, name in zip(bindings, first, strict=True)])
         ]
         self._batches[batch] = _Batch(buffers, sides, pipelines)
 
@@ -138,7 +143,7 @@ class Server:
             elif kind == CLEAR:
                 encoder.clear_buffer(held.buffers[arguments[0]])
             position += 1
-        compute, bound_entry, bound_side = encoder.begin_compute_pass(), None, None
+        compute, bound_entry, bound_side, bound_call = encoder.begin_compute_pass(), None, None, None
         stop = min(len(commands), position + _DISPATCHES_PER_SUBMISSION)
         while position < stop and commands[position][0] == DISPATCH:
             _, entry, side, call, x, y, z = commands[position]
@@ -146,7 +151,8 @@ class Server:
                 compute.set_pipeline(held.pipelines[bound_entry := entry])
             if side != bound_side:
                 compute.set_bind_group(0, held.sides[bound_side := side])
-            compute.set_immediates(0, call, 0, _CALL_BYTES)
+            if call != bound_call:
+                compute.set_immediates(0, bound_call := call, 0, _CALL_BYTES)
             compute.dispatch_workgroups(x, y, z)
             position += 1
         compute.end()

@@ -20,7 +20,7 @@ from henad.errors import ModelError
 from henad.kernels.agents import abilities, counting, look_ahead, network_abilities, passes
 from henad.kernels.agents.fields import Field, NumberField, ReferenceField, Storage, ValueField
 from henad.kernels.agents.rows import Kinds, Row
-from henad.kernels.agents.world import graph, grid, plane, plane_index, plane_lanes, plane_search, ticks
+from henad.kernels.agents.world import graph, grid, plane, plane_index, plane_lanes, plane_search, plane_sort, ticks
 from henad.kernels.agents.world.mixins import REAL, ColumnSpec, Mixin
 from henad.kernels.agents.world.neighbour_counts import CountingGraph
 from henad.kernels.agents.world.population import Population
@@ -142,6 +142,7 @@ class CompiledAgents(CompiledModel):
             world += [
                 plane.PlaneSpace,
                 plane_index.PlaneIndex,
+                *[plane_sort.PlaneSort] * (self.build.device == "gpu"),
                 plane_search.PlaneSearch,
                 plane_lanes.PlaneLanes,
                 *[plane.CoveredPlane] * has_cells,
@@ -314,7 +315,7 @@ class CompiledAgents(CompiledModel):
             "max_agents": model.max_agents,
             "max_edges": getattr(model, "max_edges", 0),
             "may_be_directed": getattr(model, "directed", False) is not False,
-            "has_node_passes": self._has_passes["agents"],
+            "has_agent_passes": self._has_passes["agents"],
             "chunk_size": 1 if self.build.device == "gpu" else model.chunk_size,
             "unseeded_start": np.uint64(_UNSEEDED_STARTS[self.has_edges]),
             "shared_streams": self.build.streams == HENAD_0_3,

@@ -18,6 +18,7 @@ from henad.compiler.library.primitives import (
     map_tuple,
     mismatch,
     one_of_all,
+    rarely,
     reinterpret,
     stack_buffer,
 )
@@ -177,10 +178,19 @@ class GridRoutines(BitPlanes):
         blame(rule.function)
         (y, x), rng = self.located(cell), Rng(stack_buffer(uint64, 1), 0)
         rng._state = item_stream(self.key, cell)
-        for field, part in map_tuple(
-            _paired, self.format.fields, self.format.parts(rule.call(self, self.grid, y, x, rng))
-        ):
-            items(self, field.next)[self.place(y, x)] = field.checked(part)
+        fields, width, height = self.format.fields, self.width, self.height
+        parts = self.format.parts(rule.call(self, self.grid, y, x, rng))
+        numbers = map_tuple(lambda field, part: field.checked(part), fields, parts)
+        self.set_next(y, x, numbers)
+        if self.wraps and rarely(not (0 < x < width - 1 and 0 < y < height - 1)):  # which spares a pass for the border
+            for down in (y - height, y, y + height):
+                for across in (x - width, x, x + width):
+                    if (down >= -1) & (down <= height) & (across >= -1) & (across <= width):
+                        self.set_next(down, across, numbers)
+
+    def set_next(self, y: int, x: int, numbers: Any) -> None:
+        for field, number in map_tuple(_paired, self.format.fields, numbers):
+            items(self, field.next)[self.place(y, x)] = number
 
     def map_rows(self, rule: BoundRule, first: int, stop: int, stream_per_row: bool) -> None:
         """Fill these rows of the next grid by a rule that is called for each cell."""
@@ -225,25 +235,24 @@ class GridRoutines(BitPlanes):
                 heap.swap_columns(field.now.word, field.next.word)
             else:
                 self.state.swap(field.now, field.next)
-        self.join_edges()
+        if not for_gpu():
+            self.join_edges()
 
     @outlined
     def join_edges(self) -> None:
-        """Each turn fills in the two ends of a row, or of a column."""
-        for line in in_any_order(self.height + self.width + 2) if self.wraps else ():
-            self.join_ends(line)
-
-    def join_ends(self, line: int) -> None:
         height, width = self.height, self.width
-        if line < height:
-            start, end, first, last = self.place(line, -1), self.place(line, width), 1, width
-        else:
-            x, step = line - height - 1, width + 2
-            across = width if x < 0 else -width if x == width else 0  # a corner takes the opposite one
-            start, end, first, last = self.place(-1, x), self.place(height, x), step + across, step * height + across
-        for field in self.format.fields:
+        for field in self.format.fields if self.wraps else ():
             cells = items(self, field.now)
-            cells[start], cells[end] = cells[start + last], cells[start + first]
+            for y in range(height):
+                cells[self.place(y, -1)], cells[self.place(y, width)] = (
+                    cells[self.place(y, width - 1)],
+                    cells[self.place(y, 0)],
+                )
+            for x in range(-1, width + 1):
+                cells[self.place(-1, x)], cells[self.place(height, x)] = (
+                    cells[self.place(height - 1, x)],
+                    cells[self.place(0, x)],
+                )
 
 
 @expanded

@@ -59,6 +59,7 @@ class Procedure:
     """
 
     name: str
+    is_rare: bool
     blocks: list[BasicBlock] = field(default_factory=list)
 
     def incoming(self) -> dict[BasicBlock, list[tuple[BasicBlock, Edge]]]:
@@ -90,22 +91,25 @@ def as_blocks(entry: ir.Function, table: SideTable) -> Procedure:
     """A failure that leaves `entry` halts the thread."""
     graph = CallGraph(ir.reachable([entry]))
     kept, failing = _kept_out_of_line(entry, graph), graph.failing()
-    procedures = {function: Procedure(function.name) for function in (entry, *kept)}
+    procedures = {function: Procedure(function.name, is_rare) for function, is_rare in {entry: False, **kept}.items()}
     for function, procedure in procedures.items():
         inlined = Inliner(function, lambda callee: callee not in kept).copy()
         _Builder(procedure, procedures, failing, table).build(inlined, function is entry, function in failing)
     return procedures[entry]
 
 
-def _kept_out_of_line(entry: ir.Function, graph: CallGraph) -> list[ir.Function]:
-    recursive, sizes = graph.recursive(), Sizes()
-    copies, kept = dict.fromkeys(graph.statements, 0) | {entry: 1}, []
+def _kept_out_of_line(entry: ir.Function, graph: CallGraph) -> dict[ir.Function, bool]:
+    """With whether each is rare."""
+    recursive, sizes, looping = graph.recursive(), Sizes(), graph.having(lambda each: type(each) is ir.Loop)
+    copies, kept, usual = dict.fromkeys(graph.statements, 0) | {entry: 1}, {}, {entry}
     for function in _callers_first(entry, graph):
-        if function in recursive or (copies[function] - 1) * sizes[function] > _MOST_REPEATED[function.inlining]:
-            kept.append(function)
-            copies[function] = 1
+        is_cold = function.inlining == "cold"
+        is_long = (copies[function] - 1) * sizes[function] > _MOST_REPEATED[function.inlining]
+        if function in recursive or is_long or (is_cold and function in looping and function in usual):
+            kept[function], copies[function] = is_cold or function not in usual, 1
         for callee in _callees(function, graph):
             copies[callee] += copies[function]
+            usual.update([callee] * (function in usual and not is_cold))
     return kept
 
 

@@ -85,6 +85,8 @@ def _of_words(name: str, operands: Sequence[ir.Operand], texts: list[str]) -> st
         return f"signed({left}) {_ORDERS[name]} signed({right})"
     if name in ("shl", "lshr", "ashr"):
         count = f"{last.value % 64}u" if type(last) is ir.Literal else f"(u32({right}) & 63u)"
+        if type(last) is not ir.Literal:  # NVIDIA's driver gets a test of a constant's bit wrong, as in `5 >> x & 1`
+            left = opaque(left, "i64")
         if name == "ashr":
             return f"bitcast<u64>(signed({left}) >> {count})"
         return f"{left} {'<<' if name == 'shl' else '>>'} {count}"

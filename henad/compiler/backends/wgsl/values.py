@@ -11,7 +11,7 @@ from henad.compiler.backends.wgsl.blocks import BasicBlock, Edge, Given, OnStack
 from henad.compiler.backends.wgsl.segments import Segments
 from henad.compiler.strategies.folding import LIMITS, Range, as_held, evaluator, result_range
 
-EFFECTS = {"store", "clear", "check", "c_function"}
+EFFECTS = {"store", "clear", "check", "c_function", "atomic_add"}
 _WITHOUT_CODE = {"prefetch", "only_reading", "checkpoint"}
 _AS_IT_IS = {"same_as", "row", "rarely", "freeze"}
 _NEUTRAL = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "lshr": 0, "ashr": 0, "mul": 1, "sdiv": 1, "udiv": 1}
@@ -81,7 +81,7 @@ class Values:
         op.operands = operands = list(map(self.resolved, op.operands))
         if op.name in ("load", "store"):
             return self._is_access_kept(op)
-        if op.name in ("clear", "c_function"):
+        if op.name in ("clear", "c_function", "atomic_add"):
             self._loads.clear()
             if op.name == "c_function":  # it may change what is `Given`
                 self._results.clear()

@@ -3,6 +3,7 @@
 It stands on the names of `compiler/gpu/machine.wgsl`.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -74,9 +75,13 @@ class _Writer:
     def code(self, name: str) -> ThreadCode:
         for procedure in self._procedures:
             self._procedure, self._own = procedure, self._allocations[procedure]
-            self._lines.append(f"if pc - {self._labels[procedure.blocks[0]]}u < {len(procedure.blocks)}u {{")
-            self._write_span(0, len(procedure.blocks) - 1)
-            self._lines.append("}")
+            last = len(procedure.blocks) - 1
+            if procedure.is_rare and self._own.segments.loops:  # a driver is slow to compile a loop, so these share one
+                self._write_loop(0, last, self._write_segments)
+            else:
+                self._lines.append(f"if pc - {self._labels[procedure.blocks[0]]}u <= {last}u {{")
+                self._write_span(0, last)
+                self._lines.append("}")
         registers = sorted(self._registers)
         offsets = list(itertools.accumulate((each.bits // 32 for each in registers), initial=_FIRST_SAVED))
         saved = list(zip(registers, offsets, strict=False))
@@ -107,17 +112,25 @@ class _Writer:
     def _loop_end(self, is_left: str, inner_loops: int) -> str:
         return f"if must_pause({inner_loops}) | ({is_left}) {{ break; }} }}"
 
+    def _write_loop(self, first: int, last: int, write_body: Callable[[], Any]) -> None:
+        is_inside, before = f"pc - {self._labels[self._procedure.blocks[first]]}u <= {last - first}u", self._loop_count
+        self._lines.append(f"if {is_inside} {{ loop {{")
+        write_body()
+        self._lines += self._loop_end(f"!({is_inside})", self._loop_count - before), "}"
+        self._loop_count += 1
+
+    def _write_segments(self) -> None:
+        for head in self._own.segments.heads():
+            self._write_segment(head)
+
     def _write_span(self, first: int, last: int, header: BasicBlock | None = None) -> None:
         segments, place = self._own.segments, first
         while place <= last:
             block = segments.blocks[place]
             if block in segments.loops and block is not header:
-                stop, before = segments.loops[block], self._loop_count
-                is_inside = f"pc - {self._labels[block]}u <= {stop - place}u"
-                self._lines.append(f"if {is_inside} {{ loop {{")
-                self._write_span(place, stop, block)
-                self._lines += self._loop_end(f"!({is_inside})", self._loop_count - before), "}"
-                self._loop_count, place = self._loop_count + 1, stop
+                stop = segments.loops[block]
+                self._write_loop(place, stop, functools.partial(self._write_span, place, stop, block))
+                place = stop
             elif segments.head[block] is block:
                 self._write_segment(block)
             place += 1
@@ -279,6 +292,8 @@ class _Writer:
             number = int(op.detail.region.split()[1])
             self._totals, total = max(self._totals, number + 1), f"totals[{number}]"
             self._define(op.results[0], total) if op.results else self._lines.append(f"{total} = {texts[2]};")
+        elif op.name == "atomic_add":
+            self._define(op.results[0], f"add_atomically({_located(op, 'i32', texts)[1]}, {texts[2]})")
         elif op.name == "load":
             scalar = op.results[0].scalar
             size, place = _located(op, scalar, texts)

@@ -17,7 +17,7 @@ from henad.engine.gpu.rules.tables import MathsTable
 
 # The turns of its loops after which a thread pauses. A software driver has 65,535 for up to 16 threads together.
 _FUEL, _SOFTWARE_FUEL = 4096, 3500
-_WAIT_S, _MOST_ROUNDS = 0.1, 256
+_WAIT_S, _MOST_ROUNDS = 0.1, 512
 _GIVEN_WORDS = 16
 _COUNTERS_PER_RUN = 4
 _MOST_SINGLE_WRITES = 256
@@ -32,10 +32,9 @@ def compile_shader(device: Device, shader: Shader, cancelled: Callable[[], bool]
 
 def _bindings(sizes: list[int]) -> list[Binding]:
     names = ("given", "memory", "mailboxes", "saved", "counters", "table", "images")
-    return [
-        Binding(name, size, writable=name in names[1:5], is_uniform=name == "given")
-        for name, size in zip(names, sizes, strict=True)
-    ]
+    pairs = zip(names, sizes, strict=True)
+    own = [Binding(name, size, writable=name in names[1:5], is_uniform=name == "given") for name, size in pairs]
+    return [*own, Binding("atomic_memory", 0, writable=True, alias_of="memory")]
 
 
 def saved_bytes(shader: Shader, threads: int) -> int:
@@ -59,7 +58,7 @@ class Machine:
     ) -> None:
         self._device, self._shader, self._memory, self.runs, self._cancelled = device, shader, memory, runs, cancelled
         self._stride = 1 if shader.work else min(runs, words.RUNS_SIDE_BY_SIDE)
-        self._table, self._dispatch, self._rounds = MathsTable(shader.tabulated), 0, 1
+        self._table, self._rounds_per_tick = MathsTable(shader.tabulated), 1.0
         places, given = -(-runs // self._stride) * self._stride, self._given(constants, images)
         counters = runs * (_COUNTERS_PER_RUN + 2 * max(1, shader.work.totals if shader.work else 0))
         sizes = [
@@ -103,27 +102,33 @@ class Machine:
         size = self._memory.stack_limit
         return self._read("memory", size).view(np.int64).copy()
 
-    def go(self) -> Iterator[None]:
-        """Starts each run that has no fault. Until all have ended, it yields about ten times a second."""
-        first, rounds, threads = self._dispatch, self._rounds, self._memory.threads
+    def go(self, ticks: int = 1) -> Iterator[None]:
+        """Starts each run that has no fault. Until all have ended, it yields about ten times a second.
+
+        The host cannot see how many rounds of dispatches that takes. It guesses from the `ticks` that are to be done.
+        """
+        done, rounds = 0, min(int(ticks * self._rounds_per_tick) + 1, _MOST_ROUNDS)
         asked = words.REQUESTS * words.REQUEST_WORDS * bool(self._shader.tabulated)
+        self._commands.append((WRITE, "counters", 0, bytes(4)))
         while True:
             began = time.perf_counter()
-            for _ in range(rounds):
-                self._dispatch += 1
-                self._add_dispatch("run_main", -(-self.runs // words.RUNS_SIDE_BY_SIDE), 1, self._dispatch == first + 1)
-                if self._shader.work:
-                    self._add_dispatch("run_work", threads // words.THREADS_PER_GROUP, self.runs)
-            counters = self._read("counters", 4 * (words.FIRST_REQUEST + asked)).view(np.uint32)
-            affordable = max(1, min(int(rounds * _WAIT_S / (time.perf_counter() - began)), _MOST_ROUNDS))
-            if (unfinished := int(counters[0])) != self._dispatch % 2**32:
-                self._rounds = min(affordable, max(0, unfinished - first % 2**32) + 1)
+            self._add_rounds(rounds, starts=not done)
+            counters, done = self._read("counters", 4 * (words.FIRST_REQUEST + asked)).view(np.uint32), done + rounds
+            if counters[0] < done % 2**32:
+                self._rounds_per_tick = counters[0] / ticks
                 return
             requests = counters[words.FIRST_REQUEST :].reshape(-1, words.REQUEST_WORDS)
             if has_asked := requests[:, 0].any():
                 self._answer(requests)
-            rounds = min(affordable, 2 if has_asked else 4 * rounds)
+            affordable = max(1, int(rounds * _WAIT_S / (time.perf_counter() - began)))
+            rounds = min(affordable, 2 if has_asked else max(4, done // 2), _MOST_ROUNDS)
             yield
+
+    def _add_rounds(self, rounds: int, starts: bool) -> None:
+        for number in range(rounds):
+            self._add_dispatch("run_main", -(-self.runs // words.RUNS_SIDE_BY_SIDE), 1, starts and not number)
+            if self._shader.work:
+                self._add_dispatch("run_work", self._memory.threads // words.THREADS_PER_GROUP, self.runs)
 
     def _answer(self, requests: np.ndarray) -> None:
         changed, entries = self._table.answer(requests[requests[:, 0] != 0]), self._table.entries
@@ -134,7 +139,7 @@ class Machine:
         self._commands.append((WRITE, "counters", 4 * words.FIRST_REQUEST, bytes(requests.nbytes)))
 
     def _add_dispatch(self, entry_point: str, across: int, down: int, starts: bool = False) -> None:
-        self._commands.append((DISPATCH, entry_point, 0, _pack_call(self._dispatch, starts, 0, 0, 0), across, down, 1))
+        self._commands.append((DISPATCH, entry_point, 0, _pack_call(starts, 0, 0, 0, 0), across, down, 1))
 
     def _read(self, buffer: str, size: int) -> np.ndarray:
         commands, self._commands = self._commands, []

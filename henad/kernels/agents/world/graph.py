@@ -181,12 +181,12 @@ class Graph(Mixin):
     def pack_pool(self) -> None:
         """Puts the blocks in the order of a pass or of `all()`, without gaps. Either then reads straight on."""
         start = 0
-        for row in range(self.top) if self.has_node_passes else self.each_member(self.all_kinds):
+        for row in range(self.top) if self.has_agent_passes else self.each_member(self.all_kinds):
             # Most graphs never change after `init`. One that does keeps its spare room, or it would be packed for ever.
             size = max(self.degree[row], self.block_size[row] if self.packed_top else 0)
             self.block_start[row], self.block_size[row] = start, size
             start += size
-        for row in range(0 if self.has_node_passes else self.top):
+        for row in range(0 if self.has_agent_passes else self.top):
             self.block_size[row] *= self.alive[row]
         self.pool_top = self.packed_top = start
         if not start <= self.pool_capacity <= 2 * start:

@@ -13,7 +13,7 @@ from typing import Any
 
 from numpy import int32
 
-from henad.compiler.library.primitives import cast, select
+from henad.compiler.library.primitives import cast, for_gpu, select
 from henad.compiler.marks import outlined
 from henad.kernels.agents.world.mixins import REAL, Mixin, column, scalar, serves
 
@@ -106,7 +106,11 @@ class PlaneIndex(Mixin):
 
     @serves("near")
     def sort_index(self) -> None:
-        if not self.is_sorted:
+        if self.is_sorted:
+            return
+        if for_gpu() and self.has_agent_passes and not (self.has_gaps or self.arrival_count):
+            self.sort_in_passes()
+        else:
             self.sort_by_bin()
 
     @outlined
