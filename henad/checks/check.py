@@ -8,7 +8,8 @@ from typing import Any, Literal
 from henad.checks.checks import CHECKS
 from henad.checks.trial import Failed, Skipped, Trial
 from henad.errors import HenadError, unknown
-from henad.model.base import Model, schema_of
+from henad.model.base import DEVICES, Model, schema_of
+from henad.model.schema import Backend
 
 Models = type[Model] | Mapping[str, type[Model]]
 
@@ -37,6 +38,7 @@ def check(
     threads: tuple[int, ...] = (1, 7),
     params: Mapping[str, Any] | None = None,
     exempt: Mapping[str, str] | None = None,
+    device: Backend = "cpu",
 ) -> list[Verdict]:
     """Run every check on a model or a set of models.
 
@@ -45,21 +47,29 @@ def check(
         threads: The thread counts that must agree.
         params: Values to use in place of the defaults.
         exempt: The reason to leave a check out, by its name. A model can declare the same as `check_exemptions`.
+        device: "gpu" also holds a compiled rule on a GPU to its runs on the CPU.
 
     Raises:
         CheckFailed: If any check fails. It is an `AssertionError`, so a test needs only this call.
     """
-    found = list(verdicts(models, ticks, threads, params or {}, exempt or {}))
+    found = list(verdicts(models, ticks, threads, params or {}, exempt or {}, device))
     if failures := [verdict for verdict in found if verdict.outcome == "failed"]:
         raise CheckFailed(failures)
     return found
 
 
 def verdicts(
-    models: Models, ticks: int, threads: tuple[int, ...], params: Mapping[str, Any], exempt: Mapping[str, str]
+    models: Models,
+    ticks: int,
+    threads: tuple[int, ...],
+    params: Mapping[str, Any],
+    exempt: Mapping[str, str],
+    device: Backend,
 ) -> Iterator[Verdict]:
     if ticks < 1 or min(threads, default=0) < 1:
         raise HenadError("the checks need at least one tick and one thread")
+    if device not in DEVICES:
+        raise unknown("device", device, DEVICES)
     for model in models.values() if isinstance(models, Mapping) else [models]:
         exemptions = {**model.check_exemptions, **exempt}
         for name, reason in exemptions.items():
@@ -67,11 +77,16 @@ def verdicts(
                 raise unknown("check", name, CHECKS)
             if not reason.strip():
                 raise HenadError(f"the exemption from {name} needs a reason")
-        yield from _verdicts_of(model, ticks, threads, params, exemptions)
+        yield from _verdicts_of(model, ticks, threads, params, exemptions, device)
 
 
 def _verdicts_of(
-    model: type[Model], ticks: int, threads: tuple[int, ...], params: Mapping[str, Any], exemptions: dict[str, str]
+    model: type[Model],
+    ticks: int,
+    threads: tuple[int, ...],
+    params: Mapping[str, Any],
+    exemptions: dict[str, str],
+    device: Backend,
 ) -> Iterator[Verdict]:
     try:
         id = schema_of(model).id
@@ -79,12 +94,12 @@ def _verdicts_of(
         yield Verdict(model.__name__, "Declarations", "failed", str(error))
         return
     yield Verdict(id, "Declarations", "passed")
-    trial, blocked = Trial(model, ticks, threads, params), _missing_device(model)
+    trial, blocked = Trial(model, ticks, threads, params), _missing_adapter() if model._backend_ == "gpu" else None
     if blocked and os.environ.get("HENAD_REQUIRE_GPU") == "1":
         yield Verdict(id, "BaselineBuild", "failed", blocked)
         return
-    for name, (run, backends, needs_runs) in CHECKS.items():
-        if model._backend_ not in backends:
+    for name, (run, backends, needs_runs, needs_gpu) in CHECKS.items():
+        if model._backend_ not in backends or (needs_gpu and device != "gpu"):
             continue
         if name in exemptions:
             yield Verdict(id, name, "exempt", exemptions[name])
@@ -103,12 +118,11 @@ def _verdicts_of(
                 yield Verdict(id, name, "passed")
 
 
-def _missing_device(model: type[Model]) -> str | None:
-    if model._backend_ == "gpu":
-        from henad.engine.gpu.adapters import find_adapter
+def _missing_adapter() -> str | None:
+    from henad.engine.gpu.adapters import find_adapter
 
-        try:
-            find_adapter()
-        except HenadError as error:
-            return str(error)
+    try:
+        find_adapter()
+    except HenadError as error:
+        return str(error)
     return None

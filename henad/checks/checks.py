@@ -11,7 +11,7 @@ import numpy as np
 from henad.checks.trial import SEED, Failed, Skipped, State, Trial, difference, require_same, state_of
 from henad.engine.executor import Cancel, Resources, Workload
 from henad.engine.faults import Fault
-from henad.engine.opening import open_executor
+from henad.engine.opening import gpu_maths, open_executor
 from henad.engine.team import JOBS_PER_THREAD
 from henad.errors import HenadError
 from henad.kernels.model_files import load_models
@@ -236,10 +236,25 @@ def sampled_slice(trial: Trial) -> None:
         raise Failed(outcomes.notes.get(1) or "a run in a sweep differs from the same run alone; does it keep state?")
 
 
+def same_on_gpu(trial: Trial) -> None:
+    """Through each action too. A rule that cannot be exact there is held only to itself."""
+    maths = gpu_maths(trial.model, Build(device="gpu"), acts=True)
+    trial.require_repeats()
+    scheduled = [(action.id, trial.ticks // 2) for action in trial.schema.actions]
+    for actions in ([], scheduled) if scheduled else ([],):
+        first, second = (
+            trial.finish(trial.start(device=device, actions=actions)) for device in ("gpu" if maths else "cpu", "gpu")
+        )
+        require_same(first, second, "two runs on the GPU differ" if maths else "the CPU and the GPU differ")
+    if maths:
+        raise Skipped(f"it repeats on the GPU, but the last bit of {', '.join(maths)} can differ from the CPU's")
+
+
 class Check(NamedTuple):
     run: Callable[[Trial], None]
     backends: tuple[str, ...] = ("cpu", "gpu")
     needs_runs: bool = True
+    needs_gpu: bool = False
 
 
 CHECKS = {
@@ -261,4 +276,5 @@ CHECKS = {
     "ApplyModes": Check(apply_modes),
     "FullSubmission": Check(full_submission, ("gpu",)),
     "SampledSlice": Check(sampled_slice),
+    "SameOnGpu": Check(same_on_gpu, ("cpu",), needs_gpu=True),
 }

@@ -18,7 +18,8 @@ def spec_of(flags: Flags) -> tuple[Spec, SpecSource]:
         source = SpecSource()
         spec = Spec.from_dict(_tables(flags, source))
     spec.models = [*map(os.fspath, flags.models), *spec.models]
-    for key, value in _given(concurrent=flags.concurrent, memory=flags.memory, gpu_memory=flags.gpu_memory).items():
+    limits = _given(concurrent=flags.concurrent, memory=flags.memory, gpu_memory=flags.gpu_memory)
+    for key, value in (limits | _given(device=flags.device)).items():
         setattr(spec.execution, key, value)
     return spec, source
 

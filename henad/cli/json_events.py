@@ -7,6 +7,7 @@ from typing import Any
 import click
 import msgspec
 
+from henad.cli.device_text import gpu_fields
 from henad.cli.output import json_line, say
 from henad.cli.plan_text import axis_texts, factor_text, offer_text
 from henad.explore.events import BatchTold, Ended, Event, Planned, Progress, Warned, Written
@@ -63,7 +64,8 @@ def _plan_fields(planned: Planned) -> dict[str, Any]:
     blocks = [{"design": design.name, "configs": design.count, "design_seed": design.seed} for design in plan.designs]
     return {
         "model": plan.schema.id,
-        "backend": plan.schema.backend,
+        "backend": planned.device,
+        **({"gpu": gpu_fields(planned.gpu_use, planned.gpu_maths)} if planned.device != plan.schema.backend else {}),
         "configs": None if plan.search else plan.config_count,
         "replicates": plan.replicates,
         "runs": plan.run_count,

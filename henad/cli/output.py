@@ -21,3 +21,8 @@ def emit(kind: str, **fields: Any) -> None:
 def size(count: int) -> str:
     power = min((count.bit_length() - 1) // 10, 4)
     return f"{count / 1024**power:.1f} {' KMGT'[power]}iB" if power > 0 else f"{count} bytes"
+
+
+def item_lines(items: list[tuple[str, list[str]]]) -> list[str]:
+    """Each label stands before the first of its lines."""
+    return [f"  {'' if row else label + ':':14}{text}" for label, texts in items for row, text in enumerate(texts)]

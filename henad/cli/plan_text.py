@@ -1,6 +1,7 @@
 """A study's plan, for people."""
 
-from henad.cli.output import size
+from henad.cli.device_text import device_items
+from henad.cli.output import item_lines, size
 from henad.engine.executor import Layout
 from henad.explore.events import Planned
 from henad.model.params import value_text
@@ -29,13 +30,14 @@ def plan_lines(planned: Planned) -> list[str]:
     items.append(("check", planned.checks))
     if planned.resume or planned.offers:
         items.append(("resume", [f"{counted(planned.skipped, 'run')} skipped, {planned.pending} to run"]))
+    if planned.device != plan.schema.backend:
+        items += device_items(planned.gpu_use, planned.gpu_maths)
     items += [
         ("layout", [_layout_text(planned.layout)]),
         ("memory", [f"{size(planned.layout.projected_bytes)} projected for concurrent runs"]),
         ("series rows", [str(planned.series_rows)]),
     ]
-    lines = (f"  {'' if row else label + ':':14}{text}" for label, texts in items for row, text in enumerate(texts))
-    return [title, *lines]
+    return [title, *item_lines(items)]
 
 
 def offer_text(offer: Offer) -> str:

@@ -5,14 +5,17 @@ from typing import Any
 
 import click
 
+from henad.cli.device_text import device_items, gpu_fields, numbers_text
 from henad.cli.exit import OK
 from henad.cli.flags import Flags
-from henad.cli.output import emit, say
+from henad.cli.output import emit, item_lines, say
 from henad.engine.executor import Resources
+from henad.engine.opening import GpuMaths, gpu_maths
 from henad.engine.stepper import Stepper
 from henad.errors import HenadError
 from henad.explore.single import Rep, Setup, export, timed_rep, timing_summary, warm_up
-from henad.model.base import Build, Model, schema_of
+from henad.explore.workload import build_for
+from henad.model.base import Model, schema_of
 from henad.model.params import Choice
 from henad.plan.spec import Spec
 from henad.text import U64_MAX
@@ -28,7 +31,7 @@ def run_single(flags: Flags, spec: Spec, model: type[Model]) -> int:
         flags.seed,
         spec.run.warmup,
         spec.run.steps,
-        Build(spec.seeds.streams, jit=not flags.no_jit, strategies=not flags.plain_rule),
+        build_for(model, spec, jit=not flags.no_jit, strategies=not flags.plain_rule),
         Resources(flags.threads or 0, gpu_adapter=flags.gpu_adapter, require_gpu=flags.require_gpu),
     )
     if setup.last_tick > U64_MAX:
@@ -37,10 +40,13 @@ def run_single(flags: Flags, spec: Spec, model: type[Model]) -> int:
         schema.action_index(id)
         if tick > setup.last_tick:
             say(f"note: --act at tick {tick} is past the {setup.last_tick} this run reaches, so it never fires")
+    maths = gpu_maths(model, setup.build, acts=bool(setup.actions), opening=setup.resources)
     if flags.export or flags.export_stats:
+        if maths:
+            say(f"note: the numbers are {numbers_text(maths)}")
         _export(flags, setup, spec.measure.stats_every)
     else:
-        _benchmark(flags, setup)
+        _benchmark(flags, setup, maths)
     return OK
 
 
@@ -59,16 +65,18 @@ def _export(flags: Flags, setup: Setup, stats_every: int) -> None:
         say(f"exported final state (tick {setup.last_tick}) to {flags.export}")
 
 
-def _benchmark(flags: Flags, setup: Setup) -> None:
+def _benchmark(flags: Flags, setup: Setup, maths: GpuMaths) -> None:
     schema, count, global_warmup = schema_of(setup.model), flags.reps or 1, flags.global_warmup or 0
     stepper = setup.open()
     setup.start(stepper)  # compiles, and tells the job count
     say(
-        f"benchmarking {schema.name} ({schema.id}){' [GPU]' if schema.backend == 'gpu' else ''}:"
+        f"benchmarking {schema.name} ({schema.id}){' [GPU]' if setup.build.device == 'gpu' else ''}:"
         f" {setup.steps} steps x {count} reps, {setup.warmup} warmup, {global_warmup} global-warmup"
     )
+    if use := stepper.gpu_use():
+        say("\n".join(item_lines(device_items(use, maths))))
     if flags.json:
-        _emit_info(setup, stepper)
+        _emit_info(setup, stepper, maths)
     if global_warmup:
         say(f"  #{0:4}: {_time(warm_up(setup, stepper, global_warmup)):>8}  ({global_warmup} global warmup steps)")
     reps = []
@@ -99,15 +107,16 @@ def _benchmark(flags: Flags, setup: Setup) -> None:
         _print_summary(summary, math.prod(grid.values()) if all(grid.values()) else None)
 
 
-def _emit_info(setup: Setup, stepper: Stepper) -> None:
+def _emit_info(setup: Setup, stepper: Stepper, maths: GpuMaths) -> None:
     adapter = None
-    if setup.model._backend_ == "gpu":
+    if setup.build.device == "gpu":
         from henad.engine.gpu.adapters import find_adapter
 
         adapter = find_adapter(setup.resources.gpu_adapter, setup.resources.require_gpu).name
     engine = {"engine": "henad", "engine_version": __version__, "debug_build": False}
     layout = {"threads": setup.resources.workers, "parallel_jobs": stepper.parallel_jobs()}
-    emit("info", **engine, **layout, model=setup.model.id, variant=setup.model._backend_, adapter=adapter)
+    gpu = {"gpu": gpu_fields(use, maths)} if (use := stepper.gpu_use()) else {}
+    emit("info", **engine, **layout, model=setup.model.id, variant=setup.build.device, adapter=adapter, **gpu)
 
 
 def _note_drift(rep: Rep) -> None:

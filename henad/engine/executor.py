@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from henad.loading.input_files import InputFiles
 from henad.model.base import Build, Model
 from henad.plan.measure import Protocol
 from henad.plan.runs import Outcomes, Runs, RunSource
+
+if TYPE_CHECKING:
+    from henad.compiler.strategies import Decision
 
 # A worker has a thread that steps and one that formats. Each reserves a stack and an arena of the allocator.
 _ADDRESSES_PER_WORKER = 384 << 20
@@ -46,6 +49,23 @@ class Layout:
     threads_per_lane: int = 0
     gpu_tracks: int = 0
     projected_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class GpuUse:
+    """What of a compiled rule runs where. Its steps, actions and stats are always on the GPU.
+
+    Attributes:
+        inits: Whether `init` is too, and not on the host.
+        has_threads: Whether a run's passes and independent loops are spread over threads.
+        tests_stop: Whether the GPU tests the stop condition. None without one.
+    """
+
+    adapter: str
+    inits: bool
+    has_threads: bool
+    decisions: "list[Decision]"
+    tests_stop: bool | None = None
 
 
 @dataclass
@@ -102,6 +122,7 @@ class Executor(ABC):
     """Opening one compiles the model and fixes the `layout`. It then serves any number of calls of `run`."""
 
     layout: Layout
+    gpu_use: GpuUse | None = None
 
     @abstractmethod
     def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:

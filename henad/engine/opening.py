@@ -1,10 +1,34 @@
 """Opens the executor or the stepper that suits a model. Each is imported only when it is needed."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from henad.engine.executor import Cancel, Executor, Resources, Workload
 from henad.engine.stepper import Stepper
-from henad.model.base import Build, Model
+from henad.errors import Place
+from henad.model.base import Build, Model, checked_build
+
+GpuMaths = dict[str, Place | None]
+
+
+def gpu_maths(model: type[Model], build: Build, *, acts: bool = False, opening: Resources | None = None) -> GpuMaths:
+    """By name, a line of each function whose last bit can differ from the CPU's in this build. It needs no adapter.
+
+    Raises `HenadError` for a rule that a GPU cannot run. Its actions count only if it `acts`. A caller that is about
+    to run it names the GPU that it is `opening`, which then overlaps with the translation.
+    """
+    if checked_build(model, build).device != "gpu" or model._backend_ == "gpu":
+        return {}
+    from henad.engine.gpu.adapters import open_device
+    from henad.kernels.gpu.rule import gpu_rule
+
+    with ThreadPoolExecutor(1) as pool:
+        if opening:  # any error comes again where the device is needed
+            pool.submit(open_device, opening.gpu_adapter, opening.require_gpu)
+        rule = gpu_rule(model, build)
+    if acts:
+        rule.refuse_actions()
+    return dict(sorted(rule.inexact.items()))
 
 
 def open_executor(workload: Workload, resources: Resources, cancel: Cancel) -> Executor:

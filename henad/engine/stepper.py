@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from henad.engine.executor import GpuUse
 from henad.engine.faults import Fault
 from henad.errors import HenadError
 from henad.kernels.kernel import View
@@ -46,6 +47,10 @@ class Stepper(ABC):
     def tick(self) -> int: ...
 
     def heap_bytes(self) -> int | None:
+        return None
+
+    def gpu_use(self) -> GpuUse | None:
+        """For a compiled rule on a GPU, once it is built."""
         return None
 
     def parallel_jobs(self) -> int | None:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from henad.engine.executor import Layout
+from henad.engine.executor import GpuUse, Layout
+from henad.engine.opening import GpuMaths
+from henad.model.schema import Backend
 from henad.plan.plan import Plan, Shard
 from henad.plan.runs import Outcomes, Runs
 from henad.store.builds import BuildChange
@@ -17,7 +19,8 @@ from henad.store.reuse import Offer
 class Planned:
     """First, before anything is written. `skipped` counts the runs kept or reused, and `pending` those to compute.
 
-    `checks` tells of the stored runs that were computed again, and why.
+    `checks` tells of the stored runs that were computed again, and why. `gpu_use` says what runs where, if a
+    compiled rule has runs to compute on a GPU. Without `gpu_maths`, its numbers are the CPU's.
     """
 
     plan: Plan
@@ -29,6 +32,9 @@ class Planned:
     layout: Layout
     offers: list[Offer]
     checks: list[str]
+    device: Backend
+    gpu_use: GpuUse | None
+    gpu_maths: GpuMaths
 
     @property
     def series_rows(self) -> int:

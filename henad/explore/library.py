@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from henad.errors import unknown
 from henad.explore.events import Ended, Listener
 from henad.explore.models import available_models
 from henad.explore.request import Request
 from henad.loading.sets import ModelSet
-from henad.model.base import Model, schema_of
+from henad.model.base import DEVICES, Model, schema_of
+from henad.model.schema import Backend
 from henad.plan.plan import Shard
 from henad.plan.spec import Spec, SpecSource, read_spec
 
@@ -34,6 +36,7 @@ def run(
     on_event: Listener | None = None,
     shard: tuple[int, int] = (0, 1),
     reuse: StrPath | Iterable[StrPath] = (),
+    device: Backend | None = None,
     **options: Any,
 ) -> Ended:
     """Run a sweep or a search, and return how it ended. `henad.load(out)` then gives its tables.
@@ -45,6 +48,7 @@ def run(
         on_event: Called with each event of `henad.explore.events`, in the calling thread.
         shard: The shard's index, and the number of shards.
         reuse: Directories to take finished runs from.
+        device: "cpu" or "gpu", in place of the spec's.
         **options: `resume`, `retry_failed`, `accept_changed_model`, `dry_run`, `threads`, `gpu_adapter` and
             `require_gpu`, as the flags of those names; `jit=False` for a debugger; and `cancel`, a `Cancel` that
             another thread can set.
@@ -61,6 +65,9 @@ def run(
         spec = Spec.from_dict(spec.to_dict())  # a constructor checks nothing
     else:
         spec, source = read_spec(spec)
+    if device not in (None, *DEVICES):
+        raise unknown("device", str(device), DEVICES)
+    spec.execution.device = device or spec.execution.device
     given = ModelSet(own)
     request = Request(
         spec=spec,

@@ -45,6 +45,11 @@ def profile(spec: Spec, model: type[Model], build: Build, threads: int, seconds:
     if model._backend_ != "cpu":
         advice = f"; profile its CPU twin '{model._cpu_twin_}'" if model._cpu_twin_ else ""
         raise HenadError(f"'{model.id}' runs on a GPU, which does not tell the line that it is at{advice}")
+    if build.device == "gpu":
+        raise HenadError(
+            "a GPU does not tell the line that it is at, so profile the rule on the CPU."
+            " `henad-cli --device gpu` times it on a GPU, and says which loops it spreads over threads"
+        )
     plan = Plan(spec, schema_of(model), None)
     build = dataclasses.replace(checked_build(model, build), is_profiled=True)
     protocol = dataclasses.replace(plan.protocol, series_every=0, timeout_s=seconds)

@@ -8,9 +8,9 @@ import numpy as np
 from henad.engine.executor import Cancel, Executor, Resources, Workload
 from henad.engine.opening import open_executor
 from henad.errors import HenadError
-from henad.explore.workload import largest_configs
+from henad.explore.workload import build_for, largest_configs
 from henad.loading.input_files import InputFiles
-from henad.model.base import Build, Model, checked_build
+from henad.model.base import Build, Model
 from henad.plan.plan import Plan
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
 from henad.plan.series import Piece
@@ -63,7 +63,7 @@ def executor_for(
 ) -> Executor:
     """Without the study's timeout, since this machine may be slower than the one that finished the runs."""
     protocol = dataclasses.replace(plan.protocol, timeout_s=None)
-    build = build or checked_build(model, Build(plan.spec.seeds.streams))
+    build = build or build_for(model, plan.spec)
     sizes = largest_configs(runs.values, [plan.schema.param_index(id) for id in model.size_params], 1)
     workload = Workload(model, build, protocol, len(runs), sizes, sizes_must_fit=False, inputs=inputs)
     return open_executor(workload, resources, Cancel())

@@ -37,9 +37,7 @@ def described(schema: Schema) -> dict[str, Any]:
 def execution(request: Request, layout: Layout) -> records.ExecutionRecord:
     resources = request.resources
     budgets: dict[str, Any] = {"memory_budget": resources.memory, "gpu_memory_budget": resources.gpu_memory}
-    return records.ExecutionRecord(
-        request.model._backend_, str(resources.concurrent or "auto"), **vars(layout), **budgets
-    )
+    return records.ExecutionRecord(request.build.device, str(resources.concurrent or "auto"), **vars(layout), **budgets)
 
 
 def new_manifest(request: Request, plan: Plan, previous: Manifest | None = None) -> Manifest:
@@ -48,6 +46,7 @@ def new_manifest(request: Request, plan: Plan, previous: Manifest | None = None)
     tables, extensions = records.split_spec(plan.spec)
     sources = model_sources(request.model)
     extensions.model_digest, extensions.model_file = plan.digest, sources.entry if sources else None
+    extensions.gpu_maths = plan.gpu_maths
     extensions.level_columns = previous.level_columns if previous else plan.protocol.level_columns
     path = request.source.path
     blocks = [records.BlockRecord(design.name, design.count, design.seed) for design in plan.designs]
@@ -84,7 +83,8 @@ def new_manifest(request: Request, plan: Plan, previous: Manifest | None = None)
                 engine,
                 request.host or engine,
                 model_build(request.model),
-                environment_of(request.model),
+                environment_of(request.model, request.build.device),
+                request.build.device,
             )
         ],
         search=_search_record(plan),

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from henad.engine.executor import Cancel, Resources
 from henad.explore.events import Listener
-from henad.model.base import Build, Model, checked_build
+from henad.explore.workload import build_for
+from henad.model.base import Build, Model
 from henad.plan.plan import Shard
 from henad.plan.spec import Spec, SpecSource
 from henad.store.manifest import BuildRecord
@@ -40,7 +41,7 @@ class Request:
 
     @property
     def build(self) -> Build:
-        return checked_build(self.model, Build(self.spec.seeds.streams, self.jit, self.strategies))
+        return build_for(self.model, self.spec, jit=self.jit, strategies=self.strategies)
 
     @property
     def resources(self) -> Resources:

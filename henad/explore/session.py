@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from henad.engine.executor import Executor, Layout
-from henad.engine.opening import open_executor
+from henad.engine.opening import gpu_maths, open_executor
 from henad.errors import DeviceLost, HenadError
 from henad.explore import records
 from henad.explore.events import Ended, Planned, Progress, Warned, Written
@@ -51,7 +51,9 @@ class Session:
         previous: The directory's manifest, in a resume that found one.
     """
 
-    def __init__(self, request: Request, resources: contextlib.ExitStack, plan: Plan | None = None) -> None:
+    def __init__(
+        self, request: Request, resources: contextlib.ExitStack, plan: Plan | None = None, *, computes: bool = True
+    ) -> None:
         """`resources` holds the lock and the executor until it is closed."""
         self.request, self._resources = request, resources
         self._started = self._stepping_since = self._progress_at = time.monotonic()
@@ -62,8 +64,10 @@ class Session:
         self.skipped = self.pending = self.done = self.failed = 0
         self.previous = self._claim()
         self._model_digest = digest_in(self.previous, request.model)
-        self.plan = plan or self._new_plan()
         self._build = request.build  # refuses streams that the model lacks, even if nothing is left to run
+        opening = request.resources if computes else None
+        self._gpu_maths = gpu_maths(request.model, self._build, acts=bool(request.spec.action), opening=opening)
+        self.plan = plan or self._new_plan()
         self.manifest = records.new_manifest(request, self.plan, self.previous)
         if self.previous and (difference := resume_difference(self.previous, self.manifest, self.plan)):
             raise HenadError(f"cannot resume '{self.out}': {difference}")
@@ -104,7 +108,7 @@ class Session:
             objective.aggregate = objective.aggregate or (
                 stored.objective.aggregate if stored and stored.objective else None
             )
-        return Plan(spec, schema_of(self.request.model), self._digest())
+        return Plan(spec, schema_of(self.request.model), self._digest(), self._gpu_maths)
 
     def _digest(self) -> str | None:
         digest = self._model_digest
@@ -189,6 +193,9 @@ class Session:
             layout,
             offers,
             self.recheck.notes,
+            self._build.device,
+            self._executor.gpu_use if self._executor else None,
+            self._gpu_maths,
         )
         emit(planned)
         if planned.series_rows > _MANY_SERIES_ROWS:

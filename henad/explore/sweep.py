@@ -57,7 +57,7 @@ def deal_runs(request: Request, count: int, *, keep_faults: bool = False) -> lis
     Any check of those runs is made here, once for all shards. A shard keeps the runs that it has.
     """
     with contextlib.ExitStack() as resources:
-        session = Session(dataclasses.replace(request, out=None), resources)
+        session = Session(dataclasses.replace(request, out=None), resources, computes=False)
         plan = session.plan
         if plan.search:
             raise HenadError("a search cannot be dealt into shards")
@@ -75,7 +75,7 @@ def deal_runs(request: Request, count: int, *, keep_faults: bool = False) -> lis
 
 def _deal_one(request: Request, plan: Plan, share: Catalog, offers: Sequence[Offer], checks: Sequence[Check]) -> None:
     with contextlib.ExitStack() as resources:
-        session = Session(request, resources, plan)
+        session = Session(request, resources, plan, computes=False)
         catalog = Catalog(plan.run_count, request.shard)
         stock = _own_runs(session, catalog)
         taken = catalog.fill_from(share)

@@ -1,13 +1,20 @@
-"""Picks the configs that an executor is sized by."""
+"""Picks an executor's build, and the configs that it is sized by."""
 
 import numpy as np
 
 from henad.engine.executor import Resources, Workload
-from henad.model.base import Build, Model
+from henad.model.base import Build, Model, checked_build, device_of
 from henad.plan.plan import Plan
+from henad.plan.spec import Spec
 
 _FIRST_CONFIGS = 8
 _MOST_SIZES = 64
+
+
+def build_for(model: type[Model], spec: Spec, *, jit: bool = True, strategies: bool = True) -> Build:
+    """Raises `HenadError` if the model cannot have the spec's streams or device."""
+    device = device_of(model, spec.execution.device)
+    return checked_build(model, Build(spec.seeds.streams, jit, strategies, device=device))
 
 
 def workload_of(model: type[Model], build: Build, plan: Plan, runs: int, resources: Resources) -> Workload:

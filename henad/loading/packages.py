@@ -8,13 +8,14 @@ from collections.abc import Mapping
 
 from henad.loading.identity import model_fingerprint
 from henad.model.base import Model, is_built_in
+from henad.model.schema import Backend
 
 _ENGINE = {"cpu": ("llvmlite", "numba", "numpy"), "gpu": ("llvmlite", "numba", "numpy", "wgpu")}
 
 
-def packages_of(model: type[Model]) -> dict[str, str]:
+def packages_of(model: type[Model], device: Backend) -> dict[str, str]:
     """The version of each package that the engine computes with, that the model imports, or that those require."""
-    found = set(_ENGINE[model._backend_])
+    found = set(_ENGINE[device])
     pending = [name for module in _imported(model) - found for name in _providers(module)]
     # An optional requirement, such as Mesa's networkx, counts where it is in use.
     pending += [name for package in pending for name in _requirements(package, optional=True) if name in sys.modules]

@@ -260,6 +260,14 @@ def _new_schema(model: type[Model], id: str) -> Schema:
     )
 
 
+def device_of(model: type[Model], wanted: Backend | None) -> Backend:
+    """Where the model runs. None leaves a rule on the CPU."""
+    if wanted == "cpu" and model._backend_ == "gpu":
+        twin = f"; its CPU twin is '{model._cpu_twin_}'" if model._cpu_twin_ else ""
+        raise HenadError(f"model '{model.id}' runs only on a GPU{twin}")
+    return wanted or model._backend_
+
+
 def checked_build(model: type[Model], build: Build) -> Build:
     if build.streams not in (KEYED, HENAD_0_3):
         raise unknown("stream scheme", build.streams, (KEYED, HENAD_0_3))

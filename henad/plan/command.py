@@ -21,5 +21,7 @@ def repeat_command(
             words += ["--act", f"{action.id}@{config[f'action.{action.label}']}"]
     if spec.seeds.streams != KEYED:
         words += ["--streams", spec.seeds.streams]
+    if spec.execution.device == "gpu":
+        words += ["--device", "gpu"]
     words += ["--seed", str(seed), "--steps", str(ticks), "--export-stats", "run.csv"]
     return shlex.join(words)

@@ -70,7 +70,7 @@ def schema_hash(schema: Schema) -> int:
     )
 
 
-def results_fingerprint(spec: Spec, schema: int, digest: str | None) -> int:
+def results_fingerprint(spec: Spec, schema: int, digest: str | None, *, has_gpu_maths: bool = False) -> int:
     """Covers all that decides a run's row, apart from its config and seed. `schema` is the schema's hash."""
     run, measure = spec.run, spec.measure
     stop = None
@@ -92,6 +92,8 @@ def results_fingerprint(spec: Spec, schema: int, digest: str | None) -> int:
         pieces.append(_text("model") + _text(digest))
     if measure.fit:
         pieces.append(_text("fits") + _list(map(_fit, measure.fit)))
+    if has_gpu_maths:
+        pieces.append(_text("gpu maths"))
     if RESULTS_VERSION:
         pieces.append(_text("results") + _whole(RESULTS_VERSION))
     return fnv1a(b"".join(pieces))

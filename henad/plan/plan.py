@@ -1,7 +1,7 @@
 """A spec checked against a model: its configs and runs, computed by id."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -72,12 +72,13 @@ class Plan:
     Attributes:
         spec: The spec in its canonical form, with each table as strict CSV and Sobol points drawn.
         digest: The digest of a user's model.
+        gpu_maths: The functions that a GPU computes otherwise than the CPU. Any of them tags the runs' keys.
         targets: The config columns by name.
     """
 
-    def __init__(self, spec: Spec, schema: Schema, digest: str | None = None) -> None:
+    def __init__(self, spec: Spec, schema: Schema, digest: str | None = None, gpu_maths: Iterable[str] = ()) -> None:
         self.spec = spec = canonical(spec)
-        self.schema, self.digest = schema, digest
+        self.schema, self.digest, self.gpu_maths = schema, digest, sorted(gpu_maths)
         self.root, self.replicates = seed_value(spec.seeds.root), spec.run.replicates
         self._base_values = schema.values(spec.set)
         self.protocol = protocol_of(spec, schema)
@@ -98,7 +99,9 @@ class Plan:
             if design.name == "table":
                 block.table_text = design.table_text()
         self.schema_hash = hashes.schema_hash(schema)
-        self.fingerprint = hashes.results_fingerprint(spec, self.schema_hash, digest)
+        self.fingerprint = hashes.results_fingerprint(
+            spec, self.schema_hash, digest, has_gpu_maths=bool(self.gpu_maths)
+        )
 
     def _design(self, number: int, block: Block) -> Design:
         with about(f"block {number}"):

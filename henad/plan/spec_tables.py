@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from henad.errors import HenadError
 from henad.model.base import KEYED, Streams
+from henad.model.schema import Backend
 from henad.search import METHODS
 from henad.search.pattern_space import Pse
 from henad.spec_types import Aggregate, Positive, Table, Whole
@@ -110,6 +111,7 @@ class Execution(Table):
     concurrent: Positive | str = "auto"
     memory: Whole | None = None
     gpu_memory: Whole | None = None
+    device: Backend | None = None
 
     @property
     def lanes(self) -> int | None:

@@ -177,6 +177,8 @@ def _what_was_planned(results: Results) -> Iterator[str]:
         f"Each {'evaluation' if spec.search else 'config'} had {_many(spec.run.replicates, 'replicate')}, on {seeds}, "
         f"derived from the root seed {manifest.seeds.root} with {spec.seeds.streams} random streams."
     )
+    if manifest.gpu_maths:
+        yield f"We used a GPU, whose {_listed(manifest.gpu_maths)} can differ from a CPU's in the last bit."
     yield f"A run lasted {_length(results)}, and was sampled {_every(spec.measure.stats_every)}."
     yield from (f"{_fit(fit, results)}." for fit in spec.measure.fit)
 

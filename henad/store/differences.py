@@ -1,5 +1,6 @@
 """Names the setting in which a directory's study differs from another. Hashes decide; this only explains."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from henad.model.params import value_text
@@ -17,9 +18,12 @@ _LONGEST_VALUE = 60
 _CHANGED_MODEL = "the model's code or data files have changed (its digest differs)"
 
 
-def result_difference(manifest: Manifest, spec: Spec, schema_hash: int, digest: str | None) -> str | None:
+def result_difference(
+    manifest: Manifest, spec: Spec, schema_hash: int, digest: str | None, gpu_maths: Sequence[str]
+) -> str | None:
     """Why no run of the directory can be a run of `spec`, or None if one could."""
-    if manifest.plan.results_fingerprint == hex_text(results_fingerprint(spec, schema_hash, digest)):
+    fingerprint = results_fingerprint(spec, schema_hash, digest, has_gpu_maths=bool(gpu_maths))
+    if manifest.plan.results_fingerprint == hex_text(fingerprint):
         return None
     if manifest.model.id != spec.model:
         return f"the model is '{manifest.model.id}' there and '{spec.model}' here"
@@ -35,14 +39,27 @@ def result_difference(manifest: Manifest, spec: Spec, schema_hash: int, digest: 
         return "other actions are scheduled there"
     if manifest.digest != digest:
         return _CHANGED_MODEL
+    if difference := maths_difference(manifest.gpu_maths, gpu_maths):
+        return difference
     return "it was computed by a version that gives other results"
+
+
+def maths_difference(there: Sequence[str], here: Sequence[str]) -> str | None:
+    """Each is a study's `gpu_maths`."""
+    if bool(there) == bool(here):
+        return None
+    theirs, ours = ("a GPU", "the CPU") if there else ("the CPU", "a GPU")
+    return (
+        f"its runs have {theirs}'s {', '.join(there or here)}, whose last bit can differ from {ours}'s;"
+        f" --device {'gpu' if there else 'cpu'} would match"
+    )
 
 
 def resume_difference(there: Manifest, here: Manifest, plan: Plan) -> str | None:
     """Why the study of `plan`, whose manifest is `here`, cannot go on in the directory."""
     if there.mode != here.mode:
         return f"it holds a {there.mode}, and this is a {here.mode}"
-    if difference := result_difference(there, plan.spec, plan.schema_hash, plan.digest):
+    if difference := result_difference(there, plan.spec, plan.schema_hash, plan.digest, plan.gpu_maths):
         hint = ". If the edit cannot change any result, add --accept-changed-model"
         return difference + hint if difference == _CHANGED_MODEL else difference
     if _study_hash(there) != _study_hash(here):

@@ -150,6 +150,7 @@ class Session(Struct):
     host: BuildRecord | None = None
     model_source: BuildRecord | None = None
     environment: Environment | None = None
+    device: Backend | None = None
 
 
 class Results(Struct):
@@ -194,6 +195,7 @@ class Extensions(Struct, kw_only=True, omit_defaults=True):
         model_digest: The digest of a user's model, under which the runs are keyed.
         model_file: That model's file in the directory's `model` folder.
         mixed_digests: Other digests that some runs were computed under, by `--accept-changed-model`.
+        gpu_maths: The rule's functions whose last bit can differ from the CPU's, if its runs are keyed as a GPU's.
         level_columns: The last columns of `runs.csv`, with each run's stats at the observed ticks. A directory that
             was begun under version 1 never has any.
         sobol: The Sobol block by its number, without its points. `spec` has those as a table.
@@ -205,6 +207,7 @@ class Extensions(Struct, kw_only=True, omit_defaults=True):
     model_digest: str | None = None
     model_file: str | None = None
     mixed_digests: list[str] = []
+    gpu_maths: list[str] = []
     fits: list[Fit] = []
     level_columns: list[str] = []
     sobol: dict[int, Block] = {}
@@ -241,6 +244,10 @@ class Manifest(Struct, kw_only=True):
         return self.extensions.model_digest if self.extensions else None
 
     @property
+    def gpu_maths(self) -> list[str]:
+        return self.extensions.gpu_maths if self.extensions else []
+
+    @property
     def level_columns(self) -> list[str]:
         return self.extensions.level_columns if self.extensions else []
 
@@ -258,7 +265,7 @@ class Manifest(Struct, kw_only=True):
         return schema
 
     def full_spec(self) -> Spec:
-        """The study's spec, our extensions included."""
+        """The study's spec, our extensions included. It names a device only if the results depend on that."""
         with about("the manifest's spec"):
             spec = Spec.from_dict(self.spec)
         if self.extensions is None:  # Henad wrote the manifest last
@@ -271,6 +278,7 @@ class Manifest(Struct, kw_only=True):
             return spec
         spec.seeds.streams, spec.models = self.extensions.streams, list(self.extensions.models)
         spec.measure.fit = list(self.extensions.fits)
+        spec.execution.device = "gpu" if self.gpu_maths else None
         for number, block in enumerate(spec.block):
             if number in self.extensions.sobol:
                 spec.block[number] = msgspec.structs.replace(self.extensions.sobol[number], table_text=block.table_text)
@@ -278,7 +286,7 @@ class Manifest(Struct, kw_only=True):
 
     def replan(self) -> Plan:
         """The study's plan, without its model's code."""
-        return Plan(self.full_spec(), self.schema(), self.digest)
+        return Plan(self.full_spec(), self.schema(), self.digest, self.gpu_maths)
 
     def config_columns(self) -> list[str]:
         actions = (action.get("name", action["id"]) for action in self.spec.get("action", ()))
@@ -294,6 +302,7 @@ def split_spec(spec: Spec) -> tuple[dict[str, Any], Extensions]:
         if block.design == "sobol":
             extensions.sobol[number] = msgspec.structs.replace(block, table_text=None)
             spec.block[number] = Block(design="table", table_text=block.table_text)
+    spec.execution.device = None  # each session has its own
     tables = spec.to_dict()
     del tables["models"], tables["seeds"]["streams"], tables["measure"]["fit"]
     if not spec.measure.reducers:

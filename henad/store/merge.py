@@ -96,7 +96,7 @@ def _difference(there: Manifest, here: Manifest) -> str | None:
     if (there.plan, there.model.schema_hash, there.columns) == (here.plan, here.model.schema_hash, here.columns):
         return None
     spec = here.full_spec()
-    difference = result_difference(there, spec, int(here.model.schema_hash, 16), here.digest)
+    difference = result_difference(there, spec, int(here.model.schema_hash, 16), here.digest, here.gpu_maths)
     return difference or ("the columns differ" if there.plan == here.plan else plan_difference(there.full_spec(), spec))
 
 

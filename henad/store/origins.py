@@ -11,7 +11,8 @@ import msgspec
 from henad.loading.identity import data_files, model_digest
 from henad.loading.input_states import CHANGING, MODEL_FOLDER, is_content, present_state
 from henad.loading.packages import installed_version, packages_of
-from henad.model.base import Model
+from henad.model.base import Model, device_of
+from henad.model.schema import Backend
 from henad.store.builds import described, engine_build, engine_of, identity, model_build
 from henad.store.manifest import Check, Environment, Manifest, Origin
 
@@ -50,15 +51,15 @@ def _records(manifests: Iterable[Manifest]) -> list[Origin]:
     return [origin for each in manifests for origin in (*origins_of(each), *(check.by for check in checks_of(each)))]
 
 
-def environment_of(model: type[Model]) -> Environment:
+def environment_of(model: type[Model], device: Backend | None = None) -> Environment:
     """Without input files, which only runs can tell."""
-    return copy.deepcopy(_environment(model, model_digest(model)))  # type: ignore[arg-type]
+    return copy.deepcopy(_environment(model, model_digest(model), device_of(model, device)))  # type: ignore[arg-type]
 
 
 @functools.lru_cache(maxsize=1)  # a deal asks for each shard, and a model's data may be large
-def _environment(model: type[Model], digest: str | None) -> Environment:
+def _environment(model: type[Model], digest: str | None, device: Backend) -> Environment:
     data = {file.path.name: hashlib.sha256(file.content).hexdigest() for file in data_files(model)}
-    return Environment(python=platform.python_version(), packages=packages_of(model), data_files=data)
+    return Environment(python=platform.python_version(), packages=packages_of(model, device), data_files=data)
 
 
 def present_origin(model: type[Model], manifests: Iterable[Manifest]) -> Origin:

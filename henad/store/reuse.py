@@ -46,7 +46,7 @@ def sound_runs(
         offer.reason = "it holds no results"
         return
     manifest = read_manifest(offer.directory)
-    offer.reason = result_difference(manifest, plan.spec, plan.schema_hash, plan.digest)
+    offer.reason = result_difference(manifest, plan.spec, plan.schema_hash, plan.digest, plan.gpu_maths)
     if offer.reason:
         return
     if edited := edited_tables(offer.directory, manifest):

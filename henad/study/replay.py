@@ -14,7 +14,6 @@ from henad.errors import HenadError
 from henad.explore.recompute import UNREPEATABLE, StoredSeries, compare_again, executor_for
 from henad.explore.single import Setup
 from henad.loading.input_files import files_read_by
-from henad.model.base import Build
 from henad.model.data import DataFile
 from henad.plan.command import repeat_command
 from henad.plan.runs import Status
@@ -23,7 +22,7 @@ from henad.store.files import replacing
 from henad.store.manifest import read_manifest
 from henad.store.stored import Source, stored_runs
 from henad.study.picture import draw
-from henad.study.stored_model import ModelChoice, model_of
+from henad.study.stored_model import ModelChoice, build_of, model_of
 
 _FRAME_MS = 80
 
@@ -48,14 +47,15 @@ def replay(directory: Path, run_id: int, choice: ModelChoice, resources: Resourc
         raise HenadError(f"'{directory}' has no run {run_id}")
     plan, chunk, row = manifest.replan(), stored.chunk, int(rows[0])
     model, files = model_of(directory, manifest, choice)
+    build = build_of(directory, manifest, model, choice)
     run, status = stored.runs[rows], Status(stored.status[row])
     if status not in UNREPEATABLE:
-        with executor_for(model, plan, run, resources) as executor:
+        with executor_for(model, plan, run, resources, build) as executor:
             compare_again(executor, plan, run, chunk, rows, StoredSeries(stored, rows, source, manifest))
 
     seed, ticks = int(run.seeds[0]), int(chunk.numbers("ticks")[row])
     actions = list(zip((action.id for action in plan.spec.action), run.action_ticks[0].tolist(), strict=True))
-    setup = Setup(model, run.values[0].tolist(), actions, seed, 0, ticks, Build(plan.spec.seeds.streams), resources)
+    setup = Setup(model, run.values[0].tolist(), actions, seed, 0, ticks, build, resources)
     config = {column: chunk.texts(column)[row] for column in plan.targets}
     # A run that failed in a step has the tick that it was leaving.
     steps = ticks + (status == Status.PANICKED)

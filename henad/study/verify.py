@@ -16,7 +16,7 @@ from henad.store.manifest import Manifest, read_manifest
 from henad.store.stored import Source, in_pieces, stored_runs
 from henad.store.table_hashes import TABLES, edited_tables
 from henad.study.consistency import check_consistency
-from henad.study.stored_model import ModelChoice, model_of
+from henad.study.stored_model import ModelChoice, build_of, model_of
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ def _recompute(
     resources: Resources,
 ) -> int:
     model, _ = model_of(directory, manifest, choice)
+    build = build_of(directory, manifest, model, choice)
     chosen = np.ones(count, bool)
     if sample is not None and sample < count:
         # Seeded by the study, so that two people who check it see the same thing.
@@ -61,7 +62,7 @@ def _recompute(
             first += len(stored.chunk)
             for rows in in_pieces(stored.places, wanted):
                 runs = stored.runs[rows]
-                executor = executor or opened.enter_context(executor_for(model, plan, runs, resources))
+                executor = executor or opened.enter_context(executor_for(model, plan, runs, resources, build))
                 compare_again(executor, plan, runs, stored.chunk, rows, StoredSeries(stored, rows, source, manifest))
                 done += len(rows)
     return done

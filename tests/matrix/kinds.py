@@ -19,6 +19,7 @@ class ModelKind:
     column: str = "Lit"
     set: dict = field(default_factory=dict)
     gpu: bool = False
+    execution: dict = field(default_factory=dict)
 
 
 MODELS = {
@@ -33,6 +34,7 @@ MODELS = {
     "network": ModelKind("network.py"),
     "plain": ModelKind("plain.py"),
     "gpu": ModelKind("gpu.py", gpu=True),
+    "rule_on_gpu": ModelKind("grid.py", gpu=True, execution={"device": "gpu"}),
 }
 
 
@@ -97,6 +99,7 @@ def write_studies(folder, model):
     """A spec for each kind of study of this model, as `NAME.toml`."""
     shutil.copytree(Path(__file__).parent / "models", folder / "models")
     common = {"model": model.id, "set": model.set, "run": {"steps": STEPS, "replicates": REPLICATES}}
+    common["execution"] = model.execution
     if model.file:
         common["models"] = [f"models/{model.file}"]
     for name, study in STUDIES.items():

@@ -359,7 +359,7 @@ def test_a_models_packages_include_what_they_require():
     lazy = "def later():\n    import pandas, yaml, not_installed, helper\n"
     Path("helper.py").write_text("from scipy import stats")
     Path("reader.py").write_text(Path("reader.py").read_text() + lazy)
-    packages = packages_of(henad.load_models("reader.py")["reader"])
+    packages = packages_of(henad.load_models("reader.py")["reader"], "cpu")
     assert {"pandas", "python-dateutil", "pyyaml", "scipy"} <= packages.keys()
     assert packages["pyyaml"] == importlib.metadata.version("PyYAML") and not {"helper", "henad"} & packages.keys()
 

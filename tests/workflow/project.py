@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -221,6 +222,11 @@ class Project:
         self.spec.write_text(walk(**settings))
         (self.folder / "walk.py").write_text(WALK_MODEL)
         (self.folder / "stride.csv").write_text("1\n")
+
+    def add_rule(self, id):
+        """One of the small compiled rules that the GPU tests use."""
+        shutil.copy(ROOT / "tests" / "engine" / "gpu" / "models" / "small.py", self.folder)
+        self.spec.write_text(f'model = "{id}"\nmodels = ["small.py"]\nrun = {{ steps = 3, replicates = 3 }}\n')
 
     def configure(self, **config):
         (self.folder / "config").mkdir(exist_ok=True)

@@ -7,6 +7,7 @@ import sys
 import pytest
 import yaml
 
+from tests.support import manifest
 from tests.workflow.cluster import PROFILE, jobs_of, running_cluster, submit, use_cluster
 from tests.workflow.project import ROOT, WALK_MODEL, search, sir, tables, wait_for
 
@@ -68,6 +69,20 @@ def test_cpu_and_gpu_studies_get_their_partitions_cpus_and_gpus(cluster, project
     assert {(job["TimeLimit"], job["MinMemoryNode"]) for job in shards} == {("00:25:00", "700M")}
     for name in specs:
         assert tables(project.folder / "results" / name) == tables(project.fresh(project.folder / f"{name}.toml"))
+
+
+def test_a_users_rule_with_device_gpu_goes_to_the_gpu_partition(cluster, project):
+    project.add_rule("sparks")
+    study = {"spec": project.spec.name, "device": "gpu", "allow_software_gpu": True}
+    use_cluster(cluster, project, studies=[study])
+    submit(project, spec=None, shards=1).end()
+
+    on_gpu = [job for job in jobs_of(cluster, project) if job["Partition"] == "gpu"]
+    assert [(job["Comment"].partition("_wildcards")[0], job["TresPerJob"]) for job in on_gpu] == [
+        ("rule_gpu_shard", "gres:gpu:1")
+    ]
+    assert manifest(project.results)["execution"]["backend"] == "gpu"
+    assert tables(project.results) == tables(project.fresh())
 
 
 def test_after_a_cancelled_shard_and_a_dead_controller_no_finished_run_is_repeated(cluster, project):

@@ -8,6 +8,8 @@ import zipfile
 import pytest
 
 from henad.study.workflow.studies import Studies
+from tests.engine.gpu.support import adapter as adapter
+from tests.engine.gpu.support import needs_gpu
 from tests.workflow.cluster import PROFILE
 from tests.workflow.project import SOBOL, rows, search, sir
 
@@ -62,6 +64,37 @@ def test_only_jobs_that_step_a_gpu_model_ask_for_a_gpu(project):
             == (rule not in ("freeze", "claim", "show", "default"))
         )
         assert "gpu_turns=1" not in text
+
+
+def test_a_rule_gets_a_gpu_from_its_spec_or_its_entry_without_being_compiled(project):
+    def rules(**config):
+        ran = project.run("--dry-run", **config)
+        assert not re.search(r"^import time:.*\| +(numba|wgpu|llvmlite)$", ran.text, re.M)
+        return {rule for rule, _ in jobs_in(ran)} & {"shard", "gpu_shard"}
+
+    project.environment["PYTHONPROFILEIMPORTTIME"] = "1"
+    project.add_rule("fading")
+    assert rules(device="gpu") == {"gpu_shard"}
+    project.spec.write_text(project.spec.read_text() + 'execution = { device = "gpu" }')
+    assert rules() == {"gpu_shard"}
+    assert rules(device="cpu") == {"shard"}
+
+
+@needs_gpu
+@pytest.mark.parametrize(("id", "computed"), [("sparks", 0), ("fading", 3)])
+def test_a_move_to_the_gpu_keeps_the_runs_of_an_exact_rule_only(project, id, computed):
+    project.add_rule(id)
+    project.run(shards=1)
+    keys = {run["run_key"] for run in rows(project.results / "runs.csv")}
+    assert "gpu_shard" in project.run(shards=1, device="gpu", allow_software_gpu="true").jobs
+    assert project.computed() == computed
+    assert len({run["run_key"] for run in rows(project.results / "runs.csv")} - keys) == computed
+
+
+def test_a_rule_that_no_gpu_can_run_is_refused_before_a_job_waits_for_one(project):
+    project.add_rule("asking")
+    ran = project.run(device="gpu", status=1)
+    assert "a GPU cannot call asked()" in ran.text.partition("freeze failed")[2]
 
 
 def test_a_name_that_slurm_jobs_would_mangle_is_refused_only_there(project):

@@ -22,6 +22,9 @@ properties:
   name: &name
     <<: *label
     description: The folder in results/, as text. By default, the spec's file name without .toml.
+  device: &device
+    description: Where a compiled rule runs, cpu or gpu. By default, as the spec says.
+    enum: [cpu, gpu, null]
   shards: &shards
     <<: *count
     description: The number of jobs that share a sweep's runs.
@@ -39,7 +42,7 @@ properties:
     description: Whether to run the failed and timed-out runs again, true or false.
   allow_software_gpu: &allow_software_gpu
     <<: *switch
-    description: Whether a GPU model may run on a software adapter, true or false.
+    description: Whether a GPU job may run on a software adapter, true or false.
 
   studies:
     description: A list of the studies to run, each starting with `- spec:`.
@@ -52,6 +55,7 @@ properties:
       properties:
         spec: *spec
         name: *name
+        device: *device
         shards: *shards
         threads: *threads
         mem_mb: *mem_mb
@@ -72,7 +76,7 @@ properties:
         description: The partition for jobs without a GPU.
       gpu_partition:
         <<: *label
-        description: The partition for jobs that step a GPU model.
+        description: The partition for jobs that step a model on a GPU.
       max_runtime:
         <<: *count
         description: The most whole minutes that a job may ask for.

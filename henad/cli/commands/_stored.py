@@ -1,11 +1,16 @@
 """The options of the subcommands that run a result directory's model."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from henad.model.schema import Backend
 
 
 def runs_stored_model(command: Callable[..., int | None]) -> Callable[..., int | None]:
@@ -15,13 +20,15 @@ def runs_stored_model(command: Callable[..., int | None]) -> Callable[..., int |
     @click.option("--models", metavar="FILE", multiple=True, type=click.Path(path_type=Path), help="The model's file.")
     @click.option("--trust-stored-model", is_flag=True, help="Run the copy of the model that DIRECTORY keeps.")
     @click.option("--threads", metavar="N", type=click.IntRange(0), default=0, help="CPU threads. [0: one per CPU]")
+    @click.option("--device", type=click.Choice(["cpu", "gpu"]), help="Where a rule runs. [cpu, if the runs allow]")
     @click.option("--gpu-adapter", metavar="NAME|INDEX", help="The GPU to use.")
-    @click.option("--require-gpu", is_flag=True, help="Refuse to run a GPU model on a software adapter.")
+    @click.option("--require-gpu", is_flag=True, help="Refuse a software adapter in place of a GPU.")
     @functools.wraps(command)
     def with_options(
         models: tuple[Path, ...],
         trust_stored_model: bool,
         threads: int,
+        device: Backend | None,
         gpu_adapter: str | None,
         require_gpu: bool,
         **rest: Any,
@@ -30,6 +37,6 @@ def runs_stored_model(command: Callable[..., int | None]) -> Callable[..., int |
         from henad.study.stored_model import ModelChoice
 
         resources = Resources(threads, gpu_adapter=gpu_adapter, require_gpu=require_gpu)
-        return command(choice=ModelChoice(models, trust_stored_model), resources=resources, **rest)
+        return command(choice=ModelChoice(models, trust_stored_model, device=device), resources=resources, **rest)
 
     return with_options

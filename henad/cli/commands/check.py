@@ -4,6 +4,7 @@ import contextlib
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -23,6 +24,7 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 @click.option("--ticks", metavar="N", type=click.IntRange(1), default=20, help="The length of a trial run. [20]")
 @click.option("--threads", metavar="N", type=click.IntRange(2), default=7, help="Compare one thread with N. [7]")
 @click.option("--exempt", metavar="CHECK=REASON", multiple=True, callback=_pairs, help="Leave a check out.")
+@click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu", help="gpu: compare a rule on both. [cpu]")
 @click.option("-v", "--verbose", is_flag=True, help="List the checks that pass too.")
 def command(
     ids: tuple[str, ...],
@@ -31,6 +33,7 @@ def command(
     ticks: int,
     threads: int,
     exempt: dict[str, str],
+    device: Literal["cpu", "gpu"],
     verbose: bool,
 ) -> int:
     """Check that models repeat, follow their seeds and do what they declare.
@@ -50,7 +53,7 @@ def command(
     failures = 0
     for id, model in chosen.items():
         with contextlib.redirect_stdout(sys.stderr):  # for the model's own prints
-            found = list(verdicts(model, ticks, (1, threads), params, exempt))
+            found = list(verdicts(model, ticks, (1, threads), params, exempt, device))
         counts = Counter(verdict.outcome for verdict in found)
         click.echo(f"{id}: {', '.join(f'{count} {outcome}' for outcome, count in counts.most_common())}")
         for verdict in found:

@@ -33,12 +33,13 @@ def command(
     from henad.store.files import CONFIRMATION
     from henad.store.manifest import read_manifest
     from henad.study.confirm import Confirmation
-    from henad.study.stored_model import model_of
+    from henad.study.stored_model import build_of, model_of
 
     manifest, out = read_manifest(directory), out or directory / CONFIRMATION
     confirmation = Confirmation(directory, manifest, leaders, reps)
     confirmation.require_room(out)
     model, _ = model_of(directory, manifest, choice)
+    confirmation.spec.execution.device = build_of(directory, manifest, model, choice).device
     request = Request(
         spec=confirmation.spec,
         model=model,

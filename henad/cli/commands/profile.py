@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from henad.model.base import Model
 
 _OPTIONS = {option.name: option for option in command_for(Host(None, "", "", "", ()), lambda *_: 0).params}
-_SHARED = ("models", "set", "act", "steps", "stats_every", "seed", "streams", "no_jit", "plain_rule")
+_SHARED = ("models", "set", "act", "steps", "stats_every", "seed", "streams", "device", "no_jit", "plain_rule")
 _MOST_RUNS = 2**20
 
 
@@ -32,7 +32,7 @@ def command(model: str, seconds: float, **given: Any) -> None:
     from henad.cli.flag_spec import spec_of
     from henad.cli.profile_text import profile_lines
     from henad.explore.profile import profile
-    from henad.model.base import Build
+    from henad.explore.workload import build_for
 
     chosen = _chosen(model, given["models"])
     unset = {name: () if option.multiple else None for name, option in _OPTIONS.items()}
@@ -40,7 +40,7 @@ def command(model: str, seconds: float, **given: Any) -> None:
         **{str(name): value for name, value in unset.items()} | given | {"model": chosen.id, "reps": _MOST_RUNS}
     )
     spec = spec_of(flags)[0]
-    build = Build(spec.seeds.streams, jit=not flags.no_jit, strategies=not flags.plain_rule)
+    build = build_for(chosen, spec, jit=not flags.no_jit, strategies=not flags.plain_rule)
     with contextlib.redirect_stdout(sys.stderr):  # for the model's own prints
         found = profile(spec, chosen, build, flags.threads, seconds)
     click.echo("\n".join(profile_lines(chosen.id, found, uses_strategies=build.strategies)))

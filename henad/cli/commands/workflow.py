@@ -35,7 +35,7 @@ def freeze(folder: Folder, spec: Path) -> None:
 @_folder
 @click.option("--retry-failed", is_flag=True, help="Leave out the runs that failed.")
 @click.option("--threads", metavar="N", type=click.IntRange(0), default=0, help="CPU threads. [0: one per CPU]")
-@click.option("--require-gpu", is_flag=True, help="Refuse to run a GPU model on a software adapter.")
+@click.option("--require-gpu", is_flag=True, help="Refuse a software adapter in place of a GPU.")
 def seed(folder: Folder, retry_failed: bool, threads: int, require_gpu: bool) -> None:
     """Deal the runs of the study's other versions into the shards, after a check of those from other software."""
     for offer in steps.seed(folder, retry_failed=retry_failed, threads=threads, require_gpu=require_gpu):
@@ -85,7 +85,8 @@ def confirm(folder: Folder, flags: tuple[str, ...]) -> int:
         return OK
     steps.wait_until_idle(folder.tables / CONFIRMATION)
     spec, _ = read_spec(folder.spec)
-    return _finish(confirm_command, [str(folder.tables), *(f"--models={file}" for file in spec.models), *flags])
+    models = (f"--models={file}" for file in spec.models)
+    return _finish(confirm_command, [str(folder.tables), *models, f"--device={folder.version.device}", *flags])
 
 
 @command.command()

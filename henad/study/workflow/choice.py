@@ -39,7 +39,7 @@ def choose_folder(study: Study, live: LiveStudy, shards: int, *, retry_failed: b
 
 def _any_is(in_doubt: Callable[[Manifest, Origin], object], directories: list[Path], live: LiveStudy) -> bool:
     manifests = [
-        each for each in readable_manifests(directories).values() if each.plan.results_fingerprint == live.fingerprint
+        each for each in readable_manifests(directories).values() if each.plan.results_fingerprint in live.fingerprints
     ]
     here = present_origin(live.model, manifests)
     return any(in_doubt(manifest, here) for manifest in manifests)

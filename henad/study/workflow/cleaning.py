@@ -66,6 +66,8 @@ def _described(folder: Folder, published: Folder) -> str:
     except HenadError as error:
         return str(error)
     spec = here.full_spec()
-    difference = result_difference(there, spec, int(here.model.schema_hash, 16), here.digest)
+    difference = result_difference(there, spec, int(here.model.schema_hash, 16), here.digest, here.gpu_maths)
+    if there.plan == here.plan and folder.version.gpu != published.version.gpu:
+        difference = f"the same runs, on {'a GPU' if folder.version.gpu else 'the CPU'}"
     difference = difference or plan_difference(there.full_spec(), spec)
     return f"{counted(there.plan.runs, 'run')} from {there.timestamps.started[:10]}; {difference}"

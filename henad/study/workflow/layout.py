@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from henad.errors import HenadError
 from henad.store.files import MANIFEST, RUNS, SERIES, SUMMARY
@@ -45,6 +46,10 @@ class Version:
             return None
         key, jobs, *marks = id.split("-")
         return Version(key, jobs, "gpu" in marks, sum(int(mark[1:]) for mark in marks if mark != "gpu"))
+
+    @property
+    def device(self) -> Literal["cpu", "gpu"]:
+        return "gpu" if self.gpu else "cpu"
 
     @property
     def is_search(self) -> bool:

@@ -8,11 +8,14 @@ import numpy as np
 
 from henad.errors import about
 from henad.explore.models import available_models
+from henad.explore.workload import build_for
 from henad.loading.identity import model_digest
 from henad.model.base import schema_of
+from henad.model.schema import Backend
 from henad.plan.canonical import canonical
 from henad.plan.design_table import read_design_table
 from henad.plan.designs import Context, check_block
+from henad.plan.hashes import results_fingerprint
 from henad.plan.levels import Varied, check_factors
 from henad.plan.plan import Plan
 from henad.plan.spec import read_spec
@@ -25,29 +28,35 @@ _KEY_DIGITS = 12
 
 
 class LiveStudy:
-    """Raises `HenadError` if the spec or its model cannot be used.
+    """Raises `HenadError` if the spec or its model cannot be used. `device` overrides the spec's.
 
     Attributes:
-        key: Changes with whatever can change a result: not with comments, paths or `[execution]`.
+        key: Changes with whatever can change a result: not with comments, paths or the limits of `[execution]`.
+            Only the compiler knows whether a rule's device can, so that always counts.
+        fingerprints: Those that its results can have. On a GPU the second is that of a rule which is not exact.
     """
 
-    def __init__(self, path: Path, study: Study | None = None) -> None:
+    def __init__(self, path: Path, study: Study | None = None, device: Backend | None = None) -> None:
         spec, _ = read_spec(path)
+        spec.execution.device = device or spec.execution.device
         with about(path):
             self.spec = canonical(spec)
             self.model = available_models(spec.models).named(spec.model)
+            self.device = build_for(self.model, spec).device
             # Without its blocks, a plan has no Sobol points to draw.
             bare = spec if spec.search else msgspec.structs.replace(spec, block=[])
             plan = Plan(bare, schema_of(self.model), model_digest(self.model))
             self.size = self._size(plan, self._check_blocks(plan))
-        self.fingerprint = hex_text(plan.fingerprint)
+        is_rule_on_gpu = self.device != self.model._backend_
+        tagged = results_fingerprint(plan.spec, plan.schema_hash, plan.digest, has_gpu_maths=True)
+        self.fingerprints = [hex_text(plan.fingerprint), *[hex_text(tagged)] * is_rule_on_gpu]
         if study and spec.measure.fit and spec.search and spec.search.objective and not spec.search.objective.aggregate:
             self._keep_stored_aggregate(study)
         self.key = self._key()
 
     def _key(self) -> str:
         settings = msgspec.structs.replace(self.spec, models=[], execution=Execution()).to_dict()
-        identity = msgspec.json.encode([self.fingerprint, settings], order="sorted")
+        identity = msgspec.json.encode([*self.fingerprints, settings], order="sorted")
         return hashlib.sha256(identity).hexdigest()[:_KEY_DIGITS]
 
     def _keep_stored_aggregate(self, study: Study) -> None:
@@ -65,7 +74,7 @@ class LiveStudy:
     def version(self, shards: int, repeat: int = 0) -> Version:
         search = self.spec.search
         jobs = str(shards) if search is None else PSE if search.algorithm == "pse" else SEARCH
-        return Version(self.key, jobs, self.model._backend_ == "gpu", repeat)
+        return Version(self.key, jobs, self.device == "gpu", repeat)
 
     def _check_blocks(self, plan: Plan) -> int:
         """Returns their configs. A design table gets one spelling, however it was saved."""
@@ -92,4 +101,4 @@ class LiveStudy:
             levels = (factor.decode(np.linspace(0, 1, 4096)) for factor in varied if factor.target.column == id)
             largest[id] = max(float(values.max()) for values in levels)
         runs = configs * plan.replicates or plan.run_count
-        return size_of(self.model, runs, plan.replicates, plan.protocol.last_tick, largest)
+        return size_of(self.model, runs, plan.replicates, plan.protocol.last_tick, largest, gpu=self.device == "gpu")

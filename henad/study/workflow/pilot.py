@@ -8,14 +8,16 @@ import threading
 import time
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
-from henad.engine.executor import Cancel, Resources, Workload
-from henad.engine.opening import open_executor
+from henad.engine.executor import Cancel, Layout, Resources, Workload
+from henad.engine.opening import GpuMaths, gpu_maths, open_executor
 from henad.errors import HenadError
-from henad.explore.workload import workload_of
+from henad.explore.workload import build_for, workload_of
 from henad.loading.identity import model_digest
-from henad.model.base import Build, Model, checked_build, schema_of
+from henad.model.base import Model, schema_of
+from henad.model.schema import Backend
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
 from henad.plan.spec import Spec
@@ -23,6 +25,7 @@ from henad.store.rows import format_rows
 from henad.study.workflow.sizing import WORKER_MB, Size
 
 _MOST_RUNS, _MOST_SERIES_ROWS = 2000, 1_000_000
+_MOST_GPU_RULE_RUNS = 2**15  # a small run has one thread, and a card has about this many
 _MEMORY_MARGIN = 1.5
 
 
@@ -33,6 +36,7 @@ class Pilot:
     Attributes:
         cut_short: Runs that outlasted the pilot. They count as if they had gone on to their last tick.
         table_bytes: What the whole study's `runs.csv` and `series.csv` will take.
+        start_seconds: What a job takes to compile, and to open its device.
     """
 
     size: Size
@@ -40,19 +44,52 @@ class Pilot:
     cut_short: int
     failed: int
     table_bytes: int
+    start_seconds: float
+    gpu_maths: GpuMaths
+
+    def lanes(self, spec: Spec, threads: int) -> int:
+        """A search has only one batch of runs to share out at a time."""
+        return min(threads, spec.search.batch_size * self.size.replicates) if spec.search else threads
+
+    def seconds(self, spec: Spec, threads: int) -> float:
+        """Of the whole study as one job."""
+        return self.start_seconds + self.size.job_seconds(1, self.lanes(spec, threads))
+
+
+def run_pilots(
+    spec: Spec, model: type[Model], seconds: float, *, compares: bool, require_gpu: bool
+) -> dict[Backend, Pilot | HenadError]:
+    """First on the spec's device, which has to work. If it `compares`, a compiled rule then tries the other."""
+    own = build_for(model, spec).device
+    pilots: dict[Backend, Pilot | HenadError] = {own: run_pilot(spec, model, seconds, require_gpu=require_gpu)}
+    if compares and model._backend_ == "cpu" and not model._holds_gil_:
+        other: Backend = "cpu" if own == "gpu" else "gpu"
+        moved = msgspec.structs.replace(spec, execution=msgspec.structs.replace(spec.execution, device=other))
+        try:
+            # A software adapter's time says nothing of a card's.
+            pilots[other] = run_pilot(moved, model, seconds, require_gpu=True)
+        except HenadError as error:
+            pilots[other] = error
+    return pilots
 
 
 def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bool = False) -> Pilot:
     """Steps runs on one thread, or on the GPU, for about `seconds`. Compiling is not counted."""
-    plan, gpu = Plan(spec, schema_of(model), model_digest(model)), model._backend_ == "gpu"
-    sample = _sample(plan)
+    plan, build = Plan(spec, schema_of(model), model_digest(model)), build_for(model, spec)
+    gpu, is_rule_on_gpu = build.device == "gpu", build.device != model._backend_
+    sample = _sample(plan, _MOST_GPU_RULE_RUNS if is_rule_on_gpu else _MOST_RUNS)
     resources = Resources(threads=1, gpu_memory=spec.execution.gpu_memory, require_gpu=require_gpu)
-    workload = workload_of(model, checked_build(model, Build(spec.seeds.streams)), plan, len(sample), resources)
+    if is_rule_on_gpu and spec.search:
+        resources = dataclasses.replace(resources, concurrent=spec.search.batch_size * plan.replicates)
+    workload = workload_of(model, build, plan, len(sample), resources)
     own_timeout = math.inf if spec.run.timeout_s is None else spec.run.timeout_s
-    timeout = min(own_timeout, seconds / 3)
 
-    _timed(workload, resources, sample[:1], timeout=0.01, seconds=None)
-    runs, outcomes, elapsed, lane_bytes = _timed(workload, resources, sample, timeout=timeout, seconds=seconds)
+    began = time.perf_counter()
+    *_, first_seconds, layout = _timed(workload, resources, sample[:1], timeout=0.01, seconds=None)
+    start_seconds = time.perf_counter() - began - first_seconds
+    # A rule's runs end together on a GPU, and each is charged only its share of their time.
+    timeout = min(own_timeout, seconds / 3 / (layout.gpu_tracks if is_rule_on_gpu else 1))
+    runs, outcomes, elapsed, layout = _timed(workload, resources, sample, timeout=timeout, seconds=seconds)
 
     cut_short = (outcomes.status == Status.TIMED_OUT) & (timeout < own_timeout)
     shares = np.maximum(outcomes.ticks / max(plan.protocol.last_tick, 1), timeout / (own_timeout or 1))
@@ -70,7 +107,7 @@ def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bo
     table_bytes = (len(rows.runs) + sum(map(len, rows.series)) * series_growth) / len(runs) * plan.run_count
 
     # A model in plain Python runs in a process of its own, which has ended. A GPU's driver has not, so it is guessed.
-    lane_mb = _peak_child_mb() if model._holds_gil_ else lane_bytes / 1e6 + (WORKER_MB if gpu else 0)
+    lane_mb = _peak_child_mb() if model._holds_gil_ else layout.projected_bytes / 1e6 + (WORKER_MB if gpu else 0)
     size = Size(
         plan.run_count,
         plan.replicates,
@@ -78,13 +115,14 @@ def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bo
         run_mb=_MEMORY_MARGIN * lane_mb,
         gpu=gpu,
     )
-    return Pilot(size, len(runs), int(cut_short.sum()), int(failed.sum()), round(table_bytes))
+    counts = len(runs), int(cut_short.sum()), int(failed.sum())
+    return Pilot(size, *counts, round(table_bytes), start_seconds, gpu_maths(model, build))
 
 
-def _sample(plan: Plan) -> Runs:
+def _sample(plan: Plan, most: int) -> Runs:
     """Runs in random order. For a search, they are spread over its space."""
     rng = np.random.default_rng(0)
-    count = min(plan.run_count, _MOST_RUNS, max(1, _MOST_SERIES_ROWS // max(plan.protocol.series_rows, 1)))
+    count = min(plan.run_count, most, max(1, _MOST_SERIES_ROWS // max(plan.protocol.series_rows, 1)))
     if plan.search is None:
         return plan.runs(rng.choice(plan.run_count, count, replace=False))
     configs, ids = plan.base_configs(count), np.arange(count)
@@ -95,8 +133,8 @@ def _sample(plan: Plan) -> Runs:
 
 def _timed(
     workload: Workload, resources: Resources, runs: Runs, *, timeout: float, seconds: float | None
-) -> tuple[Runs, Outcomes, float, int]:
-    """The runs that ended within `seconds`, their outcomes, the time that they took, and a lane's bytes."""
+) -> tuple[Runs, Outcomes, float, Layout]:
+    """The runs that ended within `seconds`, their outcomes, the time that they took, and their layout."""
     workload = dataclasses.replace(workload, protocol=dataclasses.replace(workload.protocol, timeout_s=timeout))
     cancel, batches = Cancel(), []
     with open_executor(workload, resources, cancel) as executor:
@@ -109,11 +147,10 @@ def _timed(
                 ended = time.perf_counter()
         finally:
             alarm.cancel()
-        lane_bytes = executor.layout.projected_bytes
     if not batches:
         raise HenadError(f"no run of the pilot ended within {seconds:g} s; give it more --seconds")
     done, outcomes = zip(*batches, strict=True)
-    return Runs.join(done), Outcomes.join(outcomes), ended - started, lane_bytes
+    return Runs.join(done), Outcomes.join(outcomes), ended - started, executor.layout
 
 
 def _peak_child_mb() -> float:

@@ -64,7 +64,7 @@ def claim(folder: Folder, spec: Path) -> Path | None:
 
     kept = f"Its results are kept in '{folder.tables}', but not shown"
     try:
-        live = LiveStudy(spec, folder.study)
+        live = LiveStudy(spec, folder.study, folder.version.device)
     except HenadError as error:
         raise HenadError(
             f"{error}\nThe study ran as it was before. {kept}. Fix that, and run the workflow again"
@@ -72,7 +72,7 @@ def claim(folder: Folder, spec: Path) -> Path | None:
     if live.key != folder.version.key:
         raise HenadError(f"'{spec}' or its model was edited while the study ran. {kept}. Run the workflow again")
     tables = read_manifest(folder.tables)
-    if tables.plan.results_fingerprint != live.fingerprint:
+    if tables.plan.results_fingerprint not in live.fingerprints:
         raise HenadError(f"'{folder.path}' was computed by another version of henad or of the model. Delete it")
     old = unpublish(folder.study, folder)
     folder.study.results.mkdir(parents=True, exist_ok=True)

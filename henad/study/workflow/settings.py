@@ -4,9 +4,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from henad.errors import HenadError
+
+if TYPE_CHECKING:
+    from henad.model.schema import Backend
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,7 @@ class Settings:
 
     spec: Path
     name: str
+    device: "Backend | None" = None
     shards: int | None = None
     threads: int | None = None
     mem_mb: int | None = None
@@ -66,7 +70,8 @@ def _settings(given: dict[str, Any]) -> Settings:
         raise HenadError(f"a study cannot be named '{name}'; give '{spec}' a `name` without / {{ }} or $")
     # `--config` gives `true` as text.
     switches = {key: given.pop(key, False) in (True, "true") for key in ("retry_failed", "allow_software_gpu")}
-    return Settings(spec, name, **{key: int(value) for key, value in given.items()}, **switches)  # type: ignore[arg-type]
+    device = given.pop("device", None)
+    return Settings(spec, name, device, **{key: int(value) for key, value in given.items()}, **switches)  # type: ignore[arg-type]
 
 
 def _normalised(path: str) -> Path:

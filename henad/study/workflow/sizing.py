@@ -60,12 +60,11 @@ class Size:
         return 100 * math.ceil((_PROCESS_MB + self.lanes(threads) * self.run_mb) / 100)
 
 
-def size_of(model: type[Model], runs: int, replicates: int, ticks: int, sizes: dict[str, float]) -> Size:
+def size_of(model: type[Model], runs: int, replicates: int, ticks: int, sizes: dict[str, float], *, gpu: bool) -> Size:
     """A guess from `sizes`, the largest value of each of the model's size parameters."""
     sides = [value for id, value in sizes.items() if id.endswith(("width", "height"))]
     cells = math.prod(sides) if sides else 0
     agents = sum(sizes.values()) - sum(sides)
-    gpu = model._backend_ == "gpu"
     tick_seconds = (cells * _CELL_SECONDS + agents * _AGENT_SECONDS) / (_GPU_SPEED_UP if gpu else 1)
     tick_seconds = max(tick_seconds, _PYTHON_TICK_SECONDS if model._holds_gil_ else _LEAST_TICK_SECONDS)
     run_mb = (cells * _CELL_BYTES + agents * _AGENT_BYTES) / 1e6 + (WORKER_MB if model._holds_gil_ or gpu else 0)

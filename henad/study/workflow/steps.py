@@ -33,22 +33,29 @@ def freeze(folder: Folder, spec_file: Path) -> Path | None:
     import msgspec
     import tomli_w
 
+    from henad.engine.opening import gpu_maths
+    from henad.explore.workload import build_for
     from henad.plan.spec_tables import Execution
     from henad.study.workflow.live import LiveStudy
 
-    live = LiveStudy(spec_file, folder.study)
+    live = LiveStudy(spec_file, folder.study, folder.version.device)
     if live.key != folder.version.key:
         raise HenadError(
             f"'{spec_file}' or its model was edited as the workflow started. Run the workflow again\n"
             "If nobody edited it, the model holds a value that differs from one process to the next, such as the time"
         )
+    # A line that a GPU cannot run is refused here, before any job waits for a card.
+    gpu_maths(live.model, build_for(live.model, live.spec), acts=bool(live.spec.action))
     spec, files = _planned(folder, live), {}
     for number, block in enumerate(spec.block):
         if block.table_text is not None:
             block.file = f"block-{number}.csv"
             files[block.file], block.table_text = block.table_text.encode(), None
     sources = model_sources(live.model) if spec.models else None
-    spec.models, spec.execution = [f"model/{sources.entry}"] if sources else [], Execution()
+    spec.models, spec.execution = (
+        [f"model/{sources.entry}"] if sources else [],
+        Execution(device="gpu" if folder.version.gpu else None),
+    )
     files |= {f"model/{name}": content for name, content in (sources.files if sources else {}).items()}
     record = {"size": dataclasses.asdict(live.size), "execution": msgspec.to_builtins(live.spec.execution)}
     files |= {folder.record.name: json.dumps(record).encode(), folder.spec.name: tomli_w.dumps(spec.to_dict()).encode()}
@@ -56,7 +63,7 @@ def freeze(folder: Folder, spec_file: Path) -> Path | None:
         (folder.spec.parent / name).parent.mkdir(parents=True, exist_ok=True)
         with replacing(folder.spec.parent / name) as file:
             file.write(content)
-    if sources and LiveStudy(folder.spec).fingerprint != live.fingerprint:
+    if sources and LiveStudy(folder.spec).fingerprints != live.fingerprints:
         raise HenadError(
             f"the model's copy in '{folder.spec.parent}' differs from the model, so it depends on its place or on the"
             " time. Declare each file that it reads as a henad.DataFile"
@@ -77,7 +84,7 @@ def _planned(folder: Folder, live: "LiveStudy") -> "Spec":
 
     earlier = [*earlier_results(folder), *readable_manifests([folder.study.results, *folder.result_directories()])]
     with contextlib.ExitStack() as resources:
-        session = Session(Request(spec=live.spec, model=live.model, out=None, reuse=earlier), resources)
+        session = Session(Request(spec=live.spec, model=live.model, out=None, reuse=earlier), resources, computes=False)
         return copy.deepcopy(session.plan.spec)
 
 

@@ -49,7 +49,7 @@ class Studies:
         if not self._settings:
             raise HenadError("there is no study: add --config spec=FILE, or list `studies` in config/config.yaml")
         for name, settings in self._settings.items():
-            live = self._live[name] = LiveStudy(settings.spec, Study(self._root, name))
+            live = self._live[name] = LiveStudy(settings.spec, Study(self._root, name), settings.device)
             shards = min(settings.shards or live.size.shards(settings.threads or live.size.threads), live.size.runs)
             self._chosen[name] = choose_folder(
                 Study(self._root, name), live, shards, retry_failed=settings.retry_failed
@@ -88,9 +88,12 @@ class Studies:
         return ["--require-gpu"] if required else []
 
     def execution_flags(self, folder: Folder) -> list[str]:
-        """The spec's `[execution]` as it is now, since it changes no result. Failing that, as it was frozen."""
+        """The spec's `[execution]` as it is now, since it changes no result. Failing that, as it was frozen.
+
+        The device is the frozen spec's, since the job has been placed by it.
+        """
         given = {key: value for key, value in self._execution(folder).items() if value not in (None, "auto")}
-        return [f"--{key.replace('_', '-')}={value}" for key, value in given.items()]
+        return [f"--{key.replace('_', '-')}={value}" for key, value in given.items() if key != "device"]
 
     def _execution(self, folder: Folder) -> dict[str, Any]:
         import msgspec

@@ -9,7 +9,7 @@ import numpy as np
 
 from henad.compiler.gpu.memory import Capacity
 from henad.compiler.gpu.packing import Outgrown
-from henad.engine.executor import Layout, Resources, Workload
+from henad.engine.executor import GpuUse, Layout, Resources, Workload
 from henad.engine.faults import Fault
 from henad.engine.gpu.executor import GpuExecutor
 from henad.engine.gpu.faults import gpu_fault
@@ -46,6 +46,8 @@ class RuleExecutor(GpuExecutor):
             self._host.refuse_unbuildable(workload.first_configs)
         placement = self._placement(workload.sizes[0], 0)
         compile_shader(self._device, placement.shader, self._stopping)
+        shader, tests_stop = placement.shader, not stops_on_host(self._schema, protocol) if protocol.stop else None
+        self.gpu_use = GpuUse(adapter.name, placement.inits, bool(shader.work), shader.decisions, tests_stop)
         runs = max(1, min(placement.most_runs(placement.capacity, budget), self._windows.most_runs))
         return Layout(gpu_tracks=runs, projected_bytes=runs * placement.memory(placement.capacity, runs).bytes)
 

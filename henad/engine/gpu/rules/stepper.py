@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from henad.compiler.gpu.packing import Outgrown
-from henad.engine.executor import Resources
+from henad.engine.executor import GpuUse, Resources
 from henad.engine.faults import Fault
 from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.faults import as_faults
@@ -117,6 +117,10 @@ class RuleStepper(Stepper):
     def placement(self) -> Placement:
         """Once it is built."""
         return self._run.placement
+
+    def gpu_use(self) -> GpuUse:
+        shader = self.placement.shader
+        return GpuUse(self.device.adapter.name, self.placement.inits, bool(shader.work), shader.decisions)
 
     def _perform(self, name: str, *arguments: Any) -> Any:
         calls = [*self._history, (name, arguments)]
