@@ -9,6 +9,7 @@ import numpy as np
 
 from henad.compiler.gpu.memory import Capacity
 from henad.compiler.gpu.packing import Outgrown
+from henad.compiler.gpu.shader import Shader
 from henad.engine.executor import GpuUse, Layout, Resources, Workload
 from henad.engine.faults import Fault
 from henad.engine.gpu.executor import GpuExecutor
@@ -40,6 +41,7 @@ class RuleExecutor(GpuExecutor):
         self._witness = CpuWitness(self._rule, list(protocol.actions), protocol.timeout_s, self._stopping)
         self._runs = min(workload.runs, resources.concurrent or workload.runs)
         self._placements: dict[Size, Placement] = {}
+        self._dispatched: set[Shader] = set()
         budget = resources.gpu_memory or adapter.limits["max_storage_buffer_binding_size"]
         self._windows = Windows(workload, resources.concurrent, budget, adapter.is_software, self._share, False)
         if workload.first_configs is not None and not self._rule.is_grid:
@@ -58,6 +60,12 @@ class RuleExecutor(GpuExecutor):
             acts = bool(self._protocol.actions)
             self._placements[size] = Placement(self._rule, self._device.adapter, example, self._runs, acts)
         return self._placements[size]
+
+    def _warm_up(self, batch: RuleBatch, shader: Shader) -> None:
+        """A driver may compile at the first dispatch, which must not count towards a run's timeout."""
+        if shader not in self._dispatched:
+            batch.follow([])
+            self._dispatched.add(shader)
 
     def _share(self, size: Size) -> int:
         """Of a window's memory, so that a window is about one batch."""
@@ -84,6 +92,7 @@ class RuleExecutor(GpuExecutor):
             stop = None if stops_on_host(self._schema, self._protocol) else self._protocol.stop
             batch = RuleBatch(self._device, self._host, placement, capacity, starts, stop, self._stopping)
             ledger.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
+            self._warm_up(batch, placement.shader)
             again = Slices(batch, self._protocol, attempt._replace(rows=rows), ledger, self._witness).run(must_end)
         except Outgrown as lack:
             again = [attempt._replace(rows=rows, capacity=placement.grown(capacity, lack))]
