@@ -1,6 +1,8 @@
 """`--device gpu` for a compiled rule, through the commands."""
 
 import functools
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ import yaml
 import henad
 from tests.cli.test_command_line import imports_of
 from tests.engine.gpu.support import needs_gpu
-from tests.support import cli, computed, manifest, rows, snapshot, subcommand, tables
+from tests.support import HENAD_CLI, cli, computed, manifest, rows, snapshot, subcommand, tables, words
 
 pytestmark = needs_gpu
 
@@ -185,6 +187,24 @@ def test_replay_and_verify_take_the_gpu_only_for_tagged_runs(stored, tmp_path):
 def test_a_refusal_comes_before_anything_is_written(tmp_path, arguments, message, mode):
     assert message in cli(*MODELS, arguments, mode, tmp_path / "out", status=1).err
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_sweep_is_refused_if_no_first_config_builds_or_the_largest_does_not_fit(tmp_path, adapter, monkeypatch):
+    sweep = (*MODELS, "sparks --device gpu --steps 1 --out", tmp_path / "out")
+    assert "first 1 config could not be built" in cli(*sweep, "--set rate=0", status=1).err
+    monkeypatch.setitem(adapter.limits, "max_storage_buffer_binding_size", 2**20)
+    large = "--vary grid_width=8,1024 --set grid_height=1024"
+    assert "cannot hold every config" in cli(*sweep, large, status=1).err
+    assert list(tmp_path.iterdir()) == []
+    cli(*sweep, "--vary rate=0,0.5", status=3)
+    assert [run["status"] for run in rows(tmp_path / "out" / "runs.csv")] == ["refused", "ok"]
+
+
+def test_the_drivers_compile_is_not_charged_to_a_runs_timeout(tmp_path):
+    """In a new process, and without Mesa's cache. The first config's size needs another shader than the second's."""
+    arguments = words(*MODELS, "fading --device gpu --vary grid_width=4,64 --steps 1 --timeout 0.5 --out", tmp_path)
+    subprocess.run([*HENAD_CLI, *arguments], env=os.environ | {"MESA_SHADER_CACHE_DISABLE": "true"})
+    assert [run["status"] for run in rows(tmp_path / "runs.csv")] == ["ok", "ok"]
 
 
 def test_check_compares_the_devices_and_profile_says_why_it_cannot():

@@ -14,7 +14,7 @@ from henad.engine.executor import GpuUse, Layout, Resources, Workload
 from henad.engine.faults import Fault
 from henad.engine.gpu.executor import GpuExecutor
 from henad.engine.gpu.faults import gpu_fault
-from henad.engine.gpu.messages import OutOfMemory
+from henad.engine.gpu.messages import GpuError, OutOfMemory
 from henad.engine.gpu.rules.batch import RuleBatch, Starts
 from henad.engine.gpu.rules.failures import CpuWitness, too_large
 from henad.engine.gpu.rules.machine import compile_shader
@@ -23,6 +23,7 @@ from henad.engine.gpu.rules.placement import Host, Placement, example_of
 from henad.engine.gpu.rules.slices import Slices, stops_on_host
 from henad.engine.gpu.slices import Attempt
 from henad.engine.gpu.windows import Size, Windows
+from henad.errors import HenadError
 from henad.plan.runs import Runs
 
 if TYPE_CHECKING:
@@ -44,9 +45,15 @@ class RuleExecutor(GpuExecutor):
         self._dispatched: set[Shader] = set()
         budget = resources.gpu_memory or adapter.limits["max_storage_buffer_binding_size"]
         self._windows = Windows(workload, resources.concurrent, budget, adapter.is_software, self._share, False)
-        if workload.first_configs is not None and not self._rule.is_grid:
-            self._host.refuse_unbuildable(workload.first_configs)
+        if (first := workload.first_configs) is not None and not (self._rule.is_grid and self._builds(first[0])):
+            self._host.refuse_unbuildable(first)
         placement = self._placement(workload.sizes[0], 0)
+        if workload.sizes_must_fit and not placement.most_runs(placement.capacity, budget):
+            size = placement.memory(placement.capacity, 1).bytes
+            raise HenadError(
+                f"adapter '{adapter.name}' cannot hold every config: the largest needs {size:,} bytes, which is more"
+                " than a buffer holds. Run it on the CPU"
+            )
         compile_shader(self._device, placement.shader, self._stopping)
         shader, tests_stop = placement.shader, not stops_on_host(self._schema, protocol) if protocol.stop else None
         self.gpu_use = GpuUse(adapter.name, placement.inits, bool(shader.work), shader.decisions, tests_stop)
@@ -60,6 +67,21 @@ class RuleExecutor(GpuExecutor):
             acts = bool(self._protocol.actions)
             self._placements[size] = Placement(self._rule, self._device.adapter, example, self._runs, acts)
         return self._placements[size]
+
+    def _builds(self, values: np.ndarray) -> bool:
+        """Whether a grid's `init` succeeds on the GPU, which spares the host a large one."""
+        try:
+            placement = self._placement(values, 0)
+            if not (placement.inits and placement.most_runs(placement.capacity, 0)):
+                return False
+            starts = Starts(values[None], [0], (), np.zeros((1, 0), np.uint64))
+            batch = RuleBatch(self._device, self._host, placement, placement.capacity, starts, None, self._stopping)
+            self._warm_up(batch, placement.shader)
+            timeout_s = self._protocol.timeout_s
+            batch.follow(batch.first_orders(is_seeded=True), None if timeout_s is None else np.array([timeout_s]))
+        except (Fault, Outgrown, GpuError):
+            return False
+        return not batch.failures()
 
     def _warm_up(self, batch: RuleBatch, shader: Shader) -> None:
         """A driver may compile at the first dispatch, which must not count towards a run's timeout."""

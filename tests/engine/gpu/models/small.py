@@ -12,6 +12,8 @@ class Sparks(henad.GridModel):
     stats = {"Lit": henad.count(1)}
 
     def init(self, rng):
+        if self.rate == 0:
+            raise henad.Refused("nothing would spread")
         return 1 if rng.chance(0.2) else 0
 
     def step(self, cell, neighbours, rng):
