@@ -9,6 +9,9 @@ import pytest
 import yaml
 
 import henad
+from henad.engine.gpu.messages import GpuError
+from henad.engine.gpu.rules import orders
+from henad.engine.gpu.rules.batch import RuleBatch
 from tests.cli.test_command_line import imports_of
 from tests.engine.gpu.support import needs_gpu
 from tests.support import HENAD_CLI, cli, computed, manifest, rows, snapshot, subcommand, tables, words
@@ -198,6 +201,24 @@ def test_a_sweep_is_refused_if_no_first_config_builds_or_the_largest_does_not_fi
     assert list(tmp_path.iterdir()) == []
     cli(*sweep, "--vary rate=0,0.5", status=3)
     assert [run["status"] for run in rows(tmp_path / "out" / "runs.csv")] == ["refused", "ok"]
+
+
+def test_an_error_of_the_device_fails_only_the_run_that_causes_it(stored, tmp_path, monkeypatch):
+    expected, follow = stored(SPARKS, "cpu"), RuleBatch.follow
+    culprit = rows(expected / "runs.csv")[1]
+
+    def rejecting(batch, given, *rest):
+        starts = zip(batch.starts.seeds, batch.starts.values[:, -1].tolist(), strict=True)
+        if (int(culprit["seed"]), 0.02) in starts and (orders.SAMPLE, 9) in given:
+            raise GpuError("no such thing")
+        return follow(batch, given, *rest)
+
+    monkeypatch.setattr(RuleBatch, "follow", rejecting)
+    cli(*SPARKS, "--device gpu --out", tmp_path, status=3)
+    assert rows(tmp_path / "runs.csv")[1]["status"] == "gpu_error"
+    for table in ("runs.csv", "series.csv"):
+        ours, theirs = ([row for row in rows(out / table) if row["run_id"] != "1"] for out in (tmp_path, expected))
+        assert ours == theirs
 
 
 def test_the_drivers_compile_is_not_charged_to_a_runs_timeout(tmp_path):

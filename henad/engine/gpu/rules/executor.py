@@ -121,15 +121,15 @@ class RuleExecutor(GpuExecutor):
         except Fault as fault:
             ledger.fail(rows, fault)
             return rest
-        except OutOfMemory as error:
+        except GpuError as error:
             if len(rows) == 1:
                 ledger.fail(rows, gpu_fault(error, building=True))
                 return rest
+            if not isinstance(error, OutOfMemory):
+                return [*attempt._replace(rows=rows).halves(), *rest]
             self._windows.most_bytes = len(rows) // 2 * placement.memory(capacity, len(rows)).bytes
             return [attempt]
-        if (
-            _COMMON_SHARE * sum(len(each.rows) for each in again) >= max(len(rows), 1)
-            and capacity is placement.capacity
-        ):
-            placement.capacity = functools.reduce(Capacity.with_room_for, (each.capacity for each in again))
+        outgrown = [each for each in again if each.capacity]
+        if _COMMON_SHARE * sum(len(each.rows) for each in outgrown) >= len(rows) and capacity is placement.capacity:
+            placement.capacity = functools.reduce(Capacity.with_room_for, (each.capacity for each in outgrown))
         return [*again, *rest]

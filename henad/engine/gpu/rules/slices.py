@@ -9,7 +9,9 @@ import numpy as np
 
 from henad.compiler.gpu.memory import Capacity
 from henad.engine.faults import refusal_notes
+from henad.engine.gpu.faults import gpu_fault
 from henad.engine.gpu.memory import MOST_SAMPLES
+from henad.engine.gpu.messages import GpuError
 from henad.engine.gpu.pace import Pace
 from henad.engine.gpu.rules import orders
 from henad.engine.gpu.rules.batch import Failure, Order, RuleBatch
@@ -36,16 +38,30 @@ class Slices:
         self, batch: RuleBatch, protocol: Protocol, attempt: Attempt, ledger: "Ledger", witness: CpuWitness
     ) -> None:
         self._batch, self._protocol, self._ledger, self._witness = batch, protocol, ledger, witness
-        self._rows, self._due = attempt.rows, attempt.due
+        self._rows, self._due, self._capacity = attempt.rows, attempt.due, attempt.capacity
+        self._lacking = attempt.due  # the first sample that the ledger does not have
         self._timeout_s = math.inf if protocol.timeout_s is None else protocol.timeout_s
         self._again: list[Attempt] = []
 
     def run(self, must_end: Callable[[], bool]) -> list[Attempt]:
-        """Returns the runs that have to go again with more room."""
+        """Returns the runs that have to go again: with more room, or in halves after an error of the device."""
+        try:
+            self._run(must_end)
+        except GpuError as error:
+            is_left = ~self._ledger.ended[self._rows]
+            for again in self._again:
+                is_left &= ~np.isin(self._rows, again.rows)
+            if len(rows := self._rows[is_left]) > 1:
+                self._again += Attempt(rows, self._lacking, capacity=self._capacity).halves()
+            elif len(rows):
+                self._ledger.fail(rows, gpu_fault(error, building=False))
+        return self._again
+
+    def _run(self, must_end: Callable[[], bool]) -> None:
         batch, ledger, rows, pace, tick = self._batch, self._ledger, self._rows, Pace(), 0
         ledger.wall_ms[rows] = 0
         if not batch.follow(batch.first_orders(is_seeded=True), np.full(len(rows), self._timeout_s)):
-            return []
+            return
         ledger.build_ms[rows] += 1e3 * batch.seconds
         self._settle_failures(batch.failures(), self._due)
         while len(live := batch.live()) and not must_end():
@@ -56,7 +72,7 @@ class Slices:
             tick = given[-1][1]
             ledger.wall_ms[rows] += 1e3 * batch.seconds
             self._settle(live, ticks, due)
-        return self._again
+            self._lacking = self._due
 
     def _orders(self, limit: int) -> tuple[list[int], list[Order]]:
         """The ticks to sample, and the orders. The last has the tick at which they end."""
