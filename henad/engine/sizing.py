@@ -60,7 +60,7 @@ def cpu_layout(workload: Workload, resources: Resources, *, in_processes: bool =
     lane = _TrialLane(workload)
     built = [size for values in workload.sizes if (size := _built_size(lane, values))]
     if workload.first_configs is not None and not (built and (workload.first_configs[0] == workload.sizes[0]).all()):
-        build_first(lane, workload.first_configs)
+        build_first(lane.build, workload.first_configs)
         built.append((lane.heap_bytes(), lane.parallel_jobs()))
     run_bytes, jobs = max((size for size, _ in built), default=0), max((jobs for _, jobs in built), default=1)
     series_cells = workload.protocol.series_rows * (len(schema_of(workload.model).stat_columns) + 1)

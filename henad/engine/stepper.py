@@ -1,7 +1,7 @@
 """One run, driven piece by piece. `Simulation`, the benchmark and the exports work through this interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -57,12 +57,12 @@ class Stepper(ABC):
         return None
 
 
-def build_first(stepper: Stepper, configs: np.ndarray) -> None:
+def build_first(build: Callable[[list[float], int, tuple[()]], None], configs: np.ndarray) -> None:
     """Build the first of a sweep's `configs` that can be built. If none can, the sweep is refused."""
     faults = []
     for values in configs:
         try:
-            return stepper.build(values.tolist(), 0, ())
+            return build(values.tolist(), 0, ())
         except Fault as fault:
             faults.append(str(fault))
     raise HenadError(f"the sweep's first {counted(len(configs), 'config')} could not be built: {faults[0]}")

@@ -95,7 +95,7 @@ class ShaderExecutor(GpuExecutor):
 def _build_one(stepper: GpuStepper, workload: Workload) -> None:
     """Compiles the shader before anything is written. As on the CPU, one of a sweep's first configs has to build."""
     if workload.first_configs is not None:
-        build_first(stepper, workload.first_configs)
+        build_first(stepper.build, workload.first_configs)
         return
     with contextlib.suppress(Fault):
         stepper.build(workload.sizes[0].tolist(), 0, ())

@@ -10,7 +10,7 @@ import pytest
 
 import henad
 
-FILES = sorted(set(Path(__file__).parent.glob("[a-z]*.py")) - {Path(__file__)})
+FILES = sorted(file for file in Path(__file__).parent.glob("[a-z]*.py") if not file.name.startswith("test_"))
 SMALL = {"grid_width": 10, "grid_height": 10, "people": 40, "traders": 30, "birds": 40, "walkers": 5, "rounds": 5}
 # Enough people that some start out ill, and a grid that is not all in the seeded square.
 LARGER = {"epidemics": {"people": 300}, "textbook": {"grid_width": 24}, "gray_scott": {"grid_width": 24}}

@@ -19,8 +19,9 @@ from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.memory import MOST_SAMPLES
 from henad.engine.gpu.rules import orders
 from henad.engine.gpu.rules.failures import gpu_limit
+from henad.engine.gpu.rules.host import Host
 from henad.engine.gpu.rules.machine import Machine
-from henad.engine.gpu.rules.placement import Host, Placement, blank_kernel
+from henad.engine.gpu.rules.placement import Placement
 from henad.engine.loop import BUILDING
 from henad.engine.tally import Derived, derive, derived_columns
 from henad.errors import Interrupted
@@ -90,24 +91,25 @@ class RuleBatch:
         self._firings = self._schedule + 3 * len(starts.actions)
         self._samples = self._firings + len(self.schema.actions)
         self._sample_words = 1 + len(self.schema.stat_columns)
+        self._host, self._tick = host, 0
         self._unbuilt: dict[int, Fault] = {}
         memory = placement.memory(capacity, runs)
         self._packer = Packer(memory, self._shader)
-        images = self._images(host, starts, memory.stack_limit // 8)
+        images = self._images(starts, memory.stack_limit // 8)
         mail_words = self._samples + MOST_SAMPLES * self._sample_words
         constants = self._packer.constants
         self._machine = Machine(device, self._shader, memory, constants, images, runs, mail_words, cancelled)
         self.mail, self.seconds = self._first_mail(starts), np.zeros(runs)
         self._machine.post(0, self.mail)
 
-    def _images(self, host: Host, starts: Starts, size: int) -> np.ndarray:
+    def _images(self, starts: Starts, size: int) -> np.ndarray:
         if self._placement.inits:
             image = np.zeros((1, size), np.int64)
-            return image[:, : self._packer.pack(blank_kernel(self._rule, starts.values[0]).state, image[0])]
+            return image[:, : self._packer.pack(self._host.blank(starts.values[0]).state, image[0])]
         images, used = np.zeros((len(starts.values), size), np.int64), 1
         for run, (values, seed) in enumerate(zip(starts.values.tolist(), starts.seeds, strict=True)):
             try:
-                used = max(used, self._packer.pack(host.built(values, seed).state, images[run]))
+                used = max(used, self._packer.pack(self._host.built(values, seed).state, images[run]))
             except Fault as fault:
                 self._unbuilt[run] = fault
         return images[:, :used]
@@ -150,7 +152,8 @@ class RuleBatch:
             before, charged = charged, time.perf_counter()
             self.seconds[busy] += (charged - before) / max(1, len(busy))
 
-        for _ in self._machine.go():
+        before, self._tick = self._tick, max([self._tick, *(to for order, to in given if order == orders.ADVANCE)])
+        for _ in self._machine.go(max(1, self._tick - before)):
             if self._cancelled():
                 return False
             if time.perf_counter() - began > _STALL_S:
@@ -233,7 +236,7 @@ class RuleBatch:
 
     def view(self) -> View:
         """Of the only run."""
-        kernel, image = blank_kernel(self._rule, self._values[0]), self._machine.only_run()
+        kernel, image = self._host.blank(self._values[0]), self._machine.only_run()
         self._packer.unpack(image, kernel.state)
         return kernel.view(int(self.mail[orders.TICK, 0]))
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from henad.compiler.gpu.memory import Capacity
 from henad.compiler.gpu.packing import Outgrown
-from henad.compiler.gpu.shader import Shader
 from henad.engine.executor import GpuUse, Layout, Resources, Workload
 from henad.engine.faults import Fault
 from henad.engine.gpu.executor import GpuExecutor
@@ -17,10 +16,11 @@ from henad.engine.gpu.faults import gpu_fault
 from henad.engine.gpu.messages import GpuError, OutOfMemory
 from henad.engine.gpu.rules.batch import RuleBatch, Starts
 from henad.engine.gpu.rules.failures import CpuWitness, too_large
-from henad.engine.gpu.rules.machine import compile_shader
+from henad.engine.gpu.rules.host import Host
 from henad.engine.gpu.rules.opening import open_rule
-from henad.engine.gpu.rules.placement import Host, Placement, example_of
+from henad.engine.gpu.rules.placement import Placement
 from henad.engine.gpu.rules.slices import Slices, stops_on_host
+from henad.engine.gpu.rules.spot_check import compile_and_check
 from henad.engine.gpu.slices import Attempt
 from henad.engine.gpu.windows import Size, Windows
 from henad.errors import HenadError
@@ -35,18 +35,17 @@ _COMMON_SHARE = 8  # where one run in this many outgrows its room, later batches
 class RuleExecutor(GpuExecutor):
     def _open(self, workload: Workload, resources: Resources) -> Layout:
         self._rule, self._device = open_rule(workload.model, workload.build, resources)
-        self._workload, protocol, adapter = workload, workload.protocol, self._device.adapter
+        protocol, adapter = workload.protocol, self._device.adapter
         if protocol.actions:
             self._rule.refuse_actions()
         self._host = Host(self._rule, protocol.timeout_s, self._stopping)
         self._witness = CpuWitness(self._rule, list(protocol.actions), protocol.timeout_s, self._stopping)
         self._runs = min(workload.runs, resources.concurrent or workload.runs)
         self._placements: dict[Size, Placement] = {}
-        self._dispatched: set[Shader] = set()
         budget = resources.gpu_memory or adapter.limits["max_storage_buffer_binding_size"]
         self._windows = Windows(workload, resources.concurrent, budget, adapter.is_software, self._share, False)
-        if (first := workload.first_configs) is not None and not (self._rule.is_grid and self._builds(first[0])):
-            self._host.refuse_unbuildable(first)
+        if workload.first_configs is not None:
+            self._host.refuse_unbuildable(workload.first_configs)
         placement = self._placement(workload.sizes[0], 0)
         if workload.sizes_must_fit and not placement.most_runs(placement.capacity, budget):
             size = placement.memory(placement.capacity, 1).bytes
@@ -54,7 +53,6 @@ class RuleExecutor(GpuExecutor):
                 f"adapter '{adapter.name}' cannot hold every config: the largest needs {size:,} bytes, which is more"
                 " than a buffer holds. Run it on the CPU"
             )
-        compile_shader(self._device, placement.shader, self._stopping)
         shader, tests_stop = placement.shader, not stops_on_host(self._schema, protocol) if protocol.stop else None
         self.gpu_use = GpuUse(adapter.name, placement.inits, bool(shader.work), shader.decisions, tests_stop)
         runs = max(1, min(placement.most_runs(placement.capacity, budget), self._windows.most_runs))
@@ -63,31 +61,12 @@ class RuleExecutor(GpuExecutor):
     def _placement(self, values: np.ndarray, seed: int) -> Placement:
         """Raises `Fault` for a size that cannot be."""
         if (size := tuple(values[self._windows.size_columns].tolist())) not in self._placements:
-            example = example_of(self._rule, self._host, values.tolist(), seed)
-            acts = bool(self._protocol.actions)
-            self._placements[size] = Placement(self._rule, self._device.adapter, example, self._runs, acts)
+            example = self._host.example(values.tolist(), seed)
+            actions = self._protocol.actions
+            placement = Placement(self._rule, self._device.adapter, example, self._runs, bool(actions))
+            compile_and_check(self._device, self._host, placement, values, seed, actions, self._stopping)
+            self._placements[size] = placement
         return self._placements[size]
-
-    def _builds(self, values: np.ndarray) -> bool:
-        """Whether a grid's `init` succeeds on the GPU, which spares the host a large one."""
-        try:
-            placement = self._placement(values, 0)
-            if not (placement.inits and placement.most_runs(placement.capacity, 0)):
-                return False
-            starts = Starts(values[None], [0], (), np.zeros((1, 0), np.uint64))
-            batch = RuleBatch(self._device, self._host, placement, placement.capacity, starts, None, self._stopping)
-            self._warm_up(batch, placement.shader)
-            timeout_s = self._protocol.timeout_s
-            batch.follow(batch.first_orders(is_seeded=True), None if timeout_s is None else np.array([timeout_s]))
-        except (Fault, Outgrown, GpuError):
-            return False
-        return not batch.failures()
-
-    def _warm_up(self, batch: RuleBatch, shader: Shader) -> None:
-        """A driver may compile at the first dispatch, which must not count towards a run's timeout."""
-        if shader not in self._dispatched:
-            batch.follow([])
-            self._dispatched.add(shader)
 
     def _share(self, size: Size) -> int:
         """Of a window's memory, so that a window is about one batch."""
@@ -114,7 +93,6 @@ class RuleExecutor(GpuExecutor):
             stop = None if stops_on_host(self._schema, self._protocol) else self._protocol.stop
             batch = RuleBatch(self._device, self._host, placement, capacity, starts, stop, self._stopping)
             ledger.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
-            self._warm_up(batch, placement.shader)
             again = Slices(batch, self._protocol, attempt._replace(rows=rows), ledger, self._witness).run(must_end)
         except Outgrown as lack:
             again = [attempt._replace(rows=rows, capacity=placement.grown(capacity, lack))]

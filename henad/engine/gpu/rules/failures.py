@@ -7,7 +7,7 @@ from pathlib import Path
 from henad.engine.faults import Fault
 from henad.engine.gpu.faults import gpu_fault
 from henad.engine.gpu.messages import GpuError
-from henad.engine.gpu.rules.placement import limit_time
+from henad.engine.gpu.rules.host import limit_time
 from henad.engine.lane import Lane
 from henad.errors import Place
 from henad.kernels.gpu.rule import GpuRule

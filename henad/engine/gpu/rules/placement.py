@@ -1,21 +1,14 @@
 """Decides where a rule's runs begin, how many threads each has, and how much room."""
 
-import time
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from henad.compiler.gpu import words
 from henad.compiler.gpu.memory import Capacity, MemoryMap
 from henad.compiler.gpu.packing import Outgrown
-from henad.engine.faults import Fault
 from henad.engine.gpu.memory import MOST_GROUPS
 from henad.engine.gpu.messages import Adapter
 from henad.engine.gpu.rules.machine import saved_bytes
 from henad.engine.gpu.rules.orders import follow_orders
-from henad.engine.lane import Lane, opened_kernel
-from henad.engine.stepper import build_first
 from henad.kernels.gpu.rule import GpuRule
 from henad.kernels.kernel import Kernel
 
@@ -25,31 +18,6 @@ _FEWEST_ROWS_IN_PASS, _FEWEST_ROWS_IN_LOOP = 128, 1024
 _CARD_THREADS, _SOFTWARE_THREADS, _ALLOCATING_THREADS = 2**18, 2**10, 2**14
 _ROWS_THAT_FILL_A_CARD = 2**24
 _MOST_IMAGE_BYTES = 256 << 20
-
-
-class Host:
-    """Runs `init` on the CPU. That has as long as the steps have."""
-
-    def __init__(self, rule: GpuRule, timeout_s: float | None, cancelled: Callable[[], bool]) -> None:
-        self._lane, self._timeout_s, self._cancelled = Lane(rule.model, rule.build, ()), timeout_s, cancelled
-
-    def built(self, values: Sequence[float], seed: int | None) -> Kernel:
-        """Raises `Fault`."""
-        self._lane.allocate(np.array(values, np.float64))  # which may compile
-        limit_time(self._lane, self._timeout_s, self._cancelled)
-        self._lane.build(values, seed, ())
-        assert self._lane.kernel
-        return self._lane.kernel
-
-    def refuse_unbuildable(self, configs: np.ndarray) -> None:
-        self._lane.allocate(configs[0])
-        limit_time(self._lane, self._timeout_s, self._cancelled)
-        build_first(self._lane, configs)
-
-
-def limit_time(lane: Lane, seconds: float | None, cancelled: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + (float("inf") if seconds is None else seconds + 0.2)
-    lane.is_overdue = lambda: cancelled() or time.monotonic() > deadline
 
 
 class Placement:
@@ -107,16 +75,3 @@ class Placement:
 def inits_on_gpu(rule: GpuRule, runs: int) -> bool:
     """One thread of a GPU is slow, so it pays only for many runs, or where each cell has its own."""
     return rule.can_init and (runs > _FEW_RUNS or (rule.is_grid and rule.inits_by_cell))
-
-
-def example_of(rule: GpuRule, host: Host, values: Sequence[float], seed: int | None) -> Kernel:
-    """For a `Placement`. A grid's size is known without `init`."""
-    try:
-        return blank_kernel(rule, values) if rule.is_grid else host.built(values, seed)
-    except Fault:
-        return blank_kernel(rule, values)
-
-
-def blank_kernel(rule: GpuRule, values: Sequence[float]) -> Kernel:
-    """Raises `Fault`."""
-    return opened_kernel(rule.model, np.array(values, np.float64), rule.build)

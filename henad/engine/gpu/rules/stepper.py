@@ -15,8 +15,10 @@ from henad.engine.gpu.pace import Pace
 from henad.engine.gpu.rules import orders
 from henad.engine.gpu.rules.batch import Order, RuleBatch, Starts
 from henad.engine.gpu.rules.failures import CpuWitness, too_large
+from henad.engine.gpu.rules.host import Host
 from henad.engine.gpu.rules.opening import open_rule
-from henad.engine.gpu.rules.placement import Host, Placement, example_of
+from henad.engine.gpu.rules.placement import Placement
+from henad.engine.gpu.rules.spot_check import compile_and_check
 from henad.engine.stepper import Stepper
 from henad.kernels.gpu.rule import GpuRule
 from henad.kernels.kernel import View
@@ -44,8 +46,11 @@ class _OneRun(Stepper):
     def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int]) -> None:
         vars(self).pop("_batch", None)  # frees the old one first
         if is_new := self._placed != list(values):
-            example = example_of(self._rule, self._host, values, seed)
+            example = self._host.example(values, seed)
             self.placement = Placement(self._rule, self._device.adapter, example, 1, self._rule.can_act)
+            compile_and_check(
+                self._device, self._host, self.placement, np.array(values, float), seed, self._actions, bool
+            )
             self._placed, self._pace = list(values), Pace()
         placement, self._values, self._action_ticks = self.placement, np.array([values], np.float64), action_ticks
         if not placement.most_runs(placement.capacity, 0):

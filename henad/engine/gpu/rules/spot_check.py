@@ -1,0 +1,98 @@
+"""Holds a few ticks of a new shader against the CPU's. Drivers have faults that change a result silently."""
+
+import contextlib
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from henad.compiler.gpu.packing import Outgrown
+from henad.compiler.gpu.shader import Shader
+from henad.engine.faults import Fault
+from henad.engine.gpu.adapters import Device
+from henad.engine.gpu.driver import Driver
+from henad.engine.gpu.messages import GpuError, OutOfMemory
+from henad.engine.gpu.rules import orders
+from henad.engine.gpu.rules.batch import RuleBatch, Starts
+from henad.engine.gpu.rules.host import Host, limit_time
+from henad.engine.gpu.rules.machine import compile_shader
+from henad.engine.gpu.rules.placement import Placement
+from henad.engine.gpu.shader import one_line
+from henad.engine.lane import Lane
+from henad.errors import HenadError
+from henad.plan.runs import Status
+
+_TICKS, _ACTION_TICK = 8, 2
+_CPU_S, _GPU_S = 0.1, 1.0  # after which a slow run is compared no further
+_checked: "weakref.WeakKeyDictionary[Driver, set[Shader]]" = weakref.WeakKeyDictionary()
+
+
+def compile_and_check(
+    device: Device,
+    host: Host,
+    placement: Placement,
+    values: np.ndarray,
+    seed: int | None,
+    actions: Sequence[int],
+    cancelled: Callable[[], bool],
+) -> None:
+    """The CPU does its part while the driver compiles. A rule with inexact maths is run, and not compared."""
+    if placement.shader in _checked.setdefault(device.driver, set()):
+        return
+    starts = Starts(values[None], [seed], actions, np.full((1, len(actions)), _ACTION_TICK, np.uint64))
+    has_left, name = threading.Event(), device.adapter.name
+    with ThreadPoolExecutor(1) as pool:
+        on_cpu = pool.submit(_cpu_samples, placement, starts, host.timeout_s, lambda: has_left.is_set() or cancelled())
+        try:
+            compile_shader(device, placement.shader, cancelled)
+            expected = on_cpu.result()
+        except GpuError as error:
+            raise HenadError(f"adapter '{name}' cannot compile the rule: {one_line(str(error))}") from None
+        finally:
+            has_left.set()
+    if placement.most_runs(placement.capacity, 0):
+        with contextlib.suppress(Outgrown, OutOfMemory):  # the runs themselves deal with these
+            batch = RuleBatch(device, host, placement, placement.capacity, starts, None, cancelled)
+            if difference := _difference(batch, expected):
+                raise HenadError(
+                    f"adapter '{name}' does not compute '{batch.schema.id}' as the CPU does: {difference}."
+                    " Its driver may be at fault; update that, or run on the CPU"
+                )
+            _checked[device.driver].add(placement.shader)
+
+
+def _cpu_samples(
+    placement: Placement, starts: Starts, timeout_s: float | None, cancelled: Callable[[], bool]
+) -> list[np.ndarray]:
+    rule, samples = placement.rule, list[np.ndarray]()
+    if rule.inexact:
+        return samples
+    lane = Lane(rule.model, replace(rule.build, device="cpu"), starts.actions)
+    with contextlib.suppress(Fault):
+        lane.allocate(starts.values[0])
+        limit_time(lane, timeout_s, cancelled)
+        lane.build(starts.values[0].tolist(), starts.seeds[0], starts.action_ticks[0].tolist())
+        limit_time(lane, _CPU_S, cancelled)
+        for tick in range(_TICKS):
+            lane.advance(tick)
+            lane.fire_due()
+            samples.append(lane.sample()[0])
+    return samples
+
+
+def _difference(batch: RuleBatch, expected: list[np.ndarray]) -> str | None:
+    batch.follow([])  # a driver may compile at the first dispatch, which is no run's time
+    given = [
+        (order, tick) for tick in range(len(expected)) for order in (orders.ADVANCE, orders.FIRE_DUE, orders.SAMPLE)
+    ]
+    if not given or not batch.follow(batch.first_orders(batch.starts.seeds[0] is not None) + given, np.array([_GPU_S])):
+        return None
+    (count,), _, stats = batch.samples(np.zeros(1, int))
+    for tick, (wanted, found) in enumerate(zip(expected[:count], stats[:, 0], strict=False)):
+        for column in np.flatnonzero((wanted != found) & ~(np.isnan(wanted) & np.isnan(found)))[:1]:
+            return f"'{batch.schema.stat_columns[column]}' is {found[column]} at tick {tick}, and not {wanted[column]}"
+    fault = next((failure.fault for failure in batch.failures().values()), None)
+    return str(fault) if fault and fault.status not in (Status.TIMED_OUT, Status.GPU_ERROR) else None

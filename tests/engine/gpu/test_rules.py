@@ -1,0 +1,161 @@
+"""A compiled rule on a GPU fails, grows and stops as it does on the CPU."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import henad
+from henad.compiler.backends.wgsl import operations
+from henad.errors import HenadError, ModelError
+from henad.kernels.gpu.rule import gpu_rule
+from henad.model.base import Build
+from tests.compiler.support import module
+from tests.engine.gpu.models import trouble
+from tests.support import cli, tables
+
+FILE = Path(trouble.__file__)
+
+
+def line_of(text):
+    return next(number for number, line in enumerate(FILE.read_text().splitlines(), 1) if text in line)
+
+
+def swept(tmp_path, model, troubles, device, *more):
+    varied = ",".join(map(str, troubles))
+    study = f"{model} --vary trouble={varied} --reps 2 --steps 6 --series-every 1 --device {device}"
+    cli(study, "--models", FILE, *more, "--out", tmp_path / device, status=None)
+    return tables(tmp_path / device)
+
+
+def test_each_run_of_a_batch_fails_or_grows_alone(tmp_path, adapter):
+    troubles = [each for each in range(11) if each != trouble.SPINS]
+    on_cpu, on_gpu = (swept(tmp_path, "in_turn", troubles, device) for device in ("cpu", "gpu"))
+    assert on_gpu == on_cpu
+    notes = [row["note"] for row in on_gpu["runs.csv"][::2]]
+    errors = ["", "ValueError", "ValueError", "IndexError", "OverflowError", "", "RecursionError", "", "", ""]
+    assert [(re.findall(r"\w+Error", note) or [""])[0] for note in notes] == errors
+    assert re.search(rf"the total is [\d.]+ \(trouble.py:{line_of('the total is')}\)", notes[2])
+
+
+def test_so_does_each_run_of_a_parallel_pass(tmp_path, adapter):
+    troubles = [trouble.NONE, trouble.RAISES, trouble.HOARDS, trouble.RECURSES]
+    on_cpu, on_gpu = (swept(tmp_path, "side_by_side", troubles, device) for device in ("cpu", "gpu"))
+    assert on_gpu == on_cpu
+    assert [row["status"] for row in on_gpu["runs.csv"][::2]] == ["ok", "panicked", "ok", "ok"]
+    assert "the first" in on_gpu["runs.csv"][2]["note"]
+
+
+@pytest.mark.parametrize("model", ["in_turn", "side_by_side"])
+def test_an_endless_loop_is_timed_out_at_its_line(tmp_path, adapter, model):
+    runs = swept(tmp_path, model, [trouble.NONE, trouble.SPINS], "gpu", "--timeout 1")["runs.csv"]
+    assert [(row["status"], row["ticks"]) for row in runs] == [("ok", "6")] * 2 + [("timed_out", "2")] * 2
+    loop = line_of("while trouble == SPINS:" if model == "in_turn" else "while trouble == SPINS and")
+    assert int(re.search(r"stopped at trouble.py:(\d+)", runs[-1]["note"])[1]) in (loop, loop + 1)
+
+
+def test_a_simulation_that_outgrows_its_room_repeats_its_edits_and_actions(adapter):
+    stories = []
+    for device in ("cpu", "gpu"):
+        simulation = henad.Simulation(trouble.InTurn, seed=4, actions=[("double", 1)], device=device)
+        simulation.step(2)
+        simulation.act("double")
+        simulation.set("rate", 0.25)
+        simulation.step()
+        simulation.set("trouble", trouble.BREEDS)
+        stories.append((list(simulation.samples(4)), simulation.view().arrays["Germ.age"].tolist()))
+    assert stories[0] == stories[1]
+    assert stories[1][0][-1][1]["Germs"] == 401
+
+
+def test_a_driver_that_changes_a_result_is_refused(adapter, monkeypatch):
+    model = module("""
+        import henad
+
+        class Counts(henad.GridModel):
+            id = "counts"
+            grid_width = grid_height = 4
+            stats = {"Sum": lambda cell: cell}
+
+            def init(self):
+                return 1
+
+            def step(self, cell):
+                return cell ^ 3
+    """)["Counts"]
+    henad.Simulation(trouble.InTurn, device="gpu")  # the device has passed its own test by now
+    monkeypatch.setitem(operations._SYMBOLS, "xor", "|")
+    with pytest.raises(HenadError, match=r"not compute 'counts' as the CPU does: 'Sum' is 48\.0 at tick 1, and not 32"):
+        henad.Simulation(model, device="gpu")
+
+
+RULE = """
+import math
+import numpy as np
+import henad
+
+@henad.python
+def helper(x) -> float:
+    return x
+
+def squashed(x):
+    return 1 / (1 + math.exp(-x))
+
+TABLE = [0.5, 1.5]
+
+class Bead(henad.Agent):
+    size: float
+    count: int
+    label: str
+
+class Rule(henad.AgentModel):
+    id = "rule"
+    agents = [Bead]
+    rate = henad.Float(0.5)
+    stats = {{"Beads": henad.count(Bead)}}
+
+    def init(self):
+        self.spawn(Bead, size=helper(self.rng.normal()))
+
+    def step(self):
+        for bead in self.all(Bead):
+            {}
+"""
+
+
+def rule_with(line):
+    return gpu_rule(module(RULE.format(line))["Rule"], Build(device="gpu"))
+
+
+@pytest.mark.parametrize(
+    ("line", "inexact"),
+    [
+        ("bead.size = math.exp(-bead.count / self.rate)", []),
+        ("bead.size = (1 - self.rate) ** bead.count", []),
+        ("bead.size = squashed(TABLE[bead.count] * self.tick)", []),
+        ("bead.size = bead.size**2 + bead.size**0.5 + bead.size % 0.3", []),
+        ("bead.size = squashed(self.rate) * squashed(bead.size)", ["exp"]),
+        ("bead.size = math.log(self.rng.random())", ["log"]),
+        ("bead.size = self.rng.normal()", ["cos", "log"]),
+        ("bead.size = math.sin(sum(self.rate for _ in range(bead.count)))", ["sin"]),
+    ],
+)
+def test_only_maths_of_more_than_parameters_and_integers_is_inexact(line, inexact):
+    rule = rule_with(line)
+    assert sorted(rule.inexact) == inexact
+    assert not rule.can_init
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("bead.size = helper(1.0)", r"cannot call helper\(\)"),
+        ("bead.label = f'{bead.size:g}'", "cannot format this text"),
+        ("bead.size = np.i0(np.array([bead.size]))[0]", r"cannot call i0\(\)"),
+        ("print(bead.count)", r"cannot call print\(\)"),
+    ],
+)
+def test_what_needs_python_is_refused_at_its_line(line, cause):
+    with pytest.raises(ModelError, match=rf"py:31: a GPU {cause}") as refused:
+        rule_with(line)
+    assert line in str(refused.value)
