@@ -10,7 +10,7 @@ import pytest
 # In a process of its own, since it forks and sets timers.
 RUN = """
 from henad.compiler.program import load_runtime
-from tests.compiler.fuzzing.__main__ import main
+from tests.compiler.fuzzing.{} import main
 load_runtime()
 {}
 raise SystemExit(main())
@@ -28,9 +28,9 @@ PLANTED = {
 }
 
 
-def fuzzed(*arguments, before=""):
+def fuzzed(*arguments, before="", module="__main__"):
     """The counts on the last line, and all that it printed."""
-    command = [sys.executable, "-c", RUN.format(re.sub(r"(?m)^ +", "", before)), *arguments]
+    command = [sys.executable, "-c", RUN.format(module, re.sub(r"(?m)^ +", "", before)), *arguments]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False)
     counts = {name: int(count) for name, count in re.findall(r"(\w+): (\d+)", done.stdout.splitlines()[-1])}
     assert done.returncode == ("fault" in counts), done.stderr

@@ -27,7 +27,6 @@ from henad.compiler.library.primitives import (
 from henad.compiler.marks import expanded, outlined, static
 from henad.compiler.runtime import layout as at
 
-UNCHECKED = True
 # A call's words, after its three arguments. The CPU has them in its state, and a GPU in the run's mailbox.
 DIGEST, WORDS = 3, 4
 
@@ -38,7 +37,7 @@ def word(number):
 
 
 def _add(number):
-    product = (word(DIGEST) + 1 ^ number) * 0x2545F4914F6CDD1D
+    product = operation("mul", operation("add", word(DIGEST), 1) ^ number, 0x2545F4914F6CDD1D)
     mixed = product ^ operation("lshr", product, 29)
     if for_gpu():
         c_function("set_mail", None, FIRST_MAIL + DIGEST, mixed)

@@ -29,7 +29,8 @@ def _serve(write, pipe):
     logging.disable()
     with contextlib.suppress(EOFError):
         while True:
-            pipe.send(verdict(write(pipe.recv())))
+            seed = pipe.recv()
+            pipe.send(verdict(write(seed), pauses_often=seed % 2 == 1))
 
 
 class _Worker:
