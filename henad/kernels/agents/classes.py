@@ -323,6 +323,11 @@ class CompiledAgents(CompiledModel):
             "neighbourhood": getattr(space, "neighbourhood", "moore"),
             "real": self.real,
             "lanes": self.lanes,
+            # A thread's collector goes by rows, so the agents may hold no containers.
+            "takes_turns_by_place": self.build.device == "gpu"
+            and isinstance(space, Plane)
+            and "near" not in self.unused
+            and all(each.column.dtype is not None for each in self.storages.values() if each.table == "agents"),
             "immortal": "die" in self.unused,
             "can_expire": any(table.can_expire for table in self.tables.values()),
             "size_names": space.size if space else (),

@@ -126,6 +126,11 @@ class AgentPass(ParallelPass):
         return super().open(world)
 
     def run_chunk(self, world: Any, first: int, stop: int) -> None:
+        if world.takes_turns_by_place:  # a job is one place of the index, so that a warp's threads search together
+            if first >= world.count(world.all_kinds):
+                return
+            first = world.placed_row[first]
+            stop = first + 1
         if self.draws(world):
             call_in_mode(READING, world.start_chunk, first, stop, self.draws_alone())
         self.take_turns(world, first, stop)

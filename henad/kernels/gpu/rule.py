@@ -21,6 +21,7 @@ from henad.model.grid import GridModel
 from henad.model.rng import Rng
 
 _RESIZE = runtime_function(heap.resize_columns)
+_VIEWED = ("generation", "edge_list", "end_node")  # by a view, even where no code touches them
 
 
 def gpu_rule(model: type[Model], build: Build) -> "GpuRule":
@@ -49,6 +50,7 @@ class GpuRule:
         self.is_grid = issubclass(compiled.model, GridModel)
         self.has_passes = self.is_grid or any(hasattr(each, "storages") for each in compiled.world.passes)
         self.inits_by_cell = self.is_grid and compiled.world.first_rule.per_cell
+        self.takes_turns_by_place = self.has_passes and getattr(compiled.world, "takes_turns_by_place", False)
         translated = {name: program.translation_of(compiled.entries[name]) for name in Routines._fields}
         maker = RoutineMaker({*program.translations(Rng.random), *program.translations(Rng.next_float)}, "values f64")
         self._routines = {name: maker.routine(function) for name, function in translated.items()}
@@ -65,7 +67,11 @@ class GpuRule:
         functions = [self.program.translation_of(entry) for entry in self._compiled.entries.values()]
         accesses: Any = (getattr(x, "detail", None) for each in ir.reachable(functions) for x in ir.walk(each.body))
         regions = {each.region for each in accesses if type(each) is ir.Access}
-        return {each for each in self.layout.growing if each.field or f"state {each.word}" in regions}
+        return {
+            each
+            for each in self.layout.growing
+            if each.field or each.name in _VIEWED or f"state {each.word}" in regions
+        }
 
     def _resized_by(self, functions: list[ir.Function]) -> set[str]:
         statements: Any = (each for function in ir.reachable(functions) for each in ir.walk(function.body))

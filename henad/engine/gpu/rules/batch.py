@@ -224,7 +224,9 @@ class RuleBatch:
             cause = "this recursion is too deep" if number == at.TOO_DEEP else "only Python can work with this value"
             return Failure(gpu_limit(cause, at_line, is_building), needs_cpu=True)
         vars(error)["compiled_at"] = self._paused_at(run) if number == at.INTERRUPTED else at_line
-        return Failure(fault_of(error, building=is_building), needs_cpu=bool(site and site.box))
+        # Of several agents that fail in one pass, the CPU names the first by row.
+        needs_cpu = site is not None and bool(site.box or self._rule.takes_turns_by_place)
+        return Failure(fault_of(error, building=is_building), needs_cpu)
 
     def _paused_at(self, run: int) -> Any:
         in_pass, label = divmod(int(self.mail[words.LABELS, run]), 1 << 32)
