@@ -215,3 +215,16 @@ def test_constants(scalar):
             conversions(code, constant)
 
     assert_agree(scalar, write)
+
+
+@pytest.mark.parametrize("scalar", ["i8", "i32"])
+def test_comparisons_of_a_widened_integer(scalar):
+    """A driver makes these narrow again."""
+
+    def write(code):
+        for widening, name, value in itertools.product(("sext", "zext"), sorted(COMPARISONS), (0, -1, 128, 2**31)):
+            wide, constant = code.emit(widening, "i64", code.x), ir.word(value)
+            code.keep(f"{name}({widening}(x), {value})", code.emit(name, "bool", wide, constant))
+            code.keep(f"{name}({value}, {widening}(x))", code.emit(name, "bool", constant, wide))
+
+    assert_agree(scalar, write)

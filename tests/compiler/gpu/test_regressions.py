@@ -15,6 +15,10 @@ PROGRAMS = {
         def main(a, b, c):
             return list(map(lambda x, y: f(y), range(1), (2, 0)))
     """,
+    "a narrow integer that is compared with a constant": """
+        def main(a, b, c):
+            return ord("ab"[-1])
+    """,
 }
 
 

@@ -24,6 +24,7 @@ PLANTED = {
     "n as a float in 32 bits": {r"f32\((signed\(.*?\]\)\))\)": r"f32(opaque_f64(f64(\1)))"},
     "a >= b in 64 bits": {r"opaque_bool\((bitcast[^;]*) >= ": r"!opaque_bool(\1 < "},
     "a - a in 64 bits": {r"(bitcast<f64>\([^;(]*\([^;(]*\)\)) - twin_f64\(\1\)": "0.0lf"},
+    "int32(n) < 128": {r"vec2\(x, x >> 31u\)": "vec2(x, 0i)"},
     "a * b in 64 bits": {
         r"bitcast<f64>\(bits \|": "bitcast<f64>(select(bits, bits & SIGN64, (bits << 1u) >> 53u == 0lu) |"
     },

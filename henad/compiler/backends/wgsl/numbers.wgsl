@@ -97,6 +97,8 @@ fn signed(x: u64) -> i64 { return bitcast<i64>(x); }
 fn high(x: u64) -> u32 { return u32(x >> 32u); }
 fn joined(halves: vec2<u32>) -> u64 { return u64(halves.x) | (u64(halves.y) << 32u); }
 fn halves(x: u64) -> vec2<u32> { return vec2(u32(x), high(x)); }
+// Mesa's software driver gets it wrong when it compares `i64(x)` with a constant.
+fn sext_i64(x: i32) -> u64 { return joined(bitcast<vec2<u32>>(vec2(x, x >> 31u))); }
 fn sign_bits(x: u64) -> u64 { return bitcast<u64>(signed(x) >> 63u); }
 // Mesa 22 gets the order of `i64(x)` and a constant wrong.
 fn widened(x: i32) -> u64 { return joined(vec2(bitcast<u32>(x), opaque_u32(bitcast<u32>(x >> 31u)))); }

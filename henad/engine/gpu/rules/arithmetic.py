@@ -1,4 +1,4 @@
-"""A short test of a device's floats against numpy's, on the expressions that a rule's shader is made of."""
+"""A short test of a device's arithmetic against numpy's, on the expressions that a rule's shader is made of."""
 
 import itertools
 import operator
@@ -17,11 +17,13 @@ from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.driver import Driver
 from henad.engine.gpu.messages import CALL_FORMAT, DISPATCH, WRITE, Binding
 
-_DTYPES: dict[ir.Scalar, Any] = {"f32": np.float32, "f64": np.float64, "i64": np.int64, "bool": np.bool_}
+_DTYPES: dict[ir.Scalar, Any] = {"f32": np.float32, "f64": np.float64, "i32": np.int32, "i64": np.int64}
+_DTYPES["bool"] = np.bool_
 _ON_CPU: dict[str, Callable[..., Any]] = {
     **{f"f{name}": getattr(operator, name) for name in ("add", "sub", "mul", "neg", "eq", "ne", "lt", "ge")},
     **{"fdiv": operator.truediv, "sqrt": np.sqrt, "floor": np.floor, "roundeven": np.rint, "select": np.where},
-    **dict.fromkeys(("fpext", "fptrunc", "sitofp", "fptosi"), np.asarray),
+    **dict.fromkeys(("fpext", "fptrunc", "sitofp", "fptosi", "trunc", "sext"), np.asarray),
+    "lt": operator.lt,
 }
 _ROWS, _GROUP = 512, 64
 _FRAME = """
@@ -73,6 +75,7 @@ def measure(device: Device) -> Arithmetic:
             for values in ([*inputs[:3], inputs[6]], inputs[3:])
             for name, value in _checks(*values)
         ]
+        checks.append(("int32(n) < 128", _narrow_comparison(inputs[6]), inputs[3:]))
     for flushes in (False, True):
         results = _results(device, inputs, [value for _, value, _ in checks], flushes)
         differences = [text for check, bits in zip(checks, results, strict=True) if (text := _difference(*check, bits))]
@@ -145,6 +148,11 @@ def _checks(a: _Value, b: _Value, c: _Value, n: _Value) -> Iterator[tuple[str, _
     yield "n as a float", _apply("sitofp", n, to=scalar)
     yield "int(c * 2**59)", _apply("fptosi", _apply("fmul", c, constant(2.0**59)), to="i64")
     yield "a in the other width", _apply("fpext", a, to="f64") if scalar == "f32" else _apply("fptrunc", a, to="f32")
+
+
+def _narrow_comparison(n: _Value) -> _Value:
+    limit = _Value(ir.word(128), operations.literal(ir.word(128)), np.full_like(n.rows, 128))
+    return _apply("lt", _apply("sext", _apply("trunc", n, to="i32"), to="i64"), limit, to="bool")
 
 
 def _results(device: Device, inputs: list[_Value], values: list[_Value], flushes: bool) -> np.ndarray:
