@@ -61,13 +61,14 @@ def _on_cpu(program, entry, arguments):
 
 
 def _on_gpu(program, routine, calls):
-    """None for a call that only Python could go on with."""
+    """Each story, and whether its error has a computed message. None for a call that needed Python."""
     shader = shader_of(routine, program)
     words, statuses = run(shader, program.layout, np.array([(*each, 0) for each in calls], np.int64).T)
     for digest, status in zip(words[DIGEST].tolist(), statuses, strict=True):
         site, number = shader.table.site_of(status), status % (1 << at.ERROR_BITS)
         error = site.error if site else _OWN_ERRORS.get(number)
-        yield None if number == at.RAISED_IN_PYTHON else _story(digest, error, shader.table.place_of(status))
+        story = None if number == at.RAISED_IN_PYTHON else _story(digest, error, shader.table.place_of(status))
+        yield story, bool(site and site.box)
 
 
 def compared(text):
@@ -83,10 +84,13 @@ def compared(text):
         routine = RoutineMaker((), "").routine(program.translation_of(entry))
     if routine.refusals:
         return Verdict("refused", routine.refusals[0].message)
-    for arguments, found in zip(calls, _on_gpu(program, routine.function, calls), strict=True):
+    for arguments, (found, is_worded) in zip(calls, _on_gpu(program, routine.function, calls), strict=True):
         if found is None and routine.may_fall_back:
             continue
         if found != (wanted := _on_cpu(*on_cpu, arguments)):
+            # A GPU skips all that leads only to such an error, and the engine asks the CPU what happened.
+            if is_worded and ", then " in wanted:
+                continue
             detail = f"differs: main{arguments} gives {found}, not {wanted}"
             return Verdict("inexact" if routine.inexact else "fault", detail)
         count += 1
@@ -96,7 +100,7 @@ def compared(text):
 def verdict(text, *, pauses_often):
     """Its kind is "same" or "fault", or says why not all was compared.
 
-    A program "fell back" if some call needed Python. It is "inexact" if it differs and has maths that may.
+    A program "fell back" if some call needed Python or the CPU. It is "inexact" if it differs and has maths that may.
     """
     try:
         with mock.patch.multiple(machine, _FUEL=3, _SOFTWARE_FUEL=3) if pauses_often else contextlib.nullcontext():
