@@ -37,7 +37,7 @@ def assert_agree(model, sizes):
     params = {name: size for name, size in sizes.items() if hasattr(model, name)}
     on_cpu, on_gpu = (henad.Simulation(model, params, seed=1, device=device) for device in ("cpu", "gpu"))
     first = state(on_cpu)
-    assert state(on_gpu) == first
+    assert repr(state(on_gpu)) == repr(first)
     is_exact = not gpu_rule(model, Build(device="gpu")).inexact
     for simulation in (on_cpu, on_gpu):
         simulation.step(TICKS if is_exact else 2)
