@@ -100,8 +100,8 @@ fn halves(x: u64) -> vec2<u32> { return vec2(u32(x), high(x)); }
 // Mesa's software driver gets it wrong when it compares `i64(x)` with a constant.
 fn sext_i64(x: i32) -> u64 { return joined(bitcast<vec2<u32>>(vec2(x, x >> 31u))); }
 fn sign_bits(x: u64) -> u64 { return bitcast<u64>(signed(x) >> 63u); }
-// Mesa 22 gets the order of `i64(x)` and a constant wrong.
-fn widened(x: i32) -> u64 { return joined(vec2(bitcast<u32>(x), opaque_u32(bitcast<u32>(x >> 31u)))); }
+// NVIDIA's driver can get a signed shift wrong where the count is a variable, as in `2 >> kind & 1`.
+fn ashr_i64(x: u64, count: u32) -> u64 { return ((x ^ sign_bits(x)) >> count) ^ sign_bits(x); }
 fn smin_i64(x: u64, y: u64) -> u64 { return select(y, x, signed(x) < signed(y)); }
 fn smax_i64(x: u64, y: u64) -> u64 { return select(y, x, signed(x) > signed(y)); }
 fn ctpop_i64(x: u64) -> u64 { return u64(countOneBits(u32(x)) + countOneBits(high(x))); }

@@ -85,8 +85,8 @@ def _of_words(name: str, operands: Sequence[ir.Operand], texts: list[str]) -> st
         return f"signed({left}) {_ORDERS[name]} signed({right})"
     if name in ("shl", "lshr", "ashr"):
         count = f"{last.value % 64}u" if type(last) is ir.Literal else f"(u32({right}) & 63u)"
-        if type(last) is not ir.Literal:  # NVIDIA's driver gets a test of a constant's bit wrong, as in `5 >> x & 1`
-            left = opaque(left, "i64")
+        if name == "ashr" and type(last) is not ir.Literal:
+            return f"ashr_i64({opaque(left, 'i64')}, {count})"
         if name == "ashr":
             return f"bitcast<u64>(signed({left}) >> {count})"
         return f"{left} {'<<' if name == 'shl' else '>>'} {count}"
@@ -163,6 +163,6 @@ def _converted(name: str, text: str, source: ir.Scalar, target: ir.Scalar) -> st
     if name == "sext":
         spare = 32 - bits_of(source)
         signed = f"(bitcast<i32>(u32({text}) << {spare}u) >> {spare}u)" if spare else f"bitcast<i32>({text})"
-        return f"widened({signed})" if target == "i64" else _masked(f"bitcast<u32>({signed})", target)
+        return f"sext_i64({signed})" if target == "i64" else _masked(f"bitcast<u32>({signed})", target)
     text = f"u32({text})" if TYPES[source] != "u32" else text
     return f"u64({text})" if target == "i64" else _masked(text, target)

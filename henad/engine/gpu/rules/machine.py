@@ -20,7 +20,7 @@ _FUEL, _SOFTWARE_FUEL = 4096, 3500
 _WAIT_S, _MOST_ROUNDS = 0.1, 512
 _GIVEN_WORDS = 16
 _COUNTERS_PER_RUN = 4
-_MOST_SINGLE_WRITES = 256
+_MOST_SINGLE_WRITES, _WORDS_PER_WRITE = 256, 2**17
 _pack_call = struct.Struct(CALL_FORMAT).pack
 
 
@@ -40,6 +40,14 @@ def _bindings(sizes: list[int]) -> list[Binding]:
 def saved_bytes(shader: Shader, threads: int) -> int:
     """For one run."""
     return 4 * (shader.main.saved_words + (threads * shader.work.saved_words if shader.work else 0))
+
+
+def _image_writes(images: np.ndarray) -> Iterator[Command]:
+    """A buffer starts as zeros, and so does most of a large run."""
+    flat = images.ravel()
+    for start in range(0, len(flat), _WORDS_PER_WRITE):
+        if (piece := flat[start : start + _WORDS_PER_WRITE]).any():
+            yield WRITE, "images", 8 * start, piece.tobytes()
 
 
 class Machine:
@@ -71,7 +79,7 @@ class Machine:
             images.nbytes,
         ]
         self._id = device.allocate(self, compile_shader(device, shader, cancelled), _bindings(sizes))
-        self._commands: list[Command] = [(WRITE, "given", 0, given), (WRITE, "images", 0, images.tobytes())]
+        self._commands: list[Command] = [(WRITE, "given", 0, given), *_image_writes(images)]
         groups = -(-places * images.shape[1] // words.THREADS_PER_GROUP)
         self._add_dispatch("fill", min(groups, MOST_GROUPS), -(-groups // MOST_GROUPS))
 
