@@ -228,3 +228,17 @@ def test_comparisons_of_a_widened_integer(scalar):
             code.keep(f"{name}({value}, {widening}(x))", code.emit(name, "bool", constant, wide))
 
     assert_agree(scalar, write)
+
+
+@pytest.mark.parametrize("scalar", ["i32", "i64"])
+def test_products_with_a_lowest_bit(scalar):
+    """A driver turns these into a choice."""
+
+    def write(code):
+        shifted = code.emit("ashr", scalar, code.constant(2), code.emit("and", scalar, code.x, code.constant(7)))
+        bits = [code.emit("and", scalar, each, code.constant(1)) for each in (code.x, shifted)]
+        for number, bit in enumerate([*bits, code.emit("urem", scalar, code.x, code.constant(2))]):
+            for factor in (code.y, code.constant(3)):
+                code.keep(f"bit {number} times {getattr(factor, 'value', 'y')}", code.emit("mul", scalar, bit, factor))
+
+    assert_agree(scalar, write)

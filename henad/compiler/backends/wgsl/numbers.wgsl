@@ -100,7 +100,7 @@ fn halves(x: u64) -> vec2<u32> { return vec2(u32(x), high(x)); }
 // Mesa's software driver gets it wrong when it compares `i64(x)` with a constant.
 fn sext_i64(x: i32) -> u64 { return joined(bitcast<vec2<u32>>(vec2(x, x >> 31u))); }
 fn sign_bits(x: u64) -> u64 { return bitcast<u64>(signed(x) >> 63u); }
-// NVIDIA's driver can get a signed shift wrong where the count is a variable, as in `2 >> kind & 1`.
+// For a count that is a variable. NVIDIA's driver got `(2 >> kind & 1) * count` wrong with the signed shift.
 fn ashr_i64(x: u64, count: u32) -> u64 { return ((x ^ sign_bits(x)) >> count) ^ sign_bits(x); }
 fn smin_i64(x: u64, y: u64) -> u64 { return select(y, x, signed(x) < signed(y)); }
 fn smax_i64(x: u64, y: u64) -> u64 { return select(y, x, signed(x) > signed(y)); }

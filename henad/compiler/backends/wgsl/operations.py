@@ -52,6 +52,13 @@ def expression(name: str, result: ir.Scalar, operands: Sequence[ir.Operand], tex
     taken = operands[0].scalar
     if all(type(each) is ir.Literal for each in operands):  # naga would work it out by its own rules
         texts = [opaque(texts[0], taken), *texts[1:]]
+    # NVIDIA's driver takes `(x & 1) * y` for `(x != 0) * y`, so it must see neither such a mask nor such a factor.
+    if name == "mul" and taken != "i128":
+        texts = [
+            text if type(x) is ir.Literal else opaque(text, taken) for x, text in zip(operands, texts, strict=True)
+        ]
+    if name == "and" and taken != "bool" and operands[1] == ir.Literal(taken, 1):
+        texts = [texts[0], opaque(texts[1], taken)]
     if name == "select":
         if result == "i128":
             return f"select_i128({', '.join(texts)})"

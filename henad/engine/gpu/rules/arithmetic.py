@@ -23,7 +23,7 @@ _ON_CPU: dict[str, Callable[..., Any]] = {
     **{f"f{name}": getattr(operator, name) for name in ("add", "sub", "mul", "neg", "eq", "ne", "lt", "ge")},
     **{"fdiv": operator.truediv, "sqrt": np.sqrt, "floor": np.floor, "roundeven": np.rint, "select": np.where},
     **dict.fromkeys(("fpext", "fptrunc", "sitofp", "fptosi", "trunc", "sext"), np.asarray),
-    "lt": operator.lt,
+    **{"lt": operator.lt, "mul": operator.mul, "and": operator.and_},
 }
 _ROWS, _GROUP = 512, 64
 _FRAME = """
@@ -76,6 +76,7 @@ def measure(device: Device) -> Arithmetic:
             for name, value in _checks(*values)
         ]
         checks.append(("int32(n) < 128", _narrow_comparison(inputs[6]), inputs[3:]))
+        checks.append(("(n & 1) * 3", _apply("mul", _apply("and", inputs[6], _whole(1)), _whole(3)), inputs[3:]))
     for flushes in (False, True):
         results = _results(device, inputs, [value for _, value, _ in checks], flushes)
         differences = [text for check, bits in zip(checks, results, strict=True) if (text := _difference(*check, bits))]
@@ -150,9 +151,12 @@ def _checks(a: _Value, b: _Value, c: _Value, n: _Value) -> Iterator[tuple[str, _
     yield "a in the other width", _apply("fpext", a, to="f64") if scalar == "f32" else _apply("fptrunc", a, to="f32")
 
 
+def _whole(value: int) -> _Value:
+    return _Value(ir.word(value), operations.literal(ir.word(value)), np.full(_ROWS, value))
+
+
 def _narrow_comparison(n: _Value) -> _Value:
-    limit = _Value(ir.word(128), operations.literal(ir.word(128)), np.full_like(n.rows, 128))
-    return _apply("lt", _apply("sext", _apply("trunc", n, to="i32"), to="i64"), limit, to="bool")
+    return _apply("lt", _apply("sext", _apply("trunc", n, to="i32"), to="i64"), _whole(128), to="bool")
 
 
 def _results(device: Device, inputs: list[_Value], values: list[_Value], flushes: bool) -> np.ndarray:
