@@ -682,6 +682,16 @@ def the_sign_of_a_nan_in_an_array(n):
     return np.signbit(np.array([-math.inf * (n - 1)])).tolist()
 
 
+@same
+def decimals_of_an_int_or_a_float(n):
+    return f"{(n if n % 2 else n / 8):.2f}"
+
+
+@same
+def rounding_where_the_scaling_makes_a_tie(n):
+    return [round(sign * (10 * k + 5) / 1000, 2) for k in range(100 * n, 100 * n + 100) for sign in (1, -1)]
+
+
 @pytest.mark.parametrize("function", SAME)
 def test_it_gives_pythons_value(function):
     assert_same(function, *range(4))

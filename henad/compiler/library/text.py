@@ -294,7 +294,8 @@ def formatted(value: Any, conversion: Any, spec: str) -> Any:
         and not isinstance(value, enum.Enum)
     ):
         return str(value)
-    if conversion is None and is_known(spec) and type(value) is float and _decimals_in(spec) is not None:
+    has_decimals = conversion is None and is_known(spec) and _decimals_in(spec) is not None
+    if has_decimals and isinstance(value, float) and type(value) is float:  # only the first test narrows a union
         return _with_decimals(value, _decimals_in(spec), spec)
     _refuse_generator(value)
     return in_interpreter(format_in_python, str, value, conversion, spec)
