@@ -157,7 +157,9 @@ def _refusal(error, may_be_refused):
     if found := next(filter(None, map(_INSIDE_NAMES.search, headings)), None):
         return Verdict("fault", f"refused with the name {found[0]}: {error}")
     # A closure that holds its own like, to any depth, has no type.
-    may_be_refused = may_be_refused or all(re.search("nested ever more deeply|has new types", line) for line in headings)
+    may_be_refused = may_be_refused or all(
+        re.search("nested ever more deeply|has new types", line) for line in headings
+    )
     return Verdict("refused" if may_be_refused else "fault", f"refused: {str(error).partition(': ')[2]}")
 
 

@@ -46,6 +46,15 @@ def test_so_does_each_run_of_a_parallel_pass(tmp_path, adapter):
     assert "the first" in on_gpu["runs.csv"][2]["note"]
 
 
+@pytest.mark.parametrize(("sizes", "concurrent"), [("litter=1,9000,2", 1), ("heirloom=1,90000,2", 3)])
+def test_a_run_that_no_buffer_holds_fails_alone(tmp_path, adapter, monkeypatch, sizes, concurrent):
+    monkeypatch.setitem(adapter.limits, "max_storage_buffer_binding_size", 200_000)
+    more = f"--vary {sizes} --concurrent {concurrent}"
+    runs = swept(tmp_path, "in_turn", [trouble.BREEDS], "gpu", more)["runs.csv"]
+    assert [row["status"] for row in runs] == ["ok"] * 2 + ["gpu_error"] * 2 + ["ok"] * 2
+    assert "more than a buffer holds" in runs[2]["note"]
+
+
 @pytest.mark.parametrize("model", ["in_turn", "side_by_side"])
 def test_an_endless_loop_is_timed_out_at_its_line(tmp_path, adapter, model):
     runs = swept(tmp_path, model, [trouble.NONE, trouble.SPINS], "gpu", "--timeout 1")["runs.csv"]

@@ -84,7 +84,7 @@ class RuleBatch:
         stop: Stop | None = None,
         cancelled: Callable[[], bool] = bool,
     ) -> None:
-        self._placement, self._capacity, self._stop, self._cancelled = placement, capacity, stop, cancelled
+        self.placement, self._capacity, self._stop, self._cancelled = placement, capacity, stop, cancelled
         self._rule, self._shader, self.schema = placement.rule, placement.shader, schema_of(placement.rule.model)
         self.starts, self._values, runs = starts, starts.values, len(starts.values)
         self._schedule = orders.VALUES + len(self.schema.params)
@@ -103,7 +103,7 @@ class RuleBatch:
         self._machine.post(0, self.mail)
 
     def _images(self, starts: Starts, size: int) -> np.ndarray:
-        if self._placement.inits:
+        if self.placement.inits:
             image = np.zeros((1, size), np.int64)
             return image[:, : self._packer.pack(self._host.blank(starts.values[0]).state, image[0])]
         images, used = np.zeros((len(starts.values), size), np.int64), 1
@@ -124,7 +124,7 @@ class RuleBatch:
         return mail
 
     def first_orders(self, is_seeded: bool) -> list[Order]:
-        return [(orders.SET_VALUES, 0), (orders.BUILD, is_seeded)] * self._placement.inits
+        return [(orders.SET_VALUES, 0), (orders.BUILD, is_seeded)] * self.placement.inits
 
     def edit(self, values: np.ndarray) -> Order:
         self._values = values
@@ -214,7 +214,7 @@ class RuleBatch:
         if number == at.OUT_OF_MEMORY:
             column, rows = divmod(int(self.mail[words.OUTGROWN, run]), 1 << 32)
             lack = Outgrown(self._rule.layout.growing[column - 1].table if column else None, rows)
-            return Failure(None, larger=self._placement.grown(capacity, lack))
+            return Failure(None, larger=self.placement.grown(capacity, lack))
         if number == at.TOO_DEEP and capacity.recursion < _DEEPEST_RECURSION:
             return Failure(None, larger=replace(capacity, recursion=8 * capacity.recursion))
         site, at_line = self._shader.table.site_of(status), self._shader.table.place_of(status)

@@ -47,7 +47,7 @@ class RuleExecutor(GpuExecutor):
         if workload.first_configs is not None:
             self._host.refuse_unbuildable(workload.first_configs)
         placement = self._placement(workload.sizes[0], 0)
-        if workload.sizes_must_fit and not placement.most_runs(placement.capacity, budget):
+        if workload.sizes_must_fit and not placement.holds(placement.capacity):
             size = placement.memory(placement.capacity, 1).bytes
             raise HenadError(
                 f"adapter '{adapter.name}' cannot hold every config: the largest needs {size:,} bytes, which is more"
@@ -95,7 +95,10 @@ class RuleExecutor(GpuExecutor):
             ledger.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
             again = Slices(batch, self._protocol, attempt._replace(rows=rows), ledger, self._witness).run(must_end)
         except Outgrown as lack:
-            again = [attempt._replace(rows=rows, capacity=placement.grown(capacity, lack))]
+            larger, tried = placement.grown(capacity, lack), attempt._replace(rows=rows)
+            if len(rows) > 1 and not placement.holds(larger):  # only the run that lacks it is to fail
+                return [*tried.halves(), *rest]
+            again = [tried._replace(capacity=larger)]
         except Fault as fault:
             ledger.fail(rows, fault)
             return rest
@@ -107,7 +110,8 @@ class RuleExecutor(GpuExecutor):
                 return [*attempt._replace(rows=rows).halves(), *rest]
             self._windows.most_bytes = len(rows) // 2 * placement.memory(capacity, len(rows)).bytes
             return [attempt]
-        outgrown = [each for each in again if each.capacity]
+        outgrown = [each for each in again if each.capacity and placement.holds(each.capacity)]
         if _COMMON_SHARE * sum(len(each.rows) for each in outgrown) >= len(rows) and capacity is placement.capacity:
-            placement.capacity = functools.reduce(Capacity.with_room_for, (each.capacity for each in outgrown))
+            common = functools.reduce(Capacity.with_room_for, (each.capacity for each in outgrown))
+            placement.capacity = common if placement.holds(common) else capacity
         return [*again, *rest]

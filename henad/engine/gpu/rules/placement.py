@@ -1,5 +1,7 @@
 """Decides where a rule's runs begin, how many threads each has, and how much room."""
 
+import functools
+from collections.abc import Mapping
 from dataclasses import replace
 
 from henad.compiler.gpu import words
@@ -63,13 +65,28 @@ class Placement:
             runs = fitting
         return runs
 
+    def holds(self, capacity: Capacity) -> bool:
+        """Whether the device can hold one run with that much room."""
+        return self.most_runs(capacity, 0) > 0
+
     def grown(self, capacity: Capacity, lack: Outgrown) -> Capacity:
+        """With room to spare, so that a run seldom goes again, unless the device cannot hold that much."""
         if lack.table is None:
-            return replace(capacity, heap=max(4 * capacity.heap, 2 * lack.amount))
-        rows, grows = dict(capacity.rows), lack.table in self.rule.growing
-        if grows and rows.get(lack.table):  # the others often follow
-            rows |= {table: 2 * rows.get(table, 0) for table in self.rule.growing}
-        return replace(capacity, rows=rows | {lack.table: max(lack.amount + lack.amount // 4, rows.get(lack.table, 0))})
+            ample = replace(capacity, heap=max(4 * capacity.heap, 2 * lack.amount))
+            tight = replace(capacity, heap=max(capacity.heap + capacity.heap // 4, lack.amount))
+        else:
+            tight = ample = capacity.with_room_for(Capacity({lack.table: lack.amount + lack.amount // 4}, 0))
+            if lack.table in self.rule.growing and capacity.rows.get(lack.table):  # the others often follow
+                doubled = {table: 2 * capacity.rows.get(table, 0) for table in self.rule.growing}
+                ample = tight.with_room_for(Capacity(doubled, 0))
+        return ample if self.holds(ample) else tight
+
+    def pooled(self, needs: Mapping[int, Capacity]) -> list[tuple[list[int], Capacity]]:
+        """Groups of runs, each with room for all its members. One that is too large takes no other with it."""
+        if self.holds(capacity := functools.reduce(Capacity.with_room_for, needs.values())) or len(needs) == 1:
+            return [(list(needs), capacity)]
+        items, half = list(needs.items()), len(needs) // 2
+        return self.pooled(dict(items[:half])) + self.pooled(dict(items[half:]))
 
 
 def inits_on_gpu(rule: GpuRule, runs: int) -> bool:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from henad.compiler.gpu.memory import Capacity
 from henad.engine.faults import refusal_notes
 from henad.engine.gpu.faults import gpu_fault
 from henad.engine.gpu.memory import MOST_SAMPLES
@@ -107,8 +106,7 @@ class Slices:
     def _settle_failures(self, failures: dict[int, Failure], due: int) -> None:
         batch, rows = self._batch, self._rows
         if outgrown := {run: failure.larger for run, failure in failures.items() if failure.larger}:
-            capacity = functools.reduce(Capacity.with_room_for, outgrown.values())
-            self._again.append(Attempt(rows[list(outgrown)], due, capacity=capacity))
+            self._again += (Attempt(rows[runs], due, capacity=room) for runs, room in batch.placement.pooled(outgrown))
         for run, (fault, needs_cpu, _) in failures.items():
             if fault and not self._ledger.ended[rows[run]]:
                 tick = int(batch.mail[orders.TICK, run])

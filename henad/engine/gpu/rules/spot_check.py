@@ -53,7 +53,7 @@ def compile_and_check(
             raise HenadError(f"adapter '{name}' cannot compile the rule: {one_line(str(error))}") from None
         finally:
             has_left.set()
-    if placement.most_runs(placement.capacity, 0):
+    if placement.holds(placement.capacity):
         with contextlib.suppress(Outgrown, OutOfMemory):  # the runs themselves deal with these
             batch = RuleBatch(device, host, placement, placement.capacity, starts, None, cancelled)
             if difference := _difference(batch, expected):

@@ -53,7 +53,7 @@ class _OneRun(Stepper):
             )
             self._placed, self._pace = list(values), Pace()
         placement, self._values, self._action_ticks = self.placement, np.array([values], np.float64), action_ticks
-        if not placement.most_runs(placement.capacity, 0):
+        if not placement.holds(placement.capacity):
             raise too_large(placement.memory(placement.capacity, 1).bytes, is_building=is_new)
         ticks = np.array([[min(tick, LAST_TICK) for tick in action_ticks]], np.uint64)
         try:

@@ -25,6 +25,8 @@ class InTurn(henad.AgentModel):
     agents = [Germ]
     trouble = henad.Int(NONE)
     rate = henad.Float(0.5)
+    litter = henad.Int(100)
+    heirloom = henad.Int(0)
     total: int
     tokens: list[Token]
     visits: dict[Token, int]
@@ -33,6 +35,7 @@ class InTurn(henad.AgentModel):
 
     def init(self):
         self.spawn(Germ)
+        self.hoard = [[1] * self.heirloom] if self.heirloom else []
         self.tokens = [Token(worth) for worth in range(20)]
         self.visits = {token: int(f"{token.worth:03}") for token in self.tokens}  # only the host can do that
 
@@ -57,7 +60,7 @@ class InTurn(henad.AgentModel):
         if trouble in (RECURSES, NEVER_RETURNS):
             self.total += depth(600 if trouble == RECURSES else -1)
         if trouble == BREEDS:
-            for _ in range(100):
+            for _ in range(self.litter):
                 self.spawn(Germ, age=self.tick)
         if trouble == HOARDS:
             self.hoard.append([self.tick] * 400)
