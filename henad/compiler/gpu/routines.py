@@ -14,6 +14,7 @@ from henad.compiler.marshal import InterpreterCall
 from henad.compiler.passes.copying import copy_of
 
 _MAKE_TEXT = (format_in_python, str, repr, operator.mod)
+_CALL_PYTHON = "henad.call_interpreter"
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class RoutineMaker:
         for statement, place in _placed(made, None, set()):
             if is_maths(statement) and type(statement.detail) is Own and statement.detail.name in ROUNDED:
                 inexact.setdefault(statement.detail.name, place)
-            elif type(statement) is ir.Call and statement.function.symbol == "henad.call_interpreter":
+            elif type(statement) is ir.Call and statement.function.symbol == _CALL_PYTHON:
                 calls.append((statement.operands[0].constant.value, place))  # type: ignore[union-attr]
         refusals = [Refusal(_why_not(call), place) for call, place in calls if not call.is_fallback]
         return GpuRoutine(made, refusals, any(call.is_fallback for call, _ in calls), inexact)
@@ -65,13 +66,31 @@ class RoutineMaker:
 
 
 def _drop_message(body: list[Any]) -> None:
-    """All that leads nowhere but to a `raise` with a computed message. The host finds out what it would have said."""
+    """The work of a `raise` on its computed message. The host finds out what that would have said.
+
+    The lines that lead only to the `raise` may fail first, or never end, so they stay. From one that needs the host,
+    such as `message = f"{size:g}"`, they go too.
+    """
     raises = len(body) > 2 and getattr(body[-1], "how", "") == "fail" and getattr(body[-2], "name", "") == "status"
     if raises and getattr(body[-2].detail[0], "box", None):
-        start = len(body) - 2
-        while start and not _has_way_out(body[start - 1]):
-            start -= 1
-        del body[start:-2]
+        first = own = end = len(body) - 2
+        while first and not _has_way_out(body[first - 1]):
+            first -= 1
+        while own > first and not _lies_before(body[own - 1], body[end].detail[1]):
+            own -= 1
+        del body[next((index for index in range(first, own) if _needs_host(body[index])), own) : end]
+
+
+def _lies_before(statement: ir.Statement, place: ir.Place | None) -> bool:
+    places = (getattr(each, "place", None) for each in ir.walk([statement]))
+    return place is not None and any(each and each.file == place.file and each.line < place.line for each in places)
+
+
+def _needs_host(statement: ir.Statement) -> bool:
+    inside: list[Any] = list(ir.walk([statement]))
+    called = ir.reachable([each.function for each in inside if type(each) is ir.Call])
+    inside += (each for function in called for each in ir.walk(function.body))
+    return any(each.symbol == _CALL_PYTHON for each in called) or any(map(is_maths, inside))
 
 
 def _has_way_out(statement: ir.Statement) -> bool:

@@ -168,3 +168,14 @@ def test_what_needs_python_is_refused_at_its_line(line, cause):
     with pytest.raises(ModelError, match=rf"py:31: a GPU {cause}") as refused:
         rule_with(line)
     assert line in str(refused.value)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["raise ValueError(", "    helper(math.exp(bead.size)))"],
+        ["bead.count += 1", "message = f'{math.exp(bead.size):g}'", "raise ValueError(message)"],
+    ],
+)
+def test_the_message_of_an_error_may_need_the_host(lines):
+    assert not rule_with(("\n" + " " * 12).join(lines)).inexact

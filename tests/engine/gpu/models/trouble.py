@@ -55,8 +55,10 @@ class InTurn(henad.AgentModel):
             self.total += self.tokens[self.total + 20].worth
         if trouble == OVERFLOWS:
             self.total *= 2**62
-        while trouble == SPINS:
-            self.total ^= 1
+        if trouble == SPINS:
+            while trouble == SPINS:
+                self.total ^= 1
+            raise ValueError(f"the loop ended at {self.total}")
         if trouble in (RECURSES, NEVER_RETURNS):
             self.total += depth(600 if trouble == RECURSES else -1)
         if trouble == BREEDS:
