@@ -49,11 +49,19 @@ def join(left: Type, right: Type) -> Type:
         else:
             members.append(new)
     joined = union_type(members)
-    depths = Counter(cls for cls, _ in {(each.cls, each.depth) for each in members if isinstance(each, RecordType)})
+    records = [each for each in members if isinstance(each, RecordType)]
+    if getattr(joined, "depth", 0) > 2 * _MOST_WRAPPINGS:
+        records += _named_tuples_in(joined)
+    depths = Counter(cls for cls, _ in {(each.cls, each.depth) for each in records})
     is_huge = len(members) > 1 and len(joined.layout) > _MOST_SCALARS
     if is_huge or getattr(joined, "depth", 0) > _DEEPEST or max(depths.values(), default=0) > _MOST_WRAPPINGS:
         raise Refusal("this value is nested ever more deeply; keep the parts in a list or a dataclass")
     return joined
+
+
+def _named_tuples_in(type: Type) -> list[RecordType]:
+    found = [each for each in members_of(type) if isinstance(each, RecordType) and each.is_tuple and each.names]
+    return found + [inner for each in found for item in each.items for inner in _named_tuples_in(item)]
 
 
 def join_all(types: Iterable[Type]) -> Type:

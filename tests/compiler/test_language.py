@@ -116,6 +116,11 @@ def hashes(n):
 
 
 @case
+def a_mask_inside_a_remainder(n):
+    return (2**62 * (n + 5) + ((n + 2**62 + 2**62) & 0xFFFFFFFF)) % (2**61 - 1)
+
+
+@case
 def exact_comparisons(n):
     return 2**53 + n > 2.0**53, 2**53 + n == float(2**53 + n), (2**60 + n) / 3, 1 < n <= 3
 

@@ -185,9 +185,8 @@ def _count_variant(inference: Inference, definition: Definition, parameters: dic
     outermost = next(each for each in inference.active if each.definition is definition)
     outermost.variants.add(tuple(parameters.values()))
     if len(outermost.variants) > _MOST_VARIANTS:
-        raise Refusal(
-            f"each call of {definition.name} by itself has new types; pass it lists, and not generators or new functions"
-        )
+        advice = "pass it lists, and not generators or new functions"
+        raise Refusal(f"each call of {definition.name} by itself has new types; {advice}")
 
 
 def _may_join(active: Specialisation, parameters: dict[str, Type], resumable: bool) -> bool:

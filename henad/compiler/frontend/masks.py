@@ -72,6 +72,8 @@ def _low_bits(code: Builder, node: ast.expr) -> Value:
 def _widened(code: Builder, node: ast.expr) -> Value:
     if not isinstance(node, ast.BinOp) or not _is_arithmetic(node):
         return code.evaluate(node)
+    if isinstance(node.op, ast.BitAnd) and (masked := reduced(code, node)) is not None:
+        return masked
     left, right = _widened(code, node.left), _widened(code, node.right)
     if left.type is INT and right.type is INT and isinstance(node.op, _GROW):
         left = cast(code, left, WIDE)

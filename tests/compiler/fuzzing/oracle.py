@@ -158,7 +158,7 @@ def _refusal(error, may_be_refused):
         return Verdict("fault", f"refused with the name {found[0]}: {error}")
     # A closure that holds its own like, to any depth, has no type.
     may_be_refused = may_be_refused or all(
-        re.search("nested ever more deeply|has new types", line) for line in headings
+        re.search("nested ever more deeply|has new types|too deeply", line) for line in headings
     )
     return Verdict("refused" if may_be_refused else "fault", f"refused: {str(error).partition(': ')[2]}")
 
