@@ -83,7 +83,8 @@ _STUDY = [
     _value("--spec", "FILE", _path, "Read the study from a TOML file."),
     _switch("--dry-run", "Check and print the plan, and write nothing."),
     _value("--vary", "ID=LEVELS", values.factor,
-           "Vary a parameter, or action.NAME, over a,b,c or min:max:step or all. Repeatable.", repeats=True),
+           "Vary a parameter, or action.NAME, over a,b,c or min:max:step or min:max:x10 or all. With --sample, also"
+           " over min:max or min:max:log or a distribution, as in gamma:mean=2,sd=1. Repeatable.", repeats=True),
     _switch("--zip", "Pair the levels by position, in place of all combinations."),
     _value("--sample", "lhs:N|random:N", values.sample, "Draw N configs from the levels."),
     _value("--design-seed", "N", parse_whole, "The seed of those draws. [derived from --seed]"),

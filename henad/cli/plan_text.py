@@ -83,7 +83,8 @@ def _axis_text(axis: Axis) -> str:
 def factor_text(factor: Factor) -> str:
     if factor.values is not None:
         return f"{factor.column} in {', '.join(map(value_text, factor.values))}"
-    if span := factor.range:
-        steps = "" if span.step is None else f" in steps of {number_text(span.step)}"
-        return f"{factor.column} from {number_text(span.min)} to {number_text(span.max)}{steps}"
+    if factor.range:
+        return f"{factor.column} from {factor.range.text}"
+    if factor.distribution:
+        return f"{factor.column}, {factor.distribution.text}"
     return f"{factor.column}, every value"

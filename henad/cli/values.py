@@ -51,10 +51,19 @@ def factor(text: str) -> tuple[str, dict[str, Any]]:
         return target, {"levels": "all"}
     if ":" not in levels:
         return target, {"values": [value.strip() for value in levels.split(",")]}
-    numbers = [parse_double(part.strip()) for part in levels.split(":")]
-    if len(numbers) > 3:
-        raise HenadError(f"'{levels}' is not a range min:max or min:max:step")
-    return target, {"range": dict(zip(("min", "max", "step"), numbers, strict=False))}
+    parts = [part.strip() for part in levels.split(":")]
+    if len(parts) == 2 and "=" in parts[1]:
+        pairs = [_split(pair, pair.partition("="), "KEY=NUMBER") for pair in parts[1].split(",")]
+        settings = {key.strip(): parse_double(number.strip()) for key, number in pairs}
+        if len(settings) < len(pairs):
+            raise HenadError(f"'{levels}' gives a key twice")
+        return target, {"distribution": {"name": parts[0], **settings}}
+    scale = {}
+    if len(parts) == 3 and (parts[2] == "log" or parts[2].startswith("x")):
+        scale, parts = {"scale": "log"}, parts[:2] if parts[2] == "log" else [*parts[:2], parts[2][1:]]
+    if len(parts) > 3:
+        raise HenadError(f"'{levels}' is not a range min:max, min:max:step, min:max:log or min:max:xRATIO")
+    return target, {"range": dict(zip(("min", "max", "step"), map(parse_double, parts), strict=False)) | scale}
 
 
 def sample(text: str) -> tuple[str, int]:

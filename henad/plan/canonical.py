@@ -50,6 +50,8 @@ def canonical(spec: Spec) -> Spec:
             setattr(search, search.algorithm, table())
     for factor in factors:
         factor.values = None if factor.values is None else [_value(value) for value in factor.values]
+        if factor.range and factor.range.scale == "linear":
+            factor.range.scale = None
     return spec
 
 

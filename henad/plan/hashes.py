@@ -187,5 +187,7 @@ def _factor(factor: Factor) -> bytes:
         return target + _byte(0) + _list(_text(value_text(value)) for value in factor.values)
     if span := factor.range:
         step = _optional(None if span.step is None else _double(span.step))
-        return target + _byte(1) + _double(span.min) + _double(span.max) + step
+        return target + _byte(3 if span.scale == "log" else 1) + _double(span.min) + _double(span.max) + step
+    if factor.distribution:
+        return target + _byte(4) + _setting(factor.distribution)
     return target + _byte(2)

@@ -11,7 +11,7 @@ from henad.model.schema import Backend
 from henad.search import METHODS
 from henad.search.pattern_space import Pse
 from henad.spec_types import Aggregate, Positive, Table, Whole
-from henad.text import parse_whole
+from henad.text import number_text, parse_whole
 
 # The most levels in a range, configs or runs in a sweep, and runs in a search's batch.
 LIMIT = 2**24
@@ -23,7 +23,45 @@ Seed = Whole | str  # TOML integers end at 2**63 - 1, so a seed may be written a
 class Range(Table):
     min: float
     max: float
-    step: float | None = None
+    step: float | None = None  # on a log scale, the ratio of each level to the one before
+    scale: Literal["linear", "log"] | None = None
+
+    @property
+    def text(self) -> str:
+        ends = f"{number_text(self.min)} to {number_text(self.max)}"
+        if self.step is None:
+            return f"{ends} on a log scale" if self.scale == "log" else ends
+        return f"{ends} in steps of {'a factor of ' * (self.scale == 'log')}{number_text(self.step)}"
+
+
+class Distribution(Table):
+    """`min` and `max` truncate it."""
+
+    name: Literal["normal", "lognormal", "beta", "gamma"]
+    mean: float | None = None
+    sd: float | None = None
+    meanlog: float | None = None
+    sdlog: float | None = None
+    shape: float | None = None
+    scale: float | None = None
+    rate: float | None = None
+    alpha: float | None = None
+    beta: float | None = None
+    min: float | None = None
+    max: float | None = None
+
+    @property
+    def settings(self) -> dict[str, float]:
+        """The distribution's own parameters, as far as they are given."""
+        keys = msgspec.structs.asdict(self).items()
+        return {key: value for key, value in keys if value is not None and key not in ("name", "min", "max")}
+
+    @property
+    def text(self) -> str:
+        settings = " and ".join(f"{key} {number_text(value)}" for key, value in self.settings.items())
+        ends = {"below": self.min, "above": self.max}
+        cuts = " and ".join(f"{side} at {number_text(end)}" for side, end in ends.items() if end is not None)
+        return f"{self.name} with {settings}" + (f", truncated {cuts}" if cuts else "")
 
 
 class Factor(Table):
@@ -32,6 +70,7 @@ class Factor(Table):
     values: list[Value] | None = None
     range: Range | None = None
     levels: Literal["all"] | None = None
+    distribution: Distribution | None = None
 
     @property
     def column(self) -> str:

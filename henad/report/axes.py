@@ -8,6 +8,7 @@ import pandas as pd
 
 from henad.analysis.results import Results
 from henad.model.params import Listed
+from henad.report.survey import blocks_of, columns_set_by
 from henad.text import number_text
 
 _MOST_AXES_IN_A_LABEL, _LONGEST_LEVEL = 4, 7
@@ -20,6 +21,7 @@ class Axis:
     name: str
     title: str
     options: tuple[str, ...] | None
+    is_log: bool = False
 
     def drawn(self, column: pd.Series) -> pd.Series:
         """A switch is drawn as its two names."""
@@ -45,8 +47,15 @@ def axes_of(results: Results) -> dict[str, Axis]:
         param = params.get(column)
         title = param.label if param else f"Tick of {column.removeprefix('action.')}"
         title = f"{title} ({column})" if uses[title] > 1 else title  # or two factors would be drawn as one
-        axes[name] = Axis(name, title, param.options if isinstance(param, Listed) else None)
+        axes[name] = Axis(name, title, param.options if isinstance(param, Listed) else None, _is_log(column, results))
     return axes
+
+
+def _is_log(column: str, results: Results) -> bool:
+    """Whether each block that sets the column has it on a log scale."""
+    blocks = [block for block in blocks_of(results.spec) if column in columns_set_by(block)]
+    ranges = [factor.range for block in blocks for factor in block.factors if factor.column == column]
+    return 0 < len(blocks) == sum(span is not None and span.scale == "log" for span in ranges)
 
 
 def config_label(config_id: int, codes: dict[Axis, Any], noun: str) -> str:

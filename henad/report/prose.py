@@ -40,9 +40,8 @@ def _listed(items: Iterable[str]) -> str:
 
 def _factor(factor: Factor, results: Results) -> str:
     name = factor.param or f"the tick of {factor.action}"
-    if factor.range:
-        step = f" in steps of {number_text(factor.range.step)}" if factor.range.step else ""
-        return f"{name} ({number_text(factor.range.min)} to {number_text(factor.range.max)}{step})"
+    if form := factor.range or factor.distribution:
+        return f"{name} ({form.text})"
     options = {param.id: param.options for param in results.schema.params if isinstance(param, Listed)}
     values = [value_text(value) for value in factor.values or options.get(name, ())]
     if len(values) > _MOST_VALUES:

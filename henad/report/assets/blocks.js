@@ -67,8 +67,8 @@ function optionLabels(options, width) {
 }
 
 function axisChannel(field, name, width = Infinity) {
-  const { title, options } = axes.get(name);
-  if (!options) return number(field, title, PADDED);
+  const { title, options, is_log } = axes.get(name);
+  if (!options) return is_log ? number(field, `${title}, log scale`, LOG) : number(field, title, PADDED);
   return {
     field,
     type: "nominal",
