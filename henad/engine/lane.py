@@ -11,6 +11,7 @@ from henad.compiler import signals
 from henad.compiler.exports import Failed, compiled, entry_point
 from henad.compiler.runtime.layout import MOST_THREADS
 from henad.engine import loop
+from henad.engine.changes import new_schedule
 from henad.engine.faults import fault_of
 from henad.engine.routines import PythonRoutines
 from henad.engine.stepper import Stepper
@@ -22,13 +23,13 @@ from henad.kernels.clock import now
 from henad.kernels.kernel import Kernel, View
 from henad.kernels.opening import open_kernel
 from henad.model.base import Build, Model, schema_of
-from henad.plan.measure import LAST_TICK
+from henad.plan.measure import LAST_TICK, ChangeRule
 
 # For Ctrl-C, `advance` comes back to Python this often.
 _RETURN_NS = 200_000_000
 
 
-class _Change(NamedTuple):
+class _Edit(NamedTuple):
     """An action that was fired by hand, or an edit of a parameter."""
 
     tick: int
@@ -45,8 +46,12 @@ class Lane(Stepper):
         actions: Sequence[int],
         threads: int = 1,
         cancelled: np.ndarray | None = None,
+        changes: Sequence[ChangeRule] = (),
     ) -> None:
-        """Setting `cancelled[0]`, an int64, or `state.dropped[0]` makes the loop return when it reads the clock."""
+        """Setting `cancelled[0]`, an int64, or `state.dropped[0]` makes the loop return when it reads the clock.
+
+        `changes` are for runs in batches.
+        """
         self.model, self._build, self.threads = model, build, threads
         schema = schema_of(model)
         self.size_columns = [schema.param_index(id) for id in model.size_params]
@@ -54,7 +59,7 @@ class Lane(Stepper):
         self._size: list[float] = []
         self._routines: Any = None  # the kernel, or its `PythonRoutines`
         self._seed: int | None = None
-        self._first_values, self._changes = np.zeros(0), list[_Change]()
+        self._first_values, self._edits = np.zeros(0), list[_Edit]()
         self._helpers: Helpers | None = None
         self._most_threads = 1
         self.is_overdue: Callable[[], bool] | None = None  # another thread asks
@@ -64,6 +69,7 @@ class Lane(Stepper):
             actions=np.array(actions, np.int64),
             action_ticks=np.zeros(len(actions), np.int64),
             refused=np.zeros(len(actions), np.bool_),
+            changes=new_schedule(schema, changes),
             firings=np.zeros(len(schema.actions), np.int64),
             cancelled=np.zeros(1, np.int64) if cancelled is None else cancelled,
             dropped=np.zeros(1, np.int64),
@@ -159,16 +165,16 @@ class Lane(Stepper):
 
     def _repeat_until(self, tick: int, seed: int | None) -> None:
         values = self.state.values
-        if self._changes:
+        if self._edits:
             values[:] = self._first_values
         self._call(loop.build, (_signed(seed), int(seed is not None)), 1)
-        for change in (*self._changes, _Change(tick)):
-            self._call(loop.advance, (change.tick, LAST_TICK), 1)
+        for edit in (*self._edits, _Edit(tick)):
+            self._call(loop.advance, (edit.tick, LAST_TICK), 1)
             self._call(loop.fire_due, (), 1)
-            if change.action is not None:
-                self._call(loop.fire, (change.action,), 1)
-            if change.param is not None:
-                values[change.param] = change.value
+            if edit.action is not None:
+                self._call(loop.fire, (edit.action,), 1)
+            if edit.param is not None:
+                values[edit.param] = edit.value
 
     def _perform(self, entry: Callable[..., Any], *arguments: int, threads: int = 1) -> int:
         return self.enter(entry, *arguments, threads=threads, seed=lambda: self._seed)
@@ -182,7 +188,7 @@ class Lane(Stepper):
         self.allocate(row)
         self.state.values[:] = row
         self.state.action_ticks[:] = [min(tick, LAST_TICK) for tick in action_ticks]
-        self._seed, self._first_values, self._changes = seed, row, []
+        self._seed, self._first_values, self._edits = seed, row, []
         self._perform(loop.build, _signed(seed), int(seed is not None))
         with self._share_among(self.useful_threads()):
             pass  # the threads and their code are then ready for the first step
@@ -196,7 +202,7 @@ class Lane(Stepper):
             self._perform(loop.fire_due)
 
     def fire(self, action: int) -> bool:
-        self._changes.append(_Change(self.tick, action))
+        self._edits.append(_Edit(self.tick, action))
         self.state.act = self.state.act or self._routines.address_of("act")
         return bool(self._perform(loop.fire, action))
 
@@ -205,7 +211,7 @@ class Lane(Stepper):
         return self.state.stats.copy(), population
 
     def edit(self, param: int, value: float) -> None:
-        self._changes.append(_Change(self.tick, param=param, value=value))
+        self._edits.append(_Edit(self.tick, param=param, value=value))
         self.state.values[param] = value
 
     def view(self) -> View:

@@ -1,4 +1,4 @@
-"""The run loop: steps, actions, samples and stops for every kind of CPU model, compiled once.
+"""The run loop: steps, changes, actions, samples and stops for every kind of CPU model, compiled once.
 
 It reaches the model's routines by address.
 """
@@ -6,6 +6,7 @@ It reaches the model's routines by address.
 from henad.compiler.library.primitives import cast
 from henad.compiler.marks import exported
 from henad.compiler.structs import FlagRows, Flags, FloatRows, Floats, IntRows, Ints, Struct, Words, atomically
+from henad.engine.changes import Schedule, apply_due, next_change_tick
 from henad.engine.routines import call
 from henad.engine.tally import (
     NEVER,
@@ -50,6 +51,7 @@ class LaneState(Struct):
     actions: Ints
     action_ticks: Ints
     refused: Flags
+    changes: Schedule  # of which the run in hand alters only `starts`
     # Another thread or process sets the one item of either.
     cancelled: Ints
     dropped: Ints
@@ -57,6 +59,7 @@ class LaneState(Struct):
     firings: Ints  # of each of the model's actions
     tick: int
     next_action_tick: int
+    next_change_tick: int
     doing: int
     slice: int
     slice_left: int
@@ -67,6 +70,9 @@ class Batch(Struct):
     # For each run.
     values: FloatRows
     action_ticks: IntRows
+    change_ticks: IntRows
+    change_ends: IntRows
+    change_values: FloatRows
     seeds: Words
     refused: FlagRows
     timeout_ns: int
@@ -82,13 +88,16 @@ class Batch(Struct):
 
 @exported
 def build(lane: LaneState, seed: int, seeded: int) -> None:
-    """Start a run with the actions due at the ticks in `lane.action_ticks`."""
+    """Start a run with the actions due at the ticks in `lane.action_ticks`, and with `lane.changes`."""
     lane.doing, lane.tick, lane.slice, lane.slice_left = BUILDING, 0, 1, 1
     for scheduled in range(len(lane.action_ticks)):
         lane.refused[scheduled] = False
     for action in range(len(lane.firings)):
         lane.firings[action] = 0
     lane.next_action_tick = next_action_tick(lane, 0)
+    for effect in lane.changes.effects:
+        lane.values[effect.param] = lane.changes.base[effect.param]
+    lane.next_change_tick = next_change_tick(lane.changes, 0)
     call(lane.init, lane.state, seed, seeded)
 
 
@@ -110,6 +119,9 @@ def fire(lane: LaneState, action: int) -> int:
 
 @exported
 def fire_due(lane: LaneState) -> None:
+    """Actions see the changes of their tick."""
+    if lane.tick == lane.next_change_tick:
+        apply_due(lane.changes, lane.values, lane.tick, False)
     if lane.tick == lane.next_action_tick:
         for scheduled in range(len(lane.action_ticks)):
             if lane.action_ticks[scheduled] == lane.tick:
@@ -133,6 +145,9 @@ def advance(lane: LaneState, target: int, deadline: int) -> int:
                 return 0
         if lane.tick == lane.next_action_tick:
             fire_due(lane)
+        if lane.tick == lane.next_change_tick:
+            apply_due(lane.changes, lane.values, lane.tick, True)
+            lane.next_change_tick = next_change_tick(lane.changes, lane.tick + 1)
         step(lane)
         lane.slice_left -= 1
     return 1
@@ -168,8 +183,7 @@ def run_batch(lane: LaneState, tally: Tally, batch: Batch) -> None:
     while batch.run < batch.stop:
         run = batch.run
         if not batch.is_paused:
-            copy_items(lane.values, batch.values[run])
-            copy_items(lane.action_ticks, batch.action_ticks[run])
+            take_config(lane, batch, run)
             begin_run(tally)
             batch.began = now()
             build(lane, cast(batch.seeds[run], int), 1)
@@ -192,6 +206,25 @@ def run_batch(lane: LaneState, tally: Tally, batch: Batch) -> None:
             return
 
 
+def take_config(lane: LaneState, batch: Batch, run: int) -> None:
+    copy_items(lane.values, batch.values[run])
+    copy_items(lane.action_ticks, batch.action_ticks[run])
+    if len(lane.changes.effects):
+        copy_items(lane.changes.base, batch.values[run])
+        copy_items(lane.changes.starts, batch.change_ticks[run])
+        copy_items(lane.changes.ends, batch.change_ends[run])
+        copy_items(lane.changes.amounts, batch.change_values[run])
+
+
+def start_triggered(lane: LaneState, tally: Tally) -> None:
+    """Start each change whose condition has just held for the first time."""
+    changes = lane.changes
+    for change in range(len(changes.effects)):
+        effect = changes.effects[change]
+        if len(effect.tests) and changes.starts[change] == LAST_TICK and tally.seen[effect.reducer]:
+            changes.starts[change] = lane.next_change_tick = lane.tick
+
+
 def sample_to_end(lane: LaneState, tally: Tally, run: int, deadline: int, most_series_rows: int) -> int:
     """Returns why the run ended, or `PAUSED`."""
     target = tally.warmup if tally.latest_tick == NEVER else next_sample_tick(tally, tally.latest_tick)
@@ -202,6 +235,7 @@ def sample_to_end(lane: LaneState, tally: Tally, run: int, deadline: int, most_s
             return StopReason.CONDITION.value
         if target == tally.last_tick:
             return StopReason.STEPS.value
+        start_triggered(lane, tally)
         if tally.series_length >= most_series_rows:
             return PAUSED
         target = next_sample_tick(tally, target)

@@ -7,6 +7,7 @@ import numpy as np
 
 from henad.compiler.exports import compiled
 from henad.engine import loop
+from henad.engine.changes import as_ticks
 from henad.engine.executor import Workload
 from henad.engine.faults import Fault, refusal_notes
 from henad.engine.lane import Lane
@@ -39,7 +40,7 @@ class Runner:
     ) -> None:
         protocol = workload.protocol
         self._schema, self._protocol, self._scratch = schema_of(workload.model), protocol, workload.scratch
-        self.lane = Lane(workload.model, workload.build, protocol.actions, 1, cancelled)
+        self.lane = Lane(workload.model, workload.build, protocol.actions, 1, cancelled, protocol.changes)
         if dropped is not None:
             self.lane.state.dropped = dropped
         self._tally = new_tally(self._schema, protocol)
@@ -73,7 +74,9 @@ class Runner:
         lane.threads, self.starved = threads, False
         begin_batch(self._tally, len(runs))
         batch.values, batch.seeds = np.ascontiguousarray(runs.values), np.ascontiguousarray(runs.seeds)
-        batch.action_ticks = np.minimum(runs.action_ticks, LAST_TICK).astype(np.int64, order="C")
+        batch.action_ticks = as_ticks(runs.action_ticks)
+        batch.change_ticks, batch.change_ends = as_ticks(runs.change_ticks), as_ticks(runs.change_ends)
+        batch.change_values = np.ascontiguousarray(runs.change_values, np.float64)
         batch.refused = np.zeros(runs.action_ticks.shape, np.bool_)
         batch.run, batch.deadline = 0, now() + int(seconds * 1e9)
         sizes = runs.values[:, lane.size_columns]

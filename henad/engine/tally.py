@@ -8,11 +8,12 @@ import numpy as np
 from henad.compiler.library.primitives import c_function
 from henad.compiler.marks import outlined
 from henad.compiler.structs import Bytes, FloatRows, Floats, Ints, Struct
+from henad.engine.conditions import LinkedTest, holds, linked_tests
 from henad.engine.fits import Fits, begin_fits, finish_fits, new_fits, observe
 from henad.kernels.stats import has_value
 from henad.model.schema import Schema
 from henad.model.stats import NO_VALUE
-from henad.plan.folds import COMPARATORS, Fold, fold_result, fold_sample, passes
+from henad.plan.folds import COMPARATORS, Fold, fold_result, fold_sample
 from henad.plan.measure import LAST_TICK, Protocol, Reducer
 from henad.plan.runs import Outcomes, Status, StopReason
 from henad.plan.series import Piece, Series, SpilledPiece, SpillFile
@@ -46,6 +47,13 @@ class Rule(Struct):
     end: int
 
 
+class Watch(Struct):
+    """A reducer that gives the first tick at which a condition holds."""
+
+    reducer: int
+    tests: tuple[LinkedTest, ...]
+
+
 class Tally(Struct):
     """It takes its runs in order: `begin_run`, `record_sample` for each sample, then `end_run`.
 
@@ -56,11 +64,10 @@ class Tally(Struct):
     last_tick: int
     stats_every: int
     series_every: int
-    stop_column: int
-    stop_comparator: int
-    stop_threshold: float
+    stop: tuple[LinkedTest, ...]
     stop_from: int
     rules: tuple[Rule, ...]
+    watches: tuple[Watch, ...]
     fits: Fits
     # The run in hand.
     folded: Floats
@@ -102,11 +109,14 @@ def new_tally(schema: Schema, protocol: Protocol) -> Tally:
         last_tick=min(protocol.last_tick, LAST_TICK),
         stats_every=min(protocol.stats_every, LAST_TICK),
         series_every=min(protocol.series_every, LAST_TICK),
-        stop_column=stop.column if stop else 0,
-        stop_comparator=COMPARATORS.index(stop.test.comparator) if stop else 0,
-        stop_threshold=stop.test.threshold if stop else 0.0,
+        stop=linked_tests(stop.condition if stop else ()),
         stop_from=min(stop.min_tick, LAST_TICK) if stop else LAST_TICK,
         rules=tuple(map(_rule, reducers)),
+        watches=tuple(
+            Watch(reducer=row, tests=linked_tests(each.condition))
+            for row, each in enumerate(reducers)
+            if each.condition
+        ),
         fits=new_fits(protocol),
         folded=np.zeros(len(reducers)),
         extreme=np.zeros(len(reducers)),
@@ -123,7 +133,7 @@ def new_tally(schema: Schema, protocol: Protocol) -> Tally:
 
 def _rule(reducer: Reducer) -> Rule:
     if (kind := reducer.kind) is None:
-        return Rule(column=reducer.column, end=NEVER)  # a fit, for which no tick is folded
+        return Rule(column=reducer.column, end=NEVER)  # a fit or a watch, for which no tick is folded
     rule = Rule(column=reducer.column, fold=kind.fold, start=min(kind.start, LAST_TICK), end=min(kind.end, LAST_TICK))
     if kind.test:
         rule.comparator, rule.threshold = COMPARATORS.index(kind.test.comparator), kind.test.threshold
@@ -207,10 +217,13 @@ def record_sample(tally: Tally, run: int, tick: int, stats: Floats) -> bool:
             tally.non_finite_tick[run], tally.non_finite_column[run] = tick, column
     tally.latest_tick = tick
     fold_latest(tally, tick)
+    for watch in tally.watches:
+        if not tally.seen[watch.reducer] and holds(watch.tests, latest):
+            tally.folded[watch.reducer], tally.seen[watch.reducer] = float(tick), 1
     observe(tally.fits, tick, latest)
     if tally.series_every and (tally.series_tick == NEVER or tick - tally.series_tick == tally.series_every):
         add_series_row(tally, run)
-    return tick >= tally.stop_from and passes(latest[tally.stop_column], tally.stop_comparator, tally.stop_threshold)
+    return tick >= tally.stop_from and holds(tally.stop, latest)
 
 
 def fold_latest(tally: Tally, tick: int) -> None:

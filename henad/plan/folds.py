@@ -25,6 +25,8 @@ class Fold(enum.IntEnum):
     ARGMIN = enum.auto()
     ARGMAX = enum.auto()
     FIRST = enum.auto()
+    SUM = enum.auto()
+    AT = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,21 @@ class Kind:
 
 def parse_kind(text: str) -> tuple[str, Kind]:
     """With its canonical text."""
-    plain = {fold.name.lower(): fold for fold in Fold if fold != Fold.FIRST}
+    plain = {fold.name.lower(): fold for fold in Fold if fold not in (Fold.FIRST, Fold.AT)}
     if text in plain:
         return text, Kind(plain[text])
     if match := re.fullmatch(r"first\s*([<>=!]+)(.*)", text, re.DOTALL):
         test = Comparison.parse(match[1], match[2])
         return f"first{test.comparator}{number_text(test.threshold)}", Kind(Fold.FIRST, test)
-    if match := re.fullmatch(r"mean@(.*?)\.\.(.*)", text, re.DOTALL):
-        start, end = parse_whole(match[1].strip()), parse_whole(match[2].strip())
+    if match := re.fullmatch(r"(mean|sum)@(.*?)\.\.(.*)", text, re.DOTALL):
+        start, end = parse_whole(match[2].strip()), parse_whole(match[3].strip())
         if start > end:
             raise HenadError(f"the window of '{text}' ends before it starts")
-        return f"mean@{start}..{end}", Kind(Fold.MEAN, start=start, end=end)
-    raise unknown("reducer kind", text, [*plain, "first<=THRESHOLD", "mean@START..END"])
+        return f"{match[1]}@{start}..{end}", Kind(plain[match[1]], start=start, end=end)
+    if text.startswith("at@"):
+        tick = parse_whole(text.removeprefix("at@").strip())
+        return f"at@{tick}", Kind(Fold.AT, start=tick, end=tick)
+    raise unknown("reducer kind", text, [*plain, "first<=THRESHOLD", "mean@START..END", "sum@START..END", "at@TICK"])
 
 
 def passes(value: float, comparator: int, threshold: float) -> bool:
@@ -83,9 +88,9 @@ def passes(value: float, comparator: int, threshold: float) -> bool:
 def fold_sample(rule: Any, folded: float, extra: float, seen: int, tick: int, value: float) -> tuple[float, float]:
     """The two numbers that a reducer holds after one more sample. They mean nothing while `seen` is 0."""
     fold = rule.fold
-    if fold == Fold.FINAL:
+    if fold in (Fold.FINAL, Fold.AT):
         return value, extra
-    if fold == Fold.MEAN:
+    if fold in (Fold.MEAN, Fold.SUM):
         return (folded if seen else 0.0) + value, extra
     if fold == Fold.FIRST:
         if seen and not math.isnan(folded):

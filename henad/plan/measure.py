@@ -2,27 +2,42 @@
 
 from dataclasses import dataclass
 
+from henad.plan.conditions import Condition
 from henad.plan.distances import Observed
-from henad.plan.folds import Comparison, Kind
+from henad.plan.folds import Kind
 
 LAST_TICK = 2**63 - 1  # no run gets there, so later ticks can be clamped to it
 
 
 @dataclass(frozen=True)
 class Reducer:
-    """Gives the column `name` from one stat column: a `kind` of fold, or the distance to what was `observed`."""
+    """Gives the column `name` from one stat column: a `kind` of fold, or the distance to what was `observed`.
+
+    With a `condition`, it gives the first tick at which that holds.
+    """
 
     name: str
     column: int
     kind: Kind | None = None
     observed: Observed | None = None
+    condition: Condition = ()
 
 
 @dataclass(frozen=True)
 class Stop:
-    column: int
-    test: Comparison
+    condition: Condition
     min_tick: int
+
+
+@dataclass(frozen=True)
+class ChangeRule:
+    """What all runs share of a change. With a condition, `reducer` is the index of the one that says `when` it held."""
+
+    param: int
+    multiplies: bool = False
+    has_duration: bool = False
+    when: Condition = ()
+    reducer: int = 0
 
 
 @dataclass(frozen=True)
@@ -31,6 +46,7 @@ class Protocol:
 
     Attributes:
         actions: The model's index of each scheduled action. Each run has a tick for each.
+        changes: Each run has a tick, an end and a value for each.
     """
 
     warmup: int = 0
@@ -41,6 +57,7 @@ class Protocol:
     reducers: tuple[Reducer, ...] = ()
     actions: tuple[int, ...] = ()
     timeout_s: float | None = None
+    changes: tuple[ChangeRule, ...] = ()
 
     @property
     def last_tick(self) -> int:
@@ -58,7 +75,7 @@ class Protocol:
 
     @property
     def windows(self) -> dict[str, int]:
-        """For each `mean@` column whose window a stop condition can cut, the tick of the window's last sample."""
+        """For each column with an `@` whose window a stop condition can cut, the tick of the window's last sample."""
         ends = {}
         for reducer in self.reducers if self.stop else ():
             if reducer.kind and reducer.kind.is_window:

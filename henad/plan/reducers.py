@@ -6,32 +6,37 @@ import re
 
 from henad.errors import HenadError, about
 from henad.model.schema import Schema
+from henad.plan.conditions import condition_of, condition_text, parse_comparison
 from henad.plan.distances import Observed
-from henad.plan.folds import Comparison, parse_kind
+from henad.plan.folds import Comparison, Fold, parse_kind
 from henad.plan.measure import Protocol, Reducer, Stop
 from henad.plan.spec import Spec
 from henad.plan.spec_tables import Fit, Measure
-from henad.text import U64_MAX, number_text
+from henad.text import U64_MAX
 
 _DEFAULT_KINDS = ("final", "min", "max", "mean")
 
 
 def parse_condition(text: str) -> tuple[str, Comparison]:
-    """Splits at the last run of comparator characters, since a column's name may hold them too."""
-    match = re.fullmatch(r"(.*?)([<>=!]+)([^<>=!]*)", text, re.DOTALL)
-    if not match or not match[1].strip():
-        raise HenadError(f"'{text}' is not a condition such as 'Infected <= 0'")
-    return match[1].strip(), Comparison.parse(match[2], match[3])
+    """As a run's key has it: the last comparison, after all the text that precedes it."""
+    return parse_comparison(condition_text(text).rstrip(")"))
 
 
-def condition_text(text: str) -> str:
-    column, test = parse_condition(text)
-    return f"{column} {test.comparator} {number_text(test.threshold)}"
+def kind_text(text: str) -> str:
+    """A kind's canonical text. `first` may go on as a condition does, as in `first>15 and Deaths > 0`."""
+    if not _is_compound(text):
+        return parse_kind(text)[0]
+    comparator, rest = condition_text(text).removeprefix("first ").split(" ", 1)
+    return f"first{comparator}{rest}"
+
+
+def _is_compound(kind: str) -> bool:
+    return bool(re.fullmatch(r"first\s*[<>=!].*\b(and|or)\b.*", kind, re.DOTALL))
 
 
 def listed_reducers(measure: Measure) -> list[tuple[str, str]]:
     """Each added reducer's column as typed, and its kind in canonical text."""
-    return [(entry.column, parse_kind(kind)[0]) for entry in measure.reducers for kind in entry.kinds]
+    return [(entry.column, kind_text(kind)) for entry in measure.reducers for kind in entry.kinds]
 
 
 def fit_name(fit: Fit, schema: Schema) -> str:
@@ -53,8 +58,7 @@ def protocol_of(spec: Spec, schema: Schema) -> Protocol:
     stop = None
     if run.stop:
         with about("stop condition"):
-            column, test = parse_condition(run.stop.condition)
-            stop = Stop(schema.column_index(column), test, run.stop.min_tick)
+            stop = Stop(condition_of(run.stop.condition, schema), run.stop.min_tick)
     actions = tuple(schema.action_index(action.id) for action in spec.action)
     reducers = _reducers(spec, schema)
     return Protocol(run.warmup, run.steps, measure.stats_every, series_every, stop, reducers, actions, run.timeout_s)
@@ -70,7 +74,13 @@ def _reducers(spec: Spec, schema: Schema) -> tuple[Reducer, ...]:
         for column, text in [*wanted, *listed_reducers(spec.measure)]:
             index = schema.column_index(column)
             name = f"{schema.stat_columns[index]}:{text}"
-            reducers.setdefault(name, Reducer(name, index, parse_kind(text)[1]))
+            if _is_compound(text):
+                condition = condition_of(schema.stat_columns[index] + text.removeprefix("first"), schema)
+                reducers.setdefault(name, Reducer(name, index, condition=condition))
+                continue
+            reducers.setdefault(name, Reducer(name, index, kind := parse_kind(text)[1]))
+            if kind.fold == Fold.AT:
+                _require_sampled(kind.start, spec, f"'{name}' needs tick {kind.start}")
     for number, fit in enumerate(spec.measure.fit):
         with about(f"measure.fit[{number}]"):
             name = fit_name(fit, schema)
@@ -79,6 +89,12 @@ def _reducers(spec: Spec, schema: Schema) -> tuple[Reducer, ...]:
             index = schema.column_index(fit.column)
             reducers[name] = Reducer(name, index, observed=_observed(fit, spec, schema.stat_columns[index]))
     return tuple(reducers.values())
+
+
+def _require_sampled(tick: int, spec: Spec, need: str) -> None:
+    first, last, every = spec.run.warmup, spec.run.warmup + spec.run.steps, spec.measure.stats_every
+    if not first <= tick <= last or (tick != last and (tick - first) % every):
+        raise HenadError(f"{need}, but runs are sampled every {every} from tick {first} to {last}")
 
 
 def _observed(fit: Fit, spec: Spec, stat: str) -> Observed:
@@ -91,11 +107,9 @@ def _observed(fit: Fit, spec: Spec, stat: str) -> Observed:
         raise HenadError("the Poisson deviance needs counts, and an observation is negative")
     if any(earlier >= later for earlier, later in itertools.pairwise(fit.ticks)):
         raise HenadError("the observations' ticks must rise")
-    first, last, every = spec.run.warmup, spec.run.warmup + spec.run.steps, spec.measure.stats_every
     for tick in fit.ticks:
-        if not first <= tick <= last or (tick != last and (tick - first) % every):
-            raise HenadError(f"tick {tick} is observed, but runs are sampled every {every} from tick {first} to {last}")
-    ticks, changes = fit.ticks, fit.compare == "changes"
+        _require_sampled(tick, spec, f"tick {tick} is observed")
+    first, ticks, changes = spec.run.warmup, fit.ticks, fit.compare == "changes"
     if changes and ticks[0] > first:
         ticks, values = [first, *ticks], [math.nan, *values]
     elif changes and not math.isnan(values[0]):

@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -38,9 +38,13 @@ class StopReason(enum.IntEnum):
         return self.name.lower()
 
 
+def _no_columns() -> np.ndarray:
+    return np.zeros((0, 0), np.uint64)
+
+
 @dataclass(frozen=True)
 class Runs:
-    """Runs to compute. The engine reads only the last three columns."""
+    """Runs to compute. The engine reads only the columns from `seeds` on. Those of changes may be left out."""
 
     run_ids: np.ndarray  # int64
     config_ids: np.ndarray  # int64
@@ -49,6 +53,14 @@ class Runs:
     seeds: np.ndarray  # uint64
     values: np.ndarray  # float64 [run, parameter]
     action_ticks: np.ndarray  # uint64 [run, scheduled action]
+    change_ticks: np.ndarray = field(default_factory=_no_columns)  # uint64 [run, change]: 2**64 - 1 for a `when`
+    change_ends: np.ndarray = field(default_factory=_no_columns)  # uint64: `until`, `duration`, or else 2**64 - 1
+    change_values: np.ndarray = field(default_factory=_no_columns)  # float64: `value` or `times`
+
+    def __post_init__(self) -> None:
+        for name, column in vars(self).items():
+            if column.shape == (0, 0):
+                vars(self)[name] = column.reshape(len(self), 0)
 
     def __len__(self) -> int:
         return len(self.run_ids)
@@ -106,7 +118,7 @@ class Outcomes:
         for batch in batches:
             notes.update({first_row + row: note for row, note in batch.notes.items()})
             first_row += len(batch)
-        names = [field.name for field in dataclasses.fields(Outcomes) if field.name not in ("series", "notes")]
+        names = [each.name for each in dataclasses.fields(Outcomes) if each.name not in ("series", "notes")]
         columns = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in names}
         return Outcomes(**columns, series=Series.join(batch.series for batch in batches), notes=notes)
 

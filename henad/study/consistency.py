@@ -119,8 +119,9 @@ def _check_reducers(stored: StoredRuns, rows: np.ndarray, series: StoredSeries, 
                 (np.fmin, least[:, column]) if reducer.kind == Kind(Fold.MIN) else (np.fmax, most[:, column])
             )
             agrees = (cells == (seen if has_all else extreme(cells, seen))) | np.isnan(seen)
-        elif reducer.kind == Kind(Fold.MEAN) and has_all:
-            agrees = ~(np.abs(cells * counts - total[:, column]) > 1e-12 * counts * scale[:, column])
+        elif reducer.kind in (Kind(Fold.MEAN), Kind(Fold.SUM)) and has_all:
+            sums = cells * counts if reducer.kind == Kind(Fold.MEAN) else cells
+            agrees = ~(np.abs(sums - total[:, column]) > 1e-12 * counts * scale[:, column])
         else:
             continue
         agreement[f"it does not give the '{reducer.name}' of {RUNS}"] = agrees

@@ -7,6 +7,7 @@ from henad.engine.batches import Dealer
 from henad.engine.executor import Cancel, Resources, Workload
 from henad.engine.opening import open_executor
 from henad.model.base import Build
+from henad.plan.conditions import Test
 from henad.plan.folds import Comparison, Fold, Kind
 from henad.plan.measure import Protocol, Reducer, Stop
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
@@ -34,19 +35,20 @@ def test_samples_follow_the_cadence_and_end_on_the_last_tick(jit):
 
 
 def test_each_fold():
-    folds = [Reducer(fold.name, 0, Kind(fold)) for fold in Fold if fold != Fold.FIRST]
+    folds = [Reducer(fold.name, 0, Kind(fold)) for fold in Fold if fold not in (Fold.FIRST, Fold.AT)]
     more = [
         Reducer("first", 0, Kind(Fold.FIRST, Comparison(">=", 3))),
         Reducer("never", 0, Kind(Fold.FIRST, Comparison("<", 0))),
         Reducer("window", 0, Kind(Fold.MEAN, start=1, end=2)),
+        Reducer("at", 0, Kind(Fold.AT, start=2, end=2)),
     ]
     # The level goes 0, 1, 2, 3, 0, 1.
     outcomes = compute([{}], Protocol(steps=5, reducers=(*folds, *more), actions=(0,)), ticks=[4])
-    np.testing.assert_array_equal(outcomes.reducers[0], [1, 0, 3, 7 / 6, 0, 3, 3, np.nan, 1.5])
+    np.testing.assert_array_equal(outcomes.reducers[0], [1, 0, 3, 7 / 6, 0, 3, 7, 3, np.nan, 1.5, 2])
 
 
 def test_a_stop_condition_waits_for_its_first_tick_and_skips_later_actions():
-    protocol = Protocol(steps=50, series_every=10, stop=Stop(0, Comparison(">", 1), 4), actions=(1,))
+    protocol = Protocol(steps=50, series_every=10, stop=Stop((Test(0, Comparison(">", 1)),), 4), actions=(1,))
     outcomes = compute([{}], protocol, ticks=[5])
     assert (outcomes.ticks[0], outcomes.stop_reason[0], outcomes.notes) == (4, StopReason.CONDITION, {})
     assert outcomes.series_ticks.tolist() == [0, 4]

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import henad
+from henad.plan.conditions import Test
 from henad.plan.folds import Comparison, Fold, Kind
 from henad.plan.measure import Protocol, Reducer, Stop
 from tests.analysis.studies import command, study, sweep
@@ -58,7 +59,7 @@ def test_a_balanced_fraction_of_a_factorial_keeps_its_response(tmp_path):
 @given(st.integers(0, 6), st.integers(0, 12), st.integers(1, 5), st.integers(0, 20), st.integers(0, 20))
 def test_a_window_ends_at_its_last_sample(warmup, steps, every, start, length):
     reducer = Reducer("window", 0, Kind(Fold.MEAN, start=start, end=start + length))
-    protocol = Protocol(warmup, steps, every, stop=Stop(0, Comparison("<", 0), 0), reducers=(reducer,))
+    protocol = Protocol(warmup, steps, every, stop=Stop((Test(0, Comparison("<", 0)),), 0), reducers=(reducer,))
     samples = [tick for tick in (*range(warmup, warmup + steps, every), warmup + steps) if 0 <= tick - start <= length]
     assert protocol.windows == ({"window": samples[-1]} if samples else {})
 

@@ -7,7 +7,9 @@ from henad import Simulation
 from henad.builtin.game_of_life import GameOfLife
 from henad.builtin.gpu import GpuGameOfLife, GpuSir
 from henad.builtin.sir import Sir
-from henad.plan.measure import Comparison, Protocol, Stop
+from henad.plan.conditions import Test
+from henad.plan.folds import Comparison
+from henad.plan.measure import Protocol, Stop
 from tests.engine.gpu.support import assert_same, compute, every_fold, needs_gpu
 
 pytestmark = needs_gpu
@@ -61,7 +63,7 @@ def test_a_sweep_of_mixed_sizes_with_actions_and_stops_is_the_twins(gpu, cpu, re
         steps=157,
         stats_every=2,
         series_every=6,
-        stop=Stop(1 if cpu is Sir else 0, Comparison("<", 2), 8),
+        stop=Stop((Test(1 if cpu is Sir else 0, Comparison("<", 2)),), 8),
         reducers=every_fold(cpu),
         actions=(0, last_action, 0),
     )

@@ -17,6 +17,7 @@ from henad.engine.gpu.adapters import open_device
 from henad.engine.gpu.batch import Batch
 from henad.engine.gpu.memory import run_bytes
 from henad.errors import DeviceLost, HenadError
+from henad.plan.conditions import Test
 from henad.plan.distances import Observed
 from henad.plan.folds import Comparison
 from henad.plan.measure import Protocol, Reducer, Stop
@@ -25,7 +26,7 @@ from tests.engine.gpu.support import assert_same, compute, every_fold, executor_
 
 pytestmark = needs_gpu
 SMALL = {"grid_width": 20, "grid_height": 20}
-ENDLESS = Protocol(steps=2**63, stats_every=3, stop=Stop(1, Comparison("==", 0), 0))
+ENDLESS = Protocol(steps=2**63, stats_every=3, stop=Stop((Test(1, Comparison("==", 0)),), 0))
 
 
 def test_the_layout_follows_the_resources():
@@ -51,7 +52,7 @@ def test_fits_are_the_twins():
 
 def test_thousands_of_runs_with_stops_come_back_in_order():
     configs = [{"grid_width": 4 + run % 2, "grid_height": 4, "initial_infected_pct": 0.2} for run in range(4500)]
-    protocol = Protocol(steps=12, stats_every=2, series_every=4, stop=Stop(0, Comparison("==", 0), 0))
+    protocol = Protocol(steps=12, stats_every=2, series_every=4, stop=Stop((Test(0, Comparison("==", 0)),), 0))
     assert_same(compute(GpuSir, configs, protocol, concurrent=4500), compute(Sir, configs, protocol))
 
 

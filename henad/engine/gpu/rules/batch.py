@@ -1,5 +1,6 @@
 """Runs of a rule that step together on the device."""
 
+import itertools
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +28,7 @@ from henad.engine.tally import Derived, derive, derived_columns
 from henad.errors import Interrupted
 from henad.kernels.kernel import View
 from henad.model.base import schema_of
+from henad.plan.conditions import Test
 from henad.plan.folds import COMPARATORS
 from henad.plan.measure import LAST_TICK, Stop
 
@@ -179,12 +181,11 @@ class RuleBatch:
             orders.FIRINGS_IN_MAIL: self._firings,
             orders.SAMPLES_IN_MAIL: self._samples,
             orders.STOP_FROM: min(stop.min_tick, LAST_TICK) if stop else LAST_TICK,
-            orders.STOP_COLUMN: stop.column if stop else 0,
-            orders.STOP_COMPARATOR: COMPARATORS.index(stop.test.comparator) if stop else 0,
-            orders.STOP_THRESHOLD: np.float64(stop.test.threshold if stop else 0).view(np.int64),
+            orders.STOP_TESTS: orders.FIRST_ORDER + 2 * len(given),
             orders.ORDER_COUNT: len(given),
         }
-        return np.array([*map(header.get, range(orders.FIRST_ORDER)), *(x for each in given for x in each)], np.int64)
+        rest = itertools.chain(*given, *map(_test_words, stop.condition if stop else ()))
+        return np.array([*map(header.get, range(orders.FIRST_ORDER)), *rest], np.int64)
 
     def live(self) -> np.ndarray:
         return np.flatnonzero(self.mail[words.FAULT] == 0)
@@ -241,6 +242,11 @@ class RuleBatch:
         kernel, image = self._host.blank(self._values[0]), self._machine.only_run()
         self._packer.unpack(image, kernel.state)
         return kernel.view(int(self.mail[orders.TICK, 0]))
+
+
+def _test_words(test: Test) -> tuple[int, ...]:
+    threshold = int(np.float64(test.comparison.threshold).view(np.int64))
+    return test.column, COMPARATORS.index(test.comparison.comparator), threshold, test.if_passed, test.if_failed
 
 
 def _error_of(site: Any) -> BaseException:

@@ -4,6 +4,7 @@ from henad.compiler.gpu.words import FIRST_MAIL
 from henad.compiler.library.primitives import c_function, machine, peek, poke, reinterpret
 from henad.compiler.runtime import calls
 from henad.engine.loop import ACTING, BUILDING, SAMPLING, STEPPING
+from henad.plan.conditions import FAILS, HOLDS
 from henad.plan.folds import passes
 from henad.plan.measure import LAST_TICK
 
@@ -26,12 +27,13 @@ UNFIRED, ACCEPTED, REFUSED = range(3)
     FIRINGS_IN_MAIL,
     SAMPLES_IN_MAIL,  # each is the population and the stats
     STOP_FROM,
-    STOP_COLUMN,
-    STOP_COMPARATOR,
-    STOP_THRESHOLD,
+    STOP_TESTS,  # where they are, after the orders
     ORDER_COUNT,
     FIRST_ORDER,
-) = range(14)
+) = range(12)
+# The words of a test of the stop condition.
+COLUMN, COMPARATOR, THRESHOLD, IF_PASSED, IF_FAILED, TEST_WORDS = range(6)
+MOST_TESTS = 16  # for which the shared words have room
 
 
 def _shared(word: int) -> int:
@@ -112,8 +114,10 @@ def _sample() -> None:
     for column in range(_shared(STAT_COUNT)):
         _post(first + 1 + column, peek(stats, column))
     _post(SAMPLES, _mail(SAMPLES) + 1)
-    value, threshold = (
-        reinterpret(peek(stats, _shared(STOP_COLUMN)), float),
-        reinterpret(_shared(STOP_THRESHOLD), float),
-    )
-    _post(HAS_STOPPED, int(_mail(TICK) >= _shared(STOP_FROM) and passes(value, _shared(STOP_COMPARATOR), threshold)))
+    place = 0 if _mail(TICK) >= _shared(STOP_FROM) else FAILS
+    while place >= 0:
+        test = _shared(STOP_TESTS) + place * TEST_WORDS
+        value = reinterpret(peek(stats, _shared(test + COLUMN)), float)
+        has_passed = passes(value, _shared(test + COMPARATOR), reinterpret(_shared(test + THRESHOLD), float))
+        place = _shared(test + (IF_PASSED if has_passed else IF_FAILED))
+    _post(HAS_STOPPED, int(place == HOLDS))

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 def stops_on_host(schema: Schema, protocol: Protocol) -> bool:
     """Only the host works out a vector's magnitude and a histogram's total."""
-    return protocol.stop is not None and any(each.last == protocol.stop.column for each in derived_columns(schema))
+    tests, derived = protocol.stop.condition if protocol.stop else (), {each.last for each in derived_columns(schema)}
+    return len(tests) > orders.MOST_TESTS or any(test.column in derived for test in tests)
 
 
 class Slices:
