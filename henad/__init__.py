@@ -15,6 +15,7 @@ _MODULES = {
     "henad.model.selection": ("Selection",),
     "henad.model.agents": ("Agent", "Cell", "Grid", "Plane", "parallel"),
     "henad.model.agent_model": ("AgentModel",),
+    "henad.model.events": ("Event",),
     "henad.model.network": ("Edge", "NetworkModel", "Node"),
     "henad.model.plain": ("PlainModel",),
     "henad.model.gpu": ("GpuGridModel",),
@@ -49,6 +50,7 @@ if TYPE_CHECKING:  # the same names, for editors
     from henad.model.base import action as action
     from henad.model.base import python as python
     from henad.model.data import DataFile as DataFile
+    from henad.model.events import Event as Event
     from henad.model.gpu import GpuGridModel as GpuGridModel
     from henad.model.grid import Cells as Cells
     from henad.model.grid import GridModel as GridModel

@@ -4,17 +4,18 @@ import gc
 import sys
 import types
 import weakref
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, cast
 
 import numpy as np
 
 from henad.errors import ShapeError
 from henad.kernels.kernel import Kernel, Routines, View
 from henad.kernels.members import rule_value
+from henad.kernels.plain_events import PlainEvents, uses_events
 from henad.model.base import declared_stats, schema_of
-from henad.model.draws import ACTION, INITIAL, MODEL, STEP, action_number, item_stream, pass_key
-from henad.model.plain import PlainModel, arguments_of, stat_reader
+from henad.model.draws import ACTION, INITIAL, ITEM, MODEL, STEP, action_number, item_stream, pass_key
+from henad.model.plain import PlainModel, arguments_of, routines_of, stat_reader
 from henad.model.schema import StatSchema
 from henad.model.stats import NO_VALUE
 
@@ -25,9 +26,10 @@ class PlainKernel(Kernel):
     def __init__(self, model: type[PlainModel], values: np.ndarray) -> None:
         self._model, self._schema = model, schema_of(model)
         self._readers = [stat_reader(stat) for stat in declared_stats(model).values()]
-        methods = ("init", "step", *(action.id for action in self._schema.actions))
+        methods = (*routines_of(model), *(action.id for action in self._schema.actions))
         self._arguments = {name: arguments_of(getattr(model, name)) for name in methods}
         self._instance: Any = None
+        self._has_events = uses_events(cast(Any, model))
         self._seed, self._shown = 0, [np.nan] * len(values)
         self.values, self.stats = values.copy(), np.zeros(len(self._schema.stat_columns))
         cls, kernel = type(self), weakref.proxy(self)  # without a cycle, a dropped run's memory is free at once
@@ -42,6 +44,8 @@ class PlainKernel(Kernel):
                     setattr(self._instance, param.id, rule_value(param, value))
             self._shown = values
         self._instance.tick = tick
+        if self._has_events:
+            self._instance._events_.set_time(float(tick))
         return self._instance
 
     def _call(self, name: str, tick: int, purpose: int, number: int) -> Any:
@@ -54,11 +58,25 @@ class PlainKernel(Kernel):
 
     def _init(self, seed: int, seeded: int) -> None:
         self._instance, self._seed, self._shown = self._model(), seed, [np.nan] * len(self.values)
+        if self._has_events:
+            self._instance._events_ = PlainEvents(self._instance)
         self._call("init", 0, INITIAL, 0)
 
     def _step(self, tick: int, stage: int) -> int:
-        self._call("step", tick, STEP, tick)
+        if self._has_events:
+            self._step_with_events(tick)
+        else:
+            self._call("step", tick, STEP, tick)
         return 0
+
+    def _step_with_events(self, tick: int) -> None:
+        events = self._at(tick)._events_
+        if (has_step := "step" in self._arguments) or events.has_one_due(tick, whole_tick=True):
+            rng = cache(lambda: np.random.default_rng(int(item_stream(pass_key(self._seed, ITEM + STEP, tick), 0))))
+            events.run(tick, rng, whole_tick=False)
+            if has_step:
+                self._call("step", tick, STEP, tick)
+            events.run(tick, rng, whole_tick=True)
 
     def _act(self, tick: int, action: int, firing: int) -> int:
         accepted = self._call(self._schema.actions[action].id, tick, ACTION, action_number(action, firing))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, SupportsFloat, cast
 
 from henad.errors import ModelError, about
@@ -14,7 +14,8 @@ from henad.model.stats import Color, count
 from henad.model.structure import Structure
 
 if TYPE_CHECKING:
-    from henad.model.agents import Cell, Kinds, SomeAgent, SomeCell
+    from henad.model.agents import Arguments, Cell, Kinds, SomeAgent, SomeCell
+    from henad.model.events import Event
     from henad.model.rng import Rng
     from henad.model.selection import Selection
 
@@ -61,6 +62,8 @@ class AgentModel(Model):
         """Of the space: an int on a grid, a float on a plane."""
         height: Any
         """Of the space: an int on a grid, a float on a plane."""
+        time: float
+        """The time of the event that is running. Anywhere else it equals `tick`."""
 
         @property
         def tick(self) -> int:
@@ -82,6 +85,9 @@ class AgentModel(Model):
 
         def spawn(self, kind: type[SomeAgent], /, *place: Cell | SupportsFloat, **fields: Any) -> SomeAgent:
             """A new agent. Its place is a cell on a grid, or `x, y` on a plane. Other fields take their defaults."""
+
+        def after(self, delay: SupportsFloat, method: Callable[[*Arguments], Any], /, *arguments: *Arguments) -> Event:
+            """Call `method(*arguments)` in `delay` ticks, which may be a fraction."""
 
         def cell_at(self: _WithCells[SomeCell], x: int, y: int) -> SomeCell:
             """The cell in this column and row. That wraps on a torus, and fails beyond a wall."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, SupportsFloat, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, SupportsFloat, TypeVar, TypeVarTuple, overload
 
 import numpy as np
 
@@ -22,11 +22,13 @@ if TYPE_CHECKING:
 
     import typing_extensions
 
+    from henad.model.events import Event
     from henad.model.rng import Rng
     from henad.model.selection import Selection
 
     SomeAgent = typing_extensions.TypeVar("SomeAgent", bound="Agent", default=Any)
     SomeCell = typing_extensions.TypeVar("SomeCell", bound="Cell", default=Any, covariant=True)
+    Arguments = TypeVarTuple("Arguments")
     Kinds = type[SomeAgent] | tuple[type[SomeAgent], ...] | UnionType
 else:
     SomeCell = TypeVar("SomeCell")
@@ -115,6 +117,9 @@ class Agent(metaclass=Kind):
         def spawn(self, kind: Any = ..., /, **fields: Any) -> Any:
             """A child where it is, of its own kind unless one is given. Other fields take their defaults."""
 
+        def after(self, delay: SupportsFloat, method: Callable[[*Arguments], Any], /, *arguments: *Arguments) -> Event:
+            """Call `method(*arguments)` in `delay` ticks, which may be a fraction. It lapses if this agent dies."""
+
         def near(self, kind: Kinds[SomeAgent] = ..., radius: SupportsFloat = 1) -> Selection[SomeAgent]:
             """The others up to `radius` steps away on a grid, or at that distance or nearer on a plane.
 
@@ -164,6 +169,9 @@ class Cell(metaclass=Kind):
         @property
         def empty(self) -> bool:
             """Whether no agent is on this cell of a grid."""
+
+        def after(self, delay: SupportsFloat, method: Callable[[*Arguments], Any], /, *arguments: *Arguments) -> Event:
+            """Call `method(*arguments)` in `delay` ticks, which may be a fraction."""
 
         def within(self, radius: int) -> Selection[Self]:
             """The cells up to `radius` steps away, itself included."""

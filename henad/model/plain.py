@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from henad.errors import ModelError, about, unknown
 from henad.model.base import Model, declared_actions, declared_stats, members_of, required_method
+from henad.model.events import Event, schedules_events
 from henad.model.mistakes import Mistakes
 from henad.model.stats import Stat
 
@@ -26,10 +27,17 @@ class PlainModel(Model):
     tick: int
     """The tick being left, from 0. In a stat, the tick being sampled."""
 
+    if TYPE_CHECKING:
+        time: float
+        """In a model that calls `after`, the time of the event that is running. Anywhere else it equals `tick`."""
+
+        def after(self, delay: SupportsFloat, method: Callable[..., Any], /, *arguments: Any) -> Event:
+            """Call `method(*arguments)` in `delay` ticks, which may be a fraction. It may also take `rng`."""
+
     @classmethod
     def _validate_(cls) -> None:
         noted = Mistakes()
-        for name in ("init", "step"):
+        for name in routines_of(cls):
             with noted.at(cls, name):
                 arguments_of(required_method(cls, name))
         for action in declared_actions(cls):
@@ -41,6 +49,11 @@ class PlainModel(Model):
             with noted.at(cls, "stats", label), about(f"stat '{label}'"):
                 stat_reader(stat)
         noted.raise_any()
+
+
+def routines_of(model: type[Model]) -> tuple[str, ...]:
+    """A model that runs on events needs no `step`."""
+    return ("init",) if not hasattr(model, "step") and schedules_events([model]) else ("init", "step")
 
 
 def arguments_of(method: Any) -> list[str]:

@@ -8,6 +8,7 @@ from henad.errors import ModelError, about, placed_error, unknown
 from henad.model.agents import Agent, Cell, ParallelMethod, is_parallel
 from henad.model.authors import authors_members, plain_function
 from henad.model.base import Model, declared_actions, declared_stats, required_method, settings_of
+from henad.model.events import schedules_events
 from henad.model.fields import FieldSpec, declared_fields
 from henad.model.mistakes import Mistakes, declared_at
 from henad.model.names import is_color, is_engines_name, require_authors_name
@@ -59,7 +60,7 @@ class Structure:
         for index, entry in enumerate(model.schedule or ()):
             with self._mistakes.at(model, "schedule", index):
                 self.passes.append(self._pass(entry))
-        if not self.passes and not model.schedule:
+        if not self.passes and not model.schedule and not schedules_events([model, *self.classes]):
             required_method(model, "step")
         for spec in self.passes:
             for owner in spec.kinds or [self.cell if spec.on_cells else model]:
@@ -236,8 +237,8 @@ def _check_arguments(method: Any) -> None:
 
 def _kinds(model: Any) -> list[type]:
     kinds = model.agents
-    has_cells = bool(model.space and model.space.cell)
-    is_list = isinstance(kinds, list | tuple) and (0 if has_cells else 1) <= len(kinds) <= MOST_KINDS
+    needs_some = not (model.space.cell if model.space else schedules_events([model]))
+    is_list = isinstance(kinds, list | tuple) and needs_some <= len(kinds) <= MOST_KINDS
     for kind in kinds if is_list else ():
         if not (isinstance(kind, type) and issubclass(kind, Agent)):
             name = kind.__name__ if isinstance(kind, type) else repr(kind)

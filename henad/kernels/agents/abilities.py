@@ -21,12 +21,16 @@ from henad.compiler.library.primitives import (
 )
 from henad.compiler.marks import expanded
 from henad.kernels.access import require_sequential
+from henad.kernels.agents.calls import NOBODY, kept_call
 from henad.kernels.agents.rows import row_in
 from henad.kernels.agents.world.mixins import NONE, Mixin
 from henad.kernels.members import value_of
+from henad.kernels.stats import REAL
 from henad.model.agents import Agent
+from henad.model.events import BAD_DELAY
 
 UNCHECKED = True
+YIELDING = {"after", "time"}  # an author's own member may have one of these names
 
 
 def sequential(method: Any) -> Any:
@@ -85,7 +89,24 @@ def _encoded_shade(color: Any, shade: Any) -> Any:
     return shade.encoded(color, None)
 
 
-class AnyModel(Mixin):
+def _delay(delay: Any) -> float:
+    if not isinstance(delay, REAL):
+        mismatch(f"'after' takes a delay first, and this is {type_name(delay)}")
+    if not delay >= 0:
+        raise ValueError(BAD_DELAY)
+    return float(delay)
+
+
+class Scheduling(Mixin):
+    @sequential
+    def after(self, delay: float, method: Any, /, *arguments: Any) -> Any:
+        world = self._world_
+        time = world.now() + each_type(_delay, delay)
+        call, agent = each_type(kept_call, method, arguments, world)
+        return world.schedule(time, call, world.reference_to(self._row_) if isinstance(self, Agent) else NOBODY, agent)
+
+
+class AnyModel(Scheduling):
     _place_of_child_: tuple[str, ...] = ()
     _spawn_usage_ = "spawn(Kind, field=value, ...)"
 
@@ -95,6 +116,10 @@ class AnyModel(Mixin):
     @property
     def tick(self) -> int:
         return int(self._world_.tick)
+
+    @property
+    def time(self) -> float:
+        return float(self._world_.now() if self._world_.has_events else self._world_.tick)
 
     @property
     @sequential
@@ -112,6 +137,13 @@ class AnyModel(Mixin):
     def _new_agent_(self, kind: int) -> int:
         return int(self._world_.new_root(kind))
 
+    def _is_pending_(self, slot: int, number: int) -> bool:
+        return bool(self._world_.is_pending(slot, number))
+
+    def _cancel_(self, slot: int, number: int) -> None:
+        require_sequential("an event cannot be cancelled")
+        self._world_.cancel(slot, number)
+
 
 class Member(Painted):
     """Of the model: an agent, a cell or an edge."""
@@ -122,7 +154,7 @@ class Member(Painted):
         return self._world_.model
 
 
-class AnyAgent(Member):
+class AnyAgent(Member, Scheduling):
     _place_of_child_ = ()
     _spawn_usage_ = "spawn(field=value, ...) or spawn(Kind, field=value, ...); the child starts where its parent is"
 
@@ -184,7 +216,7 @@ class ModelWithCells(Mixin):
         return self._world_.cells.row(self._world_, self._world_.cell_at(whole(x), whole(y)))
 
 
-class AnyCell(Member):
+class AnyCell(Member, Scheduling):
     @property
     def x(self) -> int:
         return int(self._world_.locate(self._row_)[0])

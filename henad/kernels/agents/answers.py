@@ -5,7 +5,7 @@ from typing import Any
 from henad.compiler import ir
 from henad.compiler.program import Program
 from henad.compiler.strategies import write_cases
-from henad.kernels.agents.passes import AgentPass, ParallelPass, SequentialPass
+from henad.kernels.agents.passes import AgentPass, EventPass, ParallelPass, SequentialPass
 from henad.kernels.agents.world.streams import Streams
 
 
@@ -16,6 +16,6 @@ def answer(program: Program, asker: ParallelPass, question: Any, truth: bool) ->
 
 def draws_alone(program: Program) -> bool:
     """Only a pass that draws asks that."""
-    steps = ir.reachable(program.translations(SequentialPass.open))
+    steps = ir.reachable(program.translations(SequentialPass.open) + program.translations(EventPass.open))
     is_used_in_steps = set(steps).intersection(program.translations(Streams.start_agent))
     return len(program.translations(AgentPass.draws_alone)) == 1 and not is_used_in_steps

@@ -21,6 +21,7 @@ from henad.kernels.agents import abilities, counting, look_ahead, network_abilit
 from henad.kernels.agents.fields import Field, NumberField, ReferenceField, Storage, ValueField
 from henad.kernels.agents.rows import Kinds, Row
 from henad.kernels.agents.world import graph, grid, plane, plane_index, plane_lanes, plane_search, plane_sort, ticks
+from henad.kernels.agents.world.events import Events
 from henad.kernels.agents.world.mixins import REAL, ColumnSpec, Mixin
 from henad.kernels.agents.world.neighbour_counts import CountingGraph
 from henad.kernels.agents.world.population import Population
@@ -97,14 +98,14 @@ class CompiledAgents(CompiledModel):
         model: Any = self.model
         self.has_edges = issubclass(model, NetworkModel)
         self.structure: Any = (NetworkStructure if self.has_edges else Structure)(model)
+        names = names_used(model)
+        self.has_events = "after" in names
         self._choose_mixins()
         served = {
             ability for member in _members(self._world_mixins).values() for ability in getattr(member, "serves", ())
         }
         # In a debugger, anything may be called.
-        self.unused = (
-            served - names_used(model) - {self.build.streams} if self.build.jit else {HENAD_0_3} - {self.build.streams}
-        )
+        self.unused = (served - names if self.build.jit else {HENAD_0_3}) - {self.build.streams}
         self.real = model.space.precision if isinstance(model.space, Plane) else float
         has_lanes = self.build.has_cpu_strategies and isinstance(model.space, Plane) and "near" not in self.unused
         self.lanes = native.vector_bytes() // np.dtype(self.real).itemsize if has_lanes else 0
@@ -124,7 +125,7 @@ class CompiledAgents(CompiledModel):
     def _choose_mixins(self) -> None:
         """A later one overrides an earlier one."""
         space, has_cells = self.structure.space, bool(self.structure.cell)
-        world: list[type] = [ticks.Hooks, ticks.Ticks, Population, Streams, Shuffles]
+        world: list[type] = [ticks.Hooks, ticks.Ticks, Population, Streams, Shuffles, *[Events] * self.has_events]
         model: list[type] = [abilities.AnyModel]
         agent: list[type] = [abilities.AnyAgent]
         own: list[type] = [abilities.OwnAgent]
@@ -293,7 +294,7 @@ class CompiledAgents(CompiledModel):
         }
         model = self.structure.model
         sides = dict(zip(("width", "height"), sides_of(model) if cls is model else (), strict=False))
-        for name in sorted(engines & taken):
+        for name in sorted(engines & taken - abilities.YIELDING):
             if name in sides and sides[name] != name:
                 message = f"'{name}' only reports the size of the space; set that with {sides[name]}"
                 self.mistakes.note(message, cls, name)
@@ -328,6 +329,7 @@ class CompiledAgents(CompiledModel):
             and isinstance(space, Plane)
             and "near" not in self.unused
             and all(each.column.dtype is not None for each in self.storages.values() if each.table == "agents"),
+            "has_events": self.has_events,
             "immortal": "die" in self.unused,
             "can_expire": any(table.can_expire for table in self.tables.values()),
             "size_names": space.size if space else (),
@@ -337,10 +339,11 @@ class CompiledAgents(CompiledModel):
         }
 
     def _schedule(self) -> dict[str, Any]:
+        stages = look_ahead.with_first_stages(
+            counting.with_counting(map(self._pass, self.structure.passes), self.counts_neighbours)
+        )
         return {
-            "passes": look_ahead.with_first_stages(
-                counting.with_counting(map(self._pass, self.structure.passes), self.counts_neighbours)
-            ),
+            "passes": (passes.EventPass(False), *stages, passes.EventPass(True)) if self.has_events else stages,
             "actions": tuple(passes.Action(each.id) for each in schema_of(self.model).actions),
             "stat_list": tuple(self._stat(stat, columns) for stat, columns in stat_columns(self.model)),
         }

@@ -42,14 +42,21 @@ def forget_the_dead(world: Any, storage: Any, rows: Iterable[int]) -> None:
         walk = Walk(set(), [])
         for row in rows:
             try:
-                items(world, storage.column)[row] = _without(items(world, storage.column)[row], walk)
-                while walk.waiting:
-                    each_type(_clear_fields, walk.waiting.pop(), walk)
+                items(world, storage.column)[row] = cleared(items(world, storage.column)[row], walk)
             except ReferenceError:
                 raise ValueError(
                     f"a function or a sequence in '{storage.name}' holds an agent that has died, or an edge that was "
                     "removed; keep (sheep, Sheep.graze) for sheep.graze, and list(...) of a sequence"
                 ) from None
+
+
+@expanded
+def cleared(value: Any, walk: Walk) -> Any:
+    """Raises `ReferenceError` if a function or a sequence holds one of the dead."""
+    kept = _without(value, walk)
+    while walk.waiting:
+        each_type(_clear_fields, walk.waiting.pop(), walk)
+    return kept
 
 
 def _without(value: Any, walk: Walk) -> Any:

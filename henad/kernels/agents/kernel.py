@@ -24,7 +24,7 @@ class AgentKernel(WorldKernel):
     def parallel_jobs(self) -> int:
         world, passes = self.world, self._model.structure.passes
         rows = [world.cell_count if each.on_cells else world.top * bool(each.kinds) for each in passes]
-        return max(1, -(-int(max(rows)) // world.chunk_size), *map(self._jobs_in_loops, _WITH_LOOPS))
+        return max(1, -(-int(max(rows, default=0)) // world.chunk_size), *map(self._jobs_in_loops, _WITH_LOOPS))
 
     def _jobs_in_loops(self, routine: str, least_rows: int = 0) -> int:
         world, program = self.world, self.program

@@ -41,6 +41,18 @@ class SequentialPass:
         pass
 
 
+class EventPass(SequentialPass):
+    """The events at the very start of a tick run before its passes, and the rest after them."""
+
+    def __init__(self, whole_tick: bool) -> None:
+        self.whole_tick = whole_tick
+
+    def open(self, world: Any) -> int:
+        if world.has_event_due(self.whole_tick):
+            world.run_events(self.whole_tick)
+        return 0
+
+
 class ParallelPass:
     table, noun = "", ""
 

@@ -12,6 +12,7 @@ from henad.kernels.agents.classes import CompiledAgents
 from henad.kernels.agents.rows import Row, attributes_of
 from henad.kernels.kernel import View
 from henad.model.agents import Agent, Cell, Grid, Plane
+from henad.model.events import Event
 from henad.model.fields import FieldSpec
 
 NOBODY = -1
@@ -130,7 +131,9 @@ def _array_of(spec: FieldSpec, values: list[Any], is_models: bool) -> np.ndarray
 
 
 def _plain(value: Any, seen: dict[int, Any]) -> Any:
-    """A copy in which agents are their ids, and cells and edges their rows."""
+    """A copy in which agents are their ids, cells and edges their rows, and events their times."""
+    if isinstance(value, Event):
+        return value.time
     if isinstance(value, Row):
         return value.id if isinstance(value, Agent) else value._row_
     if isinstance(value, dict):

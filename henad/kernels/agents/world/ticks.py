@@ -39,6 +39,8 @@ class Ticks(Mixin):
     def init(self, seed: uint64, seeded: int) -> None:
         self.tick = 0
         self.reset_population()
+        if self.has_events:
+            self.reset_events()
         self.seed_streams(seed, seeded)
         self.start_streams(INITIAL, 0)
         self.model._reset_()
@@ -110,6 +112,8 @@ class Ticks(Mixin):
             self.lists_read.clear()
         if self.value_storages and (self.dead_count or self.removed_edges()):
             self.forget_the_dead()
+        if self.has_events and self.can_expire and (self.dead_count or self.removed_edges()):
+            self.forget_the_dead_in_events()
         self.recycle_rows()
         self.tidy_network()
         self.refresh_index()
