@@ -31,6 +31,7 @@ _FILES = {
     "bisect": ("bisect",),
     "copy": ("copy",),
     "dataclasses": ("copy",),
+    "datetime": ("dates",),
     "functools": ("functools",),
     "typing": ("functools",),
     "itertools": ("itertools",),

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import datetime
 import enum
 import math
 import struct
@@ -81,6 +82,10 @@ def _hash_of_one(key: Any) -> int:
         return sum(hash_of(item) >> 24 for item in key)
     if isinstance(key, range):
         return hash_of(len(key))
+    if type(key) is datetime.date:
+        return mixed(7, key.toordinal())
+    if type(key) is datetime.timedelta:
+        return hash_of((key.days, key.seconds))
     if hasattr(key, "_row_"):
         return mixed(3, key._row_)
     if key is None or callable(key):
