@@ -20,6 +20,7 @@ _MODULES = {
     "henad.model.plain": ("PlainModel",),
     "henad.model.gpu": ("GpuGridModel",),
     "henad.model.data": ("DataFile",),
+    "henad.model.table": ("Table",),
     "henad.loading.sets": ("ModelSet",),
     "henad.kernels.model_files": ("load_models",),
     "henad.builtin": ("built_in_models",),
@@ -70,6 +71,7 @@ if TYPE_CHECKING:  # the same names, for editors
     from henad.model.stats import histogram as histogram
     from henad.model.stats import scalar as scalar
     from henad.model.stats import vector as vector
+    from henad.model.table import Table as Table
     from henad.plan.spec import Spec as Spec
 else:
     __all__ = sorted(_HOMES)

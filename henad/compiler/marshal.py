@@ -1,7 +1,8 @@
 """Values between Python and compiled code's memory.
 
 A class of the library takes part through two static methods: `_fields_(object)` gives its fields by name, with a
-sequence for each buffer, and `_from_fields_(fields)` makes the object again.
+sequence for each buffer, and `_from_fields_(fields)` makes the object again. In place of a sequence, a constant can
+have an object that lays out items of its `_item_class_` in bulk, with `_write_buffer_(item, allocate)`.
 """
 
 import ctypes
@@ -37,6 +38,7 @@ from henad.compiler.types import (
 )
 
 _FORMATS = {"bool": "?", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "f32": "f", "f64": "d", "ref": "q", "ptr": "q"}
+_LARGE = 2**22  # bytes, from which numpy asks for huge pages
 HANDLE = NumberType(int, "i", "i64")  # stands for a Python object, which compiled code only passes back
 ADDRESS = NumberType(int, "i", "i64")  # stands for an object with the `address` of a function
 # In a call from compiled code, `caught` makes the exception for a status. In one of an author's helper, `copies` lists
@@ -69,7 +71,8 @@ def bytes_at(address: int, size: int) -> memoryview:
 
 def allocate_constant(memory: list[Any], size: int, shape: int) -> int:
     """Its stamp is 0, so nothing changes it or collects it. It lasts as long as `memory`, or a view of it."""
-    memory.append(block := (ctypes.c_int64 * ((at.HEADER_BYTES + size + 7) // 8))())
+    words = ctypes.c_int64 * (count := (at.HEADER_BYTES + size + 7) // 8)
+    memory.append(block := words.from_buffer(np.zeros(count, np.int64).data) if size > _LARGE else words())
     block[at.SIZE + at.HEADER_BYTES // 8], block[at.SHAPE + at.HEADER_BYTES // 8] = size, shape
     _constant_blocks[address := ctypes.addressof(block) + at.HEADER_BYTES] = block
     return address
@@ -272,6 +275,10 @@ class Writer:
         raise TypeError(f"expected {union}, not {value.__class__.__name__}")
 
     def _buffer(self, item: Type, values: Any) -> int:
+        if hasattr(values, "_write_buffer_"):
+            if id(values) not in self._written:
+                self._written[id(values)] = values, values._write_buffer_(item, self._allocate)
+            return self._written[id(values)][1]
         stored = storage(item.layout)
         address = self._allocate(len(values) * stored.size, stored.shape)
         if isinstance(values, np.ndarray):

@@ -8,7 +8,7 @@ from henad.compiler.library.primitives import as_option, cast, is_compiled, refu
 from henad.compiler.marks import expanded
 from henad.compiler.state import Column
 from henad.model.base import Model, members_of, schema_of
-from henad.model.data import DataFile
+from henad.model.data import Data
 from henad.model.params import Bool, Choice, Float32, Number, Param
 
 
@@ -49,7 +49,8 @@ class Parameter:
 
 def parameters_and_data(model: type[Model]) -> dict[str, Any]:
     members: dict[str, Any] = {param.id: Parameter(param, index) for index, param in enumerate(schema_of(model).params)}
-    return members | {name: member.read() for name, member in members_of(model).items() if isinstance(member, DataFile)}
+    data = {name: member for name, member in members_of(model).items() if isinstance(member, Data)}
+    return members | {name: member.member_for(model) for name, member in data.items()}
 
 
 @expanded

@@ -19,7 +19,8 @@ from henad.loading.identity import model_fingerprint
 from henad.loading.references import closure_values, names_in, references, undefined
 from henad.model.authors import is_authors, is_declared
 from henad.model.base import Model
-from henad.model.data import DataFile
+from henad.model.data import Data, DataFile
+from henad.model.rows import Source
 from henad.model.source_files import is_installed
 
 
@@ -122,6 +123,8 @@ class _Hasher(pickle.Pickler):
             return NotImplemented
         if isinstance(value, DataFile):
             return str, (value.read(),)
+        if isinstance(value, Data | Source):  # nothing in it can be changed, but it is parsed as it is used
+            return str, (id(value),)
         if isinstance(value, np.ndarray) and not value.flags.writeable:
             return str, (value.ctypes.data, value.shape)
         if not (isinstance(value, type | types.FunctionType) or id(value) in self._unwatched):

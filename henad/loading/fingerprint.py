@@ -25,7 +25,7 @@ from henad.loading.fixed_names import fixed_member, fixed_module, pythons_name
 from henad.loading.references import names_in, references
 from henad.loading.wrappers import behind_pythons_wrapper, functions_of, is_from_dataclass, is_from_library, package_of
 from henad.model.authors import is_authors, is_declared, module_of, own_annotations, plain_function
-from henad.model.data import DataFile
+from henad.model.data import Data
 
 _PLAIN_VALUES = (bool, int, float, complex, str, bytes, range, type(None), type(...))
 _PATH = re.compile(r"/|\.[A-Za-z]")
@@ -274,7 +274,7 @@ class Fingerprint:
         if isinstance(value, logging.Logger) or (isinstance(value, _SYNCHRONISERS) and not self._as_of_0_2):
             self._add_further(*getattr(value, "queue", ()))
             return
-        if isinstance(value, DataFile):
+        if isinstance(value, Data):
             self.followed.append(value)
             outer, self._interpreted = self._interpreted, True
             self.add(value.fingerprint())

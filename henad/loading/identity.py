@@ -17,7 +17,7 @@ from henad.loading.references import code_text
 from henad.model.agent_model import AgentModel
 from henad.model.authors import is_authors, module_of
 from henad.model.base import Model, is_built_in
-from henad.model.data import DataFile, plain_text
+from henad.model.data import Data, InputFile, plain_text
 from henad.model.source_files import SourceFiles, is_installed
 from henad.model.structure import Structure
 
@@ -84,9 +84,9 @@ def model_sources(model: type[Model]) -> Sources | None:
     return Sources(snapshot.entry, snapshot.files | files)
 
 
-def data_files(model: type[Model]) -> list[DataFile]:
+def data_files(model: type[Model]) -> list[InputFile]:
     followed = [] if is_built_in(model) else model_fingerprint(model, model._snapshot_).followed
-    return [value for value in followed if isinstance(value, DataFile)]
+    return [file for value in followed if isinstance(value, Data) for file in value.files]
 
 
 def model_fingerprint(

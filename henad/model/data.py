@@ -1,16 +1,19 @@
 """A file that a model reads, such as a map or a contact matrix."""
 
 import codecs
+import functools
 import hashlib
 import io
 import os
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
+from types import FrameType
 from typing import Any, ClassVar
 
 from henad.errors import HenadError, ModelError
-from henad.sheets.rows import utf8_text
+from henad.sheets.rows import GZIP, PARQUET, utf8_text
 
 # A result directory's copy of a model has the files from outside the model's folder in here.
 _OUTSIDE = "outside-data"
@@ -21,45 +24,96 @@ def plain_text(content: bytes) -> bytes:
     return b"\n".join(content.removeprefix(codecs.BOM_UTF8).rstrip().splitlines())
 
 
-class DataFile:
-    """A file that is part of a model, declared as an attribute of its class. A rule reads it as an array.
+class Declaration:
+    """The line of an author's file that names some data."""
 
-    The file is read once, here, so that the bytes in the model's digest are the ones that its runs use.
+    def __init__(self, frame: FrameType) -> None:
+        self.file, self.line = Path(frame.f_globals.get("__file__") or "notebook").absolute(), frame.f_lineno
+        self.names = frame.f_locals  # in a class's body, its attributes so far
+
+
+class InputFile:
+    """A file that is read once, here, so that the bytes in the model's digest are the ones that its runs use.
+
+    Args:
+        option: Tells it from other files of one declaration.
+    """
+
+    declared_paths: ClassVar[set[Path]] = set()  # of all in this process, so that no export replaces one
+
+    def __init__(self, path: str | os.PathLike[str], declared: Declaration, option: str = "") -> None:
+        folder = declared.file.parent
+        self.path = self.kept_path = Path(os.path.normpath(folder / Path(path).expanduser()))
+        if not self.path.is_relative_to(folder):
+            # Named by the line that declares it, since the path may be spelled differently wherever the model lies.
+            self.kept_path = folder / _OUTSIDE / f"{declared.file.stem}-{declared.line}" / option / self.path.name
+        self.name = f"{option}/{self.path.name}" if option and option not in self.path.name else self.path.name
+        try:
+            self.content = (self.kept_path if self.kept_path.is_file() else self.path).read_bytes()
+        except OSError as error:
+            raise ModelError(f"cannot read the data file '{self.path}': {error.strerror}") from None
+        self.declared_paths.update((self.path, self.kept_path))
+        self._literally = False
+
+    @functools.cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+    @functools.cached_property
+    def portable_hash(self) -> str:
+        """The same for text with the line endings of another system."""
+        content = self.content
+        if content.startswith((GZIP, PARQUET)) or not (b"\r" in content or content.startswith(codecs.BOM_UTF8)):
+            return self.sha256
+        return hashlib.sha256(content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")).hexdigest()
+
+    def settle_doubts(self) -> None:
+        """Stored runs have used this very file, so to repeat them, a doubtful table is read as it was then."""
+        self._literally = True
+
+
+class Data(ABC):
+    """Data that is part of a model, and so of its digest and of the copy that a result directory keeps."""
+
+    @property
+    @abstractmethod
+    def files(self) -> list[InputFile]: ...
+
+    @abstractmethod
+    def fingerprint(self) -> tuple[Any, ...]: ...
+
+    @abstractmethod
+    def member_for(self, model: type) -> Any:
+        """What stands in its place in the class that a compiled rule sees."""
+
+
+class DataFile(InputFile, Data):
+    """A file that is part of a model, declared as an attribute of its class. A rule reads it as an array.
 
     Args:
         path: Relative to the file that declares it. A `.npy` file, or a table of numbers without a header.
         parse: Turns the bytes of any other format into the value. For a compiled model that is a numpy array.
     """
 
-    declared_paths: ClassVar[set[Path]] = set()  # of all in this process, so that no export replaces one
-
     def __init__(self, path: str | os.PathLike[str], parse: Callable[[bytes], Any] | None = None) -> None:
-        declarer = sys._getframe(1)
-        source = Path(declarer.f_globals.get("__file__") or "notebook").absolute()
-        self.path = self.kept_path = Path(os.path.normpath(source.parent / Path(path).expanduser()))
-        if not self.path.is_relative_to(source.parent):
-            # Named by the line that declares it, since the path may be spelled differently wherever the model lies.
-            self.kept_path = source.parent / _OUTSIDE / f"{source.stem}-{declarer.f_lineno}" / self.path.name
-        try:
-            self.content = (self.kept_path if self.kept_path.is_file() else self.path).read_bytes()
-        except OSError as error:
-            raise ModelError(f"cannot read the data file '{self.path}': {error.strerror}") from None
-        self.declared_paths.update((self.path, self.kept_path))
+        super().__init__(path, Declaration(sys._getframe(1)))
         is_text = parse is None and self.path.suffix != ".npy"
-        self._hash = hashlib.sha256(plain_text(self.content) if is_text else self.content).hexdigest()
+        self._hash = hashlib.sha256(plain_text(self.content)).hexdigest() if is_text else self.sha256
         self._parse = parse
         self._value: Any = None
-        self._literally = False
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else self.read()
 
+    @property
+    def files(self) -> list[InputFile]:
+        return [self]
+
     def fingerprint(self) -> tuple[Any, ...]:
         return self._hash, self._parse
 
-    def settle_doubts(self) -> None:
-        """Stored runs have used this very file, so to repeat them, a doubtful table is read as it was then."""
-        self._literally = True
+    def member_for(self, model: type) -> Any:
+        return self.read()
 
     def read(self) -> Any:
         """The file's value. An array is read-only, and holds 64-bit numbers or bools."""
@@ -89,4 +143,7 @@ class DataFile:
         try:
             return read_matrix(utf8_text(content, self.path.name), literally=self._literally)
         except HenadError as error:
-            raise HenadError(f"{error}. If it is no table of numbers, read it with DataFile(path, parse)") from None
+            raise HenadError(
+                f"{error}. If it is no table of numbers, read it with DataFile(path, parse). henad.Table reads one"
+                " with a header, and henad.Graph an edge list"
+            ) from None

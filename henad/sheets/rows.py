@@ -1,6 +1,8 @@
 """From a file's bytes to rows of cells."""
 
 import csv
+import gzip
+import zlib
 from collections.abc import Iterable, Iterator
 
 from henad.errors import HenadError
@@ -8,6 +10,24 @@ from henad.errors import HenadError
 SEPARATORS = ",;\t"
 
 Row = tuple[int, list[str]]  # the line that it ends on, and its trimmed cells
+
+
+GZIP, PARQUET = b"\x1f\x8b", b"PAR1"  # how such files start
+
+
+class BadCell(HenadError):
+    """Whoever knows the table adds the line of `cell`."""
+
+    def __init__(self, cell: str, problem: str) -> None:
+        super().__init__(problem)
+        self.cell = cell
+
+
+def unzipped(content: bytes) -> bytes:
+    try:
+        return gzip.decompress(content) if content.startswith(GZIP) else content
+    except (OSError, EOFError, zlib.error) as error:
+        raise HenadError(f"it is gzipped, but damaged or cut short ({error})") from None
 
 
 def utf8_text(content: bytes, name: object) -> str:

@@ -3,6 +3,8 @@
 import io
 import itertools
 import re
+import statistics
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -12,6 +14,9 @@ from henad.sheets.rows import SEPARATORS, Row, require_text, split_rows
 from henad.text import counted
 
 _HEADER_WITHIN = 20  # rows
+_SAVED_ARRAY = re.compile(
+    r"(?:#.*\n)*(?P<names>#.*|[A-Za-z_][\w. ]*\r?)\n(?P<numbers> *[-+.0-9n](?:[-+.,;0-9eE \t]|a?n|inf|a)*)(?:\r?\n|$)"
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ def read_sheet(text: str, is_column: Callable[[str], bool]) -> Sheet:
     """The header is the early row with the most cells that pass `is_column`, under whichever separator gives most."""
     text = text.removeprefix("\ufeff")
     require_text(text)
+    text = from_savetxt(text) or text
     candidates = [
         (sum(map(is_column, cells)), -line, separator == ",", separator, line)
         for separator in SEPARATORS
@@ -35,6 +41,53 @@ def read_sheet(text: str, is_column: Callable[[str], bool]) -> Sheet:
     if not candidates:
         raise HenadError("the table is empty")
     *_, separator, header_line = max(candidates)
+    return sheet_under(text, separator, header_line)
+
+
+def find_header(text: str) -> tuple[str, Row]:
+    """The separator and the header of a table whose columns can have any names. `text` need only be its start."""
+    split = {each: list(itertools.islice(_rows(text, each, strict=False), 2 * _HEADER_WITHIN)) for each in SEPARATORS}
+
+    def evenness(separator: str) -> tuple[int, int]:
+        lengths = Counter(len(cells) for _, cells in split[separator] if not cells[0].startswith("#"))
+        return max(((count, length) for length, count in lengths.items() if length > 1), default=(0, 1))
+
+    separator = max(SEPARATORS, key=evenness)
+    rows = [row for row in split[separator] if not row[1][0].startswith("#")]
+    if not rows:
+        raise HenadError("the table is empty")
+    widths = [max(place for place, cell in enumerate(cells, 1) if cell) for _, cells in rows]
+    place = next(place for place, width in enumerate(widths) if width >= statistics.median_high(widths))
+    header, above = rows[place], ([None, *split[separator]][split[separator].index(rows[place])])
+    if above and any(map(is_number, header[1])):
+        is_comment = above[1][0].startswith("#")
+        lacks_row_names = header[1][0] == "1" and len(above[1]) == len(header[1]) - 1
+        if len(above[1]) == len(header[1]) if is_comment else lacks_row_names or is_number(separator.join(header[1])):
+            header = above
+    if all(is_number(cell) for cell in header[1] if cell):
+        raise HenadError(f"line {header[0]} holds numbers, but the first row must name the columns")
+    return separator, header
+
+
+def from_savetxt(text: str) -> str | None:
+    """As CSV with the same lines, if it is numbers under names that are in a comment or are parted by spaces."""
+    if not (found := _SAVED_ARRAY.match(text)):
+        return None
+    names, numbers = found["names"].strip().lstrip("#").strip(), found["numbers"].strip()
+    separator = next((each for each in ";\t," if each in numbers), " ")
+    if separator != " " and not found["names"].startswith("#"):
+        return None
+    count = len(numbers.split(separator.strip(" ") or None))
+    header = names.split(separator) if len(names.split(separator)) == count else re.split(r"[\s,;]+", names)
+    if len(header) != count or (count == 1 and not found["names"].startswith("#")):
+        return None
+    body = re.sub(r"(?m)^#[^\r\n]*", "", text[found.start("numbers") :])
+    if separator == " ":
+        body, separator = re.sub(r"(?<=\S) +(?=\S)", ",", body), ","
+    return "\n" * text.count("\n", 0, found.start("names")) + separator.join(header) + "\n" + body
+
+
+def sheet_under(text: str, separator: str, header_line: int) -> Sheet:
     rows = _rows(text, separator, strict=True)
     for line, header in rows:
         if line >= header_line:
@@ -70,12 +123,16 @@ def _one_column(name: str, body: list[Row], lines: list[str], header_line: int, 
     return [(line, [cell]) for line, cell in rows]
 
 
+def is_unnamed(name: str) -> bool:
+    return bool(re.fullmatch(r"|Unnamed: \d+", name))
+
+
 def _without_unnamed_columns(header: list[str], body: list[Row]) -> tuple[list[str], list[Row]]:
     first_cells = [cells[0] for _, cells in body]
     counts_rows = first_cells == [str(number) for number in range(1, len(body) + 1)]
     if len(body) > 1 and counts_rows and all(len(cells) == len(header) + 1 and cells[-1] for _, cells in body):
         header = ["", *header]  # R's write.table gives its row names no heading
-    unnamed = [index for index, name in enumerate(header) if re.fullmatch(r"|Unnamed: \d+", name)]
+    unnamed = [index for index, name in enumerate(header) if is_unnamed(name)]
     width = max((index + 1 for index in range(len(header)) if index not in unnamed), default=0)
     for line, cells in body:
         if len(cells) < width or any(cells[width:]):

@@ -58,7 +58,7 @@ def environment_of(model: type[Model], device: Backend | None = None) -> Environ
 
 @functools.lru_cache(maxsize=1)  # a deal asks for each shard, and a model's data may be large
 def _environment(model: type[Model], digest: str | None, device: Backend) -> Environment:
-    data = {file.path.name: hashlib.sha256(file.content).hexdigest() for file in data_files(model)}
+    data = {file.name: file.sha256 for file in data_files(model)}
     return Environment(python=platform.python_version(), packages=packages_of(model, device), data_files=data)
 
 

@@ -95,6 +95,8 @@ def _part_type(inference: Inference, item: Any) -> Type:
     """Of a field of an array's description."""
     if isinstance(item, np.ndarray):
         return number_buffer(inference, item.dtype.type)
+    if hasattr(item, "_item_class_"):
+        return number_buffer(inference, item._item_class_)
     return constant(inference, item).type
 
 

@@ -41,7 +41,7 @@ class Text(TextMethods):
     _item_buffers_, _are_keys_ = (), ()
     _length: int
     _hash: int
-    _summary: int  # see `_summary_of`
+    _summary: int  # see `summary_of`
     _codes: Buffer[np.int32]
 
     @staticmethod
@@ -51,7 +51,7 @@ class Text(TextMethods):
         return {
             "_length": len(text),
             "_hash": code,
-            "_summary": _summary_of(codes.tolist(), len(text), code),
+            "_summary": summary_of(codes.tolist(), len(text), code),
             "_codes": codes,
         }
 
@@ -95,7 +95,7 @@ class Text(TextMethods):
     @outlined
     def _finished(self) -> Any:
         self._hash = text_hash(self._codes[place] for place in range(self._length))
-        self._summary = _summary_of(self._codes, self._length, self._hash)
+        self._summary = summary_of(self._codes, self._length, self._hash)
         return self
 
     @expanded
@@ -152,7 +152,7 @@ class Text(TextMethods):
         return concatenated(pieces)
 
 
-def _summary_of(codes: Any, length: int, hash: int) -> int:
+def summary_of(codes: Any, length: int, hash: int) -> int:
     """Short text in ASCII is all there, so one comparison tells its order. Any other has its hash, made negative."""
     summary = 0
     for place in range(length):
