@@ -692,6 +692,15 @@ def rounding_where_the_scaling_makes_a_tie(n):
     return [round(sign * (10 * k + 5) / 1000, 2) for k in range(100 * n, 100 * n + 100) for sign in (1, -1)]
 
 
+@same
+def a_power_whose_exponent_only_an_optimiser_finds_to_be_two(n):
+    found = []
+    for step in range(4000):
+        for power in range(1, 3):
+            found.append(((step + n) / 1000) ** power)
+    return found
+
+
 @pytest.mark.parametrize("function", SAME)
 def test_it_gives_pythons_value(function):
     assert_same(function, *range(4))

@@ -457,6 +457,11 @@ class _FunctionWriter:
         return self._call("llvm.expect.i1", "i1", [self._typed(op.operands[0]), "i1 false"])
 
     def _op_c_function(self, op: ir.Op, result: str) -> Any:
+        """LLVM must not simplify a power for a constant that only it has found. See `frontend/powers.py`."""
+        is_as_written = op.detail in ("pow", "powf") and type(op.operands[0]) is not ir.Literal
+        return (self._op_c_function_as_is if is_as_written else self._c_call)(op, result)
+
+    def _c_call(self, op: ir.Op, result: str) -> Any:
         """Without a name, the first operand is the function's address. One that gives a float is taken to be pure."""
         arguments = list(map(self._typed, op.operands))
         if not op.detail:
@@ -468,7 +473,7 @@ class _FunctionWriter:
 
     def _op_c_function_as_is(self, op: ir.Op, result: str) -> Any:
         """LLVM does not rewrite this one for its constant arguments, which could change the last bit."""
-        value = self._op_c_function(op, result)
+        value = self._c_call(op, result)
         self._lines[-1] += " nobuiltin"
         return value
 

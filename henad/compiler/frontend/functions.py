@@ -7,7 +7,7 @@ from typing import Any
 
 from henad.compiler import ir
 from henad.compiler.errors import AlreadyRefused, Mismatch, Refusal
-from henad.compiler.frontend import control, memory
+from henad.compiler.frontend import control, memory, powers
 from henad.compiler.frontend.arguments import Signature, bind
 from henad.compiler.frontend.builder import Builder, Frame, Unreachable
 from henad.compiler.frontend.constants import constant
@@ -99,14 +99,21 @@ def _call_with(code: Builder, definition: Definition, values: dict[str, Value]) 
         return _call_runtime(code, definition, values)
     function, values = specialise(code, definition, values)
     result = code.read(function.result)
-    results = emit_call(
-        code, function.function, [part for value in values.values() for part in value.parts], result.layout
-    )
+    operands = [part for value in values.values() for part in value.parts]
+    powered = [operands[place] for place in function.power_parameters]
+    if any(type(each) is ir.Literal for each in powered) and _can_expand(function):
+        return expand(code, new_frame(code, definition), values)
+    code.function.power_operands += powered
+    results = emit_call(code, function.function, operands, result.layout)
     if result is NEVER:
         if any(each.refusals for each in function.reached()):
             raise AlreadyRefused
         raise code.unreachable()
     return Value(result, results)
+
+
+def _can_expand(function: Specialisation) -> bool:
+    return not any(each.is_active or each.refusals or function in each.callees for each in function.reached())
 
 
 def _called_now(code: Builder, definition: Definition, values: Mapping[str, Value]) -> Value:
@@ -244,7 +251,7 @@ def _translate(translator: Any, inference: Inference, function: Specialisation) 
     is_authors = inference.is_authors(definition.function)
     frame = Frame(definition, function.path, is_authors, None, None, None)
     code: Builder = translator(inference, function, frame)
-    function.builder = code
+    function.builder, function.power_operands = code, []
     values = {
         name: Value(type, [ir.Temp(scalar) for scalar in type.layout]) for name, type in function.parameters.items()
     }
@@ -262,6 +269,7 @@ def _translate(translator: Any, inference: Inference, function: Specialisation) 
             widen(function.result, result.type)
             converted = code.convert(result, function.result.read())
             code.exit("return", *converted.parts)
+    function.power_parameters = powers.parameters_behind(function.power_operands, made)
     made.body, made.results, made.has_checkpoints = tidy(made.body), function.result.read().layout, False
     uncheck_counts(made)
     if function.resume:

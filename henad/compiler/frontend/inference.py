@@ -20,6 +20,9 @@ class Specialisation:
         refusals: Of its author's statements, each of which is then passed over.
         failure: Why a function of the library cannot take these types. Each caller reports that as its own.
         resume: For a generator with a state of its own, what gives its next item. `result` is then the item's type.
+        power_operands: What it raises to a power, and the exponents, here or in a function that it calls.
+        power_parameters: The places of the IR's parameters that those come from. A caller with a literal for one
+            expands the function.
     """
 
     def __init__(self, definition: Definition, parameters: dict[str, Type], mode: Any, path: int) -> None:
@@ -28,6 +31,8 @@ class Specialisation:
         self.resume: ir.Function | None = None
         self.builder: Any = None  # while it is active
         self.variants: set[tuple[Type, ...]] = set()  # the types with which it has called itself
+        self.power_operands: list[ir.Operand] = []
+        self.power_parameters: list[int] = []
         self.result = Slot()
         self.refusals: list[Refusal] = []
         self.failure: Refusal | None = None

@@ -20,6 +20,7 @@ from henad.compiler.frontend import (
     memory,
     narrowing,
     operators,
+    powers,
 )
 from henad.compiler.frontend.arguments import Spread
 from henad.compiler.frontend.builder import Builder, Frame, Unreachable
@@ -364,7 +365,12 @@ def _operation(code: Builder, name: Value, first: Value, *others: Value) -> Valu
 def _c_function(code: Builder, name: Value, result: Value, *arguments: Value) -> Value:
     type = NONE if result.type is NONE else _number_type(result)
     results = [ir.Temp(scalar) for scalar in type.layout]
-    code.body.append(ir.Op("c_function", results, [argument.operand for argument in arguments], known(name)))
+    call = ir.Op("c_function", results, [argument.operand for argument in arguments], known(name))
+    if call.detail in powers.POWERS and (plain := powers.without_call(call)):
+        code.body += plain
+    else:
+        code.function.power_operands += call.operands if call.detail in powers.POWERS else ()
+        code.body.append(call)
     return Value(type, results)
 
 

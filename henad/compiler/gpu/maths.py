@@ -84,8 +84,7 @@ class MathsChooser:
             found: Sequence[Any] = ()
             if type(statement) is ir.Op:
                 if is_maths(statement):
-                    place = body.index(statement)
-                    body[place : place + 1] = _chosen(statement, operands)
+                    body[body.index(statement)] = _chosen(statement, operands)
                 found = [self._result_of(statement, operands)]
             elif type(statement) is ir.Call and not statement.function.symbol:
                 statement.function, found = self._specialised(statement.function, operands)
@@ -125,25 +124,10 @@ def _joined(one: Any, other: Any) -> Any:
     return one if repr(one) == repr(other) else Values.ANY if Values.ANY in (one, other) else Values.FEW
 
 
-def _chosen(op: ir.Op, operands: list[Any]) -> ir.Body:
+def _chosen(op: ir.Op, operands: list[Any]) -> ir.Op:
     scalar = op.results[0].scalar
     name = op.detail[:-1] if scalar == "f32" else op.detail
-    if name == "pow" and type(operands[1]) is ir.Literal and (body := _plain_power(op, operands[1].value)):
-        return body
     if name in EXACT or Values.ANY in operands:
-        return [replace(op, detail=Own(name))]
-    constants = tuple(each if type(each) is ir.Literal else None for each in operands)
-    return [replace(op, detail=Tabulated(op.detail, scalar, constants))]
-
-
-def _plain_power(op: ir.Op, exponent: float) -> ir.Body | None:
-    """As LLVM rewrites these."""
-    base, scalar, body = op.operands[0], op.results[0].scalar, ir.Body()
-    one = ir.Literal(scalar, 1.0)
-    if exponent == 0.5:
-        root = ir.emit(body, "fabs", scalar, ir.emit(body, "sqrt", scalar, base))
-        is_lowest = ir.emit(body, "feq", "bool", base, ir.Literal(scalar, float("-inf")))
-        return [*body, ir.Op("select", op.results, (is_lowest, ir.Literal(scalar, float("inf")), root))]
-    forms = {0.0: ("fmul", one, one), 1.0: ("fmul", base, one), 2.0: ("fmul", base, base), -1.0: ("fdiv", one, base)}
-    name, *operands = forms.get(exponent, (None,))
-    return name and [ir.Op(name, op.results, operands, None, op.place)]  # type: ignore[return-value]
+        return replace(op, detail=Own(name))
+    constants = tuple(each if type(each) is ir.Literal else None for each in op.operands)
+    return replace(op, detail=Tabulated(op.detail, scalar, constants))

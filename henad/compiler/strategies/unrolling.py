@@ -244,9 +244,7 @@ class Unroller:
         graph, scalar = self.graph, op.results[0].scalar if op.results else "i64"
         if not op.detail or scalar not in ("f32", "f64"):
             raise Obstacle(_NOT_PURE)
-        if op.detail in ("pow", "powf") and operands[1] is graph.constant(2, scalar):
-            return graph("fmul", operands[0], operands[0])
-        name = "c_function" if any(operand.is_constant for operand in operands) else "c_function_as_is"
+        name = "c_function" if any(type(each) is ir.Literal for each in op.operands) else "c_function_as_is"
         return graph.op(name, scalar, *operands, detail=op.detail)
 
     # Memory

@@ -4,7 +4,6 @@ What the method would store in its own row or on the stack becomes a `Variable`,
 """
 
 import functools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -254,22 +253,12 @@ class Recorder(Inliner):
             self._use(variable, op, operands)
         elif any(map(self._is_on_stack, operands)):
             self._give_up("stack", "")
-        elif op.detail == "pow" and type(operands[1]) is ir.Literal and operands[1].value in (2.0, 0.5):
-            values[results[0]] = self._simple_power(operands[0], operands[1].value)
         elif can_run_in_lanes(op) or (op.name == "store" and op.detail.region == memos.REGION):
             super().copy_Op(op, operands)
             if self._search and op.name in BY_LANE:
                 self._search.by_lane[values[results[0]]] = self.frame.place
         else:
             self._give_up(op.name, _NO_FORM)
-
-    def _simple_power(self, base: ir.Operand, exponent: float) -> ir.Operand:
-        """As LLVM rewrites these calls."""
-        if exponent == 2:
-            return self.op("fmul", "f64", base, base)
-        root = self.op("fabs", "f64", self.op("sqrt", "f64", base))
-        is_lowest = self.op("feq", "bool", base, ir.Literal("f64", -math.inf))
-        return self.op("select", "f64", is_lowest, ir.Literal("f64", math.inf), root)
 
     def _base(self, word: int) -> ir.Temp:
         if word not in self._bases:
