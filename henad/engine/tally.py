@@ -10,6 +10,7 @@ from henad.compiler.marks import outlined
 from henad.compiler.structs import Bytes, FloatRows, Floats, Ints, Struct
 from henad.engine.conditions import LinkedTest, holds, linked_tests
 from henad.engine.fits import Fits, begin_fits, finish_fits, new_fits, observe
+from henad.engine.incidence import Interval, begin_interval, end_interval, new_interval
 from henad.kernels.stats import has_value
 from henad.model.schema import Schema
 from henad.model.stats import NO_VALUE
@@ -74,6 +75,7 @@ class Tally(Struct):
     extreme: Floats
     seen: Ints
     latest: Floats
+    interval: Interval
     latest_tick: int
     series_tick: int
     # For each run of the batch.
@@ -95,7 +97,7 @@ class Tally(Struct):
 
 
 class Derived(Struct):
-    """The columns of a vector or a histogram."""
+    """The columns of a vector, a histogram or a count by stratum."""
 
     first: int
     last: int
@@ -122,6 +124,7 @@ def new_tally(schema: Schema, protocol: Protocol) -> Tally:
         extreme=np.zeros(len(reducers)),
         seen=np.zeros(len(reducers), np.int64),
         latest=np.zeros(columns),
+        interval=new_interval(schema),
         latest_tick=NEVER,
         series_tick=NEVER,
         series_ticks=np.zeros(0, np.int64),
@@ -215,6 +218,10 @@ def record_sample(tally: Tally, run: int, tick: int, stats: Floats) -> bool:
         value = latest[column] = stats[column]
         if not math.isfinite(value) and has_value(value) and tally.non_finite_tick[run] == NEVER:
             tally.non_finite_tick[run], tally.non_finite_column[run] = tick, column
+    if len(tally.interval.columns):
+        if tally.latest_tick == NEVER:
+            begin_interval(tally.interval, tick == 0)
+        end_interval(tally.interval, stats, latest)
     tally.latest_tick = tick
     fold_latest(tally, tick)
     for watch in tally.watches:

@@ -13,11 +13,13 @@ from henad.errors import ShapeError
 from henad.kernels.kernel import Kernel, Routines, View
 from henad.kernels.members import rule_value
 from henad.kernels.plain_events import PlainEvents, uses_events
+from henad.kernels.stats import stat_columns
+from henad.kernels.strata import StrataColumns
 from henad.model.base import declared_stats, schema_of
 from henad.model.draws import ACTION, INITIAL, ITEM, MODEL, STEP, action_number, item_stream, pass_key
 from henad.model.plain import PlainModel, arguments_of, routines_of, stat_reader
 from henad.model.schema import StatSchema
-from henad.model.stats import NO_VALUE
+from henad.model.stats import NO_VALUE, Stratified
 
 
 class PlainKernel(Kernel):
@@ -26,6 +28,11 @@ class PlainKernel(Kernel):
     def __init__(self, model: type[PlainModel], values: np.ndarray) -> None:
         self._model, self._schema = model, schema_of(model)
         self._readers = [stat_reader(stat) for stat in declared_stats(model).values()]
+        self._strata = {
+            columns.label: StrataColumns(columns.label, stat, columns.first)
+            for stat, columns in stat_columns(model)
+            if isinstance(stat, Stratified)
+        }
         methods = (*routines_of(model), *(action.id for action in self._schema.actions))
         self._arguments = {name: arguments_of(getattr(model, name)) for name in methods}
         self._instance: Any = None
@@ -86,8 +93,11 @@ class PlainKernel(Kernel):
         instance, column = self._at(tick), 0
         self.stats[:] = 0  # a histogram gives its counts, so nothing lies outside its edges
         for stat, read in zip(self._schema.stats, self._readers, strict=True):
-            numbers = _numbers(stat, read(instance))
-            self.stats[column : column + numbers.size] = numbers
+            if stat.label in self._strata:
+                self._strata[stat.label].write(self, read(instance))
+            else:
+                numbers = _numbers(stat, read(instance))
+                self.stats[column : column + numbers.size] = numbers
             column += len(stat.columns)
         population = getattr(instance, "population", 0)
         population = population() if callable(population) else population

@@ -21,7 +21,7 @@ from henad.model.names import check_names, require_authors_name
 from henad.model.params import Param, value_text
 from henad.model.schema import ActionSchema, Backend, Schema, StatSchema
 from henad.model.source_files import SourceFiles, source_files_of
-from henad.model.stats import Color, Stat
+from henad.model.stats import Color, Incidence, Stat, Stratified
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Streams = Literal["keyed", "henad-0.3"]
@@ -161,8 +161,9 @@ def members_of(model: type[Model]) -> dict[str, Any]:
 
 
 def declared_stats(model: type[Model]) -> dict[str, Stat]:
-    """`stats`, with each bare source taken as a scalar."""
-    return {label: stat if isinstance(stat, Stat) else Stat("scalar", stat) for label, stat in model.stats.items()}
+    """What a kernel measures: `stats`, with each bare source taken as a scalar, and an incidence as its total."""
+    stats = {label: stat.total if isinstance(stat, Incidence) else stat for label, stat in model.stats.items()}
+    return {label: stat if isinstance(stat, Stat) else Stat("scalar", stat) for label, stat in stats.items()}
 
 
 def declared_actions(model: type[Model]) -> list[Any]:
@@ -252,7 +253,14 @@ def _new_schema(model: type[Model], id: str) -> Schema:
             if isinstance(value, Param)
         ),
         stats=tuple(
-            StatSchema(label, stat.color or color, tuple(stat.columns(label))) for (label, stat), color in stats
+            StatSchema(
+                label,
+                stat.color or color,
+                tuple(stat.columns(label)),
+                tuple((each.name, each.labels) for each in stat.by) if isinstance(stat, Stratified) else (),
+                isinstance(model.stats[label], Incidence),
+            )
+            for (label, stat), color in stats
         ),
         actions=tuple(
             ActionSchema(name, value.action_label) for name, value in members.items() if hasattr(value, "action_label")

@@ -11,7 +11,7 @@ from henad.model.base import Model, declared_actions, declared_stats, members_of
 from henad.model.mistakes import Mistakes
 from henad.model.params import Param
 from henad.model.places import function_place
-from henad.model.stats import Count, Stat
+from henad.model.stats import Count, Stat, Stratified
 
 NEIGHBOURHOODS = {
     "moore": ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)),
@@ -87,6 +87,10 @@ def _rule(function: Any, allowed: tuple[str, ...]) -> Rule:
 
 
 def _stat_rule(stat: Stat, members: dict[str, Any]) -> Rule:
+    if isinstance(stat, Stratified):
+        if stat.source is not members["cell"] or not hasattr(stat.source, "_fields"):
+            raise ModelError('by and where need the NamedTuple of the cells, as in henad.count(Plot, by="grazed")')
+        return Rule(lambda cell: cell, ("cell",), per_cell=True)
     source = stat.source.what if isinstance(stat.source, Count) else stat.source
     if isinstance(stat.source, Count) and isinstance(source, numbers.Real):
         return Rule(lambda grid: grid.count(source), ("grid",), per_cell=False)

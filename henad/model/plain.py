@@ -10,7 +10,7 @@ from henad.errors import ModelError, about, unknown
 from henad.model.base import Model, declared_actions, declared_stats, members_of, required_method
 from henad.model.events import Event, schedules_events
 from henad.model.mistakes import Mistakes
-from henad.model.stats import Stat
+from henad.model.stats import Stat, Stratified
 
 _ARGUMENTS = ("rng", "seed")
 
@@ -67,6 +67,8 @@ def arguments_of(method: Any) -> list[str]:
 
 def stat_reader(stat: Stat) -> Callable[[Any], Any]:
     source = stat.source.fget if isinstance(stat.source, property) else stat.source
+    if isinstance(stat, Stratified) and isinstance(source, type):
+        raise ModelError('name the attribute that holds what to count, as in henad.count("people", by={"sex": Sex})')
     if callable(source):
         return source
     if not isinstance(source, str):

@@ -13,9 +13,13 @@ Backend = Literal["cpu", "gpu"]
 
 @dataclass(frozen=True)
 class StatSchema:
+    """`by` has the name and the levels of each attribute that a count is split by."""
+
     label: str
     color: Color
     columns: tuple[str, ...]
+    by: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    is_incidence: bool = False
 
     @property
     def is_vector(self) -> bool:
@@ -23,7 +27,12 @@ class StatSchema:
 
     @property
     def is_histogram(self) -> bool:
-        return self.columns[-1] == f"{self.label}.total"
+        return self.columns[-1] == f"{self.label}.total" and not self.by
+
+    def describe(self) -> dict[str, Any]:
+        by = [{"name": name, "levels": list(levels)} for name, levels in self.by]
+        optional = {"by": by, "incidence": self.is_incidence}
+        return {"label": self.label, "color": list(self.color), **{key: each for key, each in optional.items() if each}}
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,11 @@ class Schema:
     def stat_columns(self) -> list[str]:
         return [column for stat in self.stats for column in stat.columns]
 
+    @cached_property
+    def incidence_columns(self) -> list[int]:
+        flags = (stat.is_incidence for stat in self.stats for _ in stat.columns)
+        return [index for index, is_incidence in enumerate(flags) if is_incidence]
+
     def param_index(self, id: str) -> int:
         return _index("parameter", id, [param.id for param in self.params])
 
@@ -52,7 +66,7 @@ class Schema:
         return _index("action", id, [action.id for action in self.actions])
 
     def column_index(self, name: str) -> int:
-        """The label of a vector or a histogram stands for its magnitude or its total."""
+        """The label of a vector, a histogram or a count by stratum stands for its magnitude or its total."""
         if name not in self.stat_columns:
             name = next((stat.columns[-1] for stat in self.stats if stat.label == name), name)
         return _index("stat column", name, self.stat_columns)
@@ -76,7 +90,7 @@ class Schema:
             "name": self.name,
             "backend": self.backend,
             "params": [{"index": index, **param.describe()} for index, param in enumerate(self.params)],
-            "stats": [{"label": stat.label, "color": list(stat.color)} for stat in self.stats],
+            "stats": [stat.describe() for stat in self.stats],
             "actions": [{"index": index, **vars(action)} for index, action in enumerate(self.actions)],
             "seed": {"type": "u64"},
             "stat_columns": self.stat_columns,
@@ -86,10 +100,10 @@ class Schema:
     def from_description(cls, description: dict[str, Any], stat_columns: list[str]) -> "Schema":
         remaining, stats = list(stat_columns), []
         for stat in description["stats"]:
-            label = stat["label"]
-            ends = (label, f"{label}.magnitude", f"{label}.total")
+            label, by = stat["label"], tuple((each["name"], tuple(each["levels"])) for each in stat.get("by", ()))
+            ends = (f"{label}.total",) if by else (label, f"{label}.magnitude", f"{label}.total")
             width = 1 + next(index for index, column in enumerate(remaining) if column in ends)
-            stats.append(StatSchema(label, tuple(stat["color"]), tuple(remaining[:width])))
+            stats.append(StatSchema(label, tuple(stat["color"]), tuple(remaining[:width]), by, "incidence" in stat))
             del remaining[:width]
         params = tuple(param_from_description(param) for param in description["params"])
         actions = tuple(ActionSchema(action["id"], action["label"]) for action in description["actions"])

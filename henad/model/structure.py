@@ -14,7 +14,7 @@ from henad.model.mistakes import Mistakes, declared_at
 from henad.model.names import is_color, is_engines_name, require_authors_name
 from henad.model.params import Param
 from henad.model.places import function_place
-from henad.model.stats import Count, Stat
+from henad.model.stats import Count, Stat, Stratified
 
 MOST_KINDS = 62  # a set of kinds is a bit mask
 
@@ -168,7 +168,13 @@ class Structure:
         return [kind for kind in self.kinds if isinstance(base, type) and issubclass(kind, base)]
 
     def _check_stat(self, stat: Stat) -> None:
-        if isinstance(stat.source, Count):
+        if isinstance(stat, Stratified) and isinstance(stat.source, type):
+            counted = [*self.classes, *filter(None, [getattr(self.model, "edge", None)])]
+            if stat.source is not Agent and not any(
+                isinstance(x, type) and issubclass(x, stat.source) for x in counted
+            ):
+                raise ModelError(f"{stat.source.__name__} is none of the model's kinds of agent, cell or edge")
+        elif isinstance(stat.source, Count):
             if not self.kinds_under(stat.source.what) and stat.source.what is not Agent:
                 raise ModelError(f"henad.count takes one of the model's kinds of agent, not {stat.source.what!r}")
         elif isinstance(stat.source, str):

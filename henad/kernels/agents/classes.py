@@ -29,7 +29,8 @@ from henad.kernels.agents.world.shuffles import Shuffles
 from henad.kernels.agents.world.streams import Streams
 from henad.kernels.compiled import CompiledModel, world_class
 from henad.kernels.members import parameters_and_data
-from henad.kernels.stats import StatColumns, stat_columns
+from henad.kernels.stats import stat_columns
+from henad.kernels.strata import StrataColumns
 from henad.loading.fingerprint import names_used
 from henad.model.agent_model import sides_of
 from henad.model.agents import Cell, Grid, Plane
@@ -38,7 +39,7 @@ from henad.model.base import HENAD_0_3, schema_of
 from henad.model.fields import FieldSpec
 from henad.model.network import NetworkModel, NetworkStructure
 from henad.model.stand_ins import UNCLEAR_MEMBER
-from henad.model.stats import Count, Stat
+from henad.model.stats import Count, Stat, Stratified
 from henad.model.structure import PassSpec, Structure
 
 # Where henad-0.3's main stream starts when there is no seed, without and with a network.
@@ -365,7 +366,14 @@ class CompiledAgents(CompiledModel):
             kind = GridCellPass if spec.on_cells else GridAgentPass
         return kind(spec.name, Kinds(self.own_tables[table], mask), storages)
 
-    def _stat(self, stat: Stat, columns: StatColumns) -> Any:
+    def _stat(self, stat: Stat, columns: Any) -> Any:
+        if isinstance(stat, Stratified):
+            columns = StrataColumns(columns.label, stat, columns.first)
+            if isinstance(kind := stat.source, type):
+                tables = (
+                    table for table, classes in self.declared.items() if any(issubclass(x, kind) for x in classes)
+                )
+                return passes.KindStrata(kind, next(tables, "agents"), columns)
         if isinstance(stat.source, Count):
             return passes.CountStat(mask_of(self.tables["agents"], stat.source.what), columns)
         source = stat.source.fget if isinstance(stat.source, property) else stat.source

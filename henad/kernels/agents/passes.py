@@ -15,11 +15,13 @@ from henad.compiler.library.primitives import (
 from henad.compiler.marks import expanded
 from henad.compiler.runtime import calls, heap
 from henad.kernels.access import READING, parallel_access
+from henad.kernels.agents.abilities import AnyModel
 from henad.kernels.agents.fields import Storage
 from henad.kernels.agents.isolation import Isolation
 from henad.kernels.agents.rows import Kinds
 from henad.kernels.members import value_of
 from henad.kernels.stats import StatColumns
+from henad.kernels.strata import StrataColumns
 from henad.kernels.turns import in_any_order
 
 UNCHECKED = True
@@ -198,10 +200,22 @@ class CountStat:
         world.stats[self.columns.first] = float(world.count(self.mask))
 
 
+class KindStrata:
+    """Of the agents of a kind, or else of the model's `cells` or `edges`."""
+
+    def __init__(self, kind: type, table: str, columns: StrataColumns) -> None:
+        self.kind, self.table, self.are_agents, self.columns = kind, table, table == "agents", columns
+
+    def measure(self, world: Any) -> None:
+        blame(self.columns.where)
+        members = AnyModel.all(world.model, self.kind) if self.are_agents else getattr(world.model, self.table)
+        self.columns.write(world, members)
+
+
 class RuleStat:
     """`source` is a function of the model, or the name of a member. `function` is where errors point to."""
 
-    def __init__(self, source: Any, function: Any, columns: StatColumns) -> None:
+    def __init__(self, source: Any, function: Any, columns: StatColumns | StrataColumns) -> None:
         self.source, self.function, self.columns = source, function, columns
 
     def measure(self, world: Any) -> None:

@@ -16,18 +16,19 @@ from henad.kernels.grid.bound_rules import BoundRule
 from henad.kernels.grid.cells import CellFormat, WholeGrid
 from henad.kernels.grid.planes import allocate_planes, plane_columns
 from henad.kernels.grid.rule_graph import LONGEST_SIDE
-from henad.kernels.grid.stats import GridStat
+from henad.kernels.grid.stats import GridStat, GridStrata
 from henad.kernels.grid.strategies import choose_for_grid, table_columns
 from henad.kernels.grid.world import GridRoutines
 from henad.kernels.kernel import View
 from henad.kernels.members import parameters_and_data
 from henad.kernels.stats import stat_columns
+from henad.kernels.strata import StrataColumns
 from henad.model.authors import authors_members
 from henad.model.base import DEFAULT_COLORS, KEYED, Build, Model, declared_stats, schema_of
 from henad.model.grid import GridModel
 from henad.model.grid_rules import NEIGHBOURHOODS, declared_rules
 from henad.model.mistakes import declared_at
-from henad.model.stats import Color, Count
+from henad.model.stats import Color, Count, Stratified
 
 CELLS_PER_JOB = 8192
 
@@ -71,7 +72,9 @@ class CompiledGrid(CompiledModel):
         with declared_at(model, "cell"):
             format = CellFormat(model.cell)
         stats = [
-            GridStat(rule, columns, stat.source)
+            GridStrata(StrataColumns(columns.label, stat, columns.first))
+            if isinstance(stat, Stratified)
+            else GridStat(rule, columns, stat.source)
             for (stat, columns), (_, rule) in zip(stat_columns(model), rules.stats, strict=True)
         ]
         public = dict.fromkeys([*given, "tick", *authors_members(model)])

@@ -13,6 +13,7 @@ from henad.compiler.library.primitives import (
 )
 from henad.kernels.grid.bound_rules import BoundRule
 from henad.kernels.stats import StatColumns
+from henad.kernels.strata import StrataColumns
 from henad.model.grid_rules import Rule
 from henad.model.stats import Count
 
@@ -74,6 +75,19 @@ class GridStat:
         if columns.shape == "scalar":
             columns.write(world, total)
         return True
+
+
+class GridStrata:
+    def __init__(self, columns: StrataColumns) -> None:
+        self.columns, self.counted_state = columns, None
+
+    def measure(self, world: Any) -> None:
+        blame(self.columns.where)
+        world.unpack()
+        self.columns.start_counting(world)
+        for y, x in world.each_cell():
+            checkpoint()
+            self.columns.count(world, world.cell_at(y, x))
 
 
 def _small_int(value: Any) -> int | None:
