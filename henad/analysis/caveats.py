@@ -47,11 +47,17 @@ def caveats(results: Results, runs: int) -> list[str]:
     return found
 
 
+def _consequence(output: str) -> str:
+    kind = output.rpartition(":")[2].partition("@")[0]
+    if kind == "at":
+        return "that tick. Such a run has no value, and is left out of the statistics."
+    return f"the end of the window. Such a run's {kind} covers only the ticks that it reached."
+
+
 def cut_windows(cut: Mapping[str, int], runs: int) -> list[str]:
-    """`cut` has the number of runs for each `mean@` output."""
+    """`cut` has the number of runs for each output with an `@`."""
     return [
-        f"{output}: the stop condition ended {count:,} of {runs:,} runs before the end of the window. Such a run's "
-        "mean covers only the ticks that it reached."
+        f"{output}: the stop condition ended {count:,} of {runs:,} runs before {_consequence(output)}"
         for output, count in cut.items()
         if count
     ]

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from henad.errors import HenadError
-from henad.model.params import Bool, Choice, Number, Param
-from henad.plan.runs import Status, StopReason
+from henad.model.params import Bool, Choice, Float32, Number, Param
+from henad.plan.runs import Configs, Status, StopReason
 from henad.store import files
 from henad.store.columns import TypedColumns, runs_columns, search_columns, series_columns, summary_columns
 from henad.store.manifest import Manifest
@@ -49,8 +49,8 @@ class Tables:
         self.stat_names = {
             name: f"stat.{name}" if name in ("run_id", "tick") else name for name in manifest.columns.stats
         }
-        self._params = {param.id: param for param in manifest.schema().params}
         self._keys = RowKeys(manifest, manifest.full_spec())
+        self.targets = self._keys.targets
 
     def read(self, directory: Path, table: str) -> Iterator[pd.DataFrame]:
         if table == files.RUNS:
@@ -63,19 +63,18 @@ class Tables:
             except pa.ArrowInvalid as error:
                 raise HenadError(f"'{chunk.path}' is damaged at or after line {chunk.first_line}: {error}") from None
             if table == files.RUNS:
-                self._keys.check(chunk, *self._config_values(frame))
+                self._keys.check(chunk, self._configs(frame))
             yield frame
 
     def empty(self, table: str) -> pd.DataFrame:
         return self._frame(table, pa.schema(self.columns[table]).empty_table())
 
-    def _config_values(self, runs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """The parameters and the action ticks, as a plan has them."""
-        values = np.zeros((len(runs), len(self._params)))
-        names = list(self.config_names.values())
-        for place, name in enumerate(names[: len(self._params)]):
-            values[:, place] = codes(runs[name])
-        return values, runs[names[len(self._params) :]].to_numpy(np.uint64)
+    def _configs(self, runs: pd.DataFrame) -> Configs:
+        configs = self._keys.blank.repeated(len(runs))
+        for column, target in self.targets.items():
+            cells = codes(runs[self.config_names[column]])
+            configs.column(target)[:] = cells.astype(np.float32) if isinstance(target.param, Float32) else cells
+        return configs
 
     def _frame(self, table: str, rows: pa.Table) -> pd.DataFrame:
         if table == files.SERIES:
@@ -84,7 +83,7 @@ class Tables:
         typed = {}
         for place, (name, cells) in enumerate(zip(rows.column_names, rows.columns, strict=True)):
             if place in config:
-                typed[self.config_names[name]] = _config_cells(cells, self._params.get(name))
+                typed[self.config_names[name]] = _config_cells(cells, self.targets[name].param)
             elif name in _CATEGORIES:
                 typed[name] = _categories(cells, _CATEGORIES[name])
             else:

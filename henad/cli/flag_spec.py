@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from henad.cli.flags import Flags
@@ -48,28 +49,28 @@ def _tables(flags: Flags, source: SpecSource) -> dict[str, Any]:
         "seeds": _given(
             root=flags.seed, scheme="independent" if flags.independent_seeds else None, streams=flags.streams
         ),
-        "action": _actions(flags),
+        "action": _named([{"id": id, "tick": tick} for id, tick in flags.act], "id"),
+        "change": _named(flags.change, "param"),
         "block": _blocks(flags, source),
     }
 
 
-def _actions(flags: Flags) -> list[dict[str, Any]]:
-    actions: dict[str, dict[str, Any]] = {}
-    for id, tick in flags.act:
-        names = itertools.chain([id], (f"{id}_{number}" for number in itertools.count(2)))
-        name = next(name for name in names if name not in actions)
-        actions[name] = {"id": id, "name": name, "tick": tick}
-    return list(actions.values())
+def _named(tables: Iterable[dict[str, Any]], key: str) -> list[dict[str, Any]]:
+    """Each is named after its `key`, with a number from the second of that name on."""
+    named: dict[str, dict[str, Any]] = {}
+    for table in tables:
+        names = itertools.chain([table[key]], (f"{table[key]}_{number}" for number in itertools.count(2)))
+        name = next(name for name in names if name not in named)
+        named[name] = {**table, "name": name}
+    return list(named.values())
 
 
 def _blocks(flags: Flags, source: SpecSource) -> list[dict[str, Any]]:
     if flags.design:
         return [{"design": "table", "table_text": source.read_table(flags.design, os.fspath(flags.design))}]
-    factors = [
-        {"action": target.removeprefix("action."), **levels}
-        if target.startswith("action.")
-        else {"param": target, **levels}
-        for target, levels in flags.vary
-    ]
+    factors = []
+    for target, levels in flags.vary:
+        key, name = target.split(".", 1) if target.startswith(("action.", "change.")) else ("param", target)
+        factors.append({key: name, **levels})
     design, samples = flags.sample or ("zip" if flags.zip else "factorial", None)
     return [_given(design=design, factors=factors, samples=samples, design_seed=flags.design_seed)] if factors else []

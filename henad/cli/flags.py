@@ -57,6 +57,9 @@ _GENERAL = [
     _value("--models", "FILE", _path, "Load the models of a Python file. Repeatable.", repeats=True),
     _value("--set", "ID=VALUE", values.setting, "Fix a parameter. Repeatable.", repeats=True),
     _value("--act", "ID@TICK", values.scheduled_action, "Fire an action at a tick. Repeatable.", repeats=True),
+    _value("--change", "ID=VALUE@START", values.change,
+           "Change a parameter during a run, or multiply it with ID*TIMES@START. START is TICK, TICK..UNTIL or a"
+           " condition, and ' for TICKS' may follow. Repeatable.", repeats=True),
     _value("--steps", "N", parse_whole, "Steps of each run. [1000]"),
     _value("--warmup", "N", parse_whole, "Steps before those, neither timed nor sampled. [0]"),
     _value("--reps", "N", values.positive, "Timed runs, or replicates of each config. [1]"),
@@ -83,8 +86,9 @@ _STUDY = [
     _value("--spec", "FILE", _path, "Read the study from a TOML file."),
     _switch("--dry-run", "Check and print the plan, and write nothing."),
     _value("--vary", "ID=LEVELS", values.factor,
-           "Vary a parameter, or action.NAME, over a,b,c or min:max:step or min:max:x10 or all. With --sample, also"
-           " over min:max or min:max:log or a distribution, as in gamma:mean=2,sd=1. Repeatable.", repeats=True),
+           "Vary a parameter, action.NAME or change.NAME.KEY over a,b,c or min:max:step or min:max:x10 or all."
+           " With --sample, also over min:max or min:max:log or a distribution, as in gamma:mean=2,sd=1. Repeatable.",
+           repeats=True),
     _switch("--zip", "Pair the levels by position, in place of all combinations."),
     _value("--sample", "lhs:N|random:N", values.sample, "Draw N configs from the levels."),
     _value("--design-seed", "N", parse_whole, "The seed of those draws. [derived from --seed]"),
@@ -92,7 +96,8 @@ _STUDY = [
     _switch("--independent-seeds", "Give each run its own seed. By default, configs share seeds."),
     _value("--series-every", "N", parse_whole, "Ticks between rows of series.csv; 0 for none. [--stats-every]"),
     _value("--reduce", "COLUMN:KIND", values.reducer,
-           "Add a column: final, min, max, mean, argmin, argmax, first<=X or mean@A..B. Repeatable.", repeats=True),
+           "Add a column: final, min, max, mean, sum, argmin, argmax, first<=X, at@TICK, mean@A..B or sum@A..B."
+           " Repeatable.", repeats=True),
     _switch("--no-default-reducers", "Leave out each stat's final, min, max and mean."),
     _value("--stop", "CONDITION", values.condition, "End a run once this holds, as in 'Infected <= 0'."),
     _value("--timeout", "SECONDS", values.seconds, "End a run after this long."),
@@ -125,7 +130,7 @@ _ASKS_FOR_STUDY = ("--out", "--spec", "--dry-run")
 _CHANGES_RESULTS = (
     *("--set", "--act", "--steps", "--warmup", "--reps", "--seed", "--streams", "--stats-every", "--vary", "--zip"),
     *("--sample", "--design-seed", "--design", "--independent-seeds", "--series-every", "--stop", "--reduce"),
-    *("--no-default-reducers", "--timeout"),
+    *("--no-default-reducers", "--timeout", "--change"),
 )
 # A flag, and those of which it needs one.
 _NEEDS = [

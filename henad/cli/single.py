@@ -17,6 +17,7 @@ from henad.explore.single import Rep, Setup, export, timed_rep, timing_summary, 
 from henad.explore.workload import build_for
 from henad.model.base import Model, schema_of
 from henad.model.params import Choice
+from henad.plan.changes import run_changes
 from henad.plan.spec import Spec
 from henad.text import U64_MAX
 from henad.version import __version__
@@ -24,15 +25,17 @@ from henad.version import __version__
 
 def run_single(flags: Flags, spec: Spec, model: type[Model]) -> int:
     schema = schema_of(model)
+    values, last_tick = schema.values(spec.set), spec.run.warmup + spec.run.steps
     setup = Setup(
         model,
-        schema.values(spec.set),
+        values,
         flags.act,
         flags.seed,
         spec.run.warmup,
         spec.run.steps,
         build_for(model, spec, jit=not flags.no_jit, strategies=not flags.plain_rule),
         Resources(flags.threads or 0, gpu_adapter=flags.gpu_adapter, require_gpu=flags.require_gpu),
+        run_changes(spec.change, schema, values, spec.run.warmup, spec.measure.stats_every, last_tick),
     )
     if setup.last_tick > U64_MAX:
         raise HenadError("--warmup + --steps does not fit 64 bits")
@@ -40,6 +43,9 @@ def run_single(flags: Flags, spec: Spec, model: type[Model]) -> int:
         schema.action_index(id)
         if tick > setup.last_tick:
             say(f"note: --act at tick {tick} is past the {setup.last_tick} this run reaches, so it never fires")
+    for change in spec.change:
+        if (change.tick or 0) > last_tick:
+            say(f"note: --change at tick {change.tick} is past the {last_tick} this run reaches, so it never applies")
     maths = gpu_maths(model, setup.build, acts=bool(setup.actions), opening=setup.resources)
     if flags.export or flags.export_stats:
         if maths:

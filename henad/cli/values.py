@@ -1,6 +1,7 @@
 """The text of each flag's value. What is malformed is a usage error; what the model rejects is found later."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -43,6 +44,20 @@ def scheduled_action(text: str) -> tuple[str, int]:
     return id, parse_whole(tick)
 
 
+def change(text: str) -> dict[str, Any]:
+    """As a spec's `[[change]]` has it."""
+    match = re.fullmatch(r"\s*([^=*@]+?)\s*(\*=?|=)\s*([^@]*?)\s*@\s*(.+?)(?:\s+for\s+(\d+))?\s*", text, re.DOTALL)
+    if not match:
+        raise HenadError(f"'{text}' is not of the form ID=VALUE@START or ID*TIMES@START")
+    id, operator, amount, start, duration = match.groups()
+    table = {"param": id, **({"value": amount} if operator == "=" else {"times": parse_double(amount)})}
+    if re.search("[<>=]", start):
+        table["when"] = condition(start)
+    else:
+        table |= zip(("tick", "until"), (parse_whole(tick.strip()) for tick in start.split("..", 1)), strict=False)
+    return table | ({} if duration is None else {"duration": parse_whole(duration)})
+
+
 def factor(text: str) -> tuple[str, dict[str, Any]]:
     """The target, and the levels as a spec's factor has them."""
     target, levels = _split(text, text.partition("="), "ID=LEVELS")
@@ -74,14 +89,14 @@ def sample(text: str) -> tuple[str, int]:
 
 
 def reducer(text: str) -> tuple[str, str]:
-    from henad.plan.folds import parse_kind
+    from henad.plan.reducers import kind_text
 
     column, kind = _split(text, text.rpartition(":"), "COLUMN:KIND")
-    return column, parse_kind(kind)[0]
+    return column, kind_text(kind)
 
 
 def condition(text: str) -> str:
-    from henad.plan.reducers import condition_text
+    from henad.plan.conditions import condition_text
 
     return condition_text(text)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from henad.engine.changing import ChangingStepper, with_changes
 from henad.engine.executor import Resources
 from henad.engine.faults import Fault
 from henad.engine.opening import open_stepper
@@ -12,19 +13,25 @@ from henad.kernels.kernel import View
 from henad.kernels.stats import has_value
 from henad.model.base import KEYED, Build, Model, Streams, checked_build, schema_of
 from henad.model.schema import Backend
+from henad.plan.changes import run_changes
+from henad.plan.measure import LAST_TICK
+from henad.plan.spec import Spec
 from henad.text import parse_whole
 
 
 class Simulation:
     """A run that can be stepped, sampled, edited and inspected.
 
-    It takes the same course as the run with these parameters, seed and actions in a sweep.
+    It takes the same course as the run with these parameters, seed, actions and changes in a sweep.
 
     Args:
         model: The model's class.
         params: Values by parameter id, typed or as `--set` takes them.
         seed: A whole number below 2**64, such as a seed from `runs.csv`.
         actions: Pairs of an action's id and the tick at which it fires.
+        changes: A dict for each change, with the keys of a spec's `[[change]]`.
+        warmup: The first tick at which a change's `when` is tested, as in a spec.
+        stats_every: The ticks between those tests.
         threads: The most threads that a step may use. 0 means one per CPU.
         jit: False runs the rule in Python, for a debugger.
         strategies: False compiles the rule as it is written, without the rewrites that speed it up.
@@ -41,6 +48,9 @@ class Simulation:
         *,
         seed: int | None = None,
         actions: Iterable[tuple[str, int]] = (),
+        changes: Iterable[dict[str, Any]] = (),
+        warmup: int = 0,
+        stats_every: int = 1,
         streams: Streams = KEYED,
         threads: int = 0,
         jit: bool = True,
@@ -51,7 +61,11 @@ class Simulation:
         self._values = self.schema.values(params or {})
         schedule = [(self.schema.action_index(id), parse_whole(str(tick))) for id, tick in actions]
         build = checked_build(model, Build(streams, jit, strategies, device=device))
-        self._stepper = open_stepper(model, build, [index for index, _ in schedule], Resources(threads))
+        self._changes = Spec.from_dict({"model": self.schema.id, "change": list(changes)}).change
+        cadence = parse_whole(str(warmup)), parse_whole(str(stats_every))
+        checked = run_changes(self._changes, self.schema, self._values, *cadence)
+        stepper = open_stepper(model, build, [index for index, _ in schedule], Resources(threads))
+        self._stepper = with_changes(stepper, self.schema, checked)
         self._fault: Fault | None = None
         with self._working():
             seed = None if seed is None else parse_whole(str(seed))
@@ -74,7 +88,16 @@ class Simulation:
 
     @property
     def params(self) -> dict[str, Any]:
-        return {param.id: param.typed(value) for param, value in zip(self.schema.params, self._values, strict=True)}
+        """The values now, with the changes that are in force."""
+        values = self._stepper.values.tolist() if isinstance(self._stepper, ChangingStepper) else self._values
+        return {param.id: param.typed(value) for param, value in zip(self.schema.params, values, strict=True)}
+
+    @property
+    def fired(self) -> dict[str, int | None]:
+        """By name, the tick at which each change with a `when` fired, or None. It fires as the run leaves that tick."""
+        starts = self._stepper.schedule.starts.tolist() if isinstance(self._stepper, ChangingStepper) else []
+        pairs = zip(self._changes, starts, strict=True)
+        return {change.label: None if start == LAST_TICK else start for change, start in pairs if change.when}
 
     @property
     def population(self) -> int:
@@ -121,6 +144,8 @@ class Simulation:
         index = self.schema.param_index(id)
         if not self.schema.params[index].live:
             raise HenadError(f"parameter '{id}' is read when the model is built, so it needs a new simulation")
+        if any(change.param == id for change in self._changes):
+            raise HenadError(f"parameter '{id}' follows this simulation's changes, so it cannot be set as well")
         self._values[index] = self.schema.parse(id, value)
         self._stepper.edit(index, self._values[index])
 

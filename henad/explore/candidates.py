@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from henad.plan.plan import Configs, Plan
-from henad.plan.runs import Runs
+from henad.plan.plan import Plan
+from henad.plan.runs import Configs, Runs
 from henad.search import Candidate
 
 
@@ -23,5 +23,4 @@ def runs_of(plan: Plan, candidates: Sequence[Candidate]) -> Runs:
     ids, subjects, offsets = np.repeat(numbers, replicates, axis=0).T
     within = np.tile(np.arange(replicates), len(candidates))
     configs, reps = configs_of(plan, candidates), offsets + within
-    columns = (np.repeat(column, replicates, axis=0) for column in (configs.values, configs.action_ticks))
-    return Runs(ids * replicates + within, ids, np.zeros_like(ids), reps, plan.seeds(subjects, reps), *columns)
+    return configs.repeated(replicates).runs(ids * replicates + within, ids, reps, plan.seeds(subjects, reps))

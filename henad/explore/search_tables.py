@@ -51,7 +51,7 @@ class SearchTables(ABC):
     def _rows(self, candidates: Sequence[Candidate], before: Iterable[Cells], after: Iterable[Cells]) -> bytes:
         """One row for each candidate, with its config in the middle."""
         configs = configs_of(self._plan, candidates)
-        parts = zip(before, config_cells(self._plan, configs.values, configs.action_ticks), after, strict=True)
+        parts = zip(before, config_cells(self._plan, configs), after, strict=True)
         return b"".join(_text(head) + config + b"," + _text(tail) + b"\n" for head, config, tail in parts)
 
     @contextlib.contextmanager

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from henad.engine.changing import with_changes
 from henad.engine.executor import Resources
 from henad.engine.export import state_lines
 from henad.engine.opening import open_stepper
@@ -19,6 +20,7 @@ from henad.errors import HenadError
 from henad.loading.input_files import files_read_by
 from henad.model.base import Build, Model, checked_build, schema_of
 from henad.model.data import DataFile
+from henad.plan.changes import RunChanges
 from henad.progress import task
 from henad.store.exports import require_no_input, require_replaceable
 from henad.store.files import replacing
@@ -40,6 +42,7 @@ class Setup:
     steps: int
     build: Build
     resources: Resources
+    changes: RunChanges | None = None
 
     @property
     def last_tick(self) -> int:
@@ -47,7 +50,8 @@ class Setup:
 
     def open(self) -> Stepper:
         indices = [schema_of(self.model).action_index(id) for id, _ in self.actions]
-        return open_stepper(self.model, checked_build(self.model, self.build), indices, self.resources)
+        stepper = open_stepper(self.model, checked_build(self.model, self.build), indices, self.resources)
+        return with_changes(stepper, schema_of(self.model), self.changes)
 
     def start(self, stepper: Stepper, rep: int = 0) -> None:
         seed = None if self.seed is None else (self.seed + rep) % 2**64

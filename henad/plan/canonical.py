@@ -9,7 +9,8 @@ import msgspec
 
 from henad.errors import HenadError, about
 from henad.model.params import value_text
-from henad.plan.reducers import condition_text, listed_reducers
+from henad.plan.conditions import condition_text
+from henad.plan.reducers import listed_reducers
 from henad.plan.spec import Spec
 from henad.plan.spec_tables import Measure, Reducers, Seed, Value, seed_value
 from henad.search import METHODS
@@ -37,6 +38,11 @@ def canonical(spec: Spec) -> Spec:
         spec.execution.concurrent = spec.execution.lanes or "auto"
     for action in spec.action:
         action.name = None if action.name == action.id else action.name
+    for change in spec.change:
+        change.name = None if change.name == change.param else change.name
+        change.value = None if change.value is None else _value(change.value)
+        with about(f"change '{change.label}'"):
+            change.when = None if change.when is None else condition_text(change.when)
     for block in spec.block:
         with about("design_seed"):
             block.design_seed = None if block.design_seed is None else _seed(block.design_seed)

@@ -6,8 +6,9 @@ import numpy as np
 
 from henad.errors import HenadError, unknown
 from henad.model.params import Listed
-from henad.plan.levels import Target, Values, Varied
+from henad.plan.levels import Values, Varied
 from henad.plan.spec_tables import LIMIT
+from henad.plan.targets import Target
 from henad.sheets.sheet import Sheet, read_sheet
 from henad.text import csv_line
 

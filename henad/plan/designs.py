@@ -10,9 +10,10 @@ import numpy as np
 
 from henad.errors import HenadError, about
 from henad.plan.design_table import design_table_text, read_design_table
-from henad.plan.levels import Levels, Target, Values, Varied, check_factors, check_targets
+from henad.plan.levels import Levels, Values, Varied, check_factors, check_targets
 from henad.plan.sampling import latin_hypercube, random_design
 from henad.plan.spec_tables import Block, seed_value
+from henad.plan.targets import Target
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,12 @@ import numpy as np
 from henad.model.base import KEYED
 from henad.model.params import Choice, Number, Param, value_text
 from henad.model.schema import Schema
+from henad.plan.conditions import condition_text
 from henad.plan.fnv import fnv1a, fnv1a_rows
 from henad.plan.reducers import listed_reducers, parse_condition
+from henad.plan.runs import Configs
 from henad.plan.spec import Spec
-from henad.plan.spec_tables import Factor, Fit, Search, seed_value
+from henad.plan.spec_tables import Change, Factor, Fit, Search, seed_value
 from henad.spec_types import Table
 
 # Raise this whenever a fix changes what a seed gives, so that old and new runs never mix.
@@ -92,11 +94,19 @@ def results_fingerprint(spec: Spec, schema: int, digest: str | None, *, has_gpu_
         pieces.append(_text("model") + _text(digest))
     if measure.fit:
         pieces.append(_text("fits") + _list(map(_fit, measure.fit)))
+    if spec.change:
+        pieces.append(_text("changes") + _list(map(_change, spec.change)))
     if has_gpu_maths:
         pieces.append(_text("gpu maths"))
     if RESULTS_VERSION:
         pieces.append(_text("results") + _whole(RESULTS_VERSION))
     return fnv1a(b"".join(pieces))
+
+
+def _change(change: Change) -> bytes:
+    """Its numbers belong to the config."""
+    when = "" if change.when is None else condition_text(change.when)
+    return b"".join(map(_text, (change.param, change.amount_key, change.end_key or "", when)))
 
 
 def _fit(fit: Fit) -> bytes:
@@ -105,27 +115,28 @@ def _fit(fit: Fit) -> bytes:
     return settings + _list(map(_whole, fit.ticks or ())) + _list(values)
 
 
-def config_bytes(
-    params: Sequence[Param], values: np.ndarray, action_ticks: np.ndarray, blocks: np.ndarray | None = None
-) -> np.ndarray:
-    """One row of bytes per config: its block if given, its values and its action ticks."""
+def config_bytes(params: Sequence[Param], configs: Configs, *, with_blocks: bool = False) -> np.ndarray:
+    """One row of bytes per config: its block if asked for, its values, its action ticks and its changes."""
+    values, action_ticks = configs.values, configs.action_ticks
+    changes = np.hstack([configs.change_ticks, configs.change_ends, configs.change_values.view(np.uint64)])
     layout = [
-        ("block", "<u8", 0 if blocks is None else 1),
+        ("block", "<u8", int(with_blocks)),
         ("value_count", "<u8"),
         ("values", [("tag", "u1"), ("word", "<u8")], len(params)),
         ("tick_count", "<u8"),
         ("ticks", "<u8", action_ticks.shape[1]),
+        ("changes", "<u8", changes.shape[1]),
     ]
     template = np.zeros(1, np.dtype([(*entry[:2], entry[2:]) for entry in layout]))
     template["value_count"], template["tick_count"] = len(params), action_ticks.shape[1]
     template["values"]["tag"] = [_TAGS[param.kind] for param in params]
     matrix = np.tile(template.view(np.uint8), (len(values), 1))
     rows = matrix.view(template.dtype)[:, 0]
-    if blocks is not None:
-        rows["block"][:, 0] = blocks
+    if with_blocks:
+        rows["block"][:, 0] = configs.blocks
     for index, param in enumerate(params):
         rows["values"]["word"][:, index] = _words(param, values[:, index])
-    rows["ticks"] = action_ticks
+    rows["ticks"], rows["changes"] = action_ticks, changes
     return matrix
 
 
@@ -145,6 +156,7 @@ def plan_hash(
         + _whole(seed_value(spec.seeds.root))
         + _text(spec.seeds.scheme)
         + _list(_text(action.label) for action in spec.action)
+        + b"".join(_text(change.label) for change in spec.change)
         + _list(_text(design) + _optional(None if seed is None else _whole(seed)) for design, seed in blocks)
         + _whole(count)
     )
@@ -183,6 +195,8 @@ def _setting(value: Table | bool | int | float | str | None) -> bytes:
 
 def _factor(factor: Factor) -> bytes:
     target = _byte(1) + _text(factor.action or "") if factor.param is None else _byte(0) + _text(factor.param)
+    if factor.change is not None:
+        target = _byte(2) + _text(factor.change)
     if factor.values is not None:
         return target + _byte(0) + _list(_text(value_text(value)) for value in factor.values)
     if span := factor.range:

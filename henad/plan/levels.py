@@ -12,45 +12,15 @@ import numpy as np
 
 from henad.errors import HenadError, about, unknown
 from henad.model.params import Listed, Number, Param, value_text
-from henad.model.schema import Schema
 from henad.plan import portable
 from henad.plan.distributions import Quantiles, density_of
 from henad.plan.spec_tables import LIMIT, Distribution, Factor, Range
-from henad.text import U64_MAX, number_text, parse_whole, to_f32
+from henad.plan.targets import Target
+from henad.text import U64_MAX, number_text, to_f32
 
 _MOST_LOG_LEVELS = 65_536
 _MOST_CUT_UNASKED = 0.01  # of a distribution, by its parameter's own bounds
 _LAST_DRAWN_TICK = 2.0**53
-
-
-@dataclass(frozen=True)
-class Target:
-    """A config column: a parameter, whose values are float64, or an action's tick, a uint64."""
-
-    column: str
-    index: int
-    param: Param | None
-
-    @property
-    def dtype(self) -> type:
-        return np.uint64 if self.param is None else np.float64
-
-    @property
-    def whole(self) -> bool:
-        return self.param is None or (isinstance(self.param, Number) and self.param.whole)
-
-    def parse(self, text: str) -> float:
-        return parse_whole(text) if self.param is None else self.param.parse(text)
-
-    def text(self, value: float) -> str:
-        return str(value) if self.param is None else self.param.text(value)
-
-
-def targets_of(schema: Schema, action_names: Sequence[str]) -> dict[str, Target]:
-    """By column, in the tables' order."""
-    params = [Target(param.id, index, param) for index, param in enumerate(schema.params)]
-    actions = [Target(f"action.{name}", index, None) for index, name in enumerate(action_names)]
-    return {target.column: target for target in (*params, *actions)}
 
 
 class Levels(ABC):
@@ -150,6 +120,12 @@ class Varied:
         positions = [min(int(share * count), count - 1) for share in shares.tolist()]
         return self.levels.at(np.array(positions, np.uint64))
 
+    @property
+    def extremes(self) -> np.ndarray:
+        """Its least and its greatest value."""
+        values = self.levels.values if isinstance(self.levels, Values) else self.decode(np.array([0.0, 1.0]))
+        return np.array([values.min(), values.max()])
+
     def key(self, share: float) -> Hashable:
         """Equal for two numbers that decode to the same value. For one number, this is far quicker than `decode`."""
         levels = self.levels
@@ -187,15 +163,18 @@ def _stepless(factor: Factor) -> bool:
 
 
 def _target(factor: Factor, targets: dict[str, Target]) -> Target:
-    if (factor.param is None) == (factor.action is None):
-        raise HenadError("a factor needs exactly one of `param` and `action`")
+    if sum(name is not None for name in (factor.param, factor.action, factor.change)) != 1:
+        raise HenadError("a factor needs exactly one of `param`, `action` and `change`")
     if factor.param is not None:
-        ids = [column for column, target in targets.items() if target.param]
+        ids = [column for column, target in targets.items() if target.array == "values"]
         if factor.param not in ids:
             raise unknown("parameter", factor.param, ids)
     elif factor.column not in targets:
-        names = [column.removeprefix("action.") for column, target in targets.items() if not target.param]
-        raise HenadError(f"{unknown('action name', factor.action or '', names)}: schedule it with --act or [[action]]")
+        kind, _, name = factor.column.partition(".")
+        names = [column.removeprefix(f"{kind}.") for column in targets if column.startswith(f"{kind}.")]
+        if kind == "change":
+            raise HenadError(f"{unknown('change', name, names)}: write NAME.KEY, for a key that the change has")
+        raise HenadError(f"{unknown('action name', name, names)}: schedule it with --act or [[action]]")
     return targets[factor.column]
 
 

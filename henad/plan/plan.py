@@ -11,14 +11,16 @@ from henad.errors import HenadError, about
 from henad.model.schema import Schema
 from henad.plan import hashes
 from henad.plan.canonical import canonical
+from henad.plan.change_ranges import require_in_range
+from henad.plan.changes import base_config, require_some_ticks
 from henad.plan.designs import Context, Design, check_block
-from henad.plan.levels import Target, targets_of
 from henad.plan.reducers import protocol_of
-from henad.plan.runs import Runs
+from henad.plan.runs import Configs, Runs
 from henad.plan.search import check_search
 from henad.plan.seeds import design_seed, run_seeds
 from henad.plan.spec import Spec
 from henad.plan.spec_tables import LIMIT, Block, seed_value
+from henad.plan.targets import targets_of
 from henad.progress import tracked
 from henad.text import counted
 
@@ -55,17 +57,6 @@ class Shard:
         return f"{self.index}/{self.count}"
 
 
-@dataclass(frozen=True)
-class Configs:
-    blocks: np.ndarray
-    values: np.ndarray
-    action_ticks: np.ndarray
-
-    def column(self, target: Target) -> np.ndarray:
-        """A view, which can be assigned to."""
-        return (self.values if target.param else self.action_ticks)[:, target.index]
-
-
 class Plan:
     """Raises `HenadError` unless every run of `spec` can be tried. A search's plan has only the base config.
 
@@ -80,10 +71,12 @@ class Plan:
         self.spec = spec = canonical(spec)
         self.schema, self.digest, self.gpu_maths = schema, digest, sorted(gpu_maths)
         self.root, self.replicates = seed_value(spec.seeds.root), spec.run.replicates
-        self._base_values = schema.values(spec.set)
+        values = schema.values(spec.set)
         self.protocol = protocol_of(spec, schema)
         self.reducer_columns = [reducer.name for reducer in self.protocol.reducers]
-        self.targets = targets_of(schema, _action_names(spec))
+        _require_distinct_actions(spec)
+        self.targets = targets_of(schema, spec.action, spec.change)
+        self._base = base_config(schema, values, [action.tick for action in spec.action], spec.change)
         self.search = check_search(spec, spec.search, self.targets, self.protocol) if spec.search else None
         self.designs = [self._design(number, block) for number, block in enumerate(spec.block or [Block()])]
         self._block_ends = list(itertools.accumulate(design.count for design in self.designs))
@@ -98,6 +91,8 @@ class Plan:
         for block, design in zip(spec.block, self.designs, strict=False):
             if design.name == "table":
                 block.table_text = design.table_text()
+        if spec.change:
+            self._check_changes()
         self.schema_hash = hashes.schema_hash(schema)
         self.fingerprint = hashes.results_fingerprint(
             spec, self.schema_hash, digest, has_gpu_maths=bool(self.gpu_maths)
@@ -110,15 +105,11 @@ class Plan:
     @cached_property
     def plan_hash(self) -> int:
         blocks = [(design.name, design.seed) for design in self.designs]
-        pieces = (
-            hashes.config_bytes(self.schema.params, configs.values, configs.action_ticks, configs.blocks)
-            for configs in self.all_configs()
-        )
+        pieces = (hashes.config_bytes(self.schema.params, configs, with_blocks=True) for configs in self.all_configs())
         return hashes.plan_hash(self.spec, self.fingerprint, blocks, self.config_count, pieces)
 
     def base_configs(self, count: int) -> Configs:
-        ticks = np.array([action.tick for action in self.spec.action], np.uint64)
-        return Configs(np.zeros(count, np.int64), np.tile(self._base_values, (count, 1)), np.tile(ticks, (count, 1)))
+        return self._base.repeated(count)
 
     def configs(self, config_ids: np.ndarray) -> Configs:
         configs = self.base_configs(len(config_ids))
@@ -140,8 +131,7 @@ class Plan:
     def runs(self, run_ids: np.ndarray) -> Runs:
         """A sweep's runs."""
         config_ids, reps = np.divmod(run_ids, self.replicates)
-        configs, seeds = self.configs(config_ids), self.seeds(config_ids, reps)
-        return Runs(run_ids, config_ids, configs.blocks, reps, seeds, configs.values, configs.action_ticks)
+        return self.configs(config_ids).runs(run_ids, config_ids, reps, self.seeds(config_ids, reps))
 
     def identities(self, run_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The config id, block and replicate of each of a sweep's runs."""
@@ -153,7 +143,7 @@ class Plan:
 
     def run_keys(self, runs: Runs) -> np.ndarray:
         _, firsts, config_of_run = np.unique(runs.config_ids, return_index=True, return_inverse=True)
-        configs = hashes.config_bytes(self.schema.params, runs.values[firsts], runs.action_ticks[firsts])
+        configs = hashes.config_bytes(self.schema.params, runs.configs[firsts])
         return hashes.run_keys(self.fingerprint, configs, config_of_run, runs.seeds)
 
     def varies(self, column: str) -> bool:
@@ -161,26 +151,62 @@ class Plan:
 
     def warnings(self) -> list[str]:
         last_tick, messages = self.protocol.last_tick, []
-        for action in self.spec.action:
-            target = self.targets[f"action.{action.label}"]
-            late, latest = (self.config_count if action.tick > last_tick else 0), action.tick
-            if self.varies(target.column):
-                pieces = (configs.column(target) for configs in self.all_configs())
-                counts, maxima = zip(
-                    *((int((ticks > last_tick).sum()), int(ticks.max())) for ticks in pieces), strict=True
-                )
-                late, latest = sum(counts), max(maxima)
+        due = {f"action '{action.label}'": f"action.{action.label}" for action in self.spec.action}
+        due |= {f"change '{each.label}'": each.columns["tick"] for each in self.spec.change if each.tick is not None}
+        for name, column in due.items():
+            late, latest = 0, 0
+            for configs, copies in self._configs_for([column]):
+                ticks = configs.column(self.targets[column])
+                late, latest = late + copies * int((ticks > last_tick).sum()), max(latest, int(ticks.max()))
             if late:
                 messages.append(
-                    f"action '{action.label}' is due after the last tick {last_tick} in {counted(late, 'config')}"
+                    f"{name} is due after the last tick {last_tick} in {counted(late, 'config')}"
                     f" (latest tick {latest}) and will not run there"
+                )
+        for index, change in enumerate(self.spec.change):
+            pieces = (
+                self._configs_for([change.columns["tick"], change.columns["until"]]) if change.until is not None else ()
+            )
+            ends_first = (copies * (each.change_ends <= each.change_ticks)[:, index].sum() for each, copies in pieces)
+            if count := int(sum(ends_first)):
+                messages.append(
+                    f"change '{change.label}' has its `until` at or before its `tick` in {counted(count, 'config')},"
+                    " and does nothing there. A `duration` moves with the tick"
                 )
         return messages
 
+    def _configs_for(self, columns: Iterable[str]) -> Iterator[tuple[Configs, int]]:
+        """All configs, as far as `columns` go. Each row stands for the given number of them."""
+        if any(map(self.varies, columns)):
+            return ((configs, 1) for configs in self.all_configs())
+        return iter([(self._base, self.config_count)])
 
-def _action_names(spec: Spec) -> list[str]:
+    def _check_changes(self) -> None:
+        changes, last_tick = self.spec.change, self.protocol.last_tick
+        searched = {factor.target.column: factor for factor in self.search.space} if self.search else {}
+        timings = [[column for key, column in each.columns.items() if key != each.amount_key] for each in changes]
+        for change, columns in zip(changes, timings, strict=True):
+            if not any(self.varies(column) or column in searched for column in columns):
+                require_some_ticks(change)
+        is_open = [each.tick is None or bool(searched.keys() & own) for each, own in zip(changes, timings, strict=True)]
+        if searched:
+            least, most = self.base_configs(1), self.base_configs(1)
+            for factor in searched.values():
+                least.column(factor.target)[0], most.column(factor.target)[0] = factor.extremes
+            with about("search.space"):
+                return require_in_range(changes, self.schema, least, most, is_open, last_tick)
+        multiplied = {change.param for change in changes if change.times is not None}
+        columns = [
+            *multiplied,
+            *(column for each in changes if each.param in multiplied for column in each.columns.values()),
+        ]
+        for number, (configs, copies) in enumerate(self._configs_for(columns)):
+            first = number * _CONFIGS_AT_ONCE if copies < self.config_count else None
+            require_in_range(changes, self.schema, configs, configs, is_open, last_tick, first)
+
+
+def _require_distinct_actions(spec: Spec) -> None:
     names = [action.label for action in spec.action]
     for number, name in enumerate(names):
         if name in names[:number]:
             raise HenadError(f"two actions are named '{name}'; give one of them a `name`")
-    return names

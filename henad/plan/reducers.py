@@ -6,6 +6,7 @@ import re
 
 from henad.errors import HenadError, about
 from henad.model.schema import Schema
+from henad.plan.changes import change_rules
 from henad.plan.conditions import condition_of, condition_text, parse_comparison
 from henad.plan.distances import Observed
 from henad.plan.folds import Comparison, Fold, parse_kind
@@ -61,7 +62,12 @@ def protocol_of(spec: Spec, schema: Schema) -> Protocol:
             stop = Stop(condition_of(run.stop.condition, schema), run.stop.min_tick)
     actions = tuple(schema.action_index(action.id) for action in spec.action)
     reducers = _reducers(spec, schema)
-    return Protocol(run.warmup, run.steps, measure.stats_every, series_every, stop, reducers, actions, run.timeout_s)
+    changes = change_rules(spec.change, schema, len(reducers))
+    for change, rule in zip(spec.change, changes, strict=True):
+        if rule.when:
+            reducers += (Reducer(change.fired_column, rule.when[0].column, condition=rule.when),)
+    cadence = run.warmup, run.steps, measure.stats_every, series_every
+    return Protocol(*cadence, stop, reducers, actions, run.timeout_s, changes)
 
 
 def _reducers(spec: Spec, schema: Schema) -> tuple[Reducer, ...]:

@@ -4,10 +4,14 @@ import dataclasses
 import enum
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from henad.plan.series import Series
+
+if TYPE_CHECKING:
+    from henad.plan.targets import Target
 
 
 class Status(enum.IntEnum):
@@ -43,6 +47,41 @@ def _no_columns() -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class Configs:
+    """One row for each config. The columns are those of `Runs`."""
+
+    blocks: np.ndarray
+    values: np.ndarray
+    action_ticks: np.ndarray
+    change_ticks: np.ndarray
+    change_ends: np.ndarray
+    change_values: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.blocks)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Configs":
+        return Configs(*(column[rows] for column in vars(self).values()))
+
+    def repeated(self, times: int) -> "Configs":
+        return Configs(*(np.repeat(column, times, axis=0) for column in vars(self).values()))
+
+    def column(self, target: "Target") -> np.ndarray:
+        """A view, which can be assigned to."""
+        column: np.ndarray = getattr(self, target.array)[:, target.index]
+        return column
+
+    @property
+    def cells(self) -> list[np.ndarray]:
+        """All but `blocks`."""
+        return [self.values, self.action_ticks, self.change_ticks, self.change_ends, self.change_values]
+
+    def runs(self, run_ids: np.ndarray, config_ids: np.ndarray, reps: np.ndarray, seeds: np.ndarray) -> "Runs":
+        """One of each config."""
+        return Runs(run_ids, config_ids, self.blocks, reps, seeds, *self.cells)
+
+
+@dataclass(frozen=True)
 class Runs:
     """Runs to compute. The engine reads only the columns from `seeds` on. Those of changes may be left out."""
 
@@ -67,6 +106,11 @@ class Runs:
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Runs":
         return Runs(*(column[rows] for column in vars(self).values()))
+
+    @property
+    def configs(self) -> Configs:
+        """Each run's."""
+        return Configs(*(getattr(self, each.name) for each in dataclasses.fields(Configs)))
 
     @staticmethod
     def join(batches: Sequence["Runs"]) -> "Runs":

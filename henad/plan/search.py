@@ -6,11 +6,12 @@ import numpy as np
 
 from henad.errors import HenadError, about, unknown
 from henad.plan.distances import Observed
-from henad.plan.levels import Levels, Target, Values, Varied, check_factors
+from henad.plan.levels import Levels, Values, Varied, check_factors
 from henad.plan.measure import Protocol
 from henad.plan.seeds import generator_start, search_seed
 from henad.plan.spec import Spec
 from henad.plan.spec_tables import LIMIT, Search, seed_value
+from henad.plan.targets import Target
 from henad.search import METHODS
 from henad.text import U64_MAX
 

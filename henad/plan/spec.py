@@ -14,7 +14,7 @@ from henad.errors import HenadError, about, unknown
 from henad.plan.designs import DESIGNS
 from henad.plan.fnv import fnv1a
 from henad.plan.observations import read_observations
-from henad.plan.spec_tables import Action, Block, Execution, Measure, Run, Search, Seeds, Value
+from henad.plan.spec_tables import Action, Block, Change, Execution, Measure, Run, Search, Seeds, Value
 from henad.sheets.rows import utf8_text
 from henad.spec_types import Table
 from henad.text import U64_MAX, hex_text, printable
@@ -32,6 +32,7 @@ class Spec(Table):
     measure: Measure = field(default_factory=Measure)
     seeds: Seeds = field(default_factory=Seeds)
     action: list[Action] = []
+    change: list[Change] = []
     block: list[Block] = []
     execution: Execution = field(default_factory=Execution)
     search: Search | None = None

@@ -67,6 +67,7 @@ class Distribution(Table):
 class Factor(Table):
     param: str | None = None
     action: str | None = None
+    change: str | None = None  # a change's name and one of its keys, as in "lockdown.tick"
     values: list[Value] | None = None
     range: Range | None = None
     levels: Literal["all"] | None = None
@@ -75,6 +76,8 @@ class Factor(Table):
     @property
     def column(self) -> str:
         """The target, as the tables head it."""
+        if self.change is not None:
+            return f"change.{self.change}"
         return f"action.{self.action}" if self.param is None else self.param
 
 
@@ -97,6 +100,46 @@ class Action(Table):
     @property
     def label(self) -> str:
         return self.id if self.name is None else self.name
+
+
+class Change(Table):
+    """Gives `param` a `value`, or multiplies it by `times`, from a `tick` on or from `when` a condition first holds."""
+
+    param: str
+    name: str | None = None
+    value: Value | None = None
+    times: float | None = None
+    tick: Whole | None = None
+    when: str | None = None
+    until: Whole | None = None
+    duration: Whole | None = None
+
+    @property
+    def label(self) -> str:
+        return self.param if self.name is None else self.name
+
+    @property
+    def amount_key(self) -> str:
+        return "value" if self.times is None else "times"
+
+    @property
+    def end_key(self) -> str | None:
+        return "until" if self.until is not None else None if self.duration is None else "duration"
+
+    @property
+    def is_empty(self) -> bool:
+        return self.tick is not None and self.until is not None and self.until <= self.tick
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """By key, the config column of each number that it has."""
+        keys = (self.amount_key, None if self.tick is None else "tick", self.end_key)
+        return {key: f"change.{self.label}.{key}" for key in keys if key}
+
+    @property
+    def fired_column(self) -> str:
+        """The reducer column that says when its condition held."""
+        return f"change.{self.label}:fired"
 
 
 class StopRule(Table):

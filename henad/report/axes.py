@@ -12,6 +12,7 @@ from henad.report.survey import blocks_of, columns_set_by
 from henad.text import number_text
 
 _MOST_AXES_IN_A_LABEL, _LONGEST_LEVEL = 4, 7
+CHANGE_KEYS = {"value": "Value", "times": "Multiplier", "tick": "Start", "until": "End", "duration": "Duration"}
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,14 @@ class Axis:
 def axes_of(results: Results) -> dict[str, Axis]:
     params, axes = {param.id: param for param in results.schema.params}, {}
     uses = Counter(param.label for param in params.values())
+    titles = {
+        column: f"{CHANGE_KEYS[key]} of {change.label}" + " change" * (change.name is None)
+        for change in results.spec.change
+        for key, column in change.columns.items()
+    }
     for column, name in results.tables.config_names.items():
-        param = params.get(column)
-        title = param.label if param else f"Tick of {column.removeprefix('action.')}"
+        param = results.tables.targets[column].param
+        title = params[column].label if column in params else titles.get(column, f"Tick of {column.partition('.')[2]}")
         title = f"{title} ({column})" if uses[title] > 1 else title  # or two factors would be drawn as one
         axes[name] = Axis(name, title, param.options if isinstance(param, Listed) else None, _is_log(column, results))
     return axes
@@ -61,6 +67,9 @@ def _is_log(column: str, results: Results) -> bool:
 def config_label(config_id: int, codes: dict[Axis, Any], noun: str) -> str:
     if not codes:
         return f"{noun.capitalize()} {config_id}"
-    settings = [f"{axis.name.removeprefix('action.')}={axis.short_text(code)}" for axis, code in codes.items()]
+    settings = [
+        f"{axis.name.removeprefix('action.').removeprefix('change.')}={axis.short_text(code)}"
+        for axis, code in codes.items()
+    ]
     more = ", …" if len(settings) > _MOST_AXES_IN_A_LABEL else ""
     return f"{config_id}: {', '.join(settings[:_MOST_AXES_IN_A_LABEL])}{more}"

@@ -12,6 +12,7 @@ from henad.analysis.tables import codes
 from henad.plan.command import repeat_command
 from henad.plan.designs import DESIGNS
 from henad.report.cells import Json, cells
+from henad.report.changes import changes_data
 from henad.report.contents import Contents
 from henad.report.curves import Curves
 from henad.report.fits import fits_data
@@ -58,6 +59,7 @@ def page_data(contents: Contents, shown_as: Path | None = None) -> Json:
         "curves": _curves(contents.curves) if contents.curves.bands else None,
         "runs": _with_levels(contents, runs[listed]),
         "commands": _commands(contents, shown_as),
+        "changes": changes_data(contents),
         "sobol": _sobol(contents),
         "fits": fits_data(contents),
         "search": contents.standing and search_data(results, contents.standing, contents.room),

@@ -10,6 +10,7 @@ from henad.model.params import Listed, value_text
 from henad.plan.designs import DESIGNS
 from henad.plan.reducers import fit_name
 from henad.plan.spec_tables import Block, Factor, Fit, Search
+from henad.report.changes import change_text
 from henad.report.contents import Contents
 from henad.report.survey import Trouble, blocks_of, columns_set_by
 from henad.search import METHODS
@@ -39,11 +40,11 @@ def _listed(items: Iterable[str]) -> str:
 
 
 def _factor(factor: Factor, results: Results) -> str:
-    name = factor.param or f"the tick of {factor.action}"
+    name = factor.param or factor.change or f"the tick of {factor.action}"
     if form := factor.range or factor.distribution:
         return f"{name} ({form.text})"
-    options = {param.id: param.options for param in results.schema.params if isinstance(param, Listed)}
-    values = [value_text(value) for value in factor.values or options.get(name, ())]
+    param = results.tables.targets[factor.column].param
+    values = [value_text(value) for value in factor.values or (param.options if isinstance(param, Listed) else ())]
     if len(values) > _MOST_VALUES:
         return f"{name} ({len(values):,} levels: {', '.join(values[:3])}, …, {values[-1]})"
     return f"{name} ({', '.join(values) or 'every value'})"
@@ -88,14 +89,23 @@ def _fit(fit: Fit, results: Results) -> str:
     return f"{fit_name(fit, results.schema)} is the {_DISTANCES[fit.distance]} between {scaled} and {observations}"
 
 
+def _always_varied(results: Results) -> set[str]:
+    return set.intersection(*(set(columns_set_by(block)) for block in blocks_of(results.spec)))
+
+
 def _base_config(results: Results) -> str:
     """The values of the config columns that some block does not vary."""
     spec = results.spec
-    always_varied = set.intersection(*(set(columns_set_by(block)) for block in blocks_of(spec)))
+    always_varied = _always_varied(results)
     values = zip(results.schema.params, results.schema.values(spec.set), strict=True)
     texts = {param.id: f"{param.id} = {param.text(value)}" for param, value in values}
     texts |= {f"action.{action.label}": f"{action.label} at tick {action.tick:,}" for action in spec.action}
     return ", ".join(text for column, text in texts.items() if column not in always_varied)
+
+
+def _changes(results: Results) -> list[str]:
+    """A number that only some blocks vary is given as the others have it."""
+    return [change_text(change, _always_varied(results)) for change in results.spec.change]
 
 
 def _length(results: Results) -> str:
@@ -131,6 +141,7 @@ def settings(results: Results) -> Facts:
     facts = [
         *design,
         ("Unless varied", _base_config(results)),
+        *(("Change", text) for text in _changes(results)),
         ("Length", _length(results) + (f"; {number_text(spec.run.timeout_s)} s at most" if spec.run.timeout_s else "")),
         ("Sampling", f"{_every(protocol.stats_every)}; series {series}"),
         ("Replicates", f"{spec.run.replicates:,}, on {seeds}, from root {results.manifest.seeds.root}"),
@@ -171,6 +182,8 @@ def _what_was_planned(results: Results) -> Iterator[str]:
         yield f"The design was {'; '.join(_blocks(results))}."
     if fixed := _base_config(results):
         yield f"Unless varied, the settings were {fixed}."
+    if changes := _changes(results):
+        yield f"During a run, {'; '.join(changes)}."
     seeds = "the same seeds for every config (common random numbers)" if results.common_seeds else "independent seeds"
     yield (
         f"Each {'evaluation' if spec.search else 'config'} had {_many(spec.run.replicates, 'replicate')}, on {seeds}, "

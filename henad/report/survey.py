@@ -98,7 +98,7 @@ class Survey:
 
     Attributes:
         reached: For each `first` output, how many unfailed runs have a value.
-        cut: For each `mean@` output, how many runs the stop condition ended before the end of its window.
+        cut: For each output with an `@`, how many runs the stop condition ended before the end of its window.
         without_levels: The fits whose mean curves are unknown, since an earlier version stored the runs.
         telling: The outputs that differ between configs by more than their noise.
     """
@@ -187,4 +187,6 @@ def columns_set_by(block: Block) -> list[str]:
 
 def is_first(output: str) -> bool:
     """Whether an empty cell of this output is a run that never got there."""
-    return output.rpartition(":")[2].startswith(("first<", "first>", "first=", "first!"))
+    return output.rpartition(":")[2].startswith(("first<", "first>", "first=", "first!")) or (
+        output.startswith("change.") and output.endswith(":fired")
+    )

@@ -13,7 +13,7 @@ from henad.text import hex_text
 
 _RESULT_KEYS = ("seeds.streams", "run.steps", "run.warmup", "run.stop", "measure")
 _SEED_KEYS = ("seeds.root", "seeds.scheme")
-_PLAN_KEYS = ("set", "action", "block", "search")
+_PLAN_KEYS = ("set", "action", "change", "block", "search")
 _LONGEST_VALUE = 60
 _CHANGED_MODEL = "the model's code or data files have changed (its digest differs)"
 
@@ -37,6 +37,9 @@ def result_difference(
         return difference
     if [action.id for action in theirs.action] != [action.id for action in spec.action]:
         return "other actions are scheduled there"
+    kinds = [[(each.param, each.when, *each.columns) for each in one.change] for one in (theirs, spec)]
+    if kinds[0] != kinds[1]:
+        return _first_difference(theirs, spec, ("change",))
     if manifest.digest != digest:
         return _CHANGED_MODEL
     if difference := maths_difference(manifest.gpu_maths, gpu_maths):

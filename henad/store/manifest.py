@@ -290,7 +290,12 @@ class Manifest(Struct, kw_only=True):
 
     def config_columns(self) -> list[str]:
         actions = (action.get("name", action["id"]) for action in self.spec.get("action", ()))
-        return [*(param["id"] for param in self.model.schema["params"]), *(f"action.{name}" for name in actions)]
+        changes = Spec.from_dict({"model": "", "change": self.spec["change"]}).change if "change" in self.spec else ()
+        return [
+            *(param["id"] for param in self.model.schema["params"]),
+            *(f"action.{name}" for name in actions),
+            *(column for change in changes for column in change.columns.values()),
+        ]
 
 
 def split_spec(spec: Spec) -> tuple[dict[str, Any], Extensions]:

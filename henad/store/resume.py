@@ -50,10 +50,8 @@ def take_stock(
         planned = (config_ids >= 0) & (config_ids < plan.config_count) & (reps >= 0) & (reps < plan.replicates)
         chunk.require(planned, "the plan has no such run")
         run_ids = config_ids * plan.replicates + reps
-        configs = plan.configs(config_ids)
-        same_config = (runs.values == configs.values).all(axis=1) & (runs.action_ticks == configs.action_ticks).all(
-            axis=1
-        )
+        cells = zip(runs.configs.cells, plan.configs(config_ids).cells, strict=True)
+        same_config = np.logical_and.reduce([(there == here).all(axis=1) for there, here in cells])
         chunk.require(same_config, "the values are not those of this config")
         chunk.require(
             shard.holds(run_ids),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from henad.plan.plan import Plan
-from henad.plan.runs import Outcomes, Runs, Status, StopReason
+from henad.plan.runs import Configs, Outcomes, Runs, Status, StopReason
 from henad.store.numbers import number_cells, number_lines
 from henad.text import csv_field
 
@@ -24,15 +24,15 @@ class Rows(NamedTuple):
     series: Iterable[bytes]
 
 
-def config_cells(plan: Plan, values: np.ndarray, action_ticks: np.ndarray) -> list[bytes]:
+def config_cells(plan: Plan, configs: Configs) -> list[bytes]:
     """Each config's cells, each with a comma in front."""
     columns = []
     for target in plan.targets.values():
-        column = (values if target.param else action_ticks)[:, target.index]
+        column = configs.column(target)
         _, firsts, inverse = np.unique(column.view(np.uint64), return_index=True, return_inverse=True)
         texts = [b"," + csv_field(target.text(value)).encode() for value in column[firsts].tolist()]
         columns.append(np.array(texts, object)[inverse].tolist())
-    return list(map(b"".join, zip(*columns, strict=True))) if columns else [b""] * len(values)
+    return list(map(b"".join, zip(*columns, strict=True))) if columns else [b""] * len(configs)
 
 
 def lines(*parts: Iterable[bytes]) -> bytes:
@@ -54,7 +54,7 @@ def format_rows(plan: Plan, runs: Runs, outcomes: Outcomes, map_pieces: Map = ma
     first_piece = next(series, ())
 
     _, firsts, config_of_run = np.unique(runs.config_ids, return_index=True, return_inverse=True)
-    configs = np.array(config_cells(plan, runs.values[firsts], runs.action_ticks[firsts]), object)[config_of_run]
+    configs = np.array(config_cells(plan, runs.configs[firsts]), object)[config_of_run]
     keys = plan.run_keys(runs).astype(">u8").tobytes().hex(" ", 8).encode().split()
     notes = [b""] * len(runs)
     for row, note in outcomes.notes.items():

@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from henad.errors import HenadError
+from henad.plan.changes import base_config
 from henad.plan.hashes import config_bytes, run_keys
-from henad.plan.levels import targets_of
 from henad.plan.measure import LAST_TICK
-from henad.plan.runs import FIRST_FAILED_STATUS, Runs
+from henad.plan.runs import FIRST_FAILED_STATUS, Configs, Runs
 from henad.plan.spec import Spec
+from henad.plan.targets import targets_of
 from henad.store.columns import runs_columns
 from henad.store.files import RUNS, SERIES, table_path
 from henad.store.manifest import Manifest
@@ -149,27 +150,26 @@ class RowKeys:
 
     def __init__(self, manifest: Manifest, spec: Spec) -> None:
         schema = manifest.schema()
-        self._params, self._action_count = schema.params, len(spec.action)
-        self._targets = targets_of(schema, [action.label for action in spec.action])
+        self._params, self.targets = schema.params, targets_of(schema, spec.action, spec.change)
+        self.blank = base_config(schema, [0.0] * len(schema.params), [0] * len(spec.action), spec.change)
         self._fingerprint = int(manifest.plan.results_fingerprint, 16)
 
     def checked_runs(self, chunk: Chunk) -> Runs:
         """The runs as the rows' own cells describe them."""
-        values = np.zeros((len(chunk), len(self._params)))
-        ticks = np.zeros((len(chunk), self._action_count), np.uint64)
-        for column, target in self._targets.items():
-            (values if target.param else ticks)[:, target.index] = chunk.parsed(column, target.parse, target.dtype)
-        self.check(chunk, values, ticks)
-        run_ids, config_ids, blocks, reps, seeds = map(chunk.numbers, ("run_id", "config_id", "block", "rep", "seed"))
-        return Runs(run_ids, config_ids, blocks, reps, seeds, values, ticks)
+        configs = self.blank.repeated(len(chunk))
+        for column, target in self.targets.items():
+            configs.column(target)[:] = chunk.parsed(column, target.parse, target.dtype)
+        self.check(chunk, configs)
+        configs.blocks[:] = chunk.numbers("block")
+        return configs.runs(*map(chunk.numbers, ("run_id", "config_id", "rep", "seed")))
 
-    def check(self, chunk: Chunk, values: np.ndarray, ticks: np.ndarray) -> None:
-        """`values` (float64) and `ticks` (uint64) are the rows' config cells."""
+    def check(self, chunk: Chunk, configs: Configs) -> None:
+        """`configs` has the rows' config cells."""
         starts_config = np.arange(len(chunk)) == 0
-        for cells in (values, ticks):
+        for cells in configs.cells:
             starts_config[1:] |= np.diff(cells.view(np.uint64), axis=0).any(axis=1)
-        configs = config_bytes(self._params, values[starts_config], ticks[starts_config])
-        keys = run_keys(self._fingerprint, configs, np.cumsum(starts_config) - 1, chunk.numbers("seed"))
+        distinct = config_bytes(self._params, configs[starts_config])
+        keys = run_keys(self._fingerprint, distinct, np.cumsum(starts_config) - 1, chunk.numbers("seed"))
         chunk.require(
             keys == chunk.run_keys(),
             "the run key does not match the row's config and seed: the row was edited, or is another study's",

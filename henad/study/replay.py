@@ -15,6 +15,7 @@ from henad.explore.recompute import UNREPEATABLE, StoredSeries, compare_again, e
 from henad.explore.single import Setup
 from henad.loading.input_files import files_read_by
 from henad.model.data import DataFile
+from henad.plan.changes import RunChanges
 from henad.plan.command import repeat_command
 from henad.plan.runs import Status
 from henad.store.exports import require_no_input, require_replaceable
@@ -55,7 +56,8 @@ def replay(directory: Path, run_id: int, choice: ModelChoice, resources: Resourc
 
     seed, ticks = int(run.seeds[0]), int(chunk.numbers("ticks")[row])
     actions = list(zip((action.id for action in plan.spec.action), run.action_ticks[0].tolist(), strict=True))
-    setup = Setup(model, run.values[0].tolist(), actions, seed, 0, ticks, build, resources)
+    changes = RunChanges.of(plan.protocol, run.configs)
+    setup = Setup(model, run.values[0].tolist(), actions, seed, 0, ticks, build, resources, changes)
     config = {column: chunk.texts(column)[row] for column in plan.targets}
     # A run that failed in a step has the tick that it was leaving.
     steps = ticks + (status == Status.PANICKED)

@@ -64,6 +64,10 @@ class Ledger:
         if len(runs):
             list(self._map(fold_page, range(runs[0] // _PAGE_RUNS, runs[-1] // _PAGE_RUNS + 1)))
 
+    def first_ticks(self, reducer: int) -> np.ndarray:
+        """For each run, the tick at which that reducer's condition first held, or else `LAST_TICK`."""
+        return np.concatenate([page.first_ticks(reducer) for page in self._pages])
+
     def series_rows(self) -> int:
         """Those that are in memory."""
         return sum(page.series_rows for page in self._pages)

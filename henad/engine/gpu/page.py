@@ -21,7 +21,7 @@ from henad.engine.tally import (
     record_sample,
 )
 from henad.model.schema import Schema
-from henad.plan.measure import Protocol
+from henad.plan.measure import LAST_TICK, Protocol
 from henad.plan.runs import Outcomes, Status, StopReason
 from henad.plan.series import Piece, Series, SpilledPiece, SpillFile
 
@@ -89,6 +89,12 @@ class Page:
         compiled(_fold_slice)(self._tally, self._parked, given, status)
         if self._protocol.series_every:
             self._series_runs.append(np.repeat(runs, self._tally.series_rows[runs] - rows_before))
+
+    def first_ticks(self, reducer: int) -> np.ndarray:
+        ticks = np.full(len(self._ended), LAST_TICK)
+        has_held = self._parked.seen[:, reducer] > 0
+        ticks[has_held] = self._parked.folded[has_held, reducer]
+        return ticks
 
     def set_last_tick(self, run: int, tick: int) -> None:
         self._tally.ticks[run] = tick

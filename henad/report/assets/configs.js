@@ -16,7 +16,7 @@ const byConfig = (ids, legend) =>
 const cutWords = (cut, runs) =>
   cut > 0 &&
   `The stop condition cut the window short in ${short(cut)} of ${counted(runs, "run")}, ` +
-    "whose means cover only the ticks that they reached.";
+    "whose values cover only the ticks that they reached, and are missing if there are none.";
 
 const fitWords = (output) =>
   study.replicates > 1 &&

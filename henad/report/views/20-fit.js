@@ -40,10 +40,14 @@ view({
     const title = quantityOf(fit) + band;
     const color = byGroup([...groups.values()], curves.length ? LEGEND_BELOW : null);
     const shape = { datum: "Observed", legend: { orient: "top" } };
+    const rows = [...rowsOf(fit.observed), ...curves];
+    const x = { ...TICK, scale: { ...TICK.scale, padding: 6 } };
+    const changes = changeMarks([...groups.keys()], rows, 680, x, color, (id) => groups.get(id));
     const chart = panel(
       680,
       300,
-      { x: { ...TICK, scale: { ...TICK.scale, padding: 6 } } },
+      { x },
+      ...changes.rules,
       layer("area", { ...span("y", title), color }, { where: has("group"), opacity: 0.14, tooltip: null }),
       layer("line", { y: number("value", title), color }, { where: has("group"), strokeWidth: 1.6 }),
       layer(
@@ -53,8 +57,8 @@ view({
       ),
     );
     return {
-      figures: [{ name: `fit ${fit.output}`, rows: [...rowsOf(fit.observed), ...curves], panels: [chart] }],
-      caption: captionOf(fit, curves),
+      figures: [{ name: `fit ${fit.output}`, rows, panels: [...changes.strip, chart] }],
+      caption: [...captionOf(fit, curves), ...changes.caption],
     };
   },
 });

@@ -31,10 +31,12 @@ view({
     const y = number("value", several ? `${stat} (${band})` : `${stat} (one run)`);
     const shared = { x: TICK, color: byConfig(ids, LEGEND_BELOW) };
     const where = lacks("run_id");
+    const changes = changeMarks(ids, rows, 680, TICK, shared.color, (id) => labels.get(id));
     const chart = panel(
       680,
       280,
       shared,
+      ...changes.rules,
       layer("area", span("y", y.title), { where, opacity: 0.18, tooltip: null }),
       layer("line", { y, detail: { field: "run_id" } }, { where: has("run_id"), strokeWidth: 0.7, opacity: 0.5 }),
       layer("line", { y }, { where, strokeWidth: 1.8 }),
@@ -51,8 +53,9 @@ view({
     const absent = ids.filter((id) => !curves.has(id));
     const unsampled = [...curves.keys()].filter((id) => !singles.keys.config_id.includes(id));
     return {
-      figures: [{ name: `series ${stat}`, rows, panels: dwindles ? [chart, counts] : [chart] }],
+      figures: [{ name: `series ${stat}`, rows, panels: [...changes.strip, chart, ...(dwindles ? [counts] : [])] }],
       caption: [
+        ...changes.caption,
         study.curves.every > 1 &&
           `The curves have a point every ${short(study.curves.every)} ticks, and can miss a peak in between.`,
         study.curves.outside.includes(stat) && "These values lie outside the histogram's edges, and so in no bucket.",

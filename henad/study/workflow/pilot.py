@@ -128,7 +128,7 @@ def _sample(plan: Plan, most: int) -> Runs:
     configs, ids = plan.base_configs(count), np.arange(count)
     for factor in plan.search.space:
         configs.column(factor.target)[:] = factor.decode(rng.random(count))
-    return Runs(ids, ids, configs.blocks, ids, plan.seeds(ids, ids), configs.values, configs.action_ticks)
+    return configs.runs(ids, ids, ids, plan.seeds(ids, ids))
 
 
 def _timed(

@@ -93,7 +93,10 @@ class RuleExecutor(GpuExecutor):
             stop = None if stops_on_host(self._schema, self._protocol) else self._protocol.stop
             batch = RuleBatch(self._device, self._host, placement, capacity, starts, stop, self._stopping)
             ledger.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
-            again = Slices(batch, self._protocol, attempt._replace(rows=rows), ledger, self._witness).run(must_end)
+            slices = Slices(
+                batch, self._protocol, attempt._replace(rows=rows), runs.configs[rows], ledger, self._witness
+            )
+            again = slices.run(must_end)
         except Outgrown as lack:
             larger, tried = placement.grown(capacity, lack), attempt._replace(rows=rows)
             if len(rows) > 1 and not placement.holds(larger):  # only the run that lacks it is to fail

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from henad.engine.changing import with_changes
 from henad.engine.faults import refusal_notes
 from henad.engine.gpu.faults import gpu_fault
 from henad.engine.gpu.memory import MOST_SAMPLES
@@ -14,14 +15,16 @@ from henad.engine.gpu.messages import GpuError
 from henad.engine.gpu.pace import Pace
 from henad.engine.gpu.rules import orders
 from henad.engine.gpu.rules.batch import Failure, Order, RuleBatch
+from henad.engine.gpu.rules.changes import BatchChanges, Stretch
 from henad.engine.gpu.rules.failures import CpuWitness
 from henad.engine.gpu.slices import Attempt
 from henad.engine.lane import Lane
 from henad.engine.loop import BUILDING, SAMPLING, STEPPING
 from henad.engine.tally import derived_columns
 from henad.model.schema import Schema
+from henad.plan.changes import RunChanges
 from henad.plan.measure import LAST_TICK, Protocol
-from henad.plan.runs import Status
+from henad.plan.runs import Configs, Status
 
 if TYPE_CHECKING:
     from henad.engine.gpu.ledger import Ledger
@@ -35,13 +38,21 @@ def stops_on_host(schema: Schema, protocol: Protocol) -> bool:
 
 class Slices:
     def __init__(
-        self, batch: RuleBatch, protocol: Protocol, attempt: Attempt, ledger: "Ledger", witness: CpuWitness
+        self,
+        batch: RuleBatch,
+        protocol: Protocol,
+        attempt: Attempt,
+        configs: Configs,
+        ledger: "Ledger",
+        witness: CpuWitness,
     ) -> None:
         self._batch, self._protocol, self._ledger, self._witness = batch, protocol, ledger, witness
         self._rows, self._due, self._capacity = attempt.rows, attempt.due, attempt.capacity
         self._lacking = attempt.due  # the first sample that the ledger does not have
         self._timeout_s = math.inf if protocol.timeout_s is None else protocol.timeout_s
         self._again: list[Attempt] = []
+        self._configs = configs
+        self._changes = BatchChanges(batch.schema, protocol.changes, configs, ledger, attempt.rows)
 
     def run(self, must_end: Callable[[], bool]) -> list[Attempt]:
         """Returns the runs that have to go again: with more room, or in halves after an error of the device."""
@@ -64,27 +75,34 @@ class Slices:
             return
         ledger.build_ms[rows] += 1e3 * batch.seconds
         self._settle_failures(batch.failures(), self._due)
+        has_acted = False
         while len(live := batch.live()) and not must_end():
-            due, (ticks, given) = self._due, self._orders(tick + pace.ticks)
+            stretch = self._changes.stretch(live, tick, has_acted=has_acted)
+            due = self._due
+            ticks, given = (
+                ([], [(orders.FIRE_DUE, tick)]) if stretch.only_acts else self._orders(tick + pace.ticks, stretch)
+            )
+            if stretch.values is not None:
+                given.insert(0, batch.edit(stretch.values))
             if not batch.follow(given, self._timeout_s - ledger.wall_ms[rows] / 1e3):
                 break
             pace.update(given[-1][1] - tick, batch.seconds.sum())
-            tick = given[-1][1]
+            tick, has_acted = given[-1][1], given[-1][0] != orders.ADVANCE
             ledger.wall_ms[rows] += 1e3 * batch.seconds
             self._settle(live, ticks, due)
             self._lacking = self._due
 
-    def _orders(self, limit: int) -> tuple[list[int], list[Order]]:
+    def _orders(self, limit: int, stretch: Stretch) -> tuple[list[int], list[Order]]:
         """The ticks to sample, and the orders. The last has the tick at which they end."""
         protocol, ticks, given = self._protocol, list[int](), list[Order]()
-        most = 1 if stops_on_host(self._batch.schema, protocol) else MOST_SAMPLES
-        while self._due <= limit:
+        most = 1 if stretch.is_waiting or stops_on_host(self._batch.schema, protocol) else MOST_SAMPLES
+        while self._due <= limit and self._due < stretch.end:
             ticks.append(tick := self._due)
             given += [(orders.ADVANCE, tick), *[(orders.FIRE_DUE, 0)] * bool(protocol.actions), (orders.SAMPLE, tick)]
             self._due = min(tick + protocol.stats_every, protocol.last_tick, LAST_TICK)
             if tick == protocol.last_tick or len(ticks) == most:
                 return ticks, given
-        return ticks, [*given, (orders.ADVANCE, limit)]
+        return ticks, [*given, (orders.ADVANCE, min(limit, stretch.end))]
 
     def _settle(self, live: np.ndarray, ticks: list[int], due: int) -> None:
         """A run that goes again gives this slice's samples then."""
@@ -118,9 +136,10 @@ class Slices:
 
     def _repeat(self, run: int, lane: Lane) -> None:
         starts, (tick, doing) = self._batch.starts, self._batch.mail[[orders.TICK, orders.DOING], run].tolist()
-        lane.build(starts.values[run].tolist(), starts.seeds[run], starts.action_ticks[run].tolist())
+        stepper = with_changes(lane, self._batch.schema, RunChanges.of(self._protocol, self._configs[run : run + 1]))
+        stepper.build(starts.values[run].tolist(), starts.seeds[run], starts.action_ticks[run].tolist())
         if doing != BUILDING:
-            lane.advance(tick + (doing == STEPPING))
-            lane.fire_due()
+            stepper.advance(tick + (doing == STEPPING))
+            stepper.fire_due()
         if doing == SAMPLING:
-            lane.sample()
+            stepper.sample()
