@@ -61,7 +61,8 @@ class Trial:
 
 
 def state_of(simulation: Simulation) -> State:
-    state = {f"stat '{column}'": np.array(value, float) for column, value in simulation.sample().items()}
+    stats = simulation.sample(cumulative=True)
+    state = {f"stat '{column}'": np.array(value, float) for column, value in stats.items()}
     view = simulation.view()
     shown = {
         "the grid": view.grid,

@@ -7,6 +7,7 @@ import numpy as np
 from henad.engine.changes import apply_due, as_ticks, new_schedule, next_change_tick
 from henad.engine.conditions import holds
 from henad.engine.executor import GpuUse
+from henad.engine.incidence import SampledIntervals
 from henad.engine.stepper import Stepper
 from henad.kernels.kernel import View
 from henad.model.schema import Schema
@@ -15,17 +16,18 @@ from henad.plan.measure import LAST_TICK
 
 
 class ChangingStepper(Stepper):
-    """Beside the `inner` run, it remembers only `schedule.starts` and the parameters' present `values`."""
+    """Beside the `inner` run, it remembers only `schedule.starts`, `intervals` and the present `values`."""
 
     def __init__(self, inner: Stepper, schema: Schema, changes: RunChanges) -> None:
         self.inner, self.changes, self.schedule = inner, changes, new_schedule(schema, changes.rules)
-        self.values = np.zeros(len(schema.params))
+        self._schema, self.values = schema, np.zeros(len(schema.params))
 
     def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int]) -> None:
         schedule, config = self.schedule, self.changes.config
         schedule.base[:] = self.values[:] = values
         schedule.starts[:], schedule.ends[:] = as_ticks(config.change_ticks[0]), as_ticks(config.change_ends[0])
         schedule.amounts[:] = config.change_values[0]
+        self.intervals = SampledIntervals(self._schema, is_from_start=self.changes.warmup == 0)
         self.inner.build(values, seed, action_ticks)
 
     def _apply(self, *, is_sampled: bool) -> None:
@@ -46,7 +48,7 @@ class ChangingStepper(Stepper):
             ]:
                 next_sample = max(warmup, tick + every - (tick - warmup) % every)
                 if tick >= warmup and (tick - warmup) % every == 0:
-                    stats = self.inner.sample()[0]
+                    stats = self.intervals.counts(tick, self.inner.sample()[0])
                     schedule.starts[[each for each in waiting if holds(schedule.effects[each].tests, stats)]] = tick
             self._apply(is_sampled=True)
             self.inner.advance(min(target, next_sample, int(next_change_tick(schedule, tick + 1))))

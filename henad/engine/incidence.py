@@ -40,9 +40,10 @@ def end_interval(interval: Interval, totals: Floats, counts: Floats) -> None:
 class SampledIntervals:
     """For samples at any ticks. All those of one tick count from the last that was taken at an earlier one."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, *, is_from_start: bool = True) -> None:
+        begin_interval(interval := new_interval(schema), is_from_start)
         self._schema, self._tick = schema, 0
-        self._earlier = self._latest = new_interval(schema).totals
+        self._earlier = self._latest = interval.totals
 
     def counts(self, tick: int, totals: np.ndarray) -> np.ndarray:
         if not len(self._latest):

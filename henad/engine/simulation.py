@@ -7,6 +7,7 @@ from typing import Any
 from henad.engine.changing import ChangingStepper, with_changes
 from henad.engine.executor import Resources
 from henad.engine.faults import Fault
+from henad.engine.incidence import SampledIntervals
 from henad.engine.opening import open_stepper
 from henad.errors import HenadError
 from henad.kernels.kernel import View
@@ -66,6 +67,7 @@ class Simulation:
         checked = run_changes(self._changes, self.schema, self._values, *cadence)
         stepper = open_stepper(model, build, [index for index, _ in schedule], Resources(threads))
         self._stepper = with_changes(stepper, self.schema, checked)
+        self._intervals = SampledIntervals(self.schema)
         self._fault: Fault | None = None
         with self._working():
             seed = None if seed is None else parse_whole(str(seed))
@@ -122,10 +124,15 @@ class Simulation:
             self._stepper.advance(tick)
             self._stepper.fire_due()
 
-    def sample(self) -> dict[str, float | None]:
-        """The stats now, by column. A stat that has no value gives None."""
+    def sample(self, *, cumulative: bool = False) -> dict[str, float | None]:
+        """The stats now, by column. A stat that has no value gives None.
+
+        A `henad.incidence` counts from the last sample that was taken at an earlier tick, or else from the start.
+        With `cumulative`, it gives its running total, and no interval begins.
+        """
         with self._working():
-            stats = self._stepper.sample()[0]
+            totals = self._stepper.sample()[0]
+        stats = totals if cumulative else self._intervals.counts(self.tick, totals)
         cells = zip(self.schema.stat_columns, stats.tolist(), has_value(stats).tolist(), strict=True)
         return {column: value if is_given else None for column, value, is_given in cells}
 

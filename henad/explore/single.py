@@ -14,6 +14,7 @@ import numpy as np
 from henad.engine.changing import with_changes
 from henad.engine.executor import Resources
 from henad.engine.export import state_lines
+from henad.engine.incidence import SampledIntervals
 from henad.engine.opening import open_stepper
 from henad.engine.stepper import Stepper
 from henad.errors import HenadError
@@ -154,13 +155,13 @@ def _write_stats(setup: Setup, stepper: Stepper, file: BinaryIO, every: int) -> 
     from henad.store.numbers import number_lines  # a benchmark needs no pyarrow
 
     file.write(csv_line(["tick", *schema_of(setup.model).stat_columns]).encode())
-    count = -(-setup.last_tick // every) + 1
+    count, intervals = -(-setup.last_tick // every) + 1, SampledIntervals(schema_of(setup.model))
     for first in range(0, count, _ROWS_AT_ONCE):
         ticks = [min(row * every, setup.last_tick) for row in range(first, min(first + _ROWS_AT_ONCE, count))]
         samples = []
         for tick in ticks:
             stepper.advance(tick)
             stepper.fire_due()
-            samples.append(stepper.sample()[0])
+            samples.append(intervals.counts(tick, stepper.sample()[0]))
         file.write(number_lines(np.array(ticks), *np.array(samples).T))
     return count

@@ -1,5 +1,6 @@
 """The data that the views draw from, as `study`. A frame reaches them as its columns."""
 
+import itertools
 import shlex
 from pathlib import Path
 
@@ -9,12 +10,12 @@ import pandas as pd
 from henad.analysis.sensitivity import Sensitivity
 from henad.analysis.statistics import FAILED, student
 from henad.analysis.tables import codes
+from henad.model.schema import StatSchema
 from henad.plan.command import repeat_command
 from henad.plan.designs import DESIGNS
 from henad.report.cells import Json, cells
 from henad.report.changes import changes_data
 from henad.report.contents import Contents
-from henad.report.curves import Curves
 from henad.report.fits import fits_data
 from henad.report.search_data import search_data
 from henad.report.survey import BlockSurvey, is_first
@@ -56,7 +57,7 @@ def page_data(contents: Contents, shown_as: Path | None = None) -> Json:
         "quantiles": _by_output(excerpt.quantiles, ["runs", "n", "min", "q25", "median", "q75", "max", "cut"]),
         "baseline": contents.baseline,
         "contrasts": _by_output(excerpt.contrasts, ["n", "baseline_n", "difference", "ci95_low", "ci95_high"]),
-        "curves": _curves(contents.curves) if contents.curves.bands else None,
+        "curves": _curves(contents) if contents.curves.bands else None,
         "runs": _with_levels(contents, runs[listed]),
         "commands": _commands(contents, shown_as),
         "changes": changes_data(contents),
@@ -88,14 +89,28 @@ def _by_output(table: pd.DataFrame | None, names: list[str]) -> Json | None:
     return {output: rows.filter(["config_id", *names]) for output, rows in table.groupby("output", observed=False)}
 
 
-def _curves(curves: Curves) -> Json:
+def _curves(contents: Contents) -> Json:
+    curves, schema = contents.curves, contents.results.schema
     places, singles = next(iter(curves.bands.values())).index.to_frame(), curves.singles
     return {
         "stats": list(curves.bands),
         "every": curves.every,
+        "stats_every": contents.results.protocol.stats_every,
         "outside": curves.outside,
+        "incidence": [schema.stat_columns[column] for column in schema.incidence_columns],
+        "stratified": [_stratified(stat) for stat in schema.stats if stat.by],
         "bands": {"keys": places, "stats": curves.bands},
         "singles": {"keys": singles.iloc[:, :3], "stats": singles.iloc[:, 3:]},
+    }
+
+
+def _stratified(stat: StatSchema) -> Json:
+    names = map(", ".join, itertools.product(*(levels for _, levels in stat.by)))
+    return {
+        "label": stat.label,
+        "attributes": [name for name, _ in stat.by],
+        "last_levels": len(stat.by[-1][1]),
+        "strata": [{"column": column, "name": name} for column, name in zip(stat.columns[:-1], names, strict=True)],
     }
 
 

@@ -25,7 +25,7 @@ async function drawFigure(figure, room) {
     ...panel,
     width: Math.min(panel.width, Math.max(room - AXIS_PIXELS, panel.width / 2)),
   });
-  const spec = vegaLiteOf({ ...figure, panels: figure.panels.map(narrowed) });
+  const spec = vegaLiteOf({ ...figure, panels: figure.panels.map((panel) => (panel.facet ? panel : narrowed(panel))) });
   const renderer = figure.rows.length > 20000 ? "canvas" : "svg";
   // Vega warns of every layer without rows, such as whiskers that are turned off.
   const { view, finalize } = await vegaEmbed(chart, spec, {

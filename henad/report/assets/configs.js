@@ -13,6 +13,19 @@ const byConfig = (ids, legend) =>
     legend,
   );
 
+const BANDS = {
+  "median, 10–90%": (row) => ({ value: row.median, low: row.q10, high: row.q90 }),
+  "mean ± SD": (row) => around(row.mean, row.sd),
+  "mean, 95% CI": (row) => around(row.mean, row.n > 1 ? (student(row.n - 1) * row.sd) / Math.sqrt(row.n) : null),
+};
+
+const samplingWords = (column) => [
+  study.curves.every > 1 &&
+    `The curves have a point every ${short(study.curves.every)} ticks, and can miss a peak in between.`,
+  study.curves.incidence.includes(column) &&
+    `A point counts what happened in the ${counted(study.curves.stats_every, "tick")} before it.`,
+];
+
 const cutWords = (cut, runs) =>
   cut > 0 &&
   `The stop condition cut the window short in ${short(cut)} of ${counted(runs, "run")}, ` +

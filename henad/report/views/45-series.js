@@ -1,15 +1,11 @@
 const MOST_MARKED_TICKS = 45;
-const BANDS = {
-  "median, 10–90%": (row) => ({ value: row.median, low: row.q10, high: row.q90 }),
-  "mean ± SD": (row) => around(row.mean, row.sd),
-  "mean, 95% CI": (row) => around(row.mean, row.n > 1 ? (student(row.n - 1) * row.sd) / Math.sqrt(row.n) : null),
-};
+const inFacets = new Set(study.curves?.stratified.flatMap(({ strata }) => strata.map(({ column }) => column)));
 
 view({
   id: "series",
   title: "Series",
   shown: study.curves,
-  printed: () => study.curves.stats.map((Stat) => ({ Stat })),
+  printed: () => study.curves.stats.filter((stat) => !inFacets.has(stat)).map((Stat) => ({ Stat })),
   build({ choose, configs }) {
     const { stats, bands, singles } = study.curves;
     const ids = configs();
@@ -56,8 +52,7 @@ view({
       figures: [{ name: `series ${stat}`, rows, panels: [...changes.strip, chart, ...(dwindles ? [counts] : [])] }],
       caption: [
         ...changes.caption,
-        study.curves.every > 1 &&
-          `The curves have a point every ${short(study.curves.every)} ticks, and can miss a peak in between.`,
+        ...samplingWords(stat),
         study.curves.outside.includes(stat) && "These values lie outside the histogram's edges, and so in no bucket.",
         study.failed && "Failed runs are left out.",
         dwindles &&

@@ -31,9 +31,9 @@ if TYPE_CHECKING:
 
 
 def stops_on_host(schema: Schema, protocol: Protocol) -> bool:
-    """Only the host works out a vector's magnitude and a histogram's total."""
+    """Only the host works out a vector's magnitude, a total over buckets or strata, and an incidence."""
     tests, derived = protocol.stop.condition if protocol.stop else (), {each.last for each in derived_columns(schema)}
-    return len(tests) > orders.MOST_TESTS or any(test.column in derived for test in tests)
+    return len(tests) > orders.MOST_TESTS or any(test.column in (*derived, *schema.incidence_columns) for test in tests)
 
 
 class Slices:
