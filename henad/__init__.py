@@ -16,6 +16,7 @@ _MODULES = {
     "henad.model.agents": ("Agent", "Cell", "Grid", "Plane", "parallel"),
     "henad.model.agent_model": ("AgentModel",),
     "henad.model.events": ("Event",),
+    "henad.model.logs": ("Log",),
     "henad.model.network": ("Edge", "NetworkModel", "Node"),
     "henad.model.plain": ("PlainModel",),
     "henad.model.gpu": ("GpuGridModel",),
@@ -55,6 +56,7 @@ if TYPE_CHECKING:  # the same names, for editors
     from henad.model.gpu import GpuGridModel as GpuGridModel
     from henad.model.grid import Cells as Cells
     from henad.model.grid import GridModel as GridModel
+    from henad.model.logs import Log as Log
     from henad.model.network import Edge as Edge
     from henad.model.network import NetworkModel as NetworkModel
     from henad.model.network import Node as Node

@@ -73,16 +73,16 @@ class Dealer:
 
     def _resize(self, outcomes: Outcomes) -> None:
         ms_per_run = float(outcomes.build_ms.mean() + outcomes.wall_ms.mean()) + 1e-4
-        cells_per_run = outcomes.series.cells // len(outcomes) + 1
+        cells_per_run = (outcomes.series.cells + outcomes.records.cells) // len(outcomes) + 1
         limits = (int(_BATCH_TARGET_MS / ms_per_run), _MOST_SERIES_CELLS // cells_per_run, _MOST_RUNS, 16 * self._size)
         self._size = max(1, min(limits))
 
 
 def _cells(outcomes: Outcomes) -> int:
     """What holding a batch costs, in series cells. Its rows and the batch itself have a cost too."""
-    if outcomes.series.is_spilled:
+    if outcomes.series.is_spilled or outcomes.records.is_spilled:
         return _WAITING_CELLS_PER_LANE // 2  # for its open file, of which a process gets few
-    return max(outcomes.series.cells, len(outcomes) * _MOST_SERIES_CELLS // _MOST_RUNS, 4096)
+    return max(outcomes.series.cells + outcomes.records.cells, len(outcomes) * _MOST_SERIES_CELLS // _MOST_RUNS, 4096)
 
 
 def _joined(batches: list[tuple[Runs, Outcomes]]) -> tuple[Runs, Outcomes] | None:

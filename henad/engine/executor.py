@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -99,11 +99,12 @@ class Workload:
     """What an executor is sized for.
 
     Attributes:
+        build: It is given the protocol's tables.
         runs: The most runs that one call of `Executor.run` is given.
         sizes: Parameter values `[config, parameter]` of configs that stand for the study, its largest among them.
         sizes_must_fit: Refuse the study if one of `sizes` is too large for the device. If not, such runs are `refused`.
         first_configs: The values of a sweep's first configs. If none of them can be built, the sweep is refused.
-        scratch: Where a long series waits until its run is written. The folder need not exist before `run`.
+        scratch: Where a long series or log waits to be written. The folder need not exist before `run`.
         inputs: Notes the files that a plain model opens.
     """
 
@@ -116,6 +117,9 @@ class Workload:
     first_configs: np.ndarray | None = None
     scratch: Path | None = None
     inputs: InputFiles | None = None
+
+    def __post_init__(self) -> None:
+        vars(self)["build"] = replace(self.build, tables=self.protocol.tables)
 
 
 class Executor(ABC):

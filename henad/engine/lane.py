@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +19,13 @@ from henad.engine.stepper import Stepper
 from henad.engine.tally import derived_columns
 from henad.engine.team import JOBS_PER_THREAD, Helpers, Team, fork
 from henad.engine.watchdog import watched
-from henad.errors import Interrupted, ModelError
+from henad.errors import HenadError, Interrupted, ModelError
 from henad.kernels.clock import now
 from henad.kernels.kernel import Kernel, View
 from henad.kernels.opening import open_kernel
 from henad.model.base import Build, Model, schema_of
 from henad.plan.measure import LAST_TICK, ChangeRule
+from henad.plan.records import RunRecords
 
 # For Ctrl-C, `advance` comes back to Python this often.
 _RETURN_NS = 200_000_000
@@ -47,15 +49,18 @@ class Lane(Stepper):
         threads: int = 1,
         cancelled: np.ndarray | None = None,
         changes: Sequence[ChangeRule] = (),
+        scratch: Path | None = None,
     ) -> None:
         """Setting `cancelled[0]`, an int64, or `state.dropped[0]` makes the loop return when it reads the clock.
 
-        `changes` are for runs in batches.
+        `changes` are for runs in batches. `scratch` is where the rows of the build's tables wait.
         """
         self.model, self._build, self.threads = model, build, threads
         schema = schema_of(model)
         self.size_columns = [schema.param_index(id) for id in model.size_params]
         self.kernel: Kernel | None = None
+        self._scratch = scratch
+        self.records = RunRecords(len(build.tables), scratch)  # what `drain` has taken from the run in hand
         self._size: list[float] = []
         self._routines: Any = None  # the kernel, or its `PythonRoutines`
         self._seed: int | None = None
@@ -91,13 +96,27 @@ class Lane(Stepper):
 
     def _link(self, kernel: Kernel) -> None:
         state = self.state
-        state.values, state.stats = kernel.values, kernel.stats
+        state.values, state.stats, state.held_cells = kernel.values, kernel.stats, kernel.held_cells
         state.state = state.team.state = kernel.state.address if kernel.compiled else 0
         self._routines = kernel if kernel.compiled else PythonRoutines(kernel)
         state.act = 0  # most runs fire no action, so that is compiled when one does
         later = ("step", "work", "sample", *["act"] * bool(len(state.actions)))
         for name in ("init", *(later if self._build.device == "cpu" else ())):  # a GPU does all else
             setattr(state, name, self._routines.address_of(name))
+
+    def clear_records(self) -> None:
+        self.records = RunRecords(len(self._build.tables), self._scratch)
+
+    def drain(self) -> None:
+        """Move the kernel's rows to `records`."""
+        for table, piece in self._kernel().take_rows().items():
+            self.records.add(table, piece)
+
+    def list_agents(self) -> None:
+        try:
+            self._kernel().list_agents(self.tick)
+        except MemoryError:
+            raise HenadError("there is no memory to list a run's agents; record fewer of their fields") from None
 
     def useful_threads(self) -> int:
         if self.threads == 1 or not self._kernel().compiled:
@@ -155,7 +174,7 @@ class Lane(Stepper):
             if doing == loop.SAMPLING:
                 self._call(loop.sample, (), 1)
             else:
-                self._call(loop.advance, (tick + 1, LAST_TICK), 1)
+                self._repeat_steps(tick + 1)
         except Interrupted:
             pass
         except Exception as first:
@@ -169,12 +188,16 @@ class Lane(Stepper):
             values[:] = self._first_values
         self._call(loop.build, (_signed(seed), int(seed is not None)), 1)
         for edit in (*self._edits, _Edit(tick)):
-            self._call(loop.advance, (edit.tick, LAST_TICK), 1)
+            self._repeat_steps(edit.tick)
             self._call(loop.fire_due, (), 1)
             if edit.action is not None:
                 self._call(loop.fire, (edit.action,), 1)
             if edit.param is not None:
                 values[edit.param] = edit.value
+
+    def _repeat_steps(self, target: int) -> None:
+        while self._call(loop.advance, (target, LAST_TICK), 1) == loop.PAUSED:
+            self._kernel().take_rows()
 
     def _perform(self, entry: Callable[..., Any], *arguments: int, threads: int = 1) -> int:
         return self.enter(entry, *arguments, threads=threads, seed=lambda: self._seed)
@@ -189,6 +212,7 @@ class Lane(Stepper):
         self.state.values[:] = row
         self.state.action_ticks[:] = [min(tick, LAST_TICK) for tick in action_ticks]
         self._seed, self._first_values, self._edits = seed, row, []
+        self.clear_records()
         self._perform(loop.build, _signed(seed), int(seed is not None))
         with self._share_among(self.useful_threads()):
             pass  # the threads and their code are then ready for the first step
@@ -196,6 +220,7 @@ class Lane(Stepper):
     def advance(self, target: int) -> None:
         while self.tick < target:
             self._perform(loop.advance, min(target, LAST_TICK), now() + _RETURN_NS, threads=self.useful_threads())
+            self.drain()
 
     def fire_due(self) -> None:
         if self.tick == self.state.next_action_tick:

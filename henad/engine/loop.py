@@ -24,6 +24,7 @@ from henad.engine.team import Team, run_pass
 from henad.kernels.clock import now
 from henad.plan.measure import LAST_TICK
 from henad.plan.runs import Status, StopReason
+from henad.plan.series import MOST_HELD_CELLS
 
 UNCHECKED = True
 # What the lane was doing, for the note of a run that fails.
@@ -31,12 +32,12 @@ BUILDING, STEPPING, ACTING, SAMPLING = range(4)
 # The clock is read after each slice of ticks. Slices grow while they take less than this.
 SLICE_NS = 100_000
 LONGEST_SLICE = 256
-# In place of a reason to stop: the run goes on once Python has moved its series to disk.
+# In place of a reason to stop: the run goes on once Python has taken its series or its rows, or listed its agents.
 PAUSED = -1
 
 
 class LaneState(Struct):
-    # The addresses of the kernel's state and routines, and its two arrays.
+    # The addresses of the kernel's state and routines, and its three arrays.
     state: int
     init: int
     step: int
@@ -45,6 +46,7 @@ class LaneState(Struct):
     sample: int
     values: Floats
     stats: Floats
+    held_cells: Ints
     team: Team
     derived: tuple[Derived, ...]
     # For each scheduled action.
@@ -77,6 +79,7 @@ class Batch(Struct):
     refused: FlagRows
     timeout_ns: int
     most_series_rows: int
+    agents_every: int
     stop: int
     deadline: int
     # The run in hand.
@@ -135,8 +138,14 @@ def is_interrupted(lane: LaneState) -> bool:
 
 @exported
 def advance(lane: LaneState, target: int, deadline: int) -> int:
-    """Step to `target`, leaving the actions due there unfired. 0 if the deadline or a cancel came first."""
+    """Step to `target`, leaving the actions due there unfired.
+
+    0 if the deadline or a cancel came first, and `PAUSED` if the kernel holds as many rows as it may.
+    """
+    held_cells = lane.held_cells
     while lane.tick < target:
+        if held_cells[0] >= MOST_HELD_CELLS:
+            return PAUSED
         if lane.slice_left == 0:
             time = now()
             lane.slice = min(2 * lane.slice, LONGEST_SLICE) if time - lane.slice_began < SLICE_NS else 1
@@ -190,7 +199,7 @@ def run_batch(lane: LaneState, tally: Tally, batch: Batch) -> None:
             batch.built = lane.slice_began = now()
 
         deadline = batch.built + min(batch.timeout_ns, LAST_TICK - batch.built)
-        reason = sample_to_end(lane, tally, run, deadline, batch.most_series_rows)
+        reason = sample_to_end(lane, tally, batch, deadline)
         batch.is_paused = reason == PAUSED
         if batch.is_paused or (reason == StopReason.TIMEOUT and is_interrupted(lane)):
             return
@@ -225,10 +234,11 @@ def start_triggered(lane: LaneState, tally: Tally) -> None:
             changes.starts[change] = lane.next_change_tick = lane.tick
 
 
-def sample_to_end(lane: LaneState, tally: Tally, run: int, deadline: int, most_series_rows: int) -> int:
+def sample_to_end(lane: LaneState, tally: Tally, batch: Batch, deadline: int) -> int:
     """Returns why the run ended, or `PAUSED`."""
+    run = batch.run
     target = tally.warmup if tally.latest_tick == NEVER else next_sample_tick(tally, tally.latest_tick)
-    while advance(lane, target, deadline):
+    while (arrived := advance(lane, target, deadline)) == 1:
         fire_due(lane)
         tally.population[run] = sample(lane)
         if record_sample(tally, run, target, lane.stats):
@@ -236,10 +246,15 @@ def sample_to_end(lane: LaneState, tally: Tally, run: int, deadline: int, most_s
         if target == tally.last_tick:
             return StopReason.STEPS.value
         start_triggered(lane, tally)
-        if tally.series_length >= most_series_rows:
+        if tally.series_length >= batch.most_series_rows or is_listed(target, tally.warmup, batch.agents_every):
             return PAUSED
         target = next_sample_tick(tally, target)
-    return StopReason.TIMEOUT.value
+    return PAUSED if arrived == PAUSED else StopReason.TIMEOUT.value
+
+
+def is_listed(tick: int, warmup: int, agents_every: int) -> bool:
+    """Whether the agents are listed after the sample at this tick, if the run goes on."""
+    return agents_every != 0 and (tick - warmup) % agents_every == 0
 
 
 @exported

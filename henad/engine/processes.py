@@ -27,10 +27,11 @@ from henad.engine.budget import LanePool
 from henad.engine.executor import Cancel, Executor, Layout, Resources, Workload
 from henad.engine.faults import innermost_own, panic_note
 from henad.engine.sizing import memory_budget
-from henad.engine.worker import BUILDING, IDLE, Changed, Crash, Journal, Retire, Worker, supervise
+from henad.engine.worker import BUILDING, IDLE, Changed, Crash, Journal, RecordedRows, Retire, Worker, supervise
 from henad.errors import HenadError
 from henad.kernels.shared_state import SharedState
 from henad.model.base import schema_of
+from henad.plan.records import RunRecords
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
 from henad.plan.series import MOST_HELD_CELLS, Piece, Series, SpilledPiece, SpillFile
 
@@ -107,16 +108,23 @@ class ProcessExecutor(Executor):
 
     def _compute(self, runs: Runs) -> Outcomes:
         file, spilled = _spill_file(self._workload), list[SpilledPiece]()
+        records: RunRecords | None = None
         with self._free.borrow() as (lane, _):
             outcomes, began = [], time.monotonic()
             for answer in self._answers(lane, runs):
                 if isinstance(answer, Piece):
                     spilled.append(file.add(answer))
                     continue
+                if isinstance(answer, RecordedRows):
+                    records = records or RunRecords(len(self._workload.protocol.tables), self._workload.scratch)
+                    records.add(answer.table, answer.piece)
+                    continue
                 if isinstance(answer, Crash):
                     answer = _crashed_run(self._workload, lane.journal, answer, time.monotonic() - began)
+                elif records:
+                    answer = dataclasses.replace(answer, records=records.records())
                 outcomes.append(dataclasses.replace(answer, series=Series(spilled)) if spilled else answer)
-                began, spilled = time.monotonic(), []
+                began, spilled, records = time.monotonic(), [], None
             return Outcomes.join(outcomes) if outcomes else _no_outcomes(self._workload)
 
     def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:

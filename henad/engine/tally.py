@@ -16,6 +16,7 @@ from henad.model.schema import Schema
 from henad.model.stats import NO_VALUE
 from henad.plan.folds import COMPARATORS, Fold, fold_result, fold_sample
 from henad.plan.measure import LAST_TICK, Protocol, Reducer
+from henad.plan.records import Records
 from henad.plan.runs import Outcomes, Status, StopReason
 from henad.plan.series import Piece, Series, SpilledPiece, SpillFile
 from henad.text import number_text
@@ -195,6 +196,7 @@ def end_batch(
         **{name: getattr(tally, name)[:runs] for name in columns},
         levels=tally.levels[:runs],
         series=Series([*spilled, Piece(held.ticks.copy(), held.values.copy())])[: tally.series_rows[:runs].sum()],
+        records=Records.empty(runs, len(protocol.tables)),
         notes={row: "; ".join(parts) for row, parts in notes.items()},
     )
 

@@ -33,7 +33,9 @@ from henad.errors import HenadError
 from henad.kernels.kernel import Kernel
 from henad.kernels.opening import open_kernel
 from henad.kernels.shared_state import SharedState
+from henad.kernels.table_piece import TablePiece
 from henad.model.base import Build, Model, schema_of
+from henad.plan.records import Records
 from henad.plan.runs import Outcomes, Runs
 from henad.plan.series import Series
 
@@ -58,6 +60,14 @@ class Changed:
     """The worker retires, because a run has changed this variable."""
 
     name: str
+
+
+@dataclass(frozen=True)
+class RecordedRows:
+    """Some rows of a table, for the outcome that follows."""
+
+    table: int
+    piece: TablePiece
 
 
 class Retire:
@@ -135,7 +145,7 @@ class Worker:
     def serve(self) -> None:
         """Answers `Resources` with a layout, and a batch with each run's outcome in turn. None ends the answers.
 
-        A long series comes in pieces, ahead of its outcome.
+        A long series or log comes in pieces, ahead of its outcome.
         """
         faulthandler.enable(self.journal.stack, all_threads=False)
         if self.workload.inputs:
@@ -188,6 +198,11 @@ class Worker:
             for piece in outcome.series.pieces():
                 self.connection.send(piece)
             outcome = replace(outcome, series=Series([]))
+        if outcome.records.is_spilled:
+            for table, rows in enumerate(outcome.records.tables):
+                for part in rows.pieces():
+                    self.connection.send(RecordedRows(table, part))
+            outcome = replace(outcome, records=Records.empty(1, len(outcome.records.tables)))
         self.connection.send(outcome)
 
     def _is_fresh(self) -> bool:

@@ -74,6 +74,7 @@ class Recheck:
         places, doubtful = holding.places, np.zeros(len(holding.places), bool)
         for name, field in ((RUNS, "row"), (SERIES, "series")):
             doubtful |= places[field] + places[f"{field}_bytes"] > holding.edited.get(name, np.inf)
+        doubtful |= bool(holding.edited.keys() - {RUNS, SERIES})  # Parquet's bytes are not in the order of the runs
         cause = f"{' and '.join(holding.edited)} changed after the study finished"
         if doubtful.any():
             try:

@@ -48,6 +48,8 @@ def new_manifest(request: Request, plan: Plan, previous: Manifest | None = None)
     extensions.model_digest, extensions.model_file = plan.digest, sources.entry if sources else None
     extensions.gpu_maths = plan.gpu_maths
     extensions.level_columns = previous.level_columns if previous else plan.protocol.level_columns
+    if extensions.recording:
+        extensions.recording.tables = plan.protocol.tables
     path = request.source.path
     blocks = [records.BlockRecord(design.name, design.count, design.seed) for design in plan.designs]
     return Manifest(

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,12 +16,14 @@ from henad.explore.search_tables import tables_of
 from henad.explore.session import Session
 from henad.plan.plan import Shard
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
+from henad.plan.series import ScratchFile
 from henad.progress import task
 from henad.search import Candidate, method_of
 from henad.store.catalog import Catalog, Holding, copy_runs, results_of
 from henad.store.columns import runs_columns, series_columns
 from henad.store.files import RUNS, SERIES, partial_path
 from henad.store.reader import header_of
+from henad.store.recorded import TableFiles, recorded_files
 from henad.store.resume import cut_to
 from henad.store.rows import Rows
 from henad.store.search_runs import Reusable, own_runs
@@ -69,6 +72,7 @@ class _Search:
         self._reusable = Reusable(session.request.reuse, plan, plan.search.told, session.recheck.objections)
         self._status_counts = np.bincount(self._own["status"], minlength=len(Status))
         self._damaged: list[Runs] = []
+        self._scratch = ScratchFile(session.request.out)
 
     def run(self) -> Ended:
         session, listener = self._session, self._session.request.listener
@@ -86,7 +90,8 @@ class _Search:
         with session.writing():
             if not self._repair():
                 return session.end(results_of(self._status_counts), complete=False)
-            with TableWriter(out / RUNS, out / SERIES) as writer, self._tables.appending(out):
+            recorded = recorded_files(out, session.manifest)
+            with TableWriter(out / RUNS, out / SERIES, recorded) as writer, self._tables.appending(out):
                 for old_batch, told in replayed:
                     if old_batch:
                         self._copy_reused(old_batch, len(old_batch.runs), writer)
@@ -174,7 +179,7 @@ class _Search:
             runs, stored = batch.runs[batch.written : stop], batch.stored[batch.written : stop]
             identities = (runs.run_ids, runs.config_ids, runs.blocks, runs.reps)
             sources, manifest = self._reusable.sources, self._session.manifest
-            writer.write(copy_runs(sources, stored["origin"], stored["place"], identities, manifest))
+            writer.write(copy_runs(sources, stored["origin"], stored["place"], identities, manifest, self._scratch))
             batch.written = stop
             self._status_counts += np.bincount(stored["status"], minlength=len(Status))
 
@@ -185,25 +190,24 @@ class _Search:
             return True
         catalog = Catalog(len(self._own), Shard())
         catalog.origins[:], catalog.places[:] = catalog.add_source(Source(out)), self._own["place"]
-        scratch = (partial_path(out / RUNS), partial_path(out / SERIES))
-        try:
-            if self._damaged and not self._compute_damaged(catalog, *scratch):
+        runs, series = partial_path(out / RUNS), partial_path(out / SERIES)
+        recorded = [files.scratch() for files in recorded_files(out, manifest)]
+        with _removing([runs, series, *(path for files in recorded for path in (files.journal, files.parquet))]):
+            if self._damaged and not self._compute_damaged(catalog, runs, series, recorded):
                 return False
             catalog.write(out, manifest)
-        finally:
-            for path in scratch:
-                path.unlink(missing_ok=True)
         return True
 
-    def _compute_damaged(self, catalog: Catalog, runs_path: Path, series_path: Path) -> bool:
+    def _compute_damaged(
+        self, catalog: Catalog, runs_path: Path, series_path: Path, recorded: list[TableFiles]
+    ) -> bool:
         session, damaged = self._session, Runs.join(self._damaged)
-        for path in (runs_path, series_path):
-            path.unlink(missing_ok=True)
-        with TableWriter(runs_path, series_path) as writer:
-            writer.write(Rows(header_of(runs_columns(session.manifest)), [header_of(series_columns(session.manifest))]))
+        with TableWriter(runs_path, series_path, recorded) as writer:
+            headers = header_of(runs_columns(session.manifest)), [header_of(series_columns(session.manifest))]
+            writer.write(Rows(*headers, [()] * len(recorded)))
             for runs, outcomes in session.compute(RunSource.of(damaged), writer):
                 session.write(writer, runs, outcomes)
-        source = Source(session.out, runs_path, series_path)
+        source = Source(session.out, runs_path, series_path, recorded)
         origin = catalog.add_source(source)
         for stored in stored_runs(source, session.manifest):
             run_ids = stored.chunk.numbers("run_id")
@@ -211,3 +215,13 @@ class _Search:
             same = np.flatnonzero(stored.status == self._own["status"][run_ids])
             catalog.put(run_ids[same], origin, stored, same)
         return session.done == len(damaged)
+
+
+@contextlib.contextmanager
+def _removing(paths: list[Path]) -> Iterator[None]:
+    """Before, since a kill may have left them, and after."""
+    with contextlib.ExitStack() as afterwards:
+        for path in paths:
+            path.unlink(missing_ok=True)
+            afterwards.callback(path.unlink, missing_ok=True)
+        yield

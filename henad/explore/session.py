@@ -208,7 +208,8 @@ class Session:
             for change in changes_since(self.previous, engine_build(), model_build(request.model)):
                 emit(Warned("build_changed", str(change), change))
         if damaged:
-            emit(Warned("damaged_runs", f"series.csv lacks rows of {counted(damaged, 'run')}, which will run again"))
+            table = "a table" if self.manifest.recorded else "series.csv"
+            emit(Warned("damaged_runs", f"{table} lacks rows of {counted(damaged, 'run')}, which will run again"))
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:

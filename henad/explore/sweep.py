@@ -17,6 +17,7 @@ from henad.store import directory
 from henad.store.catalog import Catalog, results_of
 from henad.store.files import RUNS, SERIES
 from henad.store.manifest import Check
+from henad.store.recorded import recorded_files
 from henad.store.resume import Stock, cut_to, take_stock
 from henad.store.reuse import Offer, reuse_runs
 from henad.store.summary import write_summary
@@ -113,7 +114,7 @@ def _compute(session: Session, positions: np.ndarray) -> np.ndarray:
     plan, shard, out = session.plan, session.request.shard, session.out
     source = RunSource(len(positions), lambda first, stop: plan.runs(shard.run_ids(positions[first:stop])))
     status_counts = np.zeros(len(Status), np.int64)
-    with TableWriter(out / RUNS, out / SERIES) as writer:
+    with TableWriter(out / RUNS, out / SERIES, recorded_files(out, session.manifest)) as writer:
         for runs, outcomes in session.compute(source, writer):
             session.write(writer, runs, outcomes)
             status_counts += np.bincount(outcomes.status, minlength=len(Status))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from henad.engine.executor import Resources, Workload
+from henad.errors import HenadError
 from henad.model.base import Build, Model, checked_build, device_of
 from henad.plan.plan import Plan
 from henad.plan.spec import Spec
@@ -14,6 +15,8 @@ _MOST_SIZES = 64
 def build_for(model: type[Model], spec: Spec, *, jit: bool = True, strategies: bool = True) -> Build:
     """Raises `HenadError` if the model cannot have the spec's streams or device."""
     device = device_of(model, spec.execution.device)
+    if device == "gpu" and (spec.measure.logs or spec.measure.agents):
+        raise HenadError("a GPU cannot record logs or agents. Run this study on the CPU, or leave those out")
     return checked_build(model, Build(spec.seeds.streams, jit, strategies, device=device))
 
 

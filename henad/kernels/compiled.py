@@ -105,7 +105,10 @@ def _entries(world: Any) -> dict[str, Callable[..., Any]]:
     def paint(tick: int) -> None:
         world.paint(tick)
 
-    return {function.__name__: function for function in (init, step, work, act, sample, paint)}
+    def list_agents(tick: int) -> None:
+        world.list_agents(tick)
+
+    return {function.__name__: function for function in (init, step, work, act, sample, paint, list_agents)}
 
 
 class CompiledModel:
@@ -215,10 +218,13 @@ class WorldKernel(Kernel):
             self.state.interrupt(request)
 
     def paint(self, tick: int) -> None:
+        self._call("paint", tick)
+
+    def _call(self, routine: str, tick: int) -> None:
         if self.compiled:
-            self.state.call(self._model.routine("paint"), tick)
+            self.state.call(self._model.routine(routine), tick)
         else:
-            self._in_python["paint"](tick)
+            self._in_python[routine](tick)
 
     def heap_bytes(self) -> int:
         return int(self.state.heap_bytes())

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from henad.kernels.table_piece import TablePiece
 from henad.model.stats import Color
 
 
@@ -62,6 +63,7 @@ class Kernel(ABC):
         values: A float64 for each parameter, which the engine writes before `init` and for a live edit.
         stats: A float64 for each stat column.
         compiled: Whether the engine calls machine code, rather than `routines`.
+        held_cells: Its one int64 counts the numbers that wait for `take_rows`.
     """
 
     state: Any
@@ -69,9 +71,17 @@ class Kernel(ABC):
     stats: np.ndarray
     routines: Routines
     compiled: bool = True
+    held_cells: np.ndarray = np.zeros(1, np.int64)
 
     @abstractmethod
     def view(self, tick: int) -> View: ...
+
+    def list_agents(self, tick: int) -> None:  # noqa: B027
+        """Add a row for each living agent to the build's tables of agents."""
+
+    def take_rows(self) -> dict[int, TablePiece]:
+        """The rows since `init` or the last call, by the place of their table in the build's `tables`."""
+        return {}
 
     def address_of(self, routine: str) -> int:
         """Of a C function `int64 f(int64 state, int64 ...)`. It gives `FAILED` in place of raising."""

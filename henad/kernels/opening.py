@@ -30,7 +30,7 @@ def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
     if issubclass(model, PlainModel):
         from henad.kernels.plain import PlainKernel
 
-        return PlainKernel(model, values)
+        return PlainKernel(model, values, build)
     declared: Any = model
     return declared._rule_kernel_(values, build)
 

@@ -13,9 +13,11 @@ from henad.errors import ShapeError
 from henad.kernels.kernel import Kernel, Routines, View
 from henad.kernels.members import rule_value
 from henad.kernels.plain_events import PlainEvents, uses_events
+from henad.kernels.plain_logs import PlainLogs
 from henad.kernels.stats import stat_columns
 from henad.kernels.strata import StrataColumns
-from henad.model.base import declared_stats, schema_of
+from henad.kernels.table_piece import TablePiece
+from henad.model.base import Build, declared_stats, schema_of
 from henad.model.draws import ACTION, INITIAL, ITEM, MODEL, STEP, action_number, item_stream, pass_key
 from henad.model.plain import PlainModel, arguments_of, routines_of, stat_reader
 from henad.model.schema import StatSchema
@@ -25,7 +27,7 @@ from henad.model.stats import NO_VALUE, Stratified
 class PlainKernel(Kernel):
     compiled = False
 
-    def __init__(self, model: type[PlainModel], values: np.ndarray) -> None:
+    def __init__(self, model: type[PlainModel], values: np.ndarray, build: Build) -> None:
         self._model, self._schema = model, schema_of(model)
         self._readers = [stat_reader(stat) for stat in declared_stats(model).values()]
         self._strata = {
@@ -37,6 +39,7 @@ class PlainKernel(Kernel):
         self._arguments = {name: arguments_of(getattr(model, name)) for name in methods}
         self._instance: Any = None
         self._has_events = uses_events(cast(Any, model))
+        self._logs, self.held_cells = PlainLogs(model, build), np.zeros(1, np.int64)
         self._seed, self._shown = 0, [np.nan] * len(values)
         self.values, self.stats = values.copy(), np.zeros(len(self._schema.stat_columns))
         cls, kernel = type(self), weakref.proxy(self)  # without a cycle, a dropped run's memory is free at once
@@ -51,6 +54,7 @@ class PlainKernel(Kernel):
                     setattr(self._instance, param.id, rule_value(param, value))
             self._shown = values
         self._instance.tick = tick
+        self._logs.set_tick(self._instance, tick)
         if self._has_events:
             self._instance._events_.set_time(float(tick))
         return self._instance
@@ -67,6 +71,8 @@ class PlainKernel(Kernel):
         self._instance, self._seed, self._shown = self._model(), seed, [np.nan] * len(self.values)
         if self._has_events:
             self._instance._events_ = PlainEvents(self._instance)
+        self._logs.begin(self._instance)
+        self.held_cells[0] = 0
         self._call("init", 0, INITIAL, 0)
 
     def _step(self, tick: int, stage: int) -> int:
@@ -74,6 +80,8 @@ class PlainKernel(Kernel):
             self._step_with_events(tick)
         else:
             self._call("step", tick, STEP, tick)
+        if self._logs.recorded:
+            self.held_cells[0] = self._logs.held_cells(self._instance)
         return 0
 
     def _step_with_events(self, tick: int) -> None:
@@ -91,6 +99,7 @@ class PlainKernel(Kernel):
 
     def _sample(self, tick: int) -> int:
         instance, column = self._at(tick), 0
+        self._logs.set_tick(instance, None)
         self.stats[:] = 0  # a histogram gives its counts, so nothing lies outside its edges
         for stat, read in zip(self._schema.stats, self._readers, strict=True):
             if stat.label in self._strata:
@@ -104,6 +113,10 @@ class PlainKernel(Kernel):
         if hasattr(population, "__len__"):
             return len(population)
         return int(population) if isinstance(population, int | np.integer) else 0
+
+    def take_rows(self) -> dict[int, TablePiece]:
+        self.held_cells[0] = 0
+        return self._logs.take(self._instance)
 
     def view(self, tick: int) -> View:
         arrays = {name: value.copy() for name, value in vars(self._instance).items() if isinstance(value, np.ndarray)}

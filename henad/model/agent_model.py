@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, SupportsFloat, cast
 
 from henad.errors import ModelError, about
+from henad.model.agent_tables import agent_tables
 from henad.model.agents import Agent, Grid, Plane
 from henad.model.base import DEFAULT_COLORS, Model, members_of
 from henad.model.mistakes import Mistakes
@@ -115,6 +116,7 @@ class AgentModel(Model):
             fixed = {name: each for name, each in members_of(cls).items() if isinstance(each, Number) and not each.live}
             cls.size_params = tuple(name for name, each in fixed.items() if each.whole or name in sides_of(cls))
 
+    _takes_logs_ = True
     _added_: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
@@ -123,7 +125,7 @@ class AgentModel(Model):
 
     @classmethod
     def _validate_(cls) -> None:
-        Structure(cls)
+        cls._agent_tables_ = agent_tables(Structure(cls))
 
 
 def sides_of(model: type[AgentModel]) -> tuple[str, ...]:

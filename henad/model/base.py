@@ -22,6 +22,7 @@ from henad.model.params import Param, value_text
 from henad.model.schema import ActionSchema, Backend, Schema, StatSchema
 from henad.model.source_files import SourceFiles, source_files_of
 from henad.model.stats import Color, Incidence, Stat, Stratified
+from henad.model.table_schema import DeclaredTable, TableSchema
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Streams = Literal["keyed", "henad-0.3"]
@@ -50,6 +51,7 @@ class Build:
         strategies: False compiles the rule as it is written, without the rewrites that speed it up.
         is_profiled: Whether its machine code can tell its lines.
         device: Where its compiled rule runs. A model that is written in WGSL runs on a GPU either way.
+        tables: The logs and the tables of agents whose rows it keeps.
     """
 
     streams: Streams = KEYED
@@ -57,6 +59,7 @@ class Build:
     strategies: bool = True
     is_profiled: bool = False
     device: Backend = "cpu"
+    tables: tuple[TableSchema, ...] = ()
 
     @property
     def has_cpu_strategies(self) -> bool:
@@ -112,6 +115,8 @@ class Model:
     _stream_schemes_: ClassVar[tuple[Streams, ...]] = (KEYED,)
     # Whether its kernel is Python code, whose runs need processes to use more than one core.
     _holds_gil_: ClassVar[bool] = False
+    _takes_logs_: ClassVar[bool] = False
+    _agent_tables_: ClassVar[tuple[TableSchema, ...]] = ()
     _schema_: ClassVar[Schema]
     _snapshot_: ClassVar[SourceFiles | None]
     _digest_: ClassVar[str | None]
@@ -168,6 +173,10 @@ def declared_stats(model: type[Model]) -> dict[str, Stat]:
 
 def declared_actions(model: type[Model]) -> list[Any]:
     return [member for member in members_of(model).values() if hasattr(member, "action_label")]
+
+
+def declared_logs(model: type[Model]) -> dict[str, DeclaredTable]:
+    return {name: member for name, member in members_of(model).items() if isinstance(member, DeclaredTable)}
 
 
 def schema_of(model: type[Model]) -> Schema:
@@ -232,6 +241,9 @@ def _declare(model: type[Model]) -> Schema:
         noted.raise_any()
     with noted.at(model):
         model._validate_()
+    for name in declared_logs(model):
+        with noted.at(model, name):
+            _check_log(model, name)
     if model._backend_ != "cpu":  # its members are made from its declarations
         noted.raise_any()
     schema = _new_schema(model, str(id))
@@ -240,9 +252,18 @@ def _declare(model: type[Model]) -> Schema:
     return schema
 
 
+def _check_log(model: type[Model], name: str) -> None:
+    if not model._takes_logs_:
+        raise ModelError(f"'{name}' is a log, which a grid rule cannot add to; an AgentModel with a grid of cells can")
+    require_authors_name(model, name)
+    if name in (*settings_of(model), "tick", "init", "step"):
+        raise ModelError(f"every model has an attribute '{name}', so this log needs another name")
+
+
 def _new_schema(model: type[Model], id: str) -> Schema:
     members = members_of(model)
     stats = zip(declared_stats(model).items(), itertools.cycle(DEFAULT_COLORS))
+    logs = (TableSchema("logs", name, log._schemas_()) for name, log in declared_logs(model).items())
     return Schema(
         id=id,
         name=getattr(model, "name", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", model.__name__)),
@@ -265,6 +286,7 @@ def _new_schema(model: type[Model], id: str) -> Schema:
         actions=tuple(
             ActionSchema(name, value.action_label) for name, value in members.items() if hasattr(value, "action_label")
         ),
+        tables=(*logs, *model._agent_tables_),
     )
 
 

@@ -18,6 +18,7 @@ import henad
 from henad.errors import ModelError
 from henad.model.agents import Agent, Cell
 from henad.model.authors import authors_members, is_authors, own_annotations
+from henad.model.logs import Log
 from henad.model.mistakes import Mistakes
 from henad.model.params import Param
 
@@ -127,7 +128,7 @@ def declared_fields(cls: type, known: list[type], settings: set[str], supplied: 
         for name, annotation in own_annotations(base).items()
     }
     for name, (base, annotation) in annotated.items():
-        if name in members and (name in settings or isinstance(members[name], Param | property | FunctionType)):
+        if name in members and (name in settings or isinstance(members[name], Param | Log | property | FunctionType)):
             continue
         place = f"{base.__name__}.{name}"
         with noted.at(cls, name):

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast
 
 from henad.model.agent_model import AgentModel
+from henad.model.agent_tables import agent_tables
 from henad.model.agents import Agent, Kind, is_parallel
 from henad.model.authors import authors_members
 from henad.model.base import DEFAULT_COLORS
@@ -120,7 +121,7 @@ class NetworkModel(AgentModel):
 
     @classmethod
     def _validate_(cls) -> None:
-        NetworkStructure(cls)
+        cls._agent_tables_ = agent_tables(NetworkStructure(cls))
 
 
 class NetworkStructure(Structure):

@@ -23,7 +23,7 @@ class PlainModel(Model):
     A stat is a function of `self`, or the name of an attribute or a method.
     """
 
-    _holds_gil_ = True
+    _holds_gil_ = _takes_logs_ = True
     tick: int
     """The tick being left, from 0. In a stat, the tick being sampled."""
 

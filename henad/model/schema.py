@@ -1,12 +1,13 @@
 """A model's declarations as plain data: enough to plan a study and read its tables without the model's code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 from henad.errors import about, unknown
 from henad.model.params import Param, param_from_description, value_text
 from henad.model.stats import Color
+from henad.model.table_schema import TableSchema
 
 Backend = Literal["cpu", "gpu"]
 
@@ -43,12 +44,15 @@ class ActionSchema:
 
 @dataclass(frozen=True)
 class Schema:
+    """`tables` are those that a study can record. A manifest keeps only those that its study does."""
+
     id: str
     name: str
     backend: Backend
     params: tuple[Param, ...]
     stats: tuple[StatSchema, ...]
     actions: tuple[ActionSchema, ...]
+    tables: tuple[TableSchema, ...] = field(default=(), compare=False)
 
     @cached_property
     def stat_columns(self) -> list[str]:

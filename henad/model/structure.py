@@ -10,6 +10,7 @@ from henad.model.authors import authors_members, plain_function
 from henad.model.base import Model, declared_actions, declared_stats, required_method, settings_of
 from henad.model.events import schedules_events
 from henad.model.fields import FieldSpec, declared_fields
+from henad.model.logs import Log
 from henad.model.mistakes import Mistakes, declared_at
 from henad.model.names import is_color, is_engines_name, require_authors_name
 from henad.model.params import Param
@@ -26,6 +27,10 @@ class PassSpec:
     name: str
     kinds: tuple[type, ...] = ()
     on_cells: bool = False
+
+    @property
+    def is_parallel(self) -> bool:
+        return self.on_cells or bool(self.kinds)
 
 
 class Structure:
@@ -201,6 +206,8 @@ def _check_belongs(owner: type, name: str, member: Any, *, is_model: bool) -> No
             raise ModelError(f"'{name}' is a method of the model, and only an agent's or a cell's can be parallel")
     elif isinstance(member, Param) or hasattr(member, "action_label"):
         raise ModelError(f"{owner.__name__}.{name} belongs in the model's class, as all parameters and actions do")
+    elif isinstance(member, Log):
+        raise ModelError(f"{owner.__name__}.{name} is a log, which belongs in the model's class")
     else:
         require_authors_name(owner, name)
 

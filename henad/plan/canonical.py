@@ -29,6 +29,7 @@ def canonical(spec: Spec) -> Spec:
     measure = spec.measure
     if measure.series_every is None:
         measure.series_every = measure.stats_every
+    measure.logs, measure.agents = sorted(set(measure.logs)), list(dict.fromkeys(measure.agents))
     with about("reducer"):
         by_column = itertools.groupby(listed_reducers(measure), key=operator.itemgetter(0))
         measure.reducers = [Reducers(column=column, kinds=[kind for _, kind in kinds]) for column, kinds in by_column]

@@ -96,6 +96,9 @@ def results_fingerprint(spec: Spec, schema: int, digest: str | None, *, has_gpu_
         pieces.append(_text("fits") + _list(map(_fit, measure.fit)))
     if spec.change:
         pieces.append(_text("changes") + _list(map(_change, spec.change)))
+    if measure.logs or measure.agents:
+        tables = _list(map(_text, sorted(set(measure.logs)))) + _list(map(_text, dict.fromkeys(measure.agents)))
+        pieces.append(_text("tables") + tables + _whole(measure.agents_every))
     if has_gpu_maths:
         pieces.append(_text("gpu maths"))
     if RESULTS_VERSION:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from henad.model.table_schema import TableSchema
 from henad.plan.conditions import Condition
 from henad.plan.distances import Observed
 from henad.plan.folds import Kind
@@ -47,6 +48,8 @@ class Protocol:
     Attributes:
         actions: The model's index of each scheduled action. Each run has a tick for each.
         changes: Each run has a tick, an end and a value for each.
+        tables: The logs and the tables of agents that are recorded.
+        agents_every: The ticks between two listings of the agents. With 0 they are listed only at the end.
     """
 
     warmup: int = 0
@@ -58,6 +61,8 @@ class Protocol:
     actions: tuple[int, ...] = ()
     timeout_s: float | None = None
     changes: tuple[ChangeRule, ...] = ()
+    tables: tuple[TableSchema, ...] = ()
+    agents_every: int = 0
 
     @property
     def last_tick(self) -> int:

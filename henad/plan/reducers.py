@@ -11,6 +11,7 @@ from henad.plan.conditions import condition_of, condition_text, parse_comparison
 from henad.plan.distances import Observed
 from henad.plan.folds import Comparison, Fold, parse_kind
 from henad.plan.measure import Protocol, Reducer, Stop
+from henad.plan.recording import recorded_tables
 from henad.plan.spec import Spec
 from henad.plan.spec_tables import Fit, Measure
 from henad.text import U64_MAX
@@ -67,7 +68,8 @@ def protocol_of(spec: Spec, schema: Schema) -> Protocol:
         if rule.when:
             reducers += (Reducer(change.fired_column, rule.when[0].column, condition=rule.when),)
     cadence = run.warmup, run.steps, measure.stats_every, series_every
-    return Protocol(*cadence, stop, reducers, actions, run.timeout_s, changes)
+    tables = recorded_tables(measure, schema)
+    return Protocol(*cadence, stop, reducers, actions, run.timeout_s, changes, tables, measure.agents_every)
 
 
 def _reducers(spec: Spec, schema: Schema) -> tuple[Reducer, ...]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from henad.plan.records import Records
 from henad.plan.series import Series
 
 if TYPE_CHECKING:
@@ -131,6 +132,7 @@ class Outcomes:
     levels: np.ndarray  # float64 [run, level column]: the stats at the observed ticks
     series_rows: np.ndarray  # int64: how many rows of `series` are each run's
     series: Series
+    records: Records
     notes: dict[int, str]  # by row, for the few runs that have one
 
     def __len__(self) -> int:
@@ -162,9 +164,10 @@ class Outcomes:
         for batch in batches:
             notes.update({first_row + row: note for row, note in batch.notes.items()})
             first_row += len(batch)
-        names = [each.name for each in dataclasses.fields(Outcomes) if each.name not in ("series", "notes")]
+        names = [each.name for each in dataclasses.fields(Outcomes) if each.name not in ("series", "records", "notes")]
         columns = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in names}
-        return Outcomes(**columns, series=Series.join(batch.series for batch in batches), notes=notes)
+        series, records = Series.join(batch.series for batch in batches), [batch.records for batch in batches]
+        return Outcomes(**columns, series=series, records=Records.join(records), notes=notes)
 
 
 @dataclass(frozen=True)

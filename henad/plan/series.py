@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,8 @@ MOST_HELD_CELLS = 1 << 20
 class Piece:
     ticks: np.ndarray  # int64
     values: np.ndarray  # float64 [row, stat column]
+
+    is_spilled = False
 
     def __len__(self) -> int:
         return len(self.ticks)
@@ -38,30 +41,26 @@ class Piece:
         return Piece(np.concatenate([each.ticks for each in pieces]), np.concatenate([each.values for each in pieces]))
 
 
-class SpillFile:
+class ScratchFile:
     """A file without a name, so not even a kill leaves it behind. It lasts as long as a piece in it is wanted."""
 
-    def __init__(self, folder: Path | None, width: int) -> None:
-        self.row = np.dtype([("tick", np.int64), ("values", np.float64, (width,))])
-        self._folder, self._rows = folder, 0
+    def __init__(self, folder: Path | None) -> None:
+        self._folder, self.size = folder, 0
         self._descriptor: int | None = None
 
-    def add(self, piece: Piece) -> "SpilledPiece":
-        rows = np.empty(len(piece), self.row)
-        rows["tick"], rows["values"] = piece.ticks, piece.values
+    def append(self, parts: Iterable[bytes | memoryview]) -> int:
+        """Returns where they start."""
+        start = self.size
         try:
             with open(self._opened(), "ab", closefd=False) as file:
-                file.write(rows.tobytes())
+                self.size += sum(map(file.write, parts))
         except OSError as error:
             error.filename = os.fspath(self._folder or tempfile.gettempdir())
             raise
-        self._rows += len(rows)
-        return SpilledPiece(self, range(self._rows - len(rows), self._rows))
+        return start
 
-    def read(self, rows: range) -> Piece:
-        size = self.row.itemsize
-        found = np.frombuffer(os.pread(self._opened(), len(rows) * size, rows.start * size), self.row, len(rows))
-        return Piece(found["tick"], found["values"])
+    def read_at(self, offset: int, size: int) -> bytes:
+        return os.pread(self._opened(), size, offset)
 
     def _opened(self) -> int:
         if self._descriptor is None:
@@ -71,10 +70,29 @@ class SpillFile:
         return self._descriptor
 
 
+class SpillFile(ScratchFile):
+    def __init__(self, folder: Path | None, width: int) -> None:
+        super().__init__(folder)
+        self.row = np.dtype([("tick", np.int64), ("values", np.float64, (width,))])
+
+    def add(self, piece: Piece) -> "SpilledPiece":
+        rows = np.empty(len(piece), self.row)
+        rows["tick"], rows["values"] = piece.ticks, piece.values
+        first = self.append([rows.tobytes()]) // self.row.itemsize
+        return SpilledPiece(self, range(first, first + len(rows)))
+
+    def read(self, rows: range) -> Piece:
+        size = self.row.itemsize
+        found = np.frombuffer(self.read_at(rows.start * size, len(rows) * size), self.row, len(rows))
+        return Piece(found["tick"], found["values"])
+
+
 @dataclass(frozen=True, slots=True)
 class SpilledPiece:
     file: SpillFile
     rows: range
+
+    is_spilled = True
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -90,22 +108,25 @@ class SpilledPiece:
         return self.file.read(self.rows)
 
 
-class Series:
-    """Rows in order, in one piece or more."""
+Held = TypeVar("Held")
 
-    def __init__(self, pieces: Iterable[Piece | SpilledPiece]) -> None:
+
+class Pieces(Generic[Held]):
+    """Rows in order. Each piece is a `Held`, or else is in a file and gives one when it is read."""
+
+    def __init__(self, pieces: Iterable[Any]) -> None:
         self._pieces = list(pieces)
 
     def __len__(self) -> int:
         return sum(map(len, self._pieces))
 
-    def __getitem__(self, rows: slice) -> "Series":
+    def __getitem__(self, rows: slice) -> Self:
         first, stop, _ = rows.indices(len(self))
         pieces = []
         for piece in self._pieces:
             pieces.append(piece[max(first, 0) : max(stop, 0)])
             first, stop = first - len(piece), stop - len(piece)
-        return Series(list(filter(len, pieces)) or pieces[-1:])
+        return type(self)(list(filter(len, pieces)) or pieces[-1:])
 
     @property
     def cells(self) -> int:
@@ -113,23 +134,36 @@ class Series:
 
     @property
     def is_spilled(self) -> bool:
-        return any(isinstance(piece, SpilledPiece) for piece in self._pieces)
+        return any(piece.is_spilled for piece in self._pieces)
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self) -> Iterator[Held]:
         """Small pieces are joined, since formatting pays in bulk."""
         gathered, cells = [], 0
         for piece in self._pieces:
             gathered.append(piece.read())
             cells += piece.cells
             if cells >= MOST_HELD_CELLS:
-                yield Piece.join(gathered)
+                yield gathered[0].join(gathered)
                 gathered, cells = [], 0
         if gathered:
-            yield Piece.join(gathered)
+            yield gathered[0].join(gathered)
 
-    def whole(self) -> Piece:
-        return Piece.join([piece.read() for piece in self._pieces])
+    def pieces_of_runs(self, rows_of_run: np.ndarray) -> Iterator[tuple[Held, np.ndarray]]:
+        """Each piece, and how many of its rows each run has."""
+        run_ends, done = np.cumsum(rows_of_run), 0
+        piece: Any
+        for piece in self.pieces():
+            yield piece, np.diff(np.clip(run_ends - done, 0, len(piece)), prepend=0)
+            done += len(piece)
 
-    @staticmethod
-    def join(parts: "Iterable[Series]") -> "Series":
-        return Series(piece for part in parts for piece in part._pieces)
+    def whole(self) -> Held:
+        read = [piece.read() for piece in self._pieces]
+        whole: Held = read[0].join(read)
+        return whole
+
+    @classmethod
+    def join(cls, parts: "Iterable[Pieces[Held]]") -> Self:
+        return cls(piece for part in parts for piece in part._pieces)
+
+
+Series = Pieces[Piece]

@@ -181,6 +181,9 @@ class Measure(Table):
     default_reducers: bool = True
     reducers: list[Reducers] = []
     fit: list[Fit] = []
+    logs: list[str] = []
+    agents: list[str] = []
+    agents_every: Whole = 0
 
 
 class Seeds(Table):

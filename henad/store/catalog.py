@@ -9,12 +9,14 @@ import numpy as np
 
 from henad.plan.plan import Shard
 from henad.plan.runs import FIRST_FAILED_STATUS, Status
+from henad.plan.series import ScratchFile
 from henad.progress import tracked
 from henad.store.columns import runs_columns, series_columns
-from henad.store.files import staging
+from henad.store.files import RUNS, SERIES, journal_name, staging
 from henad.store.manifest import Manifest, Results
 from henad.store.numbers import number_cells
 from henad.store.reader import header_of
+from henad.store.recorded import journal_bytes, rows_of_runs
 from henad.store.rows import Rows
 from henad.store.stored import PLACE, Source, StoredRuns, in_pieces, read_places, series_texts
 
@@ -97,15 +99,19 @@ class Catalog:
 
     def write(self, directory: Path, manifest: Manifest, identify: Identify | None = None) -> None:
         """Replace the directory's tables by the runs held, in order. With `identify` they are renumbered."""
-        with staging(directory) as (runs, series):
+        names, scratch = (RUNS, SERIES, *map(journal_name, manifest.recorded)), ScratchFile(directory)
+        with staging(directory, names) as (runs, series, *journals):
             runs.write(header_of(runs_columns(manifest)))
             series.write(header_of(series_columns(manifest)))
             for positions in tracked("writing the tables", self._held_positions(), self.held(), len):
                 run_ids = self.shard.run_ids(positions)
                 identities = (run_ids, *identify(run_ids)) if identify else None
-                rows = copy_runs(self.sources, self.origins[positions], self.places[positions], identities, manifest)
+                origins, places = self.origins[positions], self.places[positions]
+                rows = copy_runs(self.sources, origins, places, identities, manifest, scratch)
                 runs.write(rows.runs)
                 series.writelines(rows.series)
+                for journal, pieces in zip(journals, rows.recorded, strict=True):
+                    journal.writelines(journal_bytes(pieces))
 
     def _held_positions(self) -> Iterator[np.ndarray]:
         for first in range(0, len(self.origins), _RUNS_AT_ONCE):
@@ -119,21 +125,27 @@ def copy_runs(
     places: np.ndarray,
     identities: Sequence[np.ndarray] | None,
     manifest: Manifest,
+    scratch: ScratchFile,
 ) -> Rows:
     """Stored runs byte for byte, but for `identities`: their new run ids, config ids, blocks and replicates.
 
-    The rows get the level columns of the `manifest` that they are for.
+    The rows get the level columns of the `manifest` that they are for. Parquet files are unpacked into `scratch`.
     """
     rows, width = read_places(sources, origins, places, "row"), len(runs_columns(manifest))
     for origin in np.unique(origins).tolist():
         if lacking := width - sources[origin - 1].width:
             rows[origins == origin] = _widened(rows[origins == origin], lacking)
+    recorded = []
+    for table in manifest.recorded:
+        run_ids = np.array([int(row[: row.index(b",")].strip(b'"')) for row in rows], np.int64)
+        tables = {origin: sources[origin - 1].recorded(table) for origin in np.unique(origins).tolist()}
+        recorded.append(rows_of_runs(tables, origins, run_ids, identities[0] if identities else run_ids, scratch))
     if identities is None:
-        return Rows(b"".join(rows), _copy_series(sources, origins, places, None))
+        return Rows(b"".join(rows), _copy_series(sources, origins, places, None), recorded)
     renamed = [
         identity + b"," + row.split(b",", 4)[4] for identity, row in zip(number_cells(*identities), rows, strict=True)
     ]
-    return Rows(b"".join(renamed), _copy_series(sources, origins, places, identities[0]))
+    return Rows(b"".join(renamed), _copy_series(sources, origins, places, identities[0]), recorded)
 
 
 def _copy_series(

@@ -22,6 +22,7 @@ def runs_columns(manifest: Manifest) -> TypedColumns:
         *_typed("string", ("run_key", *manifest.config_columns(), "status", "stop_reason")),
         *_typed("int64", ("ticks", "population")),
         *_typed("double", ("build_ms", "wall_ms", "steps_per_s", *manifest.columns.reducers)),
+        *_typed("int64", (table.count_column for table in manifest.recorded)),
         ("note", "string"),
         *_typed("double", manifest.level_columns),
     ]

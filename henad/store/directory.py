@@ -9,6 +9,7 @@ from henad.store.columns import search_columns
 from henad.store.files import ARCHIVE, BEST, SUMMARY, result_file_in, sync_directory
 from henad.store.lock import require_idle
 from henad.store.manifest import Manifest, ManifestStatus, Results, now, write_manifest
+from henad.store.recorded import recorded_files
 from henad.store.table_hashes import hash_tables
 
 
@@ -30,7 +31,9 @@ def begin(directory: Path, manifest: Manifest) -> None:
 
 def finish(directory: Path, manifest: Manifest, status: ManifestStatus, results: Results | None) -> None:
     if manifest.extensions and status in ("complete", "incomplete"):
-        manifest.extensions.tables = hash_tables(directory)
+        for files in recorded_files(directory, manifest):
+            files.seal()
+        manifest.extensions.tables = hash_tables(directory, manifest)
     manifest.status, manifest.results = status, results
     manifest.timestamps.finished_unix_ms, manifest.timestamps.finished = now()
     write_manifest(directory, manifest)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from henad.errors import HenadError
-from henad.store.files import DESIGN, MANIFEST, MODEL_FOLDER, RESULT_NAMES
+from henad.store.files import DESIGN, MANIFEST, MODEL_FOLDER, is_result_name
 from henad.store.lock import LOCK
 
 _MODEL_FOLDERS = re.compile(rf"{MODEL_FOLDER}(-[0-9a-f]{{12}})?")
@@ -26,7 +26,7 @@ def require_replaceable(path: Path, starts: tuple[bytes, ...], inputs: set[Path]
     for place in (target, Path(os.path.realpath(path.parent), path.name)):  # a table may be a link to another disk
         for directory in filter(_is_result_directory, place.parents):
             name = place.relative_to(directory).parts[0]
-            is_reserved = name in (*RESULT_NAMES, DESIGN, LOCK) or _MODEL_FOLDERS.fullmatch(name)
+            is_reserved = is_result_name(name) or name in (DESIGN, LOCK) or _MODEL_FOLDERS.fullmatch(name)
             if is_reserved or not is_free_or_like(target, starts):
                 raise HenadError(f"'{path}' belongs to the results in '{directory}'. Choose another name")
 

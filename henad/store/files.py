@@ -3,9 +3,12 @@
 import contextlib
 import errno
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
+
+from henad.model.table_schema import TableSchema
 
 RUNS, SERIES, SUMMARY, MANIFEST = "runs.csv", "series.csv", "summary.csv", "manifest.json"
 EVALUATIONS, BATCHES, GENERATIONS = "evaluations.csv", "batches.csv", "generations.csv"
@@ -14,14 +17,28 @@ DESIGN, MODEL_FOLDER = "design.csv", "model"
 CONFIRMATION, LEADERS = "confirmation", "leaders.csv"
 CONFIRMED_LEADERS = f"{CONFIRMATION}/{LEADERS}"
 SEARCH_TABLES = (EVALUATIONS, BATCHES, GENERATIONS, BEST, ARCHIVE)
-# While this exists, `runs.csv.staged` and `series.csv.staged` are whole and count as the tables.
+# While this exists, `runs.csv.staged` and the other staged files are whole and count as the tables.
 STAGED_MARKER = "tables.staged"
 RESULT_NAMES = (RUNS, SERIES, SUMMARY, MANIFEST, *SEARCH_TABLES, f"{RUNS}.staged", f"{SERIES}.staged", STAGED_MARKER)
 _PARTIAL = ".henad-partial"
+_RECORDED = re.compile(r"(logs|agents)\.[^.]+\.(parquet|journal|journal\.staged)")
+
+
+def parquet_name(table: TableSchema) -> str:
+    return f"{table.key}.parquet"
+
+
+def journal_name(table: TableSchema) -> str:
+    return f"{table.key}.journal"
+
+
+def is_result_name(name: str) -> bool:
+    return name in RESULT_NAMES or bool(_RECORDED.fullmatch(name))
 
 
 def result_file_in(directory: Path) -> str | None:
-    return next((name for name in RESULT_NAMES if os.path.lexists(directory / name)), None)
+    recorded = (path.name for path in directory.glob("*.*.*") if _RECORDED.fullmatch(path.name))
+    return next((name for name in RESULT_NAMES if os.path.lexists(directory / name)), None) or next(recorded, None)
 
 
 def table_path(directory: Path, name: str) -> Path:
@@ -90,14 +107,14 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextlib.contextmanager
-def staging(directory: Path) -> Iterator[tuple[BinaryIO, BinaryIO]]:
-    """Write a new `runs.csv` and `series.csv`, which take the place of the old ones together or not at all."""
-    runs_path, series_path = directory / f"{RUNS}.staged", directory / f"{SERIES}.staged"
+def staging(directory: Path, names: Sequence[str]) -> Iterator[list[BinaryIO]]:
+    """Write new tables, which take the place of the old ones together or not at all."""
     try:
-        with naming(directory), create(runs_path) as runs, create(series_path) as series:
-            yield runs, series
-            sync(series)
-            sync(runs)
+        with naming(directory), contextlib.ExitStack() as opened:
+            files = [opened.enter_context(create(directory / f"{name}.staged")) for name in names]
+            yield files
+            for file in reversed(files):
+                sync(file)
         create(directory / STAGED_MARKER).close()
     finally:
         settle_staged(directory)
@@ -108,7 +125,8 @@ def settle_staged(directory: Path) -> None:
     whole = (directory / STAGED_MARKER).exists()
     if whole:
         sync_directory(directory)
-    for name in (SERIES, RUNS):
+    journals = [path.stem for path in directory.glob("*.journal.staged") if _RECORDED.fullmatch(path.name)]
+    for name in (*journals, SERIES, RUNS):
         staged = directory / f"{name}.staged"
         if whole and staged.exists():
             staged.replace(directory / name)

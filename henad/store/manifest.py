@@ -1,6 +1,7 @@
 """`manifest.json`: what a result directory holds, and how it came to."""
 
 import copy
+import dataclasses
 import datetime
 import time
 from pathlib import Path
@@ -12,6 +13,7 @@ from msgspec import Meta, Struct
 from henad.errors import HenadError, about
 from henad.model.base import HENAD_0_3, KEYED, Streams
 from henad.model.schema import Backend, Schema
+from henad.model.table_schema import TableSchema
 from henad.plan.hashes import results_fingerprint, schema_hash
 from henad.plan.plan import Plan, Shard
 from henad.plan.spec import Spec, SpecSource
@@ -188,6 +190,15 @@ class Reused(Struct):
     origins: list[Origin] = []
 
 
+class Recording(Struct):
+    """The keys of the spec's `measure` that ask for logs and agents, and the tables that they stand for."""
+
+    logs: list[str]
+    agents: list[str]
+    agents_every: int
+    tables: tuple[TableSchema, ...] = ()
+
+
 class Extensions(Struct, kw_only=True, omit_defaults=True):
     """What Henad's format has no place for.
 
@@ -210,6 +221,7 @@ class Extensions(Struct, kw_only=True, omit_defaults=True):
     gpu_maths: list[str] = []
     fits: list[Fit] = []
     level_columns: list[str] = []
+    recording: Recording | None = None
     sobol: dict[int, Block] = {}
     reused: list[Reused] = []
     checks: list[Check] = []
@@ -252,6 +264,11 @@ class Manifest(Struct, kw_only=True):
         return self.extensions.level_columns if self.extensions else []
 
     @property
+    def recorded(self) -> tuple[TableSchema, ...]:
+        """The logs and the tables of agents."""
+        return self.extensions.recording.tables if self.extensions and self.extensions.recording else ()
+
+    @property
     def mixed(self) -> bool:
         """Whether runs of an edited model are pooled with the original's."""
         return bool(self.extensions and self.extensions.mixed_digests)
@@ -262,7 +279,7 @@ class Manifest(Struct, kw_only=True):
             schema_hash(schema)  # reads every name and bound
         except (KeyError, TypeError, AttributeError, ValueError, StopIteration) as error:
             raise HenadError(f"the manifest's model.schema is damaged ({error!r})") from None
-        return schema
+        return dataclasses.replace(schema, tables=self.recorded)
 
     def full_spec(self) -> Spec:
         """The study's spec, our extensions included. It names a device only if the results depend on that."""
@@ -278,6 +295,9 @@ class Manifest(Struct, kw_only=True):
             return spec
         spec.seeds.streams, spec.models = self.extensions.streams, list(self.extensions.models)
         spec.measure.fit = list(self.extensions.fits)
+        if recording := self.extensions.recording:
+            spec.measure.logs, spec.measure.agents = list(recording.logs), list(recording.agents)
+            spec.measure.agents_every = recording.agents_every
         spec.execution.device = "gpu" if self.gpu_maths else None
         for number, block in enumerate(spec.block):
             if number in self.extensions.sobol:
@@ -302,6 +322,8 @@ def split_spec(spec: Spec) -> tuple[dict[str, Any], Extensions]:
     """A canonical spec as the keys that Henad parses, and the rest."""
     spec = copy.deepcopy(spec)
     extensions = Extensions(version=EXTENSIONS_VERSION, streams=spec.seeds.streams, fits=spec.measure.fit)
+    if spec.measure.logs or spec.measure.agents:
+        extensions.recording = Recording(spec.measure.logs, spec.measure.agents, spec.measure.agents_every)
     extensions.models = [Path(file).name for file in spec.models]
     for number, block in enumerate(spec.block):
         if block.design == "sobol":
@@ -309,7 +331,9 @@ def split_spec(spec: Spec) -> tuple[dict[str, Any], Extensions]:
             spec.block[number] = Block(design="table", table_text=block.table_text)
     spec.execution.device = None  # each session has its own
     tables = spec.to_dict()
-    del tables["models"], tables["seeds"]["streams"], tables["measure"]["fit"]
+    del tables["models"], tables["seeds"]["streams"]
+    for key in ("fit", "logs", "agents", "agents_every"):
+        del tables["measure"][key]
     if not spec.measure.reducers:
         del tables["measure"]["reducers"]
     if spec.execution == Execution():
@@ -335,6 +359,7 @@ def read_manifest(directory: Path) -> Manifest:
         "plan.replicates": 1 <= manifest.plan.replicates <= LIMIT,
         "seeds.root": 0 <= manifest.seeds.root <= U64_MAX,
         "spec.measure.stats_every": spec.measure.stats_every > 0,
+        "extensions.recording": all(table.name.isidentifier() for table in manifest.recorded),
         "mode": (manifest.mode == "search") == (manifest.search is not None) == (spec.search is not None),
     }
     for key, holds in possible.items():

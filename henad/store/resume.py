@@ -12,7 +12,8 @@ from henad.store.catalog import Catalog
 from henad.store.columns import runs_columns, series_columns
 from henad.store.files import RUNS, SERIES
 from henad.store.manifest import Manifest
-from henad.store.reader import header_of
+from henad.store.reader import header_of, read_runs
+from henad.store.recorded import StoredTable, TableFiles
 from henad.store.stored import Source, stored_runs
 
 
@@ -22,7 +23,7 @@ class Stock:
 
     Attributes:
         rows: All rows, kept or not.
-        damaged: Runs whose series is not whole.
+        damaged: Runs of which a table lacks rows.
         in_order: Whether the kept rows are in run order, and have their ids in this plan.
     """
 
@@ -96,7 +97,27 @@ def cut_to(directory: Path, manifest: Manifest, places: np.ndarray) -> bool:
         with path.open("rb") as file:
             if not file.read(1).strip(b"\0"):  # a power cut left the header unwritten
                 return False
-    for path, size in sizes.items():
+    if (journals := _journal_sizes(directory, manifest, sizes[directory / RUNS])) is None:
+        return False
+    for path, size in (sizes | journals).items():
         if path.stat().st_size > size:
             os.truncate(path, size)
     return True
+
+
+def _journal_sizes(directory: Path, manifest: Manifest, runs_size: int) -> dict[Path, int] | None:
+    """With which they hold just the runs in this many bytes of `runs.csv`. None if a cut cannot give that."""
+    if not manifest.recorded:
+        return {}
+    columns = ("run_id", *(table.count_column for table in manifest.recorded))
+    kept = [np.zeros((len(columns), 0), np.int64)]
+    for chunk in read_runs(directory, manifest):
+        kept.append(np.array([chunk.numbers(column)[chunk.bounds[:-1] < runs_size] for column in columns]))
+    (run_ids, *counts), sizes = np.hstack(kept), {}
+    for table, rows in zip(manifest.recorded, counts, strict=True):
+        files = TableFiles.of(directory, table)
+        if (size := StoredTable(files).size_with(run_ids, rows)) is None or files.journal.is_symlink():
+            return None
+        if files.journal.exists():
+            sizes[files.journal] = size
+    return sizes

@@ -1,11 +1,12 @@
 """Outcomes as table rows, formatted in bulk."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from henad.kernels.table_piece import TablePiece
 from henad.plan.plan import Plan
 from henad.plan.runs import Configs, Outcomes, Runs, Status, StopReason
 from henad.store.numbers import number_cells, number_lines
@@ -18,10 +19,11 @@ Map = Callable[[Callable[[int], bytes], range], Iterator[bytes]]
 
 
 class Rows(NamedTuple):
-    """The text of some runs, for `runs.csv` and for `series.csv`. The second is made as it is read, once."""
+    """Some runs, for `runs.csv`, for `series.csv` and for each recorded table. The last two are made as read, once."""
 
     runs: bytes
     series: Iterable[bytes]
+    recorded: Sequence[Iterable[TablePiece]] = ()
 
 
 def config_cells(plan: Plan, configs: Configs) -> list[bytes]:
@@ -48,7 +50,8 @@ def format_rows(plan: Plan, runs: Runs, outcomes: Outcomes, map_pieces: Map = ma
     with np.errstate(divide="ignore", invalid="ignore"):
         timings = (outcomes.build_ms, outcomes.wall_ms, outcomes.ticks * 1000.0 / outcomes.wall_ms)
     rounded = (np.floor(timing * 1000 + 0.5) / 1000 for timing in timings)
-    measures = _in_pieces(map_pieces, outcomes.ticks, outcomes.population, *rounded, *outcomes.reducers.T)
+    outputs = (*outcomes.reducers.T, *outcomes.records.rows.T)
+    measures = _in_pieces(map_pieces, outcomes.ticks, outcomes.population, *rounded, *outputs)
     level_cells = [_in_pieces(map_pieces, *outcomes.levels.T)] if levels and outcomes.levels.size else []
     series = _series_pieces(runs, outcomes, map_pieces)
     first_piece = next(series, ())
@@ -68,15 +71,13 @@ def format_rows(plan: Plan, runs: Runs, outcomes: Outcomes, map_pieces: Map = ma
         notes,
         *(b"".join(pieces).splitlines() for pieces in level_cells),
     )
-    return Rows(table, map(b"".join, itertools.chain([first_piece], series)))
+    recorded = [outcomes.records.with_run_ids(number, runs.run_ids) for number in range(len(plan.protocol.tables))]
+    return Rows(table, map(b"".join, itertools.chain([first_piece], series)), recorded)
 
 
 def _series_pieces(runs: Runs, outcomes: Outcomes, map_pieces: Map) -> Iterator[Iterator[bytes]]:
-    run_ends, done = np.cumsum(outcomes.series_rows), 0
-    for piece in outcomes.series.pieces():
-        rows_of_run = np.diff(np.clip(run_ends - done, 0, len(piece)), prepend=0)
+    for piece, rows_of_run in outcomes.series.pieces_of_runs(outcomes.series_rows):
         yield _in_pieces(map_pieces, np.repeat(runs.run_ids, rows_of_run), piece.ticks, *piece.values.T)
-        done += len(piece)
 
 
 def _in_pieces(map_pieces: Map, *columns: np.ndarray) -> Iterator[bytes]:

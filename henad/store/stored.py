@@ -1,4 +1,4 @@
-"""Finds each stored run's row and series, and checks that the series is whole."""
+"""Finds each stored run's row and series, and checks that its series and its recorded rows are whole."""
 
 import csv
 import itertools
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from henad.errors import HenadError
+from henad.model.table_schema import TableSchema
 from henad.plan.changes import base_config
 from henad.plan.hashes import config_bytes, run_keys
 from henad.plan.measure import LAST_TICK
@@ -21,6 +22,7 @@ from henad.store.columns import runs_columns
 from henad.store.files import RUNS, SERIES, table_path
 from henad.store.manifest import Manifest
 from henad.store.reader import Chunk, parse_records, read_runs, read_series
+from henad.store.recorded import StoredTable, TableFiles
 
 # Where a run's text lies in its source's two files.
 PLACE = np.dtype([("row", "i8"), ("row_bytes", "u4"), ("series", "i8"), ("series_bytes", "i8")])
@@ -30,12 +32,20 @@ _SERIES_BYTES_AT_ONCE = 1 << 23
 
 
 class Source:
-    """The two tables of a directory, as they are now."""
+    """The tables of a directory, as they are now. Other files can be given in their place."""
 
-    def __init__(self, directory: Path, runs: Path | None = None, series: Path | None = None) -> None:
+    def __init__(
+        self, directory: Path, runs: Path | None = None, series: Path | None = None, recorded: Sequence[TableFiles] = ()
+    ) -> None:
         self.directory = directory
+        self._files, self._recorded = {files.table: files for files in recorded}, dict[TableSchema, StoredTable]()
         self.runs, self.series = runs or table_path(directory, RUNS), series or table_path(directory, SERIES)
         self._inodes = {path: path.stat().st_ino for path in (self.runs, self.series) if path.exists()}
+
+    def recorded(self, table: TableSchema) -> StoredTable:
+        if table not in self._recorded:
+            self._recorded[table] = StoredTable(self._files.get(table) or TableFiles.of(self.directory, table))
+        return self._recorded[table]
 
     @cached_property
     def width(self) -> int:
@@ -75,7 +85,7 @@ def _read_at(descriptor: int, offset: int, size: int, most: int = 1 << 30) -> by
 
 @dataclass(frozen=True)
 class StoredRuns:
-    """Consecutive rows of `runs.csv`. A run is `whole` if its series has every row that it should."""
+    """Consecutive rows of `runs.csv`. A run is `whole` if the other tables have every row of it."""
 
     chunk: Chunk
     runs: Runs
@@ -103,7 +113,10 @@ def stored_runs(source: Source, manifest: Manifest) -> Iterator[StoredRuns]:
         places["series"], places["series_bytes"] = groups["start"], groups["end"] - groups["start"]
         last_tick = groups["last_tick"]
         on_cadence = (least_tick <= last_tick) & (last_tick <= ticks) & (groups["rows"] == cadence.rows(last_tick))
-        yield StoredRuns(chunk, runs, status, places, np.where(groups["rows"] > 0, on_cadence, least_tick < 0))
+        whole = np.where(groups["rows"] > 0, on_cadence, least_tick < 0)
+        for table in manifest.recorded:
+            whole &= source.recorded(table).spans_of(run_ids)["rows"] == chunk.numbers(table.count_column)
+        yield StoredRuns(chunk, runs, status, places, whole)
     for _ in series:  # damage is reported wherever it is
         pass
 

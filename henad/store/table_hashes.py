@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from henad.progress import task
-from henad.store.files import RUNS, SEARCH_TABLES, SERIES, SUMMARY, table_path
+from henad.store.files import RUNS, SEARCH_TABLES, SERIES, SUMMARY, parquet_name, table_path
 from henad.store.manifest import Manifest, TableHash
 
 _MARKS = 16
@@ -13,13 +13,15 @@ _BYTES_AT_ONCE = 1 << 20
 TABLES = (RUNS, SERIES, SUMMARY, *SEARCH_TABLES)
 
 
-def hash_tables(directory: Path) -> dict[str, TableHash]:
-    paths = [directory / name for name in TABLES if (directory / name).exists()]
+def hash_tables(directory: Path, manifest: Manifest) -> dict[str, TableHash]:
+    names = (*TABLES, *map(parquet_name, manifest.recorded))
+    paths = [directory / name for name in names if (directory / name).exists()]
     return dict(zip((path.name for path in paths), _hashes({path: path.stat().st_size for path in paths}), strict=True))
 
 
 def edited_tables(directory: Path, manifest: Manifest, names: tuple[str, ...] = (RUNS, SERIES)) -> dict[str, int]:
-    """Those of `names` that are not as they were finished, each with the length of its start that still is."""
+    """Those of `names` and of the Parquet files that are not as finished, each with the length of its start that is."""
+    names = (*names, *map(parquet_name, manifest.recorded))
     recorded = manifest.extensions.tables if manifest.extensions else {}
     tables = {name: table for name, table in recorded.items() if name in names}
     found = _hashes({table_path(directory, name): table.bytes for name, table in tables.items()})

@@ -19,7 +19,7 @@ from henad.plan.runs import Status
 from henad.search import method_of
 from henad.store.catalog import Catalog, results_of
 from henad.store.columns import series_columns
-from henad.store.files import DESIGN, MANIFEST, RUNS, SERIES, SUMMARY
+from henad.store.files import DESIGN, MANIFEST, RUNS, SERIES, SUMMARY, parquet_name
 from henad.store.manifest import Manifest
 from henad.store.reader import header_of
 from henad.store.resume import take_stock
@@ -59,6 +59,8 @@ def _check_manifest(directory: Path, manifest: Manifest, plan: Plan) -> None:
         "root seed": ((manifest.seeds.root, manifest.seeds.scheme), (plan.root, plan.spec.seeds.scheme)),
         "list of reducer columns": (manifest.columns.reducers, plan.reducer_columns),
     }
+    if manifest.recorded:
+        pairs["list of recorded tables"] = manifest.recorded, plan.protocol.tables
     if manifest.level_columns:
         pairs["list of level columns"] = manifest.level_columns, plan.protocol.level_columns
     if plan.search and manifest.search:
@@ -76,10 +78,16 @@ def _check_rows(directory: Path, manifest: Manifest, plan: Plan) -> np.ndarray:
     """Returns how many rows have each status."""
     source, status_counts = Source(directory), np.zeros(len(Status), np.int64)
     series_bytes = len(header_of(series_columns(manifest)))
+    recorded_rows = dict.fromkeys(manifest.recorded, 0)
     for stored in stored_runs(source, manifest):
         runs = stored.runs
         blocks = 0 if plan.search else plan.identities(runs.config_ids * plan.replicates)[1]
         stored.chunk.require(runs.blocks == blocks, "the block is not that of this config")
+        for table in manifest.recorded:
+            counts = stored.chunk.numbers(table.count_column)
+            has_all = source.recorded(table).spans_of(runs.run_ids)["rows"] == counts
+            stored.chunk.require(has_all, f"{parquet_name(table)} does not have this run's rows")
+            recorded_rows[table] += int(counts.sum())
         stored.chunk.require(stored.whole, f"{SERIES} does not have this run's samples")
         for rows in in_pieces(stored.places, np.arange(len(runs))):
             _check_reducers(stored, rows, StoredSeries(stored, rows, source, manifest), plan)
@@ -87,6 +95,9 @@ def _check_rows(directory: Path, manifest: Manifest, plan: Plan) -> np.ndarray:
         series_bytes += int(stored.places["series_bytes"].sum())
     if manifest.status == "complete" and source.series.stat().st_size != series_bytes:
         raise Mismatch(f"{SERIES} has rows that belong to no run")
+    for table, count in recorded_rows.items():
+        if manifest.status == "complete" and source.recorded(table).rows != count:
+            raise Mismatch(f"{parquet_name(table)} has rows that belong to no run")
     return status_counts
 
 

@@ -125,10 +125,11 @@ class Page:
         columns = {
             field.name: getattr(everything, field.name)[self._ended]
             for field in dataclasses.fields(Outcomes)
-            if field.name not in ("series", "notes")
+            if field.name not in ("series", "records", "notes")
         }
         notes = {int(new_rows[row]): note for row, note in everything.notes.items()}
-        return Outcomes(**columns, series=self._series(), notes=notes)
+        records = everything.records[0 : len(columns["status"])]
+        return Outcomes(**columns, series=self._series(), records=records, notes=notes)
 
     def _series(self) -> Series:
         runs, held = self._held_by_run(self._ended)

@@ -19,6 +19,7 @@ from henad.compiler.types import Table, row_type
 from henad.errors import ModelError
 from henad.kernels.agents import abilities, counting, look_ahead, network_abilities, passes
 from henad.kernels.agents.fields import Field, NumberField, ReferenceField, Storage, ValueField
+from henad.kernels.agents.listing import AgentListing, agent_columns
 from henad.kernels.agents.rows import Kinds, Row
 from henad.kernels.agents.world import graph, grid, plane, plane_index, plane_lanes, plane_search, plane_sort, ticks
 from henad.kernels.agents.world.events import Events
@@ -28,11 +29,13 @@ from henad.kernels.agents.world.population import Population
 from henad.kernels.agents.world.shuffles import Shuffles
 from henad.kernels.agents.world.streams import Streams
 from henad.kernels.compiled import CompiledModel, world_class
+from henad.kernels.logs import Recorder
 from henad.kernels.members import parameters_and_data
 from henad.kernels.stats import stat_columns
 from henad.kernels.strata import StrataColumns
 from henad.loading.fingerprint import names_used
 from henad.model.agent_model import sides_of
+from henad.model.agent_tables import agent_classes
 from henad.model.agents import Cell, Grid, Plane
 from henad.model.authors import authors_members
 from henad.model.base import HENAD_0_3, schema_of
@@ -113,14 +116,18 @@ class CompiledAgents(CompiledModel):
         members = self._world_members()
         self.storages: dict[tuple[str, str], Storage] = {}
         self.fields: dict[type, dict[FieldSpec, Field]] = {}
+        in_passes = {"cells" if each.on_cells else "agents" for each in self.structure.passes if each.is_parallel}
+        listed = agent_columns(self.structure, self.build)
+        self.recorder = Recorder(model, self.build, tuple(sorted(in_passes)), listed)
         self._make_tables(members["kind"])
-        members |= self._settings() | self._schedule()
+        members |= self._settings() | self._schedule() | {"recorder": self.recorder, "listings": self._listings()}
         columns = {
             f"{table} {identity} {role}": column
             for (table, identity), storage in self.storages.items()
             for role, column in vars(storage).items()
             if isinstance(column, Column)
         }
+        columns |= self.recorder.state_columns()
         return world_class(model, self.build, (_Kinds, *reversed(self._world_mixins)), members, columns)
 
     def _choose_mixins(self) -> None:
@@ -265,7 +272,7 @@ class CompiledAgents(CompiledModel):
         mixins = [*self._mixins[table], *(self._own_mixins[table] if is_own else ())]
         fields = self._fields_of(table, cls)
         members = {spec.name: field for spec, field in fields.items()} | (
-            parameters_and_data(self.model) if table == SCALARS else {}
+            parameters_and_data(self.model) | self.recorder.members if table == SCALARS else {}
         )
         engines = {name for name in _members(mixins) if not name.startswith("_")}
         members |= dict.fromkeys(self._taken_names(cls, members, engines), UNCLEAR_MEMBER)
@@ -349,8 +356,16 @@ class CompiledAgents(CompiledModel):
             "stat_list": tuple(self._stat(stat, columns) for stat, columns in stat_columns(self.model)),
         }
 
+    def _listings(self) -> tuple[AgentListing, ...]:
+        agents, classes = self.tables["agents"], agent_classes(self.structure)
+        return tuple(
+            AgentListing(Kinds(agents, mask_of(agents, classes[table.name])), rows)
+            for table, rows in zip(self.build.tables, self.recorder.tables, strict=True)
+            if table.kind == "agents"
+        )
+
     def _pass(self, spec: PassSpec) -> Any:
-        if not spec.on_cells and not spec.kinds:
+        if not spec.is_parallel:
             return passes.SequentialPass(spec.name)
         table = "cells" if spec.on_cells else "agents"
         mask = sum(1 << number for number, cls in enumerate(self.declared[table]) if spec.on_cells or cls in spec.kinds)
@@ -399,6 +414,7 @@ class CompiledAgents(CompiledModel):
             program.decisions += skip_quiet_tiles(tiles, step, init + act, work)
 
     def declare_types(self, program: Program) -> None:
+        self.recorder.declare_types(program)
         for name, classes in self.declared.items():
             for base in {
                 base for cls in classes for base in cls.__mro__ if isinstance(base, type(cls)) and base is not object

@@ -9,6 +9,7 @@ from henad.kernels.agents.classes import CompiledAgents
 from henad.kernels.agents.view import NetworkViewer, Viewer
 from henad.kernels.compiled import WorldKernel
 from henad.kernels.kernel import View
+from henad.kernels.table_piece import TablePiece
 from henad.model.base import Build, Model
 
 FEWEST_ROWS = 1024  # a smaller run is spared the search for loops that threads could share
@@ -20,6 +21,16 @@ class AgentKernel(WorldKernel):
 
     def __init__(self, model: type[Model], values: np.ndarray, build: Build) -> None:
         super().__init__(CompiledAgents.of(model, build), values)
+        if build.tables:
+            self.held_cells = self.state.array(self.world.recorder.held)
+
+    def list_agents(self, tick: int) -> None:
+        if self.world.listings:
+            self._call("list_agents", tick)
+
+    def take_rows(self) -> dict[int, TablePiece]:
+        taken: dict[int, TablePiece] = self.world.recorder.take(self.state)
+        return taken
 
     def parallel_jobs(self) -> int:
         world, passes = self.world, self._model.structure.passes

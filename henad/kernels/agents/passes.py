@@ -79,6 +79,7 @@ class ParallelPass:
     def open(self, world: Any) -> int:
         rows = self.rows(world)
         world.update_blocks()
+        world.recorder.open_pass(self.access, rows, world.chunk_size)
         if is_compiled() and call_in_mode(self.access, self._changes_containers):
             heap.flag_shared_objects()
         if not is_compiled() and rows:
@@ -124,6 +125,7 @@ class ParallelPass:
     def close(self, world: Any) -> None:
         if not is_compiled():
             world.isolation.close(self.method, self.access.frozen_because)
+        world.recorder.close_pass(world, self.access, self.rows(world), world.chunk_size)
         for storage in self.storages:
             if is_compiled() and is_read_in(storage.snapshot, self.access):
                 clear_items(storage.snapshot, 0, self.rows(world))

@@ -9,7 +9,7 @@ from numpy import uint64
 from henad.compiler.library.primitives import call_in_mode, checkpoint, independently, is_compiled, only_reading
 from henad.compiler.marks import expanded, outlined
 from henad.compiler.runtime import calls
-from henad.kernels.access import READING
+from henad.kernels.access import READING, SEQUENTIAL
 from henad.kernels.agents.expiry import forget_the_dead
 from henad.kernels.agents.world.mixins import Mixin, scalar
 from henad.kernels.members import value_of
@@ -38,6 +38,7 @@ class Ticks(Mixin):
 
     def init(self, seed: uint64, seeded: int) -> None:
         self.tick = 0
+        self.recorder.reset(self)
         self.reset_population()
         if self.has_events:
             self.reset_events()
@@ -94,6 +95,10 @@ class Ticks(Mixin):
         self.begin_reading(tick)
         for painter in (self.paint_agents, self.paint_cells, self.paint_edges):
             call_in_mode(READING, painter)
+
+    def list_agents(self, tick: int) -> None:
+        for listing in self.listings:
+            call_in_mode(SEQUENTIAL, listing.add_rows, self, tick)
 
     def begin_reading(self, tick: int) -> None:
         self.tick = tick
