@@ -9,7 +9,7 @@ _MODULES = {
     "henad.errors": ("HenadError", "Refused"),
     "henad.model.base": ("action", "python"),
     "henad.model.params": ("Bool", "Choice", "Float", "Float32", "Int", "UInt32"),
-    "henad.model.stats": ("count", "histogram", "scalar", "vector"),
+    "henad.model.stats": ("count", "histogram", "incidence", "scalar", "vector"),
     "henad.model.grid": ("Cells", "GridModel"),
     "henad.model.rng": ("Rng",),
     "henad.model.selection": ("Selection",),
@@ -71,6 +71,7 @@ if TYPE_CHECKING:  # the same names, for editors
     from henad.model.selection import Selection as Selection
     from henad.model.stats import count as count
     from henad.model.stats import histogram as histogram
+    from henad.model.stats import incidence as incidence
     from henad.model.stats import scalar as scalar
     from henad.model.stats import vector as vector
     from henad.model.table import Table as Table

@@ -75,8 +75,9 @@ def protocol_of(spec: Spec, schema: Schema) -> Protocol:
 def _reducers(spec: Spec, schema: Schema) -> tuple[Reducer, ...]:
     wanted: list[tuple[str, str]] = []
     if spec.measure.default_reducers:
-        columns = [column for stat in schema.stats for column in stat.columns[-1 if stat.is_histogram else 0 :]]
-        wanted += itertools.product(columns, _DEFAULT_KINDS)
+        for stat in schema.stats:
+            kinds = (*_DEFAULT_KINDS, "sum") if stat.is_incidence else _DEFAULT_KINDS
+            wanted += itertools.product(stat.columns[-1 if stat.is_histogram else 0 :], kinds)
     reducers: dict[str, Reducer] = {}
     with about("reducer"):
         for column, text in [*wanted, *listed_reducers(spec.measure)]:

@@ -9,7 +9,6 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import henad
-from henad.model.stats import incidence
 from tests.engine.gpu.support import adapter as adapter
 from tests.report.drawn import drawn
 from tests.support import cli
@@ -22,8 +21,8 @@ class Births(henad.AgentModel):
     by_sex: Counter[str]
     stats = {
         "Born": "born",
-        "Births": incidence("born"),
-        "Sexes": incidence("by_sex", by={"sex": ["f", "m"]}),
+        "Births": henad.incidence("born"),
+        "Sexes": henad.incidence("by_sex", by={"sex": ["f", "m"]}),
         "Girls": lambda model: model.by_sex["f"],
     }
 
@@ -73,7 +72,8 @@ def test_a_count_is_the_rise_of_its_total(warmup, every, tmp_path_factory):
     out = tmp_path_factory.mktemp("births")
     results = study(Births, out, run={"warmup": warmup}, measure={"stats_every": every})
     require_rises(results.series, warmup)
-    assert set(results.runs["status"]) == {"ok"}
+    totals = results.series.groupby("run_id")["Born"]
+    assert results.runs["Births:sum"].tolist() == (totals.last() - totals.first() * bool(warmup)).tolist()
 
 
 def test_a_plain_model_counts_too(tmp_path):
@@ -98,6 +98,15 @@ def test_conditions_see_the_counts_in_a_study_and_in_a_simulation(tmp_path):
         alone = henad.Simulation(Births, seed=run["seed"], changes=CONDITIONS["change"], warmup=1, stats_every=2)
         alone.run_to(run["ticks"])
         assert alone.sample()["Born"] == rows["Born"].iloc[-1]
+
+
+def test_a_gpu_gives_the_same_counts_stops_and_changes(adapter, tmp_path):
+    for tables in (CONDITIONS, {"measure": {"stats_every": 3}}):
+        cpu, gpu = (
+            study(Births, tmp_path / f"{device}{len(tables)}", execution={"device": device}, **tables)
+            for device in ("cpu", "gpu")
+        )
+        pd.testing.assert_frame_equal(cpu.series, gpu.series)
 
 
 def test_a_simulation_counts_from_its_last_sample():

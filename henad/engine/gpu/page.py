@@ -35,6 +35,7 @@ class _Parked(Struct):
     extreme: FloatRows
     seen: IntRows
     latest: FloatRows
+    totals: FloatRows
     latest_tick: Ints
     series_tick: Ints
     fit_levels: FloatRows
@@ -67,6 +68,7 @@ class Page:
             extreme=np.zeros((runs, reducers)),
             seen=np.zeros((runs, reducers), np.int64),
             latest=np.zeros((runs, len(schema.stat_columns))),
+            totals=np.zeros((runs, len(schema.incidence_columns))),
             latest_tick=np.full(runs, NEVER),
             series_tick=np.full(runs, NEVER),
             fit_levels=np.zeros((runs, len(self._tally.fits.levels))),
@@ -153,6 +155,7 @@ def _exchange_run(tally: Tally, parked: _Parked, run: int) -> None:
     _exchange(tally.extreme, parked.extreme[run])
     _exchange(tally.seen, parked.seen[run])
     _exchange(tally.latest, parked.latest[run])
+    _exchange(tally.interval.totals, parked.totals[run])
     _exchange(tally.fits.levels, parked.fit_levels[run])
     _exchange(tally.fits.next, parked.fit_next[run])
     tally.latest_tick, parked.latest_tick[run] = parked.latest_tick[run], tally.latest_tick
