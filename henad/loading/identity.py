@@ -79,8 +79,12 @@ def model_sources(model: type[Model]) -> Sources | None:
     snapshot = None if is_built_in(model) else model._snapshot_
     if snapshot is None:
         return None
-    kept = {file.kept_path: file.content for file in data_files(model) if file.kept_path.is_relative_to(snapshot.root)}
-    files = {path.relative_to(snapshot.root).as_posix(): content for path, content in kept.items()}
+    # The copy loads only if each file that it declares exists. Those of its other models are left empty.
+    declared = (InputFile.kept_by_declarer.get(snapshot.root / name, ()) for name in snapshot.files)
+    kept = {path: b"" for paths in declared for path in sorted(paths)}
+    kept |= {file.kept_path: file.content for file in data_files(model)}
+    inside = (path for path in kept if path.is_relative_to(snapshot.root))
+    files = {path.relative_to(snapshot.root).as_posix(): kept[path] for path in inside}
     return Sources(snapshot.entry, snapshot.files | files)
 
 

@@ -40,6 +40,7 @@ class InputFile:
     """
 
     declared_paths: ClassVar[set[Path]] = set()  # of all in this process, so that no export replaces one
+    kept_by_declarer: ClassVar[dict[Path, set[Path]]] = {}
 
     def __init__(self, path: str | os.PathLike[str], declared: Declaration, option: str = "") -> None:
         folder = declared.file.parent
@@ -53,6 +54,7 @@ class InputFile:
         except OSError as error:
             raise ModelError(f"cannot read the data file '{self.path}': {error.strerror}") from None
         self.declared_paths.update((self.path, self.kept_path))
+        self.kept_by_declarer.setdefault(declared.file, set()).add(self.kept_path)
         self._literally = False
 
     @functools.cached_property
