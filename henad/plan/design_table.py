@@ -9,6 +9,7 @@ from henad.model.params import Listed
 from henad.plan.levels import Values, Varied
 from henad.plan.spec_tables import LIMIT
 from henad.plan.targets import Target
+from henad.sheets.numerals import is_number
 from henad.sheets.sheet import Sheet, read_sheet
 from henad.text import csv_line
 
@@ -20,6 +21,10 @@ def read_design_table(text: str, targets: dict[str, Target]) -> list[Varied]:
     columns = []
     for index, name in enumerate(sheet.header):
         column = _matching(name, targets)
+        if column is None and all(map(is_number, name.split())):
+            raise HenadError(
+                f"the first row must name the columns, from {', '.join(targets)}. numpy.savetxt takes them as header="
+            )
         if column is None:
             raise unknown("column", name, targets)
         columns.append(Varied(targets[column], Values(_parsed(sheet, index, targets[column]))))

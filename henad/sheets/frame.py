@@ -18,6 +18,7 @@ from henad.sheets.sheet import find_header, from_savetxt, is_unnamed, sheet_unde
 
 _HEAD_BYTES = 2**18
 _OTHER_FORMATS = {b"PK\x03\x04": "a workbook or a zip archive", b"\xd0\xcf\x11\xe0": "a workbook", b"BZh9": "bzipped"}
+_TOTAL = re.compile(r" *((grand )?totals?|sum):? *", re.IGNORECASE)
 _EMPTY_LINE = re.compile(rb"\n[ \t]*\r?\n(?=\s*\S)")
 
 
@@ -78,6 +79,9 @@ def _csv(content: bytes, name: str) -> Frame:
         sheet = sheet_under(utf8_text(content, name), separator, header_line)
         header, rows = sheet.header, (cells for _, cells in sheet.rows)
         columns = [pa.chunked_array([cells], pa.string()) for cells in zip(*rows, strict=True)]
+    label = columns[0][-1]
+    if _TOTAL.fullmatch(label.as_py()) and pc.index(columns[0], label).as_py() == len(columns[0]) - 1 > 1:
+        raise HenadError(f"the last row, '{label}', seems to sum up the others. Delete it, or give it another name")
     header = [header[0].lstrip("# ") or header[0], *header[1:]]
     by_name = dict(zip(header, columns, strict=True))
     names = [name for name in header if not is_unnamed(name)]

@@ -1,3 +1,6 @@
+import io
+
+import numpy as np
 import pytest
 
 from henad.builtin import built_in_models
@@ -98,3 +101,11 @@ def test_a_spec_saved_on_windows(tmp_path):
     assert "wide.toml' is not UTF-8" in cli("--dry-run --spec", tmp_path / "wide.toml", status=1).err
     (tmp_path / "tables/up.toml").write_text(text.replace("tables/", "../"))
     assert "in the spec's folder or below" in cli("--dry-run --spec", tmp_path / "tables/up.toml", status=1).err
+
+
+@pytest.mark.parametrize("options", [{}, {"comments": ""}, {"delimiter": ","}, {"fmt": "%9.4f", "footer": "end"}])
+def test_a_table_from_numpy(options):
+    np.savetxt(file := io.StringIO(), [[0.5, 100], [0.025, 20]], header="virus_spread_chance num_agents", **options)
+    assert read(file.getvalue()) == "virus_spread_chance,num_agents\n0.5,100\n0.025,20\n"
+    with pytest.raises(HenadError, match="the first row must name the columns"):
+        read(file.getvalue().partition("\n")[2])

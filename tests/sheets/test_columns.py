@@ -99,6 +99,7 @@ def test_a_columns_type(read, cells, options, expected):
         ('a,b\nx,"y\nx,z\n', "a quote is out of place"),
         ("a\n1\n\n2\n", "line 3 may be a blank cell"),
         ("1,2\n3,4\n", "the first row must name the columns"),
+        ("a,b\nx,1\ny,2\nTotal,3\n", "'Total', seems to sum up"),
         ("a,a\n1,2\n", "two columns are named 'a'"),
         ("a,b\n", "no rows"),
         ("a,b\nZoë,1\n".encode("latin-1"), r"not UTF-8 text \(line 2\)"),
