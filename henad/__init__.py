@@ -22,6 +22,7 @@ _MODULES = {
     "henad.model.gpu": ("GpuGridModel",),
     "henad.model.data": ("DataFile",),
     "henad.model.table": ("Table",),
+    "henad.model.graph": ("Graph",),
     "henad.loading.sets": ("ModelSet",),
     "henad.kernels.model_files": ("load_models",),
     "henad.builtin": ("built_in_models",),
@@ -54,6 +55,7 @@ if TYPE_CHECKING:  # the same names, for editors
     from henad.model.data import DataFile as DataFile
     from henad.model.events import Event as Event
     from henad.model.gpu import GpuGridModel as GpuGridModel
+    from henad.model.graph import Graph as Graph
     from henad.model.grid import Cells as Cells
     from henad.model.grid import GridModel as GridModel
     from henad.model.logs import Log as Log

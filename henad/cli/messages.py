@@ -8,7 +8,7 @@ from henad.cli.output import say
 
 
 class _Messages(logging.Handler):
-    """Prints each of the library's warnings once, and says once that it is compiling."""
+    """Prints each of the library's warnings and notes on data once, and says once that it is compiling."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -19,8 +19,10 @@ class _Messages(logging.Handler):
             say(record.getMessage())
             return
         compiling = record.name == "henad.compile"
-        line = "note: compiling, which later runs will not need" if compiling else f"warning: {record.getMessage()}"
-        if line not in self._seen and (compiling or record.levelno >= logging.WARNING):
+        is_note = compiling or record.name == "henad.data"
+        text = "compiling, which later runs will not need" if compiling else record.getMessage()
+        line = f"{'note' if is_note else 'warning'}: {text}"
+        if line not in self._seen and (is_note or record.levelno >= logging.WARNING):
             self._seen.add(line)
             say(line)
 

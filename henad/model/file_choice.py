@@ -38,6 +38,11 @@ class ChosenFile(Data):
     def files(self) -> list[InputFile]:
         return self._files
 
+    @property
+    def names(self) -> list[str]:
+        """For messages, one for each file."""
+        return [file.name for file in self._files] or [self.name]
+
     def fingerprint(self) -> tuple[Any, ...]:
         return self._chooser, self._options, [file.portable_hash for file in self._files]
 
@@ -58,8 +63,8 @@ class ChosenFile(Data):
 
 
 @contextmanager
-def reading(file: InputFile) -> Iterator[None]:
+def reading(name: str) -> Iterator[None]:
     try:
         yield
     except HenadError as error:
-        raise ModelError(f"cannot read '{file.name}': {error}") from None
+        raise ModelError(f"cannot read '{name}': {error}") from None

@@ -5,7 +5,7 @@ Members under `TYPE_CHECKING` are declared for editors. `kernels/agents/network_
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast
 
 from henad.model.agent_model import AgentModel
@@ -17,6 +17,7 @@ from henad.model.stats import Color
 from henad.model.structure import Structure
 
 if TYPE_CHECKING:
+    from henad.model.graph import GraphTables
     from henad.model.selection import Selection
 
     SomeEdge = TypeVar("SomeEdge", bound="Edge", covariant=True)
@@ -109,6 +110,12 @@ class NetworkModel(AgentModel):
 
         def component_sizes(self) -> list[int]:
             """The size of each connected component, whatever the directions."""
+
+        def link_graph(self, graph: GraphTables, nodes: type[Node] | Mapping[Any, Node] | Sequence[Node]) -> Any:
+            """Make the edges of a `henad.Graph`, with each column in the field of its name. Gives the nodes by id.
+
+            `nodes` is a kind, of which one is spawned for each id, or else a dict or a list of nodes by id.
+            """
 
         def link_at_random(self, mean_degree: float) -> None:
             """Erdős and Rényi's graph, with exactly `mean_degree * nodes / 2` edges, rounded."""

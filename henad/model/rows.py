@@ -104,7 +104,7 @@ def _cells(owner: Any, name: str, error: type[Exception]) -> Any:
     return owner._source.cells(name, TypeError if is_compiled() else error)
 
 
-def _passed_by_value(cls: Any) -> Any:
+def passed_by_value(cls: Any) -> Any:
     """Compiled code holds an instance as its fields, and Python helpers get it as it is."""
     cls._fields_ = staticmethod(lambda value: dict(vars(value)))
     cls._from_fields_ = staticmethod(lambda fields: cls(**fields))
@@ -127,7 +127,7 @@ def _bounds(span: Any, part: Any) -> tuple[int, int]:
     return span._start + start, span._start + max(start, stop)
 
 
-@_passed_by_value
+@passed_by_value
 @dataclass(eq=False, repr=False)
 class Row:
     """A row of a table. `row.age` or `row["age"]` is a number, a bool, a text or a date, or None where it is blank."""
@@ -165,7 +165,7 @@ class Row:
         object.__setattr__(self, name, value)
 
 
-@_passed_by_value
+@passed_by_value
 @dataclass(eq=False, repr=False)
 class Column:
     """A column of text or dates, or one with blanks. It reads like a list, and `==` compares each cell."""
@@ -208,7 +208,7 @@ class Column:
         return f"Column({self[:10].tolist()}{' and more' * (len(self) > 10)})"
 
 
-@_passed_by_value
+@passed_by_value
 @dataclass(eq=False, repr=False)
 class Rows:
     """What a rule finds in place of a `henad.Table`.

@@ -4,7 +4,8 @@ import datetime
 import functools
 import os
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, overload
 
 from henad.compiler.marks import expanded, static
@@ -20,7 +21,67 @@ if TYPE_CHECKING:
 _KINDS = (int, float, bool, str, datetime.date)
 
 
-class Table(ChosenFile):
+@dataclass(frozen=True)
+class Part:
+    """One file's rows of a table. `read` takes a column's name and the type that is wanted, if any."""
+
+    names: list[str]
+    length: int
+    read: Callable[[str, Any], "Typed"]
+
+
+class TypedFile(ChosenFile):
+    """Its cells get their types by column. A column has one type in all files, since a rule is compiled once."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None,
+        declared: Declaration,
+        types: Mapping[str, type | str] | None,
+        blanks: Collection[str] | None,
+    ) -> None:
+        super().__init__(path, declared)
+        self._types = dict(types or {})
+        self._blanks = None if blanks is None else sorted(map(str, [blanks] if isinstance(blanks, str) else blanks))
+        for name, kind in self._types.items():
+            if kind not in _KINDS and not (isinstance(kind, str) and "%" in kind):
+                raise ModelError(
+                    f"the type of '{name}' is int, float, bool, str, datetime.date or a form such as \"%d/%m/%Y\","
+                    f" not {kind!r}"
+                )
+
+    def fingerprint(self) -> tuple[Any, ...]:
+        types = sorted((name, getattr(kind, "__name__", kind)) for name, kind in self._types.items())
+        return *super().fingerprint(), types, self._blanks
+
+    def check_types(self, columns: list[str]) -> None:
+        for name in self._types.keys() - columns:
+            raise unknown("column in types,", name, columns)
+
+    def part_of(self, frame: "Frame") -> Part:
+        from henad.sheets.columns import read_column
+
+        return Part(frame.names, frame.length, lambda name, wanted: read_column(frame, name, wanted, self._blanks))
+
+    def source_of(self, parts: list[Part]) -> Source:
+        names = list(dict.fromkeys(name for part in parts for name in part.names))
+        return Source(self.name, names, [part.length for part in parts], functools.partial(self._column, parts))
+
+    def _column(self, parts: list[Part], name: str) -> "Typed":
+        from henad.sheets.columns import common_kind, concatenated
+
+        def read(number: int, wanted: Any) -> "Typed":
+            with reading(self.names[number]):
+                if name not in parts[number].names:
+                    raise unknown("column", name, parts[number].names)
+                return parts[number].read(name, wanted)
+
+        columns = [read(number, self._types.get(name)) for number in range(len(parts))]
+        kind = common_kind(columns)
+        return concatenated([each if each.kind is kind else read(number, kind) for number, each in enumerate(columns)])
+
+
+class Table(TypedFile):
     """A table with a header, declared as an attribute of a model's class. A rule reads its rows, or a column by name.
 
     Args:
@@ -38,15 +99,7 @@ class Table(ChosenFile):
         types: Mapping[str, type | str] | None = None,
         blanks: Collection[str] | None = None,
     ) -> None:
-        super().__init__(path, Declaration(sys._getframe(1)))
-        self._types = dict(types or {})
-        self._blanks = None if blanks is None else sorted(map(str, [blanks] if isinstance(blanks, str) else blanks))
-        for name, kind in self._types.items():
-            if kind not in _KINDS and not (isinstance(kind, str) and "%" in kind):
-                raise ModelError(
-                    f"the type of '{name}' is int, float, bool, str, datetime.date or a form such as \"%d/%m/%Y\","
-                    f" not {kind!r}"
-                )
+        super().__init__(path, Declaration(sys._getframe(1)), types, blanks)
 
     @overload
     def __get__(self, model: None, owner: type | None = None) -> Self: ...
@@ -60,10 +113,6 @@ class Table(ChosenFile):
         """Its rows, outside a model. `option` names the file where a parameter chooses it."""
         return self._source.rows(self.number_of(option))
 
-    def fingerprint(self) -> tuple[Any, ...]:
-        types = sorted((name, getattr(kind, "__name__", kind)) for name, kind in self._types.items())
-        return *super().fingerprint(), types, self._blanks
-
     def member_for(self, model: type) -> Self:
         self._opened()
         return self
@@ -76,25 +125,9 @@ class Table(ChosenFile):
     def _source(self) -> Source:
         from henad.sheets.frame import read_frame
 
-        frames = []
+        parts = []
         for file in self.files:
-            with reading(file):
-                frames.append(read_frame(file.content, file.name))
-                for name in self._types.keys() - frames[-1].names:
-                    raise unknown("column in types,", name, frames[-1].names)
-        names = list(dict.fromkeys(name for frame in frames for name in frame.names))
-        return Source(self.name, names, [frame.length for frame in frames], functools.partial(self._column, frames))
-
-    def _column(self, frames: "list[Frame]", name: str) -> "Typed":
-        """It has one type in all files, since a rule is compiled once."""
-        from henad.sheets.columns import common_kind, concatenated, read_column
-
-        def read(number: int, wanted: Any) -> "Typed":
-            with reading(self.files[number]):
-                if name not in frames[number].names:
-                    raise unknown("column", name, frames[number].names)
-                return read_column(frames[number], name, wanted, self._blanks)
-
-        parts = [read(number, self._types.get(name)) for number in range(len(frames))]
-        kind = common_kind(parts)
-        return concatenated([part if part.kind is kind else read(number, kind) for number, part in enumerate(parts)])
+            with reading(file.name):
+                parts.append(self.part_of(read_frame(file.content, file.name)))
+                self.check_types(parts[-1].names)
+        return self.source_of(parts)

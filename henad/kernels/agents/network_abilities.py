@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from henad.compiler.marks import outlined
+from henad.compiler.library.primitives import map_tuple, mismatch, refuse, type_name
+from henad.compiler.marks import expanded, outlined, static
 from henad.kernels.agents.abilities import Member, assign_fields, sequential, whole
 from henad.kernels.agents.rows import row_in
 from henad.kernels.agents.world.graph import EITHER, SOURCE, TARGET
 from henad.kernels.agents.world.mixins import NONE, Mixin
+from henad.model.graph import GraphTables
 
 UNCHECKED = True
 
@@ -20,6 +22,68 @@ class LinkedModel(Mixin):
 
     def component_sizes(self) -> Any:
         return self._world_.component_sizes()
+
+    @sequential
+    def link_graph(self, graph: Any, nodes: Any) -> Any:
+        if not isinstance(graph, GraphTables):
+            mismatch(f"link_graph takes a henad.Graph that the model's class declares, not {type_name(graph)}")
+        by_id = self._spawn_nodes_(graph.nodes, nodes) if isinstance(nodes, type) else nodes
+        rows = [_row_of_node(self._world_, by_id, node.id) for node in graph.nodes]
+        if self.directed:
+            self._link_rows_(graph, rows, True)
+        else:
+            self._link_rows_(graph, rows, False)
+        return by_id
+
+    @expanded
+    def _spawn_nodes_(self, table: Any, kind: Any) -> Any:
+        if self._place_of_child_:
+            refuse("these nodes need places, so spawn one for each row of the graph's `nodes`, and pass a dict by id")
+        world, by_id = self._world_, {}
+        columns = _among(table.columns, _field_names(world.agents.table, world.kind_number(kind)))
+        for row in table:
+            node = world.exactly(kind).row(world, self._new_agent_(world.kind_number(kind)))
+            by_id[row.id] = _filled(node, row, columns)
+        return by_id
+
+    @expanded
+    def _link_rows_(self, graph: Any, rows: list[int], directed: bool) -> None:
+        world = self._world_
+        columns = graph._graph.columns_for(directed, _field_names(world.edges.table, 0))
+        for link in graph._graph.links(directed).rows(graph._file):
+            _filled(world.edges.row(world, world.add_edge(rows[link.source], rows[link.target])), link, columns)
+
+
+@expanded
+def _row_of_node(world: Any, by_id: Any, id: Any) -> int:
+    if not (id in by_id if isinstance(by_id, dict) else isinstance(id, int) and 0 <= id < len(by_id)):
+        raise ValueError(f"the graph has the id {id}, but the nodes given to link_graph do not")
+    return row_in(world.agents.table, by_id[id])
+
+
+@static
+def _field_names(table: Any, kind: int) -> tuple[str, ...]:
+    return tuple(field.name for field in table.classes[kind]._declared_fields_)
+
+
+@static
+def _among(columns: tuple[str, ...], fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in columns if name in fields)
+
+
+@expanded
+def _filled(made: Any, row: Any, columns: tuple[str, ...]) -> Any:
+    made._reset_()
+    map_tuple(_fill, (made,) * len(columns), (row,) * len(columns), columns)
+    return made
+
+
+@expanded
+def _fill(made: Any, row: Any, name: str) -> None:
+    """A blank leaves the field its default."""
+    value = row[name]
+    if value is not None:
+        setattr(made, name, value)
 
 
 class AnyNode(Mixin):

@@ -112,7 +112,7 @@ class Graph(Mixin):
             self.unlist_edge(slot)
             self.removals_behind += 1
 
-    @serves("link", "unlink", "remove")
+    @serves("link", "link_graph", "unlink", "remove")
     @expanded
     def update_blocks(self) -> None:
         """Call it before reading them. Where nothing can be edited, that was done before."""
