@@ -19,13 +19,12 @@ from henad.plan.records import TableRows
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
 from henad.plan.series import MOST_HELD_CELLS, Piece
 from henad.progress import tracked
-from henad.store.columns import series_columns
 from henad.store.files import parquet_name
 from henad.store.manifest import Manifest
 from henad.store.parquet import as_arrow
-from henad.store.reader import Chunk, parse_records
+from henad.store.reader import Chunk
 from henad.store.recorded import rows_of_runs
-from henad.store.stored import Source, StoredRuns, series_texts
+from henad.store.stored import Source, StoredRuns, series_pieces, series_texts
 from henad.text import counted, number_text
 
 # These depend on the machine and its load, and not on the model alone.
@@ -57,13 +56,10 @@ class StoredSeries:
 
     def pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray, Piece]]:
         """With each sample's number among all of these, and the position of its run."""
-        columns, run_ends, done = series_columns(self._manifest), np.cumsum(self.rows), 0
-        for _, texts in series_texts(self._places, [self._source], np.ones(len(self.rows), np.int64)):
-            if any(texts):
-                chunk = parse_records(b"".join(texts), columns, self._source.series)
-                samples, done = np.arange(done, done + len(chunk)), done + len(chunk)
-                values = np.array([chunk.numbers(column) for column in range(2, len(columns))]).reshape(-1, len(chunk))
-                yield samples, np.searchsorted(run_ends, samples, side="right"), Piece(chunk.numbers(1), values.T)
+        done = 0
+        for positions, piece in series_pieces(self._source, self._manifest, self._places):
+            yield np.arange(done, done + len(piece)), positions, piece
+            done += len(piece)
 
     def recorded_rows(self, table: TableSchema) -> np.ndarray:
         return self._source.recorded(table).spans_of(self._run_ids)["rows"]

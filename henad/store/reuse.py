@@ -14,6 +14,7 @@ from henad.store.differences import result_difference, seed_difference
 from henad.store.files import result_file_in
 from henad.store.manifest import Manifest, read_manifest
 from henad.store.reader import DamagedTable
+from henad.store.remeasure import Remeasured, differs_only_in_measure, equal_pairs, missing_from, source_for
 from henad.store.stored import Source, StoredRuns, stored_runs
 from henad.store.table_hashes import edited_tables
 
@@ -30,12 +31,14 @@ class Offer:
     Attributes:
         reason: Why it gives no runs, or none past some point.
         manifest: The directory's, if its runs can be this study's.
+        is_remeasured: Whether their reducers and fits come from their series.
     """
 
     directory: Path
     runs: int = 0
     reason: str | None = None
     manifest: Manifest | None = None
+    is_remeasured: bool = False
 
 
 def sound_runs(
@@ -46,15 +49,20 @@ def sound_runs(
         offer.reason = "it holds no results"
         return
     manifest = read_manifest(offer.directory)
-    offer.reason = result_difference(manifest, plan.spec, plan.schema_hash, plan.digest, plan.gpu_maths)
-    if offer.reason:
+    if isinstance(source, Remeasured):
+        offer.is_remeasured, pieces = True, source.stored_runs()
+    elif reason := result_difference(manifest, plan.spec, plan.schema_hash, plan.digest, plan.gpu_maths):
+        is_close = differs_only_in_measure(manifest, plan)
+        offer.reason = f"{reason}, and {missing_from(manifest, plan)}" if is_close else reason
         return
+    else:
+        pieces = stored_runs(source, manifest)
     if edited := edited_tables(offer.directory, manifest):
         offer.reason = f"{' and '.join(edited)} changed after the study finished"
         return
-    offer.manifest, sound = manifest, 0
+    offer.manifest, sound = source.manifest if isinstance(source, Remeasured) else manifest, 0
     try:
-        for stored in stored_runs(source, manifest):
+        for stored in pieces:
             wanted = stored.status != Status.TIMED_OUT if keep_faults else stored.status < FIRST_FAILED_STATUS
             rows = np.flatnonzero(stored.whole & wanted)
             sound += len(rows)
@@ -62,7 +70,11 @@ def sound_runs(
     except DamagedTable as damage:
         offer.reason = str(damage)
     if not offer.runs and not offer.reason:
-        offer.reason = _why_none(manifest, plan) if sound else "it holds no run that is whole and did not fail"
+        offer.reason = (
+            _why_none(offer.manifest, plan)
+            if sound or offer.is_remeasured
+            else "it holds no run that is whole and did not fail"
+        )
 
 
 def _why_none(manifest: Manifest, plan: Plan) -> str | None:
@@ -98,17 +110,18 @@ def reuse_runs(
         for stored, rows in sound_runs(offer, catalog.sources[origin - 1], plan, keep_faults=keep_faults):
             distinct_keys, firsts = np.unique(stored.chunk.run_keys()[rows], return_index=True)
             # Equal configs share their keys, so one stored run may fill several positions.
-            starts, stops = (np.searchsorted(keys, distinct_keys, side=side) for side in ("left", "right"))
-            counts = stops - starts
-            matches = positions[np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())]
-            offered = np.repeat(rows[firsts], counts)
+            distinct, places = equal_pairs(distinct_keys, keys)
+            matches, offered = positions[places], rows[firsts[distinct]]
             mends = (catalog.status[matches] >= FIRST_FAILED_STATUS) & (stored.status[offered] < FIRST_FAILED_STATUS)
             needed = (catalog.origins[matches] == 0) | mends
             catalog.put(matches[needed], origin, stored, offered[needed])
             offer.runs += int(needed.sum())
 
+    def lacking() -> np.ndarray:
+        return catalog.shard.run_ids(catalog.missing())
+
     offers = [Offer(directory) for directory in directories]
-    standing = {catalog.add_source(Source(offer.directory)): offer for offer in offers}
+    standing = {catalog.add_source(source_for(offer.directory, plan, lacking)): offer for offer in offers}
     while True:
         for origin, offer in tracked("looking for runs to reuse", standing.items(), len(standing)):
             take(offer, origin)

@@ -11,6 +11,7 @@ from henad.plan.runs import FIRST_FAILED_STATUS
 from henad.store.catalog import Holding
 from henad.store.manifest import Manifest
 from henad.store.reader import Chunk
+from henad.store.remeasure import source_for
 from henad.store.reuse import Objections, Offer, sound_runs
 from henad.store.stored import PLACE, Source, StoredRuns, stored_runs
 
@@ -74,7 +75,7 @@ class Reusable:
 
     def __init__(self, directories: Sequence[Path], plan: Plan, told: Sequence[str], objections: Objections) -> None:
         self.offers = [Offer(directory) for directory in directories]
-        self.sources = [Source(directory) for directory in directories]
+        self.sources = [source_for(directory, plan) for directory in directories]
         pieces = [np.zeros(0, _dtype(told))]
         for origin, (offer, source) in enumerate(zip(self.offers, self.sources, strict=True), 1):
             pieces += _offered(offer, source, origin, plan, told)

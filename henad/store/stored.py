@@ -16,9 +16,10 @@ from henad.plan.changes import base_config
 from henad.plan.hashes import config_bytes, run_keys
 from henad.plan.measure import LAST_TICK
 from henad.plan.runs import FIRST_FAILED_STATUS, Configs, Runs
+from henad.plan.series import Piece
 from henad.plan.spec import Spec
 from henad.plan.targets import targets_of
-from henad.store.columns import runs_columns
+from henad.store.columns import runs_columns, series_columns
 from henad.store.files import RUNS, SERIES, table_path
 from henad.store.manifest import Manifest
 from henad.store.reader import Chunk, parse_records, read_runs, read_series
@@ -156,6 +157,16 @@ def series_texts(
             rows = rows[1:]
         if len(rows):
             yield rows, read_places(sources, origins[rows], places[rows], "series").tolist()
+
+
+def series_pieces(source: Source, manifest: Manifest, places: np.ndarray) -> Iterator[tuple[np.ndarray, Piece]]:
+    """The samples of the runs at `places`, in order, after the position of each one's run."""
+    columns = series_columns(manifest)
+    for positions, texts in series_texts(places, [source], np.ones(len(places), np.int64)):
+        if any(texts):
+            chunk = parse_records(b"".join(texts), columns, source.series)
+            values = np.array([chunk.numbers(column) for column in range(2, len(columns))]).reshape(-1, len(chunk))
+            yield np.repeat(positions, [text.count(b"\n") for text in texts]), Piece(chunk.numbers(1), values.T)
 
 
 class RowKeys:
