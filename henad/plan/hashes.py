@@ -11,6 +11,7 @@ from henad.model.params import Choice, Number, Param, value_text
 from henad.model.schema import Schema
 from henad.plan.conditions import condition_text
 from henad.plan.fnv import fnv1a, fnv1a_rows
+from henad.plan.observations import within_run
 from henad.plan.reducers import listed_reducers, parse_condition
 from henad.plan.runs import Configs
 from henad.plan.spec import Spec
@@ -93,7 +94,7 @@ def results_fingerprint(spec: Spec, schema: int, digest: str | None, *, has_gpu_
     if digest is not None:
         pieces.append(_text("model") + _text(digest))
     if measure.fit:
-        pieces.append(_text("fits") + _list(map(_fit, measure.fit)))
+        pieces.append(_text("fits") + _list(_fit(within_run(fit, run)) for fit in measure.fit))
     if spec.change:
         pieces.append(_text("changes") + _list(map(_change, spec.change)))
     if measure.logs or measure.agents:

@@ -6,11 +6,13 @@ import re
 
 from henad.errors import HenadError, about
 from henad.model.schema import Schema
+from henad.plan.calendar import tick_text
 from henad.plan.changes import change_rules
 from henad.plan.conditions import condition_of, condition_text, parse_comparison
 from henad.plan.distances import Observed
 from henad.plan.folds import Comparison, Fold, parse_kind
 from henad.plan.measure import Protocol, Reducer, Stop
+from henad.plan.observations import within_run
 from henad.plan.recording import recorded_tables
 from henad.plan.spec import Spec
 from henad.plan.spec_tables import Fit, Measure
@@ -109,20 +111,24 @@ def _require_sampled(tick: int, spec: Spec, need: str) -> None:
 def _observed(fit: Fit, spec: Spec, stat: str) -> Observed:
     if fit.ticks is None or fit.values is None or len(fit.ticks) != len(fit.values):
         raise HenadError("give `file` in a spec file, or `ticks` and `values` of one length")
-    values = [math.nan if value == "" else float(value) for value in fit.values]
+    if any(earlier >= later for earlier, later in itertools.pairwise(fit.ticks)):
+        raise HenadError("the observations' ticks must rise")
+    first, changes, kept = spec.run.warmup, fit.compare == "changes", within_run(fit, spec.run)
+    ticks, values = kept.ticks or [], [math.nan if value == "" else float(value) for value in kept.values or ()]
+    if all(map(math.isnan, values)) and any(value != "" for value in fit.values):
+        raise HenadError(
+            f"no observation lies within the run: they span the ticks {fit.ticks[0]} to {fit.ticks[-1]}, and it"
+            f" spans {first} to {first + spec.run.steps}"
+        )
     if all(map(math.isnan, values)) or any(map(math.isinf, values)) or not math.isfinite(fit.scale):
         raise HenadError("a fit needs at least one observation, and finite numbers")
     if fit.distance == "poisson" and any(value < 0 for value in values):
         raise HenadError("the Poisson deviance needs counts, and an observation is negative")
-    if any(earlier >= later for earlier, later in itertools.pairwise(fit.ticks)):
-        raise HenadError("the observations' ticks must rise")
-    for tick in fit.ticks:
-        _require_sampled(tick, spec, f"tick {tick} is observed")
-    first, ticks, changes = spec.run.warmup, fit.ticks, fit.compare == "changes"
-    if changes and ticks[0] > first:
+    calendar = spec.run.calendar
+    for tick in ticks:
+        _require_sampled(tick, spec, f"{tick_text(tick, calendar)} is observed")
+    if changes and fit.ticks[0] > first:
         ticks, values = [first, *ticks], [math.nan, *values]
-    elif changes and not math.isnan(values[0]):
-        raise HenadError(f"no interval ends at tick {first}, the first sample, so leave its change empty")
     return Observed(
         tuple(ticks), tuple(values), fit.scale, changes, fit.distance, tuple(f"{stat}@{tick}" for tick in ticks)
     )

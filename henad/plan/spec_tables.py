@@ -1,5 +1,6 @@
 """The tables of a spec."""
 
+import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
@@ -8,6 +9,7 @@ from msgspec import Meta
 from henad.errors import HenadError
 from henad.model.base import KEYED, Streams
 from henad.model.schema import Backend
+from henad.plan.calendar import Calendar, calendar_of
 from henad.search import METHODS
 from henad.search.pattern_space import Pse
 from henad.spec_types import Aggregate, Positive, Table, Whole
@@ -153,6 +155,12 @@ class Run(Table):
     replicates: Positive = 1
     stop: StopRule | None = None
     timeout_s: Annotated[float, Meta(ge=0, le=1.8e19)] | None = None
+    start_date: datetime.date | None = None
+    tick_length: str | None = None
+
+    @property
+    def calendar(self) -> Calendar | None:
+        return calendar_of(self.start_date, self.tick_length)
 
 
 class Reducers(Table):
@@ -171,7 +179,8 @@ class Fit(Table):
     file: str | None = None
     tick_column: str | None = None
     value_column: str | None = None
-    ticks: list[Whole] | None = None
+    date_format: str | None = None
+    ticks: list[int] | None = None  # some may lie outside the run
     values: list[float | Literal[""]] | None = None  # "" is a gap
 
 

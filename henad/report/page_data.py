@@ -60,6 +60,7 @@ def page_data(contents: Contents, shown_as: Path | None = None) -> Json:
         "curves": _curves(contents) if contents.curves.bands else None,
         "runs": _with_levels(contents, runs[listed]),
         "commands": _commands(contents, shown_as),
+        "calendar": (calendar := results.spec.run.calendar) and vars(calendar) | {"start": f"{calendar.start.date()}"},
         "changes": changes_data(contents),
         "sobol": _sobol(contents),
         "fits": fits_data(contents),

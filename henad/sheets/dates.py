@@ -13,6 +13,7 @@ _FORMATS = (
 )
 _MIDNIGHT = re.compile(r"[T ](0?0:00(:00(\.0+)?)?|12:00(:00)? AM)(Z|[-+]00:?00)?$")
 _SHORT_YEAR = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d")
+_TIME = re.compile(r"(.+?)[T ](\d\d?):(\d\d)(?::(\d\d)(?:\.0+)?)?Z?")
 
 
 def is_date(cell: str) -> bool:
@@ -41,6 +42,27 @@ def read_dates(cells: Sequence[str], format: str | None, how_to_give: str) -> li
                 ways = " or ".join(how_to_give.replace("{}", each) for each in whole)
                 raise BadCell(cell, f"'{cell}' may be {one} or {two}. Say which, with {ways}")
     return first
+
+
+def is_time(cell: str) -> bool:
+    return bool(re.fullmatch(r"\d{4}-\d\d", cell)) or is_date(_day_and_time(cell)[0])
+
+
+def read_times(cells: Sequence[str], format: str | None, how_to_give: str) -> list[datetime.date]:
+    """As `read_dates`, but a date may have a time of day."""
+    days, times = zip(*map(_day_and_time, cells), strict=True)
+    try:
+        dates = read_dates(days, format and re.sub("[T ]%H.*", "", format), how_to_give)
+    except BadCell as error:
+        raise BadCell(cells[days.index(error.cell)], str(error)) from None
+    midnights = (datetime.datetime.combine(date, datetime.time()) for date in dates)
+    return [midnight + time if time else midnight.date() for midnight, time in zip(midnights, times, strict=True)]
+
+
+def _day_and_time(cell: str) -> tuple[str, datetime.timedelta]:
+    found = _TIME.fullmatch(cell)
+    hours, minutes, seconds = map(int, found.groups("0")[1:]) if found else (0, 0, 0)
+    return found[1] if found else cell, datetime.timedelta(hours=hours, minutes=minutes, seconds=seconds)
 
 
 def _formats_of(cell: str) -> list[str]:

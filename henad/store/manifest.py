@@ -220,6 +220,8 @@ class Extensions(Struct, kw_only=True, omit_defaults=True):
     mixed_digests: list[str] = []
     gpu_maths: list[str] = []
     fits: list[Fit] = []
+    start_date: datetime.date | None = None
+    tick_length: str | None = None
     level_columns: list[str] = []
     recording: Recording | None = None
     sobol: dict[int, Block] = {}
@@ -295,6 +297,7 @@ class Manifest(Struct, kw_only=True):
             return spec
         spec.seeds.streams, spec.models = self.extensions.streams, list(self.extensions.models)
         spec.measure.fit = list(self.extensions.fits)
+        spec.run.start_date, spec.run.tick_length = self.extensions.start_date, self.extensions.tick_length
         if recording := self.extensions.recording:
             spec.measure.logs, spec.measure.agents = list(recording.logs), list(recording.agents)
             spec.measure.agents_every = recording.agents_every
@@ -329,6 +332,8 @@ def split_spec(spec: Spec) -> tuple[dict[str, Any], Extensions]:
         if block.design == "sobol":
             extensions.sobol[number] = msgspec.structs.replace(block, table_text=None)
             spec.block[number] = Block(design="table", table_text=block.table_text)
+    extensions.start_date, extensions.tick_length = spec.run.start_date, spec.run.tick_length
+    spec.run.start_date = spec.run.tick_length = None
     spec.execution.device = None  # each session has its own
     tables = spec.to_dict()
     del tables["models"], tables["seeds"]["streams"]
