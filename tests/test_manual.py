@@ -40,6 +40,11 @@ def test_spec_files(tmp_path):
     assert cli("--spec peaks.toml --dry-run --json").lines()[0]["runs"] == 200
 
 
+def test_scenarios(tmp_path, capsys):
+    run_page("scenarios.md", tmp_path)
+    assert len(rows("peaks/runs.csv")) == 240 and "Closure on alarm" in capsys.readouterr().out
+
+
 def test_searches(tmp_path):
     run_page("searches.md", tmp_path)
     assert [leader["confirmed_replicates"] for leader in rows("latest-peak/confirmation/leaders.csv")] == ["64"] * 5

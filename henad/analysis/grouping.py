@@ -32,16 +32,21 @@ class RunsByConfig:
     """Gives, as often as asked, frames that each hold all the runs of some configs, in order of config and replicate.
 
     Shards and an interrupted resume scatter a config's runs, so the rows are sorted through a temporary file.
+    The configs of each `scenarios` in a row stay together.
     """
 
-    def __init__(self, chunks: Iterable[pd.DataFrame], replicates: int, empty: pd.DataFrame) -> None:
+    def __init__(
+        self, chunks: Iterable[pd.DataFrame], replicates: int, empty: pd.DataFrame, scenarios: int = 1
+    ) -> None:
         self.empty = empty
         self._file = tempfile.SpooledTemporaryFile(_BYTES_KEPT_IN_MEMORY)  # noqa: SIM115 (closed on exit)
         self._offsets: dict[int, list[int]] = defaultdict(list)
         self._configs_in_a_group = 1
         ids = [np.empty(0, np.int64)]
         for chunk in chunks:
-            self._configs_in_a_group = max(1, _CELLS_IN_A_GROUP // chunk.shape[1] // replicates)
+            self._configs_in_a_group = scenarios * max(
+                1, _CELLS_IN_A_GROUP // chunk.shape[1] // replicates // scenarios
+            )
             for group, rows in chunk.groupby(chunk["config_id"] // self._configs_in_a_group):
                 self._offsets[group].append(self._file.tell())
                 pickle.dump(rows, self._file, pickle.HIGHEST_PROTOCOL)

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from henad.analysis import statistics
+from henad.analysis import scenarios, statistics
 from henad.analysis.grouping import RunsByConfig, among, require_once
-from henad.analysis.tables import Tables
+from henad.analysis.tables import Tables, typed_column
 from henad.errors import HenadError
+from henad.plan.plan import Plan
 from henad.plan.reducers import protocol_of
 from henad.store import files
 from henad.store.manifest import Manifest, read_manifest
@@ -26,7 +27,7 @@ class Results:
     Attributes:
         directories: One directory, or those of several shards in order.
         manifest: The first directory's.
-        config_columns: The frames' columns for the parameters and the action ticks.
+        config_columns: The frames' columns for the scenario, the parameters, and the numbers of actions and changes.
         outputs: The reducer columns.
     """
 
@@ -78,7 +79,53 @@ class Results:
 
     def summary_of(self, runs: pd.DataFrame) -> pd.DataFrame:
         """The rows of `summary` for the configs of which `runs` has every run."""
-        return statistics.summary(runs, self.config_columns, self.outputs, self.protocol.windows)
+        columns = [self.tables.config_names[column] for column in self.manifest.summary_config_columns()]
+        return statistics.summary(runs, columns, self.outputs, self.protocol.windows)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self.manifest.replan()
+
+    @cached_property
+    def scenarios(self) -> pd.DataFrame:
+        """A row for each config and output, which compares it with the first scenario and ranks it among all."""
+        if not self.spec.scenario:
+            raise HenadError(f"'{self.directories[0]}' holds a study without scenarios")
+        with self.by_config() as groups:
+            return pd.concat(map(self.scenarios_of, groups.each("comparing the scenarios")), ignore_index=True)
+
+    def scenarios_of(self, runs: pd.DataFrame, baseline: int = 0) -> pd.DataFrame:
+        """The rows of `scenarios` for a frame of `by_config`, against the scenario of the config `baseline`."""
+        count = len(self.spec.scenario)
+        table = scenarios.compare(runs, self.outputs, count, baseline % count, self.protocol.windows)
+        configs = self.plan.block_configs(table["config_id"].to_numpy())
+        varied = dict.fromkeys(target for design in self.plan.designs for target in design.targets)
+        for place, target in enumerate(varied, 1):
+            name = self.tables.config_names[target.column]
+            table.insert(
+                place, f"param.{name}" if name in table else name, typed_column(target, configs.column(target))
+            )
+        return self.named(table)
+
+    def named(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With each scenario's name after its `config_id`."""
+        if names := [scenario.name for scenario in self.spec.scenario]:
+            places = table["config_id"].to_numpy(np.int64) % len(names)
+            table.insert(1, self.config_columns[0], pd.Categorical.from_codes(places, names))
+        return table
+
+    @cached_property
+    def draws(self) -> pd.DataFrame:
+        """Each draw's `rep`, its `seed`, the `row` of the table that it took, counted from 0, and its values."""
+        if (draws := self.plan.draws) is None:
+            raise HenadError(f"'{self.directories[0]}' holds a study without draws")
+        reps = np.arange(self.plan.replicates)
+        rows, names = draws.rows_of(reps), self.tables.config_names
+        table = pd.DataFrame({"rep": reps, "seed": self.plan.seeds(0 * reps, reps), "row": rows})
+        for target, values in draws.columns.items():
+            name = names[target.column]
+            table[f"param.{name}" if name in table else name] = typed_column(target, values[rows])
+        return table
 
     @cached_property
     def evaluations(self) -> pd.DataFrame:
@@ -121,7 +168,8 @@ class Results:
         """The runs, or `chunks` of them, regrouped for statistics."""
         chunks = self.chunks(files.RUNS) if chunks is None else chunks
         slim = (chunk.drop(columns=_NOT_ANALYSED) for chunk in chunks)
-        return RunsByConfig(slim, self.manifest.plan.replicates, self.tables.empty(files.RUNS))
+        empty = self.tables.empty(files.RUNS)
+        return RunsByConfig(slim, self.manifest.plan.replicates, empty, len(self.spec.scenario) or 1)
 
     def _search_table(self, table: str) -> pd.DataFrame:
         if table not in self.tables.columns:

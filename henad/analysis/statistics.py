@@ -105,7 +105,7 @@ def quantiles(runs: pd.DataFrame, outputs: Sequence[str], windows: Mapping[str, 
     points = grouped.quantile(list(QUANTILES.values())).to_numpy().reshape(len(n), len(QUANTILES), len(outputs))
     columns = {"runs": sound.to_numpy()[:, None], "n": n, "share": n.div(sound, axis=0)}
     columns |= {name: points[:, position] for position, name in enumerate(QUANTILES)}
-    return _long(n, columns | ({"cut": _cut(runs, windows, outputs)} if windows else {}))
+    return long_table(n, columns | ({"cut": _cut(runs, windows, outputs)} if windows else {}))
 
 
 def contrasts(
@@ -140,14 +140,14 @@ def contrasts(
     columns |= {"difference": difference, "ci95_low": difference - half, "ci95_high": difference + half}
     if windows:
         columns |= {"cut": _cut(runs, windows, outputs), "baseline_cut": _cut(baseline, windows, outputs)}
-    return _long(moments.n, columns)
+    return long_table(moments.n, columns)
 
 
 def _cut(runs: pd.DataFrame, windows: Mapping[str, int], outputs: Sequence[str]) -> pd.DataFrame:
     return cut_counts(runs, windows).reindex(columns=outputs, fill_value=0)
 
 
-def _long(like: pd.DataFrame, columns: dict[str, object]) -> pd.DataFrame:
+def long_table(like: pd.DataFrame, columns: dict[str, object]) -> pd.DataFrame:
     """Turn arrays of [config, output], or what broadcasts to them, into a row for each config and output."""
     configs, outputs = like.shape
     keys = {

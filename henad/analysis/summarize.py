@@ -20,7 +20,7 @@ from henad.progress import task
 from henad.store.files import RUNS, SERIES, replacing
 
 _MARK = b"henad.plan_hash"  # in each Parquet file's metadata
-_STATISTICS = ("quantiles", "contrasts", "fits", "sobol", "sobol_convergence")
+_STATISTICS = ("scenarios", "draws", "quantiles", "contrasts", "fits", "sobol", "sobol_convergence")
 
 
 @dataclass
@@ -38,6 +38,9 @@ def baseline_runs(results: Results, groups: RunsByConfig, chosen: int | None) ->
     """The runs that contrasts are taken against: by default those of a sweep's first config that has any."""
     if chosen is None and (results.spec.search or results.manifest.plan.configs == 1 or not len(groups.run_ids)):
         return None
+    if chosen is None and results.spec.scenario:  # no other takes the first scenario's place
+        runs = next(iter(groups))
+        return runs[runs["config_id"] == 0] if runs["config_id"].iloc[0] == 0 else None
     with about("baseline"):
         return groups.of_config(next(iter(groups))["config_id"].iloc[0] if chosen is None else chosen)
 
@@ -78,6 +81,13 @@ def summarize(results: Results, out: Path, *, baseline: int | None = None, requi
             )
         if fits := results.protocol.fits:
             tables["fits"] = (fits_table(runs, fits) for runs in groups.each("scoring the fits"))
+        for name in tables.keys() & {"quantiles", "contrasts", "fits"}:
+            tables[name] = map(results.named, tables[name])
+        if results.spec.scenario:
+            pieces = groups.each("comparing the scenarios")
+            tables["scenarios"] = (results.scenarios_of(runs, baseline or 0) for runs in pieces)
+        if results.spec.draws:
+            tables["draws"] = [results.draws]
         if summary.sensitivity:
             tables |= {"sobol": [summary.sensitivity.indices], "sobol_convergence": [summary.sensitivity.convergence]}
 

@@ -1,15 +1,18 @@
 """The type of each column of each table. Nothing is inferred, which would round seeds and lose an option named NA."""
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute
 
 from henad.errors import HenadError
-from henad.model.params import Bool, Choice, Float32, Number, Param
+from henad.model.params import Bool, Choice, Float32, Number
 from henad.plan.runs import Configs, Status, StopReason
+from henad.plan.targets import Target
 from henad.store import files
 from henad.store.columns import TypedColumns, runs_columns, search_columns, series_columns, summary_columns
 from henad.store.manifest import Manifest
@@ -22,7 +25,7 @@ _CATEGORIES = {
     "origin": ["random", "restart", "neighbor", "mutation", "crossover", "reevaluation"],
 }
 _OPTIONAL = ("first_parent_id", "second_parent_id", "reevaluated_id", "best_candidate_id", "x_index", "y_index")
-_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
 class Tables:
@@ -44,7 +47,8 @@ class Tables:
         }
         config = manifest.config_columns()
         others = [columns for table, columns in self.columns.items() if table != files.SERIES]
-        own = {name for columns in (*others, summary_columns(manifest)) for name in _own_names(columns, config)}
+        own = {name for columns in others for name in _own_names(columns, config)}
+        own.update(_own_names(summary_columns(manifest), manifest.summary_config_columns()))
         self.config_names = {name: f"param.{name}" if name in own else name for name in config}
         self.stat_names = {
             name: f"stat.{name}" if name in ("run_id", "tick") else name for name in manifest.columns.stats
@@ -72,8 +76,12 @@ class Tables:
     def _configs(self, runs: pd.DataFrame) -> Configs:
         configs = self._keys.blank.repeated(len(runs))
         for column, target in self.targets.items():
-            cells = codes(runs[self.config_names[column]])
-            configs.column(target)[:] = cells.astype(np.float32) if isinstance(target.param, Float32) else cells
+            cells, rows = runs[self.config_names[column]], slice(None)
+            if target.is_optional:
+                configs.column(target)[:] = target.absent
+                cells = cells[rows := cells.notna().to_numpy()]
+            found = codes(cells)
+            configs.column(target)[rows] = found.astype(np.float32) if isinstance(target.param, Float32) else found
         return configs
 
     def _frame(self, table: str, rows: pa.Table) -> pd.DataFrame:
@@ -83,7 +91,7 @@ class Tables:
         typed = {}
         for place, (name, cells) in enumerate(zip(rows.column_names, rows.columns, strict=True)):
             if place in config:
-                typed[self.config_names[name]] = _config_cells(cells, self.targets[name].param)
+                typed[self.config_names[name]] = _config_cells(cells, self.targets[name])
             elif name in _CATEGORIES:
                 typed[name] = _categories(cells, _CATEGORIES[name])
             else:
@@ -109,12 +117,23 @@ def _own_names(columns: TypedColumns, config: list[str]) -> list[str]:
     return [name for place, (name, _) in enumerate(columns) if place not in places]
 
 
-def _config_cells(texts: pa.ChunkedArray, param: Param | None) -> pd.Series:
+def _config_cells(texts: pa.ChunkedArray, target: Target) -> pd.Series:
+    param = target.param
+    if target.is_optional:
+        texts = pyarrow.compute.if_else(pyarrow.compute.equal(texts, ""), None, texts)
     if isinstance(param, Choice):
         return _categories(texts, list(param.options))
+    kind = pa.bool_() if isinstance(param, Bool) else pa.uint64()
     if isinstance(param, Number):
-        return texts.cast(pa.int64() if param.whole else pa.float64()).to_pandas()
-    return texts.cast(pa.bool_() if isinstance(param, Bool) else pa.uint64()).to_pandas()
+        kind = pa.int64() if param.whole else pa.float64()
+    return texts.cast(kind).to_pandas(types_mapper=_NULLABLE.get if target.is_optional else None)
+
+
+def typed_column(target: Target, values: np.ndarray) -> pd.Series:
+    """A column of a plan's configs, none of them absent, as a frame has it."""
+    distinct, places = np.unique(values, return_inverse=True)
+    texts = pa.chunked_array([pa.array(map(target.text, distinct.tolist()), pa.string()).take(places)])
+    return _config_cells(texts, dataclasses.replace(target, is_optional=False))
 
 
 def _categories(texts: pa.ChunkedArray, options: list[str]) -> pd.Series:

@@ -15,7 +15,7 @@ from henad.text import counted, number_text
 
 def plan_lines(planned: Planned) -> list[str]:
     plan, search = planned.plan, planned.plan.search
-    runs = f"{counted(plan.replicates, 'replicate')} = {counted(plan.run_count, 'run')}"
+    runs = f"{counted(plan.replicates, 'draw' if plan.draws else 'replicate')} = {counted(plan.run_count, 'run')}"
     model = f"{plan.schema.name} ({plan.schema.id})"
     if search:
         settings = search.settings
@@ -24,6 +24,11 @@ def plan_lines(planned: Planned) -> list[str]:
     else:
         title = f"sweep of {model}: {counted(plan.config_count, 'config')} x {runs}"
         items = [(f"block {number}", [_design_text(design)]) for number, design in enumerate(plan.designs)]
+        items = items if plan.spec.block or not plan.spec.scenario else []
+        items.append(("scenarios", plan.scenario_names))
+        if draws := plan.draws:
+            rows = counted(draws.rows, "row" if draws.weights is None else "weighted row")
+            items.append(("draws", [f"{', '.join(target.column for target in draws.columns)}, from {rows}"]))
     if planned.shard.count > 1:
         items.append(("shard", [f"{planned.shard}, {counted(planned.shard.size(plan.run_count), 'run')}"]))
     items.append(("reuse", [offer_text(offer) for offer in planned.offers]))

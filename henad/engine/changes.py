@@ -1,6 +1,7 @@
 """The values that a run's changes give its parameters. Every device and kind of run works them out here.
 
 They follow from the config and from each change's start alone. A `when` change starts at `LAST_TICK` until it fires.
+One that the run's scenario is without has an infinite amount, and is never in force.
 """
 
 import math
@@ -82,7 +83,7 @@ def next_change_tick(schedule: Schedule, earliest: int) -> int:
 def _is_in_force(schedule: Schedule, change: int, tick: int, is_sampled: bool) -> bool:
     start = schedule.starts[change]
     awaits_sample = start == tick and len(schedule.effects[change].tests) > 0 and not is_sampled
-    return start <= tick < end_of(schedule, change) and not awaits_sample
+    return start <= tick < end_of(schedule, change) and not awaits_sample and schedule.amounts[change] != math.inf
 
 
 def value_at(schedule: Schedule, effect: Effect, tick: int, is_sampled: bool) -> float:

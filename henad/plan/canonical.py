@@ -11,8 +11,9 @@ from henad.errors import HenadError, about
 from henad.model.params import value_text
 from henad.plan.conditions import condition_text
 from henad.plan.reducers import listed_reducers
+from henad.plan.scenario_tables import pool_interventions
 from henad.plan.spec import Spec
-from henad.plan.spec_tables import Measure, Reducers, Seed, Value, seed_value
+from henad.plan.spec_tables import Change, Measure, Reducers, Seed, Value, seed_value
 from henad.search import METHODS
 from henad.text import parse_double
 
@@ -20,7 +21,7 @@ _TOML_INTEGERS = range(-(2**63), 2**63)
 
 
 def canonical(spec: Spec) -> Spec:
-    """A copy with the defaults filled in. Needs no model."""
+    """A copy with the defaults filled in, and the scenarios' actions and changes among its own. Needs no model."""
     spec = copy.deepcopy(spec)
     spec.set = {id: _value(value) for id, value in spec.set.items()}
     if spec.run.stop:
@@ -37,13 +38,15 @@ def canonical(spec: Spec) -> Spec:
         spec.seeds.root = _seed(spec.seeds.root)
     with about("execution"):
         spec.execution.concurrent = spec.execution.lanes or "auto"
+    for scenario in spec.scenario:
+        scenario.set = {column: _value(value) for column, value in scenario.set.items()}
+        _spell_changes(scenario.change)
+    pool_interventions(spec.scenario, spec.action, spec.change)
     for action in spec.action:
         action.name = None if action.name == action.id else action.name
+    _spell_changes(spec.change)
     for change in spec.change:
         change.name = None if change.name == change.param else change.name
-        change.value = None if change.value is None else _value(change.value)
-        with about(f"change '{change.label}'"):
-            change.when = None if change.when is None else condition_text(change.when)
     for block in spec.block:
         with about("design_seed"):
             block.design_seed = None if block.design_seed is None else _seed(block.design_seed)
@@ -60,6 +63,13 @@ def canonical(spec: Spec) -> Spec:
         if factor.range and factor.range.scale == "linear":
             factor.range.scale = None
     return spec
+
+
+def _spell_changes(changes: list[Change]) -> None:
+    for change in changes:
+        change.value = None if change.value is None else _value(change.value)
+        with about(f"change '{change.label}'"):
+            change.when = None if change.when is None else condition_text(change.when)
 
 
 def _is_fit(column: str, measure: Measure) -> bool:

@@ -1,6 +1,6 @@
 """Refuses changes that could take a parameter out of its range, so that no run has to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def require_in_range(
     most: Configs,
     is_open: Sequence[bool],
     last_tick: int,
-    first_config: int | None = None,
+    subject: Callable[[int], str] = lambda row: "",
 ) -> None:
     """`least` and `most` bound each config's values. A change that `is_open` may be in force at any tick, or not."""
     for id in dict.fromkeys(change.param for change in changes if change.times is not None):
@@ -38,10 +38,12 @@ def require_in_range(
                 is_near = np.abs(values - np.clip(values, param.min, param.max)) / _ROUNDING <= np.abs(values)
             for side, row, moment in np.argwhere(~(is_near & np.isfinite(values)))[:1]:
                 is_sure = least is most and not any(is_open[place] for place in own)
-                names = ", ".join(f"'{change.label}'" for change in own.values())
+                has = np.isfinite(most.change_values[first + row])
+                names = [f"'{change.label}'" for place, change in own.items() if has[place]]
                 raise HenadError(
-                    ("" if first_config is None else f"config {first_config + first + row}: ")
-                    + f"the change{'s' * (len(own) > 1)} {names} {'would' if is_sure else 'could'} make '{id}'"
+                    subject(first + row)
+                    + f"the change{'s' * (len(names) > 1)} {', '.join(names)}"
+                    + f" {'would' if is_sure else 'could'} make '{id}'"
                     + f" {values[side, row, moment]:.7g}{f' at tick {ticks[row, moment]}' * is_sure}, which is outside"
                     + f" {param.bound_text(param.min)}..={param.bound_text(param.max)}"
                 )
@@ -65,6 +67,7 @@ def _bounds(
     ticks = np.hstack([np.zeros((len(least), 1), np.int64), starts[:, timed], ends[:, timed]])
     ticks[ticks > last_tick] = 0
     amounts = np.stack([least.change_values, most.change_values])[..., None]
+    amounts[np.isinf(amounts)] = np.nan  # of a change that the scenario is without, which `_hull` passes over
 
     def in_force(place: int) -> np.ndarray:
         found: np.ndarray = (starts[:, [place]] <= ticks) & (ticks < ends[:, [place]])
@@ -98,7 +101,7 @@ def _bounds(
 
 def _hull(*bounds: np.ndarray) -> np.ndarray:
     every = np.concatenate(bounds)
-    return np.stack([every.min(axis=0), every.max(axis=0)])
+    return np.stack([np.fmin.reduce(every), np.fmax.reduce(every)])
 
 
 def _product(bounds: np.ndarray, times: np.ndarray) -> np.ndarray:

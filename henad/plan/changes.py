@@ -67,7 +67,12 @@ def require_some_ticks(change: Change) -> None:
 
 
 def base_config(
-    schema: Schema, values: Sequence[float], action_ticks: Sequence[int], changes: Sequence[Change]
+    schema: Schema,
+    values: Sequence[float],
+    action_ticks: Sequence[int],
+    changes: Sequence[Change],
+    *,
+    has_scenarios: bool = False,
 ) -> Configs:
     """One config, with the changes as they are written."""
     ticks = [U64_MAX if change.tick is None else change.tick for change in changes]
@@ -79,14 +84,17 @@ def base_config(
         (ticks, np.uint64),
         (ends, np.uint64),
         (amounts, np.float64),
+        ([0] * has_scenarios, np.float64),
     )
     return Configs(np.zeros(1, np.int64), *(np.array([row], dtype) for row, dtype in rows))
 
 
 def changes_in(changes: Sequence[Change], config: Mapping[str, str]) -> list[Change]:
-    """As the config with these cells has them, less any that ends before it starts."""
+    """As the config with these cells has them, less any that it is without, or that ends before it starts."""
     found = []
     for change in changes:
+        if not config[change.columns[change.amount_key]]:
+            continue
         cells = {key: config[column] for key, column in change.columns.items()}
         typed = {key: {"value": str, "times": float}.get(key, int)(cell) for key, cell in cells.items()}
         found.append(Change(param=change.param, name=change.name, when=change.when, **typed))

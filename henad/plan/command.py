@@ -20,8 +20,8 @@ def repeat_command(
         if config[param.id] != param.text(param.default):
             words += ["--set", f"{param.id}={config[param.id]}"]
     for action in spec.action:
-        if int(config[f"action.{action.label}"]) <= ticks:
-            words += ["--act", f"{action.id}@{config[f'action.{action.label}']}"]
+        if (tick := config[f"action.{action.label}"]) and int(tick) <= ticks:
+            words += ["--act", f"{action.id}@{tick}"]
     changes = [change for change in changes_in(spec.change, config) if (change.tick or 0) <= ticks]
     for change in changes:
         words += ["--change", _flag_text(change, schema)]

@@ -119,10 +119,16 @@ def _fit(fit: Fit) -> bytes:
     return settings + _list(map(_whole, fit.ticks or ())) + _list(values)
 
 
-def config_bytes(params: Sequence[Param], configs: Configs, *, with_blocks: bool = False) -> np.ndarray:
-    """One row of bytes per config: its block if asked for, its values, its action ticks and its changes."""
+def config_bytes(
+    params: Sequence[Param], configs: Configs, scenarios: Sequence[str] = (), *, with_blocks: bool = False
+) -> np.ndarray:
+    """One row of bytes per config: its block if asked for, its values, its action ticks and its changes.
+
+    A row that is reused keeps its cells, so the name of its scenario counts too.
+    """
     values, action_ticks = configs.values, configs.action_ticks
     changes = np.hstack([configs.change_ticks, configs.change_ends, configs.change_values.view(np.uint64)])
+    names = np.array([fnv1a(_text(name)) for name in scenarios], np.uint64)[configs.scenarios.astype(np.intp)]
     layout = [
         ("block", "<u8", int(with_blocks)),
         ("value_count", "<u8"),
@@ -130,6 +136,7 @@ def config_bytes(params: Sequence[Param], configs: Configs, *, with_blocks: bool
         ("tick_count", "<u8"),
         ("ticks", "<u8", action_ticks.shape[1]),
         ("changes", "<u8", changes.shape[1]),
+        ("scenario", "<u8", names.shape[1]),
     ]
     template = np.zeros(1, np.dtype([(*entry[:2], entry[2:]) for entry in layout]))
     template["value_count"], template["tick_count"] = len(params), action_ticks.shape[1]
@@ -141,6 +148,7 @@ def config_bytes(params: Sequence[Param], configs: Configs, *, with_blocks: bool
     for index, param in enumerate(params):
         rows["values"]["word"][:, index] = _words(param, values[:, index])
     rows["ticks"], rows["changes"] = action_ticks, changes
+    rows["scenario"] = names
     return matrix
 
 

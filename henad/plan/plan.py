@@ -1,21 +1,26 @@
 """A spec checked against a model: its configs and runs, computed by id."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from henad.errors import HenadError, about
+from henad.model.params import value_text
 from henad.model.schema import Schema
 from henad.plan import hashes
 from henad.plan.canonical import canonical
 from henad.plan.change_ranges import require_in_range
 from henad.plan.changes import base_config, require_some_ticks
 from henad.plan.designs import Context, Design, check_block
+from henad.plan.draws import DrawTable
+from henad.plan.fnv import fnv1a
 from henad.plan.reducers import protocol_of
 from henad.plan.runs import Configs, Runs
+from henad.plan.scenarios import Scenarios, require_crossable
 from henad.plan.search import check_search
 from henad.plan.seeds import design_seed, run_seeds
 from henad.plan.spec import Spec
@@ -65,21 +70,26 @@ class Plan:
         digest: The digest of a user's model.
         gpu_maths: The functions that a GPU computes otherwise than the CPU. Any of them tags the runs' keys.
         targets: The config columns by name.
+        draws: With them, a config's values differ from one replicate to the next.
     """
 
     def __init__(self, spec: Spec, schema: Schema, digest: str | None = None, gpu_maths: Iterable[str] = ()) -> None:
         self.spec = spec = canonical(spec)
         self.schema, self.digest, self.gpu_maths = schema, digest, sorted(gpu_maths)
-        self.root, self.replicates = seed_value(spec.seeds.root), spec.run.replicates
+        self.root = seed_value(spec.seeds.root)
+        require_crossable(spec)
         values = schema.values(spec.set)
         self.protocol = protocol_of(spec, schema)
         self.reducer_columns = [reducer.name for reducer in self.protocol.reducers]
         _require_distinct_actions(spec)
-        self.targets = targets_of(schema, spec.action, spec.change)
-        self._base = base_config(schema, values, [action.tick for action in spec.action], spec.change)
+        self.targets = targets_of(schema, spec.action, spec.change, spec.scenario)
+        ticks = [action.tick for action in spec.action]
+        self._base = base_config(schema, values, ticks, spec.change, has_scenarios=bool(spec.scenario))
         self.search = check_search(spec, spec.search, self.targets, self.protocol) if spec.search else None
         self.designs = [self._design(number, block) for number, block in enumerate(spec.block or [Block()])]
-        self._block_ends = list(itertools.accumulate(design.count for design in self.designs))
+        self.scenarios, self.draws = Scenarios(spec, self.targets, self.designs), self._draws()
+        self.replicates = spec.run.replicates
+        self._block_ends = list(itertools.accumulate(design.count * self.scenarios.count for design in self.designs))
         self.config_count = self._block_ends[-1]
         self.run_count = (spec.search.max_evaluations if spec.search else self.config_count) * self.replicates
         if self.config_count > LIMIT:
@@ -100,38 +110,85 @@ class Plan:
 
     def _design(self, number: int, block: Block) -> Design:
         with about(f"block {number}"):
-            return check_block(block, Context(self.targets, list(self.spec.set), design_seed(self.root, number)))
+            targets = {column: target for column, target in self.targets.items() if target.array != "scenarios"}
+            return check_block(block, Context(targets, list(self.spec.set), design_seed(self.root, number)))
+
+    def _draws(self) -> DrawTable | None:
+        if (draws := self.spec.draws) is None:
+            return None
+        with about("draws"):
+            table, run = DrawTable(draws, self.targets, self.root), self.spec.run
+            varied = {target: None for design in self.designs for target in design.targets}
+            for target in table.columns:
+                if target in varied or target.column in self.spec.set:
+                    place = "varied by a block" if target in varied else "fixed under [set]"
+                    raise HenadError(f"'{target.column}' is both drawn and {place}. `columns` lists those to draw")
+            if run.replicates not in (1, table.count):
+                raise HenadError(
+                    "each draw is one replicate, with a seed of its own. Leave out `replicates`, and for as many runs"
+                    f" write count = {table.count * run.replicates}, which takes rows again with new seeds"
+                )
+        draws.table_text, draws.columns = table.table_text(), [target.column for target in table.columns]
+        run.replicates = draws.count = table.count
+        return table
 
     @cached_property
     def plan_hash(self) -> int:
         blocks = [(design.name, design.seed) for design in self.designs]
-        pieces = (hashes.config_bytes(self.schema.params, configs, with_blocks=True) for configs in self.all_configs())
-        return hashes.plan_hash(self.spec, self.fingerprint, blocks, self.config_count, pieces)
+        pieces = (
+            hashes.config_bytes(self.schema.params, configs, self.scenario_names, with_blocks=True)
+            for configs in self._each(1)
+        )
+        draws = self.draws.content() if self.draws else b""
+        return fnv1a(draws, hashes.plan_hash(self.spec, self.fingerprint, blocks, self.config_count, pieces))
+
+    @property
+    def scenario_names(self) -> list[str]:
+        return [scenario.name for scenario in self.spec.scenario]
 
     def base_configs(self, count: int) -> Configs:
         return self._base.repeated(count)
 
-    def configs(self, config_ids: np.ndarray) -> Configs:
-        configs = self.base_configs(len(config_ids))
+    def block_configs(self, config_ids: np.ndarray) -> Configs:
+        """As their blocks have them, before any draw or scenario."""
+        configs, scenarios = self.base_configs(len(config_ids)), self.scenarios.count
         configs.blocks[:] = np.searchsorted(self._block_ends, config_ids, side="right")
         numbers = np.flatnonzero(np.bincount(configs.blocks)).tolist()
         for number in numbers:
             design = self.designs[number]
             rows = slice(None) if len(numbers) == 1 else configs.blocks == number
-            within_block = (config_ids[rows] - (self._block_ends[number] - design.count)).astype(np.uint32)
+            within_block = ((config_ids[rows] - self._block_ends[number]) // scenarios + design.count).astype(np.uint32)
             for column in design.columns:
                 configs.column(column.target)[rows] = column.at(within_block)
         return configs
 
+    def configs(self, config_ids: np.ndarray, reps: np.ndarray | None = None) -> Configs:
+        """With the draws of `reps`, or else the first."""
+        configs = self.block_configs(config_ids)
+        if self.draws:
+            self.draws.apply(configs, np.zeros_like(config_ids) if reps is None else reps)
+        if self.spec.scenario:
+            self.scenarios.apply(configs, config_ids % self.scenarios.count)
+        return configs
+
     def all_configs(self) -> Iterator[Configs]:
-        firsts = range(0, self.config_count, _CONFIGS_AT_ONCE)
+        """With draws, a row for each run."""
+        return self._each(self._draw_count)
+
+    @property
+    def _draw_count(self) -> int:
+        return self.replicates if self.draws else 1
+
+    def _each(self, draws: int) -> Iterator[Configs]:
+        count = self.config_count * draws
+        firsts = range(0, count, _CONFIGS_AT_ONCE)
         for first in tracked("planning", firsts, len(firsts)):
-            yield self.configs(np.arange(first, min(first + _CONFIGS_AT_ONCE, self.config_count)))
+            yield self.configs(*np.divmod(np.arange(first, min(first + _CONFIGS_AT_ONCE, count)), draws))
 
     def runs(self, run_ids: np.ndarray) -> Runs:
         """A sweep's runs."""
         config_ids, reps = np.divmod(run_ids, self.replicates)
-        return self.configs(config_ids).runs(run_ids, config_ids, reps, self.seeds(config_ids, reps))
+        return self.configs(config_ids, reps).runs(run_ids, config_ids, reps, self.seeds(config_ids, reps))
 
     def identities(self, run_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The config id, block and replicate of each of a sweep's runs."""
@@ -141,45 +198,72 @@ class Plan:
     def seeds(self, config_ids: np.ndarray, reps: np.ndarray) -> np.ndarray:
         return run_seeds(self.root, self.spec.seeds.scheme, config_ids, reps)
 
+    def distinct_configs(self, runs: Runs) -> tuple[Configs, np.ndarray]:
+        """With each run's row among them."""
+        ids = np.arange(len(runs)) if self.draws else runs.config_ids
+        _, firsts, config_of_run = np.unique(ids, return_index=True, return_inverse=True)
+        return runs.configs[firsts], config_of_run
+
     def run_keys(self, runs: Runs) -> np.ndarray:
-        _, firsts, config_of_run = np.unique(runs.config_ids, return_index=True, return_inverse=True)
-        configs = hashes.config_bytes(self.schema.params, runs.configs[firsts])
+        distinct, config_of_run = self.distinct_configs(runs)
+        configs = hashes.config_bytes(self.schema.params, distinct, self.scenario_names)
         return hashes.run_keys(self.fingerprint, configs, config_of_run, runs.seeds)
 
     def varies(self, column: str) -> bool:
-        return any(self.targets[column] in design.targets for design in self.designs)
+        groups = (
+            self.scenarios.cells,
+            self.draws.columns if self.draws else (),
+            *(one.targets for one in self.designs),
+        )
+        return any(self.targets[column] in targets for targets in groups)
 
     def warnings(self) -> list[str]:
-        last_tick, messages = self.protocol.last_tick, []
+        last_tick, noun = self.protocol.last_tick, "run" if self.draws else "config"
+        messages = list(self._unlike_calibration())
         due = {f"action '{action.label}'": f"action.{action.label}" for action in self.spec.action}
         due |= {f"change '{each.label}'": each.columns["tick"] for each in self.spec.change if each.tick is not None}
         for name, column in due.items():
             late, latest = 0, 0
             for configs, copies in self._configs_for([column]):
-                ticks = configs.column(self.targets[column])
-                late, latest = late + copies * int((ticks > last_tick).sum()), max(latest, int(ticks.max()))
+                ticks = configs.column(target := self.targets[column])
+                ticks = ticks[ticks != target.absent] if target.is_optional else ticks
+                late, latest = late + copies * int((ticks > last_tick).sum()), max(latest, int(ticks.max(initial=0)))
             if late:
                 messages.append(
-                    f"{name} is due after the last tick {last_tick} in {counted(late, 'config')}"
+                    f"{name} is due after the last tick {last_tick} in {counted(late, noun)}"
                     f" (latest tick {latest}) and will not run there"
                 )
         for index, change in enumerate(self.spec.change):
             pieces = (
                 self._configs_for([change.columns["tick"], change.columns["until"]]) if change.until is not None else ()
             )
-            ends_first = (copies * (each.change_ends <= each.change_ticks)[:, index].sum() for each, copies in pieces)
+            ends_first = (
+                copies * ((each.change_ends <= each.change_ticks) & np.isfinite(each.change_values))[:, index].sum()
+                for each, copies in pieces
+            )
             if count := int(sum(ends_first)):
                 messages.append(
-                    f"change '{change.label}' has its `until` at or before its `tick` in {counted(count, 'config')},"
+                    f"change '{change.label}' has its `until` at or before its `tick` in {counted(count, noun)},"
                     " and does nothing there. A `duration` moves with the tick"
                 )
         return messages
+
+    def _unlike_calibration(self) -> Iterator[str]:
+        here = dict(zip(self.schema.params, self._base.values[0].tolist(), strict=True))
+        fitted_with = (self.spec.draws and self.spec.draws.fitted_with) or {}
+        for param, value in here.items():
+            if param.id in fitted_with and not self.varies(param.id):
+                there = value_text(fitted_with[param.id])
+                with contextlib.suppress(HenadError):
+                    there = param.text(param.parse(there))
+                if there != param.text(value):
+                    yield f"the posterior was fitted with {param.id} = {there}, but here it is {param.text(value)}"
 
     def _configs_for(self, columns: Iterable[str]) -> Iterator[tuple[Configs, int]]:
         """All configs, as far as `columns` go. Each row stands for the given number of them."""
         if any(map(self.varies, columns)):
             return ((configs, 1) for configs in self.all_configs())
-        return iter([(self._base, self.config_count)])
+        return iter([(self._base, self.config_count * self._draw_count)])
 
     def _check_changes(self) -> None:
         changes, last_tick = self.spec.change, self.protocol.last_tick
@@ -201,8 +285,17 @@ class Plan:
             *(column for each in changes if each.param in multiplied for column in each.columns.values()),
         ]
         for number, (configs, copies) in enumerate(self._configs_for(columns)):
-            first = number * _CONFIGS_AT_ONCE if copies < self.config_count else None
-            require_in_range(changes, self.schema, configs, configs, is_open, last_tick, first)
+            subject = partial(self._subject, number * _CONFIGS_AT_ONCE, copies)
+            require_in_range(changes, self.schema, configs, configs, is_open, last_tick, subject)
+
+    def _subject(self, first: int, copies: int, row: int) -> str:
+        """What a message about a row of `_configs_for` begins with."""
+        if copies == self.config_count * self._draw_count:
+            return ""
+        config_id, draw = divmod(first + row, self._draw_count)
+        parts = [f"config {config_id}"] * bool(self.spec.block)
+        parts += [f"scenario '{name}'" for name in self.scenario_names[config_id % self.scenarios.count :][:1]]
+        return ", ".join(parts + [f"draw {draw}"] * bool(self.draws)) + ": "
 
 
 def _require_distinct_actions(spec: Spec) -> None:

@@ -57,6 +57,7 @@ class Configs:
     change_ticks: np.ndarray
     change_ends: np.ndarray
     change_values: np.ndarray
+    scenarios: np.ndarray
 
     def __len__(self) -> int:
         return len(self.blocks)
@@ -75,7 +76,7 @@ class Configs:
     @property
     def cells(self) -> list[np.ndarray]:
         """All but `blocks`."""
-        return [self.values, self.action_ticks, self.change_ticks, self.change_ends, self.change_values]
+        return list(vars(self).values())[1:]
 
     def runs(self, run_ids: np.ndarray, config_ids: np.ndarray, reps: np.ndarray, seeds: np.ndarray) -> "Runs":
         """One of each config."""
@@ -84,7 +85,7 @@ class Configs:
 
 @dataclass(frozen=True)
 class Runs:
-    """Runs to compute. The engine reads only the columns from `seeds` on. Those of changes may be left out."""
+    """Runs to compute. The engine reads only the columns from `seeds` on. Those with defaults may be left out."""
 
     run_ids: np.ndarray  # int64
     config_ids: np.ndarray  # int64
@@ -96,6 +97,8 @@ class Runs:
     change_ticks: np.ndarray = field(default_factory=_no_columns)  # uint64 [run, change]: 2**64 - 1 for a `when`
     change_ends: np.ndarray = field(default_factory=_no_columns)  # uint64: `until`, `duration`, or else 2**64 - 1
     change_values: np.ndarray = field(default_factory=_no_columns)  # float64: `value` or `times`
+    # float64 [run, 0 or 1]. What a run's scenario is without has the tick 2**64 - 1, and an infinite value.
+    scenarios: np.ndarray = field(default_factory=_no_columns)
 
     def __post_init__(self) -> None:
         for name, column in vars(self).items():

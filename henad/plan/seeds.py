@@ -9,6 +9,7 @@ _CONFIG_SALT = 0x00C04F165EED0001
 _DESIGN_SALT = 0x00DE51605EED0001
 _SEARCH_SALT = 0x005EA6C45EED0001
 _CONFIRM_SALT = 0x00C04F1A5EED0001
+_DRAWS_SALT = 0x00D4A0505EED0001
 
 FORMULAS = {
     "common": "mix_seed(mix_seed(root ^ SWEEP_SALT) + rep)",
@@ -32,6 +33,10 @@ def run_seeds(root: int, scheme: str, config_ids: np.ndarray, reps: np.ndarray) 
 
 def design_seed(root: int, block: int) -> int:
     return int(mix_seed(_mixed(root ^ _DESIGN_SALT) + np.uint64(block))[0])
+
+
+def draws_seed(root: int) -> int:
+    return int(_mixed(root ^ _DRAWS_SALT)[0])
 
 
 def search_seed(root: int) -> int:

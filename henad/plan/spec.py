@@ -14,12 +14,14 @@ from henad.errors import HenadError, about, unknown
 from henad.plan.designs import DESIGNS
 from henad.plan.fnv import fnv1a
 from henad.plan.observations import read_observations
+from henad.plan.scenario_tables import Draws, Scenario
 from henad.plan.spec_tables import Action, Block, Change, Execution, Measure, Run, Search, Seeds, Value
 from henad.sheets.rows import utf8_text
 from henad.spec_types import Table
 from henad.text import U64_MAX, hex_text, printable
 
 MOST_FILE_BYTES = 64 * 2**20
+POSTERIOR = "posterior.csv"
 
 
 class Spec(Table):
@@ -34,6 +36,8 @@ class Spec(Table):
     action: list[Action] = []
     change: list[Change] = []
     block: list[Block] = []
+    scenario: list[Scenario] = []
+    draws: Draws | None = None
     execution: Execution = field(default_factory=Execution)
     search: Search | None = None
 
@@ -54,6 +58,15 @@ class Spec(Table):
         """Its tables, without the keys that are left out. `from_dict` and TOML take them."""
         tables: dict[str, Any] = _without_none(msgspec.to_builtins(self, enc_hook=_from_numpy))
         return tables
+
+    @property
+    def drawn_columns(self) -> list[str]:
+        """Of a plan's spec, which always lists them."""
+        return (self.draws and self.draws.columns) or []
+
+    @property
+    def has_actions(self) -> bool:
+        return bool(self.action) or any(scenario.action for scenario in self.scenario)
 
 
 def _from_numpy(value: Any) -> Any:
@@ -102,8 +115,39 @@ def read_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
                 text = source.read_table(_beside(file, fit.file), fit.file)
                 with about(fit.file):
                     fit.ticks, fit.values = read_observations(text, fit)
+        read_draws(spec, source, file.parent)
     spec.models = [str(file.parent.absolute() / PureWindowsPath(model).as_posix()) for model in spec.models]
     return spec, source
+
+
+class _Upstream(msgspec.Struct):
+    """Of the manifest beside a posterior."""
+
+    status: str
+    spec: dict[str, Any]
+
+
+def read_draws(spec: Spec, source: SpecSource, folder: Path) -> None:
+    """Read in the table, or the directory's posterior, that `from` names. A relative path starts at `folder`."""
+    if (draws := spec.draws) is None or draws.source is None or draws.table_text is not None:
+        return
+    path, name = folder / PureWindowsPath(draws.source).as_posix(), draws.source
+    with about("draws"):
+        if not path.exists():
+            raise HenadError(f"there is no '{path}'" + ": `from` starts at the spec's folder" * Path(name).exists())
+        if path.is_dir():
+            if (path / "manifest.json").exists():
+                try:
+                    upstream = msgspec.json.decode(_read(path / "manifest.json"), type=_Upstream)
+                    draws.fitted_with = msgspec.convert(upstream.spec.get("set"), dict[str, Value] | None)
+                except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                    raise HenadError(f"the manifest in '{path}' is damaged: {error}") from None
+                if upstream.status != "complete":
+                    raise HenadError(f"the study in '{path}' has not finished; resume it first")
+            path, name = path / POSTERIOR, f"{name.rstrip('/')}/{POSTERIOR}"
+            if not path.exists():
+                raise HenadError(f"'{path.parent}' has no {POSTERIOR}, which a search with the algorithm 'abc' writes")
+        draws.table_text, draws.source = source.read_table(path, name), None
 
 
 def parse_spec(text: str) -> Spec:
@@ -136,7 +180,10 @@ def spec_from_tables(tables: dict[str, Any]) -> Spec:
 def _plain(value: Any, key: str) -> Any:
     """With lists and Python's numbers in place of numpy's, and no integer too large to be hashed."""
     if isinstance(value, dict):
+        value = _dotted(value) if key == ".scenario.set" else value
         return {name: _plain(item, f"{key}.{name}") for name, item in value.items()}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple):
@@ -146,12 +193,22 @@ def _plain(value: Any, key: str) -> Any:
     return value
 
 
+def _dotted(table: dict[str, Any]) -> dict[str, Any]:
+    """TOML reads an unquoted `change.lockdown.tick` as nested tables."""
+    flat = {}
+    for name, item in table.items():
+        flat |= (
+            {f"{name}.{key}": cell for key, cell in _dotted(item).items()} if isinstance(item, dict) else {name: item}
+        )
+    return flat
+
+
 def _explained(message: str) -> HenadError:
     """msgspec's message in a spec's terms, with the valid names."""
     problem, _, location = message.partition(" - at `$")
     key = location.rstrip("`").lstrip(".")
     if match := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-        problem = str(unknown("key", match[1], (field.name for field in _type_at(key).fields)))
+        problem = str(unknown("key", match[1], (field.encode_name for field in _type_at(key).fields)))
     elif match := re.fullmatch(r"Invalid enum value '(.*)'", problem):
         problem = str(unknown("value", match[1], getattr(_type_at(key), "values", ())))
     elif match := re.fullmatch(r"Object missing required field `(.*)`", problem):
@@ -164,7 +221,7 @@ def _explained(message: str) -> HenadError:
 def _type_at(key: str) -> Any:
     kind: Any = msgspec.inspect.type_info(Spec)
     for name in re.findall(r"[a-z_]+", key):
-        kind = next(field.type for field in kind.fields if field.name == name)
+        kind = next(field.type for field in kind.fields if field.encode_name == name)
         while isinstance(kind, msgspec.inspect.UnionType | msgspec.inspect.ListType):
             kind = kind.types[0] if isinstance(kind, msgspec.inspect.UnionType) else kind.item_type
     return kind

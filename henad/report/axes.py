@@ -49,6 +49,8 @@ def axes_of(results: Results) -> dict[str, Axis]:
         for change in results.spec.change
         for key, column in change.columns.items()
     }
+    if results.spec.scenario:
+        titles[next(iter(results.tables.config_names))] = "Scenario"
     for column, name in results.tables.config_names.items():
         param = results.tables.targets[column].param
         title = params[column].label if column in params else titles.get(column, f"Tick of {column.partition('.')[2]}")
@@ -67,9 +69,13 @@ def _is_log(column: str, results: Results) -> bool:
 def config_label(config_id: int, codes: dict[Axis, Any], noun: str) -> str:
     if not codes:
         return f"{noun.capitalize()} {config_id}"
+    return f"{config_id}: {levels_text(codes)}"
+
+
+def levels_text(codes: dict[Axis, Any]) -> str:
     settings = [
         f"{axis.name.removeprefix('action.').removeprefix('change.')}={axis.short_text(code)}"
         for axis, code in codes.items()
     ]
     more = ", …" if len(settings) > _MOST_AXES_IN_A_LABEL else ""
-    return f"{config_id}: {', '.join(settings[:_MOST_AXES_IN_A_LABEL])}{more}"
+    return ", ".join(settings[:_MOST_AXES_IN_A_LABEL]) + more

@@ -3,6 +3,8 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,10 +18,11 @@ from henad.analysis.summarize import baseline_runs
 from henad.analysis.tables import codes
 from henad.errors import HenadError, unknown
 from henad.plan.reducers import listed_reducers
-from henad.report.axes import axes_of, config_label
+from henad.report.axes import Axis, axes_of, config_label, levels_text
 from henad.report.batches import take_batches
 from henad.report.curves import take_curves
 from henad.report.excerpt import evenly, take_excerpt
+from henad.report.scenarios import as_axes, compared_configs, comparison
 from henad.report.standing import Standing
 from henad.report.survey import BEST_FITS, Survey
 from henad.store.files import RUNS
@@ -51,6 +54,8 @@ class Contents:
         best_fits: For each fit, how a config's runs make one distance, and the lowest distances by config id.
         fitted_runs: The unfailed runs of those configs.
         contrasted: For each table whose columns vary together, the ids of the rows that are drawn as contrasts.
+        comparison: The rows of `Results.scenarios` that are shown, if there are any.
+        settings: The factors' levels in each of the blocks' configs that `comparison` has, by its number.
         remarks: Sentences on outputs and stats that do not mean all that their names say.
         sobol: The indices of a Sobol design, or why it has none.
     """
@@ -61,6 +66,8 @@ class Contents:
         self.noun = "candidate" if results.spec.search else "config"
         self.standing = Standing(results) if results.spec.search else None
         chunks = results.chunks(RUNS)
+        if results.spec.scenario or results.spec.draws:
+            chunks = (as_axes(results, runs) for runs in chunks)
         with results.by_config(map(self.standing.as_candidates, chunks) if self.standing else chunks) as groups:
             self.survey = Survey(results, groups)
             baseline = baseline_runs(results, groups, choices.baseline)
@@ -78,7 +85,10 @@ class Contents:
                 if block.is_confounded
             }
             contrasted = itertools.chain.from_iterable(self.contrasted.values())
-            wanted = dict.fromkeys([*self.configs, self.baseline, *fitted, *self._leaders(), *contrasted])
+            compared = compared_configs(results, self._config_ids(), self.configs, room)
+            self.comparison = comparison(results, groups, compared, choices.baseline or 0) if compared else None
+            self.baseline_scenario = (choices.baseline or 0) % (len(results.spec.scenario) or 1)
+            wanted = dict.fromkeys([*self.configs, self.baseline, *fitted, *self._leaders(), *contrasted, *compared])
             wanted_ids = [config_id for config_id in wanted if config_id is not None]
             self.outputs = list(dict.fromkeys(choices.outputs)) or self._first_outputs()
             self.excerpt = take_excerpt(results, groups, self.survey, wanted_ids, baseline, room)
@@ -89,12 +99,14 @@ class Contents:
                 )
             except HenadError as error:
                 self.sobol = str(error)
-        self.labels = self._labels()
+        self.labels, self.settings = self._labels(), self._settings(compared)
         outside = values_outside(results)
         histograms = [found.stat for found in outside]
         self.curves = take_curves(results, self.excerpt, self.survey.last_tick, len(self.configs), room, histograms)
         self.remarks = [*cut_windows(self.survey.cut, self.survey.runs), *map(str, outside)]
         self.left_out = [*self.excerpt.left_out, *self.curves.left_out]
+        if 0 < len(compared) < len(self._config_ids()):
+            self.left_out.append(f"Scenarios are compared in {counted(len(self.settings), 'setting')} of the factors.")
         self.caveats = caveats(results, self.survey.runs)
         if self.curves.damaged:
             self.caveats.append(
@@ -123,12 +135,17 @@ class Contents:
             best[objective.column] = str(objective.aggregate), scores.head(BEST_FITS)
         return best
 
+    def _config_ids(self) -> np.ndarray:
+        return np.concatenate([np.empty(0, np.int64), *(block.config_ids for block in self.survey.blocks.values())])
+
     def _first_configs(self) -> list[int]:
         blocks = [block.config_ids for block in self.survey.blocks.values()]
         if leaders := self._leaders():
             return leaders[:_CONFIGS_AT_FIRST]
         if not blocks:
             return []
+        if (count := len(self.results.spec.scenario)) > 1:
+            return blocks[0][blocks[0] // count == blocks[0][0] // count][:MOST_CONFIGS].tolist()
         ids = blocks[0] if len(blocks[0]) >= _CONFIGS_AT_FIRST else np.concatenate(blocks)
         return evenly(ids, _CONFIGS_AT_FIRST).tolist()
 
@@ -142,17 +159,33 @@ class Contents:
             for column, kind in listed_reducers(results.spec.measure)
         ]
         telling = [output for output in results.outputs if output in self.survey.telling]
+        if self.comparison is not None:  # draws can differ by more than scenarios do
+            rows = self.comparison
+            differs = (rows["difference_ci95_low"] > 0) | (rows["difference_ci95_high"] < 0)
+            telling = sorted(rows.loc[differs, "output"].unique(), key=results.outputs.index) or telling
         return list(dict.fromkeys([*watched, *results.protocol.fits, *added])) or (telling or results.outputs)[:1]
 
-    def _labels(self) -> dict[int, str]:
-        configs = self.excerpt.detailed
-        columns = {name: codes(configs[name]).tolist() for name in self.survey.axes}
-        labels = {}
+    @cached_property
+    def _levels(self) -> dict[int, dict[Axis, Any]]:
+        """Those that tell each detailed config from others, apart from its scenario."""
+        configs, scenario = self.excerpt.detailed, self.results.config_columns[: bool(self.results.spec.scenario)]
+        columns = {name: codes(configs[name]).tolist() for name in self.survey.axes if name not in scenario}
+        levels = {}
         for row, (config_id, block) in enumerate(configs["block"].items()):
-            factors = self.survey.blocks[block].factors
-            names = [name for name in self.survey.axes if name in factors] or self.survey.axes
-            levels = {self.axes[name]: columns[name][row] for name in names}
+            names = [name for name in columns if name in self.survey.blocks[block].factors] or columns
+            levels[config_id] = {self.axes[name]: columns[name][row] for name in names}
+        return levels
+
+    def _settings(self, compared: Sequence[int]) -> dict[int, str]:
+        return {id // len(self.results.spec.scenario): levels_text(self._levels[id]) for id in compared}
+
+    def _labels(self) -> dict[int, str]:
+        configs, scenarios, labels = self.excerpt.detailed, self.results.spec.scenario, {}
+        for config_id, levels in self._levels.items():
             labels[config_id] = config_label(config_id, levels, self.noun)
+            if scenarios:
+                name = scenarios[config_id % len(scenarios)].name
+                labels[config_id] = f"{config_id}: {name}, {levels_text(levels)}" if levels else name
             if failed := configs["failed"][config_id]:
                 labels[config_id] += f" ({failed:,} of {configs['runs'][config_id]:,} failed)"
         return labels

@@ -19,6 +19,7 @@ _BAND_CELLS, _SINGLE_VALUES = 40_000, 150_000
 _VALUES_IN_MEMORY = 6_000_000
 _MOST_TICKS, _FEWEST_TICKS, _FAIR_CONFIGS, _MOST_SINGLES = 1000, 50, 20, 20
 _BAND_QUANTILES = {"q10": 0.1, "median": 0.5, "q90": 0.9}
+_PREDICTIVE_QUANTILES = {"q025": 0.025, "q975": 0.975}
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Curves:
 
     Attributes:
         bands: For each stat, `n`, `mean`, `sd`, `q10`, `median` and `q90`, indexed by config id and tick. Where all of
-            a config's runs stop early, a last row has `n` 0. Empty if there is nothing to draw.
+            a config's runs stop early, a last row has `n` 0. Draws add `q025` and `q975`. Empty if there is nothing to
+            draw.
         singles: Series rows, with `config_id`.
         every: The ticks between a band's points.
         damaged: How many of the runs that were read lack the end of their series.
@@ -115,7 +117,9 @@ def take_curves(
             len(single_ids) < len(runs)
         ),
     }
-    bands = _bands(rows[stats], rows["run_id"].map(runs["config_id"]), rows["tick"], budget.every, protocol.last_tick)
+    shares = _BAND_QUANTILES | (_PREDICTIVE_QUANTILES if results.spec.draws else {})
+    config_ids = rows["run_id"].map(runs["config_id"])
+    bands = _bands(rows[stats], config_ids, rows["tick"], budget.every, protocol.last_tick, shares)
     single_rows.insert(0, "config_id", single_rows["run_id"].map(runs["config_id"]), allow_duplicates=True)
     return Curves(
         bands,
@@ -128,12 +132,12 @@ def take_curves(
 
 
 def _bands(
-    values: pd.DataFrame, config_ids: pd.Series, ticks: pd.Series, every: int, last_tick: int
+    values: pd.DataFrame, config_ids: pd.Series, ticks: pd.Series, every: int, last_tick: int, shares: dict[str, float]
 ) -> dict[str, pd.DataFrame]:
     keys = [config_ids.rename("config_id"), ticks]
     moments = Moments.of(values, keys)
-    quantiles = values.groupby(keys).quantile(list(_BAND_QUANTILES.values()))
-    parts = vars(moments) | {name: quantiles.xs(share, level=2) for name, share in _BAND_QUANTILES.items()}
+    quantiles = values.groupby(keys).quantile(list(shares.values()))
+    parts = vars(moments) | {name: quantiles.xs(share, level=2) for name, share in shares.items()}
     ends = ticks.groupby(keys[0]).max()
     after_ends = [(config_id, min(end + every, last_tick)) for config_id, end in ends.items() if end < last_tick]
     index = pd.MultiIndex.from_tuples(sorted([*moments.n.index, *after_ends]), names=["config_id", "tick"])

@@ -69,6 +69,7 @@ def render(contents: Contents, data: Json) -> str:
         other_troubles=survey.runs - survey.statuses["ok"] - sum(trouble.runs for trouble in troubles),
         fate_of_failed=prose.fate_of_failed(results),
         leaders=_leaders(contents),
+        comparisons=_comparisons(contents),
         left_out=contents.left_out,
         methods=prose.methods(contents),
         provenance=prose.provenance(contents),
@@ -92,6 +93,26 @@ def _leaders(contents: Contents) -> list[dict]:
     return [
         {"id": id, "config": {name: column.get(id, "") for name, column in texts.items()}, **row}
         for id, row in leaders.to_dict("index").items()
+    ]
+
+
+def _comparisons(contents: Contents) -> list[dict]:
+    """A table for each output that the page opens on, in the first setting of the factors."""
+    if (rows := contents.comparison) is None:
+        return []
+    results, names = contents.results, contents.results.plan.scenario_names
+    setting = contents.configs[0] // len(names)
+    rows = rows[rows["config_id"] // len(names) == setting]
+    return [
+        {
+            "output": output,
+            "setting": contents.settings[setting],
+            "baseline": names[contents.baseline_scenario],
+            "unit": "draw" if results.spec.draws else "replicate",
+            "rows": [row | {"name": names[row["config_id"] % len(names)]} for row in own.to_dict("records")],
+        }
+        for output in contents.outputs
+        if len(own := rows[rows["output"] == output])
     ]
 
 

@@ -17,6 +17,7 @@ from henad.report.cells import Json, cells
 from henad.report.changes import changes_data
 from henad.report.contents import Contents
 from henad.report.fits import fits_data
+from henad.report.scenario_data import scenarios_data
 from henad.report.search_data import search_data
 from henad.report.survey import BlockSurvey, is_first
 from henad.store.files import MODEL_FOLDER
@@ -62,6 +63,8 @@ def page_data(contents: Contents, shown_as: Path | None = None) -> Json:
         "commands": _commands(contents, shown_as),
         "calendar": (calendar := results.spec.run.calendar) and vars(calendar) | {"start": f"{calendar.start.date()}"},
         "changes": changes_data(contents),
+        "scenarios": scenarios_data(contents),
+        "has_draws": results.spec.draws is not None,
         "sobol": _sobol(contents),
         "fits": fits_data(contents),
         "search": contents.standing and search_data(results, contents.standing, contents.room),
@@ -141,6 +144,10 @@ def _commands(contents: Contents, shown_as: Path | None) -> list[tuple[str, str]
         column: [contents.axes[name].text(code) for code in codes(runs[name]).tolist()]
         for column, name in results.tables.config_names.items()
     }
+    if results.spec.scenario or results.spec.draws:  # the frame has the blocks' values
+        plan = results.plan
+        configs = plan.configs(runs["config_id"].to_numpy(), runs["rep"].to_numpy())
+        texts = {column: list(map(each.text, configs.column(each).tolist())) for column, each in plan.targets.items()}
     commands = []
     for row, (run_id, seed, ticks) in enumerate(
         zip(*(runs[name].tolist() for name in ("run_id", "seed", "ticks")), strict=True)

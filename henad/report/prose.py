@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+import msgspec
+
 from henad.analysis.caveats import builds, origins
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity
@@ -9,6 +11,7 @@ from henad.loading.input_states import is_content
 from henad.model.params import Listed, value_text
 from henad.plan.designs import DESIGNS
 from henad.plan.reducers import fit_name
+from henad.plan.scenario_tables import Scenario, numbers_of, title_of
 from henad.plan.spec_tables import Block, Factor, Fit, Search
 from henad.report.changes import change_text
 from henad.report.contents import Contents
@@ -90,7 +93,42 @@ def _fit(fit: Fit, results: Results) -> str:
 
 
 def _always_varied(results: Results) -> set[str]:
-    return set.intersection(*(set(columns_set_by(block)) for block in blocks_of(results.spec)))
+    by_blocks = set.intersection(*(set(columns_set_by(block)) for block in blocks_of(results.spec)))
+    return by_blocks.union(results.spec.drawn_columns)
+
+
+def _scenarios_own(results: Results) -> set[str]:
+    """The actions and changes that some scenario is without, or has with numbers of its own."""
+    spec, scenarios = results.spec, results.spec.scenario
+    altered = {column for scenario in scenarios for column in scenario.set}
+    titles = {title_of(each) for group in (spec.action, spec.change) for each in group if altered & {*numbers_of(each)}}
+    return titles.union(*(scenario.without for scenario in scenarios))
+
+
+def _scenario(scenario: Scenario, results: Results) -> str:
+    spec, varied = results.spec, _always_varied(results).difference(scenario.set)
+    own = _scenarios_own(results).difference(scenario.without)
+    parts = [
+        f"{id} = {value_text(value)}"
+        for id, value in scenario.set.items()
+        if results.plan.targets[id].array == "values"
+    ]
+    for action in spec.action:
+        if (title := title_of(action)) in own:
+            parts.append(action.label + f" at tick {scenario.set.get(title, action.tick)}" * (title not in varied))
+    for change in spec.change:
+        if title_of(change) in own:
+            numbers = {key: scenario.set[column] for key, column in change.columns.items() if column in scenario.set}
+            parts.append(change_text(msgspec.structs.replace(change, **numbers), varied))
+    return scenario.name + f" ({'; '.join(parts)})" * bool(parts)
+
+
+def _draws(results: Results) -> str:
+    if (draws := results.plan.draws if results.spec.draws else None) is None:
+        return ""
+    rows = _many(draws.rows, "row" if draws.weights is None else "weighted row")
+    names = _listed(target.column for target in draws.columns)
+    return f"{_many(draws.count, 'draw')} of {names} from a table of {rows}"
 
 
 def _base_config(results: Results) -> str:
@@ -100,12 +138,14 @@ def _base_config(results: Results) -> str:
     values = zip(results.schema.params, results.schema.values(spec.set), strict=True)
     texts = {param.id: f"{param.id} = {param.text(value)}" for param, value in values}
     texts |= {f"action.{action.label}": f"{action.label} at tick {action.tick:,}" for action in spec.action}
-    return ", ".join(text for column, text in texts.items() if column not in always_varied)
+    left_out = always_varied | _scenarios_own(results)
+    return ", ".join(text for column, text in texts.items() if column not in left_out)
 
 
 def _changes(results: Results) -> list[str]:
     """A number that only some blocks vary is given as the others have it."""
-    return [change_text(change, _always_varied(results)) for change in results.spec.change]
+    own, varied = _scenarios_own(results), _always_varied(results)
+    return [change_text(change, varied) for change in results.spec.change if title_of(change) not in own]
 
 
 def _length(results: Results) -> str:
@@ -127,7 +167,10 @@ def subtitle(results: Results) -> str:
     if search:
         name = METHODS[search.algorithm].title
         return f"{name[0].upper()}{name[1:]} {_aim(search)}"
-    return f"Sweep of {_many(plan.configs or 0, 'config')} with {_many(plan.replicates, 'replicate')} each"
+    each = f"with {_many(plan.replicates, 'draw' if results.spec.draws else 'replicate')} each"
+    if len(results.spec.scenario) == plan.configs:
+        return f"{_many(len(results.spec.scenario), 'scenario')} {each}"
+    return f"Sweep of {_many(plan.configs or 0, 'config')} {each}"
 
 
 def settings(results: Results) -> Facts:
@@ -139,7 +182,9 @@ def settings(results: Results) -> Facts:
     series = f"kept {_every(protocol.series_every)}" if protocol.series_every else "not kept"
     seeds = "seeds common to all configs" if results.common_seeds else "independent seeds"
     facts = [
-        *design,
+        *(design if spec.block or not spec.scenario else ()),
+        *(("Scenario" if place else "Baseline", _scenario(each, results)) for place, each in enumerate(spec.scenario)),
+        ("Draws", _draws(results)),
         ("Unless varied", _base_config(results)),
         *(("Change", text) for text in _changes(results)),
         ("Length", _length(results) + (f"; {number_text(spec.run.timeout_s)} s at most" if spec.run.timeout_s else "")),
@@ -178,8 +223,13 @@ def _what_was_planned(results: Results) -> Iterator[str]:
     if spec.search:
         yield f"We searched {_factors(blocks_of(spec)[0], results)} {_aim(spec.search)}."
         yield f"Search method: {_search(spec.search)}."
-    else:
+    elif spec.block or not spec.scenario:
         yield f"The design was {'; '.join(_blocks(results))}."
+    if spec.scenario:
+        crossed = ", in each of those configs," * bool(spec.block)
+        yield f"We compared{crossed} the scenarios {_listed(_scenario(each, results) for each in spec.scenario)}."
+    if spec.draws:
+        yield f"We took {_draws(results)}. Each draw was one replicate."
     if fixed := _base_config(results):
         yield f"Unless varied, the settings were {fixed}."
     if changes := _changes(results):
@@ -231,7 +281,13 @@ def _how_it_was_analysed(contents: Contents) -> Iterator[str]:
                 if results.common_seeds
                 else "the degrees of freedom are Welch and Satterthwaite's."
             )
-        if contents.baseline is not None:
+        if scenarios := results.spec.scenario:
+            yield (
+                f"Scenarios are compared with {scenarios[contents.baseline_scenario].name} on the same seeds, without "
+                "adjustment for multiple comparisons. A percentage averted is that of the means, with a delta-method "
+                "interval."
+            )
+        elif contents.baseline is not None:
             kind = "are paired by replicate" if results.common_seeds else "have Welch's intervals"
             yield f"Contrasts with config {contents.baseline} {kind}, without adjustment for multiple comparisons."
     if not standing and any(aggregate == "mean_curve" for aggregate, _ in contents.best_fits.values()):

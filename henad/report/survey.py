@@ -41,14 +41,20 @@ class BlockSurvey:
     levels: dict[str, np.ndarray]
     config_ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     rows: pd.DataFrame | None = None
+    has_scenarios: bool = False
 
     @property
     def axes(self) -> list[str]:
         return [name for name, levels in self.levels.items() if len(levels) > 1]
 
     @property
+    def is_only_scenarios(self) -> bool:
+        return self.has_scenarios and set(self.axes) <= {next(iter(self.levels))}
+
+    @property
     def is_grid(self) -> bool:
-        return bool(self.axes) and (self.rows is not None or self.design in ("factorial", "zip"))
+        is_listed = self.rows is not None or self.design in ("factorial", "zip")
+        return bool(self.axes) and is_listed and not self.is_only_scenarios
 
     @property
     def is_crossed(self) -> bool:
@@ -70,7 +76,7 @@ class BlockSurvey:
 
     @property
     def is_sample(self) -> bool:
-        return bool(self.axes) and self.design not in ("factorial", "zip")
+        return bool(self.axes) and self.design not in ("factorial", "zip") and not self.is_only_scenarios
 
     def add(self, configs: pd.DataFrame) -> None:
         self.config_ids = np.append(self.config_ids, configs["config_id"])
@@ -109,7 +115,8 @@ class Survey:
         self.statuses = Counter[str]()
         self.blocks: dict[int, BlockSurvey] = {}
         self.troubles: dict[tuple[str, str], Trouble] = {}
-        self.reached = {output: 0 for output in results.outputs if is_first(output)}
+        left_out = {f"{title}:fired" for scenario in results.spec.scenario for title in scenario.without}
+        self.reached = {output: 0 for output in results.outputs if is_first(output) and output not in left_out}
         self.cut = Counter[str]()
         self.without_levels = set[str]()
         self._lowest_distances: dict[tuple[str, str], pd.Series] = defaultdict(lambda: pd.Series(dtype=float))
@@ -146,7 +153,9 @@ class Survey:
                 levels = {name: codes(rows[name])[:0] for name in self._results.config_columns}
                 block, names = blocks_of(self._results.spec)[number], self._results.tables.config_names
                 factors = [name for column, name in names.items() if column in columns_set_by(block)]
+                factors += self._results.config_columns[: bool(self._results.spec.scenario)]
                 self.blocks[number] = BlockSurvey(int(number), block.design, factors, levels)
+                self.blocks[number].has_scenarios = bool(self._results.spec.scenario)
             self.blocks[number].add(rows)
 
     def _add_troubles(self, runs: pd.DataFrame) -> None:

@@ -35,7 +35,7 @@ def series_columns(manifest: Manifest) -> TypedColumns:
 def summary_columns(manifest: Manifest) -> TypedColumns:
     return [
         *_typed("int64", ("config_id", "block")),
-        *_typed("string", manifest.config_columns()),
+        *_typed("string", manifest.summary_config_columns()),
         *_typed("int64", ("runs", "ok", "failed")),
         ("ticks:mean", "double"),
         *(

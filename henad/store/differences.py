@@ -13,7 +13,7 @@ from henad.text import hex_text
 
 _RESULT_KEYS = ("seeds.streams", "run.steps", "run.warmup", "run.stop", "measure")
 _SEED_KEYS = ("seeds.root", "seeds.scheme")
-_PLAN_KEYS = ("set", "action", "change", "block", "search")
+_PLAN_KEYS = ("set", "action", "change", "block", "scenario", "draws.table_text", "draws.count", "search")
 _LONGEST_VALUE = 60
 _CHANGED_MODEL = "the model's code or data files have changed (its digest differs)"
 
@@ -96,7 +96,7 @@ def _first_difference(there: Spec, here: Spec, keys: tuple[str, ...]) -> str | N
     for key in keys:
         values: list[Any] = tables
         for name in key.split("."):
-            values = [table.get(name) for table in values]
+            values = [(table or {}).get(name) for table in values]
         if found := _difference(key, *values):
             return found
     return None

@@ -18,6 +18,7 @@ from henad.plan.hashes import results_fingerprint, schema_hash
 from henad.plan.plan import Plan, Shard
 from henad.plan.spec import Spec, SpecSource
 from henad.plan.spec_tables import LIMIT, Block, Execution, Fit
+from henad.plan.targets import scenario_column
 from henad.store.files import MANIFEST, replacing
 from henad.text import U64_MAX, hex_text
 
@@ -314,11 +315,18 @@ class Manifest(Struct, kw_only=True):
     def config_columns(self) -> list[str]:
         actions = (action.get("name", action["id"]) for action in self.spec.get("action", ()))
         changes = Spec.from_dict({"model": "", "change": self.spec["change"]}).change if "change" in self.spec else ()
+        params = [param["id"] for param in self.model.schema["params"]]
         return [
-            *(param["id"] for param in self.model.schema["params"]),
+            *[scenario_column(params)] * ("scenario" in self.spec),
+            *params,
             *(f"action.{name}" for name in actions),
             *(column for change in changes for column in change.columns.values()),
         ]
+
+    def summary_config_columns(self) -> list[str]:
+        """Less those that are drawn, which have no one value in a config."""
+        drawn = self.spec.get("draws", {}).get("columns", ())
+        return [column for column in self.config_columns() if column not in drawn]
 
 
 def split_spec(spec: Spec) -> tuple[dict[str, Any], Extensions]:

@@ -51,7 +51,7 @@ def take_stock(
         planned = (config_ids >= 0) & (config_ids < plan.config_count) & (reps >= 0) & (reps < plan.replicates)
         chunk.require(planned, "the plan has no such run")
         run_ids = config_ids * plan.replicates + reps
-        cells = zip(runs.configs.cells, plan.configs(config_ids).cells, strict=True)
+        cells = zip(runs.configs.cells, plan.configs(config_ids, reps).cells, strict=True)
         same_config = np.logical_and.reduce([(there == here).all(axis=1) for there, here in cells])
         chunk.require(same_config, "the values are not those of this config")
         chunk.require(

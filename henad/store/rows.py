@@ -56,8 +56,8 @@ def format_rows(plan: Plan, runs: Runs, outcomes: Outcomes, map_pieces: Map = ma
     series = _series_pieces(runs, outcomes, map_pieces)
     first_piece = next(series, ())
 
-    _, firsts, config_of_run = np.unique(runs.config_ids, return_index=True, return_inverse=True)
-    configs = np.array(config_cells(plan, runs.configs[firsts]), object)[config_of_run]
+    distinct, config_of_run = plan.distinct_configs(runs)
+    configs = np.array(config_cells(plan, distinct), object)[config_of_run]
     keys = plan.run_keys(runs).astype(">u8").tobytes().hex(" ", 8).encode().split()
     notes = [b""] * len(runs)
     for row, note in outcomes.notes.items():

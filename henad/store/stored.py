@@ -174,15 +174,18 @@ class RowKeys:
 
     def __init__(self, manifest: Manifest, spec: Spec) -> None:
         schema = manifest.schema()
-        self._params, self.targets = schema.params, targets_of(schema, spec.action, spec.change)
-        self.blank = base_config(schema, [0.0] * len(schema.params), [0] * len(spec.action), spec.change)
+        self._params, self.targets = schema.params, targets_of(schema, spec.action, spec.change, spec.scenario)
+        self._scenarios = [scenario.name for scenario in spec.scenario]
+        self.blank = base_config(
+            schema, [0.0] * len(schema.params), [0] * len(spec.action), spec.change, has_scenarios=bool(spec.scenario)
+        )
         self._fingerprint = int(manifest.plan.results_fingerprint, 16)
 
     def checked_runs(self, chunk: Chunk) -> Runs:
         """The runs as the rows' own cells describe them."""
         configs = self.blank.repeated(len(chunk))
         for column, target in self.targets.items():
-            configs.column(target)[:] = chunk.parsed(column, target.parse, target.dtype)
+            configs.column(target)[:] = chunk.parsed(column, target.parse_cell, target.dtype)
         self.check(chunk, configs)
         configs.blocks[:] = chunk.numbers("block")
         return configs.runs(*map(chunk.numbers, ("run_id", "config_id", "rep", "seed")))
@@ -192,7 +195,7 @@ class RowKeys:
         starts_config = np.arange(len(chunk)) == 0
         for cells in configs.cells:
             starts_config[1:] |= np.diff(cells.view(np.uint64), axis=0).any(axis=1)
-        distinct = config_bytes(self._params, configs[starts_config])
+        distinct = config_bytes(self._params, configs[starts_config], self._scenarios)
         keys = run_keys(self._fingerprint, distinct, np.cumsum(starts_config) - 1, chunk.numbers("seed"))
         chunk.require(
             keys == chunk.run_keys(),

@@ -66,7 +66,7 @@ def summary_pieces(directory: Path, manifest: Manifest) -> Iterator[tuple[bytes,
 
 def _configs(chunks: Iterator[Chunk], manifest: Manifest) -> Iterator[tuple[list[bytes], np.ndarray, np.ndarray]]:
     """Finished configs: their leading cells, `[config, status]` counts and `[(n, mean, M), config, column]`."""
-    measured, config_columns = ["ticks", *manifest.columns.reducers], manifest.config_columns()
+    measured, config_columns = ["ticks", *manifest.columns.reducers], manifest.summary_config_columns()
     open_id, open_config = -1, None
     for chunk in chunks:
         config_ids, status = chunk.numbers("config_id"), chunk.statuses()

@@ -277,3 +277,22 @@ def test_a_study_with_little_to_show_has_a_sound_page(tmp_path, open_report, fla
     report = open_report(sweep(tmp_path / "out", flags, status), "--figures")
     assert sections is None or drawn_sections(report) == sections
     assert report.page.locator("#runs tbody tr").count() == len(henad.load(tmp_path / "out").runs)
+
+
+def test_scenarios_are_compared_under_their_names(tmp_path, open_report):
+    scenarios = [{"name": MARKUP}, {"name": "Halved", "change": [{"param": "drift", "times": 0.5, "tick": 0}]}]
+    results = study(
+        tmp_path / "out",
+        model="walk",
+        run={"steps": 4},
+        draws={"table_text": "drift\n0.5\n1\n"},
+        block=[{"factors": [{"param": "noise", "values": [0, 1]}]}],
+        scenario=scenarios,
+    )
+    report = open_report(results, "--output", "Position:final")
+    assert drawn_sections(report)[:3] == ["scenarios", "best-scenario", "series"]
+    assert f"Difference from {MARKUP}" in report.text("#scenarios thead")
+    assert rows(report, "scenarios", 2)[["scenario", "value"]].to_numpy().tolist() == [["Halved", 50]]
+    quiet = list(rows(report, "scenarios")["value"])
+    report.choose("scenarios", Setting="noise=1")
+    assert quiet == [3, 1.5] != list(rows(report, "scenarios")["value"])

@@ -28,6 +28,24 @@ def test_what_changes_no_result_reruns_nothing(finished):
     assert finished.run().jobs == []
 
 
+def test_scenarios_follow_their_draws(finished):
+    def with_draws(count):
+        text = sir(replicates=1, levels=(0.2,)) + f'[draws]\nfrom = "rates.csv"\ncount = {count}\n'
+        text += '[[scenario]]\nname = "A"\n'
+        return text + '[[scenario]]\nname = "B"\naction = [{ id = "seed_outbreak", tick = 2 }]\n'
+
+    finished.spec.with_name("rates.csv").write_text("recovery_rate,weight\n0.1,1\n0.3,2\n")
+    finished.spec.write_text(with_draws(4))
+    finished.run(shards=3)
+    assert finished.computed() == 8 and (finished.results / "scenarios.csv").exists()
+    finished.spec.with_name("rates.csv").write_text("Recovery rate;Weight\r\n0,1;1\r\n0,3;2\r\n")
+    assert finished.run().jobs == []
+    finished.spec.write_text(with_draws(6))
+    finished.run(shards=1)
+    assert finished.computed() == 4
+    assert tables(finished.results) == tables(finished.fresh())
+
+
 def test_more_replicates_or_levels_compute_only_the_new_runs(finished):
     finished.spec.write_text(sir(replicates=8))
     assert finished.run(shards=4).jobs.count("shard") == 4

@@ -96,6 +96,10 @@ def test_the_defaults_follow_the_largest_config(project):
     assert large.mem_mb(large_folder, 4, 1) > small.mem_mb(small_folder, 4, 1) + 4 * 4096**2 / 1e6
 
 
+def test_new_keys_of_a_spec_leave_a_study_the_key_that_0_2_0_gave_it():
+    assert LiveStudy(ROOT / "specs/sir_sweep.toml").key == "eb95146124ae"
+
+
 def test_the_key_follows_a_design_table_and_not_its_line_endings(project):
     project.spec.write_text('model = "sir"\n[[block]]\ndesign = "table"\nfile = "design.csv"\n')
 

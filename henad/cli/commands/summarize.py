@@ -40,7 +40,8 @@ def command(directories: tuple[Path, ...], out: Path | None, baseline: int | Non
         _print_indices(summary.sensitivity)
     if summary.baseline is not None:
         kind = "paired by replicate" if results.common_seeds else "unpaired, since seeds are independent"
-        click.echo(f"contrasts against config {summary.baseline}, {kind}")
+        names = [f" ({scenario.name})" for scenario in results.spec.scenario] or [""]
+        click.echo(f"contrasts against config {summary.baseline}{names[summary.baseline % len(names)]}, {kind}")
     click.echo(f"summarized {counted(summary.runs, 'run')} in {out}: {', '.join(file.name for file in summary.files)}")
 
 

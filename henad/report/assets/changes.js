@@ -14,21 +14,27 @@ function changeMarks(ids, rows, width, x, color, groupOf) {
   const spans = study.changes.flatMap((change) => {
     const own = rowsFor(ids, change.spans);
     const alike = (row) => ["tick", "until", "low", "high"].every((key) => row[key] === own[0][key]);
-    const isShared = own.every(alike);
+    const isShared = own.every(alike) && own.length === ids.length;
     return own
       .slice(0, isShared ? 1 : undefined)
-      .map((row, place, all) => ({ ...row, until: row.until ?? Infinity, offset: place - (all.length - 1) / 2 }))
+      .map((row) => ({ ...row, until: row.until ?? Infinity }))
       .filter((row) => isNumber(row.tick) && row.tick < row.until && row.tick <= last && row.until > first)
       .map((row) => ({
         change: isNamed ? change.name : change.param,
         group: isShared ? null : groupOf(row.config_id),
-        offset: row.offset,
+        text: change.text,
         tick: within(row.tick),
         until: within(row.until),
         ...(row.low < row.high ? { earliest: within(row.low), latest: within(row.high) } : {}),
         edges: [row.tick, row.until].filter((tick) => first <= tick && tick <= last),
       }));
   });
+  // Each config has a lane of a row, and so has each change whose name the row shares with another.
+  const laneOf = (row) => (isNamed ? `${row.group} ${row.text}` : row.group);
+  for (const own of groupsOf(spans, (row) => row.change).values()) {
+    const lanes = distinct(own.map(laneOf));
+    own.forEach((row) => (row.offset = lanes.indexOf(laneOf(row)) - (lanes.length - 1) / 2));
+  }
   const fired = study.changes.map(({ name, spans }) => {
     const [n, runs] = ["n", "runs"].map((key) => total(rowsFor(ids, spans), (row) => row[key] ?? 0));
     return isNamed && n < runs && `The condition of ${name} held in ${short(n)} of ${counted(runs, "run")}.`;
@@ -40,7 +46,7 @@ function changeMarks(ids, rows, width, x, color, groupOf) {
     [values.filter((row) => row.group === null), values.filter((row) => row.group !== null)]
       .map((own, isColoured) => ({
         ...layer(type, { ...encoding, color: isColoured ? color : { value: GREY } }, style),
-        data: { values: own.map(({ edges, ...row }) => row) },
+        data: { values: own.map(({ edges, text, ...row }) => row) },
       }))
       .filter((part) => part.data.values.length);
   const edges = spans.flatMap(({ change, group, edges }) => edges.map((tick) => ({ change, group, tick })));
@@ -55,7 +61,7 @@ function changeMarks(ids, rows, width, x, color, groupOf) {
     ...marks("rule", ranges, { x2: { field: "latest" } }, { strokeWidth: 1, ...lane }),
     ...marks("rule", spans, { x2: { field: "until" } }, { strokeWidth: 4, opacity: 0.6, ...lane }),
   );
-  const texts = study.changes.map((change) => change.text).join("; ");
+  const texts = distinct(spans.map((row) => row.text)).join("; ");
   return {
     rules: isNamed ? marks("rule", edges, {}, { strokeDash: [4, 3], opacity: 0.7 }) : [],
     strip: [strip],

@@ -14,6 +14,7 @@ const byConfig = (ids, legend) =>
   );
 
 const BANDS = {
+  ...(study.has_draws && { "median, 95% of draws": (row) => ({ value: row.median, low: row.q025, high: row.q975 }) }),
   "median, 10–90%": (row) => ({ value: row.median, low: row.q10, high: row.q90 }),
   "mean ± SD": (row) => around(row.mean, row.sd),
   "mean, 95% CI": (row) => around(row.mean, row.n > 1 ? (student(row.n - 1) * row.sd) / Math.sqrt(row.n) : null),

@@ -5,7 +5,7 @@ const tables = study.blocks.filter((block) => block.is_confounded);
 view({
   id: "contrasts",
   title: "Contrasts",
-  shown: study.outputs.length && baseline !== null && labels.size > 1,
+  shown: study.outputs.length && baseline !== null && labels.size > 1 && study.scenarios?.settings.length !== 1,
   printed: () => {
     const isNew = (id) => id !== baseline && !tables.some((table) => table.contrasted.includes(id));
     const offered = study.opening.configs.some(isNew) ? [...tables, CHOSEN] : tables;

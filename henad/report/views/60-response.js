@@ -63,9 +63,10 @@ view({
     const names = axesOf(blocks);
     const x = names.length > 1 ? choose("Axis", [[EACH, "each"], ...axisOptions(names)]) : names[0];
     const all = configsWith(output, x === EACH ? blocks : varying(blocks, x));
-    const others = blocks.every((block) => block.design === "zip") ? [] : names.filter((name) => name !== x);
+    const isZipped = blocks.every((block) => block.design === "zip");
+    const others = names.filter((name) => name !== x && (!isZipped || name === study.scenarios?.axis));
     const few = others.filter((name) => levelsOf(all, name).length <= MOST_CONFIGS);
-    const by = choose("A line for each", [[NONE, "none"], ...axisOptions(few)]);
+    const by = choose("A line for each", [[NONE, "none"], ...axisOptions(few)], study.scenarios?.axis);
     const whiskers = choose("Whiskers", Object.keys(WHISKERS));
     const [configs, held] = hold(choose, all, x === EACH ? [] : others.filter((name) => name !== by));
     const drawn = x === EACH ? names.filter((name) => name !== by) : [x];

@@ -10,7 +10,8 @@ view({
     const output = chooseOutput();
     const [block] = chooseBlocks(choose, samples);
     const x = block.axes.length > 1 ? choose("Axis", [[EACH, "each"], ...axisOptions(block.axes)]) : block.axes[0];
-    const by = choose("Colour", [[NONE, "none"], ...axisOptions(block.axes.filter((name) => name !== x))]);
+    const others = axisOptions(block.axes.filter((name) => name !== x));
+    const by = choose("Colour", [[NONE, "none"], ...others], study.scenarios?.axis);
     const configs = configsWith(output, [block]);
     const whiskers = choose("Whiskers", Object.keys(WHISKERS), configs.length > MOST_WHISKERS ? "none" : "95% CI");
     const drawn = x === EACH ? block.axes.filter((name) => name !== by) : [x];

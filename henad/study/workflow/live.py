@@ -25,6 +25,9 @@ from henad.study.workflow.sizing import Size, size_of
 from henad.text import hex_text
 
 _KEY_DIGITS = 12
+# Any other key of a spec counts only where it is used, so that a new one leaves older studies their keys.
+_ALWAYS_KEYED = ("models", "set", "action", "block")
+_ALWAYS_KEYED_MEASURES = ("series_every", "default_reducers", "reducers", "fit")
 
 
 class LiveStudy:
@@ -46,6 +49,7 @@ class LiveStudy:
             # Without its blocks, a plan has no Sobol points to draw.
             bare = spec if spec.search else msgspec.structs.replace(spec, block=[])
             plan = Plan(bare, schema_of(self.model), model_digest(self.model))
+            self.spec.draws = plan.spec.draws  # in one spelling, however its table was saved
             self.size = self._size(plan, self._check_blocks(plan))
         is_rule_on_gpu = self.device != self.model._backend_
         tagged = results_fingerprint(plan.spec, plan.schema_hash, plan.digest, has_gpu_maths=True)
@@ -56,6 +60,9 @@ class LiveStudy:
 
     def _key(self) -> str:
         settings = msgspec.structs.replace(self.spec, models=[], execution=Execution()).to_dict()
+        for table, keys in ((settings, _ALWAYS_KEYED), (settings["measure"], _ALWAYS_KEYED_MEASURES)):
+            for key in [key for key, value in table.items() if not value and key not in keys]:
+                del table[key]
         identity = msgspec.json.encode([*self.fingerprints, settings], order="sorted")
         return hashlib.sha256(identity).hexdigest()[:_KEY_DIGITS]
 
@@ -100,5 +107,9 @@ class LiveStudy:
         for id in {factor.target.column for factor in varied}:
             levels = (factor.decode(np.linspace(0, 1, 4096)) for factor in varied if factor.target.column == id)
             largest[id] = max(float(values.max()) for values in levels)
-        runs = configs * plan.replicates or plan.run_count
+        for id in largest:
+            target, drawn = plan.targets[id], plan.draws.columns if plan.draws else {}
+            is_set, values = plan.scenarios.cells.get(target, (np.zeros(0, bool), np.zeros(0)))
+            largest[id] = float(np.max([largest[id], *values[is_set], *drawn.get(target, ())]))
+        runs = configs * plan.scenarios.count * plan.replicates or plan.run_count
         return size_of(self.model, runs, plan.replicates, plan.protocol.last_tick, largest, gpu=self.device == "gpu")
