@@ -77,9 +77,9 @@ def calendar_of(start_date: datetime.date | None, tick_length: str | None) -> Ca
     return Calendar(start, months=int(length)) if found[2] in _MONTHS else Calendar(start, seconds=int(length))
 
 
-def tick_text(tick: int, calendar: Calendar | None) -> str:
+def tick_text(tick: object, calendar: Calendar | None) -> str:
     with contextlib.suppress(HenadError):
-        if calendar:
+        if calendar and isinstance(tick, int):
             return f"tick {tick} ({calendar.text(tick)})"
     return f"tick {tick}"
 
@@ -90,8 +90,8 @@ def with_ticks_for_dates(value: Any, calendar: Calendar | None, key: str = "") -
         return {name: with_ticks_for_dates(item, calendar, f"{key}.{name}") for name, item in value.items()}
     if isinstance(value, list):
         return [with_ticks_for_dates(item, calendar, key) for item in value]
-    *_, table, name = f".{key}".split(".")
-    if not isinstance(value, datetime.date) or not (name in _TICK_KEYS or table == "set"):
+    *tables, name = key.split(".")
+    if not isinstance(value, datetime.date) or not (name in _TICK_KEYS or "set" in tables):
         return value
     with about(key[1:]):
         tick = require(calendar, value).tick_of(value)

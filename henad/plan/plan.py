@@ -18,7 +18,8 @@ from henad.plan.changes import base_config, require_some_ticks
 from henad.plan.designs import Context, Design, check_block
 from henad.plan.draws import DrawTable
 from henad.plan.fnv import fnv1a
-from henad.plan.reducers import protocol_of
+from henad.plan.observations import observation_counts
+from henad.plan.reducers import fit_name, protocol_of
 from henad.plan.runs import Configs, Runs
 from henad.plan.scenarios import Scenarios, require_crossable
 from henad.plan.search import check_search
@@ -232,6 +233,13 @@ class Plan:
                 messages.append(
                     f"{name} is due after the last tick {last_tick} in {counted(late, noun)}"
                     f" (latest tick {latest}) and will not run there"
+                )
+        for fit in self.spec.measure.fit:
+            used, left_out = observation_counts(fit, self.spec.run)
+            if left_out:
+                messages.append(
+                    f"{fit_name(fit, self.schema)} leaves out {left_out} of {counted(used + left_out, 'observation')},"
+                    f" as outside the run from tick {self.protocol.warmup} to {last_tick}"
                 )
         for index, change in enumerate(self.spec.change):
             pieces = (

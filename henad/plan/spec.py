@@ -11,6 +11,7 @@ import tomli
 from msgspec import field
 
 from henad.errors import HenadError, about, unknown
+from henad.plan.calendar import with_ticks_for_dates
 from henad.plan.designs import DESIGNS
 from henad.plan.fnv import fnv1a
 from henad.plan.observations import read_observations
@@ -114,7 +115,7 @@ def read_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
             if fit.file is not None and fit.ticks is None and fit.values is None:
                 text = source.read_table(_beside(file, fit.file), fit.file)
                 with about(fit.file):
-                    fit.ticks, fit.values = read_observations(text, fit)
+                    fit.ticks, fit.values = read_observations(text, fit, spec.run.calendar)
         read_draws(spec, source, file.parent)
     spec.models = [str(file.parent.absolute() / PureWindowsPath(model).as_posix()) for model in spec.models]
     return spec, source
@@ -166,7 +167,10 @@ def parse_spec(text: str) -> Spec:
 
 def spec_from_tables(tables: dict[str, Any]) -> Spec:
     try:
-        spec = msgspec.convert(_plain(tables, ""), Spec)
+        run = tables["run"] if isinstance(tables.get("run"), dict) else {}
+        dating = {key: run[key] for key in ("start_date", "tick_length") if key in run}
+        calendar = msgspec.convert({"model": "", "run": dating}, Spec).run.calendar
+        spec = msgspec.convert(with_ticks_for_dates(_plain(tables, ""), calendar), Spec)
     except msgspec.ValidationError as error:
         raise _explained(str(error)) from None
     except RecursionError:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from henad.model.params import value_text
-from henad.plan.spec_tables import Change
+from henad.plan.calendar import tick_text
+from henad.plan.spec_tables import Change, Run
 from henad.report.axes import CHANGE_KEYS
 from henad.report.cells import Json
 from henad.report.contents import Contents
@@ -19,13 +20,16 @@ def _given_name(change: Change) -> str | None:
     return None if re.fullmatch(rf"{re.escape(change.param)}(_\d+)?", change.label) else change.name
 
 
-def change_text(change: Change, varied: set[str]) -> str:
+def change_text(change: Change, varied: set[str], run: Run) -> str:
     """A key whose column is `varied` is named, in place of its number."""
     cells = {
         key: f"its {CHANGE_KEYS[key].lower()}" if column in varied else value_text(getattr(change, key))
         for key, column in change.columns.items()
     }
-    ticks = {key: cell if change.columns[key] in varied else f"tick {cell}" for key, cell in cells.items()}
+    ticks = {
+        key: cells[key] if change.columns[key] in varied else tick_text(getattr(change, key), run.calendar)
+        for key in cells.keys() & {"tick", "until"}
+    }
     effect = f"sets {change.param} to" if change.times is None else f"multiplies {change.param} by"
     text = f"{_given_name(change) or 'a change'} {effect} {cells[change.amount_key]} from " + (
         f"the first sample with {change.when}" if change.when else ticks["tick"]
@@ -55,7 +59,7 @@ def changes_data(contents: Contents) -> list[Json]:
         if change.duration is not None:
             spans["until"] = spans["tick"] + spans["duration"]
         columns = spans.filter(["tick", "until", "low", "high", "n", "runs"]).astype(float).reset_index()
-        text = change_text(change, varied)
+        text = change_text(change, varied, results.spec.run)
         found.append(
             {"name": _given_name(change) or change.param, "param": change.param, "text": text, "spans": columns}
         )

@@ -10,6 +10,7 @@ from henad.analysis.sensitivity import Sensitivity
 from henad.loading.input_states import is_content
 from henad.model.params import Listed, value_text
 from henad.plan.designs import DESIGNS
+from henad.plan.observations import observation_counts
 from henad.plan.reducers import fit_name
 from henad.plan.scenario_tables import Scenario, numbers_of, title_of
 from henad.plan.spec_tables import Block, Factor, Fit, Search
@@ -84,7 +85,8 @@ def _search(search: Search) -> str:
 
 
 def _fit(fit: Fit, results: Results) -> str:
-    observations = _many(sum(value != "" for value in fit.values or ()), "observation")
+    used, left_out = observation_counts(fit, results.spec.run)
+    observations = _many(used, "observation") + f", leaving out {left_out:,} outside the run" * bool(left_out)
     scale, what = fit.scale, fit.column
     if fit.compare == "changes":
         scale, what = abs(scale), f"the {'falls' if scale < 0 else 'rises'} in {what}"
@@ -119,7 +121,7 @@ def _scenario(scenario: Scenario, results: Results) -> str:
     for change in spec.change:
         if title_of(change) in own:
             numbers = {key: scenario.set[column] for key, column in change.columns.items() if column in scenario.set}
-            parts.append(change_text(msgspec.structs.replace(change, **numbers), varied))
+            parts.append(change_text(msgspec.structs.replace(change, **numbers), varied, spec.run))
     return scenario.name + f" ({'; '.join(parts)})" * bool(parts)
 
 
@@ -145,12 +147,16 @@ def _base_config(results: Results) -> str:
 def _changes(results: Results) -> list[str]:
     """A number that only some blocks vary is given as the others have it."""
     own, varied = _scenarios_own(results), _always_varied(results)
-    return [change_text(change, varied) for change in results.spec.change if title_of(change) not in own]
+    return [
+        change_text(change, varied, results.spec.run) for change in results.spec.change if title_of(change) not in own
+    ]
 
 
 def _length(results: Results) -> str:
     run = results.spec.run
     text = _many(run.steps, "tick") + (f" after a warm-up of {run.warmup:,}" if run.warmup else "")
+    if run.calendar:
+        text += f" ({run.tick_length or '1 day'} each, with tick 0 on {run.start_date})"
     if run.stop:
         text += f", or until {run.stop.condition}" + (
             f" from tick {run.stop.min_tick:,} on" if run.stop.min_tick else ""

@@ -7,7 +7,7 @@ import vl_convert
 
 ASSETS = Path(__file__).with_name("assets")
 _VIEWS = Path(__file__).with_name("views")
-_SHARED = ("tables.js", "charts.js", "configs.js", "changes.js", "pooling.js", "blocks.js", "scores.js")
+_SHARED = ("tables.js", "dates.js", "charts.js", "configs.js", "changes.js", "pooling.js", "blocks.js", "scores.js")
 
 
 @functools.cache

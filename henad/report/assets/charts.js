@@ -59,8 +59,8 @@ const THEME = {
 
 /** Vega marks the rows that it is given, so it gets copies. */
 function vegaLiteOf({ rows, panels, params = [] }) {
-  const data = { values: rows.map((row) => ({ ...row })) };
-  return { config: THEME, resolve: { scale: { x: "shared" } }, params, data, vconcat: panels };
+  const data = { values: rows.map((row) => ({ ...row, ...dateCell(row) })) };
+  return { config: THEME, resolve: { scale: { x: "shared" } }, params, data, vconcat: withDateAxes(panels, rows) };
 }
 
 const panel = (width, height, encoding, ...layers) => ({ width, height, encoding, layer: layers.filter(Boolean) });
