@@ -43,6 +43,9 @@ def _tables(flags: Flags, source: SpecSource) -> dict[str, Any]:
         "measure": _given(
             stats_every=flags.stats_every,
             series_every=flags.series_every,
+            logs=flags.log,
+            agents=flags.agents,
+            agents_every=flags.agents_every,
             default_reducers=not flags.no_default_reducers,
             reducers=[{"column": column, "kinds": [kind]} for column, kind in flags.reduce],
         ),

@@ -95,6 +95,10 @@ _STUDY = [
     _value("--design", "FILE", _path, "Take one config from each row of a CSV file."),
     _switch("--independent-seeds", "Give each run its own seed. By default, configs share seeds."),
     _value("--series-every", "N", parse_whole, "Ticks between rows of series.csv; 0 for none. [--stats-every]"),
+    _value("--log", "NAME", str, "Write a log of the model to logs.NAME.parquet. Repeatable.", repeats=True),
+    _value("--agents", "KIND[.FIELD]", str,
+           "Write a field of each agent, or all fields, to agents.KIND.parquet. Repeatable.", repeats=True),
+    _value("--agents-every", "N", parse_whole, "Ticks between those rows; 0 for the end only. [0]"),
     _value("--reduce", "COLUMN:KIND", values.reducer,
            "Add a column: final, min, max, mean, sum, argmin, argmax, first<=X, at@TICK, mean@A..B or sum@A..B."
            " Repeatable.", repeats=True),
@@ -130,7 +134,7 @@ _ASKS_FOR_STUDY = ("--out", "--spec", "--dry-run")
 _CHANGES_RESULTS = (
     *("--set", "--act", "--steps", "--warmup", "--reps", "--seed", "--streams", "--stats-every", "--vary", "--zip"),
     *("--sample", "--design-seed", "--design", "--independent-seeds", "--series-every", "--stop", "--reduce"),
-    *("--no-default-reducers", "--timeout", "--change"),
+    *("--no-default-reducers", "--timeout", "--change", "--log", "--agents", "--agents-every"),
 )
 # A flag, and those of which it needs one.
 _NEEDS = [

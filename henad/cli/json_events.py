@@ -75,9 +75,15 @@ def _plan_fields(planned: Planned) -> dict[str, Any]:
         "pending": planned.pending,
         **dataclasses.asdict(planned.layout),
         "series_rows": planned.series_rows,
+        **({"recorded": _recorded_fields(planned)} if plan.protocol.tables else {}),
         "dry_run": planned.dry_run,
         "search": plan.search and _search_fields(plan.search),
     }
+
+
+def _recorded_fields(planned: Planned) -> dict[str, Any]:
+    sizes = {each.table: {"rows": each.rows, "bytes": each.bytes} for each in planned.projected}
+    return {table.key: sizes.get(table) for table in planned.plan.protocol.tables}
 
 
 def _search_fields(search: SearchPlan) -> dict[str, Any]:

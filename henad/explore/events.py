@@ -7,6 +7,7 @@ from typing import Literal
 
 from henad.engine.executor import GpuUse, Layout
 from henad.engine.opening import GpuMaths
+from henad.explore.projection import ProjectedTable
 from henad.model.schema import Backend
 from henad.plan.plan import Plan, Shard
 from henad.plan.runs import Outcomes, Runs
@@ -20,7 +21,8 @@ class Planned:
     """First, before anything is written. `skipped` counts the runs kept or reused, and `pending` those to compute.
 
     `checks` tells of the stored runs that were computed again, and why. `gpu_use` says what runs where, if a
-    compiled rule has runs to compute on a GPU. Without `gpu_maths`, its numbers are the CPU's.
+    compiled rule has runs to compute on a GPU. Without `gpu_maths`, its numbers are the CPU's. A dry run has
+    `projected` sizes for the logs and agents of the pending runs.
     """
 
     plan: Plan
@@ -35,6 +37,7 @@ class Planned:
     device: Backend
     gpu_use: GpuUse | None
     gpu_maths: GpuMaths
+    projected: list[ProjectedTable]
 
     @property
     def series_rows(self) -> int:
@@ -43,7 +46,7 @@ class Planned:
 
 @dataclass(frozen=True)
 class Warned:
-    kind: Literal["plan", "build_changed", "missing_runs", "series_rows", "damaged_runs"]
+    kind: Literal["plan", "build_changed", "missing_runs", "series_rows", "recorded_size", "damaged_runs"]
     message: str
     build_change: BuildChange | None = None
 

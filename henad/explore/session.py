@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import dataclasses
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ from henad.engine.opening import gpu_maths, open_executor
 from henad.errors import DeviceLost, HenadError
 from henad.explore import records
 from henad.explore.events import Ended, Planned, Progress, Warned, Written
+from henad.explore.projection import ProjectedTable, projected_by_trial, projected_tables
 from henad.explore.recheck import Recheck
 from henad.explore.request import Request
 from henad.explore.workload import workload_of
@@ -41,6 +43,7 @@ from henad.store.writer import TableWriter
 from henad.text import counted, printable
 
 _MANY_SERIES_ROWS = 10_000_000
+_MANY_RECORDED_BYTES, _DISK_PER_PARQUET_BYTE = 10e9, 4
 _RESUME_HINT = ". Add --resume to go on with them, or choose another --out"
 
 
@@ -60,6 +63,7 @@ class Session:
         self._locked = False
         self._executor: Executor | None = None
         self._formatters = resources.enter_context(ThreadPoolExecutor(request.resources.workers, "format"))
+        self._projected: list[ProjectedTable] = []
         self.lost: DeviceLost | None = None
         self.skipped = self.pending = self.done = self.failed = 0
         self.previous = self._claim()
@@ -143,6 +147,9 @@ class Session:
         self._executor = self._resources.enter_context(
             open_executor(workload, self.request.resources, self.request.cancel)
         )
+        if self.request.dry_run and self.plan.protocol.tables:
+            trial = dataclasses.replace(workload, scratch=None, inputs=None)
+            self._projected = projected_by_trial(self.plan, trial, self.request.resources, self.pending)
         self.manifest.execution = records.execution(self.request, self._executor.layout)
         self.manifest.runtime = records.runtime(self.request.resources, self._executor.device())
 
@@ -196,6 +203,7 @@ class Session:
             self._build.device,
             self._executor.gpu_use if self._executor else None,
             self._gpu_maths,
+            self._projected,
         )
         emit(planned)
         if planned.series_rows > _MANY_SERIES_ROWS:
@@ -251,11 +259,22 @@ class Session:
 
     def write(self, writer: TableWriter, runs: Runs, outcomes: Outcomes) -> None:
         self._record_inputs()
+        if not self.done and self.pending > len(runs) and self.plan.protocol.tables:
+            self._warn_of_size(projected_tables(self.plan.protocol, outcomes, self.pending))
         levels = bool(self.manifest.level_columns)
         writer.write(format_rows(self.plan, runs, outcomes, self._formatters.map, levels=levels))
         self.done += len(runs)
         self.failed += int(np.count_nonzero(outcomes.status >= FIRST_FAILED_STATUS))
         self.request.listener(Written(runs, outcomes))
+
+    def _warn_of_size(self, projected: list[ProjectedTable]) -> None:
+        size, free = sum(table.bytes for table in projected), shutil.disk_usage(self.out).free
+        if size > min(_MANY_RECORDED_BYTES, free / _DISK_PER_PARQUET_BYTE):
+            message = (
+                f"going by the first runs, the logs and agents will take about {size / 1e9:.3g} GB, and several times"
+                f" that until the study ends. The disk has {free / 1e9:.3g} GB free"
+            )
+            self.request.listener(Warned("recorded_size", message))
 
     def _record_inputs(self) -> None:
         """Before the runs that read them are written, so that no kill leaves runs without their record."""

@@ -55,6 +55,11 @@ class Records:
         spans = zip(self.tables, starts, stops, strict=True)
         return Records(self.rows[runs], tuple(table[start:stop] for table, start, stop in spans))
 
+    def thinned(self, cells: int) -> "Records":
+        """With the counts of all rows, but only about this many of each table's first cells, and those in memory."""
+        firsts = (table[: max(0, cells) * len(table) // max(1, table.cells)] for table in self.tables)
+        return Records(self.rows, tuple(TableRows(first.pieces() if len(first) else ()) for first in firsts))
+
     def with_run_ids(self, table: int, run_ids: np.ndarray) -> Iterator[TablePiece]:
         """The table's rows, after a column with the id of each one's run."""
         for piece, rows_of_run in self.tables[table].pieces_of_runs(self.rows[:, table]):

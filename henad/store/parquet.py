@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from henad.errors import HenadError
 from henad.kernels.table_piece import MISSING, TablePiece, is_missing
-from henad.model.table_schema import ColumnSchema, TableSchema
+from henad.model.table_schema import OWN_COLUMNS, ColumnSchema, TableSchema
 
 _GROUP_CELLS = 1 << 21
 _TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -79,6 +79,7 @@ def write_parquet(file: BinaryIO, table: TableSchema, pieces: Iterable[TablePiec
         arrow_schema(table),
         use_dictionary=[column.name for column in columns if column.type == "str"],
         column_encoding={column.name: "DELTA_BINARY_PACKED" for column in columns if column.type == "int"},
+        write_statistics=list(OWN_COLUMNS),  # by which a reader skips row groups. The others would only cost time
         write_page_checksum=True,
     ) as writer:
         for group in _regrouped(pieces, max(1, _GROUP_CELLS // len(columns))):

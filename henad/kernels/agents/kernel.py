@@ -23,6 +23,8 @@ class AgentKernel(WorldKernel):
         super().__init__(CompiledAgents.of(model, build), values)
         if build.tables:
             self.held_cells = self.state.array(self.world.recorder.held)
+        if self.compiled and self.world.listings:
+            self.address_of("list_agents")  # or compiling it would count as a run's time
 
     def list_agents(self, tick: int) -> None:
         if self.world.listings:

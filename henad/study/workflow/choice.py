@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from henad.errors import HenadError
-from henad.store.files import MANIFEST, RUNS, SERIES, SUMMARY
+from henad.store.files import MANIFEST, RUNS, SERIES, SUMMARY, parquet_name
 from henad.store.manifest import Manifest, Origin, read_manifest
 from henad.store.origins import has_other_inputs, present_origin, unchecked
 from henad.study.workflow.layout import DECLARED, Folder, Study
@@ -48,6 +48,9 @@ def _any_is(in_doubt: Callable[[Manifest, Origin], object], directories: list[Pa
 def _is_damaged(folder: Folder) -> bool:
     """Whether publishing it could lose something, since Snakemake first deletes the files that are there."""
     if folder.is_computed and not all((folder.tables / name).exists() for name in (RUNS, SERIES, SUMMARY, MANIFEST)):
+        return True
+    manifests = readable_manifests([folder.tables] * folder.is_computed).values()
+    if not all((folder.tables / parquet_name(table)).exists() for each in manifests for table in each.recorded):
         return True
     present = [name for name in DECLARED if (folder.study.results / name).exists()]
     return (

@@ -4,27 +4,28 @@ import dataclasses
 import math
 import resource
 import sys
-import threading
 import time
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
-from henad.engine.executor import Cancel, Layout, Resources, Workload
-from henad.engine.opening import GpuMaths, gpu_maths, open_executor
+from henad.engine.executor import Resources
+from henad.engine.opening import GpuMaths, gpu_maths
 from henad.errors import HenadError
+from henad.explore.projection import projected_tables
+from henad.explore.trial_runs import sample_runs, timed_runs
 from henad.explore.workload import build_for, workload_of
 from henad.loading.identity import model_digest
 from henad.model.base import Model, schema_of
 from henad.model.schema import Backend
 from henad.plan.plan import Plan
-from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
+from henad.plan.runs import FIRST_FAILED_STATUS, Status
 from henad.plan.spec import Spec
 from henad.store.rows import format_rows
 from henad.study.workflow.sizing import WORKER_MB, Size
 
-_MOST_RUNS, _MOST_SERIES_ROWS = 2000, 1_000_000
+_MOST_RUNS = 2000
 _MOST_GPU_RULE_RUNS = 2**15  # a small run has one thread, and a card has about this many
 _MEMORY_MARGIN = 1.5
 
@@ -35,7 +36,7 @@ class Pilot:
 
     Attributes:
         cut_short: Runs that outlasted the pilot. They count as if they had gone on to their last tick.
-        table_bytes: What the whole study's `runs.csv` and `series.csv` will take.
+        table_bytes: What the whole study's runs, series, logs and agents will take.
         start_seconds: What a job takes to compile, and to open its device.
     """
 
@@ -77,7 +78,7 @@ def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bo
     """Steps runs on one thread, or on the GPU, for about `seconds`. Compiling is not counted."""
     plan, build = Plan(spec, schema_of(model), model_digest(model)), build_for(model, spec)
     gpu, is_rule_on_gpu = build.device == "gpu", build.device != model._backend_
-    sample = _sample(plan, _MOST_GPU_RULE_RUNS if is_rule_on_gpu else _MOST_RUNS)
+    sample = sample_runs(plan, _MOST_GPU_RULE_RUNS if is_rule_on_gpu else _MOST_RUNS)
     resources = Resources(threads=1, gpu_memory=spec.execution.gpu_memory, require_gpu=require_gpu)
     if is_rule_on_gpu and spec.search:
         resources = dataclasses.replace(resources, concurrent=spec.search.batch_size * plan.replicates)
@@ -85,11 +86,11 @@ def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bo
     own_timeout = math.inf if spec.run.timeout_s is None else spec.run.timeout_s
 
     began = time.perf_counter()
-    *_, first_seconds, layout = _timed(workload, resources, sample[:1], timeout=0.01, seconds=None)
+    *_, first_seconds, layout = timed_runs(workload, resources, sample[:1], timeout=0.01, seconds=None)
     start_seconds = time.perf_counter() - began - first_seconds
     # A rule's runs end together on a GPU, and each is charged only its share of their time.
     timeout = min(own_timeout, seconds / 3 / (layout.gpu_tracks if is_rule_on_gpu else 1))
-    runs, outcomes, elapsed, layout = _timed(workload, resources, sample, timeout=timeout, seconds=seconds)
+    runs, outcomes, elapsed, layout = timed_runs(workload, resources, sample, timeout=timeout, seconds=seconds)
 
     cut_short = (outcomes.status == Status.TIMED_OUT) & (timeout < own_timeout)
     shares = np.maximum(outcomes.ticks / max(plan.protocol.last_tick, 1), timeout / (own_timeout or 1))
@@ -105,6 +106,7 @@ def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bo
     rows = format_rows(plan, runs, outcomes)
     series_growth = (outcomes.series_rows / shares).sum() / max(outcomes.series_rows.sum(), 1)
     table_bytes = (len(rows.runs) + sum(map(len, rows.series)) * series_growth) / len(runs) * plan.run_count
+    table_bytes += sum(table.bytes for table in projected_tables(plan.protocol, outcomes, plan.run_count, shares))
 
     # A model in plain Python runs in a process of its own, which has ended. A GPU's driver has not, so it is guessed.
     lane_mb = _peak_child_mb() if model._holds_gil_ else layout.projected_bytes / 1e6 + (WORKER_MB if gpu else 0)
@@ -117,40 +119,6 @@ def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bo
     )
     counts = len(runs), int(cut_short.sum()), int(failed.sum())
     return Pilot(size, *counts, round(table_bytes), start_seconds, gpu_maths(model, build))
-
-
-def _sample(plan: Plan, most: int) -> Runs:
-    """Runs in random order. For a search, they are spread over its space."""
-    rng = np.random.default_rng(0)
-    count = min(plan.run_count, most, max(1, _MOST_SERIES_ROWS // max(plan.protocol.series_rows, 1)))
-    if plan.search is None:
-        return plan.runs(rng.choice(plan.run_count, count, replace=False))
-    configs, ids = plan.base_configs(count), np.arange(count)
-    for factor in plan.search.space:
-        configs.column(factor.target)[:] = factor.decode(rng.random(count))
-    return configs.runs(ids, ids, ids, plan.seeds(ids, ids))
-
-
-def _timed(
-    workload: Workload, resources: Resources, runs: Runs, *, timeout: float, seconds: float | None
-) -> tuple[Runs, Outcomes, float, Layout]:
-    """The runs that ended within `seconds`, their outcomes, the time that they took, and their layout."""
-    workload = dataclasses.replace(workload, protocol=dataclasses.replace(workload.protocol, timeout_s=timeout))
-    cancel, batches = Cancel(), []
-    with open_executor(workload, resources, cancel) as executor:
-        alarm = threading.Timer(seconds or threading.TIMEOUT_MAX, cancel.set)
-        started = ended = time.perf_counter()
-        alarm.start()
-        try:
-            for batch in filter(None, executor.run(RunSource.of(runs))):
-                batches.append(batch)
-                ended = time.perf_counter()
-        finally:
-            alarm.cancel()
-    if not batches:
-        raise HenadError(f"no run of the pilot ended within {seconds:g} s; give it more --seconds")
-    done, outcomes = zip(*batches, strict=True)
-    return Runs.join(done), Outcomes.join(outcomes), ended - started, executor.layout
 
 
 def _peak_child_mb() -> float:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from henad.errors import HenadError
-from henad.store.files import DESIGN, MANIFEST, MODEL_FOLDER, RESULT_NAMES, RUNS, SERIES, replacing
+from henad.store.files import DESIGN, MANIFEST, MODEL_FOLDER, RESULT_NAMES, RUNS, SERIES, is_result_name, replacing
 from henad.store.lock import LOCK, DirectoryBusy, require_idle
 from henad.study.workflow.layout import KEPT_PREFIX, MARKER_PREFIX, REPORT, Folder, Study
 
@@ -30,11 +30,12 @@ def unpublish(study: Study, incoming: Folder | None = None) -> Path | None:
     published = study.published()
     listed = published.marker.read_text("utf-8").splitlines() if published else []
     there = {path.name for path in study.results.glob("*")}
-    names = there.intersection({*_OUR_NAMES, *listed, *(incoming.publishable() if incoming else ())})
+    recorded = set(filter(is_result_name, there)).difference(RESULT_NAMES)
+    names = recorded | there.intersection({*_OUR_NAMES, *listed, *(incoming.publishable() if incoming else ())})
     # Snakemake has deleted the marker of a version that is claimed a second time.
     holder = published or incoming
     # Runs that no version holds can be reused only if their directory stays whole.
-    has_runs = holder and is_copy_of(holder, names & {RUNS, SERIES, MANIFEST})
+    has_runs = holder and is_copy_of(holder, names & {RUNS, SERIES, MANIFEST, *recorded})
     copies = {name for name in names if holder and has_runs and is_copy_of(holder, [name])}
     for folder in study.folders():
         remove(folder.done)
