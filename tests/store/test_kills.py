@@ -92,6 +92,29 @@ def test_killed_merges(tmp_path, unbroken):
         assert tables(directory) == unbroken
 
 
+RECORDING = ("--models", ROOT / "tests/records/outbreak.py", "outbreak --set people=300 --vary chance=0.1,0.5,0.9")
+RECORDING += ("--steps 20 --series-every 10 --log infections --log coughs --agents Person --agents-every 10",)
+
+
+@pytest.mark.parametrize("work", ["sweep", "more replicates", "merge"])
+def test_killed_studies_with_logs_and_agents(tmp_path, work):
+    def everything(directory):
+        return tables(directory) | {path.name: path.read_bytes() for path in directory.glob("[la]*.*.*")}
+
+    command = finish = (*RECORDING, "--reps 100 --resume")
+    cli(*finish, "--out", tmp_path / "unbroken")
+    (tmp_path / "before").mkdir()
+    if work == "more replicates":
+        cli(*RECORDING, "--reps 70 --out", tmp_path / "before")
+    elif work == "merge":
+        shards = [tmp_path / f"shard{index}" for index in range(3)]
+        for index, shard in enumerate(shards):
+            cli(*finish, f"--shard {index}/3 --out", shard)
+        command, finish = ("--merge", *shards), (*finish, "--reuse", *shards)
+    for directory in kill_repeatedly(tmp_path, lambda to: shutil.copytree(tmp_path / "before", to), command, finish):
+        assert everything(directory) == everything(tmp_path / "unbroken")
+
+
 def test_killed_searches(tmp_path):
     search = ("--spec", ROOT / "specs/sir_search_genetic.toml", "--resume")
     cli(*search, "--out", tmp_path / "unbroken")
