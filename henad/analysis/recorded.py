@@ -86,4 +86,4 @@ class RecordedTables(Mapping[str, pd.DataFrame]):
 
 def _frame(table: TableSchema, pieces: list[TablePiece]) -> pd.DataFrame:
     rows = as_arrow(table, TablePiece.join(pieces)) if pieces else pa.Table.from_batches([], arrow_schema(table))
-    return rows.to_pandas(use_threads=False)
+    return rows.to_pandas(use_threads=False, date_as_object=False)

@@ -1,5 +1,6 @@
 """How a value that goes into a log or a table of agents is checked, and made a whole number."""
 
+import datetime
 import enum
 import operator
 from collections.abc import Sequence
@@ -24,11 +25,13 @@ _TAKEN: dict[str, tuple[Any, str]] = {
     "float": (REAL, "numbers"),
     "bool": (bool | np.bool_, "True or False"),
     "str": (str, "text"),
+    "date": (datetime.date, "dates"),
 }
+_FIRST_DAY = datetime.date(1970, 1, 1).toordinal()
 
 
 class LogColumn:
-    """A text is kept as a number that its table gives it, and a member of an `IntEnum` as its value."""
+    """A text is kept as a number that its table gives it, an `IntEnum` as its value, and a date as days from 1970."""
 
     def __init__(self, table: str, name: str, options: tuple[Any, ...]) -> None:
         schema, classes = column_of(name, options), tuple(each for each in options if each is not NoneType)
@@ -37,6 +40,7 @@ class LogColumn:
         self.is_reference, self.is_agent = is_reference(options), issubclass(classes[0], Agent)
         self.int_enum: Any = classes[0] if issubclass(classes[0], enum.Enum) and issubclass(classes[0], int) else None
         self.is_enum = issubclass(classes[0], enum.Enum) and not self.int_enum
+        self.is_date = schema.type == "date"
         self.is_text = schema.type == "str" and not self.int_enum
         self.takes, noun = _TAKEN["int" if self.int_enum else schema.type]
         if self.is_reference or self.is_enum:
@@ -79,6 +83,8 @@ def _word(value: Any, column: LogColumn, texts: Any) -> int:
         return int(value._world_.public_id(value._row_) if column.is_agent else value._row_)
     if column.is_text:
         return int(texts.code_of(value.name if column.is_enum else value))
+    if column.is_date:
+        return int(value.toordinal() - _FIRST_DAY)
     if column.is_float:
         return int(reinterpret(float(value), int))
     return int(value) if isinstance(value, bool | np.bool_) else operator.index(value)

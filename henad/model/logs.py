@@ -1,5 +1,6 @@
 """A table of events that a model adds rows to, and the columns that a study can record."""
 
+import datetime
 import enum
 import typing
 from types import NoneType, UnionType
@@ -18,6 +19,7 @@ _TYPES: tuple[tuple[Any, ColumnType], ...] = (
     (bool | np.bool_, "bool"),
     (int | np.integer, "int"),
     (float | np.floating, "float"),
+    (datetime.date, "date"),
 )
 
 
@@ -28,8 +30,8 @@ class Log(DeclaredTable):
     The rows are kept only if a study asks for the log.
 
     Args:
-        **columns: The type of each column: `int`, `float`, `bool`, `str`, an enum, or a class of agents or cells.
-            With `| None`, a value may be missing. An agent or a cell always may.
+        **columns: The type of each column: `int`, `float`, `bool`, `str`, `date`, an enum, or a class of agents
+            or cells. With `| None`, a value may be missing. An agent or a cell always may.
     """
 
     def __init__(self, **columns: Any) -> None:
@@ -39,7 +41,7 @@ class Log(DeclaredTable):
                 refuse_arguments(f"every log has a column '{name}' already, so leave it out or give it another name")
             elif column_of(name, options) is None:
                 refuse_arguments(
-                    f"the log's column '{name}' needs one of the types int, float, bool and str, an enum, or a class "
+                    f"the log's column '{name}' needs one of the types int, float, bool, str and date, an enum, or a class "
                     f"of agents or cells; it has {columns[name]!r}",
                     misleads_rules=True,
                 )
@@ -56,7 +58,12 @@ class Log(DeclaredTable):
 
 def options_of(hint: Any) -> tuple[Any, ...]:
     """The types that an annotation allows."""
-    return typing.get_args(hint) if typing.get_origin(hint) in (UnionType, typing.Union) else (hint,)
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is typing.Literal:
+        return tuple(dict.fromkeys(map(type, arguments)))
+    if origin in (UnionType, typing.Union):
+        return tuple(dict.fromkeys(option for argument in arguments for option in options_of(argument)))
+    return (hint,)
 
 
 def is_reference(options: tuple[Any, ...]) -> bool:
@@ -71,7 +78,7 @@ def column_of(name: str, options: tuple[Any, ...]) -> ColumnSchema | None:
     if is_reference(options):
         return ColumnSchema(name, "int", is_optional=True)
     classes = [option for option in options if option is not NoneType]
-    if len(classes) != 1 or not isinstance(classes[0], type):
+    if len(classes) != 1 or not isinstance(classes[0], type) or issubclass(classes[0], datetime.datetime):
         return None
     types = (type for base, type in _TYPES if issubclass(classes[0], base))
     return next((ColumnSchema(name, type, NoneType in options) for type in types), None)

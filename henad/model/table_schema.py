@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-ColumnType = Literal["int", "float", "bool", "str"]
+ColumnType = Literal["int", "float", "bool", "str", "date"]
 TableKind = Literal["logs", "agents"]
 # Every recorded table begins with these.
 OWN_COLUMNS = ("run_id", "tick")

@@ -15,7 +15,7 @@ from henad.model.table_schema import OWN_COLUMNS, ColumnSchema, TableSchema
 
 _GROUP_CELLS = 1 << 21
 _TEXT = pa.dictionary(pa.int32(), pa.string())
-_TYPES = {"int": pa.int64(), "float": pa.float64(), "bool": pa.bool_(), "str": _TEXT}
+_TYPES = {"int": pa.int64(), "float": pa.float64(), "bool": pa.bool_(), "str": _TEXT, "date": pa.date32()}
 # pandas's name for each type, and numpy's. With None, whole numbers would become floats, which round an agent's id.
 _PANDAS_TYPES = {
     ("int", False): ("int64", "int64"),
@@ -56,7 +56,8 @@ def _array(column: ColumnSchema, words: np.ndarray, texts: list[str]) -> Any:
     if column.type == "bool":
         return pa.Array.from_buffers(pa.bool_(), len(words), [valid, _bits(words == 1)])
     if column.type != "str":
-        return pa.Array.from_buffers(_TYPES[column.type], len(words), [valid, _buffer(words, np.int64)])
+        data = _buffer(words, np.int32 if column.type == "date" else np.int64)
+        return pa.Array.from_buffers(_TYPES[column.type], len(words), [valid, data])
     encoded = [text.encode() for text in texts]
     offsets = _buffer(np.cumsum([0, *map(len, encoded)]), np.int64)
     levels = pa.Array.from_buffers(pa.large_string(), len(texts), [None, offsets, pa.py_buffer(b"".join(encoded))])
@@ -127,7 +128,7 @@ def _words(array: Any) -> np.ndarray:
     if array.type == pa.bool_():
         words: np.ndarray = _flags(data)[rows].view(np.int8)
     else:
-        words = np.frombuffer(data, np.int32 if array.type == _TEXT else np.int64, rows.stop)[rows]
+        words = np.frombuffer(data, f"<i{array.type.byte_width}", rows.stop)[rows]
     return np.where(_flags(valid)[rows], words, np.int64(MISSING)) if array.null_count else words
 
 

@@ -1,10 +1,12 @@
 """The rows that each kind of rule adds, however it is run."""
 
+import datetime
 import enum
 import inspect
 import io
 import re
 import sys
+from typing import Literal
 
 import numpy as np
 import pytest
@@ -201,6 +203,35 @@ def test_a_long_log_leaves_the_kernel_between_samples():
     assert records.is_spilled and records.rows[0, 0] > 1_900_000
     assert runner.held_bytes() < 20 << 20
     assert (np.diff(records.tables[0].whole().columns[0]) >= 0).all()
+
+
+class Citizen(henad.Agent):
+    born: datetime.date | None = None
+    side: Literal["left", "right"] = "left"
+    diet: Diet = Diet.CLOVER
+    weight: np.float32 = 0.5
+
+
+class Register(henad.AgentModel):
+    id = "register"
+    agents = [Citizen]
+    births = henad.Log(day=datetime.date)
+
+    def init(self):
+        self.spawn(Citizen)
+
+    def step(self):
+        day = datetime.date(1969, 12, 31) + datetime.timedelta(days=self.tick)
+        self.births.add(day=day)
+        self.spawn(Citizen, born=day, side="right")
+
+
+@pytest.mark.parametrize("jit", [True, False])
+def test_dates_and_other_fields(jit):
+    _, tables = recorded(Register, {"logs": ["births"], "agents": ["Citizen"]}, Build(jit=jit), steps=2)
+    days, citizens = [datetime.date(1969, 12, 31), datetime.date(1970, 1, 1)], tables["Citizen"]
+    assert (tables["births"]["day"], citizens["born"]) == (days, [None, *days])
+    assert [citizens[name][1] for name in ("side", "diet", "weight")] == ["right", "CLOVER", 0.5]
 
 
 def test_a_plain_model():

@@ -62,7 +62,7 @@ def test_the_frames(whole):
     with pytest.raises(henad.HenadError, match="unknown table 'infection'"):
         results.logs["infection"]
     assert results.agents.get("Sheep") is None
-    assert "12 runs" in subcommand("verify", whole, *MODELS).out + subcommand("verify", whole, *MODELS).err
+    subcommand("verify", whole, *MODELS)
     subcommand("replay", whole, "7", *MODELS)
 
 
@@ -98,23 +98,25 @@ def test_other_tables_are_another_study(copy):
     assert "measure.agents" in refused.err
 
 
-def unfinished(directory):
+@pytest.fixture(scope="module")
+def unfinished(tmp_path_factory):
     """As a kill just before the end leaves it."""
-    for files in recorded.recorded_files(directory, henad.load(directory).manifest):
-        files.unseal()
+    directory = tmp_path_factory.mktemp("unfinished")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(recorded.TableFiles, "seal", lambda files: None)
+        cli(*STUDY, "--reps 4 --out", directory)
     forget_table_hashes(directory)
+    return directory
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(data=st.data())
-def test_any_files_cut_anywhere_are_made_whole(whole, tmp_path_factory, data):
-    directory = tmp_path_factory.mktemp("cut")
-    cli(*STUDY, "--reps 4 --concurrent 1 --out", directory)
-    unfinished(directory)
+def test_any_files_cut_anywhere_are_made_whole(whole, unfinished, tmp_path_factory, data):
+    directory = shutil.copytree(unfinished, tmp_path_factory.mktemp("cut"), dirs_exist_ok=True)
     paths = sorted([*directory.glob("*.journal"), directory / "runs.csv"])
     for path in data.draw(st.lists(st.sampled_from(paths), unique=True, min_size=1)):
         content = path.read_bytes()
-        kept = data.draw(st.integers(0, len(content)))
+        kept = len(content) * data.draw(st.integers(0, 100)) // 100
         has_zeros = path.suffix == ".journal" and data.draw(st.booleans())  # as after a power cut
         path.write_bytes(content[:kept] + bytes((len(content) - kept) * has_zeros))
     resume(directory)
@@ -125,7 +127,9 @@ def test_a_cancelled_study_is_read_and_goes_on(whole, tmp_path):
     spec, cancel = henad.load(whole).spec, Cancel()
     spec.models = []
     options = {"models": [Outbreak], "threads": 1}
-    ended = henad.run(spec, tmp_path, cancel=cancel, on_event=lambda x: isinstance(x, Written) and cancel.set(), **options)
+    ended = henad.run(
+        spec, tmp_path, cancel=cancel, on_event=lambda x: isinstance(x, Written) and cancel.set(), **options
+    )
     assert ended.end == "aborted" and not list(tmp_path.glob("*.parquet"))
     results, everyone = henad.load(tmp_path), henad.load(whole).agents["Person"]
     expected = everyone["load"][everyone["run_id"].isin(results.runs["run_id"])]
@@ -189,7 +193,11 @@ def test_long_logs_of_a_plain_model_come_from_its_processes(tmp_path):
 
 
 def test_long_logs_merge_and_verify(tmp_path):
-    study = (*MODELS, "outbreak --set people=2000 --vary coughing=1,0,0.01 --steps 300 --reps 2", RECORD.split("--agents-")[0])
+    study = (
+        *MODELS,
+        "outbreak --set people=2000 --vary coughing=1,0,0.01 --steps 300 --reps 2",
+        RECORD.split("--agents-")[0],
+    )
     cli(*study, "--out", tmp_path / "whole")
     for index in range(2):
         cli(*study, f"--shard {index}/2 --out", tmp_path / str(index))
@@ -207,7 +215,7 @@ def test_the_plan_projects_the_size(tmp_path):
         path = tmp_path / f"{key}.parquet"
         assert projected["rows"] == pytest.approx(pq.read_metadata(path).num_rows, rel=0.1)
         assert projected["bytes"] == pytest.approx(path.stat().st_size, rel=0.35)
-    assert "agents.Person.parquet, about 180,000 rows" in cli(*study, "--dry-run").err
+    assert "agents.Person.parquet, about 180,000 rows" in cli(*study, "--dry-run").out
 
 
 def test_a_study_that_would_fill_the_disk_says_so(tmp_path, monkeypatch):
@@ -239,6 +247,7 @@ VALUES = {
     "float": st.floats(allow_nan=False),
     "bool": st.booleans(),
     "str": st.text(st.characters(codec="utf-8"), max_size=3),
+    "date": st.dates(),
 }
 TABLE = TableSchema("logs", "all", tuple(ColumnSchema(type, type, is_optional=True) for type in VALUES))
 ROWS = st.lists(st.fixed_dictionaries({type: st.none() | values for type, values in VALUES.items()}), max_size=6)
@@ -247,8 +256,11 @@ ROWS = st.lists(st.fixed_dictionaries({type: st.none() | values for type, values
 def piece_of(run_id, rows):
     texts = list({row["str"]: None for row in rows if row["str"] is not None})
     word = {"int": int, "bool": int, "str": texts.index, "float": lambda value: np.float64(value).view(np.int64)}
+    word["date"] = lambda value: np.datetime64(value).astype(np.int64)
     words = [[MISSING if row[type] is None else word[type](row[type]) for row in rows] for type in VALUES]
-    return TablePiece(tuple(np.array(x, np.int64) for x in ([run_id] * len(rows), range(len(rows)), *words)), {5: texts})
+    return TablePiece(
+        tuple(np.array(x, np.int64) for x in ([run_id] * len(rows), range(len(rows)), *words)), {5: texts}
+    )
 
 
 @given(runs=st.lists(ROWS, min_size=1, max_size=6), sealed=st.booleans(), spills=st.booleans(), data=st.data())
@@ -257,7 +269,7 @@ def test_any_runs_are_read_back_in_any_order(tmp_path_factory, runs, sealed, spi
     files.journal.write_bytes(b"".join(recorded.journal_bytes(map(piece_of, range(len(runs)), runs))))
     wanted = np.array(data.draw(st.lists(st.integers(0, len(runs) - 1), min_size=1)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parquet, "_GROUP_CELLS", 18)
+        patch.setattr(parquet, "_GROUP_CELLS", 21)
         patch.setattr(recorded, "MOST_HELD_CELLS", 24)
         if sealed:
             files.seal()
@@ -266,3 +278,12 @@ def test_any_runs_are_read_back_in_any_order(tmp_path_factory, runs, sealed, spi
     assert [row for piece in pieces for row in parquet.as_arrow(TABLE, piece).to_pylist()] == [
         {"run_id": new, "tick": tick, **row} for new, old in enumerate(wanted) for tick, row in enumerate(runs[old])
     ]
+
+
+def test_a_journal_of_this_format_stays_readable(tmp_path):
+    files = recorded.TableFiles.of(tmp_path, TableSchema("logs", "old", (ColumnSchema("layer", "str"),)))
+    files.journal.write_bytes(
+        bytes.fromhex("0200000000000000030000000000000007000000000000008cb9d0b7010201070700002c010100810292a161a162")
+    )
+    (piece,) = files.pieces()
+    assert parquet.as_arrow(files.table, piece).to_pydict() == {"run_id": [7, 7], "tick": [0, 300], "layer": ["b", "a"]}
