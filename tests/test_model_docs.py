@@ -10,7 +10,9 @@ from tests.support import ROOT, cli, subcommand
 EXAMPLES = ROOT / "examples"
 
 
-@pytest.mark.parametrize("page", ["events.md", "logs.md", "data.md", "models.md", "rules.md", "strata.md", "tutorial.md"])
+@pytest.mark.parametrize(
+    "page", ["events.md", "logs.md", "data.md", "models.md", "rules.md", "strata.md", "tutorial.md"]
+)
 def test_a_page_works_as_printed(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     studies = []

@@ -27,6 +27,7 @@ _TAKEN: dict[str, tuple[Any, str]] = {
     "str": (str, "text"),
     "date": (datetime.date, "dates"),
 }
+_FEW_ROWS = 1024  # which are not worth narrowing
 _FIRST_DAY = datetime.date(1970, 1, 1).toordinal()
 
 
@@ -112,7 +113,7 @@ def require_all_named(log: str, columns: tuple[LogColumn, ...], unnamed: tuple[A
 
 def piece_of(columns: Sequence[LogColumn], words: Sequence[np.ndarray], texts: Sequence[str]) -> TablePiece:
     """A copy of the `words`: the ticks, and then each of the columns."""
-    copies = [each.copy() if (narrow := narrowed(each)) is each else narrow for each in words]
+    copies = [each.copy() if len(each) < _FEW_ROWS or (narrow := narrowed(each)) is each else narrow for each in words]
     # Parquet holds only valid Unicode, and Python's text need not be.
     distinct: dict[str, int] = {}
     valid = (text.encode(errors="backslashreplace").decode() for text in texts)

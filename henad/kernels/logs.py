@@ -5,9 +5,12 @@ The tapes are joined in that order when the pass closes, so the rows are as one 
 On a tape, each row is its table's number and then its words.
 """
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from henad.compiler.execution import CompiledState
 from henad.compiler.library.primitives import (
@@ -34,6 +37,7 @@ from henad.model.base import Build, Model, declared_logs
 
 UNCHECKED = True
 _FIRST_ROOM = 256
+_END_OF_TEXT = -1
 
 
 class HeldRows:
@@ -53,10 +57,14 @@ class HeldRows:
         self.words = tuple(Column(int, key) for _ in columns)
         self.length, self.room = Column(int, SCALARS), Column(int, SCALARS)
         self.codes = Column(None, SCALARS) if any(column.is_text for column in columns) else None
+        # The keys of `codes` again, which Python reads many times faster than it would the dict.
+        self.letters, self.letters_key = Column(np.int32, f"{key} texts"), f"{key} texts"
+        self.letter_count, self.letter_room = Column(int, SCALARS), Column(int, SCALARS)
         self.width = len(columns) + 1
 
     def state_columns(self) -> dict[str, Column]:
         named = {"length": self.length, "room": self.room, "codes": self.codes, "tick": self.ticks}
+        named |= {"letters": self.letters, "letter count": self.letter_count, "letter room": self.letter_room}
         named |= {f"column {number}": column for number, column in enumerate(self.words)}
         return {f"{self.key} {role}": column for role, column in named.items() if column}
 
@@ -74,9 +82,25 @@ class HeldRows:
     def make_room(self, world: Any, row: int) -> None:
         if self.codes is not None and row == 0:
             items(world, self.codes)[0] = {}
+            items(world, self.letter_count)[0] = 0
         if row == items(world, self.room)[0]:
             world.resize(self.key, 2 * row + _FIRST_ROOM)
             items(world, self.room)[0] = 2 * row + _FIRST_ROOM
+
+    @outlined
+    def new_code(self, world: Any, text: str) -> int:
+        codes, place = items(world, self.codes)[0], items(world, self.letter_count)[0]
+        end = items(world, self.letter_count)[0] = place + len(text) + 1
+        if end > items(world, self.letter_room)[0]:
+            world.resize(self.letters_key, 2 * end)
+            items(world, self.letter_room)[0] = 2 * end
+        for letter in text:
+            items(world, self.letters)[place] = ord(letter)
+            place += 1
+        items(world, self.letters)[place] = _END_OF_TEXT
+        items(world, self.held)[0] += len(text) + 1
+        code = codes[text] = len(codes)
+        return code
 
     @expanded
     def add(self, world: Any, tick: int, values: tuple[Any, ...]) -> None:
@@ -103,7 +127,13 @@ class HeldRows:
             return None
         state.array(self.length)[0] = 0
         words = [state.array(column)[:length] for column in (self.ticks, *self.words)]
-        return piece_of(self.columns, words, list(state.items(self.codes)[0]) if self.codes else [])
+        return piece_of(self.columns, words, self._texts(state) if self.codes else [])
+
+    def _texts(self, state: Any) -> list[str]:
+        letters = state.array(self.letters)[: state.array(self.letter_count)[0]]
+        ends = np.flatnonzero(letters == _END_OF_TEXT).tolist()
+        whole = np.maximum(letters, 0).astype("<i4").tobytes().decode("utf-32-le", "surrogatepass")
+        return [whole[start + 1 : end] for start, end in itertools.pairwise([-1, *ends])]
 
 
 @expanded
@@ -120,11 +150,9 @@ class _Texts:
     _rows: Any
 
     def code_of(self, text: str) -> int:
-        codes = items(self._world, self._rows.codes)[0]
-        code: int = codes.get(text, -1)
+        code: int = items(self._world, self._rows.codes)[0].get(text, -1)
         if rarely(code < 0):
-            code = len(codes)
-            codes[text] = code
+            code = self._rows.new_code(self._world, text)
         return code
 
 

@@ -41,8 +41,8 @@ class Log(DeclaredTable):
                 refuse_arguments(f"every log has a column '{name}' already, so leave it out or give it another name")
             elif column_of(name, options) is None:
                 refuse_arguments(
-                    f"the log's column '{name}' needs one of the types int, float, bool, str and date, an enum, or a class "
-                    f"of agents or cells; it has {columns[name]!r}",
+                    f"the log's column '{name}' needs one of the types int, float, bool, str and date, an enum, or a "
+                    f"class of agents or cells; it has {columns[name]!r}",
                     misleads_rules=True,
                 )
                 del self._columns[name]

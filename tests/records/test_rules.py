@@ -288,7 +288,7 @@ class Wrong(henad.{base}):
 
 
 def written(tmp_path, base="AgentModel", columns="size=int", stat="1", line="pass"):
-    (tmp_path / "wrong.py").write_text(MODEL.format(**locals()))
+    (tmp_path / "wrong.py").write_text(MODEL.format(**locals()), "utf-8")
     return henad.load_models(tmp_path / "wrong.py").named("wrong")
 
 
@@ -336,6 +336,12 @@ def test_a_log_that_is_not_asked_for_keeps_every_strategy(tmp_path, name):
     source = "import enum, henad, numpy as np\n" + source[source.index("class Patch") :]
     (tmp_path / "without.py").write_text(re.sub(r"self\.(model\.)?\w+\.add\(.*", "pass", source))
     assert decisions(STUDIES[name][0]) >= decisions(henad.load_models(tmp_path / "without.py").named(name)) > set()
+
+
+def test_many_texts_and_odd_ones(tmp_path):
+    line = "for n in range(60_000): self.seen.add(text='' if n == 7 else f'\\0{self.tick}é{n}🙂')"
+    _, tables = recorded(written(tmp_path, columns="text=str", line=line), {"logs": ["seen"]}, steps=3)
+    assert tables["seen"]["text"] == ["" if n == 7 else f"\0{t}é{n}🙂" for t in range(3) for n in range(60_000)]
 
 
 def test_a_wide_log(tmp_path):
