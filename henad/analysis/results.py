@@ -10,10 +10,12 @@ import pandas as pd
 
 from henad.analysis import scenarios, statistics
 from henad.analysis.grouping import RunsByConfig, among, require_once
+from henad.analysis.recorded import RecordedTables
 from henad.analysis.tables import Tables, typed_column
 from henad.errors import HenadError
 from henad.plan.plan import Plan
 from henad.plan.reducers import protocol_of
+from henad.plan.spec_tables import LIMIT
 from henad.store import files
 from henad.store.manifest import Manifest, read_manifest
 
@@ -70,6 +72,20 @@ class Results:
     def series(self) -> pd.DataFrame:
         series = self._whole(files.SERIES, self.series_chunks(self.runs["run_id"].to_numpy()))
         return series.sort_values("run_id", kind="stable", ignore_index=True)
+
+    @cached_property
+    def logs(self) -> RecordedTables:
+        """By name, a frame for each log that the study asked for."""
+        return RecordedTables("logs", self.manifest.recorded, self.directories, self._runs_and_directories)
+
+    @cached_property
+    def agents(self) -> RecordedTables:
+        """By kind, a frame with the agents' fields that the study asked for."""
+        return RecordedTables("agents", self.manifest.recorded, self.directories, self._runs_and_directories)
+
+    def _runs_and_directories(self) -> tuple[pd.DataFrame, np.ndarray]:
+        shards = self.runs["run_id"].to_numpy() % min(self.manifest.shard.count, LIMIT)
+        return self.runs, np.searchsorted([manifest.shard.index for manifest in self.manifests], shards)
 
     @cached_property
     def summary(self) -> pd.DataFrame:

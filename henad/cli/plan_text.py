@@ -9,6 +9,7 @@ from henad.plan.designs import Design
 from henad.plan.search import SearchPlan
 from henad.plan.spec_tables import Factor
 from henad.search.pattern_space import Axis
+from henad.store.files import parquet_name
 from henad.store.reuse import Offer
 from henad.text import counted, number_text
 
@@ -41,8 +42,14 @@ def plan_lines(planned: Planned) -> list[str]:
         ("layout", [_layout_text(planned.layout)]),
         ("memory", [f"{size(planned.layout.projected_bytes)} projected for concurrent runs"]),
         ("series rows", [str(planned.series_rows)]),
+        ("records", _recorded_texts(planned)),
     ]
     return [title, *item_lines(items)]
+
+
+def _recorded_texts(planned: Planned) -> list[str]:
+    sizes = {each.table: f", about {each.rows:,} rows in {size(each.bytes)}" for each in planned.projected}
+    return [parquet_name(table) + sizes.get(table, "") for table in planned.plan.protocol.tables]
 
 
 def offer_text(offer: Offer) -> str:

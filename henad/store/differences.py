@@ -68,7 +68,7 @@ def resume_difference(there: Manifest, here: Manifest, plan: Plan) -> str | None
     if _study_hash(there) != _study_hash(here):
         hint = "For a new directory that takes the runs which both share, use --reuse"
         return f"{plan_difference(there.full_spec(), plan.spec)}. {hint}"
-    if there.columns != here.columns:
+    if (there.columns, there.recorded) != (here.columns, here.recorded):
         return "its columns differ"
     if there.shard != here.shard:
         return f"it holds shard {there.shard}, not {here.shard}"
