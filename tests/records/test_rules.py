@@ -16,6 +16,8 @@ from henad.engine.executor import Workload
 from henad.engine.runner import Runner
 from henad.errors import ModelError
 from henad.kernels.opening import compiled_model
+from henad.loading.fingerprint import Fingerprint
+from henad.model.authors import is_authors
 from henad.model.base import Build, schema_of
 from henad.plan.plan import Plan
 from henad.plan.records import RunRecords
@@ -350,3 +352,17 @@ def test_a_wide_log(tmp_path):
     line = f"self.seen.add({', '.join(f'{name}={value!r}' for name, value in values.items())})"
     _, tables = recorded(written(tmp_path, columns=columns, line=line), {"logs": ["seen"]}, steps=1)
     assert tables["seen"] == {"run_id": [0], "tick": [0], **{name: [value] for name, value in values.items()}}
+
+
+def test_reading_the_declarations_leaves_the_digest():
+    class Fresh(Outbreak):
+        pass
+
+    def digest():
+        fingerprint = Fingerprint(is_authors, lambda function: "")
+        fingerprint.add(Fresh)
+        return fingerprint.hexdigest()
+
+    before = digest()
+    assert "Person" in [table.name for table in schema_of(Fresh).tables]
+    assert digest() == before
