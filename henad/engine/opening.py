@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from henad.engine.executor import Cancel, Executor, Resources, Workload
 from henad.engine.stepper import Stepper
 from henad.errors import Place
-from henad.model.base import Build, Model, checked_build
+from henad.model.base import Build, Model, checked_build, schema_of
 
 GpuMaths = dict[str, Place | None]
 
@@ -32,6 +33,21 @@ def gpu_maths(model: type[Model], build: Build, *, acts: bool = False, opening: 
 
 
 def open_executor(workload: Workload, resources: Resources, cancel: Cancel) -> Executor:
+    if not workload.protocol.fits:
+        return _executor_of_model(workload, resources, cancel)
+    from henad.engine.scoring import ScoringExecutor
+
+    schema = schema_of(workload.model)
+    sizes, first = (
+        None if values is None else values[:, : len(schema.params)].copy()
+        for values in (workload.sizes, workload.first_configs)
+    )
+    assert sizes is not None
+    inner = _executor_of_model(replace(workload, sizes=sizes, first_configs=first), resources, cancel)
+    return ScoringExecutor(inner, schema, workload.protocol)
+
+
+def _executor_of_model(workload: Workload, resources: Resources, cancel: Cancel) -> Executor:
     if workload.model._backend_ == "gpu":
         from henad.engine.gpu.shader_executor import ShaderExecutor
 

@@ -62,7 +62,7 @@ class _Search:
         self._session, self._plan = session, plan
         self._method = method_of(plan.search, plan.replicates)
         self._tables = tables_of(plan, self._method, manifest)
-        measured = [*plan.reducer_columns, *plan.protocol.level_columns]
+        measured = [*plan.reducer_columns, *plan.protocol.level_columns, *(param.id for param in plan.schema.params)]
         self._told = [measured.index(column) for column in plan.search.told]
         session.settle()
         self._own = own_runs(session.request.out, session.previous, plan.search.told)
@@ -168,7 +168,7 @@ class _Search:
     def _write_computed(self, batch: _Batch, runs: Runs, outcomes: Outcomes, writer: TableWriter) -> None:
         self._session.write(writer, runs, outcomes)
         failed = (outcomes.status >= FIRST_FAILED_STATUS)[:, None]
-        values = np.where(failed, np.nan, np.hstack([outcomes.reducers, outcomes.levels])[:, self._told])
+        values = np.where(failed, np.nan, np.hstack([outcomes.reducers, outcomes.levels, runs.values])[:, self._told])
         batch.stored["values"][batch.written : batch.written + len(runs)] = values
         batch.written += len(runs)
         self._status_counts += np.bincount(outcomes.status, minlength=len(Status))

@@ -10,6 +10,8 @@ from henad.model.stats import Color
 from henad.model.table_schema import TableSchema
 
 Backend = Literal["cpu", "gpu"]
+# A study's schema has its fits' own parameters after the model's, with ids that start so.
+FIT_PREFIX = "fit."
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ class Schema:
     stats: tuple[StatSchema, ...]
     actions: tuple[ActionSchema, ...]
     tables: tuple[TableSchema, ...] = field(default=(), compare=False)
+
+    @cached_property
+    def model_params(self) -> tuple[Param, ...]:
+        return tuple(param for param in self.params if not param.id.startswith(FIT_PREFIX))
 
     @cached_property
     def stat_columns(self) -> list[str]:

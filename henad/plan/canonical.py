@@ -10,6 +10,7 @@ import msgspec
 from henad.errors import HenadError, about
 from henad.model.params import value_text
 from henad.plan.conditions import condition_text
+from henad.plan.fits import TOTAL
 from henad.plan.reducers import listed_reducers
 from henad.plan.scenario_tables import pool_interventions
 from henad.plan.spec import Spec
@@ -53,6 +54,9 @@ def canonical(spec: Spec) -> Spec:
     factors = [factor for block in spec.block for factor in block.factors]
     if search := spec.search:
         factors += search.space
+        if search.objective and search.objective.column == TOTAL:
+            for fit in measure.fit:
+                fit.weight = 1.0 if fit.weight is None else fit.weight
         if (objective := search.objective) and objective.aggregate is None:
             objective.aggregate = "mean_curve" if _is_fit(objective.column, measure) else "median"
         table = METHODS[search.algorithm].Settings
@@ -75,7 +79,8 @@ def _spell_changes(changes: list[Change]) -> None:
 def _is_fit(column: str, measure: Measure) -> bool:
     """A fit may name a vector or a histogram by its label."""
     endings = itertools.product(measure.fit, ("", ".magnitude", ".total"))
-    return any(column == f"{fit.column}{part}:{fit.name or fit.distance}" for fit, part in endings)
+    is_total = column == TOTAL and bool(measure.fit)
+    return is_total or any(column == f"{fit.column}{part}:{fit.name or fit.distance}" for fit, part in endings)
 
 
 def _seed(seed: Seed) -> Seed:

@@ -16,7 +16,7 @@ def repeat_command(
 ) -> str:
     """Quoted for a POSIX shell. `config` holds the run's config cells by column, and `ticks` the tick it ended on."""
     words = ["henad-cli", *(word for file in model_files for word in ("--models", file)), schema.id]
-    for param in schema.params:
+    for param in schema.model_params:
         if config[param.id] != param.text(param.default):
             words += ["--set", f"{param.id}={config[param.id]}"]
     for action in spec.action:

@@ -67,7 +67,7 @@ def schema_hash(schema: Schema) -> int:
     return fnv1a(
         _text("henad.schema.1")
         + _text(schema.id)
-        + _list(map(declaration, schema.params))
+        + _list(map(declaration, schema.model_params))
         + _list(_text(stat.label) for stat in schema.stats)
         + _list(_text(action.id) for action in schema.actions)
     )
@@ -114,9 +114,16 @@ def _change(change: Change) -> bytes:
 
 
 def _fit(fit: Fit) -> bytes:
-    settings = b"".join(map(_text, (fit.column, fit.name or "", fit.distance, fit.compare))) + _double(fit.scale)
+    settings = b"".join(map(_text, (fit.column, fit.name or "", fit.distance, fit.compare))) + _double(fit.factor)
     values = (_optional(None if value == "" else _double(float(value))) for value in fit.values or ())
-    return settings + _list(map(_whole, fit.ticks or ())) + _list(values)
+    added = {"rates": fit.rates or None, "noise": fit.noise, "weight": fit.weight, "trials": fit.trials}
+    later = b"".join(_text(key) + _setting_of_fit(value) for key, value in added.items() if value is not None)
+    return settings + _list(map(_whole, fit.ticks or ())) + _list(values) + later
+
+
+def _setting_of_fit(value: float | str | Sequence[float | str]) -> bytes:
+    items = [value] if isinstance(value, int | float | str) else value
+    return _list(_byte(1) + _text(item) if isinstance(item, str) else _byte(0) + _double(item) for item in items)
 
 
 def config_bytes(

@@ -1,10 +1,12 @@
 """What each run of a study does and records: its length, samples, stop condition and reducers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+from henad.model.schema import FIT_PREFIX
 from henad.model.table_schema import TableSchema
 from henad.plan.conditions import Condition
-from henad.plan.distances import Observed
+from henad.plan.distances import Distance, Observed
 from henad.plan.folds import Kind
 
 LAST_TICK = 2**63 - 1  # no run gets there, so later ticks can be clamped to it
@@ -14,7 +16,7 @@ LAST_TICK = 2**63 - 1  # no run gets there, so later ticks can be clamped to it
 class Reducer:
     """Gives the column `name` from one stat column: a `kind` of fold, or the distance to what was `observed`.
 
-    With a `condition`, it gives the first tick at which that holds.
+    With a `condition`, it gives the first tick at which that holds. With `weights`, it adds up the fits so named.
     """
 
     name: str
@@ -22,6 +24,7 @@ class Reducer:
     kind: Kind | None = None
     observed: Observed | None = None
     condition: Condition = ()
+    weights: tuple[tuple[str, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,15 +71,25 @@ class Protocol:
     def last_tick(self) -> int:
         return self.warmup + self.steps
 
-    @property
-    def fits(self) -> dict[str, Observed]:
+    @cached_property
+    def fits(self) -> dict[str, Distance]:
         """By reducer column."""
-        return {reducer.name: reducer.observed for reducer in self.reducers if reducer.observed}
+        targets = {reducer.name: reducer.observed for reducer in self.reducers if reducer.observed}
+        fits = {name: Distance((target,)) for name, target in targets.items()}
+        for reducer in self.reducers:
+            if weights := dict(reducer.weights):
+                fits[reducer.name] = Distance(tuple(targets[name] for name in weights), tuple(weights.values()))
+        return fits
+
+    @property
+    def fit_params(self) -> list[str]:
+        """The ids of the parameters that follow the model's in a run's values."""
+        return sorted({id for fit in self.fits.values() for id in fit.params if id.startswith(FIT_PREFIX)})
 
     @property
     def level_columns(self) -> list[str]:
         """The columns for a run's stats at the observed ticks. Fits of one stat share them."""
-        return list(dict.fromkeys(column for observed in self.fits.values() for column in observed.columns))
+        return list(dict.fromkeys(column for fit in self.fits.values() for column in fit.level_columns))
 
     @property
     def windows(self) -> dict[str, int]:

@@ -63,7 +63,11 @@ def within_run(fit: Fit, run: Run) -> Fit:
     kept = [(tick, value) for tick, value in zip(fit.ticks, fit.values, strict=True) if first <= tick <= last]
     if kept and fit.compare == "changes" and fit.ticks[0] <= first:
         kept[0] = kept[0][0], ""
-    return msgspec.structs.replace(fit, ticks=[tick for tick, _ in kept], values=[value for _, value in kept])
+    trials = fit.trials
+    if isinstance(trials, list):
+        trials = [count for tick, count in zip(fit.ticks, trials, strict=False) if first <= tick <= last]
+    ticks, values = [tick for tick, _ in kept], [value for _, value in kept]
+    return msgspec.structs.replace(fit, ticks=ticks, values=values, trials=trials)
 
 
 def observation_counts(fit: Fit, run: Run) -> tuple[int, int]:

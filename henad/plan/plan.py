@@ -17,9 +17,10 @@ from henad.plan.change_ranges import require_in_range
 from henad.plan.changes import base_config, require_some_ticks
 from henad.plan.designs import Context, Design, check_block
 from henad.plan.draws import DrawTable
+from henad.plan.fits import fit_name, with_fit_params
 from henad.plan.fnv import fnv1a
 from henad.plan.observations import observation_counts
-from henad.plan.reducers import fit_name, protocol_of
+from henad.plan.reducers import protocol_of
 from henad.plan.runs import Configs, Runs
 from henad.plan.scenarios import Scenarios, require_crossable
 from henad.plan.search import check_search
@@ -76,6 +77,7 @@ class Plan:
 
     def __init__(self, spec: Spec, schema: Schema, digest: str | None = None, gpu_maths: Iterable[str] = ()) -> None:
         self.spec = spec = canonical(spec)
+        schema = with_fit_params(schema, spec.measure.fit)
         self.schema, self.digest, self.gpu_maths = schema, digest, sorted(gpu_maths)
         self.root = seed_value(spec.seeds.root)
         require_crossable(spec)
@@ -217,6 +219,13 @@ class Plan:
             *(one.targets for one in self.designs),
         )
         return any(self.targets[column] in targets for targets in groups)
+
+    def require_fit_values(self) -> None:
+        """A fit's own parameter has no default."""
+        searched = [factor.target.column for factor in self.search.space] if self.search else []
+        for id in self.protocol.fit_params:
+            if not (id in self.spec.set or id in searched or self.varies(id)):
+                raise HenadError(f"the fit's parameter '{id}' has no value. Give it one under [set], or vary it")
 
     def warnings(self) -> list[str]:
         last_tick, noun = self.protocol.last_tick, "run" if self.draws else "config"

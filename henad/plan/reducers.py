@@ -1,21 +1,18 @@
 """Reducers and stop conditions, from their text to a `Protocol`."""
 
 import itertools
-import math
 import re
 
 from henad.errors import HenadError, about
 from henad.model.schema import Schema
-from henad.plan.calendar import tick_text
 from henad.plan.changes import change_rules
 from henad.plan.conditions import condition_of, condition_text, parse_comparison
-from henad.plan.distances import Observed
+from henad.plan.fits import fit_reducers, require_sampled
 from henad.plan.folds import Comparison, Fold, parse_kind
 from henad.plan.measure import Protocol, Reducer, Stop
-from henad.plan.observations import within_run
 from henad.plan.recording import recorded_tables
 from henad.plan.spec import Spec
-from henad.plan.spec_tables import Fit, Measure
+from henad.plan.spec_tables import Measure
 from henad.text import U64_MAX
 
 _DEFAULT_KINDS = ("final", "min", "max", "mean")
@@ -41,11 +38,6 @@ def _is_compound(kind: str) -> bool:
 def listed_reducers(measure: Measure) -> list[tuple[str, str]]:
     """Each added reducer's column as typed, and its kind in canonical text."""
     return [(entry.column, kind_text(kind)) for entry in measure.reducers for kind in entry.kinds]
-
-
-def fit_name(fit: Fit, schema: Schema) -> str:
-    """The reducer column of a fit."""
-    return f"{schema.stat_columns[schema.column_index(fit.column)]}:{fit.name or fit.distance}"
 
 
 def protocol_of(spec: Spec, schema: Schema) -> Protocol:
@@ -91,44 +83,5 @@ def _reducers(spec: Spec, schema: Schema) -> tuple[Reducer, ...]:
                 continue
             reducers.setdefault(name, Reducer(name, index, kind := parse_kind(text)[1]))
             if kind.fold == Fold.AT:
-                _require_sampled(kind.start, spec, f"'{name}' needs tick {kind.start}")
-    for number, fit in enumerate(spec.measure.fit):
-        with about(f"measure.fit[{number}]"):
-            name = fit_name(fit, schema)
-            if name in reducers:
-                raise HenadError(f"there is already a column '{name}'; give this fit a `name`")
-            index = schema.column_index(fit.column)
-            reducers[name] = Reducer(name, index, observed=_observed(fit, spec, schema.stat_columns[index]))
-    return tuple(reducers.values())
-
-
-def _require_sampled(tick: int, spec: Spec, need: str) -> None:
-    first, last, every = spec.run.warmup, spec.run.warmup + spec.run.steps, spec.measure.stats_every
-    if not first <= tick <= last or (tick != last and (tick - first) % every):
-        raise HenadError(f"{need}, but runs are sampled every {every} from tick {first} to {last}")
-
-
-def _observed(fit: Fit, spec: Spec, stat: str) -> Observed:
-    if fit.ticks is None or fit.values is None or len(fit.ticks) != len(fit.values):
-        raise HenadError("give `file` in a spec file, or `ticks` and `values` of one length")
-    if any(earlier >= later for earlier, later in itertools.pairwise(fit.ticks)):
-        raise HenadError("the observations' ticks must rise")
-    first, changes, kept = spec.run.warmup, fit.compare == "changes", within_run(fit, spec.run)
-    ticks, values = kept.ticks or [], [math.nan if value == "" else float(value) for value in kept.values or ()]
-    if all(map(math.isnan, values)) and any(value != "" for value in fit.values):
-        raise HenadError(
-            f"no observation lies within the run: they span the ticks {fit.ticks[0]} to {fit.ticks[-1]}, and it"
-            f" spans {first} to {first + spec.run.steps}"
-        )
-    if all(map(math.isnan, values)) or any(map(math.isinf, values)) or not math.isfinite(fit.scale):
-        raise HenadError("a fit needs at least one observation, and finite numbers")
-    if fit.distance == "poisson" and any(value < 0 for value in values):
-        raise HenadError("the Poisson deviance needs counts, and an observation is negative")
-    calendar = spec.run.calendar
-    for tick in ticks:
-        _require_sampled(tick, spec, f"{tick_text(tick, calendar)} is observed")
-    if changes and fit.ticks[0] > first:
-        ticks, values = [first, *ticks], [math.nan, *values]
-    return Observed(
-        tuple(ticks), tuple(values), fit.scale, changes, fit.distance, tuple(f"{stat}@{tick}" for tick in ticks)
-    )
+                require_sampled(kind.start, spec, f"'{name}' needs tick {kind.start}")
+    return (*reducers.values(), *fit_reducers(spec, schema, list(reducers)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from henad.errors import HenadError, about, unknown
-from henad.plan.distances import Observed
+from henad.plan.distances import Distance
 from henad.plan.levels import Levels, Values, Varied, check_factors
 from henad.plan.measure import Protocol
 from henad.plan.seeds import generator_start, search_seed
@@ -29,7 +29,7 @@ class SearchPlan:
     space: list[Varied]
     watched: list[str]
     seed: int
-    fit: Observed | None = None
+    fit: Distance | None = None
 
     @property
     def told(self) -> list[str]:
@@ -66,13 +66,26 @@ def check_search(spec: Spec, search: Search, targets: dict[str, Target], protoco
     return SearchPlan(search, list(map(_without_repeats, space)), watched, seed, _judged_fit(search, protocol))
 
 
-def _judged_fit(search: Search, protocol: Protocol) -> Observed | None:
+def _judged_fit(search: Search, protocol: Protocol) -> Distance | None:
     objective = search.objective
     if objective is None or objective.aggregate != "mean_curve":
         return None
     if objective.column not in protocol.fits:
         raise HenadError(f"search.objective: 'mean_curve' needs the column of a fit, and '{objective.column}' is none")
-    return protocol.fits[objective.column]
+    fit = protocol.fits[objective.column]
+    return _ForScores(fit.targets, fit.weights)
+
+
+class _ForScores(Distance):
+    """Under the names that `search/scores.py` calls, in place of `columns` and `of`."""
+
+    ticks = property(lambda self: self.columns)
+
+    def modelled(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def distance_of(self, values: np.ndarray) -> np.ndarray:
+        return Distance(self.targets, self.weights).of(values)
 
 
 def _without_repeats(factor: Varied) -> Varied:

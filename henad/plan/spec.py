@@ -116,6 +116,11 @@ def read_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
                 text = source.read_table(_beside(file, fit.file), fit.file)
                 with about(fit.file):
                     fit.ticks, fit.values = read_observations(text, fit, spec.run.calendar)
+                    if fit.trials_column and fit.trials is not None:
+                        raise HenadError("give `trials` or `trials_column`, but not both")
+                    if fit.trials_column:
+                        tested = msgspec.structs.replace(fit, value_column=fit.trials_column)
+                        fit.trials = read_observations(text, tested, spec.run.calendar)[1]
         read_draws(spec, source, file.parent)
     spec.models = [str(file.parent.absolute() / PureWindowsPath(model).as_posix()) for model in spec.models]
     return spec, source
@@ -184,7 +189,7 @@ def spec_from_tables(tables: dict[str, Any]) -> Spec:
 def _plain(value: Any, key: str) -> Any:
     """With lists and Python's numbers in place of numpy's, and no integer too large to be hashed."""
     if isinstance(value, dict):
-        value = _dotted(value) if key == ".scenario.set" else value
+        value = _dotted(value) if key in (".set", ".scenario.set") else value
         return {name: _plain(item, f"{key}.{name}") for name, item in value.items()}
     if isinstance(value, os.PathLike):
         return os.fspath(value)

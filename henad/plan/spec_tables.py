@@ -1,6 +1,7 @@
 """The tables of a spec."""
 
 import datetime
+import math
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
@@ -12,7 +13,7 @@ from henad.model.schema import Backend
 from henad.plan.calendar import Calendar, calendar_of
 from henad.search import METHODS
 from henad.search.pattern_space import Pse
-from henad.spec_types import Aggregate, Positive, Table, Whole
+from henad.spec_types import Aggregate, Positive, Scale, Table, Whole
 from henad.text import number_text, parse_whole
 
 # The most levels in a range, configs or runs in a sweep, and runs in a search's batch.
@@ -169,19 +170,49 @@ class Reducers(Table):
 
 
 class Fit(Table):
-    """A distance between a stat column and observations. `file` is read into `ticks` and `values`."""
+    """A distance between a stat column and observations. `file` is read into `ticks`, `values` and `trials`.
+
+    A text in `scale`, `dispersion` or `sd` is a parameter's id. A list in `scale` is a product.
+    """
 
     column: str
-    distance: Literal["rmse", "mae", "poisson"] = "rmse"
+    distance: Literal["rmse", "mae", "poisson", "negative_binomial", "binomial", "normal"] = "rmse"
     compare: Literal["levels", "changes"] = "levels"
-    scale: float = 1.0
+    scale: float | str | list[float | str] = 1.0
+    dispersion: Scale | str | None = None
+    sd: Scale | str | None = None
+    weight: Annotated[float, Meta(ge=0, le=1.7e308)] | None = None
     name: str | None = None
     file: str | None = None
     tick_column: str | None = None
     value_column: str | None = None
+    trials_column: str | None = None
     date_format: str | None = None
     ticks: list[int] | None = None  # some may lie outside the run
     values: list[float | Literal[""]] | None = None  # "" is a gap
+    trials: float | list[float | Literal[""]] | None = None
+
+    @property
+    def _factors(self) -> list[float | str]:
+        return self.scale if isinstance(self.scale, list) else [self.scale]
+
+    @property
+    def factor(self) -> float:
+        """The product of the numbers in `scale`."""
+        return math.prod((each for each in self._factors if not isinstance(each, str)), start=1.0)
+
+    @property
+    def rates(self) -> tuple[str, ...]:
+        """The parameters in `scale`."""
+        return tuple(each for each in self._factors if isinstance(each, str))
+
+    @property
+    def noise(self) -> float | str | None:
+        return self.sd if self.dispersion is None else self.dispersion
+
+    @property
+    def params(self) -> tuple[str, ...]:
+        return (*self.rates, self.noise) if isinstance(self.noise, str) else self.rates
 
 
 class Measure(Table):

@@ -16,31 +16,42 @@ _BAND = {"low": 0.1, "high": 0.9}
 
 
 def fits_data(contents: Contents) -> list[Json]:
-    reducers = contents.results.protocol.reducers
-    return [_fit(contents, reducer, reducer.observed) for reducer in reducers if reducer.observed]
+    """For a total, each of its targets with the configs that are best in all."""
+    reducers = {reducer.name: reducer for reducer in contents.results.protocol.reducers}
+    pairs = [(total.name, reducers[name]) for total in reducers.values() for name, _ in total.weights]
+    pairs += reducers.items()
+    return [_fit(contents, output, reducer, reducer.observed) for output, reducer in pairs if reducer.observed]
 
 
-def _fit(contents: Contents, reducer: Reducer, observed: Observed) -> Json:
+def _fit(contents: Contents, output: str, reducer: Reducer, observed: Observed) -> Json:
     results, protocol = contents.results, contents.results.protocol
     stat = list(results.tables.stat_names.values())[reducer.column]
-    aggregate, distances = contents.best_fits[reducer.name]
+    aggregate, distances = contents.best_fits[output]
     runs = contents.fitted_runs[contents.fitted_runs["config_id"].isin(distances.index)].set_index("run_id")
     drawn, ticks = runs.groupby("config_id").head(_MOST_RUNS), _ticks(observed, protocol)
     between = ((ticks - protocol.warmup) % max(1, protocol.series_every) > 0) & (ticks != protocol.last_tick)
     # The series show the curve between the observations too, but the stored levels are exact.
     series_suffice = protocol.series_every and not between.any() and len(drawn) == len(runs)
-    if from_series := series_suffice or lacks_levels(runs, reducer.name, observed):
-        levels = _levels_in_series(results, stat, ticks, drawn.index)
+    if from_series := series_suffice or lacks_levels(runs, reducer.name, protocol.fits[reducer.name]):
+        levels = _levels_in_series(results, stat, ticks, drawn.index, observed)
     else:
         drawn, levels = runs, runs.reindex(columns=list(observed.columns)).set_axis(observed.ticks, axis=1)
     centre = "mean" if aggregate == "mean_curve" else "median"
-    values = observed.scale * (levels.diff(axis=1) if observed.changes else levels)
+    factors = observed.factor({id: drawn[id].reindex(levels.index).to_numpy(float)[:, None] for id in observed.rates})
+    values = (levels.diff(axis=1) if observed.changes else levels) * factors
+    with np.errstate(invalid="ignore"):
+        shown = np.divide(observed.values, observed.trials or 1)
     return {
-        "output": reducer.name,
+        "output": output,
+        "target": reducer.name,
         "stat": stat,
         "scale": observed.scale,
+        "rates": observed.rates,
         "changes": observed.changes,
-        "observed": pd.DataFrame({"tick": observed.ticks, "observed": observed.values}).dropna(),
+        "is_share": bool(observed.trials),
+        "is_incidence": observed.is_incidence,
+        "is_likelihood": observed.kind.is_likelihood,
+        "observed": pd.DataFrame({"tick": observed.ticks, "observed": shown}).dropna(),
         "aggregate": aggregate,
         "centre": centre,
         "distances": list(distances.items()),
@@ -50,12 +61,17 @@ def _fit(contents: Contents, reducer: Reducer, observed: Observed) -> Json:
     }
 
 
-def _levels_in_series(results: Results, stat: str, ticks: np.ndarray, run_ids: pd.Index) -> pd.DataFrame:
+def _levels_in_series(
+    results: Results, stat: str, ticks: np.ndarray, run_ids: pd.Index, observed: Observed
+) -> pd.DataFrame:
     """A row for each run, and a column for each tick."""
     chunks = [chunk[["run_id", "tick", stat]] for chunk in results.series_chunks(np.sort(run_ids))]
     series = pd.concat(chunks).groupby("run_id") if chunks else ()
     # Past a stopped run's end, `interp` holds its last sample, as the distance does.
-    return pd.DataFrame({run_id: np.interp(ticks, rows["tick"], rows[stat]) for run_id, rows in series}, ticks).T
+    past = 0.0 if observed.is_incidence else None
+    return pd.DataFrame(
+        {run_id: np.interp(ticks, rows["tick"], rows[stat], right=past) for run_id, rows in series}, ticks
+    ).T
 
 
 def _bands(values: pd.DataFrame, config_of_run: pd.Series, centre: str) -> pd.DataFrame | None:

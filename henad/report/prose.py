@@ -10,8 +10,9 @@ from henad.analysis.sensitivity import Sensitivity
 from henad.loading.input_states import is_content
 from henad.model.params import Listed, value_text
 from henad.plan.designs import DESIGNS
+from henad.plan.fits import TOTAL, fit_name
+from henad.plan.likelihoods import DISTANCE_KINDS
 from henad.plan.observations import observation_counts
-from henad.plan.reducers import fit_name
 from henad.plan.scenario_tables import Scenario, numbers_of, title_of
 from henad.plan.spec_tables import Block, Factor, Fit, Search
 from henad.report.changes import change_text
@@ -23,7 +24,6 @@ from henad.store.origins import checks_of, distinct_checks
 from henad.text import counted, number_text
 from henad.version import __version__
 
-_DISTANCES = {"rmse": "root mean squared error", "mae": "mean absolute error", "poisson": "Poisson deviance"}
 _CONFIRMED_INTERVALS: dict[str | None, str] = {
     "median": ", with order statistics as 95% intervals",
     "mean_curve": ", with 95% intervals from a bootstrap of whole replicates",
@@ -87,11 +87,14 @@ def _search(search: Search) -> str:
 def _fit(fit: Fit, results: Results) -> str:
     used, left_out = observation_counts(fit, results.spec.run)
     observations = _many(used, "observation") + f", leaving out {left_out:,} outside the run" * bool(left_out)
-    scale, what = fit.scale, fit.column
+    scale, what, kind = fit.factor, fit.column, DISTANCE_KINDS[fit.distance]
     if fit.compare == "changes":
         scale, what = abs(scale), f"the {'falls' if scale < 0 else 'rises'} in {what}"
-    scaled = what if scale == 1 else f"{number_text(scale)} times {what}"
-    return f"{fit_name(fit, results.schema)} is the {_DISTANCES[fit.distance]} between {scaled} and {observations}"
+    scaled = " times ".join([*[number_text(scale)] * (scale != 1), *fit.rates, what])
+    title = kind.title + (f", with {kind.noise_key} {value_text(fit.noise)}," if kind.noise_key else "")
+    if any(each.weight is not None for each in results.spec.measure.fit):
+        observations += f", and has the weight {number_text(1.0 if fit.weight is None else fit.weight)} in {TOTAL}"
+    return f"{fit_name(fit, results.schema)} is the {title} between {scaled} and {observations}"
 
 
 def _always_varied(results: Results) -> set[str]:

@@ -39,7 +39,8 @@ def source_for(directory: Path, plan: Plan, needed: Needed | None = None) -> Sou
 
 def differs_only_in_measure(manifest: Manifest, plan: Plan) -> bool:
     alike = msgspec.structs.replace(plan.spec, measure=manifest.full_spec().measure)
-    differs = manifest.plan.results_fingerprint != hex_text(plan.fingerprint)
+    varies_fit = bool(plan.protocol.fit_params and not plan.search)  # each of whose values has keys of its own
+    differs = varies_fit or manifest.plan.results_fingerprint != hex_text(plan.fingerprint)
     return differs and not result_difference(manifest, alike, plan.schema_hash, plan.digest, plan.gpu_maths)
 
 
@@ -56,7 +57,7 @@ class Remeasured(Source):
     """Its new rows wait in a temporary folder, under their old run ids. So do the series, if they have to be thinned.
 
     Attributes:
-        manifest: The directory's, as if it had measured what the plan does.
+        manifest: The directory's history, with the plan's columns.
     """
 
     def __init__(self, directory: Path, stored: Manifest, plan: Plan, needed: Needed | None) -> None:
@@ -74,23 +75,38 @@ class Remeasured(Source):
         run_ids = self._needed() if self._needed else None
         if run_ids is not None:
             pieces = np.split(run_ids, range(_RUNS_AT_ONCE, len(run_ids), _RUNS_AT_ONCE))
-            keys = np.concatenate([plan.run_keys(plan.runs(piece)) for piece in pieces if len(piece)] or [run_ids])
+            keys = np.concatenate([self._keys(plan.runs(piece)) for piece in pieces if len(piece)] or [run_ids])
             run_ids, keys = run_ids[np.argsort(keys)], np.sort(keys)
         for stored in stored_runs(self._original, self._stored):
             if not len(sound := np.flatnonzero(stored.whole & (stored.status == Status.OK))):
                 continue
-            theirs = replace(stored.runs[sound], config_ids=np.arange(len(sound)))
+            theirs = self._in_our_columns(stored.runs[sound])
             if run_ids is None:
                 yield self._converted(stored, sound, theirs)
                 continue
-            rows, places = equal_pairs(plan.run_keys(theirs), keys)
+            rows, places = equal_pairs(self._keys(theirs), keys)
             for first in range(0, len(rows), _RUNS_AT_ONCE):
                 part = slice(first, first + _RUNS_AT_ONCE)
                 ours = replace(plan.runs(run_ids[places[part]]), run_ids=theirs.run_ids[rows[part]])
                 yield self._converted(stored, sound[rows[part]], ours)
 
+    def _in_our_columns(self, runs: Runs) -> Runs:
+        """A parameter of a fit that they lack has its fixed value."""
+        base = self._plan.base_configs(len(runs))
+        values = base.values
+        for column, param in enumerate(self._stored.schema().params):
+            if target := self._plan.targets.get(param.id):
+                values[:, target.index] = runs.values[:, column]
+        return replace(runs, config_ids=np.arange(len(runs)), values=values, scenarios=base.scenarios)
+
+    def _keys(self, runs: Runs) -> np.ndarray:
+        """Equal for runs that differ only in the parameters of fits, or in the name of their scenario."""
+        values = runs.values.copy()
+        values[:, len(self._plan.schema.model_params) :] = 0
+        return self._plan.run_keys(replace(runs, values=values, scenarios=np.zeros_like(runs.scenarios)))
+
     def _converted(self, stored: StoredRuns, rows: np.ndarray, runs: Runs) -> StoredRuns:
-        places, outcomes = stored.places[rows], self._outcomes(stored, rows)
+        places, outcomes = stored.places[rows], self._outcomes(stored, rows, runs)
         text = format_rows(self._plan, runs, outcomes)
         chunk = parse_records(text.runs, runs_columns(self.manifest), self.runs)
         places["row"], places["row_bytes"] = self.runs.stat().st_size + chunk.bounds[:-1], np.diff(chunk.bounds)
@@ -101,13 +117,15 @@ class Remeasured(Source):
             places["series"], places["series_bytes"] = bounds[:-1], np.diff(bounds)
         return StoredRuns(chunk, runs, outcomes.status, places, np.ones(len(runs), bool))
 
-    def _outcomes(self, stored: StoredRuns, rows: np.ndarray) -> Outcomes:
+    def _outcomes(self, stored: StoredRuns, rows: np.ndarray, runs: Runs) -> Outcomes:
         from henad.engine.refolding import refolded  # which loads the compiler
+        from henad.engine.scoring import score_fits
 
         chunk, protocol = stored.chunk, self._plan.protocol
         samples = series_pieces(self._original, self._stored, stored.places[rows])
         protocol = protocol if self._thins else replace(protocol, series_every=0)
         outcomes = refolded(self._plan.schema, protocol, chunk.numbers("ticks")[rows], samples)
+        score_fits(protocol, [param.id for param in self._plan.schema.params], runs.values, outcomes)
         for number, table in enumerate(protocol.tables):
             outcomes.records.rows[:, number] = chunk.numbers(table.count_column)[rows]
         reasons, notes = chunk.texts("stop_reason"), chunk.texts("note")
@@ -142,11 +160,10 @@ def _appended(path: Path, texts: Iterator[bytes], lines_of_run: np.ndarray) -> n
 
 
 def _measuring(stored: Manifest, plan: Plan) -> Manifest:
-    manifest, spec = copy.deepcopy(stored), stored.full_spec()
-    spec.measure = plan.spec.measure
-    manifest.spec, ours = split_spec(spec)
+    manifest = copy.deepcopy(stored)
+    (manifest.spec, ours), manifest.model.schema = split_spec(plan.spec), plan.schema.describe()
     extensions = manifest.extensions = manifest.extensions or ours
-    extensions.fits, extensions.recording = ours.fits, ours.recording
+    extensions.fits, extensions.recording, extensions.sobol = ours.fits, ours.recording, ours.sobol
     extensions.level_columns = plan.protocol.level_columns
     if extensions.recording:
         extensions.recording.tables = plan.protocol.tables

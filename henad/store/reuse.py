@@ -71,7 +71,7 @@ def sound_runs(
         offer.reason = str(damage)
     if not offer.runs and not offer.reason:
         offer.reason = (
-            _why_none(offer.manifest, plan)
+            _why_none(manifest, plan)
             if sound or offer.is_remeasured
             else "it holds no run that is whole and did not fail"
         )
@@ -81,6 +81,7 @@ def _why_none(manifest: Manifest, plan: Plan) -> str | None:
     spec = manifest.full_spec()
     if difference := seed_difference(spec, plan.spec):
         return difference
+    spec.set = {id: value for id, value in spec.set.items() if id in plan.targets}  # a fit's may be gone
     there, here = (plan.schema.values(settings.set) for settings in (spec, plan.spec))
     varied = {factor.column for block in spec.block for factor in block.factors}
     for param, theirs, ours in zip(plan.schema.params, there, here, strict=True):

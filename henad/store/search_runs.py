@@ -14,6 +14,7 @@ from henad.store.reader import Chunk
 from henad.store.remeasure import source_for
 from henad.store.reuse import Objections, Offer, sound_runs
 from henad.store.stored import PLACE, Source, StoredRuns, stored_runs
+from henad.text import parse_double
 
 
 def _dtype(told: Sequence[str]) -> np.dtype:
@@ -31,9 +32,15 @@ def _dtype(told: Sequence[str]) -> np.dtype:
 
 def told_values(chunk: Chunk, told: Sequence[str]) -> np.ndarray:
     """`[run, told column]`, with NaN for a failed run."""
-    values = np.column_stack([chunk.numbers(column) for column in told])
+    values = np.column_stack([_numbers(chunk, column) for column in told])
     values[chunk.statuses() >= FIRST_FAILED_STATUS] = np.nan
     return values
+
+
+def _numbers(chunk: Chunk, column: str) -> np.ndarray:
+    """A parameter's cells are text."""
+    is_text = chunk.table.schema.field(column).type == "string"
+    return chunk.parsed(column, parse_double, np.float64) if is_text else chunk.numbers(column)
 
 
 def _entries(stored: StoredRuns, origin: int, told: Sequence[str]) -> np.ndarray:
@@ -65,7 +72,8 @@ def _offered(offer: Offer, source: Source, origin: int, plan: Plan, told: Sequen
             return
         entries = _entries(stored, origin, told)[rows]
         if plan.search and plan.search.fit:
-            has_distance, levels = np.isfinite(entries["values"][:, 0]), entries["values"][:, 1:]
+            has_distance = np.isfinite(entries["values"][:, 0])
+            levels = entries["values"][:, 1 : 1 + len(plan.search.fit.level_columns)]
             entries = entries[~has_distance | np.isfinite(levels).any(axis=1)]
         yield entries
 

@@ -57,7 +57,17 @@ def replay(directory: Path, run_id: int, choice: ModelChoice, resources: Resourc
     seed, ticks = int(run.seeds[0]), int(chunk.numbers("ticks")[row])
     actions = list(zip((action.id for action in plan.spec.action), run.action_ticks[0].tolist(), strict=True))
     changes = RunChanges.of(plan.protocol, run.configs)
-    setup = Setup(model, run.values[0].tolist(), actions, seed, 0, ticks, build, resources, changes)
+    setup = Setup(
+        model,
+        run.values[0, : len(plan.schema.model_params)].tolist(),
+        actions,
+        seed,
+        0,
+        ticks,
+        build,
+        resources,
+        changes,
+    )
     config = {column: chunk.texts(column)[row] for column in plan.targets}
     # A run that failed in a step has the tick that it was leaving.
     steps = ticks + (status == Status.PANICKED)

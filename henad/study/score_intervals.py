@@ -1,11 +1,12 @@
 """95% intervals for a score over replicates. Each is NaN where the replicates cannot give one."""
 
+import functools
 import math
 from collections.abc import Callable
 
 import numpy as np
 
-from henad.plan.distances import Observed
+from henad.plan.distances import Distance
 from henad.search.method import aggregated
 from henad.store.summary import t_quantile
 
@@ -31,33 +32,34 @@ def median_interval(values: list[float]) -> tuple[float, float]:
     return (ordered[outside - 1], ordered[-outside]) if outside else (math.nan, math.nan)
 
 
-def mean_curve_interval(observed: Observed, levels: np.ndarray) -> tuple[float, float]:
-    """A bootstrap interval for the distance of the model's expected curve, from `levels[replicate, tick]`.
+def mean_curve_interval(fit: Distance, values: np.ndarray) -> tuple[float, float]:
+    """A bootstrap interval for the distance of the model's expected curve, from `values[replicate, column]`.
 
     Noise in a mean curve adds to its distance, so a percentile interval would never hold a distance near 0. The upper
     end is a percentile. The lower is the least distance that the noise could have raised to the one found.
     """
-    curves = observed.modelled(levels)
+    fit = Distance(fit.targets, fit.weights)
+    curves = fit.modelled(values)
     is_complete, is_left_out = np.isfinite(curves).all(axis=0), np.isnan(curves).all(axis=0)
     if len(curves) < 2 or not is_complete.any() or not (is_complete | is_left_out).all():
         return math.nan, math.nan
-    mean = curves.mean(axis=0)
-    errors, found = _errors_of_the_mean(curves - mean), float(observed.distance_of(mean))
+    mean, distance_of = curves.mean(axis=0), functools.partial(fit.of_curves, values=values[0])
+    errors, found = _errors_of_the_mean(curves - mean), float(distance_of(mean))
 
     def highest(curve: np.ndarray) -> float:
-        return float(np.quantile(observed.distance_of(curve + errors), 0.975))
+        return float(np.quantile(distance_of(curve + errors), 0.975))
 
     def lowest(residuals_at: Callable[[float], np.ndarray]) -> float:
         """Along a path from the data, at 0, to the mean curve, at 1."""
         too_near, far_enough = 0.0, 1.0
         for _ in range(_HALVINGS):
             middle = (too_near + far_enough) / 2
-            is_too_near = highest(observed.data + residuals_at(middle)) < found
+            is_too_near = highest(fit.data + residuals_at(middle)) < found
             too_near, far_enough = (middle, far_enough) if is_too_near else (too_near, middle)
-        return float(observed.distance_of(observed.data + residuals_at(too_near)))
+        return float(distance_of(fit.data + residuals_at(too_near)))
 
     # The expected curve may miss the data a little everywhere, or only at a few ticks, where noise adds more.
-    residuals = mean - observed.data
+    residuals = mean - fit.data
     sizes = np.abs(residuals)
     everywhere = lowest(lambda share: share * residuals)
     at_a_few = lowest(lambda share: np.sign(residuals) * np.maximum(sizes - (1 - share) * np.nanmax(sizes), 0))

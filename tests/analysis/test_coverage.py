@@ -8,7 +8,7 @@ from SALib.sample import sobol
 import henad
 from henad.analysis.sobol_estimates import estimate
 from henad.analysis.statistics import contrasts
-from henad.plan.distances import Observed
+from henad.plan.distances import Distance, Observed
 from henad.report import batches
 from henad.study.score_intervals import mean_curve_interval, mean_interval, median_interval
 from tests.analysis.studies import sweep
@@ -105,9 +105,10 @@ def test_a_confirmed_mean_or_median(walks, interval):
 @pytest.mark.parametrize("misfit", [[0] * 8, [0, 0, 0, 3, 0, 0, 0, 0], [4] * 8], ids=["none", "one tick", "all ticks"])
 def test_a_confirmed_mean_curve(walks, distance, misfit):
     """Changes have noise of their own at each tick, which adds most to a distance."""
-    observed = Observed(tuple(range(9)), (np.nan, *(5 + np.array(misfit, float))), 1, True, distance, ())
-    truth = observed.distance_of(np.full(8, 5.0))
-    low, high = np.transpose([mean_curve_interval(observed, study + 4 * np.arange(9)) for study in walks[:100]])
+    observed = Observed(tuple(range(9)), (np.nan, *(5 + np.array(misfit, float))), 1, True, distance, (*"abcdefghi",))
+    fit = Distance((observed,))
+    truth = fit.of(5.0 * np.arange(9))
+    low, high = np.transpose([mean_curve_interval(fit, study + 4 * np.arange(9)) for study in walks[:100]])
     assert coverage(low, high, truth) >= 0.9
     if misfit[0]:
         assert np.median(low) > 0.7 * truth

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,17 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import henad
-from henad.compiler.exports import compiled
-from henad.engine.loop import end_failed_run
-from henad.engine.tally import begin_batch, new_tally
+from henad.engine.scoring import score_fits
 from henad.kernels.stats import has_value
-from henad.model.base import schema_of
 from henad.model.stats import NO_VALUE
-from henad.plan.distances import Observed
+from henad.plan.distances import Distance, Observed
 from henad.plan.measure import Protocol, Reducer
-from henad.plan.runs import Status
 from tests.analysis.studies import command, interrupt, study
-from tests.engine.counter import Counter
 from tests.report.drawn import drawn
 from tests.support import cli, computed, rows, subcommand, tables
 
@@ -58,12 +54,12 @@ def test_the_curve_of_one_run_has_that_runs_own_distance(distance, changes, pair
     values, levels = np.array([(np.nan, 0.5), (2, 1), *pairs]).T
     names = tuple(map(str, range(len(values))))
     observed = Observed(tuple(range(len(values))), tuple(values), 0.7, changes, distance, names)
-    tally = new_tally(schema_of(Counter), Protocol(reducers=(Reducer("fit", 0, observed=observed),), series_every=0))
-    begin_batch(tally, 1)
-    tally.fits.levels[:], tally.fits.next[:] = levels, len(levels)
-    compiled(end_failed_run)(tally, 0, 0, Status.OK)
-    if np.isfinite(tally.reducers[0, 0]) or np.isfinite(levels[has_value(levels)]).all():  # else it has no curve
-        np.testing.assert_array_equal(observed.distance_of(observed.modelled(levels)), tally.reducers[0, 0])
+    outcomes = SimpleNamespace(levels=levels[None], reducers=np.zeros((1, 1)))
+    score_fits(Protocol(reducers=(Reducer("fit", 0, observed=observed),)), [], np.zeros((1, 0)), outcomes)
+    if np.isfinite(outcomes.reducers[0, 0]) or np.isfinite(levels[has_value(levels)]).all():  # else it has no curve
+        np.testing.assert_array_equal(Distance((observed,)).of(levels), outcomes.reducers[0, 0])
+    used = ~np.isnan(values) & has_value(levels) & (np.roll(has_value(levels), 1) | (not changes))
+    assert np.isfinite(levels[used]).all() or np.isnan(outcomes.reducers[0, 0])
 
 
 def test_the_report_prefers_the_config_that_is_right_on_average(tmp_path):

@@ -1,7 +1,9 @@
-function quantityOf({ stat, scale, changes }) {
+function quantityOf({ stat, scale, rates, changes }) {
   const [factor, quantity] = changes ? [Math.abs(scale), `${scale < 0 ? "Fall" : "Rise"} in ${stat}`] : [scale, stat];
-  return factor === 1 ? quantity : `${quantity} × ${factor}`;
+  return [quantity, ...(factor === 1 ? [] : [factor]), ...rates].join(" × ");
 }
+
+const targetOf = (fit) => (fit.output === fit.target ? fit.output : `${fit.output} ${fit.target}`);
 
 function captionOf(fit, curves) {
   if (!fit.distances.length) return [`No ${study.noun} has a distance in every run, so there is no fit to draw.`];
@@ -14,7 +16,10 @@ function captionOf(fit, curves) {
         ? "A distance is that of the line, the replicates' mean curve."
         : `A distance is the ${fit.aggregate} of the runs' distances, and not that of the line, so it punishes noise.`),
     fit.most_runs && `Each is drawn from ${fit.most_runs} of its runs at most.`,
-    study.stopped && "A run that met the stop condition stays at its last sample.",
+    fit.is_share && "An observation is drawn as its share of the trials.",
+    fit.is_likelihood && study.replicates > 1 && "The bands show how runs differ, without the observations' own noise.",
+    study.stopped &&
+      `A run that met the stop condition ${fit.is_incidence ? "counts nothing more" : "stays at its last sample"}.`,
     fit.interpolated &&
       "The series lack some observed ticks, where the lines are interpolated; the distances are exact.",
   ];
@@ -29,7 +34,7 @@ view({
     const opening = study.fits.find((fit) => fit.output === study.opening.outputs[0]);
     const fit = choose(
       "Fit",
-      study.fits.map((option) => [option, option.output]),
+      study.fits.map((option) => [option, targetOf(option)]),
       opening,
     );
     const groups = new Map(
@@ -57,7 +62,7 @@ view({
       ),
     );
     return {
-      figures: [{ name: `fit ${fit.output}`, rows, panels: [...changes.strip, chart] }],
+      figures: [{ name: `fit ${targetOf(fit)}`, rows, panels: [...changes.strip, chart] }],
       caption: [...captionOf(fit, curves), ...changes.caption],
     };
   },
