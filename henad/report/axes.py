@@ -1,5 +1,6 @@
 """How config columns and configs are named and drawn."""
 
+import contextlib
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import pandas as pd
 
 from henad.analysis.results import Results
+from henad.errors import HenadError
 from henad.model.params import Listed
+from henad.plan.calendar import Calendar
 from henad.report.survey import blocks_of, columns_set_by
 from henad.text import number_text
 
@@ -17,12 +20,13 @@ CHANGE_KEYS = {"value": "Value", "times": "Multiplier", "tick": "Start", "until"
 
 @dataclass(frozen=True)
 class Axis:
-    """A config column. `options` is None for a number."""
+    """A config column. `options` is None for a number. One with a `calendar` holds ticks, which are named by date."""
 
     name: str
     title: str
     options: tuple[str, ...] | None
     is_log: bool = False
+    calendar: Calendar | None = None
 
     def drawn(self, column: pd.Series) -> pd.Series:
         """A switch is drawn as its two names."""
@@ -37,6 +41,9 @@ class Axis:
         return number_text(code) if isinstance(code, float) else str(code)
 
     def short_text(self, code: Any) -> str:
+        with contextlib.suppress(HenadError, ValueError):  # a tick that never comes has no date
+            if self.calendar:
+                return self.calendar.text(int(code))
         text = self.text(code)
         return f"{code:.4g}" if isinstance(code, float) and len(text) > _LONGEST_LEVEL else text
 
@@ -55,7 +62,10 @@ def axes_of(results: Results) -> dict[str, Axis]:
         param = results.tables.targets[column].param
         title = params[column].label if column in params else titles.get(column, f"Tick of {column.partition('.')[2]}")
         title = f"{title} ({column})" if uses[title] > 1 else title  # or two factors would be drawn as one
-        axes[name] = Axis(name, title, param.options if isinstance(param, Listed) else None, _is_log(column, results))
+        calendar = None if param or column.endswith(".duration") else results.spec.run.calendar
+        options = param.options if isinstance(param, Listed) else None
+        title = title.replace("Tick of", "Date of", 1) if calendar else title
+        axes[name] = Axis(name, title, options, _is_log(column, results), calendar)
     return axes
 
 

@@ -130,3 +130,13 @@ def test_a_study_in_dates_is_the_one_in_ticks(tmp_path):
     page = (tmp_path / "ticks/report.html").read_text()
     assert "2 observations, leaving out 1 outside the run" in page
     assert "from tick 1 (2031-05-02)" in page
+
+
+def test_a_factor_of_dates_is_drawn_in_dates(tmp_path):
+    factors = '[{change = "infection_rate.tick", values = [2031-05-02, 2031-05-04]}]'
+    (tmp_path / "s.toml").write_text(f"{SPEC}[[block]]\nfactors = {factors}")
+    (tmp_path / "cases.csv").write_text("date,cases\n2031-05-03,6\n")
+    cli("--spec", tmp_path / "s.toml", "--out", tmp_path / "out")
+    assert henad.load(tmp_path / "out").runs["change.infection_rate.tick"].tolist() == [1, 3]
+    subcommand("report", tmp_path / "out")
+    assert "infection_rate.tick=2031-05-04" in (tmp_path / "out/report.html").read_text()

@@ -68,7 +68,10 @@ function optionLabels(options, width) {
 
 function axisChannel(field, name, width = Infinity) {
   const { title, options, is_log } = axes.get(name);
-  if (!options) return is_log ? number(field, `${title}, log scale`, LOG) : number(field, title, PADDED);
+  if (!options) {
+    const channel = is_log ? number(field, `${title}, log scale`, LOG) : number(field, title, PADDED);
+    return { ...channel, axis: dateLabels(axes.get(name)) };
+  }
   return {
     field,
     type: "nominal",

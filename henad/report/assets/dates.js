@@ -66,6 +66,18 @@ function dateAxis(low, high, most) {
   return values.length ? { values, labelExpr, labelFlush: false, tickCount: MOST_DATE_LABELS } : null;
 }
 
+/** For the axis of a config column, whose labels lie where its levels do. */
+function dateLabels({ calendar }) {
+  if (!calendar) return {};
+  const { seconds, months } = calendar;
+  const start = timeOf(0);
+  const time = months
+    ? `utc(${start.getUTCFullYear()}, ${start.getUTCMonth()} + ${months} * datum.value, 1)`
+    : `${+start} + ${1000 * seconds} * datum.value`;
+  const form = months ? "%b %Y" : seconds % (DAY / 1000) ? "%-d %b %H:%M" : "%-d %b %Y";
+  return { labelExpr: `utcFormat(${time}, '${form}')`, tickMinStep: 1 };
+}
+
 function withDateAxes(panels, rows) {
   const ticks = study.calendar && extent(rows.map((row) => row.tick));
   const relabelled = (part) => {

@@ -19,7 +19,7 @@ function levelChannel(name, levels, width) {
   const channel = axisChannel("x", name, width);
   if (channel.type === "nominal") return channel;
   const isGeometric = levels[0] > 0 && leastStep(levels) < Math.min(0.1, leastStep(levels.map(Math.log)) / 3);
-  const axis = levels.length <= MOST_LABELLED_LEVELS ? { values: levels } : {};
+  const axis = { ...channel.axis, ...(levels.length <= MOST_LABELLED_LEVELS ? { values: levels } : {}) };
   return { ...(isGeometric ? number("x", `${axes.get(name).title}, log scale`, LOG) : channel), axis };
 }
 

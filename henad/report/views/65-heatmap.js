@@ -59,7 +59,7 @@ view({
       scale: { domain },
       axis: axes.get(name).options
         ? optionLabels(domain, field === "x" ? width : Infinity)
-        : { labelOverlap: "greedy" },
+        : { labelOverlap: "greedy", ...dateLabels(axes.get(name)) },
     });
     const color = { expr: `${has("value")} && luminance(scale('color', datum.value)) < 0.3 ? 'white' : 'black'` };
     const lines = rows.flatMap((row) => row.text?.split("\n") ?? []);
