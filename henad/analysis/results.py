@@ -71,7 +71,16 @@ class Results:
     @cached_property
     def series(self) -> pd.DataFrame:
         series = self._whole(files.SERIES, self.series_chunks(self.runs["run_id"].to_numpy()))
+        if self.spec.run.start_date and "date" not in series:
+            series.insert(series.columns.tolist().index("tick") + 1, "date", self.dates(series["tick"]))
         return series.sort_values("run_id", kind="stable", ignore_index=True)
+
+    def dates(self, ticks: pd.Series) -> pd.Series:
+        """The date of each tick, as of a column such as `Infected:argmax`. The spec needs a `start_date`."""
+        if not (calendar := self.spec.run.calendar):
+            raise HenadError("the study has no start_date under [run]")
+        times = {tick: calendar.time_of(int(tick)) for tick in ticks.dropna().unique()}
+        return ticks.map(pd.Series(times, dtype="datetime64[s]")).astype("datetime64[s]")
 
     @cached_property
     def logs(self) -> RecordedTables:

@@ -39,6 +39,8 @@ def _tables(flags: Flags, source: SpecSource) -> dict[str, Any]:
             replicates=flags.reps,
             stop=flags.stop and {"condition": flags.stop},
             timeout_s=flags.timeout,
+            start_date=flags.start_date,
+            tick_length=flags.tick_length,
         ),
         "measure": _given(
             stats_every=flags.stats_every,

@@ -105,6 +105,8 @@ _STUDY = [
     _switch("--no-default-reducers", "Leave out each stat's final, min, max and mean."),
     _value("--stop", "CONDITION", values.condition, "End a run once this holds, as in 'Infected <= 0'."),
     _value("--timeout", "SECONDS", values.seconds, "End a run after this long."),
+    _value("--start-date", "DATE", str, "The date of tick 0, as in 2031-05-01. Figures then have dates."),
+    _value("--tick-length", "LENGTH", str, "With --start-date, as in '6 hours' or '1 week'. [1 day]"),
     _value("--concurrent", "N|auto", values.concurrency, "Runs at a time. [auto]"),
     _value("--memory", "BYTES", parse_whole, "The most memory for the runs that are live at once."),
     _value("--gpu-memory", "BYTES", parse_whole, "The same, on a GPU."),
@@ -134,7 +136,16 @@ _ASKS_FOR_STUDY = ("--out", "--spec", "--dry-run")
 _CHANGES_RESULTS = (
     *("--set", "--act", "--steps", "--warmup", "--reps", "--seed", "--streams", "--stats-every", "--vary", "--zip"),
     *("--sample", "--design-seed", "--design", "--independent-seeds", "--series-every", "--stop", "--reduce"),
-    *("--no-default-reducers", "--timeout", "--change", "--log", "--agents", "--agents-every"),
+    *(
+        "--no-default-reducers",
+        "--timeout",
+        "--start-date",
+        "--tick-length",
+        "--change",
+        "--log",
+        "--agents",
+        "--agents-every",
+    ),
 )
 # A flag, and those of which it needs one.
 _NEEDS = [
@@ -144,6 +155,7 @@ _NEEDS = [
     ("--resume", ("--out",)),
     ("--retry-failed", ("--resume",)),
     ("--accept-changed-model", ("--resume",)),
+    ("--tick-length", ("--start-date",)),
     ("--zip", ("--vary",)),
     ("--sample", ("--vary",)),
     ("--design-seed", ("--sample",)),

@@ -4,6 +4,7 @@ import datetime
 import json
 import re
 
+import pandas as pd
 import pytest
 import quickjs
 from hypothesis import given
@@ -123,6 +124,8 @@ def test_a_study_in_dates_is_the_one_in_ticks(tmp_path):
     ticks, dates = (henad.load(tmp_path / name) for name in ("ticks", "dates"))
     columns = ["run_key", "Susceptible:rmse"]
     assert dates.runs[columns].equals(ticks.runs[columns])
+    assert dates.series["date"].tolist() == pd.date_range(START, periods=4).tolist()
+    assert dates.dates(pd.Series([2, None])).tolist() == [pd.Timestamp("2031-05-03"), pd.NaT]
     assert "start_date" not in manifest(tmp_path / "dates")["spec"]["run"]  # Henad would refuse it
 
     run("ticks", SPEC, dated, "--resume")
@@ -140,3 +143,12 @@ def test_a_factor_of_dates_is_drawn_in_dates(tmp_path):
     assert henad.load(tmp_path / "out").runs["change.infection_rate.tick"].tolist() == [1, 3]
     subcommand("report", tmp_path / "out")
     assert "infection_rate.tick=2031-05-04" in (tmp_path / "out/report.html").read_text()
+
+
+def test_flags_give_dates(tmp_path):
+    cli("sir --set grid_width=8 --steps 2 --start-date 2031-01-31 --tick-length month --out", tmp_path / "out")
+    assert henad.load(tmp_path / "out").series["date"].astype(str).tolist() == [
+        "2031-01-31",
+        "2031-02-28",
+        "2031-03-31",
+    ]
