@@ -22,7 +22,13 @@ def fit_scores(runs: pd.DataFrame, output: str, fit: Distance) -> pd.DataFrame:
     distances = sound_values(runs, [output])[output].groupby(config_ids)
     levels = runs.reindex(columns=fit.level_columns)
     curves = levels.groupby(config_ids).mean().where(levels.notna().any(axis=1).groupby(config_ids).all(), axis=0)
-    of_curves = fit.of(curves.join(runs[fit.params].groupby(config_ids).mean()).to_numpy(np.float64))
+    params = runs[fit.params].groupby(config_ids)
+    means = curves.join(params.mean()).to_numpy(np.float64)
+    modelled = fit.modelled(means)
+    if fit.params and (params.nunique() > 1).any(axis=None):  # a drawn reporting rate goes with its own run's curve
+        singles = pd.DataFrame(fit.modelled(levels.join(runs[fit.params]).to_numpy(np.float64)), runs.index)
+        modelled = np.where(np.isnan(modelled), np.nan, singles.groupby(config_ids).mean())
+    of_curves = fit.of_curves(modelled, means)
     scores = pd.DataFrame({"mean_curve": of_curves, "mean": distances.mean()})
     return scores.where(distances.count() == distances.size(), axis=0)
 

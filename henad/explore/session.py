@@ -70,7 +70,7 @@ class Session:
         self._model_digest = digest_in(self.previous, request.model)
         self._build = request.build  # refuses streams that the model lacks, even if nothing is left to run
         opening = request.resources if computes else None
-        self._gpu_maths = gpu_maths(request.model, self._build, acts=bool(request.spec.action), opening=opening)
+        self._gpu_maths = gpu_maths(request.model, self._build, acts=request.spec.has_actions, opening=opening)
         self.plan = plan or self._new_plan()
         self.manifest = records.new_manifest(request, self.plan, self.previous)
         if self.previous and (difference := resume_difference(self.previous, self.manifest, self.plan)):

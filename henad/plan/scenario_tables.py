@@ -11,7 +11,7 @@ from henad.errors import HenadError, about, unknown
 from henad.plan.spec_tables import Action, Change, Value
 from henad.spec_types import Positive, Table
 
-Intervention = TypeVar("Intervention", Action, Change)
+Intervention = TypeVar("Intervention", bound=Action | Change)
 
 
 class Scenario(Table):

@@ -204,7 +204,7 @@ def _plain(value: Any, key: str) -> Any:
 
 def _dotted(table: dict[str, Any]) -> dict[str, Any]:
     """TOML reads an unquoted `change.lockdown.tick` as nested tables."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, item in table.items():
         flat |= (
             {f"{name}.{key}": cell for key, cell in _dotted(item).items()} if isinstance(item, dict) else {name: item}

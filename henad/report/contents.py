@@ -22,7 +22,7 @@ from henad.report.axes import Axis, axes_of, config_label, levels_text
 from henad.report.batches import take_batches
 from henad.report.curves import take_curves
 from henad.report.excerpt import evenly, take_excerpt
-from henad.report.scenarios import as_axes, compared_configs, comparison
+from henad.report.scenarios import as_axes, axis_columns, compared_configs, comparison
 from henad.report.standing import Standing
 from henad.report.survey import BEST_FITS, Survey
 from henad.store.files import RUNS
@@ -69,7 +69,7 @@ class Contents:
         if results.spec.scenario or results.spec.draws:
             chunks = (as_axes(results, runs) for runs in chunks)
         with results.by_config(map(self.standing.as_candidates, chunks) if self.standing else chunks) as groups:
-            self.survey = Survey(results, groups)
+            self.survey = Survey(results, groups, axis_columns(results))
             baseline = baseline_runs(results, groups, choices.baseline)
             self.baseline = None if baseline is None else int(baseline["config_id"].iloc[0])
             for config_id in choices.configs:

@@ -14,10 +14,22 @@ _ROWS = 5_000  # of the comparison, at full room
 _MOST_SETTINGS = 24
 
 
+def axis_columns(results: Results) -> list[str]:
+    """The config columns, less a fit's parameters that no block varies. Its curves need each run's own."""
+    if not (results.spec.scenario or results.spec.draws):
+        return results.config_columns
+    fitted = {id for fit in results.protocol.fits.values() for id in fit.params}
+    fitted -= {target.column for design in results.plan.designs for target in design.targets}
+    return [name for column, name in results.tables.config_names.items() if column not in fitted]
+
+
 def as_axes(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     """With the blocks' values in place of the draws' and the scenarios', so that only factors and names vary."""
     configs, names = results.plan.block_configs(runs["config_id"].to_numpy()), results.tables.config_names
-    targets = [target for target in results.plan.targets.values() if target.array != "scenarios"]
+    axes = axis_columns(results)
+    targets = [
+        each for each in results.plan.targets.values() if each.array != "scenarios" and names[each.column] in axes
+    ]
     return runs.assign(
         **{names[each.column]: typed_column(each, configs.column(each)).set_axis(runs.index) for each in targets}
     )

@@ -100,7 +100,7 @@ class Trouble(Extent):
 
 
 class Survey:
-    """Counts over all runs.
+    """Counts over all runs. `columns` are the config columns that can be axes.
 
     Attributes:
         reached: For each `first` output, how many unfailed runs have a value.
@@ -109,8 +109,8 @@ class Survey:
         telling: The outputs that differ between configs by more than their noise.
     """
 
-    def __init__(self, results: Results, groups: RunsByConfig) -> None:
-        self._results = results
+    def __init__(self, results: Results, groups: RunsByConfig, columns: list[str]) -> None:
+        self._results, self._columns = results, columns
         self.runs, self.stopped, self.sound, self.last_tick = len(groups.run_ids), 0, 0, 0
         self.statuses = Counter[str]()
         self.blocks: dict[int, BlockSurvey] = {}
@@ -123,7 +123,7 @@ class Survey:
         self.telling, self.extent = set[str](), Extent()
         for runs in groups.each("counting the runs") if self.runs else ():
             self._count(runs)
-            self.extent.add(runs, results.config_columns)
+            self.extent.add(runs, columns)
             self._add_configs(runs.drop_duplicates("config_id"))
             self._add_troubles(runs[runs["status"] != Status.OK.text])
             self._add_outputs(runs)
@@ -150,7 +150,7 @@ class Survey:
     def _add_configs(self, configs: pd.DataFrame) -> None:
         for number, rows in configs.groupby("block"):
             if number not in self.blocks:
-                levels = {name: codes(rows[name])[:0] for name in self._results.config_columns}
+                levels = {name: codes(rows[name])[:0] for name in self._columns}
                 block, names = blocks_of(self._results.spec)[number], self._results.tables.config_names
                 factors = [name for column, name in names.items() if column in columns_set_by(block)]
                 factors += self._results.config_columns[: bool(self._results.spec.scenario)]
@@ -166,7 +166,7 @@ class Survey:
                     status=key[0], note=rows["note"].iloc[0], first_run=int(rows["run_id"].iloc[0])
                 )
             if key in self.troubles:
-                self.troubles[key].add(rows, self._results.config_columns)
+                self.troubles[key].add(rows, self._columns)
 
     def _add_outputs(self, runs: pd.DataFrame) -> None:
         moments = Moments.of(sound_values(runs, self._results.outputs), runs["config_id"])

@@ -134,6 +134,16 @@ def test_scenarios_cross_with_blocks(tmp_path):
     ]
 
 
+def test_a_drawn_reporting_rate_scales_its_own_run(tmp_path):
+    fit = {"column": "Total", "ticks": [2, 4], "values": [2, 4], "scale": "fit.share"}
+    draws = {"table_text": "rate,fit.share\n2,0.5\n8,0.125\n"}
+    henad.run(write_spec(tmp_path, measure={"fit": [fit]}, draws=draws), tmp_path / "out")
+    subcommand("summarize", tmp_path / "out")
+    assert [float(row["mean_curve"]) for row in rows(tmp_path / "out/fits.csv")] == [0]
+    curve = drawn(henad.load(tmp_path / "out"))["fit Total:rmse"].rows.dropna(subset="value")
+    assert list(curve["high"]) == list(curve["low"]) == list(curve["tick"]) == [0, 1, 2, 3, 4]
+
+
 def test_a_gpu_gives_the_cpus_tables(tmp_path, adapter):
     with_posterior(tmp_path)
     for device in ("cpu", "gpu"):
