@@ -53,7 +53,7 @@ class CompiledState:
     """
 
     def __init__(self, layout: StateLayout, live_object: Callable[[Any, int], Any]) -> None:
-        self._layout, self.live_object = layout, live_object
+        self.layout, self.live_object = layout, live_object
         words: Any = np.zeros(layout.words, np.int64)
         self._words: np.ndarray = words
         self.address: int = words.ctypes.data
@@ -97,7 +97,7 @@ class CompiledState:
         return python_items(self.array(column))
 
     def resize(self, table: str, rows: int) -> None:
-        if not _runtime("resize_columns", 3)(self.address, 0, *self._layout.span(table), rows):
+        if not _runtime("resize_columns", 3)(self.address, 0, *self.layout.span(table), rows):
             raise MemoryError("out of memory")
 
     def rows(self, column: Column) -> int:

@@ -224,7 +224,7 @@ class Writer:
 
     def __init__(self, allocate: Callable[[int, int], int], buffers: Collection[Items] = ()) -> None:
         self._allocate, self._buffers = allocate, buffers
-        self._written: dict[Any, tuple[Any, int]] = {}
+        self._written: dict[Any, tuple[Any, Any]] = {}
 
     def write(self, type: Type, address: int, value: Any) -> None:
         write_parts(type.layout, address, self._parts(type, value))
@@ -254,12 +254,19 @@ class Writer:
                 return [self._buffer(type.item.read(), value)]
             case RecordType() if view := self._view(type, value):
                 return view
+            case RecordType() if isinstance(value, np.ndarray):
+                if (id(value), type) not in self._written:
+                    self._written[id(value), type] = value, self._record(type, value)
+                return list(self._written[id(value), type][1])
             case RecordType():
-                items = value if type.is_tuple else type.cls._fields_(value).values()
-                return [part for each, item in zip(type.items, items, strict=True) for part in self._parts(each, item)]
+                return self._record(type, value)
             case ObjectType():
                 return [self._object(type, value)]
         return []
+
+    def _record(self, type: RecordType, value: Any) -> list[Any]:
+        items = value if type.is_tuple else type.cls._fields_(value).values()
+        return [part for each, item in zip(type.items, items, strict=True) for part in self._parts(each, item)]
 
     def _view(self, type: RecordType, value: Any) -> list[int] | None:
         is_alike = isinstance(value, np.ndarray) and type.array_form == (value.ndim, value.dtype.type)

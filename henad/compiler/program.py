@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import hashlib
 import logging
 import sys
 import threading
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from henad.compiler import cache, ir
 from henad.compiler.backends import llvm, native
 from henad.compiler.backends.side_table import SideTable
+from henad.compiler.constant_pool import ConstantPool
 from henad.compiler.errors import Refusal, compile_error
 from henad.compiler.frontend import functions
 from henad.compiler.frontend.annotations import declared_type
@@ -23,7 +25,6 @@ from henad.compiler.frontend.source import definition_of
 from henad.compiler.frontend.translator import Translator
 from henad.compiler.library.lists import List
 from henad.compiler.marks import treatment_of
-from henad.compiler.marshal import Writer, allocate_constant
 from henad.compiler.passes.checkpoints import place_checkpoints
 from henad.compiler.printing import program_text
 from henad.compiler.runtime import calls, columns, heap
@@ -55,17 +56,21 @@ class Entry:
 
 
 class Routine:
-    """An entry as machine code. `address` is that of a C function, which takes a state before the integers."""
+    """An entry as machine code. `address` is that of a C function, which takes a state before the integers.
+
+    Routines of one `identity` lay out their state and their constants alike.
+    """
 
     by_table: "weakref.WeakValueDictionary[int, Routine]" = weakref.WeakValueDictionary()
 
-    def __init__(self, text: str, table: SideTable, constants: Writer, arguments: int, is_profiled: bool) -> None:
+    def __init__(self, text: str, table: SideTable, program: "Program", arguments: int, section: int = 0) -> None:
         load_runtime()
-        self.code, self._constants = _loaded(text, is_profiled), constants
+        self.code, self._constants = _loaded(text, program.is_profiled), program.constants
         self.address, self.table = self.code.address(llvm.ENTRY), table
         start = self.code.address(llvm.CONSTANTS)
         for constant, offset in table.constants.items():
-            constants.write(constant.type, start + offset, constant.value)
+            program.constants.write(constant.type, start + offset, constant.value, section)
+        self.identity = f"{hashlib.sha256(text.encode()).hexdigest()} {program.constants.section_bytes(section)}"
         self.by_table[start] = self
         self.call = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + arguments))(self.address)
 
@@ -97,8 +102,7 @@ class Program:
         self._routines: dict[Any, Routine] = {}
         self._on_threads: dict[Entry, LoopsOnThreads] = {}
         self._unaliased: dict[str, str] = {}
-        self._memory: list[Any] = []
-        self.constants = Writer(functools.partial(allocate_constant, self._memory))
+        self.constants = ConstantPool()
 
     def declare_class(self, cls: type, type: Type) -> None:
         """Say which rows an annotation means by `cls`."""
@@ -167,9 +171,8 @@ class Program:
                 self.translate([entry])
                 function = self._translated[entry]
                 assert function.result.read() in (INT, NONE, NEVER), function.result.read()
-                self._routines[entry] = Routine(
-                    *self.lowered(entry), self.constants, len(function.parameters), self.is_profiled
-                )
+                section = 1 + list(self._translated).index(entry)
+                self._routines[entry] = Routine(*self.lowered(entry), self, len(function.parameters), section)
             return self._routines[entry]
 
     def loops_on_threads(self, entry: Entry) -> "LoopsOnThreads":
@@ -186,7 +189,7 @@ class Program:
 
         def load(function: ir.Function, is_parallel: bool = True) -> Routine:
             text, table = llvm.routine_text(function, is_parallel, 8 * self.layout.words, self.is_profiled)
-            self._routines[function] = Routine(text, table, self.constants, len(function.parameters), self.is_profiled)
+            self._routines[function] = Routine(text, table, self, len(function.parameters))
             return self._routines[function]
 
         with deep_recursion():

@@ -55,6 +55,10 @@ class Struct:
         for name, value in values.items():
             self._fields[name].__set__(self, value)
 
+    def word(self, name: str) -> np.ndarray:
+        """A view of an `int` field, as an array of one item."""
+        return np.asarray(self._views[int])[self._fields[name].word :][:1]
+
 
 @expanded
 def atomically(operation: str, words: Any, index: int, value: int = 0) -> int:

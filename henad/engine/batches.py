@@ -22,9 +22,11 @@ _CANCEL_GRACE_S = 1.0
 
 
 class Dealer:
-    """`submit` starts a batch on a free lane. Its future may give outcomes for the batch's first runs only."""
+    """`submit` starts a batch, given its position, on a free lane. Its future may give only the first outcomes."""
 
-    def __init__(self, submit: Callable[[Runs], Future[Outcomes]], lanes: int, cancel: Cancel, budget: int) -> None:
+    def __init__(
+        self, submit: Callable[[Runs, int], Future[Outcomes]], lanes: int, cancel: Cancel, budget: int
+    ) -> None:
         self._submit, self._lanes, self._cancel = submit, lanes, cancel
         affordable = max(int(_WAITING_SHARE * budget / 8), MOST_HELD_CELLS)
         self._most_waiting_cells = min(_WAITING_CELLS_PER_LANE * lanes, affordable)
@@ -48,7 +50,7 @@ class Dealer:
                 if first + size < stop:
                     heapq.heappush(undealt, (first + size, stop))
                 runs = source.take(first, first + size)
-                running[self._submit(runs)] = first, runs
+                running[self._submit(runs, first)] = first, runs
             if not running:
                 break
             done = wait(running, timeout=0.25, return_when=FIRST_COMPLETED).done

@@ -1,6 +1,7 @@
 """Makes the changes of one run on any stepper, at the points where the run loop makes them."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from henad.model.schema import Schema
 from henad.plan.changes import RunChanges
 from henad.plan.measure import LAST_TICK
 
+if TYPE_CHECKING:
+    from henad.engine.snapshots import Snapshot
+
 
 class ChangingStepper(Stepper):
     """Beside the `inner` run, it remembers only `schedule.starts`, `intervals` and the present `values`."""
@@ -23,12 +27,33 @@ class ChangingStepper(Stepper):
         self._schema, self.values = schema, np.zeros(len(schema.params))
 
     def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int]) -> None:
+        self._begin(values)
+        self.inner.build(values, seed, action_ticks)
+
+    def prepare(
+        self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int], *, acts: bool = False
+    ) -> None:
+        self._begin(values)
+        self.inner.prepare(values, seed, action_ticks, acts=acts)
+
+    def snapshot(self, carried: Sequence[np.ndarray] = ()) -> "Snapshot | None":
+        return self.inner.snapshot(self._with_own(carried))
+
+    def restore(self, snapshot: "Snapshot", carried: Sequence[np.ndarray] = ()) -> None:
+        self.inner.restore(snapshot, self._with_own(carried))
+
+    def code_identity(self) -> str | None:
+        return self.inner.code_identity()
+
+    def _with_own(self, carried: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return [self.schedule.starts, self.intervals.numbers, self.values, *carried]
+
+    def _begin(self, values: Sequence[float]) -> None:
         schedule, config = self.schedule, self.changes.config
         schedule.base[:] = self.values[:] = values
         schedule.starts[:], schedule.ends[:] = as_ticks(config.change_ticks[0]), as_ticks(config.change_ends[0])
         schedule.amounts[:] = config.change_values[0]
         self.intervals = SampledIntervals(self._schema, is_from_start=self.changes.warmup == 0)
-        self.inner.build(values, seed, action_ticks)
 
     def _apply(self, *, is_sampled: bool) -> None:
         before = self.values.copy()

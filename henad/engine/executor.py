@@ -95,6 +95,15 @@ class Cancel:
 
 
 @dataclass(frozen=True)
+class Checkpointing:
+    """`identity` covers what a run depends on beside its build, its protocol and its machine code."""
+
+    folder: Path
+    identity: str
+    every_s: float
+
+
+@dataclass(frozen=True)
 class Workload:
     """What an executor is sized for.
 
@@ -117,9 +126,15 @@ class Workload:
     first_configs: np.ndarray | None = None
     scratch: Path | None = None
     inputs: InputFiles | None = None
+    checkpointing: Checkpointing | None = None
 
     def __post_init__(self) -> None:
         vars(self)["build"] = replace(self.build, tables=self.protocol.tables)
+
+    @property
+    def has_snapshots(self) -> bool:
+        """Only the state of compiled code on a CPU can be copied."""
+        return self.build.jit and self.build.device == "cpu" and not self.model._holds_gil_
 
 
 class Executor(ABC):

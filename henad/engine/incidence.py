@@ -38,19 +38,24 @@ def end_interval(interval: Interval, totals: Floats, counts: Floats) -> None:
 
 
 class SampledIntervals:
-    """For samples at any ticks. All those of one tick count from the last that was taken at an earlier one."""
+    """For samples at any ticks. All those of one tick count from the last that was taken at an earlier one.
+
+    Attributes:
+        numbers: All that it remembers: the latest sample's tick, and the bits of the totals before and at that.
+    """
 
     def __init__(self, schema: Schema, *, is_from_start: bool = True) -> None:
-        begin_interval(interval := new_interval(schema), is_from_start)
-        self._schema, self._tick = schema, 0
-        self._earlier = self._latest = interval.totals
+        self._interval = new_interval(schema)
+        begin_interval(self._interval, is_from_start)
+        self.numbers = np.concatenate([[0.0], self._interval.totals, self._interval.totals]).view(np.int64)
+        self._earlier, self._latest = self.numbers[1:].view(np.float64).reshape(2, -1)
 
     def counts(self, tick: int, totals: np.ndarray) -> np.ndarray:
         if not len(self._latest):
             return totals
-        if tick != self._tick:
-            self._tick, self._earlier = tick, self._latest
-        interval, counts = new_interval(self._schema), totals.copy()
-        interval.totals = self._latest = self._earlier.copy()
-        end_interval(interval, totals, counts)
+        if tick != self.numbers[0]:
+            self.numbers[0], self._earlier[:] = tick, self._latest
+        self._interval.totals[:], counts = self._earlier, totals.copy()
+        end_interval(self._interval, totals, counts)
+        self._latest[:] = self._interval.totals
         return counts

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from henad.compiler import signals
+from henad.compiler import cache, signals
 from henad.compiler.exports import Failed, compiled, entry_point
 from henad.compiler.runtime.layout import MOST_THREADS
 from henad.engine import loop
 from henad.engine.changes import new_schedule
 from henad.engine.faults import fault_of
 from henad.engine.routines import PythonRoutines
+from henad.engine.snapshots import Snapshot, gathered, scatter
 from henad.engine.stepper import Stepper
 from henad.engine.tally import derived_columns
 from henad.engine.team import JOBS_PER_THREAD, Helpers, Team, fork
@@ -67,7 +68,10 @@ class Lane(Stepper):
         self._first_values, self._edits = np.zeros(0), list[_Edit]()
         self._helpers: Helpers | None = None
         self._most_threads = 1
-        self.is_overdue: Callable[[], bool] | None = None  # another thread asks
+        self._origin: Snapshot | None = None  # from which the run can be repeated
+        # Another thread asks these.
+        self.is_overdue: Callable[[], bool] | None = None
+        self.may_finish_step: Callable[[], bool] = lambda: False  # in spite of a cancel
         self.state = loop.LaneState(
             team=Team(threads=1),
             derived=derived_columns(schema),
@@ -104,8 +108,34 @@ class Lane(Stepper):
         for name in ("init", *(later if self._build.device == "cpu" else ())):  # a GPU does all else
             setattr(state, name, self._routines.address_of(name))
 
-    def clear_records(self) -> None:
-        self.records = RunRecords(len(self._build.tables), self._scratch)
+    def forget_run(self) -> None:
+        self.records, self._origin, self._edits = RunRecords(len(self._build.tables), self._scratch), None, []
+
+    def snapshot(self, carried: Sequence[np.ndarray] = (), *, has_fired: bool = True) -> Snapshot | None:
+        state, image = self.state, self._kernel().image()
+        own = [np.array([has_fired], np.int64), state.firings, state.refused[self._firing_order()].astype(np.int64)]
+        return Snapshot(self.tick, image, gathered([*own, *carried])) if image else None
+
+    def restore(self, snapshot: Snapshot, carried: Sequence[np.ndarray] = ()) -> None:
+        """The run's own actions and changes have to be in place."""
+        state, has_fired, refused = self.state, np.zeros(1, np.int64), np.zeros(len(self.state.refused), np.int64)
+        state.doing = loop.BUILDING
+        try:
+            self._kernel().restore(snapshot.image)
+        except MemoryError as error:
+            raise fault_of(error, building=True) from error
+        scatter(snapshot.numbers, [has_fired, state.firings, refused, *carried])
+        state.refused[self._firing_order()] = refused
+        compiled(loop.go_on)(state, snapshot.tick, int(has_fired[0]))
+        self._origin = snapshot if self.threads > 1 else None
+
+    def _firing_order(self) -> np.ndarray:
+        """Runs that have fired the same actions may have them in different slots."""
+        return self.state.action_ticks.argsort(kind="stable")
+
+    def code_identity(self) -> str | None:
+        code = self._kernel().code_identity(acts=bool(self.state.act))
+        return code and f"{cache.source_digest(str(Path(__file__).parents[1]))} {code}"
 
     def drain(self) -> None:
         """Move the kernel's rows to `records`."""
@@ -161,7 +191,8 @@ class Lane(Stepper):
     def _must_stop(self) -> bool:
         if (self._helpers and self._helpers.have_failed) or (self.is_overdue is not None and self.is_overdue()):
             return True
-        return self._kernel().compiled and bool(self.state.cancelled[0] or self.state.dropped[0])
+        is_cancelled = self.state.cancelled[0] and not self.may_finish_step()
+        return self._kernel().compiled and bool(is_cancelled or self.state.dropped[0])
 
     def _first_failure(self, error: BaseException, seed: int | None) -> BaseException:
         """Which of a pass's failures threads come to first is chance, so the run is repeated on one."""
@@ -184,9 +215,12 @@ class Lane(Stepper):
 
     def _repeat_until(self, tick: int, seed: int | None) -> None:
         values = self.state.values
-        if self._edits:
-            values[:] = self._first_values
-        self._call(loop.build, (_signed(seed), int(seed is not None)), 1)
+        if self._origin:
+            self.restore(self._origin)
+        else:
+            if self._edits:
+                values[:] = self._first_values
+            self._call(loop.build, (_signed(seed), int(seed is not None)), 1)
         for edit in (*self._edits, _Edit(tick)):
             self._repeat_steps(edit.tick)
             self._call(loop.fire_due, (), 1)
@@ -207,15 +241,22 @@ class Lane(Stepper):
         return self.kernel
 
     def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int]) -> None:
+        self.prepare(values, seed, action_ticks)
+        self._perform(loop.build, _signed(seed), int(seed is not None))
+        with self._share_among(self.useful_threads()):
+            pass  # the threads and their code are then ready for the first step
+
+    def prepare(
+        self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int], *, acts: bool = False
+    ) -> None:
         row = np.array(values, np.float64)
         self.allocate(row)
         self.state.values[:] = row
         self.state.action_ticks[:] = [min(tick, LAST_TICK) for tick in action_ticks]
-        self._seed, self._first_values, self._edits = seed, row, []
-        self.clear_records()
-        self._perform(loop.build, _signed(seed), int(seed is not None))
-        with self._share_among(self.useful_threads()):
-            pass  # the threads and their code are then ready for the first step
+        self._seed, self._first_values = seed, row
+        self.forget_run()
+        if acts:
+            self.state.act = self._routines.address_of("act")
 
     def advance(self, target: int) -> None:
         while self.tick < target:

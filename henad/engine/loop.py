@@ -34,6 +34,8 @@ SLICE_NS = 100_000
 LONGEST_SLICE = 256
 # In place of a reason to stop: the run goes on once Python has taken its series or its rows, or listed its agents.
 PAUSED = -1
+# Likewise, but so that Python can take a snapshot.
+HALTED, NO_HALT = -2, LAST_TICK
 
 
 class LaneState(Struct):
@@ -82,9 +84,15 @@ class Batch(Struct):
     agents_every: int
     stop: int
     deadline: int
+    checkpoint_ns: int
+    # A run halts before all that is due at this tick, or before one of these changes would fire.
+    halt_tick: int
+    triggers: Flags
     # The run in hand.
     run: int
     is_paused: int
+    is_halted: int
+    checkpoint_at: int
     began: int
     built: int
 
@@ -102,6 +110,14 @@ def build(lane: LaneState, seed: int, seeded: int) -> None:
         lane.values[effect.param] = lane.changes.base[effect.param]
     lane.next_change_tick = next_change_tick(lane.changes, 0)
     call(lane.init, lane.state, seed, seeded)
+
+
+@exported
+def go_on(lane: LaneState, tick: int, has_fired: int) -> None:
+    """With a restored state, in place of `build`."""
+    lane.tick, lane.slice, lane.slice_left, lane.slice_began = tick, 1, 1, now()
+    lane.next_action_tick = next_action_tick(lane, tick + has_fired)
+    lane.next_change_tick = next_change_tick(lane.changes, tick)
 
 
 def next_action_tick(lane: LaneState, earliest: int) -> int:
@@ -186,8 +202,8 @@ def run_batch(lane: LaneState, tally: Tally, batch: Batch) -> None:
 
     It also returns once the series have `batch.most_series_rows`, for which the tally must have room.
 
-    When a run fails, `batch.run` is that run. When the lane is interrupted, it is the run that was cut short. With
-    `batch.is_paused`, it is the run that the next call goes on with.
+    When a run fails, `batch.run` is that run. With `batch.is_paused`, it is the run that the next call goes on with.
+    That also `is_halted` at `halt_tick`, at `checkpoint_at`, and when the lane is interrupted.
     """
     while batch.run < batch.stop:
         run = batch.run
@@ -197,13 +213,16 @@ def run_batch(lane: LaneState, tally: Tally, batch: Batch) -> None:
             batch.began = now()
             build(lane, cast(batch.seeds[run], int), 1)
             batch.built = lane.slice_began = now()
+            batch.checkpoint_at = batch.built + batch.checkpoint_ns
 
         deadline = batch.built + min(batch.timeout_ns, LAST_TICK - batch.built)
-        reason = sample_to_end(lane, tally, batch, deadline)
-        batch.is_paused = reason == PAUSED
-        if batch.is_paused or (reason == StopReason.TIMEOUT and is_interrupted(lane)):
-            return
+        reason = sample_to_end(lane, tally, batch, min(deadline, batch.checkpoint_at))
         ended = now()
+        is_cut_short = reason == StopReason.TIMEOUT and (ended < deadline or is_interrupted(lane))
+        batch.is_halted = reason == HALTED or is_cut_short
+        batch.is_paused = reason == PAUSED or batch.is_halted
+        if batch.is_paused:
+            return
         status = Status.TIMED_OUT.value if reason == StopReason.TIMEOUT else Status.OK.value
         end_run(tally, run, lane.tick, status, reason)
         tally.build_ms[run], tally.wall_ms[run] = (batch.built - batch.began) / 1e6, (ended - batch.built) / 1e6
@@ -215,6 +234,7 @@ def run_batch(lane: LaneState, tally: Tally, batch: Batch) -> None:
             return
 
 
+@exported
 def take_config(lane: LaneState, batch: Batch, run: int) -> None:
     copy_items(lane.values, batch.values[run])
     copy_items(lane.action_ticks, batch.action_ticks[run])
@@ -225,27 +245,34 @@ def take_config(lane: LaneState, batch: Batch, run: int) -> None:
         copy_items(lane.changes.amounts, batch.change_values[run])
 
 
-def start_triggered(lane: LaneState, tally: Tally) -> None:
-    """Start each change whose condition has just held for the first time."""
+@exported
+def start_triggered(lane: LaneState, tally: Tally, batch: Batch) -> None:
+    """Start each change whose condition has held, from the first tick at which it did."""
     changes = lane.changes
     for change in range(len(changes.effects)):
         effect = changes.effects[change]
-        if len(effect.tests) and changes.starts[change] == LAST_TICK and tally.seen[effect.reducer]:
-            changes.starts[change] = lane.next_change_tick = lane.tick
+        if len(effect.tests) and tally.seen[effect.reducer]:
+            if batch.triggers[change]:
+                batch.halt_tick = lane.tick
+            if changes.starts[change] == LAST_TICK:
+                changes.starts[change] = int(tally.folded[effect.reducer])
+                lane.next_change_tick = next_change_tick(changes, lane.tick)
 
 
 def sample_to_end(lane: LaneState, tally: Tally, batch: Batch, deadline: int) -> int:
-    """Returns why the run ended, or `PAUSED`."""
+    """Returns why the run ended, or `PAUSED` or `HALTED`."""
     run = batch.run
     target = tally.warmup if tally.latest_tick == NEVER else next_sample_tick(tally, tally.latest_tick)
-    while (arrived := advance(lane, target, deadline)) == 1:
+    while (arrived := advance(lane, min(target, batch.halt_tick), deadline)) == 1:
+        if lane.tick == batch.halt_tick:
+            return HALTED
         fire_due(lane)
         tally.population[run] = sample(lane)
         if record_sample(tally, run, target, lane.stats):
             return StopReason.CONDITION.value
         if target == tally.last_tick:
             return StopReason.STEPS.value
-        start_triggered(lane, tally)
+        start_triggered(lane, tally, batch)
         if tally.series_length >= batch.most_series_rows or is_listed(target, tally.warmup, batch.agents_every):
             return PAUSED
         target = next_sample_tick(tally, target)

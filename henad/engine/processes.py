@@ -59,7 +59,7 @@ class ProcessExecutor(Executor):
             raise
         budget = memory_budget(resources, in_processes=True)
         self._free = LanePool(self._lanes, budget, self.layout.projected_bytes)
-        self._dealer = Dealer(lambda runs: self._pool.submit(self._compute, runs), len(self._lanes), cancel, budget)
+        self._dealer = Dealer(lambda runs, _: self._pool.submit(self._compute, runs), len(self._lanes), cancel, budget)
 
     def _add_lane(self) -> "_ProcessLane":
         self._lanes.append(lane := _ProcessLane(self._workload, self._shared, self._lanes))

@@ -1,24 +1,29 @@
 """Computes a batch of runs on one lane. A run that fails becomes a row, and the next one starts."""
 
+import bisect
 import dataclasses
 import functools
 import weakref
+from collections.abc import Mapping
 
 import numpy as np
 
 from henad.compiler.exports import compiled
 from henad.engine import loop
+from henad.engine.branches import Trunk
 from henad.engine.changes import as_ticks
+from henad.engine.checkpoints import Checkpointer, Checkpoints, Key
 from henad.engine.executor import Workload
 from henad.engine.faults import Fault, refusal_notes
 from henad.engine.lane import Lane
-from henad.engine.tally import begin_batch, begin_run, end_batch, make_room, new_tally, spill_series
+from henad.engine.pausing import BatchSeries, PausedRun, pause, resume
+from henad.engine.tally import begin_batch, begin_run, end_batch, make_room, new_tally
 from henad.kernels.clock import now
 from henad.model.base import schema_of
 from henad.plan.measure import LAST_TICK
 from henad.plan.records import Records
 from henad.plan.runs import Outcomes, Runs, StopReason
-from henad.plan.series import MOST_HELD_CELLS, SpilledPiece, SpillFile
+from henad.plan.series import MOST_HELD_CELLS
 
 # A run usually ends between two ticks. One that is this late is stopped wherever it is.
 _OVERTIME_NS = 200_000_000
@@ -38,7 +43,11 @@ class Runner:
     """
 
     def __init__(
-        self, workload: Workload, cancelled: np.ndarray | None = None, dropped: np.ndarray | None = None
+        self,
+        workload: Workload,
+        cancelled: np.ndarray | None = None,
+        dropped: np.ndarray | None = None,
+        checkpoints: Checkpoints | None = None,
     ) -> None:
         protocol = workload.protocol
         self._schema, self._protocol, self._scratch = schema_of(workload.model), protocol, workload.scratch
@@ -56,7 +65,9 @@ class Runner:
             timeout_ns=LAST_TICK if timeout_s is None else int(min(timeout_s * 1e9, 2.0**62)),
             most_series_rows=max(1, MOST_HELD_CELLS // (len(self._schema.stat_columns) + 1)),
             agents_every=min(protocol.agents_every, LAST_TICK),
+            triggers=np.zeros(len(protocol.changes), np.bool_),
         )
+        self.checkpointer = Checkpointer(checkpoints, self.lane, self._batch)
         make_room(self._tally, self._batch.most_series_rows)
 
     def held_bytes(self) -> int:
@@ -70,37 +81,43 @@ class Runner:
         self.lane.release()
         self.lane.state.dropped[0] = 0
 
-    def run(self, runs: Runs, seconds: float, threads: int = 1, *, is_alone: bool = True) -> Outcomes:
+    @property
+    def is_interrupted(self) -> bool:
+        return bool(self.lane.state.cancelled[0] or self.lane.state.dropped[0])
+
+    def run(
+        self,
+        runs: Runs,
+        seconds: float,
+        threads: int = 1,
+        *,
+        is_alone: bool = True,
+        starts: Mapping[int, PausedRun] = {},
+    ) -> Outcomes:
         """The outcomes of the first runs: all of them, or as many as were begun within `seconds`.
 
+        A run goes on from its checkpoint, or else from what `starts` has for its row.
         A batch also ends once its logs and tables of agents are large.
         Only a lane that is cancelled, dropped or starved gives none.
         """
-        lane, batch = self.lane, self._batch
-        lane.threads, self.starved = threads, False
-        begin_batch(self._tally, len(runs))
-        batch.values, batch.seeds = np.ascontiguousarray(runs.values), np.ascontiguousarray(runs.seeds)
-        batch.action_ticks = as_ticks(runs.action_ticks)
-        batch.change_ticks, batch.change_ends = as_ticks(runs.change_ticks), as_ticks(runs.change_ends)
-        batch.change_values = np.ascontiguousarray(runs.change_values, np.float64)
-        batch.refused = np.zeros(runs.action_ticks.shape, np.bool_)
-        batch.run, batch.deadline = 0, now() + int(seconds * 1e9)
-        sizes = runs.values[:, lane.size_columns]
-        size_changes = np.append(np.flatnonzero((sizes[1:] != sizes[:-1]).any(axis=1)) + 1, len(runs))
+        lane, batch, tables = self.lane, self._batch, len(self._protocol.tables)
+        series = self._begin(runs, threads)
+        batch.deadline = now() + int(seconds * 1e9)
+        sizes, resumed = runs.values[:, lane.size_columns], {*starts, *self.checkpointer.rows_with_one(runs)}
+        size_changes = np.flatnonzero((sizes[1:] != sizes[:-1]).any(axis=1)) + 1
+        stops = sorted({*size_changes.tolist(), *resumed, *(row + 1 for row in resumed), len(runs)})
 
         faults: dict[int, str] = {}
-        file, spilled = SpillFile(self._scratch, len(self._schema.stat_columns)), list[SpilledPiece]()
-        tables, records, cells = len(self._protocol.tables), list[Records](), 0
-        while batch.run < len(runs) and not self._is_interrupted() and (batch.run == 0 or now() < batch.deadline):
-            if self._tally.series_length >= batch.most_series_rows:
-                spilled.append(spill_series(self._tally, file))
+        records, cells = list[Records](), 0
+        while batch.run < len(runs) and not self.is_interrupted and (batch.run == 0 or now() < batch.deadline):
+            series.spill_if_full()
             first = batch.run
-            batch.stop = first + 1 if tables else size_changes[np.searchsorted(size_changes, first, side="right")]
+            batch.stop = first + 1 if tables else stops[bisect.bisect_right(stops, first)]
             try:
-                self._run_same_size(runs, file, spilled)
+                self._run_same_size(runs, series, starts.get(first), first in resumed)
             except Fault as fault:
                 self.starved = isinstance(fault.__cause__, MemoryError) and not is_alone
-                if self.starved or self._is_interrupted():  # which also cuts short the search for the failing line
+                if self.starved or self.is_interrupted:  # which also cuts short the search for the failing line
                     break
                 faults[batch.run] = str(fault)
                 self._end_failed_run(fault)
@@ -112,32 +129,69 @@ class Runner:
                 cells += records[-1].cells
                 if cells >= MOST_HELD_CELLS // 2 or records[-1].is_spilled:
                     break
-        lane.clear_records()
+        lane.forget_run()
         remarks = refusal_notes(self._schema, self._protocol, runs.action_ticks, batch.refused)
         for row, note in faults.items():
             remarks.setdefault(row, []).append(note)
-        outcomes = end_batch(self._tally, batch.run, self._schema, self._protocol, remarks, spilled)
+        outcomes = end_batch(self._tally, batch.run, self._schema, self._protocol, remarks, series.spilled)
         return dataclasses.replace(outcomes, records=Records.join(records)) if records else outcomes
 
-    def _is_interrupted(self) -> bool:
-        return bool(self.lane.state.cancelled[0] or self.lane.state.dropped[0])
+    def run_trunk(self, leader: Runs, trunk: Trunk, start: PausedRun | None, threads: int) -> PausedRun | None:
+        """None if the run ends or fails before the trunk does, or the lane is interrupted."""
+        lane, batch, series = self.lane, self._batch, self._begin(leader, threads)
+        batch.stop, batch.halt_tick, batch.triggers[trunk.triggers] = 1, trunk.tick, True
+        try:
+            self._run_same_size(leader, series, start, True, trunk)
+            if not batch.is_halted or lane.tick != batch.halt_tick:
+                return None
+            paused = pause(lane, self._tally, batch, series)
+            self.checkpointer.keep_trunk(Key.of(leader, trunk), paused)
+            return paused
+        except (Fault, MemoryError):
+            lane.release()
+            return None
+        finally:
+            lane.forget_run()
 
-    def _run_same_size(self, runs: Runs, file: SpillFile, spilled: list[SpilledPiece]) -> None:
-        lane, batch = self.lane, self._batch
-        begin_run(self._tally)
-        batch.began, batch.built, batch.is_paused = now(), 0, False
+    def _begin(self, runs: Runs, threads: int) -> BatchSeries:
+        batch = self._batch
+        self.lane.threads, self.starved = threads, False
+        begin_batch(self._tally, len(runs))
+        batch.values, batch.seeds = np.ascontiguousarray(runs.values), np.ascontiguousarray(runs.seeds)
+        batch.action_ticks = as_ticks(runs.action_ticks)
+        batch.change_ticks, batch.change_ends = as_ticks(runs.change_ticks), as_ticks(runs.change_ends)
+        batch.change_values = np.ascontiguousarray(runs.change_values, np.float64)
+        batch.refused = np.zeros(runs.action_ticks.shape, np.bool_)
+        batch.run, batch.halt_tick, batch.triggers[:] = 0, loop.NO_HALT, False
+        return BatchSeries(self._tally, batch.most_series_rows, self._scratch)
+
+    def _run_same_size(
+        self, runs: Runs, series: BatchSeries, start: PausedRun | None, may_resume: bool, trunk: Trunk | None = None
+    ) -> None:
+        lane, batch, tally = self.lane, self._batch, self._tally
+
+        def key() -> Key:
+            return Key.of(runs[batch.run : batch.run + 1], trunk)
+
+        begin_run(tally)
+        batch.began, batch.built, batch.is_paused, batch.is_halted = now(), 0, False, False
         lane.allocate(runs.values[batch.run])
-        lane.clear_records()
-        while True:
-            lane.enter(
-                loop.run_batch, self._tally, batch, threads=lane.threads, seed=lambda: int(runs.seeds[batch.run])
-            )
-            if self._protocol.tables and (batch.is_paused or batch.run == batch.stop):
-                self._take_rows()
-            if not batch.is_paused:
-                return
-            if self._tally.series_length >= batch.most_series_rows:
-                spilled.append(spill_series(self._tally, file))
+        lane.forget_run()
+        if start := (may_resume and self.checkpointer.read(key)) or start:
+            resume(lane, tally, batch, series, start)
+        del start
+        with self.checkpointer.at_work():
+            while True:
+                lane.enter(loop.run_batch, tally, batch, threads=lane.threads, seed=lambda: int(runs.seeds[batch.run]))
+                if batch.is_halted:
+                    if lane.tick == batch.halt_tick:
+                        return
+                    self.checkpointer.write_if_due(key(), functools.partial(pause, lane, tally, batch, series))
+                elif self._protocol.tables and (batch.is_paused or batch.run == batch.stop):
+                    self._take_rows()
+                if not batch.is_paused or (batch.is_halted and self.is_interrupted):
+                    return
+                series.spill_if_full()
 
     def _take_rows(self) -> None:
         """After a pause, or the end of a run."""

@@ -1,23 +1,34 @@
 """One run of a model, stepped from Python."""
 
-from collections.abc import Iterable, Iterator
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import msgspec
 
 from henad.engine.changing import ChangingStepper, with_changes
 from henad.engine.executor import Resources
 from henad.engine.faults import Fault
 from henad.engine.incidence import SampledIntervals
 from henad.engine.opening import open_stepper
+from henad.engine.saved import Edit, History, Setup, open_saved, write_saved
 from henad.errors import HenadError
 from henad.kernels.kernel import View
 from henad.kernels.stats import has_value
+from henad.loading.identity import model_digest
 from henad.model.base import KEYED, Build, Model, Streams, checked_build, schema_of
 from henad.model.schema import Backend
 from henad.plan.changes import run_changes
 from henad.plan.measure import LAST_TICK
 from henad.plan.spec import Spec
 from henad.text import parse_whole
+from henad.version import __version__
+
+if TYPE_CHECKING:
+    from henad.engine.snapshots import Snapshot
 
 
 class Simulation:
@@ -58,20 +69,36 @@ class Simulation:
         strategies: bool = True,
         device: Backend = "cpu",
     ) -> None:
+        schema = schema_of(model)
+        values = schema.values(params or {})
+        setup = Setup(
+            params={param.id: param.typed(value) for param, value in zip(schema.params, values, strict=True)},
+            seed=None if seed is None else parse_whole(str(seed)),
+            actions=[(id, parse_whole(str(tick))) for id, tick in actions],
+            changes=msgspec.to_builtins(Spec.from_dict({"model": schema.id, "change": list(changes)}).change),
+            warmup=parse_whole(str(warmup)),
+            stats_every=parse_whole(str(stats_every)),
+            streams=streams,
+            device=device,
+        )
+        self._open(model, setup, checked_build(model, Build(streams, jit, strategies, device=device)), threads)
+        self._build_tick_0()
+
+    def _open(self, model: type[Model], setup: Setup, build: Build, threads: int) -> None:
         self.schema = schema_of(model)
-        self._values = self.schema.values(params or {})
-        schedule = [(self.schema.action_index(id), parse_whole(str(tick))) for id, tick in actions]
-        build = checked_build(model, Build(streams, jit, strategies, device=device))
-        self._changes = Spec.from_dict({"model": self.schema.id, "change": list(changes)}).change
-        cadence = parse_whole(str(warmup)), parse_whole(str(stats_every))
-        checked = run_changes(self._changes, self.schema, self._values, *cadence)
-        stepper = open_stepper(model, build, [index for index, _ in schedule], Resources(threads))
-        self._stepper = with_changes(stepper, self.schema, checked)
+        self._model, self._setup, self._build, self._threads = model, setup, build, threads
+        self._values = self.schema.values(setup.params)
+        self._changes = Spec.from_dict({"model": self.schema.id, "change": setup.changes}).change
+        checked = run_changes(self._changes, self.schema, self._values, setup.warmup, setup.stats_every)
+        actions = [self.schema.action_index(id) for id, _ in setup.actions]
+        self._stepper = with_changes(open_stepper(model, build, actions, Resources(threads)), self.schema, checked)
         self._intervals = SampledIntervals(self.schema)
+        self._edits: list[Edit] = []
         self._fault: Fault | None = None
+
+    def _build_tick_0(self) -> None:
         with self._working():
-            seed = None if seed is None else parse_whole(str(seed))
-            self._stepper.build(self._values, seed, [tick for _, tick in schedule])
+            self._stepper.build(self._values, self._setup.seed, [tick for _, tick in self._setup.actions])
             self._stepper.fire_due()
 
     @contextmanager
@@ -155,14 +182,111 @@ class Simulation:
             raise HenadError(f"parameter '{id}' follows this simulation's changes, so it cannot be set as well")
         self._values[index] = self.schema.parse(id, value)
         self._stepper.edit(index, self._values[index])
+        self._edits.append(Edit(self.tick, param=id, value=self.schema.params[index].typed(self._values[index])))
 
     def act(self, id: str) -> bool:
         """Fire an action now. False if the model refuses it."""
         index = self.schema.action_index(id)
         with self._working():
+            self._edits.append(Edit(self.tick, action=id))
             return self._stepper.fire(index)
 
     def view(self) -> View:
         """A copy of the state, as numpy arrays."""
         with self._working():
             return self._stepper.view()
+
+    def fork(self) -> Self:
+        """A simulation in the same state, which goes on by itself. Left alone, the two take the same course.
+
+        A compiled model's state is copied. Any other run is stepped again from tick 0.
+        """
+        history, fork = self._history(), object.__new__(type(self))
+        fork._open(self._model, self._setup, self._build, self._threads)
+        snapshot, code = self._stepper.snapshot(), self._stepper.code_identity()
+        fork._go_to(history, lambda own: snapshot if own == code else None)
+        return fork
+
+    def __copy__(self) -> Self:
+        return self.fork()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.fork()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `load`. It replaces an earlier saved simulation, but no other file."""
+        history = self._history(model_digest(self._model))
+        write_saved(Path(path), history, self._stepper.snapshot(), self._stepper.code_identity() or "")
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        model: type[Model],
+        *,
+        threads: int = 0,
+        jit: bool = True,
+        strategies: bool = True,
+        device: Backend | None = None,
+    ) -> Self:
+        """The simulation that was saved. `device` is the one that it ran on, unless it is given.
+
+        The file's state serves the user and the code that saved it. Otherwise the run is stepped again from tick 0.
+
+        Raises:
+            HenadError: If it was saved from another model, or from another version of this one.
+        """
+        with open_saved(Path(path)) as saved:
+            history, simulation = saved.history, object.__new__(cls)
+            if history.model != schema_of(model).id:
+                raise HenadError(f"'{path}' is a run of the model '{history.model}', not of '{schema_of(model).id}'")
+            if history.digest != model_digest(model):
+                raise HenadError(f"the code or the data of '{history.model}' has changed since '{path}' was saved")
+            setup = msgspec.structs.replace(history.setup, device=device or history.setup.device)
+            build = checked_build(model, Build(setup.streams, jit, strategies, device=setup.device))
+            simulation._open(model, setup, build, threads)
+            simulation._go_to(history, saved.snapshot)
+        return simulation
+
+    def _history(self, digest: str | None = None) -> History:
+        with self._working():
+            totals, population = self._stepper.sample()
+        cells = zip(self.schema.stat_columns, totals.tolist(), strict=True)
+        return History(
+            version=__version__,
+            model=self.schema.id,
+            digest=digest,
+            setup=self._setup,
+            edits=list(self._edits),
+            tick=self.tick,
+            stats={column: value if math.isfinite(value) else None for column, value in cells},
+            population=population,
+            intervals=self._intervals.numbers.tolist(),
+        )
+
+    def _go_to(self, history: History, snapshot_for: Callable[[str], "Snapshot | None"]) -> None:
+        """`snapshot_for` is given the identity of the code."""
+        ticks, acts = [tick for _, tick in self._setup.actions], any(edit.action for edit in history.edits)
+        with self._working():
+            self._stepper.prepare(self._values, self._setup.seed, ticks, acts=acts)
+            code = self._stepper.code_identity()
+            if snapshot := snapshot_for(code) if code else None:
+                self._stepper.restore(snapshot)
+                self._edits = list(history.edits)
+                for edit in history.edits:
+                    if edit.param:
+                        self._values[self.schema.param_index(edit.param)] = self.schema.parse(edit.param, edit.value)
+            else:
+                self._replay(history)
+        self._intervals.numbers[:] = history.intervals
+        history.require_same(self._history())
+
+    def _replay(self, history: History) -> None:
+        self._build_tick_0()
+        for edit in history.edits:
+            self.run_to(edit.tick)
+            if edit.action:
+                self.act(edit.action)
+            elif edit.param:
+                self.set(edit.param, edit.value)
+        self.run_to(history.tick)

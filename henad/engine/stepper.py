@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from henad.engine.faults import Fault
 from henad.errors import HenadError
 from henad.kernels.kernel import View
 from henad.text import counted
+
+if TYPE_CHECKING:
+    from henad.engine.snapshots import Snapshot
 
 
 class Stepper(ABC):
@@ -45,6 +49,25 @@ class Stepper(ABC):
     @property
     @abstractmethod
     def tick(self) -> int: ...
+
+    def snapshot(self, carried: Sequence[np.ndarray] = ()) -> "Snapshot | None":
+        """Once this tick's actions have fired. It also holds the 64-bit numbers in `carried`.
+
+        None if the state cannot be copied, and then `prepare` and `restore` are of no use either.
+        """
+        return None
+
+    def prepare(  # noqa: B027
+        self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int], *, acts: bool = False
+    ) -> None:
+        """As `build`, but for `restore` in place of the model's `init`. `acts` is whether one was fired by hand."""
+
+    def restore(self, snapshot: "Snapshot", carried: Sequence[np.ndarray] = ()) -> None:
+        raise NotImplementedError
+
+    def code_identity(self) -> str | None:
+        """Of all that a snapshot depends on, beside the model's data."""
+        return None
 
     def heap_bytes(self) -> int | None:
         return None

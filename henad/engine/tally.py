@@ -173,6 +173,16 @@ def spill_series(tally: Tally, file: SpillFile) -> SpilledPiece:
     return spilled
 
 
+def numbers_of_run(tally: Tally, run: int) -> list[np.ndarray]:
+    """Views of all that the tally knows of the run in hand, but for its series."""
+    own = (tally.population, tally.series_rows, tally.non_finite_tick, tally.non_finite_column)
+    return [
+        *(tally.folded, tally.extreme, tally.seen, tally.latest, tally.word("latest_tick"), tally.word("series_tick")),
+        *(tally.interval.totals, tally.fits.next, tally.fits.levels),
+        *(column[run : run + 1] for column in own),
+    ]
+
+
 def end_batch(
     tally: Tally,
     runs: int,

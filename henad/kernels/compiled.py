@@ -4,6 +4,7 @@ A world is a class whose attributes are columns, and whose methods are the kerne
 instance without a state, as a constant. Python runs an instance that has one.
 """
 
+import contextlib
 import functools
 import logging
 import threading
@@ -15,8 +16,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from henad.compiler.constant_pool import NotAConstant
 from henad.compiler.errors import NoSource, Refusal, WrongInPython
 from henad.compiler.execution import CompiledState
+from henad.compiler.images import Image, image_of, restore
 from henad.compiler.library.primitives import call_in_mode, is_compiled
 from henad.compiler.marks import expanded, static
 from henad.compiler.program import Entry, Program
@@ -55,6 +58,9 @@ class World:
     def live_object(self, template: Any, row: int) -> Any:
         """This world's own, for an object that has left compiled code."""
         return self
+
+    def list_agents(self, tick: int) -> None:
+        """A grid has none."""
 
     @static
     def _span(self, table: str) -> tuple[int, int]:
@@ -203,6 +209,19 @@ class WorldKernel(Kernel):
         self._in_python = _entries(self.world)
         self.routines = Routines(*(self._in_python[name] for name in Routines._fields))
         weakref.finalize(self, vars(self.world).clear)  # the objects that it hands out refer back to it
+
+    def image(self) -> Image | None:
+        with contextlib.suppress(NotAConstant):
+            return image_of(self.state, self.program.constants) if self.program else None
+        return None
+
+    def restore(self, image: Image) -> None:
+        assert self.program
+        restore(self.state, self.program.constants, image)
+
+    def code_identity(self, *, acts: bool) -> str | None:
+        names = [name for name in Routines._fields if acts or name != "act"]
+        return " ".join(self._model.routine(name).identity for name in names) if self.compiled else None
 
     def address_of(self, routine: str) -> int:
         return int(self._model.routine(routine).address)

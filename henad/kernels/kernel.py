@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from henad.kernels.table_piece import TablePiece
 from henad.model.stats import Color
+
+if TYPE_CHECKING:
+    from henad.compiler.images import Image
 
 
 class Routines(NamedTuple):
@@ -82,6 +85,18 @@ class Kernel(ABC):
     def take_rows(self) -> dict[int, TablePiece]:
         """The rows since `init` or the last call, by the place of their table in the build's `tables`."""
         return {}
+
+    def image(self) -> "Image | None":
+        """A copy of the state between two ticks, if one can be made."""
+        return None
+
+    def restore(self, image: "Image") -> None:
+        """From a kernel of this model, build and size."""
+        raise NotImplementedError
+
+    def code_identity(self, *, acts: bool) -> str | None:
+        """In another process, an image needs a kernel with the same. `acts` is whether an action can have fired."""
+        return None
 
     def address_of(self, routine: str) -> int:
         """Of a C function `int64 f(int64 state, int64 ...)`. It gives `FAILED` in place of raising."""

@@ -89,7 +89,7 @@ def test_lanes_go_far_but_not_without_limit_past_a_slow_run():
     outcome.wall_ms[:] = 1000  # so that each batch is one run
     ids = np.arange(6000)
 
-    def submit(runs):
+    def submit(runs, first):
         started.add(int(runs.run_ids[0]))
         if runs.run_ids[0] == 0:
             return slow

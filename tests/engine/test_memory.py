@@ -252,9 +252,9 @@ def test_compiled_runs_that_outgrow_the_memory_are_computed_again(tmp_path, monk
 def test_a_run_that_finds_no_memory_beside_others_gets_to_go_alone(tmp_path, monkeypatch):
     run, allocate, crowded = runner.Runner.run, runner.Lane.allocate, threading.local()
 
-    def noting_company(self, *arguments, is_alone):
+    def noting_company(self, *arguments, is_alone, starts):
         crowded.now = not is_alone
-        return run(self, *arguments, is_alone=is_alone)
+        return run(self, *arguments, is_alone=is_alone, starts=starts)
 
     def failing_in_company(self, values):
         if getattr(crowded, "now", False) or values[counter.SIZE] == 1:

@@ -22,7 +22,6 @@ from henad.compiler.library.primitives import (
     clear_items,
     each_type,
     fields_of,
-    for_gpu,
     in_interpreter,
     is_compiled,
     mismatch,
@@ -99,8 +98,7 @@ def _hash_of_one(key: Any) -> int:
         return hash_of(fields_of(key))
     if not is_compiled():
         refuse("an object that is compared by identity cannot be a key of a constant")
-    # An object that has moved from the host to a GPU keeps its first address in its header.
-    return mixed(5, (for_gpu() and peek(address_of(key), NEXT)) or address_of(key))
+    return mixed(5, peek(address_of(key), NEXT) or address_of(key))
 
 
 def _bits(value: float) -> int:

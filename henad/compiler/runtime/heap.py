@@ -55,6 +55,7 @@ def allocate(size: int, shape: int) -> int:
         address = fresh_memory(kind * at.SIZE_CLASS_BYTES)
         if not address:
             return 0
+    poke(address, at.NEXT, 0)
     poke(address, at.SIZE, size)
     poke(address, at.SHAPE, shape)
     poke(address, at.STAMP, peek(context, at.NEW_STAMP))
@@ -188,6 +189,7 @@ def copied(address: int) -> int:
     copy = allocate(size_of(address), peek(address, at.SHAPE))
     if copy:
         c_function("memcpy", int, copy, address, size_of(address))
+        poke(copy, at.NEXT, peek(address, at.NEXT) or address)
         if peek(copy, at.SHAPE):
             push_pending(copy)
     return copy or address

@@ -1,6 +1,7 @@
 """Where the runtime's own words lie. Compiled code and Python both go by these."""
 
 # An object's header, in words before its address. A constant has the stamp 0, and so does a buffer on the stack.
+# `NEXT` links free objects. In a constant, and in an object that has moved, it stands for the address in a hash.
 NEXT, SIZE, SHAPE, STAMP = range(-4, 0)
 HEADER_BYTES = 32
 PADDING_BYTES = 512  # after a column, so that a vector of items can be read across its end

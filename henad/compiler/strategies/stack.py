@@ -166,7 +166,7 @@ def _object_in(body: ir.Body, room: ir.Temp) -> ir.Temp:
 
 def _new_object(body: ir.Body, room: ir.Temp, size: ir.Operand, shape: ir.Operand, cleared: int) -> ir.Temp:
     made = _object_in(body, room)
-    for word, value in ((at.SIZE, size), (at.SHAPE, shape), (at.STAMP, ir.word(at.ON_STACK))):
+    for word, value in ((at.NEXT, _ZERO), (at.SIZE, size), (at.SHAPE, shape), (at.STAMP, ir.word(at.ON_STACK))):
         body.append(ir.Op("store", (), (made, _ZERO, value), ir.Access("stamp", 0, 8 * word)))
     body.append(ir.Op("clear", (), (made, ir.word(cleared))))
     return made
