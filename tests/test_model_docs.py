@@ -11,7 +11,7 @@ EXAMPLES = ROOT / "examples"
 
 
 @pytest.mark.parametrize(
-    "page", ["events.md", "logs.md", "data.md", "models.md", "rules.md", "strata.md", "tutorial.md"]
+    "page", ["events.md", "likelihoods.md", "logs.md", "data.md", "models.md", "rules.md", "strata.md", "tutorial.md"]
 )
 def test_a_page_works_as_printed(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

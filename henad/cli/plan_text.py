@@ -53,7 +53,8 @@ def _recorded_texts(planned: Planned) -> list[str]:
 
 
 def offer_text(offer: Offer) -> str:
-    return f"{counted(offer.runs, 'run')} from {offer.directory}{f': {offer.reason}' if offer.reason else ''}"
+    how = ", measured again from their series" * bool(offer.is_remeasured and offer.runs)
+    return f"{counted(offer.runs, 'run')} from {offer.directory}{how}{f': {offer.reason}' if offer.reason else ''}"
 
 
 def _design_text(design: Design) -> str:

@@ -16,7 +16,7 @@ from henad.engine.sizing import cpu_layout
 from henad.errors import HenadError
 from henad.model.base import Build, Model, checked_build, schema_of
 from henad.plan.plan import Plan
-from henad.plan.runs import FIRST_FAILED_STATUS, Runs, Status
+from henad.plan.runs import FIRST_FAILED_STATUS, Status
 from henad.plan.spec import Spec
 from henad.progress import task
 
@@ -53,12 +53,7 @@ def profile(spec: Spec, model: type[Model], build: Build, threads: int, seconds:
     plan = Plan(spec, schema_of(model), None)
     build = dataclasses.replace(checked_build(model, build), is_profiled=True)
     protocol = dataclasses.replace(plan.protocol, series_every=0, timeout_s=seconds)
-
-    def models_runs(run_ids: np.ndarray) -> Runs:
-        runs = plan.runs(run_ids)
-        return dataclasses.replace(runs, values=runs.values[:, : len(plan.schema.model_params)].copy())
-
-    first = models_runs(np.arange(1))
+    first = plan.runs(np.arange(1))
     workload = Workload(model, build, protocol, 1, first.values)
     runner, threads = Runner(workload), cpu_layout(workload, Resources(threads)).threads_per_lane
     kernel = runner.lane.allocate(first.values[0])
@@ -69,7 +64,7 @@ def profile(spec: Spec, model: type[Model], build: Build, threads: int, seconds:
     began = time.perf_counter()
     with task("profiling"), profiled(runner.lane) as weights:
         while (left := began + seconds - time.perf_counter()) > 0 or not runs:
-            batch = models_runs(np.arange(runs, runs + min(max(1, runs), _MOST_RUNS_AT_ONCE)) % plan.run_count)
+            batch = plan.runs(np.arange(runs, runs + min(max(1, runs), _MOST_RUNS_AT_ONCE)) % plan.run_count)
             outcomes = runner.run(batch, max(0, left), threads)
             is_cut_short = outcomes.status == Status.TIMED_OUT
             for row in np.flatnonzero((outcomes.status >= FIRST_FAILED_STATUS) & ~is_cut_short).tolist():

@@ -72,20 +72,7 @@ def _judged_fit(search: Search, protocol: Protocol) -> Distance | None:
         return None
     if objective.column not in protocol.fits:
         raise HenadError(f"search.objective: 'mean_curve' needs the column of a fit, and '{objective.column}' is none")
-    fit = protocol.fits[objective.column]
-    return _ForScores(fit.targets, fit.weights)
-
-
-class _ForScores(Distance):
-    """Under the names that `search/scores.py` calls, in place of `columns` and `of`."""
-
-    ticks = property(lambda self: self.columns)
-
-    def modelled(self, values: np.ndarray) -> np.ndarray:
-        return values
-
-    def distance_of(self, values: np.ndarray) -> np.ndarray:
-        return Distance(self.targets, self.weights).of(values)
+    return protocol.fits[objective.column]
 
 
 def _without_repeats(factor: Varied) -> Varied:

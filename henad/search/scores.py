@@ -12,7 +12,7 @@ import numpy as np
 from henad.search.method import median_of_ordered
 
 if TYPE_CHECKING:
-    from henad.plan.distances import Observed
+    from henad.plan.distances import Distance
     from henad.plan.search import SearchPlan
 
 
@@ -66,12 +66,12 @@ class _Mean(Score):
 class _MeanCurve(Score):
     """The distance of the replicates' mean curve. The mean of their own distances would also punish their spread."""
 
-    __slots__ = ("_counts", "_observed", "_totals")
+    __slots__ = ("_counts", "_fit", "_totals")
 
-    def __init__(self, worst: float, observed: Observed) -> None:
+    def __init__(self, worst: float, fit: Distance) -> None:
         super().__init__(worst)
-        self._observed = observed
-        self._totals, self._counts = np.zeros((2, len(observed.ticks)))
+        self._fit = fit
+        self._totals, self._counts = np.zeros((2, len(fit.columns)))
 
     def _objective_with(self, values: list[float], runs: np.ndarray) -> float:
         if self.failed:
@@ -80,7 +80,7 @@ class _MeanCurve(Score):
         self._counts += is_given.sum(axis=0)
         with np.errstate(all="ignore"):
             self._totals += np.cumsum(np.where(is_given, runs[:, 1:], 0.0), axis=0)[-1]
-            distance = float(self._observed.distance_of(self._observed.modelled(self._totals / self._counts)))
+            distance = float(self._fit.of(self._totals / self._counts))
         return distance if math.isfinite(distance) else self.worst
 
 

@@ -38,7 +38,6 @@ def mean_curve_interval(fit: Distance, values: np.ndarray) -> tuple[float, float
     Noise in a mean curve adds to its distance, so a percentile interval would never hold a distance near 0. The upper
     end is a percentile. The lower is the least distance that the noise could have raised to the one found.
     """
-    fit = Distance(fit.targets, fit.weights)
     curves = fit.modelled(values)
     is_complete, is_left_out = np.isfinite(curves).all(axis=0), np.isnan(curves).all(axis=0)
     if len(curves) < 2 or not is_complete.any() or not (is_complete | is_left_out).all():

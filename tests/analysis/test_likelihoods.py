@@ -212,6 +212,7 @@ def test_trials_and_rates_from_files(tmp_path):
         ({"distance": "binomial", "scale": 1}, "a binomial needs `trials`"),
         ({"distance": "binomial", "trials": 12}, "tick 2 needs a whole number of trials, and at least its 14"),
         ({"scale": "reported"}, 'write "fit.reported"'),
+        ({}, "'fit.reported' has no value"),
         ({"weight": 0}, "every fit has the weight 0"),
         ({"compare": "changes"}, "already counts"),
         ({"ticks": [4, 8], "values": [1, 2]}, "Set stats_every = 4"),

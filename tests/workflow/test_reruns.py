@@ -46,6 +46,16 @@ def test_scenarios_follow_their_draws(finished):
     assert tables(finished.results) == tables(finished.fresh())
 
 
+def test_a_new_fit_computes_no_run(finished):
+    fit = '[[measure.fit]]\ncolumn = "Infected"\nticks = [2]\nvalues = [3]\nscale = 0.5\ndistance = "binomial"\n'
+    finished.spec.write_text(sir().replace("series_every = 5", "series_every = 1"))
+    finished.run()
+    finished.spec.write_text(sir() + fit)
+    finished.run()
+    assert finished.computed() == 0
+    assert tables(finished.results) == tables(finished.fresh())
+
+
 def test_more_replicates_or_levels_compute_only_the_new_runs(finished):
     finished.spec.write_text(sir(replicates=8))
     assert finished.run(shards=4).jobs.count("shard") == 4

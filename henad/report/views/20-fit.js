@@ -1,3 +1,5 @@
+const LONGEST_QUANTITY = 28; // that shares a line with the band's words
+
 function quantityOf({ stat, scale, rates, changes }) {
   const [factor, quantity] = changes ? [Math.abs(scale), `${scale < 0 ? "Fall" : "Rise"} in ${stat}`] : [scale, stat];
   return [quantity, ...(factor === 1 ? [] : [factor]), ...rates].join(" × ");
@@ -42,7 +44,8 @@ view({
     );
     const curves = rowsOf(fit.curves).map((row) => ({ ...row, group: groups.get(row.config_id) }));
     const band = study.replicates > 1 && curves.length ? ` (${fit.centre}, 10–90% of runs)` : "";
-    const title = quantityOf(fit) + band;
+    const quantity = quantityOf(fit);
+    const title = band && quantity.length > LONGEST_QUANTITY ? [quantity, band.trim()] : quantity + band;
     const color = byGroup([...groups.values()], curves.length ? LEGEND_BELOW : null);
     const shape = { datum: "Observed", legend: { orient: "top" } };
     const rows = [...rowsOf(fit.observed), ...curves];
