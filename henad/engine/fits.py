@@ -58,7 +58,7 @@ def observe(fits: Fits, tick: int, stats: Floats) -> None:
 
 
 @rare
-def finish_fits(fits: Fits, last_stats: Floats, _reducers: Floats, stored_levels: Floats) -> None:
+def finish_fits(fits: Fits, last_stats: Floats, stored_levels: Floats) -> None:
     levels = fits.levels
     for row in range(len(fits.rules)):
         fit = fits.rules[row]

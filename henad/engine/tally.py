@@ -274,7 +274,7 @@ def end_run(tally: Tally, run: int, tick: int, status: int, reason: int) -> None
         if seen:
             tally.reducers[run][row] = fold_result(tally.rules[row], tally.folded[row], tally.extreme[row], seen)
     if status == Status.OK and len(tally.fits.rules):
-        finish_fits(tally.fits, tally.latest, tally.reducers[run], tally.levels[run])
+        finish_fits(tally.fits, tally.latest, tally.levels[run])
     non_finite = status == Status.OK and tally.non_finite_tick[run] != NEVER
     tally.status[run] = np.uint8(Status.NON_FINITE.value if non_finite else status)
     tally.stop_reason[run] = np.uint8(reason)
