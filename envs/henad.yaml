@@ -7,6 +7,7 @@ dependencies:
   - pip
   - pip:
       - click>=8.2
+      - cmaes>=0.11
       - filelock>=4.7
       - jinja2>=3.1
       - llvmlite>=0.47
@@ -18,6 +19,7 @@ dependencies:
       - platformdirs>=4
       - psutil>=6
       - pyarrow>=18
+      - pymoo>=0.6.2
       - quickjs-ng>=0.17
       - rich>=13
       - SALib>=1.5.1

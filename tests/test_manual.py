@@ -50,6 +50,20 @@ def test_searches(tmp_path):
     assert [leader["confirmed_replicates"] for leader in rows("latest-peak/confirmation/leaders.csv")] == ["64"] * 5
 
 
+def test_posteriors(tmp_path):
+    assert "too small" not in run_page("posteriors.md", tmp_path)
+    for factor, truth in zip(rows("rates/marginals.csv"), (0.05, 0.08), strict=True):
+        assert 0.8 * truth < float(factor["q025"]) < truth < float(factor["q975"]) < 1.2 * truth
+
+
+def test_screening(tmp_path):
+    run_page("screening.md", tmp_path)
+    effects = {
+        row["factor"]: float(row["mu_star"]) for row in rows("screened/morris.csv") if row["output"] == "Infected:max"
+    }
+    assert max(effects, key=effects.get) == "infection_rate" and min(effects, key=effects.get) == "action.second_wave"
+
+
 def test_library(tmp_path, capsys):
     run_page("library.md", tmp_path)
     printed = capsys.readouterr().out

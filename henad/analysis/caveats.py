@@ -6,6 +6,7 @@ from henad.analysis.results import Results
 from henad.store.builds import Role, distinct_builds
 from henad.store.manifest import BuildRecord, Origin
 from henad.store.origins import distinct_origins, origins_of
+from henad.store.posterior import posterior_doubts
 
 _ENDINGS = {
     "running": "It is still running, or was killed",
@@ -36,6 +37,8 @@ def caveats(results: Results, runs: int) -> list[str]:
     elif endings or (runs < manifest.plan.runs and not manifest.search):
         ending = endings[0] if endings else "The manifest says complete, but runs.csv lacks rows"
         found.append(f"This study is unfinished, with {have}. {ending}; henad-cli --resume carries on with it.")
+    if not endings:
+        found += posterior_doubts(manifest)
     if any(each.mixed for each in results.manifests):
         found.append("This study is mixed: the model was edited part way, and runs of its versions are pooled.")
     role: Role

@@ -173,6 +173,18 @@ class Results:
         return self._search_table(files.ARCHIVE)
 
     @cached_property
+    def front(self) -> pd.DataFrame:
+        return self._search_table(files.FRONT)
+
+    @cached_property
+    def particles(self) -> pd.DataFrame:
+        return self._search_table(files.PARTICLES)
+
+    @cached_property
+    def posterior(self) -> pd.DataFrame:
+        return self._search_table(files.POSTERIOR)
+
+    @cached_property
     def confirmation(self) -> pd.DataFrame:
         """The leaders' scores on new seeds. Empty until `henad confirm` has run."""
         return self._search_table(files.CONFIRMED_LEADERS)

@@ -13,14 +13,26 @@ from henad.analysis import spreadsheet, statistics
 from henad.analysis.caveats import cut_windows
 from henad.analysis.fits import fits_table
 from henad.analysis.grouping import RunsByConfig, among
+from henad.analysis.morris import screening
+from henad.analysis.posterior import marginals
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity, sobol_design
 from henad.errors import HenadError, about
 from henad.progress import task
-from henad.store.files import RUNS, SERIES, replacing
+from henad.store.files import POSTERIOR, RUNS, SERIES, replacing
 
 _MARK = b"henad.plan_hash"  # in each Parquet file's metadata
-_STATISTICS = ("scenarios", "draws", "quantiles", "contrasts", "fits", "sobol", "sobol_convergence")
+_STATISTICS = (
+    "scenarios",
+    "draws",
+    "quantiles",
+    "contrasts",
+    "fits",
+    "sobol",
+    "sobol_convergence",
+    "morris",
+    "marginals",
+)
 
 
 @dataclass
@@ -90,6 +102,11 @@ def summarize(results: Results, out: Path, *, baseline: int | None = None, requi
             tables["draws"] = [results.draws]
         if summary.sensitivity:
             tables |= {"sobol": [summary.sensitivity.indices], "sobol_convergence": [summary.sensitivity.convergence]}
+        if screened := screening(results, groups):
+            tables["morris"] = [screened.effects]
+            summary.warnings += screened.warnings
+        if POSTERIOR in results.tables.columns and len(results.posterior):
+            tables["marginals"] = [marginals(results.posterior)]
 
         out.mkdir(parents=True, exist_ok=True)
         for name, frames in tables.items():

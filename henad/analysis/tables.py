@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from henad.errors import HenadError
 from henad.model.params import Bool, Choice, Float32, Number
 from henad.plan.runs import Configs, Status, StopReason
 from henad.plan.targets import Target
+from henad.search.method import Origin
 from henad.store import files
 from henad.store.columns import TypedColumns, runs_columns, search_columns, series_columns, summary_columns
 from henad.store.manifest import Manifest
@@ -22,7 +24,7 @@ from henad.store.stored import RowKeys
 _CATEGORIES = {
     "status": [status.text for status in Status],
     "stop_reason": [reason.text for reason in StopReason],
-    "origin": ["random", "restart", "neighbor", "mutation", "crossover", "reevaluation"],
+    "origin": list(get_args(Origin)),
 }
 _OPTIONAL = ("first_parent_id", "second_parent_id", "reevaluated_id", "best_candidate_id", "x_index", "y_index")
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.bool_(): pd.BooleanDtype()}
@@ -46,7 +48,7 @@ class Tables:
             **search_columns(manifest),
         }
         config = manifest.config_columns()
-        others = [columns for table, columns in self.columns.items() if table != files.SERIES]
+        others = [columns for table, columns in self.columns.items() if table not in (files.SERIES, files.POSTERIOR)]
         own = {name for columns in others for name in _own_names(columns, config)}
         own.update(_own_names(summary_columns(manifest), manifest.summary_config_columns()))
         self.config_names = {name: f"param.{name}" if name in own else name for name in config}
@@ -88,6 +90,7 @@ class Tables:
         if table == files.SERIES:
             return rows.rename_columns(["run_id", "tick", *self.stat_names.values()]).to_pandas(use_threads=False)
         config = _config_places(self.columns[table], list(self.config_names))
+        config = range(rows.num_columns - 1) if table == files.POSTERIOR else config  # it has only the factors
         typed = {}
         for place, (name, cells) in enumerate(zip(rows.column_names, rows.columns, strict=True)):
             if place in config:

@@ -101,6 +101,10 @@ def _search_fields(search: SearchPlan) -> dict[str, Any]:
 
 
 def _standing(standing: SearchRecord) -> dict[str, Any]:
+    if standing.posterior:
+        return {"evaluations": standing.evaluations, "posterior": msgspec.to_builtins(standing.posterior)}
+    if standing.front_size is not msgspec.UNSET:
+        return {"evaluations": standing.evaluations, "front_size": standing.front_size}
     names = ("best_candidate_id", "best_objective") if standing.filled_cells is None else ("filled_cells",)
     return {name: getattr(standing, name) for name in ("evaluations", *names)}
 

@@ -8,6 +8,7 @@ from henad.model.params import value_text
 from henad.plan.designs import Design
 from henad.plan.search import SearchPlan
 from henad.plan.spec_tables import Factor
+from henad.search import METHODS
 from henad.search.pattern_space import Axis
 from henad.store.files import parquet_name
 from henad.store.reuse import Offer
@@ -72,10 +73,11 @@ def _layout_text(layout: Layout) -> str:
 
 
 def _search_items(search: SearchPlan) -> list[tuple[str, list[str]]]:
-    settings, goal = search.settings, search.settings.objective
+    settings = search.settings
+    goals = [f"{goal.goal} {goal.text}" for goal in settings.all_objectives]
     return [
         ("batch size", [counted(settings.batch_size, "candidate")]),
-        ("objective", [f"{goal.goal} {goal.text}"] if goal else []),
+        ("distance", search.watched) if METHODS[settings.algorithm].scores_single_runs else ("objective", goals),
         ("axes", axis_texts(search) or []),
         ("search space", [factor_text(factor) for factor in settings.space]),
         ("search seed", [str(search.seed)]),

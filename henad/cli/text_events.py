@@ -2,6 +2,7 @@
 
 import click
 import numpy as np
+from msgspec import UNSET
 
 from henad.cli.output import say
 from henad.cli.plan_text import plan_lines
@@ -79,6 +80,13 @@ def _standing_text(told: BatchTold) -> str:
     evaluations = f"{standing.evaluations}/{standing.max_evaluations} evaluations"
     if standing.filled_cells is not None:
         return f"{evaluations}, {counted(standing.filled_cells, 'cell')} filled"
+    if standing.front_size is not UNSET:
+        return f"{evaluations}, {counted(standing.front_size, 'candidate')} on the Pareto front"
+    if posterior := standing.posterior:
+        if posterior.tolerance is None:
+            return f"{evaluations}, no generation past the prior"
+        reached = f"tolerance {posterior.tolerance:.4g}, effective sample size {posterior.effective_size}"
+        return f"{evaluations}, {counted(posterior.generations, 'generation')}, {reached}"
     if standing.best_objective is None:
         return f"{evaluations}, no candidate with a finite objective"
     score = f"{standing.watched_columns[0]} {number_text(standing.best_objective)}"

@@ -10,18 +10,20 @@ import numpy as np
 
 from henad.errors import HenadError
 from henad.explore.candidates import runs_of
-from henad.explore.events import BatchTold, Ended
+from henad.explore.events import BatchTold, Ended, Warned
+from henad.explore.method_tables import tables_of
 from henad.explore.request import Request
-from henad.explore.search_tables import tables_of
 from henad.explore.session import Session
 from henad.plan.plan import Shard
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
 from henad.plan.series import ScratchFile
 from henad.progress import task
-from henad.search import Candidate, method_of
+from henad.search import Candidate
 from henad.store.catalog import Catalog, Holding, copy_runs, results_of
 from henad.store.columns import runs_columns, series_columns
 from henad.store.files import RUNS, SERIES, partial_path
+from henad.store.posterior import posterior_doubts
+from henad.store.proposals import recorded_method
 from henad.store.reader import header_of
 from henad.store.recorded import TableFiles, recorded_files
 from henad.store.resume import cut_to
@@ -60,7 +62,7 @@ class _Search:
         plan, manifest = session.plan, session.manifest
         assert plan.search is not None
         self._session, self._plan = session, plan
-        self._method = method_of(plan.search, plan.replicates)
+        self._method = recorded_method(plan, session.out if session.previous else None, session.request.reuse)
         self._tables = tables_of(plan, self._method, manifest)
         measured = [*plan.reducer_columns, *plan.protocol.level_columns, *(param.id for param in plan.schema.params)]
         self._told = [measured.index(column) for column in plan.search.told]
@@ -78,7 +80,7 @@ class _Search:
         session, listener = self._session, self._session.request.listener
         replayed, batch = self._replay()
         damaged = sum(map(len, self._damaged))
-        session.pending = self._plan.run_count - session.skipped
+        session.pending = self._plan.run_count - session.skipped if batch else damaged
         if batch or damaged:
             session.open_executor(min(session.pending, self._method.search.settings.batch_size * self._plan.replicates))
         session.take_over(len(self._own), self._reusable.offers)
@@ -105,6 +107,8 @@ class _Search:
             if batch:
                 return session.end(results_of(self._status_counts), complete=False)
             self._tables.write_last(out)
+            for doubt in posterior_doubts(session.manifest):
+                listener(Warned("posterior", doubt))
             return session.end(write_summary(out, session.manifest), complete=True)
 
     def _replay(self) -> tuple[list[tuple[_Batch | None, BatchTold]], _Batch | None]:
@@ -113,14 +117,15 @@ class _Search:
         with task("replaying the search", len(self._own), lambda: self._session.skipped):
             while (batch := self._ask()) and not len(batch.to_compute):
                 replayed.append((batch if batch.written < len(batch.runs) else None, self._tell(batch)))
-        if len(self._own) > self._plan.run_count:
-            raise HenadError(f"cannot resume '{self._session.out}': {RUNS} has more runs than the budget")
+        if len(self._own) > len(self._method.candidates) * self._plan.replicates:
+            raise HenadError(f"cannot resume '{self._session.out}': {RUNS} has more runs than the budget allows")
         return replayed, batch
 
     def _ask(self) -> _Batch | None:
         candidates = self._method.ask()
         if not candidates:
             return None
+        self._tables.record_proposals(candidates)
         runs = runs_of(self._plan, candidates)
         first = int(runs.run_ids[0])
         own = self._own[first : first + len(runs)]

@@ -14,7 +14,7 @@ from henad.plan.fits import TOTAL
 from henad.plan.reducers import listed_reducers
 from henad.plan.scenario_tables import pool_interventions
 from henad.plan.spec import Spec
-from henad.plan.spec_tables import Change, Measure, Reducers, Seed, Value, seed_value
+from henad.plan.spec_tables import Change, Measure, Objective, Reducers, Seed, Value, seed_value
 from henad.search import METHODS
 from henad.text import parse_double
 
@@ -54,12 +54,19 @@ def canonical(spec: Spec) -> Spec:
     factors = [factor for block in spec.block for factor in block.factors]
     if search := spec.search:
         factors += search.space
-        if search.objective and search.objective.column == TOTAL:
-            for fit in measure.fit:
+        method = METHODS[search.algorithm]
+        if method.scores_single_runs:
+            spec.seeds.scheme = "independent"
+            if search.objective is None and measure.fit:
+                fit, *others = measure.fit
+                column = TOTAL if others else f"{fit.column}:{fit.name or fit.distance}"
+                search.objective = Objective(column=column, goal="minimize")
+        for objective in search.all_objectives:
+            for fit in measure.fit if objective.column == TOTAL else ():
                 fit.weight = 1.0 if fit.weight is None else fit.weight
-        if (objective := search.objective) and objective.aggregate is None:
-            objective.aggregate = "mean_curve" if _is_fit(objective.column, measure) else "median"
-        table = METHODS[search.algorithm].Settings
+            has_curve = _is_fit(objective.column, measure) and not method.scores_single_runs
+            objective.aggregate = objective.aggregate or ("mean_curve" if has_curve else "median")
+        table = method.Settings
         if table and not search.tuning and not any(key.required for key in msgspec.structs.fields(table)):
             setattr(search, search.algorithm, table())
     for factor in factors:

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from henad.errors import HenadError, about
+from henad.model.params import Listed
 from henad.plan.design_table import design_table_text, read_design_table
 from henad.plan.levels import Levels, Values, Varied, check_factors, check_targets
+from henad.plan.morris import DEFAULT_LEVELS, morris_design
 from henad.plan.sampling import latin_hypercube, random_design
 from henad.plan.spec_tables import Block, seed_value
 from henad.plan.targets import Target
@@ -61,7 +63,7 @@ class Context:
 
 def check_block(block: Block, context: Context) -> Design:
     _, check, keys = DESIGNS[block.design]
-    for key in ("samples", "design_seed", "second_order", "file", "table_text", "factors"):
+    for key in ("samples", "design_seed", "second_order", "levels", "file", "table_text", "factors"):
         if getattr(block, key) not in (None, []) and key not in keys:
             raise HenadError(f"the design '{block.design}' does not take `{key}`")
     if "samples" in keys and not (block.samples and block.factors):
@@ -139,6 +141,22 @@ def _sobol_points(second_order: bool, factors: Sequence[Varied], samples: int, s
     return [factor.decode(shares) for factor, shares in zip(factors, points.T, strict=True)]
 
 
+def _morris(block: Block, context: Context) -> Design:
+    levels = block.levels or DEFAULT_LEVELS
+    if levels % 2:
+        raise HenadError(f"a Morris design needs an even number of `levels`, such as {levels + 1}")
+    for factor in check_factors(block.factors, context.targets, context.fixed, sampled=True):
+        if isinstance(factor.target.param, Listed) and isinstance(factor.levels, Levels) and factor.levels.count > 2:
+            raise HenadError(
+                f"'{factor.target.column}' has {factor.levels.count} options, which have no order to move along. "
+                "List two of them in `values`"
+            )
+    unbounded = [factor.distribution is not None for factor in block.factors]
+    design = _sampled(partial(morris_design, levels, unbounded), block, context)
+    design.count *= len(block.factors) + 1
+    return design
+
+
 class DesignKind(NamedTuple):
     """`title` is its name in a report, and `keys` are those of a block that it takes."""
 
@@ -156,4 +174,5 @@ DESIGNS = {
     "lhs": DesignKind("Latin hypercube", partial(_sampled, latin_hypercube), _SAMPLED_KEYS),
     "table": DesignKind("design table", _table, _TABLE_KEYS),
     "sobol": DesignKind("Sobol design", _sobol, (*_SAMPLED_KEYS, *_TABLE_KEYS, "second_order")),
+    "morris": DesignKind("Morris design", _morris, (*_SAMPLED_KEYS, "levels")),
 }

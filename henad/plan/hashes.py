@@ -15,7 +15,7 @@ from henad.plan.observations import within_run
 from henad.plan.reducers import listed_reducers, parse_condition
 from henad.plan.runs import Configs
 from henad.plan.spec import Spec
-from henad.plan.spec_tables import Change, Factor, Fit, Search, seed_value
+from henad.plan.spec_tables import Change, Factor, Fit, Objective, Search, seed_value
 from henad.spec_types import Table
 
 # Raise this whenever a fix changes what a seed gives, so that old and new runs never mix.
@@ -186,14 +186,19 @@ def plan_hash(
 
 def search_hash(search: Search, plan: int, replicates: int) -> int:
     """`plan` is the plan hash of the fixed values and actions."""
-    goal = search.objective
     pieces = [
         _text("henad.search.1") + _whole(plan) + _whole(replicates) + _text(search.algorithm),
         _whole(search.max_evaluations) + _whole(search.batch_size),
-        _optional(_text(goal.column) + _text(goal.goal) + _text(goal.aggregate or "") if goal else None),
+        _optional(_objective(search.objective) if search.objective else None),
         _list(map(_factor, search.space)),
     ]
+    if search.objectives:
+        pieces.append(_list(map(_objective, search.objectives)))
     return fnv1a(b"".join(pieces) + (_setting(search.tuning) if search.tuning else b""))
+
+
+def _objective(objective: Objective) -> bytes:
+    return _text(objective.column) + _text(objective.goal) + _text(objective.aggregate or "")
 
 
 def _setting(value: Table | bool | int | float | str | None) -> bytes:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
 from henad.errors import HenadError, about, unknown
@@ -22,7 +23,9 @@ _PSE_COLUMNS = {"x", "y", "x_index", "y_index", "x_min", "x_max", "y_min", "y_ma
 class SearchPlan:
     """A checked search. `watched` holds the reducer columns that it reads: its objective's, or its axes'.
 
-    `fit` has the observations, if the objective judges the replicates' mean curve.
+    `fit` has the observations, if the objective judges the replicates' mean curve. With several objectives,
+    `parts` has for each the plan of a search for it alone. `has_likelihood` says that single runs are scored by
+    -2 log L.
     """
 
     settings: Search
@@ -30,11 +33,18 @@ class SearchPlan:
     watched: list[str]
     seed: int
     fit: Distance | None = None
+    parts: tuple["SearchPlan", ...] = ()
+    has_likelihood: bool = False
 
     @property
     def told(self) -> list[str]:
         """The columns of `runs.csv` that the method is told."""
-        return [*self.watched, *(self.fit.columns if self.fit else ())]
+        fits = (search.fit for search in (self, *self.parts) if search.fit)
+        return [*self.watched, *dict.fromkeys(column for fit in fits for column in fit.columns)]
+
+    def values_of(self, part: "SearchPlan", values: np.ndarray) -> np.ndarray:
+        """What `part` is told of `values[..., told column]`."""
+        return values[..., list(map(self.told.index, part.told))]
 
     @property
     def generator_state(self) -> int:
@@ -56,14 +66,40 @@ def check_search(spec: Spec, search: Search, targets: dict[str, Target], protoco
     if search.pse and (clash := _PSE_COLUMNS & targets.keys()):
         raise HenadError(f"the tables of a 'pse' search have a column '{min(clash)}'; rename that parameter")
     reducers = [reducer.name for reducer in protocol.reducers]
-    watched = METHODS[search.algorithm].check(search)
+    method = METHODS[search.algorithm]
+    if search.objectives is not None and not method.has_objectives:
+        raise HenadError(f"the algorithm '{search.algorithm}' takes no `objectives`. For several, choose 'nsga2'")
+    if method.scores_single_runs and spec.run.replicates > 1:
+        raise HenadError(
+            f"the algorithm '{search.algorithm}' scores single runs, each on its own seed. Leave out run.replicates"
+        )
+    watched = method.check(search)
     for column in watched:
         if column not in reducers:
             raise HenadError(f"search: {unknown('reducer column', column, reducers)}")
     with about("search.space"):
         space = check_factors(search.space, targets, list(spec.set), sampled=True)
     seed = search_seed(seed_value(spec.seeds.root))
-    return SearchPlan(search, list(map(_without_repeats, space)), watched, seed, _judged_fit(search, protocol))
+    space = list(map(_without_repeats, space))
+    singles = (msgspec.structs.replace(search, objective=one, objectives=None) for one in search.objectives or ())
+    parts = tuple(
+        SearchPlan(single, space, [column], seed, _judged_fit(single, protocol))
+        for single, column in zip(singles, watched, strict=False)
+    )
+    has_likelihood = method.scores_single_runs and _is_likelihood(watched[0], protocol)
+    return SearchPlan(search, space, watched, seed, _judged_fit(search, protocol), parts, has_likelihood)
+
+
+def _is_likelihood(column: str, protocol: Protocol) -> bool:
+    kinds = (
+        {target.kind.is_likelihood for target in protocol.fits[column].targets} if column in protocol.fits else set()
+    )
+    if len(kinds) > 1:
+        raise HenadError(
+            f"'{column}' adds a likelihood to a plain distance, which gives no posterior. Give each fit a likelihood,"
+            " or name one fit's column in search.objective"
+        )
+    return True in kinds
 
 
 def _judged_fit(search: Search, protocol: Protocol) -> Distance | None:

@@ -90,6 +90,7 @@ class Block(Table):
     samples: Positive | None = None
     design_seed: Seed | None = None
     second_order: bool | None = None
+    levels: Annotated[int, Meta(ge=2, le=1024)] | None = None  # of a Morris design's grid
     # A table's rows, or the points that a Sobol design has drawn.
     file: str | None = None
     table_text: str | None = None
@@ -256,6 +257,11 @@ class Objective(Table):
     aggregate: Literal[Aggregate, "mean_curve"] | None = None
 
     @property
+    def sign(self) -> int:
+        """Turns a score into a cost, of which less is better."""
+        return -1 if self.goal == "maximize" else 1
+
+    @property
     def text(self) -> str:
         """What is maximized or minimized."""
         if self.aggregate == "mean_curve":
@@ -269,7 +275,12 @@ class SearchKeys(Table):
     batch_size: Annotated[int, Meta(ge=1, le=LIMIT)]
     space: list[Factor]
     objective: Objective | None = None
+    objectives: list[Objective] | None = None
     pse: Pse | None = None
+
+    @property
+    def all_objectives(self) -> list[Objective]:
+        return [*([self.objective] if self.objective else ()), *(self.objectives or ())]
 
     @property
     def tuning(self) -> Any:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from henad.analysis.caveats import caveats, cut_windows
 from henad.analysis.histograms import values_outside
+from henad.analysis.morris import screening
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity
 from henad.analysis.statistics import is_failed
@@ -58,6 +59,7 @@ class Contents:
         settings: The factors' levels in each of the blocks' configs that `comparison` has, by its number.
         remarks: Sentences on outputs and stats that do not mean all that their names say.
         sobol: The indices of a Sobol design, or why it has none.
+        screening: The elementary effects of the Morris designs.
     """
 
     def __init__(self, results: Results, choices: Choices, room: float = 1) -> None:
@@ -99,6 +101,7 @@ class Contents:
                 )
             except HenadError as error:
                 self.sobol = str(error)
+            self.screening = screening(results, groups)
         self.labels, self.settings = self._labels(), self._settings(compared)
         outside = values_outside(results)
         histograms = [found.stat for found in outside]
@@ -124,12 +127,13 @@ class Contents:
     def _leaders(self) -> list[int]:
         if not self.standing or not self.survey.blocks:
             return []
-        return self.standing.leaders.index[self.standing.leaders.index.isin(self.survey.blocks[0].config_ids)].tolist()
+        ids = self.standing.foremost
+        return ids[ids.isin(self.survey.blocks[0].config_ids)].tolist()
 
     def _best_fits(self) -> dict[str, tuple[str, pd.Series]]:
         """A search for the lowest distance has its own ranking."""
         best = {output: self.survey.best_fits(output) for output in self.results.protocol.fits}
-        objective = self.standing and self.standing.search.objective
+        objective = self.standing and self.standing.objective
         if self.standing and objective and objective.column in best and objective.goal == "minimize":
             scores = self.standing.leaders["score"][self._leaders()].dropna()
             best[objective.column] = str(objective.aggregate), scores.head(BEST_FITS)

@@ -17,6 +17,8 @@ from henad.report.cells import Json, cells
 from henad.report.changes import changes_data
 from henad.report.contents import Contents
 from henad.report.fits import fits_data
+from henad.report.front import front_data
+from henad.report.posterior import posterior_data
 from henad.report.scenario_data import scenarios_data
 from henad.report.search_data import search_data
 from henad.report.survey import BlockSurvey, is_first
@@ -66,6 +68,9 @@ def page_data(contents: Contents, shown_as: Path | None = None) -> Json:
         "scenarios": scenarios_data(contents),
         "has_draws": results.spec.draws is not None,
         "sobol": _sobol(contents),
+        "morris": _morris(contents),
+        "front": front_data(contents),
+        "posterior": posterior_data(contents),
         "fits": fits_data(contents),
         "search": contents.standing and search_data(results, contents.standing, contents.room),
     }
@@ -130,6 +135,13 @@ def _sobol(contents: Contents) -> Json | None:
         "refusals": found.refusals,
         "doubts": found.doubts,
     }
+
+
+def _morris(contents: Contents) -> pd.DataFrame | None:
+    if not contents.screening:
+        return None
+    effects, names = contents.screening.effects, contents.results.tables.config_names
+    return effects.assign(factor=[contents.axes[names[column]].title for column in effects["factor"]])
 
 
 def _commands(contents: Contents, shown_as: Path | None) -> list[tuple[str, str]]:

@@ -12,6 +12,7 @@ from henad.model.params import Listed, value_text
 from henad.plan.designs import DESIGNS
 from henad.plan.fits import TOTAL, fit_name
 from henad.plan.likelihoods import DISTANCE_KINDS
+from henad.plan.morris import DEFAULT_LEVELS
 from henad.plan.observations import observation_counts
 from henad.plan.scenario_tables import Scenario, numbers_of, title_of
 from henad.plan.spec_tables import Block, Factor, Fit, Search
@@ -63,6 +64,8 @@ def _blocks(results: Results) -> list[str]:
     for block, record in zip(blocks_of(results.spec), results.manifest.plan.blocks, strict=False):
         factors = _factors(block, results)
         base = f" from {block.samples:,} base samples" if block.design == "sobol" else ""
+        if block.design == "morris":
+            base = f" in {block.samples:,} trajectories on {block.levels or DEFAULT_LEVELS} levels"
         over = f"a {DESIGNS[block.design].title} of {_many(record.configs, 'config')}{base} over {factors}"
         texts.append(over if factors else "a single config")
     return texts
@@ -72,13 +75,15 @@ def _aim(search: Search) -> str:
     if search.pse:
         axes = (f"{axis.column} ({_many(axis.cells, 'cell')})" for axis in (search.pse.x_axis, search.pse.y_axis))
         return f"to cover the {search.pse.aggregate} of {_listed(axes)}"
-    assert search.objective
-    return f"to {search.objective.goal} {search.objective.text}"
+    if search.objective and METHODS[search.algorithm].scores_single_runs:
+        return f"for their posterior, with {search.objective.column} as the distance"
+    return "to " + _listed(f"{objective.goal} {objective.text}" for objective in search.all_objectives)
 
 
 def _search(search: Search) -> str:
     table = search.tuning
     keys = [key for key in (table.__struct_fields__ if table else ()) if not key.endswith(("_axis", "aggregate"))]
+    keys = [key for key in keys if getattr(table, key) is not None]
     tuning = f" ({', '.join(f'{key} {value_text(getattr(table, key))}' for key in keys)})" if keys else ""
     budget = f"at most {_many(search.max_evaluations, 'evaluation')} in batches of {search.batch_size:,}"
     return f"{METHODS[search.algorithm].title}{tuning}, with {budget}"
@@ -175,7 +180,7 @@ def subtitle(results: Results) -> str:
     plan, search = results.manifest.plan, results.spec.search
     if search:
         name = METHODS[search.algorithm].title
-        return f"{name[0].upper()}{name[1:]} {_aim(search)}"
+        return f"{name[0].upper()}{name[1:]} {_aim(search).replace('their posterior', 'a posterior')}"
     each = f"with {_many(plan.replicates, 'draw' if results.spec.draws else 'replicate')} each"
     if len(results.spec.scenario) == plan.configs:
         return f"{_many(len(results.spec.scenario), 'scenario')} {each}"
@@ -215,7 +220,9 @@ def where(trouble: Trouble, contents: Contents) -> str:
 
 
 def fate_of_failed(results: Results) -> str:
-    if results.spec.search and results.spec.search.objective:
+    if results.spec.search and METHODS[results.spec.search.algorithm].scores_single_runs:
+        return "A failed run is rejected, so the posterior holds only for runs that do not fail."
+    if results.spec.search and results.spec.search.all_objectives:
         return "A failed run counts as the worst value in the search's scores, and is left out of other statistics."
     return "Failed runs are left out of all statistics."
 
@@ -307,9 +314,34 @@ def _how_it_was_analysed(contents: Contents) -> Iterator[str]:
             "Sobol indices were estimated from the config means as in Saltelli et al. (2010), with 95% intervals from "
             f"a jackknife over {parts}."
         )
-    if standing and standing.search.objective and (confirmed := standing.leaders["confirmed_replicates"]).count():
+    if contents.screening:
+        yield (
+            "Elementary effects (Morris 1991) were taken from the config means and scaled to each factor's range. "
+            "We report the mean of their absolute values, μ* (Campolongo et al. 2007), with Student's t intervals."
+        )
+    if standing and len(standing.front):
+        yield f"The Pareto front of all evaluations has {_many(len(standing.front), 'candidate')}."
+        if len(confirmed := results.confirmation):
+            members = confirmed.drop_duplicates("candidate_id")
+            yield (
+                f"We ran {len(members):,} of them on {_many(int(members['confirmed_replicates'].max()), 'seed')} that "
+                f"the search had not used, where {members['on_front'].sum():,} stayed non-dominated."
+            )
+    if results.manifest.search and (posterior := results.manifest.search.posterior) and posterior.tolerance is not None:
+        yield (
+            f"The posterior is the last of {_many(posterior.generations, 'generation')} of ABC-SMC (Toni et al. 2009), "
+            f"at a tolerance of {posterior.tolerance:.4g} and with an effective sample size of "
+            f"{posterior.effective_size:,}. Each run had a seed of its own, and each tolerance was a quantile of the "
+            "distances in the generation before."
+        )
+        if posterior.exact is not None:
+            yield (
+                "For the observation noise, a run beyond the tolerance was accepted with a chance in proportion to its "
+                "likelihood (Wilkinson 2013)." + " The weights make the last generation exact." * posterior.exact
+            )
+    if standing and standing.objective and (confirmed := standing.leaders["confirmed_replicates"]).count():
         seeds = _many(int(confirmed.max()), "seed")
-        interval = _CONFIRMED_INTERVALS.get(standing.search.objective.aggregate, "")
+        interval = _CONFIRMED_INTERVALS.get(standing.objective.aggregate, "")
         yield f"We confirmed {_many(confirmed.count(), 'leader')} on {seeds} that the search had not used{interval}."
 
 

@@ -26,8 +26,10 @@ def thinned(chunks: Iterable[pd.DataFrame], most: int) -> pd.DataFrame:
 
 
 def search_data(results: Results, standing: Standing, room: float) -> Json | None:
-    """None until a batch has been evaluated."""
+    """For one objective or a pattern space. None until a batch has been evaluated."""
     search, evaluations = standing.search, standing.evaluations
+    if not (standing.objective or search.pse):
+        return None
     batches = thinned(results.chunks(BATCHES), _MOST_STEPS)
     if batches.empty or evaluations.empty:
         return None

@@ -4,27 +4,19 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from msgspec import Meta
 
 from henad.errors import HenadError
-from henad.search.method import Candidate, aggregated
+from henad.search.method import Candidate
 from henad.search.optimiser import Optimiser, Proposals
 from henad.spec_types import Scale, Share, Table, Whole
 
 if TYPE_CHECKING:
     from henad.plan.search import SearchPlan
     from henad.plan.spec_tables import Search
-
-
-class Generation(NamedTuple):
-    """The objectives of a generation's members when it ended."""
-
-    best: float
-    median: float
-    worst: float
 
 
 class Genetic(Optimiser):
@@ -50,7 +42,6 @@ class Genetic(Optimiser):
     def __init__(self, search: SearchPlan, replicates: int) -> None:
         super().__init__(search, replicates)
         self.members: list[int] = []
-        self.generations: list[Generation] = []
         self._queue, self._queued_from = Proposals(), 0
         for _ in range(self._settings.population):
             self._propose_new(self._queue, self._breeder.random, "random")
@@ -65,8 +56,7 @@ class Genetic(Optimiser):
         if self._queued_from == len(self._queue.candidates):
             elite = sorted(self.members, key=self.rank)[: self._settings.elite_count]
             self.members = sorted({*self._queue.new_ids(), *self._queue.matched, *elite}, key=self.rank)
-            objectives = [self.scores[id].objective for id in self.members]
-            self.generations.append(Generation(objectives[0], aggregated(objectives, "median"), objectives[-1]))
+            self._end_generation(self.members)
             self._breed()
 
     def _breed(self) -> None:

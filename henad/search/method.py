@@ -10,6 +10,7 @@ import numpy as np
 
 from henad.errors import HenadError
 from henad.search.genes import Breeder, Genome
+from henad.search.proposals import Recorded, extended
 from henad.spec_types import Aggregate, Table
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 METHODS: dict[str, type["Method"]] = {}
 
-Origin = Literal["random", "restart", "neighbor", "mutation", "crossover", "reevaluation"]
+Origin = Literal["random", "restart", "neighbor", "mutation", "crossover", "reevaluation", "mean", "sample"]
 
 
 @dataclass(slots=True)
@@ -51,6 +52,10 @@ class Method(ABC):
         name: Its `algorithm` in a spec.
         title: Its name in a report.
         Settings: Its table `[search.NAME]`. The fields are hashed in their order, so that must never change.
+        is_recorded: Whether its proposals depend on a library's arithmetic, so that a resume needs a record of them.
+        has_objectives: Whether it takes a list of `objectives`.
+        scores_single_runs: Whether each candidate is one run, with a seed of its own.
+        history: A checksum of what it has been told, which says how far a record applies.
         candidates: All that have been asked for, by id.
         batches: How many batches have been told.
     """
@@ -58,6 +63,9 @@ class Method(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     Settings: ClassVar[type[Table] | None] = None
+    is_recorded: ClassVar[bool] = False
+    has_objectives: ClassVar[bool] = False
+    scores_single_runs: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -75,6 +83,11 @@ class Method(ABC):
         self.batches = 0
         self._breeder = Breeder(search.space, search.generator_state)
         self._asked: list[Candidate] = []
+        self.history, self._records = 0, list[Recorded]()
+
+    def follow(self, records: Sequence[Recorded], history: int) -> None:
+        """Before the first batch. `history` stands for the search's settings. The first record that applies counts."""
+        self.history, self._records = history, list(records)
 
     @property
     def evaluations(self) -> int:
@@ -82,12 +95,16 @@ class Method(ABC):
         return len(self.candidates) - len(self._asked)
 
     def ask(self) -> list[Candidate]:
-        """The next batch. It is empty once the budget is spent."""
+        """The next batch. It is empty once the budget is spent, or the method has finished."""
         if self._asked:
             raise HenadError("tell the results of the last batch before asking for another")
         settings = self.search.settings
         count = min(settings.batch_size, settings.max_evaluations - len(self.candidates))
         self._asked = self._propose(count) if count else []
+        for record in reversed(self._records):
+            genomes = record.genomes(len(self.candidates), len(self._asked), self.history)
+            for candidate, genome in zip(self._asked, genomes, strict=False):
+                candidate.genome = genome
         for candidate in self._asked:
             candidate.id, candidate.batch = len(self.candidates), self.batches
             self.candidates.append(candidate)
@@ -101,7 +118,10 @@ class Method(ABC):
                 f"expected the values of the batch last asked for, shaped {expected}, not {np.shape(values)}"
             )
         batch, self._asked = self._asked, []
-        self._learn(batch, np.asarray(values, np.float64))
+        values = np.asarray(values, np.float64)
+        if self.is_recorded:
+            self.history = extended(self.history, values)
+        self._learn(batch, values)
         self.batches += 1
 
     def config(self, candidate: Candidate) -> dict[str, float]:
@@ -111,7 +131,7 @@ class Method(ABC):
 
     @abstractmethod
     def _propose(self, count: int) -> list[Candidate]:
-        """From one to `count` candidates."""
+        """At most `count` candidates. None ends the search."""
 
     @abstractmethod
     def _learn(self, batch: list[Candidate], values: np.ndarray) -> None: ...

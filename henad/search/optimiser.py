@@ -6,13 +6,13 @@ import heapq
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from henad.errors import HenadError
 from henad.search.genes import Genome
-from henad.search.method import Candidate, Method, Origin
+from henad.search.method import Candidate, Method, Origin, aggregated
 from henad.search.scores import Score, new_score
 
 if TYPE_CHECKING:
@@ -20,6 +20,14 @@ if TYPE_CHECKING:
     from henad.plan.spec_tables import Search
 
 _ATTEMPTS = 16
+
+
+class Generation(NamedTuple):
+    """The objectives of a generation's members when it ended."""
+
+    best: float
+    median: float
+    worst: float
 
 
 @dataclass
@@ -45,6 +53,7 @@ class Optimiser(Method):
     Attributes:
         scores: By candidate id. A re-evaluation has none of its own.
         own_objectives: For the batch last told, each evaluation's objective over its own replicates.
+        generations: Those that have ended, if the method has any.
     """
 
     @classmethod
@@ -59,7 +68,8 @@ class Optimiser(Method):
         self.objective = search.settings.objective
         self.scores: dict[int, Score] = {}
         self.own_objectives: list[float] = []
-        self._sign = -1 if self.objective.goal == "maximize" else 1
+        self.generations: list[Generation] = []
+        self._sign = self.objective.sign
         self._known: dict[Hashable, int] = {}
         self._leaders: list[tuple[float, int]] = []  # a heap of ranks, some of them outdated
 
@@ -92,6 +102,10 @@ class Optimiser(Method):
             else:
                 self.scores[candidate.subject].add(runs)
             heapq.heappush(self._leaders, self.rank(candidate.subject))
+
+    def _end_generation(self, ranked: list[int]) -> None:
+        objectives = [self.scores[id].objective for id in ranked]
+        self.generations.append(Generation(objectives[0], aggregated(objectives, "median"), objectives[-1]))
 
     def _reevaluate(self, proposals: Proposals, id: int) -> None:
         if id not in proposals.reevaluated:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from henad.search import METHODS
 from henad.store import files
 from henad.store.manifest import Manifest
 
@@ -71,8 +72,34 @@ def search_columns(manifest: Manifest) -> dict[str, TypedColumns]:
             files.BATCHES: [*batches, ("filled_cells", "int64")],
             files.ARCHIVE: [*cell, *bounds, *typed("int64", "hits candidate_id"), *config, *point],
         }
+    leader = [
+        ("search_score", "double"),
+        ("search_replicates", "int64"),
+        *typed("double", "confirmed_score ci95_low ci95_high"),
+        *typed("int64", "confirmed_replicates confirmed_failed"),
+    ]
+    search, algorithm, candidate = manifest.full_spec().search, manifest.search.algorithm, ("candidate_id", "int64")
+    factors = [factor.column for factor in search.space] if search else []
+    record = {files.PROPOSALS: proposals_columns(factors)} if METHODS[algorithm].is_recorded else {}
+    if algorithm == "nsga2":
+        scores = _typed("double", manifest.search.watched_columns)
+        return record | {
+            files.EVALUATIONS: [*evaluations, *scores],
+            files.BATCHES: [*batches, ("front_size", "int64")],
+            files.FRONT: [candidate, *config, *scores],
+            files.CONFIRMED_LEADERS: [candidate, *leader, ("objective", "string"), ("on_front", "bool")],
+        }
+    if algorithm == "abc":
+        generation = [("generation", "int64"), ("tolerance", "double")]
+        return record | {
+            files.EVALUATIONS: [*evaluations, ("objective", "double")],
+            files.BATCHES: [*batches, *generation],
+            files.GENERATIONS: [*generation, *typed("int64", "evaluations failed effective_size")],
+            files.PARTICLES: [("generation", "int64"), candidate, *typed("double", "objective weight")],
+            files.POSTERIOR: [*_typed("string", factors), ("weight", "double")],
+        }
     pooled = [("pooled_objective", "double"), ("pooled_replicates", "int64")]
-    tables = {
+    tables = record | {
         files.EVALUATIONS: [*evaluations, ("objective", "double"), *pooled],
         files.BATCHES: [*batches, ("best_candidate_id", "int64"), ("best_objective", "double")],
         files.BEST: [
@@ -81,14 +108,12 @@ def search_columns(manifest: Manifest) -> dict[str, TypedColumns]:
             *pooled,
             *typed("int64", "pooled_failed evaluations first_batch"),
         ],
-        files.CONFIRMED_LEADERS: [
-            ("candidate_id", "int64"),
-            ("search_score", "double"),
-            ("search_replicates", "int64"),
-            *typed("double", "confirmed_score ci95_low ci95_high"),
-            *typed("int64", "confirmed_replicates confirmed_failed"),
-        ],
+        files.CONFIRMED_LEADERS: [candidate, *leader],
     }
-    if manifest.search.algorithm == "genetic":
+    if algorithm in ("genetic", "cma_es"):
         tables[files.GENERATIONS] = [("generation", "int64"), *typed("double", "best median worst")]
     return tables
+
+
+def proposals_columns(factors: Iterable[str]) -> TypedColumns:
+    return [*_typed("int64", ("candidate_id", "history")), *_typed("double", (f"gene.{name}" for name in factors))]

@@ -13,10 +13,13 @@ from henad.model.table_schema import TableSchema
 RUNS, SERIES, SUMMARY, MANIFEST = "runs.csv", "series.csv", "summary.csv", "manifest.json"
 EVALUATIONS, BATCHES, GENERATIONS = "evaluations.csv", "batches.csv", "generations.csv"
 BEST, ARCHIVE = "best.csv", "archive.csv"
+PROPOSALS, FRONT, PARTICLES, POSTERIOR = "proposals.csv", "front.csv", "particles.csv", "posterior.csv"
 DESIGN, MODEL_FOLDER = "design.csv", "model"
 CONFIRMATION, LEADERS = "confirmation", "leaders.csv"
 CONFIRMED_LEADERS = f"{CONFIRMATION}/{LEADERS}"
-SEARCH_TABLES = (EVALUATIONS, BATCHES, GENERATIONS, BEST, ARCHIVE)
+GROWING_TABLES = (PROPOSALS, EVALUATIONS, BATCHES, GENERATIONS, PARTICLES)
+LAST_TABLES = (BEST, ARCHIVE, FRONT, POSTERIOR)  # a search writes one of these at its end
+SEARCH_TABLES = (*GROWING_TABLES, *LAST_TABLES)
 # While this exists, `runs.csv.staged` and the other staged files are whole and count as the tables.
 STAGED_MARKER = "tables.staged"
 RESULT_NAMES = (RUNS, SERIES, SUMMARY, MANIFEST, *SEARCH_TABLES, f"{RUNS}.staged", f"{SERIES}.staged", STAGED_MARKER)

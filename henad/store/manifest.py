@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from henad.errors import HenadError, about
 from henad.model.base import HENAD_0_3, KEYED, Streams
@@ -170,6 +170,22 @@ class AxisRanges(Struct):
     y_max: float
 
 
+class PosteriorRecord(Struct):
+    """The last finished generation of ABC.
+
+    Attributes:
+        tolerance: None until there is a generation past the prior.
+        unsettled: The factors whose posterior still changed with the last long step of the tolerance.
+        exact: Whether it is that of the fit's likelihood, which the tolerance does not widen. None without one.
+    """
+
+    generations: int = 0
+    tolerance: float | None = None
+    effective_size: int = 0
+    unsettled: list[str] = []
+    exact: bool | None = None
+
+
 class SearchRecord(Struct):
     algorithm: str
     search_hash: str
@@ -183,6 +199,8 @@ class SearchRecord(Struct):
     best_objective: float | None = None
     filled_cells: int | None = None
     axis_ranges: AxisRanges | None = None
+    front_size: int | UnsetType = UNSET
+    posterior: PosteriorRecord | UnsetType = UNSET
 
 
 class Reused(Struct):

@@ -71,10 +71,10 @@ def _offered(offer: Offer, source: Source, origin: int, plan: Plan, told: Sequen
             offer.reason = "its runs lack their values at the observed ticks, which a mean curve needs"
             return
         entries = _entries(stored, origin, told)[rows]
-        if plan.search and plan.search.fit:
-            has_distance = np.isfinite(entries["values"][:, 0])
-            levels = entries["values"][:, 1 : 1 + len(plan.search.fit.level_columns)]
-            entries = entries[~has_distance | np.isfinite(levels).any(axis=1)]
+        for search in (plan.search, *plan.search.parts) if plan.search else ():
+            if plan.search and search.fit:
+                is_given = np.isfinite(plan.search.values_of(search, entries["values"]))
+                entries = entries[~is_given[:, 0] | is_given[:, 1 : 1 + len(search.fit.level_columns)].any(axis=1)]
         yield entries
 
 

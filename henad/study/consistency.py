@@ -1,7 +1,9 @@
 """Checks that a directory's tables agree with each other and with its manifest. No model runs."""
 
+import contextlib
 import csv
 import itertools
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,17 +12,18 @@ import numpy as np
 
 from henad.errors import HenadError
 from henad.explore.candidates import runs_of
+from henad.explore.method_tables import tables_of
 from henad.explore.recompute import Mismatch, StoredSeries
-from henad.explore.search_tables import tables_of
 from henad.plan.folds import Fold, Kind
 from henad.plan.hashes import search_hash
 from henad.plan.plan import Plan
 from henad.plan.runs import Status
-from henad.search import method_of
+from henad.search.abc_smc import WEIGHT
 from henad.store.catalog import Catalog, results_of
 from henad.store.columns import series_columns
-from henad.store.files import DESIGN, MANIFEST, RUNS, SERIES, SUMMARY, parquet_name
+from henad.store.files import DESIGN, MANIFEST, PARTICLES, POSTERIOR, RUNS, SERIES, SUMMARY, parquet_name
 from henad.store.manifest import Manifest
+from henad.store.proposals import recorded_method
 from henad.store.reader import header_of
 from henad.store.resume import take_stock
 from henad.store.search_runs import own_runs
@@ -37,6 +40,8 @@ def check_consistency(directory: Path, manifest: Manifest, plan: Plan) -> int:
     if manifest.results and manifest.results != results:
         raise Mismatch(f"{MANIFEST} counts {manifest.results}, but {RUNS} has {results}")
     planned = manifest.shard.size(plan.run_count)
+    if manifest.search and manifest.search.posterior:  # it ends at its tolerance
+        planned = manifest.search.evaluations
     if manifest.status == "complete" and results.rows != planned:
         raise Mismatch(f"{RUNS} has {results.rows} runs, but the plan has {planned}")
     if plan.search:
@@ -144,10 +149,11 @@ def _check_reducers(stored: StoredRuns, rows: np.ndarray, series: StoredSeries, 
 def _check_search(directory: Path, manifest: Manifest, plan: Plan) -> None:
     """Tells the method the stored values again, and compares the tables that follow."""
     assert plan.search is not None and manifest.search is not None
-    method, held = method_of(plan.search, plan.replicates), own_runs(directory, manifest, plan.search.told)
+    method, held = recorded_method(plan, directory), own_runs(directory, manifest, plan.search.told)
     standing = msgspec.structs.replace(manifest.search)
     tables = tables_of(plan, method, msgspec.structs.replace(manifest, search=standing))
     while candidates := method.ask():
+        tables.record_proposals(candidates)
         runs = runs_of(plan, candidates)
         entries = held[runs.run_ids[0] : runs.run_ids[-1] + 1]
         if (differs := entries["key"] != plan.run_keys(runs)[: len(entries)]).any():
@@ -178,12 +184,19 @@ def _compare_table(path: Path, expected_pieces: Iterable[bytes], plan: Plan) -> 
                         f"{path.name}, line {line}: it has {len(found)} cells, but should have {len(expected)}"
                     )
                 for column, cell, wanted in zip(header, found, expected, strict=False) if found != expected else ():
-                    if cell != wanted and _value(cell, column, plan) != _value(wanted, column, plan):
+                    if cell != wanted and not _agree(cell, wanted, column, path.name, plan):
                         raise Mismatch(
                             f"{path.name}, line {line}: '{column}' is '{cell}', but the runs give '{wanted}'"
                         )
         except csv.Error as error:
             raise Mismatch(f"{path.name} is damaged: {error}") from None
+
+
+def _agree(cell: str, wanted: str, column: str, table: str, plan: Plan) -> bool:
+    if column == WEIGHT and table in (PARTICLES, POSTERIOR):  # its last digits depend on the machine
+        with contextlib.suppress(ValueError):
+            return math.isclose(float(cell), float(wanted), rel_tol=1e-6)
+    return _value(cell, column, plan) == _value(wanted, column, plan)
 
 
 def _value(cell: str, column: str, plan: Plan) -> str:

@@ -8,6 +8,7 @@ import tomli_w
 import henad.cli
 from henad.cli.exit import exit_status
 from henad.cli.subcommands import henad as subcommands
+from henad.store.files import LAST_TABLES
 
 MODELS = Path(__file__).with_name("models.py")
 SPECS = Path(__file__).parents[2] / "specs"
@@ -55,7 +56,7 @@ def interrupt(directory, rows):
     """Leave the directory as a kill would: `rows` whole runs, half of the next, and all the series."""
     lines = (directory / "runs.csv").read_bytes().splitlines(keepends=True)
     (directory / "runs.csv").write_bytes(b"".join(lines[: rows + 1]) + lines[rows + 1][:30])
-    for name in ("summary.csv", "best.csv", "archive.csv"):
+    for name in ("summary.csv", *LAST_TABLES):
         (directory / name).unlink(missing_ok=True)
     manifest = directory / "manifest.json"
     manifest.write_text(manifest.read_text().replace('"status": "complete"', '"status": "running"'))

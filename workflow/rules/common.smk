@@ -115,9 +115,10 @@ def shard_markers(wildcards):
 
 
 def tables_marker(wildcards):
-    last_step = {layout.SEARCH: "confirmed", layout.PSE: "searched"}.get(
-        folder_of(wildcards).version.jobs, "merged"
-    )
+    version = folder_of(wildcards).version
+    last_step = "searched" if version.is_search else "merged"
+    if version.jobs == layout.SEARCH:
+        last_step = "confirmed"
     return f"work/{wildcards.study}/{wildcards.id}/{last_step}"
 
 

@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @runs_stored_model
-@click.option("--leaders", metavar="N", type=click.IntRange(1), default=5, help="Candidates to run again. [5]")
+@click.option("--leaders", metavar="N", type=click.IntRange(1), help="Candidates to run again. [5, or 20 of a front]")
 @click.option("--reps", metavar="N", type=click.IntRange(1), default=64, help="Replicates of each. [64]")
 @click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help="[DIRECTORY/confirmation]")
 def command(
-    directory: Path, choice: ModelChoice, resources: Resources, leaders: int, reps: int, out: Path | None
+    directory: Path, choice: ModelChoice, resources: Resources, leaders: int | None, reps: int, out: Path | None
 ) -> int:
-    """Score a search's leaders on seeds that it never used.
+    """Score a search's leaders, or its Pareto front, on seeds that it never used.
 
     The runs are an ordinary sweep. Running this again resumes it, and a higher --reps adds to it.
     """
@@ -32,7 +32,7 @@ def command(
     from henad.explore.request import Request
     from henad.store.files import CONFIRMATION
     from henad.store.manifest import read_manifest
-    from henad.study.confirm import Confirmation
+    from henad.study.confirm import Confirmation, FrontMember
     from henad.study.stored_model import build_of, model_of
 
     manifest, out = read_manifest(directory), out or directory / CONFIRMATION
@@ -52,13 +52,16 @@ def command(
     )
     ended = run_until_signal(request)
 
-    objective = confirmation.objective
-    click.echo(f"{objective.text.removeprefix('the ')}, to {objective.goal}:")
-    click.echo("candidate  in the search  runs  on new seeds  runs failed  95% interval")
-    for leader in confirmation.write_leaders(out):
-        click.echo(
-            f"{leader.candidate_id:9} {leader.search_score:14.6g} {leader.search_replicates:5}"
-            f" {leader.confirmed_score:13.6g} {leader.confirmed_replicates:5} {leader.confirmed_failed:6}"
-            f"  {leader.ci95_low:.6g} to {leader.ci95_high:.6g}"
-        )
+    rows, objectives = confirmation.write_leaders(out), confirmation.objectives
+    for place, objective in enumerate(objectives):
+        click.echo(f"{objective.text.removeprefix('the ')}, to {objective.goal}:")
+        click.echo("candidate  in the search  runs  on new seeds  runs failed  95% interval")
+        for leader in rows[place :: len(objectives)]:
+            click.echo(
+                f"{leader.candidate_id:9} {leader.search_score:14.6g} {leader.search_replicates:5}"
+                f" {leader.confirmed_score:13.6g} {leader.confirmed_replicates:5} {leader.confirmed_failed:6}"
+                f"  {leader.ci95_low:.6g} to {leader.ci95_high:.6g}"
+            )
+    if members := {row.candidate_id: row.on_front for row in rows if isinstance(row, FrontMember)}:
+        click.echo(f"on the confirmed front: {', '.join(str(id) for id in members if members[id]) or 'none'}")
     return OK if ended.all_ok else SOME_RUNS_NOT_OK

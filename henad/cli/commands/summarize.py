@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 )
 @click.option("--sobol", is_flag=True, help="Print the Sobol indices, and fail if there are none.")
 def command(directories: tuple[Path, ...], out: Path | None, baseline: int | None, sobol: bool) -> None:
-    """Write typed Parquet tables, quantiles, contrasts and Sobol indices.
+    """Write typed Parquet tables, quantiles, contrasts, Sobol indices and Morris effects.
 
     DIR is a result directory, finished or not. Several shards of one sweep are read as if they were merged.
     """

@@ -80,7 +80,7 @@ def confirm(folder: Folder, flags: tuple[str, ...]) -> int:
     from henad.store.manifest import read_manifest
 
     standing = read_manifest(folder.tables).search
-    if standing is None or standing.best_objective is None:
+    if standing is None or (standing.best_objective is None and not standing.front_size):
         say("no candidate has a score, so there is nothing to confirm")
         return OK
     steps.wait_until_idle(folder.tables / CONFIRMATION)

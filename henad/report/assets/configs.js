@@ -38,6 +38,12 @@ const fitWords = (output) =>
   "These are the distances of single runs, which grow with the model's noise. " +
     "To choose a config, see the fit to the observations.";
 
+/** What a fit compares with its observations. */
+function quantityOf({ stat, scale, rates, changes }) {
+  const [factor, quantity] = changes ? [Math.abs(scale), `${scale < 0 ? "Fall" : "Rise"} in ${stat}`] : [scale, stat];
+  return [quantity, ...(factor === 1 ? [] : [factor]), ...rates].join(" × ");
+}
+
 function wrapped(label) {
   const lines = [];
   for (const piece of label.split(/(?<=,) | (?=\(\d)/)) {

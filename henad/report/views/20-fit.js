@@ -1,10 +1,5 @@
 const LONGEST_QUANTITY = 28; // that shares a line with the band's words
 
-function quantityOf({ stat, scale, rates, changes }) {
-  const [factor, quantity] = changes ? [Math.abs(scale), `${scale < 0 ? "Fall" : "Rise"} in ${stat}`] : [scale, stat];
-  return [quantity, ...(factor === 1 ? [] : [factor]), ...rates].join(" × ");
-}
-
 const targetOf = (fit) => (fit.output === fit.target ? fit.output : `${fit.output} ${fit.target}`);
 
 function captionOf(fit, curves) {
@@ -30,7 +25,7 @@ function captionOf(fit, curves) {
 view({
   id: "fit",
   title: "Fit to the observations",
-  shown: study.fits.length,
+  shown: study.fits.length && !study.posterior,
   printed: () => study.fits.map((Fit) => ({ Fit })),
   build({ choose }) {
     const opening = study.fits.find((fit) => fit.output === study.opening.outputs[0]);

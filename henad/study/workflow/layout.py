@@ -14,8 +14,8 @@ REPORT = "report.html"
 DECLARED = (RUNS, SERIES, SUMMARY, MANIFEST, REPORT)
 MARKER_PREFIX, KEPT_PREFIX = ".henad-", "kept-"
 
-SEARCH, PSE = "search", "pse"
-SHARDED, SEARCHED = "[0-9]+", f"(?:{SEARCH}|{PSE})"
+SEARCH, UNCONFIRMED = "search", ("pse", "abc")  # the algorithms that have no leaders to confirm
+SHARDED, SEARCHED = "[0-9]+", f"(?:{'|'.join([SEARCH, *UNCONFIRMED])})"
 
 
 def id_pattern(jobs: str = f"(?:{SHARDED}|{SEARCHED})", *, gpu: bool | None = None, repeat: bool | None = None) -> str:

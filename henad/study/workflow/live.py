@@ -20,7 +20,7 @@ from henad.plan.levels import Varied, check_factors
 from henad.plan.plan import Plan
 from henad.plan.spec import read_spec
 from henad.plan.spec_tables import Execution
-from henad.study.workflow.layout import PSE, SEARCH, Study, Version
+from henad.study.workflow.layout import SEARCH, UNCONFIRMED, Study, Version
 from henad.study.workflow.sizing import Size, size_of
 from henad.text import hex_text
 
@@ -80,7 +80,7 @@ class LiveStudy:
 
     def version(self, shards: int, repeat: int = 0) -> Version:
         search = self.spec.search
-        jobs = str(shards) if search is None else PSE if search.algorithm == "pse" else SEARCH
+        jobs = str(shards) if search is None else search.algorithm if search.algorithm in UNCONFIRMED else SEARCH
         return Version(self.key, jobs, self.device == "gpu", repeat)
 
     def _check_blocks(self, plan: Plan) -> int:
