@@ -21,6 +21,7 @@ def build_for(model: type[Model], spec: Spec, *, jit: bool = True, strategies: b
 
 
 def workload_of(model: type[Model], build: Build, plan: Plan, runs: int, resources: Resources) -> Workload:
+    plan.require_fit_values()
     if plan.search:
         return Workload(model, build, plan.protocol, runs, _search_sizes(plan), sizes_must_fit=False)
     # Each size costs a build, which is worth it only where a limit has to hold.

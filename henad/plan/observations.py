@@ -32,7 +32,8 @@ def read_observations(text: str, fit: Fit, calendar: Calendar | None = None) -> 
     others = [name for name in names if name != tick_name.lower()]
     if value_name.lower() not in names:
         if fit.value_column or len(others) != 1:
-            raise HenadError(f"{unknown('column', value_name, sheet.header)}: name the values' in `value_column`")
+            what = "trials' in `trials_column`" if value_name == fit.trials_column else "values' in `value_column`"
+            raise HenadError(f"{unknown('column', value_name, sheet.header)}: name the {what}")
         value_name = others[0]
     if any(names.count(name.lower()) > 1 for name in (tick_name, value_name)):
         raise HenadError("the column of the ticks or of the values appears twice")

@@ -61,6 +61,7 @@ class Remeasured(Source):
     """
 
     def __init__(self, directory: Path, stored: Manifest, plan: Plan, needed: Needed | None) -> None:
+        plan.require_fit_values()
         self._original, self._stored, self._plan, self._needed = Source(directory), stored, plan, needed
         self.manifest, self._thins = _measuring(stored, plan), plan.protocol.series_every != plan.protocol.stats_every
         folder = Path(tempfile.mkdtemp(prefix="henad-"))
