@@ -16,7 +16,7 @@ from henad.report.contents import Contents
 from henad.search.perturbation import effective_size
 from henad.store.files import PARTICLES, RUNS
 
-_MOST_DOTS, _MOST_BARS, _HALVINGS, _FEWEST_DRAWS = 2000, 40, 50, 5000
+_MOST_DOTS, _MOST_BARS, _MOST_BINS, _HALVINGS, _FEWEST_DRAWS = 2000, 40, 120, 50, 5000
 _PRIOR_ENDS = np.array([0.001, 0.999])  # a distribution has none of its own
 _BAND = {"low": 0.05, "q25": 0.25, "value": 0.5, "q75": 0.75, "high": 0.95}
 
@@ -68,20 +68,24 @@ def _marginal(axis: Axis, factor: Varied, values: np.ndarray, weights: np.ndarra
             "prior": 1 / len(levels),
         }
         return estimate | {"levels": pd.DataFrame(bars)}
-    edges, is_zoomed = _edges(axis, factor, values, weights)
-    # A density is by decade on a log scale, so that areas are probabilities as drawn.
-    widths = np.diff(np.log10(edges) if axis.is_log else edges)
-    bins = {
-        "from": edges[:-1],
-        "to": edges[1:],
-        "posterior": np.histogram(values, edges, weights=weights)[0] / widths,
-        "prior": np.diff(_prior_below(factor, np.append(edges[:-1], np.nextafter(edges[-1], np.inf)))) / widths,
+    first, last, count, is_zoomed = _extent(axis, factor, values, weights)
+    edges, fine = (_edges(axis, factor, first, last, bins) for bins in (count, _MOST_BINS if factor.ordered else count))
+    prior = np.diff(_prior_below(factor, np.append(fine[:-1], np.nextafter(fine[-1], np.inf))))
+    return estimate | {
+        "posterior": _densities(axis, edges, np.histogram(values, edges, weights=weights)[0]),
+        "prior": _densities(axis, fine, prior),
+        "is_zoomed": is_zoomed,
     }
-    return estimate | {"bins": pd.DataFrame(bins), "is_zoomed": is_zoomed}
 
 
-def _edges(axis: Axis, factor: Varied, values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Over the whole prior, unless the posterior would be a spike in it. Also says which."""
+def _densities(axis: Axis, edges: np.ndarray, chances: np.ndarray) -> pd.DataFrame:
+    """By decade on a log scale, so that areas are probabilities as drawn."""
+    widths = np.diff(np.log10(edges) if axis.is_log else edges)
+    return pd.DataFrame({"from": edges[:-1], "to": edges[1:], "value": chances / widths})
+
+
+def _extent(axis: Axis, factor: Varied, values: np.ndarray, weights: np.ndarray) -> tuple[float, float, int, bool]:
+    """A histogram's ends and bins. It spans the prior, unless the posterior would be a spike there. Also says which."""
     scaled, unscaled = (np.log, np.exp) if axis.is_log else (np.asarray, np.asarray)
     is_range = axis.is_log or not isinstance(factor.levels, Distributed)
     ends = scaled((factor.extremes if is_range else factor.decode(_PRIOR_ENDS)).astype(float))
@@ -91,13 +95,15 @@ def _edges(axis: Axis, factor: Varied, values: np.ndarray, weights: np.ndarray) 
         first, last = max(first, low - (high - low) / 2), min(last, high + (high - low) / 2)
     last = last if last > first else first + max(abs(first), 1) * 1e-6
     width = 2 * (q75 - q25) / effective_size(weights) ** (1 / 3)  # Freedman and Diaconis
-    count = min(max(math.ceil((last - first) / (width or math.inf)), 10), 4 * _MOST_BARS)
-    if not factor.target.whole:
-        return unscaled(np.linspace(first, last, count + 1)), is_zoomed
-    if axis.is_log:
-        return np.unique(np.round(np.geomspace(unscaled(first), unscaled(last) + 1, count + 1))) - 0.5, is_zoomed
-    step = math.ceil((last - first + 1) / count)
-    return np.arange(math.floor(first), math.ceil(last) + step + 1, step) - 0.5, is_zoomed
+    count = min(max(math.ceil((last - first) / (width or math.inf)), 10), _MOST_BINS)
+    return float(unscaled(first)), float(unscaled(last)), count, is_zoomed
+
+
+def _edges(axis: Axis, factor: Varied, first: float, last: float, count: int) -> np.ndarray:
+    spaced = np.geomspace if axis.is_log else np.linspace
+    if factor.target.whole:
+        return np.unique(np.round(spaced(first, last + 1, count + 1))) - 0.5
+    return np.unique(spaced(first, last, count + 1))
 
 
 def _prior_below(factor: Varied, bounds: np.ndarray) -> np.ndarray:

@@ -42,33 +42,42 @@ class Perturbation:
         self._weights = weights / weights.sum()
         doubt = len(wider) / (len(wider) + effective_size(self._weights))
         spread = (1 - doubt) * covariance(self._centres, self._weights) + doubt * np.diag(np.diag(wider)) / len(wider)
-        self._root = np.linalg.cholesky(spread + _LEAST_SD**2 * np.eye(len(wider)))
+        variances, self._axes = np.linalg.eigh(spread)
+        self._centres = self._centres @ self._axes
+        # `[scale, axis]`. The pull towards 0 leaves the prior as it is, so a factor that the data say nothing of
+        # costs no effective particles.
+        self._sds = np.minimum(_SCALES[:, None] * np.sqrt(np.maximum(variances, _LEAST_SD**2)), 1)
+        self._pulls = np.sqrt(1 - self._sds**2)
 
     def genes(self, generator: np.random.Generator, count: int) -> np.ndarray:
         from scipy.special import ndtr
 
         centres = self._centres[generator.choice(len(self._centres), count, p=self._weights)]
-        normals = generator.standard_normal(centres.shape)
-        moved = centres + generator.choice(_SCALES, (count, 1), p=_SHARES) * normals @ self._root.T
+        normals, scales = generator.standard_normal(centres.shape), generator.choice(len(_SCALES), count, p=_SHARES)
+        moved = (self._pulls[scales] * centres + self._sds[scales] * normals) @ self._axes.T
         return np.asarray(ndtr(np.where(generator.random((count, 1)) < _PRIOR_SHARE, normals, moved)))
 
     def weights(self, scores: np.ndarray) -> np.ndarray:
         """The prior's density over this one's, adding up to 1."""
-        origin, whiten = self._weights @ self._centres, np.linalg.inv(self._root).T
-        points, centres = (scores - origin) @ whiten, (self._centres - origin) @ whiten
-        log_peaks = np.log(_SHARES) - len(origin) * np.log(_SCALES)
-        step, log_moved = max(1, _PAIRS_AT_ONCE // len(centres)), []
-        for first in range(0, len(points), step):
-            some = points[first : first + step]
-            halves = (some**2).sum(axis=1)[:, None] / 2 + (centres**2).sum(axis=1) / 2 - some @ centres.T
-            nearest = halves.min(axis=1)
-            halves -= nearest[:, None]
-            terms = [  # the floor spares `exp` its slow path
-                peak - nearest / scale**2 + np.log(np.exp(np.maximum(halves / -(scale**2), -600)) @ self._weights)
-                for peak, scale in zip(log_peaks, _SCALES, strict=True)
-            ]
-            log_moved.append(np.logaddexp.reduce(terms))
-        log_ratios = np.concatenate(log_moved) - np.log(np.diag(self._root)).sum() + (scores**2).sum(axis=1) / 2
+        points = scores @ self._axes
+        log_moved = [
+            math.log(share) - np.log(sds).sum() + self._log_mixture(points / sds, pulls * self._centres / sds)
+            for share, sds, pulls in zip(_SHARES, self._sds, self._pulls, strict=True)
+        ]
+        log_ratios = np.logaddexp.reduce(log_moved) + (scores**2).sum(axis=1) / 2
         log_weights = -np.logaddexp(math.log(_PRIOR_SHARE), math.log(1 - _PRIOR_SHARE) + log_ratios)
         weights = np.exp(np.maximum(log_weights - log_weights.max(), -50))
         return np.asarray(weights / weights.sum())
+
+    def _log_mixture(self, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        """The density of standard normals around the centres, but for a constant."""
+        origin = self._weights @ centres  # near it, the squares below cancel less
+        points, centres = points - origin, centres - origin
+        step, parts = max(1, _PAIRS_AT_ONCE // len(centres)), []
+        for first in range(0, len(points), step):
+            some = points[first : first + step]
+            halves = (some**2).sum(axis=1)[:, None] / 2 + (centres**2).sum(axis=1) / 2 - some @ centres.T
+            nearest = halves.min(axis=1, keepdims=True)
+            terms = np.exp(np.maximum(nearest - halves, -600))  # the floor spares `exp` its slow path
+            parts.append(np.log(terms @ self._weights) - nearest[:, 0])
+        return np.concatenate(parts)

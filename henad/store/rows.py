@@ -9,9 +9,11 @@ import numpy as np
 from henad.kernels.table_piece import TablePiece
 from henad.plan.plan import Plan
 from henad.plan.runs import Configs, Outcomes, Runs, Status, StopReason
+from henad.plan.targets import Target
 from henad.store.numbers import number_cells, number_lines
 from henad.text import csv_field
 
+_FEWEST_IN_BULK = 32
 _CELLS_AT_ONCE = 1 << 15
 _ENDINGS = np.array([[f"{status.text},{reason.text}".encode() for reason in StopReason] for status in Status], object)
 
@@ -32,9 +34,15 @@ def config_cells(plan: Plan, configs: Configs) -> list[bytes]:
     for target in plan.targets.values():
         column = configs.column(target)
         _, firsts, inverse = np.unique(column.view(np.uint64), return_index=True, return_inverse=True)
-        texts = [b"," + csv_field(target.text(value)).encode() for value in column[firsts].tolist()]
+        texts = [b"," + cell for cell in _cells(target, column[firsts])]
         columns.append(np.array(texts, object)[inverse].tolist())
     return list(map(b"".join, zip(*columns, strict=True))) if columns else [b""] * len(configs)
+
+
+def _cells(target: Target, values: np.ndarray) -> list[bytes]:
+    if len(values) >= _FEWEST_IN_BULK and target.param and target.param.kind == "f64" and not target.is_optional:
+        return number_cells(values)
+    return [csv_field(target.text(value)).encode() for value in values.tolist()]
 
 
 def lines(*parts: Iterable[bytes]) -> bytes:

@@ -99,9 +99,9 @@ def test_the_report_of_a_finished_and_of_an_unfinished_search(finished, tmp_path
         assert command("report", out) == 0
         data = page_data(out)
         if algorithm == "abc":
-            bins = data["posterior"]["marginals"][0]["bins"]
+            bins, prior = (data["posterior"]["marginals"][0][name] for name in ("posterior", "prior"))
             widths = np.subtract(bins["to"], bins["from"])
-            assert widths @ bins["posterior"] == pytest.approx(1, abs=0.01) and set(bins["prior"]) == {0.25}
+            assert widths @ bins["value"] == pytest.approx(1, abs=0.01) and set(prior["value"]) == {0.25}
             assert data["posterior"]["predictive"]["Position:rmse"]["observed"] == FIT["values"]
         elif algorithm == "nsga2":
             drawn = sorted(set(data["front"]["members"]["Position:final"]))

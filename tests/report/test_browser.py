@@ -10,6 +10,7 @@ import pytest
 import henad
 from tests.analysis.models import MARKUP
 from tests.analysis.studies import SMALL_SIR, command, interrupt, search, span, study, sweep
+from tests.explore.test_recorded_searches import search as recorded_search
 from tests.report.drawn import drawn
 
 VIEWS = ["series", "spread", "contrasts", "response", "heatmap", "scatter", "map"]
@@ -226,6 +227,21 @@ def test_a_search_draws_its_own_views_finished_or_not(tmp_path, open_report, alg
     report = open_report(interrupt(directory, 50))
     assert drawn_sections(report) == expected
     assert "unfinished" in report.text(".warning[role=alert]")
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "sections"),
+    [("nsga2", ["front"]), ("abc", ["posterior", "pairs", "predictive", "tolerances"])],
+)
+def test_a_front_and_a_posterior_draw(tmp_path, open_report, algorithm, sections):
+    directory = recorded_search(tmp_path / "out", algorithm)
+    report, results = open_report(directory), henad.load(directory)
+    assert drawn_sections(report)[: len(sections)] == sections
+    if algorithm == "abc":
+        assert rows(report, "pairs")["weight"].tolist() == pytest.approx(results.posterior["weight"].tolist(), rel=1e-5)
+    else:
+        members = rows(report, "front").query("group == 'Front in the search'")
+        assert set(members["candidate_id"]) == set(results.front["candidate_id"])
 
 
 def test_leaders_are_those_of_best_csv_with_their_confirmed_scores(tmp_path, open_report):

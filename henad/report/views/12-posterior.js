@@ -17,17 +17,19 @@ function probabilities({ axis, levels }, width) {
     layer("bar", {}, { where: only(POSTERIOR), opacity: 0.8 }),
     layer("tick", {}, { where: only(PRIOR), thickness: 2, opacity: 1, size: (0.8 * width) / domain.length }),
   ];
-  return { rows, panels: [panel(width, 190, { x, y: number("value", "Probability", { zero: true }), color }, ...layers)] };
+  const y = number("value", "Probability", { zero: true });
+  return { rows, panels: [panel(width, 190, { x, y, color }, ...layers)] };
 }
 
-function densities({ axis, bins }, width) {
-  const own = rowsOf(bins);
-  const edges = [...own, { ...own.at(-1), from: own.at(-1).to }];
+function densities({ axis, posterior, prior }, width) {
+  const bins = rowsOf(posterior);
+  const steps = [...bins, { ...bins.at(-1), from: bins.at(-1).to }];
   const rows = [
-    ...edges.map(({ from, posterior }) => ({ group: POSTERIOR, from, value: posterior })),
-    ...own.map(({ from, to, prior }) => ({ group: PRIOR, from: (from + to) / 2, value: prior })),
+    ...steps.map(({ from, value }) => ({ group: POSTERIOR, x: from, value })),
+    ...rowsOf(prior).map(({ from, to, value }) => ({ group: PRIOR, x: (from + to) / 2, value })),
   ];
-  const x = number("from", axis.title + (axis.is_log ? ", log scale" : ""), { ...(axis.is_log ? LOG : PADDED), padding: 0 });
+  const x = channel("x", axis);
+  x.scale = { ...x.scale, padding: 0 };
   const y = { ...number("value", axis.is_log ? "Density per decade" : "Density", { zero: true }), stack: null };
   const layers = [
     layer("area", {}, { where: only(POSTERIOR), interpolate: "step-after", opacity: 0.8 }),
