@@ -19,7 +19,7 @@ from tests.engine.snapshots.outbreak import Outbreak
 from tests.model.published.test_published import FILES, LARGER, SMALL, state
 from tests.support import ROOT
 
-EXAMPLES = sorted((ROOT / "examples").glob("[a-z]*.py"))
+EXAMPLES = [*sorted((ROOT / "examples").glob("[a-z]*.py")), ROOT / "examples/town/town.py"]
 CHANGES = [
     {"param": "rate", "times": 2, "when": "New > 1", "duration": 9},
     {"param": "stay", "value": 6.25, "tick": 4, "until": 20},
