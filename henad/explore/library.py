@@ -13,7 +13,7 @@ from henad.loading.sets import ModelSet
 from henad.model.base import DEVICES, Model, schema_of
 from henad.model.schema import Backend
 from henad.plan.plan import Shard
-from henad.plan.spec import Spec, SpecSource, read_draws, read_spec
+from henad.plan.spec import Spec, SpecSource, read_spec, read_upstream
 
 StrPath = str | os.PathLike[str]
 
@@ -65,7 +65,7 @@ def run(
         spec = Spec.from_dict(spec.to_dict())  # a constructor checks nothing
     else:
         spec, source = read_spec(spec)
-    read_draws(spec, source, Path())
+    read_upstream(spec, source, Path())
     if device not in (None, *DEVICES):
         raise unknown("device", str(device), DEVICES)
     spec.execution.device = device or spec.execution.device

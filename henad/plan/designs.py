@@ -66,6 +66,8 @@ def check_block(block: Block, context: Context) -> Design:
     for key in ("samples", "design_seed", "second_order", "levels", "file", "table_text", "factors"):
         if getattr(block, key) not in (None, []) and key not in keys:
             raise HenadError(f"the design '{block.design}' does not take `{key}`")
+    if block.source is not None or block.count or block.columns is not None:
+        raise HenadError("`count` and `columns` go with `from`, which only a spec file or `henad.run` reads")
     if "samples" in keys and not (block.samples and block.factors):
         raise HenadError(f"the design '{block.design}' needs `samples` and at least one factor")
     if block.file is not None:
@@ -99,7 +101,7 @@ def _zip(block: Block, context: Context) -> Design:
 
 def _table(block: Block, context: Context) -> Design:
     if block.table_text is None:
-        raise HenadError("the design 'table' needs `file` or `table_text`")
+        raise HenadError("the design 'table' needs `file` or `table_text`, or `from`")
     with about("design table"):
         factors = read_design_table(block.table_text, context.targets)
         check_targets([factor.target for factor in factors], context.fixed)

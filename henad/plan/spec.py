@@ -17,12 +17,12 @@ from henad.plan.fnv import fnv1a
 from henad.plan.observations import read_observations
 from henad.plan.scenario_tables import Draws, Scenario
 from henad.plan.spec_tables import Action, Block, Change, Execution, Measure, Run, Search, Seeds, Value
+from henad.plan.upstream import Upstream
 from henad.sheets.rows import utf8_text
 from henad.spec_types import Table
 from henad.text import U64_MAX, hex_text, printable
 
 MOST_FILE_BYTES = 64 * 2**20
-POSTERIOR = "posterior.csv"
 
 
 class Spec(Table):
@@ -100,12 +100,20 @@ class SpecSource(msgspec.Struct):
         return utf8_text(content, path)
 
 
-def read_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
-    """The spec, made independent of its folder: tables are read in, and model paths are absolute."""
+def read_bare_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
+    """The spec with absolute model paths, but without the tables that it names."""
     file = Path(path)
     source = SpecSource(os.fspath(path), utf8_text(_read(file), file))
     with about(file):
         spec = parse_spec(source.toml or "")
+    spec.models = [str(file.parent.absolute() / PureWindowsPath(model).as_posix()) for model in spec.models]
+    return spec, source
+
+
+def read_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
+    """The spec, made independent of its folder: tables are read in, and model paths are absolute."""
+    file, (spec, source) = Path(path), read_bare_spec(path)
+    with about(file):
         for number, block in enumerate(spec.block):
             if block.file is not None and block.table_text is None and block.design in ("table", "sobol"):
                 with about(f"block {number}"):
@@ -121,39 +129,19 @@ def read_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
                     if fit.trials_column:
                         tested = msgspec.structs.replace(fit, value_column=fit.trials_column)
                         fit.trials = read_observations(text, tested, spec.run.calendar)[1]
-        read_draws(spec, source, file.parent)
-    spec.models = [str(file.parent.absolute() / PureWindowsPath(model).as_posix()) for model in spec.models]
+        read_upstream(spec, source, file.parent)
     return spec, source
 
 
-class _Upstream(msgspec.Struct):
-    """Of the manifest beside a posterior."""
-
-    status: str
-    spec: dict[str, Any]
-
-
-def read_draws(spec: Spec, source: SpecSource, folder: Path) -> None:
-    """Read in the table, or the directory's posterior, that `from` names. A relative path starts at `folder`."""
-    if (draws := spec.draws) is None or draws.source is None or draws.table_text is not None:
-        return
-    path, name = folder / PureWindowsPath(draws.source).as_posix(), draws.source
-    with about("draws"):
-        if not path.exists():
-            raise HenadError(f"there is no '{path}'" + ": `from` starts at the spec's folder" * Path(name).exists())
-        if path.is_dir():
-            if (path / "manifest.json").exists():
-                try:
-                    upstream = msgspec.json.decode(_read(path / "manifest.json"), type=_Upstream)
-                    draws.fitted_with = msgspec.convert(upstream.spec.get("set"), dict[str, Value] | None)
-                except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                    raise HenadError(f"the manifest in '{path}' is damaged: {error}") from None
-                if upstream.status != "complete":
-                    raise HenadError(f"the study in '{path}' has not finished; resume it first")
-            path, name = path / POSTERIOR, f"{name.rstrip('/')}/{POSTERIOR}"
-            if not path.exists():
-                raise HenadError(f"'{path.parent}' has no {POSTERIOR}, which a search with the algorithm 'abc' writes")
-        draws.table_text, draws.source = source.read_table(path, name), None
+def read_upstream(spec: Spec, source: SpecSource, folder: Path) -> None:
+    """Read in the draws and the designs that `from` names. A relative path starts at `folder`."""
+    upstream = Upstream(folder, source.read_table)
+    for number, block in enumerate(spec.block):
+        with about(f"block {number}"):
+            upstream.read_design(block)
+    if spec.draws:
+        with about("draws"):
+            upstream.read_draws(spec.draws)
 
 
 def parse_spec(text: str) -> Spec:

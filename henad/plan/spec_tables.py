@@ -94,6 +94,10 @@ class Block(Table):
     # A table's rows, or the points that a Sobol design has drawn.
     file: str | None = None
     table_text: str | None = None
+    # A file anywhere, or a finished study and how much of its configs to take. They are read into `table_text`.
+    source: str | None = msgspec.field(default=None, name="from")
+    count: Positive | None = None
+    columns: list[str] | None = None
 
 
 class Action(Table):

@@ -75,6 +75,40 @@ def test_a_chosen_shard_count_shares_no_factor_with_the_replicates(configs, repl
     assert size.runtime(shards, threads) * 60 * shards * threads > size.runs * seconds
 
 
+@given(st.integers(2, 100), st.integers(1, 2000), st.floats(1e-3, 1e4), st.integers(1, 16))
+def test_a_seeds_runs_stay_in_one_shard_where_a_count_nearby_allows(configs, replicates, seconds, threads):
+    size = Size(configs * replicates, replicates, seconds, 1, False, shares_starts=True)
+    most = max(1, min(200, size.runs // threads))
+    wanted, shards = min(math.ceil(size.runs * seconds / threads / 60 / 20), most), size.shards(threads)
+    assert wanted / 1.5 <= shards <= min(2 * wanted, most)
+    if any(replicates % count == 0 for count in range(wanted, min(2 * wanted, most) + 1)):
+        assert len({config * replicates % shards for config in range(configs)}) == 1
+        assert size.advice(shards) is None
+
+
+@pytest.mark.parametrize(
+    ("tables", "divides"),
+    [
+        (
+            'scenario = [{ name = "A" }, { name = "B", change = [{ param = "recovery_rate", times = 2, tick = 9 }] }]',
+            True,
+        ),
+        ('scenario = [{ name = "A" }, { name = "B", set = { recovery_rate = 0.5 } }]', False),
+        (
+            'change = [{ param = "recovery_rate", times = 2, tick = 9 }]\n'
+            'block = [{ factors = [{ change = "recovery_rate.tick", values = [5, 9] }] }]',
+            True,
+        ),
+    ],
+)
+def test_the_shards_divide_the_replicates_where_configs_differ_in_changes(project, tables, divides):
+    project.spec.write_text(f'model = "sir"\nrun = {{ steps = 9000, replicates = 600 }}\n{tables}\n')
+    size = LiveStudy(project.spec).size
+    assert (shards := size.shards(4)) > 1
+    assert math.gcd(shards, 600) == (shards if divides else 1)
+    assert ("keep them together" in (size.advice(7) or "")) == divides
+
+
 @given(
     st.builds(Version, st.just("0a9f"), st.sampled_from(["1", "70", "search", "pse"]), st.booleans(), st.integers(0))
 )

@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
+from snakemake.io import flag
 from snakemake.logging import logger
+from snakemake.path_modifier import PATH_MODIFIER_FLAG
 from snakemake.settings.enums import Quietness
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import validate
@@ -85,16 +87,53 @@ ANY_VERSION = layout.id_pattern()
 CONFIGURED_STUDY = "|".join(map(re.escape, studies.names))
 
 
+def files_awaited_by(name):
+    """Those of a study's tables that some job writes."""
+    if not (sources := studies.sources.get(name)):
+        return []
+    made = sources.made_by(
+        lambda file: any(each.is_producer(file) for each in workflow.rules)
+    )
+    upstream = [file for other in sources.studies for file in results_of(other)]
+    # The user's own files have no prefix.
+    return [*upstream, *(flag(file, PATH_MODIFIER_FLAG) for file in made)]
+
+
+def current_version(name):
+    """Only for an input function, which Snakemake calls again when the study's sources are ready."""
+    if not studies.is_chosen(name) and (awaited := files_awaited_by(name)):
+        checkpoints.sources.get(study=name, round=studies.round(name, awaited))
+    with stopping_on_mistakes():
+        return studies.current(name)
+
+
 def results_of(name):
     """The inputs for a rule that reads a study's results. With the marker among them, they are never stale."""
-    marker = studies.current(name).marker.name
-    return [prefixed(f"results/{name}/{file}") for file in (*layout.DECLARED, marker)]
+    with stopping_on_mistakes():
+        studies.study(name)
+
+    def marker(wildcards=None):
+        return prefixed(f"results/{name}/{current_version(name).marker.name}")
+
+    # While the Snakefile is read, a rule that writes one of the study's tables may be still to come.
+    is_known = studies.is_chosen(name) or workflow.dag is not None
+    declared = [prefixed(f"results/{name}/{file}") for file in layout.DECLARED]
+    return [*declared, marker() if is_known else marker]
 
 
-def all_results(wildcards):
-    for line in studies.plans():
-        logger.warning(line)
-    return [file for name in studies.names for file in results_of(name)]
+def announced_results(name):
+    def inputs(wildcards):
+        try:
+            return results_of(name)
+        finally:
+            for line in studies.plans():
+                logger.warning(line)
+
+    return inputs
+
+
+# A function for each study, so that one which waits holds up no other.
+all_results = list(map(announced_results, studies.names))
 
 
 @atexit.register
@@ -123,7 +162,7 @@ def tables_marker(wildcards):
 
 
 def claimed_version(wildcards):
-    folder = studies.current(wildcards.study)
+    folder = current_version(wildcards.study)
     # The executor is not known yet while the Snakefile is read.
     if not on_one_machine():
         with stopping_on_mistakes():
@@ -149,7 +188,7 @@ def folder_path(wildcards, output):
 
 
 def current_path(wildcards, output):
-    return str(studies.current(wildcards.study).path)
+    return str(current_version(wildcards.study).path)
 
 
 def results_path(wildcards, output):

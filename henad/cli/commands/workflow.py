@@ -24,6 +24,15 @@ def command() -> None:
 
 
 @command.command()
+@_spec
+def sources(spec: Path) -> None:
+    """Check a spec with its tables, once the jobs that write them have ended."""
+    from henad.study.workflow.live import LiveStudy
+
+    LiveStudy(spec)
+
+
+@command.command()
 @_folder
 @_spec
 def freeze(folder: Folder, spec: Path) -> None:

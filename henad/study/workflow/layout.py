@@ -86,6 +86,11 @@ class Study:
         versions = (Version.parse(path.name) for path in sorted(self.work.glob("*")))
         return [Folder(self, version) for version in versions if version]
 
+    def latest_round(self) -> int:
+        """Of the job that waits for the study's sources."""
+        rounds = (path.name.removeprefix("sources-") for path in self.work.glob("sources-*"))
+        return max((int(each) for each in rounds if each.isdecimal()), default=0)
+
     def kept(self) -> list[Path]:
         """Folders with files that were published, and that no version held."""
         return sorted(self.work.glob(f"{KEPT_PREFIX}*"))

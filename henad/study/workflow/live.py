@@ -1,5 +1,6 @@
 """A study as its files describe it now. Reading it draws no design and loads no compiler."""
 
+import dataclasses
 import hashlib
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from henad.plan.plan import Plan
 from henad.plan.spec import read_spec
 from henad.plan.spec_tables import Execution
 from henad.study.workflow.layout import SEARCH, UNCONFIRMED, Study, Version
-from henad.study.workflow.sizing import Size, size_of
+from henad.study.workflow.sizing import Size, shares_starts, size_of
 from henad.text import hex_text
 
 _KEY_DIGITS = 12
@@ -112,4 +113,6 @@ class LiveStudy:
             is_set, values = plan.scenarios.cells.get(target, (np.zeros(0, bool), np.zeros(0)))
             largest[id] = float(np.max([largest[id], *values[is_set], *drawn.get(target, ())]))
         runs = configs * plan.scenarios.count * plan.replicates or plan.run_count
-        return size_of(self.model, runs, plan.replicates, plan.protocol.last_tick, largest, gpu=self.device == "gpu")
+        gpu, columns = self.device == "gpu", (factor.target.column for factor in factors)
+        size = size_of(self.model, runs, plan.replicates, plan.protocol.last_tick, largest, gpu=gpu)
+        return dataclasses.replace(size, shares_starts=shares_starts(self.model, self.spec, columns, gpu=gpu))

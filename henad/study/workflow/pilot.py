@@ -23,7 +23,7 @@ from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Status
 from henad.plan.spec import Spec
 from henad.store.rows import format_rows
-from henad.study.workflow.sizing import WORKER_MB, Size
+from henad.study.workflow.sizing import WORKER_MB, Size, shares_starts
 
 _MOST_RUNS = 2000
 _MOST_GPU_RULE_RUNS = 2**15  # a small run has one thread, and a card has about this many
@@ -110,12 +110,14 @@ def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bo
 
     # A model in plain Python runs in a process of its own, which has ended. A GPU's driver has not, so it is guessed.
     lane_mb = _peak_child_mb() if model._holds_gil_ else layout.projected_bytes / 1e6 + (WORKER_MB if gpu else 0)
+    varied = (target.column for design in plan.designs for target in design.targets)
     size = Size(
         plan.run_count,
         plan.replicates,
         run_seconds=float(elapsed * stretch / len(runs)),
         run_mb=_MEMORY_MARGIN * lane_mb,
         gpu=gpu,
+        shares_starts=shares_starts(model, plan.spec, varied, gpu=gpu),
     )
     counts = len(runs), int(cut_short.sum()), int(failed.sum())
     return Pilot(size, *counts, round(table_bytes), start_seconds, gpu_maths(model, build))

@@ -15,6 +15,7 @@ _LEAST_PAUSE_S, _MOST_PAUSE_S, _PAUSE_SHARE = 2.0, 600.0, 0.05
 _TAIL_BYTES = 2000
 _NEWS = re.compile(r"^(?:note: |warning: |.* elapsed).*", re.MULTILINE)
 _BEFORE_ANY_NEWS = {
+    "sources": "reading the tables that its spec names",
     "freeze": "copying the spec and the model",
     "seed": "gathering the runs of earlier versions",
     "merge": "joining the shards",

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from henad.model.base import Model
+    from henad.plan.spec import Spec
 
 THREADS, JOB_MINUTES, MOST_SHARDS = 4, 20, 200
 
@@ -24,13 +26,18 @@ _LEAST_GUESSED_MINUTES, _MOST_GUESSED_MINUTES = 30, 12 * 60
 
 @dataclass(frozen=True)
 class Size:
-    """`run_seconds` and `run_mb` are for one run on one thread, or on the GPU."""
+    """`run_seconds` and `run_mb` are for one run on one thread, or on the GPU.
+
+    Attributes:
+        shares_starts: Whether the runs of one seed compute their common start once, if they are in one shard.
+    """
 
     runs: int
     replicates: int
     run_seconds: float
     run_mb: float
     gpu: bool
+    shares_starts: bool = False
 
     @property
     def threads(self) -> int:
@@ -43,7 +50,28 @@ class Size:
     def shards(self, threads: int, minutes: float = JOB_MINUTES) -> int:
         lanes = self.lanes(threads)
         wanted = math.ceil(self.runs * self.run_seconds / lanes / 60 / minutes)
-        return coprime(max(1, min(wanted, MOST_SHARDS, self.runs // lanes)), self.replicates, self.runs)
+        most = max(1, min(MOST_SHARDS, self.runs // lanes))
+        return self._suitable(max(1, min(wanted, most)), most)
+
+    def _suitable(self, shards: int, most: int) -> int:
+        if self.shares_starts:
+            return keeping_seeds_together(shards, self.replicates, most)
+        return coprime(shards, self.replicates, self.runs)
+
+    def advice(self, shards: int) -> str | None:
+        """On a count that the user gave, if another would serve better."""
+        better = self._suitable(shards, max(shards, min(MOST_SHARDS, self.runs // self.lanes(self.threads))))
+        if better == shards or (self.shares_starts and self.replicates % better):
+            return None
+        if self.shares_starts:
+            return (
+                f"{shards} shards split the runs of a seed, which then repeat their common start."
+                f" {better} would keep them together"
+            )
+        return (
+            f"{shards} shards share a factor with {self.replicates} replicates, so added replicates"
+            f" may bunch in a few jobs. {better} would spread them"
+        )
 
     def job_seconds(self, shards: int, threads: int) -> float:
         return math.ceil(self.runs / shards / self.lanes(threads)) * self.run_seconds
@@ -69,6 +97,28 @@ def size_of(model: type[Model], runs: int, replicates: int, ticks: int, sizes: d
     tick_seconds = max(tick_seconds, _PYTHON_TICK_SECONDS if model._holds_gil_ else _LEAST_TICK_SECONDS)
     run_mb = (cells * _CELL_BYTES + agents * _AGENT_BYTES) / 1e6 + (WORKER_MB if model._holds_gil_ or gpu else 0)
     return Size(runs, replicates, max(ticks, 1) * tick_seconds, run_mb, gpu)
+
+
+def shares_starts(model: type[Model], spec: Spec, varied: Iterable[str], *, gpu: bool) -> bool:
+    """For a canonical spec, whose blocks vary these columns. Only compiled code on a CPU can be copied mid-run."""
+    if gpu or model._holds_gil_ or spec.search or spec.seeds.scheme != "common":
+        return False
+    own = (name for scenario in spec.scenario for name in (*scenario.set, *scenario.without))
+    return any(name.startswith(("action.", "change.")) for name in (*varied, *own))
+
+
+def keeping_seeds_together(shards: int, replicates: int, most: int) -> int:
+    """A count from two thirds to twice `shards` that spreads a seed's runs over the fewest jobs.
+
+    They are `replicates` apart, so a count that divides that has them all in one.
+    """
+    near = range(math.ceil(shards / 1.5), min(2 * shards, most) + 1)
+    counts = [count for count in near if count == 1 or math.gcd(count, replicates) > 1]
+    return min(
+        counts,
+        key=lambda count: (count // math.gcd(count, replicates), abs(math.log(count / shards))),
+        default=shards,
+    )
 
 
 def coprime(shards: int, replicates: int, runs: int) -> int:

@@ -6,7 +6,7 @@ Each cluster job parses the Snakefile again. It must then be quick, write nothin
 from __future__ import annotations
 
 import json
-import math
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,11 +15,12 @@ from henad.errors import HenadError
 from henad.study.workflow import messages
 from henad.study.workflow.layout import Folder, Study, Version
 from henad.study.workflow.settings import Settings, Site, settings_of
-from henad.study.workflow.sizing import Size, coprime
+from henad.study.workflow.sizing import Size
 from henad.text import counted
 
 if TYPE_CHECKING:
     from henad.study.workflow.live import LiveStudy
+    from henad.study.workflow.sources import Sources
 
 
 class Studies:
@@ -30,6 +31,9 @@ class Studies:
         self._settings = settings_of(config)
         self.site = Site.of(config)
         self.failures = messages.Failures()
+        self.sources: dict[str, Sources] = {}
+        self._rounds: dict[str, int] = {}
+        self._news: list[str] = []
         self._live: dict[str, LiveStudy] = {}
         self._chosen: dict[str, Folder] = {}
 
@@ -41,25 +45,55 @@ class Studies:
         """A study may have left the config since its jobs were queued."""
         return self._settings.get(name) or Settings(Path(), name)
 
+    def study(self, name: str) -> Study:
+        if name not in self._settings:
+            raise HenadError(f"the config has no study '{name}', only {', '.join(self._settings)}")
+        return Study(self._root, name)
+
     def choose(self) -> None:
-        """Read each spec, and settle which version to publish. Only the controller does this, and only once."""
-        from henad.study.workflow.choice import choose_folder
-        from henad.study.workflow.live import LiveStudy
+        """Read each spec, and settle the version of those that name no table. Only the controller does this."""
+        from henad.study.workflow.sources import require_no_circle, sources_of
 
         if not self._settings:
             raise HenadError("there is no study: add --config spec=FILE, or list `studies` in config/config.yaml")
-        for name, settings in self._settings.items():
-            live = self._live[name] = LiveStudy(settings.spec, Study(self._root, name), settings.device)
-            shards = min(settings.shards or live.size.shards(settings.threads or live.size.threads), live.size.runs)
-            self._chosen[name] = choose_folder(
-                Study(self._root, name), live, shards, retry_failed=settings.retry_failed
-            )
+        studies = list(map(self.study, self._settings))
+        self.sources = {name: sources_of(settings.spec, studies) for name, settings in self._settings.items()}
+        require_no_circle(self.sources)
+        for name, sources in self.sources.items():
+            if not sources:
+                self.current(name)
+
+    def is_chosen(self, name: str) -> bool:
+        return name in self._chosen
+
+    def round(self, name: str, awaited: list[str]) -> int:
+        """A new one if a file is missing, since Snakemake would not make it for a job that is done."""
+        if name not in self._rounds:
+            is_missing = not all(map(os.path.exists, awaited))
+            self._rounds[name] = self.study(name).latest_round() + is_missing
+            if is_missing:
+                makers = [*self.sources[name].studies, *self.sources[name].made_by(awaited.__contains__)]
+                self._news.append(f"{name}: waits for {' and '.join(makers)}")
+        return self._rounds[name]
 
     def current(self, name: str) -> Folder:
-        """The version to publish. For a cluster job, the published one."""
-        if folder := self._chosen.get(name) or (None if self._chosen else Study(self._root, name).published()):
+        """The version to publish, which is chosen only once. For a cluster job, the published one."""
+        study = self.study(name)
+        if name in self.sources and name not in self._chosen:
+            self._chosen[name] = self._chosen_folder(study)
+            self._news += self._plan(self._chosen[name], self._live[name].size)
+        if folder := self._chosen.get(name) or study.published():
             return folder
-        raise HenadError(f"the config has no study '{name}', only {', '.join(self._settings)}")
+        raise HenadError(f"the study '{name}' has no results yet")
+
+    def _chosen_folder(self, study: Study) -> Folder:
+        from henad.study.workflow.choice import choose_folder
+        from henad.study.workflow.live import LiveStudy
+
+        settings = self._settings[study.name]
+        live = self._live[study.name] = LiveStudy(settings.spec, study, settings.device)
+        shards = min(settings.shards or live.size.shards(settings.threads or live.size.threads), live.size.runs)
+        return choose_folder(study, live, shards, retry_failed=settings.retry_failed)
 
     def folder(self, name: str, id: str) -> Folder:
         version = Version.parse(id)
@@ -114,8 +148,9 @@ class Studies:
         return live.size if live and live.key == folder.version.key else Size(**_record(folder)["size"])
 
     def plans(self) -> list[str]:
-        """What is about to happen to each study."""
-        return [line for name, folder in self._chosen.items() for line in self._plan(folder, self._live[name].size)]
+        """What is about to happen to each study, as far as that has become known since the last call."""
+        news, self._news = self._news, []
+        return news
 
     def _plan(self, folder: Folder, size: Size) -> list[str]:
         study, version = folder.study, folder.version
@@ -125,18 +160,19 @@ class Studies:
         lines = [f"{study.name}: {counted(size.runs, 'run')} in {jobs}, in {folder.path}"]
         if (published := study.published()) and published != folder:
             lines.append(f"  The results now in {study.results} are removed, and their runs stay in {study.work}")
-        if not folder.is_computed and math.gcd(version.shards, size.replicates) > 1:
-            lines.append(
-                f"  {version.shards} shards share a factor with {size.replicates} replicates, so added replicates"
-                f" may bunch in a few jobs. {coprime(version.shards, size.replicates, size.runs)} would spread them"
-            )
+        if not folder.is_computed and not version.is_search and (advice := size.advice(version.shards)):
+            lines.append(f"  {advice}")
         return lines
 
     def outcomes(self) -> list[str]:
         """The last words: each finished study's counts and report, then each failure."""
-        folders = self._chosen.values()
+        folders = [self._chosen[name] for name in self.sources if name in self._chosen]
         finished = [messages.outcome(folder.study) for folder in folders if folder.is_published]
-        return [*finished, *(message for folder in folders for message in self.failures.messages(folder.study))]
+        stuck = [
+            f"{name}: not run, since its sources are not ready" for name in self._rounds if name not in self._chosen
+        ]
+        failures = [message for name in self.sources for message in self.failures.messages(self.study(name))]
+        return [*finished, *stuck, *failures]
 
 
 def grown(amount: int, attempt: int, most: int | None) -> int:

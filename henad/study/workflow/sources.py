@@ -1,0 +1,76 @@
+"""The tables that a spec reads, which another study or a user's rule may have yet to write."""
+
+import graphlib
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from henad.errors import HenadError, about
+from henad.explore.models import available_models
+from henad.model.base import schema_of
+from henad.plan.canonical import canonical
+from henad.plan.fits import with_fit_params
+from henad.plan.reducers import protocol_of
+from henad.plan.scenarios import Scenarios
+from henad.plan.spec import Spec, read_bare_spec
+from henad.plan.targets import targets_of
+from henad.plan.upstream import MANIFEST, POSTERIOR, path_of
+from henad.study.workflow.layout import Study
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The workflow's `studies` whose results a spec reads, and the `paths` of its other tables."""
+
+    studies: list[str]
+    paths: list[Path]
+
+    def __bool__(self) -> bool:
+        return bool(self.studies or self.paths)
+
+    def made_by(self, is_output: Callable[[str], bool]) -> list[str]:
+        """Those of the paths that a rule makes, as it spells them. For a directory it may make only the table."""
+        made = []
+        for path in self.paths:
+            is_file = path.is_file() or path.suffix.lower() == ".csv"
+            files = [path] if is_file else [path, path / POSTERIOR, path / MANIFEST]
+            spellings = (spelt(file) for file in files for spelt in (os.path.relpath, os.path.abspath))
+            made += list(filter(is_output, spellings))[:1]
+        return made
+
+
+def sources_of(spec_file: Path, studies: list[Study]) -> Sources:
+    spec, _ = read_bare_spec(spec_file)
+    names = [
+        spec.draws and spec.draws.source,
+        *(block.source or block.file for block in spec.block),
+        *(fit.file for fit in spec.measure.fit),
+    ]
+    writers = {
+        path: next((study.name for study in studies if path.resolve().is_relative_to(study.results.resolve())), None)
+        for path in (path_of(name, spec_file.parent) for name in names if name)
+    }
+    if writers:
+        with about(spec_file):
+            _check_without_tables(spec)
+    upstream = dict.fromkeys(name for name in writers.values() if name)
+    return Sources(list(upstream), [path for path, name in writers.items() if not name])
+
+
+def _check_without_tables(spec: Spec) -> None:
+    """So that a slip in a spec is not found only after the hours that its sources take."""
+    model = available_models(spec.models).named(spec.model)
+    spec = canonical(spec)
+    schema = with_fit_params(schema_of(model), spec.measure.fit)
+    schema.values(spec.set)
+    if not any(fit.file for fit in spec.measure.fit):
+        protocol_of(spec, schema)
+    Scenarios(spec, targets_of(schema, spec.action, spec.change, spec.scenario), [])
+
+
+def require_no_circle(sources: Mapping[str, Sources]) -> None:
+    try:
+        graphlib.TopologicalSorter({name: each.studies for name, each in sources.items()}).prepare()
+    except graphlib.CycleError as error:
+        raise HenadError(f"a study cannot wait for its own results: {' feeds '.join(error.args[1])}") from None

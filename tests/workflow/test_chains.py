@@ -1,0 +1,154 @@
+"""Studies that read the results of other studies, or of a user's rules."""
+
+import pytest
+
+import henad
+from henad.errors import HenadError
+from tests.workflow.cluster import jobs_of, running_cluster, submit, use_cluster
+from tests.workflow.project import ROOT, rows, search, sir
+
+SMALL = 'model = "sir"\nset = { grid_width = 8, grid_height = 8 }\n'
+CALIBRATION = f"""{SMALL}
+run = {{ steps = 4 }}
+measure.fit = [{{ column = "Infected", file = "cases.csv" }}]
+[search]
+algorithm = "abc"
+max_evaluations = 120
+batch_size = 20
+abc = {{ particles = 10 }}
+objective = {{ column = "Infected:rmse", goal = "minimize" }}
+space = [{{ param = "infection_rate", range = {{ min = 0.1, max = 0.9 }} }}]
+"""
+POLICIES = f"""{SMALL}
+run = {{ steps = 4 }}
+draws = {{ from = "../results/calibration", count = 4 }}
+[[scenario]]
+name = "Nothing"
+[[scenario]]
+name = "Closure"
+change = [{{ param = "infection_rate", times = 0.5, tick = 2 }}]
+"""
+SNAKEFILE = f"""
+include: {str(ROOT / "Snakefile")!r}
+
+rule last:
+    input: results_of("policies")
+    output: "last.csv"
+    shell: "cp {{input[0]:q}} {{output}}"
+
+rule tidy:
+    input: "raw.txt"
+    output: "specs/cases.csv"
+    shell: "grep -v '#' {{input}} > {{output}}"
+"""
+RAW = "tick,Infected\n2,4\n4,9\n"
+STUDIES = [{"spec": "specs/policies.toml"}, {"spec": "specs/calibration.toml"}]
+
+
+def write(project, **specs):
+    (project.folder / "specs").mkdir(exist_ok=True)
+    for name, text in specs.items():
+        (project.folder / "specs" / f"{name}.toml").write_text(text)
+    project.configure(studies=[{"spec": f"specs/{name}.toml"} for name in specs])
+
+
+@pytest.fixture
+def chain(project):
+    """From raw data, by a rule, to a posterior, to scenarios, to another rule."""
+    write(project, policies=POLICIES, calibration=CALIBRATION)
+    (project.folder / "raw.txt").write_text(RAW)
+    project.snakefile = project.folder / "Snakefile"
+    project.snakefile.write_text(SNAKEFILE)
+    return project
+
+
+def assert_drawn_from_the_posterior(project):
+    posterior = {row["infection_rate"] for row in rows(project.folder / "results/calibration/posterior.csv")}
+    drawn = [row["infection_rate"] for row in rows(project.folder / "last.csv")]
+    assert len(drawn) == 8
+    assert set(drawn) <= posterior
+    return drawn
+
+
+def test_a_chain_runs_from_nothing_and_an_edit_reruns_only_what_depends_on_it(chain):
+    def run():
+        return chain.run("last.csv", spec=None, shards=1)
+
+    dry = chain.run("all", "--dry-run", spec=None)
+    assert "calibration: waits for specs/cases.csv" in dry.text
+    assert not (chain.folder / "work").exists()
+    run()
+    first = assert_drawn_from_the_posterior(chain)
+    assert run().jobs == []
+
+    (chain.folder / "raw.txt").write_text(f"# the same counts\n{RAW}")
+    assert run().jobs == ["sources", "tidy"]
+
+    (chain.folder / "raw.txt").write_text(RAW.replace("9", "30"))
+    assert {"search", "shard", "last"} <= set(run().jobs)
+    assert assert_drawn_from_the_posterior(chain) != first
+
+
+def test_a_module_with_a_prefix_takes_a_design_from_a_rule_and_names_a_mistake_in_it(project):
+    write(project, runs=f'{SMALL}run.steps = 2\n[[block]]\ndesign = "table"\nfrom = "../design.csv"\n')
+    project.snakefile = project.folder / "Snakefile"
+    project.snakefile.write_text(f"""
+module sims:
+    snakefile: {str(ROOT / "workflow/Snakefile")!r}
+    config: {{"studies": [{{"spec": "specs/runs.toml"}}]}}
+    prefix: "sims"
+
+use rule * from sims as sims_*
+
+rule design:
+    input: "levels.txt"
+    output: "design.csv"
+    shell: "(echo infection_rate; cat {{input}}) > {{output}}"
+""")
+    (project.folder / "levels.txt").write_text("0.25\n7\n")
+    assert "7 is outside" in project.run("sims_all", spec=None, shards=None, status=1).text.split("sources failed")[-1]
+    (project.folder / "levels.txt").write_text("0.25\n0.5\n")
+    project.run("sims_all", spec=None, shards=None)
+    assert [row["infection_rate"] for row in rows(project.folder / "sims/results/runs/runs.csv")] == ["0.25", "0.5"]
+
+
+@pytest.mark.parametrize(
+    ("specs", "message"),
+    [
+        ({"calibration": POLICIES}, "cannot wait for its own results: calibration feeds calibration"),
+        ({"calibration": sir(), "policies": POLICIES.replace("grid_width", "grid_wide")}, "'grid_wide'"),
+        ({"policies": POLICIES}, "there is no 'specs/../results/calibration'"),
+    ],
+)
+def test_a_chain_that_cannot_work_is_refused_before_any_job(project, specs, message):
+    write(project, **specs)
+    assert message in project.run(spec=None, status=1).last_line
+    assert not (project.folder / "work").exists()
+
+
+def test_a_design_is_a_searchs_leaders_or_a_sweeps_configs(project):
+    def design(**keys):
+        block = {"design": "table", "from": source, **keys}
+        out = project.control / f"design-{len(list(project.control.iterdir()))}"
+        henad.run({"model": "sir", "run": {"steps": 0}, "block": [block]}, out, threads=1)
+        return [(row["infection_rate"], row["grid_width"] == "16") for row in rows(out / "runs.csv")]
+
+    project.spec.write_text(search())
+    source = project.fresh()
+    assert design(count=3) == [(row["infection_rate"], False) for row in rows(source / "best.csv")[:3]]
+    project.spec.write_text(sir())
+    source = project.fresh()
+    assert design(columns=["infection_rate", "grid_width"]) == [(rate, True) for rate in ("0.1", "0.2", "0.3")]
+    with pytest.raises(HenadError, match="has only 3 configs"):
+        design(count=4)
+    with pytest.raises(HenadError, match="infection_rate"):
+        design(columns=["infection"])
+
+
+@pytest.mark.slurm
+def test_one_command_on_slurm_goes_from_data_to_scenarios(chain):
+    with running_cluster(min_job_age=7200) as cluster:
+        use_cluster(cluster, chain, studies=STUDIES)
+        submit(chain, "last.csv", spec=None, shards=2).end()
+        assert [len(jobs_of(cluster, chain, rule)) for rule in ("tidy", "search", "shard", "last")] == [1, 1, 2, 1]
+    assert_drawn_from_the_posterior(chain)
