@@ -15,6 +15,7 @@ from snakemake_interface_executor_plugins.jobs import JobExecutorInterface as Jo
 
 from snakemake_executor_plugin_henad_slurm import slurm
 from snakemake_executor_plugin_henad_slurm.backlog import Backlog
+from snakemake_executor_plugin_henad_slurm.progress import Progress
 from snakemake_executor_plugin_henad_slurm.slurm import NoAnswer, QueuedJob, Refusal
 
 # Files are cheap to look at. Slurm is asked at an interval that grows, by a share of the time without news.
@@ -28,7 +29,7 @@ class Executor(slurm_plugin.Executor):
 
     def __init__(self, workflow: Any, logger: Any) -> None:
         # The base class starts the thread, so all that it reads comes first.
-        self._backlog = Backlog()
+        self._backlog, self._progress = Backlog(), Progress()
         self._stopping, self._in_round = threading.Event(), threading.Lock()
         self._sbatch_error: str | None = None
         self._clusters: set[str | None] = set()
@@ -44,6 +45,7 @@ class Executor(slurm_plugin.Executor):
     def run_jobs(self, jobs: list[Job]) -> None:
         for job in jobs:
             self.run_job_pre(job)
+            self._progress.has_grown(job)
             self._backlog.add(job)
 
     async def check_active_jobs(self, active_jobs: list[SubmittedJobInfo]) -> AsyncIterator[SubmittedJobInfo]:
@@ -160,6 +162,10 @@ class Executor(slurm_plugin.Executor):
             self.report_job_success(info)
         elif state == slurm.PREEMPTED:
             self.logger.warning(f"Slurm job {info.external_jobid} was preempted. Submitting it again")
+            self._backlog.add(info.job)
+        elif state in slurm.CUT_SHORT and self._progress.has_grown(info.job):
+            cause = slurm.CUT_SHORT[state]
+            self.logger.warning(f"Slurm job {info.external_jobid} {cause}, but has made progress. Submitting it again")
             self._backlog.add(info.job)
         else:
             message = f"SLURM-job '{info.external_jobid}' failed, SLURM status is: '{state}'. "

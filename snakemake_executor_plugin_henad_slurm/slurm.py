@@ -13,6 +13,8 @@ import psutil
 
 COMPLETED, PREEMPTED = "COMPLETED", "PREEMPTED"
 ENDED = {COMPLETED, PREEMPTED, "BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "TIMEOUT"}
+# The same request can then do the rest, unlike after a lack of memory.
+CUT_SHORT = {"TIMEOUT": "ran out of time", "NODE_FAIL": "lost its node"}
 
 _CLIENTS = {"sbatch", "squeue", "sinfo", "sacct", "sacctmgr", "sshare"}
 _COLUMNS = "JobID:|,State:|,PreemptTime:|,Reason:|,Name:"

@@ -45,6 +45,12 @@ def test_scenarios(tmp_path, capsys):
     assert len(rows("peaks/runs.csv")) == 240 and "Closure on alarm" in capsys.readouterr().out
 
 
+def test_snapshots(tmp_path, capsys):
+    run_page("snapshots.md", tmp_path)
+    baseline, lockdown, loaded = capsys.readouterr().out.splitlines()
+    assert float(baseline) > float(lockdown) and loaded == "60 0.05"
+
+
 def test_searches(tmp_path):
     run_page("searches.md", tmp_path)
     assert [leader["confirmed_replicates"] for leader in rows("latest-peak/confirmation/leaders.csv")] == ["64"] * 5

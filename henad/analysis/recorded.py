@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from henad.errors import HenadError, unknown
 from henad.kernels.table_piece import TablePiece
 from henad.model.table_schema import TableKind, TableSchema
+from henad.plan.arrow_tables import as_frame
 from henad.plan.series import ScratchFile
 from henad.store.files import parquet_name
-from henad.store.parquet import arrow_schema, as_arrow
 from henad.store.recorded import StoredTable, TableFiles, rows_of_runs
 
 _MOST_HELD_GROUPS = 16  # each shard has one row group in hand
@@ -52,13 +51,13 @@ class RecordedTables(Mapping[str, pd.DataFrame]):
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._frames:
             table = self._table(name)
-            self._frames[name] = _frame(table, list(self._pieces(table, None)))
+            self._frames[name] = as_frame(table, list(self._pieces(table, None)))
         return self._frames[name]
 
     def chunks(self, name: str, run_ids: Sequence[int] | np.ndarray | None = None) -> Iterator[pd.DataFrame]:
         """The rows of all runs or of some, a few megabytes at a time. A run's rows may span several frames."""
         table = self._table(name)
-        return (_frame(table, [piece]) for piece in self._pieces(table, run_ids))
+        return (as_frame(table, [piece]) for piece in self._pieces(table, run_ids))
 
     def _table(self, name: str) -> TableSchema:
         if name in self._tables:
@@ -82,8 +81,3 @@ class RecordedTables(Mapping[str, pd.DataFrame]):
                 raise HenadError(f"'{path}' does not have the rows of run {lacking[0]}. A resume computes it again")
         scratch = ScratchFile(None) if len(stored) > _MOST_HELD_GROUPS else None
         return rows_of_runs(stored, origins, run_ids, run_ids, scratch)
-
-
-def _frame(table: TableSchema, pieces: list[TablePiece]) -> pd.DataFrame:
-    rows = as_arrow(table, TablePiece.join(pieces)) if pieces else pa.Table.from_batches([], arrow_schema(table))
-    return rows.to_pandas(use_threads=False, date_as_object=False)

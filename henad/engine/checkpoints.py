@@ -72,7 +72,7 @@ class Checkpoints:
     @staticmethod
     def of(workload: Workload) -> "Checkpoints | None":
         settings = workload.checkpointing
-        return Checkpoints(workload, settings) if settings and settings.every_s and workload.has_snapshots else None
+        return Checkpoints(workload, settings) if settings and workload.has_snapshots else None
 
     def rows_with_one(self, runs: Runs) -> list[int]:
         with self._lock:

@@ -5,6 +5,8 @@ The history is what lasts. The state only spares the steps, for the code and the
 
 import contextlib
 import math
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -18,9 +20,12 @@ from henad.engine.snapshots import Snapshot
 from henad.errors import HenadError
 from henad.model.base import Streams
 from henad.model.schema import Backend
+from henad.plan.records import RunRecords
 
 FORMAT = 1
-_HISTORY, _STATE = "simulation.json", "state"
+_HISTORY, _STATE, _LOGS = "simulation.json", "state", "logs"
+
+State = tuple[Snapshot, RunRecords]
 
 
 class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -41,6 +46,7 @@ class Setup(msgspec.Struct, frozen=True):
     changes: list[dict[str, Any]]
     warmup: int
     stats_every: int
+    logs: list[str]
     streams: Streams
     device: Backend
 
@@ -82,15 +88,18 @@ class _Format(msgspec.Struct):
     format: int
 
 
-def write_saved(path: Path, history: History, snapshot: Snapshot | None, code: str) -> None:
+def write_saved(path: Path, history: History, state: State | None, code: str) -> None:
     if path.exists() and not _is_saved(path):
         raise HenadError(f"'{path}' exists and is not a saved simulation, so it is left as it is")
     text = msgspec.json.format(msgspec.json.encode(history))
     with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_HISTORY, text)
-        if snapshot:
+        if state:
+            member: Any
             with archive.open(_STATE, "w", force_zip64=True) as member:
-                snapshot.write(member, f"{code} {text.decode()}")
+                state[0].write(member, f"{code} {text.decode()}")
+            with archive.open(_LOGS, "w", force_zip64=True) as member:
+                state[1].write(member)
 
 
 def _is_saved(path: Path) -> bool:
@@ -108,12 +117,17 @@ class SavedFile:
             raise HenadError(f"'{path}' was saved by a later version of henad")
         self.history = msgspec.json.decode(self._text, type=History)
 
-    def snapshot(self, code: str) -> Snapshot | None:
-        with (
-            contextlib.suppress(KeyError, zipfile.BadZipFile, zlib.error, EOFError),
-            self._archive.open(_STATE) as file,
-        ):
-            return Snapshot.read(file, self._archive.getinfo(_STATE).file_size, f"{code} {self._text.decode()}")
+    def state(self, code: str) -> State | None:
+        archive = self._archive
+        with contextlib.suppress(KeyError, zipfile.BadZipFile, zlib.error, EOFError, HenadError):
+            with archive.open(_STATE) as member:
+                snapshot = Snapshot.read(member, archive.getinfo(_STATE).file_size, f"{code} {self._text.decode()}")
+            if snapshot:
+                logs: Any
+                with archive.open(_LOGS) as member, tempfile.TemporaryFile() as logs:  # in which seeking is quick
+                    shutil.copyfileobj(member, logs)
+                    logs.seek(0)
+                    return snapshot, RunRecords.read(logs, len(self.history.setup.logs))
         return None
 
 

@@ -1,5 +1,6 @@
 """One run of a model, stepped from Python."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -8,13 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
+import numpy as np
 
 from henad.engine.changing import ChangingStepper, with_changes
 from henad.engine.executor import Resources
 from henad.engine.faults import Fault
 from henad.engine.incidence import SampledIntervals
 from henad.engine.opening import open_stepper
-from henad.engine.saved import Edit, History, Setup, open_saved, write_saved
+from henad.engine.saved import Edit, History, Setup, State, open_saved, write_saved
 from henad.errors import HenadError
 from henad.kernels.kernel import View
 from henad.kernels.stats import has_value
@@ -23,12 +25,15 @@ from henad.model.base import KEYED, Build, Model, Streams, checked_build, schema
 from henad.model.schema import Backend
 from henad.plan.changes import run_changes
 from henad.plan.measure import LAST_TICK
+from henad.plan.recording import recorded_tables
+from henad.plan.records import RunRecords
 from henad.plan.spec import Spec
+from henad.plan.spec_tables import Measure
 from henad.text import parse_whole
 from henad.version import __version__
 
 if TYPE_CHECKING:
-    from henad.engine.snapshots import Snapshot
+    import pandas as pd
 
 
 class Simulation:
@@ -44,6 +49,7 @@ class Simulation:
         changes: A dict for each change, with the keys of a spec's `[[change]]`.
         warmup: The first tick at which a change's `when` is tested, as in a spec.
         stats_every: The ticks between those tests.
+        logs: The names of the model's logs to record.
         threads: The most threads that a step may use. 0 means one per CPU.
         jit: False runs the rule in Python, for a debugger.
         strategies: False compiles the rule as it is written, without the rewrites that speed it up.
@@ -63,6 +69,7 @@ class Simulation:
         changes: Iterable[dict[str, Any]] = (),
         warmup: int = 0,
         stats_every: int = 1,
+        logs: Iterable[str] = (),
         streams: Streams = KEYED,
         threads: int = 0,
         jit: bool = True,
@@ -78,6 +85,7 @@ class Simulation:
             changes=msgspec.to_builtins(Spec.from_dict({"model": schema.id, "change": list(changes)}).change),
             warmup=parse_whole(str(warmup)),
             stats_every=parse_whole(str(stats_every)),
+            logs=[logs] if isinstance(logs, str) else list(logs),
             streams=streams,
             device=device,
         )
@@ -91,7 +99,13 @@ class Simulation:
         self._changes = Spec.from_dict({"model": self.schema.id, "change": setup.changes}).change
         checked = run_changes(self._changes, self.schema, self._values, setup.warmup, setup.stats_every)
         actions = [self.schema.action_index(id) for id, _ in setup.actions]
-        self._stepper = with_changes(open_stepper(model, build, actions, Resources(threads)), self.schema, checked)
+        self._logs = recorded_tables(Measure(logs=setup.logs), self.schema)
+        if self._logs and build.device == "gpu":
+            raise HenadError("a GPU cannot record logs; run on the CPU, or leave them out")
+        self._lane: Any = open_stepper(
+            model, dataclasses.replace(build, tables=self._logs), actions, Resources(threads)
+        )
+        self._stepper = with_changes(self._lane, self.schema, checked)
         self._intervals = SampledIntervals(self.schema)
         self._edits: list[Edit] = []
         self._fault: Fault | None = None
@@ -196,6 +210,27 @@ class Simulation:
         with self._working():
             return self._stepper.view()
 
+    @property
+    def logs(self) -> dict[str, "pd.DataFrame"]:
+        """The rows so far of each log that is recorded, as in a study but without `run_id`."""
+        from henad.plan.arrow_tables import as_frame
+
+        records = self._records().records()
+        return {
+            table.name: as_frame(table, list(records.with_run_ids(number, np.zeros(1, np.int64)))).drop(
+                columns="run_id"
+            )
+            for number, table in enumerate(self._logs)
+        }
+
+    def _records(self) -> RunRecords:
+        if not self._logs:
+            return RunRecords(0)
+        with self._working():
+            self._lane.drain()
+        records: RunRecords = self._lane.records.copy()
+        return records
+
     def fork(self) -> Self:
         """A simulation in the same state, which goes on by itself. Left alone, the two take the same course.
 
@@ -203,8 +238,8 @@ class Simulation:
         """
         history, fork = self._history(), object.__new__(type(self))
         fork._open(self._model, self._setup, self._build, self._threads)
-        snapshot, code = self._stepper.snapshot(), self._stepper.code_identity()
-        fork._go_to(history, lambda own: snapshot if own == code else None)
+        records, snapshot, code = self._records(), self._stepper.snapshot(), self._stepper.code_identity()
+        fork._go_to(history, lambda own: (snapshot, records) if snapshot and own == code else None)
         return fork
 
     def __copy__(self) -> Self:
@@ -215,8 +250,9 @@ class Simulation:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `load`. It replaces an earlier saved simulation, but no other file."""
-        history = self._history(model_digest(self._model))
-        write_saved(Path(path), history, self._stepper.snapshot(), self._stepper.code_identity() or "")
+        history, records = self._history(model_digest(self._model)), self._records()
+        snapshot, code = self._stepper.snapshot(), self._stepper.code_identity()
+        write_saved(Path(path), history, (snapshot, records) if snapshot else None, code or "")
 
     @classmethod
     def load(
@@ -245,7 +281,7 @@ class Simulation:
             setup = msgspec.structs.replace(history.setup, device=device or history.setup.device)
             build = checked_build(model, Build(setup.streams, jit, strategies, device=setup.device))
             simulation._open(model, setup, build, threads)
-            simulation._go_to(history, saved.snapshot)
+            simulation._go_to(history, saved.state)
         return simulation
 
     def _history(self, digest: str | None = None) -> History:
@@ -264,13 +300,14 @@ class Simulation:
             intervals=self._intervals.numbers.tolist(),
         )
 
-    def _go_to(self, history: History, snapshot_for: Callable[[str], "Snapshot | None"]) -> None:
-        """`snapshot_for` is given the identity of the code."""
+    def _go_to(self, history: History, state_for: Callable[[str], State | None]) -> None:
+        """`state_for` is given the identity of the code."""
         ticks, acts = [tick for _, tick in self._setup.actions], any(edit.action for edit in history.edits)
         with self._working():
             self._stepper.prepare(self._values, self._setup.seed, ticks, acts=acts)
             code = self._stepper.code_identity()
-            if snapshot := snapshot_for(code) if code else None:
+            if state := state_for(code) if code else None:
+                snapshot, self._lane.records = state
                 self._stepper.restore(snapshot)
                 self._edits = list(history.edits)
                 for edit in history.edits:

@@ -14,6 +14,7 @@ from henad.kernels.table_piece import TablePiece
 from henad.loading.input_files import InputFiles
 from henad.model.base import Build, Model
 from henad.model.table_schema import ColumnSchema, TableSchema
+from henad.plan.arrow_tables import as_arrow
 from henad.plan.plan import Plan
 from henad.plan.records import TableRows
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
@@ -21,7 +22,6 @@ from henad.plan.series import MOST_HELD_CELLS, Piece
 from henad.progress import tracked
 from henad.store.files import parquet_name
 from henad.store.manifest import Manifest
-from henad.store.parquet import as_arrow
 from henad.store.reader import Chunk
 from henad.store.recorded import rows_of_runs
 from henad.store.stored import Source, StoredRuns, series_pieces, series_texts

@@ -13,7 +13,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from henad.engine.executor import Executor, Layout
+from henad.engine.executor import Checkpointing, Executor, Layout
 from henad.engine.opening import gpu_maths, open_executor
 from henad.errors import DeviceLost, HenadError
 from henad.explore import records
@@ -32,7 +32,7 @@ from henad.store import directory, inputs
 from henad.store.builds import changes_since, digest_in, engine_build, model_build, settle_sessions
 from henad.store.catalog import Holding
 from henad.store.differences import resume_difference
-from henad.store.files import MANIFEST, result_file_in, settle_staged
+from henad.store.files import CHECKPOINTS, MANIFEST, result_file_in, settle_staged
 from henad.store.lock import locked, require_idle
 from henad.store.manifest import Check, Manifest, Results, Reused, read_manifest, write_manifest
 from henad.store.origins import checks_of, distinct_checks, origins_of
@@ -42,6 +42,7 @@ from henad.store.table_hashes import edited_tables
 from henad.store.writer import TableWriter
 from henad.text import counted, printable
 
+_CHECKPOINT_EVERY_S = 300
 _MANY_SERIES_ROWS = 10_000_000
 _MANY_RECORDED_BYTES, _DISK_PER_PARQUET_BYTE = 10e9, 4
 _RESUME_HINT = ". Add --resume to go on with them, or choose another --out"
@@ -143,15 +144,24 @@ class Session:
             self._inputs.hashes()
         workload = workload_of(self.request.model, self._build, self.plan, runs_at_once, self.request.resources)
         # TMPDIR is often in memory.
-        workload = dataclasses.replace(workload, scratch=self.request.out, inputs=self._inputs)
+        workload = dataclasses.replace(
+            workload, scratch=self.request.out, inputs=self._inputs, checkpointing=self._checkpointing()
+        )
         self._executor = self._resources.enter_context(
             open_executor(workload, self.request.resources, self.request.cancel)
         )
         if self.request.dry_run and self.plan.protocol.tables:
-            trial = dataclasses.replace(workload, scratch=None, inputs=None)
+            trial = dataclasses.replace(workload, scratch=None, inputs=None, checkpointing=None)
             self._projected = projected_by_trial(self.plan, trial, self.request.resources, self.pending)
         self.manifest.execution = records.execution(self.request, self._executor.layout)
         self.manifest.runtime = records.runtime(self.request.resources, self._executor.device())
+
+    def _checkpointing(self) -> Checkpointing | None:
+        every_s, environment = _CHECKPOINT_EVERY_S, self.manifest.sessions[-1].environment
+        if self.request.dry_run or every_s == 0:
+            return None
+        identity = f"{self.plan.spec.model} {self._model_digest} {environment}"
+        return Checkpointing(self.out / CHECKPOINTS, identity, every_s or _CHECKPOINT_EVERY_S)
 
     def take_over(self, rows: int, offers: Sequence[Offer], checks: Sequence[Check] = ()) -> None:
         """Carry the history of the directory, which has `rows` rows, and of reused runs into the new manifest."""
@@ -301,6 +311,10 @@ class Session:
         directory.finish(
             self.out, self.manifest, "complete" if complete else "incomplete" if self.lost else "aborted", results
         )
+        if complete and (self.out / CHECKPOINTS).is_dir():
+            from henad.engine.checkpoints import remove_checkpoints
+
+            remove_checkpoints(self.out / CHECKPOINTS)
         ended = self._ended("complete" if complete else "device_lost" if self.lost else "aborted", results, self.out)
         if self.lost and not complete:
             raise self.lost

@@ -14,6 +14,7 @@ RUNS, SERIES, SUMMARY, MANIFEST = "runs.csv", "series.csv", "summary.csv", "mani
 EVALUATIONS, BATCHES, GENERATIONS = "evaluations.csv", "batches.csv", "generations.csv"
 BEST, ARCHIVE = "best.csv", "archive.csv"
 PROPOSALS, FRONT, PARTICLES, POSTERIOR = "proposals.csv", "front.csv", "particles.csv", "posterior.csv"
+CHECKPOINTS = "checkpoints"
 DESIGN, MODEL_FOLDER = "design.csv", "model"
 CONFIRMATION, LEADERS = "confirmation", "leaders.csv"
 CONFIRMED_LEADERS = f"{CONFIRMATION}/{LEADERS}"

@@ -19,9 +19,9 @@ from henad.kernels.opening import compiled_model
 from henad.loading.fingerprint import Fingerprint
 from henad.model.authors import is_authors
 from henad.model.base import Build, schema_of
+from henad.plan.arrow_tables import as_arrow
 from henad.plan.plan import Plan
 from henad.plan.records import RunRecords
-from henad.store.parquet import as_arrow
 from tests.records.outbreak import Outbreak, Till
 
 

@@ -53,6 +53,7 @@ PartitionName=cpu Nodes=n1 MaxTime=240
 PartitionName=gpu Nodes=g1 MaxTime=240
 PartitionName=hidden Nodes=n1 MaxTime=240 Hidden=YES
 PartitionName=lenient Nodes=n1 MaxTime=240 GraceTime=600
+PartitionName=short Nodes=n1 MaxTime=1
 PartitionName=urgent Nodes=n1 MaxTime=240 PriorityTier=2
 """
 

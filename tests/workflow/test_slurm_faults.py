@@ -1,13 +1,16 @@
 """What goes wrong on a busy cluster, on a real Slurm. Only the shards are submitted, and none is allowed a retry."""
 
+import shutil
 import signal
 import time
 
 import psutil
 import pytest
 
+import henad
+from tests.engine.snapshots import outbreak
 from tests.workflow.cluster import PROFILE, jobs_of, running_cluster, submit, use_cluster
-from tests.workflow.project import Project, wait_for
+from tests.workflow.project import Project, tables, wait_for
 
 pytestmark = pytest.mark.slurm
 
@@ -83,6 +86,24 @@ def test_a_preempted_job_resumes_and_uses_up_no_retry(cluster, project, partitio
     assert [(job["TimeLimit"], job["MinMemoryNode"]) for job in jobs_of(cluster, project)][-1] == ("00:30:00", "600M")
     assert project.stored_runs() == 3
     assert [run.split()[0] for run in project.journal()].count("0.2") == 1
+
+
+def test_a_run_outlives_the_partitions_time_limit_and_uses_up_no_retry(cluster, project):
+    """Slurm ends the first job after a minute or so. The steps of the second do not dawdle."""
+    shutil.copy(outbreak.__file__, project.folder)
+    settings = 'set = { is_counted = true }\nrun = { steps = 3000 }\nmeasure = { logs = ["infections"] }'
+    project.spec.write_text(f'model = "outbreak"\nmodels = ["outbreak.py"]\n{settings}')
+    studies = [{"spec": project.spec.name, "shards": 1, **SMALL}]
+    use_cluster(cluster, project, studies=studies, slurm={"partition": "short", "max_runtime": 1})
+    project.run("--until", "seed", shards=None)
+    wrap_sbatch(project, '[ "$(wc -l < calls)" = 1 ] && export OUTBREAK_STEP_S=0.1\nreal "$@"')
+    assert "ran out of time, but has made progress" in submit_shards(project).end().text
+    assert [job["JobState"] for job in jobs_of(cluster, project)][-1:] == ["COMPLETED"]
+    (shard,), (log,) = project.work.glob("*/shards/0"), project.folder.glob("logs/*/*/shard-0.log")
+    assert int(next(line for line in log.read_text().splitlines() if line.isdecimal())) > 20
+    fresh = project.fresh()
+    assert tables(shard) == tables(fresh)
+    assert henad.load(shard).logs["infections"].equals(henad.load(fresh).logs["infections"])
 
 
 def test_jobs_are_followed_and_submitted_after_slurmctld_was_down_for_40_seconds(cluster, project):

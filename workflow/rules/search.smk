@@ -1,3 +1,6 @@
+from henad.store.files import CONFIRMATION
+
+
 rule search:
     input:
         "work/{study}/{id}/done/frozen",
@@ -18,6 +21,7 @@ rule search:
         henad=henad_program,
         folder=folder_path,
         flags=engine_flags,
+        resumes=lambda wildcards, output: str(folder_of(wildcards).tables),
     shell:
         "{params.henad:q} workflow search {params.folder:q} -- --threads {threads} {params.flags:q}"
         " &> {log:q} && touch {output:q}"
@@ -50,6 +54,9 @@ rule confirm:
         henad=henad_program,
         folder=folder_path,
         flags=gpu_flags,
+        resumes=lambda wildcards, output: str(
+            folder_of(wildcards).tables / CONFIRMATION
+        ),
     shell:
         "{params.henad:q} workflow confirm {params.folder:q} -- --threads {threads} {params.flags:q}"
         " &> {log:q} && touch {output:q}"

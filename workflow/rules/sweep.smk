@@ -84,6 +84,9 @@ rule shard:
         henad=henad_program,
         folder=folder_path,
         flags=engine_flags,
+        resumes=lambda wildcards, output: str(
+            folder_of(wildcards).shards / wildcards.shard
+        ),
     shell:
         "{params.henad:q} workflow shard {params.folder:q} {wildcards.shard} -- --threads {threads} {params.flags:q}"
         " &> {log:q} && touch {output:q}"

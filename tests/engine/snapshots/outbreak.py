@@ -2,6 +2,8 @@
 
 import enum
 import logging
+import os
+import time
 from collections import deque
 from dataclasses import dataclass
 
@@ -28,6 +30,7 @@ WEIGHTS = np.array([0.5, 1.0, 2.0])
 @henad.python
 def note_step(tick: int) -> None:
     logging.getLogger("outbreak").warning("%d", tick)
+    time.sleep(float(os.getenv("OUTBREAK_STEP_S", "0")))
 
 
 class Person(henad.Agent):

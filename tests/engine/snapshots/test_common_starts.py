@@ -27,7 +27,7 @@ courses = st.fixed_dictionaries(
         "action_ticks": st.tuples(ticks, ticks, st.sampled_from([2, 2, 9])),
         "change_ticks": st.tuples(ticks, st.just(NEVER), ticks),
         "change_ends": st.tuples(st.sampled_from([12, 15, NEVER]), st.sampled_from([3, 3, 0]), st.sampled_from([2, 5])),
-        "change_values": st.tuples(st.sampled_from([0.5, 0.5, 0]), st.sampled_from([0.9, 0.1]), st.just(1.0)),
+        "change_values": st.tuples(st.sampled_from([0.5, 0.5, 0]), st.sampled_from([0.9, 0.1, np.inf]), st.just(1.0)),
     }
 )
 

@@ -33,7 +33,8 @@ def no_replay(monkeypatch):
 
 def eventful(**options):
     actions = [("seed_cases", 12), ("seed_cases", 13), ("refuse", 2)]
-    simulation = henad.Simulation(Outbreak, {"people": 300}, seed=5, actions=actions, changes=CHANGES, **options)
+    options |= {"actions": actions, "changes": CHANGES, "logs": ["infections"]}
+    simulation = henad.Simulation(Outbreak, {"people": 300}, seed=5, **options)
     simulation.step(7)
     simulation.act("seed_cases")
     simulation.set("fail_at", 100)
@@ -44,7 +45,8 @@ def eventful(**options):
 
 def future(simulation):
     simulation.act("seed_cases")
-    return list(simulation.samples(20, 3)), simulation.params, simulation.fired
+    samples, log = list(simulation.samples(20, 3)), simulation.logs.get("infections")
+    return samples, simulation.params, simulation.fired, None if log is None else log.to_dict("list")
 
 
 def small(model, file=""):
@@ -94,6 +96,16 @@ def test_a_copy_shares_nothing(copier, no_replay):
         edited.step(5)
     del original
     assert future(same) == future(eventful())
+
+
+def test_its_log_is_the_studys(tmp_path):
+    spec = {"model": Outbreak, "set": {"rate": 0.9}, "run": {"steps": 9}, "measure": {"logs": ["infections"]}}
+    henad.run(spec, tmp_path)
+    results = henad.load(tmp_path)
+    simulation = henad.Simulation(Outbreak, spec["set"], seed=int(results.runs["seed"][0]), logs=["infections"])
+    simulation.step(9)
+    assert len(log := simulation.logs["infections"]) > 5
+    assert log.equals(results.logs["infections"].drop(columns="run_id"))
 
 
 @pytest.mark.parametrize("options", [{"jit": False}, {"strategies": False}])
