@@ -17,7 +17,6 @@ from msgspec import Meta
 
 from henad.errors import HenadError
 from henad.model.draws import mix_seed
-from henad.plan import portable
 from henad.search.method import Candidate, Method
 from henad.search.perturbation import Perturbation, covariance, effective_size, normal_scores
 from henad.spec_types import Table
@@ -141,10 +140,12 @@ class AbcSmc(Method):
                 self._finish(float(ordered[particles - 1]))
 
     def _noise(self, batch: list[Candidate]) -> np.ndarray:
-        """2 log U, with the same bits on every machine."""
+        """2 log U, from our own generator, so that a resume draws the same."""
+        from scipy.special import xlogy  # the last bit of numpy's logarithm depends on the CPU
+
         ids = np.arange(batch[0].id, batch[-1].id + 1, dtype=np.uint64)
         words = mix_seed(mix_seed(ids) ^ np.uint64(self.search.seed))
-        return np.asarray(2 * portable.log(((words >> np.uint64(11)) + 1.0) / 2**53))
+        return np.asarray(xlogy(2, ((words >> np.uint64(11)) + 1.0) / 2**53))
 
     def _finish(self, tolerance: float) -> Population:
         tried = np.concatenate(self._tried)

@@ -1,6 +1,7 @@
 """Where ABC-SMC draws its next candidates, and the weights that make up for not drawing them from the prior.
 
 It works on normal scores: a gene is a quantile of the prior, so its probit has a standard normal prior, without bounds.
+A resume works out the weights of recorded proposals again, so their distribution must never change.
 """
 
 import math
