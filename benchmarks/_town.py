@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import henad
+from henad.model.base import Model
 
 
 def seconds_to_read(folder: Path) -> float:
@@ -18,7 +19,7 @@ def seconds_to_read(folder: Path) -> float:
     return time.process_time() - began
 
 
-def seconds_to_run(model: type[henad.Model]) -> float:
+def seconds_to_run(model: type[Model]) -> float:
     began = time.process_time()
     list(henad.Simulation(model, seed=1, threads=1).samples(60))
     return time.process_time() - began

@@ -76,8 +76,8 @@ class Town(henad.AgentModel):
     def init(self):
         groups = defaultdict(list)
         for row in self.people:
-            p = self.spawn(Person, age=row.age, band=min(row.age // 20, 4))
-            p.home, p.school, p.work = groups[row.home], groups[row.school], groups[row.work]
+            p = self.spawn(Person, age=row.age, home=groups[row.home], school=groups[row.school], work=groups[row.work])
+            p.band = min(p.age // 20, 4)
             for name in (row.home, row.school, row.work):
                 if name:
                     groups[name].append(p)

@@ -9,10 +9,12 @@ import numpy as np
 from henad.compiler.library.primitives import (
     checkpoint,
     each_type,
+    for_gpu,
     is_compiled,
     is_fixed_tuple,
     map_tuple,
     mismatch,
+    reinterpret,
     type_name,
 )
 from henad.compiler.marks import expanded, rare
@@ -90,11 +92,25 @@ class StrataColumns:
         column = self.first
         for levels in self.attributes:
             column += levels.offset(value_of(member, levels.name))
-        world.stats[column] += 1.0
+        if _counts_in_integers():
+            world.stats[column] = reinterpret(reinterpret(world.stats[column], int) + 1, float)
+        else:
+            world.stats[column] += 1.0
+
+    def end_counting(self, world: Any) -> None:
+        if _counts_in_integers():
+            for column in range(self.first, self.first + self.width):
+                world.stats[column] = float(reinterpret(world.stats[column], int))
 
     def write(self, world: Any, value: Any) -> None:
         """Members to count, or counts by their levels. None leaves the stat's cells empty."""
         each_type(_write, value, self, world)
+
+
+@expanded
+def _counts_in_integers() -> bool:
+    """Most members fall in one stratum, and each float added there would wait for the one before."""
+    return is_compiled() and not for_gpu()
 
 
 def _write(value: Any, columns: StrataColumns, world: Any) -> None:
@@ -110,6 +126,7 @@ def _write(value: Any, columns: StrataColumns, world: Any) -> None:
         for member in value:
             checkpoint()
             columns.count(world, member)
+        columns.end_counting(world)
 
 
 def _column_of(key: Any, columns: StrataColumns) -> int:

@@ -61,6 +61,7 @@ class Fingerprint:
         self._hash = hashlib.sha256()
         self._seen: dict[int, tuple[int, Any]] = {}  # holds each object, so that its id stays its own
         self._compared: dict[tuple[str | None, int], tuple[bool, Any]] = {}  # likewise
+        self._methods: dict[type, list[types.FunctionType]] = {}  # of enums, whose members are met many times
         self._arrays: list[Any] = []
         self.named_modules: set[str] = set()
         self.followed: list[Any] = []
@@ -140,7 +141,7 @@ class Fingerprint:
         elif isinstance(value, enum.Enum):
             self.add(value.name, value.value)
             if self._follows(type(value)):
-                self._add_further_code(*functions_of(type(value)))
+                self._add_further_code(*self._followed_methods(type(value)))
         elif numpy and isinstance(value, numpy.ndarray | numpy.generic) and not value.dtype.hasobject:
             self._arrays.append(value)
             self._write(str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).digest())
@@ -171,6 +172,11 @@ class Fingerprint:
             self._interpreted = outer or is_interpreted(value)
             self._add_contents(value)
             self._interpreted = outer
+
+    def _followed_methods(self, cls: type) -> list[types.FunctionType]:
+        if cls not in self._methods:
+            self._methods[cls] = [function for function in functions_of(cls) if self._follows(function)]
+        return self._methods[cls]
 
     def _add_lock_factory(self) -> None:
         """As the function that it was until Python 3.13 made it a class."""

@@ -66,7 +66,9 @@ def _day_and_time(cell: str) -> tuple[str, datetime.timedelta]:
 
 
 def _formats_of(cell: str) -> list[str]:
-    return [each for each in _FORMATS if _leading_dates([cell], each)] if re.search(r"\d{4}", cell) else []
+    if not (re.search(r"\d{4}", cell) and (cell.lstrip()[:1].isdigit() or "," in cell)):
+        return []  # which spares ids such as H1234 a trial of each format
+    return [each for each in _FORMATS if _leading_dates([cell], each)]
 
 
 def _leading_dates(cells: Sequence[str], format: str) -> list[datetime.date]:

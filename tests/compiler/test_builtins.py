@@ -187,3 +187,23 @@ def test_changes_of_case_read_as_in_python():
         return [(each.title(), each.capitalize(), each.swapcase(), each.casefold()) for each in given]
 
     assert_same(texts)
+
+
+def test_many_whole_keys_sort_as_in_python():
+    def orders(count, least, spread):
+        keys = [least + place * 7919 % 101 * spread for place in range(count)]
+        mixed = [key % 99 if place % 50 else 0.5 for place, key in enumerate(keys)]
+        ends = [2**63 - 1, *keys, -(2**63)]
+        return (
+            [sorted(range(count), key=lambda place: keys[place], reverse=turned) for turned in (False, True)],
+            (sorted(keys), sorted(ends), sorted(mixed), sorted(keys, key=lambda key: key % 2 == 0)),
+        )
+
+    compiled = Compiled(orders)
+
+    @settings(derandomize=True, deadline=None, max_examples=100)
+    @given(st.integers(0, 400), st.sampled_from([-(2**63), -50, 0, 2**63 - 1001]), st.integers(0, 10))
+    def check(count, least, spread):
+        assert outcome(compiled, count, least, spread) == outcome(orders, count, least, spread)
+
+    check()

@@ -88,6 +88,7 @@ class GridStrata:
         for y, x in world.each_cell():
             checkpoint()
             self.columns.count(world, world.cell_at(y, x))
+        self.columns.end_counting(world)
 
 
 def _small_int(value: Any) -> int | None:

@@ -1,11 +1,12 @@
 const MOST_MARKED_TICKS = 45;
 const inFacets = new Set(study.curves?.stratified.flatMap(({ strata }) => strata.map(({ column }) => column)));
+const isOfOutput = (stat) => study.opening.outputs.some((output) => output.startsWith(`${stat}:`));
 
 view({
   id: "series",
   title: "Series",
   shown: study.curves,
-  printed: () => study.curves.stats.filter((stat) => !inFacets.has(stat)).map((Stat) => ({ Stat })),
+  printed: () => study.curves.stats.filter((stat) => !inFacets.has(stat) || isOfOutput(stat)).map((Stat) => ({ Stat })),
   build({ choose, configs }) {
     const { stats, bands, singles } = study.curves;
     const ids = configs();

@@ -1,10 +1,11 @@
 const [MOST_FACETS, MOST_ACROSS, FACET_AXIS_PIXELS] = [24, 4, 50];
+const FULL_ROWS = { 4: 2, 6: 3, 9: 3 }; // how many go across, for these numbers of strata
 const stratified = study.curves?.stratified ?? [];
 
 /** The strata in pages of whole rows. A row has the last attribute's levels if it can. */
 function layOut({ strata, last_levels }) {
   const isTable = strata.length > last_levels && last_levels > 1 && last_levels <= MOST_ACROSS + 1;
-  const across = isTable ? last_levels : Math.min(strata.length, strata.length === 4 ? 2 : MOST_ACROSS);
+  const across = isTable ? last_levels : (FULL_ROWS[strata.length] ?? Math.min(strata.length, MOST_ACROSS));
   const size = MOST_FACETS - (MOST_FACETS % across);
   const firsts = strata.map((_, place) => place).filter((place) => place % size === 0);
   return { across, pages: firsts.map((first) => strata.slice(first, first + size)) };
@@ -66,7 +67,11 @@ view({
       columns: across,
       align: "all",
       spacing: 10,
-      resolve: { scale: { y: isShared ? "shared" : "independent" } },
+      resolve: {
+        scale: { y: isShared ? "shared" : "independent" },
+        // A shared axis would lie under the empty places of the last row, far from its panel.
+        axis: { x: strata.length % across ? "independent" : "shared" },
+      },
       spec: panel(
         width,
         Math.min(200, Math.round(0.65 * width)),
