@@ -17,7 +17,7 @@ from henad.report.cells import PAGE_DIGITS, to_json
 from henad.report.pdf import Printer
 from tests.analysis.studies import command, span, study, sweep
 from tests.report.drawn import drawn
-from tests.support import SMALL, cli
+from tests.support import ROOT, SMALL, cli
 
 FINAL = "Position:final"
 
@@ -160,3 +160,12 @@ def test_figures_are_made_under_a_login_nodes_ulimit(tmp_path):
         check=True,
     )
     assert (tmp_path / "o/figures/series-infected.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_facets_keep_their_axes_and_a_stratum_that_is_an_output_is_drawn_alone(tmp_path):
+    cli("--models", ROOT / "examples/town/town.py", "town --steps 5 --reps 2 --out", tmp_path / "town")
+    found = drawn(henad.load(tmp_path / "town"), outputs=["People.H:max"])
+    six, five = found["strata People"].panels[0], found["strata Deaths"].panels[0]
+    assert (six["columns"], six["resolve"]["axis"]["x"]) == (3, "shared")
+    assert (five["columns"], five["resolve"]["axis"]["x"]) == (4, "independent")
+    assert "series People.H" in found and "series People.I" not in found
