@@ -32,14 +32,15 @@ def read_observations(text: str, fit: Fit, calendar: Calendar | None = None) -> 
     others = [name for name in names if name != tick_name.lower()]
     if value_name.lower() not in names:
         if fit.value_column or len(others) != 1:
-            what = "trials' in `trials_column`" if value_name == fit.trials_column else "values' in `value_column`"
-            raise HenadError(f"{unknown('column', value_name, sheet.header)}: name the {what}")
+            what = "trials" if value_name == fit.trials_column else "value"
+            raise HenadError(f"{unknown('column', value_name, sheet.header)}: name the right one in `{what}_column`")
         value_name = others[0]
     if any(names.count(name.lower()) > 1 for name in (tick_name, value_name)):
         raise HenadError("the column of the ticks or of the values appears twice")
 
     times = [(line, cells[names.index(tick_name.lower())]) for line, cells in sheet.rows]
-    is_dated = bool(fit.date_format) or any(is_time(cell) for _, cell in times[:1])
+    is_dated = bool(fit.date_format or (calendar and tick_name.lower() == "date"))  # or 47970 would pass for a tick
+    is_dated = is_dated or any(is_time(cell) for _, cell in times[:2])
     ticks = _ticks_of_dates(times, fit, calendar) if is_dated else []
     observed: dict[int, Observation] = {}
     for place, (line, cells) in enumerate(sheet.rows):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from henad.errors import HenadError
-from henad.sheets.dates import is_date, read_dates
+from henad.sheets.dates import is_date, is_time, read_dates
 from henad.sheets.frame import Frame
 from henad.sheets.numerals import SPACED, Numerals, is_number
 from henad.sheets.rows import BadCell
@@ -46,6 +46,17 @@ class Typed:
 
 def read_column(frame: Frame, name: str, wanted: Any = None, blanks: Collection[str] | None = None) -> Typed:
     """`wanted` is a kind, or the format of dates. Without it the cells decide."""
+    typed = _read_column(frame, name, wanted, blanks)
+    codes = [float(blank) for blank in blanks or () if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", blank)]
+    if not codes or typed.kind not in (int, float) or not (is_code := np.isin(typed.values, codes)).any():
+        return typed
+    # A blank such as -99 may be spelled -99.0, or be one of Parquet's numbers.
+    filled = ~is_code if typed.filled is None else typed.filled & ~is_code
+    typed = Typed(typed.kind, np.where(is_code, 0, typed.values), filled)
+    return typed if wanted else _whole_again(typed)
+
+
+def _read_column(frame: Frame, name: str, wanted: Any, blanks: Collection[str] | None) -> Typed:
     if frame.names.count(name) > 1:
         raise HenadError(f"two columns are named '{name}'")
     try:
@@ -189,10 +200,11 @@ class _Reader:
 
     def _likely_kind(self, cells: Any) -> type:
         sample = cells[:_SAMPLE].to_pylist()
+        sample = [cell for cell in sample if re.search(r"\w", cell)] or sample  # `?` and `-` stand in any column
         if sample and all(cell.lower() in _TRUTHS for cell in sample):
             return bool
         if 2 * sum(map(is_date, sample)) > len(sample):
-            return datetime.date
+            return str if any(is_time(cell) and not is_date(cell) for cell in sample) else datetime.date
         numbers = (cell.replace("\u2212", "-") for cell in sample)
         return float if 2 * sum(is_number(x) or bool(SPACED.fullmatch(x)) for x in numbers) >= len(sample) else str
 
@@ -219,6 +231,8 @@ class _Reader:
                 raise BadCell(cell, f"{cell} would be rounded, since other numbers have decimals. {self._ways}")
             if is_id and (cell := _first(cells, r"[eE]\+?(1[1-9]|[2-9][0-9])$|^[0-9]{17,}\.", "", bool)):
                 raise BadCell(cell, f"the id {cell} has lost its last digits. Save the column as text")
+        if is_id and (cell := _first_respelled(cells, values)):
+            raise BadCell(cell, f"as a number, the id {cell} would equal another. {self._ways}")
         return float, values
 
     def _plain(self, cells: Any) -> Any:
@@ -248,6 +262,15 @@ class _Reader:
 def _is_code(cell: str) -> bool:
     """Digits that an integer would not keep, as those of a postcode."""
     return cell.lstrip("-").startswith("0") or not -(2**63) <= int(cell) < 2**63
+
+
+def _first_respelled(cells: Any, values: np.ndarray) -> str | None:
+    """As 1.10 is after 1.1. But 12.0 is the id 12."""
+    _, firsts, places = np.unique(values, return_index=True, return_inverse=True)
+    repeats = np.flatnonzero(firsts[places] != np.arange(len(values)))
+    spelled = pc.replace_substring_regex(cells, r"\.0+$", "")
+    differs = pc.not_equal(spelled.take(repeats), spelled.take(firsts[places[repeats]]))
+    return cells[int(repeats[numpy_of(differs).argmax()])].as_py() if pc.any(differs).as_py() else None
 
 
 def _first(cells: Any, pattern: str, rarer_pattern: str, test: Any) -> str | None:

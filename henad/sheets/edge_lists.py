@@ -25,9 +25,13 @@ _END_NAMES = (
     re.compile(r"(source|src|from|ego)([_ .]?(node|vertex))?([_ .]?id)?|(node|vertex|id)[_ .]?[1a]", re.IGNORECASE),
     re.compile(r"(target|dst|to|alter)([_ .]?(node|vertex))?([_ .]?id)?|(node|vertex|id)[_ .]?[2b]", re.IGNORECASE),
 )
-_NO_DATA = r'^("?[#%]|"?sep=."?$|[\s,;"]*$)'
+_NUMBERED_NODE = re.compile(r"(node|vertex|id)[_ .]?(\d+|[a-z])", re.IGNORECASE)
+_NOT_IDS = re.compile(r"weight|t|time(stamp)?|tick|date|day", re.IGNORECASE)
+_NO_DATA = r'^("?{}|"?sep=."?$|[\s,;"]*$)'
+_TAG_AS_TARGET = r'^"?(#?\w[^,;\t]*[,;\t] *|#\pL\S* +)"?#\pL'
+_OTHER_FORMATS = re.compile(r"^(\*(?i:vertices|network)\b|<\?xml|<graphml|graph\s*\[|(strict )?(di)?graph\b.*\{)")
 _KONECT = re.compile(r"% *(sym|asym|bip) +\w+\s*(?:% *\d+ +(\d+) +(\d+)\s*$)?", re.MULTILINE)
-_MATRIX_MARKET = re.compile(r"%%MatrixMarket matrix coordinate \w+ (symmetric|general)", re.IGNORECASE)
+_MATRIX_MARKET = re.compile(r"%+ ?MatrixMarket +matrix +(\w+) +\w+ +([\w-]+)", re.IGNORECASE)
 _MOST_DECLARED = 2**31
 _HEADER_WITHIN = 20  # rows
 
@@ -58,7 +62,8 @@ def read_edge_list(content: bytes, name: str, columns: Sequence[str] | None, hea
     require_text(text := utf8_text(content, name))
     text = re.sub("\r+\n?", "\n", text) if "\r" in text else text
     lines = pc.utf8_trim_whitespace(pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten())
-    is_data = pc.invert(pc.match_substring_regex(lines, _NO_DATA))
+    has_tags = "#" in text and pc.any(pc.match_substring_regex(lines, _TAG_AS_TARGET)).as_py()
+    is_data = pc.invert(pc.match_substring_regex(lines, _NO_DATA.format(r"(%|#(\PL|$))" if has_tags else "[#%]")))
     numbers = np.flatnonzero(numpy_of(is_data)) + 1
     if not len(numbers):
         raise HenadError("it holds no edges")
@@ -66,17 +71,20 @@ def read_edge_list(content: bytes, name: str, columns: Sequence[str] | None, hea
         _refuse_spreadsheet_errors(lines)
     above = "\n".join(lines[: numbers[0] - 1].to_pylist())
     lines = lines.filter(is_data)
-    early = (re.split(r"\s*[\t,;]\s*", line.replace('"', "")) for line in lines[:_HEADER_WITHIN].to_pylist())
-    title_rows = next((place for place, cells in enumerate(early) if _places_of_ends(cells)), 0)
+    if _OTHER_FORMATS.match(lines[0].as_py()):
+        raise HenadError("it is a graph, but no edge list. Read it with networkx, and give henad.Graph the result")
+    title_rows = 0 if header is False else _title_rows(lines[:_HEADER_WITHIN].to_pylist())
     lines, numbers = lines[title_rows:], numbers[title_rows:]
     if " #" in text or "\t#" in text:
         lines = pc.replace_substring_regex(lines, r"\s+#\s.*", "")
     if found := _MATRIX_MARKET.match(above):
+        if found[1].lower() != "coordinate" or found[2].lower() not in ("symmetric", "general"):
+            raise HenadError("a Matrix Market file must be a coordinate one, and symmetric or general")
         sizes = [int(size) for size in lines[0].as_py().split() if size.isdecimal()]
         if len(sizes) != 3 or sizes[2] != len(lines) - 1:
             raise HenadError(f"line {numbers[0]} must give the sizes, and the {len(lines) - 1} entries that follow")
         rows = _rows(lines[1:], numbers[1:], "", columns, header=False)
-        return EdgeList(rows, found[1].lower() == "symmetric", sizes[0] != sizes[1], _declared(*sizes[:2]))
+        return EdgeList(rows, found[2].lower() == "symmetric", sizes[0] != sizes[1], _declared(*sizes[:2]))
     rows = _rows(lines, numbers, above.rpartition("\n")[2], columns, header)
     if found := _KONECT.match(above):
         return EdgeList(rows, found[1] != "asym", found[1] == "bip", _declared(*found.groups("0")[1:]))
@@ -95,6 +103,20 @@ def frame_of(leading: Mapping[str, Sequence[Any]], attributes: Iterable[Mapping[
             raise HenadError(f"cannot read the column '{name}': {error}") from None
 
     return Frame(list(names), length, column)
+
+
+def _title_rows(lines: list[str]) -> int:
+    """How many lie above a header."""
+    rows = [re.split(r"\s*[\t,;]\s*", line.replace('"', "")) for line in lines]
+    return next((place for place in range(len(rows)) if _names_the_ends(rows, place)), 0)
+
+
+def _names_the_ends(rows: list[list[str]], place: int) -> bool:
+    """`node1,node2` may be a header, but not among rows such as `node2,node3`."""
+    if not (ends := _places_of_ends(rows[place])):
+        return False
+    others = (cell for row in rows[:place] + rows[place + 1 :] for end in ends for cell in row[end : end + 1])
+    return not (_NUMBERED_NODE.fullmatch(rows[place][ends[0]]) and any(map(_NUMBERED_NODE.fullmatch, others)))
 
 
 def _refuse_spreadsheet_errors(lines: Any) -> None:
@@ -123,6 +145,11 @@ def _rows(lines: Any, numbers: np.ndarray, comment: str, columns: Sequence[str] 
     titles = re.split(r"[\s,;]+", comment.strip('#%" '))
     if _starts_with_header(first, cells) if header is None else header:
         titles, cells, numbers, lengths = first, cells[1:], numbers[1:], lengths[1:]
+        if len(cells) == len(first) - 1 > 1 and [row[0].strip() for row in cells.to_pylist()] == first[1:]:
+            raise HenadError(
+                "it is a matrix, and an edge list has a row for each edge. Read it with"
+                " networkx.from_pandas_adjacency, and give henad.Graph the result"
+            )
     elif len(titles) != width or _places_of_ends(titles) is None:
         titles = []
     names = _column_names(titles, width, columns)
@@ -152,6 +179,8 @@ def _split(lines: Any) -> tuple[str, Any]:
     separator = next((each for each in ";\t," if each in first), " ")
     if separator == "\t" and " " in first and not re.search(r"[^\W\deE]", first):
         separator = " "  # KONECT mixes them
+    if separator == "," and re.match(r"\d+ +\d+ +[^,]", first):
+        separator = " "  # the comma marks decimals
     if pc.any(pc.match_substring(lines, '"')).as_py():
         rows = [cells for _, cells in split_rows(io.StringIO("\n".join(lines.to_pylist())), separator)]
         if len(rows) != len(lines):
@@ -161,9 +190,10 @@ def _split(lines: Any) -> tuple[str, Any]:
 
 
 def _starts_with_header(first: list[str], cells: Any) -> bool:
-    if _places_of_ends(first) or is_unnamed(first[0]):
+    early = [[cell.strip() for cell in row] for row in cells[:_HEADER_WITHIN].to_pylist()]
+    if _names_the_ends(early, 0) or is_unnamed(first[0]):
         return True
-    second = [cell.strip() for cell in cells[min(1, len(cells) - 1)].as_py()]
+    second = early[min(1, len(early) - 1)]
     if any(map(is_number, first)):
         return False
     if any(map(is_number, second)):
@@ -189,7 +219,9 @@ def _column_names(titles: Sequence[str], width: int, given: Sequence[str] | None
             raise HenadError(f"columns has {len(given)} names, but the rows have only {width} cells")
         return list(given)
     names = [title.lower() if title.lower() in _USUAL_COLUMNS else title for title in titles or _USUAL_COLUMNS[:width]]
-    places = _places_of_ends(names) or [place for place, name in enumerate(names) if not is_unnamed(name)][:2]
+    named = [place for place, name in enumerate(names) if not is_unnamed(name)]
+    likely = [place for place in named if not _NOT_IDS.fullmatch(names[place])]
+    places = _places_of_ends(names) or (likely if len(likely) > 1 and names[:2] != ["s", "t"] else named)[:2]
     if len(places) < 2:
         raise HenadError("an edge list needs two columns of ids")
     return [ENDS[places.index(place)] if place in places else name for place, name in enumerate(names)]

@@ -82,6 +82,9 @@ def _csv(content: bytes, name: str) -> Frame:
     label = columns[0][-1]
     if _TOTAL.fullmatch(label.as_py()) and pc.index(columns[0], label).as_py() == len(columns[0]) - 1 > 1:
         raise HenadError(f"the last row, '{label}', seems to sum up the others. Delete it, or give it another name")
+    if len(header) > 1 and (row := pc.index(columns[-1], header[-1]).as_py()) >= 0:  # noqa: SIM102
+        if [column[row].as_py() for column in columns] == header:
+            raise HenadError(f"{line_of(row)} repeats the header. Delete it")
     header = [header[0].lstrip("# ") or header[0], *header[1:]]
     by_name = dict(zip(header, columns, strict=True))
     names = [name for name in header if not is_unnamed(name)]
@@ -113,6 +116,9 @@ def _regular_columns(content: bytes, start: int, separator: str, width: int) -> 
         return None
     if has_quotes and any(pc.any(pc.starts_with(column, ' "')).as_py() for column in table.columns):
         return None
+    has_more_lines = has_quotes and content.count(b"\n", start) > len(table)
+    if has_more_lines and any(pc.any(pc.match_substring(column, "\n")).as_py() for column in table.columns):
+        return None  # two stray quotes make one cell of the rows between them
     columns: list[Any] = (_without_empty_rows(table) if width > 1 else table).columns
     return columns if len(columns[0]) else None
 

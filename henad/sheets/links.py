@@ -67,7 +67,9 @@ def _ids(rows: Frame, wanted: Any, blanks: Collection[str] | None) -> Typed:
     frame = Frame(["id"], 2 * rows.length, both, rows.separator, lambda row: rows.place_of(row % rows.length))
     ids = read_column(frame, "id", wanted, blanks)
     if ids.filled is not None:
-        raise HenadError(f"{frame.place_of(int(ids.filled.argmin()))} lacks an id")
+        raise HenadError(
+            f"{frame.place_of(int(ids.filled.argmin()))} lacks an id. If NA or null is one, give blanks=[]"
+        )
     if ids.kind is float:  # as numpy.savetxt writes them
         is_whole = (ids.values == ids.values.round()) & (abs(ids.values) < 2**53)
         if not is_whole.all():

@@ -101,6 +101,7 @@ def test_a_change_counts_only_if_the_run_has_all_its_interval(ticks, kept):
         ),
         ("", "", "2031-05-02 12:00,4", "line 2: .* falls between"),
         ("", "", "2031-05-02,4\n2031-05-02,5", "line 3: 2031-05-02 appears twice"),
+        ("", "", "47970,4", "line 2: '47970' is not a date"),
         ("", "", "2032-05-02,4", "no observation lies within the run"),
     ],
 )

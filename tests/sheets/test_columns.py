@@ -71,6 +71,8 @@ def test_one_table_however_it_is_saved(read, how):
         (["12.0", "13"], {}, [12.0, 13.0]),
         (["1", "2", "90+"], {"types": {"x": str}}, ["1", "2", "90+"]),
         (["4", "-99", "."], {"blanks": ["-99", "."]}, [4, None, None]),
+        (["4.5", "-99.0"], {"blanks": [-99]}, [4.5, None]),
+        (["2031-05-01 08:30", "2031-05-02", "2031-05-03"], {}, ["2031-05-01 08:30", "2031-05-02", "2031-05-03"]),
         (["NA", "ZA"], {"blanks": []}, ["NA", "ZA"]),
         (["1/5/2031", "2/5/2031"], {"types": {"x": "%d/%m/%Y"}}, MAY[:2]),
         (["1 May 2031"], {}, MAY[:1]),
@@ -100,6 +102,10 @@ def test_a_columns_type(read, cells, options, expected):
         ("a\n1\n\n2\n", "line 3 may be a blank cell"),
         ("1,2\n3,4\n", "the first row must name the columns"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "'Total', seems to sum up"),
+        ("a,b\nx,1\nx,-\nx,?\n", "line 3, column 'b': '-' is not a number"),
+        ("a,home_id\nx,1.1\nx,1.10\n", "line 3, column 'home_id': as a number, the id 1.10 would equal another"),
+        ("a,b\nx,y\na,b\nx,z\n", "line 3 repeats the header"),
+        ('a,b\n1,"x\n2,y\n3,"z\n4,w\n', "a quote is out of place"),
         ("a,a\n1,2\n", "two columns are named 'a'"),
         ("a,b\n", "no rows"),
         ("a,b\nZoë,1\n".encode("latin-1"), r"not UTF-8 text \(line 2\)"),
@@ -109,6 +115,10 @@ def test_a_columns_type(read, cells, options, expected):
 def test_what_could_be_misread_is_refused(read, text, message):
     with pytest.raises(henad.HenadError, match=message):
         read(text)
+
+
+def test_a_number_that_stands_for_a_blank_in_parquet(read):
+    assert read(pd.DataFrame({"age": [4, -99, 0]}).to_parquet(), blanks=["-99"]) == {"age": [4, None, 0]}
 
 
 def test_runs_of_equal_cells_in_a_long_table(read):
