@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+import henad
 from henad.cli.flags import Host, command_for
 from tests.support import ROOT, cli, rows, subcommand
 
@@ -54,6 +55,12 @@ def test_snapshots(tmp_path, capsys):
 def test_searches(tmp_path):
     run_page("searches.md", tmp_path)
     assert [leader["confirmed_replicates"] for leader in rows("latest-peak/confirmation/leaders.csv")] == ["64"] * 5
+
+
+def test_precision(tmp_path):
+    assert "50 to 500 replicates" in run_page("precision.md", tmp_path)
+    assert "reached" in set(henad.load("results/peaks").precision["Infected:max:precision"])
+    assert henad.load("one").spec.run.precision == henad.load("results/peaks").spec.run.precision
 
 
 def test_posteriors(tmp_path):

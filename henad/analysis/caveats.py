@@ -7,6 +7,7 @@ from henad.store.builds import Role, distinct_builds
 from henad.store.manifest import BuildRecord, Origin
 from henad.store.origins import distinct_origins, origins_of
 from henad.store.posterior import posterior_doubts
+from henad.store.precision_table import shortfalls
 
 _ENDINGS = {
     "running": "It is still running, or was killed",
@@ -29,16 +30,20 @@ def builds(results: Results, role: Role) -> list[BuildRecord]:
 def caveats(results: Results, runs: int) -> list[str]:
     """`runs` is how many were found."""
     manifest, found = results.manifest, []
-    have = f"{runs:,} of {'at most ' if manifest.search else ''}{manifest.plan.runs:,} runs"
+    may_end_early = manifest.search or manifest.precision
+    have = f"{runs:,} of {'at most ' if may_end_early else ''}{manifest.plan.runs:,} runs"
+    needed = results.rounds.replicates.sum() if manifest.precision else manifest.plan.runs
     endings = [_ENDINGS[each.status] for each in results.manifests if each.status != "complete"]
     if len(results.manifests) < manifest.shard.count:
         shards = ", ".join(str(each.shard) for each in results.manifests)
         found.append(f"This study is unfinished here: only shard {shards} was read, with {have}.")
-    elif endings or (runs < manifest.plan.runs and not manifest.search):
+    elif endings or (runs < needed and not manifest.search):
         ending = endings[0] if endings else "The manifest says complete, but runs.csv lacks rows"
         found.append(f"This study is unfinished, with {have}. {ending}; henad-cli --resume carries on with it.")
     if not endings:
         found += posterior_doubts(manifest)
+    if manifest.precision:
+        found += shortfalls(results.rounds)
     if any(each.mixed for each in results.manifests):
         found.append("This study is mixed: the model was edited part way, and runs of its versions are pooled.")
     role: Role

@@ -13,11 +13,13 @@ from henad.analysis.grouping import RunsByConfig, among, require_once
 from henad.analysis.recorded import RecordedTables
 from henad.analysis.tables import Tables, typed_column
 from henad.errors import HenadError
-from henad.plan.plan import Plan
+from henad.plan.plan import Plan, Shard
 from henad.plan.reducers import protocol_of
 from henad.plan.spec_tables import LIMIT
 from henad.store import files
 from henad.store.manifest import Manifest, read_manifest
+from henad.store.precision_table import precision_columns
+from henad.store.rounds import Rounds
 
 Directory = str | os.PathLike[str]
 _NOT_ANALYSED = ["run_key", "population", "build_ms", "steps_per_s"]
@@ -93,7 +95,7 @@ class Results:
         return RecordedTables("agents", self.manifest.recorded, self.directories, self._runs_and_directories)
 
     def _runs_and_directories(self) -> tuple[pd.DataFrame, np.ndarray]:
-        shards = self.runs["run_id"].to_numpy() % min(self.manifest.shard.count, LIMIT)
+        shards = self.manifest.dealt_by(self.runs["run_id"].to_numpy()) % min(self.manifest.shard.count, LIMIT)
         return self.runs, np.searchsorted([manifest.shard.index for manifest in self.manifests], shards)
 
     @cached_property
@@ -110,6 +112,28 @@ class Results:
     @cached_property
     def plan(self) -> Plan:
         return self.manifest.replan()
+
+    @cached_property
+    def rounds(self) -> Rounds:
+        """Judged from the runs, so that it also serves shards and an unfinished study."""
+        if (precision := self.spec.run.precision) is None:
+            raise HenadError(f"'{self.directories[0]}' holds a study without a precision")
+        rounds = Rounds(self.plan, Shard())
+        catalog = rounds.new_catalog()
+        for runs in self.chunks(files.RUNS):
+            ids = (runs["config_id"] * self.plan.replicates + runs["rep"]).to_numpy()
+            catalog.origins[ids], catalog.status[ids] = 1, runs["status"].cat.codes
+            catalog.values[ids] = runs[precision.column]
+        rounds.advance(catalog)
+        return rounds
+
+    @cached_property
+    def precision(self) -> pd.DataFrame:
+        """A row for each config: its replicates, its interval, and whether that is as narrow as was asked."""
+        ids, names = self.rounds.config_ids, self.tables.config_names
+        configs = self.plan.configs(ids)
+        cells = {names[name]: typed_column(each, configs.column(each)) for name, each in self.plan.targets.items()}
+        return pd.DataFrame({"config_id": ids, **cells, **precision_columns(self.rounds)})
 
     @cached_property
     def scenarios(self) -> pd.DataFrame:
@@ -241,6 +265,7 @@ def _check_shards(found: Sequence[tuple[Path, Manifest]]) -> None:
         for what, same in {
             "plan": manifest.plan.plan_hash == reference.plan.plan_hash and manifest.search == reference.search,
             "replicate count": manifest.plan.replicates == reference.plan.replicates,
+            "precision": manifest.precision == reference.precision,
             "shard count": manifest.shard.count == reference.shard.count,
         }.items():
             if not same:

@@ -133,10 +133,11 @@ def _config_cells(texts: pa.ChunkedArray, target: Target) -> pd.Series:
 
 
 def typed_column(target: Target, values: np.ndarray) -> pd.Series:
-    """A column of a plan's configs, none of them absent, as a frame has it."""
+    """A column of a plan's configs, as a frame has it."""
     distinct, places = np.unique(values, return_inverse=True)
-    texts = pa.chunked_array([pa.array(map(target.text, distinct.tolist()), pa.string()).take(places)])
-    return _config_cells(texts, dataclasses.replace(target, is_optional=False))
+    texts = list(map(target.text, distinct.tolist()))
+    cells = pa.chunked_array([pa.array(texts, pa.string()).take(places)])
+    return _config_cells(cells, dataclasses.replace(target, is_optional=target.is_optional and "" in texts))
 
 
 def _categories(texts: pa.ChunkedArray, options: list[str]) -> pd.Series:

@@ -37,6 +37,7 @@ def _tables(flags: Flags, source: SpecSource) -> dict[str, Any]:
             steps=flags.steps,
             warmup=flags.warmup,
             replicates=flags.reps,
+            precision=flags.precision and {**flags.precision, "max_replicates": flags.max_reps},
             stop=flags.stop and {"condition": flags.stop},
             timeout_s=flags.timeout,
             start_date=flags.start_date,

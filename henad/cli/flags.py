@@ -93,6 +93,10 @@ _STUDY = [
     _value("--sample", "lhs:N|random:N", values.sample, "Draw N configs from the levels."),
     _value("--design-seed", "N", parse_whole, "The seed of those draws. [derived from --seed]"),
     _value("--design", "FILE", _path, "Take one config from each row of a CSV file."),
+    _value("--precision", "COLUMN=CI95", values.precision,
+           "Add replicates to each config until the 95% interval for this reducer's mean is within ±CI95."
+           " --reps is then the first round. [50]"),
+    _value("--max-reps", "N", values.positive, "With --precision, the most replicates of a config."),
     _switch("--independent-seeds", "Give each run its own seed. By default, configs share seeds."),
     _value("--series-every", "N", parse_whole, "Ticks between rows of series.csv; 0 for none. [--stats-every]"),
     _value("--log", "NAME", str, "Write a log of the model to logs.NAME.parquet. Repeatable.", repeats=True),
@@ -138,6 +142,8 @@ _CHANGES_RESULTS = (
     *("--sample", "--design-seed", "--design", "--independent-seeds", "--series-every", "--stop", "--reduce"),
     *(
         "--no-default-reducers",
+        "--precision",
+        "--max-reps",
         "--timeout",
         "--start-date",
         "--tick-length",
@@ -156,6 +162,8 @@ _NEEDS = [
     ("--retry-failed", ("--resume",)),
     ("--accept-changed-model", ("--resume",)),
     ("--tick-length", ("--start-date",)),
+    ("--precision", ("--max-reps",)),
+    ("--max-reps", ("--precision",)),
     ("--zip", ("--vary",)),
     ("--sample", ("--vary",)),
     ("--design-seed", ("--sample",)),

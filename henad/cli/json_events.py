@@ -69,6 +69,7 @@ def _plan_fields(planned: Planned) -> dict[str, Any]:
         "configs": None if plan.search else plan.config_count,
         "replicates": plan.replicates,
         "runs": plan.run_count,
+        **({"precision": msgspec.to_builtins(plan.spec.run.precision)} if plan.spec.run.precision else {}),
         "blocks": [] if plan.search else blocks,
         "shard": dataclasses.asdict(planned.shard),
         "skipped": planned.skipped,

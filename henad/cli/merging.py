@@ -27,6 +27,8 @@ def run_merge(flags: Flags, offered: ModelSet | None) -> int:
     warn = JsonEvents() if flags.json else TextEvents()
     for change in merged.build_changes:
         warn(Warned("build_changed", str(change), change))
+    for shortfall in merged.shortfalls:
+        warn(Warned("precision", shortfall))
     if missing:
         ids = ", ".join(map(str, merged.missing[:_LISTED_IDS]))
         lack = f"{counted(missing, 'run')} of the plan {'is' if missing == 1 else 'are'} missing, starting with {ids}"

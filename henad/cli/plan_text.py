@@ -18,6 +18,8 @@ from henad.text import counted, number_text
 def plan_lines(planned: Planned) -> list[str]:
     plan, search = planned.plan, planned.plan.search
     runs = f"{counted(plan.replicates, 'draw' if plan.draws else 'replicate')} = {counted(plan.run_count, 'run')}"
+    if precision := plan.spec.run.precision:
+        runs = f"{plan.spec.run.replicates} to {plan.replicates} replicates = at most {counted(plan.run_count, 'run')}"
     model = f"{plan.schema.name} ({plan.schema.id})"
     if search:
         settings = search.settings
@@ -31,8 +33,11 @@ def plan_lines(planned: Planned) -> list[str]:
         if draws := plan.draws:
             rows = counted(draws.rows, "row" if draws.weights is None else "weighted row")
             items.append(("draws", [f"{', '.join(target.column for target in draws.columns)}, from {rows}"]))
+    if precision:
+        items.append(("precision", [f"{precision.column} to ±{number_text(precision.ci95)}, as a 95% interval"]))
     if planned.shard.count > 1:
-        items.append(("shard", [f"{planned.shard}, {counted(planned.shard.size(plan.run_count), 'run')}"]))
+        count, noun = (plan.config_count, "config") if precision else (plan.run_count, "run")
+        items.append(("shard", [f"{planned.shard}, {counted(planned.shard.size(count), noun)}"]))
     items.append(("reuse", [offer_text(offer) for offer in planned.offers]))
     items.append(("check", planned.checks))
     if planned.resume or planned.offers:

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections.abc import Callable
 
 from henad.cli.exit import OK, SOME_RUNS_NOT_OK, Interrupted, on_signal
 from henad.cli.flags import Flags, Host
@@ -19,8 +20,8 @@ from henad.plan.spec import Spec, SpecSource
 from henad.store.manifest import BuildRecord
 
 
-def run_study_mode(flags: Flags, host: Host, spec: Spec, source: SpecSource, model: type[Model]) -> int:
-    request = Request(
+def request_of(flags: Flags, host: Host, spec: Spec, source: SpecSource, model: type[Model]) -> Request:
+    return Request(
         spec=spec,
         model=model,
         out=flags.out,
@@ -40,6 +41,10 @@ def run_study_mode(flags: Flags, host: Host, spec: Spec, source: SpecSource, mod
         argv=[host.name, *host.arguments],
         host=None if host.models is None else BuildRecord(name=host.name, version=host.version),
     )
+
+
+def run_study_mode(flags: Flags, host: Host, spec: Spec, source: SpecSource, model: type[Model]) -> int:
+    request = request_of(flags, host, spec, source, model)
     if flags.deal:
         for offer in deal_runs(request, flags.deal):
             say(f"reuse: {offer_text(offer)}")
@@ -49,7 +54,7 @@ def run_study_mode(flags: Flags, host: Host, spec: Spec, source: SpecSource, mod
         return OK if run_until_signal(request).all_ok else SOME_RUNS_NOT_OK
 
 
-def run_until_signal(request: Request) -> Ended:
+def run_until_signal(request: Request, run: Callable[[Request], Ended] = run_study) -> Ended:
     """On SIGINT or SIGTERM, the runs that have finished are written, and then `Interrupted` is raised."""
     received: list[int] = []
 
@@ -60,7 +65,7 @@ def run_until_signal(request: Request) -> Ended:
             raise Interrupted(number)
 
     with on_signal(stop):
-        ended = run_study(request)
+        ended = run(request)
     if ended.end == "aborted":
         raise Interrupted(received[0])
     return ended

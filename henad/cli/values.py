@@ -95,6 +95,11 @@ def reducer(text: str) -> tuple[str, str]:
     return column, kind_text(kind)
 
 
+def precision(text: str) -> dict[str, str | float]:
+    column, half_width = _split(text, text.rpartition("="), "COLUMN=CI95")
+    return {"column": column, "ci95": parse_double(half_width)}
+
+
 def condition(text: str) -> str:
     from henad.plan.conditions import condition_text
 

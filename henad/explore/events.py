@@ -46,7 +46,16 @@ class Planned:
 
 @dataclass(frozen=True)
 class Warned:
-    kind: Literal["plan", "build_changed", "missing_runs", "series_rows", "recorded_size", "damaged_runs", "posterior"]
+    kind: Literal[
+        "plan",
+        "build_changed",
+        "missing_runs",
+        "series_rows",
+        "recorded_size",
+        "damaged_runs",
+        "posterior",
+        "precision",
+    ]
     message: str
     build_change: BuildChange | None = None
 

@@ -23,6 +23,10 @@ def run_study(request: Request) -> Ended:
         from henad.explore.search import run_search
 
         return run_search(request)
+    if request.spec.run.precision:
+        from henad.explore.rounds import run_in_rounds
+
+        return run_in_rounds(request)
     from henad.explore.sweep import run_sweep
 
     return run_sweep(request)

@@ -10,6 +10,7 @@ import numpy as np
 
 from henad.errors import HenadError
 from henad.explore.candidates import runs_of
+from henad.explore.delegation import Delegation, Wanted, adopt_parts
 from henad.explore.events import BatchTold, Ended, Warned
 from henad.explore.method_tables import tables_of
 from henad.explore.request import Request
@@ -27,6 +28,7 @@ from henad.store.proposals import recorded_method
 from henad.store.reader import header_of
 from henad.store.recorded import TableFiles, recorded_files
 from henad.store.resume import cut_to
+from henad.store.reuse import Offer
 from henad.store.rows import Rows
 from henad.store.search_runs import Reusable, own_runs
 from henad.store.stored import Source, stored_runs
@@ -34,13 +36,17 @@ from henad.store.summary import write_summary
 from henad.store.writer import TableWriter
 
 
-def run_search(request: Request) -> Ended:
+def run_search(request: Request, delegation: Delegation | None = None) -> Ended:
+    """With a `delegation`, nothing is computed here."""
     if request.shard != Shard():
-        raise HenadError("a search cannot run in shards, since each batch depends on those before it")
+        raise HenadError(
+            "a search cannot run in shards that go on by themselves, since each batch depends on those before it."
+            " The workflow's `shards` spreads each batch over jobs"
+        )
     if request.retry_failed:
         raise HenadError("a search cannot retry failed runs, since another result would change every later batch")
     with contextlib.ExitStack() as resources:
-        return _Search(Session(request, resources)).run()
+        return _Search(Session(request, resources, computes=delegation is None), delegation).run()
 
 
 @dataclass
@@ -58,10 +64,10 @@ class _Batch:
 
 
 class _Search:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, delegation: Delegation | None) -> None:
         plan, manifest = session.plan, session.manifest
         assert plan.search is not None
-        self._session, self._plan = session, plan
+        self._session, self._plan, self._delegation = session, plan, delegation
         self._method = recorded_method(plan, session.out if session.previous else None, session.request.reuse)
         self._tables = tables_of(plan, self._method, manifest)
         measured = [*plan.reducer_columns, *plan.protocol.level_columns, *(param.id for param in plan.schema.params)]
@@ -71,7 +77,9 @@ class _Search:
         if session.previous:
             whole = self._own["whole"]
             session.require_sound(Holding(Source(session.out), session.previous, lambda: self._own["place"][whole]))
-        self._reusable = Reusable(session.request.reuse, plan, plan.search.told, session.recheck.objections)
+        parts = (Offer(part, is_part=True) for part in (delegation.parts if delegation else ()))
+        objections = delegation.objections(session) if delegation else session.recheck.objections
+        self._reusable = Reusable([*parts, *map(Offer, session.request.reuse)], plan, plan.search.told, objections)
         self._status_counts = np.bincount(self._own["status"], minlength=len(Status))
         self._damaged: list[Runs] = []
         self._scratch = ScratchFile(session.request.out)
@@ -81,10 +89,12 @@ class _Search:
         replayed, batch = self._replay()
         damaged = sum(map(len, self._damaged))
         session.pending = self._plan.run_count - session.skipped if batch else damaged
-        if batch or damaged:
+        if (batch or damaged) and not self._delegation:
             session.open_executor(min(session.pending, self._method.search.settings.batch_size * self._plan.replicates))
-        session.take_over(len(self._own), self._reusable.offers)
-        session.announce(self._reusable.offers, damaged)
+        session.take_over(len(self._own), [])
+        reused = adopt_parts(session, self._reusable.offers)
+        session.credit(reused)
+        session.announce(reused, damaged)
         if session.request.dry_run:
             return session.end_dry_run()
 
@@ -98,18 +108,27 @@ class _Search:
                     if old_batch:
                         self._copy_reused(old_batch, len(old_batch.runs), writer)
                     listener(told)
-                while batch and self._complete(batch, writer):
+                while batch and not self._delegation and self._complete(batch, writer):
                     listener(self._tell(batch))
                     reused_before = session.skipped
                     batch = self._ask()
                     session.pending -= session.skipped - reused_before
-            session.credit(self._reusable.offers)
+            if batch and self._delegation:
+                self._delegate(batch, self._delegation)
+            session.credit(reused)
             if batch:
                 return session.end(results_of(self._status_counts), complete=False)
             self._tables.write_last(out)
             for doubt in posterior_doubts(session.manifest):
                 listener(Warned("posterior", doubt))
             return session.end(write_summary(out, session.manifest), complete=True)
+
+    def _delegate(self, batch: _Batch, delegation: Delegation) -> None:
+        runs, unwritten = batch.runs[batch.to_compute], batch.stored[batch.written :]
+        self._session.skipped += self._reusable.count_use(unwritten, -1)  # they count in the round that writes them
+        origins = np.unique(unwritten["origin"]).tolist()
+        delegation.wanted = Wanted(runs.run_ids, runs)
+        delegation.unspent = {self._reusable.offers[origin - 1].directory for origin in origins if origin}
 
     def _replay(self) -> tuple[list[tuple[_Batch | None, BatchTold]], _Batch | None]:
         """Tell the method each batch that is held whole. Returns those, if they need copying, and the next batch."""
@@ -198,7 +217,10 @@ class _Search:
         runs, series = partial_path(out / RUNS), partial_path(out / SERIES)
         recorded = [files.scratch() for files in recorded_files(out, manifest)]
         with _removing([runs, series, *(path for files in recorded for path in (files.journal, files.parquet))]):
-            if self._damaged and not self._compute_damaged(catalog, runs, series, recorded):
+            if self._damaged and self._delegation:
+                if not self._take_damaged(catalog, self._delegation):
+                    return False
+            elif self._damaged and not self._compute_damaged(catalog, runs, series, recorded):
                 return False
             catalog.write(out, manifest)
         return True
@@ -212,14 +234,29 @@ class _Search:
             writer.write(Rows(*headers, [()] * len(recorded)))
             for runs, outcomes in session.compute(RunSource.of(damaged), writer):
                 session.write(writer, runs, outcomes)
-        source = Source(session.out, runs_path, series_path, recorded)
-        origin = catalog.add_source(source)
-        for stored in stored_runs(source, session.manifest):
-            run_ids = stored.chunk.numbers("run_id")
-            # The method has been told the old row, so a run that now ends otherwise must keep it.
-            same = np.flatnonzero(stored.status == self._own["status"][run_ids])
-            catalog.put(run_ids[same], origin, stored, same)
+        self._mend(catalog, Source(session.out, runs_path, series_path, recorded), damaged)
         return session.done == len(damaged)
+
+    def _take_damaged(self, catalog: Catalog, delegation: Delegation) -> bool:
+        """False if the parts lack some, which are then wanted."""
+        lacking = Runs.join(self._damaged)
+        for part in delegation.parts:
+            lacking = self._mend(catalog, Source(part), lacking)
+        if len(lacking):
+            delegation.wanted, delegation.unspent = Wanted(lacking.run_ids, lacking), set(delegation.parts)
+        return not len(lacking)
+
+    def _mend(self, catalog: Catalog, source: Source, damaged: Runs) -> Runs:
+        """File the source's copies of these runs. Returns those of which it has none."""
+        origin, lacks = catalog.add_source(source), np.ones(len(damaged), bool)
+        for stored in stored_runs(source, self._session.manifest):
+            run_ids = stored.chunk.numbers("run_id")
+            rows = np.flatnonzero(np.isin(run_ids, damaged.run_ids) & stored.whole)
+            lacks &= ~np.isin(damaged.run_ids, run_ids[rows])
+            # The method has been told the old row, so a run that now ends otherwise must keep it.
+            same = rows[stored.status[rows] == self._own["status"][run_ids[rows]]]
+            catalog.put(run_ids[same], origin, stored, same)
+        return damaged[lacks]
 
 
 @contextlib.contextmanager

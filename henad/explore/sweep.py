@@ -29,7 +29,7 @@ def run_sweep(request: Request) -> Ended:
         session = Session(request, resources)
         plan = session.plan
         catalog = Catalog(plan.run_count, request.shard)
-        stock = _own_runs(session, catalog)
+        stock = own_runs(session, catalog)
         offers = reuse_runs(catalog, plan, request.reuse, session.recheck.objections) if request.reuse else []
         missing = catalog.missing()
         session.skipped, session.pending = catalog.held(), len(missing)
@@ -41,7 +41,7 @@ def run_sweep(request: Request) -> Ended:
             return session.end_dry_run()
 
         with session.writing():
-            _lay_out(session, catalog, in_place=stock.in_order and not any(offer.runs for offer in offers))
+            lay_out(session, catalog, in_place=stock.in_order and not any(offer.runs for offer in offers))
             status_counts = catalog.status_counts()
             del catalog  # so that two are never held at once
             status_counts += _compute(session, missing)
@@ -62,6 +62,8 @@ def deal_runs(request: Request, count: int, *, keep_faults: bool = False) -> lis
         plan = session.plan
         if plan.search:
             raise HenadError("a search cannot be dealt into shards")
+        if plan.spec.run.precision:
+            raise HenadError("which runs a precision needs is not known beforehand. Give each shard --reuse instead")
         whole = Catalog(plan.run_count, Shard())
         offers = reuse_runs(whole, plan, request.reuse, session.recheck.objections, keep_faults=keep_faults)
     assert request.out is not None
@@ -78,7 +80,7 @@ def _deal_one(request: Request, plan: Plan, share: Catalog, offers: Sequence[Off
     with contextlib.ExitStack() as resources:
         session = Session(request, resources, plan, computes=False)
         catalog = Catalog(plan.run_count, request.shard)
-        stock = _own_runs(session, catalog)
+        stock = own_runs(session, catalog)
         taken = catalog.fill_from(share)
         if not taken.any():
             return
@@ -88,22 +90,21 @@ def _deal_one(request: Request, plan: Plan, share: Catalog, offers: Sequence[Off
         ]
         session.take_over(stock.rows, given, checks)
         with session.writing():
-            _lay_out(session, catalog, in_place=False)
+            lay_out(session, catalog, in_place=False)
             directory.finish(session.out, session.manifest, "incomplete", results_of(catalog.status_counts()))
 
 
-def _own_runs(session: Session, catalog: Catalog) -> Stock:
+def own_runs(session: Session, catalog: Catalog, *, keep_timed_out: bool = False) -> Stock:
     if session.previous is None:
         return Stock()
     session.settle()
-    stock = take_stock(
-        catalog, session.out, session.previous, session.plan, keep_faults=not session.request.retry_failed
-    )
+    kept = {"keep_faults": not session.request.retry_failed, "keep_timed_out": keep_timed_out}
+    stock = take_stock(catalog, session.out, session.previous, session.plan, **kept)
     session.require_sound(catalog.holding(len(catalog.sources), session.previous))
     return stock
 
 
-def _lay_out(session: Session, catalog: Catalog, *, in_place: bool) -> None:
+def lay_out(session: Session, catalog: Catalog, *, in_place: bool) -> None:
     """Make the tables hold the catalog's runs and nothing else."""
     if not (in_place and cut_to(session.out, session.manifest, catalog.places)):
         catalog.write(session.out, session.manifest, session.plan.identities)

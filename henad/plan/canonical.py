@@ -11,6 +11,7 @@ from henad.errors import HenadError, about
 from henad.model.params import value_text
 from henad.plan.conditions import condition_text
 from henad.plan.fits import TOTAL
+from henad.plan.precision import FIRST_ROUND
 from henad.plan.reducers import listed_reducers
 from henad.plan.scenario_tables import pool_interventions
 from henad.plan.spec import Spec
@@ -28,6 +29,8 @@ def canonical(spec: Spec) -> Spec:
     if spec.run.stop:
         with about("stop condition"):
             spec.run.stop.condition = condition_text(spec.run.stop.condition)
+    if (precision := spec.run.precision) and spec.run.replicates == 1:
+        spec.run.replicates = min(FIRST_ROUND, precision.max_replicates)
     measure = spec.measure
     if measure.series_every is None:
         measure.series_every = measure.stats_every

@@ -20,6 +20,7 @@ from henad.plan.draws import DrawTable
 from henad.plan.fits import fit_name, with_fit_params
 from henad.plan.fnv import fnv1a
 from henad.plan.observations import observation_counts
+from henad.plan.precision import FIRST_ROUND, check_precision
 from henad.plan.reducers import protocol_of
 from henad.plan.runs import Configs, Runs
 from henad.plan.scenarios import Scenarios, require_crossable
@@ -72,6 +73,7 @@ class Plan:
         digest: The digest of a user's model.
         gpu_maths: The functions that a GPU computes otherwise than the CPU. Any of them tags the runs' keys.
         targets: The config columns by name.
+        replicates: Under a precision, the most that a config can get. `run_count` and the run ids allow for those.
         draws: With them, a config's values differ from one replicate to the next.
     """
 
@@ -84,6 +86,7 @@ class Plan:
         values = schema.values(spec.set)
         self.protocol = protocol_of(spec, schema)
         self.reducer_columns = [reducer.name for reducer in self.protocol.reducers]
+        check_precision(spec, self.reducer_columns)
         _require_distinct_actions(spec)
         self.targets = targets_of(schema, spec.action, spec.change, spec.scenario)
         ticks = [action.tick for action in spec.action]
@@ -91,14 +94,15 @@ class Plan:
         self.search = check_search(spec, spec.search, self.targets, self.protocol) if spec.search else None
         self.designs = [self._design(number, block) for number, block in enumerate(spec.block or [Block()])]
         self.scenarios, self.draws = Scenarios(spec, self.targets, self.designs), self._draws()
-        self.replicates = spec.run.replicates
+        self.replicates = spec.run.precision.max_replicates if spec.run.precision else spec.run.replicates
         self._block_ends = list(itertools.accumulate(design.count * self.scenarios.count for design in self.designs))
         self.config_count = self._block_ends[-1]
         self.run_count = (spec.search.max_evaluations if spec.search else self.config_count) * self.replicates
         if self.config_count > LIMIT:
             raise HenadError(f"the sweep has {self.config_count} configs, over the limit of {LIMIT}")
         if self.run_count > LIMIT and not self.search:
-            raise HenadError(f"the sweep has {self.run_count} runs, over the limit of {LIMIT}")
+            has = "may reach" if spec.run.precision else "has"
+            raise HenadError(f"the sweep {has} {self.run_count} runs, over the limit of {LIMIT}")
         if sum(block.design == "sobol" for block in spec.block) > 1:
             raise HenadError("a spec can have only one Sobol block")
         for block, design in zip(spec.block, self.designs, strict=False):
@@ -230,6 +234,11 @@ class Plan:
     def warnings(self) -> list[str]:
         last_tick, noun = self.protocol.last_tick, "run" if self.draws else "config"
         messages = list(self._unlike_calibration())
+        if self.spec.run.precision and (first := self.spec.run.replicates) < min(FIRST_ROUND, self.replicates):
+            messages.append(
+                f"a first round of {first} replicates may miss a rare outcome, and then stop at an interval that is"
+                f" too narrow. Leave out `replicates` to start from {FIRST_ROUND}"
+            )
         due = {f"action '{action.label}'": f"action.{action.label}" for action in self.spec.action}
         due |= {f"change '{each.label}'": each.columns["tick"] for each in self.spec.change if each.tick is not None}
         for name, column in due.items():

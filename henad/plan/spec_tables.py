@@ -155,10 +155,19 @@ class StopRule(Table):
     min_tick: Whole = 0
 
 
+class Precision(Table):
+    """`ci95` is half the width of the 95% interval for each config's mean of the reducer `column`."""
+
+    column: str
+    ci95: Scale
+    max_replicates: Annotated[int, Meta(ge=2, le=LIMIT)]
+
+
 class Run(Table):
     steps: Whole = 1000
     warmup: Whole = 0
     replicates: Positive = 1
+    precision: Precision | None = None
     stop: StopRule | None = None
     timeout_s: Annotated[float, Meta(ge=0, le=1.8e19)] | None = None
     start_date: datetime.date | None = None

@@ -25,7 +25,9 @@ def take_batches(
     A batch is one replicate, unless there is no room for that. None if no interval pools configs on common seeds.
     """
     grids = [block for block in survey.blocks.values() if block.is_grid and not block.is_confounded]
-    replicates = results.manifest.plan.replicates
+    replicates = (
+        int(results.rounds.replicates.max()) if results.manifest.precision else results.manifest.plan.replicates
+    )
     if not results.common_seeds or replicates < 2 or sum(len(block.axes) for block in grids) < 2:
         return None
     ids = excerpt.configs.index[excerpt.configs["block"].isin([block.id for block in grids])]

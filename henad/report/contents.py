@@ -157,6 +157,7 @@ class Contents:
         """What the spec asks for by name, or else an output that the design has an effect on."""
         results = self.results
         watched = results.manifest.search.watched_columns if results.manifest.search else []
+        watched = [results.spec.run.precision.column] if results.spec.run.precision else watched
         stats = results.schema.stat_columns
         added = [
             f"{stats[results.schema.column_index(column)]}:{kind}"

@@ -34,12 +34,14 @@ def page_data(contents: Contents, shown_as: Path | None = None) -> Json:
     runs = excerpt.runs.assign(seed=excerpt.runs["seed"].astype(str), note=excerpt.runs["note"].str[:LONGEST_NOTE])
     outputs = dict.fromkeys([*contents.outputs, *results.outputs])
     listed = ["run_id", "config_id", "rep", "status", *survey.axes, *outputs, "ticks", "wall_ms", "seed", "note"]
+    has_precision = results.spec.run.precision is not None
     return {
         "opening": {"outputs": contents.outputs, "stat": contents.stat, "configs": contents.configs},
         "noun": contents.noun,
         "complete": results.complete,
         "common_seeds": results.common_seeds,
-        "replicates": results.manifest.plan.replicates,
+        "replicates": int(results.rounds.replicates.max()) if has_precision else results.manifest.plan.replicates,
+        "has_precision": has_precision,
         "failed": survey.runs - survey.sound,
         "stopped": survey.stopped,
         "failed_statuses": FAILED,

@@ -22,6 +22,7 @@ from henad.report.survey import Trouble, blocks_of, columns_set_by
 from henad.search import METHODS
 from henad.store.manifest import BuildRecord
 from henad.store.origins import checks_of, distinct_checks
+from henad.store.rounds import Verdict
 from henad.text import counted, number_text
 from henad.version import __version__
 
@@ -176,12 +177,29 @@ def _every(ticks: int) -> str:
     return "every tick" if ticks == 1 else f"every {ticks:,} ticks"
 
 
+def _replicates(results: Results, noun: str = "replicate") -> str:
+    if not results.spec.run.precision:
+        return _many(results.spec.run.replicates, noun)
+    fewest, most = int(results.rounds.replicates.min()), int(results.rounds.replicates.max())
+    return f"{fewest:,} to " * (fewest < most) + _many(most, noun)
+
+
+def _precision(results: Results) -> str:
+    if not (precision := results.spec.run.precision):
+        return ""
+    return (
+        f"from {results.spec.run.replicates:,} replicates on, each round added half as many again, until the 95% "
+        f"interval for the mean of {precision.column} was within ±{number_text(precision.ci95)}, its values varied, "
+        f"and they numbered at least 25 times their squared skewness, or else up to {precision.max_replicates:,}"
+    )
+
+
 def subtitle(results: Results) -> str:
     plan, search = results.manifest.plan, results.spec.search
     if search:
         name = METHODS[search.algorithm].title
         return f"{name[0].upper()}{name[1:]} {_aim(search).replace('their posterior', 'a posterior')}"
-    each = f"with {_many(plan.replicates, 'draw' if results.spec.draws else 'replicate')} each"
+    each = f"with {_replicates(results, 'draw' if results.spec.draws else 'replicate')} each"
     if len(results.spec.scenario) == plan.configs:
         return f"{_many(len(results.spec.scenario), 'scenario')} {each}"
     return f"Sweep of {_many(plan.configs or 0, 'config')} {each}"
@@ -203,7 +221,11 @@ def settings(results: Results) -> Facts:
         *(("Change", text) for text in _changes(results)),
         ("Length", _length(results) + (f"; {number_text(spec.run.timeout_s)} s at most" if spec.run.timeout_s else "")),
         ("Sampling", f"{_every(protocol.stats_every)}; series {series}"),
-        ("Replicates", f"{spec.run.replicates:,}, on {seeds}, from root {results.manifest.seeds.root}"),
+        (
+            "Replicates",
+            f"{_replicates(results).rpartition(' ')[0]}, on {seeds}, from root {results.manifest.seeds.root}",
+        ),
+        ("Precision", _precision(results)),
         *(("Fit", _fit(fit, results)) for fit in spec.measure.fit),
     ]
     return [(name, text) for name, text in dict.fromkeys(facts) if text]
@@ -252,9 +274,11 @@ def _what_was_planned(results: Results) -> Iterator[str]:
         yield f"During a run, {'; '.join(changes)}."
     seeds = "the same seeds for every config (common random numbers)" if results.common_seeds else "independent seeds"
     yield (
-        f"Each {'evaluation' if spec.search else 'config'} had {_many(spec.run.replicates, 'replicate')}, on {seeds}, "
+        f"Each {'evaluation' if spec.search else 'config'} had {_replicates(results)}, on {seeds}, "
         f"derived from the root seed {manifest.seeds.root} with {spec.seeds.streams} random streams."
     )
+    if rounds := _precision(results):
+        yield f"In each config, {rounds}."
     if manifest.gpu_maths:
         yield f"We used a GPU, whose {_listed(manifest.gpu_maths)} can differ from a CPU's in the last bit."
     yield f"A run lasted {_length(results)}, and was sampled {_every(spec.measure.stats_every)}."
@@ -277,6 +301,9 @@ def _what_happened(contents: Contents) -> Iterator[str]:
     yield f"Of {_many(survey.runs, 'run')}{'' if results.complete else ' so far'}, {_listed(filter(None, fates))}."
     if failed:
         yield fate_of_failed(results)
+    if results.spec.run.precision and results.complete:
+        reached = int((results.rounds.verdicts == Verdict.REACHED).sum())
+        yield f"Of {_many(len(results.rounds.verdicts), 'config')}, {reached:,} reached that precision."
     if any(reached < survey.sound for reached in survey.reached.values()):
         yield "The tick at which a threshold was first met is summarized over the runs that met it."
     yield from contents.remarks
@@ -288,6 +315,8 @@ def _how_it_was_analysed(contents: Contents) -> Iterator[str]:
     results, standing = contents.results, contents.standing
     if results.spec.run.replicates > 1:
         yield "Intervals for means are 95% Student's t intervals over replicates."
+        if results.spec.run.precision:
+            yield "Pooled configs count equally, and pairs are of the replicates that both sides have."
         if any(
             block.is_grid and not block.is_confounded and len(block.axes) > 1
             for block in contents.survey.blocks.values()

@@ -18,6 +18,8 @@ def scenarios_data(contents: Contents) -> Json | None:
         "axis": results.config_columns[0],
         "baseline": contents.baseline_scenario,
         "unit": "draw" if results.spec.draws else "replicate",
+        "replicates": results.manifest.precision
+        and {str(id): int(results.rounds.replicates[id]) for id in rows["config_id"].unique()},
         "settings": [(number, contents.settings[number]) for number in dict.fromkeys([*chosen, *contents.settings])],
         "printed": len(contents.settings) if len(contents.settings) <= _MOST_PRINTED else len(chosen),
         "outputs": {output: own[numbers] for output, own in rows.groupby("output", observed=False)},

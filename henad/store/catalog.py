@@ -1,5 +1,6 @@
 """Which stored run fills each place of a plan. Resume, merge and reuse all fill a catalog, then write it out."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -50,14 +51,16 @@ class Catalog:
 
     Attributes:
         origins: The number of the source that has the run, counted from 1, or 0 if none has.
+        values: Each run's cell in the reducer column `watched`, if there is one.
     """
 
-    def __init__(self, runs: int, shard: Shard) -> None:
-        self.shard = shard
+    def __init__(self, runs: int, shard: Shard, watched: str | None = None) -> None:
+        self.shard, self._watched = shard, watched
         self.sources: list[Source] = []
         self.origins = np.zeros(shard.size(runs), np.int32)
         self.places = np.zeros(len(self.origins), PLACE)
         self.status = np.zeros(len(self.origins), np.uint8)
+        self.values = np.zeros(len(self.origins) if watched else 0)
 
     def add_source(self, source: Source) -> int:
         self.sources.append(source)
@@ -67,6 +70,8 @@ class Catalog:
         """File the runs at `rows` of `stored`, one at each position."""
         self.origins[positions] = origin
         self.places[positions], self.status[positions] = stored.places[rows], stored.status[rows]
+        if self._watched:
+            self.values[positions] = stored.chunk.numbers(self._watched)[rows]
 
     def holding(self, origin: int, manifest: Manifest, edited: dict[str, int] | None = None) -> Holding:
         return Holding(self.sources[origin - 1], manifest, lambda: self.places[self.origins == origin], edited or {})
@@ -77,6 +82,13 @@ class Catalog:
         part.sources = self.sources
         part.origins, part.places, part.status = self.origins[share], self.places[share], self.status[share]
         return part
+
+    def only(self, is_kept: np.ndarray) -> "Catalog":
+        """A catalog without the other runs."""
+        kept = copy.copy(self)
+        kept.origins, kept.places = np.where(is_kept, self.origins, 0), np.zeros(len(self.places), PLACE)
+        kept.places[is_kept] = self.places[is_kept]
+        return kept
 
     def held(self) -> int:
         return int(np.count_nonzero(self.origins))

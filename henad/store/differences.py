@@ -74,9 +74,29 @@ def resume_difference(there: Manifest, here: Manifest, plan: Plan) -> str | None
         return "its columns differ"
     if there.shard != here.shard:
         return f"it holds shard {there.shard}, not {here.shard}"
+    if (there.precision or here.precision) and not _takes_every_run(there, here):
+        hint = "A resume can only lower ci95 or raise max_replicates. For a new directory with these runs, use --reuse"
+        return f"{precision_difference(there, here)}. {hint}"
     if there.plan.replicates > plan.replicates:
         return f"it has {there.plan.replicates} replicates, and a resume cannot go down to {plan.replicates}"
     return None
+
+
+def _takes_every_run(there: Manifest, here: Manifest) -> bool:
+    """Whether the study `here` needs all the runs that the one `there` does. One of them has a precision."""
+    theirs, ours = (manifest.spec["run"]["replicates"] for manifest in (there, here))
+    if here.precision is None:
+        return False
+    if there.precision is None:
+        return theirs <= ours and here.shard.count == 1
+    is_stricter = here.precision.ci95 <= there.precision.ci95 and here.plan.replicates >= there.plan.replicates
+    # A cap below the usual first round cuts that short.
+    same_rounds = theirs == ours or theirs == there.plan.replicates < ours
+    return is_stricter and same_rounds and there.precision.column == here.precision.column
+
+
+def precision_difference(there: Manifest, here: Manifest) -> str | None:
+    return _first_difference(there.full_spec(), here.full_spec(), ("run.precision", "run.replicates"))
 
 
 def _study_hash(manifest: Manifest) -> str:
@@ -89,7 +109,7 @@ def seed_difference(there: Spec, here: Spec) -> str | None:
 
 def plan_difference(there: Spec, here: Spec) -> str:
     """For two specs whose plan hashes or search hashes differ, though their runs' settings agree."""
-    keys = (*_SEED_KEYS, *_PLAN_KEYS, "run.replicates")
+    keys = (*_SEED_KEYS, *_PLAN_KEYS, "run.replicates", "run.precision")
     return _first_difference(there, here, keys) or "the configs differ"
 
 

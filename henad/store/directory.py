@@ -6,7 +6,7 @@ from pathlib import Path
 
 from henad.errors import HenadError
 from henad.store.columns import search_columns
-from henad.store.files import LAST_TABLES, SUMMARY, result_file_in, sync_directory
+from henad.store.files import LAST_TABLES, PRECISION, SUMMARY, result_file_in, sync_directory
 from henad.store.lock import require_idle
 from henad.store.manifest import Manifest, ManifestStatus, Results, now, write_manifest
 from henad.store.recorded import recorded_files
@@ -25,7 +25,8 @@ def require_no_results(directory: Path, hint: str = "", *, holding_lock: bool = 
 def begin(directory: Path, manifest: Manifest) -> None:
     """Write a manifest that says `running`, and remove the tables that would be stale until the end."""
     write_manifest(directory, manifest)
-    for name in (SUMMARY, *search_columns(manifest).keys() & LAST_TABLES):  # else the name may be a user's
+    own = [*search_columns(manifest).keys() & LAST_TABLES, *[PRECISION] * bool(manifest.precision)]
+    for name in (SUMMARY, *own):  # another of those names may be a user's
         (directory / name).unlink(missing_ok=True)
 
 

@@ -15,6 +15,7 @@ EVALUATIONS, BATCHES, GENERATIONS = "evaluations.csv", "batches.csv", "generatio
 BEST, ARCHIVE = "best.csv", "archive.csv"
 PROPOSALS, FRONT, PARTICLES, POSTERIOR = "proposals.csv", "front.csv", "particles.csv", "posterior.csv"
 CHECKPOINTS = "checkpoints"
+PRECISION = "precision.csv"
 DESIGN, MODEL_FOLDER = "design.csv", "model"
 CONFIRMATION, LEADERS = "confirmation", "leaders.csv"
 CONFIRMED_LEADERS = f"{CONFIRMATION}/{LEADERS}"
@@ -23,7 +24,17 @@ LAST_TABLES = (BEST, ARCHIVE, FRONT, POSTERIOR)  # a search writes one of these 
 SEARCH_TABLES = (*GROWING_TABLES, *LAST_TABLES)
 # While this exists, `runs.csv.staged` and the other staged files are whole and count as the tables.
 STAGED_MARKER = "tables.staged"
-RESULT_NAMES = (RUNS, SERIES, SUMMARY, MANIFEST, *SEARCH_TABLES, f"{RUNS}.staged", f"{SERIES}.staged", STAGED_MARKER)
+RESULT_NAMES = (
+    RUNS,
+    SERIES,
+    SUMMARY,
+    MANIFEST,
+    PRECISION,
+    *SEARCH_TABLES,
+    f"{RUNS}.staged",
+    f"{SERIES}.staged",
+    STAGED_MARKER,
+)
 _RECORDED = re.compile(r"(logs|agents)\.[^.]+\.(parquet|journal|journal\.staged)")
 
 

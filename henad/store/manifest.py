@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from henad.errors import HenadError, about
@@ -17,7 +18,7 @@ from henad.model.table_schema import TableSchema
 from henad.plan.hashes import results_fingerprint, schema_hash
 from henad.plan.plan import Plan, Shard
 from henad.plan.spec import Spec, SpecSource
-from henad.plan.spec_tables import LIMIT, Block, Execution, Fit
+from henad.plan.spec_tables import LIMIT, Block, Execution, Fit, Precision
 from henad.plan.targets import scenario_column
 from henad.store.files import MANIFEST, replacing
 from henad.text import U64_MAX, hex_text
@@ -228,6 +229,7 @@ class Extensions(Struct, kw_only=True, omit_defaults=True):
         gpu_maths: The rule's functions whose last bit can differ from the CPU's, if its runs are keyed as a GPU's.
         level_columns: The last columns of `runs.csv`, with each run's stats at the observed ticks. A directory that
             was begun under version 1 never has any.
+        precision: With it, `plan` has the most replicates and runs, and `spec` the replicates of the first round.
         sobol: The Sobol block by its number, without its points. `spec` has those as a table.
     """
 
@@ -241,6 +243,7 @@ class Extensions(Struct, kw_only=True, omit_defaults=True):
     fits: list[Fit] = []
     start_date: datetime.date | None = None
     tick_length: str | None = None
+    precision: Precision | None = None
     level_columns: list[str] = []
     recording: Recording | None = None
     sobol: dict[int, Block] = {}
@@ -290,6 +293,14 @@ class Manifest(Struct, kw_only=True):
         return self.extensions.recording.tables if self.extensions and self.extensions.recording else ()
 
     @property
+    def precision(self) -> Precision | None:
+        return self.extensions.precision if self.extensions else None
+
+    def dealt_by(self, run_ids: np.ndarray) -> np.ndarray:
+        """The numbers that decide each run's shard. Under a precision a shard has whole configs."""
+        return run_ids // self.plan.replicates if self.precision else run_ids
+
+    @property
     def mixed(self) -> bool:
         """Whether runs of an edited model are pooled with the original's."""
         return bool(self.extensions and self.extensions.mixed_digests)
@@ -317,6 +328,7 @@ class Manifest(Struct, kw_only=True):
         spec.seeds.streams, spec.models = self.extensions.streams, list(self.extensions.models)
         spec.measure.fit = list(self.extensions.fits)
         spec.run.start_date, spec.run.tick_length = self.extensions.start_date, self.extensions.tick_length
+        spec.run.precision = self.extensions.precision
         if recording := self.extensions.recording:
             spec.measure.logs, spec.measure.agents = list(recording.logs), list(recording.agents)
             spec.measure.agents_every = recording.agents_every
@@ -360,6 +372,7 @@ def split_spec(spec: Spec) -> tuple[dict[str, Any], Extensions]:
             spec.block[number] = Block(design="table", table_text=block.table_text)
     extensions.start_date, extensions.tick_length = spec.run.start_date, spec.run.tick_length
     spec.run.start_date = spec.run.tick_length = None
+    extensions.precision, spec.run.precision = spec.run.precision, None
     spec.execution.device = None  # each session has its own
     tables = spec.to_dict()
     del tables["models"], tables["seeds"]["streams"]

@@ -14,12 +14,14 @@ from henad.progress import tracked
 from henad.store import inputs
 from henad.store.builds import BuildChange, changes_between, engine_build, settle_sessions
 from henad.store.catalog import Catalog, Holding
-from henad.store.differences import plan_difference, result_difference
+from henad.store.differences import plan_difference, precision_difference, result_difference
 from henad.store.directory import finish, marking_failure, require_no_results
 from henad.store.lock import locked, require_idle
 from henad.store.manifest import EXTENSIONS_VERSION, Check, Manifest, Results, Timestamps, read_manifest, write_manifest
 from henad.store.origins import are_alike, distinct_checks
+from henad.store.precision_table import shortfalls, write_precision
 from henad.store.resume import first_occurrences
+from henad.store.rounds import Rounds
 from henad.store.stored import Source, stored_runs
 from henad.store.summary import write_summary
 from henad.store.table_hashes import edited_tables
@@ -34,6 +36,7 @@ class Merged:
     missing: np.ndarray
     build_changes: list[BuildChange]
     checks: list[Check]
+    shortfalls: list[str]
 
 
 def merge(directories: Sequence[Path], out: Path, check: Callable[[Sequence[Holding]], list[Check]]) -> Merged:
@@ -41,7 +44,8 @@ def merge(directories: Sequence[Path], out: Path, check: Callable[[Sequence[Hold
     require_no_results(out, ". Merge into a new directory")
     shards = _checked_shards(directories)
     lowest_directory, lowest = shards[0]
-    catalog = Catalog(lowest.plan.runs, Shard())
+    rounds = Rounds(lowest.replan(), Shard()) if lowest.precision else None
+    catalog = rounds.new_catalog() if rounds else Catalog(lowest.plan.runs, Shard())
     seen = np.zeros(lowest.plan.runs, bool)
     for directory, manifest in tracked("reading the shards", shards, len(shards)):
         settle_sessions(manifest, _file_runs(catalog, seen, directory, manifest))
@@ -57,7 +61,7 @@ def merge(directories: Sequence[Path], out: Path, check: Callable[[Sequence[Hold
     )
     inputs.require_free(copies)
 
-    missing = catalog.missing()
+    missing = rounds.advance(catalog) if rounds else catalog.missing()
     with locked(out):
         require_no_results(out, holding_lock=True)
         write_manifest(out, merged)
@@ -65,9 +69,11 @@ def merge(directories: Sequence[Path], out: Path, check: Callable[[Sequence[Hold
             inputs.keep(copies)
             catalog.write(out, merged)
             del catalog  # the summary needs memory of its own
+            if rounds:
+                write_precision(out, rounds)
             results = write_summary(out, merged)
             finish(out, merged, "incomplete" if len(missing) else "complete", results)
-    return Merged(results, missing, changes_between(manifests), checks)
+    return Merged(results, missing, changes_between(manifests), checks, shortfalls(rounds) if rounds else [])
 
 
 def _checked_shards(directories: Sequence[Path]) -> list[tuple[Path, Manifest]]:
@@ -93,6 +99,8 @@ def _checked_shards(directories: Sequence[Path]) -> list[tuple[Path, Manifest]]:
 def _difference(there: Manifest, here: Manifest) -> str | None:
     if there.shard.count != here.shard.count:
         return f"it is one of {there.shard.count} shards, not of {here.shard.count}"
+    if (there.precision or here.precision) and (difference := precision_difference(there, here)):
+        return difference
     if (there.plan, there.model.schema_hash, there.columns) == (here.plan, here.model.schema_hash, here.columns):
         return None
     spec = here.full_spec()
@@ -111,7 +119,8 @@ def _file_runs(catalog: Catalog, seen: np.ndarray, directory: Path, manifest: Ma
             f"the run id does not fit {replicates} replicates. Resume this shard, which renumbers its runs",
         )
         in_plan = (run_ids >= 0) & (run_ids < len(seen))
-        chunk.require(in_plan & manifest.shard.holds(run_ids), f"this run is not in shard {manifest.shard}")
+        is_dealt = manifest.shard.holds(manifest.dealt_by(run_ids))
+        chunk.require(in_plan & is_dealt, f"this run is not in shard {manifest.shard}")
         chunk.require(first_occurrences(run_ids) & ~seen[run_ids], "this run appears twice")
         seen[run_ids] = True
         whole = np.flatnonzero(stored.whole)

@@ -32,6 +32,7 @@ class Offer:
         reason: Why it gives no runs, or none past some point.
         manifest: The directory's, if its runs can be this study's.
         is_remeasured: Whether their reducers and fits come from their series.
+        is_part: Whether a job computed them for this very study, so that they count however they ended.
     """
 
     directory: Path
@@ -39,6 +40,7 @@ class Offer:
     reason: str | None = None
     manifest: Manifest | None = None
     is_remeasured: bool = False
+    is_part: bool = False
 
 
 def sound_runs(
@@ -64,7 +66,7 @@ def sound_runs(
     try:
         for stored in pieces:
             wanted = stored.status != Status.TIMED_OUT if keep_faults else stored.status < FIRST_FAILED_STATUS
-            rows = np.flatnonzero(stored.whole & wanted)
+            rows = np.flatnonzero(stored.whole & (wanted | offer.is_part))
             sound += len(rows)
             yield stored, rows
     except DamagedTable as damage:
@@ -91,7 +93,13 @@ def _why_none(manifest: Manifest, plan: Plan) -> str | None:
 
 
 def reuse_runs(
-    catalog: Catalog, plan: Plan, directories: Sequence[Path], objections: Objections, *, keep_faults: bool = False
+    catalog: Catalog,
+    plan: Plan,
+    directories: Sequence[Path],
+    objections: Objections,
+    *,
+    keep_faults: bool = False,
+    are_parts: bool = False,
 ) -> list[Offer]:
     """Fill what the catalog lacks from the first directory that has it, and against which there is no objection.
 
@@ -121,8 +129,9 @@ def reuse_runs(
     def lacking() -> np.ndarray:
         return catalog.shard.run_ids(catalog.missing())
 
-    offers = [Offer(directory) for directory in directories]
-    standing = {catalog.add_source(source_for(offer.directory, plan, lacking)): offer for offer in offers}
+    offers = [Offer(directory, is_part=are_parts) for directory in directories]
+    sources = (Source(each) if are_parts else source_for(each, plan, lacking) for each in directories)
+    standing = dict(zip(map(catalog.add_source, sources), offers, strict=True))
     while True:
         for origin, offer in tracked("looking for runs to reuse", standing.items(), len(standing)):
             take(offer, origin)

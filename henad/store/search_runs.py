@@ -71,7 +71,7 @@ def _offered(offer: Offer, source: Source, origin: int, plan: Plan, told: Sequen
             offer.reason = "its runs lack their values at the observed ticks, which a mean curve needs"
             return
         entries = _entries(stored, origin, told)[rows]
-        for search in (plan.search, *plan.search.parts) if plan.search else ():
+        for search in (plan.search, *plan.search.parts) if plan.search and not offer.is_part else ():
             if plan.search and search.fit:
                 is_given = np.isfinite(plan.search.values_of(search, entries["values"]))
                 entries = entries[~is_given[:, 0] | is_given[:, 1 : 1 + len(search.fit.level_columns)].any(axis=1)]
@@ -81,9 +81,9 @@ def _offered(offer: Offer, source: Source, origin: int, plan: Plan, told: Sequen
 class Reusable:
     """The runs of other directories that are whole and did not fail, and against which there is no objection."""
 
-    def __init__(self, directories: Sequence[Path], plan: Plan, told: Sequence[str], objections: Objections) -> None:
-        self.offers = [Offer(directory) for directory in directories]
-        self.sources = [source_for(directory, plan) for directory in directories]
+    def __init__(self, offers: list[Offer], plan: Plan, told: Sequence[str], objections: Objections) -> None:
+        self.offers = offers
+        self.sources = [Source(each.directory) if each.is_part else source_for(each.directory, plan) for each in offers]
         pieces = [np.zeros(0, _dtype(told))]
         for origin, (offer, source) in enumerate(zip(self.offers, self.sources, strict=True), 1):
             pieces += _offered(offer, source, origin, plan, told)
@@ -112,9 +112,9 @@ class Reusable:
             found[known] = self._entries[places[known]]
         return found
 
-    def count_use(self, entries: np.ndarray) -> int:
-        """Credit the offers with those of `entries` that were found. Returns how many."""
-        counts = np.bincount(entries["origin"], minlength=len(self.offers) + 1)[1:].tolist()
+    def count_use(self, entries: np.ndarray, times: int = 1) -> int:
+        """Credit the offers with those of `entries` that were found. Returns how many are reused, and not of a part."""
+        counts = (times * np.bincount(entries["origin"], minlength=len(self.offers) + 1)[1:]).tolist()
         for offer, count in zip(self.offers, counts, strict=True):
             offer.runs += count
-        return sum(counts)
+        return sum(count for offer, count in zip(self.offers, counts, strict=True) if not offer.is_part)

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from henad.progress import task
-from henad.store.files import RUNS, SEARCH_TABLES, SERIES, SUMMARY, parquet_name, table_path
+from henad.store.files import PRECISION, RUNS, SEARCH_TABLES, SERIES, SUMMARY, parquet_name, table_path
 from henad.store.manifest import Manifest, TableHash
 
 _MARKS = 16
 _BYTES_AT_ONCE = 1 << 20
-TABLES = (RUNS, SERIES, SUMMARY, *SEARCH_TABLES)
+TABLES = (RUNS, SERIES, SUMMARY, PRECISION, *SEARCH_TABLES)
 
 
 def hash_tables(directory: Path, manifest: Manifest) -> dict[str, TableHash]:

@@ -16,16 +16,18 @@ from henad.explore.method_tables import tables_of
 from henad.explore.recompute import Mismatch, StoredSeries
 from henad.plan.folds import Fold, Kind
 from henad.plan.hashes import search_hash
-from henad.plan.plan import Plan
+from henad.plan.plan import Plan, Shard
 from henad.plan.runs import Status
 from henad.search.abc_smc import WEIGHT
 from henad.store.catalog import Catalog, results_of
 from henad.store.columns import series_columns
-from henad.store.files import DESIGN, MANIFEST, PARTICLES, POSTERIOR, RUNS, SERIES, SUMMARY, parquet_name
+from henad.store.files import DESIGN, MANIFEST, PARTICLES, POSTERIOR, PRECISION, RUNS, SERIES, SUMMARY, parquet_name
 from henad.store.manifest import Manifest
+from henad.store.precision_table import precision_pieces
 from henad.store.proposals import recorded_method
 from henad.store.reader import header_of
 from henad.store.resume import take_stock
+from henad.store.rounds import Rounds
 from henad.store.search_runs import own_runs
 from henad.store.stored import Source, StoredRuns, in_pieces, stored_runs
 from henad.store.summary import summary_pieces
@@ -42,12 +44,15 @@ def check_consistency(directory: Path, manifest: Manifest, plan: Plan) -> int:
     planned = manifest.shard.size(plan.run_count)
     if manifest.search and manifest.search.posterior:  # it ends at its tolerance
         planned = manifest.search.evaluations
+    if manifest.precision:
+        planned = _check_rounds(directory, manifest, plan)
     if manifest.status == "complete" and results.rows != planned:
         raise Mismatch(f"{RUNS} has {results.rows} runs, but the plan has {planned}")
     if plan.search:
         _check_search(directory, manifest, plan)
     else:
-        stock = take_stock(Catalog(plan.run_count, manifest.shard), directory, manifest, plan)
+        catalog = Catalog(plan.run_count, Shard() if manifest.precision else manifest.shard)
+        stock = take_stock(catalog, directory, manifest, plan)
         if manifest.status == "complete" and not stock.in_order:
             raise Mismatch(f"the run ids in {RUNS} are not those of the plan, in order")
     if manifest.status == "complete" or (directory / SUMMARY).exists():
@@ -144,6 +149,19 @@ def _check_reducers(stored: StoredRuns, rows: np.ndarray, series: StoredSeries, 
     for problem, agrees in agreement.items():
         if not agrees.all():
             raise Mismatch(f"{SERIES}, run {stored.chunk.numbers('run_id')[rows[agrees.argmin()]]}: {problem}")
+
+
+def _check_rounds(directory: Path, manifest: Manifest, plan: Plan) -> int:
+    """Judges each round again. Returns how many runs the rounds need."""
+    rounds = Rounds(plan, manifest.shard)
+    catalog = rounds.new_catalog()
+    take_stock(catalog, directory, manifest, plan, keep_timed_out=True)
+    wanted = rounds.advance(catalog)
+    if manifest.status == "complete":
+        if len(wanted):
+            raise Mismatch(f"{RUNS} lacks run {wanted[0]}, which the precision needs")
+        _compare_table(directory / PRECISION, precision_pieces(rounds), plan)
+    return int(rounds.replicates.sum())
 
 
 def _check_search(directory: Path, manifest: Manifest, plan: Plan) -> None:

@@ -82,5 +82,5 @@ def test_command_line(studies, study):
 
 @pytest.mark.matrix
 def test_workflow(studies, study):
-    studies.project.run(spec=f"{study}.toml", allow_software_gpu="true")
+    studies.project.run(spec=f"{study}.toml", shards=1 if study == "calibration" else 2, allow_software_gpu="true")
     studies.assert_as_by_library(study, studies.folder / "results" / study)

@@ -58,3 +58,24 @@ def test_under_independent_seeds_it_covers_the_mean_however_uneven_the_noise(noi
     noise = np.random.default_rng(2).normal(size=(1000, 5, 3)) * [[1], [1], [1], [1], [noisiest]]
     found = pooled(noise + np.arange(-2, 3)[:, None] * 5, False)
     assert 0.93 < (found["mean"].abs() < found["half"]).mean() < 0.985
+
+
+@pytest.mark.parametrize("common_seeds", [True, False])
+def test_under_a_precision_each_config_counts_equally_and_the_interval_covers(common_seeds):
+    generator, studies = np.random.default_rng(0), []
+    for _ in range(300):
+        luck, configs = generator.normal(size=170) * common_seeds, []
+        for runs, level, sd in ((50, 0, 1), (170, 100, 3)):
+            values = level + luck[:runs] + generator.normal(0, sd, runs)
+            residuals = np.pad(values - values.mean(), (0, 170 - runs)).tolist()
+            batches = {"counts": [1] * runs + [0] * (170 - runs), "residuals": residuals}
+            moments = {"n": runs, "mean": values.mean(), "sd": values.std(ddof=1)}
+            configs.append(moments | {"at": {"runs": runs, "failed": 0}, "batches": batches})
+        studies.append(configs)
+    ENGINE.eval(f"study.common_seeds = {int(common_seeds)}; study.has_precision = true")
+    try:
+        found = pd.DataFrame(json.loads(ENGINE.eval(f"{json.dumps(studies)}.map(pool)").json()))
+    finally:
+        ENGINE.eval("study.has_precision = false")
+    assert 0.92 <= ((found["mean"] - 50).abs() <= found["half"]).mean() <= 0.98
+    assert found["sd"].mean() == pytest.approx(50, rel=0.02)

@@ -188,13 +188,13 @@ def test_after_an_edit_the_frozen_study_finishes_and_is_not_shown(project):
 
 def test_a_search_is_confirmed_and_a_higher_budget_reuses_it(project):
     project.spec.write_text(search(evaluations=8))
-    assert project.run().jobs == ["claim", "confirm", "freeze", "render", "search", "show", "summarize"]
+    assert project.run(shards=None).jobs == ["claim", "confirm", "freeze", "render", "search", "show", "summarize"]
     best = rows(project.results / "best.csv")[0]["candidate_id"]
     assert rows(project.results / "confirmation" / "leaders.csv")[0]["candidate_id"] == best
     assert "We confirmed" in (project.results / "report.html").read_text()
 
     project.spec.write_text(search(evaluations=12))
-    project.run()
+    project.run(shards=None)
     assert project.computed() == 4 * 2
     names = ("runs.csv", "evaluations.csv", "best.csv")
     assert tables(project.results, names) == tables(project.fresh(), names)

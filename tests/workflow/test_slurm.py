@@ -5,6 +5,7 @@ import shlex
 import sys
 
 import pytest
+import tomli_w
 import yaml
 
 from tests.support import manifest
@@ -69,6 +70,22 @@ def test_cpu_and_gpu_studies_get_their_partitions_cpus_and_gpus(cluster, project
     assert {(job["TimeLimit"], job["MinMemoryNode"]) for job in shards} == {("00:25:00", "700M")}
     for name in specs:
         assert tables(project.folder / "results" / name) == tables(project.fresh(project.folder / f"{name}.toml"))
+
+
+def test_a_search_is_spread_over_gpu_jobs_and_planned_by_the_controller(cluster, project):
+    project.add_rule("sparks")
+    axis = {"column": "Lit:final", "min": 0, "max": 100, "cells": 4}
+    space = [{"param": "rate", "range": {"min": 0.1, "max": 0.9}}]
+    settings = {"algorithm": "pse", "max_evaluations": 4, "batch_size": 2, "space": space}
+    settings["pse"] = {"x_axis": axis, "y_axis": axis, "initial_samples": 2}
+    project.spec.write_text(project.spec.read_text() + tomli_w.dumps({"search": settings}))
+    submit(project, device="gpu", allow_software_gpu="true").end()
+
+    got = [(job["Comment"].partition("_wildcards")[0], job["Partition"]) for job in jobs_of(cluster, project)]
+    assert sorted(got) == [*[("rule_gpu_round_shard", "gpu")] * 4, ("rule_render", "cpu"), ("rule_summarize", "cpu")]
+    assert manifest(project.results)["execution"]["backend"] == "gpu"
+    names = ("runs.csv", "series.csv", "evaluations.csv", "archive.csv")
+    assert tables(project.results, names) == tables(project.fresh(), names)
 
 
 def test_a_users_rule_with_device_gpu_goes_to_the_gpu_partition(cluster, project):

@@ -1,5 +1,6 @@
 import atexit
 import contextlib
+import itertools
 import logging
 import os
 import re
@@ -19,6 +20,7 @@ from henad.study.workflow import layout, mistakes
 from henad.study.workflow.conda import TEMPLATE, CondaEnvironment
 from henad.study.workflow.environment import job_environment
 from henad.study.workflow.progress import Progress
+from henad.study.workflow.round_files import Round
 from henad.study.workflow.studies import Studies, grown
 
 # As a module, the workflow may have a prefix. Snakemake adds it to a path only once.
@@ -153,10 +155,29 @@ def shard_markers(wildcards):
     return [f"work/{wildcards.study}/{wildcards.id}/done/{shard}" for shard in shards]
 
 
+def shards_of_round_before(wildcards):
+    before = Round(folder_of(wildcards), int(wildcards.round)).previous
+    plan = before and before.plan()
+    done = f"work/{wildcards.study}/{wildcards.id}/done"
+    shards = range(plan.shards if plan else 0)
+    return [f"{done}/frozen", *(f"{done}/{before.marker(i).name}" for i in shards)]
+
+
+def after_last_round(wildcards):
+    """Snakemake calls this again after each round, until it no longer asks for a checkpoint."""
+    folder = folder_of(wildcards)
+    latest = max((each.number for each in Round.all_of(folder)), default=0)
+    for number in () if folder.is_computed else itertools.count(latest):
+        checkpoints.planned_round.get(**wildcards, round=number)
+        if not Round(folder, number).plan().shards:
+            break
+    return f"work/{wildcards.study}/{wildcards.id}/done/frozen"
+
+
 def tables_marker(wildcards):
     version = folder_of(wildcards).version
-    last_step = "searched" if version.is_search else "merged"
-    if version.jobs == layout.SEARCH:
+    last_step = "searched" if version.has_rounds else "merged"
+    if version.jobs == layout.SEARCH and version.spread == 1:
         last_step = "confirmed"
     return f"work/{wildcards.study}/{wildcards.id}/{last_step}"
 
@@ -193,6 +214,12 @@ def current_path(wildcards, output):
 
 def results_path(wildcards, output):
     return str(folder_of(wildcards).study.results)
+
+
+def part_path(wildcards, output):
+    plan = Round(folder_of(wildcards), int(wildcards.round)).plan()
+    confirms = bool(plan and plan.confirms)
+    return str(Round.part(folder_of(wildcards), wildcards.shard, confirms=confirms))
 
 
 def live_spec(wildcards, output):

@@ -11,7 +11,7 @@ rule search:
     benchmark:
         "logs/{study}/{id}/search.tsv"
     wildcard_constraints:
-        id=layout.id_pattern(layout.SEARCHED, gpu=False),
+        id=layout.id_pattern(layout.IN_ROUNDS, spread=False, gpu=False),
     conda:
         HENAD_ENV
     threads: engine_threads
@@ -29,7 +29,7 @@ rule search:
 
 use rule search as gpu_search with:
     wildcard_constraints:
-        id=layout.id_pattern(layout.SEARCHED, gpu=True),
+        id=layout.id_pattern(layout.IN_ROUNDS, spread=False, gpu=True),
     resources:
         **GPU_JOB,
 
@@ -44,7 +44,7 @@ rule confirm:
     benchmark:
         "logs/{study}/{id}/confirm.tsv"
     wildcard_constraints:
-        id=layout.id_pattern(layout.SEARCH, gpu=False),
+        id=layout.id_pattern(layout.SEARCH, spread=False, gpu=False),
     conda:
         HENAD_ENV
     threads: engine_threads
@@ -64,6 +64,6 @@ rule confirm:
 
 use rule confirm as gpu_confirm with:
     wildcard_constraints:
-        id=layout.id_pattern(layout.SEARCH, gpu=True),
+        id=layout.id_pattern(layout.SEARCH, spread=False, gpu=True),
     resources:
         **GPU_JOB,

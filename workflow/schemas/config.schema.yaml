@@ -27,7 +27,7 @@ properties:
     enum: [cpu, gpu, null]
   shards: &shards
     <<: *count
-    description: The number of jobs that share a sweep's runs.
+    description: The number of jobs that share a sweep's runs, or each batch of a search.
   threads: &threads
     <<: *count
     description: The number of CPUs for each job that steps the model.

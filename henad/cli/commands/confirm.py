@@ -14,11 +14,15 @@ if TYPE_CHECKING:
     from henad.engine.executor import Resources
     from henad.study.stored_model import ModelChoice
 
+REPLICATES = 64
+
 
 @click.command()
 @runs_stored_model
 @click.option("--leaders", metavar="N", type=click.IntRange(1), help="Candidates to run again. [5, or 20 of a front]")
-@click.option("--reps", metavar="N", type=click.IntRange(1), default=64, help="Replicates of each. [64]")
+@click.option(
+    "--reps", metavar="N", type=click.IntRange(1), default=REPLICATES, help=f"Replicates of each. [{REPLICATES}]"
+)
 @click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help="[DIRECTORY/confirmation]")
 def command(
     directory: Path, choice: ModelChoice, resources: Resources, leaders: int | None, reps: int, out: Path | None

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from henad.cli.output import size
-from henad.study.workflow.sizing import JOB_MINUTES, THREADS
+from henad.study.workflow.sizing import JOB_MINUTES, THREADS, Size
 from henad.text import counted, duration
 
 if TYPE_CHECKING:
@@ -63,30 +63,32 @@ def command(
     click.echo("\n".join([*lines, *_entry_lines(pilots[chosen], spec, threads, minutes)]))
 
 
-def _jobs(pilot: Pilot, spec: Spec, threads: int | None, minutes: float) -> tuple[int, int, int]:
-    """Their number, and the threads and lanes of each."""
+def _jobs(pilot: Pilot, spec: Spec, threads: int | None, minutes: float) -> tuple[int, int, int, Size]:
+    """Their number, the threads and lanes of each, and what they share: the study, or one of its rounds."""
     threads = threads or pilot.size.threads
-    return 1 if spec.search else pilot.size.shards(threads, minutes), threads, pilot.lanes(spec, threads)
+    shards = pilot.size.of_round().shards(threads, minutes)
+    return shards, threads, pilot.lanes(spec, threads), pilot.size.of_round() if shards > 1 else pilot.size
 
 
 def _pilot_lines(pilot: Pilot, spec: Spec, threads: int | None, minutes: float) -> list[str]:
-    study, (shards, _, lanes) = pilot.size, _jobs(pilot, spec, threads, minutes)
+    study, (shards, _, lanes, shared) = pilot.size, _jobs(pilot, spec, threads, minutes)
     device = "the GPU" if study.gpu else "one CPU"
     oddities = ((pilot.cut_short, "cut short and extrapolated"), (pilot.failed, "failed"))
     notes = "".join(f", {count} {what}" for count, what in oddities if count)
     each = f"{study.run_seconds * 1000:.3g} ms" if study.run_seconds < 1 else duration(study.run_seconds)
+    at_most, each_round = "at most " * bool(spec.run.precision), " in a round" * (shared != study)
     return [
         f"# pilot: {counted(pilot.runs, 'run')}{notes}, {each} each on {device}",
-        f"# study: {counted(study.runs, 'run')}, {duration(study.runs * study.run_seconds)} on {device}",
-        f"# jobs:  {shards} of about {duration(study.job_seconds(shards, lanes))}",
+        f"# study: {at_most}{counted(study.runs, 'run')}, {duration(study.runs * study.run_seconds)} on {device}",
+        f"# jobs:  {shards} of about {duration(shared.job_seconds(shards, lanes))}{each_round}",
         f"# disk:  {size(pilot.table_bytes)} of tables, {size(3 * pilot.table_bytes)} with the workflow's copies",
     ]
 
 
 def _entry_lines(pilot: Pilot, spec: Spec, threads: int | None, minutes: float) -> list[str]:
-    study, (shards, threads, lanes) = pilot.size, _jobs(pilot, spec, threads, minutes)
+    shards, threads, lanes, study = _jobs(pilot, spec, threads, minutes)
     return [
-        *([] if spec.search else [f"  shards: {shards}"]),
+        *([] if spec.search and shards == 1 else [f"  shards: {shards}"]),
         f"  threads: {threads}",
         f"  mem_mb: {study.mem_mb(threads)}",
         f"  runtime: {study.runtime(shards, lanes)}",

@@ -1,17 +1,28 @@
 """`henad workflow`."""
 
+import dataclasses
+import functools
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from henad.cli.commands.confirm import REPLICATES
 from henad.cli.exit import OK, SOME_RUNS_NOT_OK
 from henad.cli.output import say
 from henad.study.workflow import publishing, steps
 from henad.study.workflow.layout import Folder
+from henad.study.workflow.round_files import Round
+from henad.text import counted
 from henad.version import __version__
+
+if TYPE_CHECKING:
+    from henad.explore.request import Request
 
 _folder = click.argument("folder", type=click.Path(path_type=Path), callback=lambda _, __, path: Folder.at(path))
 _spec = click.option("--spec", required=True, type=click.Path(path_type=Path), help="The spec that the user edits.")
+_round = click.argument("number", type=click.IntRange(0))
 _flags = click.argument("flags", nargs=-1, type=click.UNPROCESSED)
 
 
@@ -73,9 +84,47 @@ def merge(folder: Folder) -> None:
 @_folder
 @_flags
 def search(folder: Folder, flags: tuple[str, ...]) -> int:
-    """Run or resume a search, reusing the runs of the study's other versions. FLAGS go to henad-cli."""
+    """Run or resume all rounds in one job, reusing the runs of the study's other versions. FLAGS go to henad-cli."""
     reuse = [f"--reuse={directory}" for directory in steps.earlier_results(folder)]
     return _resume(folder, folder.tables, *reuse, *flags)
+
+
+@command.command()
+@_folder
+@_round
+@_flags
+def advance(folder: Folder, number: int, flags: tuple[str, ...]) -> int:
+    """Take in the shards' runs, and plan round NUMBER. FLAGS go to henad-cli."""
+    from henad.explore.events import Ended, Event
+    from henad.study.workflow import rounds
+
+    def run(request: "Request") -> None:
+        def listener(event: Event) -> None:
+            if not (isinstance(event, Ended) and event.end == "aborted"):  # it only waits
+                request.listener(event)
+
+        wanted = rounds.advance(Round(folder, number), dataclasses.replace(request, listener=listener), REPLICATES)
+        say(f"round {number} has {counted(len(wanted), 'run')}" if wanted else "the rounds have ended")
+
+    return _with_request(folder, flags, run)
+
+
+@command.command("round-shard")
+@_folder
+@_round
+@click.argument("index", type=click.IntRange(0))
+@_flags
+def round_shard(folder: Folder, number: int, index: int, flags: tuple[str, ...]) -> int:
+    """Compute or resume one shard's share of round NUMBER. FLAGS go to henad-cli."""
+    from henad.cli.study import run_until_signal
+    from henad.explore.delegation import compute_part
+    from henad.study.workflow import rounds
+
+    def run(request: "Request") -> None:
+        if share := rounds.share_of(Round(folder, number), index, request, REPLICATES):
+            run_until_signal(share[0], functools.partial(compute_part, wanted=share[1]))
+
+    return _with_request(folder, flags, run)
 
 
 @command.command()
@@ -88,8 +137,7 @@ def confirm(folder: Folder, flags: tuple[str, ...]) -> int:
     from henad.store.files import CONFIRMATION
     from henad.store.manifest import read_manifest
 
-    standing = read_manifest(folder.tables).search
-    if standing is None or (standing.best_objective is None and not standing.front_size):
+    if not steps.has_leaders(read_manifest(folder.tables)):
         say("no candidate has a score, so there is nothing to confirm")
         return OK
     steps.wait_until_idle(folder.tables / CONFIRMATION)
@@ -120,6 +168,22 @@ def _resume(folder: Folder, out: Path, *flags: str) -> int:
     steps.wait_until_idle(out)
     arguments = [f"--spec={folder.spec}", f"--out={out}", "--resume", *flags]
     return _finish(command_for(Host(None, "henad-cli", __version__, "", arguments), run_mode), arguments)
+
+
+def _with_request(folder: Folder, flags: tuple[str, ...], run: "Callable[[Request], None]") -> int:
+    """Call `run` with what henad-cli makes of the frozen spec and `flags`."""
+    from henad.cli.flag_spec import spec_of
+    from henad.cli.flags import Flags, Host, command_for
+    from henad.cli.study import request_of
+    from henad.explore.models import available_models
+
+    def mode(given: Flags, host: Host) -> int:
+        spec, source = spec_of(given)
+        run(request_of(given, host, spec, source, available_models(spec.models).named(spec.model)))
+        return OK
+
+    arguments = [f"--spec={folder.spec}", f"--out={folder.tables}", "--resume", *flags]
+    return _finish(command_for(Host(None, "henad-cli", __version__, "", arguments), mode), arguments)
 
 
 def _finish(other: click.Command, arguments: list[str]) -> int:

@@ -1,26 +1,32 @@
 // The statistics of several configs' runs taken together, from each config's `n`, `mean` and `sd`.
 
+/** Of each run. Under a precision the noisy configs have more runs, which must not pull a pool towards them. */
+const weightOf = (config) => (study.has_precision ? 1 / config.at.runs : 1);
+const weighted = (configs, amountOf) => total(configs, (config) => weightOf(config) * amountOf(config));
+
 /** `sd` is that of all the runs, and `half` is half the 95% interval for their `mean`. */
 function pool(configs) {
   const valued = configs.filter((config) => config.n > 0);
   const n = total(valued, (config) => config.n);
-  const sound = total(configs, ({ at }) => at.runs - at.failed);
   const failed = total(configs, ({ at }) => at.failed);
   const cut = isNumber(configs[0]?.cut) ? total(configs, (config) => config.cut) : null;
+  const weight = weighted(valued, (config) => config.n);
+  const allRuns = weighted(configs, ({ at }) => at.runs);
+  const soundRuns = weighted(configs, ({ at }) => at.runs - at.failed);
   // A colour scale would stretch the last bits of equal means over its whole range.
-  const mean = n ? +(total(valued, (config) => config.n * config.mean) / n).toPrecision(13) : null;
-  const within = total(valued, (config) => (config.n - 1) * (config.sd ?? 0) ** 2);
-  const between = valued.length > 1 ? total(valued, (config) => config.n * (config.mean - mean) ** 2) : 0;
+  const mean = n ? +(weighted(valued, (config) => config.n * config.mean) / weight).toPrecision(13) : null;
+  const within = weighted(valued, (config) => (config.n - 1) * (config.sd ?? 0) ** 2);
+  const between = valued.length > 1 ? weighted(valued, (config) => config.n * (config.mean - mean) ** 2) : 0;
   return {
     mean,
-    sd: n > 1 ? Math.sqrt((within + between) / (n - 1)) : null,
-    half: halfWidth(valued, n, mean, within),
+    sd: n > 1 ? Math.sqrt(((within + between) * (n / weight)) / (n - 1)) : null,
+    half: halfWidth(valued, n, mean, within * (n / weight)),
     counts: {
       n,
-      share: sound ? n / sound : null,
+      share: soundRuns ? weight / soundRuns : null,
       failed,
-      failed_share: failed / (failed + sound),
-      ...(cut === null ? {} : { cut, cut_share: sound ? cut / sound : null }),
+      failed_share: weighted(configs, ({ at }) => at.failed) / allRuns,
+      ...(cut === null ? {} : { cut, cut_share: soundRuns ? weighted(configs, (config) => config.cut) / soundRuns : null }),
     },
   };
 }
@@ -30,16 +36,23 @@ function pool(configs) {
  * config's `batches` have its `counts` of values and the sum of their `residuals` about its mean, for each replicate
  * or, in a large study, each batch of whole replicates.
  */
-function halfWidthBySeed(configs, n, mean) {
+function halfWidthBySeed(configs, mean) {
   if (!configs.every((config) => config.batches)) return null;
   const filled = [...configs[0].batches.counts.keys()].filter((batch) =>
     configs.some(({ batches }) => batches.counts[batch]),
   );
   if (filled.length < 2) return null;
+  // That a config has no runs in the later batches is by design, and no noise.
+  const plannedIn = ({ at, batches, n }, batch) =>
+    study.has_precision ? (Math.ceil((at.runs - batch) / batches.counts.length) * n) / at.runs : 0;
   const residualOf = (batch) =>
-    total(configs, (config) => config.batches.residuals[batch] + config.batches.counts[batch] * (config.mean - mean));
+    weighted(configs, (config) => {
+      const { residuals, counts } = config.batches;
+      return residuals[batch] + (counts[batch] - plannedIn(config, batch)) * (config.mean - mean);
+    });
+  const weight = weighted(configs, (config) => config.n);
   const squares = total(filled, (batch) => residualOf(batch) ** 2);
-  return (student(filled.length - 1) * Math.sqrt((squares * filled.length) / (filled.length - 1))) / n;
+  return (student(filled.length - 1) * Math.sqrt((squares * filled.length) / (filled.length - 1))) / weight;
 }
 
 /**
@@ -49,7 +62,8 @@ function halfWidthBySeed(configs, n, mean) {
 function independentHalfWidth(configs, n, mean, usualSd) {
   const varianceOf = (config) =>
     (config.sd ?? usualSd) ** 2 + (1 - config.n / config.at.runs) * (config.mean - mean) ** 2;
-  const parts = configs.map((config) => (config.n * varianceOf(config)) / n ** 2);
+  const weight = weighted(configs, (config) => config.n);
+  const parts = configs.map((config) => (config.n * varianceOf(config) * weightOf(config) ** 2) / weight ** 2);
   // Welch and Satterthwaite: one noisy config among quiet ones has only its own degrees of freedom.
   const variance = total(parts, (part) => part);
   const shares = configs.map((config, place) => (parts[place] / variance) ** 2 / Math.max(1, config.n - 1));
@@ -58,7 +72,7 @@ function independentHalfWidth(configs, n, mean, usualSd) {
 }
 
 function halfWidth(configs, n, mean, within) {
-  if (study.common_seeds && configs.length > 1) return halfWidthBySeed(configs, n, mean);
+  if (study.common_seeds && configs.length > 1) return halfWidthBySeed(configs, mean);
   const degrees = n - configs.length;
   return degrees ? independentHalfWidth(configs, n, mean, Math.sqrt(within / degrees)) : null;
 }

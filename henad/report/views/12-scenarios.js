@@ -13,14 +13,15 @@ function chooseScenarios({ choose, output: chooseOutput }) {
   const found = rowsOf(comparisons.outputs[output]).filter(isChosen);
   const text = settings.find(([id]) => id === setting)[1];
   const suffix = settings.length > 1 ? `${output} ${text}` : output;
-  const counts = found.map((row) => row.n);
+  const runsOf = (row) => comparisons.replicates?.[row.config_id] ?? study.replicates;
   const words = [
     text && `The setting is ${text}.`,
-    Math.min(...counts) < study.replicates &&
+    study.has_precision && "Scenarios are compared on the replicates that they share.",
+    found.some((row) => row.n < runsOf(row)) &&
       `Runs that failed or ${isFirst(output) ? "never reached the threshold" : "have no value"} are left out.`,
     cutWords(
       total(found, (row) => row.cut ?? 0),
-      found.length * study.replicates,
+      total(found, runsOf),
     ),
   ];
   return { output, suffix, words, found: found.map((row) => ({ ...row, group: names[row.config_id % names.length] })) };
@@ -39,7 +40,8 @@ function intervalFigure(name, found, [mean, low, high], quantity, countOf, atZer
     q975: row[high],
     n: countOf(row),
   }));
-  const labelOf = (row) => (row.n < study.replicates ? `${row.scenario} (n = ${short(row.n)})` : row.scenario);
+  const labelOf = (row) =>
+    study.has_precision || row.n < study.replicates ? `${row.scenario} (n = ${short(row.n)})` : row.scenario;
   const drawn = rows.map((row) => ({ ...row, label: labelOf(row) }));
   const { names } = comparisons;
   const color = { field: "scenario", type: "nominal", scale: { domain: names }, legend: null };

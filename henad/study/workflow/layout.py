@@ -15,14 +15,23 @@ DECLARED = (RUNS, SERIES, SUMMARY, MANIFEST, REPORT)
 MARKER_PREFIX, KEPT_PREFIX = ".henad-", "kept-"
 
 SEARCH, UNCONFIRMED = "search", ("pse", "abc")  # the algorithms that have no leaders to confirm
+PRECISION = "precision"
 SHARDED, SEARCHED = "[0-9]+", f"(?:{'|'.join([SEARCH, *UNCONFIRMED])})"
+IN_ROUNDS = f"(?:{SEARCHED}|{PRECISION})"
 
 
-def id_pattern(jobs: str = f"(?:{SHARDED}|{SEARCHED})", *, gpu: bool | None = None, repeat: bool | None = None) -> str:
+def id_pattern(
+    jobs: str = f"(?:{SHARDED}|{IN_ROUNDS})",
+    *,
+    spread: bool | None = None,
+    gpu: bool | None = None,
+    repeat: bool | None = None,
+) -> str:
     """Matches the ids of one kind of study, which is how a version gets its rules."""
+    shards = {None: "(?:-x[0-9]+)?", True: "-x[0-9]+", False: ""}[spread]
     backend = {None: "(?:-gpu)?", True: "-gpu", False: ""}[gpu]
     count = {None: "(?:-r[0-9]+)?", True: "-r[0-9]+", False: ""}[repeat]
-    return f"[0-9a-f]+-{jobs}{backend}{count}"
+    return f"[0-9a-f]+-{jobs}{shards}{backend}{count}"
 
 
 @dataclass(frozen=True)
@@ -31,36 +40,45 @@ class Version:
 
     Attributes:
         key: A hash of all that decides the results.
-        jobs: The number of shards, or the kind of search.
+        jobs: The number of shards, or the kind of study that goes in rounds.
         repeat: Counts the times that this key was started afresh, to retry failed runs or to check older ones.
+        spread: The number of shards that share each round.
     """
 
     key: str
     jobs: str
     gpu: bool = False
     repeat: int = 0
+    spread: int = 1
 
     @staticmethod
     def parse(id: str) -> "Version | None":
         if not re.fullmatch(id_pattern(), id):
             return None
         key, jobs, *marks = id.split("-")
-        return Version(key, jobs, "gpu" in marks, sum(int(mark[1:]) for mark in marks if mark != "gpu"))
+        numbers = {mark[0]: int(mark[1:]) for mark in marks if mark != "gpu"}
+        return Version(key, jobs, "gpu" in marks, numbers.get("r", 0), numbers.get("x", 1))
 
     @property
     def device(self) -> Literal["cpu", "gpu"]:
         return "gpu" if self.gpu else "cpu"
 
     @property
-    def is_search(self) -> bool:
+    def has_rounds(self) -> bool:
+        """Whether its runs are added to its tables as they come, with no merge."""
         return not self.jobs.isdigit()
 
     @property
     def shards(self) -> int:
-        return 1 if self.is_search else int(self.jobs)
+        return self.spread if self.has_rounds else int(self.jobs)
 
     def __str__(self) -> str:
-        return f"{self.key}-{self.jobs}{'-gpu' if self.gpu else ''}{f'-r{self.repeat}' if self.repeat else ''}"
+        marks = [
+            *[f"x{self.spread}"] * (self.spread > 1),
+            *["gpu"] * self.gpu,
+            *[f"r{self.repeat}"] * bool(self.repeat),
+        ]
+        return "-".join([self.key, self.jobs, *marks])
 
 
 @dataclass(frozen=True)
@@ -147,7 +165,7 @@ class Folder:
 
     @property
     def is_computed(self) -> bool:
-        return (self.path / ("searched" if self.version.is_search else "merged")).exists()
+        return (self.path / ("searched" if self.version.has_rounds else "merged")).exists()
 
     @property
     def is_published(self) -> bool:

@@ -21,8 +21,8 @@ from henad.plan.levels import Varied, check_factors
 from henad.plan.plan import Plan
 from henad.plan.spec import read_spec
 from henad.plan.spec_tables import Execution
-from henad.study.workflow.layout import SEARCH, UNCONFIRMED, Study, Version
-from henad.study.workflow.sizing import Size, shares_starts, size_of
+from henad.study.workflow.layout import PRECISION, SEARCH, UNCONFIRMED, Study, Version
+from henad.study.workflow.sizing import Size, round_runs, shares_starts, size_of
 from henad.text import hex_text
 
 _KEY_DIGITS = 12
@@ -80,9 +80,16 @@ class LiveStudy:
                 objective.aggregate = default
 
     def version(self, shards: int, repeat: int = 0) -> Version:
-        search = self.spec.search
-        jobs = str(shards) if search is None else search.algorithm if search.algorithm in UNCONFIRMED else SEARCH
-        return Version(self.key, jobs, self.device == "gpu", repeat)
+        search, gpu = self.spec.search, self.device == "gpu"
+        if not (search or self.spec.run.precision):
+            return Version(self.key, str(shards), gpu, repeat)
+        kind = PRECISION if search is None else search.algorithm if search.algorithm in UNCONFIRMED else SEARCH
+        return Version(self.key, kind, gpu, repeat, shards)
+
+    def shards(self, asked: int | None, threads: int | None) -> int:
+        """A search is spread only on request, since each of its batches then waits for jobs of its own."""
+        size = self.size.of_round()
+        return min(asked or (1 if self.spec.search else size.shards(threads or size.threads)), size.runs)
 
     def _check_blocks(self, plan: Plan) -> int:
         """Returns their configs. A design table gets one spelling, however it was saved."""
@@ -115,4 +122,5 @@ class LiveStudy:
         runs = configs * plan.scenarios.count * plan.replicates or plan.run_count
         gpu, columns = self.device == "gpu", (factor.target.column for factor in factors)
         size = size_of(self.model, runs, plan.replicates, plan.protocol.last_tick, largest, gpu=gpu)
-        return dataclasses.replace(size, shares_starts=shares_starts(self.model, self.spec, columns, gpu=gpu))
+        shares = shares_starts(self.model, self.spec, columns, gpu=gpu)
+        return dataclasses.replace(size, shares_starts=shares, round_runs=round_runs(plan, runs))

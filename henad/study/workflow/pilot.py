@@ -23,7 +23,7 @@ from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Status
 from henad.plan.spec import Spec
 from henad.store.rows import format_rows
-from henad.study.workflow.sizing import WORKER_MB, Size, shares_starts
+from henad.study.workflow.sizing import WORKER_MB, Size, round_runs, shares_starts
 
 _MOST_RUNS = 2000
 _MOST_GPU_RULE_RUNS = 2**15  # a small run has one thread, and a card has about this many
@@ -117,6 +117,7 @@ def run_pilot(spec: Spec, model: type[Model], seconds: float, *, require_gpu: bo
         run_seconds=float(elapsed * stretch / len(runs)),
         run_mb=_MEMORY_MARGIN * lane_mb,
         gpu=gpu,
+        round_runs=round_runs(plan, plan.run_count),
         shares_starts=shares_starts(model, plan.spec, varied, gpu=gpu),
     )
     counts = len(runs), int(cut_short.sum()), int(failed.sum())

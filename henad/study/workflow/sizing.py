@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from henad.model.base import Model
+    from henad.plan.plan import Plan
     from henad.plan.spec import Spec
 
 THREADS, JOB_MINUTES, MOST_SHARDS = 4, 20, 200
@@ -38,11 +40,16 @@ class Size:
     run_mb: float
     gpu: bool
     shares_starts: bool = False
+    round_runs: int | None = None
 
     @property
     def threads(self) -> int:
         """A GPU job needs one thread to drive the card, and one to write."""
         return 2 if self.gpu else THREADS
+
+    def of_round(self) -> Size:
+        """What one set of shards computes."""
+        return dataclasses.replace(self, runs=self.round_runs or self.runs)
 
     def lanes(self, threads: int) -> int:
         return 1 if self.gpu else threads
@@ -86,6 +93,13 @@ class Size:
 
     def mem_mb(self, threads: int) -> int:
         return 100 * math.ceil((_PROCESS_MB + self.lanes(threads) * self.run_mb) / 100)
+
+
+def round_runs(plan: Plan, runs: int) -> int | None:
+    """Those of a search's batch, or of a precision's first round, in a study of at most `runs`."""
+    if plan.search:
+        return min(runs, plan.search.settings.batch_size * plan.replicates)
+    return runs // plan.replicates * plan.spec.run.replicates if plan.spec.run.precision else None
 
 
 def size_of(model: type[Model], runs: int, replicates: int, ticks: int, sizes: dict[str, float], *, gpu: bool) -> Size:

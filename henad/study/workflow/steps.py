@@ -21,7 +21,7 @@ from henad.text import counted
 
 if TYPE_CHECKING:
     from henad.plan.spec import Spec
-    from henad.store.manifest import Results
+    from henad.store.manifest import Manifest, Results
     from henad.store.reuse import Offer
     from henad.study.workflow.live import LiveStudy
 
@@ -92,7 +92,7 @@ def earlier_results(folder: Folder) -> list[Path]:
     """The study's result directories, but for those that `folder`'s jobs write."""
     study = folder.study
     others = [directory for other in study.folders() if other != folder for directory in other.result_directories()]
-    own = [] if folder.version.is_search else [folder.tables]
+    own = [] if folder.version.has_rounds else [folder.tables]
     return list(readable_manifests([*own, *others, *(kept / "tables" for kept in study.kept())]))
 
 
@@ -119,6 +119,11 @@ def seed(folder: Folder, *, retry_failed: bool = False, threads: int = 0, requir
         require_gpu=require_gpu,
     )
     return deal_runs(request, folder.version.shards, keep_faults=not retry_failed)
+
+
+def has_leaders(search: "Manifest") -> bool:
+    standing = search.search
+    return bool(standing and (standing.best_objective is not None or standing.front_size))
 
 
 def wait_until_idle(directory: Path) -> None:

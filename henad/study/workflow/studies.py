@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from henad.errors import HenadError
 from henad.study.workflow import messages
-from henad.study.workflow.layout import Folder, Study, Version
+from henad.study.workflow.layout import PRECISION, Folder, Study, Version
 from henad.study.workflow.settings import Settings, Site, settings_of
 from henad.study.workflow.sizing import Size
 from henad.text import counted
@@ -92,7 +92,7 @@ class Studies:
 
         settings = self._settings[study.name]
         live = self._live[study.name] = LiveStudy(settings.spec, study, settings.device)
-        shards = min(settings.shards or live.size.shards(settings.threads or live.size.threads), live.size.runs)
+        shards = live.shards(settings.shards, settings.threads)
         return choose_folder(study, live, shards, retry_failed=settings.retry_failed)
 
     def folder(self, name: str, id: str) -> Folder:
@@ -110,7 +110,8 @@ class Studies:
 
     def runtime(self, folder: Folder, threads: int, attempt: int) -> int:
         asked = self.settings(folder.study.name).runtime
-        minutes = asked or self._size(folder).guessed_runtime(folder.version.shards, threads)
+        size = self._size(folder).of_round() if folder.version.spread > 1 else self._size(folder)
+        minutes = asked or size.guessed_runtime(folder.version.shards, threads)
         return grown(minutes, attempt, self.site.max_runtime)
 
     def mem_mb(self, folder: Folder, threads: int, attempt: int) -> int:
@@ -156,11 +157,16 @@ class Studies:
         study, version = folder.study, folder.version
         if folder.is_published:
             return []
-        jobs = "one search job" if version.is_search else counted(version.shards, "shard")
-        lines = [f"{study.name}: {counted(size.runs, 'run')} in {jobs}, in {folder.path}"]
+        runs, jobs = counted(size.runs, "run"), counted(version.shards, "shard")
+        if version.jobs == PRECISION:
+            runs, jobs = f"at most {runs}", f"rounds of {jobs}" if version.spread > 1 else "one job"
+        elif version.has_rounds:
+            batches = f"batches of {size.of_round().runs}, each in {jobs}"
+            jobs = batches if version.spread > 1 else "one search job"
+        lines = [f"{study.name}: {runs} in {jobs}, in {folder.path}"]
         if (published := study.published()) and published != folder:
             lines.append(f"  The results now in {study.results} are removed, and their runs stay in {study.work}")
-        if not folder.is_computed and not version.is_search and (advice := size.advice(version.shards)):
+        if not folder.is_computed and not version.has_rounds and (advice := size.advice(version.shards)):
             lines.append(f"  {advice}")
         return lines
 
