@@ -2,7 +2,6 @@
 
 import collections
 import ctypes
-import functools
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ class ConstantPool:
     def __init__(self) -> None:
         self._memory: list[Any] = []
         self._blocks: list[tuple[int, int, int]] = []  # address, place, size
+        self._sorted_so_far = _sorted_both_ways([])
         self._section, self._section_bytes = 0, collections.Counter[int]()
         self._writer = Writer(self._allocate)
 
@@ -38,24 +38,31 @@ class ConstantPool:
         self._section_bytes[self._section] += size
         ctypes.c_int64.from_address(address + 8 * at.NEXT).value = place  # for a hash by identity
         self._blocks.append((address, place, size))
-        vars(self).pop("_sorted", None)
         return address
 
-    @functools.cached_property
     def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
-        """The blocks' columns by address, and by place with the first two swapped."""
-        blocks = np.array([(0, 0, -1), *self._blocks], np.int64)
-        return tuple(each[each[:, 0].argsort()].T.copy() for each in (blocks, blocks[:, [1, 0, 2]]))  # type: ignore[return-value]
+        """Another lane may be adding blocks meanwhile, as it loads a routine."""
+        found = self._sorted_so_far
+        if found[0].shape[1] <= len(self._blocks):
+            found = self._sorted_so_far = _sorted_both_ways(self._blocks)
+        return found
 
     def section_bytes(self, section: int) -> int:
         """Two pools have the same places if their routines, and these sizes, are the same."""
         return self._section_bytes[section]
 
     def places_of(self, addresses: np.ndarray) -> np.ndarray:
-        return _translated(addresses, *self._sorted[0])
+        return _translated(addresses, *self._sorted()[0])
 
     def addresses_of(self, places: np.ndarray) -> np.ndarray:
-        return _translated(places, *self._sorted[1])
+        return _translated(places, *self._sorted()[1])
+
+
+def _sorted_both_ways(blocks: list[tuple[int, int, int]]) -> tuple[np.ndarray, np.ndarray]:
+    """Their columns by address, and by place with the first two swapped. An empty block comes first."""
+    rows = np.array([(0, 0, -1), *blocks], np.int64)
+    by_address, by_place = (each[each[:, 0].argsort()].T.copy() for each in (rows, rows[:, [1, 0, 2]]))
+    return by_address, by_place
 
 
 def _translated(given: np.ndarray, starts: np.ndarray, targets: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -21,7 +21,8 @@ from henad.compiler.runtime.layout import FAILED
 if TYPE_CHECKING:
     from henad.compiler.backends.native import LoadedCode
 
-_loading = threading.Lock()
+# One lock for both, since compiling a rule can call an export, and loading an export can compile.
+compiling_or_loading = threading.RLock()
 
 
 class Failed(Exception):
@@ -31,7 +32,7 @@ class Failed(Exception):
 @functools.cache
 def entry_point(function: Callable[..., Any]) -> int:
     """The address of an `exported` function. It gives `FAILED` in place of raising."""
-    with _loading:
+    with compiling_or_loading:
         return _code_of(function.__module__).address(function.__name__)
 
 

@@ -6,7 +6,6 @@ import functools
 import hashlib
 import logging
 import sys
-import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from henad.compiler.backends import llvm, native
 from henad.compiler.backends.side_table import SideTable
 from henad.compiler.constant_pool import ConstantPool
 from henad.compiler.errors import Refusal, compile_error
+from henad.compiler.exports import compiling_or_loading
 from henad.compiler.frontend import functions
 from henad.compiler.frontend.annotations import declared_type
 from henad.compiler.frontend.inference import Inference, Specialisation
@@ -44,7 +44,6 @@ if TYPE_CHECKING:
 
 ir_log = logging.getLogger("henad.ir")
 _RECURSION_LIMIT = 30_000
-_compiling = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -239,7 +238,7 @@ def _parameter_type(hint: Any) -> Type:
 @contextlib.contextmanager
 def deep_recursion() -> Iterator[None]:
     """The front end follows calls as deep as they go."""
-    with _compiling, collector_paused():
+    with compiling_or_loading, collector_paused():
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         try:
@@ -269,6 +268,13 @@ def exports_text(exported: Sequence[Any]) -> str:
 
 @functools.cache
 def load_runtime() -> native.LoadedCode:
+    """Threads that come together must get one copy, since any other is unloaded while they still call it."""
+    with compiling_or_loading:
+        return _only_runtime()
+
+
+@functools.cache
+def _only_runtime() -> native.LoadedCode:
     members = (member for module in (heap, calls, columns) for member in vars(module).values())
     shared = {functions.runtime_function(each).symbol: each for each in members if treatment_of(each) == "shared"}
     identity = cache.source_digest(str(Path(__file__).parent))

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import pickle
 import random
 import subprocess
 import sys
@@ -138,6 +139,29 @@ def test_another_process_goes_on_from_the_state(tmp_path):
     environment = os.environ | {"PYTHONHASHSEED": "77"}
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "saved"], cwd=ROOT, env=environment)
     assert printed.decode().strip() == str(future(eventful()))
+
+
+def test_the_first_simulations_of_a_process_can_start_in_several_threads():
+    script = """if True:
+        import concurrent.futures, henad
+        sir = henad.built_in_models()["sir"]
+        def infected(_):
+            simulation = henad.Simulation(sir, {"grid_width": 32, "grid_height": 32}, seed=1, threads=1).fork()
+            simulation.step(5)
+            return simulation.sample()["Infected"]
+        assert set(concurrent.futures.ThreadPoolExecutor(6).map(infected, range(6))) == {infected(0)}
+    """
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
+def test_a_mistaken_call_is_named_and_costs_nothing():
+    simulation = eventful()
+    with pytest.raises(henad.HenadError, match=r"only at whole ticks, not at 12\.5"):
+        simulation.step(0.5)
+    with pytest.raises(TypeError, match="use its `save`"):
+        pickle.dumps(simulation)
+    simulation.run_to(2e1)
+    assert simulation.tick == 20
 
 
 def rewritten(path, name, change):
