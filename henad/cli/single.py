@@ -15,6 +15,7 @@ from henad.engine.stepper import Stepper
 from henad.errors import HenadError
 from henad.explore.single import Rep, Setup, export, timed_rep, timing_summary, warm_up
 from henad.explore.workload import build_for
+from henad.loading.parameter_uses import require_read_after_init
 from henad.model.base import Model, schema_of
 from henad.model.params import Choice
 from henad.plan.changes import run_changes
@@ -37,6 +38,7 @@ def run_single(flags: Flags, spec: Spec, model: type[Model]) -> int:
         Resources(flags.threads or 0, gpu_adapter=flags.gpu_adapter, require_gpu=flags.require_gpu),
         run_changes(spec.change, schema, values, spec.run.warmup, spec.measure.stats_every, last_tick),
     )
+    require_read_after_init(model, (change.param for change in spec.change))
     if setup.last_tick > U64_MAX:
         raise HenadError("--warmup + --steps does not fit 64 bits")
     for id, tick in setup.actions:

@@ -44,8 +44,9 @@ def courses_of(runs: Runs, protocol: Protocol) -> Iterator[Course]:
         timed = sorted((change[0], slot, *change[1:]) for slot, change in changes if not rules[slot].when)
         for number, (start, slot, end, amount) in enumerate(timed):
             rule = rules[slot]
-            # Of changes that start together, the later slot wins.
-            rivals = sum(other < slot and rules[other].param == rule.param for other, *_ in conditional)
+            # Of changes that start together, the later slot wins. And a product is rounded in the order of the slots.
+            others = [*(other for other, *_ in conditional), *(other for _, other, *_ in timed[:number])]
+            rivals = sum(other < slot and rules[other].param == rule.param for other in others)
             events.append((start, _CHANGE, number, rule.param, rule.multiplies, repr(amount), rivals))
             events.append((end + start * rule.has_duration, _CHANGE, number))
         events = sorted((event for event in events if event[0] <= last_tick), key=lambda event: event[:2])

@@ -1,6 +1,8 @@
 """Takes the run in hand out of a batch, with all that has been measured of it, and puts it into another."""
 
 import os
+import struct
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +17,8 @@ from henad.engine.tally import Tally, held_series, make_room, numbers_of_run, sp
 from henad.kernels.clock import now
 from henad.plan.records import RunRecords
 from henad.plan.series import MOST_HELD_CELLS, Piece, Series, SpilledPiece, SpillFile
+
+_PIECE = struct.Struct("<QI")  # the rows of a piece of series, and its checksum
 
 
 @dataclass(frozen=True)
@@ -33,19 +37,31 @@ class PausedRun:
     def write(self, file: BinaryIO, identity: str) -> None:
         self.snapshot.write(file, identity)
         self.records.write(file)
-        for piece in self.series.pieces():
-            np.save(file, piece.ticks)
-            np.save(file, piece.values)
+        file.write(len(self.series).to_bytes(8, "little"))
+        for piece in filter(len, self.series.pieces()):
+            content = piece.ticks.tobytes() + piece.values.tobytes()
+            file.writelines([_PIECE.pack(len(piece), zlib.crc32(content)), content])
 
     @staticmethod
     def read(file: BinaryIO, identity: str, columns: int, tables: int, scratch: Path | None) -> "PausedRun | None":
-        size = os.fstat(file.fileno()).st_size
-        if (snapshot := Snapshot.read(file, size, identity)) is None:
+        if (snapshot := Snapshot.read(file, os.fstat(file.fileno()).st_size, identity)) is None:
             return None
-        records, spill, pieces = RunRecords.read(file, tables, scratch), SpillFile(scratch, columns), []
-        while file.tell() < size:
-            pieces.append(spill.add(Piece(np.load(file), np.load(file))))
-        return PausedRun(snapshot, Series(pieces), records)
+        records = RunRecords.read(file, tables, scratch)
+        series = _read_series(file, columns, scratch)
+        return None if series is None else PausedRun(snapshot, series, records)
+
+
+def _read_series(file: BinaryIO, columns: int, scratch: Path | None) -> Series | None:
+    """None unless it is whole."""
+    total, spill, pieces = file.read(8), SpillFile(scratch, columns), []
+    while len(header := file.read(_PIECE.size)) == _PIECE.size:
+        rows, checksum = _PIECE.unpack(header)
+        size = 8 * rows * (1 + columns)
+        if size > os.fstat(file.fileno()).st_size or zlib.crc32(content := file.read(size)) != checksum:
+            return None
+        ticks, values = np.frombuffer(content, np.int64, rows), np.frombuffer(content, np.float64, offset=8 * rows)
+        pieces.append(spill.add(Piece(ticks, values.reshape(rows, columns))))
+    return Series(pieces) if total == sum(map(len, pieces)).to_bytes(8, "little") else None
 
 
 class BatchSeries:

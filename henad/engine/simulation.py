@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import msgspec
 import numpy as np
@@ -21,6 +21,7 @@ from henad.errors import HenadError
 from henad.kernels.kernel import View
 from henad.kernels.stats import has_value
 from henad.loading.identity import model_digest
+from henad.loading.parameter_uses import require_read_after_init
 from henad.model.base import KEYED, Build, Model, Streams, checked_build, schema_of
 from henad.model.schema import Backend
 from henad.plan.changes import run_changes
@@ -90,6 +91,7 @@ class Simulation:
             device=device,
         )
         self._open(model, setup, checked_build(model, Build(streams, jit, strategies, device=device)), threads)
+        require_read_after_init(model, (change.param for change in self._changes))
         self._build_tick_0()
 
     def _open(self, model: type[Model], setup: Setup, build: Build, threads: int) -> None:
@@ -159,10 +161,12 @@ class Simulation:
         self.run_to(self.tick + ticks)
 
     def run_to(self, tick: int) -> None:
+        if tick % 1:
+            raise HenadError(f"a simulation stops only at whole ticks, not at {tick}")
         if tick < self.tick:
             raise HenadError(f"cannot go back from tick {self.tick} to tick {tick}")
         with self._working():
-            self._stepper.advance(tick)
+            self._stepper.advance(int(tick))
             self._stepper.fire_due()
 
     def sample(self, *, cumulative: bool = False) -> dict[str, float | None]:
@@ -247,6 +251,9 @@ class Simulation:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self.fork()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Simulation cannot be pickled; use its `save`, and `Simulation.load`")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `load`. It replaces an earlier saved simulation, but no other file."""

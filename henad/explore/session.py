@@ -24,6 +24,7 @@ from henad.explore.request import Request
 from henad.explore.workload import workload_of
 from henad.loading.identity import model_sources
 from henad.loading.input_files import InputFiles, can_open_files
+from henad.loading.parameter_uses import require_read_after_init
 from henad.model.base import schema_of
 from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource
@@ -73,6 +74,7 @@ class Session:
         opening = request.resources if computes else None
         self._gpu_maths = gpu_maths(request.model, self._build, acts=request.spec.has_actions, opening=opening)
         self.plan = plan or self._new_plan()
+        require_read_after_init(request.model, (change.param for change in self.plan.spec.change))
         self.manifest = records.new_manifest(request, self.plan, self.previous)
         if self.previous and (difference := resume_difference(self.previous, self.manifest, self.plan)):
             raise HenadError(f"cannot resume '{self.out}': {difference}")

@@ -79,7 +79,7 @@ def test_the_timer_writes_them_too(job, tmp_path, monkeypatch):
     np.testing.assert_equal(comparable(again), comparable(first))
 
 
-@pytest.mark.parametrize("fault", ["cut", "altered", "other software", "other measures"])
+@pytest.mark.parametrize("fault", ["cut", "altered", "altered series", "other software", "other measures"])
 def test_a_checkpoint_that_does_not_fit_is_not_used(job, tmp_path, caplog, fault):
     plan = plan_of(is_counted=True)
     job(plan, runs := runs_of(plan, [1]), 5)
@@ -87,6 +87,8 @@ def test_a_checkpoint_that_does_not_fit_is_not_used(job, tmp_path, caplog, fault
     content = file.read_bytes()
     if fault in ("cut", "altered"):
         file.write_bytes(content[:-20] if fault == "cut" else content[:500] + b"x" + content[501:])
+    if fault == "altered series":
+        file.write_bytes(content[:-1] + b"x")
     if fault == "other measures":
         plan = plan_of(is_counted=True, measure={"stats_every": 2})
     outcomes, ticks = job(plan, runs, identity=fault * (fault == "other software"))

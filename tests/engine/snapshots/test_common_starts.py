@@ -8,7 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from henad.engine import common_starts
+from henad.engine.branches import courses_of
+from henad.plan.plan import Plan
 from henad.plan.runs import Outcomes, Status
+from henad.plan.spec import Spec
+from tests.engine.snapshots.outbreak import Outbreak
 from tests.engine.snapshots.support import NEVER, comparable, compute, plan_of, runs_of
 
 
@@ -77,6 +81,15 @@ def test_runs_part_where_a_condition_first_holds(caplog):
     fired = int(outcomes.series_ticks[outcomes.series_values[:, 0] > 4][0])
     assert 0 < fired < 15
     assert steps_taken(caplog, plan, runs) == {tick: 1 if tick < fired else 3 for tick in range(20)}
+
+
+def test_runs_part_where_their_products_may_be_rounded_differently():
+    changes = [{"param": "stay", "name": name, "times": 1, "tick": 1} for name in "ab"]
+    plan = Plan(Spec.from_dict({"model": "outbreak", "run": {"steps": 20}, "change": changes}), Outbreak.schema())
+    assert 3.5 * 0.1 * 0.9 != 3.5 * 0.9 * 0.1
+    runs = runs_of(plan, [1, 1], change_ticks=[(3, 5), (5, 3)], change_values=[(0.1, 0.9), (0.9, 0.1)])
+    one, other = courses_of(runs, plan.protocol)
+    assert one.parts_from(other) == 5
 
 
 def test_without_the_memory_each_run_goes_alone(caplog):
