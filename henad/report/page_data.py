@@ -21,7 +21,7 @@ from henad.report.front import front_data
 from henad.report.posterior import posterior_data
 from henad.report.scenario_data import scenarios_data
 from henad.report.search_data import search_data
-from henad.report.survey import BlockSurvey, is_first
+from henad.report.survey import BlockSurvey, is_first, is_tick
 from henad.store.files import MODEL_FOLDER
 from henad.text import printable
 
@@ -48,6 +48,7 @@ def page_data(contents: Contents, shown_as: Path | None = None) -> Json:
         "student": student(np.arange(1, _EXACT_DEGREES + 1)).tolist(),
         "outputs": results.outputs,
         "first_outputs": list(filter(is_first, results.outputs)),
+        "tick_outputs": list(filter(is_tick, results.outputs)),
         "axes": [contents.axes[name] for name in survey.axes],
         "blocks": [_block(contents, block) for block in survey.blocks.values()],
         "configs": _with_levels(

@@ -194,6 +194,10 @@ def columns_set_by(block: Block) -> list[str]:
     return [factor.column for factor in block.factors] or [name.strip() for name in next(csv.reader([header]))]
 
 
+def is_tick(output: str) -> bool:
+    return is_first(output) or output.rpartition(":")[2] in ("argmin", "argmax")
+
+
 def is_first(output: str) -> bool:
     """Whether an empty cell of this output is a run that never got there."""
     return output.rpartition(":")[2].startswith(("first<", "first>", "first=", "first!")) or (

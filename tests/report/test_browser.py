@@ -178,6 +178,15 @@ def test_a_condition_that_never_held_is_reported_as_such(tmp_path, open_report):
     assert "0 of 3 reached it" in report.text("#spread svg")
 
 
+def test_an_output_that_is_a_tick_is_drawn_as_a_date(tmp_path, open_report):
+    flags = "--vary infection_rate=0.2,0.9 --vary recovery_rate=0.05,0.1 --start-date 2031-05-01 --reps 2 --steps 25"
+    report = open_report(sweep(tmp_path / "out", f"{SMALL_SIR} {flags} --reduce Infected:argmax"))
+    assert "May" in report.text("#response svg >> nth=0")
+    assert "2031-05-" in report.text("#heatmap svg")
+    report.choose("heatmap", Colour="SD")
+    assert "2031" not in report.text("#heatmap svg")
+
+
 def test_text_from_a_study_stays_text(tmp_path, open_report):
     directory = sweep(
         tmp_path / "it's $(touch pwned)", "awkward --vary level=0,1,2 --vary option=all --reps 2 --steps 1", status=3

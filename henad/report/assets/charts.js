@@ -111,6 +111,14 @@ function shade(rows, title, field = "value") {
   };
 }
 
+/** The same for an output's `statistic`, whose mean may be a date. */
+function outputShade(rows, output, statistic) {
+  const color = shade(rows, `${output} (${statistic})`);
+  const values = statistic === "mean" ? rows.map((row) => row.value) : [];
+  const { labelFlush, ...labels } = outputLabels(output, values);
+  return { ...color, legend: color.legend && { ...color.legend, ...labels } };
+}
+
 const around = (value, half) => ({
   value,
   low: isNumber(half) ? value - half : null,
@@ -120,6 +128,11 @@ const around = (value, half) => ({
 /** An axis title names an interval only if one is drawn, so that a bare dot does not pass for a precise one. */
 function titleOf(quantity, centre, interval, rows) {
   return `${quantity} (${rows.some((row) => isNumber(row.low)) ? `${centre}, ${interval}` : centre})`;
+}
+
+function meanChannel(output, whiskers, rows, scale) {
+  const axis = outputLabels(output, scale.domain ?? []);
+  return { ...number("value", titleOf(output, "mean", whiskers, rows), scale), axis };
 }
 
 /** The 97.5% quantile of Student's t. */

@@ -2,7 +2,7 @@
 
 const MONTH_NAMES = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
-const MOST_DATE_LABELS = 9;
+const [MOST_DATE_LABELS, MOST_OUTPUT_LABELS] = [9, 7];
 const TIME_STEPS = [
   ...[1, 5, 15, 30].flatMap((count) => [count * 1000, count * MINUTE]).sort((a, b) => a - b),
   ...[1, 3, 6, 12].map((count) => count * HOUR),
@@ -64,6 +64,15 @@ function dateAxis(low, high, most) {
   const values = marks.map(({ tick }) => tick);
   const labelExpr = `${JSON.stringify(labels)}[indexof(${JSON.stringify(values)}, datum.value)]`;
   return values.length ? { values, labelExpr, labelFlush: false, tickCount: MOST_DATE_LABELS } : null;
+}
+
+/** Whether the output's values are ticks that have dates. A difference or a spread of them has none. */
+const isDated = (output) => Boolean(study.calendar) && study.tick_outputs.includes(output);
+
+/** For an axis or a legend that spans these values of an output. */
+function outputLabels(output, values) {
+  const ticks = isDated(output) && extent(values);
+  return (ticks && dateAxis(Math.floor(ticks[0]), Math.ceil(ticks[1]), MOST_OUTPUT_LABELS)) || {};
 }
 
 /** For the axis of a config column, whose labels lie where its levels do. */

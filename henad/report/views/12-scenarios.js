@@ -50,6 +50,8 @@ function intervalFigure(name, found, [mean, low, high], quantity, countOf, atZer
     drawn.map((row) => row.label),
   );
   const scale = { padding: 10, ...(atZero ? { zero: true } : {}) };
+  const ends = rows.flatMap((row) => [row.value, row.low, row.high, row.q025, row.q975]);
+  const axis = atZero ? {} : outputLabels(quantity, ends);
   const chart = panel(
     420,
     { step: 28 },
@@ -57,7 +59,7 @@ function intervalFigure(name, found, [mean, low, high], quantity, countOf, atZer
     atZero && { mark: { type: "rule", color: GREY, strokeDash: [3, 3] }, encoding: { x: { datum: 0 } } },
     layer("rule", { y, ...span("x", title, scale, ["q025", "q975"]), color }, { strokeWidth: 1.2 }),
     layer("rule", { y, ...span("x", title, scale), color }, { strokeWidth: 7, opacity: 0.55 }),
-    layer("tick", { y, x: number("value", title, scale), color }, { size: 15, thickness: 2, opacity: 1 }),
+    layer("tick", { y, x: { ...number("value", title, scale), axis }, color }, { size: 15, thickness: 2, opacity: 1 }),
   );
   return { name, rows: drawn, panels: [chart] };
 }

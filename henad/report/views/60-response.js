@@ -36,7 +36,7 @@ function sharePanel(width, shared, field, title) {
 
 function panelsOf({ name, rows, levels }, { output, whiskers, scale, color, width }) {
   const shared = { x: levelChannel(name, levels, width), color };
-  const y = number("value", titleOf(output, "mean", whiskers, rows), scale);
+  const y = meanChannel(output, whiskers, rows, scale);
   const means = panel(
     width,
     240,

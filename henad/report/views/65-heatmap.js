@@ -10,10 +10,10 @@ function digitsFor(values) {
     : Math.min(12, Math.max(3, 2 + Math.ceil(Math.log10(Math.max(most, -least) / (most - least)))));
 }
 
-function cellText({ value, share, failed, cut }, digits) {
+function cellText({ value, share, failed, cut }, valueText) {
   // 199 of 200 is not all of them, nor is 1 of 300 none.
   const percent = share && Math.min(99, Math.max(1, Math.round(100 * share)));
-  const parts = [value !== null && short(value, digits), share !== null && share < 1 && `(${percent}%)`];
+  const parts = [value !== null && valueText(value), share !== null && share < 1 && `(${percent}%)`];
   const counts = [cut && `${short(cut)} cut short`, failed && `${short(failed)} failed`];
   return [parts.filter(Boolean).join(" "), ...counts].filter(Boolean).join("\n");
 }
@@ -49,7 +49,9 @@ view({
     }));
     const withText = across.length * up.length <= MOST_PRINTED && across.length <= MOST_PRINTED_ACROSS;
     const digits = digitsFor(rows.map((row) => row.value));
-    if (withText) rows.forEach((row) => (row.text = cellText(row, digits)));
+    const isDate = statistic === "mean" && isDated(output);
+    const valueText = (value) => (isDate && dateCell({ tick: Math.round(value) }).date) || short(value, digits);
+    if (withText) rows.forEach((row) => (row.text = cellText(row, valueText)));
     const withDots = !withText && rows.some((row) => row.value !== null && isPartial(row));
 
     const grid = (field, name, domain) => ({
@@ -70,7 +72,7 @@ view({
       width,
       Math.max(300, withText ? (4 + 12 * mostLines) * up.length : 0),
       { x: grid("x", x, across), y: grid("y", y, [...up].reverse()) },
-      layer("rect", { color: shade(rows, `${output} (${statistic})`) }, { where: has("value") }),
+      layer("rect", { color: outputShade(rows, output, statistic) }, { where: has("value") }),
       withText && layer("text", { text: { field: "text" } }, { fontSize: 11, lineBreak: "\n", lineHeight: 12, color }),
       withDots &&
         layer("circle", {}, { where: `${has("value")} && ${PARTIAL}`, size: 8, color }),

@@ -24,7 +24,7 @@ view({
       };
     });
 
-    const y = number("value", titleOf(output, "mean", whiskers, dots), scaleForAll(dots));
+    const y = meanChannel(output, whiskers, dots, scaleForAll(dots));
     const { title, options } = axes.get(by) ?? { options: ["all"] };
     const color = {
       field: "group",

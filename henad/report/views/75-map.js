@@ -27,7 +27,7 @@ view({
         ...pooled.counts,
       };
     });
-    const color = shade(rows, `${output} (${statistic})`);
+    const color = outputShade(rows, output, statistic);
     const size = 2.5 * dotSize(rows.length);
     const chart = panel(
       WIDTH,
