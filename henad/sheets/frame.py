@@ -82,13 +82,23 @@ def _csv(content: bytes, name: str) -> Frame:
     label = columns[0][-1]
     if _TOTAL.fullmatch(label.as_py()) and pc.index(columns[0], label).as_py() == len(columns[0]) - 1 > 1:
         raise HenadError(f"the last row, '{label}', seems to sum up the others. Delete it, or give it another name")
-    if len(header) > 1 and (row := pc.index(columns[-1], header[-1]).as_py()) >= 0:  # noqa: SIM102
-        if [column[row].as_py() for column in columns] == header:
-            raise HenadError(f"{line_of(row)} repeats the header. Delete it")
+    if (row := _second_header(header, columns)) is not None:
+        raise HenadError(f"{line_of(row)} repeats the header. Delete it")
     header = [header[0].lstrip("# ") or header[0], *header[1:]]
     by_name = dict(zip(header, columns, strict=True))
     names = [name for name in header if not is_unnamed(name)]
     return Frame(names, len(columns[0]), by_name.__getitem__, separator, line_of)
+
+
+def _second_header(header: list[str], columns: list[Any]) -> int | None:
+    """Its row, as where files were joined. Arrow's `index` would import pandas."""
+    place = max(range(len(header)), key=lambda place: len(header[place]))
+    alike = pc.starts_with(columns[place], header[place])
+    if len(header) == 1 or not pc.any(alike).as_py():
+        return None
+    for name, column in zip(header, columns, strict=True):
+        alike = pc.and_(alike, pc.equal(column, name))
+    return pc.index(alike, True).as_py() if pc.any(alike).as_py() else None
 
 
 def _head(content: bytes, name: str) -> str:

@@ -3,6 +3,8 @@
 import datetime
 import gzip
 import io
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -119,6 +121,12 @@ def test_what_could_be_misread_is_refused(read, text, message):
 
 def test_a_number_that_stands_for_a_blank_in_parquet(read):
     assert read(pd.DataFrame({"age": [4, -99, 0]}).to_parquet(), blanks=["-99"]) == {"age": [4, None, 0]}
+
+
+def test_a_table_is_read_without_importing_pandas(tmp_path):
+    (tmp_path / "t.csv").write_text(PLAIN)
+    code = "import sys, henad; henad.Table('t.csv').read()[0].name; print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "False\n"
 
 
 def test_runs_of_equal_cells_in_a_long_table(read):
