@@ -16,6 +16,7 @@ _MODULES = {
     "henad.model.agents": ("Agent", "Cell", "Grid", "Plane", "parallel"),
     "henad.model.agent_model": ("AgentModel",),
     "henad.model.events": ("Event",),
+    "henad.model.labels": ("Labels",),
     "henad.model.logs": ("Log",),
     "henad.model.network": ("Edge", "NetworkModel", "Node"),
     "henad.model.plain": ("PlainModel",),
@@ -29,13 +30,12 @@ _MODULES = {
     "henad.engine.simulation": ("Simulation",),
     "henad.plan.spec": ("Spec",),
     "henad.explore.library": ("run",),
-    "henad.analysis.results": ("load",),
+    "henad.report.notebook": ("load",),
     "henad.checks.check": ("check",),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 if TYPE_CHECKING:  # the same names, for editors
-    from henad.analysis.results import load as load
     from henad.builtin import built_in_models as built_in_models
     from henad.checks.check import check as check
     from henad.engine.simulation import Simulation as Simulation
@@ -58,6 +58,7 @@ if TYPE_CHECKING:  # the same names, for editors
     from henad.model.graph import Graph as Graph
     from henad.model.grid import Cells as Cells
     from henad.model.grid import GridModel as GridModel
+    from henad.model.labels import Labels as Labels
     from henad.model.logs import Log as Log
     from henad.model.network import Edge as Edge
     from henad.model.network import NetworkModel as NetworkModel
@@ -78,6 +79,7 @@ if TYPE_CHECKING:  # the same names, for editors
     from henad.model.stats import vector as vector
     from henad.model.table import Table as Table
     from henad.plan.spec import Spec as Spec
+    from henad.report.notebook import load as load
 else:
     __all__ = sorted(_HOMES)
 

@@ -61,6 +61,11 @@ class Results:
         return finished and len(self.manifests) == self.manifest.shard.count
 
     @property
+    def baseline(self) -> int | None:
+        """The config that the spec's `[report]` names as such."""
+        return self.manifest.choices.baseline_id([scenario.name for scenario in self.spec.scenario])
+
+    @property
     def common_seeds(self) -> bool:
         return self.manifest.seeds.scheme == "common"
 
@@ -137,15 +142,15 @@ class Results:
 
     @cached_property
     def scenarios(self) -> pd.DataFrame:
-        """A row for each config and output, which compares it with the first scenario and ranks it among all."""
+        """A row for each config and output, which compares it with the baseline and ranks it among all."""
         if not self.spec.scenario:
             raise HenadError(f"'{self.directories[0]}' holds a study without scenarios")
         with self.by_config() as groups:
             return pd.concat(map(self.scenarios_of, groups.each("comparing the scenarios")), ignore_index=True)
 
-    def scenarios_of(self, runs: pd.DataFrame, baseline: int = 0) -> pd.DataFrame:
+    def scenarios_of(self, runs: pd.DataFrame, baseline: int | None = None) -> pd.DataFrame:
         """The rows of `scenarios` for a frame of `by_config`, against the scenario of the config `baseline`."""
-        count = len(self.spec.scenario)
+        count, baseline = len(self.spec.scenario), (self.baseline or 0) if baseline is None else baseline
         table = scenarios.compare(runs, self.outputs, count, baseline % count, self.protocol.windows)
         configs = self.plan.block_configs(table["config_id"].to_numpy())
         varied = dict.fromkeys(target for design in self.plan.designs for target in design.targets)
@@ -243,14 +248,15 @@ class Results:
 
 
 def load(directory: Directory | Iterable[Directory], *more: Directory) -> Results:
-    """Open a result directory, finished or not, or several shards of one sweep as if they were merged.
+    return Results(directories_of(directory, *more))
 
-    A folder that only holds the shards' directories stands for all of them.
-    """
+
+def directories_of(directory: Directory | Iterable[Directory], *more: Directory) -> list[Path]:
+    """A folder that only holds the shards' directories stands for all of them."""
     given = [directory] if isinstance(directory, str | os.PathLike) else list(directory)
     if not given:
         raise HenadError("no result directory was given")
-    return Results([shard for path in (*given, *more) for shard in _shards_in(Path(path))])
+    return [shard for path in (*given, *more) for shard in _shards_in(Path(path))]
 
 
 def _shards_in(path: Path) -> list[Path]:

@@ -61,6 +61,7 @@ def summarize(results: Results, out: Path, *, baseline: int | None = None, requi
     """Write the tables into `out`. None of them replaces an older one until all are whole."""
     if require_sobol:
         sobol_design(results)
+    baseline = results.baseline if baseline is None else baseline
     with task("summarizing"), results.by_config() as groups, contextlib.ExitStack() as renames:
         summary = Summary(len(groups.run_ids))
         base = baseline_runs(results, groups, baseline)

@@ -10,6 +10,7 @@ from henad.explore.request import Request
 from henad.limits import usable_cpus
 from henad.loading.identity import model_sources
 from henad.model.schema import Schema
+from henad.plan.choices import choices_of
 from henad.plan.hashes import schema_hash, search_hash
 from henad.plan.plan import Plan
 from henad.plan.seeds import FORMULAS
@@ -46,7 +47,7 @@ def new_manifest(request: Request, plan: Plan, previous: Manifest | None = None)
     tables, extensions = records.split_spec(plan.spec)
     sources = model_sources(request.model)
     extensions.model_digest, extensions.model_file = plan.digest, sources.entry if sources else None
-    extensions.gpu_maths = plan.gpu_maths
+    extensions.gpu_maths, extensions.report = plan.gpu_maths, choices_of(request.model, plan)
     extensions.level_columns = previous.level_columns if previous else plan.protocol.level_columns
     if extensions.recording:
         extensions.recording.tables = plan.protocol.tables

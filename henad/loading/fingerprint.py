@@ -26,6 +26,7 @@ from henad.loading.references import names_in, references
 from henad.loading.wrappers import behind_pythons_wrapper, functions_of, is_from_dataclass, is_from_library, package_of
 from henad.model.authors import is_authors, is_declared, module_of, own_annotations, plain_function
 from henad.model.data import Data
+from henad.model.labels import Labels
 
 _PLAIN_VALUES = (bool, int, float, complex, str, bytes, range, type(None), type(...))
 _PATH = re.compile(r"/|\.[A-Za-z]")
@@ -262,7 +263,7 @@ class Fingerprint:
         for name, member in list(vars(cls).items()):
             is_method = isinstance(member, types.FunctionType) and name != "__annotate_func__"
             is_method = is_method and self._follows(member) and (self._as_of_0_2 or not is_from_dataclass(member))
-            if is_declared(cls, name) or is_method:
+            if (is_declared(cls, name) and not isinstance(member, Labels)) or is_method:
                 self._add_constant(fixed_member(name), name, member)
         factories = (field.default_factory for field in vars(cls).get("__dataclass_fields__", {}).values())
         self._add_further(*(factory for factory in factories if factory is not dataclasses.MISSING))

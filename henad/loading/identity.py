@@ -18,6 +18,7 @@ from henad.model.agent_model import AgentModel
 from henad.model.authors import is_authors, module_of
 from henad.model.base import Model, is_built_in
 from henad.model.data import Data, InputFile, plain_text
+from henad.model.labels import without_labels
 from henad.model.source_files import SourceFiles, is_installed
 from henad.model.structure import Structure
 
@@ -70,7 +71,7 @@ def _digest_of_code(model: type, snapshot: SourceFiles | None, *, as_of_0_2: boo
         fingerprint = model_fingerprint(model, snapshot, stateful=stateful, as_of_0_2=as_of_0_2)
     if snapshot:
         for name in sorted(snapshot.files, key=lambda name: (name != snapshot.entry, name)):
-            fingerprint.add("" if name == snapshot.entry else name, plain_text(snapshot.files[name]))
+            fingerprint.add("" if name == snapshot.entry else name, plain_text(without_labels(snapshot.files[name])))
     return fingerprint.hexdigest()
 
 

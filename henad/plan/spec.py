@@ -15,6 +15,7 @@ from henad.plan.calendar import with_ticks_for_dates
 from henad.plan.designs import DESIGNS
 from henad.plan.fnv import fnv1a
 from henad.plan.observations import read_observations
+from henad.plan.report_table import Choices
 from henad.plan.scenario_tables import Draws, Scenario
 from henad.plan.spec_tables import Action, Block, Change, Execution, Measure, Run, Search, Seeds, Value
 from henad.plan.upstream import Upstream
@@ -41,6 +42,7 @@ class Spec(Table):
     draws: Draws | None = None
     execution: Execution = field(default_factory=Execution)
     search: Search | None = None
+    report: Choices | None = None
 
     @staticmethod
     def from_file(path: str | os.PathLike[str]) -> "Spec":
@@ -177,7 +179,7 @@ def spec_from_tables(tables: dict[str, Any]) -> Spec:
 def _plain(value: Any, key: str) -> Any:
     """With lists and Python's numbers in place of numpy's, and no integer too large to be hashed."""
     if isinstance(value, dict):
-        value = _dotted(value) if key in (".set", ".scenario.set") else value
+        value = _dotted(value) if key in (".set", ".scenario.set", ".report.titles", ".report.units") else value
         return {name: _plain(item, f"{key}.{name}") for name, item in value.items()}
     if isinstance(value, os.PathLike):
         return os.fspath(value)

@@ -11,6 +11,7 @@ from henad.analysis.results import Results
 from henad.errors import HenadError
 from henad.model.params import Listed
 from henad.plan.calendar import Calendar
+from henad.plan.report_table import Choices
 from henad.report.survey import blocks_of, columns_set_by
 from henad.text import number_text
 
@@ -27,6 +28,7 @@ class Axis:
     options: tuple[str, ...] | None
     is_log: bool = False
     calendar: Calendar | None = None
+    legend_title: str = ""  # without one, a config's label has the name
 
     def drawn(self, column: pd.Series) -> pd.Series:
         """A switch is drawn as its two names."""
@@ -48,9 +50,8 @@ class Axis:
         return f"{code:.4g}" if isinstance(code, float) and len(text) > _LONGEST_LEVEL else text
 
 
-def axes_of(results: Results) -> dict[str, Axis]:
+def axes_of(results: Results, choices: Choices) -> dict[str, Axis]:
     params, axes = {param.id: param for param in results.schema.params}, {}
-    uses = Counter(param.label for param in params.values())
     titles = {
         column: f"{CHANGE_KEYS[key]} of {change.label}" + " change" * (change.name is None)
         for change in results.spec.change
@@ -58,14 +59,16 @@ def axes_of(results: Results) -> dict[str, Axis]:
     }
     if results.spec.scenario:
         titles[next(iter(results.tables.config_names))] = "Scenario"
+    titles |= {id: param.label for id, param in params.items()} | choices.titles
+    uses = Counter(titles[column] for column in results.tables.config_names if column in titles)
     for column, name in results.tables.config_names.items():
         param = results.tables.targets[column].param
-        title = params[column].label if column in params else titles.get(column, f"Tick of {column.partition('.')[2]}")
-        title = f"{title} ({column})" if uses[title] > 1 else title  # or two factors would be drawn as one
         calendar = None if param or column.endswith(".duration") else results.spec.run.calendar
         options = param.options if isinstance(param, Listed) else None
-        title = title.replace("Tick of", "Date of", 1) if calendar else title
-        axes[name] = Axis(name, title, options, _is_log(column, results), calendar)
+        title = titles.get(column, f"{'Date' if calendar else choices.tick or 'Tick'} of {column.partition('.')[2]}")
+        title = f"{title} ({column})" if uses[title] > 1 else title  # or two factors would be drawn as one
+        whole = f"{title} ({unit})" if (unit := choices.units.get(column)) else title
+        axes[name] = Axis(name, whole, options, _is_log(column, results), calendar, title * choices.has_wording)
     return axes
 
 
@@ -84,7 +87,9 @@ def config_label(config_id: int, codes: dict[Axis, Any], noun: str) -> str:
 
 def levels_text(codes: dict[Axis, Any]) -> str:
     settings = [
-        f"{axis.name.removeprefix('action.').removeprefix('change.')}={axis.short_text(code)}"
+        f"{axis.legend_title} = {axis.short_text(code)}"
+        if axis.legend_title
+        else f"{axis.name.removeprefix('action.').removeprefix('change.')}={axis.short_text(code)}"
         for axis, code in codes.items()
     ]
     more = ", …" if len(settings) > _MOST_AXES_IN_A_LABEL else ""

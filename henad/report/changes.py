@@ -60,9 +60,8 @@ def changes_data(contents: Contents) -> list[Json]:
             spans["until"] = spans["tick"] + spans["duration"]
         columns = spans.filter(["tick", "until", "low", "high", "n", "runs"]).astype(float).reset_index()
         text = change_text(change, varied, results.spec.run)
-        found.append(
-            {"name": _given_name(change) or change.param, "param": change.param, "text": text, "spans": columns}
-        )
+        param = contents.axes[results.tables.config_names[change.param]].legend_title or change.param
+        found.append({"name": _given_name(change) or param, "param": param, "text": text, "spans": columns})
     return found
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -17,8 +16,9 @@ from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity
 from henad.analysis.statistics import is_failed
 from henad.analysis.summarize import baseline_runs
 from henad.analysis.tables import codes
-from henad.errors import HenadError, unknown
+from henad.errors import HenadError
 from henad.plan.reducers import listed_reducers
+from henad.plan.report_table import MOST_CONFIGS, Choices
 from henad.report.axes import Axis, axes_of, config_label, levels_text
 from henad.report.batches import take_batches
 from henad.report.curves import take_curves
@@ -29,17 +29,7 @@ from henad.report.survey import BEST_FITS, Survey
 from henad.store.files import RUNS
 from henad.text import counted
 
-MOST_CONFIGS, _CONFIGS_AT_FIRST = 10, 5
-_MOST_CONTRASTED = 24
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What the page opens on, and the figures show. What is left out is chosen from the study."""
-
-    outputs: Sequence[str] = ()
-    configs: Sequence[int] = ()
-    baseline: int | None = None
+_CONFIGS_AT_FIRST, _MOST_CONTRASTED = 5, 24
 
 
 class Contents:
@@ -49,6 +39,7 @@ class Contents:
         room: The share of the usual amount of data to take.
 
     Attributes:
+        choices: The study's own, under those that were given.
         outputs: The outputs to show first. Empty only if the study has none.
         configs: The ids of the configs to show first.
         labels: A name for each config that a reader can choose.
@@ -63,8 +54,10 @@ class Contents:
     """
 
     def __init__(self, results: Results, choices: Choices, room: float = 1) -> None:
-        _check(results, choices)
-        self.results, self.axes, self.room = results, axes_of(results), room
+        self.choices = choices = results.manifest.choices.under(choices)
+        choices.check(results.schema, results.tables.config_names, results.outputs)
+        baseline_id = choices.baseline_id([scenario.name for scenario in results.spec.scenario])
+        self.results, self.axes, self.room = results, axes_of(results, choices), room
         self.noun = "candidate" if results.spec.search else "config"
         self.standing = Standing(results) if results.spec.search else None
         chunks = results.chunks(RUNS)
@@ -72,7 +65,7 @@ class Contents:
             chunks = (as_axes(results, runs) for runs in chunks)
         with results.by_config(map(self.standing.as_candidates, chunks) if self.standing else chunks) as groups:
             self.survey = Survey(results, groups, axis_columns(results))
-            baseline = baseline_runs(results, groups, choices.baseline)
+            baseline = baseline_runs(results, groups, baseline_id)
             self.baseline = None if baseline is None else int(baseline["config_id"].iloc[0])
             for config_id in choices.configs:
                 groups.of_config(config_id)  # refuses one that has no runs
@@ -88,8 +81,8 @@ class Contents:
             }
             contrasted = itertools.chain.from_iterable(self.contrasted.values())
             compared = compared_configs(results, self._config_ids(), self.configs, room)
-            self.comparison = comparison(results, groups, compared, choices.baseline or 0) if compared else None
-            self.baseline_scenario = (choices.baseline or 0) % (len(results.spec.scenario) or 1)
+            self.comparison = comparison(results, groups, compared, baseline_id or 0) if compared else None
+            self.baseline_scenario = (baseline_id or 0) % (len(results.spec.scenario) or 1)
             wanted = dict.fromkeys([*self.configs, self.baseline, *fitted, *self._leaders(), *contrasted, *compared])
             wanted_ids = [config_id for config_id in wanted if config_id is not None]
             self.outputs = list(dict.fromkeys(choices.outputs)) or self._first_outputs()
@@ -193,12 +186,5 @@ class Contents:
                 labels[config_id] = f"{config_id}: {name}, {levels_text(levels)}" if levels else name
             if failed := configs["failed"][config_id]:
                 labels[config_id] += f" ({failed:,} of {configs['runs'][config_id]:,} failed)"
-        return labels
-
-
-def _check(results: Results, choices: Choices) -> None:
-    for output in choices.outputs:
-        if output not in results.outputs:
-            raise unknown("output", output, results.outputs)
-    if len(set(choices.configs)) > MOST_CONFIGS:
-        raise HenadError(f"a figure shows {MOST_CONFIGS} configs at most")
+        bare = {id: label.removeprefix(f"{id}: ") for id, label in labels.items()}
+        return bare if self.choices.has_wording and len(set(bare.values())) == len(bare) else labels

@@ -1,13 +1,16 @@
 """The figures as files. The page's own scripts build them, in an embedded JavaScript engine."""
 
+import contextlib
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
 
-from henad.errors import HenadError
+from henad.errors import HenadError, unknown
+from henad.model.params import value_text
+from henad.plan.report_table import Choices
 from henad.progress import tracked
 from henad.report.cells import MOST_DIGITS, Json, to_json
 from henad.report.pdf import Printer
@@ -31,15 +34,49 @@ class _Listed(msgspec.Struct, forbid_unknown_fields=True):
     sha256: dict[str, str]
 
 
-def figures_of(data: Json) -> Iterator[Figure]:
+class _Sheet(msgspec.Struct):
+    """A view in one setting. `menus` has each menu's options, and `refused` those that lack the one wished for."""
+
+    figures: list[Figure]
+    menus: dict[str, list[str]]
+    refused: list[str]
+
+
+def _sheets(data: Json, wishes: Mapping[str, str], first: str = "") -> Generator[tuple[str, _Sheet], None, None]:
+    """Each with its view's id. Those of the view `first` come first."""
     import quickjs
 
     engine = quickjs.Context()
     engine.set("study", engine.parse_json(to_json(data, MOST_DIGITS)))
     engine.eval(script("print.js"))
-    sheets = engine.eval("sheets.length")
-    for place in tracked("drawing the figures", range(sheets), sheets):
-        yield from msgspec.json.decode(engine.eval(f"printSheet({place})").json(), type=list[Figure])
+    engine.set("wishes", engine.parse_json(msgspec.json.encode(wishes).decode()))
+    ids = msgspec.json.decode(engine.eval("sheets.map(({ id }) => id)").json(), type=list[str])
+    places = sorted(range(len(ids)), key=lambda place: ids[place] != first)
+    for place in tracked("drawing the figures", places, len(places)):
+        yield ids[place], msgspec.json.decode(engine.eval(f"printSheet({place})").json(), type=_Sheet)
+
+
+def figures_of(data: Json) -> Iterator[Figure]:
+    return (figure for _, sheet in _sheets(data, {}) for figure in sheet.figures)
+
+
+def figure_named(data: Json, name: str, menus: Mapping[str, object]) -> Figure:
+    """The first whose name starts with these words, with its view's menus set by their labels."""
+    start, names = f"{_stem(name)}-".lstrip("-"), []
+    wishes = {_stem(label.replace("_", " ")): value_text(value) for label, value in menus.items()}
+    with contextlib.closing(_sheets(data, wishes, start.partition("-")[0])) as sheets:
+        for view, sheet in sheets:
+            names += [figure.name for figure in sheet.figures]
+            found = [figure for figure in sheet.figures if f"{_stem(figure.name)}-".startswith(start)]
+            if found or (f"{view}-" == start and (found := sheet.figures)):
+                for label, wish in wishes.items():
+                    if label not in sheet.menus:
+                        known = [each.replace("-", "_") for each in (*sheet.menus, *Choices.__struct_fields__)]
+                        raise unknown("choice", label.replace("-", "_"), known)
+                    if label in sheet.refused:
+                        raise unknown(label.replace("-", " "), wish, sheet.menus[label])
+                return found[0]
+    raise unknown("figure", name, dict.fromkeys(names))
 
 
 class FigureFolder:
@@ -54,7 +91,7 @@ class FigureFolder:
             raise HenadError(f"'{self.index}' is not an index of figures ({error}). Move it away") from None
         self._earlier = {name: hash for figure in earlier for name, hash in figure.sha256.items()}
 
-    def save(self, figures: Iterable[Figure]) -> int:
+    def save(self, figures: Iterable[Figure], width_mm: float | None = None) -> int:
         """Write each as NAME.pdf and NAME.csv, and remove the earlier ones, which would pass for this report's."""
         self.path.mkdir(parents=True, exist_ok=True)
         listed: dict[str, _Listed] = {}
@@ -63,7 +100,7 @@ class FigureFolder:
             stem = base = _stem(figure.name)
             while stem in listed:
                 stem = f"{base}-{len(listed)}"
-            pdf = printer.pdf(figure.vega_lite)
+            pdf = printer.pdf(figure.vega_lite, width_mm)
             files = {f"{stem}.pdf": pdf, f"{stem}.csv": figure.csv.encode()}
             listed[stem] = _Listed(figure.caption, {name: self._write(name, files[name]) for name in files})
         for path in self.path.iterdir():

@@ -9,13 +9,15 @@ import jinja2
 from henad.analysis.results import Results
 from henad.analysis.tables import codes
 from henad.errors import HenadError
+from henad.plan.report_table import Choices
 from henad.progress import task
 from henad.report import prose
 from henad.report.cells import PAGE_DIGITS, Json, to_json
-from henad.report.contents import Choices, Contents
+from henad.report.contents import Contents
 from henad.report.figures import FigureFolder, figures_of
 from henad.report.page_data import LONGEST_NOTE, page_data
 from henad.report.scripts import ASSETS, script, vega
+from henad.report.wording import wording_data
 from henad.store.exports import is_free_or_like, require_replaceable
 from henad.store.files import DESIGN, RESULT_NAMES, replacing
 
@@ -36,30 +38,38 @@ def write_report(
     results: Results, path: Path, choices: Choices, *, figures: FigureFolder | None = None, shown_as: Path | None = None
 ) -> Report:
     """Write the page to `path`, and on request its figures. Commands name the results `shown_as`."""
+    require_room_for_page(path)
+    page, contents, data = made_page(results, choices, shown_as)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.write(page)
+    saved = figures.save(figures_of(data), contents.choices.width_mm) if figures else 0
+    return Report([*contents.caveats, *contents.remarks], contents.left_out, saved)
+
+
+def require_room_for_page(path: Path) -> None:
     if path.name in (*RESULT_NAMES, DESIGN):
         raise HenadError(f"'{path}' has the name of a result file, which the report must not replace")
     require_replaceable(path, _PAGE_STARTS)
     if path.suffix.lower() not in (".html", ".htm") and not is_free_or_like(path, _PAGE_STARTS):
         raise HenadError(f"'{path}' is not a web page, so the report does not replace it. Choose another name")
+
+
+def made_page(results: Results, choices: Choices, shown_as: Path | None = None) -> tuple[bytes, Contents, Json]:
     with task("making the report"):
         for room in _ROOMS:  # the usual amount of data fits, unless names and notes are very long
             contents = Contents(results, choices, room)
             data = page_data(contents, shown_as)
             if len(page := render(contents, data).encode(errors="replace")) < MOST_BYTES:
                 break
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(page)
-        return Report(
-            [*contents.caveats, *contents.remarks], contents.left_out, figures.save(figures_of(data)) if figures else 0
-        )
+    return page, contents, data
 
 
 def render(contents: Contents, data: Json) -> str:
     results, survey = contents.results, contents.survey
     troubles = sorted(survey.troubles.values(), key=lambda trouble: -trouble.runs)[:_MOST_TROUBLES]
     return _template().render(
-        name=results.manifest.model.name,
+        name=contents.choices.title or results.manifest.model.name,
         subtitle=prose.subtitle(results),
         caveats=contents.caveats,
         remarks=contents.remarks,
@@ -101,11 +111,12 @@ def _comparisons(contents: Contents) -> list[dict]:
     if (rows := contents.comparison) is None:
         return []
     results, names = contents.results, contents.results.plan.scenario_names
+    titles = {name: title for name, title, *_ in wording_data(results, contents.choices)["names"]}
     setting = contents.configs[0] // len(names)
     rows = rows[rows["config_id"] // len(names) == setting]
     return [
         {
-            "output": output,
+            "output": titles.get(output, output),
             "setting": contents.settings[setting],
             "baseline": names[contents.baseline_scenario],
             "unit": "draw" if results.spec.draws else "replicate",

@@ -22,6 +22,7 @@ from henad.report.posterior import posterior_data
 from henad.report.scenario_data import scenarios_data
 from henad.report.search_data import search_data
 from henad.report.survey import BlockSurvey, is_first, is_tick
+from henad.report.wording import wording_data
 from henad.store.files import MODEL_FOLDER
 from henad.text import printable
 
@@ -38,6 +39,8 @@ def page_data(contents: Contents, shown_as: Path | None = None) -> Json:
     return {
         "opening": {"outputs": contents.outputs, "stat": contents.stat, "configs": contents.configs},
         "noun": contents.noun,
+        "wording": wording_data(results, contents.choices),
+        "width_mm": contents.choices.width_mm,
         "complete": results.complete,
         "common_seeds": results.common_seeds,
         "replicates": int(results.rounds.replicates.max()) if has_precision else results.manifest.plan.replicates,

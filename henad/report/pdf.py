@@ -9,6 +9,7 @@ import vl_convert
 
 from henad.errors import HenadError
 from henad.report.cells import Json
+from henad.report.column import column_svg
 from henad.report.scripts import ASSETS, vega
 
 
@@ -20,7 +21,10 @@ class Printer:
         self._engine.eval((ASSETS / "headless.js").read_text("utf-8"))
         self._engine.eval(f"(() => {{{vega()}}})()")
 
-    def svg(self, vega_lite: Json) -> str:
+    def svg(self, vega_lite: Json, width_mm: float | None = None) -> str:
+        return column_svg(vega_lite, width_mm, self._drawn) if width_mm else self._drawn(vega_lite)
+
+    def _drawn(self, vega_lite: Json) -> str:
         self._engine.get("draw")(self._engine.parse_json(msgspec.json.encode(vega_lite).decode()))
         while self._engine.execute_pending_job():
             pass
@@ -29,5 +33,5 @@ class Printer:
             raise HenadError(f"a figure could not be drawn: {drawn['error']}")
         return drawn["svg"]
 
-    def pdf(self, vega_lite: Json) -> bytes:
-        return vl_convert.svg_to_pdf(self.svg(vega_lite))
+    def pdf(self, vega_lite: Json, width_mm: float | None = None) -> bytes:
+        return vl_convert.svg_to_pdf(self.svg(vega_lite, width_mm))

@@ -17,6 +17,7 @@ from henad.model.schema import Backend, Schema
 from henad.model.table_schema import TableSchema
 from henad.plan.hashes import results_fingerprint, schema_hash
 from henad.plan.plan import Plan, Shard
+from henad.plan.report_table import Choices
 from henad.plan.spec import Spec, SpecSource
 from henad.plan.spec_tables import LIMIT, Block, Execution, Fit, Precision
 from henad.plan.targets import scenario_column
@@ -250,6 +251,7 @@ class Extensions(Struct, kw_only=True, omit_defaults=True):
     reused: list[Reused] = []
     checks: list[Check] = []
     tables: dict[str, TableHash] = {}
+    report: Choices | None = None
 
 
 class Manifest(Struct, kw_only=True):
@@ -299,6 +301,11 @@ class Manifest(Struct, kw_only=True):
     def dealt_by(self, run_ids: np.ndarray) -> np.ndarray:
         """The numbers that decide each run's shard. Under a precision a shard has whole configs."""
         return run_ids // self.plan.replicates if self.precision else run_ids
+
+    @property
+    def choices(self) -> Choices:
+        """The spec's `[report]` over the model's labels, as they were in the latest session."""
+        return (self.extensions and self.extensions.report) or Choices()
 
     @property
     def mixed(self) -> bool:
@@ -374,6 +381,7 @@ def split_spec(spec: Spec) -> tuple[dict[str, Any], Extensions]:
     spec.run.start_date = spec.run.tick_length = None
     extensions.precision, spec.run.precision = spec.run.precision, None
     spec.execution.device = None  # each session has its own
+    spec.report = None
     tables = spec.to_dict()
     del tables["models"], tables["seeds"]["streams"]
     for key in ("fit", "logs", "agents", "agents_every"):

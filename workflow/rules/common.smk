@@ -123,10 +123,21 @@ def results_of(name):
     return [*declared, marker() if is_known else marker]
 
 
+def new_labels(name):
+    """Asked for by name, since Snakemake may have no record of the ones that the published results had."""
+    folder = current_version(name)
+    return label_markers(folder) if studies.shows_other_choices(folder) else []
+
+
+def label_markers(folder):
+    work = f"work/{folder.study.name}/{folder.version}"
+    return [prefixed(f"{work}/{name}") for name in studies.label_markers(folder)]
+
+
 def announced_results(name):
     def inputs(wildcards):
         try:
-            return results_of(name)
+            return [*results_of(name), *new_labels(name)]
         finally:
             for line in studies.plans():
                 logger.warning(line)
@@ -182,6 +193,10 @@ def tables_marker(wildcards):
     return f"work/{wildcards.study}/{wildcards.id}/{last_step}"
 
 
+def labelled_tables(wildcards):
+    return [tables_marker(wildcards), *label_markers(folder_of(wildcards))]
+
+
 def claimed_version(wildcards):
     folder = current_version(wildcards.study)
     # The executor is not known yet while the Snakefile is read.
@@ -224,6 +239,10 @@ def part_path(wildcards, output):
 
 def live_spec(wildcards, output):
     return str(studies.settings(wildcards.study).spec)
+
+
+def live_choices(wildcards, output):
+    return studies.choices(folder_of(wildcards))
 
 
 def seed_flags(wildcards, output):

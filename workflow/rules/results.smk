@@ -1,6 +1,30 @@
-rule summarize:
+# How a study is shown is no part of its version. The marker's name holds a hash of that.
+rule label:
     input:
         tables_marker,
+    output:
+        "work/{study}/{id}/labelled-{choices,[0-9a-f]+}",
+    log:
+        "logs/{study}/{id}/labelled-{choices}/label.log",
+    benchmark:
+        "logs/{study}/{id}/labelled-{choices}/label.tsv"
+    wildcard_constraints:
+        id=ANY_VERSION,
+    retries: 0
+    localrule: True
+    conda:
+        HENAD_ENV
+    params:
+        henad=henad_program,
+        folder=folder_path,
+        choices=live_choices,
+    shell:
+        "{params.henad:q} workflow label {params.folder:q} --choices {params.choices:q} &> {log:q} && touch {output:q}"
+
+
+rule summarize:
+    input:
+        labelled_tables,
     output:
         "work/{study}/{id}/summarized",
     log:
@@ -22,7 +46,7 @@ rule summarize:
 
 rule render:
     input:
-        tables_marker,
+        labelled_tables,
     output:
         "work/{study}/{id}/report.html",
     log:

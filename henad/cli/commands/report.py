@@ -34,6 +34,12 @@ from henad.text import counted
     metavar="CONFIG_ID",
     help="Take contrasts against this config. [default: the first]",
 )
+@click.option(
+    "--width-mm",
+    type=click.FloatRange(50, 400),
+    metavar="MM",
+    help="The width of each PDF, such as 85 for a journal's column. [default: as in the page]",
+)
 @click.option("--shown-as", type=click.Path(path_type=Path), help="The path that replay commands name. [default: DIR]")
 def command(
     directories: tuple[Path, ...],
@@ -42,6 +48,7 @@ def command(
     outputs: tuple[str, ...],
     configs: tuple[int, ...],
     baseline: int | None,
+    width_mm: float | None,
     shown_as: Path | None,
 ) -> None:
     """Write a study's report: one HTML page that works offline.
@@ -49,7 +56,7 @@ def command(
     DIR is a result directory, finished or not. Several shards of one sweep are read as if they were merged.
     """
     from henad.analysis.results import load
-    from henad.report.contents import Choices
+    from henad.plan.report_table import Choices
     from henad.report.figures import FigureFolder
     from henad.report.page import write_report
 
@@ -57,9 +64,8 @@ def command(
         raise click.UsageError("several directories need --out")
     out = out or directories[0] / "report.html"
     folder = FigureFolder(out) if figures else None
-    report = write_report(
-        load(directories), out, Choices(outputs, configs, baseline), figures=folder, shown_as=shown_as
-    )
+    choices = Choices(list(outputs), list(configs), baseline, width_mm=width_mm)
+    report = write_report(load(directories), out, choices, figures=folder, shown_as=shown_as)
     for warning in report.warnings:
         click.echo(f"warning: {warning}", err=True)
     if folder:

@@ -11,7 +11,7 @@ import click
 from henad.cli.commands.confirm import REPLICATES
 from henad.cli.exit import OK, SOME_RUNS_NOT_OK
 from henad.cli.output import say
-from henad.study.workflow import publishing, steps
+from henad.study.workflow import labelling, publishing, steps
 from henad.study.workflow.layout import Folder
 from henad.study.workflow.round_files import Round
 from henad.text import counted
@@ -144,6 +144,14 @@ def confirm(folder: Folder, flags: tuple[str, ...]) -> int:
     spec, _ = read_spec(folder.spec)
     models = (f"--models={file}" for file in spec.models)
     return _finish(confirm_command, [str(folder.tables), *models, f"--device={folder.version.device}", *flags])
+
+
+@command.command()
+@_folder
+@click.option("--choices", required=True, metavar="JSON", help="The spec's [report], over the model's labels.")
+def label(folder: Folder, choices: str) -> None:
+    """Note in FOLDER's manifest how its results are to be shown."""
+    _say_where(labelling.label(folder, choices))
 
 
 @command.command()

@@ -87,8 +87,19 @@ function number(field, title, scale = {}) {
   return { field, type: "quantitative", title, scale: scale.type === "log" ? scale : { zero: false, ...scale } };
 }
 
+const wording = new Map(study.wording.names.map(([name, title, lower, unit]) => [name, { title, lower, unit }]));
+/** What a stat or an output is called at the start of a title, and within one. */
+const titleFor = (name) => wording.get(name)?.title ?? name;
+const inTitle = (name) => wording.get(name)?.lower ?? name;
+
+/** A title for an axis that has the unit of the stat or output `name`. */
+function withUnit(name, note, text = titleFor(name)) {
+  const notes = [wording.get(name)?.unit, note].filter(Boolean);
+  return notes.length ? `${text} (${notes.join("; ")})` : text;
+}
+
 const WHOLE = { axis: { tickMinStep: 1 } };
-const TICK = { ...number("tick", "Tick", { nice: false }), ...WHOLE };
+const TICK = { ...number("tick", study.wording.tick, { nice: false }), ...WHOLE };
 const byGroup = (domain, legend = null) => ({ field: "group", type: "nominal", scale: { domain }, legend });
 const rowAxis = (field, domain) => ({
   field,
@@ -113,7 +124,8 @@ function shade(rows, title, field = "value") {
 
 /** The same for an output's `statistic`, whose mean may be a date. */
 function outputShade(rows, output, statistic) {
-  const color = shade(rows, `${output} (${statistic})`);
+  const hasUnit = ["mean", "SD"].includes(statistic);
+  const color = shade(rows, hasUnit ? withUnit(output, statistic) : `${titleFor(output)} (${statistic})`);
   const values = statistic === "mean" ? rows.map((row) => row.value) : [];
   const { labelFlush, ...labels } = outputLabels(output, values);
   return { ...color, legend: color.legend && { ...color.legend, ...labels } };
@@ -126,8 +138,8 @@ const around = (value, half) => ({
 });
 
 /** An axis title names an interval only if one is drawn, so that a bare dot does not pass for a precise one. */
-function titleOf(quantity, centre, interval, rows) {
-  return `${quantity} (${rows.some((row) => isNumber(row.low)) ? `${centre}, ${interval}` : centre})`;
+function titleOf(output, centre, interval, rows, text) {
+  return withUnit(output, rows.some((row) => isNumber(row.low)) ? `${centre}, ${interval}` : centre, text);
 }
 
 function meanChannel(output, whiskers, rows, scale) {

@@ -1,7 +1,7 @@
 // For the views of a few chosen configs.
 
 const MOST_CONFIGS = 10;
-const LONGEST_LINE = 44;
+const LONGEST_LINE = Math.min(44, (study.width_mm ?? Infinity) / 3.2);
 const labels = new Map(study.labels);
 const runs = rowsOf(study.runs);
 const isFailed = (run) => study.failed_statuses.includes(run.status);
@@ -10,7 +10,7 @@ const named = (config_id) => ({ config_id, group: labels.get(config_id) });
 const byConfig = (ids, legend) =>
   byGroup(
     ids.map((id) => labels.get(id)),
-    legend,
+    labels.size === 1 && wording.size ? null : legend,
   );
 
 const BANDS = {
@@ -40,8 +40,11 @@ const fitWords = (output) =>
 
 /** What a fit compares with its observations. */
 function quantityOf({ stat, scale, rates, changes }) {
-  const [factor, quantity] = changes ? [Math.abs(scale), `${scale < 0 ? "Fall" : "Rise"} in ${stat}`] : [scale, stat];
-  return [quantity, ...(factor === 1 ? [] : [factor]), ...rates].join(" × ");
+  const change = `${scale < 0 ? "Fall" : "Rise"} in ${inTitle(stat)}`;
+  const [factor, quantity] = changes ? [Math.abs(scale), change] : [scale, titleFor(stat)];
+  return factor === 1 && !rates.length
+    ? withUnit(stat, null, quantity)
+    : [quantity, ...(factor === 1 ? [] : [factor]), ...rates].join(" × ");
 }
 
 function wrapped(label) {

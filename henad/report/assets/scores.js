@@ -2,7 +2,7 @@
 
 const { search } = study;
 const LOG_SPAN = 20;
-const aggregated = (column) => `${column} (${search.aggregate.replace("_", " ")})`;
+const aggregated = (column) => withUnit(column, search.aggregate.replace("_", " "));
 const EVALUATIONS = number("evaluations", "Evaluations", { zero: true });
 
 /** Where the good scores are a small part of the bad ones, as distances are, a linear scale would hide them. */

@@ -20,7 +20,7 @@ function tradeOff(across, up, width) {
   const near = [...dots(front.members, MEMBER), ...confirmed];
   const [x, y] = Object.entries({ x: across, y: up }).map(([key, { column, aggregate, goal }]) => {
     const domain = domainOf(near.flatMap((row) => [row[key], row[`${key}_low`], row[`${key}_high`]]));
-    return number(key, `${column} (${aggregate.replace("_", " ")}), to ${goal}`, { domain, ...PADDED, padding: 5 });
+    return number(key, `${withUnit(column, aggregate.replace("_", " "))}, to ${goal}`, { domain, ...PADDED, padding: 5 });
   });
   const isInside = (row) => [x, y].every(({ field, scale: { domain } }) => domain[0] <= row[field] && row[field] <= domain[1]);
   const rows = [...dots(front.dots, TRIED).filter(isInside), ...near];

@@ -30,7 +30,7 @@ function chooseScenarios({ choose, output: chooseOutput }) {
 /** A row for each scenario, with its mean's interval as a bar on the thin line of its runs' range. */
 function intervalFigure(name, found, [mean, low, high], quantity, countOf, atZero) {
   const intervals = `mean, 95% CI (bar) and 95% of ${comparisons.unit}s (line)`;
-  const title = study.replicates > 1 ? [quantity, intervals] : quantity;
+  const title = study.replicates > 1 ? [withUnit(quantity), intervals] : withUnit(quantity);
   const rows = found.map((row) => ({
     scenario: row.group,
     value: row[mean],
@@ -87,8 +87,8 @@ view({
     return {
       figures: [
         intervalFigure(`scenarios ${suffix}`, found, ["mean", "q025", "q975"], output, (row) => row.n, false),
-        others.length && against("difference", `Difference in ${output}`),
-        hasShare && against("averted", `${output} averted (%)`),
+        others.length && against("difference", withUnit(output, null, `Difference in ${inTitle(output)}`)),
+        hasShare && against("averted", `${titleFor(output)} averted (%)`),
       ].filter(Boolean),
       caption: [
         study.replicates > 1
@@ -118,7 +118,7 @@ view({
     const { names, unit } = comparisons;
     const color = { field: "scenario", type: "nominal", scale: { domain: names }, legend: null };
     const figure = (extreme) => {
-      const x = { ...number("value", `Chance of the ${extreme} ${output}`, { domain: [0, 1] }), axis: { format: "%" } };
+      const x = { ...number("value", `Chance of the ${extreme} ${inTitle(output)}`, { domain: [0, 1] }), axis: { format: "%" } };
       const text = { field: "value", format: ".0%" };
       const bars = layer("bar", { color }, { size: 16 });
       const shares = layer("text", { text }, { align: "left", dx: 4, color: INK, fontSize: 11 });

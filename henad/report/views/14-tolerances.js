@@ -13,7 +13,7 @@ view({
     const course = (height, y) =>
       panel(620, height, { x, y }, layer("line", {}, { strokeWidth: 1.8 }), layer("circle", {}, { size: 26, opacity: 1 }));
     const panels = [
-      course(170, number("tolerance", ["Tolerance of", distance], isSkewed ? LOG : { zero: !has_likelihood })),
+      course(170, number("tolerance", ["Tolerance of", inTitle(distance)], isSkewed ? LOG : { zero: !has_likelihood })),
       course(110, number("accepted", "Runs accepted, %", LOG)),
       course(110, number("effective_size", "Effective sample size", { domain: [0, particles] })),
     ];

@@ -7,7 +7,7 @@ function bars(name, output, rows, factors) {
     .filter((row) => factors.includes(row.factor))
     .map(({ order, ...row }) => ({ group: order, ...row }));
   const groups = distinct(shown.map((row) => row.group));
-  const title = `Sobol index of ${output} (95% CI)`;
+  const title = `Sobol index of ${inTitle(output)} (95% CI)`;
   const chart = panel(
     340,
     { step: 20 },
@@ -24,7 +24,7 @@ function bars(name, output, rows, factors) {
 
 function convergence(output, rows, factors) {
   const shown = rows.filter((row) => row.order === ORDERS.total && factors.includes(row.factor));
-  const y = number("value", `Total index of ${output} (95% CI)`);
+  const y = number("value", `Total index of ${inTitle(output)} (95% CI)`);
   const chart = panel(
     420,
     220,

@@ -4,7 +4,7 @@ const [WIDTH, HEIGHT, LINE_PIXELS] = [400, 300, 13];
 const [MEAN_EFFECT, NOISE] = ["μ* (95% CI)", "Noise alone"];
 
 function ranking(name, output, rows) {
-  const title = `Mean absolute effect on ${output}, μ*`;
+  const title = `Mean absolute effect on ${inTitle(output)}, μ*`;
   const noises = rows
     .filter((row) => row.noise > 0)
     .map(({ factor, noise }) => ({ factor, group: NOISE, value: noise }));
@@ -41,7 +41,7 @@ function plane(name, output, rows) {
     WIDTH,
     HEIGHT,
     {
-      x: number("value", `Mean absolute effect on ${output}, μ*`, { domain: [0, right], nice: false }),
+      x: number("value", `Mean absolute effect on ${inTitle(output)}, μ*`, { domain: [0, right], nice: false }),
       y: number("sigma", "SD of the effects, σ", { domain: [0, top], nice: false }),
     },
     layer("line", {}, { where: lacks("factor"), color: GREY, strokeDash: [4, 4], strokeWidth: 1, tooltip: null }),

@@ -40,7 +40,8 @@ view({
     const curves = rowsOf(fit.curves).map((row) => ({ ...row, group: groups.get(row.config_id) }));
     const band = study.replicates > 1 && curves.length ? ` (${fit.centre}, 10–90% of runs)` : "";
     const quantity = quantityOf(fit);
-    const title = band && quantity.length > LONGEST_QUANTITY ? [quantity, band.trim()] : quantity + band;
+    const joined = (quantity + band).replace(/\) \((?=[^(]*$)/, "; "); // a unit shares the brackets
+    const title = band && quantity.length > LONGEST_QUANTITY ? [quantity, band.trim()] : joined;
     const color = byGroup([...groups.values()], curves.length ? LEGEND_BELOW : null);
     const shape = { datum: "Observed", legend: { orient: "top" } };
     const rows = [...rowsOf(fit.observed), ...curves];

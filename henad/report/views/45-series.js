@@ -25,7 +25,7 @@ view({
     // Between few samples a straight line is a guess, and one sample makes no line at all.
     const marked = ids.filter((id) => curves.get(id)?.length <= MOST_MARKED_TICKS);
 
-    const y = number("value", several ? `${stat} (${band})` : `${stat} (one run)`);
+    const y = number("value", withUnit(stat, several ? band : "one run"));
     const shared = { x: TICK, color: byConfig(ids, LEGEND_BELOW) };
     const where = lacks("run_id");
     const changes = changeMarks(ids, rows, 680, TICK, shared.color, (id) => labels.get(id));

@@ -52,7 +52,7 @@ view({
     const changes = changeMarks(ids, rows, width, x, color, (id) => labels.get(id));
     const facets = {
       title: {
-        text: `${label} by ${stat.attributes.join(", ")} (${several ? band : "one run"})`,
+        text: withUnit(label, several ? band : "one run", `${titleFor(label)} by ${stat.attributes.join(", ")}`),
         anchor: "start",
         fontSize: 12,
         fontWeight: "normal",

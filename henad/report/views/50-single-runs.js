@@ -20,23 +20,23 @@ view({
         cut && `${short(cut)} of ${short(sound)} cut short`,
       ];
     });
-    const where = "datum.n > 1";
+    const [where, title] = ["datum.n > 1", withUnit(output)];
     const chart = panel(
       440,
       height,
       { y },
-      layer("rule", span("x", output, {}, ["min", "max"]), { where, color: GREY }),
-      layer("bar", span("x", output, {}, ["q25", "q75"]), {
+      layer("rule", span("x", title, {}, ["min", "max"]), { where, color: GREY }),
+      layer("bar", span("x", title, {}, ["q25", "q75"]), {
         where,
         color: PALE,
         size: 20,
         stroke: GREY,
         strokeWidth: 0.5,
       }),
-      layer("tick", { x: number("median", output) }, { where, color: INK, size: 20, thickness: 2 }),
+      layer("tick", { x: number("median", title) }, { where, color: INK, size: 20, thickness: 2 }),
       layer(
         "circle",
-        { x: number("value", output, { padding: 8 }), color: byConfig(ids) },
+        { x: number("value", title, { padding: 8 }), color: byConfig(ids) },
         {
           where: has("run_id"),
           size: 28,

@@ -38,7 +38,8 @@ view({
         : `from ${counted(n, "run")} against ${short(baseline_n)}`;
       return [Math.min(n, baseline_n) < Math.max(2, study.replicates) && counts, cut];
     });
-    const title = titleOf(`Change in ${output}, against ${study.noun} ${baseline}`, "mean", "95% CI", rows);
+    const base = wording.size ? "the baseline" : `${study.noun} ${baseline}`;
+    const title = titleOf(output, "mean", "95% CI", rows, `Change in ${inTitle(output)}, against ${base}`);
     const color = isTable ? { value: PALETTE[0] } : byConfig(ids);
     const chart = panel(
       440,

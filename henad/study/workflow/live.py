@@ -14,6 +14,7 @@ from henad.loading.identity import model_digest
 from henad.model.base import schema_of
 from henad.model.schema import Backend
 from henad.plan.canonical import canonical
+from henad.plan.choices import choices_of
 from henad.plan.design_table import read_design_table
 from henad.plan.designs import Context, check_block
 from henad.plan.hashes import results_fingerprint
@@ -37,6 +38,7 @@ class LiveStudy:
     Attributes:
         key: Changes with whatever can change a result: not with comments, paths or the limits of `[execution]`.
             Only the compiler knows whether a rule's device can, so that always counts.
+        choices: How it is to be shown, which `key` and `spec` leave out.
         fingerprints: Those that its results can have. On a GPU the second is that of a rule which is not exact.
     """
 
@@ -51,7 +53,9 @@ class LiveStudy:
             bare = spec if spec.search else msgspec.structs.replace(spec, block=[])
             plan = Plan(bare, schema_of(self.model), model_digest(self.model))
             self.spec.draws = plan.spec.draws  # in one spelling, however its table was saved
-            self.size = self._size(plan, self._check_blocks(plan))
+            configs = self._check_blocks(plan)
+            self.size = self._size(plan, configs)
+            self.choices, self.spec.report = choices_of(self.model, plan, configs * plan.scenarios.count), None
         is_rule_on_gpu = self.device != self.model._backend_
         tagged = results_fingerprint(plan.spec, plan.schema_hash, plan.digest, has_gpu_maths=True)
         self.fingerprints = [hex_text(plan.fingerprint), *[hex_text(tagged)] * is_rule_on_gpu]

@@ -19,6 +19,7 @@ _BEFORE_ANY_NEWS = {
     "freeze": "copying the spec and the model",
     "seed": "gathering the runs of earlier versions",
     "merge": "joining the shards",
+    "label": "noting the titles and units",
     "summarize": "writing the Parquet files",
     "render": "drawing the report",
     "claim": "checking that the spec is still the same",

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from henad.errors import HenadError
-from henad.study.workflow import messages
+from henad.study.workflow import labelling, messages
 from henad.study.workflow.layout import PRECISION, Folder, Study, Version
 from henad.study.workflow.settings import Settings, Site, settings_of
 from henad.study.workflow.sizing import Size
@@ -99,6 +99,23 @@ class Studies:
         version = Version.parse(id)
         assert version is not None, "the rules constrain the wildcard"
         return Folder(Study(self._root, name), version)
+
+    def choices(self, folder: Folder) -> str:
+        """How the study is to be shown now, as JSON."""
+        return labelling.text_of(self._live[folder.study.name].choices)
+
+    def shows_other_choices(self, folder: Folder) -> bool:
+        is_live = folder.study.name in self._live
+        return is_live and folder.is_published and labelling.published_text(folder) != self.choices(folder)
+
+    def label_markers(self, folder: Folder) -> list[str]:
+        """The name of the one that the version needs, if any. A cluster job starts only when it is there."""
+        present = [marker.name for marker in labelling.markers(folder)]
+        if folder != self._chosen.get(folder.study.name):
+            return present
+        if present or self._live[folder.study.name].choices or self.shows_other_choices(folder):
+            return [labelling.marker_name(self.choices(folder))]
+        return []
 
     def threads(self, folder: Folder, local_cores: int | None) -> int:
         """On one machine, a few shards take turns with every core, and many run side by side."""
