@@ -14,6 +14,7 @@ from henad.compiler.runtime import layout as at
 UNCHECKED = True
 _LARGEST_OBJECT = 2**46
 _LARGEST_SPARE, _SPARES_TRIED = 2**24, 32
+_SLAB_BYTES = 2**15
 
 
 def least_budget() -> int:
@@ -80,11 +81,28 @@ def grow_table() -> bool:
 def fresh_memory(size: int) -> int:
     if peek(machine("context"), at.BYTES_HELD) + size > peek(machine("state"), at.MEMORY_LIMIT):
         return 0
+    if not for_gpu() and size_class(size) < at.SIZE_CLASSES:
+        return cut_from_slab(size + at.HEADER_BYTES)
     if spare := spare_block(size):
         c_function("memset", int, spare, 0, size)
         return spare
     block: int = c_function("calloc", int, size + at.HEADER_BYTES, 1)
     return block and block + at.HEADER_BYTES
+
+
+def cut_from_slab(size: int) -> int:
+    """A small object is used again but never given back, so the C library need not know of each."""
+    context = machine("context")
+    if peek(context, at.SLAB_BYTES) < size:
+        slab: int = c_function("calloc", int, _SLAB_BYTES + at.HEADER_BYTES, 1)
+        if not slab:
+            return 0
+        poke(slab + at.HEADER_BYTES, at.NEXT, exchange(context, at.SLABS, slab + at.HEADER_BYTES))
+        poke(context, at.SLAB_START, slab + at.HEADER_BYTES)
+        poke(context, at.SLAB_BYTES, _SLAB_BYTES)
+    add_to(context, at.SLAB_START, size)
+    add_to(context, at.SLAB_BYTES, -size)
+    return peek(context, at.SLAB_START) - size + at.HEADER_BYTES
 
 
 def spare_block(size: int) -> int:
@@ -278,6 +296,8 @@ def sweep(context: int, first: int) -> int:
             freed += size + at.HEADER_BYTES
             if peek(address, at.SHAPE) != at.KEPT_BY_PYTHON:
                 release(context, address, size)
+            elif size_class(size) < at.SIZE_CLASSES:
+                poke(context, at.SLABS, 0)  # it lies in one of them, which then has to outlive the state
     poke(context, at.OBJECT_COUNT, count)
     add_to(context, at.BYTES_HELD, -freed)
     return kept
@@ -302,11 +322,11 @@ def free_list(context: int, word: int) -> None:
 
 @shared
 def free_objects() -> None:
-    """Give back all that the context holds."""
+    """Give back all that the context holds. It cannot be used again."""
     context = machine("context")
     sweep(context, 0)
-    for word in range(at.SPARE_BLOCKS, at.TOTALS):
-        free_list(context, word)
+    free_list(context, at.SPARE_BLOCKS)
+    free_list(context, at.SLABS)
     c_function("free", None, exchange(context, at.PENDING, 0))
     c_function("free", None, exchange(context, at.OBJECTS, 0))
     poke(context, at.OBJECT_ROOM, 0)

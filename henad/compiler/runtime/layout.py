@@ -38,9 +38,12 @@ KEPT_BY_PYTHON = 0xFFFFFFFF
     PENDING,  # with the next two, the stack of objects that are marked but not yet looked into
     PENDING_COUNT,
     PENDING_ROOM,
+    SLABS,  # with the next two, the list of blocks that small objects are cut from, and what is left of the latest
+    SLAB_START,
+    SLAB_BYTES,
     SPARE_BLOCKS,  # the larger objects that the latest sweep freed
     FREE_LISTS,
-) = range(25)
+) = range(28)
 SIZE_CLASS_BYTES, SIZE_CLASSES = 32, 17
 TOTALS, MOST_TOTALS = FREE_LISTS + SIZE_CLASSES, 128  # what a thread's turns of a shared loop add up
 CONTEXT_WORDS = TOTALS + MOST_TOTALS
