@@ -20,7 +20,7 @@ def spec_of(flags: Flags) -> tuple[Spec, SpecSource]:
         spec = Spec.from_dict(_tables(flags, source))
     spec.models = [*map(os.fspath, flags.models), *spec.models]
     limits = _given(concurrent=flags.concurrent, memory=flags.memory, gpu_memory=flags.gpu_memory)
-    for key, value in (limits | _given(device=flags.device)).items():
+    for key, value in (limits | _given(device=flags.device, checkpoint_every=flags.checkpoint_every)).items():
         setattr(spec.execution, key, value)
     return spec, source
 

@@ -114,6 +114,7 @@ _STUDY = [
     _value("--concurrent", "N|auto", values.concurrency, "Runs at a time. [auto]"),
     _value("--memory", "BYTES", parse_whole, "The most memory for the runs that are live at once."),
     _value("--gpu-memory", "BYTES", parse_whole, "The same, on a GPU."),
+    _value("--checkpoint-every", "SECONDS", values.seconds, "How often a long run saves its state. [300; 0: never]"),
     _value("--shard", "I/N", values.shard, "Run only the runs whose id modulo N is I."),
     _switch("--resume", "Go on with the results in --out."),
     _switch("--retry-failed", "With --resume, run failed runs again."),

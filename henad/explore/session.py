@@ -159,7 +159,7 @@ class Session:
         self.manifest.runtime = records.runtime(self.request.resources, self._executor.device())
 
     def _checkpointing(self) -> Checkpointing | None:
-        every_s, environment = _CHECKPOINT_EVERY_S, self.manifest.sessions[-1].environment
+        every_s, environment = self.request.spec.execution.checkpoint_every, self.manifest.sessions[-1].environment
         if self.request.dry_run or every_s == 0:
             return None
         identity = f"{self.plan.spec.model} {self._model_digest} {environment}"

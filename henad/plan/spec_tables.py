@@ -250,6 +250,7 @@ class Execution(Table):
     concurrent: Positive | str = "auto"
     memory: Whole | None = None
     gpu_memory: Whole | None = None
+    checkpoint_every: Annotated[float, Meta(ge=0, le=1.8e19)] | None = None
     device: Backend | None = None
 
     @property

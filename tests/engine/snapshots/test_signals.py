@@ -53,3 +53,14 @@ def test_a_stopped_study_goes_on_where_it_was(tmp_path, unbroken, number, caplog
     assert next(each.message for each in caplog.records if each.name == "outbreak") == str(len(ticks))
     assert everything(tmp_path) == unbroken
     assert not (tmp_path / "checkpoints").exists()
+
+
+def test_a_killed_study_goes_on_from_the_timers_checkpoints(tmp_path, unbroken):
+    draw = random.Random(1)
+    for attempt in range(0, KILLS, 2):
+        directory, flags = tmp_path / str(attempt), "--checkpoint-every 0.01"
+        stopped(directory, signal.SIGKILL, draw.randrange(10, 25), flags, step_s=0.03)
+        assert stopped(directory, signal.SIGKILL, draw.randrange(15, 50), flags, step_s=0.03)[0] > 0
+        cli(*STUDY, "--out", directory)
+        assert everything(directory) == unbroken
+        assert not (directory / "checkpoints").exists()
