@@ -13,6 +13,7 @@ from henad.errors import HenadError, about
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _MONTHS = {"month": 1, "year": 12}
 _LENGTH = re.compile(rf"(\d{{1,9}}(?:\.\d{{1,9}})?)? *({'|'.join([*_SECONDS, *_MONTHS])})s?")
+_IN_REDUCER = re.compile(r"(?:(?<=@)|(?<=\.\.))\d{4}-\d\d-\d\d")
 _SECOND = datetime.timedelta(seconds=1)
 _TICK_KEYS = ("tick", "until", "min_tick", "ticks", "values", "min", "max")
 
@@ -91,13 +92,26 @@ def with_ticks_for_dates(value: Any, calendar: Calendar | None, key: str = "") -
     if isinstance(value, list):
         return [with_ticks_for_dates(item, calendar, key) for item in value]
     *tables, name = key.split(".")
+    if name == "kinds" and isinstance(value, str):
+        with about(key[1:]):
+            return _IN_REDUCER.sub(lambda found: str(_tick_in_run(_iso_date(found[0]), calendar)), value)
     if not isinstance(value, datetime.date) or not (name in _TICK_KEYS or "set" in tables):
         return value
     with about(key[1:]):
-        tick = require(calendar, value).tick_of(value)
-        if tick < 0 and name != "ticks":
-            raise HenadError(f"{value} is before the start_date")
+        return require(calendar, value).tick_of(value) if name == "ticks" else _tick_in_run(value, calendar)
+
+
+def _tick_in_run(date: datetime.date, calendar: Calendar | None) -> int:
+    if (tick := require(calendar, date).tick_of(date)) < 0:
+        raise HenadError(f"{date} is before the start_date")
     return tick
+
+
+def _iso_date(text: str) -> datetime.date:
+    try:
+        return datetime.date.fromisoformat(text)
+    except ValueError:
+        raise HenadError(f"{text} is no date") from None
 
 
 def require(calendar: Calendar | None, date: object) -> Calendar:

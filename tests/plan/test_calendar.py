@@ -146,6 +146,17 @@ def test_a_factor_of_dates_is_drawn_in_dates(tmp_path):
     assert "infection_rate.tick=2031-05-04" in (tmp_path / "out/report.html").read_text()
 
 
+def test_a_reducer_takes_dates(tmp_path):
+    reducers = '[[measure.reducers]]\ncolumn = "Infected"\nkinds = ["at@2031-05-03", "sum@2031-05-02..2031-05-04"]'
+    (tmp_path / "s.toml").write_text(SPEC + reducers)
+    (tmp_path / "cases.csv").write_text("date,cases\n2031-05-03,6\n")
+    cli("--spec", tmp_path / "s.toml", "--out", tmp_path / "out")
+    results = henad.load(tmp_path / "out")
+    infected = results.series.set_index("date")["Infected"]
+    assert results.runs["Infected:at@2"].item() == infected["2031-05-03"]
+    assert results.runs["Infected:sum@1..3"].item() == infected["2031-05-02":"2031-05-04"].sum()
+
+
 def test_flags_give_dates(tmp_path):
     cli("sir --set grid_width=8 --steps 2 --start-date 2031-01-31 --tick-length month --out", tmp_path / "out")
     assert henad.load(tmp_path / "out").series["date"].astype(str).tolist() == [
