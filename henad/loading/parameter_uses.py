@@ -17,7 +17,7 @@ _RUN_AT_ONCE = {"<listcomp>", "<setcomp>", "<dictcomp>"}
 
 def require_read_after_init(model: type[Model], params: Iterable[str]) -> None:
     """It goes by names alone, and lets a parameter pass if there is any doubt."""
-    for id in params:
+    for id in dict.fromkeys(params):
         if _is_read_only_by_init(model, id):
             raise HenadError(
                 f"only `init` reads the parameter '{id}', so a change of it would do nothing. Have the rules read it"
@@ -26,12 +26,13 @@ def require_read_after_init(model: type[Model], params: Iterable[str]) -> None:
 
 
 def _is_read_only_by_init(model: type[Model], id: str) -> bool:
-    members, followed = authors_members(model), model_fingerprint(model, model._snapshot_).followed
-    init = members.get("init")
-    has_unseen_code = any(base not in followed if is_authors(base) else hasattr(base, id) for base in model.__mro__)
-    has_alias = sum(member is members.get(id) for member in members.values()) > 1
-    if has_unseen_code or has_alias or not inspect.isfunction(init) or id not in names_in(init.__code__):
+    members = authors_members(model)
+    init, has_alias = members.get("init"), sum(member is members.get(id) for member in members.values()) > 1
+    if has_alias or not inspect.isfunction(init) or id not in names_in(init.__code__):
         return False
+    followed = model_fingerprint(model, model._snapshot_).followed
+    if any(base not in followed if is_authors(base) else hasattr(base, id) for base in model.__mro__):
+        return False  # a library or this package may read it
     others = [each.__code__ for each in followed if inspect.isfunction(each) and each is not init]
     later = {name for code in (*others, *_kept_by(init.__code__)) for name in (*names_in(code), *strings_in(code))}
     is_indirect = _INDIRECT & later or "init" in names_in(init.__code__)
