@@ -227,9 +227,20 @@ class Plan:
     def require_fit_values(self) -> None:
         """A fit's own parameter has no default."""
         searched = [factor.target.column for factor in self.search.space] if self.search else []
+        drawn = [target.column for target in self.draws.columns] if self.draws else []
         for id in self.protocol.fit_params:
-            if not (id in self.spec.set or id in searched or self.varies(id)):
+            if id in (*self.spec.set, *searched, *drawn):
+                continue
+            if not self.varies(id):
                 raise HenadError(f"the fit's parameter '{id}' has no value. Give it one under [set], or vary it")
+            if (target := self.targets[id]) in self.scenarios.cells:
+                unset = [f"scenario '{each.name}'" for each in self.spec.scenario if id not in each.set]
+                advice = "Give it one there, or under [set]"
+            else:
+                unset = [f"block {number}" for number, each in enumerate(self.designs) if target not in each.targets]
+                advice = "Add it to that block too, where one value will do"
+            if unset:
+                raise HenadError(f"the fit's parameter '{id}' has no value in {unset[0]}. {advice}")
 
     def warnings(self) -> list[str]:
         last_tick, noun = self.protocol.last_tick, "run" if self.draws else "config"

@@ -221,3 +221,15 @@ def test_trials_and_rates_from_files(tmp_path):
 def test_a_mistake_is_refused(fit, message):
     with pytest.raises(henad.HenadError, match=message):
         study(None, [CASES | fit], block=[])
+
+
+def test_every_block_and_scenario_needs_a_value_for_a_fits_parameter():
+    varied = {"factors": [{"param": "fit.reported", "values": [0.2, 0.4]}]}
+    blocks = {"block": [varied, {}]}
+    scenarios = {"block": [], "scenario": [{"name": "Low", "set": {"fit.reported": 0.2}}, {"name": "Usual"}]}
+    for tables, place in ((blocks, "block 1"), (scenarios, "scenario 'Usual'")):
+        with pytest.raises(henad.HenadError, match=f"'fit.reported' has no value in {place}"):
+            study(None, [CASES], **tables)
+    assert study(None, [CASES], **scenarios, set={"fit.reported": 0.5}).end == "planned"
+    assert study(None, [CASES], **scenarios, draws={"table_text": "fit.reported\n0.3\n", "count": 3}).end == "planned"
+    assert study(None, [CASES], block=[varied, varied]).end == "planned"
