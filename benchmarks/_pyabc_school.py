@@ -14,16 +14,20 @@ import pyabc
 
 
 def seconds() -> float:
-    from benchmarks._boarding_school import IN_BED, PARTICLES, PRIORS, STEPS_A_DAY, TOLERANCE, School
+    from benchmarks._boarding_school import IN_BED, MODEL, PARTICLES, PRIORS, STEPS_A_DAY, TOLERANCE
     from henad.engine.executor import Resources
     from henad.engine.opening import open_stepper
+    from henad.explore.models import available_models
     from henad.model.base import Build, checked_build
 
-    stepper = open_stepper(School, checked_build(School, Build()), [], Resources(1))
-    stepper.build(School.schema().values({}), 0, [])
+    model = available_models([str(MODEL)]).named("school")
+    schema = model.schema()
+    stepper = open_stepper(model, checked_build(model, Build()), [], Resources(1))
+    defaults = dict(zip((param.id for param in schema.params), schema.values({}), strict=True))
+    stepper.build(list(defaults.values()), 0, [])
 
     def simulate(params: dict[str, float]) -> dict[str, np.ndarray]:
-        stepper.build([params[name] for name in PRIORS], int.from_bytes(os.urandom(8)), [])
+        stepper.build([params.get(id, value) for id, value in defaults.items()], int.from_bytes(os.urandom(8)), [])
         in_bed = np.empty(len(IN_BED))
         for day in range(len(IN_BED)):
             stepper.advance((day + 1) * STEPS_A_DAY)

@@ -31,7 +31,7 @@ def school_spec() -> str:
     return tomli_w.dumps(
         {
             "model": "school",
-            "models": [school.__file__],
+            "models": [str(school.MODEL)],
             "run": {"steps": ticks[-1]},
             "measure": measure,
             "search": search,

@@ -1,7 +1,7 @@
 # README.md in this folder describes every key.
 studies:
-  - spec: specs/sir_sweep.toml
-    shards: 3
+  - spec: specs/school_calibration.toml
+  - spec: specs/school_scenarios.toml
 
 # Used with `--profile workflow/profiles/slurm`. An empty value leaves the choice to the cluster.
 slurm:

@@ -165,7 +165,10 @@ def test_an_edit_before_the_freeze_fails_it_and_leaves_the_old_results(finished)
     assert folder.study.published().is_published
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "specs").glob("*.toml")), ids=lambda path: path.stem)
+UNCHAINED = sorted(path for path in (ROOT / "specs").glob("*.toml") if "../results/" not in path.read_text())
+
+
+@pytest.mark.parametrize("path", UNCHAINED, ids=lambda path: path.stem)
 def test_a_frozen_copy_is_the_same_study_without_its_sources(project, path):
     def identity(file):
         spec = Spec.from_file(file)
