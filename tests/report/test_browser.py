@@ -182,6 +182,7 @@ def test_an_output_that_is_a_tick_is_drawn_as_a_date(tmp_path, open_report):
     flags = "--vary infection_rate=0.2,0.9 --vary recovery_rate=0.05,0.1 --start-date 2031-05-01 --reps 2 --steps 25"
     report = open_report(sweep(tmp_path / "out", f"{SMALL_SIR} {flags} --reduce Infected:argmax"))
     assert "May" in report.text("#response svg >> nth=0")
+    assert "May" in report.text("#spread svg")
     assert "2031-05-" in report.text("#heatmap svg")
     report.choose("heatmap", Colour="SD")
     assert "2031" not in report.text("#heatmap svg")

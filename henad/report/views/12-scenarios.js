@@ -73,7 +73,7 @@ view({
     const { output, suffix, words, found } = chooseScenarios(controls);
     const base = comparisons.names[comparisons.baseline];
     const others = found.filter((row) => row.group !== base);
-    const hasShare = others.some((row) => isNumber(row.averted));
+    const hasShare = !isDated(output) && others.some((row) => isNumber(row.averted));
     const against = (kind, title) =>
       intervalFigure(
         `scenarios ${kind} ${suffix}`,

@@ -21,6 +21,8 @@ view({
       ];
     });
     const [where, title] = ["datum.n > 1", withUnit(output)];
+    const ends = boxes.flatMap((box) => [box.min, box.max]);
+    const axis = outputLabels(output, ends);
     const chart = panel(
       440,
       height,
@@ -36,7 +38,7 @@ view({
       layer("tick", { x: number("median", title) }, { where, color: INK, size: 20, thickness: 2 }),
       layer(
         "circle",
-        { x: number("value", title, { padding: 8 }), color: byConfig(ids) },
+        { x: { ...number("value", title, { padding: 8 }), axis }, color: byConfig(ids) },
         {
           where: has("run_id"),
           size: 28,
