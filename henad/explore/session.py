@@ -127,7 +127,7 @@ class Session:
         if not can_open_files(self.request.model):
             return None
         inputs = self._resources.enter_context(contextlib.closing(InputFiles(self.request.model)))
-        if not self._build.jit:  # the runs stay in this process
+        if not (self._build.jit and self.request.model._holds_gil_):  # the runs stay in this process
             inputs.listen()
         return inputs
 
@@ -162,7 +162,7 @@ class Session:
         every_s, environment = self.request.spec.execution.checkpoint_every, self.manifest.sessions[-1].environment
         if self.request.dry_run or every_s == 0:
             return None
-        identity = f"{self.plan.spec.model} {self._model_digest} {environment}"
+        identity = f"{self.plan.spec.model} {self._model_digest} {environment} {self._inputs and self._inputs.hashes()}"
         return Checkpointing(self.out / CHECKPOINTS, identity, every_s or _CHECKPOINT_EVERY_S)
 
     def take_over(self, rows: int, offers: Sequence[Offer], checks: Sequence[Check] = ()) -> None:

@@ -7,10 +7,11 @@ instance without a state, as a constant. Python runs an instance that has one.
 import contextlib
 import functools
 import logging
+import random
 import threading
 import weakref
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -29,7 +30,7 @@ from henad.errors import NOWHERE, Place, PlacedError, placed_error
 from henad.kernels.access import SEQUENTIAL
 from henad.kernels.kernel import Kernel, Routines
 from henad.loading.fingerprint import Fingerprint
-from henad.loading.references import code_text
+from henad.loading.references import code_text, references
 from henad.model.authors import is_authors
 from henad.model.base import Build, Model, schema_of
 from henad.model.mistakes import Mistakes
@@ -139,6 +140,7 @@ class CompiledModel:
     def __init__(self, model: type[Model], build: Build, reached: Fingerprint) -> None:
         self.model, self.build, self.reached = model, build, reached
         self.mistakes = Mistakes()  # in declarations, which have stand-ins until the rules are read too
+        self.mistakes.found += _shared_draws(reached)
         self.world = self.make_world()
         self.template = self.world()
         self.link_to(self.template)
@@ -189,6 +191,18 @@ class CompiledModel:
     def routine(self, name: str) -> Any:
         assert self.program
         return self.program.routine(self.entries[name])
+
+
+def _shared_draws(reached: Fingerprint) -> Iterator[tuple[Place, str]]:
+    """Lanes are threads, so no seed decides what a helper gets from a generator that outlives its call."""
+    for helper in reached.helpers:
+        for reference, (*_, value) in references(helper):
+            if isinstance(
+                getattr(value, "__self__", value), random.Random | np.random.RandomState | np.random.Generator
+            ):
+                advice = "pass the helper a number from the rule's rng, and seed np.random.default_rng with it there"
+                place = Place(helper.__code__.co_filename, reference.line)
+                yield place, f"{'.'.join(reference.path)} ignores the run's seed; {advice}"
 
 
 def _text_of(function: Any) -> str:

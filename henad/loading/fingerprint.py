@@ -74,6 +74,11 @@ class Fingerprint:
         """Of the containers and objects that were reached."""
         return set(self._seen) | set(map(id, self._arrays))
 
+    @property
+    def helpers(self) -> list[Any]:
+        """The functions that are marked `@henad.python`."""
+        return [inspect.unwrap(each) for each in (*self.followed, *self.cached) if is_interpreted(each)]
+
     def hexdigest(self) -> str:
         return self._hash.hexdigest()
 

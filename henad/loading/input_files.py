@@ -1,4 +1,4 @@
-"""The files that a plain model opens as it runs. They decide its results, but are in no digest."""
+"""The files that a plain model or a `@henad.python` helper opens. They decide its results, but are in no digest."""
 
 import contextlib
 import importlib.util
@@ -39,7 +39,7 @@ _hooked = False
 
 def can_open_files(model: type[Model]) -> bool:
     """Compiled rules cannot."""
-    return model._holds_gil_ and not is_built_in(model)
+    return not is_built_in(model) and (model._holds_gil_ or bool(model_fingerprint(model, model._snapshot_).helpers))
 
 
 class InputFiles:
@@ -86,13 +86,14 @@ class InputFiles:
         if self._named is None:
             self._named = {name: (_changed_ns(path), state_of(path)) for name, path in self._named_inputs()}
         self._catch_up()
-        opened = {self._path(name) for name in self._states}
+        states_so_far = self._states.copy()  # lanes may add to it meanwhile
+        opened = {self._path(name) for name in states_so_far}
         found = {name: seen for name, seen in self._named.items() if self._path(name) not in opened} | self._unsure
         inputs = {
             name: state if _changed_ns(self._path(name)) == changed_ns else CHANGING
             for name, (changed_ns, state) in found.items()
         }
-        for name, states in self._states.items():
+        for name, states in states_so_far.items():
             if _WRITTEN in states:
                 inputs.pop(name, None)
             elif name not in inputs:

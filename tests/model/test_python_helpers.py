@@ -11,6 +11,7 @@ from scipy import special, stats
 import henad
 from henad.errors import ModelError
 from tests.compiler.support import Compiled, assert_same
+from tests.support import cli
 
 
 @henad.python
@@ -242,3 +243,49 @@ class Copier(Race):
 
 def test_a_deep_copy_is_not_held_to_its_fields_annotation():
     assert henad.Simulation(Copier).sample() == {"Text": len("[[0.5, 1], [0.5, 1]]")}
+
+
+HELPED = """\
+import pathlib
+import random
+
+import numpy as np
+
+import henad
+
+OWN = np.random.default_rng(1)
+
+
+@henad.python
+def level(number) -> float:
+    return {}
+
+
+class Helped(henad.GridModel):
+    id = "helped"
+    grid_width = grid_height = 2
+    stats = {{"Level": lambda self: level(1)}}
+
+    def init(self):
+        return 0
+
+    def step(self, cell):
+        return cell
+"""
+
+
+@pytest.mark.parametrize("draw", ["random.random()", "np.random.rand()", "OWN.random()"])
+def test_a_generator_that_runs_would_share_is_refused(draw, tmp_path):
+    (tmp_path / "helped.py").write_text(HELPED.format(draw))
+    with pytest.raises(ModelError, match=r"helped.py:13: .* ignores the run's seed"):
+        henad.Simulation(henad.load_models(tmp_path / "helped.py")["helped"])
+
+
+def test_runs_that_read_another_version_of_a_file_are_not_resumed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = 'float(pathlib.Path(f"level{number}.txt").read_text()) + 0 * np.random.default_rng(number).random()'
+    (tmp_path / "helped.py").write_text(HELPED.format(source))
+    (tmp_path / "level1.txt").write_text("1")
+    cli("--models helped.py helped --steps 1 --out out")
+    (tmp_path / "level1.txt").write_text("2")
+    assert "level1.txt" in cli("--models helped.py helped --steps 1 --reps 2 --out out --resume", status=1).err
