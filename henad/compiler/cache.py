@@ -10,12 +10,15 @@ import itertools
 import logging
 import os
 import tempfile
+import threading
 from pathlib import Path
 
 import platformdirs
 
 _CHECKSUM_BYTES = 32
 
+# One lock for both, since compiling a rule can call an export, and loading an export can compile.
+compiling_or_loading = threading.RLock()
 log = logging.getLogger("henad.compile")
 _levels = itertools.chain([logging.WARNING], itertools.repeat(logging.INFO))
 

@@ -7,7 +7,6 @@ import ctypes
 import functools
 import inspect
 import sys
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,9 +20,6 @@ from henad.compiler.runtime.layout import FAILED
 if TYPE_CHECKING:
     from henad.compiler.backends.native import LoadedCode
 
-# One lock for both, since compiling a rule can call an export, and loading an export can compile.
-compiling_or_loading = threading.RLock()
-
 
 class Failed(Exception):
     """The only exception that an exported function can raise. Whoever caused it knows why."""
@@ -32,7 +28,7 @@ class Failed(Exception):
 @functools.cache
 def entry_point(function: Callable[..., Any]) -> int:
     """The address of an `exported` function. It gives `FAILED` in place of raising."""
-    with compiling_or_loading:
+    with cache.compiling_or_loading:
         return _code_of(function.__module__).address(function.__name__)
 
 

@@ -17,7 +17,6 @@ from henad.compiler.backends import llvm, native
 from henad.compiler.backends.side_table import SideTable
 from henad.compiler.constant_pool import ConstantPool
 from henad.compiler.errors import Refusal, compile_error
-from henad.compiler.exports import compiling_or_loading
 from henad.compiler.frontend import functions
 from henad.compiler.frontend.annotations import declared_type
 from henad.compiler.frontend.inference import Inference, Specialisation
@@ -238,7 +237,7 @@ def _parameter_type(hint: Any) -> Type:
 @contextlib.contextmanager
 def deep_recursion() -> Iterator[None]:
     """The front end follows calls as deep as they go."""
-    with compiling_or_loading, collector_paused():
+    with cache.compiling_or_loading, collector_paused():
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         try:
@@ -269,7 +268,7 @@ def exports_text(exported: Sequence[Any]) -> str:
 @functools.cache
 def load_runtime() -> native.LoadedCode:
     """Threads that come together must get one copy, since any other is unloaded while they still call it."""
-    with compiling_or_loading:
+    with cache.compiling_or_loading:
         return _only_runtime()
 
 
