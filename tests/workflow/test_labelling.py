@@ -2,7 +2,11 @@
 
 import shutil
 
+import pytest
+
 import henad
+from tests.workflow.cluster import running_cluster, submit, use_cluster
+from tests.workflow.project import sir
 
 
 def test_new_titles_only_draw_the_report_again(finished):
@@ -21,3 +25,12 @@ def test_new_titles_only_draw_the_report_again(finished):
     assert "{peaks}" not in (finished.results / "report.html").read_text()
     assert (finished.results / "runs.csv").read_bytes() == runs
     assert len(list(finished.work.iterdir())) == 1
+
+
+@pytest.mark.slurm
+def test_a_cluster_job_draws_the_report_with_its_titles(project):
+    project.spec.write_text(f'{sir(replicates=1)}[report]\ntitle = "Peaks"\n')
+    with running_cluster(min_job_age=7200) as cluster:
+        use_cluster(cluster, project)
+        submit(project, shards=1).end()
+    assert "<h1>Peaks</h1>" in (project.results / "report.html").read_text()

@@ -101,8 +101,9 @@ class Studies:
         return Folder(Study(self._root, name), version)
 
     def choices(self, folder: Folder) -> str:
-        """How the study is to be shown now, as JSON."""
-        return labelling.text_of(self._live[folder.study.name].choices)
+        """How the study is to be shown now, as JSON. A cluster job asks too, but never labels."""
+        live = self._live.get(folder.study.name)
+        return labelling.text_of(live.choices if live else None)
 
     def shows_other_choices(self, folder: Folder) -> bool:
         is_live = folder.study.name in self._live
