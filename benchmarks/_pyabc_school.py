@@ -27,7 +27,7 @@ def seconds() -> float:
     stepper.build(list(defaults.values()), 0, [])
 
     def simulate(params: dict[str, float]) -> dict[str, np.ndarray]:
-        stepper.build([params.get(id, value) for id, value in defaults.items()], int.from_bytes(os.urandom(8)), [])
+        stepper.build(list((defaults | dict(params)).values()), int.from_bytes(os.urandom(8)), [])
         in_bed = np.empty(len(IN_BED))
         for day in range(len(IN_BED)):
             stepper.advance((day + 1) * STEPS_A_DAY)

@@ -5,7 +5,7 @@ import pytest
 import henad
 from henad.errors import HenadError
 from tests.workflow.cluster import jobs_of, running_cluster, submit, use_cluster
-from tests.workflow.project import ROOT, rows, search, sir
+from tests.workflow.project import ROOT, WALK_MODEL, rows, search, sir
 
 SMALL = 'model = "sir"\nset = { grid_width = 8, grid_height = 8 }\n'
 CALIBRATION = f"""{SMALL}
@@ -145,10 +145,57 @@ def test_a_design_is_a_searchs_leaders_or_a_sweeps_configs(project):
         design(columns=["infection"])
 
 
+WALK_CALIBRATION = """
+model = "walk"
+models = ["../walk.py"]
+run = { steps = 8 }
+measure.fit = [{ column = "Position", file = "cases.csv" }]
+[search]
+algorithm = "abc"
+max_evaluations = 50
+batch_size = 20
+abc = { particles = 10 }
+space = [{ param = "p", range = { min = 0, max = 0.65 } }]
+"""
+WALK_POLICIES = """
+model = "walk"
+models = ["../walk.py"]
+run = { steps = 8 }
+draws = { from = "../results/calibration", count = 4 }
+scenario = [{ name = "As fitted" }, { name = "Hurried", set = { p = 0.9 } }]
+"""
+
+
 @pytest.mark.slurm
-def test_one_command_on_slurm_goes_from_data_to_scenarios(chain):
+def test_one_command_on_slurm_goes_from_data_to_scenarios_and_a_kill_repeats_no_finished_run(chain):
+    def is_held_with_all_stored():
+        tables = chain.folder.glob("work/calibration/**/runs.csv")
+        return chain.held() and sum(len(rows(table)) for table in tables) == journal.read_text().count("\n")
+
+    chain.add_walk()
+    # Quicker runs are handed to the writer several at a time.
+    (chain.folder / "walk.py").write_text(WALK_MODEL.replace("self.steps += 1", "self.steps += 1; time.sleep(0.01)"))
+    write(chain, policies=WALK_POLICIES, calibration=WALK_CALIBRATION)
+    (chain.folder / "raw.txt").write_text("tick,Position\n4,1\n8,2\n")
+    (journal := chain.control / "journal").touch()
+    (chain.control / "hold").touch()
+    settings = {"spec": None, "shards": 1, "threads": 1}
     with running_cluster(min_job_age=7200) as cluster:
         use_cluster(cluster, chain, studies=STUDIES)
-        submit(chain, "last.csv", spec=None, shards=2).end()
-        assert [len(jobs_of(cluster, chain, rule)) for rule in ("tidy", "search", "shard", "last")] == [1, 1, 2, 1]
-    assert_drawn_from_the_posterior(chain)
+        running = submit(chain, "all", **settings)
+        running.wait_for(is_held_with_all_stored, "the calibration is under way")
+        running.kill()
+        cluster.ask("scancel", "--full", "--signal=KILL", jobs_of(cluster, chain, "search")[0]["JobId"])
+        cluster.cancel_all()
+        before = chain.journal()
+        (chain.control / "hold").unlink()
+        chain.run("--unlock", **settings)
+        submit(chain, "all", **settings).end()
+        assert [len(jobs_of(cluster, chain, rule)) for rule in ("tidy", "search", "shard")] == [1, 2, 1]
+
+    calibration, policies = (chain.folder / "results" / name for name in ("calibration", "policies"))
+    runs, after = rows(policies / "runs.csv"), chain.journal()
+    assert before and not set(before) & set(after)
+    assert len(before + after) == len(rows(calibration / "runs.csv")) + len(runs)
+    assert {run["p"] for run in runs} - {row["p"] for row in rows(calibration / "posterior.csv")} == {"0.9"}
+    assert "Hurried" in (policies / "report.html").read_text()
