@@ -13,6 +13,7 @@ from henad.report.scripts import ASSETS
 numbers = st.integers(-1000, 1000).map(lambda value: value / 8)
 ENGINE = quickjs.Context()
 ENGINE.eval(f"const study = {{ student: {scipy.stats.t.ppf(0.975, np.arange(1, 201)).tolist()} }}")
+ENGINE.eval("study.wording = { names: [] }")
 ENGINE.eval("\n".join((ASSETS / name).read_text() for name in ("tables.js", "charts.js", "pooling.js")))
 
 
