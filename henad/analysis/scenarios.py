@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from henad.analysis.statistics import Moments, cut_counts, long_table, sound_values, student
+from henad.plan.folds import is_tick
 
 _QUANTILES = {"q025": 0.025, "median": 0.5, "q975": 0.975}
 
@@ -21,8 +22,9 @@ def compare(
     differences = values - base
     base = base.where(differences.notna())
     own, paired = Moments.of(values, configs), Moments.of(differences, configs)
-    # A percentage of a total that is negative, or of values of either sign, would mislead.
+    # A percentage of a total that is negative, of values of either sign, or of a point in time would mislead.
     is_amount = ((values >= 0) & (base >= 0) | differences.isna()).groupby(configs).all()
+    is_amount[list(filter(is_tick, outputs))] = False
     shares = (100 * (base - values) / base.where(base > 0)).where(is_amount.loc[configs].set_axis(runs.index))
     is_other = np.asarray(own.n.index % count != baseline)[:, None]
 

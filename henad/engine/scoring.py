@@ -24,7 +24,7 @@ def score_fits(protocol: Protocol, param_ids: Sequence[str], values: np.ndarray,
 
 
 def _distances(fit: Distance, values: np.ndarray) -> np.ndarray:
-    """A stat without a value leaves its observation out. Any other NaN, as a failed run has, leaves no distance."""
+    """`fit` is told of a stat without a value. Any other NaN, as a failed run has, leaves no distance."""
     modelled = fit.modelled(values)
     if (is_nan := np.isnan(modelled)).any():
         is_given = ~np.isnan(fit.modelled(np.where(has_value(values), 1.0, np.nan)))

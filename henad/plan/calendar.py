@@ -15,7 +15,8 @@ _MONTHS = {"month": 1, "year": 12}
 _LENGTH = re.compile(rf"(\d{{1,9}}(?:\.\d{{1,9}})?)? *({'|'.join([*_SECONDS, *_MONTHS])})s?")
 _IN_REDUCER = re.compile(r"(?:(?<=@)|(?<=\.\.))\d{4}-\d\d-\d\d")
 _SECOND = datetime.timedelta(seconds=1)
-_TICK_KEYS = ("tick", "until", "min_tick", "ticks", "values", "min", "max")
+_TICK_KEYS = ("tick", "until", "min_tick", "ticks")
+_TICK_COLUMN = re.compile(r"action\..+|change\..+\.(tick|until)")
 
 
 @dataclass(frozen=True)
@@ -85,20 +86,40 @@ def tick_text(tick: object, calendar: Calendar | None) -> str:
     return f"tick {tick}"
 
 
-def with_ticks_for_dates(value: Any, calendar: Calendar | None, key: str = "") -> Any:
-    """A spec's tables, in which each date that stands for a tick is replaced by it."""
+def with_ticks_for_dates(value: Any, calendar: Calendar | None, key: str = "", column: str | None = None) -> Any:
+    """A spec's tables, in which each date that stands for a tick is replaced by it.
+
+    `column` is the config column that `value` sets or varies, if it does.
+    """
     if isinstance(value, dict):
-        return {name: with_ticks_for_dates(item, calendar, f"{key}.{name}") for name, item in value.items()}
+        return {
+            name: with_ticks_for_dates(item, calendar, f"{key}.{name}", column or _column_of(value, key, name))
+            for name, item in value.items()
+        }
     if isinstance(value, list):
-        return [with_ticks_for_dates(item, calendar, key) for item in value]
-    *tables, name = key.split(".")
+        return [with_ticks_for_dates(item, calendar, key, column) for item in value]
+    name = key.rpartition(".")[2]
     if name == "kinds" and isinstance(value, str):
         with about(key[1:]):
             return _IN_REDUCER.sub(lambda found: str(_tick_in_run(_iso_date(found[0]), calendar)), value)
-    if not isinstance(value, datetime.date) or not (name in _TICK_KEYS or "set" in tables):
+    if not isinstance(value, datetime.date) or not (column or name in _TICK_KEYS):
         return value
     with about(key[1:]):
+        if column and not _TICK_COLUMN.fullmatch(column):
+            raise HenadError(
+                f"'{column}' takes no date, and {value} is one. A date can time an [[action]] or a [[change]]"
+            )
         return require(calendar, value).tick_of(value) if name == "ticks" else _tick_in_run(value, calendar)
+
+
+def _column_of(table: dict[str, Any], key: str, name: str) -> str | None:
+    """The config column that `table[name]` sets or varies."""
+    if key in (".set", ".scenario.set"):
+        return name
+    if key in (".block.factors", ".search.space") and name in ("values", "range"):
+        kind = next((kind for kind in ("action", "change") if kind in table), None)
+        return f"{kind}.{table[kind]}" if kind else str(table.get("param", ""))
+    return None
 
 
 def _tick_in_run(date: datetime.date, calendar: Calendar | None) -> int:

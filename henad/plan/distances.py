@@ -79,7 +79,9 @@ class Observed:
         terms = np.where(np.isinf(modelled), np.inf, self.kind.terms(self.data, self._expected(modelled, params)))
         # Added up in order, so that a search ranks its candidates alike on every machine.
         total, count = np.cumsum(np.where(is_given, terms, 0.0), axis=-1)[..., -1], is_given.sum(axis=-1)
-        return np.where(np.isfinite(total) & (count > 0), self.kind.result(total, count), np.nan)
+        # A likelihood's terms add up, so a run would gain by each observation that it has no value for.
+        least = len(self.data) if self.kind.is_likelihood else 1
+        return np.where(np.isfinite(total) & (count >= least), self.kind.result(total, count), np.nan)
 
     def draw(self, modelled: np.ndarray, params: Params, rng: np.random.Generator) -> np.ndarray:
         mean, rate, noise, trials = self._expected(modelled, params)
@@ -93,7 +95,7 @@ class Distance:
     """What a fit's column holds: the distance from one series of observations, or a weighted sum over several.
 
     Its methods take `values[..., column]`: the cells of `runs.csv` under `columns`, of single runs or as the mean of
-    some. A NaN there is a stat without a value, whose observation is left out.
+    some. A NaN there is a stat without a value, whose observation is left out, or else leaves no likelihood.
     """
 
     targets: tuple[Observed, ...]

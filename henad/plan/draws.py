@@ -24,7 +24,7 @@ class DrawTable:
     """A draw depends on its number and the root seed, so a higher `count` only adds draws.
 
     Attributes:
-        columns: The table's values. Without `weights`, the draws take its rows in turn.
+        columns: The table's values. Without `weights`, the draws take each row once before any again.
     """
 
     def __init__(self, draws: Draws, targets: dict[str, Target], root: int) -> None:
@@ -33,12 +33,11 @@ class DrawTable:
         self.columns, self.weights = _read(draws.table_text, draws.columns, targets)
         self.rows = len(next(iter(self.columns.values())))
         self.count, self._seed = draws.count or self.rows, np.uint64(draws_seed(root))
-        self._order = np.arange(self.rows)
+        # The first rows of a chain or a sorted table are no sample.
+        self._order = np.argsort(mix_seed(self._seed + np.arange(self.rows, dtype=np.uint64)), kind="stable")
         if self.weights is not None:
             ends = np.cumsum(self.weights / self.weights.max())
             self._ends = ends / ends[-1]
-        elif self.count < self.rows:  # the first rows of a chain or a sorted table are no sample
-            self._order = np.argsort(mix_seed(self._seed + self._order.astype(np.uint64)), kind="stable")
 
     def rows_of(self, reps: np.ndarray) -> np.ndarray:
         if self.weights is None:
@@ -59,7 +58,7 @@ class DrawTable:
 
     def content(self) -> bytes:
         """All that decides the draws, but for their count and the root seed."""
-        return self.table_text().encode() + self._order.astype("<i8").tobytes()
+        return self.table_text().encode()
 
 
 def _read(

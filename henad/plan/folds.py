@@ -103,3 +103,14 @@ def fold_sample(rule: Any, folded: float, extra: float, seen: int, tick: int, va
 
 def fold_result(rule: Any, folded: float, extra: float, seen: int) -> float:
     return folded / seen if rule.fold == Fold.MEAN else folded
+
+
+def is_tick(output: str) -> bool:
+    return is_first(output) or output.rpartition(":")[2] in ("argmin", "argmax")
+
+
+def is_first(output: str) -> bool:
+    """Whether an empty cell of this output is a run that never got there."""
+    return output.rpartition(":")[2].startswith(("first<", "first>", "first=", "first!")) or (
+        output.startswith("change.") and output.endswith(":fired")
+    )

@@ -13,6 +13,7 @@ from henad.analysis.tables import codes
 from henad.model.schema import StatSchema
 from henad.plan.command import repeat_command
 from henad.plan.designs import DESIGNS
+from henad.plan.folds import is_first, is_tick
 from henad.report.cells import Json, cells
 from henad.report.changes import changes_data
 from henad.report.contents import Contents
@@ -21,7 +22,7 @@ from henad.report.front import front_data
 from henad.report.posterior import posterior_data
 from henad.report.scenario_data import scenarios_data
 from henad.report.search_data import search_data
-from henad.report.survey import BlockSurvey, is_first, is_tick
+from henad.report.survey import BlockSurvey
 from henad.report.wording import wording_data
 from henad.store.files import MODEL_FOLDER
 from henad.text import printable

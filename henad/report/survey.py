@@ -16,6 +16,7 @@ from henad.analysis.grouping import RunsByConfig
 from henad.analysis.results import Results
 from henad.analysis.statistics import Moments, cut_counts, is_failed, sound_values
 from henad.analysis.tables import codes
+from henad.plan.folds import is_first
 from henad.plan.runs import Status, StopReason
 from henad.plan.spec import Spec
 from henad.plan.spec_tables import Block
@@ -192,14 +193,3 @@ def columns_set_by(block: Block) -> list[str]:
     """A table's are those of its header."""
     header = (block.table_text or "").partition("\n")[0]
     return [factor.column for factor in block.factors] or [name.strip() for name in next(csv.reader([header]))]
-
-
-def is_tick(output: str) -> bool:
-    return is_first(output) or output.rpartition(":")[2] in ("argmin", "argmax")
-
-
-def is_first(output: str) -> bool:
-    """Whether an empty cell of this output is a run that never got there."""
-    return output.rpartition(":")[2].startswith(("first<", "first>", "first=", "first!")) or (
-        output.startswith("change.") and output.endswith(":fired")
-    )

@@ -160,9 +160,10 @@ def test_draws_follow_their_table():
         plan = plan_of(draws={"table_text": table_of(*table), "count": count})
         return plan.runs(np.arange(count)).values[:, 1].astype(int)
 
-    assert list(taken(7, range(3))) == [0, 1, 2, 0, 1, 2, 0]
     few = taken(100, range(1000))
     assert len(set(few)) == 100 and 400 < few.mean() < 600
+    many = taken(1100, range(1000))
+    assert sorted(many[:1000]) == list(range(1000)) and list(many[:100]) == list(many[1000:]) == list(few)
     weights = np.random.default_rng(0).exponential(size=50)
     assert np.abs(np.bincount(taken(2000, range(50), weights)) - 2000 * weights / weights.sum()).max() < 4
 
@@ -190,6 +191,14 @@ def test_ties_gaps_and_failures():
     assert list(found["chance_lowest"] * 3) == pytest.approx([1 / 3, 1 / 3 + 1 / 2, 1 / 3 + 1 / 2 + 1])
     assert list(found.loc[1, ["averted", "averted_n", "averted_median"]]) == [-25, 2, -25]
     assert found["averted"][[0, 2]].isna().all()
+
+
+@pytest.mark.parametrize("output", ["change.alarm:fired", "x:argmax", "x:first>=3"])
+def test_no_share_of_a_tick_is_averted(output):
+    runs = frame_of(np.array([[10, 20], [5, 10]]))
+    found = compare(runs.assign(**{output: runs["x"]}), ["x", output], 2).set_index("output")[2:]
+    assert list(found["difference"]) == [-7.5, -7.5] and list(found["averted_n"]) == [2, 0]
+    assert found["averted"]["x"] == 50 and found.filter(like="averted").loc[output].count() == 1
 
 
 RATES = {"table_text": "rate\n1\n30\n"}

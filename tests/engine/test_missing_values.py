@@ -84,6 +84,13 @@ def test_a_fit_leaves_out_the_ticks_without_a_value(tmp_path):
     assert results.runs["Level:rmse"].fillna(-1).tolist() == [math.sqrt(1 / 3), -1]
 
 
+def test_a_run_cannot_raise_its_likelihood_by_dying_out(tmp_path):
+    fit = {"column": "Level", "ticks": [1, 2, 3, 4], "values": [1, 2, 3, 5], "distance": "poisson"}
+    block = {"factors": [{"param": "dead", "values": [2, 9]}]}
+    results = study(tmp_path / "out", model="plain", run={"steps": 5}, measure={"fit": [fit]}, block=[block])
+    assert results.runs["Level:poisson"].isna().tolist() == [True, False]
+
+
 def test_a_mean_curve_takes_the_replicates_that_have_a_value(tmp_path):
     fit = {"column": "Level", "ticks": [1, 2, 3], "values": [2, 4, 100]}
     search = {"algorithm": "random", "max_evaluations": 8, "space": [{"param": "rate", "values": [1.0, 2.0]}]}

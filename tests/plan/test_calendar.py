@@ -92,6 +92,11 @@ def test_a_change_counts_only_if_the_run_has_all_its_interval(ticks, kept):
         ("tick = 2031-05-02", "tick = 2031-04-02", "1,4", "before the start_date"),
         ("steps = 3", 'tick_length = "1.5 months"', "1,4", "tick_length is a whole number"),
         ("steps = 3", "steps = 2031-05-04", "1,4", "run.steps: expected int"),
+        ("grid_width = 8", "grid_width = 2031-05-09", "1,4", "set.grid_width: 'grid_width' takes no date"),
+        ("scale = -1", '[[block]]\nfactors = [{param = "grid_width", values = [2031-05-09]}]', "1,4", "takes no date"),
+        ("scale = -1", '[[scenario]]\nname = "A"\nset.change.infection_rate.value = 2031-05-02', "1,4", "no date"),
+        ("scale = -1", '[[scenario]]\nname = "A"\nset.change.infection_rate.tick = 2031-04-02', "1,4", "before the"),
+        ('file = "cases.csv"', "ticks = [1]\nvalues = [2031-05-09]", "1,4", "values.*expected"),
         ("= 2031-05-01", '= "1 May"', "1,4", "run.start_date"),
         (
             "",
