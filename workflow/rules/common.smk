@@ -8,9 +8,7 @@ import sys
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
-from snakemake.io import flag
 from snakemake.logging import logger
-from snakemake.path_modifier import PATH_MODIFIER_FLAG
 from snakemake.settings.enums import Quietness
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import validate
@@ -89,16 +87,20 @@ ANY_VERSION = layout.id_pattern()
 CONFIGURED_STUDY = "|".join(map(re.escape, studies.names))
 
 
+def is_output(file):
+    patterns = (str(output) for each in workflow.rules for output in each.output)
+    return any(
+        pattern == file or any(glob_wildcards(pattern, [file])) for pattern in patterns
+    )
+
+
 def files_awaited_by(name):
     """Those of a study's tables that some job writes."""
     if not (sources := studies.sources.get(name)):
         return []
-    made = sources.made_by(
-        lambda file: any(each.is_producer(file) for each in workflow.rules)
-    )
     upstream = [file for other in sources.studies for file in results_of(other)]
-    # The user's own files have no prefix.
-    return [*upstream, *(flag(file, PATH_MODIFIER_FLAG) for file in made)]
+    # The user's own files are local, so that they get no module's prefix.
+    return [*upstream, *map(local, sources.made_by(is_output))]
 
 
 def current_version(name):
