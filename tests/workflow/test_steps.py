@@ -58,10 +58,11 @@ def compute(folder):
 
 @pytest.fixture
 def command(capsys):
-    def call(*arguments, status=0):
+    def call(*arguments, status=0, with_stderr=True):
         capsys.readouterr()
         assert exit_status(henad, [str(argument) for argument in arguments], "henad") == status
-        return "".join(capsys.readouterr())
+        out, err = capsys.readouterr()
+        return out + err * with_stderr
 
     return call
 
@@ -353,7 +354,7 @@ def test_init_overwrites_nothing(project, command):
 
 def test_an_estimate_is_an_entry_for_the_config(project, command):
     project.spec.write_text(sir(replicates=210))
-    text = command("estimate", project.spec, "--seconds", 600, "--minutes", 1e-9)
+    text = command("estimate", project.spec, "--seconds", 600, "--minutes", 1e-9, with_stderr=False)
     (entry,) = yaml.safe_load(text)
     assert entry["shards"] > 1
     assert math.gcd(entry["shards"], 210) == 1
@@ -363,14 +364,14 @@ def test_an_estimate_is_an_entry_for_the_config(project, command):
     assert float(re.search(r"([\d.]+) KiB of tables", text)[1]) * 1024 == pytest.approx(written, rel=0.2)
 
     project.spec.write_text(search())
-    assert "shards" not in yaml.safe_load(command("estimate", project.spec, "--seconds", 600))[0]
+    assert "shards" not in yaml.safe_load(command("estimate", project.spec, "--seconds", 600, with_stderr=False))[0]
 
 
 def test_an_estimate_extrapolates_a_run_that_outlasts_its_pilot(project, command):
     project.add_walk()
     project.spec.write_text(walk(replicates=1, levels=[0.8]).replace("steps = 8", "steps = 7200"))
     (project.control / "dawdle").touch()  # each tick sleeps for half a second, so the run needs an hour at least
-    text = command("estimate", project.spec, "--seconds", 6)
+    text = command("estimate", project.spec, "--seconds", 6, with_stderr=False)
     assert "1 cut short" in text
     assert yaml.safe_load(text)[0]["runtime"] > 60
 
