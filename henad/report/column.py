@@ -1,6 +1,7 @@
 """Lays a figure out for a journal's column: its plots give way, and its text keeps a size that can be read."""
 
 import functools
+import json
 import math
 import re
 import textwrap
@@ -13,6 +14,7 @@ _POINTS_PER_MM = 72 / 25.4
 _POINTS_PER_PIXEL = 0.68  # so that text of 11 and 12 pixels has 7.5 and 8.2 points
 _LETTER_PIXELS, _LEAST_PLOT_PIXELS, _LEAST_FACET_PIXELS = 6.2, 40, 135
 _LEAST_TALL_PIXELS, _PIXELS_PER_LABEL, _ROUNDS = 150, 65, 4
+_BEFORE_LEGEND_LABEL_PIXELS = 110  # a legend starts where the plot does, past the y axis, and has its symbols first
 _BREAK = re.compile(r" (?=\([^(]*\)$)|(?<=,) (?=against )")
 _SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)"')
 
@@ -68,9 +70,18 @@ def _channels(part: Json, width: float, height: Any, room: float) -> Json:
         if labels and legend.get("orient") in ("top", "bottom"):
             entry = 30 + _LETTER_PIXELS * max(len(str(label)) for label in labels)
             rows = math.ceil(len(labels) / max(1, width // entry))
-            channel["legend"] = legend | {"direction": "horizontal", "columns": math.ceil(len(labels) / rows)}
+            across = {"direction": "horizontal", "columns": math.ceil(len(labels) / rows)}
+            channel["legend"] = _broken_labels(labels, room - _BEFORE_LEGEND_LABEL_PIXELS) | legend | across
     layers = {"layer": [_channels(layer, width, height, room) for layer in part["layer"]]} if "layer" in part else {}
     return {**part, "encoding": part.get("encoding", {}) | encoding, **layers}
+
+
+def _broken_labels(labels: list[Any], pixels: float) -> Json:
+    """A legend that is wider than the column would shrink the plot to nothing, and be no narrower for it."""
+    lines = [_wrapped(str(label), max(pixels, 100)) for label in labels]
+    if all(len(each) < 2 for each in lines):
+        return {}
+    return {"labelExpr": f"{json.dumps(lines)}[indexof({json.dumps(labels)}, datum.value)]"}
 
 
 def _wrapped(title: str | list[str], pixels: float) -> list[str]:

@@ -66,7 +66,7 @@ def figure_named(data: Json, name: str, menus: Mapping[str, object]) -> Figure:
     wishes = {_stem(label.replace("_", " ")): value_text(value) for label, value in menus.items()}
     with contextlib.closing(_sheets(data, wishes, start.partition("-")[0])) as sheets:
         for view, sheet in sheets:
-            names += [figure.name for figure in sheet.figures]
+            names += [_stem(figure.name) for figure in sheet.figures]
             found = [figure for figure in sheet.figures if f"{_stem(figure.name)}-".startswith(start)]
             if found or (f"{view}-" == start and (found := sheet.figures)):
                 for label, wish in wishes.items():

@@ -75,11 +75,21 @@ def test_a_figure_has_the_columns_width_and_text_that_can_be_read(results, width
     assert 7 < 11 * points / float(svg.get("viewBox").split()[2]) < 8
 
 
+def test_a_long_legend_is_broken_into_lines_and_leaves_the_plot_its_room(results):
+    title = 'Share of the "drug" that the liver\'s enzymes clear \\ on each day, at most'
+    short, long = (results.plot("series", titles={"rate": each}) for each in ("Rate", title))
+    assert f"{title} = 0.3" in texts(long)
+    short_axis, long_axis = (
+        max(map(float, re.findall(r'<line[^>]* x2="([\d.]+)"', each._repr_svg_()))) for each in (short, long)
+    )
+    assert long_axis > 0.9 * short_axis > 100
+
+
 def test_menus_are_set_by_their_labels_and_a_wrong_choice_is_named(results, tmp_path):
     final = results.plot("series", band="mean ± SD").data.query("tick == 6 and config_id == 0")
     assert final["value"].item() == pytest.approx(results.runs.query("config_id == 0")["Left:final"].mean())
     for arguments, message in [
-        ({"figure": "serie"}, "series Left"),
+        ({"figure": "serie"}, "series-left"),
         ({"figure": "series", "stat": "Right"}, "Left"),
         ({"figure": "series", "bnad": "x"}, "band"),
         ({"output": "Left:peak"}, "Left:max"),
