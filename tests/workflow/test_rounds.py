@@ -225,7 +225,10 @@ def test_the_workflow_survives_a_kill_in_the_middle_of_a_round(project):
 
 def test_the_workflow_runs_a_precision_in_one_job_or_in_rounds(project):
     project.spec.write_text(precision())
-    assert project.run().jobs.count("round_shard") >= 4
+    first = project.run()
+    assert first.jobs.count("round_shard") >= 4
+    missed = [row for row in rows(project.results / "precision.csv") if row["Infected:max:precision"] != "reached"]
+    assert f"{len(missed)} of 3 configs missed the precision" in first.text
     assert_same(project.results, project.fresh())
     assert "half as many again" in (project.results / "report.html").read_text()
     before = len(rows(project.results / "runs.csv"))

@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from henad.store.files import MANIFEST
+from henad.store.files import MANIFEST, PRECISION
 from henad.study.workflow.layout import REPORT, Study
 from henad.text import counted
 
@@ -29,7 +29,17 @@ def outcome(study: Study) -> str:
         return f"{study.name}: its {MANIFEST} cannot be read. {report}"
     parts = (counted(rows, "run"), f"{ok} ok", non_finite and f"{non_finite} non-finite", f"{failed} failed")
     retry = " (--config retry_failed=true runs those again)" if failed else ""
-    return f"{study.name}: {', '.join(filter(None, parts))}{retry}. {report}"
+    return f"{study.name}: {', '.join(filter(None, parts))}{retry}. {_shortfall(study)}{report}"
+
+
+def _shortfall(study: Study) -> str:
+    """The warning of the job that found it is only in that job's log."""
+    try:
+        rows = (study.results / PRECISION).read_bytes().splitlines()[1:]
+    except OSError:
+        return ""
+    missed = sum(not row.endswith(b",reached") for row in rows)
+    return f"{missed:,} of {counted(len(rows), 'config')} missed the precision: see {PRECISION}. " if missed else ""
 
 
 class Failures(logging.Handler):
