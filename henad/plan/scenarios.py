@@ -27,6 +27,11 @@ def require_crossable(spec: Spec) -> None:
     for number, name in enumerate(names):
         if not name or name != name.strip() or not name.isprintable():
             raise HenadError(f"scenario {number}: a `name` must be one line of text, without spaces at its ends")
+        if name.startswith(("=", "+", "-", "@")):
+            raise HenadError(
+                f"scenario '{name}': a spreadsheet would take a name that starts with {name[0]} for a formula,"
+                " wherever the tables have it. Put a word first"
+            )
         if name in names[:number]:
             raise HenadError(f"two scenarios are named '{name}'")
 

@@ -4,6 +4,7 @@ import pytest
 
 import henad
 from henad.errors import HenadError
+from henad.study.workflow.sources import sources_of
 from tests.workflow.cluster import jobs_of, running_cluster, submit, use_cluster
 from tests.workflow.project import ROOT, WALK_MODEL, rows, search, sir
 
@@ -102,7 +103,7 @@ use rule * from sims as sims_*
 
 rule design:
     input: "levels.txt"
-    output: "design.csv"
+    output: "{{name,design}}.csv"
     shell: "(echo infection_rate; cat {{input}}) > {{output}}"
 """)
     (project.folder / "levels.txt").write_text("0.25\n7\n")
@@ -124,6 +125,20 @@ def test_a_chain_that_cannot_work_is_refused_before_any_job(project, specs, mess
     write(project, **specs)
     assert message in project.run(spec=None, status=1).last_line
     assert not (project.folder / "work").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"Closure"', '"Nothing"', "two scenarios are named"),
+        ('"Closure"', '"-20% contacts"', "for a formula"),
+        ("steps = 4", 'precision = { column = "Infected:max", ci95 = 1, max_replicates = 99 }', "takes the place of"),
+    ],
+)
+def test_a_slip_in_a_chained_spec_is_found_without_its_tables(tmp_path, old, new, message):
+    (tmp_path / "policies.toml").write_text(POLICIES.replace(old, new))
+    with pytest.raises(HenadError, match=message):
+        sources_of(tmp_path / "policies.toml", [])
 
 
 def test_a_design_is_a_searchs_leaders_or_a_sweeps_configs(project):

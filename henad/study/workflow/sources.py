@@ -11,8 +11,9 @@ from henad.explore.models import available_models
 from henad.model.base import schema_of
 from henad.plan.canonical import canonical
 from henad.plan.fits import with_fit_params
+from henad.plan.precision import check_precision
 from henad.plan.reducers import protocol_of
-from henad.plan.scenarios import Scenarios
+from henad.plan.scenarios import Scenarios, require_crossable
 from henad.plan.spec import Spec, read_bare_spec
 from henad.plan.targets import targets_of
 from henad.plan.upstream import MANIFEST, POSTERIOR, path_of
@@ -63,9 +64,10 @@ def _check_without_tables(spec: Spec) -> None:
     model = available_models(spec.models).named(spec.model)
     spec = canonical(spec)
     schema = with_fit_params(schema_of(model), spec.measure.fit)
+    require_crossable(spec)
     schema.values(spec.set)
     if not any(fit.file for fit in spec.measure.fit):
-        protocol_of(spec, schema)
+        check_precision(spec, [reducer.name for reducer in protocol_of(spec, schema).reducers])
     Scenarios(spec, targets_of(schema, spec.action, spec.change, spec.scenario), [])
 
 
