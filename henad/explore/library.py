@@ -1,12 +1,13 @@
 """Runs a study from Python."""
 
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from henad.errors import unknown
-from henad.explore.events import Ended, Listener
+from henad.explore.events import Ended, Event, Listener, Warned
 from henad.explore.models import available_models
 from henad.explore.request import Request
 from henad.loading.sets import ModelSet
@@ -49,7 +50,8 @@ def run(
         spec: A spec file's path, its tables as a dictionary, or a `Spec`. In a dictionary, `model` may be a class.
         out: The result directory. Without one, the study is only planned.
         models: Model classes that the spec may name, such as one defined in a notebook.
-        on_event: Called with each event of `henad.explore.events`, in the calling thread.
+        on_event: Called with each event of `henad.explore.events`, in the calling thread. Without it, warnings are
+            logged.
         shard: The shard's index, and the number of shards.
         reuse: Directories to take finished runs from.
         device: "cpu" or "gpu", in place of the spec's.
@@ -80,8 +82,13 @@ def run(
         out=None if out is None else Path(out),
         shard=Shard.checked(*shard),
         reuse=[Path(directory) for directory in ([reuse] if isinstance(reuse, str | os.PathLike) else reuse)],
-        listener=on_event or (lambda event: None),
+        listener=on_event or _log_warning,
         source=source,
         **{**options, "dry_run": out is None or options.get("dry_run", False)},
     )
     return run_study(request)
+
+
+def _log_warning(event: Event) -> None:
+    if isinstance(event, Warned):
+        logging.getLogger("henad").warning("%s", event.message)

@@ -118,6 +118,8 @@ def _observed(fit: Fit, spec: Spec, schema: Schema, column: int) -> Observed:
     kind, calendar, stat = DISTANCE_KINDS[fit.distance], spec.run.calendar, schema.stat_columns[column]
     if kind.needs_counts and any(value < 0 for value in values):
         raise HenadError(f"the {kind.title} needs counts, and an observation is negative")
+    if fit.distance == "binomial" and (fractions := [value for value in values if value % 1 > 0]):
+        raise HenadError(f"a binomial needs whole counts, not shares, and an observation is {fractions[0]}")
     if is_incidence := column in schema.incidence_columns:
         _check_intervals(fit, stat, spec.measure.stats_every)
     for tick in ticks:

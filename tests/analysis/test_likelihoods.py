@@ -211,6 +211,7 @@ def test_trials_and_rates_from_files(tmp_path):
         ({"distance": "normal", "sd": 0}, "sd"),
         ({"distance": "binomial", "scale": 1}, "a binomial needs `trials`"),
         ({"distance": "binomial", "trials": 12}, "tick 2 needs a whole number of trials, and at least its 14"),
+        ({"distance": "binomial", "trials": 200, "ticks": [2, 4], "values": ["", 0.29]}, "not shares.* is 0.29"),
         ({"scale": "reported"}, 'write "fit.reported"'),
         ({}, "'fit.reported' has no value"),
         ({"weight": 0}, "every fit has the weight 0"),
@@ -221,6 +222,13 @@ def test_trials_and_rates_from_files(tmp_path):
 def test_a_mistake_is_refused(fit, message):
     with pytest.raises(henad.HenadError, match=message):
         study(None, [CASES | fit], block=[])
+
+
+def test_a_program_without_a_listener_is_warned_of_a_poor_posterior(tmp_path, caplog):
+    search = {"algorithm": "abc", "max_evaluations": 20, "batch_size": 10, "abc": {"particles": 10}}
+    search["space"] = [{"param": "fit.reported", "range": {"min": 0, "max": 1}}]
+    study(tmp_path / "out", [CASES], search=search, run={"replicates": 1})
+    assert "The budget was too small" in caplog.text
 
 
 def test_every_block_and_scenario_needs_a_value_for_a_fits_parameter():
