@@ -14,6 +14,7 @@ _POINTS_PER_MM = 72 / 25.4
 _POINTS_PER_PIXEL = 0.68  # so that text of 11 and 12 pixels has 7.5 and 8.2 points
 _LETTER_PIXELS, _LEAST_PLOT_PIXELS, _LEAST_FACET_PIXELS = 6.2, 40, 135
 _LEAST_TALL_PIXELS, _PIXELS_PER_LABEL, _ROUNDS = 150, 65, 4
+_LINE_PIXELS = 12
 _BEFORE_LEGEND_LABEL_PIXELS = 110  # a legend starts where the plot does, past the y axis, and has its symbols first
 _BREAK = re.compile(r" (?=\([^(]*\)$)|(?<=,) (?=against )")
 _SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)"')
@@ -67,6 +68,14 @@ def _channels(part: Json, width: float, height: Any, room: float) -> Json:
         if name == "x" and channel.get("type") == "quantitative" and axis is not None and "values" not in axis:
             channel["axis"] = {"tickCount": max(2, min(8, round(width / _PIXELS_PER_LABEL))), **axis}
         legend, labels = channel.get("legend") or {}, channel.get("scale", {}).get("domain")
+        if (
+            name == "y"
+            and isinstance(height, dict)
+            and channel.get("type") == "nominal"
+            and labels
+            and axis is not None
+        ):
+            channel["axis"] = _broken_rows(labels, height["step"], room) | axis
         if labels and legend.get("orient") in ("top", "bottom"):
             entry = 30 + _LETTER_PIXELS * max(len(str(label)) for label in labels)
             rows = math.ceil(len(labels) / max(1, width // entry))
@@ -79,9 +88,24 @@ def _channels(part: Json, width: float, height: Any, room: float) -> Json:
 def _broken_labels(labels: list[Any], pixels: float) -> Json:
     """A legend that is wider than the column would shrink the plot to nothing, and be no narrower for it."""
     lines = [_wrapped(str(label), max(pixels, 100)) for label in labels]
-    if all(len(each) < 2 for each in lines):
+    return {"labelExpr": _lines_of(labels, lines)} if max(map(len, lines)) > 1 else {}
+
+
+def _broken_rows(labels: list[Any], step: float, room: float) -> Json:
+    """A row's name takes more lines, as far as its height allows, so that the plot keeps half of the column."""
+    most_lines = max(1, step // _LINE_PIXELS)
+    pixels = max(0.45 * room, 1.15 * _LETTER_PIXELS * max(len(str(label)) for label in labels) / most_lines)
+    lines = [textwrap.wrap(str(label), math.ceil(pixels / _LETTER_PIXELS), break_long_words=False) for label in labels]
+    if max(map(len, lines)) < 2:
         return {}
-    return {"labelExpr": f"{json.dumps(lines)}[indexof({json.dumps(labels)}, datum.value)]"}
+    own = _lines_of(labels, lines)
+    centred = {"expr": f"{_LINE_PIXELS / 2} * (1 - length({own}))"}
+    return {"labelExpr": own, "labelLineHeight": _LINE_PIXELS, "labelOffset": centred}
+
+
+def _lines_of(labels: list[Any], lines: list[list[str]]) -> str:
+    """A Vega expression."""
+    return f"{json.dumps(lines)}[indexof({json.dumps(labels)}, datum.value)]"
 
 
 def _wrapped(title: str | list[str], pixels: float) -> list[str]:

@@ -85,6 +85,14 @@ def test_a_long_legend_is_broken_into_lines_and_leaves_the_plot_its_room(results
     assert long_axis > 0.9 * short_axis > 100
 
 
+def test_a_scenarios_long_name_takes_two_lines_in_a_column(tmp_path):
+    name = "Closure of all schools and masks from the third day"
+    scenarios = f'[[scenario]]\nname = "Nothing"\n[[scenario]]\nname = "{name}"\n'
+    plot = run(tmp_path, report=f"width_mm = 85\n{scenarios}").plot("scenarios")
+    assert name in texts(plot)
+    assert f">{name}<" not in plot._repr_svg_()
+
+
 def test_menus_are_set_by_their_labels_and_a_wrong_choice_is_named(results, tmp_path):
     final = results.plot("series", band="mean ± SD").data.query("tick == 6 and config_id == 0")
     assert final["value"].item() == pytest.approx(results.runs.query("config_id == 0")["Left:final"].mean())
