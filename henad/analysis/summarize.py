@@ -17,9 +17,10 @@ from henad.analysis.morris import screening
 from henad.analysis.posterior import marginals
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity, sobol_design
+from henad.durable import replacing
 from henad.errors import HenadError, about
 from henad.progress import task
-from henad.store.files import POSTERIOR, RUNS, SERIES, replacing
+from henad.store.files import POSTERIOR, RUNS, SERIES
 
 _MARK = b"henad.plan_hash"  # in each Parquet file's metadata
 _STATISTICS = (

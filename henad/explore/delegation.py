@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from henad.durable import replacing
 from henad.errors import HenadError
 from henad.explore.events import Ended
 from henad.explore.request import Request
@@ -19,7 +20,7 @@ from henad.explore.session import Session
 from henad.plan.plan import Plan, Shard
 from henad.plan.runs import Runs, RunSource, Status
 from henad.store.catalog import Catalog, Holding, results_of
-from henad.store.files import RUNS, SERIES, replacing
+from henad.store.files import RUNS, SERIES
 from henad.store.origins import origins_of, present_origin, unchecked
 from henad.store.recorded import recorded_files
 from henad.store.resume import cut_to

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from henad.durable import partial_path
 from henad.errors import HenadError
 from henad.explore.candidates import runs_of
 from henad.explore.delegation import Delegation, Wanted, adopt_parts
@@ -22,7 +23,7 @@ from henad.progress import task
 from henad.search import Candidate
 from henad.store.catalog import Catalog, Holding, copy_runs, results_of
 from henad.store.columns import runs_columns, series_columns
-from henad.store.files import RUNS, SERIES, partial_path
+from henad.store.files import RUNS, SERIES
 from henad.store.posterior import posterior_doubts
 from henad.store.proposals import recorded_method
 from henad.store.reader import header_of

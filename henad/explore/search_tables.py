@@ -10,12 +10,13 @@ from typing import BinaryIO
 
 import numpy as np
 
+from henad.durable import naming, replacing, sync
 from henad.explore.candidates import configs_of
 from henad.explore.events import BatchTold
 from henad.plan.plan import Plan
 from henad.search import Candidate, Method
 from henad.store.columns import search_columns
-from henad.store.files import BATCHES, EVALUATIONS, GROWING_TABLES, PROPOSALS, naming, replacing, sync
+from henad.store.files import BATCHES, EVALUATIONS, GROWING_TABLES, PROPOSALS
 from henad.store.manifest import Manifest
 from henad.store.numbers import number_lines
 from henad.store.reader import header_of

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from henad.durable import replacing
 from henad.engine.changing import with_changes
 from henad.engine.executor import Resources
 from henad.engine.export import state_lines
@@ -24,7 +25,6 @@ from henad.model.data import DataFile
 from henad.plan.changes import RunChanges
 from henad.progress import task
 from henad.store.exports import require_no_input, require_replaceable
-from henad.store.files import replacing
 from henad.text import csv_line
 
 _ROWS_AT_ONCE = 1024

@@ -75,13 +75,11 @@ class Observed:
         return Expected(modelled, abs(self.factor(params)), noise, self._trials)
 
     def distance_of(self, modelled: np.ndarray, params: Params) -> np.ndarray:
-        is_given = ~np.isnan(modelled)
+        """NaN where the stat lacks a value, since a run would gain by each observation that it left out."""
         terms = np.where(np.isinf(modelled), np.inf, self.kind.terms(self.data, self._expected(modelled, params)))
         # Added up in order, so that a search ranks its candidates alike on every machine.
-        total, count = np.cumsum(np.where(is_given, terms, 0.0), axis=-1)[..., -1], is_given.sum(axis=-1)
-        # A likelihood's terms add up, so a run would gain by each observation that it has no value for.
-        least = len(self.data) if self.kind.is_likelihood else 1
-        return np.where(np.isfinite(total) & (count >= least), self.kind.result(total, count), np.nan)
+        total, count = np.cumsum(terms, axis=-1)[..., -1], (~np.isnan(modelled)).sum(axis=-1)
+        return np.where(np.isfinite(total) & (count == len(self.data)), self.kind.result(total, count), np.nan)
 
     def draw(self, modelled: np.ndarray, params: Params, rng: np.random.Generator) -> np.ndarray:
         mean, rate, noise, trials = self._expected(modelled, params)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from henad.durable import replacing
 from henad.errors import HenadError, unknown
 from henad.model.params import value_text
 from henad.plan.report_table import Choices
@@ -15,7 +16,6 @@ from henad.progress import tracked
 from henad.report.cells import MOST_DIGITS, Json, to_json
 from henad.report.pdf import Printer
 from henad.report.scripts import script
-from henad.store.files import replacing
 
 _LONGEST_STEM = 120  # bytes
 

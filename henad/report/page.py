@@ -8,6 +8,7 @@ import jinja2
 
 from henad.analysis.results import Results
 from henad.analysis.tables import codes
+from henad.durable import replacing
 from henad.errors import HenadError
 from henad.plan.report_table import Choices
 from henad.progress import task
@@ -19,7 +20,7 @@ from henad.report.page_data import LONGEST_NOTE, page_data
 from henad.report.scripts import ASSETS, script, vega
 from henad.report.wording import wording_data
 from henad.store.exports import is_free_or_like, require_replaceable
-from henad.store.files import DESIGN, RESULT_NAMES, replacing
+from henad.store.files import DESIGN, RESULT_NAMES
 
 MOST_BYTES = 10_000_000
 _ROOMS = (1, 1 / 2, 1 / 8, 1 / 64)

@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from henad.durable import sync_directory
 from henad.errors import HenadError
 from henad.store.columns import search_columns
-from henad.store.files import LAST_TABLES, PRECISION, SUMMARY, result_file_in, sync_directory
+from henad.store.files import LAST_TABLES, PRECISION, SUMMARY, result_file_in
 from henad.store.lock import require_idle
 from henad.store.manifest import Manifest, ManifestStatus, Results, now, write_manifest
 from henad.store.recorded import recorded_files

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from henad.durable import create, naming, partial_path, replacing, sync, sync_directory  # noqa: F401
+from henad.durable import create, naming, sync, sync_directory
 from henad.model.table_schema import TableSchema
 
 RUNS, SERIES, SUMMARY, MANIFEST = "runs.csv", "series.csv", "summary.csv", "manifest.json"

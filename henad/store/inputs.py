@@ -2,9 +2,10 @@
 
 from pathlib import Path, PurePosixPath
 
+from henad.durable import replacing
 from henad.errors import HenadError
 from henad.plan.spec import Spec
-from henad.store.files import DESIGN, MODEL_FOLDER, replacing
+from henad.store.files import DESIGN, MODEL_FOLDER
 from henad.store.manifest import Manifest
 
 

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from henad.durable import replacing
 from henad.errors import HenadError, about
 from henad.model.base import HENAD_0_3, KEYED, Streams
 from henad.model.schema import Backend, Schema
@@ -21,7 +22,7 @@ from henad.plan.report_table import Choices
 from henad.plan.spec import Spec, SpecSource
 from henad.plan.spec_tables import LIMIT, Block, Execution, Fit, Precision
 from henad.plan.targets import scenario_column
-from henad.store.files import MANIFEST, replacing
+from henad.store.files import MANIFEST
 from henad.text import U64_MAX, hex_text
 
 FORMAT, FORMAT_VERSION, EXTENSIONS_VERSION = "henad-explore", 1, 2

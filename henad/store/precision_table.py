@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from henad.durable import replacing
 from henad.plan.spec_tables import Precision
-from henad.store.files import PRECISION, replacing
+from henad.store.files import PRECISION
 from henad.store.numbers import number_cells
 from henad.store.rounds import Rounds, Verdict
 from henad.store.rows import config_cells, lines

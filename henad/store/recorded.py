@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from henad.durable import partial_path, replacing, sync_directory
 from henad.errors import HenadError
 from henad.kernels.table_piece import TablePiece
 from henad.model.table_schema import TableSchema
@@ -20,7 +21,7 @@ from henad.plan.records import spilled
 from henad.plan.series import MOST_HELD_CELLS, ScratchFile
 from henad.plan.stored_piece import StoredPiece, encoded
 from henad.progress import tracked
-from henad.store.files import journal_name, parquet_name, partial_path, replacing, sync_directory, table_path
+from henad.store.files import journal_name, parquet_name, table_path
 from henad.store.manifest import Manifest
 from henad.store.parquet import read_groups, write_parquet
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from henad.durable import replacing
 from henad.plan.runs import FIRST_FAILED_STATUS, Status
 from henad.store.catalog import results_of
 from henad.store.columns import summary_columns
-from henad.store.files import SUMMARY, replacing
+from henad.store.files import SUMMARY
 from henad.store.manifest import Manifest, Results
 from henad.store.numbers import number_cells
 from henad.store.reader import Chunk, header_of, read_runs

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from henad.store.files import naming, sync
+from henad.durable import naming, sync
 from henad.store.recorded import TableFiles, journal_bytes
 from henad.store.rows import Rows
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from henad.durable import replacing
 from henad.errors import HenadError
 from henad.model.params import value_text
 from henad.plan.search import SearchPlan
@@ -19,7 +20,7 @@ from henad.plan.spec_tables import Block, Objective, seed_value
 from henad.search.pareto import on_front, spread_over
 from henad.search.scores import new_score
 from henad.store.columns import search_columns
-from henad.store.files import BEST, CONFIRMED_LEADERS, EVALUATIONS, FRONT, LEADERS, MANIFEST, PROPOSALS, replacing
+from henad.store.files import BEST, CONFIRMED_LEADERS, EVALUATIONS, FRONT, LEADERS, MANIFEST, PROPOSALS
 from henad.store.manifest import Manifest, read_manifest
 from henad.store.reader import read_runs
 from henad.store.search_runs import told_values

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from henad.durable import replacing
 from henad.engine.executor import Resources
 from henad.engine.faults import Fault
 from henad.errors import HenadError
@@ -19,7 +20,6 @@ from henad.plan.changes import RunChanges
 from henad.plan.command import repeat_command
 from henad.plan.runs import Status
 from henad.store.exports import require_no_input, require_replaceable
-from henad.store.files import replacing
 from henad.store.manifest import read_manifest
 from henad.store.stored import Source, stored_runs
 from henad.study.picture import draw

@@ -75,24 +75,16 @@ def test_a_model_with_none_passes_the_checks():
     assert "FAILED" not in subcommand("check --models", FILE, "mayfly").out
 
 
-def test_a_fit_leaves_out_the_ticks_without_a_value(tmp_path):
-    fit = {"column": "Level", "ticks": [1, 2, 3, 4], "values": [2, 2, 3, 100]}
-    block = {"factors": [{"param": "dead", "values": [4, 0]}]}
-    tables = {"run": {"steps": 5}, "measure": {"fit": [fit]}, "block": [block]}
-    results = study(tmp_path / "out", model="plain", **tables)
-    assert results.runs["status"].tolist() == ["ok", "ok"]
-    assert results.runs["Level:rmse"].fillna(-1).tolist() == [math.sqrt(1 / 3), -1]
-
-
-def test_a_run_cannot_raise_its_likelihood_by_dying_out(tmp_path):
-    fit = {"column": "Level", "ticks": [1, 2, 3, 4], "values": [1, 2, 3, 5], "distance": "poisson"}
+@pytest.mark.parametrize("distance", ["rmse", "poisson"])
+def test_a_run_cannot_better_its_fit_by_dying_out(tmp_path, distance):
+    fit = {"column": "Level", "ticks": [1, 2, 3, 4], "values": [1, 2, 3, 5], "distance": distance}
     block = {"factors": [{"param": "dead", "values": [2, 9]}]}
     results = study(tmp_path / "out", model="plain", run={"steps": 5}, measure={"fit": [fit]}, block=[block])
-    assert results.runs["Level:poisson"].isna().tolist() == [True, False]
+    assert results.runs[f"Level:{distance}"].isna().tolist() == [True, False]
 
 
 def test_a_mean_curve_takes_the_replicates_that_have_a_value(tmp_path):
-    fit = {"column": "Level", "ticks": [1, 2, 3], "values": [2, 4, 100]}
+    fit = {"column": "Level", "ticks": [1, 2], "values": [2, 4]}
     search = {"algorithm": "random", "max_evaluations": 8, "space": [{"param": "rate", "values": [1.0, 2.0]}]}
     search |= {"batch_size": 4, "objective": {"column": "Level:rmse", "goal": "minimize"}}
     tables = {"run": {"steps": 3, "replicates": 8}, "measure": {"fit": [fit]}, "search": search}

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from henad.durable import partial_path
 from henad.store import reader
-from henad.store.files import partial_path
 from henad.store.lock import locked
 from tests.engine.counter import Counter
 from tests.support import HENAD_CLI, SMALL, cli, computed, forget_table_hashes, manifest, snapshot, tables, words
@@ -166,6 +166,8 @@ def test_a_full_disk(tmp_path, room):
     study = RESUME.replace("--reps 4", "--reps 150")
     cli(study, tmp_path / "whole")
 
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would leave its bytecode cut short
+
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
@@ -173,7 +175,7 @@ def test_a_full_disk(tmp_path, room):
         if directory.name == "grown":  # the resume has to rewrite these
             cli(study.replace("--reps 150", "--reps 140"), directory)
         failed = subprocess.run(
-            [*HENAD_CLI, *words(study, directory)], preexec_fn=limit, capture_output=True, text=True
+            [*HENAD_CLI, *words(study, directory)], preexec_fn=limit, capture_output=True, text=True, env=environment
         )
         assert failed.returncode == 1 and "File too large" in failed.stderr and directory.name in failed.stderr
         assert "Traceback" not in failed.stderr

@@ -12,7 +12,7 @@ import yaml
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
 
-from henad.store.files import replacing
+from henad.durable import replacing
 from henad.study.workflow import FILES, PACKAGE
 
 TEMPLATE = FILES / "envs" / "henad.yaml"

@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from henad.durable import replacing
 from henad.errors import HenadError
-from henad.store.files import DESIGN, MANIFEST, MODEL_FOLDER, RESULT_NAMES, RUNS, SERIES, is_result_name, replacing
+from henad.store.files import DESIGN, MANIFEST, MODEL_FOLDER, RESULT_NAMES, RUNS, SERIES, is_result_name
 from henad.store.lock import LOCK, DirectoryBusy, require_idle
 from henad.study.workflow.layout import KEPT_PREFIX, MARKER_PREFIX, REPORT, Folder, Study
 

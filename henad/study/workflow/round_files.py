@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from henad.store.files import replacing
+from henad.durable import replacing
 from henad.study.workflow.layout import Folder
 
 _PLAN_NAME = re.compile(r"round-([0-9]+)\.json")

@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from henad.durable import replacing
 from henad.errors import HenadError
 from henad.loading.identity import model_digest, model_sources
 from henad.model.base import schema_of
-from henad.store.files import replacing
 from henad.store.lock import DirectoryBusy, require_idle
 from henad.study.workflow.layout import Folder
 from henad.study.workflow.publishing import readable_manifests, remove, unpublish
