@@ -29,9 +29,12 @@ class Score(ABC):
         """One evaluation's `runs[replicate, told column]`. It takes no longer for a leader that has thousands."""
         values = [value if math.isfinite(value) else self.worst for value in runs[:, 0].tolist()]
         self.replicates += len(values)
-        self.failed += values.count(self.worst)
+        self.failed += self._failures(values, runs)
         self.evaluations += 1
         self.objective = self._objective_with(values, runs)
+
+    def _failures(self, values: list[float], runs: np.ndarray) -> int:
+        return values.count(self.worst)
 
     @abstractmethod
     def _objective_with(self, values: list[float], runs: np.ndarray) -> float: ...
@@ -73,10 +76,14 @@ class _MeanCurve(Score):
         self._fit = fit
         self._totals, self._counts = np.zeros((2, len(fit.columns)))
 
+    def _failures(self, values: list[float], runs: np.ndarray) -> int:
+        """A run that lacks some levels has no distance of its own, but the mean takes its others."""
+        return int(np.count_nonzero(~np.isfinite(runs[:, 1:]).any(axis=1) | np.isinf(runs[:, 1:]).any(axis=1)))
+
     def _objective_with(self, values: list[float], runs: np.ndarray) -> float:
         if self.failed:
             return self.worst
-        is_given = ~np.isnan(runs[:, 1:])  # each run has a distance, so any other level is a stat without a value
+        is_given = ~np.isnan(runs[:, 1:])
         self._counts += is_given.sum(axis=0)
         with np.errstate(all="ignore"):
             self._totals += np.cumsum(np.where(is_given, runs[:, 1:], 0.0), axis=0)[-1]
