@@ -19,7 +19,7 @@ from typing import IO, Any
 import numpy as np
 
 from henad.compiler import cache
-from henad.compiler.images import Image
+from henad.compiler.image import Image
 
 _SIZES = struct.Struct("<5Q")  # the tick, the objects, and the length of each array
 _KEY_BYTES = _SEAL_BYTES = 32

@@ -20,7 +20,8 @@ import numpy as np
 from henad.compiler.constant_pool import NotAConstant
 from henad.compiler.errors import NoSource, Refusal, WrongInPython
 from henad.compiler.execution import CompiledState
-from henad.compiler.images import Image, image_of, restore
+from henad.compiler.image import Image
+from henad.compiler.imaging import image_of, restore
 from henad.compiler.library.primitives import call_in_mode, is_compiled
 from henad.compiler.marks import expanded, static
 from henad.compiler.program import Entry, Program

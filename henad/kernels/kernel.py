@@ -3,15 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from henad.compiler.image import Image
 from henad.kernels.table_piece import TablePiece
 from henad.model.stats import Color
-
-if TYPE_CHECKING:
-    from henad.compiler.images import Image
 
 
 class Routines(NamedTuple):
@@ -86,11 +84,11 @@ class Kernel(ABC):
         """The rows since `init` or the last call, by the place of their table in the build's `tables`."""
         return {}
 
-    def image(self) -> "Image | None":
+    def image(self) -> Image | None:
         """A copy of the state between two ticks, if one can be made."""
         return None
 
-    def restore(self, image: "Image") -> None:
+    def restore(self, image: Image) -> None:
         """From a kernel of this model, build and size."""
         raise NotImplementedError
 

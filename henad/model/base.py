@@ -241,11 +241,11 @@ def _declare(model: type[Model]) -> Schema:
         noted.raise_any()
     with noted.at(model):
         model._validate_()
+    if model._backend_ != "cpu":  # its members are made from its declarations
+        noted.raise_any()
     for name in declared_logs(model):
         with noted.at(model, name):
             _check_log(model, name)
-    if model._backend_ != "cpu":  # its members are made from its declarations
-        noted.raise_any()
     schema = _new_schema(model, str(id))
     check_names(model, schema, noted)
     noted.raise_any()

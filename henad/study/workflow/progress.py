@@ -34,13 +34,13 @@ class Progress(logging.Handler):
         super().__init__()
         self._logs, self._say = logs, say
         self._started: dict[int, Path] = {}
-        self._closed = threading.Event()
+        self._stopping = threading.Event()
 
     def start(self) -> None:
         threading.Thread(target=self._watch, daemon=True).start()
 
     def close(self) -> None:
-        self._closed.set()
+        self._stopping.set()
         super().close()
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -64,7 +64,9 @@ class Progress(logging.Handler):
 
     def _watch(self) -> None:
         began, said = time.monotonic(), None
-        while not self._closed.wait(min(max(_LEAST_PAUSE_S, _PAUSE_SHARE * (time.monotonic() - began)), _MOST_PAUSE_S)):
+        while not self._stopping.wait(
+            min(max(_LEAST_PAUSE_S, _PAUSE_SHARE * (time.monotonic() - began)), _MOST_PAUSE_S)
+        ):
             if (line := self.line()) and line != said:
                 self._say(said := line)
 

@@ -1,12 +1,7 @@
-"""A state as words without addresses, from which any state of the same program can go on.
-
-The words are the state's scalars, then each column after its size, then each object after three words of its header.
-A reference is the object's number from 1, or else minus the number of an entry in the image's table of constants.
-"""
+"""Copies a compiled state into an `Image`, and back."""
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +9,7 @@ import numpy as np
 from henad.compiler.constant_pool import ConstantPool
 from henad.compiler.execution import CompiledState
 from henad.compiler.exports import Failed, compiled
+from henad.compiler.image import Image
 from henad.compiler.library.primitives import address_of, c_function, peek, poke
 from henad.compiler.marks import exported
 from henad.compiler.program import load_runtime
@@ -23,17 +19,6 @@ from henad.compiler.structs import Ints, Struct
 
 UNCHECKED = True
 _IDENTITY, _SIZE, _SHAPE, _ITEMS = range(4)  # the words of an object in an image
-
-
-@dataclass(frozen=True)
-class Image:
-    words: np.ndarray
-    constants: np.ndarray  # their places
-    objects: int
-
-    @property
-    def nbytes(self) -> int:
-        return self.words.nbytes + self.constants.nbytes
 
 
 def image_of(state: CompiledState, constants: ConstantPool) -> Image:
