@@ -32,8 +32,8 @@ def scenarios(name: str, description: str, arguments: str, param: str, steps: in
 CASES = [
     scenarios(
         "branch-wolves",
-        "the wolves example on 200², 8 replicates of 500 steps",
-        "--models examples/wolves_and_sheep.py wolves_and_sheep --set grid_width=200 --set grid_height=200 --reps 8"
+        "the wolves example on 200², 32 replicates of 500 steps",
+        "--models examples/wolves_and_sheep.py wolves_and_sheep --set grid_width=200 --set grid_height=200 --reps 32"
         " --set initial_sheep=10000 --set initial_wolves=5000",
         "wolf_reproduce",
         500,
@@ -41,8 +41,8 @@ CASES = [
     ),
     scenarios(
         "branch-sir",
-        "`sir` 1024², 8 replicates of 500 steps",
-        "sir --set grid_width=1024 --set grid_height=1024 --set recovery_rate=0.005 --reps 8 --stats-every 5",
+        "`sir` 1024², 32 replicates of 500 steps",
+        "sir --set grid_width=1024 --set grid_height=1024 --set recovery_rate=0.005 --reps 32 --stats-every 5",
         "infection_rate",
         500,
         "initial_infected_pct=0.0001",
