@@ -51,6 +51,10 @@ def source_digest(folder: str) -> str:
     return digest.hexdigest()
 
 
+def package_digest() -> str:
+    return source_digest(str(Path(__file__).parents[1]))
+
+
 def path_for(key: str) -> Path:
     return cache_directory() / hashlib.sha256(key.encode()).hexdigest()[:40]
 

@@ -8,7 +8,6 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -62,5 +61,4 @@ def _code_of(module: str) -> "LoadedCode":
         members = inspect.getmembers(sys.modules[module], lambda member: treatment_of(member) == "exported")
         return exports_text([function for _, function in members if function.__module__ == module])
 
-    sources = cache.source_digest(str(Path(__file__).parents[1]))
-    return native.LoadedCode(native.object_code(f"{module} {sources}", text))
+    return native.LoadedCode(native.object_code(f"{module} {cache.package_digest()}", text))

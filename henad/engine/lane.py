@@ -135,7 +135,7 @@ class Lane(Stepper):
 
     def code_identity(self) -> str | None:
         code = self._kernel().code_identity(acts=bool(self.state.act))
-        return code and f"{cache.source_digest(str(Path(__file__).parents[1]))} {code}"
+        return code and f"{cache.package_digest()} {code}"
 
     def drain(self) -> None:
         """Move the kernel's rows to `records`."""
