@@ -17,7 +17,7 @@ from henad.explore.method_tables import tables_of
 from henad.explore.request import Request
 from henad.explore.session import Session
 from henad.plan.plan import Shard
-from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource, Status
+from henad.plan.runs import Outcomes, Runs, RunSource, Status
 from henad.plan.series import ScratchFile
 from henad.progress import task
 from henad.search import Candidate
@@ -31,7 +31,7 @@ from henad.store.recorded import TableFiles, recorded_files
 from henad.store.resume import cut_to
 from henad.store.reuse import Offer
 from henad.store.rows import Rows
-from henad.store.search_runs import Reusable, own_runs
+from henad.store.search_runs import Reusable, as_told, own_runs
 from henad.store.stored import Source, stored_runs
 from henad.store.summary import write_summary
 from henad.store.writer import TableWriter
@@ -192,8 +192,7 @@ class _Search:
 
     def _write_computed(self, batch: _Batch, runs: Runs, outcomes: Outcomes, writer: TableWriter) -> None:
         self._session.write(writer, runs, outcomes)
-        failed = (outcomes.status >= FIRST_FAILED_STATUS)[:, None]
-        values = np.where(failed, np.nan, np.hstack([outcomes.reducers, outcomes.levels, runs.values])[:, self._told])
+        values = as_told(np.hstack([outcomes.reducers, outcomes.levels, runs.values])[:, self._told], outcomes.status)
         batch.stored["values"][batch.written : batch.written + len(runs)] = values
         batch.written += len(runs)
         self._status_counts += np.bincount(outcomes.status, minlength=len(Status))

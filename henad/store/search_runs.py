@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from henad.plan.plan import Plan
-from henad.plan.runs import FIRST_FAILED_STATUS
+from henad.plan.runs import FIRST_FAILED_STATUS, Status
 from henad.store.catalog import Holding
 from henad.store.manifest import Manifest
 from henad.store.reader import Chunk
@@ -31,10 +31,15 @@ def _dtype(told: Sequence[str]) -> np.dtype:
 
 
 def told_values(chunk: Chunk, told: Sequence[str]) -> np.ndarray:
-    """`[run, told column]`, with NaN for a failed run."""
-    values = np.column_stack([_numbers(chunk, column) for column in told])
-    values[chunk.statuses() >= FIRST_FAILED_STATUS] = np.nan
-    return values
+    """`[run, told column]`."""
+    return as_told(np.column_stack([_numbers(chunk, column) for column in told]), chunk.statuses())
+
+
+def as_told(values: np.ndarray, statuses: np.ndarray) -> np.ndarray:
+    """A failed run's are NaN. In a `non_finite` run NaN becomes infinite, so that it never passes for a `None`."""
+    statuses = statuses[:, None]
+    values = np.where((statuses == Status.NON_FINITE) & np.isnan(values), np.inf, values)
+    return np.where(statuses >= FIRST_FAILED_STATUS, np.nan, values)
 
 
 def _numbers(chunk: Chunk, column: str) -> np.ndarray:

@@ -62,9 +62,11 @@ class Mayfly(henad.PlainModel):
 
     id = "mayfly"
     rate = henad.Float(1.0)
+    blows_up = henad.Bool(False)
     stats = {
         "Level": lambda self: None if self.tick in (self.gap, 3) else self.rate * self.tick,
         "Luck": "luck",
+        "Wild": lambda self: math.nan if self.blows_up and self.tick == self.gap else self.rate * self.tick,
         "Nothing": lambda self: None,
     }
 

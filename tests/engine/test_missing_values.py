@@ -94,3 +94,15 @@ def test_a_mean_curve_takes_the_replicates_that_have_a_value(tmp_path):
     subcommand("summarize", out)
     subcommand("report", out)
     subcommand("confirm", out, "--trust-stored-model")
+
+
+def test_a_nan_in_one_replicate_does_not_pass_for_none_in_a_mean_curve(tmp_path):
+    fit = {"column": "Wild", "ticks": [1, 2], "values": [1, 2]}
+    search = {"algorithm": "random", "max_evaluations": 8, "space": [{"param": "blows_up", "values": [False, True]}]}
+    search |= {"batch_size": 4, "objective": {"column": "Wild:rmse", "goal": "minimize"}}
+    tables = {"model": "mayfly", "run": {"steps": 3, "replicates": 8}, "measure": {"fit": [fit]}, "search": search}
+    (spec := tmp_path / "spec.toml").write_text(tomli_w.dumps({"models": [str(FILE)], **tables}))
+    for flags in ("--concurrent 1", "--resume"):
+        cli("--spec", spec, flags, "--out", tmp_path / "out", status=3)
+        best = henad.load(tmp_path / "out").best
+        assert dict(zip(best["blows_up"], best["pooled_objective"] == 0, strict=True)) == {False: True, True: False}
