@@ -7,6 +7,7 @@ import json
 import os
 import shlex
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,15 @@ class Result:
 def words(*parts):
     """A string is split as a shell would split it, and a path stays whole."""
     return [word for part in parts for word in (shlex.split(part) if isinstance(part, str) else [os.fspath(part)])]
+
+
+def wait_until(condition, limit_s=120):
+    """Gives the condition's first true value. The limit is only there to end a test that would hang."""
+    deadline = time.monotonic() + limit_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return value
 
 
 def _captured(call, expected):

@@ -86,13 +86,15 @@ class LanePool(Generic[LaneT]):
         return held + max(0, held - max(self._planned, *self._recent_peaks))
 
     def _watch(self) -> None:
-        pause = _SHORTEST_PAUSE_S
+        pause, costs = _SHORTEST_PAUSE_S, collections.deque([0.0], 2)
         while not self._closed.wait(pause):
             began = time.thread_time()
             with self._changed:
                 room = self._budget - self._make_room()
             soonest_full_s = min(room / _FASTEST_GROWTH / self._count, _LONGEST_PAUSE_S)
-            pause = max(_SHORTEST_PAUSE_S, soonest_full_s, _PAUSE_PER_LOOK * (time.thread_time() - began))
+            # One look may have paid for a garbage collection, which must not leave the lanes unwatched for seconds.
+            costs.append(time.thread_time() - began)
+            pause = max(_SHORTEST_PAUSE_S, soonest_full_s, _PAUSE_PER_LOOK * min(costs))
 
     def _make_room(self) -> int:
         """Returns the bytes that the lanes need, apart from those that are being freed."""

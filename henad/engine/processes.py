@@ -39,6 +39,8 @@ _log = logging.getLogger("henad")
 _POLL_S = 0.05
 # A scheduler signals every process of a job at once. This is how long to wait for the main process's own signal.
 _SIGNAL_GRACE_S = 0.5
+# Counting a worker's private pages takes milliseconds for each GB, so it waits this many times as long as it took.
+_PAUSE_PER_COUNT, _LONGEST_COUNT_PAUSE_S = 200, 2.0
 
 
 class ProcessExecutor(Executor):
@@ -150,6 +152,7 @@ class _ProcessLane:
         worker = Worker(workload, shared, self.journal, theirs)
         watched, self._lifeline = os.pipe()
         self._code: int | None = None
+        self._copied, self._counted_worker, self._next_count = 0, 0, 0.0
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
         with warnings.catch_warnings():
@@ -169,9 +172,24 @@ class _ProcessLane:
         if not (worker := int(self.journal.process[0])):
             return 0
         try:
-            return max(0, _own_bytes(worker) - _own_bytes(self._supervisor))
+            return self._copied_bytes(worker) + self._gained_bytes(worker)
         except psutil.Error:
             return 0
+
+    def _gained_bytes(self, worker: int) -> int:
+        return max(0, _own_bytes(worker) - _own_bytes(self._supervisor))
+
+    def _copied_bytes(self, worker: int) -> int:
+        """Writing to inherited memory, even what malloc had free, copies it and leaves the resident size as it was."""
+        if worker != self._counted_worker or time.monotonic() >= self._next_count:
+            began, private = time.thread_time(), 0
+            with contextlib.suppress(psutil.AccessDenied):  # as on macOS
+                private = psutil.Process(worker).memory_full_info().uss
+            self._copied, self._counted_worker = max(0, private - self._gained_bytes(worker)), worker
+            self._next_count = time.monotonic() + min(
+                _PAUSE_PER_COUNT * (time.thread_time() - began), _LONGEST_COUNT_PAUSE_S
+            )
+        return self._copied
 
     def drop_run(self) -> None:
         self.journal.dropped[0] = 1

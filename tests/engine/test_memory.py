@@ -6,10 +6,8 @@ import resource
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import henad
@@ -17,6 +15,7 @@ from henad.engine import executor, processes, runner, sizing
 from henad.engine.budget import LanePool
 from henad.engine.faults import Fault
 from henad.engine.gpu import windows
+from henad.engine.pausing import BatchSeries
 from henad.explore.events import Written
 from henad.loading.sets import ModelSet
 from henad.plan import series
@@ -24,7 +23,7 @@ from henad.plan.runs import Status
 from henad.store import stored
 from tests.engine import counter
 from tests.engine.gpu.support import adapter  # noqa: F401
-from tests.support import SMALL, cli, forget_table_hashes, rows, snapshot, subcommand, tables, words
+from tests.support import SMALL, cli, forget_table_hashes, rows, snapshot, subcommand, tables, wait_until, words
 
 MIB = 1 << 20
 
@@ -194,7 +193,7 @@ def test_the_latest_run_makes_room_and_lanes_come_back_when_runs_are_small_again
         first.bytes = 500
         assert second.dropped.wait(60) and not first.dropped.is_set()
     assert (second.bytes, third.bytes) == (0, 0)
-    allowances = []
+    first.bytes, allowances = 10, []
     for _ in range(14):
         with pool.borrow() as (lane, allowed):
             lane.bytes = 10
@@ -203,8 +202,13 @@ def test_the_latest_run_makes_room_and_lanes_come_back_when_runs_are_small_again
     assert allowances == [1] * 12 + [3] * 2
 
 
+def hoard():
+    """60 MiB, in pieces that the allocator takes from its heap."""
+    return [b"x" * size for size in [MIB // 16] * 16 * 60]
+
+
 class Hoard(henad.PlainModel):
-    """It takes 60 MiB at its first step, notes that in a file, and waits until a second run has."""
+    """It hoards at its first step, notes that in a file, and waits until a run has been dropped."""
 
     id = "hoard"
     stats = {"Draw": "draw"}
@@ -214,36 +218,49 @@ class Hoard(henad.PlainModel):
 
     def step(self, rng):
         if self.hoard is None:
-            self.hoard = np.ones(60 * MIB // 8)
-            log = Path(os.environ["HOARD_LOG"])
-            with log.open("a") as file:
+            self.hoard, folder = hoard(), Path(os.environ["HOARD_FOLDER"])
+            with (folder / "log").open("a") as file:
                 print(os.getpid(), file=file)
-            while len(log.read_text().split()) < 2:
-                time.sleep(0.01)
-        time.sleep(0.02)
+            wait_until((folder / "dropped").exists)
 
 
-def test_plain_runs_that_outgrow_the_memory_go_one_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOARD_LOG", str(tmp_path / "log"))
+@pytest.mark.parametrize("has_freed_memory", [False, True])
+def test_plain_runs_that_outgrow_the_memory_go_one_at_a_time(has_freed_memory, tmp_path, monkeypatch):
+    """A worker that fills what the main process had freed copies those pages, and its resident size stays the same."""
+    _holds_the_heap = hoard()[-1] if has_freed_memory else None
+    monkeypatch.setenv("HOARD_FOLDER", str(tmp_path))
+    (log := tmp_path / "log").touch()
+    make_room, drop_run = LanePool._make_room, processes._ProcessLane.drop_run
+    # The pool first looks when both lanes have grown.
+    monkeypatch.setattr(LanePool, "_make_room", lambda self: make_room(self) if log.read_text().count("\n") > 1 else 0)
+    monkeypatch.setattr(
+        processes._ProcessLane, "drop_run", lambda self: (drop_run(self), (tmp_path / "dropped").touch())
+    )
     study, host = "hoard --steps 25 --reps 3 --threads 2", {"models": ModelSet([Hoard])}
     cli(study, f"--memory {100 * MIB} --out", tmp_path / "tight", **host)
-    assert len((tmp_path / "log").read_text().split()) == 4  # one run was begun twice
+    assert len(log.read_text().split()) == 4  # one run was begun twice
     cli(study, "--out", tmp_path / "roomy", **host)
     assert tables(tmp_path / "tight") == tables(tmp_path / "roomy")
 
 
-def test_compiled_runs_that_outgrow_the_memory_are_computed_again(tmp_path, monkeypatch):
-    dropped, drop_run, run, begun = [], runner.Runner.drop_run, runner.Runner.run, []
-    monkeypatch.setattr(runner.Runner, "drop_run", lambda self: (dropped.append(self), drop_run(self)))
-    # A list of ids, since a lane hashes all that the model reaches while another may add to it.
-    monkeypatch.setattr(runner.Runner, "run", lambda self, *a, **k: begun.append(id(self)) or run(self, *a, **k))
-    # Once two lanes work, a run's size is its level, which grows with each tick.
-    monkeypatch.setattr(counter.CounterKernel, "heap_bytes", lambda self: int(self.world.level) * (len({*begun}) > 1))
-    study = "counter --steps 20000000 --stats-every 1000000 --reps 4 --threads 2"
-    host = {"models": ModelSet([counter.Counter])}
+def test_compiled_runs_that_outgrow_the_memory_are_computed_again(hold_little, tmp_path, monkeypatch):
+    study, host = "counter --steps 200 --reps 4 --threads 2", {"models": ModelSet([counter.Counter])}
+    make_room, drop_run, spill = LanePool._make_room, runner.Runner.drop_run, BatchSeries.spill_if_full
+    paused, dropped = [], []
+    monkeypatch.setattr(runner.Runner, "drop_run", lambda self: (drop_run(self), dropped.append(id(self))))
+    monkeypatch.setattr(counter.CounterKernel, "heap_bytes", lambda self: 70_000 * (self.world.tick > 0))
     cli(study, "--out", tmp_path / "roomy", **host)
     assert not dropped
-    begun.clear()
+
+    def pausing_until_a_drop(self):
+        spill(self)
+        if self.spilled:
+            paused.append(threading.get_ident())
+            wait_until(lambda: dropped)
+
+    hold_little()
+    monkeypatch.setattr(BatchSeries, "spill_if_full", pausing_until_a_drop)
+    monkeypatch.setattr(LanePool, "_make_room", lambda self: make_room(self) if len({*paused}) > 1 else 0)
     cli(study, "--memory 100000 --out", tmp_path / "tight", **host)
     assert len(dropped) == 1
     assert tables(tmp_path / "tight") == tables(tmp_path / "roomy")
