@@ -1,0 +1,52 @@
+"""The files that the app may read and write."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from henad.errors import HenadError
+from henad.store.files import MANIFEST
+
+_DEEPEST = 4
+
+
+class Workspace:
+    """All that is under the folder `root`, and the path that the app was `given`."""
+
+    def __init__(self, root: Path, given: Path | None = None) -> None:
+        self.root = root.resolve()
+        self._allowed = [self.root, *([given.resolve()] if given else [])]
+
+    def checked(self, path: str | os.PathLike[str]) -> Path:
+        """With its links followed. A relative path starts at `root`."""
+        resolved = Path(os.path.realpath(self.root / path))
+        if not self.holds(resolved):
+            raise HenadError(f"'{path}' is outside '{self.root}', the folder that the app was started in")
+        return resolved
+
+    def holds(self, path: Path) -> bool:
+        return any(Path(os.path.realpath(path)).is_relative_to(allowed) for allowed in self._allowed)
+
+    def name_of(self, path: Path) -> str:
+        """As a command in `root` would name it."""
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+    def files(self, suffix: str) -> list[Path]:
+        """Those near the top that end so, outside result directories."""
+        found = [folder / name for folder, names in self._folders() if MANIFEST not in names for name in names]
+        given = [path for path in self._allowed if path.is_file()]
+        return sorted({path for path in (*found, *given) if path.suffix == suffix and self.holds(path)})
+
+    def result_directories(self) -> list[Path]:
+        return sorted({folder for folder, names in self._folders() if MANIFEST in names})
+
+    def _folders(self) -> Iterator[tuple[Path, list[str]]]:
+        for top in self._allowed:
+            for name, inner, names in os.walk(top):
+                is_environment = "pyvenv.cfg" in names and Path(name) != top
+                goes_on = (
+                    not is_environment and MANIFEST not in names and len(Path(name).relative_to(top).parts) < _DEEPEST
+                )
+                inner[:] = [each for each in inner if goes_on and not each.startswith((".", "__"))]
+                if not is_environment:
+                    yield Path(name), names
