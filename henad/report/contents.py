@@ -86,7 +86,7 @@ class Contents:
             wanted = dict.fromkeys([*self.configs, self.baseline, *fitted, *self._leaders(), *contrasted, *compared])
             wanted_ids = [config_id for config_id in wanted if config_id is not None]
             self.outputs = list(dict.fromkeys(choices.outputs)) or self._first_outputs()
-            self.excerpt = take_excerpt(results, groups, self.survey, wanted_ids, baseline, room)
+            self.excerpt = take_excerpt(results, groups, self.survey, wanted_ids, baseline, room, self._particles())
             self.batches = take_batches(results, groups, self.survey, self.excerpt, self.outputs, room)
             try:
                 self.sobol: Sensitivity | str | None = (
@@ -122,6 +122,11 @@ class Contents:
             return []
         ids = self.standing.foremost
         return ids[ids.isin(self.survey.blocks[0].config_ids)].tolist()
+
+    def _particles(self) -> np.ndarray | None:
+        """The posterior's ids, if any of its runs are there."""
+        ids = self.standing.particles.get("candidate_id", []) if self.standing else []
+        return found if len(found := np.intersect1d(ids, self._config_ids())) else None
 
     def _best_fits(self) -> dict[str, tuple[str, pd.Series]]:
         """A search for the lowest distance has its own ranking."""

@@ -58,8 +58,12 @@ def take_excerpt(
     wanted: Sequence[int],
     baseline: pd.DataFrame | None,
     room: float,
+    particles: np.ndarray | None = None,
 ) -> Excerpt:
-    """`wanted` configs are detailed whatever the `room`, a share of the usual sizes."""
+    """`wanted` configs are detailed whatever the `room`, a share of the usual sizes.
+
+    Of a search for a posterior only the `particles` are drawn: beside runs from the prior they would be a speck.
+    """
     outputs, windows, width = results.outputs, results.protocol.windows, len(survey.axes)
     all_ids = np.concatenate([np.empty(0, np.int64), *(block.config_ids for block in survey.blocks.values())])
     most_configs = int(room * _MOMENT_CELLS / (3 * len(outputs) + width + 4))
@@ -76,7 +80,7 @@ def take_excerpt(
     listed_replicates = max(1, most_runs // max(1, len(detailed_ids)))
     wanted_replicates = max(listed_replicates, int(room * _DOTS_OF_A_WANTED_CONFIG))  # enough to show two clusters
     allowances = _fair_shares([len(block.config_ids) for block in survey.blocks.values()], most_configs)
-    choices = [_Choice(block, allowance) for block, allowance in zip(survey.blocks.values(), allowances, strict=True)]
+    choices = [_Choice(block, most, particles) for block, most in zip(survey.blocks.values(), allowances, strict=True)]
 
     parts: dict[str, list[pd.DataFrame]] = {}
     failures_to_list = most_runs // 4
@@ -140,10 +144,11 @@ def _fair_shares(wishes: list[int], room: int) -> list[int]:
 class _Choice:
     """The configs of one block that are drawn. A factorial loses whole levels, so that pooling stays balanced."""
 
-    def __init__(self, block: BlockSurvey, most: int) -> None:
-        self._block, self._levels, self._ids, self.left_out = block, dict[str, np.ndarray](), block.config_ids, ""
+    def __init__(self, block: BlockSurvey, most: int, particles: np.ndarray | None) -> None:
+        ids = block.config_ids if particles is None else particles
+        self._block, self._levels, self._ids, self.left_out = block, dict[str, np.ndarray](), ids, ""
         most = min(most, _MOST_DOTS) if block.is_sample else most
-        if len(block.config_ids) <= most:
+        if len(ids) <= most:
             return
         if block.design == "factorial" and block.axes:
             counts = {name: len(block.levels[name]) for name in block.axes}
@@ -154,8 +159,9 @@ class _Choice:
             kept = [f"{count:,} of {len(block.levels[name]):,} levels of {name}" for name, count in counts.items()]
             self.left_out = f"Block {block.id} is drawn at {', '.join(kept)}, evenly spaced."
         else:
-            self._ids = evenly(block.config_ids, most)
-            self.left_out = f"Of the {len(block.config_ids):,} configs of block {block.id}, {most:,} are drawn."
+            self._ids = evenly(ids, most)
+            what = f"configs of block {block.id}" if particles is None else "particles"
+            self.left_out = f"Of the {len(ids):,} {what}, {most:,} are drawn."
 
     def holds(self, configs: pd.DataFrame) -> np.ndarray:
         if not self._levels:

@@ -11,6 +11,7 @@ import henad
 from henad.search import METHODS
 from henad.store.files import SEARCH_TABLES
 from tests.analysis.studies import MODELS, command, interrupt, span, study
+from tests.report.drawn import drawn
 from tests.support import cli, manifest, rows
 
 FIT = {"column": "Position", "ticks": [2, 4, 8], "values": [1.0, 2.0, 4.0]}
@@ -104,12 +105,21 @@ def test_the_report_of_a_finished_and_of_an_unfinished_search(finished, tmp_path
             assert widths @ bins["value"] == pytest.approx(1, abs=0.01) and set(prior["value"]) == {0.25}
             assert data["posterior"]["predictive"]["Position:rmse"]["observed"] == FIT["values"]
         elif algorithm == "nsga2":
-            drawn = sorted(set(data["front"]["members"]["Position:final"]))
-            assert drawn == pytest.approx(sorted({float(row["Position:final"]) for row in rows(whole / "front.csv")}))
+            members = sorted(set(data["front"]["members"]["Position:final"]))
+            assert members == pytest.approx(sorted({float(row["Position:final"]) for row in rows(whole / "front.csv")}))
         else:
             means = [int(row["candidate_id"]) for row in rows(out / "evaluations.csv") if row["origin"] == "mean"]
             assert means[-1] in henad.load(out).confirmation["candidate_id"].tolist()
         interrupt(out, 140)
+
+
+def test_scatter_and_map_draw_a_posterior_without_the_runs_that_it_rejected(tmp_path):
+    results = henad.load(search(tmp_path / "out", "abc"))
+    particles = results.particles.query("generation == generation.max()")["candidate_id"]
+    figures = [figure for name, figure in drawn(results).items() if name.startswith(("scatter", "map"))]
+    assert (len(figures), len(particles)) == (6, 20)
+    for figure in figures:
+        assert figure.rows["config_id"].tolist() == sorted(particles) and "A dot is one particle." in figure.caption
 
 
 def test_a_confirmed_front_has_each_objective_on_new_seeds(tmp_path):

@@ -248,6 +248,7 @@ def test_a_front_and_a_posterior_draw(tmp_path, open_report, algorithm, sections
     report, results = open_report(directory), henad.load(directory)
     assert drawn_sections(report)[: len(sections)] == sections
     if algorithm == "abc":
+        assert "spread" not in drawn_sections(report)
         assert rows(report, "pairs")["weight"].tolist() == pytest.approx(results.posterior["weight"].tolist(), rel=1e-5)
     else:
         members = rows(report, "front").query("group == 'Front in the search'")
@@ -319,6 +320,7 @@ def test_scenarios_are_compared_under_their_names(tmp_path, open_report):
     assert drawn_sections(report)[:3] == ["scenarios", "best-scenario", "series"]
     assert f"Difference from {MARKUP}" in report.text("#scenarios thead")
     assert rows(report, "scenarios", 2)[["scenario", "value"]].to_numpy().tolist() == [["Halved", 50]]
+    assert report.text("#scenarios tbody tr:last-child td:nth-child(5)") == "-1.5 (-1.975 to -1.025)"  # of the draws
     quiet = list(rows(report, "scenarios")["value"])
     report.choose("scenarios", Setting="noise=1")
     assert quiet == [3, 1.5] != list(rows(report, "scenarios")["value"])

@@ -10,6 +10,9 @@ const grids = study.blocks.filter((block) => block.is_grid);
 const unconfounded = grids.filter((block) => !block.is_confounded);
 const samples = study.blocks.filter((block) => block.is_sample);
 
+const dotNoun = study.posterior?.marginals ? "particle" : study.noun;
+const particleWords = dotNoun === "particle" && "Only the posterior's particles are drawn, without their weights.";
+
 const axisOptions = (names) => names.map((name) => [name, axes.get(name).title]);
 const axesOf = (blocks) => distinct(blocks.flatMap((block) => block.axes));
 const varying = (blocks, ...names) => blocks.filter((block) => names.some((name) => block.axes.includes(name)));

@@ -110,7 +110,8 @@ function keepDrawn(view) {
     },
     output() {
       followers.output.add(redraw);
-      menus.append(selector("Output", menu(study.outputs, shared.output), (name) => share("output", name)));
+      const options = study.outputs.map((name) => [name, titleFor(name)]);
+      menus.append(selector("Output", menu(options, shared.output), (name) => share("output", name)));
       return shared.output;
     },
     configs() {

@@ -49,7 +49,7 @@ function intervalFigure(name, found, [mean, low, high], quantity, countOf, atZer
     "label",
     drawn.map((row) => row.label),
   );
-  const scale = { padding: 10, ...(atZero ? { zero: true } : {}) };
+  const scale = { ...PADDED, ...(atZero ? { zero: true } : {}) };
   const ends = rows.flatMap((row) => [row.value, row.low, row.high, row.q025, row.q975]);
   const axis = atZero ? {} : outputLabels(quantity, ends);
   const chart = panel(

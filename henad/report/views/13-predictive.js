@@ -8,20 +8,23 @@ view({
   shown: predictive && fits.length,
   printed: () => fits.map((Fit) => ({ Fit })),
   build({ choose }) {
-    const options = fits.map((fit) => [fit, fit.output]);
+    const options = fits.map((fit) => [fit, titleFor(fit.output)]);
     const fit = choose("Fit", options, fits.find(({ output }) => output === distance));
     const [rows, title] = [rowsOf(predictive[fit.output]), quantityOf(fit)];
     const scale = { domain: [OBSERVED, MEDIAN, HALF, MOST], range: [INK, PALETTE[0], "#8fc1dd", "#d3e7f2"] };
     const color = (datum) => ({ color: { datum, type: "nominal", scale, legend: LEGEND_ABOVE } });
-    const band = rows.length > 1 ? "area" : "rule";
-    const style = { tooltip: null, ...(rows.length > 1 ? {} : { strokeWidth: 24 }) };
+    const isCurve = rows.length > 1;
+    const [band, style] = isCurve ? ["area", { tooltip: null }] : ["rule", { tooltip: null, strokeWidth: 24 }];
+    const [line, stroke] = isCurve
+      ? ["line", { strokeWidth: 1.8 }]
+      : ["tick", { orient: "horizontal", size: 24, thickness: 1.8, opacity: 1 }];
     const chart = panel(
-      680,
+      isCurve ? 680 : 300,
       300,
       { x: { ...TICK, scale: { ...TICK.scale, padding: 6 } } },
       layer(band, { ...span("y", title), ...color(MOST) }, style),
       layer(band, { ...span("y", title, {}, ["q25", "q75"]), ...color(HALF) }, style),
-      layer("line", { y: number("value", title), ...color(MEDIAN) }, { strokeWidth: 1.8 }),
+      layer(line, { y: number("value", title), ...color(MEDIAN) }, stroke),
       layer("circle", { y: number("observed", title), ...color(OBSERVED) }, { opacity: 1, size: 30 }),
     );
     const inside = rows.filter((row) => isNumber(row.low) && row.low <= row.observed && row.observed <= row.high);

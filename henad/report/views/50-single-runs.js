@@ -1,7 +1,9 @@
+const FEW_DOTS = 100;
+
 view({
   id: "spread",
   title: "Single runs",
-  shown: study.outputs.length && labels.size,
+  shown: study.outputs.length && labels.size && !study.posterior, // a particle has one run
   printed: forEachOutput,
   build(controls) {
     const [ids, output] = [controls.configs(), controls.output()];
@@ -28,24 +30,18 @@ view({
       height,
       { y },
       layer("rule", span("x", title, {}, ["min", "max"]), { where, color: GREY }),
-      layer("bar", span("x", title, {}, ["q25", "q75"]), {
-        where,
-        color: PALE,
-        size: 20,
-        stroke: GREY,
-        strokeWidth: 0.5,
-      }),
-      layer("tick", { x: number("median", title) }, { where, color: INK, size: 20, thickness: 2 }),
       layer(
         "circle",
         { x: { ...number("value", title, { padding: 8 }), axis }, color: byConfig(ids) },
         {
           where: has("run_id"),
-          size: 28,
-          opacity: 0.75,
+          ...(dots.length > FEW_DOTS * ids.length ? { size: 12, opacity: 0.45 } : { size: 28, opacity: 0.75 }),
           yOffset: { expr: "(datum.run_id * 0.618034 % 1 - 0.5) * 16" },
         },
       ),
+      // Above the dots, since hundreds of them would hide it.
+      layer("bar", span("x", title, {}, ["q25", "q75"]), { where, fill: null, size: 22, stroke: INK, strokeWidth: 0.7 }),
+      layer("tick", { x: number("median", title) }, { where, color: INK, size: 22, thickness: 2, opacity: 1 }),
     );
     const all = total(boxes, (box) => box.runs);
     return {

@@ -48,7 +48,8 @@ view({
         panels: [panel(widthOf(drawn.length), HEIGHT, { x: axisChannel("x", name, widthOf(drawn.length)) }, ...layers)],
       })),
       caption: [
-        `A dot is one ${study.noun}.`,
+        `A dot is one ${dotNoun}.`,
+        particleWords,
         dots.some((dot) => dot.n && isPartial(dot)) && partialWords("A hollow dot", dots),
         dots.some((dot) => !dot.n) && "A cross at the bottom has no value.",
         ...missingWords(configs, output),

@@ -49,9 +49,8 @@ view({
     return {
       figures: [{ name: figureName("map", output, [block], x, y), rows, panels: [chart] }],
       caption: [
-        spots.length < configs.length
-          ? `A dot pools the ${study.noun}s that lie on its spot.`
-          : `A dot is one ${study.noun}.`,
+        spots.length < configs.length ? `A dot pools the ${dotNoun}s that lie on its spot.` : `A dot is one ${dotNoun}.`,
+        particleWords,
         rows.some((row) => row.value !== null && isPartial(row)) && partialWords("A ring", rows),
         rows.some((row) => row.value === null) && "A cross has no value.",
         ...missingWords(configs, output),
