@@ -1,5 +1,8 @@
+import os
+import shutil
 import signal
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # A shell ignores Ctrl-C in what it runs in the background, and children would inherit that.
@@ -10,3 +13,15 @@ settings.register_profile(
     "henad", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("henad")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        reason = "no chromium on the PATH (on Debian: apt install chromium)"
+        (pytest.fail if os.environ.get("HENAD_REQUIRE_BROWSER") == "1" else pytest.skip)(reason)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

@@ -11,11 +11,11 @@ _DEEPEST = 4
 
 
 class Workspace:
-    """All that is under the folder `root`, and the path that the app was `given`."""
+    """All that is under the folder `root`, and the paths that the app was `given`."""
 
-    def __init__(self, root: Path, given: Path | None = None) -> None:
+    def __init__(self, root: Path, *given: Path) -> None:
         self.root = root.resolve()
-        self._allowed = [self.root, *([given.resolve()] if given else [])]
+        self._allowed = [self.root, *(path.resolve() for path in given)]
 
     def checked(self, path: str | os.PathLike[str]) -> Path:
         """With its links followed. A relative path starts at `root`."""

@@ -1,23 +1,8 @@
-import os
-import shutil
-
 import pytest
 
 from tests.analysis.studies import command
 
 IDLE = "!document.querySelector('[aria-busy=true]')"
-
-
-@pytest.fixture(scope="session")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        reason = "no chromium on the PATH (on Debian: apt install chromium)"
-        (pytest.fail if os.environ.get("HENAD_REQUIRE_BROWSER") == "1" else pytest.skip)(reason)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 class Report:

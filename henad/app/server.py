@@ -1,0 +1,78 @@
+"""Serves the page on loopback."""
+
+import asyncio
+import errno
+import logging
+import secrets
+import signal
+import socket
+from collections.abc import Callable
+
+from bokeh.server.server import BaseServer
+from bokeh.server.tornado import BokehTornado
+from panel.io.application import build_applications
+from panel.io.server import get_static_routes
+from panel.viewable import Viewable
+from tornado.httpserver import HTTPServer
+from tornado.ioloop import IOLoop
+from tornado.netutil import bind_sockets
+
+from henad.app.guard import Guard
+from henad.errors import HenadError
+
+# Not "localhost", which a browser tries at ::1 first, where another user could listen on the same port.
+HOST = "127.0.0.1"
+_CLOSED_PAGE_KEPT_MS = 10_000
+
+
+def listen(port: int) -> socket.socket:
+    """On any free port if `port` is 0."""
+    try:
+        return bind_sockets(port, HOST)[0]
+    except OSError as error:
+        reason = "it is in use" if error.errno == errno.EADDRINUSE else str(error.strerror).lower()
+        raise HenadError(f"cannot listen on port {port}: {reason}. Without --port, the app finds a free one") from None
+
+
+async def serve(listener: socket.socket, new_page: Callable[[], Viewable], announce: Callable[[str], None]) -> None:
+    """Until SIGINT or SIGTERM. `announce` is given the page's address, once that answers."""
+    token = secrets.token_hex(24)
+    _keep_out_of_logs(token)
+    application = BokehTornado(
+        build_applications({"/": new_page}, title="henad", location=False),
+        prefix=token,
+        extra_patterns=get_static_routes({}),
+        extra_websocket_origins=["*"],  # the guard checks them
+        use_index=False,
+        ico_path="none",
+        unused_session_lifetime_milliseconds=_CLOSED_PAGE_KEPT_MS,
+        check_unused_sessions_milliseconds=1000,
+        session_token_expiration=3600,
+        log_function=lambda handler: None,
+    )
+    http = HTTPServer(Guard(application, token))
+    http.add_socket(listener)
+    server = BaseServer(IOLoop.current(), application, http)
+    stopped = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopped.set))
+    server.start()
+    try:
+        announce(f"http://{HOST}:{listener.getsockname()[1]}/{token}/")
+        await stopped.wait()
+    finally:
+        server.stop()
+
+
+def _keep_out_of_logs(token: str) -> None:
+    """Tornado names a request's path in its warnings, and a job's log may be readable by others."""
+    new_record = logging.getLogRecordFactory()
+
+    def without_token(*args: object, **kwargs: object) -> logging.LogRecord:
+        record = new_record(*args, **kwargs)
+        if token in (message := record.getMessage()):
+            record.msg, record.args = message.replace(token, "TOKEN"), None
+        return record
+
+    logging.setLogRecordFactory(without_token)
