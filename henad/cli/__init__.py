@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 from henad.version import __version__
 
 if TYPE_CHECKING:
+    import click
+
     from henad.loading.sets import ModelSet
     from henad.model.base import Model
 
@@ -48,11 +50,16 @@ def henad_cli_main() -> None:
 
 
 def henad_main() -> None:
-    from henad.cli.exit import exit_status, run_and_exit
     from henad.cli.subcommands import henad
 
+    run_as_process(henad)
+
+
+def run_as_process(command: click.Command) -> None:
+    from henad.cli.exit import exit_status, run_and_exit
+
     _set_up_process()
-    run_and_exit(lambda: exit_status(henad, sys.argv[1:], "henad"))
+    run_and_exit(lambda: exit_status(command, sys.argv[1:], "henad"))
 
 
 def _set_up_process() -> None:

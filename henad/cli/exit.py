@@ -76,11 +76,11 @@ def exit_status(command: click.Command, arguments: Sequence[str], name: str) -> 
         return ERROR
     except (HenadError, OSError, MemoryError) as error:
         with contextlib.suppress(OSError):
-            click.echo(f"Error: {_message(error)}", err=True)
+            click.echo(f"Error: {error_text(error)}", err=True)
         return ERROR
 
 
-def _message(error: Exception) -> str:
+def error_text(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory"
     if isinstance(error, OSError) and error.strerror:

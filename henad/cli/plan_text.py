@@ -16,6 +16,12 @@ from henad.text import counted, number_text
 
 
 def plan_lines(planned: Planned) -> list[str]:
+    title, items = plan_items(planned)
+    return [title, *item_lines(items)]
+
+
+def plan_items(planned: Planned) -> tuple[str, list[tuple[str, list[str]]]]:
+    """A title, and each label with its lines."""
     plan, search = planned.plan, planned.plan.search
     runs = f"{counted(plan.replicates, 'draw' if plan.draws else 'replicate')} = {counted(plan.run_count, 'run')}"
     if precision := plan.spec.run.precision:
@@ -50,7 +56,7 @@ def plan_lines(planned: Planned) -> list[str]:
         ("series rows", [str(planned.series_rows)]),
         ("records", _recorded_texts(planned)),
     ]
-    return [title, *item_lines(items)]
+    return title, items
 
 
 def _recorded_texts(planned: Planned) -> list[str]:

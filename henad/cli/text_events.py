@@ -51,7 +51,7 @@ class TextEvents:
             f"{progress.failed} failed",
             f"{duration(progress.elapsed_s)} elapsed",
             progress.remaining_s and f"about {duration(progress.remaining_s)} left",
-            self._told and _standing_text(self._told),
+            self._told and standing_text(self._told),
         ]
         status.show(", ".join(str(part) for part in parts if part))
 
@@ -72,10 +72,10 @@ class TextEvents:
             )
             say(f"wrote {written} to {ended.directory} in {duration(ended.elapsed_s)}{counts}")
         if self._told:
-            say(_standing_text(self._told))
+            say(standing_text(self._told))
 
 
-def _standing_text(told: BatchTold) -> str:
+def standing_text(told: BatchTold) -> str:
     standing = told.standing
     evaluations = f"{standing.evaluations}/{standing.max_evaluations} evaluations"
     if standing.filled_cells is not None:

@@ -19,7 +19,7 @@ from henad.text import number_text
 _CELLS = 8192  # on each side of the peak
 _TAIL = 25.0  # the grid ends where the log density has fallen by this much, which is 7 SD of a normal
 _LARGEST_SHAPE, _SMALLEST_SHAPE = 1e8, 1e-3
-_FORMS = {
+FORMS = {
     "normal": [("mean", "sd")],
     "lognormal": [("mean", "sd"), ("meanlog", "sdlog")],
     "gamma": [("mean", "sd"), ("shape", "scale"), ("shape", "rate")],
@@ -82,8 +82,8 @@ def _end(density: Density, top: float, bound: float) -> float:
 
 def density_of(distribution: Distribution) -> Density:
     name, given = distribution.name, distribution.settings
-    if set(given) not in map(set, _FORMS[name]):
-        forms = ", or ".join(" and ".join(f"`{key}`" for key in form) for form in _FORMS[name])
+    if set(given) not in map(set, FORMS[name]):
+        forms = ", or ".join(" and ".join(f"`{key}`" for key in form) for form in FORMS[name])
         raise HenadError(f"a {name} distribution takes {forms}")
     for key, number in given.items():
         least = -1e100 if key == "meanlog" or (name, key) == ("normal", "mean") else 1e-100

@@ -102,19 +102,22 @@ class SpecSource(msgspec.Struct):
         return utf8_text(content, path)
 
 
-def read_bare_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
+def read_bare_spec(path: str | os.PathLike[str], text: str | None = None) -> tuple[Spec, SpecSource]:
     """The spec with absolute model paths, but without the tables that it names."""
     file = Path(path)
-    source = SpecSource(os.fspath(path), utf8_text(_read(file), file))
+    source = SpecSource(os.fspath(path), utf8_text(_read(file), file) if text is None else text)
     with about(file):
         spec = parse_spec(source.toml or "")
     spec.models = [str(file.parent.absolute() / PureWindowsPath(model).as_posix()) for model in spec.models]
     return spec, source
 
 
-def read_spec(path: str | os.PathLike[str]) -> tuple[Spec, SpecSource]:
-    """The spec, made independent of its folder: tables are read in, and model paths are absolute."""
-    file, (spec, source) = Path(path), read_bare_spec(path)
+def read_spec(path: str | os.PathLike[str], text: str | None = None) -> tuple[Spec, SpecSource]:
+    """The spec, made independent of its folder: tables are read in, and model paths are absolute.
+
+    A `text` takes the place of the file's own.
+    """
+    file, (spec, source) = Path(path), read_bare_spec(path, text)
     with about(file):
         for number, block in enumerate(spec.block):
             if block.file is not None and block.table_text is None and block.design in ("table", "sobol"):
@@ -147,8 +150,12 @@ def read_upstream(spec: Spec, source: SpecSource, folder: Path) -> None:
 
 
 def parse_spec(text: str) -> Spec:
+    return spec_from_tables(toml_tables(text))
+
+
+def toml_tables(text: str) -> dict[str, Any]:
     try:
-        tables = tomli.loads(text)
+        return tomli.loads(text)
     except tomli.TOMLDecodeError as error:
         line = text.split("\n")[error.lineno - 1].strip()
         hint = " (write paths with / in place of \\)" if "\\" in line else ""
@@ -157,7 +164,6 @@ def parse_spec(text: str) -> Spec:
         raise HenadError(f"not valid TOML: {error}: {line[:100]}{hint}") from None
     except (RecursionError, ValueError) as error:
         raise HenadError(f"not valid TOML: {error}") from None
-    return spec_from_tables(tables)
 
 
 def spec_from_tables(tables: dict[str, Any]) -> Spec:
