@@ -207,8 +207,12 @@ class Rng:
             deviate = self.normal(0.0, 1.0)
             root = 1.0 + deviate / math.sqrt(9.0 * centre)
             cube = root * root * root
-            if cube > 0 and -self.exponential(1.0) < deviate * deviate / 2 + centre * (1.0 - cube + math.log(cube)):
-                return centre * cube * boost * scale
+            if cube > 0:
+                uniform, square = 1.0 - self.random(), deviate * deviate
+                # The squeeze spares most draws two logarithms. Its margin leaves them all that rounding could decide.
+                is_squeezed = uniform < 1.0 - 0.0331 * square * square - 1e-12 * centre
+                if is_squeezed or math.log(uniform) < square / 2 + centre * (1.0 - cube + math.log(cube)):
+                    return centre * cube * boost * scale
 
     def beta(self, a: float, b: float) -> float:
         """A float from 0 to 1, whose mean is `a / (a + b)`."""

@@ -52,6 +52,20 @@ def test_henads_draws():
     assert first(lambda rng: rng.next_index(3221225472), 8)[-3:] == [1799005460, 2000711458, 395279040]
 
 
+@pytest.mark.parametrize("shape", [1, 1.01, 3, 40, 1e9, 1e16])
+def test_a_gamma_keeps_the_draws_that_it_has_without_its_squeeze(shape):
+    def plainly(rng, centre=shape - 1 / 3):
+        while True:
+            deviate = rng.normal()
+            root = 1.0 + deviate / math.sqrt(9.0 * centre)
+            cube = root * root * root
+            if cube > 0 and -rng.exponential() < deviate * deviate / 2 + centre * (1.0 - cube + math.log(cube)):
+                return centre * cube
+
+    ours, plain = new_stream(STATE), new_stream(STATE)
+    assert [ours.gamma(shape) for _ in range(5000)] == [plainly(plain) for _ in range(5000)]
+
+
 def sample_of(draw, size=3000):
     """As a rule sees them: the first draw of many streams."""
     return np.array([draw(new_stream(state)) for state in mix_seed(np.arange(size, dtype=np.uint64))])

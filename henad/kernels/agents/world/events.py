@@ -108,18 +108,23 @@ class Events(Mixin):
         """Puts the entry at `source` where it belongs, at `place` or below it."""
         time, number, slot = self.due_time[source], self.due_number[source], self.due_slot[source]
         while (first := BRANCHES * place + 1) < self.due_count:
-            least, least_time = first, self.due_time[first]
-            for child in range(first + 1, min(first + BRANCHES, self.due_count)):
-                if self.comes_before(child, least_time, self.due_number[least]):
-                    least, least_time = child, self.due_time[child]
+            if first + BRANCHES <= self.due_count:
+                least = self.earlier(self.earlier(first, first + 1), self.earlier(first + 2, first + 3))
+            else:
+                least = self.earlier(self.earlier(first, self.due_count - 1), (first + self.due_count) // 2)
             if not self.comes_before(least, time, number):
                 break
-            self.put_entry(place, least_time, self.due_number[least], self.due_slot[least])
+            self.put_entry(place, self.due_time[least], self.due_number[least], self.due_slot[least])
             place = least
         self.put_entry(place, time, number, slot)
 
     def comes_before(self, place: int, time: float, number: int) -> bool:
-        return bool(self.due_number[place] < number if self.due_time[place] == time else self.due_time[place] < time)
+        own_time = self.due_time[place]
+        return bool((own_time < time) | ((own_time == time) & (self.due_number[place] < number)))
+
+    def earlier(self, one: int, other: int) -> int:
+        """Without a branch, which the CPU would guess wrongly half of the time."""
+        return one + (other - one) * self.comes_before(other, self.due_time[one], self.due_number[one])
 
     @rare
     def make_room_for_events(self) -> None:
