@@ -103,7 +103,7 @@ class _PosteriorTables(SearchTables):
         method, number, tolerance = self._method, self._generations, self._tolerance
         self._standing.posterior = self._standing.posterior if number else PosteriorRecord()
         for last in method.populations[number:]:
-            counts = (last.evaluations, last.failed, last.effective_size)
+            counts = (last.evaluations, last.accepted, last.failed, last.effective_size)
             self._waiting[GENERATIONS].append(row_text((number, last.tolerance, *counts)) + b"\n")
             numbers = np.full(len(last.ids), number)
             self._waiting[PARTICLES].append(number_lines(numbers, last.ids, last.distances, last.weights))

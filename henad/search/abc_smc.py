@@ -1,5 +1,7 @@
 """Approximate Bayesian computation by sequential Monte Carlo (Toni et al. 2009), with the space as the prior.
 
+A generation keeps the particles before it that meet its tolerance (Lenormand et al. 2013), so only the rest need runs.
+
 With a likelihood L, a run counts if its data, with observation noise, would be the observed ones. That has the chance
 L, so one uniform number U settles it: the run's distance is -2 log(L / U). It is then accepted with a chance in
 proportion to L, up to a cap that the tolerance sets. Drawing each observation's noise and measuring the gap would need
@@ -18,7 +20,7 @@ from msgspec import Meta
 from henad.errors import HenadError
 from henad.model.draws import mix_seed
 from henad.search.method import Candidate, Method
-from henad.search.perturbation import Perturbation, covariance, effective_size, normal_scores
+from henad.search.perturbation import Perturbation, covariance, effective_size, normal_scores, pooled
 from henad.spec_types import Table
 
 if TYPE_CHECKING:
@@ -34,20 +36,23 @@ _SETTLED_SD, _SETTLED_MEAN, _STANDARD_ERRORS = 0.1, 0.2, 2.5
 
 @dataclass(frozen=True)
 class Population:
-    """A finished generation: the first candidates whose distance is at most `tolerance`.
+    """A finished generation: the earlier particles within `tolerance`, and then its first candidates that are.
 
     Attributes:
+        fits: The distances before the noise.
         scores: The particles' normal scores, `[particle, factor]`.
-        evaluations: How many the generation took. `failed` of them had no distance.
+        evaluations: How many the generation took. `accepted` of them became particles, and `failed` had no distance.
         is_exact: Whether the weights are those of the likelihood itself, so that the tolerance widens nothing.
     """
 
     ids: np.ndarray
     distances: np.ndarray
+    fits: np.ndarray
     scores: np.ndarray
     weights: np.ndarray
     tolerance: float
     evaluations: int
+    accepted: int
     failed: int
     is_exact: bool
 
@@ -62,7 +67,6 @@ class AbcSmc(Method):
     Attributes:
         populations: The finished generations. The last is the posterior.
         tolerance: That of the generation under way.
-        accepted: How many particles that generation has.
         distances: Those of the batch last told, with NaN for a failed run.
     """
 
@@ -96,10 +100,11 @@ class AbcSmc(Method):
         self.populations: list[Population] = []
         self.distances = np.zeros(0)
         self._perturbation: Perturbation | None = None
-        self._begin(math.inf, 1.0)
+        self._begin(math.inf, 0, 1.0)
 
-    def _begin(self, tolerance: float, expected_rate: float) -> None:
-        self.tolerance, self.accepted, self._expected_rate = tolerance, 0, expected_rate
+    def _begin(self, tolerance: float, kept: int, expected_rate: float) -> None:
+        self.tolerance, self._expected_rate = tolerance, expected_rate
+        self._accepted, self._wanted = 0, self._settings.particles - kept
         self._first_id, self._tried = len(self.candidates), list[np.ndarray]()
         self._fits = list[np.ndarray]()  # the distances before the noise
 
@@ -115,8 +120,8 @@ class AbcSmc(Method):
             return []
         # Runs past a generation's last particle are wasted, so its last batches are smaller.
         most, tried = self.search.settings.batch_size, len(self.candidates) - self._first_id
-        runs_each = (tried + 1 / self._expected_rate) / (self.accepted + 1)
-        size = min(most, max(math.ceil(runs_each * (self._settings.particles - self.accepted)), most // 4))
+        runs_each = (tried + 1 / self._expected_rate) / (self._accepted + 1)
+        size = min(most, max(math.ceil(runs_each * (self._wanted - self._accepted)), most // 4, 1))
         generator = np.random.default_rng([self.search.seed, self.batches])
         # The budget only cuts a batch short, so that a larger one goes through the same candidates.
         if self._perturbation is None:
@@ -129,15 +134,18 @@ class AbcSmc(Method):
         self._fits.append(np.where(np.isfinite(values[:, 0, 0]), values[:, 0, 0], np.nan))
         self.distances = self._fits[-1] + self._noise(batch) if self.search.has_likelihood else self._fits[-1]
         self._tried.append(self.distances)
-        particles = self._settings.particles
-        self.accepted += int((self.distances <= self.tolerance).sum())
-        if self.accepted >= particles:
+        self._accepted += int((self.distances <= self.tolerance).sum())
+        if self._accepted >= self._wanted:
             self._adapt(self._finish(self.tolerance))
         elif len(self.candidates) == self.search.settings.max_evaluations and self.populations:
-            # A generation that the budget cuts short may still improve on the one before.
-            ordered = np.sort(np.concatenate(self._tried))
-            if len(ordered) >= particles and ordered[particles - 1] < self.populations[-1].tolerance:
-                self._finish(float(ordered[particles - 1]))
+            self._finish_early()
+
+    def _finish_early(self) -> None:
+        """A generation that the budget cuts short may still improve on the one before."""
+        tried, before = np.concatenate(self._tried), self.populations[-1].distances
+        tolerance = float(np.sort(np.concatenate([before, tried]))[len(before) - 1])
+        if np.isfinite(tried).sum() >= len(before) and tolerance < before.max():
+            self._finish(tolerance)
 
     def _noise(self, batch: list[Candidate]) -> np.ndarray:
         """2 log U, from our own generator, so that a resume draws the same."""
@@ -148,18 +156,23 @@ class AbcSmc(Method):
         return np.asarray(xlogy(2, ((words >> np.uint64(11)) + 1.0) / 2**53))
 
     def _finish(self, tolerance: float) -> Population:
-        tried = np.concatenate(self._tried)
-        rows = np.flatnonzero(tried <= tolerance)[: self._settings.particles]
-        ids = self._first_id + rows
-        scores = normal_scores(np.array([self.candidates[id].genome for id in ids.tolist()]))
-        weights = self._perturbation.weights(scores) if self._perturbation else np.full(len(ids), 1 / len(ids))
-        failed, is_exact = int(np.isnan(tried).sum()), False
-        if self.search.has_likelihood and self.populations:
-            capped = np.maximum(tolerance - np.concatenate(self._fits)[rows], 0) / 2
+        tried, last = np.concatenate(self._tried), self.populations[-1] if self.populations else None
+        kept = np.flatnonzero(last.distances <= tolerance) if last else ()
+        rows = np.flatnonzero(tried <= tolerance)[: self._settings.particles - len(kept)]
+        ids, distances, fits = self._first_id + rows, tried[rows], np.concatenate(self._fits)[rows]
+        genes = np.reshape([self.candidates[id].genome for id in ids.tolist()], (len(ids), len(self.search.space)))
+        scores, weights, is_exact = normal_scores(genes), np.full(len(ids), 1 / self._settings.particles), False
+        if last and self._perturbation:
+            weights = pooled([last.weights[kept], self._perturbation.weights(scores) if len(ids) else weights])
+            pairs = (last.ids, ids), (last.distances, distances), (last.fits, fits), (last.scores, scores)
+            ids, distances, fits, scores = (np.concatenate([old[kept], new]) for old, new in pairs)
+        if last and self.search.has_likelihood:
+            capped = np.maximum(tolerance - fits, 0) / 2
             exact = weights * np.exp(capped - capped.max())
             if is_exact := effective_size(exact / exact.sum()) >= _LEAST_KEPT * effective_size(weights):
                 weights = exact / exact.sum()
-        self.populations.append(Population(ids, tried[rows], scores, weights, tolerance, len(tried), failed, is_exact))
+        counts = len(tried), len(rows), int(np.isnan(tried).sum())
+        self.populations.append(Population(ids, distances, fits, scores, weights, tolerance, *counts, is_exact))
         return self.populations[-1]
 
     def _adapt(self, last: Population) -> None:
@@ -175,7 +188,7 @@ class AbcSmc(Method):
         centres = is_near if is_near.sum() > 2 * len(self.search.space) else np.ones_like(is_near)
         wider = covariance(last.scores, last.weights)
         self._perturbation = Perturbation(last.scores[centres], last.weights[centres], wider)
-        self._begin(tolerance, len(last.ids) / last.evaluations)
+        self._begin(tolerance, int(is_near.sum()), max(last.accepted, 1) / last.evaluations)
 
     def unsettled(self) -> list[str]:
         """The factors whose posterior still changed with the last long step of the tolerance."""

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-# In SDs of the posterior. Moves of 1 give the most effective particles for each run, and longer ones even out the
+# In SDs of the posterior. Moves of 0.7 give the most effective particles for each run, and longer ones even out the
 # weights in the tails. Short ones serve a curved ridge or several peaks. The draws from the prior bound every weight.
-_SCALES, _SHARES, _PRIOR_SHARE = np.array([2.0, 1.0, 0.25, 0.04]), np.array([0.3, 0.55, 0.1, 0.05]), 0.02
+_SCALES, _SHARES, _PRIOR_SHARE = np.array([2.0, 0.7, 0.25, 0.04]), np.array([0.2, 0.65, 0.1, 0.05]), 0.02
 _MOST_CENTRES = 1000  # so that the weights take a time in proportion to the particles
 _PAIRS_AT_ONCE = 1 << 16
 _EDGE, _LEAST_SD = 2.0**-53, 1e-7
@@ -25,6 +25,12 @@ def normal_scores(genes: np.ndarray) -> np.ndarray:
 def effective_size(weights: np.ndarray) -> float:
     """Of weights that add up to 1."""
     return float(1 / (weights**2).sum())
+
+
+def pooled(samples: list[np.ndarray]) -> np.ndarray:
+    """The weights of several samples of one distribution, as those of one. Their effective sizes add up."""
+    weights = np.concatenate([each * (each.sum() / (each**2).sum()) for each in samples if len(each)])
+    return np.asarray(weights / weights.sum())
 
 
 def covariance(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -94,7 +94,7 @@ def search_columns(manifest: Manifest) -> dict[str, TypedColumns]:
         return record | {
             files.EVALUATIONS: [*evaluations, ("objective", "double")],
             files.BATCHES: [*batches, *generation],
-            files.GENERATIONS: [*generation, *typed("int64", "evaluations failed effective_size")],
+            files.GENERATIONS: [*generation, *typed("int64", "evaluations accepted failed effective_size")],
             files.PARTICLES: [("generation", "int64"), candidate, *typed("double", "objective weight")],
             files.POSTERIOR: [*_typed("string", factors), ("weight", "double")],
         }

@@ -143,8 +143,11 @@ def test_a_posterior_of_single_runs_that_ends_at_its_tolerance(tmp_path, capsys)
     assert runs["seed"].is_unique and len(runs) == generations["evaluations"].sum() < 10_000
     assert generations["tolerance"].iloc[-1] == 1.5 and generations["failed"].sum() == (runs["p"] > 0.5).sum() > 0
     assert list(posterior) == ["drift", "p", "mode", "weight"] and posterior["weight"].sum() == pytest.approx(1)
-    accepted = runs.tail(generations["evaluations"].iloc[-1]).query("status == 'ok' and `Position:rmse` <= 1.5")
-    assert posterior["drift"].tolist() == accepted["drift"].head(300).tolist()
+    before = results.particles.query(f"generation == {len(generations) - 2}")["candidate_id"]
+    offered = runs.iloc[[*before, *runs.index[-generations["evaluations"].iloc[-1] :]]]
+    accepted = offered.query("status == 'ok' and `Position:rmse` <= 1.5").head(300)
+    assert posterior["drift"].tolist() == accepted["drift"].tolist()
+    assert generations["accepted"].iloc[-1] == (accepted.index > before.max()).sum() < 300
     assert command("verify", out, "--models", MODELS) == command("summarize", out) == 0
     drift, p, *modes = rows(out / "marginals.csv")
     assert float(drift["median"]) == pytest.approx(0.5, abs=0.1) and float(p["q975"]) < 0.5

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from henad.analysis.posterior import weighted_quantiles
-from henad.search.perturbation import Perturbation, normal_scores
+from henad.search.perturbation import Perturbation, effective_size, normal_scores, pooled
 from tests.analysis.studies import span
 from tests.search.driving import drive, method_for, objective, values_of
 
@@ -130,14 +130,27 @@ def test_particles_are_the_first_runs_within_a_falling_tolerance(seed, batch_siz
 
     keys = {"objective": objective(), "space": [span("a", -3, 3)], "abc": {"particles": 10}}
     method = drive(method_for(seed, algorithm="abc", max_evaluations=budget, batch_size=batch_size, **keys), distance)
-    first, before = 0, np.nan
+    first, before, earlier = 0, np.nan, []
     for generation in method.populations:
         tried = np.array(told[first : first + generation.evaluations])
-        assert (generation.ids == first + np.flatnonzero(tried <= generation.tolerance)[:10]).all()
+        offered = [*earlier, *range(first, first + len(tried))]
+        assert generation.ids.tolist() == [id for id in offered if told[id] <= generation.tolerance][:10]
+        assert len(generation.ids) == 10 and generation.accepted == (generation.ids >= first).sum()
         assert generation.failed == np.isnan(tried).sum() and not generation.tolerance >= before
         assert generation.weights.sum() == pytest.approx(1) and generation.weights.min() > 0
-        first, before = first + len(tried), generation.tolerance
+        first, before, earlier = first + len(tried), generation.tolerance, generation.ids.tolist()
     assert first <= method.evaluations <= budget
+
+
+def test_a_tolerance_that_the_prior_meets_keeps_its_particles():
+    keys = {"objective": objective(), "space": [span("a", 0, 1)], "abc": {"particles": 10, "tolerance": 5}}
+    prior, last = drive(method_for(0, algorithm="abc", max_evaluations=99, batch_size=2, **keys), abs).populations
+    assert last.ids.tolist() == prior.ids.tolist() and last.weights == pytest.approx(prior.weights)
+
+
+def test_pooled_samples_add_their_effective_sizes():
+    few, uneven = np.full(3, 1e-3), np.array([0.9, 0.05, 0.05])
+    assert effective_size(pooled([few, np.zeros(0), uneven])) == pytest.approx(3 + effective_size(uneven))
 
 
 def test_weights_turn_proposals_into_the_prior():

@@ -6,7 +6,7 @@ view({
   shown: generations.length > 1,
   build() {
     const { distance, particles, wanted, has_likelihood } = study.posterior;
-    const rows = generations.map((row) => ({ ...row, accepted: (100 * particles) / row.evaluations }));
+    const rows = generations.map((row) => ({ ...row, accepted: (100 * Math.max(row.accepted, 1)) / row.evaluations }));
     const [least, most] = extent(rows.map((row) => row.tolerance));
     const isSkewed = least > 0 && most > 5 * least;
     const x = { ...number("generation", "Generation", PADDED), ...WHOLE };
