@@ -123,6 +123,15 @@ class Items:
             "a helper that runs in Python can assign only numbers; return the value, and assign it in the rule"
         )
 
+    def distinct(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One index for each pattern of bits among these items, and the place in those of each of `indices`."""
+        if not len(indices) or not self._size:
+            return indices[:1], np.zeros(len(indices), np.intp)
+        memory = (ctypes.c_char * ((int(indices.max()) + 1) * self._size)).from_address(self.address)
+        bits = np.frombuffer(memory, f"{'u' if self._size in (1, 2, 4, 8) else 'V'}{self._size}")[indices]
+        _, firsts, places = np.unique(bits, return_index=True, return_inverse=True)
+        return indices[firsts], places
+
     def description_of(self, view: np.ndarray) -> list[int] | None:
         """The scalars of an array that lies among these items."""
         if self._item.python is not view.dtype.type or not np.may_share_memory(view, items := self.array()):

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from henad.engine.changing import ChangingStepper, with_changes
-from henad.engine.executor import Resources
+from henad.engine.executor import Cancel, Resources
 from henad.engine.faults import Fault
 from henad.engine.incidence import SampledIntervals
 from henad.engine.opening import open_stepper
@@ -55,6 +55,7 @@ class Simulation:
         jit: False runs the rule in Python, for a debugger.
         strategies: False compiles the rule as it is written, without the rewrites that speed it up.
         device: `"gpu"` runs the rule on a GPU.
+        cancel: Another thread can set it, to make a call into the model fail that does not come back.
 
     Raises:
         HenadError: If a value is not valid, or the model fails. After a failure, make a new simulation.
@@ -76,6 +77,7 @@ class Simulation:
         jit: bool = True,
         strategies: bool = True,
         device: Backend = "cpu",
+        cancel: Cancel | None = None,
     ) -> None:
         schema = schema_of(model)
         values = schema.values(params or {})
@@ -91,6 +93,8 @@ class Simulation:
             device=device,
         )
         self._open(model, setup, checked_build(model, Build(streams, jit, strategies, device=device)), threads)
+        if cancel is not None:
+            self._lane.is_overdue = cancel.__bool__
         require_read_after_init(model, (change.param for change in self._changes))
         self._build_tick_0()
 
@@ -130,6 +134,11 @@ class Simulation:
     @property
     def tick(self) -> int:
         return self._stepper.tick
+
+    @property
+    def course(self) -> tuple[Setup, list[Edit]]:
+        """How it began, and what was set and fired since."""
+        return self._setup, list(self._edits)
 
     @property
     def params(self) -> dict[str, Any]:
@@ -211,6 +220,11 @@ class Simulation:
 
     def view(self) -> View:
         """A copy of the state, as numpy arrays."""
+        view = self.lazy_view()
+        return dataclasses.replace(view, arrays=dict(view.arrays))
+
+    def lazy_view(self) -> View:
+        """As `view`, but its `arrays` have to be read before the run goes on."""
         with self._working():
             return self._stepper.view()
 

@@ -1,7 +1,7 @@
 """The interface between a CPU model and the engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -53,7 +53,7 @@ class View:
     extent: tuple[float, float] = (1.0, 1.0)
     edges: np.ndarray | None = None
     edge_palette: tuple[Color, ...] = ()
-    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
 class Kernel(ABC):
@@ -75,7 +75,8 @@ class Kernel(ABC):
     held_cells: np.ndarray = np.zeros(1, np.int64)
 
     @abstractmethod
-    def view(self, tick: int) -> View: ...
+    def view(self, tick: int) -> View:
+        """Its `arrays` may be `LazyArrays`."""
 
     def list_agents(self, tick: int) -> None:  # noqa: B027
         """Add a row for each living agent to the build's tables of agents."""

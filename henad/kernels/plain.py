@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from henad.errors import ShapeError
+from henad.kernels.inspection import LazyArrays
 from henad.kernels.kernel import Kernel, Routines, View
 from henad.kernels.members import rule_value
 from henad.kernels.plain_events import PlainEvents, uses_events
@@ -22,6 +23,14 @@ from henad.model.draws import ACTION, INITIAL, ITEM, MODEL, STEP, action_number,
 from henad.model.plain import PlainModel, arguments_of, routines_of, stat_reader
 from henad.model.schema import StatSchema
 from henad.model.stats import NO_VALUE, Stratified
+
+
+class InstanceArrays(LazyArrays):
+    def __init__(self, instance: PlainModel) -> None:
+        self.instance = instance
+
+    def copy(self) -> dict[str, np.ndarray]:
+        return {name: value.copy() for name, value in vars(self.instance).items() if isinstance(value, np.ndarray)}
 
 
 class PlainKernel(Kernel):
@@ -119,11 +128,10 @@ class PlainKernel(Kernel):
         return self._logs.take(self._instance)
 
     def view(self, tick: int) -> View:
-        arrays = {name: value.copy() for name, value in vars(self._instance).items() if isinstance(value, np.ndarray)}
-        grid = arrays.get("grid")
-        if grid is None or grid.ndim != 2 or grid.dtype.kind not in "biuf":
+        arrays, grid = InstanceArrays(self._instance), vars(self._instance).get("grid")
+        if not isinstance(grid, np.ndarray) or grid.ndim != 2 or grid.dtype.kind not in "biuf":
             return View(arrays=arrays)
-        return View(grid=grid.astype(np.uint8) if grid.dtype.kind == "b" else grid, arrays=arrays)
+        return View(grid=grid.astype(np.uint8) if grid.dtype.kind == "b" else grid.copy(), arrays=arrays)
 
     def heap_bytes(self) -> int:
         """The size of the objects that the instance reaches."""

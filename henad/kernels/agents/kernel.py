@@ -60,4 +60,4 @@ class AgentKernel(WorldKernel):
             raise
         except Exception as error:
             raise ModelError(f"a color failed: {error}") from None
-        return (NetworkViewer if self._model.has_edges else Viewer)(self._model, self.world).view()
+        return (NetworkViewer if self._model.has_edges else Viewer)(self, self._model).view()

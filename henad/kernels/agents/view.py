@@ -3,13 +3,16 @@
 import copy
 from collections import deque
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from henad.compiler.state import SCALARS
 from henad.kernels.agents.classes import CompiledAgents
+from henad.kernels.agents.inspection import TableFields
 from henad.kernels.agents.rows import Row, attributes_of
+from henad.kernels.inspection import LazyArrays
 from henad.kernels.kernel import View
 from henad.model.agents import Agent, Cell, Grid, Plane
 from henad.model.events import Event
@@ -18,24 +21,42 @@ from henad.model.fields import FieldSpec
 NOBODY = -1
 
 
-class Viewer:
-    def __init__(self, compiled: CompiledAgents, world: Any) -> None:
-        self.compiled, self.structure, self.world = compiled, compiled.structure, world
+class Viewer(LazyArrays):
+    def __init__(self, kernel: Any, compiled: CompiledAgents) -> None:
+        """It holds on to the `kernel`, which owns the state."""
+        self.kernel, self.compiled, self.structure = kernel, compiled, compiled.structure
+        self.world = world = kernel.world
         self.rows = np.flatnonzero(self.column("alive")[: world.top])
-        self.ids = (self.column("ids") & np.uint64(2**63 - 1)).astype(np.int64)
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        """By row."""
+        ids: np.ndarray = (self.column("ids") & np.uint64(2**63 - 1)).view(np.int64)
+        return ids
 
     def column(self, name: str) -> Any:
         return self.world.state.array(self.world.layout.columns[name])
 
     def view(self) -> View:
         model, points = self.structure.model, self.points()
-        view = View(arrays=self._model_arrays() | self._agent_arrays(points) | self._cell_arrays())
+        view = View(arrays=self)
         if self.compiled.colors_cells:
             view = replace(view, grid=self._as_grid(self.shades("cells")), grid_palette=tuple(model.cell_palette))
         if points is None:
             return view
         colors, palette = self.shades("agents")[self.rows], tuple(model.palette)
         return replace(view, points=points, point_colors=colors, point_palette=palette, extent=self.extent())
+
+    def copy(self) -> dict[str, np.ndarray]:
+        return self._model_arrays() | self._agent_arrays(self.points()) | self._cell_arrays()
+
+    def agent_fields(self) -> TableFields:
+        kinds = tuple(self.structure.kinds)
+        return TableFields(self, kinds, self.rows, self.column("kind")[self.rows] if len(kinds) > 1 else None)
+
+    def cell_fields(self) -> TableFields | None:
+        cell = self.structure.cell
+        return TableFields(self, (cell,), np.arange(self.world.cell_count), None) if cell else None
 
     def shades(self, table: str) -> Any:
         return self.world.state.array(self.compiled.shades[table].column)
@@ -65,10 +86,10 @@ class Viewer:
                 arrays[spec.name] = _array_of(spec, held, column.table == SCALARS)
             else:
                 stored = self.world.state.array(column)[rows]
-                arrays[spec.name] = self._referred_to(spec, stored) if spec.targets else stored
+                arrays[spec.name] = self.referred_to(spec, stored) if spec.targets else stored
         return arrays
 
-    def _referred_to(self, spec: FieldSpec, stored: np.ndarray) -> np.ndarray:
+    def referred_to(self, spec: FieldSpec, stored: np.ndarray) -> np.ndarray:
         row = (stored & (2**32 - 1)) - 1
         if issubclass(spec.targets[0], Cell):
             return row
@@ -101,13 +122,20 @@ class Viewer:
 
 class NetworkViewer(Viewer):
     def view(self) -> View:
-        view, slots, edge = super().view(), self.column("edge_list")[: self.world.edge_count], self.structure.edge
-        ends = self.column("end_node").reshape(-1, 2)[slots]
-        edges = np.column_stack([np.searchsorted(self.rows, ends), self.shades("edges")[slots]])
+        (slots, ends), places = self._edges(), np.zeros(self.world.top, np.int64)
+        places[self.rows] = np.arange(len(self.rows))
+        edges = np.column_stack([places[ends], self.shades("edges")[slots]])
+        return replace(super().view(), edges=edges, edge_palette=tuple(self.structure.model.edge_palette))
+
+    def copy(self) -> dict[str, np.ndarray]:
+        (slots, ends), edge = self._edges(), self.structure.edge
         arrays = {"source": self.ids[ends[:, 0]], "target": self.ids[ends[:, 1]]} | self.fields(edge, slots)
-        named = {f"{edge.__name__}.{name}": array for name, array in arrays.items()}
-        palette = tuple(self.structure.model.edge_palette)
-        return replace(view, edges=edges, edge_palette=palette, arrays=view.arrays | named)
+        return super().copy() | {f"{edge.__name__}.{name}": array for name, array in arrays.items()}
+
+    def _edges(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each one's slot, and the rows at its ends."""
+        slots = self.column("edge_list")[: self.world.edge_count]
+        return slots, self.column("end_node").reshape(-1, 2).take(slots, axis=0)
 
     def points(self) -> np.ndarray | None:
         """Nodes that have no place are set on a circle."""

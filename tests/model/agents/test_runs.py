@@ -43,7 +43,7 @@ def test_a_kernel_keeps_nothing_of_its_last_run():
     fresh = henad.Simulation(Village, seed=2)
     fresh.step(15)
     assert lane.sample()[0].tolist() == list(fresh.sample().values())
-    np.testing.assert_equal(lane.view().arrays, fresh.view().arrays)
+    np.testing.assert_equal(dict(lane.view().arrays), dict(fresh.view().arrays))
     assert lane.heap_bytes() == fresh.heap_bytes
 
 
