@@ -31,11 +31,13 @@ _MODULES = {
     "henad.plan.spec": ("Spec",),
     "henad.explore.library": ("run",),
     "henad.report.notebook": ("load",),
+    "henad.app.watch.notebook": ("watch",),
     "henad.checks.check": ("check",),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 if TYPE_CHECKING:  # the same names, for editors
+    from henad.app.watch.notebook import watch as watch
     from henad.builtin import built_in_models as built_in_models
     from henad.checks.check import check as check
     from henad.engine.simulation import Simulation as Simulation

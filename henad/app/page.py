@@ -13,6 +13,9 @@ from panel.custom import JSComponent
 from henad.app import style
 from henad.app.navigation import RunToWatch
 from henad.app.start import Start
+from henad.app.watch.player import Player
+from henad.app.watch.tab import WatchTab
+from henad.app.watch.view import STYLESHEET as WATCH_STYLESHEET
 from henad.app.workspace import Workspace
 
 _HERE = Path(__file__).parent
@@ -28,12 +31,15 @@ class App:
     """What outlives a page."""
 
     def __init__(self, start: Start, workspace: Workspace, threads: int) -> None:
-        pn.config.raw_css.append(style.STYLESHEET)
+        pn.config.raw_css.extend([style.STYLESHEET, WATCH_STYLESHEET])
         pn.config.respect_explicit_sizing = True
         silence(EMPTY_LAYOUT)
         self.start = start
         self.workspace = workspace
         self.trusted: set[Path] = set()
+        self.player = Player(threads)
+        if model := start.model or next(iter(start.files), None):
+            self.player.open_model(model, start.device, files=start.files)
 
     def new_page(self) -> pn.Column:
         page = Page(self)
@@ -41,7 +47,7 @@ class App:
         return page.layout
 
     def close(self) -> None:
-        pass
+        self.player.close()
 
 
 class Header(JSComponent):
@@ -84,6 +90,7 @@ class Page:
             self._show("Watch")
 
     def show_run(self, run: RunToWatch) -> None:
+        self._app.player.open(run)
         self._show("Watch")
 
     def show_spec(self, path: Path) -> None:
@@ -110,7 +117,7 @@ class Page:
 
     def _new_tab(self, name: str) -> Any:
         if name == "Watch":
-            return _Unwired(name)
+            return WatchTab(self._app.player, self._app.workspace, self)
         if name == "Study":
             return _Unwired(name)
         return _Unwired(name)

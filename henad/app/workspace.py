@@ -1,6 +1,7 @@
 """The files that the app may read and write."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from henad.errors import HenadError
 from henad.store.files import MANIFEST
 
 _DEEPEST = 4
+_MODEL_CLASS = re.compile(rb"^class \w+\(.*(Grid|Agent|Network|Plain)Model\b", re.MULTILINE)
 
 
 class Workspace:
@@ -36,6 +38,12 @@ class Workspace:
         found = [folder / name for folder, names in self._folders() if MANIFEST not in names for name in names]
         given = [path for path in self._allowed if path.is_file()]
         return sorted({path for path in (*found, *given) if path.suffix == suffix and self.holds(path)})
+
+    def model_files(self) -> list[Path]:
+        """Going by their text, since to know would mean running them."""
+        return [
+            path for path in self.files(".py") if os.access(path, os.R_OK) and _MODEL_CLASS.search(path.read_bytes())
+        ]
 
     def result_directories(self) -> list[Path]:
         return sorted({folder for folder, names in self._folders() if MANIFEST in names})

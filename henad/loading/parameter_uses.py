@@ -18,14 +18,14 @@ _RUN_AT_ONCE = {"<listcomp>", "<setcomp>", "<dictcomp>"}
 def require_read_after_init(model: type[Model], params: Iterable[str]) -> None:
     """It goes by names alone, and lets a parameter pass if there is any doubt."""
     for id in dict.fromkeys(params):
-        if _is_read_only_by_init(model, id):
+        if is_read_only_by_init(model, id):
             raise HenadError(
                 f"only `init` reads the parameter '{id}', so a change of it would do nothing. Have the rules read it"
                 " where they use it, rather than a copy, or give it another value from the start"
             )
 
 
-def _is_read_only_by_init(model: type[Model], id: str) -> bool:
+def is_read_only_by_init(model: type[Model], id: str) -> bool:
     members = authors_members(model)
     init, has_alias = members.get("init"), sum(member is members.get(id) for member in members.values()) > 1
     if has_alias or not inspect.isfunction(init) or id not in names_in(init.__code__):

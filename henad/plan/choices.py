@@ -6,11 +6,16 @@ from henad.plan.plan import Plan
 from henad.plan.report_table import Choices
 
 
-def choices_of(model: type, plan: Plan, configs: int | None = None) -> Choices | None:
-    """The spec's, over the model's labels. None if neither says anything. `configs` replaces the plan's count."""
+def labels_of(model: type) -> Choices:
     labels = Choices()
     for keys in declared_labels(model):
         labels = labels.under(Choices(**keys))
+    return labels
+
+
+def choices_of(model: type, plan: Plan, configs: int | None = None) -> Choices | None:
+    """The spec's, over the model's labels. None if neither says anything. `configs` replaces the plan's count."""
+    labels = labels_of(model)
     with about(f"the labels of {model.__name__}"):
         labels.check(plan.schema, plan.targets, plan.reducer_columns)
     with about("report"):

@@ -28,7 +28,9 @@ class TableFields(Fields):
 
     def values(self, name: str) -> FieldValues:
         holders = {
-            number: self._own_values(cls, spec, self._rows if self._kinds is None else self._rows[self._kinds == number])
+            number: self._own_values(
+                cls, spec, self._rows if self._kinds is None else self._rows[self._kinds == number]
+            )
             for number, cls in enumerate(self._classes)
             for spec in self._viewer.compiled.fields[cls]
             if spec.name == name
