@@ -13,7 +13,8 @@ import pandas as pd
 from henad.analysis.grouping import RunsByConfig
 from henad.analysis.results import Results
 from henad.analysis.statistics import sound_values, student
-from henad.plan.morris import DEFAULT_LEVELS, trajectories
+from henad.plan.levels import check_factors
+from henad.plan.morris import DEFAULT_LEVELS, grid_shares, trajectories
 
 _MOST_BATCHES = 32
 _FEWEST_TRUSTED_SAMPLES = 10
@@ -43,8 +44,11 @@ def screening(results: Results, groups: RunsByConfig) -> Screening | None:
 def _block_effects(results: Results, groups: RunsByConfig, number: int) -> pd.DataFrame:
     block, plan = results.spec.block[number], results.manifest.plan
     factors, levels, samples = len(block.factors), block.levels or DEFAULT_LEVELS, block.samples or 0
-    moves = np.diff(trajectories(factors, levels, samples, plan.blocks[number].design_seed or 0), axis=1)
-    turns, steps = np.abs(moves).argmax(axis=1), moves.sum(axis=1) / (levels - 1)
+    places = trajectories(factors, levels, samples, plan.blocks[number].design_seed or 0)
+    varied = check_factors(block.factors, results.plan.targets, (), sampled=True)
+    shares = np.array([grid_shares(factor, levels) for factor in varied])
+    moves = np.diff(shares[np.arange(factors), places], axis=1)
+    turns, steps = np.abs(moves).argmax(axis=1), moves.sum(axis=1)
     sizes = np.bincount(np.arange(plan.replicates) % _MOST_BATCHES)
     tables = []
     for output, means in zip(results.outputs, _batch_means(results, groups, number, sizes), strict=True):

@@ -116,9 +116,13 @@ class Varied:
         """The value for each number from 0 to 1."""
         if isinstance(self.levels, Continuous):
             return self.levels.between(shares)
+        return self.levels.at(self.positions(shares))
+
+    def positions(self, shares: np.ndarray) -> np.ndarray:
+        """Among countable levels."""
+        assert isinstance(self.levels, Levels)
         count = self.levels.count
-        positions = [min(int(share * count), count - 1) for share in shares.tolist()]
-        return self.levels.at(np.array(positions, np.uint64))
+        return np.array([min(int(share * count), count - 1) for share in shares.tolist()], np.uint64)
 
     @property
     def extremes(self) -> np.ndarray:

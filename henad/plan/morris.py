@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from henad.plan.levels import Varied
+from henad.plan.levels import Levels, Varied
 from henad.plan.seeds import generator_start
 from henad.search.genes import Generator
 
@@ -26,6 +26,14 @@ def trajectories(factors: int, levels: int, samples: int, seed: int) -> np.ndarr
         starts[trajectory], turns[trajectory] = [draw.index(levels) for _ in order], order
     has_moved = np.arange(factors + 1)[:, None] > turns
     return np.where(has_moved, (starts + levels // 2) % levels, starts)
+
+
+def grid_shares(factor: Varied, levels: int) -> np.ndarray:
+    """How far along the factor each level lies. With few values, that is where the one that it is given lies."""
+    shares = np.arange(levels) / (levels - 1)
+    if isinstance(factor.levels, Levels) and factor.levels.count > 1:
+        return factor.positions(shares) / (factor.levels.count - 1.0)
+    return shares
 
 
 def morris_design(

@@ -66,3 +66,16 @@ def test_mistakes(tmp_path, keys, message):
     (tmp_path / "spec.toml").write_text(f'model = "walk"\nblock = [{{ design = "morris", samples = 4, {keys} }}]')
     flags = ("--dry-run --models tests/analysis/models.py --spec", tmp_path / "spec.toml")
     assert message in cli(*flags, status=1).err
+
+
+@pytest.mark.parametrize(("values", "levels"), [([-1, 2], 6), ([-1, 0.5, 2], 4), ([-1, -0.25, 0.5, 1.25, 2], 4)])
+def test_the_effect_of_listed_values_is_the_change_from_the_first_to_the_last(tmp_path, values, levels):
+    factors = [{"param": "drift", "values": values}, {"param": "p", "values": [0]}]
+    found = screen(tmp_path / "out", factors, 6, "walk", 0, "--no-jit", levels, {"steps": 2}).loc["Position:final"]
+    assert found[["mu", "sigma"]].to_numpy() == pytest.approx(np.array([[6, 0], [0, 0]]))
+
+
+def test_a_switchs_effect_is_what_switching_does(tmp_path):
+    factors, tables = [{"param": "mirrored", "levels": "all"}], {"run": {"steps": 2}}
+    found = screen(tmp_path / "out", factors, 4, "walk", 0, "--no-jit", **tables).loc["Position:final", "mirrored"]
+    assert found["mu"] == pytest.approx(-2 * henad.load(tmp_path / "out").runs["Position:final"][0])
