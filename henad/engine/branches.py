@@ -116,7 +116,7 @@ def trunks_of(courses: dict[int, Course]) -> dict[int, Trunk]:
     return found
 
 
-def families_of(runs: Runs) -> np.ndarray:
-    """A number for each run, which is the same for those with one seed and the same values."""
-    rows = np.column_stack([runs.seeds, np.ascontiguousarray(runs.values).view(np.uint64)])
+def families_of(runs: Runs, *more: np.ndarray) -> np.ndarray:
+    """A number for each run, which is the same for those with one seed, the same values and the same rows of `more`."""
+    rows = np.column_stack([runs.seeds, *(np.ascontiguousarray(each).view(np.uint64) for each in (runs.values, *more))])
     return np.unique(rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel(), return_inverse=True)[1]

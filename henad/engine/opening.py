@@ -35,6 +35,7 @@ def gpu_maths(model: type[Model], build: Build, *, acts: bool = False, opening: 
 def open_executor(workload: Workload, resources: Resources, cancel: Cancel) -> Executor:
     if not workload.protocol.fits:
         return _executor_of_model(workload, resources, cancel)
+    from henad.engine.fit_params import FitParamsExecutor
     from henad.engine.scoring import ScoringExecutor
 
     schema = schema_of(workload.model)
@@ -44,6 +45,8 @@ def open_executor(workload: Workload, resources: Resources, cancel: Cancel) -> E
     )
     assert sizes is not None
     inner = _executor_of_model(replace(workload, sizes=sizes, first_configs=first), resources, cancel)
+    if workload.protocol.fit_params:
+        inner = FitParamsExecutor(inner, schema, workload.protocol, cancel)
     return ScoringExecutor(inner, schema, workload.protocol)
 
 

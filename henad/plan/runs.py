@@ -160,6 +160,15 @@ class Outcomes:
         }
         return Outcomes(**columns, notes={row - first: note for row, note in self.notes.items() if first <= row < stop})
 
+    def at(self, rows: np.ndarray) -> "Outcomes":
+        """In any order and with repeats, for runs without recorded tables. It brings the whole series into memory."""
+        columns = {name: column[rows] for name, column in vars(self).items() if isinstance(column, np.ndarray)}
+        counts = columns["series_rows"]
+        shifts = np.repeat(np.cumsum(self.series_rows)[rows] - np.cumsum(counts), counts)
+        series = Series([self.series.whole()[shifts + np.arange(len(shifts))]])
+        notes = {place: self.notes[row] for place, row in enumerate(rows.tolist()) if row in self.notes}
+        return Outcomes(**columns, series=series, records=Records.empty(len(rows), 0), notes=notes)
+
     @staticmethod
     def join(batches: Sequence["Outcomes"]) -> "Outcomes":
         notes: dict[int, str] = {}
