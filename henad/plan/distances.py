@@ -76,10 +76,9 @@ class Observed:
 
     def distance_of(self, modelled: np.ndarray, params: Params) -> np.ndarray:
         """NaN where the stat lacks a value, since a run would gain by each observation that it left out."""
-        terms = np.where(np.isinf(modelled), np.inf, self.kind.terms(self.data, self._expected(modelled, params)))
+        terms = np.where(np.isfinite(modelled), self.kind.terms(self.data, self._expected(modelled, params)), np.nan)
         # Added up in order, so that a search ranks its candidates alike on every machine.
-        total, count = np.cumsum(terms, axis=-1)[..., -1], (~np.isnan(modelled)).sum(axis=-1)
-        return np.where(np.isfinite(total) & (count == len(self.data)), self.kind.result(total, count), np.nan)
+        return np.asarray(self.kind.result(np.cumsum(terms, axis=-1)[..., -1], len(self.data)))
 
     def draw(self, modelled: np.ndarray, params: Params, rng: np.random.Generator) -> np.ndarray:
         mean, rate, noise, trials = self._expected(modelled, params)
@@ -93,7 +92,7 @@ class Distance:
     """What a fit's column holds: the distance from one series of observations, or a weighted sum over several.
 
     Its methods take `values[..., column]`: the cells of `runs.csv` under `columns`, of single runs or as the mean of
-    some. A NaN there is a stat without a value, whose observation is left out, or else leaves no likelihood.
+    some. A stat that has no finite value where it was observed leaves no distance.
     """
 
     targets: tuple[Observed, ...]
@@ -138,7 +137,7 @@ class Distance:
         return np.concatenate([target.modelled(values[..., places], params) for target, places in parts], axis=-1)
 
     def of(self, values: np.ndarray) -> np.ndarray:
-        """NaN where it is not finite, or where some target has nothing to compare."""
+        """NaN where it is not finite."""
         return self.of_curves(self.modelled(values), values)
 
     @np.errstate(all="ignore")

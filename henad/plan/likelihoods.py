@@ -40,7 +40,7 @@ class DistanceKind(ABC):
     @abstractmethod
     def terms(self, data: np.ndarray, expected: Expected) -> Any: ...
 
-    def result(self, total: np.ndarray, count: np.ndarray) -> Any:
+    def result(self, total: np.ndarray, count: int) -> Any:
         return total
 
     def draw(self, expected: Expected, rng: np.random.Generator) -> Any:
@@ -54,7 +54,7 @@ class MeanAbsoluteError(DistanceKind):
     def terms(self, data: np.ndarray, expected: Expected) -> Any:
         return np.abs(expected.mean - data)
 
-    def result(self, total: np.ndarray, count: np.ndarray) -> Any:
+    def result(self, total: np.ndarray, count: int) -> Any:
         return total / count
 
 
@@ -64,7 +64,7 @@ class RootMeanSquaredError(DistanceKind):
     def terms(self, data: np.ndarray, expected: Expected) -> Any:
         return np.square(expected.mean - data)
 
-    def result(self, total: np.ndarray, count: np.ndarray) -> Any:
+    def result(self, total: np.ndarray, count: int) -> Any:
         return np.sqrt(total / count)
 
 

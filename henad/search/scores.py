@@ -29,12 +29,9 @@ class Score(ABC):
         """One evaluation's `runs[replicate, told column]`. It takes no longer for a leader that has thousands."""
         values = [value if math.isfinite(value) else self.worst for value in runs[:, 0].tolist()]
         self.replicates += len(values)
-        self.failed += self._failures(values, runs)
+        self.failed += values.count(self.worst)
         self.evaluations += 1
         self.objective = self._objective_with(values, runs)
-
-    def _failures(self, values: list[float], runs: np.ndarray) -> int:
-        return values.count(self.worst)
 
     @abstractmethod
     def _objective_with(self, values: list[float], runs: np.ndarray) -> float: ...
@@ -69,25 +66,18 @@ class _Mean(Score):
 class _MeanCurve(Score):
     """The distance of the replicates' mean curve. The mean of their own distances would also punish their spread."""
 
-    __slots__ = ("_counts", "_fit", "_totals")
+    __slots__ = ("_fit", "_totals")
 
     def __init__(self, worst: float, fit: Distance) -> None:
         super().__init__(worst)
-        self._fit = fit
-        self._totals, self._counts = np.zeros((2, len(fit.columns)))
-
-    def _failures(self, values: list[float], runs: np.ndarray) -> int:
-        """A run that lacks some levels has no distance of its own, but the mean takes its others."""
-        return int(np.count_nonzero(~np.isfinite(runs[:, 1:]).any(axis=1) | np.isinf(runs[:, 1:]).any(axis=1)))
+        self._fit, self._totals = fit, np.zeros(len(fit.columns))
 
     def _objective_with(self, values: list[float], runs: np.ndarray) -> float:
-        if self.failed:
+        if self.failed:  # the mean of the others would reward a config whose runs die out
             return self.worst
-        is_given = ~np.isnan(runs[:, 1:])
-        self._counts += is_given.sum(axis=0)
         with np.errstate(all="ignore"):
-            self._totals += np.cumsum(np.where(is_given, runs[:, 1:], 0.0), axis=0)[-1]
-            distance = float(self._fit.of(self._totals / self._counts))
+            self._totals += np.cumsum(runs[:, 1:], axis=0)[-1]
+            distance = float(self._fit.of(self._totals / self.replicates))
         return distance if math.isfinite(distance) else self.worst
 
 

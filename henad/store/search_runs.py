@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from henad.plan.plan import Plan
-from henad.plan.runs import FIRST_FAILED_STATUS, Status
+from henad.plan.runs import FIRST_FAILED_STATUS
 from henad.store.catalog import Holding
 from henad.store.manifest import Manifest
 from henad.store.reader import Chunk
@@ -36,10 +36,8 @@ def told_values(chunk: Chunk, told: Sequence[str]) -> np.ndarray:
 
 
 def as_told(values: np.ndarray, statuses: np.ndarray) -> np.ndarray:
-    """A failed run's are NaN. In a `non_finite` run NaN becomes infinite, so that it never passes for a `None`."""
-    statuses = statuses[:, None]
-    values = np.where((statuses == Status.NON_FINITE) & np.isnan(values), np.inf, values)
-    return np.where(statuses >= FIRST_FAILED_STATUS, np.nan, values)
+    """A failed run's are NaN."""
+    return np.where(statuses[:, None] >= FIRST_FAILED_STATUS, np.nan, values)
 
 
 def _numbers(chunk: Chunk, column: str) -> np.ndarray:

@@ -39,8 +39,7 @@ def mean_curve_interval(fit: Distance, values: np.ndarray) -> tuple[float, float
     end is a percentile. The lower is the least distance that the noise could have raised to the one found.
     """
     curves = fit.modelled(values)
-    is_complete, is_left_out = np.isfinite(curves).all(axis=0), np.isnan(curves).all(axis=0)
-    if len(curves) < 2 or not is_complete.any() or not (is_complete | is_left_out).all():
+    if len(curves) < 2 or not np.isfinite(curves).all():
         return math.nan, math.nan
     mean, distance_of = curves.mean(axis=0), functools.partial(fit.of_curves, values=values[0])
     errors, found = _errors_of_the_mean(curves - mean), float(distance_of(mean))
@@ -61,7 +60,7 @@ def mean_curve_interval(fit: Distance, values: np.ndarray) -> tuple[float, float
     residuals = mean - fit.data
     sizes = np.abs(residuals)
     everywhere = lowest(lambda share: share * residuals)
-    at_a_few = lowest(lambda share: np.sign(residuals) * np.maximum(sizes - (1 - share) * np.nanmax(sizes), 0))
+    at_a_few = lowest(lambda share: np.sign(residuals) * np.maximum(sizes - (1 - share) * sizes.max(), 0))
     return min(everywhere, at_a_few, found), max(highest(mean), found)
 
 

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 import henad
 from henad.engine.scoring import score_fits
-from henad.kernels.stats import has_value
 from henad.model.stats import NO_VALUE
 from henad.plan.distances import Distance, Observed
 from henad.plan.measure import Protocol, Reducer
@@ -56,9 +55,8 @@ def test_the_curve_of_one_run_has_that_runs_own_distance(distance, changes, pair
     observed = Observed(tuple(range(len(values))), tuple(values), 0.7, changes, distance, names)
     outcomes = SimpleNamespace(levels=levels[None], reducers=np.zeros((1, 1)))
     score_fits(Protocol(reducers=(Reducer("fit", 0, observed=observed),)), [], np.zeros((1, 0)), outcomes)
-    if np.isfinite(outcomes.reducers[0, 0]) or np.isfinite(levels[has_value(levels)]).all():  # else it has no curve
-        np.testing.assert_array_equal(Distance((observed,)).of(levels), outcomes.reducers[0, 0])
-    used = ~np.isnan(values) & has_value(levels) & (np.roll(has_value(levels), 1) | (not changes))
+    np.testing.assert_array_equal(Distance((observed,)).of(levels), outcomes.reducers[0, 0])
+    used = ~np.isnan(values) | (np.roll(~np.isnan(values), -1) & changes)
     assert np.isfinite(levels[used]).all() or np.isnan(outcomes.reducers[0, 0])
 
 

@@ -63,15 +63,16 @@ class Mayfly(henad.PlainModel):
     id = "mayfly"
     rate = henad.Float(1.0)
     blows_up = henad.Bool(False)
+    gives = henad.Choice(["NaN", "None"])
     stats = {
         "Level": lambda self: None if self.tick in (self.gap, 3) else self.rate * self.tick,
         "Luck": "luck",
-        "Wild": lambda self: math.nan if self.blows_up and self.tick == self.gap else self.rate * self.tick,
+        "Wild": lambda self: self.wild if self.blows_up and self.tick == self.gap else self.rate * self.tick,
         "Nothing": lambda self: None,
     }
 
     def init(self, rng):
-        self.luck = rng.random()
+        self.luck, self.wild = rng.random(), math.nan if self.gives == "NaN" else None
         self.gap = 2 if self.luck < 0.5 else -1
 
     def step(self):

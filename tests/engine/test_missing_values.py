@@ -83,26 +83,22 @@ def test_a_run_cannot_better_its_fit_by_dying_out(tmp_path, distance):
     assert results.runs[f"Level:{distance}"].isna().tolist() == [True, False]
 
 
-def test_a_mean_curve_takes_the_replicates_that_have_a_value(tmp_path):
-    fit = {"column": "Level", "ticks": [1, 2], "values": [2, 4]}
-    search = {"algorithm": "random", "max_evaluations": 8, "space": [{"param": "rate", "values": [1.0, 2.0]}]}
-    search |= {"batch_size": 4, "objective": {"column": "Level:rmse", "goal": "minimize"}}
-    tables = {"run": {"steps": 3, "replicates": 8}, "measure": {"fit": [fit]}, "search": search}
-    results = study(out := tmp_path / "out", model="mayfly", **tables)
-    assert 0 < results.runs["Level@2"].isna().mean() < 1
-    assert dict(zip(results.best["rate"], results.best["pooled_objective"], strict=True)) == {2: 0, 1: math.sqrt(2.5)}
-    subcommand("summarize", out)
-    subcommand("report", out)
-    subcommand("confirm", out, "--trust-stored-model")
-
-
-def test_a_nan_in_one_replicate_does_not_pass_for_none_in_a_mean_curve(tmp_path):
-    fit = {"column": "Wild", "ticks": [1, 2], "values": [1, 2]}
+@pytest.mark.parametrize(("gives", "status"), [("None", 0), ("NaN", 3)])
+def test_a_replicate_without_an_observed_value_leaves_no_mean_curve(tmp_path, gives, status):
+    fit, out = {"column": "Wild", "ticks": [1, 2], "values": [1, 2]}, tmp_path / "out"
     search = {"algorithm": "random", "max_evaluations": 8, "space": [{"param": "blows_up", "values": [False, True]}]}
     search |= {"batch_size": 4, "objective": {"column": "Wild:rmse", "goal": "minimize"}}
     tables = {"model": "mayfly", "run": {"steps": 3, "replicates": 8}, "measure": {"fit": [fit]}, "search": search}
+    tables["set"] = {"gives": gives}
     (spec := tmp_path / "spec.toml").write_text(tomli_w.dumps({"models": [str(FILE)], **tables}))
     for flags in ("--concurrent 1", "--resume"):
-        cli("--spec", spec, flags, "--out", tmp_path / "out", status=3)
-        best = henad.load(tmp_path / "out").best
-        assert dict(zip(best["blows_up"], best["pooled_objective"] == 0, strict=True)) == {False: True, True: False}
+        cli("--spec", spec, flags, "--out", out, status=status)
+        subcommand("summarize", out)
+        results, fits = henad.load(out), rows(out / "fits.csv")
+        lacking = results.runs["Wild@2"].isna().groupby(results.runs["config_id"]).sum()
+        assert lacking.min() == 0 < lacking.max() < 8 and results.evaluations["failed"].tolist() == lacking.tolist()
+        assert results.evaluations["objective"].isna().tolist() == (lacking > 0).tolist()
+        assert [not row["mean_curve"] for row in fits] == (lacking > 0).tolist()
+    subcommand("report", out)
+    subcommand("confirm", out, "--trust-stored-model", status=status)
+    assert henad.load(out).confirmation["confirmed_score"].isna().tolist() == [False, True]
