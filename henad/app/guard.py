@@ -10,7 +10,7 @@ from typing import Any
 
 from tornado.httputil import HTTPHeaders, HTTPMessageDelegate, HTTPServerRequest
 from tornado.routing import Router
-from tornado.web import Application, OutputTransform, RequestHandler
+from tornado.web import Application, OutputTransform, RequestHandler, stream_request_body
 
 # Any port, since a tunnel's may differ from the server's.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
@@ -34,8 +34,8 @@ class Guard(Router):
             each.add_transform(_SafeHeaders)
 
     def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> HTTPMessageDelegate:
-        if reason := self._objection_to(request):
-            return self._refusals.get_handler_delegate(request, _Refusal, {"reason": reason})
+        if objection := self._objection_to(request):
+            return self._refusals.get_handler_delegate(request, _Refusal, {"objection": objection})
         return self._application.find_handler(request, **kwargs)
 
     def _objection_to(self, request: HTTPServerRequest) -> str | None:
@@ -50,14 +50,18 @@ class Guard(Router):
         return None
 
 
+@stream_request_body  # so that no body is read
 class _Refusal(RequestHandler):
-    def initialize(self, reason: str) -> None:
-        self._reason = reason
+    def initialize(self, objection: str) -> None:
+        self._objection = objection
 
     def prepare(self) -> None:
-        self.set_status(403)
+        self.send_error(403)
+
+    def write_error(self, status_code: int, **kwargs: Any) -> None:
+        self.set_status(403)  # also for an unknown method
         self.set_header("Content-Type", "text/plain; charset=utf-8")
-        self.finish(f"{self._reason}\n")
+        self.finish(f"{self._objection}\n")
 
 
 class _SafeHeaders(OutputTransform):

@@ -21,13 +21,15 @@ class Workspace:
 
     def checked(self, path: str | os.PathLike[str]) -> Path:
         """With its links followed. A relative path starts at `root`."""
+        if "\0" in os.fspath(path):
+            raise HenadError("a path cannot hold a null character")
         resolved = Path(os.path.realpath(self.root / path))
         if not self.holds(resolved):
             raise HenadError(f"'{path}' is outside '{self.root}', the folder that the app was started in")
         return resolved
 
     def holds(self, path: Path) -> bool:
-        return any(Path(os.path.realpath(path)).is_relative_to(allowed) for allowed in self._allowed)
+        return any(Path(os.path.realpath(self.root / path)).is_relative_to(allowed) for allowed in self._allowed)
 
     def name_of(self, path: Path) -> str:
         """As a command in `root` would name it."""
@@ -46,7 +48,9 @@ class Workspace:
         ]
 
     def result_directories(self) -> list[Path]:
-        return sorted({folder for folder, names in self._folders() if MANIFEST in names})
+        return sorted(
+            {folder for folder, names in self._folders() if MANIFEST in names and self.holds(folder / MANIFEST)}
+        )
 
     def _folders(self) -> Iterator[tuple[Path, list[str]]]:
         for top in self._allowed:

@@ -16,7 +16,10 @@ from henad.errors import HenadError, ModelError
 from henad.sheets.rows import GZIP, PARQUET, utf8_text
 
 # A result directory's copy of a model has the files from outside the model's folder in here.
-_OUTSIDE = "outside-data"
+OUTSIDE = "outside-data"
+NOTEBOOK = "notebook"  # stands for the file of a cell
+# In a notebook's copy, whose lines are not the cells', this variable gives their places by their paths as written.
+DATA_COPIES = "__data_copies__"
 
 
 def plain_text(content: bytes) -> bytes:
@@ -28,8 +31,9 @@ class Declaration:
     """The line of an author's file that names some data."""
 
     def __init__(self, frame: FrameType) -> None:
-        self.file, self.line = Path(frame.f_globals.get("__file__") or "notebook").absolute(), frame.f_lineno
+        self.file, self.line = Path(frame.f_globals.get("__file__") or NOTEBOOK).absolute(), frame.f_lineno
         self.names = frame.f_locals  # in a class's body, its attributes so far
+        self.copies: dict[str, str] = frame.f_globals.get(DATA_COPIES, {})
 
 
 class InputFile:
@@ -44,10 +48,13 @@ class InputFile:
 
     def __init__(self, path: str | os.PathLike[str], declared: Declaration, option: str = "") -> None:
         folder = declared.file.parent
+        self.spelling, self.declarer = os.fspath(path), declared.file
         self.path = self.kept_path = Path(os.path.normpath(folder / Path(path).expanduser()))
-        if not self.path.is_relative_to(folder):
+        if self.spelling in declared.copies:
+            self.kept_path = folder / declared.copies[self.spelling]
+        elif not self.path.is_relative_to(folder):
             # Named by the line that declares it, since the path may be spelled differently wherever the model lies.
-            self.kept_path = folder / _OUTSIDE / f"{declared.file.stem}-{declared.line}" / option / self.path.name
+            self.kept_path = folder / OUTSIDE / f"{declared.file.stem}-{declared.line}" / option / self.path.name
         self.name = f"{option}/{self.path.name}" if option and option not in self.path.name else self.path.name
         try:
             self.content = (self.kept_path if self.kept_path.is_file() else self.path).read_bytes()

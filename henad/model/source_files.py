@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 _INSTALLED = [Path(sysconfig.get_path(name)) for name in ("purelib", "platlib")]
+NOTEBOOK_MARK = b"# From the cells of a notebook. This first line gives the model the digest that it had there."
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,10 @@ class SourceFiles:
     root: Path
     entry: str
     files: dict[str, bytes]
+
+    @property
+    def is_from_notebook(self) -> bool:
+        return self.files[self.entry].startswith(NOTEBOOK_MARK)
 
     def module_name(self, imported: str) -> str | None:
         """The dotted path below `root` of an absolute import, if it is a local module."""
