@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from henad.analysis.results import Results
+from henad.plan.inheritance import inherited_warnings
 from henad.store.builds import Role, distinct_builds
 from henad.store.manifest import BuildRecord, Origin
 from henad.store.origins import distinct_origins, origins_of
@@ -42,6 +43,7 @@ def caveats(results: Results, runs: int) -> list[str]:
         found.append(f"This study is unfinished, with {have}. {ending}; henad-cli --resume carries on with it.")
     if not endings:
         found += posterior_doubts(manifest)
+    found += inherited_warnings(results.spec)
     if manifest.precision:
         found += shortfalls(results.rounds)
     if any(each.mixed for each in results.manifests):

@@ -8,13 +8,14 @@ import numpy as np
 from henad.explore.candidates import configs_of
 from henad.explore.search_tables import Cells, SearchTables, row_text
 from henad.plan.plan import Plan
+from henad.plan.posterior import PosteriorRecord
 from henad.search import Candidate, Method
 from henad.search.abc_smc import AbcSmc
 from henad.search.nsga2 import Nsga2
 from henad.search.optimiser import Optimiser
 from henad.search.pattern_space import PatternSpace
 from henad.store.files import ARCHIVE, BEST, FRONT, GENERATIONS, PARTICLES, POSTERIOR
-from henad.store.manifest import AxisRanges, Manifest, PosteriorRecord
+from henad.store.manifest import AxisRanges, Manifest
 from henad.store.numbers import number_lines
 from henad.text import csv_line, number_text
 

@@ -25,6 +25,12 @@ def fit_name(fit: Fit, schema: Schema) -> str:
     return f"{schema.stat_columns[schema.column_index(fit.column)]}:{fit.name or fit.distance}"
 
 
+def fit_names(fits: Sequence[Fit], schema: Schema) -> list[str]:
+    """Those of `fit_reducers`, which need no observations."""
+    with about("measure.fit"):
+        return [fit_name(fit, schema) for fit in fits] + [TOTAL] * any(fit.weight is not None for fit in fits)
+
+
 def with_fit_params(schema: Schema, fits: Sequence[Fit]) -> Schema:
     """The fits' own parameters follow the model's, by name. They are part of a config, but no run sees them."""
     params = list(schema.model_params)

@@ -1,6 +1,5 @@
 """A spec checked against a model: its configs and runs, computed by id."""
 
-import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from henad.errors import HenadError, about
-from henad.model.params import value_text
 from henad.model.schema import Schema
 from henad.plan import hashes
 from henad.plan.canonical import canonical
@@ -19,6 +17,7 @@ from henad.plan.designs import Context, Design, check_block
 from henad.plan.draws import DrawTable
 from henad.plan.fits import fit_name, with_fit_params
 from henad.plan.fnv import fnv1a
+from henad.plan.inheritance import inherit, inherited_warnings
 from henad.plan.observations import observation_counts
 from henad.plan.precision import FIRST_ROUND, check_precision
 from henad.plan.reducers import protocol_of
@@ -83,6 +82,7 @@ class Plan:
         self.schema, self.digest, self.gpu_maths = schema, digest, sorted(gpu_maths)
         self.root = seed_value(spec.seeds.root)
         require_crossable(spec)
+        inherit(spec, schema)
         values = schema.values(spec.set)
         self.protocol = protocol_of(spec, schema)
         self.reducer_columns = [reducer.name for reducer in self.protocol.reducers]
@@ -244,7 +244,7 @@ class Plan:
 
     def warnings(self) -> list[str]:
         last_tick, noun = self.protocol.last_tick, "run" if self.draws else "config"
-        messages = list(self._unlike_calibration())
+        messages = inherited_warnings(self.spec)
         if self.spec.run.precision and (first := self.spec.run.replicates) < min(FIRST_ROUND, self.replicates):
             messages.append(
                 f"a first round of {first} replicates may miss a rare outcome, and then stop at an interval that is"
@@ -284,17 +284,6 @@ class Plan:
                     " and does nothing there. A `duration` moves with the tick"
                 )
         return messages
-
-    def _unlike_calibration(self) -> Iterator[str]:
-        here = dict(zip(self.schema.params, self._base.values[0].tolist(), strict=True))
-        fitted_with = (self.spec.draws and self.spec.draws.fitted_with) or {}
-        for param, value in here.items():
-            if param.id in fitted_with and not self.varies(param.id):
-                there = value_text(fitted_with[param.id])
-                with contextlib.suppress(HenadError):
-                    there = param.text(param.parse(there))
-                if there != param.text(value):
-                    yield f"the posterior was fitted with {param.id} = {there}, but here it is {param.text(value)}"
 
     def _configs_for(self, columns: Iterable[str]) -> Iterator[tuple[Configs, int]]:
         """All configs, as far as `columns` go. Each row stands for the given number of them."""

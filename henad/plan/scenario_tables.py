@@ -8,7 +8,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from henad.errors import HenadError, about, unknown
-from henad.plan.spec_tables import Action, Change, Value
+from henad.plan.spec_tables import Action, Change, Inherited, Value
 from henad.spec_types import Positive, Table
 
 Intervention = TypeVar("Intervention", bound=Action | Change)
@@ -29,14 +29,13 @@ class Draws(Table):
 
     Attributes:
         columns: The table's columns to take, if not all.
-        fitted_with: The `[set]` of the study that a posterior came from.
     """
 
     source: str | None = field(default=None, name="from")
     count: Positive | None = None
     columns: list[str] | None = None
     table_text: str | None = None
-    fitted_with: dict[str, Value] | None = None
+    inherited: Inherited | None = None
 
 
 def title_of(intervention: Action | Change) -> str:

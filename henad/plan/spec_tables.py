@@ -84,6 +84,18 @@ class Factor(Table):
         return f"action.{self.action}" if self.param is None else self.param
 
 
+class Inherited(Table, omit_defaults=True):
+    """What comes with a table from the study that `from` names. A plan leaves only the `warnings`.
+
+    Attributes:
+        interventions: The titles of that study's actions and changes.
+    """
+
+    set: dict[str, Value] = {}
+    interventions: list[str] = []
+    warnings: list[str] = []
+
+
 class Block(Table):
     design: str = "factorial"
     factors: list[Factor] = []
@@ -98,6 +110,7 @@ class Block(Table):
     source: str | None = msgspec.field(default=None, name="from")
     count: Positive | None = None
     columns: list[str] | None = None
+    inherited: Inherited | None = None
 
 
 class Action(Table):

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -10,39 +11,56 @@ from pathlib import Path, PureWindowsPath
 import msgspec
 
 from henad.errors import HenadError, unknown
-from henad.plan.scenario_tables import Draws
-from henad.plan.spec_tables import Block, Factor, Value
+from henad.plan.posterior import PosteriorRecord, doubts_of
+from henad.plan.scenario_tables import Draws, title_of
+from henad.plan.spec_tables import Action, Block, Change, Factor, Inherited, Search, Value
 from henad.text import counted, csv_line
 
 POSTERIOR, MANIFEST = "posterior.csv", "manifest.json"
 # A study's configs are in the first of these that it has.
 _CONFIG_TABLES = ("front.csv", "best.csv", "archive.csv", POSTERIOR, "summary.csv")
+_CONFIRMED = "confirmation/leaders.csv"
 
 ReadTable = Callable[[Path, str], str]  # takes a path, and its name in the spec
 
 
-class _Factors(msgspec.Struct):
-    """A block or a search."""
-
+class _Block(msgspec.Struct):
     factors: list[Factor] = []
-    space: list[Factor] = []
     table_text: str = ""
-
-    @property
-    def columns(self) -> list[str]:
-        header = next(csv.reader(io.StringIO(self.table_text)), [])
-        return [*header, *(factor.column for factor in (*self.factors, *self.space))]
 
 
 class _Spec(msgspec.Struct):
-    set: dict[str, Value] | None = None
-    block: list[_Factors] = []
-    search: _Factors | None = None
+    set: dict[str, Value] = {}
+    action: list[Action] = []
+    change: list[Change] = []
+    block: list[_Block] = []
+    search: Search | None = None
+
+    @property
+    def varied(self) -> list[str]:
+        columns = [factor.column for factor in self.search.space] if self.search else []
+        for block in self.block:
+            columns += [*next(csv.reader(io.StringIO(block.table_text)), []), *(each.column for each in block.factors)]
+        return list(dict.fromkeys(columns))
+
+
+class _Standing(msgspec.Struct):
+    posterior: PosteriorRecord | None = None
 
 
 class _Manifest(msgspec.Struct):
     status: str
     spec: _Spec
+    search: _Standing | None = None
+
+    def inherited(self) -> Inherited:
+        spec, posterior = self.spec, self.search and self.search.posterior
+        doubts = doubts_of(posterior, spec.search.tuning.tolerance) if posterior and spec.search else []
+        return Inherited(
+            set=spec.set,
+            interventions=[title_of(each) for group in (spec.action, spec.change) for each in group],
+            warnings=[f"This study rests on a calibration that warns: {doubt}" for doubt in doubts],
+        )
 
 
 def path_of(name: str, folder: Path) -> Path:
@@ -62,11 +80,11 @@ class Upstream:
             return
         path, name = self._existing(draws.source), draws.source
         if path.is_dir():
-            if (path / MANIFEST).exists():
-                draws.fitted_with = _finished_spec(path).set
             path, name = path / POSTERIOR, f"{name.rstrip('/')}/{POSTERIOR}"
-            if not path.exists():
-                raise HenadError(f"'{path.parent}' has no {POSTERIOR}, which a search with the algorithm 'abc' writes")
+        if path.name == POSTERIOR and path.with_name(MANIFEST).exists():
+            draws.inherited = _finished(path.parent).inherited()
+        if not path.exists():
+            raise HenadError(f"'{path.parent}' has no {POSTERIOR}, which a search with the algorithm 'abc' writes")
         draws.table_text, draws.source = self.read_table(path, name), None
 
     def read_design(self, block: Block) -> None:
@@ -76,7 +94,8 @@ class Upstream:
             raise HenadError('`from` needs design = "table", and takes the place of `file` and `table_text`')
         path = self._existing(block.source)
         if path.is_dir():
-            block.table_text = self._configs(path, block)
+            manifest = _finished(path)
+            block.table_text, block.inherited = self._configs(path, manifest.spec, block), manifest.inherited()
         elif block.count or block.columns is not None:
             raise HenadError("`count` and `columns` go with a study's directory. A file is taken whole")
         else:
@@ -88,14 +107,23 @@ class Upstream:
             raise HenadError(f"there is no '{path}'" + ": `from` starts at the spec's folder" * Path(name).exists())
         return path
 
-    def _configs(self, directory: Path, block: Block) -> str:
-        spec = _finished_spec(directory)
-        if not (table := next((name for name in _CONFIG_TABLES if (directory / name).exists()), None)):
-            raise HenadError(f"'{directory}' has none of {', '.join(_CONFIG_TABLES)}")
+    def _rows(self, directory: Path, table: str, block: Block) -> tuple[list[str], list[dict[str, str]]]:
         text = self.read_table(directory / table, f"{str(block.source).rstrip('/')}/{table}")
         header, *rows = list(filter(None, csv.reader(io.StringIO(text)))) or [[]]
-        varied = (column for each in (*spec.block, spec.search) if each for column in each.columns)
-        names = block.columns or [name for name in dict.fromkeys(varied) if not name.startswith("fit.")]
+        if any(len(row) != len(header) for row in rows):
+            raise HenadError(f"'{directory / table}' is damaged: a row does not have the header's columns")
+        return header, [dict(zip(header, row, strict=True)) for row in rows]
+
+    def _configs(self, directory: Path, spec: _Spec, block: Block) -> str:
+        if not (table := next((name for name in _CONFIG_TABLES if (directory / name).exists()), None)):
+            raise HenadError(f"'{directory}' has none of {', '.join(_CONFIG_TABLES)}")
+        header, rows = self._rows(directory, table, block)
+        if spec.search and (directory / _CONFIRMED).exists():
+            try:
+                rows = _in_confirmed_order(rows, self._rows(directory, _CONFIRMED, block)[1], spec.search)
+            except (KeyError, ValueError):
+                raise HenadError(f"'{directory / _CONFIRMED}' is damaged. henad confirm writes it again") from None
+        names = block.columns or [name for name in spec.varied if not name.startswith("fit.")]
         if not names:
             raise HenadError(f"the study in '{directory}' varies nothing. `columns` lists those to take")
         for name in names:
@@ -103,16 +131,28 @@ class Upstream:
                 raise HenadError(f"'{directory / table}': {unknown('column', name, header)}")
             if header.count(name) > 1:
                 raise HenadError(f"'{directory / table}' has the column '{name}' twice")
-        if any(len(row) != len(header) for row in rows):
-            raise HenadError(f"'{directory / table}' is damaged: a row does not have the header's columns")
-        places = [header.index(name) for name in names]
-        configs = dict.fromkeys(tuple(row[place] for place in places) for row in rows)
+        configs = dict.fromkeys(tuple(row[name] for name in names) for row in rows)
         if len(configs) < (block.count or 1):
             raise HenadError(f"'{directory / table}' has only {counted(len(configs), 'config')}")
         return csv_line(names) + "".join(map(csv_line, itertools.islice(configs, block.count)))
 
 
-def _finished_spec(directory: Path) -> _Spec:
+def _in_confirmed_order(
+    rows: list[dict[str, str]], leaders: list[dict[str, str]], search: Search
+) -> list[dict[str, str]]:
+    """A search's own order is partly luck. Leaders come first, by their score on new seeds.
+
+    Of a front, those that stayed on it come first, and those that fell off it last.
+    """
+    if search.objective is None:
+        places = {each["candidate_id"]: -1 if each["on_front"] == "true" else 1 for each in leaders}
+        return sorted(rows, key=lambda row: places.get(row["candidate_id"], 0))
+    sign = search.objective.sign
+    costs = {each["candidate_id"]: sign * float(each["confirmed_score"] or sign * math.inf) for each in leaders}
+    return sorted(rows, key=lambda row: costs.get(row["candidate_id"], math.inf))
+
+
+def _finished(directory: Path) -> _Manifest:
     try:
         manifest = msgspec.json.decode((directory / MANIFEST).read_bytes(), type=_Manifest)
     except OSError as error:
@@ -121,4 +161,4 @@ def _finished_spec(directory: Path) -> _Spec:
         raise HenadError(f"the manifest in '{directory}' is damaged: {error}") from None
     if manifest.status != "complete":
         raise HenadError(f"the study in '{directory}' has not finished; resume it first")
-    return manifest.spec
+    return manifest

@@ -18,6 +18,7 @@ from henad.model.schema import Backend, Schema
 from henad.model.table_schema import TableSchema
 from henad.plan.hashes import results_fingerprint, schema_hash
 from henad.plan.plan import Plan, Shard
+from henad.plan.posterior import PosteriorRecord
 from henad.plan.report_table import Choices
 from henad.plan.spec import Spec, SpecSource
 from henad.plan.spec_tables import LIMIT, Block, Execution, Fit, Precision
@@ -171,22 +172,6 @@ class AxisRanges(Struct):
     x_max: float
     y_min: float
     y_max: float
-
-
-class PosteriorRecord(Struct):
-    """The last finished generation of ABC.
-
-    Attributes:
-        tolerance: None until there is a generation past the prior.
-        unsettled: The factors whose posterior still changed with the last long step of the tolerance.
-        exact: Whether it is that of the fit's likelihood, which the tolerance does not widen. None without one.
-    """
-
-    generations: int = 0
-    tolerance: float | None = None
-    effective_size: int = 0
-    unsettled: list[str] = []
-    exact: bool | None = None
 
 
 class SearchRecord(Struct):

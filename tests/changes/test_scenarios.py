@@ -59,7 +59,8 @@ def test_scenarios_over_a_posterior_go_through_every_command(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     with_posterior(tmp_path)
     spec = write_spec(tmp_path, **STUDY)
-    assert "fitted with count = 9, but here it is 7" in cli("--out whole --spec", spec).err
+    cli("--out whole --spec", spec)
+    assert {row["count"] for row in rows("whole/runs.csv")} == {"9"}
     for shard in "012":
         cli(f"--shard {shard}/3 --out s{shard} --spec", spec)
     cli("--merge s0 s1 s2 --out merged")

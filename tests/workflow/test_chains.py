@@ -20,14 +20,14 @@ abc = {{ particles = 10 }}
 objective = {{ column = "Infected:rmse", goal = "minimize" }}
 space = [{{ param = "infection_rate", range = {{ min = 0.1, max = 0.9 }} }}]
 """
-POLICIES = f"""{SMALL}
-run = {{ steps = 4 }}
-draws = {{ from = "../results/calibration", count = 4 }}
+POLICIES = """model = "sir"
+run = { steps = 4 }
+draws = { from = "../results/calibration", count = 4 }
 [[scenario]]
 name = "Nothing"
 [[scenario]]
 name = "Closure"
-change = [{{ param = "infection_rate", times = 0.5, tick = 2 }}]
+change = [{ param = "infection_rate", times = 0.5, tick = 2 }]
 """
 SNAKEFILE = f"""
 include: {str(ROOT / "Snakefile")!r}
@@ -42,6 +42,7 @@ rule tidy:
     output: "specs/cases.csv"
     shell: "grep -v '#' {{input}} > {{output}}"
 """
+FIT = 'measure.fit = [{ column = "Infected", file = "cases.csv", weight = 2 }]'
 RAW = "tick,Infected\n2,4\n4,9\n"
 STUDIES = [{"spec": "specs/policies.toml"}, {"spec": "specs/calibration.toml"}]
 
@@ -78,7 +79,8 @@ def test_a_chain_runs_from_nothing_and_an_edit_reruns_only_what_depends_on_it(ch
     dry = chain.run("all", "--dry-run", spec=None)
     assert "calibration: waits for specs/cases.csv" in dry.text
     assert not (chain.folder / "work").exists()
-    run()
+    assert "\n  This study rests on a calibration that warns: " in run().text
+    assert {row["grid_width"] for row in rows(chain.folder / "last.csv")} == {"8"}
     first = assert_drawn_from_the_posterior(chain)
     assert run().jobs == []
 
@@ -117,7 +119,7 @@ rule design:
     ("specs", "message"),
     [
         ({"calibration": POLICIES}, "cannot wait for its own results: calibration feeds calibration"),
-        ({"calibration": sir(), "policies": POLICIES.replace("grid_width", "grid_wide")}, "'grid_wide'"),
+        ({"calibration": sir(), "policies": f"set.grid_wide = 8\n{POLICIES}"}, "'grid_wide'"),
         ({"policies": POLICIES}, "there is no 'specs/../results/calibration'"),
     ],
 )
@@ -132,6 +134,12 @@ def test_a_chain_that_cannot_work_is_refused_before_any_job(project, specs, mess
     [
         ('"Closure"', '"Nothing"', "two scenarios are named"),
         ('"Closure"', '"-20% contacts"', "for a formula"),
+        ("run =", 'report.baseline = "Nothin"\nrun =', "report: baseline: .*'Nothin'"),
+        ("run =", 'report.outputs = ["Infected:peak"]\nrun =', "report: .*'Infected:peak'"),
+        ("run =", 'report.titles = { infection = "Rate" }\nrun =', "report: titles: .*'infection'"),
+        ("run =", "report.configs = [2]\nrun =", "ids end at 1"),
+        ("run =", f'{FIT}\nreport.outputs = ["Infected:mae"]\nrun =', "report: .*'Infected:mae'"),
+        ("run =", 'block = [{ factors = [{ param = "recover", values = [0] }] }]\nrun =', "block 0: .*'recover'"),
         ("steps = 4", 'precision = { column = "Infected:max", ci95 = 1, max_replicates = 99 }', "takes the place of"),
     ],
 )
@@ -141,19 +149,26 @@ def test_a_slip_in_a_chained_spec_is_found_without_its_tables(tmp_path, old, new
         sources_of(tmp_path / "policies.toml", [])
 
 
+def test_a_report_may_name_what_only_the_tables_will_bring(tmp_path):
+    report = 'report = { outputs = ["Infected:rmse", "fit:total"], configs = [99], baseline = "Closure" }'
+    block = 'block = [{ design = "table", from = "design.csv" }]'
+    (tmp_path / "policies.toml").write_text(f"{FIT}\n{report}\n{block}\n{POLICIES}")
+    assert len(sources_of(tmp_path / "policies.toml", []).paths) == 3
+
+
 def test_a_design_is_a_searchs_leaders_or_a_sweeps_configs(project):
     def design(**keys):
         block = {"design": "table", "from": source, **keys}
         out = project.control / f"design-{len(list(project.control.iterdir()))}"
         henad.run({"model": "sir", "run": {"steps": 0}, "block": [block]}, out, threads=1)
-        return [(row["infection_rate"], row["grid_width"] == "16") for row in rows(out / "runs.csv")]
+        return [(row["infection_rate"], row["grid_width"]) for row in rows(out / "runs.csv")]
 
     project.spec.write_text(search())
     source = project.fresh()
-    assert design(count=3) == [(row["infection_rate"], False) for row in rows(source / "best.csv")[:3]]
+    assert design(count=3) == [(row["infection_rate"], "16") for row in rows(source / "best.csv")[:3]]
     project.spec.write_text(sir())
     source = project.fresh()
-    assert design(columns=["infection_rate", "grid_width"]) == [(rate, True) for rate in ("0.1", "0.2", "0.3")]
+    assert design(columns=["infection_rate", "grid_width"]) == [(rate, "16") for rate in ("0.1", "0.2", "0.3")]
     with pytest.raises(HenadError, match="has only 3 configs"):
         design(count=4)
     with pytest.raises(HenadError, match="infection_rate"):

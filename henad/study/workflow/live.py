@@ -18,6 +18,7 @@ from henad.plan.choices import choices_of
 from henad.plan.design_table import read_design_table
 from henad.plan.designs import Context, check_block
 from henad.plan.hashes import results_fingerprint
+from henad.plan.inheritance import inherit
 from henad.plan.levels import Varied, check_factors
 from henad.plan.plan import Plan
 from henad.plan.spec import read_spec
@@ -49,8 +50,9 @@ class LiveStudy:
             self.spec = canonical(spec)
             self.model = available_models(spec.models).named(spec.model)
             self.device = build_for(self.model, spec).device
+            inherit(self.spec, schema_of(self.model))
             # Without its blocks, a plan has no Sobol points to draw.
-            bare = spec if spec.search else msgspec.structs.replace(spec, block=[])
+            bare = self.spec if spec.search else msgspec.structs.replace(self.spec, block=[])
             plan = Plan(bare, schema_of(self.model), model_digest(self.model))
             self.spec.draws = plan.spec.draws  # in one spelling, however its table was saved
             configs = self._check_blocks(plan)

@@ -9,6 +9,7 @@ from typing import Any
 
 from henad.store.files import MANIFEST, PRECISION
 from henad.study.workflow.layout import REPORT, Study
+from henad.study.workflow.publishing import readable_manifests
 from henad.text import counted
 
 _MOST_CAUSE_LINES, _MOST_NAMED_JOBS = 12, 5
@@ -29,7 +30,17 @@ def outcome(study: Study) -> str:
         return f"{study.name}: its {MANIFEST} cannot be read. {report}"
     parts = (counted(rows, "run"), f"{ok} ok", non_finite and f"{non_finite} non-finite", f"{failed} failed")
     retry = " (--config retry_failed=true runs those again)" if failed else ""
-    return f"{study.name}: {', '.join(filter(None, parts))}{retry}. {_shortfall(study)}{report}"
+    return f"{study.name}: {', '.join(filter(None, parts))}{retry}. {_shortfall(study)}{report}{_warnings(study)}"
+
+
+def _warnings(study: Study) -> str:
+    """A line for each reason to doubt a posterior, or what was taken from another study."""
+    from henad.plan.inheritance import inherited_warnings
+    from henad.store.posterior import posterior_doubts
+
+    manifests = readable_manifests([study.results]).values()
+    found = (line for each in manifests for line in (*posterior_doubts(each), *inherited_warnings(each.full_spec())))
+    return "".join(f"\n  {line}" for line in found)
 
 
 def _shortfall(study: Study) -> str:

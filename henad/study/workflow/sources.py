@@ -6,16 +6,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from henad.errors import HenadError, about
 from henad.explore.models import available_models
 from henad.model.base import schema_of
+from henad.model.schema import Schema
 from henad.plan.canonical import canonical
-from henad.plan.fits import with_fit_params
+from henad.plan.choices import checked_choices
+from henad.plan.designs import Context, check_block
+from henad.plan.fits import fit_names, with_fit_params
 from henad.plan.precision import check_precision
 from henad.plan.reducers import protocol_of
 from henad.plan.scenarios import Scenarios, require_crossable
 from henad.plan.spec import Spec, read_bare_spec
-from henad.plan.targets import targets_of
+from henad.plan.spec_tables import LIMIT
+from henad.plan.targets import Target, targets_of
 from henad.plan.upstream import MANIFEST, POSTERIOR, path_of
 from henad.study.workflow.layout import Study
 
@@ -66,9 +72,30 @@ def _check_without_tables(spec: Spec) -> None:
     schema = with_fit_params(schema_of(model), spec.measure.fit)
     require_crossable(spec)
     schema.values(spec.set)
-    if not any(fit.file for fit in spec.measure.fit):
-        check_precision(spec, [reducer.name for reducer in protocol_of(spec, schema).reducers])
-    Scenarios(spec, targets_of(schema, spec.action, spec.change, spec.scenario), [])
+    outputs, targets = _outputs(spec, schema), targets_of(schema, spec.action, spec.change, spec.scenario)
+    check_precision(spec, outputs)
+    configs = _most_configs(spec, targets) * Scenarios(spec, targets, []).count
+    checked_choices(model, spec, schema, targets, outputs, configs)
+
+
+def _outputs(spec: Spec, schema: Schema) -> list[str]:
+    fits = spec.measure.fit
+    if any(fit.file for fit in fits):
+        bare = msgspec.structs.replace(spec, measure=msgspec.structs.replace(spec.measure, fit=[]))
+        return [*_outputs(bare, schema), *fit_names(fits, schema)]
+    return [reducer.name for reducer in protocol_of(spec, schema).reducers]
+
+
+def _most_configs(spec: Spec, targets: dict[str, Target]) -> int:
+    """Checks the blocks that name no table."""
+    counts = []
+    for number, block in enumerate(spec.block):
+        with about(f"block {number}"):
+            waits = block.source or block.file
+            counts.append(
+                (block.count or LIMIT) if waits else check_block(block, Context(targets, list(spec.set), 0)).count
+            )
+    return sum(counts) or 1
 
 
 def require_no_circle(sources: Mapping[str, Sources]) -> None:

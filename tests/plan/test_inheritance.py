@@ -1,0 +1,104 @@
+"""What a study takes from the one that `from` names, besides its table."""
+
+import json
+import shutil
+
+import pytest
+
+import henad
+from tests.analysis.studies import MODELS, command, search, span, study
+from tests.explore.test_recorded_searches import tables
+from tests.support import manifest, rows
+
+DRIFT = [span("drift", -2, 2)]
+RUN = {"model": "walk", "run": {"steps": 1}}
+
+
+def design(source, **keys):
+    return {"design": "table", "from": str(source), **keys}
+
+
+def configs(out, *columns):
+    return [tuple(row[column] for column in columns) for row in rows(out / "runs.csv")]
+
+
+def sweep(out, **fixed):
+    return study(out, set=fixed, block=[{"factors": [{"param": "drift", "values": [1]}]}], **RUN)
+
+
+@pytest.fixture(scope="module")
+def calibration(tmp_path_factory):
+    """On too small a budget."""
+    spec = tables("abc", 60, space=DRIFT) | {"set": {"noise": 0.5, "mode": "NA"}}
+    change = [{"name": "calm", "param": "noise", "times": 0.5, "tick": 4}]
+    return study(tmp_path_factory.mktemp("calibration") / "out", change=change, **spec)
+
+
+def test_a_design_runs_the_model_that_its_study_ran(tmp_path):
+    source = sweep(tmp_path / "source", noise=0, mode="NA", mirrored=True)
+    out = study(tmp_path / "out", block=[design(source)], set={"mirrored": False}, **RUN)
+    assert configs(out, "noise", "mode", "mirrored", "Position:final") == [("0", "NA", "false", "1")]
+    assert manifest(out)["spec"]["set"] == {"noise": 0, "mode": "NA", "mirrored": False}
+    assert manifest(out)["spec"]["block"] == [{"design": "table", "factors": [], "table_text": "drift\n1\n"}]
+
+
+def test_each_design_keeps_its_own_values_where_they_do_not_suit_every_block(tmp_path):
+    one, other = sweep(tmp_path / "one", noise=2, p=0.25, mode="NA"), sweep(tmp_path / "other", p=0.25, mode="NA")
+    own = {"design": "table", "table_text": "P\n0.5\n"}
+    out = study(tmp_path / "out", block=[design(one), design(other), own], **RUN)
+    assert configs(out, "noise", "p", "mode") == [("2", "0.25", "NA"), ("1", "0.25", "NA"), ("1", "0.5", "NA")]
+
+
+def test_another_model_takes_the_values_that_it_has_parameters_for(tmp_path):
+    source = sweep(tmp_path / "source", noise=3, mode="NA")
+    out = study(tmp_path / "out", model="ishigami", run={"steps": 0}, block=[design(source, columns=["noise"])])
+    assert configs(out, "noise") == [("3",)]
+
+
+@pytest.mark.parametrize("name", ["", "posterior.csv"])
+def test_scenarios_run_the_model_as_it_was_fitted_and_repeat_its_warnings(calibration, tmp_path, name, capsys):
+    scenarios = [{"name": "As fitted"}, {"name": "Still", "set": {"noise": 0}}]
+    draws = {"from": str(calibration / name), "count": 1}
+    out = study(tmp_path / "out", draws=draws, scenario=scenarios, set={"mode": "1"}, **RUN)
+    assert configs(out, "noise", "mode") == [("0.5", "1"), ("0", "1")]
+    said = capsys.readouterr().err
+    assert command("report", out) == 0
+    for text in (said, (out / "report.html").read_text()):
+        assert "This study rests on a calibration that warns: The budget was too small" in text
+        assert "The posterior was fitted with mode = NA, but here it is 1." in text
+        assert "The posterior was fitted with change.calm, which this study lacks." in text
+
+
+def test_a_sound_calibration_leaves_no_warning(calibration, tmp_path):
+    source = shutil.copytree(calibration, tmp_path / "source")
+    settled = manifest(source)
+    settled["search"]["posterior"] |= {"generations": 9, "tolerance": 1, "effective_size": 500, "unsettled": []}
+    (source / "manifest.json").write_text(json.dumps(settled))
+    change = [{"name": "calm", "param": "noise", "times": 0.5, "tick": 0}]
+    out = study(tmp_path / "out", draws={"from": str(source)}, change=change, **RUN)
+    assert henad.load(out).plan.warnings() == []
+
+
+@pytest.mark.parametrize("goal", ["minimize", "maximize"])
+def test_leaders_come_in_the_order_of_their_confirmed_scores(tmp_path, goal):
+    objective = {"column": "Position:final", "goal": goal}
+    source = search(tmp_path / "source", "random", space=DRIFT, objective=objective)
+    assert command("confirm", source, "--models", MODELS, "--leaders", 6, "--reps", 4) == 0
+    leaders = source / "confirmation/leaders.csv"
+    scores = henad.load(source).confirmation.assign(confirmed_score=[2, 5, None, 1, 4, 3])
+    scores.to_csv(leaders, index=False)
+    drifts = [row["drift"] for row in rows(source / "best.csv")]
+    order = [3, 0, 5, 4, 1][:: 1 if goal == "minimize" else -1]
+    out = study(tmp_path / "out", block=[design(source, count=7)], **RUN)
+    assert configs(out, "drift") == [(drifts[rank],) for rank in (*order, 2, 6)]
+
+
+def test_the_members_that_fell_off_a_front_come_last(tmp_path):
+    source = study(tmp_path / "source", **tables("nsga2", 48, space=DRIFT))
+    assert command("confirm", source, "--models", MODELS, "--leaders", 2, "--reps", 4) == 0
+    front, confirmed = rows(source / "front.csv"), henad.load(source).confirmation
+    stays = (confirmed["candidate_id"] == int(front[-1]["candidate_id"])).map({True: "true", False: "false"})
+    confirmed.assign(on_front=stays).to_csv(source / "confirmation/leaders.csv", index=False)
+    expected = [front[-1], *front[1:-1], front[0]]
+    out = study(tmp_path / "out", block=[design(source)], **RUN)
+    assert configs(out, "drift") == list(dict.fromkeys((row["drift"],) for row in expected))
