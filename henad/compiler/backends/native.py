@@ -11,15 +11,23 @@ import llvmlite.binding as llvm
 
 from henad.compiler import cache
 
+# A section that is reserved but never loaded. The linker forgets to reserve the addresses of the functions called.
+_SPARE_ROOM = 'module asm ".pushsection .spare,\\22aw\\22,@nobits; .zero 16384; .popsection"'
+
 
 @functools.cache
 def _target() -> tuple[str, str, str]:
     """HENAD_CPU names an older CPU to compile for, such as `haswell`, to test and time the code that it would get."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
     if cpu := os.environ.get("HENAD_CPU"):
         return llvm.get_process_triple(), cpu, ""
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def _is_x86_elf() -> bool:
+    return _target()[0].startswith("x86_64") and "apple" not in _target()[0]
 
 
 def cpu_has(feature: str) -> bool:
@@ -40,9 +48,9 @@ def _target_machine() -> Any:
 
 def optimised(text: str, level: int = 2) -> Any:
     """Floats are never reassociated or fused, so results repeat to the last bit."""
-    machine = _target_machine()
+    machine, spare_room = _target_machine(), _SPARE_ROOM * _is_x86_elf()
     module = llvm.parse_assembly(
-        f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n{text}',
+        f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n{spare_room}\n{text}',
         llvm.create_context(),
     )
     module.verify()
@@ -63,14 +71,13 @@ def assembly(text: str) -> str:
 
 
 def assembled(assembly: str) -> bytes:
-    llvm.initialize_native_asmparser()
     escaped = (line.replace("\\", "\\5c").replace('"', "\\22") for line in assembly.split("\n"))
     return emitted(optimised("\n".join(f'module asm "{line}"' for line in escaped)))
 
 
 def cached(identity: str, make: Callable[[], bytes]) -> bytes:
     """`identity` has to cover all that the code depends on, but for LLVM and the CPU."""
-    path = cache.path_for(repr((llvmlite.__version__, _target(), identity)))
+    path = cache.path_for(repr((llvmlite.__version__, _target(), _SPARE_ROOM, identity)))
     code = cache.read(path)
     if code is None:
         cache.announce()
@@ -96,7 +103,9 @@ class LoadedCode:
     def __init__(self, code: bytes) -> None:
         if b"ti3" in code or b"__floatti" in code or b"fti" in code:
             _load_arithmetic()
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+        # Code reaches its data by 32 bits. llvmlite's memory manager maps both in one piece, and LLVM's own anywhere.
+        in_one_piece = _is_x86_elf() or None  # which it is by default on ARM
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine(), use_lmm=in_one_piece)
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
 
