@@ -5,7 +5,7 @@ import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 _PARTIAL = ".henad-partial"
 
@@ -21,7 +21,7 @@ def create(path: Path) -> BinaryIO:
     return path.open("xb")
 
 
-def sync(file: BinaryIO) -> None:
+def sync(file: IO[bytes]) -> None:
     file.flush()
     _fsync(file.fileno())
 

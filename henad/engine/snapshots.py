@@ -20,6 +20,7 @@ import numpy as np
 
 from henad.compiler import cache
 from henad.compiler.image import Image
+from henad.durable import sync
 
 _SIZES = struct.Struct("<5Q")  # the tick, the objects, and the length of each array
 _KEY_BYTES = _SEAL_BYTES = 32
@@ -84,7 +85,7 @@ def _key(folder: Path) -> bytes:
         if not path.exists() and cache.writable():
             with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as file, contextlib.suppress(FileExistsError):
                 file.write(key)
-                os.fsync(file.fileno())
+                sync(file)
                 os.link(file.name, path)  # of several jobs that start together, the first wins
         if len(stored := path.read_bytes()) == _KEY_BYTES:
             return stored
