@@ -31,6 +31,7 @@ test-install: setup
 lint: setup
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
+	DENO_NO_UPDATE_CHECK=1 $(VENV)/bin/deno lint
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 	$(VENV)/bin/snakefmt --check Snakefile workflow

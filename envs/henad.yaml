@@ -8,6 +8,7 @@ dependencies:
   - pip:
       - click>=8.2
       - cmaes>=0.11
+      - dukpy>=0.6,<0.7
       - filelock>=4.7
       - jinja2>=3.1
       - llvmlite>=0.47
@@ -20,7 +21,6 @@ dependencies:
       - psutil>=6
       - pyarrow>=18
       - pymoo>=0.6.2
-      - quickjs-ng>=0.17
       - rich>=13
       - SALib>=1.5.1
       - scipy>=1.13

@@ -1,5 +1,7 @@
 // The page's header: its tabs, the app's folder, and a notice for when the server is gone.
 
+const { document } = window;
+
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);

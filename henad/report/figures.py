@@ -15,7 +15,7 @@ from henad.plan.report_table import Choices
 from henad.progress import tracked
 from henad.report.cells import MOST_DIGITS, Json, to_json
 from henad.report.pdf import Printer
-from henad.report.scripts import script
+from henad.report.scripts import engine_with, views
 
 _LONGEST_STEM = 120  # bytes
 
@@ -44,16 +44,12 @@ class _Sheet(msgspec.Struct):
 
 def _sheets(data: Json, wishes: Mapping[str, str], first: str = "") -> Generator[tuple[str, _Sheet], None, None]:
     """Each with its view's id. Those of the view `first` come first."""
-    import quickjs
-
-    engine = quickjs.Context()
-    engine.set("study", engine.parse_json(to_json(data, MOST_DIGITS)))
-    engine.eval(script("print.js"))
-    engine.set("wishes", engine.parse_json(msgspec.json.encode(wishes).decode()))
-    ids = msgspec.json.decode(engine.eval("sheets.map(({ id }) => id)").json(), type=list[str])
+    engine = engine_with(*views(), "assets/print.js", study=to_json(data, MOST_DIGITS))
+    ids = engine.evaljs("sheets.map(({ id }) => id)")
     places = sorted(range(len(ids)), key=lambda place: ids[place] != first)
     for place in tracked("drawing the figures", places, len(places)):
-        yield ids[place], msgspec.json.decode(engine.eval(f"printSheet({place})").json(), type=_Sheet)
+        sheet = engine.evaljs("printSheet(dukpy.place, dukpy.wishes)", place=place, wishes=dict(wishes))
+        yield ids[place], msgspec.convert(sheet, _Sheet)
 
 
 def figures_of(data: Json) -> Iterator[Figure]:

@@ -35,8 +35,10 @@ class Page:
 
     def _repr_html_(self) -> str:
         """In a frame, where its scripts and styles meet none of the notebook's."""
+        from henad.report.page import for_frame
+
         size = f'style="width: 100%; height: {_FRAME_PIXELS}px; border: 0"'
-        page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)  # or its links would leave the frame
+        page = for_frame(self.html)
         return f'<iframe sandbox="allow-scripts allow-downloads" {size} srcdoc="{html.escape(page)}"></iframe>'
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -17,7 +17,7 @@ from henad.report.cells import PAGE_DIGITS, Json, to_json
 from henad.report.contents import Contents
 from henad.report.figures import FigureFolder, figures_of
 from henad.report.page_data import LONGEST_NOTE, page_data
-from henad.report.scripts import ASSETS, script, vega
+from henad.report.scripts import ASSETS, import_map, vega, views
 from henad.report.wording import wording_data
 from henad.store.exports import is_free_or_like, require_replaceable
 from henad.store.files import DESIGN, RESULT_NAMES
@@ -56,17 +56,25 @@ def require_room_for_page(path: Path) -> None:
         raise HenadError(f"'{path}' is not a web page, so the report does not replace it. Choose another name")
 
 
-def made_page(results: Results, choices: Choices, shown_as: Path | None = None) -> tuple[bytes, Contents, Json]:
+def made_page(
+    results: Results, choices: Choices, shown_as: Path | None = None, *, for_app: bool = False
+) -> tuple[bytes, Contents, Json]:
+    """A page `for_app` tells the window around its frame what the reader does."""
     with task("making the report"):
         for room in _ROOMS:  # the usual amount of data fits, unless names and notes are very long
             contents = Contents(results, choices, room)
             data = page_data(contents, shown_as)
-            if len(page := render(contents, data).encode(errors="replace")) < MOST_BYTES:
+            if len(page := render(contents, data, for_app=for_app).encode(errors="replace")) < MOST_BYTES:
                 break
     return page, contents, data
 
 
-def render(contents: Contents, data: Json) -> str:
+def for_frame(page: str) -> str:
+    """As a frame's `srcdoc`, whose links would otherwise lead to the page around it."""
+    return page.replace("<head>", '<head><base href="about:srcdoc">', 1)
+
+
+def render(contents: Contents, data: Json, *, for_app: bool = False) -> str:
     results, survey = contents.results, contents.survey
     troubles = sorted(survey.troubles.values(), key=lambda trouble: -trouble.runs)[:_MOST_TROUBLES]
     return _template().render(
@@ -88,7 +96,8 @@ def render(contents: Contents, data: Json) -> str:
         style=(ASSETS / "page.css").read_text("utf-8"),
         data=to_json(data, PAGE_DIGITS).replace("<", "\\u003c"),  # so that no text can close the script element
         vega=vega(),
-        script=script("browser.js", "runs.js", "nav.js"),
+        import_map=import_map(),
+        modules=[*views(), "assets/browser.js", "assets/runs.js", "assets/nav.js", *["assets/framed.js"] * for_app],
     )
 
 

@@ -49,6 +49,7 @@ def posterior_data(contents: Contents) -> Json | None:
         ],
         "dots": {
             "values": [axis.drawn(runs[axis.name]).head(_MOST_DOTS) for axis in axes],
+            "candidates": runs["config_id"].head(_MOST_DOTS),
             "weights": pd.Series(weights[:_MOST_DOTS]),
         },
         "predictive": {

@@ -1,13 +1,14 @@
-"""The scripts that turn the page's data, which they know as `study`, into figures."""
+"""The JavaScript modules that turn the page's data into figures, for a browser and for an embedded engine."""
 
+import base64
 import functools
 from pathlib import Path
+from typing import Any
 
 import vl_convert
 
-ASSETS = Path(__file__).with_name("assets")
-_VIEWS = Path(__file__).with_name("views")
-_SHARED = ("tables.js", "dates.js", "charts.js", "configs.js", "changes.js", "pooling.js", "blocks.js", "scores.js")
+_ROOT = Path(__file__).parent  # modules import each other by their paths below it
+ASSETS = _ROOT / "assets"
 
 
 @functools.cache
@@ -16,8 +17,35 @@ def vega() -> str:
     return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
 
 
-def script(*endings: str) -> str:
-    """What views share, each view in a scope of its own, and then these assets."""
-    shared, last = ([(ASSETS / name).read_text("utf-8") for name in names] for names in (_SHARED, endings))
-    views = [f"{{\n{path.read_text('utf-8')}}}" for path in sorted(_VIEWS.glob("*.js"))]
-    return "\n".join([*shared, *views, *last])
+def _modules(folder: str) -> list[str]:
+    return [f"{folder}/{path.name}" for path in sorted((_ROOT / folder).glob("[!.]*.js"))]
+
+
+def views() -> list[str]:
+    """In the page's order. Each adds its view when it is imported."""
+    return _modules("views")
+
+
+def import_map() -> dict[str, dict[str, str]]:
+    """Holds each module in its address, so that the page is one file."""
+
+    def address(name: str) -> str:
+        source = (_ROOT / name).read_bytes() + f"//# sourceURL={name}".encode()
+        return f"data:text/javascript;base64,{base64.b64encode(source).decode()}"
+
+    return {"imports": {name: address(name) for name in (*_modules("assets"), *views())}}
+
+
+def engine_with(*modules: str, study: str = "{}") -> Any:
+    """A QuickJS interpreter in which the exports of `modules` are globals. `study` is the page's data, as JSON.
+
+    It overlooks the names of an `export const [a, b] =`, so a module exports each by itself.
+    """
+    import dukpy
+
+    engine = dukpy.JSInterpreter()
+    engine.loader.register_path(_ROOT)
+    engine.loader.format_for_path = lambda path: "module"  # whatever a package.json in some folder above may say
+    in_turn = "for (const name of dukpy.modules) Object.assign(globalThis, await import(name));"
+    engine.evaljs(f"(async () => {{ {in_turn} }})()", modules=modules, study=study)
+    return engine

@@ -58,14 +58,17 @@ def search_data(results: Results, standing: Standing, room: float) -> Json | Non
 
 def _archive(results: Results, points: pd.DataFrame, pse: Pse, most_cells: int) -> Json | None:
     ranges = results.manifest.search.axis_ranges if results.manifest.search else None
-    chunks = [chunk[["x_min", "x_max", "y_min", "y_max", "hits"]] for chunk in results.chunks(ARCHIVE)]
+    columns = ["x_min", "x_max", "y_min", "y_max", "hits", "candidate_id"]
+    chunks = [chunk[columns] for chunk in results.chunks(ARCHIVE)]
     if ranges is None or not chunks:
         return None
     cells = pd.concat(chunks)
+    drawn = cells.nlargest(most_cells, "hits")
     inside = points["x"].between(ranges.x_min, ranges.x_max) & points["y"].between(ranges.y_min, ranges.y_max)
     return {
         "ranges": ranges,
-        "cells": cells.nlargest(most_cells, "hits"),
+        "cells": drawn.drop(columns="candidate_id"),
+        "candidates": drawn["candidate_id"],
         "filled": len(cells),
         "all_cells": pse.x_axis.cells * pse.y_axis.cells,
         "outside": int((points["x"].notna() & ~inside).sum()),

@@ -6,7 +6,6 @@ import re
 
 import pandas as pd
 import pytest
-import quickjs
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,7 +14,7 @@ from henad.errors import HenadError
 from henad.plan.calendar import calendar_of
 from henad.plan.observations import read_observations, within_run
 from henad.plan.spec_tables import Fit, Run
-from henad.report.scripts import ASSETS
+from henad.report.scripts import engine_with
 from tests.support import cli, manifest, subcommand
 
 START = datetime.date(2031, 5, 1)
@@ -50,10 +49,10 @@ def test_a_tick_comes_back_from_its_date(calendar, tick):
 
 @given(CALENDARS, st.integers(0, 500), st.integers(2, 2000))
 def test_the_page_has_the_same_dates(calendar, first, span):
-    page, study = quickjs.Context(), {"calendar": vars(calendar) | {"start": str(calendar.start.date())}}
-    page.eval(f"const study = {json.dumps(study)};{(ASSETS / 'dates.js').read_text()}")
-    assert page.eval(f"timeOf({first}).toISOString()") == f"{calendar.time_of(first).isoformat()}.000Z"
-    marks = json.loads(page.eval(f"JSON.stringify(dateMarks({first}, {first + span}).marks)"))
+    study = {"calendar": vars(calendar) | {"start": str(calendar.start.date())}}
+    page = engine_with("assets/dates.js", study=json.dumps(study))
+    assert page.evaljs(f"timeOf({first}).toISOString()") == f"{calendar.time_of(first).isoformat()}.000Z"
+    marks = page.evaljs(f"dateMarks({first}, {first + span}).marks")
     assert 1 <= len(marks) <= 9
     for mark in marks:
         assert first <= mark["tick"] <= first + span

@@ -1,17 +1,15 @@
 """What --figures would save, without a browser or a PDF."""
 
 import io
-import json
 from types import SimpleNamespace
 
 import pandas as pd
-import quickjs
 
 from henad.report.cells import MOST_DIGITS, to_json
 from henad.report.contents import Choices, Contents
 from henad.report.figures import figures_of
 from henad.report.page_data import page_data
-from henad.report.scripts import script
+from henad.report.scripts import engine_with, views
 
 
 def drawn(results, **choices):
@@ -30,13 +28,11 @@ def drawn(results, **choices):
 
 def view_rows(results, view, output, **settings):
     """The rows of a view's first figure, with its menus set by label, and every config chosen that can be."""
-    engine = quickjs.Context()
-    engine.set("study", engine.parse_json(to_json(page_data(Contents(results, Choices([output]))), MOST_DIGITS)))
-    engine.set("wish", engine.parse_json(json.dumps({"view": view, "output": output, "settings": settings})))
-    rows = engine.eval(f"""{script()}
-        views.find(({{ id }}) => id === wish.view).build({{
-          choose: (label, options, first) => menu(options, wish.settings[label], first).value,
-          output: () => wish.output,
+    study = to_json(page_data(Contents(results, Choices([output]))), MOST_DIGITS)
+    engine = engine_with(*views(), "assets/charts.js", "assets/configs.js", study=study)
+    build = """views.find(({ id }) => id === dukpy.view).build({
+          choose: (label, options, first) => menu(options, dukpy.settings[label], first).value,
+          output: () => dukpy.output,
           configs: () => [...labels.keys()],
-        }}).figures[0].rows""")
-    return pd.DataFrame(json.loads(rows.json()))
+        }).figures[0].rows"""
+    return pd.DataFrame(engine.evaljs(build, view=view, output=output, settings=settings))

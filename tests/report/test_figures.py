@@ -105,14 +105,16 @@ def test_a_constant_is_labelled_with_its_value(tmp_path):
 
 
 def test_a_view_is_one_file(tmp_path, monkeypatch):
-    folder = shutil.copytree(scripts._VIEWS, tmp_path / "views")
-    (folder / "99-lengths.js").write_text("""
+    folder = shutil.copytree(scripts._ROOT, tmp_path / "report")
+    (folder / "views/99-lengths.js").write_text("""
+        import { layer, number, panel, view } from "assets/charts.js";
+        import { runs } from "assets/configs.js";
         const rows = runs.map(({ ticks }) => ({ ticks }));
         const panels = [panel(300, 50, { x: number("ticks", "Ticks") }, layer("tick"))];
         const build = () => ({ figures: [{ name: "lengths", rows, panels }], caption: ["A mark is one run."] });
         view({ id: "lengths", title: "Lengths", shown: true, build });
     """)
-    monkeypatch.setattr(scripts, "_VIEWS", folder)
+    monkeypatch.setattr(scripts, "_ROOT", folder)
     assert figures(tmp_path, "--reps 2 --steps 3")["lengths"].rows["ticks"].tolist() == [3, 3]
 
 

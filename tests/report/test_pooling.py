@@ -3,18 +3,15 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-import quickjs
 import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
-from henad.report.scripts import ASSETS
+from henad.report.scripts import engine_with
 
 numbers = st.integers(-1000, 1000).map(lambda value: value / 8)
-ENGINE = quickjs.Context()
-ENGINE.eval(f"const study = {{ student: {scipy.stats.t.ppf(0.975, np.arange(1, 201)).tolist()} }}")
-ENGINE.eval("study.wording = { names: [] }")
-ENGINE.eval("\n".join((ASSETS / name).read_text() for name in ("tables.js", "charts.js", "pooling.js")))
+STUDY = {"student": scipy.stats.t.ppf(0.975, np.arange(1, 201)).tolist(), "wording": {"names": []}}
+ENGINE = engine_with("assets/study.js", "assets/pooling.js", study=json.dumps(STUDY))
 
 
 def pooled(studies, common_seeds):
@@ -27,8 +24,8 @@ def pooled(studies, common_seeds):
     for row, counts, own in zip(rows, runs.notna().astype(int).to_numpy().tolist(), residuals, strict=True):
         row["batches"] = {"counts": counts, "residuals": own}
     rows = np.reshape([row | {"at": {"runs": replicates, "failed": 0}} for row in rows], (count, configs)).tolist()
-    found = ENGINE.eval(f"study.common_seeds = {int(common_seeds)}; {json.dumps(rows)}.map(pool)")
-    return pd.json_normalize(json.loads(found.json())).astype(float)
+    found = ENGINE.evaljs(f"study.common_seeds = {int(common_seeds)}; {json.dumps(rows)}.map(pool)")
+    return pd.json_normalize(found).astype(float)
 
 
 def tables(cells):
@@ -73,10 +70,10 @@ def test_under_a_precision_each_config_counts_equally_and_the_interval_covers(co
             moments = {"n": runs, "mean": values.mean(), "sd": values.std(ddof=1)}
             configs.append(moments | {"at": {"runs": runs, "failed": 0}, "batches": batches})
         studies.append(configs)
-    ENGINE.eval(f"study.common_seeds = {int(common_seeds)}; study.has_precision = true")
+    ENGINE.evaljs(f"study.common_seeds = {int(common_seeds)}; study.has_precision = true")
     try:
-        found = pd.DataFrame(json.loads(ENGINE.eval(f"{json.dumps(studies)}.map(pool)").json()))
+        found = pd.DataFrame(ENGINE.evaljs(f"{json.dumps(studies)}.map(pool)"))
     finally:
-        ENGINE.eval("study.has_precision = false")
+        ENGINE.evaljs("study.has_precision = false")
     assert 0.92 <= ((found["mean"] - 50).abs() <= found["half"]).mean() <= 0.98
     assert found["sd"].mean() == pytest.approx(50, rel=0.02)

@@ -1,28 +1,37 @@
 // For the views of a whole block of configs.
 
-const [POOLED, EACH, NONE, ALL_BLOCKS] = ["pooled", "each", "none", "all blocks"].map(Symbol);
+import { forEachOutput, isFirst, LOG, number, PADDED } from "assets/charts.js";
+import { cutWords, fitWords } from "assets/configs.js";
+import { dateLabels } from "assets/dates.js";
+import { pool } from "assets/pooling.js";
+import { study } from "assets/study.js";
+import { counted, distinct, extent, pairsOf, rowsOf, short, total } from "assets/tables.js";
+
+export const EACH = Symbol("each");
+export const NONE = Symbol("none");
+const [POOLED, ALL_BLOCKS] = ["pooled", "all blocks"].map(Symbol);
 const MOST_PRINTED_PAIRS = 6;
-const LETTER_PIXELS = 6.5;
-const axes = new Map(study.axes.map((axis) => [axis.name, axis]));
-const points = rowsOf(study.configs);
-const grids = study.blocks.filter((block) => block.is_grid);
+export const LETTER_PIXELS = 6.5;
+export const axes = new Map(study.axes.map((axis) => [axis.name, axis]));
+export const points = rowsOf(study.configs);
+export const grids = study.blocks.filter((block) => block.is_grid);
 // A mean along one column of the other grids would credit it with what the columns that vary with it do.
-const unconfounded = grids.filter((block) => !block.is_confounded);
-const samples = study.blocks.filter((block) => block.is_sample);
+export const unconfounded = grids.filter((block) => !block.is_confounded);
+export const samples = study.blocks.filter((block) => block.is_sample);
 
-const dotNoun = study.posterior?.marginals ? "particle" : study.noun;
-const particleWords = dotNoun === "particle" && "Only the posterior's particles are drawn, without their weights.";
+export const dotNoun = study.posterior?.marginals ? "particle" : study.noun;
+export const particleWords = dotNoun === "particle" && "Only the posterior's particles are drawn, without their weights.";
 
-const axisOptions = (names) => names.map((name) => [name, axes.get(name).title]);
-const axesOf = (blocks) => distinct(blocks.flatMap((block) => block.axes));
-const varying = (blocks, ...names) => blocks.filter((block) => names.some((name) => block.axes.includes(name)));
-const inBlocks = (configs, blocks) => configs.filter(({ at }) => blocks.some((block) => block.id === at.block));
-const figureName = (kind, output, blocks, ...names) =>
+export const axisOptions = (names) => names.map((name) => [name, axes.get(name).title]);
+export const axesOf = (blocks) => distinct(blocks.flatMap((block) => block.axes));
+export const varying = (blocks, ...names) => blocks.filter((block) => names.some((name) => block.axes.includes(name)));
+export const inBlocks = (configs, blocks) => configs.filter(({ at }) => blocks.some((block) => block.id === at.block));
+export const figureName = (kind, output, blocks, ...names) =>
   [kind, output, "block", ...blocks.map(({ id }) => id), ...names].join(" ");
-const widthOf = (figures) => (figures > 2 ? 270 : figures > 1 ? 400 : 560);
-const dotSize = (dots) => (dots > 1000 ? 8 : dots > 200 ? 18 : 40);
+export const widthOf = (figures) => (figures > 2 ? 270 : figures > 1 ? 400 : 560);
+export const dotSize = (dots) => (dots > 1000 ? 8 : dots > 200 ? 18 : 40);
 
-const forEachPair = (blocks) =>
+export const forEachPair = (blocks) =>
   forEachOutput(
     blocks.flatMap((Block) =>
       pairsOf(Block.axes)
@@ -42,7 +51,7 @@ function batchesOf(output) {
 }
 
 /** Each config's levels and counts, `at`, with the `n`, `mean`, `sd`, runs `cut` and `batches` of one output. */
-function configsWith(output, blocks) {
+export function configsWith(output, blocks) {
   const { n, mean, sd } = study.moments[output];
   const [cut, batches] = [study.cut[output], batchesOf(output)];
   return inBlocks(
@@ -58,18 +67,18 @@ function configsWith(output, blocks) {
   );
 }
 
-function levelsOf(configs, name) {
+export function levelsOf(configs, name) {
   const found = distinct(configs.map(({ at }) => at[name]));
   return axes.get(name).options?.filter((option) => found.includes(option)) ?? found.sort((a, b) => a - b);
 }
 
 /** A number that is left out can be told from its neighbours, but an option cannot. So crowded ones are slanted. */
-function optionLabels(options, width) {
+export function optionLabels(options, width) {
   const needed = LETTER_PIXELS * options.length * Math.max(...options.map((option) => option.length));
   return { labelOverlap: false, labelLimit: 200, labelAngle: needed > width ? -40 : 0 };
 }
 
-function axisChannel(field, name, width = Infinity) {
+export function axisChannel(field, name, width = Infinity) {
   const { title, options, is_log } = axes.get(name);
   if (!options) {
     const channel = is_log ? number(field, `${title}, log scale`, LOG) : number(field, title, PADDED);
@@ -84,7 +93,7 @@ function axisChannel(field, name, width = Infinity) {
   };
 }
 
-function chooseBlocks(choose, offered, joinable = []) {
+export function chooseBlocks(choose, offered, joinable = []) {
   const options = offered.map((block) => [block, block.title]);
   if (joinable.length > 1) options.push([ALL_BLOCKS, "All that vary the axis, pooled"]);
   const block = choose("Block", options);
@@ -92,7 +101,7 @@ function chooseBlocks(choose, offered, joinable = []) {
 }
 
 /** Adds a menu for each axis in `names`. Returns the configs at the held levels, and sentences for the caption. */
-function hold(choose, configs, names) {
+export function hold(choose, configs, names) {
   const words = [];
   for (const name of names) {
     const { title } = axes.get(name);
@@ -104,7 +113,7 @@ function hold(choose, configs, names) {
 }
 
 /** What makes the points of a pooled figure differ in more than the axes drawn. */
-function imbalanceWords(blocks) {
+export function imbalanceWords(blocks) {
   const several = axesOf(blocks).length > 1;
   return [
     several &&
@@ -115,7 +124,7 @@ function imbalanceWords(blocks) {
   ];
 }
 
-function missingWords(configs, output) {
+export function missingWords(configs, output) {
   const { n, share, failed, cut } = pool(configs).counts;
   const sound = total(configs, ({ at }) => at.runs - at.failed);
   const verb = isFirst(output) ? "reached it" : "have a value";
@@ -131,20 +140,20 @@ function missingWords(configs, output) {
 }
 
 /** Whether a pool's value rests on less than all of all its runs. `PARTIAL` asks that of a figure's row. */
-const isPartial = (counts) => counts.share < 1 || counts.failed > 0 || counts.cut > 0;
-const PARTIAL = "(datum.share < 1 || datum.failed > 0 || datum.cut > 0)";
-const partialWords = (marks, rows) =>
+export const isPartial = (counts) => counts.share < 1 || counts.failed > 0 || counts.cut > 0;
+export const PARTIAL = "(datum.share < 1 || datum.failed > 0 || datum.cut > 0)";
+export const partialWords = (marks, rows) =>
   `${marks} has runs that ${rows.some((row) => row.cut) ? "were cut short, " : ""}failed or lack a value.`;
 
 /** Side by side on scales of their own, a trifling effect would look as large as a real one. */
-function scaleForAll(rows) {
+export function scaleForAll(rows) {
   const domain = extent(rows.flatMap((row) => [row.value, row.low, row.high]));
   return domain ? { ...PADDED, domain } : PADDED;
 }
 
-const WHISKERS = { "95% CI": (pooled) => pooled.half, SD: (pooled) => pooled.sd, none: () => null };
+export const WHISKERS = { "95% CI": (pooled) => pooled.half, SD: (pooled) => pooled.sd, none: () => null };
 
-const SHADES = {
+export const SHADES = {
   mean: (pooled) => pooled.mean,
   SD: (pooled) => pooled.sd,
   "SD / |mean|": (pooled) => (pooled.sd !== null && pooled.mean ? pooled.sd / Math.abs(pooled.mean) : null),

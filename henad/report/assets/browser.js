@@ -1,9 +1,17 @@
 // Draws the views and their controls. Text from a study enters the page only through textContent.
 
+import { captionText, menu, PALETTE, titleFor, vegaLiteOf, views } from "assets/charts.js";
+import { labels, MOST_CONFIGS } from "assets/configs.js";
+import { makePickable } from "assets/picks.js";
+import { optionKey, reading } from "assets/reading.js";
+import { study } from "assets/study.js";
+import { csv } from "assets/tables.js";
+
+const { document } = window;
 const ERRORS_ONLY = 1;
 const AXIS_PIXELS = 90;
 
-function element(tag, properties = {}, ...children) {
+export function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children);
   return node;
@@ -28,12 +36,13 @@ async function drawFigure(figure, room) {
   const spec = vegaLiteOf({ ...figure, panels: figure.panels.map((panel) => (panel.facet ? panel : narrowed(panel))) });
   const renderer = figure.rows.length > 20000 ? "canvas" : "svg";
   // Vega warns of every layer without rows, such as whiskers that are turned off.
-  const { view, finalize } = await vegaEmbed(chart, spec, {
+  const { view, finalize } = await window.vegaEmbed(chart, spec, {
     actions: false,
     renderer,
     mode: "vega-lite",
     logLevel: ERRORS_ONLY,
   });
+  makePickable(figure, view, chart);
   const png = async () => {
     const canvas = await view.toCanvas(3);
     return new Promise((done) => canvas.toBlob(done));
@@ -43,16 +52,20 @@ async function drawFigure(figure, room) {
   return Object.assign(element("figure", {}, chart, element("div", { className: "save" }, ...buttons)), { finalize });
 }
 
+const keptConfigs = (reading.shared.configs ?? []).filter((id) => labels.has(id));
 /** The choices that several views follow, and for each, what draws those views again. */
-const shared = { output: study.opening.outputs[0], configs: study.opening.configs };
-const followers = { output: new Set(), configs: new Set() };
+export const shared = {
+  output: study.outputs.includes(reading.shared.output) ? reading.shared.output : study.opening.outputs[0],
+  configs: keptConfigs.length ? keptConfigs : study.opening.configs,
+};
+export const followers = { output: new Set(), configs: new Set() };
 
 function share(name, value) {
-  shared[name] = value;
+  shared[name] = reading.shared[name] = value;
   followers[name].forEach((redraw) => redraw());
 }
 
-function selector(label, { options, value }, onchange) {
+export function selector(label, { options, value }, onchange) {
   const select = element("select", { name: label, onchange: () => onchange(options[select.selectedIndex][0]) });
   select.append(
     ...options.map(([option, text]) => element("option", { textContent: text, selected: option === value })),
@@ -83,7 +96,7 @@ function configPicker() {
 }
 
 /** A view goes below what the page's template has in the section of its id, or in a new section. */
-function sectionFor({ id, title }) {
+export function sectionFor({ id, title }) {
   if (!document.getElementById(id))
     document.getElementById("views").append(element("section", { id }, element("h2", { textContent: title })));
   return document.getElementById(id);
@@ -95,14 +108,16 @@ function keepDrawn(view) {
     element("div", { className }),
   );
   section.append(menus, figures, caption);
-  const chosen = new Map();
+  const chosen = new Map(reading.menus[view.id]);
   let latest = 0;
 
   const controls = {
     choose(label, options, first) {
-      const offer = menu(options, chosen.get(label), first);
+      const pairs = menu(options).options;
+      const offer = menu(options, pairs.find((pair) => optionKey(pair) === chosen.get(label))?.[0], first);
       const onchange = (option) => {
-        chosen.set(label, option);
+        chosen.set(label, optionKey(pairs.find(([each]) => each === option)));
+        reading.menus[view.id] = [...chosen];
         redraw();
       };
       if (options.length > 1) menus.append(selector(label, offer, onchange));
@@ -136,7 +151,7 @@ function keepDrawn(view) {
     section.ariaBusy = "false";
   }
 
-  redraw();
+  return redraw();
 }
 
-views.forEach(keepDrawn);
+export const firstDrawings = views.map(keepDrawn);

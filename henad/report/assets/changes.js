@@ -1,12 +1,17 @@
 // Marks the spec's changes in the views that have ticks along x.
 
+import { GREY, layer, panel, rowAxis } from "assets/charts.js";
+import { rowsFor } from "assets/configs.js";
+import { study } from "assets/study.js";
+import { counted, distinct, groupsOf, isNumber, short, total } from "assets/tables.js";
+
 const MOST_NAMED_CHANGES = 8;
 
 /**
  * For the configs `ids`, in a figure with these `rows`: the `rules` to add to its panel, a `strip` to stack above it
  * that shows when each change is in force, and the sentences of the `caption`. `color` encodes `groupOf(id)`.
  */
-function changeMarks(ids, rows, width, x, color, groupOf) {
+export function changeMarks(ids, rows, width, x, color, groupOf) {
   const ticks = rows.map((row) => row.tick).filter(isNumber);
   const [first, last] = [Math.min, Math.max].map((pick) => ticks.reduce((a, b) => pick(a, b), ticks[0]));
   const within = (tick) => Math.min(Math.max(tick, first), last);
@@ -46,7 +51,7 @@ function changeMarks(ids, rows, width, x, color, groupOf) {
     [values.filter((row) => row.group === null), values.filter((row) => row.group !== null)]
       .map((own, isColoured) => ({
         ...layer(type, { ...encoding, color: isColoured ? color : { value: GREY } }, style),
-        data: { values: own.map(({ edges, text, ...row }) => row) },
+        data: { values: own.map(({ edges: _edges, text: _text, ...row }) => row) },
       }))
       .filter((part) => part.data.values.length);
   const edges = spans.flatMap(({ change, group, edges }) => edges.map((tick) => ({ change, group, tick })));

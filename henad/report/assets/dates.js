@@ -1,5 +1,8 @@
 // Where the study has a start date, an axis of ticks is labelled in dates. As plan/calendar.py, with UTC for no zone.
 
+import { study } from "assets/study.js";
+import { extent, isNumber } from "assets/tables.js";
+
 const MONTH_NAMES = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
 const [MOST_DATE_LABELS, MOST_OUTPUT_LABELS] = [9, 7];
@@ -13,7 +16,7 @@ const MONTH_STEPS = [1, 2, 3, 6, ...[12, 120, 1200, 12_000].flatMap((months) => 
 const monthOf = (time) => 12 * time.getUTCFullYear() + time.getUTCMonth();
 const dayInMonth = (month, day) => new Date(new Date(0).setUTCFullYear(0, month, day));
 
-function timeOf(tick) {
+export function timeOf(tick) {
   const { seconds, months } = study.calendar;
   const start = new Date(study.calendar.start);
   if (!months) return new Date(+start + 1000 * seconds * tick);
@@ -21,7 +24,7 @@ function timeOf(tick) {
   return dayInMonth(month, Math.min(start.getUTCDate(), dayInMonth(month + 1, 0).getUTCDate()));
 }
 
-function dateCell({ tick }) {
+export function dateCell({ tick }) {
   const time = study.calendar && isNumber(tick) && timeOf(tick);
   if (!time || isNaN(time)) return {};
   const [date, clock] = time.toISOString().split(/[T.]/);
@@ -29,7 +32,7 @@ function dateCell({ tick }) {
 }
 
 /** Round times from tick `low` to `high`, each with its place on the axis, and the step between them. */
-function dateMarks(low, high, most = MOST_DATE_LABELS) {
+export function dateMarks(low, high, most = MOST_DATE_LABELS) {
   const { seconds, months } = study.calendar;
   const [start, first, last] = [0, low, high].map(timeOf);
   const multiples = (from, to, step) => {
@@ -67,16 +70,16 @@ function dateAxis(low, high, most) {
 }
 
 /** Whether the output's values are ticks that have dates. A difference or a spread of them has none. */
-const isDated = (output) => Boolean(study.calendar) && study.tick_outputs.includes(output);
+export const isDated = (output) => Boolean(study.calendar) && study.tick_outputs.includes(output);
 
 /** For an axis or a legend that spans these values of an output. */
-function outputLabels(output, values) {
+export function outputLabels(output, values) {
   const ticks = isDated(output) && extent(values);
   return (ticks && dateAxis(Math.floor(ticks[0]), Math.ceil(ticks[1]), MOST_OUTPUT_LABELS)) || {};
 }
 
 /** For the axis of a config column, whose labels lie where its levels do. */
-function dateLabels({ calendar }) {
+export function dateLabels({ calendar }) {
   if (!calendar) return {};
   const { seconds, months } = calendar;
   const start = timeOf(0);
@@ -87,11 +90,11 @@ function dateLabels({ calendar }) {
   return { labelExpr: `utcFormat(${time}, '${form}')`, tickMinStep: 1 };
 }
 
-function withDateAxes(panels, rows) {
+export function withDateAxes(panels, rows) {
   const ticks = study.calendar && extent(rows.map((row) => row.tick));
   const relabelled = (part) => {
     if (Array.isArray(part)) return part.map(relabelled);
-    const axis = part?.field === TICK.field && part.axis && dateAxis(...ticks, part.axis.tickCount);
+    const axis = part?.field === "tick" && part.axis && dateAxis(...ticks, part.axis.tickCount);
     if (axis) return { ...part, title: part.title && "Date", axis: { ...part.axis, ...axis } };
     if (part?.constructor !== Object) return part;
     return Object.fromEntries(Object.entries(part).map(([key, value]) => [key, relabelled(value)]));

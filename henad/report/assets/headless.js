@@ -19,6 +19,7 @@ const pen = {
     return { width: (width * this.font.match(/([\d.]+)px/)[1]) / 1000 };
   },
 };
+let drawn = {};
 const nothing = () => {};
 const fail = (...causes) => (drawn.error = causes.join(" "));
 const element = {
@@ -44,11 +45,14 @@ Object.assign(globalThis, {
   structuredClone: (value) => (value === undefined ? value : JSON.parse(JSON.stringify(value))),
 });
 
-/** Gives `drawn` its `svg` or an `error`, once the pending jobs are done. */
-function draw(vegaLite) {
-  globalThis.drawn = {};
+/** The `svg` of the last `draw`, or its `error`, once the pending jobs are done. */
+export const outcome = () => drawn;
+
+export function draw(vegaLite) {
+  drawn = {};
   const options = { renderer: "none", mode: "vega-lite", actions: false, defaultStyle: false, tooltip: false };
-  vegaEmbed(element, vegaLite, options)
+  globalThis
+    .vegaEmbed(element, vegaLite, options)
     .then(async ({ view, finalize }) => {
       drawn.svg = await view.toSVG();
       finalize();

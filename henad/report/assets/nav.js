@@ -1,5 +1,9 @@
 // A link to each section, once all are there.
 
+import { element } from "assets/browser.js";
+
+const { document } = window;
+
 for (const section of document.querySelectorAll("section")) {
   document
     .querySelector("nav div")

@@ -1,11 +1,15 @@
 // The statistics of several configs' runs taken together, from each config's `n`, `mean` and `sd`.
 
+import { student } from "assets/charts.js";
+import { study } from "assets/study.js";
+import { groupsOf, isNumber, total } from "assets/tables.js";
+
 /** Of each run. Under a precision the noisy configs have more runs, which must not pull a pool towards them. */
 const weightOf = (config) => (study.has_precision ? 1 / config.at.runs : 1);
 const weighted = (configs, amountOf) => total(configs, (config) => weightOf(config) * amountOf(config));
 
 /** `sd` is that of all the runs, and `half` is half the 95% interval for their `mean`. */
-function pool(configs) {
+export function pool(configs) {
   const valued = configs.filter((config) => config.n > 0);
   const n = total(valued, (config) => config.n);
   const failed = total(configs, ({ at }) => at.failed);
@@ -77,17 +81,21 @@ function halfWidth(configs, n, mean, within) {
   return degrees ? independentHalfWidth(configs, n, mean, Math.sqrt(within / degrees)) : null;
 }
 
-const groupedByLevels = (configs, names) => [
+export const groupedByLevels = (configs, names) => [
   ...groupsOf(configs, ({ at }) => JSON.stringify(names.map((name) => at[name]))).values(),
 ];
 
 /** Of the configs that have the same levels, as those that two blocks share do, the first. */
-const eachOnce = (configs) =>
+export const eachOnce = (configs) =>
   groupedByLevels(
     configs,
     study.axes.map((axis) => axis.name),
   ).map(([first]) => first);
 
 /** One pool for each combination of levels of `names`. */
-const poolsBy = (configs, names) =>
-  groupedByLevels(eachOnce(configs), names).map((members) => ({ at: members[0].at, ...pool(members) }));
+export const poolsBy = (configs, names) =>
+  groupedByLevels(eachOnce(configs), names).map((members) => ({
+    at: members[0].at,
+    ids: members.map(({ at }) => at.config_id),
+    ...pool(members),
+  }));

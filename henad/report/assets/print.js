@@ -1,9 +1,15 @@
 // Builds the views without a browser, for figures.py.
 
-const sheets = views.flatMap(({ id, printed, build }) => printed().map((settings) => ({ id, build, settings })));
+import { captionText, menu, vegaLiteOf, views } from "assets/charts.js";
+import { study } from "assets/study.js";
+import { csv } from "assets/tables.js";
+
+export const sheets = views.flatMap(({ id, printed, build }) =>
+  printed().map((settings) => ({ id, build, settings })),
+);
 
 /** `wishes` sets menus by their labels in lower case, to an option's value or text, or to a block's number. */
-function printSheet(place) {
+export function printSheet(place, wishes) {
   const { build, settings } = sheets[place];
   const [menus, refused] = [{}, []];
   function choose(label, given, first) {

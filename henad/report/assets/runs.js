@@ -1,5 +1,13 @@
 // The table of runs, with the commands that repeat each one.
 
+import { element, followers, sectionFor, selector, shared } from "assets/browser.js";
+import { menu } from "assets/charts.js";
+import { isFailed, runs } from "assets/configs.js";
+import { announcePick } from "assets/picks.js";
+import { reading } from "assets/reading.js";
+import { study } from "assets/study.js";
+import { short } from "assets/tables.js";
+
 function runsTable(section) {
   const PAGE = 15;
   const USES = ["Run it again and compare it with its row:", "Write its stats at every tick to run.csv:"];
@@ -10,12 +18,15 @@ function runsTable(section) {
   };
   const columns = Object.keys(study.runs).filter((name) => name !== "note");
   const commands = new Map(runs.map((run, row) => [run, study.commands[row]]));
-  const state = { filter: "all", column: "run_id", direction: 1, page: 0, run: runs.find(isFailed) ?? runs[0] };
+  const state = (reading.table = { filter: "all", column: "run_id", direction: 1, page: 0, ...reading.table });
+  if (!columns.includes(state.column)) state.column = "run_id";
   const [controls, scroller, pager, replay] = ["controls", "scroll", "pager", "replay"].map((className) =>
     element("div", { className }),
   );
   section.append(controls, scroller, pager, replay);
-  controls.append(selector("Show", menu(Object.keys(FILTERS)), (filter) => update({ filter, page: 0 })));
+  const filters = menu(Object.keys(FILTERS), state.filter);
+  controls.append(selector("Show", filters, (filter) => update({ filter, page: 0 })));
+  const picked = () => runs.find((run) => run.run_id === state.run_id) ?? runs.find(isFailed) ?? runs[0];
 
   function compare(first, second) {
     // Seeds travel as text, since a double cannot hold them.
@@ -40,11 +51,14 @@ function runsTable(section) {
     const status = cells[columns.indexOf("status")];
     status.className = run.status === "ok" ? "text" : "text bad";
     if (run.note) status.append(element("span", { className: "note", textContent: run.note, title: run.note }));
-    const pick = () => update({ run });
+    const pick = () => {
+      update({ run_id: run.run_id });
+      announcePick({ run: run.run_id });
+    };
     const onkeydown = (event) => event.key === "Enter" && pick();
     return element(
       "tr",
-      { className: run === state.run ? "picked" : "", tabIndex: 0, onclick: pick, onkeydown },
+      { className: run === picked() ? "picked" : "", tabIndex: 0, onclick: pick, onkeydown },
       ...cells,
     );
   }
@@ -66,10 +80,10 @@ function runsTable(section) {
       element("span", { textContent: position }),
     );
     replay.replaceChildren(
-      element("h3", { textContent: `Repeat run ${state.run.run_id}` }),
-      element("p", { textContent: state.run.note }),
+      element("h3", { textContent: `Repeat run ${picked().run_id}` }),
+      element("p", { textContent: picked().note }),
       ...commands
-        .get(state.run)
+        .get(picked())
         .flatMap((textContent, place) => [
           element("p", { className: "caption", textContent: USES[place] }),
           element("pre", { textContent }),

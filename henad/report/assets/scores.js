@@ -1,12 +1,16 @@
 // For the views of a search.
 
-const { search } = study;
+import { LOG, number, PADDED, withUnit } from "assets/charts.js";
+import { study } from "assets/study.js";
+import { isNumber } from "assets/tables.js";
+
+export const { search } = study;
 const LOG_SPAN = 20;
-const aggregated = (column) => withUnit(column, search.aggregate.replace("_", " "));
-const EVALUATIONS = number("evaluations", "Evaluations", { zero: true });
+export const aggregated = (column) => withUnit(column, search.aggregate.replace("_", " "));
+export const EVALUATIONS = number("evaluations", "Evaluations", { zero: true });
 
 /** Where the good scores are a small part of the bad ones, as distances are, a linear scale would hide them. */
-function scoreChannel(rows) {
+export function scoreChannel(rows) {
   const scores = rows
     .map((row) => row.value)
     .filter(isNumber)

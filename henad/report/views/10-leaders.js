@@ -1,3 +1,7 @@
+import { byGroup, layer, LEGEND_ABOVE, number, panel, rowAxis, span, view } from "assets/charts.js";
+import { aggregated, search } from "assets/scores.js";
+import { distinct, rowsOf } from "assets/tables.js";
+
 const leaders = rowsOf(search?.leaders);
 const [SEARCHED, CONFIRMED] = ["In the search", "On new seeds (95% CI)"];
 
@@ -33,8 +37,9 @@ view({
       layer("rule", span("x", title), { strokeWidth: 1.6 }),
       layer("circle", { x: number("value", title, { padding: 8 }) }, { size: 55, opacity: 0.9 }),
     );
+    const configsOf = (row) => [leaders.find((leader) => candidate(leader) === row.candidate).candidate_id];
     return {
-      figures: [{ name: "leaders", rows, panels: [chart] }],
+      figures: [{ name: "leaders", rows, configsOf, panels: [chart] }],
       caption: [
         "The winner of a noisy search is partly lucky, so its score in the search flatters it.",
         confirmed.length

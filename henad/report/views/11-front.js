@@ -1,3 +1,10 @@
+import { dotSize } from "assets/blocks.js";
+import {
+  byGroup, has, layer, LEGEND_ABOVE, number, PADDED, PALETTE, panel, span, view, withUnit,
+} from "assets/charts.js";
+import { study } from "assets/study.js";
+import { counted, extent, groupsOf, pairsOf, rowsOf, short } from "assets/tables.js";
+
 const { front } = study;
 const [TRIED, MEMBER, HELD, LOST] = ["Evaluated", "Front in the search", "Confirmed (95% CI)", "Dominated on new seeds"];
 const COLOURS = { [TRIED]: "#c3cad2", [MEMBER]: PALETTE[0], [HELD]: PALETTE[1], [LOST]: PALETTE[4] };

@@ -1,3 +1,8 @@
+import { optionLabels, widthOf } from "assets/blocks.js";
+import { byGroup, INK, layer, LEGEND_ABOVE, LOG, number, PADDED, PALETTE, panel, view } from "assets/charts.js";
+import { study } from "assets/study.js";
+import { pairsOf, rowsOf, short, total } from "assets/tables.js";
+
 const { marginals, dots } = study.posterior ?? {};
 const [POSTERIOR, PRIOR] = ["Posterior", "Prior"];
 const MOST_PAIRS = 15;
@@ -38,6 +43,10 @@ function densities({ axis, posterior, prior }, width) {
   return { rows, panels: [panel(width, 190, { x, y, color }, ...layers)] };
 }
 
+/** Those of a bar, or all those under a density. */
+const particlesAt = ({ axis, levels }, values, level) =>
+  dots.candidates.filter((_, row) => !levels || values[row] === (axis.options ? level : +level));
+
 function estimate({ axis, levels, low, median, high }) {
   if (!axis.options) {
     const digits = Math.min(8, 2 + Math.max(1, Math.ceil(Math.log10(Math.abs(median) / (high - low || Infinity)))));
@@ -55,8 +64,9 @@ view({
     const width = widthOf(Math.max(2, marginals.length));
     const zoomed = marginals.filter((marginal) => marginal.is_zoomed).map(({ axis }) => axis.title);
     return {
-      figures: marginals.map((marginal) => ({
+      figures: marginals.map((marginal, place) => ({
         name: `posterior ${marginal.axis.name}`,
+        configsOf: (row) => (row.group === POSTERIOR ? particlesAt(marginal, dots.values[place], row.level) : []),
         ...(marginal.levels ? probabilities : densities)(marginal, width),
       })),
       caption: [
@@ -90,7 +100,8 @@ view({
       const rows = rowsOf({ x: dots.values[pair[0]], y: dots.values[pair[1]], weight: dots.weights });
       const encoding = { x: channel("x", across, width), y: channel("y", up, Infinity), size };
       const chart = panel(width, 0.8 * width, encoding, layer("circle", {}, { opacity: 0.35 }));
-      return { name: `pairs ${across.name} ${up.name}`, rows, panels: [chart] };
+      const configsOf = ({ x, y }) => dots.candidates.filter((_, row) => rows[row].x === x && rows[row].y === y);
+      return { name: `pairs ${across.name} ${up.name}`, rows, configsOf, panels: [chart] };
     });
     return {
       figures,

@@ -1,3 +1,11 @@
+import {
+  forEachOutput, GREY, INK, inTitle, isFirst, layer, number, PADDED, panel, rowAxis, span, titleFor, view, withUnit,
+} from "assets/charts.js";
+import { cutWords } from "assets/configs.js";
+import { isDated, outputLabels } from "assets/dates.js";
+import { study } from "assets/study.js";
+import { counted, isNumber, rowsOf, short, total } from "assets/tables.js";
+
 const comparisons = study.scenarios;
 const EXTREMES = ["lowest", "highest"];
 

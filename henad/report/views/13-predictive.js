@@ -1,3 +1,8 @@
+import { INK, layer, LEGEND_ABOVE, number, PALETTE, panel, span, TICK, titleFor, view } from "assets/charts.js";
+import { quantityOf } from "assets/configs.js";
+import { study } from "assets/study.js";
+import { counted, isNumber, rowsOf, short } from "assets/tables.js";
+
 const { predictive, distance } = study.posterior ?? {};
 const fits = study.fits.filter((fit) => fit.output === fit.target);
 const [OBSERVED, MEDIAN, HALF, MOST] = ["Observed", "Median", "50% of runs", "90% of runs"];

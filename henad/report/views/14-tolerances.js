@@ -1,3 +1,7 @@
+import { inTitle, layer, LOG, number, PADDED, panel, view, WHOLE } from "assets/charts.js";
+import { study } from "assets/study.js";
+import { counted, extent, rowsOf, short, total } from "assets/tables.js";
+
 const generations = rowsOf(study.posterior?.generations);
 
 view({

@@ -1,3 +1,11 @@
+import { points } from "assets/blocks.js";
+import {
+  byGroup, forEachOutput, INK, inTitle, layer, LEGEND_ABOVE, number, panel, rowAxis, span, view,
+} from "assets/charts.js";
+import { cutWords } from "assets/configs.js";
+import { study } from "assets/study.js";
+import { distinct, rowsOf, total } from "assets/tables.js";
+
 const { sobol } = study;
 const ORDERS = { first: "First order", total: "Total", second: "Second order" };
 const [MOST_LINES, MOST_PAIRS] = [8, 15];

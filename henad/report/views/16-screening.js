@@ -1,3 +1,11 @@
+import { chooseBlocks, figureName, LETTER_PIXELS, points } from "assets/blocks.js";
+import {
+  byGroup, forEachOutput, GREY, has, INK, inTitle, lacks, layer, LEGEND_ABOVE, number, panel, rowAxis, span, view,
+} from "assets/charts.js";
+import { cutWords } from "assets/configs.js";
+import { study } from "assets/study.js";
+import { distinct, extent, isNumber, rowsOf, total } from "assets/tables.js";
+
 const effects = rowsOf(study.morris);
 const screened = study.blocks.filter((block) => block.design === "morris");
 const [WIDTH, HEIGHT, LINE_PIXELS] = [400, 300, 13];

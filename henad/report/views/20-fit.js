@@ -1,3 +1,9 @@
+import { changeMarks } from "assets/changes.js";
+import { byGroup, has, INK, layer, LEGEND_BELOW, number, panel, span, TICK, view } from "assets/charts.js";
+import { labels, quantityOf } from "assets/configs.js";
+import { study } from "assets/study.js";
+import { rowsOf, short } from "assets/tables.js";
+
 const LONGEST_QUANTITY = 28; // that shares a line with the band's words
 
 const targetOf = (fit) => (fit.output === fit.target ? fit.output : `${fit.output} ${fit.target}`);

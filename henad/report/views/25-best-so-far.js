@@ -1,3 +1,8 @@
+import { dotSize } from "assets/blocks.js";
+import { byGroup, has, lacks, layer, LEGEND_ABOVE, panel, view } from "assets/charts.js";
+import { EVALUATIONS, scoreChannel, search } from "assets/scores.js";
+import { counted, rowsOf, short } from "assets/tables.js";
+
 const [BEST, ONE] = ["Best so far", "One evaluation"];
 
 view({

@@ -1,3 +1,7 @@
+import { byGroup, layer, LEGEND_ABOVE, number, panel, view, WHOLE } from "assets/charts.js";
+import { scoreChannel, search } from "assets/scores.js";
+import { rowsOf } from "assets/tables.js";
+
 const RANKS = ["best", "median", "worst"];
 const generations = rowsOf(search?.generations);
 

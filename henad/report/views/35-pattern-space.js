@@ -1,3 +1,8 @@
+import { dotSize } from "assets/blocks.js";
+import { layer, number, PADDED, panel, shade, span, view } from "assets/charts.js";
+import { aggregated, search } from "assets/scores.js";
+import { counted, isNumber, rowsOf, short } from "assets/tables.js";
+
 function evaluations(x, y) {
   const rows = rowsOf(search.dots).filter((row) => isNumber(row.x));
   const chart = panel(
@@ -10,7 +15,7 @@ function evaluations(x, y) {
 }
 
 function archive(x, y) {
-  const { ranges, filled, all_cells, outside, cells } = search.archive;
+  const { ranges, filled, all_cells, outside, cells, candidates } = search.archive;
   const rows = rowsOf(cells);
   const bounds = (channel, title) => {
     const ends = [`${channel}_min`, `${channel}_max`];
@@ -19,6 +24,7 @@ function archive(x, y) {
   const color = { ...shade(rows, "Hits (log scale)", "hits"), scale: { type: "log" } };
   return {
     rows,
+    configsOf: ({ x_min, y_min }) => [candidates[rows.findIndex((row) => row.x_min === x_min && row.y_min === y_min)]],
     chart: {
       ...panel(620, 380, { ...bounds("x", x), ...bounds("y", y) }, layer("rect", { color })),
       view: { fill: "#f1f3f5" },
@@ -39,7 +45,8 @@ view({
   title: "Pattern space",
   shown: search?.pattern,
   build() {
-    const { rows, chart, caption } = (search.archive ? archive : evaluations)(...search.pattern.map(aggregated));
-    return { figures: [{ name: "pattern space", rows, panels: [chart] }], caption };
+    const draw = search.archive ? archive : evaluations;
+    const { chart, caption, ...figure } = draw(...search.pattern.map(aggregated));
+    return { figures: [{ name: "pattern space", ...figure, panels: [chart] }], caption };
   },
 });

@@ -1,3 +1,7 @@
+import { layer, number, panel, view } from "assets/charts.js";
+import { EVALUATIONS, search } from "assets/scores.js";
+import { rowsOf } from "assets/tables.js";
+
 view({
   id: "coverage",
   title: "Cells filled",

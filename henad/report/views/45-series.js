@@ -1,3 +1,9 @@
+import { changeMarks } from "assets/changes.js";
+import { has, lacks, layer, LEGEND_BELOW, number, panel, span, TICK, view, withUnit } from "assets/charts.js";
+import { BANDS, byConfig, labels, named, rowsFor, samplingWords } from "assets/configs.js";
+import { study } from "assets/study.js";
+import { groupsOf } from "assets/tables.js";
+
 const MOST_MARKED_TICKS = 45;
 const inFacets = new Set(study.curves?.stratified.flatMap(({ strata }) => strata.map(({ column }) => column)));
 const isOfOutput = (stat) => study.opening.outputs.some((output) => output.startsWith(`${stat}:`));

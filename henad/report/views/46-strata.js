@@ -1,3 +1,9 @@
+import { changeMarks } from "assets/changes.js";
+import { layer, LEGEND_BELOW, number, panel, span, TICK, titleFor, view, withUnit } from "assets/charts.js";
+import { BANDS, byConfig, labels, named, rowsFor, samplingWords } from "assets/configs.js";
+import { study } from "assets/study.js";
+import { distinct, groupsOf } from "assets/tables.js";
+
 const [MOST_FACETS, MOST_ACROSS, FACET_AXIS_PIXELS] = [24, 4, 50];
 const FULL_ROWS = { 4: 2, 6: 3, 9: 3 }; // how many go across, for these numbers of strata
 const stratified = study.curves?.stratified ?? [];

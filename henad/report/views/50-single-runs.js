@@ -1,3 +1,9 @@
+import { forEachOutput, GREY, has, INK, isFirst, layer, number, panel, span, view, withUnit } from "assets/charts.js";
+import { byConfig, configRows, cutWords, isFailed, labels, named, rowsFor, runs } from "assets/configs.js";
+import { outputLabels } from "assets/dates.js";
+import { study } from "assets/study.js";
+import { short, total } from "assets/tables.js";
+
 const FEW_DOTS = 100;
 
 view({

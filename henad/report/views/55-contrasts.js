@@ -1,3 +1,11 @@
+import { figureName } from "assets/blocks.js";
+import {
+  forEachOutput, GREY, inTitle, isFirst, layer, number, PALETTE, panel, span, titleOf, view, wording,
+} from "assets/charts.js";
+import { byConfig, configRows, cutWords, fitWords, labels, named, rowsFor } from "assets/configs.js";
+import { study } from "assets/study.js";
+import { counted, distinct, isNumber, short, total } from "assets/tables.js";
+
 const { baseline } = study;
 const CHOSEN = Symbol("chosen");
 const tables = study.blocks.filter((block) => block.is_confounded);

@@ -1,3 +1,15 @@
+import {
+  axes, axesOf, axisChannel, axisOptions, chooseBlocks, configsWith, EACH, figureName, hold, imbalanceWords, inBlocks,
+  levelsOf, missingWords, NONE, scaleForAll, unconfounded, varying, WHISKERS, widthOf,
+} from "assets/blocks.js";
+import {
+  around, byGroup, forEachOutput, isFirst, layer, LEGEND_ABOVE, LOG, meanChannel, number, panel, span, view,
+} from "assets/charts.js";
+import { MOST_CONFIGS } from "assets/configs.js";
+import { eachOnce, poolsBy } from "assets/pooling.js";
+import { study } from "assets/study.js";
+import { extent, isNumber } from "assets/tables.js";
+
 const [MOST_LABELLED_LEVELS, MOST_LARGE_DOTS] = [6, 40];
 
 function pooledWhiskerWords(whiskers, output) {
@@ -73,13 +85,16 @@ view({
 
     const plots = drawn.map((name) => {
       const own = inBlocks(configs, varying(blocks, name));
-      const rows = poolsBy(own, by === NONE ? [name] : [name, by]).map((pooled) => ({
+      const pools = poolsBy(own, by === NONE ? [name] : [name, by]);
+      const rows = pools.map((pooled) => ({
         x: pooled.at[name],
         group: by === NONE ? "all" : pooled.at[by],
         ...around(pooled.mean, WHISKERS[whiskers](pooled)),
         ...pooled.counts,
       }));
-      return { name, rows, levels: levelsOf(own, name), isPooled: rows.length < eachOnce(own).length };
+      const configsOf = ({ x, group }, markType) =>
+        markType === "line" ? [] : pools[rows.findIndex((row) => row.x === x && row.group === group)].ids;
+      return { name, rows, configsOf, levels: levelsOf(own, name), isPooled: rows.length < eachOnce(own).length };
     });
     const scale = scaleForAll(plots.flatMap((plot) => plot.rows));
     const color =
@@ -90,6 +105,7 @@ view({
       figures: plots.map((plot) => ({
         name: figureName("response", output, blocks, plot.name),
         rows: plot.rows,
+        configsOf: plot.configsOf,
         panels: panelsOf(plot, look),
       })),
       caption: [

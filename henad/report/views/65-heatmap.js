@@ -1,3 +1,13 @@
+import {
+  axes, axesOf, axisOptions, chooseBlocks, configsWith, figureName, forEachPair, grids, hold, imbalanceWords, isPartial,
+  LETTER_PIXELS, levelsOf, missingWords, optionLabels, PARTIAL, partialWords, SHADES, unconfounded, varying,
+} from "assets/blocks.js";
+import { has, layer, outputShade, PALE, panel, view } from "assets/charts.js";
+import { dateCell, dateLabels, isDated } from "assets/dates.js";
+import { eachOnce, poolsBy } from "assets/pooling.js";
+import { study } from "assets/study.js";
+import { extent, short } from "assets/tables.js";
+
 const [MOST_LEVELS, MOST_PRINTED, MOST_PRINTED_ACROSS] = [64, 100, 20];
 // A cell of a confounded table is sound only if it pools nothing.
 const planes = grids.filter(({ axes: { length }, is_confounded }) => length === 2 || (length > 2 && !is_confounded));
@@ -77,10 +87,10 @@ view({
       withDots &&
         layer("circle", {}, { where: `${has("value")} && ${PARTIAL}`, size: 8, color }),
     );
+    const configsOf = (cell) => pools.find(({ at }) => at[x] === cell.x && at[y] === cell.y).ids;
+    const name = figureName("heatmap", output, blocks, x, y);
     return {
-      figures: [
-        { name: figureName("heatmap", output, blocks, x, y), rows, panels: [{ ...chart, view: { fill: PALE } }] },
-      ],
+      figures: [{ name, rows, configsOf, panels: [{ ...chart, view: { fill: PALE } }] }],
       caption: [
         ...held,
         ...(others.length ? imbalanceWords(blocks) : []),

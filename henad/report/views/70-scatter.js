@@ -1,3 +1,11 @@
+import {
+  axes, axisChannel, axisOptions, chooseBlocks, configsWith, dotNoun, dotSize, EACH, figureName, isPartial,
+  missingWords, NONE, PARTIAL, partialWords, particleWords, samples, scaleForAll, WHISKERS, widthOf,
+} from "assets/blocks.js";
+import { around, CROSS, forEachOutput, GREY, has, layer, meanChannel, panel, span, view } from "assets/charts.js";
+import { pool } from "assets/pooling.js";
+import { study } from "assets/study.js";
+
 const MOST_WHISKERS = 200;
 const HEIGHT = 240;
 

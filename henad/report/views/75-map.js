@@ -1,3 +1,11 @@
+import {
+  axisChannel, axisOptions, chooseBlocks, configsWith, dotNoun, dotSize, figureName, forEachPair, isPartial,
+  missingWords, PARTIAL, partialWords, particleWords, samples, SHADES,
+} from "assets/blocks.js";
+import { CROSS, has, layer, outputShade, panel, view } from "assets/charts.js";
+import { groupedByLevels, pool } from "assets/pooling.js";
+import { study } from "assets/study.js";
+
 const WIDTH = 560;
 const planes = samples.filter((block) => block.axes.length > 1);
 
@@ -46,8 +54,10 @@ view({
         },
       ),
     );
+    const configsOf = (dot) =>
+      configs.filter(({ at }) => at[x] === dot.x && at[y] === dot.y).map(({ at }) => at.config_id);
     return {
-      figures: [{ name: figureName("map", output, [block], x, y), rows, panels: [chart] }],
+      figures: [{ name: figureName("map", output, [block], x, y), rows, configsOf, panels: [chart] }],
       caption: [
         spots.length < configs.length ? `A dot pools the ${dotNoun}s that lie on its spot.` : `A dot is one ${dotNoun}.`,
         particleWords,
