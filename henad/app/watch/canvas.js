@@ -1,5 +1,6 @@
 // Draws the frames that frames.py makes, and tells it what is in sight. A model's text enters only through textContent.
 
+const { document, requestAnimationFrame, ResizeObserver } = window;
 const SUBPIXELS = 4;
 const MOST_CIRCLES = 4000;
 const MOST_ZOOM = 1e4;
