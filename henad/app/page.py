@@ -13,6 +13,8 @@ from panel.custom import JSComponent
 from henad.app import style
 from henad.app.navigation import RunToWatch
 from henad.app.start import Start
+from henad.app.study.jobs import Jobs
+from henad.app.study.tab import StudyTab
 from henad.app.watch.player import Player
 from henad.app.watch.tab import WatchTab
 from henad.app.watch.view import STYLESHEET as WATCH_STYLESHEET
@@ -37,6 +39,7 @@ class App:
         self.start = start
         self.workspace = workspace
         self.trusted: set[Path] = set()
+        self.jobs = Jobs(workspace)
         self.player = Player(threads)
         if model := start.model or next(iter(start.files), None):
             self.player.open_model(model, start.device, files=start.files)
@@ -47,6 +50,7 @@ class App:
         return page.layout
 
     def close(self) -> None:
+        self.jobs.close()
         self.player.close()
 
 
@@ -119,7 +123,7 @@ class Page:
         if name == "Watch":
             return WatchTab(self._app.player, self._app.workspace, self)
         if name == "Study":
-            return _Unwired(name)
+            return StudyTab(self._app.jobs, self._app.workspace, self, self._app.trusted)
         return _Unwired(name)
 
 

@@ -132,7 +132,8 @@ class _Server:
             try:
                 self._app.tell(self._described(order, models))
             except HenadError:
-                self._app.tell(Described(models=list(models)))
+                own = models.keys() - available_models().keys()
+                self._app.tell(Described(models=list(models), own_models=[id for id in models if id in own]))
             spec, source = read_spec(study.path, study.text)
             model = models.named(spec.model)
         source.path = source.path if study.is_saved else None

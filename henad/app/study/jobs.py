@@ -39,6 +39,10 @@ class Job:
         return self.state in _ACTIVE
 
     @property
+    def has_results(self) -> bool:
+        return (self.directory / MANIFEST).exists()
+
+    @property
     def pid(self) -> int:
         return self._child.pid
 
@@ -52,8 +56,7 @@ class Job:
         """With the spec and the model that it began with, whatever has been edited since."""
         with self._lock:
             if self.state in ("paused", "aborted", "failed"):
-                is_recorded = self._has_begun and (self.directory / MANIFEST).exists()
-                self._launch(self._resumption if is_recorded else self._order)
+                self._launch(self._resumption if self._has_begun and self.has_results else self._order)
 
     def abort(self) -> None:
         """The finished runs stay in the directory."""

@@ -58,6 +58,7 @@ class Described(Struct, tag=True, kw_only=True):
     """The names that a spec can use. `sources` are the model's files, as they were when it was loaded."""
 
     models: list[str] = []
+    own_models: list[str] = []
     schema: dict[str, Any] | None = None
     outputs: list[str] = []
     logs: list[str] = []

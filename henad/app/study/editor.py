@@ -1,0 +1,248 @@
+"""All that the Study tab does, on a thread of its own and without Panel."""
+
+import contextlib
+import functools
+import itertools
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from henad.app.navigation import RunToWatch
+from henad.app.study import panels
+from henad.app.study.draft import Draft, new_spec, tables_of
+from henad.app.study.elements import Action, Element, button, chooser, element, labelled, named
+from henad.app.study.fields import Fields
+from henad.app.study.form import form
+from henad.app.study.jobs import Jobs
+from henad.app.study.messages import Described
+from henad.app.study.names import Names
+from henad.app.study.paths import relative_name
+from henad.app.study.planner import Planner, Verdict
+from henad.app.study.spec_file import SpecFile, WouldReplace
+from henad.app.workspace import Workspace
+from henad.builtin import built_in_models
+from henad.errors import HenadError
+from henad.model.base import schema_of
+
+_TICK_S, _DISK_EVERY_S, _LISTING_EVERY_S = 0.1, 1.0, 3.0
+_WELCOME = "A study runs a model many times: over a planned set of values, or in search of the best."
+
+Task = Callable[[], None]
+
+
+class Question(NamedTuple):
+    words: str
+    answer: str
+    action: Task
+
+
+class Editor:
+    """`show` is given the whole tab after each change. Other threads call only `post` and `close`."""
+
+    def __init__(
+        self,
+        jobs: Jobs,
+        workspace: Workspace,
+        trusted: set[Path],
+        show: Callable[[Element], None],
+        show_results: Callable[[Path], None],
+    ) -> None:
+        self._jobs, self._workspace, self._trusted = jobs, workspace, trusted
+        self._show, self._show_results = show, show_results
+        self._tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
+        self._planner = Planner(workspace.root, self.post)
+        self._draft: Draft | None = None
+        self._drafts = itertools.count()
+        self._form_key = ""
+        self._last_verdict = Verdict()
+        self._error = ""
+        self._question: Question | None = None
+        self._actions: dict[str, Action] = {}
+        self._files: dict[str, list[Path]] = {".toml": [], ".py": [], ".csv": [], "results": []}
+        self._listing: threading.Thread | None = None
+        self._listed_at = -_LISTING_EVERY_S
+        self.post(self._list_files)
+        self._thread = threading.Thread(target=self._work, name="study tab", daemon=True)
+        self._thread.start()
+
+    def post(self, task: Task) -> None:
+        self._tasks.put(task)
+
+    def close(self) -> None:
+        self._tasks.put(None)
+
+    def act(self, key: str, value: str) -> None:
+        """What the user did with an element."""
+        if action := self._actions.get(key):
+            if key != "files":
+                self._error, self._question = "", None
+            action(value)
+
+    def open(self, path: Path) -> None:
+        file = SpecFile.read(self._workspace, path)
+        self._begin(file, file.text)
+
+    def open_new(self, run: RunToWatch) -> None:
+        files = [self._workspace.checked(file) for file in run.files]
+        self._begin(*new_spec(self._workspace, schema_of(run.model).id, files, tables_of(run)))
+
+    def _open_model(self, name: str) -> None:
+        files = [self._workspace.checked(name)] if name.endswith(".py") else []
+        self._begin(*new_spec(self._workspace, "" if files else name, files, {}))
+
+    def _begin(self, file: SpecFile, text: str) -> None:
+        def begin() -> None:
+            self._planner.described, self._last_verdict = Described(models=list(built_in_models())), Verdict()
+            self._draft = Draft(file, text, self._workspace, self._trusted, self._planner)
+            self._form_key = f"form {next(self._drafts)}"
+
+        if self._draft and self._has_edits(self._draft):
+            self._question = Question(f"'{self._draft.name}' has edits that are not saved.", "Discard them", begin)
+        else:
+            begin()
+
+    @staticmethod
+    def _has_edits(draft: Draft) -> bool:
+        return draft.can_undo and not draft.is_saved
+
+    def _save(self, over: bytes | None = None) -> None:
+        assert self._draft
+        try:
+            self._draft.save(over)
+        except WouldReplace as conflict:
+            self._question = Question(str(conflict), "Replace it", functools.partial(self._save, conflict.content))
+
+    def _list_files(self) -> None:
+        """On yet another thread, since a home folder can take long to walk."""
+        workspace = self._workspace
+
+        def walk() -> None:
+            files = {suffix: workspace.files(suffix) for suffix in (".toml", ".csv")}
+            files |= {".py": list(filter(_may_hold_model, workspace.files(".py")))}
+            files |= {"results": workspace.result_directories()}
+            self.post(lambda: self._files.update(files))
+
+        if time.monotonic() - self._listed_at >= _LISTING_EVERY_S and not (self._listing and self._listing.is_alive()):
+            self._listing, self._listed_at = threading.Thread(target=walk, daemon=True), time.monotonic()
+            self._listing.start()
+
+    def _work(self) -> None:
+        looked_at, shown_jobs = 0.0, None
+        while True:
+            try:
+                task = self._tasks.get(timeout=_TICK_S)
+            except queue.Empty:
+                has_changed = False
+            else:
+                if task is None:
+                    return self._planner.close()
+                self._attempt(task)
+                has_changed = True
+            self._attempt(self._planner.tend)
+            if self._draft and time.monotonic() - looked_at >= _DISK_EVERY_S:
+                looked_at = time.monotonic()
+                has_changed |= self._draft.follow_disk()
+            jobs = [(job, job.state, job.progress, job.warnings, job.has_results) for job in self._jobs.all()]
+            if has_changed or jobs != shown_jobs:
+                shown_jobs = jobs
+                self._attempt(self._render)
+
+    def _attempt(self, task: Task) -> None:
+        try:
+            task()
+        except (HenadError, OSError) as error:
+            self._error = str(error)
+        except Exception as error:  # the tab has to go on, since it may hold unsaved edits
+            logging.getLogger("henad").exception("the Study tab failed")
+            self._error = f"{type(error).__name__}: {error}"
+
+    def _render(self) -> None:
+        draft, workspace = self._draft, self._workspace
+        controls = [self._file_panel()]
+        if draft:
+            self._adopt_model(draft)
+            verdict = self._planner.verdict
+            self._last_verdict = verdict or self._last_verdict
+            directories = [workspace.name_of(path) for path in self._files["results"]]
+            controls += [
+                panels.run_panel(draft, verdict, directories, lambda: draft.start(self._jobs)),
+                panels.plan_panel(draft, verdict, self._last_verdict),
+                panels.cluster_panel(draft, workspace),
+            ]
+        cards = (panels.job_card(job, self._jobs, workspace, self._show_results) for job in reversed(self._jobs.all()))
+        welcome = element("p", _WELCOME), element("p.muted", "Open a spec, or start a new study of a model.")
+        tree = element(
+            "div.study",
+            element("div.controls", *controls, key="files", action=lambda _: self._list_files()),
+            element(
+                "div.content",
+                element("div.jobs", *cards),
+                self._editors(draft) if draft else element("div.welcome.stack", *welcome, key="welcome"),
+            ),
+            data_unsaved=bool(draft and self._has_edits(draft)),
+        )
+        enabled = (each for each in tree.walk() if "disabled" not in each.attributes)
+        self._actions = {each.attributes["data-key"]: each.action for each in enabled if each.action}
+        self._show(tree)
+
+    def _adopt_model(self, draft: Draft) -> None:
+        """A new study of a file learns its model's id only once the file is loaded."""
+        own = self._planner.described.own_models
+        if own and draft.file.content is None and not draft.can_undo and draft.document.get(("model",)) == "":
+            draft.reset(draft.document.set(("model",), own[0]).text)
+
+    def _file_panel(self) -> Element:
+        draft, name_of = self._draft, self._workspace.name_of
+        specs = named(map(name_of, self._files[".toml"]))
+        models = named([*map(name_of, self._files[".py"]), *built_in_models()])
+        parts: list[Element | None] = [
+            element(
+                "div.row",
+                chooser("Open a spec…", specs, "open", lambda name: self.open(Path(name))),
+                chooser("New study of…", models, "new", self._open_model),
+            )
+        ]
+        if draft:
+            rename = functools.partial(setattr, draft, "name")
+            name = element("input", type="text", value=draft.name, key="name", action=rename, spellcheck="false")
+            parts.append(element("div.row", labelled("File", name), button("Save", "save", self._save)))
+        if question := self._question:
+            answers = button(question.answer, "agree", question.action), button("Cancel", "cancel", lambda: None)
+            parts.append(element("div.warning.stack", question.words, element("div.row", *answers), key="question"))
+        return panels.panel("Spec", *parts, panels.error(self._error) if self._error else None)
+
+    def _editors(self, draft: Draft) -> Element:
+        def offered(*kinds: str) -> list[str]:
+            return [relative_name(path, draft.folder) for kind in kinds for path in self._files[kind]]
+
+        names = Names(draft.document, self._planner.described, offered(".py"), offered(".csv", "results"))
+        fields = element("fieldset.form", *form(Fields(names, draft.edit)), disabled=not draft.is_toml)
+        text = element(
+            "textarea",
+            value=draft.text,
+            key="text",
+            action=lambda text: draft.replace(text, "text"),
+            aria_label="TOML",
+            spellcheck="false",
+        )
+        heading = element(
+            "div.row",
+            element("h2.heading", "TOML"),
+            element("span.muted.grows", "saved" if draft.is_saved else "not saved"),
+            button("Undo", "undo", draft.undo, disabled=not draft.can_undo),
+        )
+        return element(
+            "div.editors", element("div.form-pane", fields), element("div.text-pane", heading, text), key=self._form_key
+        )
+
+
+def _may_hold_model(file: Path) -> bool:
+    with contextlib.suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as opened:
+                return b"henad" in opened.read(2**16)
+    return False
