@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -122,9 +123,10 @@ class Jobs:
             order, Resume(out=order.out, files=model_files, trust_stored_model=True, threads=order.threads)
         )
 
-    def resume(self, directory: Path, *, trust_stored_model: bool) -> Job:
+    def resume(self, directory: Path, *, trust_stored_model: bool, files: Sequence[str] = ()) -> Job:
         """Any unfinished directory, whoever began it. What stands in the way becomes the job's `message`."""
-        order = Resume(out=str(self._workspace.checked(directory)), trust_stored_model=trust_stored_model)
+        out = str(self._workspace.checked(directory))
+        order = Resume(out=out, files=list(files), trust_stored_model=trust_stored_model)
         if (job := self.of(Path(order.out))) and job.state not in ("finished", "failed"):
             job.resume()
             return job

@@ -37,6 +37,7 @@ class Player:
 
     Attributes:
         target: The model's file, or else its id.
+        opened: All the model files that the user has opened.
         run: The last that could be built.
         settings: What a reset builds: the run's request, with what the user has set since.
         file_models: The ids of all models in the target.
@@ -49,6 +50,7 @@ class Player:
     def __init__(self, threads: int = 0) -> None:
         self._threads, self._lock = threads, threading.Condition()
         self.target: str | Path | None = None
+        self.opened: set[Path] = set()
         self.run: LiveRun | None = None
         self.settings: RunToWatch | None = None
         self.file_models: list[str] = []
@@ -80,6 +82,7 @@ class Player:
     def _aim_at(self, target: str | Path, files: Sequence[Path], id: str | None, device: Backend | None) -> None:
         self.pause()
         self.target, self.file_models, self.file_problem = target, [], ""
+        self.opened.update(files)
         self._saves.watch_models(files)
         self._reload = lambda: self._start(_Build(lambda: self._loaded(files, id, device), reads=True))
 
