@@ -12,6 +12,7 @@ from panel.custom import JSComponent
 
 from henad.app import style
 from henad.app.navigation import RunToWatch
+from henad.app.results.tab import ResultsTab
 from henad.app.start import Start
 from henad.app.study.jobs import Jobs
 from henad.app.study.tab import StudyTab
@@ -38,9 +39,10 @@ class App:
         silence(EMPTY_LAYOUT)
         self.start = start
         self.workspace = workspace
-        self.trusted: set[Path] = set()
         self.jobs = Jobs(workspace)
         self.player = Player(threads)
+        self.trusted = self.player.opened  # with specs' model files, and the directories whose code may run
+        self.trusted.update(start.files)
         if model := start.model or next(iter(start.files), None):
             self.player.open_model(model, start.device, files=start.files)
 
@@ -124,19 +126,4 @@ class Page:
             return WatchTab(self._app.player, self._app.workspace, self)
         if name == "Study":
             return StudyTab(self._app.jobs, self._app.workspace, self, self._app.trusted)
-        return _Unwired(name)
-
-
-class _Unwired(pn.viewable.Viewer):
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self._view = style.two_columns([style.heading(name)], [style.text("This tab is not built yet.", "muted")])
-
-    def __panel__(self) -> pn.Row:
-        return self._view
-
-    def open(self, what: object) -> None: ...
-
-    def open_new(self, what: object) -> None: ...
-
-    def close(self) -> None: ...
+        return ResultsTab(self._app.jobs, self._app.trusted, self._app.workspace, self)

@@ -160,6 +160,7 @@ class Draft:
                 f"this spec or its model lies in the result directory '{workspace.name_of(min(self.untrusted))}'."
                 " Planning it runs the model's code, with your rights"
             )
+        self._trusted.update(model.resolve() for model in models)  # so that Results need not ask about them
         with about("results folder"):
             if not options.out.strip() or workspace.checked(options.out.strip()) == workspace.root:
                 raise HenadError("name a folder for the study's tables")
