@@ -30,9 +30,12 @@ _OVERTIME_NS = 200_000_000
 
 
 def _is_overdue(runner: "Runner") -> bool:
-    """`init` has as long as the steps have."""
+    """`init` has as long as the steps have. The time to get the code ready does not count."""
     batch = runner._batch
-    return now() - max(batch.began, batch.built) - _OVERTIME_NS > batch.timeout_ns
+    return (
+        batch.began != runner._preparing_since
+        and now() - max(batch.began, batch.built) - _OVERTIME_NS > batch.timeout_ns
+    )
 
 
 class Runner:
@@ -57,7 +60,7 @@ class Runner:
         if dropped is not None:
             self.lane.state.dropped = dropped
         self._tally = new_tally(self._schema, protocol)
-        self.starved = False
+        self.starved, self._preparing_since = False, 0
         timeout_s = protocol.timeout_s
         if timeout_s is not None:
             self.lane.is_overdue = functools.partial(_is_overdue, weakref.proxy(self))
@@ -174,7 +177,8 @@ class Runner:
             return Key.of(runs[batch.run : batch.run + 1], trunk)
 
         begin_run(tally)
-        batch.began, batch.built, batch.is_paused, batch.is_halted = now(), 0, False, False
+        self._preparing_since = batch.began = now()
+        batch.built, batch.is_paused, batch.is_halted = 0, False, False
         lane.allocate(runs.values[batch.run])
         lane.forget_run()
         if start := (may_resume and self.checkpointer.read(key)) or start:

@@ -5,6 +5,7 @@ Compiled loops look at a flag in their state. One thread sets it for all lanes, 
 
 import contextlib
 import ctypes
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +18,8 @@ _PAUSE_S = 0.05
 _lock = threading.Lock()
 _calls: dict[int, tuple[Kernel, Callable[[], bool]]] = {}  # by thread
 _watcher = threading.Thread()
+# A forked worker would otherwise inherit the lock from a thread that it does not have.
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 @contextlib.contextmanager

@@ -22,6 +22,7 @@ from henad.model.base import Model
 from henad.model.data import Data, DataFile
 from henad.model.rows import Source
 from henad.model.source_files import is_installed
+from henad.tuning import collector_paused
 
 
 class SharedState:
@@ -38,9 +39,10 @@ class SharedState:
         self._globals = _globals_of(self._functions)
         self._seeded, self._unwatched = _generators(model, fingerprint)
         self._hashes()  # parses the data files, and lets libraries do what they do once
-        began = time.process_time()
-        self._loaded = self._hashes()
-        self.look_s = time.process_time() - began
+        with collector_paused():  # one collection could cost every run a new process
+            began = time.thread_time()
+            self._loaded = self._hashes()
+            self.look_s = time.thread_time() - began
 
     def seed(self, seed: int) -> None:
         """Make each generator follow a run's seed. Forked processes would otherwise all draw the same numbers."""

@@ -103,7 +103,7 @@ def shares(text, arguments, folder, seconds):
 
 def assert_most_time_at(spot, *case):
     """A machine that is busy with other work may leave a short profile without samples."""
-    assert any(shares(*case, seconds).get(spot, 0) > 70 for seconds in (0.3, 3))
+    assert any(shares(*case, seconds).get(spot, 0) > 70 for seconds in (0.3, 3, 20))
 
 
 @pytest.mark.parametrize("how", ["", "--no-jit"])

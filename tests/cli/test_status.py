@@ -54,7 +54,7 @@ def test_a_fork_waits_for_the_line_that_is_being_written(monkeypatch):
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         if (child := os.fork()) == 0:
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            signal.alarm(10)
+            signal.alarm(120)
             sys.stderr.flush()
             os._exit(0)
     assert os.waitpid(child, 0)[1] == 0

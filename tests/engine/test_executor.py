@@ -3,6 +3,7 @@ from concurrent.futures import Future
 import numpy as np
 import pytest
 
+from henad.engine import runner
 from henad.engine.batches import Dealer
 from henad.engine.executor import Cancel, Resources, Workload
 from henad.engine.opening import open_executor
@@ -72,7 +73,8 @@ def test_a_failure_ends_one_run_only(jit, resources):
     assert outcomes.notes[2] == f"{refusal}; Level is not finite at tick 2"
 
 
-def test_a_run_times_out():
+def test_a_run_times_out(monkeypatch):
+    monkeypatch.setattr(runner, "_OVERTIME_NS", 10**12)  # so that it ends between two ticks, however late
     outcomes = compute([{}], Protocol(steps=2**63, stats_every=2**40, timeout_s=0.01))
     assert outcomes.status[0] == Status.TIMED_OUT
     assert outcomes.notes[0] == f"timed out after 0.01 s at tick {outcomes.ticks[0]}"

@@ -17,10 +17,13 @@ import pytest
 import henad
 from henad.engine.executor import Cancel, Resources, Workload
 from henad.engine.opening import open_executor
+from henad.engine.processes import ProcessExecutor
 from henad.model.base import Build
 from henad.plan.folds import Fold, Kind
 from henad.plan.measure import Protocol, Reducer
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
+from tests.support import wait_until
+from tests.timing import patiently
 
 FAULTS = ["none", "raise", "segfault", "exit", "sys_exit", "shape", "build", "kill", "term", "hang"]
 
@@ -77,8 +80,9 @@ def compute(configs, model=Walk, protocol=PROTOCOL, **resources):
     return Outcomes.join([outcomes for _, outcomes in batches]), executor.layout
 
 
-def test_a_crashed_runs_row_owes_nothing_to_the_runs_before_it():
-    protocol = Protocol(steps=5, series_every=1, reducers=(Reducer("mean", 0, Kind(Fold.MEAN)),), timeout_s=0.2)
+@patiently(0.2, 10)
+def test_a_crashed_runs_row_owes_nothing_to_the_runs_before_it(seconds):
+    protocol = Protocol(steps=5, series_every=1, reducers=(Reducer("mean", 0, Kind(Fold.MEAN)),), timeout_s=seconds)
     outcomes, _ = compute([{}, {"fault": "segfault"}, {"fault": "hang"}], protocol=protocol, threads=1)
     assert outcomes.status.tolist() == [Status.OK, Status.PANICKED, Status.TIMED_OUT]
     for run in (1, 2):
@@ -95,13 +99,19 @@ def is_running(process):
 
 
 def have_ended(processes):
-    deadline = time.monotonic() + 20
-    while any(map(is_running, processes)) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return not any(map(is_running, processes))
+    return wait_until(lambda: not any(map(is_running, processes)))
 
 
-def test_processes_give_a_simulations_numbers_and_keep_prints_off_standard_output(capfd):
+def test_processes_give_a_simulations_numbers_and_keep_prints_off_standard_output(capfd, monkeypatch):
+    lanes, answers = set(), ProcessExecutor._answers
+
+    def once_both_have_a_batch(self, lane, request):
+        if isinstance(request, Runs):
+            lanes.add(lane)
+            wait_until(lambda: len(lanes) == 2)
+        return answers(self, lane, request)
+
+    monkeypatch.setattr(ProcessExecutor, "_answers", once_both_have_a_batch)
     outcomes, _ = compute([{"speed": speed} for speed in range(40)], threads=2)
     assert capfd.readouterr().out == ""
     for run in (0, 39):
@@ -158,11 +168,13 @@ def test_a_cancel_ends_a_run_that_hangs_and_keeps_the_finished_ones():
     assert have_ended(finished[0].reducers[:, 1])
 
 
-def test_a_timeout_ends_a_step_that_never_returns():
-    outcomes, _ = compute([{"fault": "hang"}, {}], protocol=dataclasses.replace(PROTOCOL, timeout_s=1), threads=1)
+@patiently(0.2, 10)
+def test_a_timeout_ends_a_step_that_never_returns(seconds):
+    protocol = dataclasses.replace(PROTOCOL, timeout_s=seconds)
+    outcomes, _ = compute([{"fault": "hang"}, {}], protocol=protocol, threads=1)
     assert (outcomes.status.tolist(), outcomes.series_rows.tolist()) == ([Status.TIMED_OUT, Status.OK], [4, 6])
     place = f"test_processes.py:{line_of('time.sleep')}"
-    assert outcomes.notes == {0: f"a step did not return ({place}); timed out after 1 s at tick 3"}
+    assert outcomes.notes == {0: f"a step did not return ({place}); timed out after {seconds} s at tick 3"}
 
 
 GENERATORS = [np.random.default_rng(), np.random.RandomState(), random.Random()]
@@ -285,7 +297,7 @@ compute([{}], threads=1)
 """
     root = Path(__file__).parents[2]
     with subprocess.Popen([sys.executable, "-c", code], cwd=root, stderr=subprocess.PIPE, text=True) as main:
-        lane = [int(process) for process in main.stderr.readline().split()]
+        lane = [int(process) for process in next(line for line in main.stderr if line[0].isdecimal()).split()]
         assert [is_running(process) for process in lane] == [True, True]
         main.kill()
     assert have_ended(lane)

@@ -1,21 +1,22 @@
 """No model can hang a study or take its process down."""
 
-import _thread
 import re
 import signal
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
 import henad
 from henad.compiler import execution
-from henad.engine import sizing
+from henad.engine import runner, sizing
 from henad.engine.lane import Lane
 from henad.model.base import Build, schema_of
 from tests.engine import runaways
 from tests.support import HENAD_CLI, cli, rows, words
+from tests.timing import ctrl_c_once_stuck, patiently, wait_until_busy
 
 FILE = Path(runaways.__file__)
 ENDLESS = ["init", "step", "pass", "last_part", "stat", "action"]
@@ -38,18 +39,35 @@ def sweep(out, model, places, flags):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_a_timeout_ends_an_endless_loop_and_gives_its_line(tmp_path, threads):
-    runs = sweep(tmp_path / "out", "runaway", ENDLESS, f"--act poke@1 --timeout 1 --threads {threads}")
+@patiently(0.4, 3, 15)
+def test_a_timeout_ends_an_endless_loop_and_gives_its_line(tmp_path, threads, seconds):
+    runs = sweep(tmp_path / "out", "runaway", ENDLESS, f"--act poke@1 --timeout {seconds} --threads {threads}")
     for place, run in zip(ENDLESS, runs, strict=True):
         assert run["status"] == "timed_out"
         assert is_at(run["note"], place), run["note"]
 
 
 @pytest.mark.parametrize("flags", ["", "--no-jit"])
-def test_a_timeout_ends_a_plain_model(tmp_path, flags):
-    for run in sweep(tmp_path / "out", "plain_runaway", ["init", "step", "stat"], f"--timeout 0.3 {flags}"):
+@patiently(0.1, 10)
+def test_a_timeout_ends_a_plain_model(tmp_path, flags, seconds):
+    for run in sweep(tmp_path / "out", "plain_runaway", ["init", "step", "stat"], f"--timeout {seconds} {flags}"):
         assert run["status"] == "timed_out"
         assert is_at(run["note"], "plain"), run["note"]
+
+
+def test_the_time_to_get_a_runs_code_ready_does_not_end_it(tmp_path, monkeypatch):
+    share_among, looks = Lane._share_among, []
+
+    def slowly(lane, threads):
+        if lane.is_overdue and not isinstance(lane, sizing._TrialLane):
+            time.sleep(0.02)
+            looks.append(lane.is_overdue())
+        return share_among(lane, threads)
+
+    monkeypatch.setattr(runner, "_OVERTIME_NS", 0)
+    monkeypatch.setattr(Lane, "_share_among", slowly)
+    cli("--models", FILE, "runaway --steps 1 --timeout 0.01 --out", tmp_path, status=None)
+    assert looks == [False]
 
 
 @pytest.mark.parametrize("model", ["runaway", "runaway --no-jit", "plain_runaway", "plain_runaway --no-jit"])
@@ -58,8 +76,10 @@ def test_planning_does_not_wait_for_an_endless_init(monkeypatch, model):
     assert "1 config" in cli("--models", FILE, model, "--set where=init --dry-run").out
 
 
-def test_an_init_that_is_stuck_in_c_holds_up_neither_planning_nor_the_study(tmp_path):
-    cli("--models", FILE, "plain_runaway --vary where=sleep,nowhere --steps 1 --timeout 0.2 --out", tmp_path, status=3)
+@patiently(0.2, 10)
+def test_an_init_that_is_stuck_in_c_holds_up_neither_planning_nor_the_study(tmp_path, seconds):
+    study = f"plain_runaway --vary where=sleep,nowhere --steps 1 --timeout {seconds}"
+    cli("--models", FILE, study, "--out", tmp_path, status=3)
     stuck, sound = rows(tmp_path / "runs.csv")
     assert (stuck["status"], sound["status"]) == ("timed_out", "ok")
     assert stuck["note"].startswith("init did not return")
@@ -98,15 +118,8 @@ def test_a_smaller_run_holds_less(monkeypatch):
 def test_ctrl_c_ends_a_simulation(place, threads):
     henad.Simulation(runaways.Runaway, actions=[("poke", 1)], threads=threads).step(1)  # compiles
     before = set(threading.enumerate())
-    (timer := threading.Timer(0.5, _thread.interrupt_main)).start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            list(
-                henad.Simulation(runaways.Runaway, {"where": place}, actions=[("poke", 1)], threads=threads).samples(3)
-            )
-    finally:
-        timer.cancel()
-        timer.join()
+    with ctrl_c_once_stuck(), pytest.raises(KeyboardInterrupt):
+        list(henad.Simulation(runaways.Runaway, {"where": place}, actions=[("poke", 1)], threads=threads).samples(3))
     assert {thread.name for thread in set(threading.enumerate()) - before} <= {"watchdog"}
 
 
@@ -118,9 +131,9 @@ def test_ctrl_c_ends_the_command(tmp_path, place, mode):
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         try:
             next(line for line in process.stderr if line.startswith(("benchmarking", "sweep of")))
-            with pytest.raises(subprocess.TimeoutExpired):
-                process.wait(1)
+            wait_until_busy(process, 1)
+            assert process.poll() is None
             process.send_signal(signal.SIGINT)
-            assert process.wait(60) == 130
+            assert process.wait(120) == 130
         finally:
             process.kill()

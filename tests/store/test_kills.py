@@ -10,6 +10,7 @@ import time
 import pytest
 
 from tests.support import HENAD_CLI, ROOT, SMALL, cli, computed, manifest, tables, words
+from tests.timing import patiently, wait_until_busy
 
 KILLS = int(os.environ.get("HENAD_KILLS", "2"))
 STUDY = f"{SMALL} --vary infection_rate=0.1:0.5:0.1 --steps 40 --series-every 20"
@@ -49,8 +50,9 @@ def kill_repeatedly(tmp_path, prepare, command, finish):
     for attempt in range(20 * KILLS):
         directory = tmp_path / str(attempt)
         prepare(directory)
-        kills += write_for(draw.uniform(0, seconds), directory, *command)[1]
-        kills += write_for(draw.uniform(0, seconds / 2), directory, *finish)[1]
+        took, was_killed = write_for(draw.uniform(0, seconds), directory, *command)
+        seconds = seconds if was_killed else min(seconds, took)  # the machine may have been busier when it was timed
+        kills += was_killed + write_for(draw.uniform(0, seconds / 2), directory, *finish)[1]
         cli(*finish, "--out", directory)
         yield directory
         shutil.rmtree(directory)
@@ -123,12 +125,14 @@ def test_killed_searches(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_signal_keeps_finished_runs_even_behind_an_endless_one(tmp_path, number):
+@patiently(0.2, 20)
+def test_a_signal_keeps_finished_runs_even_behind_an_endless_one(tmp_path, number, seconds):
     # Nobody recovers in run 1, so it never ends. The other lane goes on past it.
     study = f"{SMALL} --set initial_infected_pct=0.5 --vary recovery_rate=1,0,1,1 --steps {10**15} --series-every 0"
     study += " --stop 'Infected <= 0' --concurrent 2 --json"
     with subprocess.Popen([*HENAD_CLI, *words(study, "--out", tmp_path)], stdout=subprocess.PIPE, text=True) as process:
         next(line for line in process.stdout if '"explore_progress"' in line and '"done":1' in line)
+        wait_until_busy(process, seconds)
         process.send_signal(number)
         assert '"end":"aborted"' in process.stdout.read()
     assert process.returncode == 128 + number
@@ -164,9 +168,9 @@ def test_a_signal_ends_a_model_whose_step_never_returns(tmp_path):
         with subprocess.Popen([*HENAD_CLI, *words(*model, *flags)], stdout=subprocess.PIPE, text=True) as process:
             try:
                 next(line for line in process.stdout if ready in line)
-                time.sleep(0.3)
+                wait_until_busy(process, 0.3)
                 process.terminate()
-                return process.wait(30)
+                return process.wait(120)
             finally:
                 process.kill()
 

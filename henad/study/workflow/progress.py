@@ -67,7 +67,7 @@ class Progress(logging.Handler):
         while not self._stopping.wait(
             min(max(_LEAST_PAUSE_S, _PAUSE_SHARE * (time.monotonic() - began)), _MOST_PAUSE_S)
         ):
-            if (line := self.line()) and line != said:
+            if (line := self.line()) and line != said and not self._stopping.is_set():
                 self._say(said := line)
 
 

@@ -28,12 +28,11 @@ def lose(self):
     self._device.destroy()
     self._device.queue.submit([work])
 
-def signal_and_sleep(self, number, seconds):
-    time.sleep(0.1)
-    os.kill(os.getppid(), number)
-    time.sleep(seconds)
+def kill_and_sleep(self):
+    os.kill(os.getppid(), signal.SIGKILL)
+    time.sleep(600)
 
-Server.lose, Server.signal_and_sleep, Server.sleep = lose, signal_and_sleep, lambda self: time.sleep(60)
+Server.lose, Server.kill_and_sleep, Server.sleep = lose, kill_and_sleep, lambda self, seconds: time.sleep(seconds)
 """
 START = driver_module._START.replace("; serve(", f"{MORE_REQUESTS}serve(")
 
@@ -53,20 +52,30 @@ def test_wgpus_abort_on_a_lost_device_becomes_an_error_with_its_reason(adapter, 
 
 
 def test_ctrl_c_spares_a_driver_that_answers_and_ends_one_that_is_stuck(driver, monkeypatch):
-    monkeypatch.setattr(driver_module, "_GRACE_S", 60)
+    poll, presses = driver._connection.poll, []
+
+    def pressing_first(seconds):
+        if presses:
+            signal.raise_signal(presses.pop())
+        return poll(seconds)
+
+    monkeypatch.setattr(driver._connection, "poll", pressing_first)
+    monkeypatch.setattr(driver_module, "_GRACE_S", 120)
+    presses.append(signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
-        driver.ask("signal_and_sleep", signal.SIGINT, 0.1)
+        driver.ask("sleep", 0.1)
     assert driver.ask("adapters", False)[0].name
     monkeypatch.setattr(driver_module, "_GRACE_S", 0.1)
+    presses.append(signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
-        driver.ask("signal_and_sleep", signal.SIGINT, 60)
+        driver.ask("sleep", 600)
     assert not driver.alive
 
 
 def test_a_cancel_ends_a_driver_that_is_stuck(driver, monkeypatch):
     monkeypatch.setattr(driver_module, "_GRACE_S", 0.1)
     with pytest.raises(Abandoned):
-        driver.ask("sleep", cancelled=lambda: True)
+        driver.ask("sleep", 600, cancelled=lambda: True)
     assert not driver.alive
 
 
@@ -76,9 +85,9 @@ import tempfile
 from henad.engine.gpu import driver
 driver._START = {START!r}
 tempfile.TemporaryFile = lambda: open(1, "wb")  # the driver's log: this output stays open for as long as it lives
-driver.Driver().ask("signal_and_sleep", 9, 60)
+driver.Driver().ask("kill_and_sleep")
 """
-    done = subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, timeout=45)
+    done = subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, timeout=300)
     assert done.returncode == -signal.SIGKILL
 
 

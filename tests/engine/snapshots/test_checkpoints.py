@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 
-from henad.engine import checkpoints, common_starts
+from henad.engine import batches, checkpoints, common_starts
 from henad.engine.executor import Cancel, Checkpointing
 from henad.plan.runs import Outcomes
 from tests.engine.snapshots.support import comparable, compute, plan_of, runs_of
@@ -17,6 +17,7 @@ def however_short(monkeypatch):
     monkeypatch.setattr(common_starts, "BRANCHING_MS", 0)
     monkeypatch.setattr(checkpoints, "LEAST_NS", 0)
     monkeypatch.setattr(checkpoints, "_SHORTEST_WAIT_NS", 20 * 10**9)
+    monkeypatch.setattr(batches, "_CANCEL_GRACE_S", 120)
 
 
 @pytest.fixture

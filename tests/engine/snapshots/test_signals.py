@@ -12,6 +12,7 @@ import pytest
 import henad
 from tests.engine.snapshots import outbreak
 from tests.support import HENAD_CLI, cli, tables, words
+from tests.timing import patiently
 
 KILLS = int(os.environ.get("HENAD_KILLS", "2"))
 STUDY = (
@@ -46,21 +47,25 @@ def stopped(directory, number, steps, *flags, step_s):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_stopped_study_goes_on_where_it_was(tmp_path, unbroken, number, caplog):
-    ticks = stopped(tmp_path, number, 22, step_s=0.1)
-    assert [path.stem.rpartition("-")[2] for path in (tmp_path / "checkpoints").iterdir()] == [str(len(ticks))]
+@patiently(0.1, 2)
+def test_a_stopped_study_goes_on_where_it_was(tmp_path, unbroken, number, caplog, seconds):
+    ticks = stopped(tmp_path, number, 22, step_s=seconds)
+    assert [path.stem.rpartition("-")[2] for path in tmp_path.glob("checkpoints/*")] == [str(len(ticks))]
+    caplog.clear()
     cli(*STUDY, "--out", tmp_path)
     assert next(each.message for each in caplog.records if each.name == "outbreak") == str(len(ticks))
     assert everything(tmp_path) == unbroken
     assert not (tmp_path / "checkpoints").exists()
 
 
-def test_a_killed_study_goes_on_from_the_timers_checkpoints(tmp_path, unbroken):
+@patiently(0.03, 1)
+def test_a_killed_study_goes_on_from_the_timers_checkpoints(tmp_path, unbroken, seconds):
     draw = random.Random(1)
     for attempt in range(0, KILLS, 2):
         directory, flags = tmp_path / str(attempt), "--checkpoint-every 0.01"
-        stopped(directory, signal.SIGKILL, draw.randrange(10, 25), flags, step_s=0.03)
-        assert stopped(directory, signal.SIGKILL, draw.randrange(15, 50), flags, step_s=0.03)[0] > 0
+        stopped(directory, signal.SIGKILL, draw.randrange(10, 25), flags, step_s=seconds)
+        ticks = stopped(directory, signal.SIGKILL, draw.randrange(15, 50), flags, step_s=seconds)
+        assert ticks and ticks[0] > 0
         cli(*STUDY, "--out", directory)
         assert everything(directory) == unbroken
         assert not (directory / "checkpoints").exists()

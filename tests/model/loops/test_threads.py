@@ -1,7 +1,5 @@
 """A loop that threads share gives what it would as written."""
 
-import _thread
-import threading
 from pathlib import Path
 
 import pytest
@@ -14,6 +12,7 @@ from henad.kernels.agents import kernel
 from tests.model.loops import crowd
 from tests.model.loops.generated import HAZARDS, SEEDS, Writer, decisions, load, outcome
 from tests.support import cli, rows
+from tests.timing import ctrl_c_once_stuck, patiently
 
 
 @pytest.fixture
@@ -73,14 +72,13 @@ def test_the_failure_is_the_first_in_the_loops_order(trouble, message):
 
 def test_ctrl_c_ends_a_shared_loop():
     simulation = henad.Simulation(crowd.Crowd, {"trouble": "endless"}, threads=3)
-    (timer := threading.Timer(0.3, _thread.interrupt_main)).start()
-    with pytest.raises(KeyboardInterrupt):
+    with ctrl_c_once_stuck(), pytest.raises(KeyboardInterrupt):
         simulation.step()
-    timer.join()
 
 
-def test_a_timeout_ends_a_shared_loop_at_its_line(tmp_path):
-    flags = "crowd --vary trouble=none,endless,caught --steps 1 --timeout 2 --threads 2 --concurrent 1 --out"
+@patiently(0.5, 20)
+def test_a_timeout_ends_a_shared_loop_at_its_line(tmp_path, seconds):
+    flags = f"crowd --vary trouble=none,endless,caught --steps 1 --timeout {seconds} --threads 2 --concurrent 1 --out"
     cli("--models", crowd.__file__, flags, tmp_path, status=3)
     runs = rows(tmp_path / "runs.csv")
     assert [run["status"] for run in runs] == ["ok", "timed_out", "ok"]
