@@ -38,7 +38,7 @@ class GpuGameOfLife(_Twin, of=GameOfLife):
 
     @classmethod
     def program(cls, size: Sequence[float]) -> ShaderProgram:
-        from henad.builtin.gpu.bit_grid import LifeProgram
+        from henad.builtin.gpu.grids import LifeProgram
 
         return LifeProgram(size, tuple(GameOfLife.palette))
 
@@ -48,7 +48,7 @@ class GpuSir(_Twin, of=Sir):
 
     @classmethod
     def program(cls, size: Sequence[float]) -> ShaderProgram:
-        from henad.builtin.gpu.bit_grid import SirProgram
+        from henad.builtin.gpu.grids import SirProgram
 
         return SirProgram(size, tuple(Sir.palette))
 

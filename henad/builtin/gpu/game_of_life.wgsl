@@ -2,21 +2,13 @@
 
 const CLEAR = 1u;
 
-fn unpacked(stored: u32) -> Cells {
-    return Cells(stored, 0u);
-}
-
-fn packed_cells(cells: Cells) -> u32 {
-    return cells.x;
-}
-
 fn initial(word: Word, key: u64) -> Cells {
-    return Cells(drawn_below(word.inside, settings[run_slot].density, word, key), 0u);
+    return Cells(drawn_below(word.inside, settings[run_slot].density, word, key), 0u, 0u, 0u);
 }
 
-fn stepped(cells: Cells, neighbours: Counts, word: Word, key: u64) -> Cells {
+fn next_cells(cells: Cells, neighbours: Counts, word: Word, key: u64) -> Cells {
     let two_or_three = neighbours.twos & ~neighbours.fours;
-    return Cells(two_or_three & (neighbours.ones | cells.x), 0u);
+    return Cells(two_or_three & (neighbours.ones | cells.x), 0u, 0u, 0u);
 }
 
 fn acted(action: u32, cells: Cells, word: Word, key: u64) -> Cells {

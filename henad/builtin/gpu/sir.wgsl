@@ -1,18 +1,10 @@
 // Two planes: the infected, then the recovered.
 
-fn unpacked(stored: Cells) -> Cells {
-    return stored;
-}
-
-fn packed_cells(cells: Cells) -> Cells {
-    return cells;
-}
-
 fn initial(word: Word, key: u64) -> Cells {
     return acted(0u, Cells(0u), word, key);
 }
 
-fn stepped(cells: Cells, neighbours: Counts, word: Word, key: u64) -> Cells {
+fn next_cells(cells: Cells, neighbours: Counts, word: Word, key: u64) -> Cells {
     let exposed = (neighbours.ones | neighbours.twos | neighbours.fours | neighbours.eights) & ~(cells.x | cells.y);
     var infections = 0u;
     for (var left = exposed & word.inside; left != 0u; left &= left - 1u) {
@@ -27,10 +19,10 @@ fn stepped(cells: Cells, neighbours: Counts, word: Word, key: u64) -> Cells {
     if recovery < (1u << 24u) {
         recoveries = drawn_below(cells.x, recovery << 8u, word, key);
     }
-    return Cells((cells.x ^ recoveries) | infections, cells.y | recoveries);
+    return Cells((cells.x ^ recoveries) | infections, cells.y | recoveries, 0u, 0u);
 }
 
 // Seeds an outbreak among the susceptible.
 fn acted(action: u32, cells: Cells, word: Word, key: u64) -> Cells {
-    return Cells(cells.x | drawn_below(~(cells.x | cells.y), settings[run_slot].outbreak, word, key), cells.y);
+    return Cells(cells.x | drawn_below(~(cells.x | cells.y), settings[run_slot].outbreak, word, key), cells.y, 0u, 0u);
 }

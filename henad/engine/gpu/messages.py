@@ -47,7 +47,7 @@ CLEAR = 1  # the buffer's name
 DISPATCH = 2  # the entry point, the side, the `Call` of prelude.wgsl, the workgroups in x, y and z
 SUBMIT = 3  # nothing
 Command = tuple
-CALL_FORMAT = "<QIIII"
+CALL_FORMAT = "<QIIII8x"
 
 
 class GpuError(Exception):

@@ -6,6 +6,7 @@ struct Call {
     argument: u32,
     roster_offset: u32,
     sample: u32,
+    zero: u32,  // of which a shader compiler knows nothing
 }
 var<immediate> call: Call;
 
@@ -30,6 +31,8 @@ fn add_to_sample(word: u32, amount: u32) {
 const FAULT_LOOP_CUT = 1u;
 const FAULT_BAD_CELL = 2u;
 const FAULT_NO_NEIGHBOURS = 3u;
+// A compiled rule has met something that its shader leaves to a more general one.
+const FAULT_GAVE_UP = 4u;
 
 fn report_fault(code: u32) {
     atomicMax(&run_faults[run_slot], code);
