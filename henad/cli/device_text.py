@@ -21,12 +21,17 @@ def _use_items(use: GpuUse) -> list[tuple[str, list[str]]]:
         for each in use.decisions
         if each.place
     )
+    slower = [
+        f"not {each.strategy}: {each.obstacle}" + (f" ({_short(each.place)})" if each.place else "")
+        for each in use.slower
+    ]
     on_host = ", ".join(part for part, is_there in on_gpu.items() if is_there is False)
     return [
         ("GPU", [use.adapter]),
         ("on the GPU", [", ".join(part for part, is_there in on_gpu.items() if is_there)]),
         ("on the host", [on_host] if on_host else []),
         ("GPU threads", [threads, *dict.fromkeys(loops)]),
+        ("GPU shader", [use.form, *slower] if use.form else []),
     ]
 
 
@@ -47,7 +52,7 @@ def gpu_fields(use: GpuUse | None, maths: GpuMaths) -> dict[str, Any]:
         sides = {True: "gpu", False: "host", None: None}
         loops = [{**_place_fields(each.place), "obstacle": each.obstacle or None} for each in use.decisions]
         fields |= {"adapter": use.adapter, "init": sides[use.inits], "stop": sides[use.tests_stop]}
-        fields |= {"threads": "many" if use.has_threads else "one", "loops": loops}
+        fields |= {"threads": "many" if use.has_threads else "one", "loops": loops, "shader": use.form}
     return fields
 
 

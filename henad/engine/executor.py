@@ -59,6 +59,7 @@ class GpuUse:
         inits: Whether `init` is too, and not on the host.
         has_threads: Whether a run's passes and independent loops are spread over threads.
         tests_stop: Whether the GPU tests the stop condition. None without one.
+        form: Of a grid model's shader, in words. `slower` says what prevents each faster one.
     """
 
     adapter: str
@@ -66,6 +67,8 @@ class GpuUse:
     has_threads: bool
     decisions: "list[Decision]"
     tests_stop: bool | None = None
+    form: str | None = None
+    slower: "list[Decision]" = field(default_factory=list)
 
 
 @dataclass

@@ -87,7 +87,7 @@ def next_index(state: U64, count: Any) -> tuple[U64, Any]:
     state, word = next_bits(state)
     product = word * uint64(count)
     if _is_biased(product, uint64(count)):
-        state, product = _redrawn(state, uint64(count))
+        state, product = redrawn(state, uint64(count))
     return state, np.int64(product >> uint64(32))
 
 
@@ -96,7 +96,7 @@ def _is_biased(product: U64, bound: U64) -> Any:
 
 
 @rare
-def _redrawn(state: U64, bound: U64) -> tuple[U64, U64]:
+def redrawn(state: U64, bound: U64) -> tuple[U64, U64]:
     while True:
         state, word = next_bits(state)
         if not _is_biased(word * bound, bound):

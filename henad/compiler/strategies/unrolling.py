@@ -43,13 +43,17 @@ class Way(NamedTuple):
         return Way((*self.path, condition), dict(self.temps), dict(self.memory))
 
 
-def unrolled(graph: Graph, function: ir.Function, arguments: Sequence[Node], reads: Reads) -> Unrolled:
-    """`reads` says what some columns hold, by their names: a node for the node of an index.
+def unrolled(
+    graph: Graph, function: ir.Function, arguments: Sequence[Node], reads: Reads, tried_once: Collection[Any] = ()
+) -> Unrolled:
+    """`reads` says what some columns hold, or some C functions give, by name: a node for that of the index or argument.
+
+    A rare function with a loop gives up, unless it is `tried_once` and its first turn is its last.
 
     Raises:
         Obstacle: If the function has an effect, or no end that can be seen.
     """
-    unroller = Unroller(graph, reads)
+    unroller = Unroller(graph, reads, tried_once)
     way = unroller.call(function, arguments, Way((), {}, {}))
     if way is None:
         raise Obstacle("the rule always fails")
@@ -74,7 +78,8 @@ def _is_made_up(address: int) -> bool:
 
 
 class Unroller:
-    def __init__(self, graph: Graph, reads: Reads) -> None:
+    def __init__(self, graph: Graph, reads: Reads, tried_once: Collection[Any] = ()) -> None:
+        self._tried_once = tried_once
         self.graph, self.gives_up, self._reads = graph, graph.false, reads
         self._node_limit = len(graph) + _MOST_NODES
         self._arrivals: dict[Any, list[Way]] = {}
@@ -162,14 +167,16 @@ class Unroller:
         self._run(block.body, way)
         return self._merged(arrivals)
 
-    def _run_Loop(self, loop: ir.Loop, way: Way) -> None:
+    def _run_Loop(self, loop: ir.Loop, way: Way) -> Any:
         way.temps.update(zip(loop.results, self._nodes(loop.operands, way), strict=True))
         open_turns = 0
         for _ in range(_MOST_TURNS):
             arrivals = self._arrivals[loop] = []
             self._run(loop.body, way)
             if not (again := self._merged(arrivals)):
-                return
+                return None
+            if any(loop in ir.walk(function.body) for function in self._tried_once):
+                return self._give_up(again)
             open_turns, way = open_turns + (again.path != way.path), again
             if open_turns > _MOST_OPEN_TURNS or len(self.graph) > self._node_limit:
                 break
@@ -192,7 +199,8 @@ class Unroller:
             return way
         if function.symbol:
             raise Obstacle(_NOT_PURE)
-        if function.inlining == "cold" and any(type(each) is ir.Loop for each in ir.walk(function.body)):
+        is_rare = function.inlining == "cold" and function not in self._tried_once
+        if is_rare and any(type(each) is ir.Loop for each in ir.walk(function.body)):
             return self._give_up(way)
         end = self.call(function, self._nodes(call.operands, way), way)
         return end and end._replace(temps=way.temps | dict(zip(call.results, end.temps.values(), strict=False)))
@@ -242,6 +250,8 @@ class Unroller:
     def _op_c_function(self, op: ir.Op, way: Way, *operands: Node) -> Node:
         """LLVM rewrites some calls that have a constant. It must not take a constant that comes later for one."""
         graph, scalar = self.graph, op.results[0].scalar if op.results else "i64"
+        if read := self._reads.get(op.detail):
+            return read(*operands)
         if not op.detail or scalar not in ("f32", "f64"):
             raise Obstacle(_NOT_PURE)
         name = "c_function" if any(type(each) is ir.Literal for each in op.operands) else "c_function_as_is"

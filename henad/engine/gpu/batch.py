@@ -104,6 +104,10 @@ class Batch:
     def edit(self, values: np.ndarray) -> None:
         self._commands.append((WRITE, "settings", 0, self._settings(values).tobytes()))
 
+    def write(self, name: str, run: int, words: np.ndarray) -> None:
+        """A run's part of a buffer, before any step."""
+        self._commands.append((WRITE, name, run * words.nbytes, words.tobytes()))
+
     def advance(self, target: int) -> None:
         """Step to `target`, leaving the actions due there unfired."""
         while self.tick < target:

@@ -28,12 +28,14 @@ class Attempt(NamedTuple):
         due: The tick of the first sample that the ledger lacks.
         singly_until: Up to this tick a slice has one sample, so that an error loses none before it.
         capacity: The room for a compiled rule's runs that have outgrown the usual.
+        form: The first `Form` of a compiled rule that they have not given up in.
     """
 
     rows: np.ndarray
     due: int
     singly_until: int = -1
     capacity: Any = None
+    form: int = 0
 
     def halves(self) -> "list[Attempt]":
         """The device does not say which run an error came from. Runs repeat, so halving finds it."""

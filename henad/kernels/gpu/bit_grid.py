@@ -10,8 +10,8 @@ from henad.kernels.gpu.program import Buffer, Dispatch, ShaderProgram, Source, V
 
 _TILE_COLUMNS, _MOST_THREADS = 32, 512
 _WORKGROUP_WORDS = 8192  # 32 KiB, which every desktop device has
-# By the rows of a thread's strip: the most ticks in a dispatch, and so the margin's rows, where a tile is only a part of
-# the grid. Then the words below which tiles are not made smaller to occupy the card.
+# By the rows of a thread's strip: the most ticks in a dispatch, and so the margin's rows, where a tile is only a part
+# of the grid. Then the words below which tiles are not made smaller to occupy the card.
 _TILES = {8: (16, 2048), 4: (6, 512), 2: (3, 512)}
 _COUNTED_WORDS_PER_THREAD = 16
 # With fewer workgroups, a large card stands partly idle.
@@ -37,7 +37,8 @@ class Planes(NamedTuple):
     outside: int | None = None
 
     @property
-    def count(self) -> int:
+    def bits(self) -> int:
+        """Of a code, and so the number of planes."""
         return max(1, (self.codes - 1).bit_length())
 
 
@@ -50,7 +51,7 @@ class BitGrid(ShaderProgram):
 
     def __init__(self, size: Sequence[float], planes: Planes, rule: Sequence[Source]) -> None:
         self._width, self._height = int(size[0]), int(size[1])
-        self._planes, self._stored_planes = planes.count, _power_of_two(planes.count)
+        self._planes, self._stored_planes = planes.bits, _power_of_two(planes.bits)
         self.population, self.sample_words = self._width * self._height, planes.codes - 1
         row_words = groups_for(self._width, 32)
         self._words = row_words * self._height
@@ -59,7 +60,7 @@ class BitGrid(ShaderProgram):
         self._columns = self._kept_words + (2 if self._tiles_across > 1 else 0)
 
         # A driver makes a copy of the rule for each row of a strip.
-        slots, affordable = planes.count + planes.seen.bit_count(), 2 if planes.loops > 3 else 4 if planes.loops else 8
+        slots, affordable = planes.bits + planes.seen.bit_count(), 2 if planes.loops > 3 else 4 if planes.loops else 8
         longest_strip = min(affordable, _WORKGROUP_WORDS // _MOST_THREADS // _power_of_two(slots))
         self._margin, self._least_tile_words = _TILES[longest_strip]
         self._most_ticks = max(self._margin, _MOST_TICKS // max(1, planes.loops))
@@ -71,7 +72,7 @@ class BitGrid(ShaderProgram):
         self._counted_words = _COUNTED_WORDS_PER_THREAD * self._threads
         stored, unpacked, packed = _STORED[self._stored_planes]
         self.sources = [
-            constants(CODES=planes.codes, PLANES=planes.count, SEEN_PLANES=planes.seen, SLOTS=slots),
+            constants(CODES=planes.codes, PLANES=planes.bits, SEEN_PLANES=planes.seen, SLOTS=slots),
             constants(WRAPS=int(planes.outside is None), OUTSIDE_CODE=planes.outside or 0),
             constants(THREADS=self._threads, STRIP=strip),
             constants(WHOLE_WORDS=int(self._width % 32 == 0), COUNTED_WORDS=self._counted_words),

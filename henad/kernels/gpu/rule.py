@@ -1,7 +1,8 @@
 """A compiled model's routines as a GPU runs them."""
 
+import enum
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from henad.compiler import ir
 from henad.compiler.errors import compile_error
@@ -12,6 +13,7 @@ from henad.compiler.gpu.shader import Shader, make_shader
 from henad.compiler.program import deep_recursion
 from henad.compiler.runtime import heap
 from henad.compiler.state import Column
+from henad.compiler.strategies import Obstacle
 from henad.errors import ModelError, Place
 from henad.kernels.compiled import CompiledModel
 from henad.kernels.kernel import Routines
@@ -20,8 +22,23 @@ from henad.model.base import Build, Model
 from henad.model.grid import GridModel
 from henad.model.rng import Rng
 
+if TYPE_CHECKING:
+    from henad.kernels.gpu.grid_rules.program import GridCode
+
 _RESIZE = runtime_function(heap.resize_columns)
 _VIEWED = ("generation", "edge_list", "end_node")  # by a view, even where no code touches them
+
+
+class Form(enum.IntEnum):
+    """Of a rule's shader, the fastest first. Only a grid model has the first two."""
+
+    PLANES = 0
+    CELLS = 1
+    MACHINE = 2
+
+    @property
+    def text(self) -> str:
+        return ("32 cells in each word of bit planes", "a formula for each cell", "the general shader")[self]
 
 
 def gpu_rule(model: type[Model], build: Build) -> "GpuRule":
@@ -61,6 +78,7 @@ class GpuRule:
             raise compile_error(refusals)
         self.growing = self._resized_by([each.function for each in later])
         self._compiled, self._shaders = compiled, dict[Any, Shader]()
+        self._grid_codes: dict[Form, GridCode | Obstacle] = {}
 
     @functools.cached_property
     def used(self) -> set[Column]:
@@ -85,6 +103,21 @@ class GpuRule:
     @property
     def can_act(self) -> bool:
         return not self._routines["act"].refusals
+
+    def grid_code(self, form: Form) -> "GridCode | Obstacle":
+        from henad.kernels.gpu.grid_rules.cells import CellCode
+        from henad.kernels.gpu.grid_rules.planes import PlaneCode
+
+        if self.inexact:  # a table would give the host's last bits, so a result would depend on the form
+            return Obstacle("its maths is inexact", next(iter(self.inexact.values())))
+        with deep_recursion():
+            if form not in self._grid_codes:
+                try:
+                    code = PlaneCode if form == Form.PLANES else CellCode
+                    self._grid_codes[form] = code(self.program, self._compiled.template, self.model, self.can_init)
+                except Obstacle as obstacle:
+                    self._grid_codes[form] = Obstacle(obstacle.cause, obstacle.place)
+            return self._grid_codes[form]
 
     def shader(self, main: Any, *, inits: bool, acts: bool, has_threads: bool) -> Shader:
         """It leaves out what it is not to do, since a driver is slow to compile."""

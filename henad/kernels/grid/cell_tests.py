@@ -37,17 +37,21 @@ class TestGroup(NamedTuple):
 class CellTests:
     def __init__(self, rule: RuleGraph, table: Table) -> None:
         self._rule, self._graph, self._table = rule, rule.graph, table
-        self._first_entry = rule.graph.input("first entry")
+        self.first_entry = rule.graph.input("first entry")
         self._functions: dict[Node, ir.Function] = {}
 
-    def grouped(self, tests: Iterable[Node]) -> tuple[tuple[TestGroup, ...], list[Node]]:
-        """The groups, and the tests in the order of their numbers."""
+    def forms(self, tests: Iterable[Node]) -> dict[Node, dict[Node, list[Node]]]:
+        """The tests of each form, with the entries that it reads for them from `first_entry` on."""
         forms: dict[Node, dict[Node, list[Node]]] = {}
         for test in tests:
             form, values = self._form_of(on_integers(self._graph, test))
             forms.setdefault(form, {})[test] = values
+        return forms
+
+    def grouped(self, tests: Iterable[Node]) -> tuple[tuple[TestGroup, ...], list[Node]]:
+        """The groups, and the tests in the order of their numbers."""
         groups, numbered = [], list[Node]()
-        for form, members in forms.items():
+        for form, members in self.forms(tests).items():
             if form not in self._functions:
                 self._functions[form] = self._function(form)
             values = [value for each in members.values() for value in each]
@@ -69,7 +73,7 @@ class CellTests:
         def entry(value: Node) -> Node:
             values.append(value)
             like = value if "key" not in test.inputs else graph.input("any", value.scalar)
-            return self._table.entry(graph("add", self._first_entry, len(values) - 1), like)
+            return self._table.entry(graph("add", self.first_entry, len(values) - 1), like)
 
         def with_entries(node: Node) -> Node:
             """A constant that a draw is compared with counts too, so that tests of different chances share a form."""
@@ -98,7 +102,7 @@ class CellTests:
         }
         (passes,) = graph.substituted([form], places)
         store = graph("add", answers, graph("lshr", counter, 3)), graph.op("as_bits", "i64", passes, detail=1)
-        parameters = [rows, bits, answers, count, top, left, width, rule.key, self._first_entry]
+        parameters = [rows, bits, answers, count, top, left, width, rule.key, self.first_entry]
         return generate(graph, "test cells", parameters, [store], turns=Turns(counter, count, LANES))
 
 

@@ -7,7 +7,7 @@ test that some cells have to make, and the next takes the cells' answers from on
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from henad.compiler import ir
 from henad.compiler.backends import native
@@ -60,14 +60,16 @@ def _packer(graph: Graph, fields: Sequence[CellField], states: Sequence[State], 
     stores = [
         (
             graph.item(graph("add", here, graph("mul", plane_bytes, plane)), row, 8),
-            _any(graph, [word for code, word in enumerate(words) if code >> plane & 1]),
+            any_of(graph, [word for code, word in enumerate(words) if code >> plane & 1]),
         )
         for plane in range(planes)
     ]
-    return generate(graph, "pack", parameters, stores, [graph.without(inside, _any(graph, words))], Turns(row, rows, 1))
+    return generate(
+        graph, "pack", parameters, stores, [graph.without(inside, any_of(graph, words))], Turns(row, rows, 1)
+    )
 
 
-def _any(graph: Graph, masks: Sequence[Node]) -> Node:
+def any_of(graph: Graph, masks: Sequence[Node]) -> Node:
     return functools.reduce(functools.partial(graph, "or"), masks, graph.constant(0))
 
 
@@ -181,10 +183,20 @@ class _Tile:
         return graph.op("shuffle", "i64", graph.op("previous", "i64", words), words, detail=picks) if rows else words
 
 
-class _Lookup:
+class Words(Protocol):
+    """The words of cells that step together, as `_Tile` describes them. `inside` has the bits that are cells."""
+
+    inside: Node
+
+    def code(self, down: int, across: int) -> Bits: ...
+
+    def raised(self, words: Node, rows: int) -> Node: ...
+
+
+class Lookup:
     """Finds the cells for which the automaton has an outcome of some kind."""
 
-    def __init__(self, graph: Graph, tile: _Tile, automaton: Automaton, offsets: Sequence[tuple[int, int]]) -> None:
+    def __init__(self, graph: Graph, tile: Words, automaton: Automaton, offsets: Sequence[tuple[int, int]]) -> None:
         self._graph, self._tile, self._offsets, self._size = graph, tile, offsets, len(automaton.states)
         self._diagrams = [child(automaton.diagram, 0, code) for code in range(self._size)]
         self._by_counts = {code: self._counted(code) for code in range(self._size)}
@@ -244,7 +256,7 @@ class _Stages:
         choices = [leaf for leaf in parts_of(automaton.diagram) if isinstance(leaf, Choice)]
         self.slots, self._size = FIRST_MASK + SLOT_WORDS * bool(choices), 0
 
-        lookup = _Lookup(graph, self._tile, automaton, rule.offsets)
+        lookup = Lookup(graph, self._tile, automaton, rule.offsets)
         next_planes = [lookup.cells(lambda leaf: self._codes.get(leaf, 0) >> plane & 1) for plane in range(planes)]  # noqa: B023
         reached = [(leaf, lookup.cells(lambda other: other is leaf)) for leaf in (GIVES_UP, *choices)]  # noqa: B023
         while reached:
@@ -255,22 +267,22 @@ class _Stages:
         """`reached` has outcomes, each with the cells that have come to it. Gives the same for the next stage."""
         graph, tile, cells = self._graph, self._tile, dict[Any, Node]()
         for outcome, mask in reached:
-            self._follow(outcome, mask, cells)
+            follow(graph, outcome, mask, cells, self._uniform_word)
         waiting = {outcome: mask for outcome, mask in cells.items() if isinstance(outcome, Choice)}
         next_planes = [
-            _any(graph, [words, *(mask for state, mask in cells.items() if self._codes.get(state, 0) >> plane & 1)])
+            any_of(graph, [words, *(mask for state, mask in cells.items() if self._codes.get(state, 0) >> plane & 1)])
             for plane, words in enumerate(next_planes)
         ]
         stores = [(tile.address(tile.next, plane), words) for plane, words in enumerate(next_planes)]
         flags = [graph.select(tile.is_in_grid, cells.get(GIVES_UP, graph.constant(0)), graph.constant(0))]
         if not self.stages:
             changes = (graph("xor", *both) for both in zip(next_planes, tile.code(0, 0), strict=True))
-            flags.append(_any(graph, [*changes, *waiting.values()]))
+            flags.append(any_of(graph, [*changes, *waiting.values()]))
 
         groups, tests = self._tests.grouped(choice.test for choice in waiting)
         slots: dict[Node, int] = {}
         for number, test in enumerate(tests):
-            mask = self._in_lanes(_any(graph, [mask for choice, mask in waiting.items() if choice.test is test]))
+            mask = self._in_lanes(any_of(graph, [mask for choice, mask in waiting.items() if choice.test is test]))
             slots[mask] = FIRST_MASK + number
             is_occupied = graph.op("as_bits", "i8", graph("ne", mask, 0), detail=1)
             stores += [(tile.slot(FIRST_MASK + number), mask), (tile.occupancy(number), is_occupied)]
@@ -299,15 +311,19 @@ class _Stages:
     def _in_lanes(self, words: Node) -> Node:
         return words if words.lanes > 1 else self._graph.op("spread", "i64", words, detail=LANES)
 
-    def _follow(self, outcome: Any, mask: Node, cells: dict[Any, Node]) -> None:
-        """A test of the parameters has one answer for all cells."""
-        graph = self._graph
-        if not isinstance(outcome, Choice) or outcome.test.inputs:
-            cells[outcome] = graph("or", cells.get(outcome, graph.constant(0)), mask)
-            return
-        if outcome.test not in self._uniform_words:
-            word = graph.op("sext", "i64", outcome.test)
-            self._uniform_words[outcome.test] = self._table.entry(self._table.add([word]), word)
-        passed = self._uniform_words[outcome.test]
-        self._follow(outcome.yes, graph("and", mask, passed), cells)
-        self._follow(outcome.no, graph.without(mask, passed), cells)
+    def _uniform_word(self, test: Node) -> Node | None:
+        if not test.inputs and test not in self._uniform_words:
+            word = self._graph.op("sext", "i64", test)
+            self._uniform_words[test] = self._table.entry(self._table.add([word]), word)
+        return self._uniform_words.get(test)
+
+
+def follow(
+    graph: Graph, outcome: Any, mask: Node, cells: dict[Any, Node], uniform_word: Callable[[Node], Node | None]
+) -> None:
+    """Adds the `mask` to the `cells` of an outcome, past any tests that have one answer for all: the `uniform_word`."""
+    if isinstance(outcome, Choice) and (passed := uniform_word(outcome.test)):
+        follow(graph, outcome.yes, graph("and", mask, passed), cells, uniform_word)
+        follow(graph, outcome.no, graph.without(mask, passed), cells, uniform_word)
+    else:
+        cells[outcome] = graph("or", cells.get(outcome, graph.constant(0)), mask)

@@ -33,12 +33,12 @@ class RowInLanes:
         self._neighbours: dict[Node, tuple[CellField, int]] = {}
         self._far_fields: dict[str, CellField] = {}
         results, gives_up = rule.with_small_parameters(rule.for_any_order(self._neighbour, self._far_cell))
-        nodes = [gives_up, *map(functools.partial(_as_stored, graph), fields, results)]
+        nodes = [gives_up, *map(functools.partial(as_stored, graph), fields, results)]
         if self._far_fields:
             nodes = self._with_far_cells_placed(self._interior.simplified(nodes))
         for node in ordered(nodes):
             if node.scalar == "i64" and (node in self._neighbours or node.name in _FAR_READS):
-                nodes[0] = graph("or", nodes[0], graph("ne", node, _as_small(graph, node)))
+                nodes[0] = graph("or", nodes[0], graph("ne", node, as_small(graph, node)))
         nodes, self.margin = table.looked_up(nodes), self._interior.margin
         row, width, counter = (graph.input(name, "i64", (0, LONGEST_SIDE)) for name in ("top", "width", "turn"))
 
@@ -53,12 +53,12 @@ class RowInLanes:
 
     def _neighbour(self, field: CellField, place: int) -> Node:
         self._neighbours[node := self._graph.input(f"{field.name} {place}", field.scalar)] = field, place
-        return _as_small(self._graph, node)
+        return as_small(self._graph, node)
 
     def _far_cell(self, field: CellField, index: Node) -> Node:
         """It depends on an input that stands for its column, so it is never taken for a constant of the run."""
         self._far_fields[column := f"{field.name} column"] = field
-        return _as_small(self._graph, self._graph.op("far_cell", field.scalar, self._graph.input(column), index))
+        return as_small(self._graph, self._graph.op("far_cell", field.scalar, self._graph.input(column), index))
 
     def _with_far_cells_placed(self, nodes: list[Node]) -> list[Node]:
         """A read at `x` plus something that is the same along the row becomes a `far_run`.
@@ -120,12 +120,12 @@ class RowInLanes:
         return is_wide and not call_generated(self.function, y, world.width, world.key)
 
 
-def _as_small(graph: Graph, node: Node) -> Node:
+def as_small(graph: Graph, node: Node) -> Node:
     """Few cells need more than 32 bits, and without those few sums and products can overflow."""
     return graph.op("sext", "i64", graph.op("trunc", "i32", node)) if node.scalar == "i64" else node
 
 
-def _as_stored(graph: Graph, field: CellField, value: Node) -> Node:
+def as_stored(graph: Graph, field: CellField, value: Node) -> Node:
     if value.scalar == field.scalar:
         return value
     if field.scalar == "bool":

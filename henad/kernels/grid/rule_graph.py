@@ -1,6 +1,6 @@
 """A rule for one cell as dataflow, which the strategies for grids start from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -42,8 +42,11 @@ class _Surroundings:
 class RuleGraph:
     """Its inputs are the cell's `y` and `x`, its number `item`, the pass's `key`, and whatever stands for the cells."""
 
+    tried_once: Collection[Any] = ()  # as for `unrolled`
+
     def __init__(self, program: Program, graph: Graph, world: Any, rule: Any, access: Access) -> None:
-        self.graph, self.world, surroundings, format = graph, world, _Surroundings(world), world.format
+        self.graph, self.world = graph, world
+        outcome = self.outcome(rule, _Surroundings(world))
         self.y, self.x = (graph.input(name, "i64", (0, LONGEST_SIDE)) for name in "yx")
         self.item, self.key = graph.input("item"), graph.input("key")
         self.tick = self._within(graph.state_word(type(world).tick.word), 0, 2**62)
@@ -54,8 +57,7 @@ class RuleGraph:
         def next_cell(y: int, x: int, item: int, key: int) -> Any:
             rng = Rng(stack_buffer(np.uint64, 1), 0)
             rng._state = item_stream(np.uint64(key), item)
-            parts = format.parts(rule.call(surroundings, world.grid, y, x, rng))
-            return map_tuple(lambda field, part: field.checked(part), format.fields, parts)
+            return outcome(y, x, rng)
 
         def entry(y: int, x: int, item: int, key: int) -> Any:
             return call_in_mode(access, next_cell, y, x, item, key)
@@ -65,18 +67,29 @@ class RuleGraph:
             raise NotCompiled
         self._function = function
 
+    def outcome(self, rule: Any, surroundings: Any) -> Callable[..., Any]:
+        """A function of `y`, `x` and the `rng`, whose results are the graph's."""
+        grid, format = self.world.grid, self.world.format
+
+        def fields(y: int, x: int, rng: Any) -> Any:
+            parts = format.parts(rule.call(surroundings, grid, y, x, rng))
+            return map_tuple(lambda field, part: field.checked(part), format.fields, parts)
+
+        return fields
+
     def _within(self, node: Node, low: int, high: int) -> Node:
         return self.graph.op("like", "i64", node, detail=self.graph.input("", "i64", (low, high)))
 
-    def _parameter(self, index: Node) -> Node:
+    def parameter(self, index: Node | int) -> Node:
         graph = self.graph
         first = graph.item(graph.op("state", "i64"), type(self.world).values.word, 8)
         return graph.op("load", "f64", graph.item(first, index, 8), graph.true)
 
-    def unrolled(self, stored_at: Reader, anywhere: Reader | None = None) -> Unrolled:
+    def unrolled(self, stored_at: Reader, anywhere: Reader | None = None, calls: Mapping[str, Any] = {}) -> Unrolled:
         """`stored_at` gives a field as it is stored, for the cell with this number in `offsets`.
 
         `anywhere` does so for a cell that is read through `grid`, from the node of its index in the column.
+        `calls` gives the result of a `c_function` with one argument.
         """
 
         def reader(field: CellField) -> Callable[[Node], Node]:
@@ -91,8 +104,8 @@ class RuleGraph:
 
         reads = {field.now.name: reader(field) for field in self.world.format.fields}
         reads.update(tick=lambda _: self.tick, width=lambda _: self.width, height=lambda _: self.height)
-        reads["values"] = self._parameter
-        return unrolled(self.graph, self._function, [self.y, self.x, self.item, self.key], reads)
+        reads.update(calls, values=self.parameter)
+        return unrolled(self.graph, self._function, [self.y, self.x, self.item, self.key], reads, self.tried_once)
 
     def for_any_order(self, stored_at: Reader, anywhere: Reader | None = None) -> Unrolled:
         """The same, for running the cells side by side."""
@@ -106,7 +119,7 @@ class RuleGraph:
         graph, used, gives_up = self.graph, set(ordered([rule.gives_up, *rule.results])), rule.gives_up
         small, sides = {}, {"grid_width": self.width, "grid_height": self.height}
         for index, param in enumerate(self._params):
-            whole = graph.op("fptosi", "i64", self._parameter(graph.constant(index)))
+            whole = graph.op("fptosi", "i64", self.parameter(index))
             if whole in used and param.id in sides:
                 small[whole] = sides[param.id]
             elif whole in used and isinstance(param, Number) and param.whole and abs(param.default) < _LARGEST_GUESS:

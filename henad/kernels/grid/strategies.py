@@ -11,7 +11,7 @@ from henad.compiler.strategies import Decision, Obstacle
 from henad.compiler.strategies.dataflow import Graph, ordered
 from henad.compiler.strategies.tables import Table
 from henad.kernels.access import READING, SEQUENTIAL
-from henad.kernels.grid.automaton import Outcomes, State, automaton_of, states_in
+from henad.kernels.grid.automaton import Automaton, Outcomes, State, automaton_of, states_in
 from henad.kernels.grid.circuits import Circuit
 from henad.kernels.grid.lanes import RowInLanes
 from henad.kernels.grid.rule_graph import NotCompiled, RuleGraph
@@ -51,15 +51,11 @@ def choose_for_grid(program: Program, template: Any, model: Any) -> None:
             program.decisions.append(Decision(strategy, obstacle.place or place, obstacle.cause))
 
     with attempt(BIT_PLANES, world.step_rule) as made:
-        if not all(field.is_whole for field in world.format.fields):
-            raise Obstacle("a cell holds a float")
-        outside = [] if world.wraps else [_state_of(world, model.outside)]
-        first_states = init and _states_given_by(init)
-        automaton = automaton_of(step, [*outside, *(first_states or _guess(world, model)), *_counted_states(world)])
+        automaton, knows_states = automaton_for(world, model, step, init)
         world.circuit, assumptions = Circuit(step, automaton, table), list(automaton.assumptions)
-        world.outside_code = sum(map(automaton.states.index, outside))
+        world.outside_code = 0 if world.wraps else automaton.states.index(state_of(world, model.outside))
         made += (each.run for stage in world.circuit.stages for each in (stage, *stage.tests))
-    if not (world.circuit and first_states):  # a guess may be wrong
+    if not (world.circuit and knows_states):  # a guess may be wrong
         with attempt(LANES, world.step_rule) as made:
             world.step_rule.in_lanes = RowInLanes(step, table)
             made.append(world.step_rule.in_lanes.function)
@@ -73,7 +69,17 @@ def choose_for_grid(program: Program, template: Any, model: Any) -> None:
     world.table_follows_tick = step.tick in ordered([is_sound, *table.entries])
 
 
-def _state_of(world: Any, cell: Any) -> State:
+def automaton_for(world: Any, model: Any, step: RuleGraph, init: RuleGraph | None) -> tuple[Automaton, bool]:
+    """Also whether the states that `init` gives are known, and not guessed."""
+    if not all(field.is_whole for field in world.format.fields):
+        raise Obstacle("a cell holds a float")
+    outside = [] if world.wraps else [state_of(world, model.outside)]
+    first_states = init and _states_given_by(init)
+    states = [*outside, *(first_states or _guess(world, model)), *_counted_states(world)]
+    return automaton_of(step, states), bool(first_states)
+
+
+def state_of(world: Any, cell: Any) -> State:
     try:
         return tuple(
             field.checked(part) for field, part in zip(world.format.fields, world.format.parts(cell), strict=True)

@@ -16,10 +16,11 @@ pytestmark = needs_gpu
 twins = pytest.mark.parametrize(("gpu", "cpu"), [(GpuSir, Sir), (GpuGameOfLife, GameOfLife)])
 
 
-def assert_same_course(gpu, cpu, params, seed, strides):
+def assert_same_course(gpu, cpu, params, seed, strides, device="cpu"):
     first_action = gpu.schema().actions[0].id
     actions = [(first_action, 3), (first_action, 3), (first_action, 11)]
-    ours, theirs = (Simulation(model, params, seed=seed, actions=actions) for model in (gpu, cpu))
+    ours = Simulation(gpu, params, seed=seed, actions=actions)
+    theirs = Simulation(cpu, params, seed=seed, actions=actions, device=device)
     for ticks in (0, *strides):
         ours.step(ticks)
         theirs.step(ticks)
@@ -34,6 +35,11 @@ def assert_same_course(gpu, cpu, params, seed, strides):
 )
 def test_the_state_is_the_twins(gpu, cpu, width, height):
     assert_same_course(gpu, cpu, {"grid_width": width, "grid_height": height}, 2**64 - 1, (1, 30))
+
+
+@twins
+def test_the_twins_rule_on_the_gpu_has_the_same_state(gpu, cpu):
+    assert_same_course(gpu, cpu, {"grid_width": 1055, "grid_height": 150}, 5, (1, 30), device="gpu")
 
 
 @settings(max_examples=25)

@@ -195,7 +195,7 @@ def test_a_refusal_comes_before_anything_is_written(tmp_path, arguments, message
 def test_a_sweep_is_refused_if_no_first_config_builds_or_the_largest_does_not_fit(tmp_path, adapter, monkeypatch):
     sweep = (*MODELS, "sparks --device gpu --steps 1 --out", tmp_path / "out")
     assert "first 1 config could not be built" in cli(*sweep, "--set rate=0", status=1).err
-    monkeypatch.setitem(adapter.limits, "max_storage_buffer_binding_size", 2**20)
+    monkeypatch.setitem(adapter.limits, "max_storage_buffer_binding_size", 2**16)
     large = "--vary grid_width=8,1024 --set grid_height=1024"
     assert "cannot hold every config" in cli(*sweep, large, status=1).err
     assert list(tmp_path.iterdir()) == []

@@ -77,7 +77,10 @@ def test_a_simulation_that_outgrows_its_room_repeats_its_edits_and_actions(adapt
     assert stories[1][0][-1][1]["Germs"] == 401
 
 
-def test_a_driver_that_changes_a_result_is_refused(adapter, monkeypatch):
+@pytest.mark.parametrize(
+    ("strategies", "difference"), [(True, "32.0 at tick 2, and not 16"), (False, "48.0 at tick 1, and not 32")]
+)
+def test_a_driver_that_changes_a_result_is_refused(adapter, monkeypatch, strategies, difference):
     model = module("""
         import henad
 
@@ -94,8 +97,8 @@ def test_a_driver_that_changes_a_result_is_refused(adapter, monkeypatch):
     """)["Counts"]
     henad.Simulation(trouble.InTurn, device="gpu")  # the device has passed its own test by now
     monkeypatch.setitem(operations._SYMBOLS, "xor", "|")
-    with pytest.raises(HenadError, match=r"not compute 'counts' as the CPU does: 'Sum' is 48\.0 at tick 1, and not 32"):
-        henad.Simulation(model, device="gpu")
+    with pytest.raises(HenadError, match=f"not compute 'counts' as the CPU does: 'Sum' is {difference}"):
+        henad.Simulation(model, device="gpu", strategies=strategies)
 
 
 RULE = """

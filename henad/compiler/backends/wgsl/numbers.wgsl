@@ -114,6 +114,10 @@ fn cttz_i64(x: u64) -> u64 {
     return u64(select(countTrailingZeros(u32(x)), 32u + countTrailingZeros(high(x)), u32(x) == 0u));
 }
 
+// As functions, since naga refuses a constant divisor of 0 even where it is never reached.
+fn udiv_i32(x: u32, y: u32) -> u32 { return x / y; }
+fn urem_i32(x: u32, y: u32) -> u32 { return x % y; }
+
 fn udiv_i64(x: u64, y: u64) -> u64 {
     if high(x | y) == 0u {
         return u64(u32(x) / u32(y));

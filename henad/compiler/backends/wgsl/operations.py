@@ -107,6 +107,10 @@ def _of_narrow_integers(
         return f"{texts[0]} {_ORDERS[name]} {texts[1]}"
     if name in _SYMBOLS and taken != "bool":
         return _masked(f"({texts[0]} {_SYMBOLS[name]} {texts[1]})", taken)
+    if name == "ctpop" and taken != "bool":
+        return f"countOneBits({texts[0]})"
+    if taken == "i32" and (direct := _of_halves(name, texts)):
+        return direct
     is_signed = name in (*_ORDERS, "ashr", "sdiv", "srem", "smin", "smax") or name.startswith("overflows_")
     wide = [_converted("sext" if is_signed else "zext", opaque(text, taken), taken, "i64") for text in texts]
     words = [ir.Temp("i64") for _ in operands]
@@ -117,6 +121,23 @@ def _of_narrow_integers(
     if name in ("ctlz", "cttz"):
         found = f"min({found} - {(64 - bits_of(taken)) * (name == 'ctlz')}lu, {bits_of(taken)}lu)"
     return found if name.removeprefix("u") in _ORDERS else _converted("trunc", found, "i64", result)
+
+
+def _of_halves(name: str, texts: list[str]) -> str | None:
+    """What a card does in one instruction. Vulkan leaves a remainder of negative numbers undefined."""
+    left, right = texts[0], texts[-1]
+    signed = [f"bitcast<i32>({text})" for text in texts]
+    if name in _ORDERS:
+        return f"({signed[0]} {_ORDERS[name]} {signed[1]})"
+    if name[0] == "u" and name[1:] in _ORDERS:
+        return f"({left} {_ORDERS[name[1:]]} {right})"
+    if name in ("smin", "smax"):
+        return f"bitcast<u32>({name[1:]}({signed[0]}, {signed[1]}))"
+    if name == "ashr":
+        return f"bitcast<u32>({signed[0]} >> ({right} & 31u))"
+    if name in ("shl", "lshr"):
+        return f"({left} {'<<' if name == 'shl' else '>>'} ({right} & 31u))"
+    return f"{name}_i32({left}, {right})" if name in ("udiv", "urem") else None
 
 
 def _masked(text: str, scalar: ir.Scalar) -> str:
@@ -152,6 +173,8 @@ def _converted(name: str, text: str, source: ir.Scalar, target: ir.Scalar) -> st
         if source == "i128":
             assert name == "sitofp"
             return f"{target}_of_i128({text})"
+        if source == "i32":
+            return opaque(f"{target}(bitcast<i32>({text}))" if name == "sitofp" else f"{target}({text})", target)
         word = _converted("sext" if name == "sitofp" else "zext", text, source, "i64")
         return opaque(f"{target}(signed({word}))" if name == "sitofp" else f"{target}({word})", target)
     if name in ("fptosi", "fptoui"):

@@ -28,6 +28,7 @@ from henad.engine.tally import Derived, derive, derived_columns
 from henad.errors import Interrupted
 from henad.kernels.kernel import View
 from henad.model.base import schema_of
+from henad.model.schema import Schema
 from henad.plan.conditions import Test
 from henad.plan.folds import COMPARATORS
 from henad.plan.measure import LAST_TICK, Stop
@@ -50,11 +51,15 @@ class Starts:
 
 
 class Failure(NamedTuple):
-    """Either a `fault`, whose message only the CPU may know, or the `larger` room that the run needs."""
+    """A `fault`, whose message only the CPU may know, or else why the run has to go again.
+
+    That is with `larger` room, or in the next form if it `gave_up`.
+    """
 
     fault: Fault | None
     needs_cpu: bool = False
     larger: Capacity | None = None
+    gave_up: bool = False
 
 
 class _Samples(Struct):
@@ -66,6 +71,13 @@ class _Samples(Struct):
 def _derive_all(samples: _Samples) -> None:
     for row in range(len(samples.stats)):
         derive(samples.stats[row], samples.derived)
+
+
+def with_derived(schema: Schema, stats: np.ndarray) -> np.ndarray:
+    """Fills in the columns that follow from others."""
+    if derived := derived_columns(schema):
+        compiled(_derive_all)(_Samples(stats=stats.reshape(-1, stats.shape[-1]), derived=derived))
+    return stats
 
 
 class RuleBatch:
@@ -201,9 +213,14 @@ class RuleBatch:
         """How many each run has given, their populations `[sample, run]`, and their stats `[sample, run, column]`."""
         held = self.mail[self._samples :].reshape(-1, self._sample_words, self._machine.runs)[:, :, runs]
         stats = np.ascontiguousarray(held[:, 1:].transpose(0, 2, 1)).view(np.float64)
-        if derived := derived_columns(self.schema):
-            compiled(_derive_all)(_Samples(stats=stats.reshape(-1, self._sample_words - 1), derived=derived))
-        return self.mail[orders.SAMPLES, runs], held[:, 0], stats
+        return self.mail[orders.SAMPLES, runs], held[:, 0], with_derived(self.schema, stats)
+
+    def has_accepted(self) -> bool:
+        """Whether the only run has, of the latest order to `FIRE`."""
+        return bool(self.mail[orders.ANSWER, 0] == orders.ACCEPTED)
+
+    def tick_of(self, run: int) -> int:
+        return int(self.mail[orders.TICK, run])
 
     def refused(self, runs: np.ndarray) -> np.ndarray:
         """`[run, scheduled action]`."""
@@ -241,7 +258,7 @@ class RuleBatch:
         """Of the only run."""
         kernel, image = self._host.blank(self._values[0]), self._machine.only_run()
         self._packer.unpack(image, kernel.state)
-        return kernel.view(int(self.mail[orders.TICK, 0]))
+        return kernel.view(self.tick_of(0))
 
 
 def _test_words(test: Test) -> tuple[int, ...]:

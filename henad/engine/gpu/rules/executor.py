@@ -3,19 +3,21 @@
 import functools
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from henad.compiler.gpu.memory import Capacity
 from henad.compiler.gpu.packing import Outgrown
-from henad.engine.executor import GpuUse, Layout, Resources, Workload
+from henad.engine.executor import Layout, Resources, Workload
 from henad.engine.faults import Fault
 from henad.engine.gpu.executor import GpuExecutor
 from henad.engine.gpu.faults import gpu_fault
 from henad.engine.gpu.messages import GpuError, OutOfMemory
-from henad.engine.gpu.rules.batch import RuleBatch, Starts
+from henad.engine.gpu.rules.batch import Starts
 from henad.engine.gpu.rules.failures import CpuWitness, too_large
+from henad.engine.gpu.rules.forms import AnyPlacement, place, start
 from henad.engine.gpu.rules.host import Host
 from henad.engine.gpu.rules.opening import open_rule
 from henad.engine.gpu.rules.placement import Placement
@@ -41,37 +43,36 @@ class RuleExecutor(GpuExecutor):
         self._host = Host(self._rule, protocol.timeout_s, self._stopping)
         self._witness = CpuWitness(self._rule, list(protocol.actions), protocol.timeout_s, self._stopping)
         self._runs = min(workload.runs, resources.concurrent or workload.runs)
-        self._placements: dict[Size, Placement] = {}
+        self._placements: dict[tuple[Size, int], AnyPlacement] = {}
         budget = resources.gpu_memory or adapter.limits["max_storage_buffer_binding_size"]
         self._windows = Windows(workload, resources.concurrent, budget, adapter.is_software, self._share, False)
         if workload.first_configs is not None:
             self._host.refuse_unbuildable(workload.first_configs)
         placement = self._placement(workload.sizes[0], 0)
         if workload.sizes_must_fit and not placement.holds(placement.capacity):
-            size = placement.memory(placement.capacity, 1).bytes
+            size = placement.run_bytes(placement.capacity, 1)
             raise HenadError(
                 f"adapter '{adapter.name}' cannot hold every config: the largest needs {size:,} bytes, which is more"
                 " than a buffer holds. Run it on the CPU"
             )
-        shader, tests_stop = placement.shader, not stops_on_host(self._schema, protocol) if protocol.stop else None
-        self.gpu_use = GpuUse(adapter.name, placement.inits, bool(shader.work), shader.decisions, tests_stop)
+        tests_stop = isinstance(placement, Placement) and not stops_on_host(self._schema, protocol)
+        self.gpu_use = replace(placement.use(), tests_stop=tests_stop if protocol.stop else None)
         runs = max(1, min(placement.most_runs(placement.capacity, budget), self._windows.most_runs))
-        return Layout(gpu_tracks=runs, projected_bytes=runs * placement.memory(placement.capacity, runs).bytes)
+        return Layout(gpu_tracks=runs, projected_bytes=runs * placement.run_bytes(placement.capacity, runs))
 
-    def _placement(self, values: np.ndarray, seed: int) -> Placement:
-        """Raises `Fault` for a size that cannot be."""
-        if (size := tuple(values[self._windows.size_columns].tolist())) not in self._placements:
-            example = self._host.example(values.tolist(), seed)
-            actions = self._protocol.actions
-            placement = Placement(self._rule, self._device.adapter, example, self._runs, bool(actions))
-            compile_and_check(self._device, self._host, placement, values, seed, actions, self._stopping)
-            self._placements[size] = placement
-        return self._placements[size]
+    def _placement(self, values: np.ndarray, seed: int, form: int = 0) -> AnyPlacement:
+        """In that form or a later one. Raises `Fault` for a size that cannot be."""
+        size, device, actions = tuple(values[self._windows.size_columns].tolist()), self._device, self._protocol.actions
+        if (size, form) not in self._placements:
+            placement = place(self._rule, device, self._host, values, seed, self._runs, actions, bool(actions), form)
+            compile_and_check(device, self._host, placement, values, seed, actions, self._stopping)
+            self._placements[size, form] = self._placements.setdefault((size, placement.form), placement)
+        return self._placements[size, form]
 
     def _share(self, size: Size) -> int:
         """Of a window's memory, so that a window is about one batch."""
         placement, budget = (
-            self._placements.get(size) or next(iter(self._placements.values())),
+            self._placements.get((size, 0)) or next(iter(self._placements.values())),
             self._windows.most_bytes,
         )
         return budget // max(1, placement.most_runs(placement.capacity, budget))
@@ -81,23 +82,24 @@ class RuleExecutor(GpuExecutor):
     ) -> list[Attempt]:
         began, rows, rest = time.perf_counter(), attempt.rows, []
         try:
-            placement = self._placement(runs.values[rows[0]], int(runs.seeds[rows[0]]))
+            placement = self._placement(runs.values[rows[0]], int(runs.seeds[rows[0]]), attempt.form)
             capacity = attempt.capacity or placement.capacity
             if not (fitting := placement.most_runs(capacity, self._windows.most_bytes)):
-                raise too_large(placement.memory(capacity, 1).bytes, is_building=attempt.capacity is None)
+                raise too_large(placement.run_bytes(capacity, 1), is_building=attempt.capacity is None)
             if len(rows) > fitting:
                 rows, rest = rows[:fitting], [attempt._replace(rows=rows[fitting:])]
             starts = Starts(
                 runs.values[rows], runs.seeds[rows].tolist(), self._protocol.actions, runs.action_ticks[rows]
             )
             stop = None if stops_on_host(self._schema, self._protocol) else self._protocol.stop
-            batch = RuleBatch(self._device, self._host, placement, capacity, starts, stop, self._stopping)
+            batch = start(self._device, self._host, placement, capacity, starts, stop, self._stopping)
             ledger.build_ms[rows] = 1e3 * (time.perf_counter() - began) / len(rows)
             slices = Slices(
                 batch, self._protocol, attempt._replace(rows=rows), runs.configs[rows], ledger, self._witness
             )
             again = slices.run(must_end)
         except Outgrown as lack:
+            assert isinstance(placement, Placement)
             larger, tried = placement.grown(capacity, lack), attempt._replace(rows=rows)
             if len(rows) > 1 and not placement.holds(larger):  # only the run that lacks it is to fail
                 return [*tried.halves(), *rest]
@@ -111,7 +113,7 @@ class RuleExecutor(GpuExecutor):
                 return rest
             if not isinstance(error, OutOfMemory):
                 return [*attempt._replace(rows=rows).halves(), *rest]
-            self._windows.most_bytes = len(rows) // 2 * placement.memory(capacity, len(rows)).bytes
+            self._windows.most_bytes = len(rows) // 2 * placement.run_bytes(capacity, len(rows))
             return [attempt]
         outgrown = [each for each in again if each.capacity and placement.holds(each.capacity)]
         if _COMMON_SHARE * sum(len(each.rows) for each in outgrown) >= len(rows) and capacity is placement.capacity:

@@ -1,17 +1,20 @@
 """Decides where a rule's runs begin, how many threads each has, and how much room."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from henad.compiler.gpu import words
 from henad.compiler.gpu.memory import Capacity, MemoryMap
 from henad.compiler.gpu.packing import Outgrown
+from henad.compiler.strategies import Decision
+from henad.engine.executor import GpuUse
+from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.memory import MOST_GROUPS
 from henad.engine.gpu.messages import Adapter
-from henad.engine.gpu.rules.machine import saved_bytes
+from henad.engine.gpu.rules.machine import compile_shader, saved_bytes
 from henad.engine.gpu.rules.orders import follow_orders
-from henad.kernels.gpu.rule import GpuRule
+from henad.kernels.gpu.rule import Form, GpuRule
 from henad.kernels.kernel import Kernel
 
 # From this many runs, a thread for each fills a card.
@@ -25,11 +28,15 @@ _MOST_IMAGE_BYTES = 256 << 20
 class Placement:
     """For the runs of one size, of which there are `runs`. None of its choices changes a result.
 
-    `example` is the kernel of one of them after `init`, or else before.
+    `example` is the kernel of one of them after `init`, or else before. `decisions` says why they have no faster form.
     """
 
-    def __init__(self, rule: GpuRule, adapter: Adapter, example: Kernel, runs: int, acts: bool) -> None:
-        self.rule, self._adapter = rule, adapter
+    form = Form.MACHINE
+
+    def __init__(
+        self, rule: GpuRule, adapter: Adapter, example: Kernel, runs: int, acts: bool, decisions: list[Decision]
+    ) -> None:
+        self.rule, self._adapter, self._decisions = rule, adapter, decisions
         rows = {column.table: example.state.rows(column) for column in rule.layout.growing if column in rule.used}
         self._rows = max(1, rows.get("cells", 0), rows.get("agents", 0))
         if rule.has_passes:
@@ -40,6 +47,23 @@ class Placement:
         self.shader = rule.shader(follow_orders, inits=self.inits, acts=acts, has_threads=has_threads)
         heap = 2 * example.state.object_bytes() + 4096 + self.shader.allocates * 24 * rows.get("agents", 0)
         self.capacity = Capacity({table: count << (table in rule.growing) for table, count in rows.items()}, heap)
+
+    def use(self) -> GpuUse:
+        form = self.form.text if self.rule.is_grid else None
+        return GpuUse(
+            self._adapter.name,
+            self.inits,
+            bool(self.shader.work),
+            self.shader.decisions,
+            form=form,
+            slower=self._decisions,
+        )
+
+    def compile(self, device: Device, cancelled: Callable[[], bool]) -> None:
+        compile_shader(device, self.shader, cancelled)
+
+    def run_bytes(self, capacity: Capacity, runs: int) -> int:
+        return self.memory(capacity, runs).bytes
 
     def memory(self, capacity: Capacity, runs: int) -> MemoryMap:
         threads = 1

@@ -17,6 +17,7 @@ from henad.engine.gpu.rules import orders
 from henad.engine.gpu.rules.batch import Failure, Order, RuleBatch
 from henad.engine.gpu.rules.changes import BatchChanges, Stretch
 from henad.engine.gpu.rules.failures import CpuWitness
+from henad.engine.gpu.rules.forms import AnyBatch
 from henad.engine.gpu.slices import Attempt
 from henad.engine.lane import Lane
 from henad.engine.loop import BUILDING, SAMPLING, STEPPING
@@ -39,7 +40,7 @@ def stops_on_host(schema: Schema, protocol: Protocol) -> bool:
 class Slices:
     def __init__(
         self,
-        batch: RuleBatch,
+        batch: AnyBatch,
         protocol: Protocol,
         attempt: Attempt,
         configs: Configs,
@@ -48,6 +49,7 @@ class Slices:
     ) -> None:
         self._batch, self._protocol, self._ledger, self._witness = batch, protocol, ledger, witness
         self._rows, self._due, self._capacity = attempt.rows, attempt.due, attempt.capacity
+        self._form = batch.placement.form
         self._lacking = attempt.due  # the first sample that the ledger does not have
         self._timeout_s = math.inf if protocol.timeout_s is None else protocol.timeout_s
         self._again: list[Attempt] = []
@@ -55,7 +57,7 @@ class Slices:
         self._changes = BatchChanges(batch.schema, protocol.changes, configs, ledger, attempt.rows)
 
     def run(self, must_end: Callable[[], bool]) -> list[Attempt]:
-        """Returns the runs that have to go again: with more room, or in halves after an error of the device."""
+        """Returns the runs that have to go again: with more room, in another form, or in halves after an error."""
         try:
             self._run(must_end)
         except GpuError as error:
@@ -63,7 +65,7 @@ class Slices:
             for again in self._again:
                 is_left &= ~np.isin(self._rows, again.rows)
             if len(rows := self._rows[is_left]) > 1:
-                self._again += Attempt(rows, self._lacking, capacity=self._capacity).halves()
+                self._again += Attempt(rows, self._lacking, capacity=self._capacity, form=self._form).halves()
             elif len(rows):
                 self._ledger.fail(rows, gpu_fault(error, building=False))
         return self._again
@@ -107,7 +109,7 @@ class Slices:
     def _settle(self, live: np.ndarray, ticks: list[int], due: int) -> None:
         """A run that goes again gives this slice's samples then."""
         batch, ledger, rows, failures = self._batch, self._ledger, self._rows, self._batch.failures()
-        kept = live[~np.isin(live, [run for run, failure in failures.items() if failure.larger])]
+        kept = live[~np.isin(live, [run for run, failure in failures.items() if not failure.fault])]
         if ticks:
             counts, populations, stats = batch.samples(kept)
             ledger.population[rows[kept[counts > 0]]] = populations[counts[counts > 0] - 1, counts > 0]
@@ -125,16 +127,21 @@ class Slices:
     def _settle_failures(self, failures: dict[int, Failure], due: int) -> None:
         batch, rows = self._batch, self._rows
         if outgrown := {run: failure.larger for run, failure in failures.items() if failure.larger}:
-            self._again += (Attempt(rows[runs], due, capacity=room) for runs, room in batch.placement.pooled(outgrown))
-        for run, (fault, needs_cpu, _) in failures.items():
+            assert isinstance(batch, RuleBatch)
+            pools = batch.placement.pooled(outgrown)
+            self._again += (Attempt(rows[runs], due, capacity=room, form=self._form) for runs, room in pools)
+        if gave_up := [run for run, failure in failures.items() if failure.gave_up]:
+            self._again.append(Attempt(rows[gave_up], due, form=self._form + 1))
+        for run, (fault, needs_cpu, *_) in failures.items():
             if fault and not self._ledger.ended[rows[run]]:
-                tick = int(batch.mail[orders.TICK, run])
+                tick = batch.tick_of(run)
                 if needs_cpu:
                     fault = self._witness.worded(fault, tick, functools.partial(self._repeat, run))
                 self._ledger.fail(rows[run : run + 1], fault, np.array([tick]))
         batch.drop(np.array(list(failures), int))
 
     def _repeat(self, run: int, lane: Lane) -> None:
+        assert isinstance(self._batch, RuleBatch)
         starts, (tick, doing) = self._batch.starts, self._batch.mail[[orders.TICK, orders.DOING], run].tolist()
         stepper = with_changes(lane, self._batch.schema, RunChanges.of(self._protocol, self._configs[run : run + 1]))
         stepper.build(starts.values[run].tolist(), starts.seeds[run], starts.action_ticks[run].tolist())

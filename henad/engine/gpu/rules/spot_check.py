@@ -10,16 +10,14 @@ from dataclasses import replace
 import numpy as np
 
 from henad.compiler.gpu.packing import Outgrown
-from henad.compiler.gpu.shader import Shader
 from henad.engine.faults import Fault
 from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.driver import Driver
 from henad.engine.gpu.messages import GpuError, OutOfMemory
 from henad.engine.gpu.rules import orders
-from henad.engine.gpu.rules.batch import RuleBatch, Starts
+from henad.engine.gpu.rules.batch import Starts
+from henad.engine.gpu.rules.forms import AnyBatch, AnyPlacement, start
 from henad.engine.gpu.rules.host import Host, limit_time
-from henad.engine.gpu.rules.machine import compile_shader
-from henad.engine.gpu.rules.placement import Placement
 from henad.engine.gpu.shader import one_line
 from henad.engine.lane import Lane
 from henad.errors import HenadError
@@ -27,13 +25,13 @@ from henad.plan.runs import Status
 
 _TICKS, _ACTION_TICK = 8, 2
 _CPU_S, _GPU_S = 0.1, 1.0  # after which a slow run is compared no further
-_checked: "weakref.WeakKeyDictionary[Driver, set[Shader]]" = weakref.WeakKeyDictionary()
+_checked: "weakref.WeakKeyDictionary[Driver, set[object]]" = weakref.WeakKeyDictionary()
 
 
 def compile_and_check(
     device: Device,
     host: Host,
-    placement: Placement,
+    placement: AnyPlacement,
     values: np.ndarray,
     seed: int | None,
     actions: Sequence[int],
@@ -47,7 +45,7 @@ def compile_and_check(
     with ThreadPoolExecutor(1) as pool:
         on_cpu = pool.submit(_cpu_samples, placement, starts, host.timeout_s, lambda: has_left.is_set() or cancelled())
         try:
-            compile_shader(device, placement.shader, cancelled)
+            placement.compile(device, cancelled)
             expected = on_cpu.result()
         except GpuError as error:
             raise HenadError(f"adapter '{name}' cannot compile the rule: {one_line(str(error))}") from None
@@ -55,7 +53,7 @@ def compile_and_check(
             has_left.set()
     if placement.holds(placement.capacity):
         with contextlib.suppress(Outgrown, OutOfMemory):  # the runs themselves deal with these
-            batch = RuleBatch(device, host, placement, placement.capacity, starts, None, cancelled)
+            batch = start(device, host, placement, placement.capacity, starts, None, cancelled)
             if difference := _difference(batch, expected):
                 raise HenadError(
                     f"adapter '{name}' does not compute '{batch.schema.id}' as the CPU does: {difference}."
@@ -65,7 +63,7 @@ def compile_and_check(
 
 
 def _cpu_samples(
-    placement: Placement, starts: Starts, timeout_s: float | None, cancelled: Callable[[], bool]
+    placement: AnyPlacement, starts: Starts, timeout_s: float | None, cancelled: Callable[[], bool]
 ) -> list[np.ndarray]:
     rule, samples = placement.rule, list[np.ndarray]()
     if rule.inexact:
@@ -83,7 +81,7 @@ def _cpu_samples(
     return samples
 
 
-def _difference(batch: RuleBatch, expected: list[np.ndarray]) -> str | None:
+def _difference(batch: AnyBatch, expected: list[np.ndarray]) -> str | None:
     batch.follow([])  # a driver may compile at the first dispatch, which is no run's time
     given = [
         (order, tick) for tick in range(len(expected)) for order in (orders.ADVANCE, orders.FIRE_DUE, orders.SAMPLE)

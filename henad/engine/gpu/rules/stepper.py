@@ -13,8 +13,9 @@ from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.faults import as_faults
 from henad.engine.gpu.pace import Pace
 from henad.engine.gpu.rules import orders
-from henad.engine.gpu.rules.batch import Order, RuleBatch, Starts
+from henad.engine.gpu.rules.batch import Order, Starts
 from henad.engine.gpu.rules.failures import CpuWitness, too_large
+from henad.engine.gpu.rules.forms import AnyBatch, place, start
 from henad.engine.gpu.rules.host import Host
 from henad.engine.gpu.rules.opening import open_rule
 from henad.engine.gpu.rules.placement import Placement
@@ -29,7 +30,7 @@ _Call = tuple[str, tuple[Any, ...]]  # of a stepper's method
 
 
 class _GoesAgain(Exception):
-    """The run has outgrown its room, and its placement now has more."""
+    """The run has outgrown its room, and its placement now has more. Or it gave up, and has another form."""
 
 
 class _Unworded(Fault):
@@ -37,30 +38,30 @@ class _Unworded(Fault):
 
 
 class _OneRun(Stepper):
-    _batch: RuleBatch
+    _batch: AnyBatch
 
     def __init__(self, rule: GpuRule, device: Device, actions: Sequence[int]) -> None:
         self._rule, self._device, self._actions, self._host = rule, device, actions, Host(rule, None, bool)
         self._placed: list[float] | None = None
+        self._form = 0
 
     def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int]) -> None:
         vars(self).pop("_batch", None)  # frees the old one first
         if is_new := self._placed != list(values):
-            example = self._host.example(values, seed)
-            self.placement = Placement(self._rule, self._device.adapter, example, 1, self._rule.can_act)
-            compile_and_check(
-                self._device, self._host, self.placement, np.array(values, float), seed, self._actions, bool
-            )
+            rule, device, host, row = self._rule, self._device, self._host, np.array(values, float)
+            self.placement = place(rule, device, host, row, seed, 1, self._actions, rule.can_act, self._form)
+            compile_and_check(device, host, self.placement, row, seed, self._actions, bool)
             self._placed, self._pace = list(values), Pace()
         placement, self._values, self._action_ticks = self.placement, np.array([values], np.float64), action_ticks
         if not placement.holds(placement.capacity):
-            raise too_large(placement.memory(placement.capacity, 1).bytes, is_building=is_new)
+            raise too_large(placement.run_bytes(placement.capacity, 1), is_building=is_new)
         ticks = np.array([[min(tick, LAST_TICK) for tick in action_ticks]], np.uint64)
         try:
             with as_faults(building=True):
                 starts = Starts(self._values, [seed], self._actions, ticks)
-                self._batch = RuleBatch(self._device, self._host, placement, placement.capacity, starts)
+                self._batch = start(self._device, self._host, placement, placement.capacity, starts)
         except Outgrown as lack:
+            assert isinstance(placement, Placement)
             placement.capacity = placement.grown(placement.capacity, lack)
             raise _GoesAgain from None
         self._follow(*self._batch.first_orders(seed is not None))
@@ -68,7 +69,10 @@ class _OneRun(Stepper):
     def _follow(self, *given: Order) -> None:
         with as_faults():
             self._batch.follow(given)
-        for fault, needs_cpu, larger in self._batch.failures().values():
+        for fault, needs_cpu, larger, gave_up in self._batch.failures().values():
+            if gave_up:
+                self._form, self._placed = self.placement.form + 1, None
+                raise _GoesAgain
             if larger:
                 self.placement.capacity = larger
                 raise _GoesAgain
@@ -87,7 +91,7 @@ class _OneRun(Stepper):
 
     def fire(self, action: int) -> bool:
         self._follow((orders.FIRE, action))
-        return bool(self._batch.mail[orders.ANSWER, 0] == orders.ACCEPTED)
+        return self._batch.has_accepted()
 
     def sample(self) -> tuple[np.ndarray, int]:
         self._follow((orders.SAMPLE, 0))
@@ -104,7 +108,7 @@ class _OneRun(Stepper):
 
     @property
     def tick(self) -> int:
-        return int(self._batch.mail[orders.TICK, 0]) if hasattr(self, "_batch") else 0
+        return self._batch.tick_of(0) if hasattr(self, "_batch") else 0
 
 
 class RuleStepper(Stepper):
@@ -118,14 +122,8 @@ class RuleStepper(Stepper):
         self._history: list[_Call] = []
         self._is_sound = True
 
-    @property
-    def placement(self) -> Placement:
-        """Once it is built."""
-        return self._run.placement
-
     def gpu_use(self) -> GpuUse:
-        shader = self.placement.shader
-        return GpuUse(self.device.adapter.name, self.placement.inits, bool(shader.work), shader.decisions)
+        return self._run.placement.use()
 
     def _perform(self, name: str, *arguments: Any) -> Any:
         calls = [*self._history, (name, arguments)]

@@ -1,0 +1,178 @@
+"""Runs of a grid model by its own shader. These two classes stand in for `Placement` and `RuleBatch`."""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from henad.compiler.gpu.memory import Capacity
+from henad.compiler.strategies import Decision
+from henad.engine.executor import GpuUse
+from henad.engine.faults import Fault
+from henad.engine.gpu import memory
+from henad.engine.gpu.adapters import Device
+from henad.engine.gpu.batch import Batch
+from henad.engine.gpu.messages import OutOfMemory
+from henad.engine.gpu.rules import orders
+from henad.engine.gpu.rules.arithmetic import arithmetic_of, preamble
+from henad.engine.gpu.rules.batch import Failure, Order, Starts, with_derived
+from henad.engine.gpu.rules.host import Host
+from henad.errors import Refused
+from henad.kernels.gpu.grid_rules.program import GridCode
+from henad.kernels.gpu.program import Values
+from henad.kernels.gpu.rule import Form, GpuRule
+from henad.kernels.kernel import Kernel, View
+from henad.model.base import schema_of
+
+_MOST_CELLS = 2**31 - 1  # shaders number them in 32 bits
+_BYTES_THAT_FILL_A_CARD = 256 << 20
+
+
+class GridPlacement:
+    """For the runs of one size. `decisions` says why they have no faster form."""
+
+    capacity = Capacity({}, 0)  # nothing grows
+
+    def __init__(
+        self, rule: GpuRule, form: Form, code: GridCode, device: Device, values: np.ndarray, decisions: list[Decision]
+    ) -> None:
+        self.rule, self.form, self.code, self.schema = rule, form, code, schema_of(rule.model)
+        self._adapter, self._decisions = device.adapter, decisions
+        self.size = [max(1, int(values[self.schema.param_index(id)])) for id in ("grid_width", "grid_height")]
+        self.program = code.program(self.size, preamble(arithmetic_of(device).flushes))
+        self.shader = tuple(self.program.sources)
+        self._values = values
+
+    def use(self) -> GpuUse:
+        return GpuUse(self._adapter.name, self.code.inits, True, [], form=self.form.text, slower=self._decisions)
+
+    def compile(self, device: Device, cancelled: Callable[[], bool]) -> None:
+        with contextlib.suppress(OutOfMemory):
+            values, none = self._values[None], np.zeros((1, 0), np.uint64)
+            Batch(device, self.schema, self.program, values, np.zeros(1, np.uint64), (), none, cancelled)
+
+    def run_bytes(self, capacity: Capacity, runs: int) -> int:
+        return memory.run_bytes(self.program) + self.code.table_bytes
+
+    def most_runs(self, capacity: Capacity, budget: int) -> int:
+        """In a batch. 0 if the device cannot hold one. A run that is larger than the `budget` steps alone."""
+        affordable = max(1, min(budget, _BYTES_THAT_FILL_A_CARD) // self.run_bytes(capacity, 1))
+        with contextlib.suppress(Refused):
+            if self.program.population <= _MOST_CELLS:
+                tables = self._adapter.limits["max_storage_buffer_binding_size"] // (2 * self.code.table_bytes)
+                return min(memory.most_runs(self.program, self._adapter), affordable, tables)
+        return 0
+
+    def holds(self, capacity: Capacity) -> bool:
+        return self.most_runs(capacity, 0) > 0
+
+
+class GridBatch:
+    """A run that meets its stop condition follows the remaining orders, and the ledger drops its later samples."""
+
+    def __init__(
+        self, device: Device, host: Host, placement: GridPlacement, starts: Starts, cancelled: Callable[[], bool]
+    ) -> None:
+        self.placement, self.schema, self.starts = placement, placement.schema, starts
+        self._host, self._values, self._cancelled, runs = host, starts.values, cancelled, len(starts.values)
+        seeds, program = np.array([seed or 0 for seed in starts.seeds], np.uint64), placement.program
+        self._batch = Batch(
+            device, self.schema, program, starts.values, seeds, starts.actions, starts.action_ticks, cancelled
+        )
+        self._gave_up = (self._batch.build_faults != 0) | ~placement.code.takes(self._by_id(starts.values))
+        self._is_dropped = np.zeros(runs, np.bool_)
+        self._unbuilt: dict[int, Fault] = {}
+        self.seconds, self._stats = np.zeros(runs), np.zeros((0, runs, len(self.schema.stat_columns)))
+        if not placement.code.inits:
+            self._init_on_host()
+
+    def _by_id(self, values: np.ndarray) -> Values:
+        return {param.id: values[:, index] for index, param in enumerate(self.schema.params)}
+
+    def _init_on_host(self) -> None:
+        for run, (values, seed) in enumerate(zip(self.starts.values.tolist(), self.starts.seeds, strict=True)):
+            try:
+                words = self.placement.program.packed(self._cells_of(self._host.built(values, seed)))
+            except Fault as fault:
+                self._unbuilt[run], self._is_dropped[run] = fault, True
+                continue
+            if words is None:
+                self._gave_up[run] = True
+            else:
+                self._batch.write("current", run, words)
+
+    def _cells_of(self, kernel: Kernel) -> list[np.ndarray]:
+        width, height = self.placement.size
+        columns = (kernel.state.array(field.now)[: (height + 2) * (width + 2)] for field in self.placement.code.fields)
+        return [column.reshape(height + 2, width + 2)[1:-1, 1:-1] for column in columns]
+
+    def first_orders(self, is_seeded: bool) -> list[Order]:
+        return []
+
+    def edit(self, values: np.ndarray) -> Order:
+        self._values = values
+        return orders.SET_VALUES, 0
+
+    def drop(self, runs: np.ndarray) -> None:
+        self._is_dropped[runs] = True
+
+    def follow(self, given: Sequence[Order], seconds_left: np.ndarray | None = None) -> bool:
+        """No loop can be endless here, so a run that is late ends between two slices."""
+        batch, code, live = self._batch, self.placement.code, self.live()
+        ticks, began = list[int](), time.perf_counter()
+        self.seconds, self._stats = np.zeros(len(self.seconds)), self._stats[:0]
+        if not (given and len(live)):
+            return True
+        if len(live) < len(batch.live):
+            batch.keep(live)
+        for order, argument in given:
+            if order == orders.SET_VALUES:
+                batch.edit(self._values)
+                self._gave_up |= ~code.takes(self._by_id(self._values))
+            elif order == orders.ADVANCE:
+                batch.advance(argument)
+            elif order == orders.FIRE_DUE:
+                batch.fire_due()
+            elif order == orders.FIRE:
+                batch.fire(argument, live)
+            else:
+                batch.sample()
+                ticks.append(batch.tick)
+        if ticks:
+            self._stats = np.zeros((len(ticks), *self._stats.shape[1:]))
+            self._stats[:, live], has_failed = code.stats(batch.collect()[0], self._by_id(self._values[live]), ticks)
+            self._gave_up[live] |= has_failed
+        self._gave_up |= batch.faults() != 0
+        self.seconds[live] = (time.perf_counter() - began) / len(live)
+        return not self._cancelled()
+
+    def live(self) -> np.ndarray:
+        return np.flatnonzero(~(self._is_dropped | self._gave_up))
+
+    def failures(self) -> dict[int, Failure]:
+        unbuilt, self._unbuilt = self._unbuilt, {}
+        gave_up = np.flatnonzero(self._gave_up & ~self._is_dropped).tolist()
+        found = dict.fromkeys(gave_up, Failure(None, gave_up=True))
+        return dict(sorted((found | {run: Failure(fault) for run, fault in unbuilt.items()}).items()))
+
+    def samples(self, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        stats = with_derived(self.schema, np.ascontiguousarray(self._stats[:, runs]))
+        populations = np.broadcast_to(self.placement.program.population, stats.shape[:2])
+        return np.where(self._gave_up[runs], 0, len(stats)), populations, stats
+
+    def refused(self, runs: np.ndarray) -> np.ndarray:
+        """Only an action of the whole grid can refuse."""
+        return np.zeros((len(runs), len(self.starts.actions)), np.bool_)
+
+    def has_accepted(self) -> bool:
+        return True
+
+    def tick_of(self, run: int) -> int:
+        return self._batch.tick
+
+    def view(self) -> View:
+        kernel, arrays = self._host.blank(self._values[0]), self.placement.program.view(self._batch.read, {}).arrays
+        for cells, array in zip(self._cells_of(kernel), arrays.values(), strict=True):
+            cells[:] = array
+        return kernel.view(self._batch.tick)

@@ -1,0 +1,185 @@
+"""A grid model's shader with a thread for each few cells, which may hold anything. `cells.wgsl` has its kernels."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from henad.compiler.backends.wgsl.formulas import Formulas
+from henad.compiler.backends.wgsl.operations import as_bits, from_bits
+from henad.compiler.program import Program
+from henad.compiler.strategies import Obstacle
+from henad.compiler.strategies.dataflow import Node
+from henad.compiler.strategies.unrolling import Unrolled
+from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GpuRuleGraph, GridDataflow, no_cell
+from henad.kernels.gpu.grid_rules.program import GridCode, GridRuleProgram
+from henad.kernels.gpu.grid_rules.stats import Sums
+from henad.kernels.gpu.program import Buffer, Dispatch, Reader, Source, Values, constants, groups_for
+from henad.kernels.grid.cells import CellField
+from henad.kernels.grid.lanes import as_small, as_stored
+from henad.kernels.grid.strategies import state_of
+from henad.kernels.kernel import View
+
+_THREADS, _CELLS, _COUNTED_CELLS = 256, 4, 16
+_ADDED_CELLS = 2**16  # in a dispatch, within a software adapter's loop limit
+_MOST_FLOAT_SUMS = 12  # whose terms fit a workgroup's memory
+
+
+def _held_type(field: CellField) -> np.dtype:
+    """An `int` keeps 32 bits, and a run that needs more gives up."""
+    return np.dtype(np.int32) if field.dtype == np.int64 else field.dtype
+
+
+def _words(field: CellField, values: Any) -> np.ndarray:
+    """`[word, ...]`."""
+    held = np.asarray(values).astype(_held_type(field))
+    bits = held.view(f"u{held.itemsize}")
+    return np.array([bits, bits >> np.uint64(32)] if held.itemsize == 8 else [bits]).astype(np.uint32)
+
+
+class CellCode(GridCode):
+    def __init__(self, program: Program, world: Any, model: Any, can_init: bool) -> None:
+        super().__init__(GridDataflow(program, world, redraws=True))
+        self._graph, self.wraps = self.dataflow.graph, world.wraps
+        widths = [max(1, _held_type(field).itemsize // 4) for field in self.fields]
+        *starts, self.columns = itertools.accumulate(widths, initial=0)
+        self._first_column = dict(zip(self.fields, starts, strict=True))
+        beyond = [0] * len(self.fields) if world.wraps else state_of(world, model.outside)
+        self._outside = dict(zip(self.fields, beyond, strict=True))
+        if any(field.is_whole and np.array(x).astype(_held_type(field)) != x for field, x in self._outside.items()):
+            raise Obstacle("`outside` needs more than 32 bits")
+
+        self.functions += map(self._far_function, self.fields)
+        self.functions.append(self._storing("stepped", self.dataflow.step.unrolled(self._near, self._far), "upcoming"))
+        cases = self._add_changes(can_init, self._change, "{}(tick, key);")
+        self.functions.append(f"fn acted(action: u32, tick: u64, key: u64) {{ switch action {{ {cases} }} }}")
+        self.functions += ["fn first(tick: u64, key: u64) {}"] * (not self.inits)
+        sums = Sums(self.dataflow, self._near, self._far)
+        whole, floats = ([term for term in sums.terms if term.scalar == scalar] for scalar in ("i64", "f64"))
+        self.whole_sums, self.float_sums = len(whole), len(floats)
+        if len(floats) > _MOST_FLOAT_SUMS:
+            raise Obstacle(f"the stats need more than {_MOST_FLOAT_SUMS} sums of floats")
+        self._add_sums(whole, floats, sums.cell_gives_up)
+        self._finish([sums.terms[term] for term in (*whole, *floats)], sums.columns, sums.gives_up)
+
+    def _read(self, field: CellField, word: str, *more: np.ndarray) -> str:
+        """`word` has a place for a column's number, and one for each of the `more`."""
+        columns = range(self._first_column[field], self._first_column[field] + len(_words(field, 0)))
+        words = [word.format(*each) for each in zip(columns, *more, strict=True)]
+        return words[0] if len(words) == 1 else f"joined(vec2({', '.join(words)}))"
+
+    def _near(self, field: CellField, place: int) -> Node:
+        (down, across), scalar = self.dataflow.step.offsets[place], "i32" if field.scalar == "i64" else field.scalar
+        text = self._read(field, f"near({{}}u, {down}, {across}, {{}}u)", _words(field, self._outside[field]))
+        return self._widened(field, self._graph.input(from_bits(text, scalar), scalar))
+
+    def _far(self, field: CellField, index: Node) -> Node:
+        """Its input keeps it from being taken for a constant of the run."""
+        graph, scalar = self._graph, "i32" if field.scalar == "i64" else field.scalar
+        place = graph("add", index, graph.input("0lu"))
+        return self._widened(field, graph.op("call", scalar, place, detail=f"far_{self._first_column[field]}"))
+
+    def _far_function(self, field: CellField) -> str:
+        suffix, bits = ("_64", 64) if field.scalar == "f64" else ("", 32)
+        text = self._read(field, "far({}u, place)")
+        return f"fn far_{self._first_column[field]}{suffix}(place: u32) -> u{bits} {{ return {text}; }}"
+
+    def _widened(self, field: CellField, held: Node) -> Node:
+        return self._graph.op("sext", "i64", held) if field.scalar == "i64" else held
+
+    def _change(self, name: str, rule: GpuRuleGraph) -> str:
+        """It works in place, so it cannot read other cells."""
+        unrolled = rule.unrolled(lambda field, place: no_cell(field, place) if place else self._near(field, 0))
+        return self._storing(name, unrolled, "current")
+
+    def _storing(self, name: str, rule: Unrolled, side: str) -> str:
+        graph, gives_up, held = self._graph, rule.gives_up, []
+        for field, result in zip(self.fields, rule.results, strict=True):
+            stored = as_stored(graph, field, result)
+            if field.scalar == "i64":
+                gives_up = graph("or", gives_up, graph("ne", stored, as_small(graph, stored)))
+                stored = graph.op("trunc", "i32", stored)
+            held.append(stored)
+        body, values = self._body(Unrolled(held, gives_up))
+        for field, value in zip(self.fields, values, strict=True):
+            bits = as_bits(body.text(value), value.scalar)
+            for column, word in enumerate([f"u32({bits})", f"high({bits})"] if value.scalar == "f64" else [bits]):
+                body.lines.append(f"set_{side}({self._first_column[field] + column}u, {word});")
+        return body.function(f"{name}(tick: u64, key: u64)")
+
+    def _body(self, rule: Unrolled) -> tuple[Formulas, list[Node]]:
+        body, (results, gives_up) = Formulas(self._graph), self.dataflow.for_shader(rule)
+        if gives_up is not self._graph.false:
+            body.lines.append(f"if {body.text(gives_up)} {{ {GIVE_UP} }}")
+        return body, results
+
+    def _add_sums(self, whole: list[Node], floats: list[Node], gives_up: Node) -> None:
+        body, terms = self._body(Unrolled(whole, gives_up))
+        for number, term in enumerate(terms):
+            body.lines.append(f"whole_sums[{number}] += {body.text(term)};")
+        self.counts = bool(body.lines) or not floats
+        additions = " ".join(f"add_to_group({number}u);" for number in range(len(whole)))
+        self.functions += body.function("add_whole_terms(tick: u64)"), f"fn add_sums_to_group() {{ {additions} }}"
+        body, terms = self._body(Unrolled(floats, self._graph.false))
+        for number, term in enumerate(terms):
+            body.lines.append(f"terms[{number}][thread] = {body.text(term)};")
+        self.functions.append(body.function("set_float_terms(thread: u32, tick: u64)"))
+
+    def _sums(self, words: np.ndarray) -> Sequence[np.ndarray]:
+        sums = np.moveaxis(np.ascontiguousarray(words).view(np.int64), -1, 0)
+        return [*sums[: self.whole_sums], *sums[self.whole_sums :].view(np.float64)]
+
+    def program(self, size: Sequence[float], preamble: str) -> GridRuleProgram:
+        return _CellProgram(self, int(size[0]), int(size[1]), preamble)
+
+
+class _CellProgram(GridRuleProgram):
+    def __init__(self, code: CellCode, width: int, height: int, preamble: str) -> None:
+        self._code, self._width, self._height = code, width, height
+        self.population, self.sample_words = width * height, 2 * (code.whole_sums + code.float_sums)
+        self._groups = groups_for(self.population, _THREADS * _CELLS)
+        self.sources = [
+            Source(preamble),
+            constants(THREADS=_THREADS, CELLS=_CELLS, COUNTED_CELLS=_COUNTED_CELLS, ADDED_CELLS=_ADDED_CELLS),
+            constants(COLUMNS=code.columns, WRAPS=int(code.wraps)),
+            constants(WHOLE_SUMS=code.whole_sums, FLOAT_SUMS=code.float_sums),
+            Source.of(Path(__file__).with_suffix(".wgsl")),
+            code.source,
+        ]
+        kernels = ["advance", "act", *["init"] * code.inits, *(each.kernel for each in self.sample())]
+        self.kernels = dict.fromkeys(kernels, _THREADS)
+        self.buffers = dict.fromkeys(("current", "upcoming"), Buffer("u32", code.columns * (width + 2) * (height + 2)))
+
+    def settings(self, values: Values) -> dict[str, np.ndarray | np.generic]:
+        return {"width": np.uint32(self._width), "height": np.uint32(self._height), "table": self._code.table(values)}
+
+    def init(self) -> list[Dispatch]:
+        return [Dispatch("init", self._groups)] * self._code.inits
+
+    def step(self, ticks: int, runs: int) -> list[Dispatch]:
+        return [Dispatch("advance", self._groups, ticks=1)]
+
+    def act(self, action: int) -> list[Dispatch]:
+        return [Dispatch("act", self._groups, argument=action)]
+
+    def sample(self) -> list[Dispatch]:
+        counts = [Dispatch("count", groups_for(self.population, _THREADS * _COUNTED_CELLS))] * self._code.counts
+        starts = range(0, self.population * bool(self._code.float_sums), _ADDED_CELLS)
+        return [*counts, *(Dispatch("add_floats", 1, argument=start) for start in starts)]
+
+    def packed(self, fields: Sequence[np.ndarray]) -> np.ndarray | None:
+        pairs = list(zip(self._code.fields, fields, strict=True))
+        if any(field.scalar == "i64" and (cells.astype(np.int32) != cells).any() for field, cells in pairs):
+            return None
+        return np.pad(np.concatenate([_words(*pair) for pair in pairs]), ((0, 0), (1, 1), (1, 1))).ravel()
+
+    def view(self, read: Reader, values: dict[str, float]) -> View:
+        columns, arrays = iter(read("current").reshape(-1, self._height + 2, self._width + 2)[:, 1:-1, 1:-1]), {}
+        for field in self._code.fields:
+            held, bits = _held_type(field), next(columns)
+            if held.itemsize == 8:
+                bits = bits | next(columns).astype(np.uint64) << np.uint64(32)
+            arrays[field.name] = bits.astype(f"u{held.itemsize}").view(held).astype(field.dtype)
+        return View(arrays=arrays)
