@@ -39,7 +39,7 @@ class App:
         silence(EMPTY_LAYOUT)
         self.start = start
         self.workspace = workspace
-        self.jobs = Jobs(workspace)
+        self.jobs = Jobs(workspace, threads)
         self.player = Player(threads)
         self.trusted = self.player.opened  # with specs' model files, and the directories whose code may run
         self.trusted.update(start.files)

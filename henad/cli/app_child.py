@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import os
 import queue
 import signal
@@ -14,26 +15,23 @@ import msgspec
 import numpy as np
 
 from henad.app.study import messages
-from henad.app.study.messages import Advance, Caution, Described, DryRun, End, Order, Outline, Report, Resume, Start
+from henad.app.study.description import described, files_of
+from henad.app.study.messages import Advance, Caution, DryRun, End, Order, Outline, Report, Resume, Start
 from henad.cli import run_as_process
 from henad.cli.exit import error_text
 from henad.cli.plan_text import factor_text, plan_items
 from henad.cli.study import run_until_signal
-from henad.cli.text_events import counts_text, standing_text
+from henad.cli.text_events import counts_text, failure_text, standing_text
 from henad.errors import HenadError
 from henad.explore.events import BatchTold, Ended, Event, Planned, Progress, Warned, Written
 from henad.explore.models import available_models
 from henad.explore.request import Request
-from henad.loading.identity import data_files, model_sources
 from henad.loading.sets import ModelSet
-from henad.model.base import Model, schema_of
-from henad.plan.canonical import canonical
-from henad.plan.fits import with_fit_params
-from henad.plan.reducers import protocol_of
 from henad.plan.runs import FIRST_FAILED_STATUS
-from henad.plan.spec import Spec, read_spec
+from henad.plan.spec import read_spec
 from henad.store.manifest import read_manifest
 from henad.study.stored_model import ModelChoice, model_of
+from henad.text import printable
 
 _LONGEST_STOP_S = 30
 _ARGV = ("henad", "app")
@@ -44,6 +42,7 @@ class _App:
 
     def __init__(self) -> None:
         self._orders, self._reports = os.dup(0), os.dup(1)
+        self._telling = threading.Lock()
         nothing = os.open(os.devnull, os.O_RDWR)
         os.dup2(nothing, 0)
         os.dup2(nothing, 1)
@@ -60,9 +59,21 @@ class _App:
 
     def tell(self, report: Report) -> None:
         line = msgspec.json.encode(report) + b"\n"
-        with contextlib.suppress(BrokenPipeError):  # the finished runs have still to be written
+        with self._telling, contextlib.suppress(BrokenPipeError):  # the finished runs have still to be written
             while line:
                 line = line[os.write(self._reports, line) :]
+
+
+class _Warnings(logging.Handler):
+    """Those that the command line would print, but not from a lane's process."""
+
+    def __init__(self, app: _App) -> None:
+        super().__init__(logging.WARNING)
+        self._app, self._pid = app, os.getpid()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if os.getpid() == self._pid:
+            self._app.tell(Caution(printable(record.getMessage())))
 
 
 class _Events:
@@ -81,7 +92,10 @@ class _Events:
                 self._app.tell(Caution(event.message))
             case Written():
                 advance.finished += len(event.runs)
-                advance.failed += int(np.count_nonzero(event.outcomes.status >= FIRST_FAILED_STATUS))
+                failed = np.flatnonzero(event.outcomes.status >= FIRST_FAILED_STATUS).tolist()
+                if failed and not advance.failed:
+                    self._app.tell(Caution(printable(f"the first to fail was {failure_text(event, failed[0])}")))
+                advance.failed += len(failed)
             case BatchTold():
                 advance.standing = standing_text(event)
             case Progress():
@@ -116,7 +130,7 @@ class _Server:
                 request = dataclasses.replace(self._request(order), listener=_Events(self._app), argv=_ARGV)
                 end = End(counts=counts_text(run_until_signal(request).results))
             except (HenadError, OSError, MemoryError) as error:
-                end = End(error=error_text(error))
+                end = End(error=printable(error_text(error)) or type(error).__name__)
             self._app.tell(end)
             if not isinstance(order, DryRun):
                 return
@@ -129,11 +143,7 @@ class _Server:
             study, model = order, available_models(spec.models).named(spec.model)
         else:
             study, models = order.study, self._models(order.files)
-            try:
-                self._app.tell(self._described(order, models))
-            except HenadError:
-                own = models.keys() - available_models().keys()
-                self._app.tell(Described(models=list(models), own_models=[id for id in models if id in own]))
+            self._describe(order, models)
             spec, source = read_spec(study.path, study.text)
             model = models.named(spec.model)
         source.path = source.path if study.is_saved else None
@@ -155,35 +165,12 @@ class _Server:
             self._loaded = files, messages.stamps_of(files), available_models(files)
         return self._loaded[2]
 
-    def _described(self, order: DryRun, models: ModelSet) -> Described:
+    def _describe(self, order: DryRun, models: ModelSet) -> None:
         assert self._loaded
-        model, stamps = models.named(order.model), self._loaded[1]
-        stamps |= messages.stamps_of(path for path in _files_of(model) if str(path) not in stamps)
-        schema = schema_of(model)
-        agents = [table for table in schema.tables if table.kind == "agents"]
-        described = Described(
-            models=list(models),
-            logs=[table.name for table in schema.tables if table.kind == "logs"],
-            agents=[
-                name
-                for table in agents
-                for name in (table.name, *(f"{table.name}.{column.name}" for column in table.columns))
-            ],
-            sources=stamps,
-        )
-        protocol = protocol_of(Spec(model=order.model), schema)
-        with contextlib.suppress(HenadError):  # the dry run tells of it
-            spec = canonical(read_spec(order.study.path, order.study.text)[0])
-            schema = with_fit_params(schema, spec.measure.fit)
-            protocol = protocol_of(spec, schema)
-        described.schema, described.outputs = schema.describe(), [reducer.name for reducer in protocol.reducers]
-        return described
-
-
-def _files_of(model: type[Model]) -> list[Path]:
-    if not (sources := model_sources(model)) or not model._snapshot_:
-        return []
-    return [*(model._snapshot_.root / name for name in sources.files), *(file.path for file in data_files(model))]
+        stamps = self._loaded[1]
+        for path in files_of(models[order.model]) if order.model in list(models) else ():
+            stamps |= {} if str(path) in stamps else messages.stamps_of([path])
+        self._app.tell(msgspec.structs.replace(described(order, models), sources=stamps))
 
 
 def _resumption(order: Resume) -> Request:
@@ -212,6 +199,7 @@ def _resumption(order: Resume) -> Request:
 @click.command()
 def _command() -> None:
     app = _App()
+    logging.getLogger("henad").addHandler(_Warnings(app))
     threading.Thread(target=app.listen, daemon=True).start()
     _Server(app).serve()
 

@@ -17,6 +17,12 @@ def counts_text(results: Results) -> str:
     return f"{results.ok} ok, {results.non_finite} non-finite, {results.failed} failed"
 
 
+def failure_text(event: Written, row: int) -> str:
+    runs, outcomes = event.runs, event.outcomes
+    run = f"run {runs.run_ids[row]} (config {runs.config_ids[row]}, rep {runs.reps[row]}, seed {runs.seeds[row]})"
+    return f"{run}: {Status(outcomes.status[row]).text}: {outcomes.notes.get(row, '')}"
+
+
 class TextEvents:
     def __init__(self) -> None:
         self._told: BatchTold | None = None
@@ -28,21 +34,14 @@ class TextEvents:
             case Warned():
                 say(f"warning: {event.message}")
             case Written():
-                self._report_failures(event)
+                for row in np.flatnonzero(event.outcomes.status).tolist():
+                    say(f"  {failure_text(event, row)}")
             case BatchTold():
                 self._told = event
             case Progress():
                 self._show(event)
             case Ended():
                 self._end(event)
-
-    def _report_failures(self, event: Written) -> None:
-        runs, outcomes = event.runs, event.outcomes
-        for row in np.flatnonzero(outcomes.status).tolist():
-            run = (
-                f"run {runs.run_ids[row]} (config {runs.config_ids[row]}, rep {runs.reps[row]}, seed {runs.seeds[row]})"
-            )
-            say(f"  {run}: {Status(outcomes.status[row]).text}: {outcomes.notes.get(row, '')}")
 
     def _show(self, progress: Progress) -> None:
         parts = [

@@ -20,8 +20,8 @@ def snakemake_commands(spec: Path, workspace: Workspace) -> tuple[str, str]:
     words = ["snakemake"]
     if not has_workflow:
         words += ["--snakefile", SNAKEFILE, "--workflow-profile", str(FILES / "profiles" / "default")]
-    # Snakemake reads the value as YAML.
-    value = name if re.fullmatch(r"[-\w./]+", name) else json.dumps(name, ensure_ascii=False)
+    # Snakemake reads the value as YAML, after it has stripped any quotes from its very ends.
+    value = name if re.fullmatch(r"[\w./][-\w./ ()]*", name) else f" {json.dumps(name, ensure_ascii=False)} "
     config = ["--config", f"spec={value}"]
     slurm = profile if profile and has_workflow else str(FILES / _PROFILES[1])
     return shlex.join([*words, "--profile", slurm, *config]), shlex.join([*words, "--cores", "all", *config])

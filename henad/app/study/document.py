@@ -65,6 +65,9 @@ class Document:
                 edited = edited.set((*keys, key), value.get(key))
             return edited
         if isinstance(value, list) and isinstance(old, list):
+            gone = next((place for place, item in enumerate(value) if old[place : place + 1] != [item]), len(value))
+            if gone < len(old) and repr(old[:gone] + old[gone + 1 :]) == repr(value):  # the others keep their comments
+                return self.set((*keys, gone), None)
             edited = self
             for position in (*range(len(value)), *reversed(range(len(value), len(old)))):
                 edited = edited.set((*keys, position), value[position] if position < len(value) else None)
@@ -288,7 +291,7 @@ def _contents(value: Any) -> Any:
 
 def _edited(pair: _Statement, keys: Keys, value: Any) -> str:
     parsed, keys = tomlkit.parse(pair.text), keys[len(pair.table) :]
-    depth = _deepest(parsed, keys)
+    unedited, depth = parsed.as_string(), _deepest(parsed, keys)
     container = _at(parsed, keys[:depth])
     is_own_value = depth < len(pair.keys) - len(pair.table)
     if isinstance(container, Array) and not container and "#" not in container.as_string():
@@ -303,7 +306,23 @@ def _edited(pair: _Statement, keys: Keys, value: Any) -> str:
         items = {key: container.item(key) for key in container}
         if all(isinstance(item, Item) and not isinstance(item, Table) for item in items.values()):
             _put(parsed, keys[:depth], items, lambda value: tomlkit.value(_value_text(value)))
-    return parsed.as_string()
+        return parsed.as_string()
+    return _spliced(pair.text, unedited, parsed.as_string())
+
+
+def _spliced(text: str, before: str, after: str) -> str:
+    """`text`, with what differs from `before` to `after`. tomlkit drops the space after a date, so they lack those."""
+    head = _length_in_common(before, after)
+    tail = _length_in_common(before[head:][::-1], after[head:][::-1])
+    ends = [0]
+    for character in before:
+        ends.append(text.find(character, ends[-1]) + 1)
+    return text[: ends[head]] + after[head : len(after) - tail] + text[ends[len(before) - tail] :]
+
+
+def _length_in_common(first: str, second: str) -> int:
+    differing = (place for place, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return next(differing, min(len(first), len(second)))
 
 
 def _key_text(keys: Keys) -> str:

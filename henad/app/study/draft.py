@@ -43,11 +43,13 @@ class Draft:
         untrusted: The result directories whose code the spec would run, and which the user has yet to agree to.
     """
 
-    def __init__(self, file: SpecFile, text: str, workspace: Workspace, trusted: set[Path], planner: Planner) -> None:
+    def __init__(
+        self, file: SpecFile, text: str, workspace: Workspace, trusted: set[Path], planner: Planner, threads: int
+    ) -> None:
         self.file, self.name, self.text = file, workspace.name_of(file.path), text
         self.document = Document("")
         self.is_toml = False
-        self.options = RunOptions(out=free_name(workspace, f"out/{file.path.stem}"))
+        self.options = RunOptions(out=free_name(workspace, f"out/{file.path.stem}"), threads=str(threads or ""))
         self.untrusted: set[Path] = set()
         self._workspace, self._trusted, self._planner = workspace, trusted, planner
         self._earlier: list[str] = []

@@ -7,7 +7,7 @@ import logging
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ from henad.app.workspace import Workspace
 from henad.builtin import built_in_models
 from henad.errors import HenadError
 from henad.model.base import schema_of
+from henad.text import printable
 
 _TICK_S, _DISK_EVERY_S, _LISTING_EVERY_S = 0.1, 1.0, 3.0
 _WELCOME = "A study runs a model many times: over a planned set of values, or in search of the best."
@@ -64,7 +65,9 @@ class Editor:
         self._actions: dict[str, Action] = {}
         self._files: dict[str, list[Path]] = {".toml": [], ".py": [], ".csv": [], "results": []}
         self._listing: threading.Thread | None = None
-        self._listed_at = -_LISTING_EVERY_S
+        self._listed_at, self._looked_at = -_LISTING_EVERY_S, 0.0
+        self._is_outdated = True
+        self._shown_jobs: Sequence[object] = []
         self.post(self._list_files)
         self._thread = threading.Thread(target=self._work, name="study tab", daemon=True)
         self._thread.start()
@@ -97,7 +100,7 @@ class Editor:
     def _begin(self, file: SpecFile, text: str) -> None:
         def begin() -> None:
             self._planner.described, self._last_verdict = Described(models=list(built_in_models())), Verdict()
-            self._draft = Draft(file, text, self._workspace, self._trusted, self._planner)
+            self._draft = Draft(file, text, self._workspace, self._trusted, self._planner, self._jobs.threads)
             self._form_key = f"form {next(self._drafts)}"
 
         if self._draft and self._has_edits(self._draft):
@@ -124,38 +127,44 @@ class Editor:
             files = {suffix: workspace.files(suffix) for suffix in (".toml", ".csv")}
             files |= {".py": list(filter(_may_hold_model, workspace.files(".py")))}
             files |= {"results": workspace.result_directories()}
-            self.post(lambda: self._files.update(files))
+            shown = {kind: [path for path in paths if printable(path) == str(path)] for kind, paths in files.items()}
+            self.post(lambda: self._files.update(shown))
 
         if time.monotonic() - self._listed_at >= _LISTING_EVERY_S and not (self._listing and self._listing.is_alive()):
             self._listing, self._listed_at = threading.Thread(target=walk, daemon=True), time.monotonic()
             self._listing.start()
 
     def _work(self) -> None:
-        looked_at, shown_jobs = 0.0, None
-        while True:
-            try:
-                task = self._tasks.get(timeout=_TICK_S)
-            except queue.Empty:
-                has_changed = False
-            else:
-                if task is None:
-                    return self._planner.close()
-                self._attempt(task)
-                has_changed = True
-            self._attempt(self._planner.tend)
-            if self._draft and time.monotonic() - looked_at >= _DISK_EVERY_S:
-                looked_at = time.monotonic()
-                has_changed |= self._draft.follow_disk()
-            jobs = [(job, job.state, job.progress, job.warnings, job.has_results) for job in self._jobs.all()]
-            if has_changed or jobs != shown_jobs:
-                shown_jobs = jobs
-                self._attempt(self._render)
+        while (task := self._next_task()) is not None:
+            self._is_outdated |= task is not _nothing
+            for step in (task, self._planner.tend, self._look_for_changes, self._render_if_outdated):
+                self._attempt(step)
+        self._planner.close()
+
+    def _next_task(self) -> Task | None:
+        try:
+            return self._tasks.get(timeout=_TICK_S)
+        except queue.Empty:
+            return _nothing
+
+    def _look_for_changes(self) -> None:
+        if self._draft and time.monotonic() - self._looked_at >= _DISK_EVERY_S:
+            self._looked_at = time.monotonic()
+            self._is_outdated |= self._draft.follow_disk()
+        jobs = [(job, job.state, job.progress, job.warnings, job.has_results) for job in self._jobs.all()]
+        self._is_outdated |= jobs != self._shown_jobs
+        self._shown_jobs = jobs
+
+    def _render_if_outdated(self) -> None:
+        if self._is_outdated:
+            self._is_outdated = False
+            self._render()
 
     def _attempt(self, task: Task) -> None:
         try:
             task()
         except (HenadError, OSError) as error:
-            self._error = str(error)
+            self._error = printable(error)
         except Exception as error:  # the tab has to go on, since it may hold unsaved edits
             logging.getLogger("henad").exception("the Study tab failed")
             self._error = f"{type(error).__name__}: {error}"
@@ -211,7 +220,7 @@ class Editor:
             name = element("input", type="text", value=draft.name, key="name", action=rename, spellcheck="false")
             parts.append(element("div.row", labelled("File", name), button("Save", "save", self._save)))
         if question := self._question:
-            answers = button(question.answer, "agree", question.action), button("Cancel", "cancel", lambda: None)
+            answers = button(question.answer, "agree", question.action), button("Cancel", "cancel", _nothing)
             parts.append(element("div.warning.stack", question.words, element("div.row", *answers), key="question"))
         return panels.panel("Spec", *parts, panels.error(self._error) if self._error else None)
 
@@ -238,6 +247,9 @@ class Editor:
         return element(
             "div.editors", element("div.form-pane", fields), element("div.text-pane", heading, text), key=self._form_key
         )
+
+
+def _nothing() -> None: ...
 
 
 def _may_hold_model(file: Path) -> bool:

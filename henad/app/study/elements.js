@@ -7,15 +7,16 @@ export function render({ model, el }) {
   let sent = 0;
   let seen = 0;
 
-  const send = (key, value) => model.send_msg({ key, value, number: ++sent, page });
   const page = Math.random().toString(36);
+  const send = (key, value) => model.send_msg({ key, value: value.toWellFormed?.() ?? value, number: ++sent, page });
 
   // What the user has entered stays until Python has seen it, and while they go on typing.
   function showValue(node) {
     const isAhead = node.sentAt > seen || (node.isBeingTyped && node.matches(":focus"));
     if (isAhead) return;
+    const value = (node.described.value ?? "").replace(/\r\n?/g, "\n");
     if (node.type === "checkbox") node.checked = "checked" in node.described;
-    else if (node.value !== node.described.value) node.value = node.described.value ?? "";
+    else if (node.value !== value) node.value = value;
   }
 
   function patch(node, [, attributes, children]) {

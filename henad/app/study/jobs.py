@@ -15,6 +15,7 @@ from henad.store.files import MANIFEST
 State = Literal["starting", "running", "pausing", "paused", "aborting", "aborted", "finished", "failed"]
 _ACTIVE = ("starting", "running", "pausing", "aborting")
 _LONGEST_STOP_S = 40
+_MOST_WARNINGS = 5
 
 
 class Job:
@@ -86,8 +87,8 @@ class Job:
                     self.state = "running" if self.state == "starting" else self.state
                 case Advance():
                     self.progress = report
-                case Caution():
-                    self.warnings = [*self.warnings, report.message]
+                case Caution() if report.message not in self.warnings:
+                    self.warnings = [*self.warnings, report.message][:_MOST_WARNINGS]
                 case End():
                     self._end = report
 
@@ -105,8 +106,8 @@ class Job:
 class Jobs:
     """One for each directory, in the order of their starts."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, threads: int = 0) -> None:
+        self._workspace, self.threads = workspace, threads
         self._jobs: dict[Path, Job] = {}
         self._lock = threading.Lock()
 
@@ -124,12 +125,15 @@ class Jobs:
         )
 
     def resume(self, directory: Path, *, trust_stored_model: bool, files: Sequence[str] = ()) -> Job:
-        """Any unfinished directory, whoever began it. What stands in the way becomes the job's `message`."""
-        out = str(self._workspace.checked(directory))
-        order = Resume(out=out, files=list(files), trust_stored_model=trust_stored_model)
-        if (job := self.of(Path(order.out))) and job.state not in ("finished", "failed"):
+        """Any unfinished directory, whoever began it. What stands in the way becomes the job's `message`.
+
+        `files` hold its model, if that is a user's.
+        """
+        out, *models = (str(self._workspace.checked(path)) for path in (directory, *files))
+        if (job := self.of(Path(out))) and job.state not in ("finished", "failed"):
             job.resume()
             return job
+        order = Resume(out=out, files=models, trust_stored_model=trust_stored_model, threads=self.threads)
         return self._add(order, order)
 
     def dismiss(self, job: Job) -> None:

@@ -1,5 +1,6 @@
 """What the app asks of a child process, and what that reports. Each is one line of JSON."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 Stamps = dict[str, tuple[int, int] | None]
 
 
-def stamps_of(paths: Any) -> Stamps:
+def stamps_of(paths: Iterable[str | Path]) -> Stamps:
     """By path, what tells whether a file has changed."""
     return {str(path): _stamp(Path(path)) for path in paths}
 
@@ -61,6 +62,7 @@ class Described(Struct, tag=True, kw_only=True):
     own_models: list[str] = []
     schema: dict[str, Any] | None = None
     outputs: list[str] = []
+    fits: list[str] = []
     logs: list[str] = []
     agents: list[str] = []
     sources: Stamps = {}

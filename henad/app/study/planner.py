@@ -89,7 +89,7 @@ class Planner:
                 self.described = report
             case Outline():
                 self._draft.outline = report
-            case Caution():
+            case Caution() if report.message not in self._draft.warnings:
                 self._draft.warnings.append(report.message)
             case End():
                 self._draft.problem, self._in_hand = report.error, None

@@ -24,7 +24,7 @@ LEVEL_KEYS = ("values", "range", "distribution", "levels")
 EXCLUDED_BY = {"value": ["times"], "times": ["value"], "tick": ["when"], "when": ["tick"]}
 EXCLUDED_BY |= {"until": ["duration", "when"], "duration": ["until"]}
 _STARTS: dict[str, Any] = {"max_evaluations": 200, "batch_size": 16, "cells": 20, "kinds": ["argmax"], "tick": 10}
-_SAMPLES = 32
+_SAMPLES, _POSTERIOR_BUDGET = 32, 50_000
 
 
 def unused_keys(table: type, given: dict[str, Any]) -> set[str]:
@@ -69,20 +69,39 @@ def settled(document: Document, keys: Keys, table: type, names: Names) -> Docume
 
 def _with_what_method_needs(document: Document, before: dict[str, Any], names: Names) -> Document:
     method, given = METHODS[before["algorithm"]], document.table(("search",))
-    goals = [each for each in (before.get("objective"), *before.get("objectives", ())) if each]
-    goals += [
-        {"column": column, "goal": "maximize"}
-        for column in names.options(Objective, "column") or ()
-        if column not in (goal.get("column") for goal in goals)
-    ]
+    goals = _goals(before, names)
     if method.has_objectives and "objectives" not in given:
         document = document.set(("search", "objectives"), goals[:2])
+    elif method.scores_single_runs:
+        # Fits are its distance unless another is named.
+        has_distance = bool(document.items(("measure", "fit")) or not goals)
+        distance = None if has_distance else {"column": goals[0].get("column", ""), "goal": "minimize"}
+        document = document.set(("search", "objective"), distance)
+        budget = given.get("max_evaluations")
+        if not isinstance(budget, int) or (budget < _POSTERIOR_BUDGET and method.name not in given):
+            document = document.set(("search", "max_evaluations"), _POSTERIOR_BUDGET)
+        document = document.set(("run", "replicates"), None)
     elif issubclass(method, Optimiser) and "objective" not in given and goals:
         document = document.set(("search", "objective"), goals[0])
     if method.Settings and method.name not in given:
         settings = starting_table(method.Settings, document, ("search", method.name), names)
         document = document.set(("search", method.name), settings or None)
     return document
+
+
+def _goals(search: dict[str, Any], names: Names) -> list[dict[str, Any]]:
+    """The search's own objectives, then the least distance of each fit, then the most of any other output."""
+    listed = search.get("objectives")
+    own = [each for each in (search.get("objective"), *(listed if isinstance(listed, list) else ())) if each]
+    own = [each for each in own if isinstance(each, dict)]
+    taken = [each.get("column") for each in own]
+    columns = [column for column in names.options(Objective, "column") or () if column not in taken]
+    fits = [column for column in columns if column in names.described.fits]
+    return [
+        *own,
+        *({"column": column, "goal": "minimize"} for column in fits),
+        *({"column": column, "goal": "maximize"} for column in columns if column not in fits),
+    ]
 
 
 def as_search(document: Document, names: Names) -> Document:

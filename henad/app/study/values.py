@@ -27,7 +27,7 @@ def alternatives(kind: inspect.Type) -> list[Any]:
 def shown(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(csv_field(shown(item)) for item in value)
-    return "" if value is None else value_text(value)
+    return "" if value is None else repr(value) if isinstance(value, float) else value_text(value)
 
 
 def entered(text: str, kinds: Sequence[Any], options: Collection[str] = ()) -> Any:
