@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from henad.analysis import scenarios, statistics
+from henad.analysis.cell_value import results_html
 from henad.analysis.grouping import RunsByConfig, among, require_once
 from henad.analysis.recorded import RecordedTables
 from henad.analysis.tables import Tables, typed_column
@@ -53,6 +54,9 @@ class Results:
     def __repr__(self) -> str:
         state = "complete" if self.complete else "unfinished"
         return f"<{state} {self.manifest.mode} of {self.schema.id} in {', '.join(map(str, self.directories))}>"
+
+    def _repr_html_(self) -> str:
+        return results_html(self)
 
     @property
     def complete(self) -> bool:

@@ -98,6 +98,23 @@ class Simulation:
         require_read_after_init(model, (change.param for change in self._changes))
         self._build_tick_0()
 
+    def __repr__(self) -> str:
+        defaults = {param.id: param.typed(param.default) for param in self.schema.params}
+        own = "".join(f", {id}={value!r}" for id, value in self.params.items() if value != defaults[id])
+        return f"<simulation of {self.schema.id} {self._standing}{own}>"
+
+    def _repr_html_(self) -> str | None:
+        from henad.engine.cell_value import simulation_html
+
+        if self._fault:
+            return None
+        return simulation_html(self.schema, self._standing, self.lazy_view(), self.sample(cumulative=True), self.params)
+
+    @property
+    def _standing(self) -> str:
+        seed = "" if self._setup.seed is None else f", seed {self._setup.seed}"
+        return f"that failed: {self._fault}{seed}" if self._fault else f"at tick {self.tick}{seed}"
+
     def _open(self, model: type[Model], setup: Setup, build: Build, threads: int) -> None:
         self.schema = schema_of(model)
         self._model, self._setup, self._build, self._threads = model, setup, build, threads

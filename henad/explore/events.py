@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from henad import cell_html
 from henad.engine.executor import GpuUse, Layout
 from henad.engine.opening import GpuMaths
 from henad.explore.projection import ProjectedTable
@@ -14,6 +15,7 @@ from henad.plan.runs import Outcomes, Runs
 from henad.store.builds import BuildChange
 from henad.store.manifest import Results, SearchRecord
 from henad.store.reuse import Offer
+from henad.text import duration
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Warned:
         "series_rows",
         "recorded_size",
         "damaged_runs",
+        "model_not_stored",
         "posterior",
         "precision",
     ]
@@ -107,6 +110,17 @@ class Ended:
     @property
     def all_ok(self) -> bool:
         return self.results.ok == self.results.rows
+
+    def _repr_html_(self) -> str:
+        if self.end == "planned":
+            return cell_html.card("Planned", "and found sound. Nothing has run.")
+        counts, search = self.results, self.standing
+        facts = {"Runs": counts.rows, "Ok": counts.ok, "Not finite": counts.non_finite, "Failed": counts.failed}
+        facts |= {"Already there": self.skipped} if self.skipped else {}
+        found = {"Best score": search.best_objective, "Filled cells": search.filled_cells} if search else {}
+        shown = {name: value for name, value in {**facts, **found}.items() if value is not None}
+        table = cell_html.table(list(shown), [list(shown.values())], f"henad.load({str(self.directory)!r}) opens them.")
+        return cell_html.card(self.end.replace("_", " ").capitalize(), f"after {duration(self.elapsed_s)}", table)
 
 
 Event = Planned | Warned | Written | Progress | BatchTold | Ended

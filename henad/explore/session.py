@@ -22,7 +22,7 @@ from henad.explore.projection import ProjectedTable, projected_by_trial, project
 from henad.explore.recheck import Recheck
 from henad.explore.request import Request
 from henad.explore.workload import workload_of
-from henad.loading.identity import model_sources
+from henad.loading.identity import Sources, model_sources
 from henad.loading.input_files import InputFiles, can_open_files
 from henad.loading.parameter_uses import require_read_after_init
 from henad.model.base import schema_of
@@ -233,7 +233,7 @@ class Session:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
-        sources, digest = model_sources(self.request.model), self._model_digest
+        sources, digest = model_sources(self.request.model) or self._notebook_sources(), self._model_digest
         copies = inputs.input_files(self.out, self.manifest, self.plan.spec, sources.files if sources else {}, digest)
         if not self._locked:
             inputs.require_free(copies)
@@ -244,6 +244,22 @@ class Session:
             inputs.keep(copies)
             self._stepping_since = self._progress_at = time.monotonic()
             yield
+
+    def _notebook_sources(self) -> Sources | None:
+        """Notes them in the manifest. A directory that was begun without a copy goes on without one."""
+        extensions = self.manifest.extensions
+        if not (self._model_digest and extensions) or (self.previous and not extensions.model_file):
+            return None
+        from henad.loading.notebook_copy import NotStorable, notebook_sources
+
+        try:
+            sources = notebook_sources(self.request.model, self._model_digest)
+        except NotStorable as reason:
+            message = f"the results keep no copy of the model, so henad replay and verify cannot run it: {reason}"
+            self.request.listener(Warned("model_not_stored", message))
+            return None
+        extensions.model_file = extensions.model_file or sources.entry
+        return sources
 
     def settle(self) -> None:
         """Finish a rewrite that a killed process left, before the tables are read."""

@@ -69,7 +69,7 @@ def _digest_of_code(model: type, snapshot: SourceFiles | None, *, as_of_0_2: boo
         seeded = generators_reached([model], set(fingerprint.followed) - set(fingerprint.cached))
         stateful = set(map(id, fingerprint.generators)) - set(map(id, seeded))
         fingerprint = model_fingerprint(model, snapshot, stateful=stateful, as_of_0_2=as_of_0_2)
-    if snapshot:
+    if snapshot and not snapshot.is_from_notebook:
         for name in sorted(snapshot.files, key=lambda name: (name != snapshot.entry, name)):
             fingerprint.add("" if name == snapshot.entry else name, plain_text(without_labels(snapshot.files[name])))
     return fingerprint.hexdigest()
@@ -98,6 +98,8 @@ def model_fingerprint(
     model: type, snapshot: SourceFiles | None, *, stateful: Collection[int] = (), as_of_0_2: bool = False
 ) -> Fingerprint:
     """Follows the author's own code, wherever it lies, but not installed libraries."""
+    if snapshot and snapshot.is_from_notebook:  # which counts as its cells did
+        snapshot = None
     held = {str(snapshot.root / name): source for name, source in snapshot.files.items()} if snapshot else {}
 
     def follows(value: Any) -> bool:

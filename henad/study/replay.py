@@ -12,6 +12,7 @@ from PIL import Image
 from henad.durable import replacing
 from henad.engine.executor import Resources
 from henad.engine.faults import Fault
+from henad.engine.picture import draw
 from henad.errors import HenadError
 from henad.explore.recompute import UNREPEATABLE, StoredSeries, compare_again, executor_for
 from henad.explore.single import Setup
@@ -24,7 +25,6 @@ from henad.plan.spec import Spec
 from henad.store.exports import require_no_input, require_replaceable
 from henad.store.manifest import read_manifest
 from henad.store.stored import Source, stored_runs
-from henad.study.picture import draw
 from henad.study.stored_model import ModelChoice, build_of, model_of
 
 _FRAME_MS = 80

@@ -47,6 +47,8 @@ def model_of(directory: Path, manifest: Manifest, choice: ModelChoice) -> tuple[
     ways = "Give its file with --models" + (
         ", or allow the directory's copy with --trust-stored-model" if stored else ""
     )
+    if manifest.digest and not stored:
+        ways = "It was defined in a notebook, and the directory keeps no copy of it"
     if id not in models:
         raise HenadError(f"'{directory}' was computed with the model '{id}', which is not installed. {ways}")
     model = models[id]

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import henad
+from henad.engine.picture import draw
 from henad.kernels.kernel import View
-from henad.study.picture import draw
 from henad.study.score_intervals import median_interval
 from tests.support import ROOT, SMALL, TIMING, cli, computed, manifest, rows, subcommand, tables
 

@@ -39,7 +39,7 @@ def command(
 
     Prints the henad-cli command that repeats the run.
     """
-    from henad.study.picture import NothingToDraw
+    from henad.engine.picture import NothingToDraw
     from henad.study.replay import film_ticks, replay, write_picture
 
     path = out or Path(f"run-{run_id}.png")
