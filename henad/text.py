@@ -11,6 +11,7 @@ from henad.errors import HenadError
 U64_MAX = 2**64 - 1
 
 _WHOLE = re.compile(r"\+?[0-9]+")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _DECIMAL = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
 
 
@@ -82,7 +83,7 @@ def hex_text(hash: int) -> str:
 
 
 def csv_field(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if any(character in text for character in ',"\r\n') else text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def csv_line(fields: Iterable[str]) -> str:

@@ -40,10 +40,10 @@ def writable() -> bool:
 
 @functools.cache
 def source_digest(folder: str) -> str:
-    """Of the Python files in and under a folder. Every start waits for it, and `pathlib` takes three times as long."""
+    """Of the source files in and under a folder. Every start waits for it, and `pathlib` takes three times as long."""
     digest = hashlib.sha256()
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.endswith(".py") and entry.is_file():
+        if entry.name.endswith((".py", ".wgsl")) and not entry.name.startswith(".") and entry.is_file():
             with open(entry.path, "rb", buffering=0) as file:  # noqa: PTH123
                 digest.update(file.read() + b"\0")
         elif entry.is_dir() and entry.name != "__pycache__":

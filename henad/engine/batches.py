@@ -46,7 +46,9 @@ class Dealer:
                 if waiting_cells >= self._most_waiting_cells and first > max(finished):
                     break
                 heapq.heappop(undealt)
-                size = min(self._size, stop - first, -(-source.count // self._lanes))
+                # The last batches are smaller, so that the lanes end together. A search waits for that again and again.
+                share = max(-(-(source.count - first) // self._lanes), self._size // 4)
+                size = min(self._size, stop - first, -(-source.count // self._lanes), share)
                 if first + size < stop:
                     heapq.heappush(undealt, (first + size, stop))
                 runs = source.take(first, first + size)

@@ -28,12 +28,13 @@ _SYNC_SECONDS = 1
 
 
 def row_text(cells: Cells) -> bytes:
-    def cell_text(cell: float | bool | str | None) -> str:
-        if isinstance(cell, bool):
-            return "true" if cell else "false"
-        return "" if cell is None else number_text(cell) if isinstance(cell, float) else str(cell)
+    return ",".join([str(cell) if type(cell) is int else _cell_text(cell) for cell in cells]).encode()
 
-    return ",".join(map(cell_text, cells)).encode()
+
+def _cell_text(cell: float | bool | str | None) -> str:
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    return "" if cell is None else number_text(cell) if isinstance(cell, float) else str(cell)
 
 
 class SearchTables(ABC):

@@ -5,6 +5,7 @@ A resume works out the weights of recorded proposals again, so their distributio
 """
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
@@ -14,12 +15,12 @@ _SCALES, _SHARES, _PRIOR_SHARE = np.array([2.0, 0.7, 0.25, 0.04]), np.array([0.2
 _MOST_CENTRES = 1000  # so that the weights take a time in proportion to the particles
 _PAIRS_AT_ONCE = 1 << 16
 _EDGE, _LEAST_SD = 2.0**-53, 1e-7
+# scipy takes longer to import than these take in most searches.
+_probit, _erfc = (np.vectorize(function, otypes=[float]) for function in (NormalDist().inv_cdf, math.erfc))
 
 
 def normal_scores(genes: np.ndarray) -> np.ndarray:
-    from scipy.special import ndtri
-
-    return np.asarray(ndtri(np.clip(genes, _EDGE, 1 - _EDGE)))
+    return np.asarray(_probit(np.clip(genes, _EDGE, 1 - _EDGE)))
 
 
 def effective_size(weights: np.ndarray) -> float:
@@ -56,13 +57,12 @@ class Perturbation:
         self._sds = np.minimum(_SCALES[:, None] * np.sqrt(np.maximum(variances, _LEAST_SD**2)), 1)
         self._pulls = np.sqrt(1 - self._sds**2)
 
-    def genes(self, generator: np.random.Generator, count: int) -> np.ndarray:
-        from scipy.special import ndtr
-
+    def genes(self, generator: "np.random.Generator", count: int) -> np.ndarray:
         centres = self._centres[generator.choice(len(self._centres), count, p=self._weights)]
         normals, scales = generator.standard_normal(centres.shape), generator.choice(len(_SCALES), count, p=_SHARES)
         moved = (self._pulls[scales] * centres + self._sds[scales] * normals) @ self._axes.T
-        return np.asarray(ndtr(np.where(generator.random((count, 1)) < _PRIOR_SHARE, normals, moved)))
+        scores = np.where(generator.random((count, 1)) < _PRIOR_SHARE, normals, moved)
+        return np.asarray(_erfc(-scores / math.sqrt(2)) / 2)
 
     def weights(self, scores: np.ndarray) -> np.ndarray:
         """The prior's density over this one's, adding up to 1."""

@@ -1,12 +1,11 @@
 """Which code wrote a directory's runs."""
 
 import functools
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
+from henad.compiler.cache import package_digest
 from henad.loading.identity import digest_of_0_2, model_digest
 from henad.model.base import Model
 from henad.store.manifest import BuildRecord, Manifest, Session
@@ -14,16 +13,11 @@ from henad.version import __version__
 
 NAME = "henad-py"
 Role = Literal["engine", "model"]
-_PACKAGE = Path(__file__).parents[1]
 
 
 @functools.cache
 def engine_build() -> BuildRecord:
-    digest = hashlib.sha256()
-    for path in sorted(path for pattern in ("*.py", "*.wgsl") for path in _PACKAGE.rglob(pattern)):
-        if not path.name.startswith("."):
-            digest.update(path.relative_to(_PACKAGE).as_posix().encode() + b"\0" + path.read_bytes())
-    return BuildRecord(name=NAME, version=__version__, source_hash=digest.hexdigest()[:16])
+    return BuildRecord(name=NAME, version=__version__, source_hash=package_digest()[:16])
 
 
 def model_build(model: type[Model]) -> BuildRecord:

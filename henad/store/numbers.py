@@ -39,4 +39,4 @@ def _array(column: np.ndarray) -> pa.Array:
         else:
             valid = pa.py_buffer(np.packbits(np.isfinite(column), bitorder="little"))
     buffers = [valid, pa.py_buffer(np.ascontiguousarray(column))]
-    return pa.Array.from_buffers(pa.type_for_alias(column.dtype.name), len(column), buffers)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(column.dtype), len(column), buffers)
