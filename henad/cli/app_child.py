@@ -72,7 +72,7 @@ class _Warnings(logging.Handler):
         self._app, self._pid = app, os.getpid()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if os.getpid() == self._pid:
+        if os.getpid() == self._pid and record.name != "henad.compile":
             self._app.tell(Caution(printable(record.getMessage())))
 
 

@@ -99,7 +99,7 @@ def test_each_prior(name):
 
 def test_actions_changes_and_scenarios_can_be_added_and_varied():
     study = Form().do("Add an action").do("Add an action").do("Add a change", "", "Changes")
-    study.do("Add a scenario").do("Add a scenario").do("Add one for", "recovery_rate", "Scenario 1")
+    study.do("Add a scenario").do("Add a scenario").do("Set a value", "recovery_rate", "Scenario 1")
     study.do("Recovery Rate", "0.5", "Scenario 1").do("action.seed_outbreak_2", "true", "Scenario 1")
     study.do("Add a block").do("Vary", "action.seed_outbreak").do("Values", "5, 15,")
     study.do("Add a factor").do("Vary", "change.infection_rate.times", "Factor 1")
@@ -113,7 +113,7 @@ def test_actions_changes_and_scenarios_can_be_added_and_varied():
 
 def test_a_fit_becomes_an_objective():
     study = Form().do("Add a fit").do("Stat", "Infected", "Fit 0").do("File of observations", "sir_observed.csv")
-    study.do("Column of ticks or dates", "day").do("Column of values", "infected")
+    study.do("Column of ticks", "day").do("Column of values", "infected")
     study.do("Distance", "negative_binomial").do("Dispersion", "fit.k").do("Kind of study", "search")
     assert "Infected:negative_binomial" in [
         each.children[0] for each in find(study.tree, "Output", "Objective").children

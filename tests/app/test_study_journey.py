@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.app.studying import GATED, wait_for_a_run
@@ -25,6 +27,7 @@ def test_build_a_sweep_run_it_pause_and_resume(start_app, open_page, tmp_path):
     page.get_by_label("Steps").fill("6")
     expect(plan).to_contain_text("4 configs \u00d7 5 replicates = 20 runs", **PATIENCE)
     toml = page.get_by_label("TOML")
+    expect(toml).to_have_value(re.compile("steps = 6"), **PATIENCE)
     toml.fill("# <b>mine</b>\n" + toml.input_value().replace("replicates = 5", "replicates = 3"))
     expect(page.get_by_label("Replicates", exact=True)).to_have_value("3", **PATIENCE)
     page.get_by_label("File", exact=True).fill("sizes.toml")

@@ -16,6 +16,7 @@ import msgspec
 from henad.app.study.messages import Order, Report
 
 _LAST_WORDS_BYTES = 2000
+_LONGEST_STOP_S = 35
 
 
 class Child:
@@ -46,7 +47,7 @@ class Child:
         self._orders.put(order)
 
     def stop(self) -> None:
-        """A study writes its finished runs first. A process that does not answer soon ends itself."""
+        """A study writes its finished runs first. A process that does not answer soon is killed."""
         self._orders.put(None)
 
     def kill(self) -> None:
@@ -61,6 +62,8 @@ class Child:
             for order in iter(self._orders.get, None):
                 pipe.write(msgspec.json.encode(order) + b"\n")
                 pipe.flush()
+        self.wait(_LONGEST_STOP_S)
+        self.kill()
 
     def _read(self, on_report: Callable[[Report], None], on_exit: Callable[[str], None]) -> None:
         assert self._process.stdout

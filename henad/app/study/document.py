@@ -8,7 +8,7 @@ import contextlib
 import copy
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -271,9 +271,10 @@ def _deepest(container: Any, keys: Keys) -> int:
     return 0
 
 
-def _put(tables: Any, keys: Keys, value: Any, convert: Any = lambda value: value) -> None:
+def _put(tables: Any, keys: Keys, value: Any, convert: Callable[[Any], Any] = lambda value: value) -> None:
     depth = _deepest(tables, keys)
-    container, key = _at(tables, keys[:depth]), keys[depth]
+    container = _at(tables, keys[:depth])
+    key: Any = keys[depth]
     if value is None:
         del container[key]
     elif key == len(container):

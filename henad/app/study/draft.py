@@ -134,11 +134,11 @@ class Draft:
 
     def follow_disk(self) -> bool:
         """Plan again if a file has changed, and take up the spec's own new text unless it has unsaved edits."""
-        if (now := stamps_of(self._on_disk)) != self._on_disk:
+        if self.is_saved and (now := stamps_of(self._on_disk)) != self._on_disk:
             self._on_disk = now
             with contextlib.suppress(HenadError, OSError):
                 file = SpecFile.read(self._workspace, self.file.path)
-                if self.is_saved and file.content != self.file.content:
+                if file.content != self.file.content:
                     self.file = file
                     self.replace(file.text)
                     return True

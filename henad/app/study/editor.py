@@ -14,7 +14,7 @@ from typing import NamedTuple
 from henad.app.navigation import RunToWatch
 from henad.app.study import panels
 from henad.app.study.draft import Draft, new_spec, tables_of
-from henad.app.study.elements import Action, Element, button, chooser, element, labelled, named
+from henad.app.study.elements import Element, Handler, button, chooser, element, labelled, named
 from henad.app.study.fields import Fields
 from henad.app.study.form import form
 from henad.app.study.jobs import Jobs
@@ -62,7 +62,7 @@ class Editor:
         self._last_verdict = Verdict()
         self._error = ""
         self._question: Question | None = None
-        self._actions: dict[str, Action] = {}
+        self._actions: dict[str, Handler] = {}
         self._files: dict[str, list[Path]] = {".toml": [], ".py": [], ".csv": [], "results": []}
         self._listing: threading.Thread | None = None
         self._listed_at, self._looked_at = -_LISTING_EVERY_S, 0.0

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-Action = Callable[[str], None]  # takes the control's value
+Handler = Callable[[str], None]  # takes the control's value
 
 
 @dataclass
@@ -14,7 +14,7 @@ class Element:
     tag: str
     attributes: dict[str, str]
     children: list["Element | str | None"]
-    action: Action | None = None
+    action: Handler | None = None
 
     def walk(self) -> Iterator["Element"]:
         yield self
@@ -27,7 +27,7 @@ class Element:
         return [self.tag, self.attributes, children]
 
 
-def element(name: str, *children: Element | str | None, action: Action | None = None, **attributes: Any) -> Element:
+def element(name: str, *children: Element | str | None, action: Handler | None = None, **attributes: Any) -> Element:
     """`name` is a tag and its classes, as in "p.muted". An element with an `action` needs a `key` that no other has."""
     tag, *classes = name.split(".")
     given = {"class": " ".join(classes) or None, "data-acts": action is not None, **attributes}
@@ -51,7 +51,7 @@ def menu(options: Mapping[str, str], value: str, **attributes: Any) -> Element:
     )
 
 
-def chooser(words: str, options: Mapping[str, str], key: str, action: Action, **attributes: Any) -> Element:
+def chooser(words: str, options: Mapping[str, str], key: str, action: Handler, **attributes: Any) -> Element:
     """A menu that does something with the choice, and then shows `words` again."""
     label = words.removesuffix("…")
     return menu(

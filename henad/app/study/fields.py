@@ -9,12 +9,14 @@ from msgspec import inspect
 
 from henad.app.study import rules
 from henad.app.study.document import Document, Keys
-from henad.app.study.elements import Action, Element, button, checkbox, chooser, element, labelled, menu, named
+from henad.app.study.elements import Element, Handler, button, checkbox, chooser, element, labelled, menu, named
 from henad.app.study.names import Names
 from henad.app.study.values import alternatives, entered, shown
 from henad.app.study.wording import FIRST_KEYS, OPTIONS, Words, sentence, words_for
 from henad.model.params import Choice, Listed, Number, Param
-from henad.plan.spec_tables import Change, Distribution, Factor, Range, Search, Value
+from henad.plan.scenario_tables import Scenario
+from henad.plan.spec_tables import Action, Change, Distribution, Factor, Objective, Precision, Range, Search, Value
+from henad.search import METHODS
 
 Edit = Callable[[Document], Document]
 # Makes an edit. Those that give the same key one after another are keystrokes in one field.
@@ -65,7 +67,7 @@ class Fields:
     def click(self, edit: Edit) -> Callable[[], None]:
         return lambda: self._edit(edit, None)
 
-    def choice(self, edit: Callable[[Document, str], Document]) -> Action:
+    def choice(self, edit: Callable[[Document, str], Document]) -> Handler:
         return lambda value: self._edit(lambda document: edit(document, value), None)
 
     def table(self, keys: Keys, table: type) -> list[Element]:
@@ -77,6 +79,7 @@ class Fields:
         rest = [name for name in names if name not in first]
         fields = [field for name in first for field in self.field((*keys, name), table)]
         if more := [field for name in rest for field in self.field((*keys, name), table)]:
+            more.sort(key=lambda field: field.tag != "label")  # so that none seems to belong to a heading
             folded = element("summary", "More"), element("div.fields", *more)
             fields.append(element("details.more", *folded, open=any(name in given for name in rest), key="more"))
         return fields
@@ -87,12 +90,14 @@ class Fields:
         parts = self.parts(keys, table)
         if not parts or (parts[0].tag == "label" and not self._is_table(keys, table)):
             return parts
-        is_settings = table is Search and keys[-1] == self.document.get(("search", "algorithm"))
-        title = "Settings of the method" if is_settings else words.label
+        title = words.label
+        if table is Search and (method := METHODS.get(str(self.document.get(("search", "algorithm"))))):
+            distance = "Distance, if not that of the fits" if method.scores_single_runs else title
+            title = {method.name: "Settings of the method", "objective": distance}.get(str(keys[-1]), title)
         inner = [element("div.fields", *parts)] if self._is_table(keys, table) else parts
-        is_bare = len(parts) == 1 and parts[0].tag == "button"
-        heading = None if is_bare else element("h3", title)
-        return [element("div.group", heading, *inner, role="group", aria_label=title, key=key_of(keys))]
+        is_bare = len(parts) == 1 and parts[0].tag in ("button", "select")
+        name, heading = ("div.group.bare", None) if is_bare else ("div.group", element("h3", title))
+        return [element(name, heading, *inner, role="group", aria_label=title, key=key_of(keys))]
 
     def _is_table(self, keys: Keys, table: type) -> bool:
         return isinstance(alternatives(fields_of(table)[str(keys[-1])].type)[0], inspect.StructType)
@@ -104,7 +109,7 @@ class Fields:
         if isinstance(kinds[0], inspect.StructType):
             return self.table(keys, kinds[0].cls)
         if isinstance(kinds[0], inspect.DictType):
-            return self._mapping(keys, alternatives(kinds[0].value_type), options or {})
+            return self._mapping(keys, alternatives(kinds[0].value_type), options or {}, words.item or "value")
         if isinstance(kinds[0], inspect.ListType):
             item = alternatives(kinds[0].item_type)[0]
             if isinstance(item, inspect.StructType):
@@ -114,8 +119,8 @@ class Fields:
             options = None
         default = None if field.default is msgspec.NODEFAULT else field.default
         control = self._control(keys, table, kinds, options, default, words)
-        is_wide = name in _WIDE or (name == "name" and len(keys) == 3 and keys[0] == "scenario")
-        look = "whole" if control.tag == "textarea" else "wide" * (is_wide or name == "column")
+        is_wide = name in _WIDE or (table, name) in ((Scenario, "name"), (Objective, "column"), (Precision, "column"))
+        look = "whole" if control.tag == "textarea" else "wide" * is_wide
         return [labelled(words.label, control, hint=words.hint, look=look)]
 
     def _control(
@@ -223,6 +228,8 @@ class Fields:
                 start["factors"] = [rules.starting_table(Factor, document, (*keys, len(cards), "factors"), self.names)]
             return document.append(keys, start)
 
+        if table is Action and self.names.schema.id and not self.names.schema.actions and not cards:
+            return [element("p.muted", "The model has no actions.")] * (len(keys) == 1)
         article = "an" if noun[0] in "aeiou" else "a"
         return [*cards, button(f"Add {article} {noun}", f"add {keys}", self.click(add), "link")]
 
@@ -260,7 +267,7 @@ class Fields:
         ]
         return [element("div.boxes", *boxes)] if boxes else []
 
-    def _mapping(self, keys: Keys, kinds: list[Any], options: dict[str, str]) -> list[Element]:
+    def _mapping(self, keys: Keys, kinds: list[Any], options: dict[str, str], noun: str) -> list[Element]:
         given, rows, holds_values = dict(flattened(self.document.table(keys), keys)), [], len(kinds) > 1
         for name, own in given.items():
             if holds_values and (param := self.names.params.get(name)):
@@ -273,4 +280,4 @@ class Fields:
             return document.set((*keys, name), self.names.number_of(name) if holds_values else name)
 
         others = {name: words for name, words in options.items() if name not in given}
-        return [*rows, chooser("Add one for…", others, f"add {keys}", self.choice(add))]
+        return [*rows, chooser(f"Set a {noun}…", others, f"add {keys}", self.choice(add))]

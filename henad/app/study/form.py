@@ -39,7 +39,7 @@ def _model(fields: Fields) -> list[Element]:
     def drop(name: str) -> Element:
         edit = fields.click(lambda document: with_value(document, ("models",), [f for f in files if f != name] or None))
         remover = button("\u00d7", f"remove file {name}", edit, "remove", aria_label=f"Remove {name}")
-        return element("label.box.wide", element("span", name), remover, key=f"file {name}")
+        return element("div.box", element("span", name), remover, key=f"file {name}")
 
     others = named(name for name in fields.names.model_files if name not in files)
     add = fields.choice(lambda document, name: document.append(("models",), name))
@@ -60,6 +60,8 @@ def _variation(fields: Fields) -> list[Element]:
     parts = [labelled("Kind of study", menu(kinds, kind, key="kind", action=fields.choice(switch)), look="wide")]
     if "search" in tables:
         parts += fields.table(("search",), Search)
+    elif not tables.get("block"):
+        parts.append(element("p.muted", "A block varies some values by a design. Without one, there is one config."))
     if "search" not in tables or "block" in tables:
         parts += fields.parts(("block",), Spec)
     return parts

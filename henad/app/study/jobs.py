@@ -129,7 +129,7 @@ class Jobs:
 
         `files` hold its model, if that is a user's.
         """
-        out, *models = (str(self._workspace.checked(path)) for path in (directory, *files))
+        out, *models = (str(self._workspace.checked(path)) for path in (str(directory), *files))
         if (job := self.of(Path(out))) and job.state not in ("finished", "failed"):
             job.resume()
             return job

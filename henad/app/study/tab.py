@@ -1,6 +1,7 @@
 """The Study tab, as Panel shows it."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,8 @@ class StudyTab(pn.viewable.Viewer):
         self._seen: dict[str, int] = {}
         self._view = ""
         self._elements = StudyElements(sizing_mode="stretch_both", margin=0)
-        self._elements.on_msg(lambda event: self._editor.post(functools.partial(self._act, event.data)))
         self._editor = Editor(jobs, workspace, set() if trusted is None else trusted, self._show, self._show_results)
+        self._elements.on_msg(lambda event: self._editor.post(functools.partial(self._act, event.data)))
 
     def __panel__(self) -> StudyElements:
         return self._elements
@@ -62,7 +63,7 @@ class StudyTab(pn.viewable.Viewer):
     def _show_results(self, directory: Path) -> None:
         self._on_page(functools.partial(self._navigation.show_results, directory))
 
-    def _on_page(self, call: Any) -> None:
+    def _on_page(self, call: Callable[[], object]) -> None:
         if self._document and self._document.session_context:
             self._document.add_next_tick_callback(call)
         else:

@@ -55,7 +55,7 @@ _WORDS = {
     "Fit.scale": Words("Scale", "Multiplies the stat: numbers, or parameters such as fit.reporting"),
     "Fit.sd": Words("SD", "A number, or a parameter such as fit.sd"),
     "dispersion": Words("Dispersion", "A number, or a parameter such as fit.dispersion"),
-    "tick_column": Words("Column of ticks or dates"),
+    "tick_column": Words("Column of ticks", "Or of dates"),
     "value_column": Words("Column of values"),
     "trials_column": Words("Column of trials"),
     "Fit.ticks": Words("Ticks, in place of a file"),
@@ -133,6 +133,8 @@ _WORDS = {
     "Choices.tick": Words("Name of a tick", empty="Tick"),
     "Choices.outputs": Words("Outputs to show first"),
     "Choices.configs": Words("Configs to show first"),
+    "titles": Words("Titles", item="title"),
+    "units": Words("Units", item="unit"),
     "baseline": Words("Baseline", "A scenario's name or a config's id", "the first"),
     "width_mm": Words("PDF width (mm)"),
 }
