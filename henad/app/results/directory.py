@@ -1,6 +1,5 @@
 """What the app asks of a result directory, short of its report. None of its code is run."""
 
-import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from henad.app.workspace import Workspace
 from henad.errors import HenadError
 from henad.store import files
 from henad.store.builds import changes_since, described, engine_build
-from henad.store.lock import DirectoryBusy, require_idle
+from henad.store.lock import LOCK, DirectoryBusy, require_idle
 from henad.store.manifest import read_manifest
 
 Stamps = dict[str, tuple[int, int, int]]
@@ -18,9 +17,9 @@ Stamps = dict[str, tuple[int, int, int]]
 def checked_stamps(directory: Path, workspace: Workspace) -> Stamps:
     """By name, what changes with each file that henad reads there. Refuses one that leads out of the workspace."""
     workspace.checked(directory)
-    listed = os.listdir(directory) if directory.is_dir() else []  # noqa: PTH208
+    listed = (path.name for path in directory.glob("*"))
     stamps = {}
-    for name in (*filter(files.is_result_name, listed), files.DESIGN, files.CONFIRMED_LEADERS):
+    for name in (*filter(files.is_result_name, listed), files.DESIGN, files.CONFIRMED_LEADERS, LOCK):
         try:
             found = workspace.checked(directory / name).stat()
         except (FileNotFoundError, NotADirectoryError):

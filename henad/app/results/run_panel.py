@@ -11,10 +11,10 @@ from henad.app.results.runs import ListedRun
 
 _HINT = "Click a dot, a cell or a table's row in the report, to open its run in Watch."
 _FACTS = """
-table { width: 100%; table-layout: fixed; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: 2px 0; border-bottom: 1px solid var(--line); vertical-align: top; overflow-wrap: anywhere; }
-th { padding-right: 8px; color: var(--muted); font-weight: normal; text-align: left; }
-td { text-align: right; }
+dl { margin: 0; font-variant-numeric: tabular-nums; overflow-wrap: anywhere; }
+dl div { display: flex; flex-wrap: wrap; column-gap: 8px; padding: 2px 0; border-bottom: 1px solid var(--line); }
+dt { color: var(--muted); }
+dd { margin: 0 0 0 auto; }
 """
 
 
@@ -36,9 +36,9 @@ class RunPanel:
             kind = "default" if at_end else "primary"
             return pn.widgets.Button(label=label, color=kind, on_click=press, sizing_mode="stretch_width")
 
-        self.buttons = pn.Row(button("Watch from the start", False), button("Show the end", True))
-        self._chosen = pn.Column(self._choice, self.buttons, between, self._facts, self._builds, visible=False)
-        self.buttons.sizing_mode = self._chosen.sizing_mode = "stretch_width"
+        buttons = pn.Row(button("Watch the start", False), button("Watch the end", True))
+        self._chosen = pn.Column(self._choice, buttons, between, self._facts, self._builds, visible=False)
+        buttons.sizing_mode = self._chosen.sizing_mode = "stretch_width"
         self.layout = pn.Column(style.heading("Open a run"), self._note, self._chosen, sizing_mode="stretch_width")
 
     def clear(self, note: str = _HINT) -> None:
@@ -61,7 +61,6 @@ class RunPanel:
 
     def _show_facts(self, *events: object) -> None:
         if run := self._runs.get(self._choice.value):
-            rows = (
-                f"<tr><th>{html.escape(key)}</th><td>{html.escape(text)}</td></tr>" for key, text in run.facts.items()
-            )
-            self._facts.object = f"<table>{''.join(rows)}</table>"
+            facts = (map(html.escape, fact) for fact in run.facts.items())
+            rows = "".join(f"<div><dt>{name}</dt><dd>{text}</dd></div>" for name, text in facts)
+            self._facts.object = f"<dl>{rows}</dl>"

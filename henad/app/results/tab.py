@@ -22,6 +22,7 @@ from henad.app.results.trust import Gate
 from henad.app.study.jobs import Jobs
 from henad.app.workspace import Workspace
 from henad.errors import HenadError
+from henad.store.files import CHECKPOINTS
 from henad.study.stored_model import ModelChoice
 from henad.text import printable
 
@@ -79,7 +80,8 @@ class ResultsTab(pn.viewable.Viewer):
                 self._follower = Follower(directory.resolve(), self._workspace, self._maker)
                 for part in (self._runs, self._resume_gate, self._watch_gate):
                     part.clear()
-                self._list_directories()
+                if self._frame.is_seen:  # a menu that changes before the page has drawn it breaks the page
+                    self._list_directories()
                 self._show()
         self._wake.set()
 
@@ -170,6 +172,8 @@ class ResultsTab(pn.viewable.Viewer):
 
     async def _on_resume(self, event: object) -> None:
         async def resume(directory: Path, choice: ModelChoice) -> None:
+            for path in (directory / CHECKPOINTS, *directory.glob(f"{CHECKPOINTS}/*")):
+                self._workspace.checked(path)
             files = [str(file) for file in choice.files]
             await asyncio.to_thread(self._jobs.resume, directory, trust_stored_model=choice.trust_stored, files=files)
             self._show()

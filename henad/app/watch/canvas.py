@@ -52,6 +52,11 @@ class Canvas(JSComponent):
         self._send_msg({"file": name, "content": np.frombuffer(content, np.uint8)})
 
     @property
+    def is_drawn(self) -> bool:
+        """Whether the page has shown it yet."""
+        return self._viewport is not None
+
+    @property
     def is_current(self) -> bool:
         """Whether `scene` has the focus as it is."""
         return self._scene_focus == self.focus

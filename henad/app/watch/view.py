@@ -77,7 +77,7 @@ class WatchView:
         messages = (self._problem, self._remark, *self._exports.messages)
         self.content = [pn.Row(*buttons, sizing_mode="stretch_width"), *messages, stage]
         self.after_refresh: Callable[[], None] = lambda: None
-        self._refresher = pn.state.add_periodic_callback(self.refresh, _REFRESH_MS)
+        self._refresher = pn.state.add_periodic_callback(self._refresh_once_drawn, _REFRESH_MS)
         self.refresh()
 
     def close(self) -> None:
@@ -110,6 +110,11 @@ class WatchView:
             self._player.set_option(seed=text.strip())
         except HenadError as error:
             self._player.remark = f"The seed: {error}"
+
+    def _refresh_once_drawn(self) -> None:
+        """Bokeh's page fails if a field's value changes while it is still building the field."""
+        if self.canvas.is_drawn:
+            self.refresh()
 
     def refresh(self) -> None:
         self._is_showing = True

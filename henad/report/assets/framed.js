@@ -20,11 +20,12 @@ function goTo({ id, down }) {
   window.scrollTo(0, (id ? (document.getElementById(id)?.offsetTop ?? 0) : 0) + down);
 }
 
-let isInMenu = false;
+let [isInMenu, lastPlace] = [false, null];
 
 function tellReading() {
   reading.details = details.map((detail) => [summaryOf(detail), detail.open]);
-  tell({ type: "reading", reading, place: place(), isInMenu });
+  if (document.body.offsetHeight) lastPlace = place(); // a hidden page has none
+  tell({ type: "reading", reading, place: lastPlace, isInMenu });
 }
 
 const opened = new Map(reading.details);
@@ -52,5 +53,4 @@ window.addEventListener("message", ({ source, data }) => {
   tell({ type: "placed" });
 });
 
-await Promise.all(firstDrawings);
-tell({ type: "drawn" });
+Promise.all(firstDrawings).finally(() => tell({ type: "drawn" }));
