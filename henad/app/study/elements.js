@@ -1,5 +1,6 @@
 // Keeps the page's elements like those that Python describes, and tells Python what the user does with them.
 
+const { document } = window;
 const isTyped = (node) => node.matches('textarea, input[type="text"]');
 const isControl = (node) => node.matches("input, select, textarea");
 
