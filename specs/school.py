@@ -35,7 +35,7 @@ class School(henad.AgentModel):
     agents = [Boy]
 
     contacts = henad.Float(8, min=0, max=50)  # a day, close enough to infect
-    immune_share = henad.Float(0.3, min=0, max=1, live=False)
+    immune_share = henad.Float(0.3, min=0, max=1, live=False)  # never fall ill or infect others
     days_in_bed = henad.Float(3, min=0.25)
     incubation_days = henad.Float(1, min=0.25)
     infectious_days = henad.Float(1, min=0.25)

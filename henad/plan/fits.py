@@ -115,10 +115,10 @@ def _observed(fit: Fit, spec: Spec, schema: Schema, column: int) -> Observed:
     first, changes, kept = spec.run.warmup, fit.compare == "changes", within_run(fit, spec.run)
     ticks, values = kept.ticks or [], [math.nan if value == "" else float(value) for value in kept.values or ()]
     if all(map(math.isnan, values)) and any(value != "" for value in fit.values):
-        raise HenadError(
-            f"no observation lies within the run: they span the ticks {fit.ticks[0]} to {fit.ticks[-1]}, and it"
-            f" spans {first} to {first + spec.run.steps}"
-        )
+        ends = [
+            tick_text(tick, spec.run.calendar) for tick in (fit.ticks[0], fit.ticks[-1], first, first + spec.run.steps)
+        ]
+        raise HenadError("no observation lies within the run: they span {} to {}, and it spans {} to {}".format(*ends))
     if all(map(math.isnan, values)) or any(map(math.isinf, values)) or not math.isfinite(fit.factor):
         raise HenadError("a fit needs at least one observation, and finite numbers")
     kind, calendar, stat = DISTANCE_KINDS[fit.distance], spec.run.calendar, schema.stat_columns[column]

@@ -7,12 +7,13 @@ import io
 from henad.errors import HenadError, about
 from henad.model.params import value_text
 from henad.model.schema import Schema
+from henad.plan.calendar import calendar_of
 from henad.plan.design_table import read_design_table
 from henad.plan.draws import DrawTable
 from henad.plan.fits import with_fit_params
 from henad.plan.scenario_tables import Draws, title_of
 from henad.plan.spec import Spec
-from henad.plan.spec_tables import Block, Inherited, Value
+from henad.plan.spec_tables import Block, Inherited, Run, Value
 from henad.plan.targets import Target, targets_of
 from henad.text import csv_line
 
@@ -33,9 +34,16 @@ def inherit(spec: Spec, schema: Schema) -> None:
     titles = [title_of(each) for group in (spec.action, spec.change) for each in group]
     for heir, inherited in heirs:
         source = "The posterior was fitted" if isinstance(heir, Draws) else "The design comes from a study"
-        lacking = [title for title in inherited.interventions if title not in titles]
-        warnings = inherited.warnings + [f"{source} with {title}, which this study lacks." for title in lacking]
+        unlike = [f"{title}, which this study lacks" for title in inherited.interventions if title not in titles]
+        calendar = calendar_of(inherited.start_date, inherited.tick_length)
+        if calendar and spec.run.calendar not in (None, calendar):
+            unlike.append(f"{_dating(inherited)}, but this study has {_dating(spec.run)}")
+        warnings = inherited.warnings + [f"{source} with {text}." for text in unlike]
         heir.inherited = Inherited(warnings=warnings) if warnings else None
+
+
+def _dating(keys: Run | Inherited) -> str:
+    return f"ticks of {keys.tick_length or '1 day'} from {keys.start_date}"
 
 
 def _heirs(spec: Spec) -> list[tuple[Block | Draws, Inherited]]:

@@ -7,6 +7,7 @@ import msgspec
 
 from henad.errors import HenadError, about, unknown
 from henad.plan.calendar import Calendar, require
+from henad.plan.design_table import matching
 from henad.plan.spec_tables import Fit, Run
 from henad.sheets.dates import is_time, read_times
 from henad.sheets.numerals import NOT_AVAILABLE, is_number
@@ -22,8 +23,9 @@ Observation = float | Literal[""]  # "" is a gap
 def read_observations(text: str, fit: Fit, calendar: Calendar | None = None) -> tuple[list[int], list[Observation]]:
     """Ticks in rising order, and the value at each."""
     tick_names, value_name = [fit.tick_column] if fit.tick_column else ["tick", "date"], fit.value_column or fit.column
-    sheet = read_sheet(text, lambda name: name.lower() in map(str.lower, (*tick_names, value_name)))
+    sheet = read_sheet(text, lambda name: matching(name, (*tick_names, value_name)) is not None)
     names = [name.lower() for name in sheet.header]
+    value_name = matching(value_name, sheet.header) or value_name
     tick_name = next((name for name in tick_names if name.lower() in names), tick_names[0])
     if all(map(is_number, names)):
         raise HenadError(f"the first row must name the columns, such as {tick_name},{value_name}")

@@ -93,6 +93,8 @@ class Inherited(Table, omit_defaults=True):
 
     set: dict[str, Value] = {}
     interventions: list[str] = []
+    start_date: datetime.date | None = None
+    tick_length: str | None = None
     warnings: list[str] = []
 
 

@@ -1,6 +1,7 @@
 """What `from` names: a table, or a finished study whose results are the draws or the design of another."""
 
 import csv
+import datetime
 import io
 import itertools
 import math
@@ -48,10 +49,16 @@ class _Standing(msgspec.Struct):
     posterior: PosteriorRecord | None = None
 
 
+class _Dating(msgspec.Struct):
+    start_date: datetime.date | None = None
+    tick_length: str | None = None
+
+
 class _Manifest(msgspec.Struct):
     status: str
     spec: _Spec
     search: _Standing | None = None
+    extensions: _Dating | None = None
 
     def inherited(self) -> Inherited:
         spec, posterior = self.spec, self.search and self.search.posterior
@@ -59,6 +66,7 @@ class _Manifest(msgspec.Struct):
         return Inherited(
             set=spec.set,
             interventions=[title_of(each) for group in (spec.action, spec.change) for each in group],
+            **msgspec.structs.asdict(self.extensions or _Dating()),
             warnings=[f"This study rests on a calibration that warns: {doubt}" for doubt in doubts],
         )
 

@@ -13,6 +13,7 @@ _FORMATS = (
 )
 _MIDNIGHT = re.compile(r"[T ](0?0:00(:00(\.0+)?)?|12:00(:00)? AM)(Z|[-+]00:?00)?$")
 _SHORT_YEAR = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d")
+_DAY_NUMBER = re.compile(r"\d{5}")
 _TIME = re.compile(r"(.+?)[T ](\d\d?):(\d\d)(?::(\d\d)(?:\.0+)?)?Z?")
 
 
@@ -33,6 +34,8 @@ def read_dates(cells: Sequence[str], format: str | None, how_to_give: str) -> li
             raise BadCell(cell, f"'{cell}' is not a date of the form {format}")
         if formats:
             raise BadCell(cell, f"'{cell}' is not a date like '{cells[0]}'")
+        if _DAY_NUMBER.fullmatch(cell):
+            raise BadCell(cell, f"'{cell}' may be a spreadsheet's number for a day. Format the column as dates there")
         problem = "does not show its century" if _SHORT_YEAR.fullmatch(days[0]) else "is not a date like 2031-05-01"
         raise BadCell(cell, f"'{cell}' {problem}. Give its form, as in {how_to_give.replace('{}', '%d/%m/%y')}")
     first, *others = whole.values() or [[]]

@@ -14,6 +14,7 @@ from henad.sheets.rows import SEPARATORS, Row, require_text, split_rows
 from henad.text import counted
 
 _HEADER_WITHIN = 20  # rows
+_COMMENT = re.compile(r"(?m)^#(?: [^\r\n]*)?(?=\r?$)")
 _SAVED_ARRAY = re.compile(
     r"(?:#.*\n)*(?P<names>#.*|[A-Za-z_][\w. ]*\r?)\n(?P<numbers> *[-+.0-9n](?:[-+.,;0-9eE \t]|a?n|inf|a)*)(?:\r?\n|$)"
 )
@@ -33,6 +34,8 @@ def read_sheet(text: str, is_column: Callable[[str], bool]) -> Sheet:
     text = text.removeprefix("\ufeff")
     require_text(text)
     text = from_savetxt(text) or text
+    if (comment := _COMMENT.match(text)) and not any(map(is_column, re.split(f" *[{SEPARATORS}] *", comment[0]))):
+        text = _COMMENT.sub("", text)  # Stan writes them above, among and below its draws
     candidates = [
         (sum(map(is_column, cells)), -line, separator == ",", separator, line)
         for separator in SEPARATORS

@@ -109,3 +109,19 @@ def test_a_table_from_numpy(options):
     assert read(file.getvalue()) == "virus_spread_chance,num_agents\n0.5,100\n0.025,20\n"
     with pytest.raises(HenadError, match="the first row must name the columns"):
         read(file.getvalue().partition("\n")[2])
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_comments_as_stan_writes_them(end):
+    header, *rows = CLEAN.splitlines()
+    lines = [
+        "# model = virus",
+        *["#   thin = 1 (Default)"] * 40,
+        header,
+        "# Step size = 0.8",
+        "# 0.5, 1.2",
+        *rows,
+        "# ",
+        "#",
+    ]
+    assert read(end.join(lines) + end) == CLEAN

@@ -1,5 +1,6 @@
 """What a study takes from the one that `from` names, besides its table."""
 
+import datetime
 import json
 import shutil
 
@@ -77,6 +78,17 @@ def test_a_sound_calibration_leaves_no_warning(calibration, tmp_path):
     change = [{"name": "calm", "param": "noise", "times": 0.5, "tick": 0}]
     out = study(tmp_path / "out", draws={"from": str(source)}, change=change, **RUN)
     assert henad.load(out).plan.warnings() == []
+
+
+def test_other_dates_than_the_sources_are_warned_of(tmp_path):
+    def dated(day, length):
+        return {"model": "walk", "run": {"steps": 1, "start_date": datetime.date(2031, 5, day), "tick_length": length}}
+
+    source = study(tmp_path / "source", block=[{"factors": [{"param": "drift", "values": [1]}]}], **dated(1, "1 day"))
+    same, later = (study(tmp_path / f"{day}", block=[design(source)], **dated(day, "24 hours")) for day in (1, 3))
+    assert henad.load(same).plan.warnings() == []
+    [warning] = henad.load(later).plan.warnings()
+    assert warning.endswith("ticks of 1 day from 2031-05-01, but this study has ticks of 24 hours from 2031-05-03.")
 
 
 @pytest.mark.parametrize("goal", ["minimize", "maximize"])
