@@ -11,7 +11,9 @@ from collections.abc import Callable
 from bokeh.server.server import BaseServer
 from bokeh.server.tornado import BokehTornado
 from panel.io.application import build_applications
+from panel.io.resources import LOCAL_DIST
 from panel.io.server import get_static_routes
+from panel.io.state import state
 from panel.viewable import Viewable
 from tornado.httpserver import HTTPServer
 from tornado.ioloop import IOLoop
@@ -38,8 +40,14 @@ async def serve(listener: socket.socket, new_page: Callable[[], Viewable], annou
     """Until SIGINT or SIGTERM. `announce` is given the page's address, once that answers."""
     token = secrets.token_hex(24)
     _keep_out_of_logs(token)
+
+    def offline_page() -> Viewable:
+        # Or a page that loads so slowly that its session has to be made again would take its styles from a CDN.
+        state.curdoc.template_variables["dist_url"] = LOCAL_DIST
+        return new_page()
+
     application = BokehTornado(
-        build_applications({"/": new_page}, title="henad", location=False),
+        build_applications({"/": offline_page}, title="henad", location=False),
         prefix=token,
         extra_patterns=get_static_routes({}),
         extra_websocket_origins=["*"],  # the guard checks them
