@@ -6,7 +6,8 @@ import logging
 import secrets
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from bokeh.server.server import BaseServer
 from bokeh.server.tornado import BokehTornado
@@ -37,7 +38,7 @@ def listen(port: int) -> socket.socket:
 
 
 async def serve(listener: socket.socket, new_page: Callable[[], Viewable], announce: Callable[[str], None]) -> None:
-    """Until SIGINT or SIGTERM. `announce` is given the page's address, once that answers."""
+    """Until SIGINT, SIGTERM or SIGHUP. `announce` is given the page's address, once that answers."""
     token = secrets.token_hex(24)
     _keep_out_of_logs(token)
 
@@ -61,16 +62,29 @@ async def serve(listener: socket.socket, new_page: Callable[[], Viewable], annou
     http = HTTPServer(Guard(application, token))
     http.add_socket(listener)
     server = BaseServer(IOLoop.current(), application, http)
-    stopped = asyncio.Event()
-    loop = asyncio.get_running_loop()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopped.set))
     server.start()
     try:
-        announce(f"http://{HOST}:{listener.getsockname()[1]}/{token}/")
-        await stopped.wait()
+        with _stop_signal() as stopped:
+            announce(f"http://{HOST}:{listener.getsockname()[1]}/{token}/")
+            await stopped.wait()
     finally:
         server.stop()
+
+
+@contextmanager
+def _stop_signal() -> Iterator[asyncio.Event]:
+    """The earlier handlers come back, so that a second Ctrl-C cuts a slow ending short."""
+    stopped, loop = asyncio.Event(), asyncio.get_running_loop()
+    hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]  # as under nohup
+    before = {
+        number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopped.set))
+        for number in (signal.SIGINT, signal.SIGTERM, *hangup)
+    }
+    try:
+        yield stopped
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _keep_out_of_logs(token: str) -> None:
@@ -79,8 +93,9 @@ def _keep_out_of_logs(token: str) -> None:
 
     def without_token(*args: object, **kwargs: object) -> logging.LogRecord:
         record = new_record(*args, **kwargs)
-        if token in (message := record.getMessage()):
-            record.msg, record.args = message.replace(token, "TOKEN"), None
+        with suppress(TypeError, ValueError):  # a model's own mistake in a format, which its handler reports
+            if token in (message := record.getMessage()):
+                record.msg, record.args = message.replace(token, "TOKEN"), None
         return record
 
     logging.setLogRecordFactory(without_token)

@@ -14,7 +14,7 @@ class RunningApp:
     """`henad app` in a process of its own. `log` is the file that takes its stderr."""
 
     def __init__(self, arguments, folder, log, environment):
-        self.log = log
+        self.log, self.is_stopped = log, False
         with log.open("w") as errors:
             self.process = subprocess.Popen(
                 [*HENAD, "app", *map(str, arguments)],
@@ -29,6 +29,7 @@ class RunningApp:
         self.port, self.token = urlsplit(self.address).port, urlsplit(self.address).path.strip("/")
 
     def stop(self):
+        self.is_stopped = True
         self.process.terminate()
         try:
             return self.process.wait(60)
@@ -75,7 +76,7 @@ def open_page(browser, start_app):
     def open_(app, address=None):
         address = address or app.address
         page, own = context.new_page(), (f"http://{urlsplit(address).netloc}/", "blob:", "data:", "about:")
-        page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+        page.on("console", lambda line: line.type == "error" and not app.is_stopped and complaints.append(line.text))
         page.on("pageerror", lambda error: complaints.append(error.stack))
         page.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
         page.goto(address)

@@ -25,7 +25,7 @@ def count():
         if wanted.exists():
             gc.collect()
             wanted.rename(f"{sum(type(each).__name__ == 'WatchTab' for each in gc.get_objects())} open")
-        time.sleep(0.2)
+        time.sleep(1)
 
 if henad.app.server._CLOSED_PAGE_KEPT_MS != 1000:
     henad.app.server._CLOSED_PAGE_KEPT_MS = 1000
@@ -71,7 +71,6 @@ def test_through_a_tunnel_it_opens_on_a_directory_and_says_when_the_app_is_gone(
         page.get_by_role("button", name="Play").wait_for()
         assert page.evaluate("document.documentElement.scrollWidth") <= 1366
         assert not page.context.cookies()
-        page.wait_for_load_state("networkidle")
 
         assert app.stop() == 0
         page.get_by_role("alert").filter(has_text="This page has lost the app").wait_for()
@@ -83,7 +82,7 @@ def test_a_closed_page_is_freed_and_another_origin_cannot_frame_one(start_app, o
         return (tmp_path / f"{count} open").exists()
 
     (tmp_path / "idle.py").write_text(COUNTS_PAGES)
-    app = start_app("--models", "idle.py", "sir")
+    app = start_app("--models", "idle.py", "idle")
     page = open_page(app)
     expect(page.get_by_role("tab", selected=True)).to_have_text("Watch")
     wait_until(lambda: is_open(1))
