@@ -1,7 +1,6 @@
 """The HTML of a value that ends a notebook's cell. All that is given stays text."""
 
 import base64
-import math
 import numbers
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -37,6 +36,7 @@ def value_text(value: object) -> str:
     """A number has six digits, or all of them if it is whole."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         return "" if value is None else str(value)
-    if isinstance(value, numbers.Integral) or (math.isfinite(value) and abs(value) < 1e15 and value % 1 == 0):
-        return str(int(value))  # type: ignore[call-overload]
-    return f"{value:.6g}"
+    if isinstance(value, numbers.Integral):
+        return str(value)
+    number = float(value)
+    return f"{number:.0f}" if number.is_integer() and abs(number) < 1e15 else f"{number:.6g}"

@@ -33,9 +33,10 @@ def _means(results: "Results") -> str:
     summary = results.summary
     varied = [column for column in results.config_columns if column in summary and summary[column].nunique() > 1]
     outputs = dict.fromkeys([*results.manifest.choices.outputs, *results.outputs])
-    means = [f"{output}:mean" for output in outputs if f"{output}:mean" in summary]
+    means = {f"{output}:mean": output for output in outputs if f"{output}:mean" in summary}
     failed = ["failed"] if summary["failed"].any() else []
-    return _head(summary[["config_id", *varied, "runs", *failed, *means]], "summary", "config")
+    table = summary[["config_id", *varied, "runs", *failed, *means]].rename(columns=means)
+    return _head(table, "summary", "config", ", with each output's mean")
 
 
 def _search_table(results: "Results") -> str:
@@ -46,8 +47,10 @@ def _search_table(results: "Results") -> str:
     return _head(frame.drop(columns=fixed if len(frame) > 1 else []), name, "row")
 
 
-def _head(frame: pd.DataFrame, name: str, row: str) -> str:
+def _head(frame: pd.DataFrame, name: str, row: str, detail: str = "") -> str:
     shown = frame.iloc[:_ROWS, :_COLUMNS]
     rows = ([None if pd.isna(cell) else cell for cell in cells] for cells in shown.itertuples(index=False))
     extent = f"The first {len(shown)} of {len(frame)} {row}s" if len(frame) > _ROWS else counted(len(frame), row)
-    return cell_html.table(list(shown), rows, f"{extent}. All columns are in .{name}, and .report() draws them.")
+    return cell_html.table(
+        list(shown), rows, f"{extent}{detail}. All columns are in .{name}, and .report() draws them."
+    )

@@ -28,7 +28,8 @@ def draw(view: View, size: int) -> Image.Image:
     else:
         image = _grid_image(view.grid, view.grid_palette, size)
     if view.points is not None:
-        pixels = view.points / view.extent * image.size
+        is_on_cells = view.grid is not None and not (view.points % 1).any()
+        pixels = (view.points + 0.5 * is_on_cells) / view.extent * image.size
         if view.edges is not None:
             _draw_edges(image, pixels, view.edges, view.edge_palette)
         colors = np.zeros(len(pixels), int) if view.point_colors is None else view.point_colors

@@ -3,10 +3,13 @@ import io
 import re
 import xml.etree.ElementTree as ET
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import henad
+from henad.engine.picture import draw
+from henad.kernels.kernel import View
 from tests.support import ROOT, SMALL, cli
 
 HOSTILE = "a <script>$b$</script> & c"
@@ -62,7 +65,7 @@ def test_a_sweep_shows_what_it_varies_and_its_means(tmp_path):
     assert rows_of(ended) == [["Runs", "Ok", "Not finite", "Failed"], ["14", "12", "0", "2"]]
     html = henad.load(tmp_path / "<b>")._repr_html_()
     header, *rows = rows_of(html)
-    assert header[:5] == ["config_id", "rate", "runs", "failed", f"{HOSTILE}:final:mean"]
+    assert header[:5] == ["config_id", "rate", "runs", "failed", f"{HOSTILE}:final"]
     assert [row[:5] for row in rows[1:3]] == [["1", "13", "1", "1", ""], ["2", "12", "1", "0", "96"]]
     assert "14 runs, of which 2 failed" in html and "The first 12 of 14 configs" in html
     assert "<b>" not in html + ended and "<script>" not in html
@@ -80,3 +83,19 @@ def test_a_search_shows_its_best(tmp_path):
     results = henad.load(tmp_path)
     header, first, *_ = rows_of(results._repr_html_())
     assert float(first[header.index("infection_rate")]) == pytest.approx(results.best["infection_rate"][0], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "manifest", sorted(ROOT.glob("tests/stored/0.?.0/*/manifest.json")), ids=lambda path: path.parent.name
+)
+def test_every_kind_of_stored_study_shows_a_table(manifest):
+    header, first, *_ = rows_of(henad.load(manifest.parent)._repr_html_())
+    assert len(header) == len(first) > 2
+
+
+def test_an_agent_is_drawn_in_the_middle_of_its_cell():
+    view = View(
+        grid=np.zeros((2, 2), int), points=np.array([[1.0, 0.0]]), point_palette=((1, 2, 3, 255),), extent=(2, 2)
+    )
+    rows, columns = np.nonzero((np.array(draw(view, 100)) == (1, 2, 3)).all(axis=2))
+    assert (columns.mean(), rows.mean()) == (75, 25)
