@@ -35,7 +35,7 @@ def read_dates(cells: Sequence[str], format: str | None, how_to_give: str) -> li
         if formats:
             raise BadCell(cell, f"'{cell}' is not a date like '{cells[0]}'")
         if _DAY_NUMBER.fullmatch(cell):
-            raise BadCell(cell, f"'{cell}' may be a spreadsheet's number for a day. Format the column as dates there")
+            raise BadCell(cell, f"'{cell}' is not a date. If it is from a spreadsheet, format its column as dates")
         problem = "does not show its century" if _SHORT_YEAR.fullmatch(days[0]) else "is not a date like 2031-05-01"
         raise BadCell(cell, f"'{cell}' {problem}. Give its form, as in {how_to_give.replace('{}', '%d/%m/%y')}")
     first, *others = whole.values() or [[]]

@@ -38,7 +38,7 @@ def test_a_name_that_begins_like_a_comment_stays_the_header():
 
 def test_dates_that_do_not_suit_are_named_as_dates():
     spec = {"model": "sir", "run": {"steps": 4, "start_date": datetime.date(1978, 1, 21)}}
-    with pytest.raises(HenadError, match="line 2: '28512' may be a spreadsheet's number for a day"):
+    with pytest.raises(HenadError, match=r"line 2: '28512' is not a date. If it is from a spreadsheet"):
         read_observations("date,cases\n28512,3\n", Fit(column="cases"), henad.Spec.from_dict(spec).run.calendar)
     fit = {"column": "Infected", "ticks": [datetime.date(2024, 3, 5)], "values": [2]}
     with pytest.raises(HenadError, match=r"they span .*2024-03-05.* it spans tick 0 .1978-01-21. to tick 4"):
