@@ -106,6 +106,21 @@ def test_anything_can_be_removed_and_any_list_can_grow(text):
             assert document.append(keys, copy.deepcopy(value[0])).get(keys) == [*value, value[0]]
 
 
+@quick
+@given(*[st.lists(st.integers(0, 3) | st.dates(), max_size=5)] * 2)
+def test_a_list_that_is_edited_in_the_middle_keeps_its_ends_comments(old, new):
+    text = "a = [\n  1e1, # low\n" + "".join(f"  {item},\n" for item in old) + "  2e1, # high\n]\n"
+    edited = Document(text).set(("a",), [10.0, *new, 20.0])
+    assert edited.get(("a",)) == [10, *new, 20] and "1e1, # low\n" in edited.text and "2e1, # high\n" in edited.text
+
+
+@quick
+@given(*[st.lists(st.integers(0, 3) | st.dates(), max_size=5)] * 2)
+def test_any_list_can_become_any_other(old, new):
+    document = Document(f"a = {{ b = [ {' , '.join(map(str, old))} ] }} # c")
+    assert document.set(("a", "b"), new).get(("a", "b")) == new
+
+
 def test_new_tables_are_written_as_in_the_manual():
     document = Document('model = "sir"\n\n# the sweep\n[[block]]\ndesign = "zip"\n')
     document = document.set(("run", "stop", "condition"), "A < 1").set(("run", "stop", "min_tick"), 5)

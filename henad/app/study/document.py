@@ -8,7 +8,7 @@ import contextlib
 import copy
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -64,15 +64,7 @@ class Document:
             for key in {**old, **value}:
                 edited = edited.set((*keys, key), value.get(key))
             return edited
-        if isinstance(value, list) and isinstance(old, list):
-            gone = next((place for place, item in enumerate(value) if old[place : place + 1] != [item]), len(value))
-            if gone < len(old) and repr(old[:gone] + old[gone + 1 :]) == repr(value):  # the others keep their comments
-                return self.set((*keys, gone), None)
-            edited = self
-            for position in (*range(len(value)), *reversed(range(len(value), len(old)))):
-                edited = edited.set((*keys, position), value[position] if position < len(value) else None)
-            return edited
-        if type(old) is type(value) and old == value:
+        if repr(old) == repr(value):
             return self
         if (isinstance(value, dict) or _holds_tables(value)) and value and self._new_table(keys, value):
             is_table = isinstance(value, dict)
@@ -302,13 +294,38 @@ def _edited(pair: _Statement, keys: Keys, value: Any) -> str:
             depth == len(pair.keys) - len(pair.table),
         )
     is_resized = isinstance(container, InlineTable) and (value is None or keys[depth] not in container)
-    _put(parsed, keys, value, lambda value: tomlkit.value(_value_text(value, may_break=is_own_value)))
+    if isinstance(value, list) and (array := _filled_array(parsed, keys)):
+        _update(array, value)
+    else:
+        _put(parsed, keys, value, lambda value: tomlkit.value(_value_text(value, may_break=is_own_value)))
     if is_resized and "\n" not in container.as_string():  # tomlkit leaves the spaces uneven
         items = {key: container.item(key) for key in container}
         if all(isinstance(item, Item) and not isinstance(item, Table) for item in items.values()):
             _put(parsed, keys[:depth], items, lambda value: tomlkit.value(_value_text(value)))
         return parsed.as_string()
     return _spliced(pair.text, unedited, parsed.as_string())
+
+
+def _filled_array(parsed: Any, keys: Keys) -> Array | None:
+    with contextlib.suppress(LookupError):
+        return found if isinstance(found := _at(parsed, keys), Array) and found else None
+    return None
+
+
+def _update(array: Array, values: list[Any]) -> None:
+    """The items that stay keep their spelling and their comments."""
+    old, new = ([repr(item) for item in items] for items in (tomli.loads(f"v = {array.as_string()}")["v"], values))
+    head = _length_in_common(old, new)
+    tail = _length_in_common(old[head:][::-1], new[head:][::-1])
+    if not head and len(new) > len(old) and "\n" not in array.as_string():
+        tail = 0  # tomlkit puts no space after a new first item
+    for place in reversed(range(len(new) - tail, len(old) - tail)):
+        del array[place]
+    for place in range(head, len(new) - tail):
+        if place >= len(old) - tail:
+            array.insert(place, tomlkit.value(_value_text(values[place])))
+        elif old[place] != new[place]:
+            array[place] = tomlkit.value(_value_text(values[place]))
 
 
 def _spliced(text: str, before: str, after: str) -> str:
@@ -321,7 +338,7 @@ def _spliced(text: str, before: str, after: str) -> str:
     return text[: ends[head]] + after[head : len(after) - tail] + text[ends[len(before) - tail] :]
 
 
-def _length_in_common(first: str, second: str) -> int:
+def _length_in_common(first: Sequence[str], second: Sequence[str]) -> int:
     differing = (place for place, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
     return next(differing, min(len(first), len(second)))
 

@@ -120,9 +120,9 @@ class Jobs:
 
     def start(self, order: Start, model_files: list[str]) -> Job:
         """The caller has checked the paths in the spec."""
-        return self._add(
-            order, Resume(out=order.out, files=model_files, trust_stored_model=True, threads=order.threads)
-        )
+        is_own_copy = not order.resume  # of the model, in the directory
+        resumption = Resume(out=order.out, files=model_files, trust_stored_model=is_own_copy, threads=order.threads)
+        return self._add(order, resumption)
 
     def resume(self, directory: Path, *, trust_stored_model: bool, files: Sequence[str] = ()) -> Job:
         """Any unfinished directory, whoever began it. What stands in the way becomes the job's `message`.

@@ -7,7 +7,7 @@ from pathlib import Path
 from henad.app.study.document import Document, Keys
 from henad.app.workspace import Workspace
 from henad.plan.upstream import path_of
-from henad.store.files import MANIFEST
+from henad.store.files import CHECKPOINTS, MANIFEST
 
 
 def _named(document: Document) -> Iterator[tuple[Keys, str]]:
@@ -29,7 +29,7 @@ def checked_inputs(document: Document, folder: Path, workspace: Workspace) -> li
 
 
 def checked_files(paths: Iterable[Path], workspace: Workspace) -> list[Path]:
-    """A directory counts with its tables and its manifest, which may be links."""
+    """A directory counts with its tables, manifest and checkpoints, which may be links."""
     found = [each for path in paths for each in (path, *_tables_in(workspace.checked(path)))]
     for path in found:
         workspace.checked(path)
@@ -37,7 +37,8 @@ def checked_files(paths: Iterable[Path], workspace: Workspace) -> list[Path]:
 
 
 def _tables_in(path: Path) -> list[Path]:
-    return [path / MANIFEST, *sorted(path.glob("*.csv"))] if path.is_dir() else []
+    patterns = ("*.csv", CHECKPOINTS, f"{CHECKPOINTS}/*")
+    return [path / MANIFEST, *(each for pattern in patterns for each in path.glob(pattern))] if path.is_dir() else []
 
 
 def result_directories_over(paths: Iterable[Path]) -> set[Path]:
