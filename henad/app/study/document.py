@@ -242,8 +242,8 @@ def _holds_tables(value: Any) -> bool:
 
 def _at(container: Any, keys: Keys) -> Any:
     for key in keys:
-        if not isinstance(container, list if isinstance(key, int) else dict):
-            raise TypeError
+        if isinstance(container, str):
+            raise TypeError("a text has no items")
         container = container[key]
     return container
 
