@@ -68,7 +68,13 @@ async def serve(listener: socket.socket, new_page: Callable[[], Viewable], annou
             announce(f"http://{HOST}:{listener.getsockname()[1]}/{token}/")
             await stopped.wait()
     finally:
+        logging.getLogger("tornado.application").addFilter(_is_no_cancel)
         server.stop()
+
+
+def _is_no_cancel(record: logging.LogRecord) -> bool:
+    """The end of the event loop cancels the answers under way, and tornado would print a traceback for each."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 @contextmanager
