@@ -8,7 +8,7 @@ from henad.errors import HenadError
 from henad.loading.identity import model_fingerprint
 from henad.loading.references import names_in, strings_in
 from henad.model.authors import authors_members, is_authors
-from henad.model.base import Model
+from henad.model.base import Model, is_built_in
 
 # With one of these, code can read a parameter that it does not name, or run `init` again.
 _INDIRECT = {"getattr", "attrgetter", "vars", "__dict__", "__getattribute__", "eval", "exec", "init"}
@@ -26,6 +26,8 @@ def require_read_after_init(model: type[Model], params: Iterable[str]) -> None:
 
 
 def is_read_only_by_init(model: type[Model], id: str) -> bool:
+    if is_built_in(model):  # which declares such a parameter as not `live`
+        return False
     members = authors_members(model)
     init, has_alias = members.get("init"), sum(member is members.get(id) for member in members.values()) > 1
     if has_alias or not inspect.isfunction(init) or id not in names_in(init.__code__):

@@ -125,12 +125,12 @@ function draw(pen, rasters, frame, viewport) {
   const left = viewport.width / 2 - (viewport.x * world[2] + world[0]) * scale;
   const top = viewport.height / 2 - (viewport.y * world[3] + world[1]) * scale;
   pen.setTransform(scale, 0, 0, scale, left, top);
-  Object.assign(pen, { imageSmoothingEnabled: false, fillStyle: "#fff" });
-  if (frame.has_border) pen.fillRect(...world);
+  Object.assign(pen, { imageSmoothingEnabled: false, fillStyle: frame.ground });
+  if (frame.ground) pen.fillRect(...world);
   if (cells) drawCells(pen, rasters.cells, cells, data.cells);
   if (edges) drawEdges(pen, edges, data.edges, data.edge_shades);
   if (agents && data.shades.length <= MOST_CIRCLES && agents.radius > 1)
-    drawCircles(pen, agents, data.points, data.shades, Boolean(cells) && agents.radius > 3);
+    drawCircles(pen, agents, data.points, data.shades, agents.radius > 3);
   else if (agents) drawDots(pen, rasters.agents, agents, data.points, data.shades, frame.viewport);
   if (frame.mark) drawMark(pen, frame.mark);
 }
@@ -167,11 +167,11 @@ function clockText({ tick, rate, world }) {
 
 export function render({ model }) {
   const canvas = element("canvas", { role: "img", ariaLabel: "The run" });
-  const [clock, legend, tables] = ["note clock", "note legend", ""].map((className) => element("div", { className }));
+  const [clock, legend, tables] = ["clock", "legend", ""].map((className) => element("div", { className }));
   const close = element("button", { textContent: "×", ariaLabel: "Stop inspecting", onclick: () => model.send_msg({ pick: null }) });
   const inspector = element("div", { className: "note inspector", hidden: true }, close, tables);
   const fit = element("button", { className: "note fit", textContent: "Show all", hidden: true });
-  const stage = element("div", { className: "stage" }, canvas, clock, legend, inspector, fit);
+  const stage = element("div", { className: "stage" }, canvas, inspector, fit);
   const pen = canvas.getContext("2d");
   const rasters = { cells: new Raster(), agents: new Raster() };
   const viewport = { width: 1, height: 1, x: 0.5, y: 0.5, zoom: 1 };
@@ -262,5 +262,5 @@ export function render({ model }) {
     sizes.disconnect();
     model.send_msg({ gone: true });
   });
-  return stage;
+  return element("div", { className: "picture" }, element("div", { className: "strip" }, clock, legend), stage);
 }

@@ -14,6 +14,7 @@ from panel.custom import JSComponent
 
 from henad.app.watch.frames import Painter, Viewport, encoded
 from henad.app.watch.live_run import FULL_SPEED, LiveRun
+from henad.app.watch.placing import are_huddled
 from henad.app.watch.player import Player
 from henad.app.watch.scene import Focus, Scene, scene_of
 
@@ -33,7 +34,8 @@ class Canvas(JSComponent):
         super().__init__(**params)
         self._player, self._painter, self._run = player, Painter(), None
         self.scene: Scene | None = None
-        self.focus, self.by_links, self.problem = Focus(), False, ""
+        self.focus, self.problem = Focus(), ""
+        self.by_links: bool | None = None  # until the first scene suggests it
         self._viewport: Viewport | None = None
         self._seen: Any = None
         self._scene_focus, self._number, self._not_before = self.focus, 0, 0.0
@@ -120,6 +122,7 @@ class Canvas(JSComponent):
         self._number += 1
         header = {"number": self._number, "rate": run.rate if run and run.is_playing else 0}
         if self.scene:
+            self.by_links = are_huddled(self.scene) if self.by_links is None else self.by_links
             options = {"by_links": self.by_links, "follows": self._follows, "tick": self.scene.tick, **header}
             frame = await asyncio.to_thread(self._painter.frame, self.scene, self._viewport, self.focus, **options)
         else:
@@ -129,6 +132,7 @@ class Canvas(JSComponent):
     def _begin(self, run: Any) -> None:
         is_same_model = self._run and run.schema.id == self._run.schema.id
         self.focus = replace(self.focus, agent=None) if is_same_model else Focus()
+        self.by_links = self.by_links if is_same_model else None
         self._run, self._painter, self.scene, self._seen = run, Painter(), None, None
 
     async def _take_scene(self, run: LiveRun) -> None:

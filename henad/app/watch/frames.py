@@ -21,6 +21,7 @@ Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 SUBPIXELS, _MARGIN = 4, 8
 _LEAST_RADIUS, _MOST_RADIUS, _PICK_RADIUS = 0.5, 40.0, 8
+_LUMINANCE, _LIGHT = (0.299, 0.587, 0.114), 145
 _MOST_POINTS, _MOST_EDGES, _MOST_EDGE_PIXELS = 150_000, 20_000, 600_000
 
 
@@ -74,7 +75,7 @@ class Painter:
         projection = Projection.of(viewport, placed.extent)
         self._last, size = (scene, placed, projection), [side * projection.scale for side in placed.extent]
         header |= {"viewport": viewport, "world": [*projection.origin, *size], "inspected": scene.inspected}
-        header["has_border"] = placed.is_world and not scene.is_hex and bool(scene.cells or scene.agents)
+        header["ground"] = _ground(scene, placed)
         if scene.cells and scene.cells.shown != HIDDEN and placed.is_world:
             header["cells"], arrays["cells"] = self._cells(scene.cells, scene.is_hex, placed, projection)
         x, y = projection.pixels(placed.points)
@@ -154,6 +155,14 @@ class Painter:
             column, row = map(int, found)
             cell = (column, row) if 0 <= column < scene.cell_counts[0] and 0 <= row < scene.cell_counts[1] else None
         return replace(focus, agent=agent, cell=cell)
+
+
+def _ground(scene: Scene, placed: Placed) -> str | None:
+    """Dark where the model has chosen light colours for its agents."""
+    palette = scene.agents.palette if scene.agents else ()
+    if palette and np.mean(np.array(palette)[:, :3] @ _LUMINANCE) > _LIGHT:
+        return "#151515"
+    return "#fff" if placed.is_world and not scene.is_hex and (scene.cells or scene.agents) else None
 
 
 def _cells_in_sight(origin: float, cell_pixels: float, count: int, pixels: int) -> tuple[np.ndarray, float, float]:

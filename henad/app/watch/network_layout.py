@@ -12,8 +12,8 @@ from scipy.sparse import csgraph
 
 _MOST_IN_PAIRS, _MESH, _PIVOTS = 300, 96, 12
 _SPRING = 6.0
-_COOLING, _COLD, _WARM = 0.96, 0.02, 0.25
-_FIRST_S = 0.15
+_COOLING, _COLD, _WARM = 0.98, 0.02, 0.6
+_FIRST_S, _FRAME_S = 0.15, 0.005
 
 
 class NetworkLayout:
@@ -34,7 +34,7 @@ class NetworkLayout:
             self._places = self._first_places(len(ids), ends) if is_new else self._kept_places(ids, ends)
             self._ids, self._ends = ids, ends
             self._heat = max(self._heat, np.sqrt(len(ids)) / 8 if is_new else _WARM)
-        deadline = time.perf_counter() + _FIRST_S * is_new
+        deadline = time.perf_counter() + (_FIRST_S if is_new else _FRAME_S)
         while self.is_moving:
             self._relax()
             if time.perf_counter() > deadline:

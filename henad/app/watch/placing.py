@@ -39,16 +39,16 @@ class Placer:
             return self._in_rows(scene.ids)
         points = np.zeros((0, 2), np.float32) if scene.points is None else scene.points
         points, (width, height) = (points, scene.extent) if scene.extent else self._bounded(points, scene.is_on_cells)
+        extent = (width + (height - 1) / 2, height * HEX_HEIGHT) if scene.is_hex else (width, height)
         if not scene.is_on_cells:
-            return Placed((width, height), points, self._sparse_radius(width * height))
+            return Placed(extent, points, self._sparse_radius(width * height))
         points, is_crowded = _within_cells(points, width)
         if scene.is_hex:
             points = np.column_stack([points[:, 0] + (points[:, 1] - 0.5) / 2, points[:, 1] * HEX_HEIGHT])
-        extent = (width + (height - 1) / 2, height * HEX_HEIGHT) if scene.is_hex else (width, height)
         return Placed(extent, points, 0.3 if is_crowded else 0.42)
 
     def _sparse_radius(self, area: float) -> float:
-        return math.sqrt(area / max(self._most_agents, 200)) / 6
+        return math.sqrt(area / (self._most_agents + 400)) / 4
 
     def _by_links(self, ids: np.ndarray, edges: np.ndarray) -> Placed:
         from henad.app.watch.network_layout import NetworkLayout  # which loads scipy
@@ -89,6 +89,13 @@ def _within_cells(cells: np.ndarray, width: float) -> tuple[np.ndarray, bool]:
     offsets = 0.2 * np.exp(1j * _GOLDEN_ANGLE * ranks[is_shared])
     points[order[is_shared]] += offsets.view(float).reshape(-1, 2)
     return points, True
+
+
+def are_huddled(scene: Scene) -> bool:
+    """Whether a network's own places would show little, as when all nodes start at one."""
+    if scene.edges is None or scene.points is None or not scene.extent:
+        return False
+    return not len(scene.points) or bool((np.ptp(scene.points, axis=0) < np.array(scene.extent) / 5).all())
 
 
 def hex_cells(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -26,6 +26,7 @@ class Population:
     ids: np.ndarray
     points: np.ndarray | None = None
     edges: np.ndarray | None = None
+    has_own_ids: bool = False
 
 
 class ArrayFields(Fields):

@@ -17,6 +17,7 @@ from henad.model.base import DEFAULT_COLORS, Model, declared_stats
 from henad.model.stats import Color, Count
 
 OWN_COLORS, HIDDEN = "(the model's colours)", "(hidden)"
+_IDS_AND_PLACES = {"id", "unique_id", "node", "x", "y", "pos", "position", "cell"}
 _TEXT = reprlib.Repr()
 _TEXT.maxstring = _TEXT.maxother = 60
 
@@ -90,7 +91,7 @@ def scene_of(simulation: Simulation, model: type[Model], focus: Focus) -> Scene:
     if population is None:
         return scene
     colors, palette = _agent_colors(view, len(population.ids))
-    wanted = focus.agent_field or (None if _chooses_colors(model, view) else _first_category(population.fields))
+    wanted = focus.agent_field or (None if _chooses_colors(model, view) else _telling_field(population.fields))
     points = population.points
     if focus.agent is not None:
         scene.inspected["Agent"] = _inspected_agent(population, focus.agent)
@@ -111,7 +112,11 @@ def _contents(view: View) -> tuple[Population | None, Fields | None, tuple[int, 
     if isinstance(arrays, Viewer):
         has_space, cells = arrays.structure.space is not None, arrays.cell_fields()
         agents = Population(
-            arrays.agent_fields(), arrays.ids[arrays.rows], view.points if has_space else None, view.edges
+            arrays.agent_fields(),
+            arrays.ids[arrays.rows],
+            view.points if has_space else None,
+            view.edges,
+            has_own_ids=True,
         )
         has_cells = shape or isinstance(arrays.structure.space, Grid) or (cells and cells.names())
         shape = (arrays.world.rows, arrays.world.columns) if has_cells else None
@@ -149,8 +154,10 @@ def _chooses_colors(model: Any, view: View) -> bool:
     return any(has_color) or model.palette is not DEFAULT_COLORS
 
 
-def _first_category(fields: Fields) -> str | None:
-    return next((name for name, is_category in fields.names().items() if is_category), None)
+def _telling_field(fields: Fields) -> str | None:
+    """One with named values if there is one."""
+    names = {name: is_category for name, is_category in fields.names().items() if name not in _IDS_AND_PLACES}
+    return max(names, key=names.__getitem__, default=None)
 
 
 def _state_names(model: type[Model]) -> dict[int, str] | None:
@@ -165,7 +172,8 @@ def _inspected_agent(population: Population, id: int) -> dict[str, str]:
     for index in np.flatnonzero(population.ids == id)[:1].tolist():
         place = {} if population.points is None else dict(zip("xy", population.points[index].tolist(), strict=True))
         links = {} if population.edges is None else {"links": int((population.edges[:, :2] == index).sum())}
-        return _texts(population.fields.row(index) | place | links)
+        named = {"id": id} if population.has_own_ids else {}
+        return _texts(named | population.fields.row(index) | place | links)
     return {"": "It is gone."}
 
 

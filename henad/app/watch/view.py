@@ -58,7 +58,7 @@ class WatchView:
         self._agent_field = self.select("Agents by", lambda name: self.canvas.look(agent_field=name), **WIDE)
         self._cell_field = self.select("Cells by", lambda name: self.canvas.look(cell_field=name), **WIDE)
         self._by_links = pn.widgets.Checkbox(label="Arrange the nodes by their links", **WIDE)
-        self._by_links.param.watch(lambda event: self.canvas.look(by_links=event.new), "value")
+        self._by_links.param.watch(self._unless_showing(lambda value: self.canvas.look(by_links=value)), "value")
         self._only_recent = pn.widgets.Checkbox(label="Only the latest samples", margin=(8, 6))
         self._model_part = pn.Column(sizing_mode="stretch_width")
         self.chart_column = pn.Column(
@@ -173,10 +173,11 @@ class WatchView:
     def _show_picture_choices(self) -> None:
         scene = self.canvas.scene
         for select, layer in ((self._agent_field, scene and scene.agents), (self._cell_field, scene and scene.cells)):
-            select.visible = bool(layer)
+            select.visible = bool(layer and len(layer.choices) > 1)
             if layer and self.canvas.is_current:
                 select.param.update(options=list(layer.choices), value=layer.shown)
         self._colour.visible = self._agent_field.visible or self._cell_field.visible
+        self._by_links.value = bool(self.canvas.by_links)
         self._by_links.visible = bool(scene and scene.edges is not None and scene.points is not None)
 
     def _show_charts(self, run: LiveRun) -> None:

@@ -1,0 +1,109 @@
+import json
+import os
+import re
+import secrets
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+import henad
+from tests.app.conftest import ROOT
+
+MODEL = """import henad
+
+class Tide(henad.GridModel):
+    id = "tide"
+    grid_width, grid_height = 8, 4
+    reach = henad.Int(2, min=0, max=8)
+    stats = {"Wet": henad.count(1)}
+
+    def init(self):
+        return 0
+
+    def step(self, x):
+        return x < self.reach
+
+view = henad.watch(Tide, seed=5)
+view"""
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """The address of a notebook in a JupyterLab of the test's own."""
+    cells = [MODEL, "print('copied at', view.simulation().tick, view.simulation().sample())"]
+    cells = [
+        {"cell_type": "code", "source": each, "metadata": {}, "outputs": [], "execution_count": None} for each in cells
+    ]
+    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    (tmp_path / "tide.ipynb").write_text(
+        json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4})
+    )
+    token = secrets.token_hex()
+    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    environment = (
+        os.environ | {name: str(tmp_path / name) for name in folders} | {"PYTHONPATH": ROOT, "JUPYTER_TOKEN": token}
+    )
+    offline = [
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+    command = [
+        sys.executable,
+        "-m",
+        "jupyterlab",
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--port=0",
+        *offline,
+    ]
+    log = tmp_path / "lab.log"
+    with (
+        log.open("w") as file,
+        subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=file, stderr=file) as server,
+    ):
+        try:
+            while not (found := re.search(r"http://127\.0\.0\.1:[1-9]\d+(?=/)", log.read_text())):
+                with pytest.raises(subprocess.TimeoutExpired):
+                    server.wait(0.1)
+            yield f"{found[0]}/doc/tree/tide.ipynb?token={token}"
+        finally:
+            server.terminate()
+
+
+def test_a_cells_model_is_watched_in_jupyter(browser, lab):
+    with browser.new_context(viewport={"width": 1366, "height": 900}) as context:
+        context.set_default_timeout(180_000)
+        page, elsewhere = context.new_page(), []
+        context.route(
+            re.compile(r"^https?://(?!127\.0\.0\.1:)"),
+            lambda route: (elsewhere.append(route.request.url), route.abort()),
+        )
+        page.goto(lab)
+        page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+        page.locator(".jp-InputPrompt").first.click()
+        page.keyboard.press("Control+Enter")
+        page.get_by_text("Tick 0").wait_for()
+        page.get_by_role("button", name="Step", exact=True).click()
+        page.get_by_text("Wet 8").wait_for()
+        page.get_by_label("Reach").fill("5")
+        page.keyboard.press("Enter")
+        page.get_by_role("button", name="Step", exact=True).click()
+        page.get_by_text("Wet 20").wait_for()
+        page.get_by_text("Tick 2").wait_for()
+        page.get_by_role("button", name="Copy command").click()
+        code = page.locator("pre", has_text="henad.Simulation(").inner_text()
+        page.screenshot(path="/tmp/w_lab.png")
+        page.locator(".jp-InputPrompt").last.click()
+        page.keyboard.press("Control+Enter")
+        expect(page.locator(".jp-OutputArea-output").last).to_have_text("copied at 2 {'Wet': 20.0}", timeout=180_000)
+    assert "'param': 'reach'" in code and "seed=5" in code and "run_to(2)" in code
+    assert not elsewhere
+
+
+def test_outside_a_notebook_it_names_the_app():
+    with pytest.raises(henad.HenadError, match="henad app"):
+        henad.watch("sir")
