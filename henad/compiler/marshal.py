@@ -128,7 +128,7 @@ class Items:
         if not len(indices) or not self._size:
             return indices[:1], np.zeros(len(indices), np.intp)
         memory = (ctypes.c_char * ((int(indices.max()) + 1) * self._size)).from_address(self.address)
-        bits = np.frombuffer(memory, f"{'u' if self._size in (1, 2, 4, 8) else 'V'}{self._size}")[indices]
+        bits = np.frombuffer(memoryview(memory), f"{'u' if self._size in (1, 2, 4, 8) else 'V'}{self._size}")[indices]
         _, firsts, places = np.unique(bits, return_index=True, return_inverse=True)
         return indices[firsts], places
 

@@ -96,7 +96,6 @@ def test_a_cells_model_is_watched_in_jupyter(browser, lab):
         page.get_by_text("Tick 2").wait_for()
         page.get_by_role("button", name="Copy command").click()
         code = page.locator("pre", has_text="henad.Simulation(").inner_text()
-        page.screenshot(path="/tmp/w_lab.png")
         page.locator(".jp-InputPrompt").last.click()
         page.keyboard.press("Control+Enter")
         expect(page.locator(".jp-OutputArea-output").last).to_have_text("copied at 2 {'Wet': 20.0}", timeout=180_000)

@@ -28,7 +28,7 @@ class Rising(henad.GridModel):
     grid_width, grid_height = 8, 4
     palette = [(10, 20, 30, 255), (200, 100, 0, 255)]
     flooded = henad.Int(2, min=0, max=8, label="<img src=x onerror=alert(1)> columns")
-    stats = {"<b>Wet</b>": henad.count(1)}
+    stats = {"Wet <b>&amp; cold": henad.count(1)}
 
     def init(self):
         return 0
@@ -92,22 +92,22 @@ def test_the_copied_command_gives_the_watched_numbers(start_app, open_page, tmp_
 def test_a_broken_file_leaves_the_last_model_running_until_it_is_mended(start_app, open_page, tmp_path):
     (file := tmp_path / "rising.py").write_text(RISING)
     page = open_page(start_app("rising.py"))
-    wet = page.get_by_text("<b>Wet</b>")
+    wet = page.locator(".readout span")
     clock(page, 0)
     page.get_by_label("<img src=x onerror=alert(1)> columns").fill("9")
     page.keyboard.press("Enter")
     expect(page.get_by_text("9 is outside 0..=8")).to_be_visible()
     press(page, "Play")
-    expect(wet).to_have_text("<b>Wet</b> 8")
+    expect(wet).to_have_text("Wet <b>&amp; cold 8")
 
     file.write_text(RISING.replace("x < self.flooded", "x < self.floded"))
     expect(page.get_by_text("rising.py:15:")).to_contain_text("return x < self.floded")
     page.get_by_label("columns").fill("3")
     page.keyboard.press("Enter")
-    expect(wet).to_have_text("<b>Wet</b> 12")
+    expect(wet).to_have_text("Wet <b>&amp; cold 12")
 
     file.write_text(RISING.replace("x < self.flooded", "x <= self.flooded"))
-    expect(wet).to_have_text("<b>Wet</b> 16")
+    expect(wet).to_have_text("Wet <b>&amp; cold 16")
     expect(page.get_by_text("rising.py:15:")).to_have_count(0)
 
     canvas = page.get_by_role("img", name="The run")

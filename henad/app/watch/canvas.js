@@ -258,7 +258,10 @@ export function render({ model }) {
     refresh({ has_moved: true });
   });
   sizes.observe(stage);
+  // A notebook drops messages until its channels to the kernel are open.
+  const retry = setInterval(() => (frame ? clearInterval(retry) : refresh({ asks: true, has_moved: true })), 1000);
   model.on("remove", () => {
+    clearInterval(retry);
     sizes.disconnect();
     model.send_msg({ gone: true });
   });

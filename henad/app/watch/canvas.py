@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,10 @@ class Canvas(JSComponent):
     _esm = Path(__file__).with_suffix(".js").read_text("utf-8")
     _stylesheets = [Path(__file__).with_suffix(".css").read_text("utf-8")]
 
-    def __init__(self, player: Player, **params: Any) -> None:
+    def __init__(self, player: Player, on_shown: Callable[[bool], None], **params: Any) -> None:
+        """`on_shown` is told when a page begins or ceases to show it, on the thread that has the page's messages."""
         super().__init__(**params)
+        self._on_shown = on_shown
         self._player, self._painter, self._run = player, Painter(), None
         self.scene: Scene | None = None
         self.focus, self.problem = Focus(), ""
@@ -54,11 +57,6 @@ class Canvas(JSComponent):
         self._send_msg({"file": name, "content": np.frombuffer(content, np.uint8)})
 
     @property
-    def is_drawn(self) -> bool:
-        """Whether the page has shown it yet."""
-        return self._viewport is not None
-
-    @property
     def is_current(self) -> bool:
         """Whether `scene` has the focus as it is."""
         return self._scene_focus == self.focus
@@ -72,6 +70,7 @@ class Canvas(JSComponent):
     def _set_shown(self, is_shown: bool) -> None:
         if is_shown != self._is_shown:
             self._player.add_viewer() if is_shown else self._player.remove_viewer()
+            self._on_shown(is_shown)
         self._is_shown, self._is_asked = is_shown, self._is_asked and is_shown
         self._wake.set()
 
@@ -123,7 +122,7 @@ class Canvas(JSComponent):
         header = {"number": self._number, "rate": run.rate if run and run.is_playing else 0}
         if self.scene:
             self.by_links = are_huddled(self.scene) if self.by_links is None else self.by_links
-            options = {"by_links": self.by_links, "follows": self._follows, "tick": self.scene.tick, **header}
+            options: dict[str, Any] = {"by_links": self.by_links, "follows": self._follows, "tick": self.scene.tick, **header}
             frame = await asyncio.to_thread(self._painter.frame, self.scene, self._viewport, self.focus, **options)
         else:
             frame = encoded({"viewport": self._viewport, **header}, {})

@@ -68,6 +68,7 @@ class Charts:
         stats[1:, self._incidence] /= np.diff(ticks)[:, None]
         for chart in self._charts:
             chart.show(ticks, stats)
+        pn.io.push_notebook(*self.panes)
 
 
 def _strata(stat: StatSchema, first: int) -> Iterator[tuple[str, list[_Line]]]:

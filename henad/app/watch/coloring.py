@@ -34,7 +34,7 @@ class Coloring:
         title = "" if layer.shown == OWN_COLORS else layer.shown
         if layer.palette:
             palette = list(map(css_color, layer.palette))
-            named = [[palette[code % len(palette)], text] for code, text in (layer.levels or {}).items()]
+            named = [[palette[code], text] for code, text in (layer.levels or {}).items() if 0 <= code < len(palette)]
             return values.astype(np.uint8, copy=False), {"palette": palette, "legend": {"title": "", "keys": named}}
         if layer.levels and title:
             return self._by_category(values, layer.levels, title)

@@ -16,7 +16,7 @@ from henad.errors import HenadError
 from henad.explore.models import available_models
 from henad.kernels.model_files import load_models
 from henad.loading.files import loaded_from
-from henad.model.base import Model, is_built_in, schema_of
+from henad.model.base import Model, is_built_in
 from henad.model.source_files import is_installed
 
 
@@ -26,6 +26,11 @@ class Watch:
     def __init__(self, request: RunToWatch, threads: int, height: int) -> None:
         self._player = Player(threads)
         self._player.open(request)
+        try:
+            self._player.built_run()
+        except BaseException:
+            self._player.close()
+            raise
         self._view = WatchView(self._player, lambda path: os.path.relpath(path))
         self._layout = style.two_columns(self._view.controls, self._view.content)
         self._layout.param.update(
@@ -70,7 +75,6 @@ def watch(
     if not isinstance(model, type):
         name = os.fspath(model)
         model = next(iter(load_models(name).values())) if name.endswith(".py") else available_models().named(name)
-    schema_of(model).values(params or {})
     pn.extension(inline=True, raw_css=[style.STYLESHEET, STYLESHEET], respect_explicit_sizing=True)
     return Watch(RunToWatch(model, _files_of(model), params or {}, {"seed": seed, **options}), threads, height)
 

@@ -76,7 +76,8 @@ def agents_among(held: Mapping[str, Any]) -> Population | None:
     reached = list(_with_their_attributes(held))
     graph = next((each for each in reached if hasattr(type(each), "nodes") and hasattr(type(each), "edges")), None)
     if collections := [found for each in reached if each is not graph and (found := _objects_in(each))]:
-        objects = list(max(collections, key=len))
+        largest = max(collections, key=len)
+        objects = list(largest)
         if graph is None or (len(objects) == len(graph) and not any(data for _, data in graph.nodes(data=True))):
             ids = np.fromiter(map(_identity, objects), np.int64, len(objects))
             edges = None if graph is None else _edges_of(graph, objects)

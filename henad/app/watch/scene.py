@@ -16,7 +16,7 @@ from henad.model.agents import Grid
 from henad.model.base import DEFAULT_COLORS, Model, declared_stats
 from henad.model.stats import Color, Count
 
-OWN_COLORS, HIDDEN = "(the model's colours)", "(hidden)"
+OWN_COLORS, HIDDEN = "(the model's own)", "(hidden)"
 _IDS_AND_PLACES = {"id", "unique_id", "node", "x", "y", "pos", "position", "cell"}
 _TEXT = reprlib.Repr()
 _TEXT.maxstring = _TEXT.maxother = 60

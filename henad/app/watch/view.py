@@ -15,6 +15,7 @@ from henad.app.watch.live_run import FULL_SPEED, LiveRun
 from henad.app.watch.parameters import ParameterControl
 from henad.app.watch.player import Player
 from henad.errors import HenadError
+from henad.plan.choices import labels_of
 
 SPEEDS = {f"{speed} ticks/s": float(speed) for speed in (2, 5, 10, 30, 60, 300, 1000)} | {"Full speed": FULL_SPEED}
 STYLESHEET = Path(__file__).with_name("view.css").read_text("utf-8")
@@ -39,7 +40,9 @@ class WatchView:
         self._charted: object = None
         self._charted_at = 0.0
         self._controls: list[ParameterControl] = []
-        self.canvas = Canvas(player, sizing_mode="stretch_both", margin=(2, 4), styles={"min-height": "200px"})
+        self.canvas = Canvas(
+            player, self._set_shown, sizing_mode="stretch_both", margin=(2, 4), styles={"min-height": "200px"}
+        )
         self._exports = Exports(player, self.canvas, name_of)
 
         self._play = pn.widgets.Button(label="Play", color="primary", width=72, on_click=self._toggle, margin=4)
@@ -77,12 +80,15 @@ class WatchView:
         messages = (self._problem, self._remark, *self._exports.messages)
         self.content = [pn.Row(*buttons, sizing_mode="stretch_width"), *messages, stage]
         self.after_refresh: Callable[[], None] = lambda: None
-        self._refresher = pn.state.add_periodic_callback(self._refresh_once_drawn, _REFRESH_MS)
+        self._refresher = pn.state.add_periodic_callback(self.refresh, _REFRESH_MS, start=False)
         self.refresh()
 
     def close(self) -> None:
-        self._refresher.stop()
         self.canvas.close()
+
+    def _set_shown(self, is_shown: bool) -> None:
+        """Not before, since Bokeh's page fails if a field's value changes while it is still building the field."""
+        self._refresher.running = is_shown
 
     def select(self, label: str, on_choice: Callable[[Any], None], **params: Any) -> pn.widgets.Select:
         select = pn.widgets.Select(label=label, css_classes=["inline"], **params)
@@ -111,17 +117,11 @@ class WatchView:
         except HenadError as error:
             self._player.remark = f"The seed: {error}"
 
-    def _refresh_once_drawn(self) -> None:
-        """Bokeh's page fails if a field's value changes while it is still building the field."""
-        if self.canvas.is_drawn:
-            self.refresh()
-
     def refresh(self) -> None:
         self._is_showing = True
         try:
-            with pn.io.hold():
-                self._show(self._player, self._player.run)
-                self.after_refresh()
+            self._show(self._player, self._player.run)
+            self.after_refresh()
         finally:
             self._is_showing = False
 
@@ -153,9 +153,9 @@ class WatchView:
         seed = run.request.options.get("seed")
         self._seed.value = "" if seed is None else str(seed)
         self._exports.clear()
-        if before and before.request.model is run.request.model and before.live_params == run.live_params:
-            return
         self._device.visible = run.schema.backend == "cpu" and not run.request.model._holds_gil_
+        if before and _declarations(before) == _declarations(run):
+            return
         self._controls = [ParameterControl(param, self._player.set_param) for param in run.schema.params]
         live, fixed = (
             [control.view for control in self._controls if (control.param.id in run.live_params) == is_live]
@@ -187,3 +187,8 @@ class WatchView:
         if latest != self._charted and is_due:
             self._charted, self._charted_at = latest, now
             self._charts.show(run.samples, only_recent=self._only_recent.value)
+
+
+def _declarations(run: LiveRun) -> object:
+    """All that the controls and the charts are made from. Most edits leave it as it was."""
+    return run.schema.describe(), run.live_params, labels_of(run.request.model)

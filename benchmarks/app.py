@@ -1,0 +1,180 @@
+"""The Watch view in headless Chromium, on loopback and at 1366 by 768. A frame counts if it shows a new tick."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from benchmarks.cases import Case
+from benchmarks.timers import OURS, Timer, TimingFailed, after_an_edit, stepping
+
+WALKERS, WOLVES = "benchmarks/_app_models.py", "examples/wolves_and_sheep.py"
+SECONDS, MEMORY_SECONDS = 5, 120
+THIRTY = Timer("30 frames a second", lambda: 1 / 30)
+# The seconds from the first new tick that an element shows until `ticks` or `seconds` have passed, with the frames and ticks.
+_FOLLOW = """(clock, { seconds, ticks }) => new Promise((done) => {
+  const tick = () => Number(clock.textContent.match(/[\\d,]+/)[0].replaceAll(",", ""));
+  let [first, last, frames] = [null, tick(), 0];
+  new MutationObserver(() => {
+    if (tick() === last) return;
+    frames += Boolean(first);
+    first ??= [performance.now(), tick()];
+    last = tick();
+    const passed = (performance.now() - first[0]) / 1000;
+    if (frames && (passed > seconds || last >= ticks)) done([passed, frames, last - first[1]]);
+  }).observe(clock, { childList: true, characterData: true, subtree: true });
+})"""
+
+
+@contextlib.contextmanager
+def browser_page() -> Iterator[Any]:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.set_default_timeout(300_000)
+        yield page
+
+
+@contextlib.contextmanager
+def serving(*command: str) -> Iterator[subprocess.Popen[str]]:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield server
+        finally:
+            server.terminate()
+
+
+@contextlib.contextmanager
+def watching(target: str, speed: str, **params: str) -> Iterator[tuple[Any, int]]:
+    """The page at tick 0, and the app's process id. `params` are by label."""
+    command = (sys.executable, "-c", "from henad.cli import henad_main; henad_main()", "app", target)
+    with serving(*command, "--no-browser", "--threads", "1") as app, browser_page() as page:
+        assert app.stdout
+        page.goto(app.stdout.readline().strip())
+        page.get_by_text("Tick 0").wait_for()
+        page.get_by_label("Speed", exact=True).select_option(speed)
+        for label, value in params.items():
+            page.get_by_label(label).fill(value)
+            page.keyboard.press("Enter")
+        page.wait_for_timeout(2000)
+        yield page, app.pid
+
+
+def played(page: Any, clock: Any, **limit: float) -> list[float]:
+    handle = clock.element_handle()
+    page.get_by_role("button", name="Play", exact=True).or_(page.get_by_role("button", name="▶")).click()
+    figures: list[float] = handle.evaluate(_FOLLOW, limit)
+    return figures
+
+
+def frame_time(target: str, **params: str) -> Timer:
+    def seconds() -> float:
+        with watching(target, "60 ticks/s", **params) as (page, _):
+            passed, frames, _ = played(page, page.locator(".clock"), seconds=SECONDS)
+        return passed / frames
+
+    return Timer(OURS.label, seconds)
+
+
+def mesa_frame_time() -> float:
+    if not (python := os.environ.get("HENAD_MESA_PAGE")):
+        raise TimingFailed("HENAD_MESA_PAGE does not name a Python with Mesa and Solara")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    arguments = ("run", "benchmarks/_mesa_page.py", "--production", "--no-open", "--host", "127.0.0.1", "--port", port)
+    with serving(python, "-m", "solara", *arguments) as server, browser_page() as page:
+        while server.poll() is None and not psutil.Process(server.pid).net_connections():
+            time.sleep(0.1)
+        page.goto(f"http://127.0.0.1:{port}")
+        page.locator("img").first.wait_for()
+        passed, frames, _ = played(page, page.get_by_text("Step: "), seconds=4 * SECONDS)
+    return passed / frames
+
+
+def full_speed(name: str, work: str, target: str, arguments: str, ticks: int) -> Case:
+    def seconds() -> float:
+        with watching(target, "Full speed") as (page, _):
+            passed, _, stepped = played(page, page.locator(".clock"), ticks=ticks)
+        return passed * ticks / stepped
+
+    unwatched = stepping(OURS, f"{arguments} --steps {ticks} --seed 1 --threads 1", "unwatched")
+    return Case(
+        name, f"{work}, {ticks:,} steps at full speed", Timer("watched", seconds), unwatched, 0.8, warm_up=False
+    )
+
+
+def edit_to_frame() -> float:
+    with tempfile.TemporaryDirectory(prefix="henad-benchmark-") as folder:
+        file = Path(shutil.copy(WOLVES, folder))
+        with watching(str(file), "30 ticks/s") as (page, _):
+            page.get_by_role("button", name="Step", exact=True).click()
+            page.get_by_text("Tick 1").wait_for()
+            clock, began = page.locator(".clock").element_handle(), time.perf_counter()
+            file.write_text(file.read_text().replace("energy -= 1", f"energy -= 1.{time.time_ns() % 10**9}"))
+            page.wait_for_function("clock => clock.textContent == 'Tick 0'", arg=clock)
+            return time.perf_counter() - began
+
+
+def long_play() -> float:
+    """The time of a frame late in a long play. It fails if memory has grown."""
+    with watching("examples/schelling.py", "Full speed", Homophily="0.9") as (page, pid):
+        session, sizes = page.context.new_cdp_session(page), []
+        for seconds in (MEMORY_SECONDS / 4, MEMORY_SECONDS):
+            passed, frames, ticks = played(page, page.locator(".clock"), seconds=seconds)
+            page.get_by_role("button", name="Pause").click()
+            session.send("HeapProfiler.collectGarbage")
+            heap = session.send("Runtime.getHeapUsage")
+            sizes.append((psutil.Process(pid).memory_info().rss, heap["usedSize"] + heap.get("backingStorageSize", 0)))
+    changes = [f"{before / 1e6:.1f} to {after / 1e6:.1f} MB" for before, after in zip(*sizes, strict=True)]
+    print(f"over {ticks:,} ticks and {frames:,} frames: app {changes[0]}, page {changes[1]}", file=sys.stderr)
+    if any(after > 1.1 * before for before, after in zip(*sizes, strict=True)):
+        raise TimingFailed("memory grows while it plays")
+    return passed / frames
+
+
+CASES = [
+    Case("app-grid", "A frame of `game_of_life` 1024²", frame_time("game_of_life"), THIRTY, 1, warm_up=False),
+    Case("app-agents", "A frame of 100,000 agents", frame_time(WALKERS), THIRTY, 1, warm_up=False),
+    Case(
+        "app-mesa",
+        "A frame of Schelling 100²",
+        frame_time("examples/schelling.py", **{"Grid Width": "100", "Grid Height": "100", "Homophily": "0.9"}),
+        Timer("Mesa's page", mesa_frame_time),
+        10,
+        rounds=1,
+        warm_up=False,
+    ),
+    full_speed("app-speed-life", "`game_of_life` 1024²", "game_of_life", "game_of_life", 200_000),
+    full_speed("app-speed-agents", "100,000 agents", WALKERS, f"--models {WALKERS} walkers", 5000),
+    full_speed("app-speed-network", "`virus_network`", "virus_network", "virus_network", 100_000),
+    Case(
+        "app-edit",
+        "From saving an edit of the `wolves_and_sheep` example to its first frame",
+        Timer(OURS.label, edit_to_frame),
+        Timer(
+            "one step on the command line",
+            after_an_edit(WOLVES, "energy -= 1", "energy -= 1.{}", "wolves_and_sheep --steps 1").seconds,
+        ),
+        2,
+        at_most=True,
+    ),
+    Case(
+        "app-memory",
+        "A frame of Schelling 20², late in a long play",
+        Timer(OURS.label, long_play),
+        THIRTY,
+        rounds=1,
+        warm_up=False,
+    ),
+]
