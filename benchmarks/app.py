@@ -20,7 +20,7 @@ from benchmarks.timers import OURS, Timer, TimingFailed, after_an_edit, stepping
 WALKERS, WOLVES = "benchmarks/_app_models.py", "examples/wolves_and_sheep.py"
 SECONDS, MEMORY_SECONDS = 5, 120
 THIRTY = Timer("30 frames a second", lambda: 1 / 30)
-# The seconds from the first new tick that an element shows until `ticks` or `seconds` have passed, with the frames and ticks.
+# From the first new tick that an element shows until a limit: the seconds, the frames and the ticks.
 _FOLLOW = """(clock, { seconds, ticks }) => new Promise((done) => {
   const tick = () => Number(clock.textContent.match(/[\\d,]+/)[0].replaceAll(",", ""));
   let [first, last, frames] = [null, tick(), 0];
