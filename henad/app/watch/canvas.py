@@ -122,7 +122,12 @@ class Canvas(JSComponent):
         header = {"number": self._number, "rate": run.rate if run and run.is_playing else 0}
         if self.scene:
             self.by_links = are_huddled(self.scene) if self.by_links is None else self.by_links
-            options: dict[str, Any] = {"by_links": self.by_links, "follows": self._follows, "tick": self.scene.tick, **header}
+            options: dict[str, Any] = {
+                "by_links": self.by_links,
+                "follows": self._follows,
+                "tick": self.scene.tick,
+                **header,
+            }
             frame = await asyncio.to_thread(self._painter.frame, self.scene, self._viewport, self.focus, **options)
         else:
             frame = encoded({"viewport": self._viewport, **header}, {})
