@@ -19,6 +19,7 @@ from panel.viewable import Viewable
 from tornado.httpserver import HTTPServer
 from tornado.ioloop import IOLoop
 from tornado.netutil import bind_sockets
+from tornado.websocket import WebSocketClosedError
 
 from henad.app.guard import Guard
 from henad.errors import HenadError
@@ -41,6 +42,8 @@ async def serve(listener: socket.socket, new_page: Callable[[], Viewable], annou
     """Until SIGINT, SIGTERM or SIGHUP. `announce` is given the page's address, once that answers."""
     token = secrets.token_hex(24)
     _keep_out_of_logs(token)
+    for name in ("asyncio", "tornado.application"):
+        logging.getLogger(name).addFilter(_is_a_fault)
 
     def offline_page() -> Viewable:
         # Or a page that loads so slowly that its session has to be made again would take its styles from a CDN.
@@ -68,13 +71,12 @@ async def serve(listener: socket.socket, new_page: Callable[[], Viewable], annou
             announce(f"http://{HOST}:{listener.getsockname()[1]}/{token}/")
             await stopped.wait()
     finally:
-        logging.getLogger("tornado.application").addFilter(_is_no_cancel)
         server.stop()
 
 
-def _is_no_cancel(record: logging.LogRecord) -> bool:
-    """The end of the event loop cancels the answers under way, and tornado would print a traceback for each."""
-    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+def _is_a_fault(record: logging.LogRecord) -> bool:
+    """A message that is under way when its page closes, or when the app ends, needs no traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError | asyncio.CancelledError))
 
 
 @contextmanager
