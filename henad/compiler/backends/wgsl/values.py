@@ -105,12 +105,16 @@ class Values:
         return found is result
 
     def _cheapen(self, op: ir.Op, operands: list[Any]) -> None:
-        """A product with a bool is a choice, and a choice by an inverse is the other choice."""
+        """A product with a bool is a choice, and with a power of two a shift. A choice by an inverse is the other."""
         for factor, other in (operands, operands[::-1]) if op.name == "mul" else ():
             maker = self._made_by.get(factor)
             if maker and maker.name == "zext" and maker.operands[0].scalar == "bool":
                 op.name, operands[:] = "select", [self.resolved(maker.operands[0]), other, zero(other.scalar)]
                 break
+        if op.name == "mul" and operands[1].scalar == "i64" and type(operands[1]) is ir.Literal:
+            factor = operands[1].value
+            if factor > 1 and factor.bit_count() == 1 and factor < 2**63:
+                op.name, operands[1] = "shl", ir.word(factor.bit_length() - 1)
         if op.name == "select" and (inverse := self._inverse_of(operands[0])):
             operands[:] = inverse, operands[2], operands[1]
 
