@@ -1,61 +1,107 @@
-"""Python rules with `--device gpu`, against the same rule on all cores, and against the peer's own shaders."""
+"""Python rules with `--device gpu`, against the hand-written shaders, the peer, an earlier release and all cores.
 
+Each piece of work is timed once, however many cases compare it.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+
+from benchmarks.agents import example
 from benchmarks.cases import Case
 from benchmarks.first_drafts import published
-from benchmarks.gpu import ON_A_CARD, world
+from benchmarks.gpu import world
 from benchmarks.grids import square
-from benchmarks.timers import IMPORT_NUMBA, OURS, PEER, Program, after_an_edit, stepping, whole_process
+from benchmarks.timers import OURS, PEER, RELEASE, Program, Timer, TimingFailed, after_an_edit, stepping, whole_process
 
-ON_GPU = Program(OURS.label, (*ON_A_CARD.command, "--device", "gpu"))
-ALL_CORES = "all cores"
-ONCE = "--warmup 10 --seed 1 --reps 1"
-WOLVES = "--models examples/wolves_and_sheep.py wolves_and_sheep"
-
-# By name: the work, and its arguments.
-SINGLE_RUNS = {
-    "sir": ("`sir_by_formula` 4096², ticks 10 to 110", f"{published('sir_by_formula', 'textbook')} {square(4096)}"),
-    "gray-scott": ("`gray_scott` 2048², 100 steps", f"{published('gray_scott', 'gray_scott')} {square(2048)}"),
-    "network": ("`network_sis`, 1,048,576 nodes, 100 steps", published("network_sis", "textbook")),
-    "boids": ("`boids`, 100,000, 100 steps", f"boids {world(100_000)}"),
-}
-PEERS_RUNS = {
-    "sir": (*SINGLE_RUNS["sir"], f"gpu_sir {square(4096)}", 4),
-    "life": (
-        "`life` 8192², 100 steps",
-        f"{published('life', 'textbook')} {square(8192)}",
-        f"gpu_game_of_life {square(8192)}",
-        2.5,
-    ),
-}
+IS_TRIAL = bool(os.environ.get("HENAD_GPU_TRIAL"))
+FLAGS = "--device gpu" if IS_TRIAL else "--device gpu --require-gpu"
+ON_GPU = Program(OURS.label, (*OURS.command, *FLAGS.split()), None if IS_TRIAL else 45)
+BY_HAND = Program("the hand-written shader", ON_GPU.command)
+ALL_CORES = Program("all cores", OURS.command)
+Work = Callable[[Program], Timer]
 
 
-def once(name: str, work: str, ours: str, program: Program, theirs: str, target: float | None = None) -> Case:
-    """The driver's compile is outside the stepping, so there is nothing to warm."""
-    baseline = stepping(program, f"{theirs} --steps 100 {ONCE}", ALL_CORES if program is OURS else "")
-    return Case(name, work, stepping(ON_GPU, f"{ours} --steps 100 {ONCE}"), baseline, target, rounds=1, warm_up=False)
+@functools.cache
+def once(kind: Callable[[Program, str], Timer], program: Program, arguments: str) -> Timer:
+    timer = kind(program, arguments)
+
+    @functools.cache
+    def outcome() -> float | TimingFailed:
+        try:
+            return timer.seconds()
+        except TimingFailed as failure:
+            return failure
+
+    def seconds() -> float:
+        if isinstance(found := outcome(), TimingFailed):
+            raise found
+        return found
+
+    return Timer(timer.label, seconds)
+
+
+def sized(full: int, trial: int) -> int:
+    return trial if IS_TRIAL else full
+
+
+def steps(model: str, size: str, count: int, reps: int = 1, shader: str = "") -> Work:
+    """The driver's compile is outside the stepping. The peer and the hand-written shaders have the model `shader`."""
+    rest = f"{size} --warmup {sized(10, 1)} --steps {sized(count, 5)} --seed 1 --reps {reps}"
+    return lambda program: once(stepping, program, f"{shader if program in (PEER, BY_HAND) else model} {rest}")
+
+
+def sweep(id: str, size: str, count: int) -> Work:
+    arguments = f"{example(id)} {size} --reps {sized(200_000, 8)} --steps {count} --series-every 0 --out {{out}}"
+    return lambda program: once(whole_process, program, arguments)
+
+
+def cases(name: str, text: str, work: Work, **targets: float | None) -> Iterator[Case]:
+    """One for each baseline that is named and at hand. That against a `shader` bounds our time."""
+    baselines = {"shader": BY_HAND, "peer": PEER, "release": RELEASE, "cpu": ALL_CORES}
+    for key, target in targets.items():
+        if program := baselines[key]:
+            at_most = key == "shader"
+            yield Case(
+                f"rule-{name}-{key}", text, work(ON_GPU), work(program), target, at_most, rounds=1, warm_up=False
+            )
 
 
 def edited(id: str, old: str, new: str) -> Case:
-    timer = after_an_edit(f"examples/{id}.py", old, new, f"{id} --steps 1 --device gpu --require-gpu")
+    timer = after_an_edit(f"examples/{id}.py", old, new, f"{id} --steps 1 {FLAGS}")
     work = f"One step of the `{id}` example on the GPU after an edit, whole process"
-    return Case(f"rule-{id.split('_')[0]}-edit", work, timer, IMPORT_NUMBA, at_most=True, rounds=1)
+    second = Timer("a second", lambda: 1.0)
+    return Case(f"rule-{id.split('_')[0]}-edit", work, timer, second, 5, at_most=True, rounds=1, warm_up=False)
 
 
-SWEEP = f"{WOLVES} --reps 100000 --steps 50 --series-every 0 --out {{out}}"
+def sir(model: str) -> Work:
+    return steps(model, square(sized(4096, 64)), 100, reps=3, shader="gpu_sir")
+
+
+def life(model: str) -> Work:
+    return steps(model, square(sized(8192, 64)), 1000, reps=3, shader="gpu_game_of_life")
+
+
+def agents(id: str, count: int, ticks: int) -> Work:
+    return steps(id, world(sized(count, 200)), ticks, shader=f"gpu_{id}")
+
+
+SIR, LIFE, NETWORK = (published(id, "textbook") for id in ("sir_by_formula", "life", "network_sis"))
+GRAY_SCOTT = steps(published("gray_scott"), square(sized(2048, 32)), 100)
+NETWORK_SIS = steps(NETWORK, f"--set people={sized(2**20, 200)}", 100)
+WOLVES, SCHELLING = sweep("wolves_and_sheep", "", 50), sweep("schelling", square(sized(50, 8)), 20)
 CASES = [
-    *(once(f"rule-{name}", work, run, OURS, run) for name, (work, run) in SINGLE_RUNS.items()),
-    *(
-        once(f"rule-{name}-peer", work, ours, PEER, theirs, target)
-        for name, (work, ours, theirs, target) in PEERS_RUNS.items()
-        if PEER
-    ),
-    Case(
-        "rule-wolves-sweep",
-        "100,000 runs of the wolves example, 50 steps, whole process",
-        whole_process(ON_GPU, SWEEP),
-        whole_process(OURS, SWEEP, ALL_CORES),
-        rounds=1,
-    ),
+    *cases("sir", "`sir` 4096², ticks 10 to 110", sir("sir"), shader=1.25),
+    *cases("life", "`game_of_life` 8192², 1000 steps", life("game_of_life"), shader=1.25),
+    *cases("formula", "`sir_by_formula` 4096², ticks 10 to 110", sir(SIR), peer=4, shader=None, cpu=None),
+    *cases("textbook-life", "`life` 8192², 1000 steps", life(LIFE), peer=2.5, shader=None),
+    *cases("gray-scott", "`gray_scott` 2048², 100 steps", GRAY_SCOTT, cpu=None),
     edited("forest_fire", "chance(self.spread)", "chance(self.spread * 0.{})"),
+    *cases("network", "`network_sis`, 1,048,576 nodes, 100 steps", NETWORK_SIS, release=80, cpu=None),
+    *cases("boids", "`boids`, 100,000, 200 steps", agents("boids", 100_000, 200), shader=1.25, peer=4),
+    *cases("million-boids", "`boids`, 1,000,000, 20 steps", agents("boids", 1_000_000, 20), shader=0.5),
+    *cases("ants", "`ants`, 200,000, 200 steps", agents("ants", 200_000, 200), shader=1.25, peer=4),
     edited("wolves_and_sheep", "energy -= 1", "energy -= 1.{}"),
+    *cases("wolves", "200,000 runs of the wolves example, 50 steps, whole process", WOLVES, release=4, cpu=None),
+    *cases("schelling", "200,000 runs of Schelling 50², 20 steps, whole process", SCHELLING, release=4, cpu=None),
 ]

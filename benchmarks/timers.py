@@ -20,8 +20,11 @@ class TimingFailed(Exception):
 
 @dataclass(frozen=True)
 class Program:
+    """A process of it is ended after `limit_s`."""
+
     label: str
     command: tuple[str, ...]
+    limit_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,10 @@ def run(program: Program, arguments: str, *, cold: bool = False) -> tuple[float,
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
         began = time.perf_counter()
         try:
-            done = subprocess.run([*program.command, *words], capture_output=True, text=True, env=environment)
+            command = [*program.command, *words]
+            done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=program.limit_s)
+        except subprocess.TimeoutExpired:
+            raise TimingFailed(f"{program.label} took more than {program.limit_s:g} s") from None
         except OSError as error:
             raise TimingFailed(f"cannot run {program.command[0]}: {error.strerror}") from error
         seconds = time.perf_counter() - began
