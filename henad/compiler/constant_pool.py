@@ -51,6 +51,10 @@ class ConstantPool:
         """Two pools have the same places if their routines, and these sizes, are the same."""
         return self._section_bytes[section]
 
+    def block_of(self, address: int) -> tuple[int, int] | None:
+        """The start and the size of the one that holds an address."""
+        return next(((start, size) for start, _, size in self._blocks if start <= address <= start + size), None)
+
     def places_of(self, addresses: np.ndarray) -> np.ndarray:
         return _translated(addresses, *self._sorted()[0])
 

@@ -29,6 +29,8 @@ fn neighbour_counts(above: Sums, here: Sums, below: Sums) -> Counts {
     return Counts(ones.x, ones.y ^ twos.x, twos.y ^ carry, twos.y & carry);
 }
 
+fn begin_tick(tick: u64) {}
+
 fn stepped(cells: Cells, above: Sums, here: Sums, below: Sums, word: Word, tick: u64, key: u64) -> Cells {
     return next_cells(cells, neighbour_counts(above, here, below), word, key);
 }

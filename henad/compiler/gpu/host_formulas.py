@@ -19,7 +19,7 @@ class HostFormulas:
 
     def __init__(self, program: Program, graph: Graph, given: Sequence[Node], wanted: Sequence[Node]) -> None:
         used = set(ordered(wanted, lambda node: node not in given))
-        if any(node.name in ("state", "input") for node in used.difference(given)):
+        if any(node.name in ("state", "input", "call") for node in used.difference(given)):
             raise Obstacle("it needs more of the model than parameters and constants")
         require_64_bits(wanted)
         self._program, self._width, self._given = program, len(wanted), [node for node in given if node in used]

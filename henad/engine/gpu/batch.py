@@ -64,7 +64,9 @@ class Batch:
         self.build_faults = self.faults()
 
     def _settings(self, values: np.ndarray) -> np.ndarray:
-        fields = self.program.settings({param.id: values[:, index] for index, param in enumerate(self._schema.params)})
+        self._values = values
+        by_id = {param.id: values[:, index] for index, param in enumerate(self._schema.params)}
+        fields = self.program.settings({"tick": np.array(self.tick), **by_id})
         settings = np.zeros(len(values), [(name, field.dtype, field.shape[1:]) for name, field in fields.items()])
         for name, field in fields.items():
             settings[name] = field
@@ -112,9 +114,12 @@ class Batch:
         """Step to `target`, leaving the actions due there unfired."""
         while self.tick < target:
             self.fire_due()
-            stop = min(target, self._due_ticks[-1])
+            span = self.program.settings_ticks or LAST_TICK
+            stop = min(target, self._due_ticks[-1], (self.tick // span + 1) * span)
             while self.tick < stop:
                 self._record(self.program.step(stop - self.tick, len(self.live)), len(self.live))
+            if self.tick % span == 0:
+                self.edit(self._values)
 
     def fire_due(self) -> None:
         if self.tick == self._due_ticks[-1]:

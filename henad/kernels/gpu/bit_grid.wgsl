@@ -1,6 +1,7 @@
 // A grid with 32 cells to a word, in up to four planes of bits.
 //
 // A rule supplies these, over the bits of one word. `Sums` is whatever it keeps of a row for the rows beside it.
+//   fn begin_tick(tick: u64)
 //   fn row_sums(west: Cells, middle: Cells, east: Cells) -> Sums
 //   fn stepped(cells: Cells, above: Sums, here: Sums, below: Sums, word: Word, tick: u64, key: u64) -> Cells
 //   fn initial(word: Word, key: u64) -> Cells

@@ -163,6 +163,7 @@ fn step_inner_row(side: u32, row: u32, tick: u64, key: u64) {
 
 fn step_strip(side: u32, tick: u64) {
     let key = step_key(tick);
+    begin_tick(tick);
     above = read_row(side, strip.last_row_above, strip.above);
     here = read_row(side, 0u, strip.holders);
     step_inner_row(side, 0u, tick, key);

@@ -70,6 +70,7 @@ class ShaderProgram(ABC):
         kernels: Threads per workgroup, by the name of a function `(group: u32, thread: u32)`.
         buffers: They start as zeros. `current` and `upcoming` change places after each dispatch that has ticks.
         sample_words: How many words of a sample a run writes with `add_to_sample`.
+        settings_ticks: The settings are made anew at each multiple of this, from values that include the "tick".
     """
 
     sources: Sequence[Source]
@@ -77,6 +78,7 @@ class ShaderProgram(ABC):
     buffers: dict[str, Buffer]
     population: int
     sample_words: int
+    settings_ticks: int | None = None
 
     def tables(self) -> dict[str, np.ndarray]:
         """Read-only `array<u32>` buffers that all runs share."""

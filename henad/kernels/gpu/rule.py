@@ -111,12 +111,15 @@ class GpuRule:
         if self.inexact:  # a table would give the host's last bits, so a result would depend on the form
             return Obstacle("its maths is inexact", next(iter(self.inexact.values())))
         with deep_recursion():
-            if form not in self._grid_codes:
+            code = PlaneCode if form == Form.PLANES else CellCode
+            for follows_tick in (False, True) if form not in self._grid_codes else ():
                 try:
-                    code = PlaneCode if form == Form.PLANES else CellCode
-                    self._grid_codes[form] = code(self.program, self._compiled.template, self.model, self.can_init)
+                    made = code(self.program, self._compiled.template, self.model, self.can_init, follows_tick)
                 except Obstacle as obstacle:
                     self._grid_codes[form] = Obstacle(obstacle.cause, obstacle.place)
+                else:
+                    self._grid_codes[form] = made
+                    break
             return self._grid_codes[form]
 
     def shader(self, main: Any, *, inits: bool, acts: bool, has_threads: bool) -> Shader:

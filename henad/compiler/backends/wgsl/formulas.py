@@ -61,7 +61,7 @@ class Formulas:
         require_64_bits(nodes)
         for node in (each for each in nodes if each not in self._whole):
             if node.name in _NEED_THE_HOST:
-                raise Obstacle("it looks up a list or an array at a place that differs between cells or ticks")
+                raise Obstacle("this needs more than arithmetic, draws and constants")
             whole, low = self._narrowed(node, node.operands)
             if node.scalar == "i64":
                 self._low[node] = low or graph.op("trunc", "i32", whole)

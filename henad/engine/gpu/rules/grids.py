@@ -20,13 +20,13 @@ from henad.engine.gpu.rules.batch import Failure, Order, Starts, with_derived
 from henad.engine.gpu.rules.host import Host
 from henad.errors import Refused
 from henad.kernels.gpu.grid_rules.program import GridCode
-from henad.kernels.gpu.program import Values
 from henad.kernels.gpu.rule import Form, GpuRule
 from henad.kernels.kernel import Kernel, View
 from henad.model.base import schema_of
 
 _MOST_CELLS = 2**31 - 1  # shaders number them in 32 bits
 _BYTES_THAT_FILL_A_CARD = 256 << 20
+_FEW_ENTRIES, _CELLS_PER_ENTRY = 2000, 1000
 
 
 class GridPlacement:
@@ -58,11 +58,18 @@ class GridPlacement:
     def most_runs(self, capacity: Capacity, budget: int) -> int:
         """In a batch. 0 if the device cannot hold one. A run that is larger than the `budget` steps alone."""
         affordable = max(1, min(budget, _BYTES_THAT_FILL_A_CARD) // self.run_bytes(capacity, 1))
+        limit = self._adapter.limits["max_storage_buffer_binding_size"]
         with contextlib.suppress(Refused):
-            if self.program.population <= _MOST_CELLS:
-                tables = self._adapter.limits["max_storage_buffer_binding_size"] // (2 * self.code.table_bytes)
+            if self.program.population <= _MOST_CELLS and all(x.nbytes <= limit for x in self.code.constants.values()):
+                tables = limit // (2 * self.code.table_bytes)
                 return min(memory.most_runs(self.program, self._adapter), affordable, tables)
         return 0
+
+    def waits_for_table(self, runs: int) -> bool:
+        """Whether filling one that follows the tick would take longer than the general shader's steps."""
+        entries = self.code.table_bytes // 8 // self.code.table_rows
+        is_long = runs * entries > _FEW_ENTRIES and self.program.population < _CELLS_PER_ENTRY * entries
+        return self.code.table_rows > 1 and is_long
 
     def holds(self, capacity: Capacity) -> bool:
         return self.most_runs(capacity, 0) > 0
@@ -80,15 +87,11 @@ class GridBatch:
         self._batch = Batch(
             device, self.schema, program, starts.values, seeds, starts.actions, starts.action_ticks, cancelled
         )
-        self._gave_up = (self._batch.build_faults != 0) | ~placement.code.takes(self._by_id(starts.values))
-        self._is_dropped = np.zeros(runs, np.bool_)
+        self._gave_up, self._is_dropped = self._batch.build_faults != 0, np.zeros(runs, np.bool_)
         self._unbuilt: dict[int, Fault] = {}
         self.seconds, self._stats = np.zeros(runs), np.zeros((0, runs, len(self.schema.stat_columns)))
         if not placement.code.inits:
             self._init_on_host()
-
-    def _by_id(self, values: np.ndarray) -> Values:
-        return {param.id: values[:, index] for index, param in enumerate(self.schema.params)}
 
     def _init_on_host(self) -> None:
         for run, (values, seed) in enumerate(zip(self.starts.values.tolist(), self.starts.seeds, strict=True)):
@@ -128,8 +131,7 @@ class GridBatch:
             batch.keep(live)
         for order, argument in given:
             if order == orders.SET_VALUES:
-                batch.edit(self._values)
-                self._gave_up |= ~code.takes(self._by_id(self._values))
+                batch.edit(self._values.copy())
             elif order == orders.ADVANCE:
                 batch.advance(argument)
             elif order == orders.FIRE_DUE:
@@ -140,8 +142,9 @@ class GridBatch:
                 batch.sample()
                 ticks.append(batch.tick)
         if ticks:
+            values = {param.id: self._values[live, index] for index, param in enumerate(self.schema.params)}
             self._stats = np.zeros((len(ticks), *self._stats.shape[1:]))
-            self._stats[:, live], has_failed = code.stats(batch.collect()[0], self._by_id(self._values[live]), ticks)
+            self._stats[:, live], has_failed = code.stats(batch.collect()[0], values, ticks)
             self._gave_up[live] |= has_failed
         self._gave_up |= batch.faults() != 0
         self.seconds[live] = (time.perf_counter() - began) / len(live)

@@ -40,8 +40,8 @@ def _words(field: CellField, values: Any) -> np.ndarray:
 
 
 class CellCode(GridCode):
-    def __init__(self, program: Program, world: Any, model: Any, can_init: bool) -> None:
-        super().__init__(GridDataflow(program, world, redraws=True))
+    def __init__(self, program: Program, world: Any, model: Any, can_init: bool, follows_tick: bool) -> None:
+        super().__init__(GridDataflow(program, world, redraws=True, follows_tick=follows_tick))
         self._graph, self.wraps = self.dataflow.graph, world.wraps
         widths = [max(1, _held_type(field).itemsize // 4) for field in self.fields]
         *starts, self.columns = itertools.accumulate(widths, initial=0)
@@ -137,6 +137,7 @@ class CellCode(GridCode):
 
 class _CellProgram(GridRuleProgram):
     def __init__(self, code: CellCode, width: int, height: int, preamble: str) -> None:
+        super().__init__(code)
         self._code, self._width, self._height = code, width, height
         self.population, self.sample_words = width * height, 2 * (code.whole_sums + code.float_sums)
         self._groups = groups_for(self.population, _THREADS * _CELLS)
@@ -146,7 +147,7 @@ class _CellProgram(GridRuleProgram):
             constants(COLUMNS=code.columns, WRAPS=int(code.wraps)),
             constants(WHOLE_SUMS=code.whole_sums, FLOAT_SUMS=code.float_sums),
             Source.of(Path(__file__).with_suffix(".wgsl")),
-            code.source,
+            *code.sources,
         ]
         kernels = ["advance", "act", *["init"] * code.inits, *(each.kernel for each in self.sample())]
         self.kernels = dict.fromkeys(kernels, _THREADS)

@@ -1,4 +1,4 @@
-"""An automaton as the two functions that `bit_tiles.wgsl` steps a word of 32 cells with."""
+"""An automaton as the functions that `bit_tiles.wgsl` steps a word of 32 cells with."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -78,7 +78,16 @@ class WordCircuit:
         used = {number: node for number, node in enumerate(rows.sums) if f".s{number};" in stepped}
         read = {node.detail[-1] for node in ordered(used.values()) if node.name == "input"}
         self.seen = sum(1 << PLANE_NAMES.index(name) for name in read)
-        self.functions = [ENTER_BIT_FUNCTION, *self._row_sums(used or {0: graph.constant(0)}), stepped]
+        row_sums = self._row_sums(used or {0: graph.constant(0)})
+        self.functions = [ENTER_BIT_FUNCTION, self._begin_tick(automaton.assumptions), *row_sums, stepped]
+
+    def _begin_tick(self, assumptions: Sequence[Node]) -> str:
+        graph, body = self._graph, Formulas(self._graph)
+        body.lines.append("later_ticks = u32(tick - call.tick);")
+        if assumptions:
+            (is_sound,) = self._dataflow.table.looked_up([graph.all_of(assumptions)])
+            body.lines.append(f"if !{body.text(is_sound)} {{ {GIVE_UP} }}")
+        return body.function("begin_tick(tick: u64)")
 
     def _row_sums(self, sums: Mapping[int, Node]) -> tuple[str, str]:
         body = Formulas(self._graph)
@@ -124,15 +133,17 @@ class WordCircuit:
 
     def _uniform_word(self, test: Node) -> Node | None:
         if test.inputs <= {"tick"} and test not in self._uniform_words:
-            (self._uniform_words[test],) = self._dataflow.table.looked_up([self._graph.op("sext", "i64", test)])
+            word = self._dataflow.prepared([self._graph.op("sext", "i64", test)])
+            (self._uniform_words[test],) = self._dataflow.table.looked_up(word)
         return self._uniform_words.get(test)
 
     def _add_tests(self, waiting: Mapping[Choice, Node]) -> Node:
         """Gives the cells that pass. Tests of one form share a loop, in which each cell finds its own entries."""
         graph, body, passed = self._graph, self._body, f"passed_{self.loops}"
         body.lines.append(f"var {passed} = 0u;")
-        for form, members in self._tests.forms(choice.test for choice in waiting).items():
-            masks = [any_of(graph, [mask for x, mask in waiting.items() if x.test is test]) for test in members]
+        tests = list(zip(self._dataflow.prepared([choice.test for choice in waiting]), waiting.values(), strict=True))
+        for form, members in self._tests.forms(test for test, _ in tests).items():
+            masks = [any_of(graph, [mask for test, mask in tests if test is member]) for member in members]
             number = graph.constant(0)
             for bit in range((len(masks) - 1).bit_length()):
                 word = body.low_text(any_of(graph, [mask for place, mask in enumerate(masks) if place >> bit & 1]))

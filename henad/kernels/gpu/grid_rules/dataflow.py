@@ -14,6 +14,7 @@ from henad.compiler.strategies.folding import bits_of
 from henad.compiler.strategies.tables import Table
 from henad.compiler.strategies.unrolling import Unrolled
 from henad.kernels.access import READING, SEQUENTIAL, Access
+from henad.kernels.gpu.grid_rules.constants import Constants
 from henad.kernels.gpu.program import Values
 from henad.kernels.grid.cell_tests import on_integers
 from henad.kernels.grid.cells import CellField
@@ -24,14 +25,15 @@ GIVE_UP = "report_fault(FAULT_GAVE_UP);"
 
 
 class GpuRuleGraph(RuleGraph):
-    """One dispatch has many ticks, so the tick is an input."""
-
-    def __init__(self, program: Program, graph: Graph, world: Any, rule: Any, access: Access) -> None:
+    def __init__(self, dataflow: "GridDataflow", rule: Any, access: Access) -> None:
         try:
-            super().__init__(program, graph, world, rule, access)
+            super().__init__(dataflow.program, dataflow.graph, dataflow.world, rule, access)
         except NotCompiled:
             raise Obstacle("it cannot be compiled apart from the rest") from None
-        self.tick = graph.input("tick", "i64", (0, 2**62))
+        if dataflow.redraws:
+            self.tried_once = dataflow.program.translations(draws.redrawn)
+        if not dataflow.follows_tick:
+            self.tick = dataflow.graph.input("tick", "i64", (0, 2**62))
 
 
 class RunTable(Table):
@@ -49,21 +51,21 @@ class RunTable(Table):
 class GridDataflow:
     """What one shader is made from. In it, a cell is at `cell_x` and `cell_y`, and has the number `cell_number`.
 
-    With `redraws`, a biased integer draw is repeated once before the run gives up.
+    With `redraws`, a biased integer draw is repeated once before the run gives up. The tick is an input, unless the
+    table `follows_tick`, and so has to be filled for each.
     """
 
-    def __init__(self, program: Program, world: Any, redraws: bool) -> None:
+    def __init__(self, program: Program, world: Any, redraws: bool, follows_tick: bool) -> None:
         self.program, self.world, self.graph = program, world, Graph()
         self.fields: Sequence[CellField] = world.format.fields
-        self.table, self._redraws = RunTable(self.graph), redraws
+        self.redraws, self.follows_tick = redraws, follows_tick
+        self.table, self.constants = RunTable(self.graph), Constants(program, self.graph)
         self.step = self.rule(world.step_rule, READING)
         self._parameters = {param.id: self.step.parameter(index) for index, param in enumerate(world.params)}
         self._sides = {"grid_width": self.step.width, "grid_height": self.step.height}
 
     def rule(self, rule: Any, access: Access = SEQUENTIAL) -> GpuRuleGraph:
-        made = GpuRuleGraph(self.program, self.graph, self.world, rule, access)
-        made.tried_once = self.program.translations(draws.redrawn) if self._redraws else ()
-        return made
+        return GpuRuleGraph(self, rule, access)
 
     def placed(self, nodes: Sequence[Node]) -> list[Node]:
         graph, rule = self.graph, self.step
@@ -76,28 +78,33 @@ class GridDataflow:
 
     def for_shader(self, rule: Unrolled) -> Unrolled:
         results, gives_up = self.step.with_small_parameters(rule)
-        gives_up, *results = self.placed(self.table.looked_up(self._cheapened([gives_up, *results])))
+        gives_up, *results = self.placed(self.table.looked_up(self.prepared([gives_up, *results], on_integers)))
         return Unrolled(results, gives_up)
 
-    def _cheapened(self, nodes: Sequence[Node]) -> list[Node]:
-        """Draws are compared as integers. A count of bits is known to be small, so it can index a table."""
+    def prepared(self, nodes: Sequence[Node], rewrite: Callable[[Graph, Node], Node] | None = None) -> list[Node]:
+        """Look-ups read the GPU's constants. A count of bits is known to be small, so it can index a table."""
         graph, made = self.graph, dict[Node, Node]()
         for node in ordered(nodes):
-            new = on_integers(graph, graph.remade(node, [made[operand] for operand in node.operands]))
+            operands = [made[operand] for operand in node.operands]
+            is_look_up = node.name == "load" and node.inputs
+            new = self.constants.read(node, operands) if is_look_up else graph.remade(node, operands)
             if new.name == "ctpop":
                 new = graph.op("like", new.scalar, new, detail=graph.input("", new.scalar, (0, bits_of(new.scalar))))
-            made[node] = new
+            made[node] = rewrite(graph, new) if rewrite else new
         return [made[node] for node in nodes]
 
     def on_host(self, wanted: Sequence[Node], given: Sequence[Node] = ()) -> Callable[..., np.ndarray]:
-        """A function of a shape, the parameters and the values of those `given`."""
+        """A function of a shape, the parameters, the tick and the values of those `given`."""
         formulas = HostFormulas(
-            self.program, self.graph, [*self._parameters.values(), *self._sides.values(), *given], wanted
+            self.program,
+            self.graph,
+            [*self._parameters.values(), *self._sides.values(), self.step.tick, *given],
+            wanted,
         )
 
-        def work_out(shape: tuple[int, ...], values: Values, more: Mapping[Node, Any] = {}) -> np.ndarray:
+        def work_out(shape: tuple[int, ...], values: Values, tick: Any, more: Mapping[Node, Any] = {}) -> np.ndarray:
             known = {node: values[id] for nodes in (self._parameters, self._sides) for id, node in nodes.items()}
-            return formulas(shape, {**known, **more})
+            return formulas(shape, {**known, self.step.tick: tick, **more})
 
         return work_out
 

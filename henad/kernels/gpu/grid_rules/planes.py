@@ -25,12 +25,12 @@ _ARGUMENTS = "cells: Cells, word: Word, tick: u64, key: u64"
 
 
 class PlaneCode(GridCode):
-    def __init__(self, program: Program, world: Any, model: Any, can_init: bool) -> None:
-        super().__init__(GridDataflow(program, world, redraws=False))
+    def __init__(self, program: Program, world: Any, model: Any, can_init: bool, follows_tick: bool) -> None:
+        super().__init__(GridDataflow(program, world, redraws=False, follows_tick=follows_tick))
         dataflow, self._graph = self.dataflow, self.dataflow.graph
         init = dataflow.rule(world.first_rule) if world.first_rule.per_cell else None
         automaton, _ = automaton_for(world, model, dataflow.step, init)
-        self.states, self._is_sound = automaton.states, self._graph.all_of(automaton.assumptions)
+        self.states = automaton.states
         outside = None if world.wraps else self.states.index(state_of(world, model.outside))
         self.planes = Planes(len(self.states), 0, 0, outside)
         circuit = WordCircuit(dataflow, automaton, self.planes.bits)
@@ -104,7 +104,8 @@ class PlaneCode(GridCode):
 
 class _PlaneProgram(BitGrid, GridRuleProgram):
     def __init__(self, code: PlaneCode, size: Sequence[float], preamble: str) -> None:
-        super().__init__(size, code.planes, [Source(preamble), code.source])
+        BitGrid.__init__(self, size, code.planes, [Source(preamble), *code.sources])
+        GridRuleProgram.__init__(self, code)
         self._code = code
 
     def settings(self, values: Values) -> dict[str, np.ndarray | np.generic]:

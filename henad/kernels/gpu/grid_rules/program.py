@@ -4,28 +4,32 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from henad.compiler.backends import wgsl
 from henad.compiler.strategies import Obstacle
 from henad.compiler.strategies.dataflow import Node
+from henad.kernels.gpu.grid_rules.constants import READ_CONSTANTS
 from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GpuRuleGraph, GridDataflow
-from henad.kernels.gpu.program import ShaderProgram, Source, Values
+from henad.kernels.gpu.program import ShaderProgram, Source, Values, constants
 from henad.kernels.grid.bound_rules import BoundRule
 from henad.model.places import function_place
 
 _NUMBERS = Path(wgsl.__file__).with_name("numbers.wgsl")
 _MOST_ENTRIES = 2048
+_TICKS_IN_TABLE = 32  # if it follows the tick
 _SHARED = """
 var<private> cell_x: u32;
 var<private> cell_y: u32;
 var<private> cell_number: u32;
-fn table_entry(number: u32) -> u32 { return settings[run_slot].table[2u * number]; }
-fn table_entry_64(number: u32) -> u64 {
-    return joined(vec2(table_entry(number), settings[run_slot].table[2u * number + 1u]));
+var<private> later_ticks: u32;  // than the dispatch's first
+fn table_word(number: u32, half: u32) -> u32 {
+    let row = (u32(call.tick) + later_ticks) % TABLE_ROWS;
+    return settings[run_slot].table[2u * (row * TABLE_ENTRIES + number) + half];
 }
+fn table_entry(number: u32) -> u32 { return table_word(number, 0u); }
+fn table_entry_64(number: u32) -> u64 { return joined(vec2(table_word(number, 0u), table_word(number, 1u))); }
 """
 
 
@@ -40,7 +44,7 @@ class GridCode(ABC):
     def __init__(self, dataflow: GridDataflow) -> None:
         self.dataflow, self.fields, self.functions = dataflow, dataflow.fields, [_SHARED]
         self.inits, self.missing_actions = False, dict[int, Obstacle]()
-        self._is_sound = dataflow.graph.true
+        self.table_rows = _TICKS_IN_TABLE if dataflow.follows_tick else 1
 
     def _add_changes(self, can_init: bool, write: Callable[[str, GpuRuleGraph], str], arguments: str) -> str:
         """Adds `init` as `first` and each action as `action_N`. Gives the cases of a `switch` that calls those."""
@@ -71,25 +75,28 @@ class GridCode(ABC):
         dataflow = self.dataflow
         if len(dataflow.table.entries) > _MOST_ENTRIES:
             raise Obstacle("the rule needs too long a table of its parameters' functions")
-        self._fill_table, self._sum_inputs = dataflow.on_host([*dataflow.table.entries, self._is_sound]), sums
-        self._work_out_stats = dataflow.on_host([*columns, gives_up], [*sums, dataflow.step.tick])
-        self.table_bytes = 8 * (len(dataflow.table.entries) + 1)
+        entries = dataflow.table.entries or [dataflow.graph.false]
+        self._fill_table, self._sum_inputs = dataflow.on_host(entries), sums
+        self._work_out_stats = dataflow.on_host([*columns, gives_up], sums)
+        self.table_bytes, words = 8 * len(entries) * self.table_rows, dataflow.constants.words()
+        self.constants = {"constants": words} if len(words) else {}
         numbers = re.sub(r"\bgiven\.zero", "call.zero", _NUMBERS.read_text(encoding="utf-8"))
-        self.source = Source("\n".join([*self.functions, numbers]))
+        self.sources = [
+            constants(TABLE_ROWS=self.table_rows, TABLE_ENTRIES=len(entries)),
+            Source("\n".join([*self.functions, READ_CONSTANTS * bool(self.constants), numbers])),
+        ]
 
     def table(self, values: Values) -> np.ndarray:
         """`[run, word]`."""
-        return self._fill_table((len(values["grid_width"]),), values).view(np.uint32)
-
-    def takes(self, values: Values) -> np.ndarray:
-        """Whether it is right for each run's parameters. Under others, the rule may fail."""
-        return np.asarray(self.table(values)[:, -2] != 0)
+        runs, ticks = len(values["grid_width"]), values["tick"] // self.table_rows * self.table_rows
+        by_run = {id: np.reshape(each, (-1, 1)) for id, each in values.items()}
+        table = self._fill_table((runs, self.table_rows), by_run, ticks + np.arange(self.table_rows))
+        return table.reshape(runs, -1).view(np.uint32)
 
     def stats(self, words: np.ndarray, values: Values, ticks: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """From samples `[tick, run, word]`: the stats `[tick, run, column]`, and whether each run gives up."""
-        known: dict[Node, Any] = dict(zip(self._sum_inputs, self._sums(words), strict=True))
-        known[self.dataflow.step.tick] = np.array(ticks, np.int64)[:, None]
-        made = self._work_out_stats(words.shape[:2], values, known)
+        sums = dict(zip(self._sum_inputs, self._sums(words), strict=True))
+        made = self._work_out_stats(words.shape[:2], values, np.array(ticks, np.int64)[:, None], sums)
         return np.ascontiguousarray(made[..., :-1]).view(np.float64), (made[..., -1] & 1).any(axis=0)
 
     @abstractmethod
@@ -102,6 +109,12 @@ class GridCode(ABC):
 
 class GridRuleProgram(ShaderProgram):
     """The arrays of its view are the cells' fields."""
+
+    def __init__(self, code: GridCode) -> None:
+        self._constants, self.settings_ticks = code.constants, code.table_rows if code.table_rows > 1 else None
+
+    def tables(self) -> dict[str, np.ndarray]:
+        return self._constants
 
     @abstractmethod
     def packed(self, fields: Sequence[np.ndarray]) -> np.ndarray | None:

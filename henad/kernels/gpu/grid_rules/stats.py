@@ -104,7 +104,7 @@ class Sums:
 
     def _add(self, stat: GridStat) -> None:
         graph, columns, dataflow = self._graph, stat.columns, self._dataflow
-        traced = _StatGraph(dataflow.program, graph, dataflow.world, stat, READING)
+        traced = _StatGraph(dataflow, stat, READING)
         if not stat.rule.per_cell:
             results, gives_up = traced.unrolled(no_cell, calls={"count of cells": self._count})
             self.columns += results

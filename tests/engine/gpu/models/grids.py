@@ -9,6 +9,8 @@ import henad
 
 WELL, ILL, IMMUNE = range(3)
 NONE, STRANGER, RAISES, UNBUILT = range(4)
+CARE = np.array([[0.2, 0.5], [0.3, 0.1], [0.4, 0.3]]).T
+SOILS, IS_FENCED = np.array([3, -1, 4, -1, 5], np.int8), [True, False, False, True, False, True, True]
 
 
 def log_odds(grid):
@@ -36,12 +38,13 @@ class Outbreak(henad.GridModel):
         grid[rng.randrange(grid.height), -1] = ILL
         grid[0, 0] = 7 if self.trouble == STRANGER else ILL
 
-    def step(self, cell, neighbours, rng):
+    def step(self, cell, neighbours, rng, x, y):
         if self.trouble == RAISES and self.tick == 5 and cell == IMMUNE:
             raise ValueError(f"immune at {self.beta}")
         if cell == ILL:
-            return IMMUNE if rng.random() < 0.3 else ILL
-        return ILL if cell == WELL and rng.random() < 1 - (1 - self.beta) ** neighbours.count(ILL) else cell
+            return IMMUNE if rng.random() < CARE[y % 2, x % 3] else ILL
+        beta = self.beta * (0.8 + 0.2 * math.sin(self.tick))
+        return ILL if cell == WELL and rng.random() < 1 - (1 - beta) ** neighbours.count(ILL) else cell
 
     @henad.action
     def vaccinate(self, cell, rng, x):
@@ -82,4 +85,4 @@ class Pasture(henad.GridModel):
         grazed = sum(other.grazed for other in neighbours)
         water = sum(other.water for other in neighbours) / 7 + self.rain**grazed
         debt = rng.randrange(self.sides) // 7 - 2_000_000 + min(other.debt for other in neighbours) % 5
-        return Plot(water, cell.cover * 0.9 + neighbours[1].cover / 3, grazed in (1, 2), debt)
+        return Plot(water, cell.cover * 0.9 + neighbours[1].cover / 3, IS_FENCED[grazed], debt + int(SOILS[debt % 5]))
