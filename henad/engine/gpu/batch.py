@@ -67,7 +67,8 @@ class Batch:
         self._values = values
         by_id = {param.id: values[:, index] for index, param in enumerate(self._schema.params)}
         fields = self.program.settings({"tick": np.array(self.tick), **by_id})
-        settings = np.zeros(len(values), [(name, field.dtype, field.shape[1:]) for name, field in fields.items()])
+        members = [(name, field.dtype, field.shape[1:]) for name, field in fields.items()]
+        settings = np.zeros(len(values), np.dtype(members, align=True))
         for name, field in fields.items():
             settings[name] = field
         return settings

@@ -9,7 +9,7 @@ import numpy as np
 from henad.kernels.gpu.program import ShaderProgram, Source
 
 _PRELUDE = Source.of(Path(__file__).with_name("prelude.wgsl"))
-_TYPES = {"uint32": "u32", "int32": "i32", "float32": "f32"}
+_TYPES = {"uint32": "u32", "int32": "i32", "float32": "f32", "uint64": "u64"}
 _SCALARS = {"Float": "f{}", "Uint": "u{}", "Sint": "i{}", "Bool": "bool"}
 
 _ENTRY_POINT = """

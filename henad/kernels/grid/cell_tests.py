@@ -106,8 +106,11 @@ class CellTests:
         return generate(graph, "test cells", parameters, [store], turns=Turns(counter, count, LANES))
 
 
-def on_integers(graph: Graph, test: Node) -> Node:
-    """A uniform draw is an integer times a power of two, so its limit can be scaled once, in place of each draw."""
+def on_integers(graph: Graph, test: Node, *, shifts_edge: bool = True) -> Node:
+    """A uniform draw is an integer times a power of two, so its limit can be scaled once, in place of each draw.
+
+    That it `shifts_edge` spares each draw a shift, and takes a second entry in the table.
+    """
     if test.name not in _MIRRORED:
         return test
     name, (draw, limit) = test.name, test.operands
@@ -127,10 +130,10 @@ def on_integers(graph: Graph, test: Node) -> Node:
     edge = graph.select(graph("feq", edge, edge), edge, graph.constant(0, "f64") if is_below else end)
     edge = graph.select(graph("flt", edge, end), edge, end)
     edge = graph.select(graph("fgt", edge, 0), edge, graph.constant(0, "f64"))
-    return _below(graph, whole, graph.op("fptoui", "i64", edge), is_below)
+    return _below(graph, whole, graph.op("fptoui", "i64", edge), is_below, shifts_edge)
 
 
-def _below(graph: Graph, whole: Node, edge: Node, is_below: bool) -> Node:
+def _below(graph: Graph, whole: Node, edge: Node, is_below: bool, shifts_edge: bool) -> Node:
     """Where `whole` is the top bits of a word, it is the edge that is shifted."""
     word, shift = whole, 0
     while word.range[0] >= 0:
@@ -139,7 +142,7 @@ def _below(graph: Graph, whole: Node, edge: Node, is_below: bool) -> Node:
         elif word.name not in ("trunc", "sext", "zext") or word.operands[0].range != word.range:
             break
         word = word.operands[0]
-    if word.scalar != "i64" or not 0 < shift < 64:
+    if word.scalar != "i64" or not (shifts_edge and 0 < shift < 64):
         word, shift = whole if whole.scalar == "i64" else graph.op("sext", "i64", whole), 0
     is_past_all = graph("ne", graph("lshr", edge, 64 - shift), 0) if shift else graph.false
     below = graph("or", graph("ult", word, graph("shl", edge, shift)), is_past_all)

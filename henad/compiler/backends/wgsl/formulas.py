@@ -20,6 +20,10 @@ def wgsl_input(graph: Graph, text: str, within: Range = LIMITS["i32"]) -> Node:
     return graph.op("sext", "i64", graph.input(text, "i32", within))
 
 
+def _is_hash(value: Node, factor: Node) -> bool:
+    return value.name == "xor" and value.range == LIMITS["i64"] and factor.is_constant
+
+
 class Formulas:
     """The body of one function. The name of each input is an expression in it.
 
@@ -108,5 +112,7 @@ class Formulas:
             return str(node.detail)
         if node.name == "call":
             return from_bits(f"{node.detail}{'_64' * (ir.BYTES[node.scalar] == 8)}({texts[0]})", node.scalar)
+        if node.name == "mul" and _is_hash(*node.operands):
+            return f"{texts[0]} * {texts[1]}"  # it has no mask to hide from the driver
         operands = [ir.Literal(x.scalar, x.detail) if x.is_constant else ir.Temp(x.scalar) for x in node.operands]
         return expression(node.name, node.scalar, operands, texts)

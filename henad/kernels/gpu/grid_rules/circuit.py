@@ -1,12 +1,13 @@
 """An automaton as the functions that `bit_tiles.wgsl` steps a word of 32 cells with."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from henad.compiler.backends.wgsl.formulas import Formulas, wgsl_input
 from henad.compiler.strategies.dataflow import Graph, Node, ordered
-from henad.compiler.strategies.diagrams import parts_of
+from henad.compiler.strategies.diagrams import child, parts_of
 from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GridDataflow
 from henad.kernels.grid.automaton import GIVES_UP, Automaton, Choice
 from henad.kernels.grid.cell_tests import CellTests
@@ -61,7 +62,9 @@ class WordCircuit:
         graph = self._graph = dataflow.graph
         self._dataflow, self._planes, self._body, self.loops = dataflow, range(planes), Formulas(graph), 0
         self._codes = {state: code for code, state in enumerate(automaton.states)}
-        self._tests, self._uniform_words = CellTests(dataflow.step, dataflow.table), dict[Node, Node]()
+        self._tests, self._uniform_tests = CellTests(dataflow.step, dataflow.table), list[Node]()
+        own_diagrams = (child(automaton.diagram, 0, code) for code in self._codes.values())
+        self._of_whole_states = {diagram for diagram in own_diagrams if isinstance(diagram, Choice)}
         rows, body = _Rows(graph, planes), self._body
         lookup = Lookup(graph, rows, automaton, dataflow.step.offsets)
 
@@ -82,12 +85,18 @@ class WordCircuit:
         self.functions = [ENTER_BIT_FUNCTION, self._begin_tick(automaton.assumptions), *row_sums, stepped]
 
     def _begin_tick(self, assumptions: Sequence[Node]) -> str:
-        graph, body = self._graph, Formulas(self._graph)
+        """It sets a bit of `answers` for each test that all cells answer alike."""
+        graph, body, dataflow = self._graph, Formulas(self._graph), self._dataflow
         body.lines.append("later_ticks = u32(tick - call.tick);")
         if assumptions:
-            (is_sound,) = self._dataflow.table.looked_up([graph.all_of(assumptions)])
+            (is_sound,) = dataflow.table.looked_up([graph.all_of(assumptions)])
             body.lines.append(f"if !{body.text(is_sound)} {{ {GIVE_UP} }}")
-        return body.function("begin_tick(tick: u64)")
+        tests = enumerate(dataflow.prepared(self._uniform_tests))
+        bits = [graph.select(test, graph.constant(1 << number % 32), graph.constant(0)) for number, test in tests]
+        words = dataflow.table.looked_up([any_of(graph, bits[first : first + 32]) for first in range(0, len(bits), 32)])
+        for number, word in enumerate(words):
+            body.lines.append(f"answers[{number}] = {body.low_text(word)};")
+        return f"var<private> answers: array<u32, {len(words) + 1}>;\n" + body.function("begin_tick(tick: u64)")
 
     def _row_sums(self, sums: Mapping[int, Node]) -> tuple[str, str]:
         body = Formulas(self._graph)
@@ -132,28 +141,41 @@ class WordCircuit:
         return {outcome: mask for outcome, mask in cells.items() if isinstance(outcome, Choice)}
 
     def _uniform_word(self, test: Node) -> Node | None:
-        if test.inputs <= {"tick"} and test not in self._uniform_words:
-            word = self._dataflow.prepared([self._graph.op("sext", "i64", test)])
-            (self._uniform_words[test],) = self._dataflow.table.looked_up(word)
-        return self._uniform_words.get(test)
+        if test.inputs - {"tick"}:
+            return None
+        self._uniform_tests += [test] * (test not in self._uniform_tests)
+        word, bit = divmod(self._uniform_tests.index(test), 32)
+        return wgsl_input(self._graph, f"bitcast<u32>(bitcast<i32>(answers[{word}] << {31 - bit}u) >> 31u)")
 
     def _add_tests(self, waiting: Mapping[Choice, Node]) -> Node:
-        """Gives the cells that pass. Tests of one form share a loop, in which each cell finds its own entries."""
-        graph, body, passed = self._graph, self._body, f"passed_{self.loops}"
-        body.lines.append(f"var {passed} = 0u;")
-        tests = list(zip(self._dataflow.prepared([choice.test for choice in waiting]), waiting.values(), strict=True))
-        for form, members in self._tests.forms(test for test, _ in tests).items():
-            masks = [any_of(graph, [mask for test, mask in tests if test is member]) for member in members]
-            number = graph.constant(0)
-            for bit in range((len(masks) - 1).bit_length()):
-                word = body.low_text(any_of(graph, [mask for place, mask in enumerate(masks) if place >> bit & 1]))
-                is_set = graph("ne", wgsl_input(graph, f"{word} & (1u << bit)"), 0)
-                number = graph("or", number, graph.select(is_set, graph.constant(1 << bit), graph.constant(0)))
-            entries = [entry for each in members.values() for entry in each]
-            first = graph.item(graph.constant(self._dataflow.table.add(entries)), number, len(entries) // len(masks))
-            (passes,) = self._dataflow.placed(graph.substituted([form], {self._tests.first_entry: first}))
-            with body.block(EACH_BIT.format(body.low_text(any_of(graph, masks)))):
-                body.lines.append(ENTER_BIT)
-                body.lines.append(f"{passed} |= u32({body.text(passes)}) << bit;")
-            self.loops += 1
-        return wgsl_input(graph, passed)
+        """Gives the cells that pass.
+
+        Tests of one form share a loop. Those that all cells of a state make are usually most of the draws, and are kept
+        apart from the many that depend on the neighbours.
+        """
+        graph, passed, turned = self._graph, f"passed_{self.loops}", []
+        self._body.lines.append(f"var {passed} = 0u;")
+        for is_apart in (True, False):
+            choices = [choice for choice in waiting if (choice in self._of_whole_states) == is_apart]
+            masks = defaultdict[Node, list[Node]](list)
+            for choice, test in zip(choices, self._dataflow.prepared([each.test for each in choices]), strict=True):
+                masks[graph.inverted(test) or test].append(waiting[choice])
+                turned += [waiting[choice]] * bool(graph.inverted(test))
+            for form, members in self._tests.forms(masks).items():
+                entries = [entry for each in members.values() for entry in each]
+                self._add_loop(form, [any_of(graph, masks[test]) for test in members], entries, passed)
+        return graph("xor", wgsl_input(graph, passed), any_of(graph, turned))
+
+    def _add_loop(self, form: Node, masks: Sequence[Node], entries: Sequence[Node], passed: str) -> None:
+        """Each cell finds its own entries by the number of the mask that it is in."""
+        graph, body, number = self._graph, self._body, self._graph.constant(0)
+        for bit in range((len(masks) - 1).bit_length()):
+            word = body.low_text(any_of(graph, [mask for place, mask in enumerate(masks) if place >> bit & 1]))
+            is_set = graph("ne", wgsl_input(graph, f"{word} & (1u << bit)"), 0)
+            number = graph("or", number, graph.select(is_set, graph.constant(1 << bit), graph.constant(0)))
+        first = graph.item(graph.constant(self._dataflow.table.add(entries)), number, len(entries) // len(masks))
+        (passes,) = self._dataflow.placed(graph.substituted([form], {self._tests.first_entry: first}))
+        with body.block(EACH_BIT.format(body.low_text(any_of(graph, masks)))):
+            body.lines.append(ENTER_BIT)
+            body.lines.append(f"{passed} |= u32({body.text(passes)}) << bit;")
+        self.loops += 1

@@ -78,11 +78,11 @@ class GridDataflow:
 
     def for_shader(self, rule: Unrolled) -> Unrolled:
         results, gives_up = self.step.with_small_parameters(rule)
-        gives_up, *results = self.placed(self.table.looked_up(self.prepared([gives_up, *results], on_integers)))
+        gives_up, *results = self.placed(self.table.looked_up(self.prepared([gives_up, *results])))
         return Unrolled(results, gives_up)
 
-    def prepared(self, nodes: Sequence[Node], rewrite: Callable[[Graph, Node], Node] | None = None) -> list[Node]:
-        """Look-ups read the GPU's constants. A count of bits is known to be small, so it can index a table."""
+    def prepared(self, nodes: Sequence[Node]) -> list[Node]:
+        """Look-ups read the GPU's constants, draws compare as integers, and a count of bits can index a table."""
         graph, made = self.graph, dict[Node, Node]()
         for node in ordered(nodes):
             operands = [made[operand] for operand in node.operands]
@@ -90,7 +90,7 @@ class GridDataflow:
             new = self.constants.read(node, operands) if is_look_up else graph.remade(node, operands)
             if new.name == "ctpop":
                 new = graph.op("like", new.scalar, new, detail=graph.input("", new.scalar, (0, bits_of(new.scalar))))
-            made[node] = rewrite(graph, new) if rewrite else new
+            made[node] = on_integers(graph, new, shifts_edge=False)
         return [made[node] for node in nodes]
 
     def on_host(self, wanted: Sequence[Node], given: Sequence[Node] = ()) -> Callable[..., np.ndarray]:

@@ -24,12 +24,10 @@ var<private> cell_x: u32;
 var<private> cell_y: u32;
 var<private> cell_number: u32;
 var<private> later_ticks: u32;  // than the dispatch's first
-fn table_word(number: u32, half: u32) -> u32 {
-    let row = (u32(call.tick) + later_ticks) % TABLE_ROWS;
-    return settings[run_slot].table[2u * (row * TABLE_ENTRIES + number) + half];
+fn table_entry_64(number: u32) -> u64 {
+    return settings[run_slot].table[(u32(call.tick) + later_ticks) % TABLE_ROWS * TABLE_ENTRIES + number];
 }
-fn table_entry(number: u32) -> u32 { return table_word(number, 0u); }
-fn table_entry_64(number: u32) -> u64 { return joined(vec2(table_word(number, 0u), table_word(number, 1u))); }
+fn table_entry(number: u32) -> u32 { return u32(table_entry_64(number)); }
 """
 
 
@@ -87,11 +85,11 @@ class GridCode(ABC):
         ]
 
     def table(self, values: Values) -> np.ndarray:
-        """`[run, word]`."""
+        """`[run, entry]`."""
         runs, ticks = len(values["grid_width"]), values["tick"] // self.table_rows * self.table_rows
         by_run = {id: np.reshape(each, (-1, 1)) for id, each in values.items()}
         table = self._fill_table((runs, self.table_rows), by_run, ticks + np.arange(self.table_rows))
-        return table.reshape(runs, -1).view(np.uint32)
+        return table.reshape(runs, -1).view(np.uint64)
 
     def stats(self, words: np.ndarray, values: Values, ticks: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """From samples `[tick, run, word]`: the stats `[tick, run, column]`, and whether each run gives up."""
