@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from benchmarks.agents import example
 from benchmarks.cases import Case
 from benchmarks.first_drafts import published
+from benchmarks.gpu import sweep as sir_sweep
 from benchmarks.gpu import world
 from benchmarks.grids import square
 from benchmarks.timers import OURS, PEER, RELEASE, Program, Timer, TimingFailed, after_an_edit, stepping, whole_process
@@ -78,6 +79,10 @@ def sir(model: str) -> Work:
     return steps(model, square(sized(4096, 64)), 100, reps=3, shader="gpu_sir")
 
 
+def many_epidemics(program: Program) -> Timer:
+    return once(whole_process, program, sir_sweep("gpu_sir" if program is BY_HAND else "sir", sized(20_000, 2)))
+
+
 def life(model: str) -> Work:
     return steps(model, square(sized(8192, 64)), 1000, reps=3, shader="gpu_game_of_life")
 
@@ -95,6 +100,7 @@ CASES = [
     *cases("life", "`game_of_life` 8192², 1000 steps", life("game_of_life"), shader=1.25),
     *cases("formula", "`sir_by_formula` 4096², ticks 10 to 110", sir(SIR), peer=4, shader=None, cpu=None),
     *cases("textbook-life", "`life` 8192², 1000 steps", life(LIFE), peer=2.5, shader=None),
+    *cases("sir-sweep", "200,000 runs of `sir` 64², 200 steps, whole process", many_epidemics, shader=1.25),
     *cases("gray-scott", "`gray_scott` 2048², 100 steps", GRAY_SCOTT, cpu=None),
     edited("forest_fire", "chance(self.spread)", "chance(self.spread * 0.{})"),
     *cases("network", "`network_sis`, 1,048,576 nodes, 100 steps", NETWORK_SIS, release=80, cpu=None),

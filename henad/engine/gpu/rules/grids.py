@@ -39,7 +39,7 @@ class GridPlacement:
     ) -> None:
         self.rule, self.form, self.code, self.schema = rule, form, code, schema_of(rule.model)
         self._adapter, self._decisions = device.adapter, decisions
-        self.size = [max(1, int(values[self.schema.param_index(id)])) for id in ("grid_width", "grid_height")]
+        self.size = [int(values[self.schema.param_index(id)]) for id in ("grid_width", "grid_height")]
         self.program = code.program(self.size, preamble(arithmetic_of(device).flushes))
         self.shader = tuple(self.program.sources)
         self._values = values

@@ -23,7 +23,7 @@ from henad.engine.lane import Lane
 from henad.errors import HenadError
 from henad.plan.runs import Status
 
-_TICKS, _ACTION_TICK = 8, 2
+_TICKS, _ACTION_TICK = (0, 1, 2, 3, 7), 2  # the gap lets one dispatch take several ticks
 _CPU_S, _GPU_S = 0.1, 1.0  # after which a slow run is compared no further
 _checked: "weakref.WeakKeyDictionary[Driver, set[object]]" = weakref.WeakKeyDictionary()
 
@@ -74,7 +74,7 @@ def _cpu_samples(
         limit_time(lane, timeout_s, cancelled)
         lane.build(starts.values[0].tolist(), starts.seeds[0], starts.action_ticks[0].tolist())
         limit_time(lane, _CPU_S, cancelled)
-        for tick in range(_TICKS):
+        for tick in _TICKS:
             lane.advance(tick)
             lane.fire_due()
             samples.append(lane.sample()[0])
@@ -84,12 +84,12 @@ def _cpu_samples(
 def _difference(batch: AnyBatch, expected: list[np.ndarray]) -> str | None:
     batch.follow([])  # a driver may compile at the first dispatch, which is no run's time
     given = [
-        (order, tick) for tick in range(len(expected)) for order in (orders.ADVANCE, orders.FIRE_DUE, orders.SAMPLE)
+        (order, tick) for tick in _TICKS[: len(expected)] for order in (orders.ADVANCE, orders.FIRE_DUE, orders.SAMPLE)
     ]
     if not given or not batch.follow(batch.first_orders(batch.starts.seeds[0] is not None) + given, np.array([_GPU_S])):
         return None
     (count,), _, stats = batch.samples(np.zeros(1, int))
-    for tick, (wanted, found) in enumerate(zip(expected[:count], stats[:, 0], strict=False)):
+    for tick, wanted, found in zip(_TICKS, expected[:count], stats[:, 0], strict=False):
         for column in np.flatnonzero((wanted != found) & ~(np.isnan(wanted) & np.isnan(found)))[:1]:
             return f"'{batch.schema.stat_columns[column]}' is {found[column]} at tick {tick}, and not {wanted[column]}"
     fault = next((failure.fault for failure in batch.failures().values()), None)

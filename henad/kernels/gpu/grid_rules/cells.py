@@ -24,7 +24,7 @@ from henad.kernels.kernel import View
 
 _THREADS, _CELLS, _COUNTED_CELLS = 256, 4, 16
 _ADDED_CELLS = 2**16  # in a dispatch, within a software adapter's loop limit
-_MOST_FLOAT_SUMS = 12  # whose terms fit a workgroup's memory
+_MOST_SUMS, _MOST_FLOAT_SUMS = 64, 12  # which fit a thread's registers, and whose terms fit a workgroup's memory
 
 
 def _held_type(field: CellField) -> np.dtype:
@@ -59,8 +59,8 @@ class CellCode(GridCode):
         sums = Sums(self.dataflow, self._near, self._far)
         whole, floats = ([term for term in sums.terms if term.scalar == scalar] for scalar in ("i64", "f64"))
         self.whole_sums, self.float_sums = len(whole), len(floats)
-        if len(floats) > _MOST_FLOAT_SUMS:
-            raise Obstacle(f"the stats need more than {_MOST_FLOAT_SUMS} sums of floats")
+        if len(whole) > _MOST_SUMS or len(floats) > _MOST_FLOAT_SUMS:
+            raise Obstacle(f"the stats need more than {_MOST_SUMS} counts, or {_MOST_FLOAT_SUMS} sums of floats")
         self._add_sums(whole, floats, sums.cell_gives_up)
         self._finish([sums.terms[term] for term in (*whole, *floats)], sums.columns, sums.gives_up)
 

@@ -18,7 +18,6 @@ from henad.kernels.stats import StatColumns
 from henad.model.places import function_place
 
 UNCHECKED = True
-_MOST_SUMS = 64
 
 
 class _Row(NamedTuple):
@@ -99,8 +98,6 @@ class Sums:
                 )
                 cause = f"stat '{stat.columns.label}' is more than a sum over the cells, or a formula of their counts"
                 raise Obstacle(cause, place) from None
-        if len(self.terms) > _MOST_SUMS:
-            raise Obstacle(f"the stats need more than {_MOST_SUMS} sums")
 
     def _add(self, stat: GridStat) -> None:
         graph, columns, dataflow = self._graph, stat.columns, self._dataflow
