@@ -84,8 +84,12 @@ def test_a_cells_model_is_watched_in_jupyter(browser, lab):
         )
         page.goto(lab)
         page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
-        page.locator(".jp-InputPrompt").first.click()
-        page.keyboard.press("Control+Enter")
+        prompt = page.locator(".jp-InputPrompt").first
+        while (text := prompt.inner_text()) in ("[ ]:", "[*]:"):
+            if text == "[ ]:":  # JupyterLab drops a request while its kernel starts
+                prompt.click()
+                page.keyboard.press("Control+Enter")
+            page.wait_for_timeout(1000)
         page.get_by_text("Tick 0").wait_for()
         page.get_by_role("button", name="Step", exact=True).click()
         page.get_by_text("Wet 8").wait_for()
