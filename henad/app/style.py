@@ -2,9 +2,10 @@
 
 import html
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import panel as pn
+import param
 
 ACCENT = "#0072b2"
 CONTROLS_WIDTH = 320
@@ -32,8 +33,18 @@ def heading(words: str) -> pn.pane.HTML:
     return pn.pane.HTML(f'<h2 class="heading">{html.escape(words)}</h2>', margin=(10, 10, 0, 10))
 
 
-def text(words: str = "", kind: str = "plain") -> pn.pane.Str:
+class Text(pn.widgets.StaticText):
+    """Shows `object` as text. A pane would do, but in a notebook each change of one fetches styles from a CDN."""
+
+    object = param.String()
+
+    _rename: ClassVar = {**pn.widgets.StaticText._rename, "object": None}
+
+    @param.depends("object", watch=True, on_init=True)
+    def _show(self) -> None:
+        self.param.update(value=f"<pre>{html.escape(self.object)}</pre>", visible=bool(self.object))
+
+
+def text(words: str = "", kind: str = "plain") -> Text:
     """Text that wraps, and is hidden while its `object` is empty. `kind` is plain, muted, error, warning or code."""
-    pane = pn.pane.Str(words, css_classes=["text", kind], sizing_mode="stretch_width", visible=bool(words))
-    pane.param.watch(lambda event: pane.param.update(visible=bool(event.new)), "object")
-    return pane
+    return Text(object=words, css_classes=["text", kind], sizing_mode="stretch_width")

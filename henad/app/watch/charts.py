@@ -93,7 +93,7 @@ class _Chart:
             axis.update(major_tick_in=0, major_tick_out=3, major_label_text_color="#5c6670")
             axis.formatter, axis.ticker.desired_num_ticks = BasicTickFormatter(power_limit_high=7), 4
         self.pane = pn.pane.Bokeh(plot, sizing_mode="stretch_width", margin=(0, 0, 6, 0))
-        self.readout = pn.pane.HTML(sizing_mode="stretch_width", margin=(4, 6, 0, 6), css_classes=["readout"])
+        self.readout = pn.widgets.StaticText(sizing_mode="stretch_width", margin=(4, 6, 0, 6), css_classes=["readout"])
 
     def show(self, ticks: np.ndarray, stats: np.ndarray) -> None:
         """It is the legend too."""
@@ -101,7 +101,7 @@ class _Chart:
         for line in self._lines:
             swatch, value = f'<i style="background: {line.color}"></i>', stats[-1, line.columns].sum()
             parts.append(f"<span>{swatch}{html.escape(line.label)} <data>{_number(value)}</data></span>")
-        self.readout.object = " ".join(parts)
+        self.readout.value = " ".join(parts)
 
 
 class _Series(_Chart):

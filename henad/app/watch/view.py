@@ -51,7 +51,7 @@ class WatchView:
         self._speed = self.select(
             "Speed", player.set_speed, options=SPEEDS, value=player.speed, width=166, margin=(6, 8)
         )
-        self._status = pn.pane.Str(css_classes=["text", "muted"], sizing_mode="stretch_width", margin=(8, 4))
+        self._status = style.Text(css_classes=["text", "muted"], margin=(8, 4))
         self._problem, self._remark = style.text(kind="error"), style.text(kind="warning")
         self._seed = pn.widgets.TextInput(label="Seed", css_classes=["inline"], **WIDE)
         self._seed.param.watch(self._unless_showing(self._set_seed), "value")
@@ -76,7 +76,7 @@ class WatchView:
         )
         self.chart_column[:] = [self._colour, self._agent_field, self._cell_field, self._by_links, self._chart_part]
         stage = pn.Row(self.canvas, self.chart_column, sizing_mode="stretch_both", styles={"min-height": "0"})
-        buttons = (self._play, self._step, self._reset, self._speed, self._status, *self._exports.buttons)
+        buttons = (self._play, self._step, self._reset, self._speed, self._status, pn.HSpacer(), *self._exports.buttons)
         messages = (self._problem, self._remark, *self._exports.messages)
         self.content = [pn.Row(*buttons, sizing_mode="stretch_width"), *messages, stage]
         self.after_refresh: Callable[[], None] = lambda: None
