@@ -66,8 +66,9 @@ class Charts:
     def show(self, samples: Samples, *, only_recent: bool) -> None:
         ticks, stats = samples.table(only_recent=only_recent)
         stats[1:, self._incidence] /= np.diff(ticks)[:, None]
-        for chart in self._charts:
-            chart.show(ticks, stats)
+        with pn.io.unlocked():  # or Bokeh's own messages could overtake Panel's, which bring the charts
+            for chart in self._charts:
+                chart.show(ticks, stats)
         pn.io.push_notebook(*self.panes)
 
 

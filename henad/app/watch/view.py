@@ -157,6 +157,8 @@ class WatchView:
         if before and _declarations(before) == _declarations(run):
             return
         self._controls = [ParameterControl(param, self._player.set_param) for param in run.schema.params]
+        for control, value in zip(self._controls, run.schema.values(run.request.params), strict=True):
+            control.show(value)  # before the page has it
         live, fixed = (
             [control.view for control in self._controls if (control.param.id in run.live_params) == is_live]
             for is_live in (True, False)
@@ -165,6 +167,7 @@ class WatchView:
         parts = {"Parameters": live, "Actions": actions, "Parameters for the next reset": fixed}
         self._model_part[:] = [each for title, own in parts.items() if own for each in (style.heading(title), *own)]
         self._charts = Charts(run.request.model)
+        self._show_charts(run)
         self._chart_part[:] = [*self._charts.panes, self._only_recent] if len(self._charts) else []
 
     def _action_button(self, id: str, label: str) -> pn.widgets.Button:
