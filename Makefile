@@ -22,8 +22,9 @@ test: setup
 test-matrix: setup
 	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 8 -m matrix
 
+# These mostly wait, so there are more processes than cores. Each starts a cluster of its own.
 test-slurm: setup
-	$(VENV)/bin/pytest -m slurm
+	$(VENV)/bin/pytest --numprocesses 4 --dist worksteal -m slurm
 
 test-install: setup
 	$(VENV)/bin/pytest -m install

@@ -69,9 +69,20 @@ def why_unavailable():
     return f"Slurm listens where the host name '{_HOST}' resolves, which is not the loopback address"
 
 
-def _free_ports(count):
-    with contextlib.ExitStack() as sockets:
-        return [sockets.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+@contextlib.contextmanager
+def _reserved_ports():
+    """Three below those that the system hands out. Holding the one before them keeps other clusters away."""
+    for first in range(21000, 22000, 4):
+        with contextlib.ExitStack() as held:
+            try:
+                held.enter_context(socket.create_server(("127.0.0.1", first)))
+                for port in (ports := range(first + 1, first + 4)):
+                    socket.create_server(("127.0.0.1", port)).close()
+            except OSError:
+                continue
+            yield ports
+            return
+    pytest.fail("no ports are free")
 
 
 class Cluster:
@@ -80,12 +91,12 @@ class Cluster:
         self.variables = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": f"{folder}/bin:{os.defpath}"}
         self._environment = {**self.variables, "PATH": _PATH}
 
-    def start(self):
+    def start(self, ports):
         folder = self._folder
         for name in ("state", "n1", "g1", "dev", "bin"):
             (folder / name).mkdir()
         folder.chmod(0o755)
-        conf = _CONF.format(host=_HOST, folder=folder, ports=_free_ports(3), min_job_age=self._min_job_age)
+        conf = _CONF.format(host=_HOST, folder=folder, ports=ports, min_job_age=self._min_job_age)
         (folder / "slurm.conf").write_text(conf)
         # Slurm grants a card only if it is a device file.
         (folder / "dev" / "gpu0").symlink_to("/dev/null")
@@ -174,15 +185,15 @@ def _end(daemon):
 
 
 @contextlib.contextmanager
-def running_cluster(min_job_age):
+def running_cluster(min_job_age=7200):
     """Slurm forgets a job `min_job_age` seconds after its end."""
     if reason := why_unavailable():
         (pytest.fail if os.environ.get("HENAD_REQUIRE_SLURM") == "1" else pytest.skip)(reason)
     # A socket's path has to be short.
-    with tempfile.TemporaryDirectory(prefix="henad-slurm-") as folder:
+    with tempfile.TemporaryDirectory(prefix="henad-slurm-") as folder, _reserved_ports() as ports:
         cluster = Cluster(Path(folder), min_job_age)
         try:
-            cluster.start()
+            cluster.start(ports)
             yield cluster
         finally:
             cluster.stop()
@@ -200,8 +211,19 @@ def submit(project, *arguments, **config):
 
 
 def jobs_of(cluster, project, rule=""):
-    return [
-        job
-        for job in cluster.jobs()
-        if job["WorkDir"].startswith(str(project.folder.parent)) and job["Comment"].startswith(f"rule_{rule}")
-    ]
+    """Once none is only being cleared away, which hides how it ended."""
+
+    def settled():
+        folder, comment = str(project.folder.parent), f"rule_{rule}"
+        jobs = [
+            job for job in cluster.jobs() if job["WorkDir"].startswith(folder) and job["Comment"].startswith(comment)
+        ]
+        return all(job["JobState"] != "COMPLETING" for job in jobs) and [jobs]
+
+    return wait_for(settled, "Slurm to clear the jobs away")[0]
+
+
+def final_states(cluster, project):
+    """A controller can end before Slurm has noted the end of its jobs."""
+    wait_for(lambda: not {"PENDING", "RUNNING"} & {job["JobState"] for job in jobs_of(cluster, project)}, "their end")
+    return [job["JobState"] for job in jobs_of(cluster, project)]

@@ -1,5 +1,6 @@
 """A folder in which the real workflow runs."""
 
+import contextlib
 import csv
 import json
 import os
@@ -119,12 +120,23 @@ def walk(replicates=2, levels=(0.2, 0.8), run=""):
 
 
 def wait_for(condition, what, process=None):
+    def look():
+        with contextlib.suppress(FileNotFoundError):  # jobs rename files and folders meanwhile
+            return condition()
+
     deadline = time.monotonic() + DEADLINE_S
-    while not (found := condition()):
-        assert process is None or process.poll() is None or condition(), f"the workflow ended before {what}"
+    while not (found := look()):
+        assert process is None or process.poll() is None or look(), f"the workflow ended before {what}"
         assert time.monotonic() < deadline, f"still waiting for {what}"
         time.sleep(0.1)
     return found
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def rows(table):
@@ -191,13 +203,17 @@ class Running:
         """As a power cut would: the controller and its local jobs get no chance to tidy up."""
         if self.process.poll() is not None:
             return
-        controller = psutil.Process(self.process.pid)
-        controller.suspend()
-        for process in (*controller.children(recursive=True), controller):
-            try:
+        controller, stopped = psutil.Process(self.process.pid), set()
+        # One that still runs could start another, so all are stopped first.
+        while running := {controller, *controller.children(recursive=True)} - stopped:
+            for process in running:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            stopped |= running
+        for process in stopped:
+            with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
-            except psutil.NoSuchProcess:
-                continue
+        wait_for(lambda: not any(map(is_running, stopped)), "the jobs to die")
         self.process.wait()
 
 

@@ -9,7 +9,7 @@ import tomli_w
 import yaml
 
 from tests.support import manifest
-from tests.workflow.cluster import PROFILE, jobs_of, running_cluster, submit, use_cluster
+from tests.workflow.cluster import PROFILE, final_states, jobs_of, running_cluster, submit, use_cluster
 from tests.workflow.project import ROOT, WALK_MODEL, search, sir, tables, wait_for
 
 pytestmark = pytest.mark.slurm
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slurm
 
 @pytest.fixture(scope="module")
 def slurm():
-    with running_cluster(min_job_age=7200) as cluster:
+    with running_cluster() as cluster:
         yield cluster
 
 
@@ -50,8 +50,8 @@ def test_cpu_and_gpu_studies_get_their_partitions_cpus_and_gpus(cluster, project
     use_cluster(cluster, project, studies=studies)
     submit(project, spec=None, shards=None).end()
 
+    assert set(final_states(cluster, project)) == {"COMPLETED"}
     jobs = jobs_of(cluster, project)
-    assert {job["JobState"] for job in jobs} <= {"COMPLETED", "COMPLETING"}
     got = [
         (
             job["Comment"].removeprefix("rule_").partition("_wildcards")[0],
@@ -154,7 +154,7 @@ def test_a_node_that_cannot_see_the_model_ends_in_one_message(cluster, project):
     (version / "spec" / "model" / "walk.py").unlink()
 
     ran = submit(project).end(status=1)
-    assert [job["JobState"] for job in jobs_of(cluster, project)] == ["FAILED"] * 3
+    assert final_states(cluster, project) == ["FAILED"] * 3
     name, cause, log = ran.text.strip().splitlines()[-3:]
     assert name.startswith(f"{project.NAME}: shard 1 failed")
     assert f"cannot read the model file '{version}/spec/model/walk.py'" in cause
@@ -197,7 +197,7 @@ def test_the_guides_controller_job_can_be_stopped_and_goes_on_when_submitted_aga
     wait_for(lambda: project.stored_runs() == project.held() == 1 or state(first) == "FAILED", "the shard is half done")
     cluster.ask("scancel", "--batch", "--signal=INT", first)
     wait_for(lambda: state(first) == "FAILED", "the controller has stopped")
-    assert [job["JobState"] for job in jobs_of(cluster, project)] in (["COMPLETING"], ["CANCELLED"])
+    assert final_states(cluster, project) == ["CANCELLED"]
     (project.control / "hold").unlink()
     second = start()
     wait_for(lambda: state(second) in ("COMPLETED", "FAILED"), "the second controller has ended")

@@ -9,8 +9,8 @@ import pytest
 
 import henad
 from tests.engine.snapshots import outbreak
-from tests.workflow.cluster import PROFILE, jobs_of, running_cluster, submit, use_cluster
-from tests.workflow.project import Project, tables, wait_for
+from tests.workflow.cluster import PROFILE, final_states, jobs_of, running_cluster, submit, use_cluster
+from tests.workflow.project import Project, is_running, tables, wait_for
 
 pytestmark = pytest.mark.slurm
 
@@ -27,7 +27,7 @@ exit 1
 
 @pytest.fixture(scope="module")
 def slurm():
-    with running_cluster(min_job_age=61) as cluster:
+    with running_cluster() as cluster:
         yield cluster
 
 
@@ -37,6 +37,14 @@ def cluster(slurm, project):
     project.close()
     (project.control / "hold").unlink(missing_ok=True)
     slurm.cancel_all()
+
+
+@pytest.fixture
+def forgetful_cluster(project):
+    with running_cluster(min_job_age=5) as cluster:
+        yield cluster
+        project.close()
+        (project.control / "hold").unlink(missing_ok=True)
 
 
 def prepare(cluster, project, *, shards=1, levels=(0.2, 0.8), partition="cpu", hold=True):
@@ -79,8 +87,7 @@ def test_a_preempted_job_resumes_and_uses_up_no_retry(cluster, project, partitio
     running = submit_shards(project)
     running.wait_for(lambda: project.stored_runs() == 1 and project.held(), "the shard is half done")
     preempt(cluster)
-    running.wait_for(lambda: jobs_of(cluster, project)[0]["PreemptTime"] != "None", "the job is preempted")
-    (project.control / "dawdle").touch()
+    running.wait_for(lambda: len(jobs_of(cluster, project)) == 2, "the job is submitted again")
     (project.control / "hold").unlink()
     assert "was preempted" in running.end().text
     assert [(job["TimeLimit"], job["MinMemoryNode"]) for job in jobs_of(cluster, project)][-1] == ("00:30:00", "600M")
@@ -89,18 +96,21 @@ def test_a_preempted_job_resumes_and_uses_up_no_retry(cluster, project, partitio
 
 
 def test_a_run_outlives_the_partitions_time_limit_and_uses_up_no_retry(cluster, project):
-    """Slurm ends the first job after a minute or so. The steps of the second do not dawdle."""
+    """Slurm ends the first job after a minute or so. The steps of the second do not dawdle.
+
+    A stopped run gets three times a usual step to end the one in hand, so long steps leave room for a stall.
+    """
     shutil.copy(outbreak.__file__, project.folder)
     settings = 'set = { is_counted = true }\nrun = { steps = 3000 }\nmeasure = { logs = ["infections"] }'
     project.spec.write_text(f'model = "outbreak"\nmodels = ["outbreak.py"]\n{settings}')
     studies = [{"spec": project.spec.name, "shards": 1, **SMALL}]
     use_cluster(cluster, project, studies=studies, slurm={"partition": "short", "max_runtime": 1})
     project.run("--until", "seed", shards=None)
-    wrap_sbatch(project, '[ "$(wc -l < calls)" = 1 ] && export OUTBREAK_STEP_S=0.1\nreal "$@"')
+    wrap_sbatch(project, '[ "$(wc -l < calls)" = 1 ] && export OUTBREAK_STEP_S=3\nreal "$@"')
     assert "ran out of time, but has made progress" in submit_shards(project).end().text
-    assert [job["JobState"] for job in jobs_of(cluster, project)][-1:] == ["COMPLETED"]
+    assert final_states(cluster, project)[-1:] == ["COMPLETED"]
     (shard,), (log,) = project.work.glob("*/shards/0"), project.folder.glob("logs/*/*/shard-0.log")
-    assert int(next(line for line in log.read_text().splitlines() if line.isdecimal())) > 20
+    assert int(next(line for line in log.read_text().splitlines() if line.isdecimal())) > 0
     fresh = project.fresh()
     assert tables(shard) == tables(fresh)
     assert henad.load(shard).logs["infections"].equals(henad.load(fresh).logs["infections"])
@@ -115,6 +125,7 @@ def test_jobs_are_followed_and_submitted_after_slurmctld_was_down_for_40_seconds
     with cluster.outage():
         (project.control / "down").touch()
         time.sleep(40)
+        running.wait_for(lambda: "Waiting to submit again" in running.text, "a submission has failed")
         running.wait_for(lambda: "Slurm does not answer" in running.text, "a status check has failed")
     assert "Unable to contact slurm controller" in running.text.partition("Waiting to submit again")[2]
     running.wait_for(lambda: project.held() == 2, "the other shard is running")
@@ -126,9 +137,9 @@ def test_jobs_are_followed_and_submitted_after_slurmctld_was_down_for_40_seconds
     assert ran.jobs == ["shard"]
 
 
-def test_jobs_that_left_squeue_between_polls_are_settled(cluster, project, tmp_path_factory):
+def test_jobs_that_left_squeue_between_polls_are_settled(forgetful_cluster, project, tmp_path_factory):
     """Two controllers sleep until Slurm has forgotten their jobs: one that was preempted, one done and one failed."""
-    other = Project(tmp_path_factory.mktemp("other"))
+    cluster, other = forgetful_cluster, Project(tmp_path_factory.mktemp("other"))
     prepare(cluster, project, levels=(0.8, 0.9))
     prepare(cluster, other, shards=2)
     (version,) = other.work.iterdir()
@@ -143,9 +154,9 @@ def test_jobs_that_left_squeue_between_polls_are_settled(cluster, project, tmp_p
         (other.control / "hold").unlink()
         cluster.ask("scontrol", "update", "PartitionName=cpu", "State=UP")
         wait_for(project.held, "the first study's shard is running")
-        wait_for(lambda: {job["JobState"] for job in jobs_of(cluster, other)} <= {"COMPLETED", "FAILED"}, "the others")
+        assert set(final_states(cluster, other)) <= {"COMPLETED", "FAILED"}
         preempt(cluster)
-        wait_for(lambda: jobs_of(cluster, project)[0]["JobState"] != "RUNNING", "the job is preempted")
+        assert set(final_states(cluster, project)) <= {"PREEMPTED"}
         (project.control / "hold").unlink()
         wait_for(lambda: not jobs_of(cluster, project) and not jobs_of(cluster, other), "Slurm to forget the jobs")
         for running in controllers:
@@ -171,7 +182,7 @@ def test_a_hidden_job_is_found_and_ctrl_c_cancels_it(cluster, project):
     assert not cluster.ask(cluster.variables["PATH"].partition(":")[0] + "/squeue", "--noheader")
     running.process.send_signal(signal.SIGINT)
     running.end(status=1)
-    assert [job["JobState"] for job in jobs_of(cluster, project)] == ["CANCELLED"]
+    assert final_states(cluster, project) == ["CANCELLED"]
 
 
 def test_jobs_that_sbatch_refuses_for_max_submit_jobs_wait_their_turn(cluster, project):
@@ -213,11 +224,4 @@ def test_ctrl_c_ends_a_controller_that_would_wait_for_a_day(cluster, project, sb
     running.process.send_signal(signal.SIGINT)
     running.end(status=1)
     wait_for(lambda: not any(map(is_running, children)), "its commands to end")
-    assert [job["JobState"] for job in jobs_of(cluster, project)] == ["CANCELLED"] * ("real" in sbatch)
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    assert final_states(cluster, project) == ["CANCELLED"] * ("real" in sbatch)

@@ -28,6 +28,7 @@ from henad.study.workflow.mistakes import check_config_file
 from henad.study.workflow.progress import Progress
 from henad.study.workflow.sizing import Size
 from henad.study.workflow.studies import Studies, grown
+from tests.timing import patiently
 from tests.workflow.project import ROOT, SOBOL, Project, search, sir, tables, walk
 
 
@@ -367,11 +368,12 @@ def test_an_estimate_is_an_entry_for_the_config(project, command):
     assert "shards" not in yaml.safe_load(command("estimate", project.spec, "--seconds", 600, with_stderr=False))[0]
 
 
-def test_an_estimate_extrapolates_a_run_that_outlasts_its_pilot(project, command):
+@patiently(3, 60)
+def test_an_estimate_extrapolates_a_run_that_outlasts_its_pilot(project, command, seconds):
     project.add_walk()
     project.spec.write_text(walk(replicates=1, levels=[0.8]).replace("steps = 8", "steps = 7200"))
     (project.control / "dawdle").touch()  # each tick sleeps for half a second, so the run needs an hour at least
-    text = command("estimate", project.spec, "--seconds", 6, with_stderr=False)
+    text = command("estimate", project.spec, "--seconds", seconds, with_stderr=False)
     assert "1 cut short" in text
     assert yaml.safe_load(text)[0]["runtime"] > 60
 
