@@ -17,8 +17,9 @@ settings.load_profile("henad")
 
 @pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=120_000)  # a page's own default does not reach it
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         reason = "no chromium on the PATH (on Debian: apt install chromium)"

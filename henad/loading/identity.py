@@ -31,6 +31,24 @@ class Sources:
     files: dict[str, bytes]
 
 
+@dataclass(frozen=True)
+class Reach:
+    """What a model's code reaches, as a `Fingerprint` has found it."""
+
+    followed: list[Any]
+    named_modules: set[str]
+    helpers: list[Any]
+
+    @staticmethod
+    def of(fingerprint: Fingerprint) -> "Reach":
+        return Reach(fingerprint.followed, fingerprint.named_modules, fingerprint.helpers)
+
+
+def reach_of(model: type[Model]) -> Reach:
+    """One that came from a file is not hashed again, which takes long if it has large constants."""
+    return vars(model).get("_reach_") or Reach.of(model_fingerprint(model, model._snapshot_))
+
+
 def model_digest(model: type[Model]) -> str | None:
     """Identifies the code and data behind a user's model. None for a built-in one, whose results are fixed."""
     if is_built_in(model):
@@ -45,14 +63,18 @@ def digest_of_0_2(model: type[Model]) -> str:
     return _digest(model, as_of_0_2=True)
 
 
-def _digest(model: type[Model], *, as_of_0_2: bool) -> str:
-    digest, marks = _digest_of_code(model, model._snapshot_, as_of_0_2=as_of_0_2), _marks(model)
+def _digest(model: type[Model], fingerprint: Fingerprint | None = None, *, as_of_0_2: bool) -> str:
+    digest, marks = _digest_of_code(model, model._snapshot_, fingerprint, as_of_0_2=as_of_0_2), _marks(model)
     return hashlib.sha256(repr((digest, marks)).encode()).hexdigest() if marks else digest
 
 
 def freeze_digest(model: type[Model]) -> None:
     """For a model whose constants nobody can edit. Its own runs may still change its module's variables."""
-    model._digest_ = model_digest(model)
+    if is_built_in(model) or "_digest_" in vars(model):
+        model._digest_ = model_digest(model)
+        return
+    fingerprint = model_fingerprint(model, model._snapshot_)
+    model._digest_, model._reach_ = _digest(model, fingerprint, as_of_0_2=False), Reach.of(fingerprint)
 
 
 def _marks(model: type[Model]) -> list[Any]:
@@ -62,8 +84,10 @@ def _marks(model: type[Model]) -> list[Any]:
     return structure.digest_marks() + ["hasattr"] * (len(structure.kinds) > 1 and "hasattr" in names_used(model))
 
 
-def _digest_of_code(model: type, snapshot: SourceFiles | None, *, as_of_0_2: bool) -> str:
-    fingerprint = model_fingerprint(model, snapshot, as_of_0_2=as_of_0_2)
+def _digest_of_code(
+    model: type, snapshot: SourceFiles | None, fingerprint: Fingerprint | None = None, *, as_of_0_2: bool
+) -> str:
+    fingerprint = fingerprint or model_fingerprint(model, snapshot, as_of_0_2=as_of_0_2)
     if fingerprint.generators and fingerprint.cached:
         # Each run seeds the generators that it draws from, but not those that only cached functions use.
         seeded = generators_reached([model], set(fingerprint.followed) - set(fingerprint.cached))
@@ -90,7 +114,7 @@ def model_sources(model: type[Model]) -> Sources | None:
 
 
 def data_files(model: type[Model]) -> list[InputFile]:
-    followed = [] if is_built_in(model) else model_fingerprint(model, model._snapshot_).followed
+    followed = [] if is_built_in(model) else reach_of(model).followed
     return [file for value in followed if isinstance(value, Data) for file in value.files]
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from henad.errors import HenadError
 from henad.loading import files
-from henad.loading.identity import model_fingerprint
+from henad.loading.identity import model_fingerprint, reach_of
 from henad.loading.input_states import ABSENT, CHANGING, MODEL_FOLDER, folder_of, path_of, state_of
 from henad.loading.references import names_in, strings_in
 from henad.model.base import Model, is_built_in
@@ -39,7 +39,7 @@ _hooked = False
 
 def can_open_files(model: type[Model]) -> bool:
     """Compiled rules cannot."""
-    return not is_built_in(model) and (model._holds_gil_ or bool(model_fingerprint(model, model._snapshot_).helpers))
+    return not is_built_in(model) and (model._holds_gil_ or bool(reach_of(model).helpers))
 
 
 class InputFiles:

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Mapping
 
-from henad.loading.identity import model_fingerprint
+from henad.loading.identity import reach_of
 from henad.model.base import Model, is_built_in
 from henad.model.schema import Backend
 
@@ -39,7 +39,7 @@ def _imported(model: type[Model]) -> set[str]:
     """The top-level names of the libraries that a user's model names."""
     if is_built_in(model):
         return set()
-    modules = {model.__module__, *model_fingerprint(model, model._snapshot_).named_modules}
+    modules = {model.__module__, *reach_of(model).named_modules}
     modules |= model._snapshot_.library_imports() if model._snapshot_ else set()
     tops = {module.partition(".")[0] for module in modules} - {"", "__main__", *sys.stdlib_module_names}
     own = model._snapshot_.module_name if model._snapshot_ else lambda top: None

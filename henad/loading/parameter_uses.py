@@ -5,7 +5,7 @@ import types
 from collections.abc import Iterable, Iterator
 
 from henad.errors import HenadError
-from henad.loading.identity import model_fingerprint
+from henad.loading.identity import reach_of
 from henad.loading.references import names_in, strings_in
 from henad.model.authors import authors_members, is_authors
 from henad.model.base import Model, is_built_in
@@ -32,7 +32,7 @@ def is_read_only_by_init(model: type[Model], id: str) -> bool:
     init, has_alias = members.get("init"), sum(member is members.get(id) for member in members.values()) > 1
     if has_alias or not inspect.isfunction(init) or id not in names_in(init.__code__):
         return False
-    followed = model_fingerprint(model, model._snapshot_).followed
+    followed = reach_of(model).followed
     if any(base not in followed if is_authors(base) else hasattr(base, id) for base in model.__mro__):
         return False  # a library or this package may read it
     others = [each.__code__ for each in followed if inspect.isfunction(each) and each is not init]

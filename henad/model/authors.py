@@ -10,7 +10,16 @@ _LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba", "llvmlite"}
 
 
 # What a class holds besides its author's declarations.
-_BOOKKEEPING = {"_schema_", "_agent_tables_", "_snapshot_", "_digest_", "_abc_impl", "_is_protocol", "_numba_type_"}
+_BOOKKEEPING = {
+    "_schema_",
+    "_agent_tables_",
+    "_snapshot_",
+    "_digest_",
+    "_reach_",
+    "_abc_impl",
+    "_is_protocol",
+    "_numba_type_",
+}
 
 
 def module_of(value: Any) -> str:

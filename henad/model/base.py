@@ -120,6 +120,7 @@ class Model:
     _schema_: ClassVar[Schema]
     _snapshot_: ClassVar[SourceFiles | None]
     _digest_: ClassVar[str | None]
+    _reach_: ClassVar[Any]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

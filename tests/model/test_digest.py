@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import henad
+from henad.loading import identity
 from henad.loading.identity import digest_of_0_2, model_digest
 from tests.model.digests import MODEL, digest_of_cell, digests, write
 from tests.support import ROOT, cli, computed, manifest, subcommand
@@ -143,3 +144,10 @@ def test_a_compiled_model_may_parse_its_data_with_pandas(tmp_path):
     code = "import henad; print(henad.Simulation(henad.load_models('ages.py')['ages']).sample()['Sum'])"
     runs = [subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True) for _ in "12"]
     assert [float(run.stdout) for run in runs] == [43, 43] and "compiling" not in runs[1].stderr
+
+
+def test_a_sweep_takes_a_files_fingerprint_once(tmp_path, monkeypatch):
+    made, fingerprint = [], identity.Fingerprint
+    monkeypatch.setattr(identity, "Fingerprint", lambda *given, **more: made.append(1) or fingerprint(*given, **more))
+    cli("--models", ROOT / "examples/forest_fire.py", "forest_fire --steps 1 --out", tmp_path)
+    assert len(made) == 1

@@ -46,14 +46,20 @@ def _target_machine() -> Any:
     )
 
 
-def optimised(text: str, level: int = 2) -> Any:
-    """Floats are never reassociated or fused, so results repeat to the last bit."""
+def parsed(text: str) -> Any:
+    """A module for this machine, whose code `LoadedCode` can load."""
     machine, spare_room = _target_machine(), _SPARE_ROOM * _is_x86_elf()
     module = llvm.parse_assembly(
         f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n{spare_room}\n{text}',
         llvm.create_context(),
     )
     module.verify()
+    return module
+
+
+def optimised(text: str, level: int = 2) -> Any:
+    """Floats are never reassociated or fused, so results repeat to the last bit."""
+    machine, module = _target_machine(), parsed(text)
     options = llvm.create_pipeline_tuning_options(speed_level=level)
     options.loop_vectorization, options.slp_vectorization = True, False
     builder = llvm.create_pass_builder(machine, options)

@@ -42,8 +42,7 @@ def _collect_and_spoil(state, context, flag):
 def _object_code(text, is_optimised):
     if is_optimised:
         return native.emitted(native.optimised(text))
-    module = llvm.parse_assembly(text, llvm.create_context())
-    module.verify()
+    module = native.parsed(text)
     target = llvm.Target.from_default_triple()
     return target.create_target_machine(opt=0, reloc="pic", codemodel="small", jit=True).emit_object(module)
 

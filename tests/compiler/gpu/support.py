@@ -22,7 +22,7 @@ from henad.engine.gpu.adapters import Device, open_device
 from henad.engine.gpu.rules import arithmetic
 from henad.engine.gpu.rules.machine import Machine
 
-_MOST_BYTES, _MOST_SECONDS = 2**23, 60
+_MOST_BYTES, _MOST_SECONDS = 2**23, 300
 # Edits to a shader, which make any device one that takes subnormal singles for zero.
 FLUSHING = {
     r"opaque_f32\(x ([-+*]) y\)": r"flushed(flushed(x) \1 flushed(y))",

@@ -15,6 +15,7 @@ from henad.engine.gpu.rules.batch import RuleBatch
 from tests.cli.test_command_line import imports_of
 from tests.engine.gpu.support import needs_gpu
 from tests.support import HENAD_CLI, cli, computed, manifest, rows, snapshot, subcommand, tables, words
+from tests.timing import patiently
 
 pytestmark = needs_gpu
 
@@ -221,9 +222,11 @@ def test_an_error_of_the_device_fails_only_the_run_that_causes_it(stored, tmp_pa
         assert ours == theirs
 
 
-def test_the_drivers_compile_is_not_charged_to_a_runs_timeout(tmp_path):
+@patiently(0.5, 0.5, 0.5)  # a longer limit would hide the fault
+def test_the_drivers_compile_is_not_charged_to_a_runs_timeout(tmp_path, seconds):
     """In a new process, and without Mesa's cache. The first config's size needs another shader than the second's."""
-    arguments = words(*MODELS, "fading --device gpu --vary grid_width=4,64 --steps 1 --timeout 0.5 --out", tmp_path)
+    study = f"fading --device gpu --vary grid_width=4,64 --steps 1 --timeout {seconds}"
+    arguments = words(*MODELS, study, "--out", tmp_path)
     subprocess.run([*HENAD_CLI, *arguments], env=os.environ | {"MESA_SHADER_CACHE_DISABLE": "true"})
     assert [run["status"] for run in rows(tmp_path / "runs.csv")] == ["ok", "ok"]
 

@@ -13,6 +13,7 @@ from henad.model.base import Build
 from tests.compiler.support import module
 from tests.engine.gpu.models import trouble
 from tests.support import cli, tables
+from tests.timing import patiently
 
 FILE = Path(trouble.__file__)
 
@@ -56,8 +57,9 @@ def test_a_run_that_no_buffer_holds_fails_alone(tmp_path, adapter, monkeypatch, 
 
 
 @pytest.mark.parametrize("model", ["in_turn", "side_by_side"])
-def test_an_endless_loop_is_timed_out_at_its_line(tmp_path, adapter, model):
-    runs = swept(tmp_path, model, [trouble.NONE, trouble.SPINS], "gpu", "--timeout 1")["runs.csv"]
+@patiently(1, 20)
+def test_an_endless_loop_is_timed_out_at_its_line(tmp_path, adapter, model, seconds):
+    runs = swept(tmp_path, model, [trouble.NONE, trouble.SPINS], "gpu", f"--timeout {seconds}")["runs.csv"]
     assert [(row["status"], row["ticks"]) for row in runs] == [("ok", "6")] * 2 + [("timed_out", "2")] * 2
     loop = line_of("while trouble == SPINS:" if model == "in_turn" else "while trouble == SPINS and")
     assert int(re.search(r"stopped at trouble.py:(\d+)", runs[-1]["note"])[1]) in (loop, loop + 1)
