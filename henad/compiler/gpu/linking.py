@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from henad.compiler import ir
@@ -77,8 +78,7 @@ class RuntimeLinker(Linker):
     def _in_place_of(self, op: ir.Op) -> ir.Body:
         body: ir.Body = []
         if op.name == "frem" or type(op.detail) is Own:
-            function = for_gpu((EXACT | ROUNDED)["fmod" if op.name == "frem" else op.detail.name])
-            _give_float(body, op, _call(body, function, *(_double(body, each) for each in op.operands))[0])
+            body += _by_libm(op)
         elif type(op.detail) is Tabulated:
             number = ir.word(self._tabulated.setdefault(op.detail, len(self._tabulated) + 1))
             bits: list[ir.Operand] = [ir.emit(body, "bitcast", "i64", _double(body, each)) for each in op.operands]
@@ -96,6 +96,33 @@ class RuntimeLinker(Linker):
             both = _call(body, for_gpu(runtime.sdiv if op.name[0] == "s" else runtime.udiv), *halves)
             body.append(ir.Op("same_as", op.results, [both[op.name.endswith("rem")]]))
         return body or super()._in_place_of(op)
+
+
+class MathsLinker(Linker):
+    """For dataflow, which tabulates calls itself. What is rare in `libm` fails, so that it is never worked out."""
+
+    def __init__(self) -> None:
+        super().__init__({})
+        self._rare: set[ir.Function] = set()
+
+    def linked(self, function: ir.Function) -> ir.Function:
+        return replace(function, body=[ir.Exit("fail")]) if function in self._rare else super().linked(function)
+
+    def _in_place_of(self, op: ir.Op) -> ir.Body:
+        if type(op.detail) is not Own:
+            return [replace(op, detail=op.detail.name) if type(op.detail) is Tabulated else op]
+        body = _by_libm(op)
+        if op.results[0].scalar == "f64":  # the call gives the result itself, since dataflow has no `same_as`
+            body[-2:] = [replace(body[-2], results=op.results)]  # type: ignore[call-arg]
+        called = ir.reachable([each.function for each in body if type(each) is ir.Call])
+        self._rare.update(each for each in called if each.inlining == "cold")
+        return body
+
+
+def _by_libm(op: ir.Op) -> ir.Body:
+    body, function = ir.Body(), for_gpu((EXACT | ROUNDED)["fmod" if op.name == "frem" else op.detail.name])
+    _give_float(body, op, _call(body, function, *(_double(body, each) for each in op.operands))[0])
+    return body
 
 
 def _is_short(size: ir.Operand) -> bool:

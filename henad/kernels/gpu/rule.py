@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from henad.compiler import ir
 from henad.compiler.errors import compile_error
 from henad.compiler.frontend.functions import runtime_function
-from henad.compiler.gpu.linking import nothing
+from henad.compiler.gpu.linking import MathsLinker, nothing
 from henad.compiler.gpu.routines import RoutineMaker
 from henad.compiler.gpu.shader import Shader, make_shader
 from henad.compiler.program import deep_recursion
@@ -69,7 +69,7 @@ class GpuRule:
         self.inits_by_cell = self.is_grid and compiled.world.first_rule.per_cell
         self.takes_turns_by_place = self.has_passes and getattr(compiled.world, "takes_turns_by_place", False)
         translated = {name: program.translation_of(compiled.entries[name]) for name in Routines._fields}
-        maker = RoutineMaker({*program.translations(Rng.random), *program.translations(Rng.next_float)}, "values f64")
+        maker = self._routine_maker()
         self._routines = {name: maker.routine(function) for name, function in translated.items()}
         init, *later = self._routines.values()
         self.can_init = not (init.refusals or init.may_fall_back or init.inexact)
@@ -79,6 +79,14 @@ class GpuRule:
         self.growing = self._resized_by([each.function for each in later])
         self._compiled, self._shaders = compiled, dict[Any, Shader]()
         self._grid_codes: dict[Form, GridCode | Obstacle] = {}
+
+    def _routine_maker(self) -> RoutineMaker:
+        draws = {*self.program.translations(Rng.random), *self.program.translations(Rng.next_float)}
+        return RoutineMaker(draws, "values f64")
+
+    def _with_own_maths(self, function: ir.Function) -> ir.Function:
+        """The same calls go to `libm` as in the general shader, so that no last bit depends on the form."""
+        return MathsLinker().linked(self._routine_maker().routine(function).function)
 
     @functools.cached_property
     def used(self) -> set[Column]:
@@ -106,15 +114,17 @@ class GpuRule:
 
     def grid_code(self, form: Form) -> "GridCode | Obstacle":
         from henad.kernels.gpu.grid_rules.cells import CellCode
+        from henad.kernels.gpu.grid_rules.dataflow import GridSource
         from henad.kernels.gpu.grid_rules.planes import PlaneCode
 
-        if self.inexact:  # a table would give the host's last bits, so a result would depend on the form
-            return Obstacle("its maths is inexact", next(iter(self.inexact.values())))
         with deep_recursion():
+            link = self._with_own_maths if self.inexact else None
             code = PlaneCode if form == Form.PLANES else CellCode
             for follows_tick in (False, True) if form not in self._grid_codes else ():
                 try:
-                    made = code(self.program, self._compiled.template, self.model, self.can_init, follows_tick)
+                    made = code(
+                        GridSource(self.program, self._compiled.template, self.model, self.can_init, link), follows_tick
+                    )
                 except Obstacle as obstacle:
                     self._grid_codes[form] = Obstacle(obstacle.cause, obstacle.place)
                 else:

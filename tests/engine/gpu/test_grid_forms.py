@@ -41,6 +41,12 @@ def test_fields_of_each_type_and_sums_of_floats_are_exact():
     assert course_from(Form.PLANES, grids.Pasture, {}, moves, 2) == (expected, Form.CELLS)
 
 
+def test_inexact_maths_has_the_general_shaders_last_bits():
+    moves = [0, 30, "view"]
+    expected = course(grids.Oscillators, {}, moves, seed=2, device="gpu", strategies=False)
+    assert course_from(Form.PLANES, grids.Oscillators, {}, moves, 2) == (expected, Form.CELLS)
+
+
 def test_each_run_of_a_sweep_goes_on_in_the_form_that_it_needs(tmp_path, monkeypatch):
     spec = tmp_path / "study.toml"
     spec.write_text(f"""

@@ -9,11 +9,10 @@ import numpy as np
 
 from henad.compiler.backends.wgsl.formulas import Formulas
 from henad.compiler.backends.wgsl.operations import as_bits, from_bits
-from henad.compiler.program import Program
 from henad.compiler.strategies import Obstacle
 from henad.compiler.strategies.dataflow import Node
 from henad.compiler.strategies.unrolling import Unrolled
-from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GpuRuleGraph, GridDataflow, no_cell
+from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GpuRuleGraph, GridDataflow, GridSource, no_cell
 from henad.kernels.gpu.grid_rules.program import GridCode, GridRuleProgram
 from henad.kernels.gpu.grid_rules.stats import Sums
 from henad.kernels.gpu.program import Buffer, Dispatch, Reader, Source, Values, constants, groups_for
@@ -40,8 +39,9 @@ def _words(field: CellField, values: Any) -> np.ndarray:
 
 
 class CellCode(GridCode):
-    def __init__(self, program: Program, world: Any, model: Any, can_init: bool, follows_tick: bool) -> None:
-        super().__init__(GridDataflow(program, world, redraws=True, follows_tick=follows_tick))
+    def __init__(self, source: GridSource, follows_tick: bool) -> None:
+        world, model = source.world, source.model
+        super().__init__(GridDataflow(source, redraws=True, follows_tick=follows_tick))
         self._graph, self.wraps = self.dataflow.graph, world.wraps
         widths = [max(1, _held_type(field).itemsize // 4) for field in self.fields]
         *starts, self.columns = itertools.accumulate(widths, initial=0)
@@ -53,7 +53,7 @@ class CellCode(GridCode):
 
         self.functions += map(self._far_function, self.fields)
         self.functions.append(self._storing("stepped", self.dataflow.step.unrolled(self._near, self._far), "upcoming"))
-        cases = self._add_changes(can_init, self._change, "{}(tick, key);")
+        cases = self._add_changes(source.can_init, self._change, "{}(tick, key);")
         self.functions.append(f"fn acted(action: u32, tick: u64, key: u64) {{ switch action {{ {cases} }} }}")
         self.functions += ["fn first(tick: u64, key: u64) {}"] * (not self.inits)
         sums = Sums(self.dataflow, self._near, self._far)

@@ -1,10 +1,11 @@
 """A grid model's functions as dataflow whose inputs are WGSL expressions, and the table that they read."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from henad.compiler import ir
 from henad.compiler.backends.wgsl.formulas import wgsl_input
 from henad.compiler.gpu.host_formulas import HostFormulas
 from henad.compiler.program import Program
@@ -24,14 +25,27 @@ from henad.model import draws
 GIVE_UP = "report_fault(FAULT_GAVE_UP);"
 
 
+class GridSource(NamedTuple):
+    """`world` is the compiler's. A rule with inexact maths has a `link`, which puts our own functions in."""
+
+    program: Program
+    world: Any
+    model: Any
+    can_init: bool
+    link: Callable[[ir.Function], ir.Function] | None
+
+
 class GpuRuleGraph(RuleGraph):
     def __init__(self, dataflow: "GridDataflow", rule: Any, access: Access) -> None:
         try:
             super().__init__(dataflow.program, dataflow.graph, dataflow.world, rule, access)
         except NotCompiled:
             raise Obstacle("it cannot be compiled apart from the rest") from None
+        if dataflow.link:
+            self._function = dataflow.link(self._function)
         if dataflow.redraws:
-            self.tried_once = dataflow.program.translations(draws.redrawn)
+            rare = (each for each in ir.reachable([self._function]) if each.inlining == "cold")
+            self.tried_once = [each for each in rare if each.name == draws.redrawn.__name__]
         if not dataflow.follows_tick:
             self.tick = dataflow.graph.input("tick", "i64", (0, 2**62))
 
@@ -55,8 +69,9 @@ class GridDataflow:
     table `follows_tick`, and so has to be filled for each.
     """
 
-    def __init__(self, program: Program, world: Any, redraws: bool, follows_tick: bool) -> None:
-        self.program, self.world, self.graph = program, world, Graph()
+    def __init__(self, source: GridSource, redraws: bool, follows_tick: bool) -> None:
+        program, world = source.program, source.world
+        self.program, self.world, self.link, self.graph = program, world, source.link, Graph()
         self.fields: Sequence[CellField] = world.format.fields
         self.redraws, self.follows_tick = redraws, follows_tick
         self.table, self.constants = RunTable(self.graph), Constants(program, self.graph)

@@ -2,18 +2,16 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from henad.compiler.backends.wgsl.formulas import Formulas, wgsl_input
-from henad.compiler.program import Program
 from henad.compiler.strategies import Obstacle
 from henad.compiler.strategies.dataflow import Node
 from henad.compiler.strategies.unrolling import Unrolled
 from henad.kernels.gpu.bit_grid import BitGrid, Planes
 from henad.kernels.gpu.grid_rules.circuit import EACH_BIT, ENTER_BIT, PLANE_NAMES, WordCircuit
-from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GpuRuleGraph, GridDataflow, no_cell
+from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GpuRuleGraph, GridDataflow, GridSource, no_cell
 from henad.kernels.gpu.grid_rules.program import GridCode, GridRuleProgram
 from henad.kernels.gpu.grid_rules.stats import Sums
 from henad.kernels.gpu.program import Dispatch, Reader, Source, Values
@@ -25,8 +23,9 @@ _ARGUMENTS = "cells: Cells, word: Word, tick: u64, key: u64"
 
 
 class PlaneCode(GridCode):
-    def __init__(self, program: Program, world: Any, model: Any, can_init: bool, follows_tick: bool) -> None:
-        super().__init__(GridDataflow(program, world, redraws=False, follows_tick=follows_tick))
+    def __init__(self, source: GridSource, follows_tick: bool) -> None:
+        world, model = source.world, source.model
+        super().__init__(GridDataflow(source, redraws=False, follows_tick=follows_tick))
         dataflow, self._graph = self.dataflow, self.dataflow.graph
         init = dataflow.rule(world.first_rule) if world.first_rule.per_cell else None
         automaton, _ = automaton_for(world, model, dataflow.step, init)
@@ -36,7 +35,7 @@ class PlaneCode(GridCode):
         circuit = WordCircuit(dataflow, automaton, self.planes.bits)
         self.planes = self.planes._replace(seen=circuit.seen, loops=circuit.loops)
 
-        cases = self._add_changes(can_init, self._change, "return {}(cells, word, call.tick, key);")
+        cases = self._add_changes(source.can_init, self._change, "return {}(cells, word, call.tick, key);")
         first = "first(Cells(), word, 0lu, key)" if self.inits else "Cells()"
         self.functions += [
             *circuit.functions,

@@ -86,3 +86,18 @@ class Pasture(henad.GridModel):
         water = sum(other.water for other in neighbours) / 7 + self.rain**grazed
         debt = rng.randrange(self.sides) // 7 - 2_000_000 + min(other.debt for other in neighbours) % 5
         return Plot(water, cell.cover * 0.9 + neighbours[1].cover / 3, IS_FENCED[grazed], debt + int(SOILS[debt % 5]))
+
+
+class Oscillators(henad.GridModel):
+    id = "oscillators"
+    cell = float
+    neighbourhood = "von_neumann"
+    grid_width = grid_height = 9
+    noise = henad.Float(0.1)
+    stats = {"Order": lambda cell: math.exp(-cell * cell)}
+
+    def init(self, rng):
+        return rng.normal()
+
+    def step(self, cell, neighbours, rng):
+        return cell + math.sin(neighbours[0] - cell) * math.exp(-self.noise) + self.noise * math.log(1 - rng.random())
