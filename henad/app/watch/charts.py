@@ -1,15 +1,17 @@
 """Charts of the run's stats."""
 
-import html
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import panel as pn
+import param
 from bokeh.models import BasicTickFormatter, ColumnDataSource, DataRange1d
 from bokeh.palettes import Category20
 from bokeh.plotting import figure
+from panel.custom import JSComponent
 
 from henad.app.watch.coloring import css_color
 from henad.app.watch.samples import Samples
@@ -29,6 +31,14 @@ class _Line:
     label: str
     color: str
     columns: tuple[int, ...]
+
+
+class Readout(JSComponent):
+    heading = param.String()
+    lines = param.List()
+    texts = param.List()
+
+    _esm = Path(__file__).with_name("readout.js").read_text("utf-8")
 
 
 class Charts:
@@ -83,7 +93,7 @@ def _strata(stat: StatSchema, first: int) -> Iterator[tuple[str, list[_Line]]]:
 
 class _Chart:
     def __init__(self, title: str, lines: list[_Line], columns: list[str]) -> None:
-        self._title, self._lines = title, lines
+        self._lines = lines
         self._source = ColumnDataSource({name: np.zeros(0) for name in columns})
         self._plot = plot = figure(height=_HEIGHT, sizing_mode="stretch_width", tools="", toolbar_location=None)
         plot.update(min_border_left=52, min_border_top=4, min_border_right=14, outline_line_color=None)
@@ -94,15 +104,11 @@ class _Chart:
             axis.update(major_tick_in=0, major_tick_out=3, major_label_text_color="#5c6670")
             axis.formatter, axis.ticker.desired_num_ticks = BasicTickFormatter(power_limit_high=7), 4
         self.pane = pn.pane.Bokeh(plot, sizing_mode="stretch_width", margin=(0, 0, 6, 0))
-        self.readout = pn.widgets.StaticText(sizing_mode="stretch_width", margin=(4, 6, 0, 6), css_classes=["readout"])
+        keys = [[line.color, line.label] for line in lines]
+        self.readout = Readout(heading=title, lines=keys, sizing_mode="stretch_width", margin=(4, 6, 0, 6))
 
     def show(self, ticks: np.ndarray, stats: np.ndarray) -> None:
-        """It is the legend too."""
-        parts = [f"<b>{html.escape(self._title)}</b>"] if self._title else []
-        for line in self._lines:
-            swatch, value = f'<i style="background: {line.color}"></i>', stats[-1, line.columns].sum()
-            parts.append(f"<span>{swatch}{html.escape(line.label)} <data>{_number(value)}</data></span>")
-        self.readout.value = " ".join(parts)
+        self.readout.texts = [_number(stats[-1, line.columns].sum()) for line in self._lines]
 
 
 class _Series(_Chart):

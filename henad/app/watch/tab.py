@@ -21,6 +21,7 @@ class WatchTab(pn.viewable.Viewer):
         super().__init__()
         self._player, self._workspace, self._navigation = player, workspace, navigation
         self._files: list[Path] = []
+        self._shown: object = None
         self._ids = list(available_models())
         self._view = view = WatchView(player, workspace.name_of)
         self._model = view.select("Model", self._open, options=[_NONE], **WIDE)
@@ -42,6 +43,9 @@ class WatchTab(pn.viewable.Viewer):
 
     def _show_choice(self) -> None:
         player, target = self._player, self._player.target
+        if (state := (target, self._files, player.run, player.file_models, player.activity)) == self._shown:
+            return
+        self._shown = state
         files = dict.fromkeys([*self._files, *([target] if isinstance(target, Path) else [])])
         ids = dict.fromkeys([*self._ids, *([target] if isinstance(target, str) else [])])
         options = {self._workspace.name_of(file): file for file in files} | {id: id for id in ids}
