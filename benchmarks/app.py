@@ -1,6 +1,7 @@
 """The Watch view in headless Chromium, on loopback and at 1366 by 768. A frame counts if it shows a new tick."""
 
 import contextlib
+import json
 import os
 import shutil
 import socket
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,31 +21,88 @@ from benchmarks.timers import OURS, Timer, TimingFailed, after_an_edit, stepping
 
 WALKERS, WOLVES = "benchmarks/_app_models.py", "examples/wolves_and_sheep.py"
 SECONDS, MEMORY_SECONDS = 5, 120
+_CHROMIUM_FLAGS = (
+    "--headless",
+    "--no-sandbox",
+    "--disable-gpu",
+    "--window-size=1366,907",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+)
 THIRTY = Timer("30 frames a second", lambda: 1 / 30)
-# From the first new tick that an element shows until a limit: the seconds, the frames and the ticks.
-_FOLLOW = """(clock, { seconds, ticks }) => new Promise((done) => {
+# From the first new tick that an element shows until a limit: the seconds, the frames and the ticks, as the title.
+_FOLLOW = """(clock, { seconds, ticks }) => {
   const tick = () => Number(clock.textContent.match(/[\\d,]+/)[0].replaceAll(",", ""));
   let [first, last, frames] = [null, tick(), 0];
-  new MutationObserver(() => {
+  document.title = "playing";
+  const observer = new MutationObserver(() => {
     if (tick() === last) return;
     frames += Boolean(first);
     first ??= [performance.now(), tick()];
     last = tick();
     const passed = (performance.now() - first[0]) / 1000;
-    if (frames && (passed > seconds || last >= ticks)) done([passed, frames, last - first[1]]);
-  }).observe(clock, { childList: true, characterData: true, subtree: true });
-})"""
+    if (!frames || !(passed > seconds || last >= ticks)) return;
+    document.title = JSON.stringify([passed, frames, last - first[1]]);
+    observer.disconnect();
+  });
+  observer.observe(clock, { childList: true, characterData: true, subtree: true });
+}"""
+
+
+class Browser:
+    """Playwright copies each message that a page gets, which costs more than drawing it. So it lets go for a timing."""
+
+    def __init__(self, playwright: Any, address: str) -> None:
+        self._playwright, self._address = playwright, address
+        self._attach()
+
+    def _attach(self) -> None:
+        self._connection = self._playwright.chromium.connect_over_cdp(self._address)
+        self.page = self._connection.contexts[0].pages[0]
+        self.page.set_default_timeout(300_000)
+
+    def press(self, name: str) -> None:
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def played(self, button: str = "Play", clock: str = ".clock", **limit: float) -> list[float]:
+        self.page.locator(clock).evaluate(_FOLLOW, limit)
+        self.page.get_by_role("button", name=button).evaluate("button => { setTimeout(() => button.click(), 1000) }")
+        self._connection.close()
+        title = ""
+        while not title.startswith("["):
+            time.sleep(0.5)
+            with urllib.request.urlopen(f"{self._address}/json") as listing:
+                title = next(each["title"] for each in json.load(listing) if each["type"] == "page")
+        self._attach()
+        figures: list[float] = json.loads(title)
+        return figures
 
 
 @contextlib.contextmanager
-def browser_page() -> Iterator[Any]:
+def chromium() -> Iterator[Browser]:
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1366, "height": 768})
-        page.set_default_timeout(300_000)
-        yield page
+    if not (program := shutil.which("chromium")):
+        raise TimingFailed("no chromium on the PATH")
+    port = free_port()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile, sync_playwright() as playwright:
+        flags = (f"--remote-debugging-port={port}", f"--user-data-dir={profile}", *_CHROMIUM_FLAGS)
+        with serving(program, *flags, "about:blank") as process:
+            await_listening(process)
+            yield Browser(playwright, f"http://127.0.0.1:{port}")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
+
+
+def await_listening(server: subprocess.Popen[str]) -> None:
+    while server.poll() is None and not any(
+        each.status == "LISTEN" for each in psutil.Process(server.pid).net_connections()
+    ):
+        time.sleep(0.1)
 
 
 @contextlib.contextmanager
@@ -56,11 +115,12 @@ def serving(*command: str) -> Iterator[subprocess.Popen[str]]:
 
 
 @contextlib.contextmanager
-def watching(target: str, speed: str, **params: str) -> Iterator[tuple[Any, int]]:
-    """The page at tick 0, and the app's process id. `params` are by label."""
+def watching(target: str, speed: str, **params: str) -> Iterator[tuple[Browser, int]]:
+    """The browser at tick 0, and the app's process id. `params` are by label."""
     command = (sys.executable, "-c", "from henad.cli import henad_main; henad_main()", "app", target)
-    with serving(*command, "--no-browser", "--threads", "1") as app, browser_page() as page:
+    with serving(*command, "--no-browser", "--threads", "1") as app, chromium() as browser:
         assert app.stdout
+        page = browser.page
         page.goto(app.stdout.readline().strip())
         page.get_by_text("Tick 0").wait_for()
         page.get_by_label("Speed", exact=True).select_option(speed)
@@ -68,20 +128,13 @@ def watching(target: str, speed: str, **params: str) -> Iterator[tuple[Any, int]
             page.get_by_label(label).fill(value)
             page.keyboard.press("Enter")
         page.wait_for_timeout(2000)
-        yield page, app.pid
-
-
-def played(page: Any, clock: Any, **limit: float) -> list[float]:
-    handle = clock.element_handle()
-    page.get_by_role("button", name="Play", exact=True).or_(page.get_by_role("button", name="▶")).click()
-    figures: list[float] = handle.evaluate(_FOLLOW, limit)
-    return figures
+        yield browser, app.pid
 
 
 def frame_time(target: str, **params: str) -> Timer:
     def seconds() -> float:
-        with watching(target, "60 ticks/s", **params) as (page, _):
-            passed, frames, _ = played(page, page.locator(".clock"), seconds=SECONDS)
+        with watching(target, "60 ticks/s", **params) as (browser, _):
+            passed, frames, _ = browser.played(seconds=SECONDS)
         return passed / frames
 
     return Timer(OURS.label, seconds)
@@ -90,22 +143,20 @@ def frame_time(target: str, **params: str) -> Timer:
 def mesa_frame_time() -> float:
     if not (python := os.environ.get("HENAD_MESA_PAGE")):
         raise TimingFailed("HENAD_MESA_PAGE does not name a Python with Mesa and Solara")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
+    port = str(free_port())
     arguments = ("run", "benchmarks/_mesa_page.py", "--production", "--no-open", "--host", "127.0.0.1", "--port", port)
-    with serving(python, "-m", "solara", *arguments) as server, browser_page() as page:
-        while server.poll() is None and not psutil.Process(server.pid).net_connections():
-            time.sleep(0.1)
-        page.goto(f"http://127.0.0.1:{port}")
-        page.locator("img").first.wait_for()
-        passed, frames, _ = played(page, page.get_by_text("Step: "), seconds=4 * SECONDS)
+    with serving(python, "-m", "solara", *arguments) as server, chromium() as browser:
+        await_listening(server)
+        browser.page.goto(f"http://127.0.0.1:{port}")
+        browser.page.locator("img").first.wait_for()
+        passed, frames, _ = browser.played("▶", "text=Step: ", seconds=4 * SECONDS)
     return passed / frames
 
 
 def full_speed(name: str, work: str, target: str, arguments: str, ticks: int) -> Case:
     def seconds() -> float:
-        with watching(target, "Full speed") as (page, _):
-            passed, _, stepped = played(page, page.locator(".clock"), ticks=ticks)
+        with watching(target, "Full speed") as (browser, _):
+            passed, _, stepped = browser.played(ticks=ticks)
         return passed * ticks / stepped
 
     unwatched = stepping(OURS, f"{arguments} --steps {ticks} --seed 1 --threads 1", "unwatched")
@@ -117,8 +168,9 @@ def full_speed(name: str, work: str, target: str, arguments: str, ticks: int) ->
 def edit_to_frame() -> float:
     with tempfile.TemporaryDirectory(prefix="henad-benchmark-") as folder:
         file = Path(shutil.copy(WOLVES, folder))
-        with watching(str(file), "30 ticks/s") as (page, _):
-            page.get_by_role("button", name="Step", exact=True).click()
+        with watching(str(file), "30 ticks/s") as (browser, _):
+            page = browser.page
+            browser.press("Step")
             page.get_by_text("Tick 1").wait_for()
             clock, began = page.locator(".clock").element_handle(), time.perf_counter()
             file.write_text(file.read_text().replace("energy -= 1", f"energy -= 1.{time.time_ns() % 10**9}"))
@@ -128,11 +180,12 @@ def edit_to_frame() -> float:
 
 def long_play() -> float:
     """The time of a frame late in a long play. It fails if memory has grown."""
-    with watching("examples/schelling.py", "Full speed", Homophily="0.9") as (page, pid):
-        session, sizes = page.context.new_cdp_session(page), []
+    with watching("examples/schelling.py", "Full speed", Homophily="0.9") as (browser, pid):
+        sizes = []
         for seconds in (MEMORY_SECONDS / 4, MEMORY_SECONDS):
-            passed, frames, ticks = played(page, page.locator(".clock"), seconds=seconds)
-            page.get_by_role("button", name="Pause").click()
+            passed, frames, ticks = browser.played(seconds=seconds)
+            browser.press("Pause")
+            session = browser.page.context.new_cdp_session(browser.page)
             session.send("HeapProfiler.collectGarbage")
             heap = session.send("Runtime.getHeapUsage")
             sizes.append((psutil.Process(pid).memory_info().rss, heap["usedSize"] + heap.get("backingStorageSize", 0)))

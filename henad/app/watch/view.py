@@ -80,7 +80,7 @@ class WatchView:
         messages = (self._problem, self._remark, *self._exports.messages)
         self.content = [pn.Row(*buttons, sizing_mode="stretch_width"), *messages, stage]
         self.after_refresh: Callable[[], None] = lambda: None
-        self._refresher = pn.state.add_periodic_callback(self.refresh, _REFRESH_MS, start=False)
+        self._refresher = pn.io.PeriodicCallback(callback=self.refresh, period=_REFRESH_MS, background=True)
         self.refresh()
 
     def close(self) -> None:
