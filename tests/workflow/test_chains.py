@@ -185,7 +185,7 @@ algorithm = "abc"
 max_evaluations = 50
 batch_size = 20
 abc = { particles = 10 }
-space = [{ param = "p", range = { min = 0, max = 0.65 } }]
+space = [{ param = "p", range = { min = 0, max = 0.85 } }]  # the third draw from it is above 0.5, and is held
 """
 WALK_POLICIES = """
 model = "walk"
