@@ -2,11 +2,17 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import henad
+from henad.engine.executor import Resources
 from henad.engine.gpu.rules import executor
+from henad.engine.gpu.rules.forms import place
+from henad.engine.gpu.rules.host import Host
+from henad.engine.gpu.rules.opening import open_rule
 from henad.kernels.gpu.rule import Form
+from henad.model.base import Build
 from tests.engine.gpu.models import grids
 from tests.engine.gpu.support import needs_gpu
 from tests.model.grid_strategies.generated import course
@@ -82,3 +88,12 @@ def test_the_plan_names_the_shader_and_what_prevents_a_faster_one():
     planned = cli("--models", FILE, "pasture --set grid_width=8 --set grid_height=8 --device gpu --dry-run")
     text = " ".join((planned.out + planned.err).split())
     assert "GPU shader: a formula for each cell not 32 cells in each word of bit planes: a cell holds a float" in text
+
+
+@pytest.mark.parametrize(
+    ("side", "runs", "form"), [(8, 20, Form.PLANES), (8, 20_000, Form.MACHINE), (600, 20_000, Form.PLANES)]
+)
+def test_many_small_runs_do_not_wait_for_the_host(side, runs, form):
+    rule, device = open_rule(grids.Outbreak, Build(device="gpu"), Resources())
+    values = np.array(grids.Outbreak.schema().values({"grid_width": side, "grid_height": side}), float)
+    assert place(rule, device, Host(rule, None, bool), values, 1, runs, (), False, Form.PLANES).form == form

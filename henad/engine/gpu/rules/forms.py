@@ -40,10 +40,10 @@ def place(
             code = next((code.missing_actions[each] for each in actions if each in code.missing_actions), code)
         if isinstance(code, Obstacle):
             decisions.append(Decision(form.text, code.place, code.cause))
-        elif (placement := GridPlacement(rule, form, code, device, values, decisions)).waits_for_table(runs):
-            decisions.append(
-                Decision(form.text, None, "for so many small runs, the host's work on each tick would not pay")
-            )
+            continue
+        placement = GridPlacement(rule, form, code, device, values, decisions)
+        if cause := placement.slow_on_host(runs):
+            decisions.append(Decision(form.text, None, cause))
         elif placement.holds(placement.capacity):
             return placement
     return Placement(rule, device.adapter, example, runs, acts, decisions)

@@ -27,6 +27,7 @@ from henad.model.base import schema_of
 _MOST_CELLS = 2**31 - 1  # shaders number them in 32 bits
 _BYTES_THAT_FILL_A_CARD = 256 << 20
 _FEW_ENTRIES, _CELLS_PER_ENTRY = 2000, 1000
+_FEW_INITS, _MANY_CELLS = 10_000, 512**2
 
 
 class GridPlacement:
@@ -65,11 +66,15 @@ class GridPlacement:
                 return min(memory.most_runs(self.program, self._adapter), affordable, tables)
         return 0
 
-    def waits_for_table(self, runs: int) -> bool:
-        """Whether filling one that follows the tick would take longer than the general shader's steps."""
-        entries = self.code.table_bytes // 8 // self.code.table_rows
-        is_long = runs * entries > _FEW_ENTRIES and self.program.population < _CELLS_PER_ENTRY * entries
-        return self.code.table_rows > 1 and is_long
+    def slow_on_host(self, runs: int) -> str | None:
+        """Why the host's part would take longer than the general shader takes for everything, if it would."""
+        code, cells = self.code, self.program.population
+        entries = code.table_bytes // 8 // code.table_rows
+        if code.table_rows > 1 and runs * entries > _FEW_ENTRIES and cells < _CELLS_PER_ENTRY * entries:
+            return "the host would fill a table for each tick of many small runs"
+        if self.rule.can_init and not code.inits and runs > _FEW_INITS and cells < _MANY_CELLS:
+            return "the host would compute init for many small runs"
+        return None
 
     def holds(self, capacity: Capacity) -> bool:
         return self.most_runs(capacity, 0) > 0
