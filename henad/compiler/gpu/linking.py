@@ -113,7 +113,9 @@ class MathsLinker(Linker):
             return [replace(op, detail=op.detail.name) if type(op.detail) is Tabulated else op]
         body = _by_libm(op)
         if op.results[0].scalar == "f64":  # the call gives the result itself, since dataflow has no `same_as`
-            body[-2:] = [replace(body[-2], results=op.results)]  # type: ignore[call-arg]
+            call = body[-2]
+            assert type(call) is ir.Call
+            body[-2:] = [replace(call, results=op.results)]
         called = ir.reachable([each.function for each in body if type(each) is ir.Call])
         self._rare.update(each for each in called if each.inlining == "cold")
         return body

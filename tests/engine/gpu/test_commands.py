@@ -109,6 +109,7 @@ def test_the_manuals_model_passes_the_checks_and_its_commands_work(tmp_path):
     ):
         if language == "python":
             (tmp_path / "fire.py").write_text(text)
+        if language != "sh":
             continue
         for program, arguments in (line.partition("#")[0].split(" ", 1) for line in text.splitlines()):
             is_large = "gpu_sir" in arguments
