@@ -77,4 +77,6 @@ def object_values(objects: Sequence[Any]) -> FieldValues:
 
 
 def level_name(value: Any) -> str:
+    if type(value).__repr__ is object.__repr__ and type(value).__str__ is object.__str__:  # which gives an address
+        return type(value).__name__
     return str(value.name if isinstance(value, enum.Enum) else value)

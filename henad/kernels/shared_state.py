@@ -76,6 +76,11 @@ class SharedState:
                 yield function.__name__, (*held[:-1], closure_values(function))
 
 
+def uses_shared_generators(model: type[Model]) -> bool:
+    """Whether a plain model names a draw of `random` or `numpy.random`, or a generator at the top of a module."""
+    return model._holds_gil_ and bool(model_fingerprint(model, model._snapshot_).generators)
+
+
 def _globals_of(functions: list[Any]) -> list[tuple[dict[str, Any], str]]:
     """Each global that they read, and each variable of the author's modules among those that they may read."""
     names = sorted({name for function in functions for name in names_in(function.__code__)})

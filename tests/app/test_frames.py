@@ -155,11 +155,43 @@ def _with_graph():
             [0, 1, 2, 3, 4],
             None,
         ),
+        (
+            {"owls": [owl := Bird((1.0, 2.0), "la")], "larks": [Bird((3.0, 4.0), "do")] * 2, "awake": [owl]},
+            [[3, 4], [1, 2]],
+            [0, 1],
+            None,
+        ),
+        ({"wealth": np.array([3, 1]), "history": [{"tick": tick} for tick in range(9)]}, None, [3, 1], None),
+        ({"birds": [Bird((9.0, 2.0), "la")], "history": [[0, 1, 2, 3]] * 5}, [[9, 2]], [0], None),
         ({"wealth": [3, 1, 2]}, None, [3, 1, 2], None),
         (_with_graph(), None, [5, 7, 9], [[0, 1, 0], [1, 2, 0]]),
     ],
 )
 def test_a_plain_models_agents_are_found(held, points, values, edges):
+    scene = _plain_scene(held)
+    found = [None if each is None else each.tolist() for each in (scene.points, scene.agents.values, scene.edges)]
+    assert found == [points, values, edges]
+    assert len(painted(scene, Viewport(300, 300))[1]["shades"]) == len(values)
+
+
+def test_a_list_of_lists_is_a_grid_and_a_history_beside_it_is_no_population():
+    rows = np.arange(20).reshape(4, 5).tolist()
+    scene = _plain_scene({"land": rows, "history": [1.0, 2.0], "ragged": [[1], [2, 3]]})
+    assert scene.cells.values.tolist() == rows and scene.agents is None
+
+
+def test_a_grid_of_objects_has_their_fields():
+    scene = _plain_scene({"trees": [[Bird((0, 0), "do" if x else "la") for x in range(5)] for _ in range(4)]})
+    assert scene.cells.levels == {0: "do", 1: "la"} and scene.cells.values.tolist() == [[1, 0, 0, 0, 0]] * 4
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
+def test_only_directed_links_have_arrows(kind):
+    header, _ = painted(_plain_scene({"graph": nx.path_graph(3, kind)}), Viewport(600, 600))
+    assert bool(header["edges"]["arrow_gap"]) == (kind is nx.DiGraph)
+
+
+def _plain_scene(held):
     class Plain(henad.PlainModel):
         id = "plain"
         stats = {"Tick": "tick"}
@@ -170,10 +202,7 @@ def test_a_plain_models_agents_are_found(held, points, values, edges):
         def step(self):
             pass
 
-    scene = scene_of(henad.Simulation(Plain), Plain, Focus())
-    found = [None if each is None else each.tolist() for each in (scene.points, scene.agents.values, scene.edges)]
-    assert found == [points, values, edges]
-    assert len(painted(scene, Viewport(300, 300))[1]["shades"]) == len(values)
+    return scene_of(henad.Simulation(Plain), Plain, Focus())
 
 
 @pytest.mark.parametrize(("id", "device"), [("sir", "gpu"), ("gpu_sir", "cpu")])

@@ -135,6 +135,38 @@ def test_a_reload_keeps_the_users_values_unless_their_defaults_were_edited(playe
     assert stepped(player) == {"Place": 1050}
 
 
+def test_a_value_that_the_run_could_not_be_rebuilt_with_waits_for_a_reset(player, tmp_path):
+    (file := tmp_path / "walk.py").write_text(PLAIN.replace("self.start", "1 // self.stride"))
+    player.open_model(file)
+    player.built_run()
+    player.set_param("stride", 0)
+    player.built_run()
+    assert "ZeroDivisionError" in player.problem and player.awaiting_reset == ["stride"]
+
+
+def test_an_id_that_no_command_could_name_is_refused(player, tmp_path):
+    (file := tmp_path / "walk.py").write_text(PLAIN.replace('"walk"', '"sir"'))
+    player.open_model(file)
+    with pytest.raises(henad.HenadError, match="two models have the id 'sir'"):
+        player.built_run()
+
+
+@pytest.mark.parametrize("draw", ["random.random()", "np.random.rand()", "RNG.random()"])
+def test_a_model_with_a_global_generator_starts_as_in_a_study_at_each_reset(player, tmp_path, draw):
+    text = PLAIN.replace("self.start", f"time.sleep(0.01) or {draw}").replace("self.stride", f"0 * {draw}")
+    (file := tmp_path / "walk.py").write_text("import random, time, numpy as np\nRNG = random.Random()\n" + text)
+    cli("walk --reps 1 --steps 1 --out", tmp_path / "out", models=henad.load_models(file))
+    row = pd.read_csv(tmp_path / "out" / "runs.csv", dtype=str).iloc[0]
+    player.set_speed(FULL_SPEED)
+    player.open_model(file)
+    player.built_run()
+    player.play()
+    player.set_option(seed=row["seed"])
+    assert player.built_run().samples.latest[1] == [float(row["Place:final"])]
+    player.pause()
+    player.run.call(lambda: None).result()
+
+
 def test_an_imported_module_is_watched_too(player, tmp_path):
     (tmp_path / "walk.py").write_text("import pace\n" + PLAIN.replace("+= self.stride", "+= pace.STRIDE"))
     (tmp_path / "pace.py").write_text("STRIDE = 2")

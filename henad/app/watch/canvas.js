@@ -3,6 +3,7 @@
 const { document, requestAnimationFrame, ResizeObserver } = window;
 const SUBPIXELS = 4;
 const MOST_CIRCLES = 4000;
+const PALE = 0.4;
 const MOST_ZOOM = 1e4;
 const ARRAYS = { uint8: Uint8Array, int16: Int16Array, float32: Float32Array };
 
@@ -60,10 +61,23 @@ function drawCells(pen, raster, cells, shades) {
   const pixels = raster.pixels(cells.width, shades.length / cells.width);
   const colors = pixelsOf(cells);
   for (let cell = 0; cell < shades.length; cell++) pixels[cell] = colors[shades[cell]];
+  pen.globalAlpha = cells.is_pale ? PALE : 1; // agents on them may have the same colours
   raster.drawOn(pen, ...cells.box);
+  pen.globalAlpha = 1;
 }
 
-function drawEdges(pen, { palette, opacity }, lines, shades) {
+/** Its tip is `gap` short of the line's end, on the rim of the node there. */
+function traceArrowhead(pen, [fromX, fromY, x, y], gap) {
+  const angle = Math.atan2(fromY - y, fromX - x);
+  const size = Math.min(2 * gap, 9);
+  const [tipX, tipY] = [x + gap * Math.cos(angle), y + gap * Math.sin(angle)];
+  for (const barb of [angle - 0.4, angle + 0.4]) {
+    pen.moveTo(tipX, tipY);
+    pen.lineTo(tipX + size * Math.cos(barb), tipY + size * Math.sin(barb));
+  }
+}
+
+function drawEdges(pen, { palette, opacity, arrow_gap }, lines, shades) {
   pen.globalAlpha = opacity;
   pen.lineWidth = 1;
   for (const shade of new Set(shades)) {
@@ -73,6 +87,7 @@ function drawEdges(pen, { palette, opacity }, lines, shades) {
       if (shades[edge] !== shade) continue;
       pen.moveTo(lines[4 * edge], lines[4 * edge + 1]);
       pen.lineTo(lines[4 * edge + 2], lines[4 * edge + 3]);
+      if (arrow_gap) traceArrowhead(pen, lines.subarray(4 * edge, 4 * edge + 4), arrow_gap);
     }
     pen.stroke();
   }
@@ -135,10 +150,10 @@ function draw(pen, rasters, frame, viewport) {
   if (frame.mark) drawMark(pen, frame.mark);
 }
 
-function legendOf({ title, keys = [], scale, ends }) {
+function legendOf({ title, keys = [], scale, ends, is_pale }) {
   const swatch = (background, className = "") => {
     const node = element("i", { className });
-    node.style.background = background;
+    Object.assign(node.style, { background, opacity: is_pale ? PALE : 1 });
     return node;
   };
   const parts = keys.map(([color, text]) => element("span", {}, swatch(color), text));
@@ -171,7 +186,8 @@ export function render({ model }) {
   const close = element("button", { textContent: "×", ariaLabel: "Stop inspecting", onclick: () => model.send_msg({ pick: null }) });
   const inspector = element("div", { className: "note inspector", hidden: true }, close, tables);
   const fit = element("button", { className: "note fit", textContent: "Show all", hidden: true });
-  const stage = element("div", { className: "stage" }, canvas, inspector, fit);
+  const empty = element("div", { className: "note empty", textContent: "There are no agents or cells to draw.", hidden: true });
+  const stage = element("div", { className: "stage" }, canvas, empty, inspector, fit);
   const pen = canvas.getContext("2d");
   const rasters = { cells: new Raster(), agents: new Raster() };
   const viewport = { width: 1, height: 1, x: 0.5, y: 0.5, zoom: 1 };
@@ -207,14 +223,16 @@ export function render({ model }) {
     if (frame.is_following && !drag?.hasMoved) Object.assign(viewport, { x: frame.viewport.x, y: frame.viewport.y });
     clock.textContent = clockText(frame);
     const thinned = frame.edges?.stride > 1 ? [{ title: `1 link in ${frame.edges.stride} is drawn` }] : [];
-    const legends = [frame.agents?.legend, frame.cells?.legend, ...thinned].filter(Boolean);
+    const legends = [frame.agents?.legend, frame.cells && { ...frame.cells.legend, is_pale: frame.cells.is_pale }, ...thinned].filter(Boolean);
     show(legend, legends, (all) => all.flatMap(legendOf));
     show(tables, frame.inspected ?? {}, (all) => Object.entries(all).map(tableOf));
+    empty.hidden = !frame.is_empty;
     inspector.hidden = !tables.childElementCount;
     refresh({ asks: true });
   });
 
-  model.on("msg:custom", ({ copy, picture, file, content }) => {
+  model.on("msg:custom", ({ copy, picture, file, content, show_all }) => {
+    if (show_all) fit.onclick();
     if (copy) navigator.clipboard?.writeText(copy).catch(() => {}); // the page shows the text too
     if (picture) element("a", { href: canvas.toDataURL(), download: picture }).click();
     if (file) {

@@ -119,24 +119,25 @@ class Canvas(JSComponent):
             self._seen = changed
         assert self._viewport
         self._number += 1
-        header = {"number": self._number, "rate": run.rate if run and run.is_playing else 0}
-        if self.scene:
-            self.by_links = are_huddled(self.scene) if self.by_links is None else self.by_links
-            options: dict[str, Any] = {
-                "by_links": self.by_links,
-                "follows": self._follows,
-                "tick": self.scene.tick,
-                **header,
-            }
-            frame = await asyncio.to_thread(self._painter.frame, self.scene, self._viewport, self.focus, **options)
-        else:
-            frame = encoded({"viewport": self._viewport, **header}, {})
+        header: dict[str, Any] = {"number": self._number, "rate": run.rate if run and run.is_playing else 0}
+        frame = encoded({"viewport": self._viewport, **header}, {})
+        if scene := self.scene:
+            self.by_links = are_huddled(scene) if self.by_links is None else self.by_links
+            options: dict[str, Any] = {"by_links": self.by_links, "follows": self._follows, "tick": scene.tick}
+            try:
+                frame = await asyncio.to_thread(
+                    self._painter.frame, scene, self._viewport, self.focus, **options, **header
+                )
+            except Exception as error:  # without an answer, the page would never ask again
+                self.problem, self._painter = f"It cannot be drawn: {error}", Painter()
         self._is_asked, self.frame = False, frame
 
     def _begin(self, run: Any) -> None:
         is_same_model = self._run and run.schema.id == self._run.schema.id
         self.focus = replace(self.focus, agent=None) if is_same_model else Focus()
         self.by_links = self.by_links if is_same_model else None
+        if self._run and not is_same_model:
+            self._send_msg({"show_all": True})
         self._run, self._painter, self.scene, self._seen = run, Painter(), None, None
 
     async def _take_scene(self, run: LiveRun) -> None:

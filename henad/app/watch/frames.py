@@ -21,6 +21,7 @@ Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 SUBPIXELS, _MARGIN = 4, 8
 _LEAST_RADIUS, _MOST_RADIUS, _PICK_RADIUS = 0.5, 40.0, 8
+_LEAST_ARROW_RADIUS = 2.5
 _LUMINANCE, _LIGHT = (0.299, 0.587, 0.114), 145
 _MOST_POINTS, _MOST_EDGES, _MOST_EDGE_PIXELS = 150_000, 20_000, 600_000
 
@@ -75,15 +76,17 @@ class Painter:
         projection = Projection.of(viewport, placed.extent)
         self._last, size = (scene, placed, projection), [side * projection.scale for side in placed.extent]
         header |= {"viewport": viewport, "world": [*projection.origin, *size], "inspected": scene.inspected}
-        header["ground"] = _ground(scene, placed)
+        header |= {"ground": _ground(scene, placed), "is_empty": not scene.cells and not len(scene.ids)}
         if scene.cells and scene.cells.shown != HIDDEN and placed.is_world:
             header["cells"], arrays["cells"] = self._cells(scene.cells, scene.is_hex, placed, projection)
+            header["cells"]["is_pale"] = bool(scene.agents and scene.agents.shown != HIDDEN and not scene.cells.palette)
         x, y = projection.pixels(placed.points)
         radius = min(max(placed.radius * projection.scale, _LEAST_RADIUS), _MOST_RADIUS)
         if not scene.is_on_cells and placed.radius < 0.42:  # these would cover as much at any zoom
             radius = max(radius / math.sqrt(viewport.zoom), min(radius, 3))
         if scene.edges is not None and len(x):
             header["edges"], arrays["edges"], arrays["edge_shades"] = _edges(scene, x, y, viewport)
+            header["edges"]["arrow_gap"] = radius if scene.is_directed and radius >= _LEAST_ARROW_RADIUS else None
         if scene.agents and scene.agents.shown != HIDDEN and len(x):
             header["agents"], arrays["points"], arrays["shades"] = self._agents(scene.agents, x, y, radius, viewport)
         if chosen is not None and len(chosen):

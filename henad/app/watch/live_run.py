@@ -1,10 +1,11 @@
 """One simulation, stepped by a thread of its own. Other threads reach it between two ticks, through `call`."""
 
+import contextlib
 import math
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from henad.app.watch.samples import Samples
 from henad.engine.executor import Cancel
 from henad.engine.simulation import Simulation
 from henad.errors import HenadError, Interrupted
+from henad.kernels.shared_state import SharedState, uses_shared_generators
 from henad.loading.parameter_uses import is_read_only_by_init
 
 Result = TypeVar("Result")
@@ -22,7 +24,11 @@ FULL_SPEED = math.inf
 _SLICE_S = 0.012
 # Sampling may take all idle time, this share of the stepping's, and at first what shows a short run in full.
 _SAMPLING_SHARE, _MOST_CREDIT_S = 0.04, 0.25
-_RATE_EVERY_S = 0.5
+_RATE_EVERY_S, _STUCK_S = 0.5, 10
+
+
+def error_text(error: Exception) -> str:
+    return str(error) if isinstance(error, HenadError) else f"{type(error).__name__}: {error}"
 
 
 class LiveRun:
@@ -33,10 +39,15 @@ class LiveRun:
         failure: Why it cannot go on.
         rate: The ticks a second that it has lately made.
         live_params: The ids of those that `set` takes.
+        params: Its request's, and those that it has been given since.
+        shares_generators: Whether its model draws from generators that are the whole process's.
     """
 
     def __init__(self, request: RunToWatch, threads: int, cancel: Cancel, on_change: Callable[[], None]) -> None:
         self.request, self._cancel, self._on_change = request, cancel, on_change
+        self.params, self.shares_generators = dict(request.params), uses_shared_generators(request.model)
+        if self.shares_generators and (seed := request.options.get("seed")) is not None:
+            SharedState(request.model).seed(int(seed))  # as a study does
         self.simulation = Simulation(request.model, request.params, **request.options, threads=threads, cancel=cancel)
         self.schema, self.samples = self.simulation.schema, Samples(self.simulation.schema)
         changed = {change["param"] for change in self.simulation.course[0].changes}
@@ -84,6 +95,22 @@ class LiveRun:
             perform() if self._has_ended else self._calls.put(perform)
         return future
 
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """It makes no step meanwhile, unless it is stuck in one."""
+        is_still, is_free = threading.Event(), threading.Event()
+
+        def stand_still() -> None:
+            is_still.set()
+            is_free.wait()
+
+        self.call(stand_still).add_done_callback(lambda _: is_still.set())
+        try:
+            is_still.wait(_STUCK_S)
+            yield
+        finally:
+            is_free.set()
+
     @property
     def is_hurrying(self) -> bool:
         """To the tick that its request names."""
@@ -118,6 +145,7 @@ class LiveRun:
 
     def set(self, id: str, value: Any) -> Future[str]:
         """It gives a remark for the user, if there is one."""
+        self.params[id] = value
 
         def edit() -> str:
             if not self._has_acted():
@@ -170,11 +198,11 @@ class LiveRun:
         if wait_s == 0:
             self._unless_failing(self.advance)
             self._on_change()
-        elif perform := self._next_call(wait_s):
-            self._credit(time.perf_counter() - began)
-            perform()
         else:
+            perform = self._next_call(wait_s)
             self._credit(time.perf_counter() - began)
+            if perform:
+                perform()
         for _ in range(self._calls.qsize()):  # not those that come meanwhile, or calls could starve the steps
             if perform := self._calls.get():
                 perform()
@@ -197,8 +225,9 @@ class LiveRun:
     def _unless_failing(self, work: Callable[[], None]) -> None:
         try:
             work()
-        except HenadError as error:
-            self.failure, self.is_playing = self.failure or f"At tick {self.simulation.tick}, {error}", False
+        except Exception as error:  # or the thread would end, and every call wait for ever
+            self.failure = self.failure or f"At tick {self.simulation.tick}, {error_text(error)}"
+            self.is_playing = False
 
     def advance(self) -> None:
         """By one slice."""

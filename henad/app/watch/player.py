@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from henad.app.navigation import RunToWatch
-from henad.app.watch.live_run import LiveRun
+from henad.app.watch.live_run import LiveRun, error_text
 from henad.app.watch.saves import SaveWatcher
 from henad.engine.executor import Cancel
 from henad.errors import HenadError, Interrupted
 from henad.explore.models import available_models
 from henad.kernels.model_files import load_models
 from henad.loading.identity import data_files
+from henad.loading.sets import ModelSet
 from henad.model.base import Model, schema_of
 from henad.model.schema import Backend
 from henad.text import parse_whole
@@ -87,12 +88,16 @@ class Player:
         self._reload = lambda: self._start(_Build(lambda: self._loaded(files, id, device), reads=True))
 
     def _loaded(self, files: Sequence[Path], id: str | None, device: Backend | None) -> RunToWatch:
+        target = self.target
         self._saves.watch_models(files)
         models, before = load_models(*files), self.settings
+        if self.target == target:  # or the user has chosen another while this one loaded
+            self.file_models = list(models) if len(files) == 1 else []
         model = models[id if id and id in models else next(iter(models))]
-        self.file_models = list(models) if len(files) == 1 else []
+        available_models() | ModelSet([model])  # which refuses an id that no command could name
         if before and list(before.files) == list(files) and (len(models) == 1 or before.model.id == model.id):
-            return replace(before, model=model, params=_still_wanted(before, model), tick=0, is_reloaded=True)
+            params = _still_wanted(before, model)
+            return replace(before, model=model, params=params, tick=0, last_tick=None, title="", is_reloaded=True)
         return _new_run(model, files, device)
 
     @property
@@ -176,10 +181,10 @@ class Player:
         with self._lock:
             if not (self.run and self.settings) or self._pending:
                 return []
-            schema, live = self.run.schema, self.run.live_params
-            values = (schema.values(each.params) for each in (self.settings, self.run.request))
+            schema = self.run.schema
+            values = [schema.values(params) for params in (self.settings.params, self.run.params)]
         rows = zip(schema.params, *values, strict=True)
-        return [param.id for param, wanted, built in rows if wanted != built and param.id not in live]
+        return [param.id for param, wanted, taken in rows if wanted != taken]
 
     def add_viewer(self) -> None:
         self._viewers += 1
@@ -218,13 +223,20 @@ class Player:
         threading.Thread(target=self._build, args=(build,), name="builder", daemon=True).start()
 
     def _build(self, build: _Build) -> None:
+        old = self.run
+        with (
+            old.held() if old and old.shares_generators else contextlib.nullcontext()
+        ):  # or it takes the new one's draws
+            self._replace_run(build)
+
+    def _replace_run(self, build: _Build) -> None:
         run, problem = None, ""
         try:
             run = self._built(build)
         except Interrupted:
             return
         except Exception as error:
-            problem = str(error) if isinstance(error, HenadError) else f"{type(error).__name__}: {error}"
+            problem = error_text(error)
         with self._lock:
             if build.cancel:
                 return

@@ -27,6 +27,7 @@ class Population:
     points: np.ndarray | None = None
     edges: np.ndarray | None = None
     has_own_ids: bool = False
+    is_directed: bool = False
 
 
 class ArrayFields(Fields):
@@ -65,30 +66,62 @@ class ObjectFields(Fields):
 
 def cells_among(held: Mapping[str, Any], shape: tuple[int, ...] | None) -> tuple[Fields, tuple[int, ...]] | None:
     """The arrays of this shape, by default that of the largest with rows and columns."""
-    arrays = {name: each for name, each in _arrays(held, 2).items() if each.shape == shape or min(each.shape) > 3}
+    found = _arrays(held, 2) or _arrays({name: _as_rows(each) for name, each in held.items()}, 2)
+    arrays = {name: each for name, each in found.items() if each.shape == shape or min(each.shape) > 3}
     shape = shape or max((each.shape for each in arrays.values()), key=np.prod, default=None)
     chosen = {name: each for name, each in arrays.items() if each.shape == shape}
-    return (ArrayFields(chosen), shape) if chosen and shape else None
+    if not (chosen and shape):
+        return None
+    for array in chosen.values():
+        if array.dtype == object and _objects_in([each for each in array.flat if each is not None][:1]):
+            return ObjectFields(array.ravel().tolist()), shape
+    return ArrayFields(chosen), shape
+
+
+def _as_rows(value: Any) -> np.ndarray | None:
+    """Of a list of lists."""
+    if not (isinstance(value, list) and value and all(isinstance(row, list) and row for row in value)):
+        return None
+    try:
+        return np.array(value)
+    except ValueError:  # its rows differ in length
+        return None
 
 
 def agents_among(held: Mapping[str, Any]) -> Population | None:
-    """The nodes of a networkx graph, or the largest collection of objects, or the arrays of the commonest length."""
+    """The nodes of a networkx graph, or collections of objects, or the arrays of the commonest length."""
     reached = list(_with_their_attributes(held))
     graph = next((each for each in reached if hasattr(type(each), "nodes") and hasattr(type(each), "edges")), None)
-    if collections := [found for each in reached if each is not graph and (found := _objects_in(each))]:
-        largest = max(collections, key=len)
-        objects = list(largest)
-        if graph is None or (len(objects) == len(graph) and not any(data for _, data in graph.nodes(data=True))):
-            ids = np.fromiter(map(_identity, objects), np.int64, len(objects))
-            edges = None if graph is None else _edges_of(graph, objects)
-            return Population(ObjectFields(objects), ids, _places_of(objects) if edges is None else None, edges)
+    objects = _agents_in([found for each in reached if each is not graph and (found := _objects_in(each))])
+    if objects and _is_record(objects[0]) and _arrays(held, 1):
+        objects = []
+    is_directed = hasattr(type(graph), "successors")
+    if objects and (
+        graph is None or (len(objects) == len(graph) and not any(data for _, data in graph.nodes(data=True)))
+    ):
+        ids = np.fromiter(map(_identity, objects), np.int64, len(objects))
+        points, edges = (_places_of(objects), None) if graph is None else (None, _edges_of(graph, objects))
+        return Population(ObjectFields(objects), ids, points, edges, is_directed=is_directed)
     arrays = _agents_in_arrays(held)
     if graph is None:
         return arrays
     ids = np.fromiter(map(hash, graph), np.int64, len(graph))
     nodes = [{"node": node, **data} for node, data in graph.nodes(data=True)]
     fields = arrays.fields if arrays and len(arrays.ids) == len(graph) else ObjectFields(nodes)
-    return Population(fields, ids, None, _edges_of(graph, None))
+    return Population(fields, ids, None, _edges_of(graph, None), is_directed=is_directed)
+
+
+def _agents_in(collections: list[Collection[Any]]) -> list[Any]:
+    """Those of all that have places, such as sheep and wolves, or else those of the largest."""
+    firsts = [(each, next(iter(each))) for each in sorted(collections, key=len, reverse=True)]
+    if placed := [each for each, first in firsts if _place(first) is not None]:
+        return list({id(agent): agent for each in placed for agent in each}.values())
+    return list(min(firsts, key=lambda pair: _is_record(pair[1]))[0]) if firsts else []
+
+
+def _is_record(own: Any) -> bool:
+    """Such as a row of a history, which outgrows any population."""
+    return isinstance(own, dict) and _place(own) is None
 
 
 def _arrays(held: Mapping[str, Any], dimensions: int) -> dict[str, np.ndarray]:
@@ -147,7 +180,7 @@ def _attribute(own: Any, name: str) -> Any:
 
 def _identity(own: Any) -> int:
     named = (_attribute(own, name) for name in ("unique_id", "id"))
-    return next((hash(each) for each in named if isinstance(each, int | str)), id(own))
+    return next((hash((type(own), each)) for each in named if isinstance(each, int | str)), id(own))
 
 
 def _place(own: Any) -> Any:

@@ -69,6 +69,7 @@ class Scene:
     cell_counts: tuple[int, int] | None = None
     is_on_cells: bool = False
     is_hex: bool = False
+    is_directed: bool = False
     inspected: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
@@ -78,7 +79,8 @@ def scene_of(simulation: Simulation, model: type[Model], focus: Focus) -> Scene:
     scene = Scene(simulation.tick, edge_palette=view.edge_palette or ((170, 170, 170, 176),))
     if shape:
         own = None if view.grid is None else FieldValues(view.grid, _state_names(model))
-        cells = _layer(cell_fields, focus.cell_field, own, view.grid_palette)
+        wanted = focus.cell_field or (_telling_field(cell_fields) if cell_fields and not own else None)
+        cells = _layer(cell_fields, wanted, own, view.grid_palette)
         is_hex = getattr(space or model, "neighbourhood", None) == "hex"
         cells = cells if cells.shown == HIDDEN else replace(cells, values=cells.values.reshape(shape))
         scene = replace(
@@ -101,9 +103,14 @@ def scene_of(simulation: Simulation, model: type[Model], focus: Focus) -> Scene:
         ids=population.ids,
         points=points,
         edges=population.edges,
+        is_directed=population.is_directed or (view.edges is not None and _is_directed(simulation, model)),
         extent=view.extent if points is view.points is not None else scene.extent,
         is_on_cells=isinstance(space, Grid) or (points is not None and points.dtype.kind != "f"),
     )
+
+
+def _is_directed(simulation: Simulation, model: type[Model]) -> bool:
+    return bool(simulation.params.get("directed", getattr(model, "directed", False) is True))
 
 
 def _contents(view: View) -> tuple[Population | None, Fields | None, tuple[int, ...] | None]:
@@ -124,7 +131,18 @@ def _contents(view: View) -> tuple[Population | None, Fields | None, tuple[int, 
     held = vars(arrays.instance) if isinstance(arrays, InstanceArrays) else arrays
     found = agents_among(held)
     cell_fields, shape = cells_among(held, shape) or (None, shape)
-    return found and (found if view.points is None else replace(found, points=view.points)), cell_fields, shape
+    if found and view.points is not None:
+        found = replace(found, points=view.points)
+    if found and shape and view.grid is None and found.points is not None and _are_outside(found.points, shape):
+        cell_fields, shape = None, None  # a table of something else
+    if found and shape and found.points is None and found.edges is None:  # a history, say
+        found = None
+    return found, cell_fields, shape
+
+
+def _are_outside(points: np.ndarray, shape: tuple[int, ...]) -> bool:
+    """Most of them."""
+    return bool(((points < 0) | (points > shape[::-1])).any(axis=1).mean() > 0.75)
 
 
 def _layer(fields: Fields | None, wanted: str | None, own: FieldValues | None, palette: tuple[Color, ...]) -> Layer:
