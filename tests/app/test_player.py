@@ -1,7 +1,9 @@
+import gc
 import io
 import shlex
 import threading
 import time
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ import henad
 from henad.app.navigation import RunToWatch
 from henad.app.watch import samples
 from henad.app.watch.live_run import FULL_SPEED
+from henad.app.watch.notebook import Watch
 from henad.app.watch.player import Player
 from henad.app.watch.repeating import repeating_text
 from tests.support import cli
@@ -164,7 +167,16 @@ def test_a_model_with_a_global_generator_starts_as_in_a_study_at_each_reset(play
     player.set_option(seed=row["seed"])
     assert player.built_run().samples.latest[1] == [float(row["Place:final"])]
     player.pause()
-    player.run.call(lambda: None).result()
+    player.reset()
+    watched = stepped(player)
+    assert watched == player.run.call(player.run.fork).result().sample() == {"Place": float(row["Place:final"])}
+
+
+def test_a_notebooks_view_ends_its_run_when_it_is_dropped():
+    view = Watch(RunToWatch(Rain), threads=1, height=300)
+    run = weakref.ref(view._player.run)
+    del view
+    until(lambda: gc.collect() >= 0 and run() is None)
 
 
 def test_an_imported_module_is_watched_too(player, tmp_path):

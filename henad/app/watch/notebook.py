@@ -2,6 +2,7 @@
 
 import os
 import sys
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ class Watch:
             self._player.close()
             raise
         self._view = WatchView(self._player, lambda path: os.path.relpath(path))
+        weakref.finalize(self._view, self._player.close)  # or its threads would keep a run for each time a cell is run
         self._layout = style.two_columns(self._view.controls, self._view.content)
         self._layout.param.update(
             sizing_mode="stretch_width", height=height, styles={"background": "#fff", "color": "#1c2329"}
@@ -41,7 +43,7 @@ class Watch:
     def simulation(self) -> Simulation:
         """A copy of the run as it is now, which goes on by itself."""
         run = self._player.built_run()
-        return run.call(run.simulation.fork).result()
+        return run.call(run.fork).result()
 
     def close(self) -> None:
         """End the run, and free its memory."""
@@ -72,6 +74,8 @@ def watch(
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if not hasattr(shell, "kernel"):
         raise HenadError("henad.watch is for a Jupyter notebook; anywhere else, run: henad app FILE.py")
+    if not isinstance(model, type | str | os.PathLike):
+        raise HenadError(f"henad.watch takes a model's class, its id or its file, not a {type(model).__name__} object")
     if not isinstance(model, type):
         name = os.fspath(model)
         model = next(iter(load_models(name).values())) if name.endswith(".py") else available_models().named(name)
