@@ -100,25 +100,32 @@ class Page:
         self._show("Watch")
 
     def show_spec(self, path: Path) -> None:
-        self._show("Study").open(path)
+        self._tab("Study").open(path)
+        self._show("Study")
 
     def show_new_study(self, run: RunToWatch) -> None:
-        self._show("Study").open_new(run)
+        self._tab("Study").open_new(run)
+        self._show("Study")
 
     def show_results(self, directory: Path) -> None:
-        self._show("Results").open(directory)
+        self._tab("Results").open(directory)
+        self._show("Results")
 
     def close(self) -> None:
         for tab in self._tabs.values():
             tab.close()
 
-    def _show(self, name: str) -> Any:
-        if name not in self._tabs:
-            self._tabs[name] = self._new_tab(name)
-            self._frames[name].append(self._tabs[name])
+    def _show(self, name: str) -> None:
+        """Fill the tab first: Bokeh fails on a widget that changes while the page is building it."""
+        if not self._frames[name].objects:
+            self._frames[name].append(self._tab(name))
         for each, frame in self._frames.items():
             frame.visible = each == name
         self._header.active = name
+
+    def _tab(self, name: str) -> Any:
+        if name not in self._tabs:
+            self._tabs[name] = self._new_tab(name)
         return self._tabs[name]
 
     def _new_tab(self, name: str) -> Any:

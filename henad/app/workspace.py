@@ -9,7 +9,9 @@ from henad.errors import HenadError
 from henad.store.files import MANIFEST
 
 _DEEPEST = 4
-_MODEL_CLASS = re.compile(rb"^class \w+\(.*(Grid|Agent|Network|Plain)Model\b", re.MULTILINE)
+# A class on one of henad's bases, or a variant of another model, which has an id of its own.
+_MODEL_CLASS = re.compile(rb"^class \w+\([^)]*(Grid|Agent|Network|Plain)Model\b|^(    |\t)id = [\"']", re.MULTILINE)
+_MOST_SEARCHED_BYTES = 2**20
 
 
 class Workspace:
@@ -43,9 +45,7 @@ class Workspace:
 
     def model_files(self) -> list[Path]:
         """Going by their text, since to know would mean running them."""
-        return [
-            path for path in self.files(".py") if os.access(path, os.R_OK) and _MODEL_CLASS.search(path.read_bytes())
-        ]
+        return list(filter(_defines_a_model, self.files(".py")))
 
     def result_directories(self) -> list[Path]:
         return sorted(
@@ -62,3 +62,10 @@ class Workspace:
                 inner[:] = [each for each in inner if goes_on and not each.startswith((".", "__"))]
                 if not is_environment:
                     yield Path(name), names
+
+
+def _defines_a_model(path: Path) -> bool:
+    if not (os.access(path, os.R_OK) and path.is_file()):
+        return False
+    with path.open("rb") as file:
+        return bool(_MODEL_CLASS.search(file.read(_MOST_SEARCHED_BYTES)))

@@ -105,8 +105,12 @@ class _Events:
                 advance.finished, advance.failed = event.results.rows, event.results.failed
                 advance.total = advance.finished if event.end == "complete" else advance.total
                 advance.kept, advance.remaining_s = 0, None
-        if isinstance(event, Planned | Progress | Ended):
-            self._app.tell(advance)
+        if isinstance(event, Planned | Progress):
+            self.tell_advance()
+
+    def tell_advance(self) -> None:
+        if self._advance.total:
+            self._app.tell(self._advance)
 
 
 def _varied(planned: Planned) -> list[tuple[str, list[str]]]:
@@ -125,12 +129,14 @@ class _Server:
     def serve(self) -> None:
         """Any number of dry runs, or one study."""
         while True:
-            order = self._app.orders.get()
+            order, events = self._app.orders.get(), _Events(self._app)
             try:
-                request = dataclasses.replace(self._request(order), listener=_Events(self._app), argv=_ARGV)
+                request = dataclasses.replace(self._request(order), listener=events, argv=_ARGV)
                 end = End(counts=counts_text(run_until_signal(request).results))
             except (HenadError, OSError, MemoryError) as error:
                 end = End(error=printable(error_text(error)) or type(error).__name__)
+            finally:
+                events.tell_advance()  # a pause or an error can come between two reports of progress
             self._app.tell(end)
             if not isinstance(order, DryRun):
                 return

@@ -124,11 +124,33 @@ def test_no_path_in_a_spec_leads_outside(tab, table):
     assert "the folder that the app was started in" in tab.plan() and not tab.can_start
 
 
-def test_the_results_stay_inside(tab):
+@pytest.mark.parametrize(
+    ("folder", "problem"),
+    [
+        ("../away", "'../away' is outside"),
+        ("~/away", "/away' is outside"),
+        ("out/", "'out' holds other files. Name a new folder, such as 'out/a'"),
+        ("out/old", "'out/old' holds results"),
+        (" ", "name a folder"),
+    ],
+)
+def test_the_results_go_to_a_folder_of_their_own_inside(tab, monkeypatch, folder, problem):
+    monkeypatch.setenv("HOME", str(tab.root.parent))
+    (tab.root / "out/old").mkdir(parents=True)
+    (tab.root / "out/old/manifest.json").touch()
+    before = sorted(tab.root.parent.rglob("*"))
     tab.open("a.toml")
-    tab.do("Results folder", "../away")
+    tab.do("Results folder", folder)
     tab.do("Start")
-    assert "results folder: '../away' is outside" in tab.plan() and not (tab.root.parent / "away").exists()
+    assert problem in tab.plan() and not tab.can_start and sorted(tab.root.parent.rglob("*")) == before
+
+
+def test_a_tilde_in_a_specs_name_is_the_home_folder(tab, monkeypatch):
+    monkeypatch.setenv("HOME", str(tab.root))
+    tab.open("a.toml")
+    tab.do("File", "~/b.toml")
+    tab.do("Save")
+    assert (tab.root / "b.toml").read_text() == GATED_SWEEP and not (tab.root / "~").exists()
 
 
 @pytest.mark.parametrize(("spec", "model"), [("theirs/a.toml", "gated.py"), ("b.toml", "theirs/gated.py")])

@@ -2,13 +2,14 @@ import re
 
 from playwright.sync_api import expect
 
+import henad
 from tests.app.studying import GATED, wait_for_a_run
 from tests.support import cli, manifest, tables
 
 PATIENCE = {"timeout": 120_000}
 
 
-def test_build_a_sweep_run_it_pause_and_resume(start_app, open_page, tmp_path):
+def test_build_a_sweep_run_it_pause_resume_and_open_a_run_from_a_figure(start_app, open_page, tmp_path):
     (tmp_path / "gated.py").write_text(GATED)
     (gate := tmp_path / "gate").touch()
     app = start_app(environment={"GATE": str(gate)})
@@ -53,4 +54,12 @@ def test_build_a_sweep_run_it_pause_and_resume(start_app, open_page, tmp_path):
     assert tables(out) == tables(tmp_path / "unbroken") and len(manifest(out)["sessions"]) == 2
 
     job.get_by_role("button", name="Open in Results").click()
-    expect(page.get_by_role("tab", name="Results")).to_have_attribute("aria-selected", "true", **PATIENCE)
+    report = page.frame_locator("iframe[title=Report]")
+    expect(report.locator(".counts b").first).to_have_text("12", **PATIENCE)
+    report.locator("#response .mark-symbol.role-mark path").last.click()
+    page.get_by_label("Run", exact=True).select_option(label="Run 10: config 3, replicate 1")
+    page.get_by_role("button", name="Watch the end").click()
+    expect(page.get_by_text("run 10 of out/sizes")).to_be_visible(**PATIENCE)
+    expect(page.get_by_text("Tick 6")).to_be_visible(**PATIENCE)
+    total = henad.load(out).runs["Total:final"][10]
+    expect(page.get_by_text(f"{total:,.5g}", exact=True)).to_be_visible(**PATIENCE)

@@ -68,3 +68,11 @@ def test_what_is_allowed_is_inside(top, parts):
 def test_a_loop_of_links_does_not_hide_a_way_out(top):
     with pytest.raises(HenadError):
         Workspace(top / "work").checked("loop/../door/secret.toml")
+
+
+def test_the_files_with_models_are_told_from_scripts_by_their_text(tmp_path):
+    (tmp_path / "fire.py").write_text("class Fire(\n    henad.GridModel,\n): ...")
+    (tmp_path / "fast.py").write_text('from fire import Fire\nclass Fast(Fire):\n    id = "fast"')
+    (tmp_path / "script.py").write_text("import henad\nhenad.load('out')")
+    os.mkfifo(tmp_path / "pipe.py")
+    assert [path.name for path in Workspace(tmp_path).model_files()] == ["fast.py", "fire.py"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from henad.app.study.spec_file import MOST_BYTES, SpecFile
 from henad.app.workspace import Workspace
 from henad.errors import HenadError, about
 from henad.model.base import KEYED, schema_of
+from henad.store.files import MANIFEST
 from henad.text import parse_whole
 
 _UNDO_STEPS = 200
@@ -98,7 +100,7 @@ class Draft:
 
     def save(self, over: bytes | None = None) -> None:
         """Under `name`. In another folder, its paths are rewritten to name the same files."""
-        name = self.name.strip()
+        name = _typed_path(self.name)
         if not name:
             raise HenadError("give the spec a file name")
         name += ".toml" * (not Path(name).suffix and name != self._workspace.name_of(self.file.path))
@@ -126,10 +128,8 @@ class Draft:
         order = self._order()
         jobs.start(order.study, order.files)
         if not self.options.resume:
-            taken = {job.directory for job in jobs.all()}
-            self.options.out = free_name(
-                self._workspace, re.sub(r"-\d$", "", self.options.out.strip().rstrip("/")), "", taken
-            )
+            stem = re.sub(r"-\d$", "", self._workspace.name_of(Path(order.study.out)))
+            self.options.out = free_name(self._workspace, stem, taken={job.directory for job in jobs.all()})
         self.plan()
 
     def follow_disk(self) -> bool:
@@ -164,9 +164,7 @@ class Draft:
             )
         self._trusted.update(model.resolve() for model in models)  # so that Results need not ask about them
         with about("results folder"):
-            if not options.out.strip() or workspace.checked(options.out.strip()) == workspace.root:
-                raise HenadError("name a folder for the study's tables")
-            out = workspace.checked(options.out.strip())
+            out = self._results_folder()
         with about("threads"):
             threads = parse_whole(options.threads.strip() or "0")
         reuse = [workspace.checked(options.reuse)] if options.reuse else []
@@ -183,6 +181,24 @@ class Draft:
             threads=threads,
         )
         return DryRun(study, list(map(str, models)), str(document.get(("model",)) or ""))
+
+    def _results_folder(self) -> Path:
+        """Not one with other things in it: the app offers no spec, model or study from within a result directory."""
+        out = self._workspace.checked(_typed_path(self.options.out))
+        name, self._inputs = self._workspace.name_of(out), stamps_of([out])  # a refusal ends if it is cleared
+        if out == self._workspace.root:
+            raise HenadError("name a folder for the study's tables")
+        if (out / MANIFEST).exists():
+            if not self.options.resume:
+                raise HenadError(f"'{name}' holds results. Name a new folder, or resume them under Options")
+        elif any(not path.name.startswith(".") for path in out.glob("*")):
+            raise HenadError(f"'{name}' holds other files. Name a new folder, such as '{name}/{self.file.path.stem}'")
+        return out
+
+
+def _typed_path(text: str) -> str:
+    """With `~` read as a shell does, lest a folder of that name be made."""
+    return os.path.expanduser(text.strip())  # noqa: PTH111, since `Path` raises for an unknown user
 
 
 def free_name(workspace: Workspace, stem: str, suffix: str = "", taken: Collection[Path] = ()) -> str:

@@ -1,6 +1,5 @@
 """All that the Study tab does, on a thread of its own and without Panel."""
 
-import contextlib
 import functools
 import itertools
 import logging
@@ -125,8 +124,7 @@ class Editor:
 
         def walk() -> None:
             files = {suffix: workspace.files(suffix) for suffix in (".toml", ".csv")}
-            files |= {".py": list(filter(_may_hold_model, workspace.files(".py")))}
-            files |= {"results": workspace.result_directories()}
+            files |= {".py": workspace.model_files(), "results": workspace.result_directories()}
             shown = {kind: [path for path in paths if printable(path) == str(path)] for kind, paths in files.items()}
             self.post(lambda: self._files.update(shown))
 
@@ -250,11 +248,3 @@ class Editor:
 
 
 def _nothing() -> None: ...
-
-
-def _may_hold_model(file: Path) -> bool:
-    with contextlib.suppress(OSError):
-        if file.is_file():
-            with file.open("rb") as opened:
-                return b"henad" in opened.read(2**16)
-    return False

@@ -60,7 +60,7 @@ def _variation(fields: Fields) -> list[Element]:
     parts = [labelled("Kind of study", menu(kinds, kind, key="kind", action=fields.choice(switch)), look="wide")]
     if "search" in tables:
         parts += fields.table(("search",), Search)
-    elif not tables.get("block"):
+    elif not any(map(tables.get, ("block", "scenario", "draws"))):
         parts.append(element("p.muted", "A block varies some values by a design. Without one, there is one config."))
     if "search" not in tables or "block" in tables:
         parts += fields.parts(("block",), Spec)

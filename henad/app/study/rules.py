@@ -146,6 +146,7 @@ def _starting_value(table: type, field: Any, document: Document, keys: Keys, nam
     kind = alternatives(inspect.type_info(field.type))[0]
     if options := list(names.options(table, field.encode_name) or ()):
         place = len(document.items(keys)) if table is Objective else keys[-1] == "y_axis"
+        options.sort(key=lambda option: not option.endswith(":final"))  # so that two axes are of two stats
         return "random" if "random" in options and field.name == "algorithm" else options[place % len(options)]
     if isinstance(kind, inspect.StructType):
         return starting_table(kind.cls, document, (*keys, field.encode_name), names)
