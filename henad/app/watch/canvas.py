@@ -92,6 +92,7 @@ class Canvas(JSComponent):
 
     async def _serve(self) -> None:
         waiting: dict[Any, asyncio.Future] = {}
+        wake = self._wake  # a callback with `self` in it would keep a closed page until the run next changes
         try:
             while self._is_shown:
                 self._wake.clear()
@@ -101,7 +102,7 @@ class Canvas(JSComponent):
                     continue
                 if self._is_asked and changed not in waiting:
                     waiting = {changed: asyncio.wrap_future(changed)}
-                    waiting[changed].add_done_callback(lambda _: self._wake.set())
+                    waiting[changed].add_done_callback(lambda _: wake.set())
                 await self._wake.wait()
         finally:
             self._is_serving = False
