@@ -93,4 +93,5 @@ export function render({ model, el }) {
 
   model.on("view", show);
   show();
+  send("", ""); // asks for the view again, since one that was sent while the page loaded is lost
 }
