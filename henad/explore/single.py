@@ -19,6 +19,7 @@ from henad.engine.incidence import SampledIntervals
 from henad.engine.opening import open_stepper
 from henad.engine.stepper import Stepper
 from henad.errors import HenadError
+from henad.kernels.shared_state import seed_shared_generators
 from henad.loading.input_files import files_read_by
 from henad.model.base import Build, Model, checked_build, schema_of
 from henad.model.data import DataFile
@@ -56,6 +57,7 @@ class Setup:
 
     def start(self, stepper: Stepper, rep: int = 0) -> None:
         seed = None if self.seed is None else (self.seed + rep) % 2**64
+        seed_shared_generators(self.model, seed)
         stepper.build(self.values, seed, [tick for _, tick in self.actions])
 
 

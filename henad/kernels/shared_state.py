@@ -81,6 +81,12 @@ def uses_shared_generators(model: type[Model]) -> bool:
     return model._holds_gil_ and bool(model_fingerprint(model, model._snapshot_).generators)
 
 
+def seed_shared_generators(model: type[Model], seed: int | None) -> None:
+    """For a single run in this process, as a study does for each of its own."""
+    if seed is not None and uses_shared_generators(model):
+        SharedState(model).seed(seed)
+
+
 def _globals_of(functions: list[Any]) -> list[tuple[dict[str, Any], str]]:
     """Each global that they read, and each variable of the author's modules among those that they may read."""
     names = sorted({name for function in functions for name in names_in(function.__code__)})

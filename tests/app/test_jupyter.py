@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import re
@@ -5,11 +6,13 @@ import secrets
 import subprocess
 import sys
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
 import henad
 from tests.app.conftest import ROOT
+from tests.timing import patiently
 
 MODEL = """import henad
 
@@ -29,8 +32,8 @@ view = henad.watch(Tide, seed=5)
 view"""
 
 
-@pytest.fixture
-def lab(tmp_path):
+@contextlib.contextmanager
+def jupyter_lab(tmp_path):
     """The address of a notebook in a JupyterLab of the test's own."""
     cells = [MODEL, "print('copied at', view.simulation().tick, view.simulation().sample())"]
     cells = [
@@ -71,38 +74,49 @@ def lab(tmp_path):
                     server.wait(0.1)
             yield f"{found[0]}/doc/tree/tide.ipynb?token={token}"
         finally:
-            server.terminate()
+            with contextlib.suppress(psutil.Error):
+                for process in [*psutil.Process(server.pid).children(recursive=True), server]:
+                    process.kill()
 
 
-def test_a_cells_model_is_watched_in_jupyter(browser, lab):
-    with browser.new_context(viewport={"width": 1366, "height": 900}) as context:
-        context.set_default_timeout(180_000)
+@patiently(90, 180, 400)  # JupyterLab now and then loses a request while its kernel starts
+def test_a_cells_model_is_watched_in_jupyter(browser, tmp_path, seconds):
+    def shown(locator):
+        expect(locator).to_be_visible(timeout=1000 * seconds)
+        return locator
+
+    with jupyter_lab(tmp_path) as address, browser.new_context(viewport={"width": 1366, "height": 900}) as context:
+        context.set_default_timeout(300_000)
         page, elsewhere = context.new_page(), []
         context.route(
             re.compile(r"^https?://(?!127\.0\.0\.1:)"),
             lambda route: (elsewhere.append(route.request.url), route.abort()),
         )
-        page.goto(lab)
-        page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+        page.goto(address)
+        shown(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]"))
         prompt = page.locator(".jp-InputPrompt").first
-        while (text := prompt.inner_text()) in ("[ ]:", "[*]:"):
-            if text == "[ ]:":  # JupyterLab drops a request while its kernel starts
+        for _ in range(seconds):
+            if (text := prompt.inner_text()) == "[ ]:":
                 prompt.click()
                 page.keyboard.press("Control+Enter")
+            elif text != "[*]:":
+                break
             page.wait_for_timeout(1000)
-        page.get_by_text("Tick 0").wait_for()
+        assert text not in ("[ ]:", "[*]:")
+        shown(page.get_by_text("Tick 0"))
         page.get_by_role("button", name="Step", exact=True).click()
-        page.get_by_text("Wet 8").wait_for()
+        shown(page.get_by_text("Wet 8"))
         page.get_by_label("Reach").fill("5")
         page.keyboard.press("Enter")
+        shown(page.locator("[role=slider][aria-valuenow='5.0']"))
         page.get_by_role("button", name="Step", exact=True).click()
-        page.get_by_text("Wet 20").wait_for()
-        page.get_by_text("Tick 2").wait_for()
+        shown(page.get_by_text("Wet 20"))
+        shown(page.get_by_text("Tick 2"))
         page.get_by_role("button", name="Copy command").click()
-        code = page.locator("pre", has_text="henad.Simulation(").inner_text()
+        code = shown(page.locator("pre", has_text="henad.Simulation(")).inner_text()
         page.locator(".jp-InputPrompt").last.click()
         page.keyboard.press("Control+Enter")
-        expect(page.locator(".jp-OutputArea-output").last).to_have_text("copied at 2 {'Wet': 20.0}", timeout=180_000)
+        shown(page.get_by_text("copied at 2 {'Wet': 20.0}"))
     assert "'param': 'reach'" in code and "seed=5" in code and "run_to(2)" in code
     assert not elsewhere
 

@@ -2,6 +2,7 @@ import pytest
 
 import henad
 from henad.kernels.shared_state import SharedState
+from tests.support import cli, rows
 
 MODEL = """
 import array, itertools, logging, threading
@@ -52,3 +53,17 @@ def test_the_variable_that_a_step_changes_is_named(tmp_path, statement, changed)
     assert shared.changed_variable() is None
     model().step()
     assert shared.changed_variable() == changed
+
+
+def test_a_single_run_draws_from_global_generators_as_the_studys_run_does(tmp_path):
+    (file := tmp_path / "dice.py").write_text(
+        "import random, henad, numpy as np\n"
+        "class Dice(henad.PlainModel):\n"
+        "    id, stats = 'dice', {'Roll': 'roll'}\n"
+        "    def init(self): self.roll = 0\n"
+        "    def step(self): self.roll = random.random() + np.random.rand()\n"
+    )
+    cli("dice --steps 3 --seed 4 --models", file, "--out", tmp_path / "out")
+    (run,) = rows(tmp_path / "out" / "runs.csv")
+    cli(f"dice --steps 3 --seed {run['seed']} --models", file, "--export-stats", tmp_path / "run.csv")
+    assert rows(tmp_path / "run.csv")[-1]["Roll"] == run["Roll:final"]

@@ -51,8 +51,6 @@ class Exports:
             self._canvas.copy_text(text)
             if self._player.file_problem:
                 self._problem.object = "The model's file has changed since this run was built."
-            elif self._player.run and self._player.run.shares_generators:
-                self._problem.object = _UNSEEDED
 
     async def _export(self, event: Any) -> None:
         def file_of(run: LiveRun) -> tuple[str, bytes]:
@@ -78,10 +76,6 @@ def _saved(run: LiveRun) -> bytes:
         return path.read_bytes()
 
 
-_UNSEEDED = (
-    "This model draws from random, numpy.random or a generator of its module. Watch and studies seed those, but this"
-    " command does not. To repeat a run, draw from the argument rng of init and step."
-)
 _PICTURE = "Picture"
 _FILES: dict[str, tuple[str, Callable[[LiveRun], bytes]]] = {
     "Stats": ("csv", LiveRun.stats_csv),

@@ -14,7 +14,7 @@ from henad.app.watch.samples import Samples
 from henad.engine.executor import Cancel
 from henad.engine.simulation import Simulation
 from henad.errors import HenadError, Interrupted
-from henad.kernels.shared_state import SharedState, uses_shared_generators
+from henad.kernels.shared_state import seed_shared_generators, uses_shared_generators
 from henad.loading.parameter_uses import is_read_only_by_init
 from henad.text import parse_whole
 
@@ -68,9 +68,8 @@ class LiveRun:
         self._sample()
 
     def _seed_shared_generators(self) -> None:
-        """As a study does."""
-        if self.shares_generators and (seed := self.request.options.get("seed")) is not None:
-            SharedState(self.request.model).seed(parse_whole(str(seed)))
+        seed = self.request.options.get("seed")
+        seed_shared_generators(self.request.model, None if seed is None else parse_whole(str(seed)))
 
     def fork(self) -> Simulation:
         """Only through `call`. A plain model is stepped again, which brings those generators back to where they are."""
