@@ -26,9 +26,11 @@ def painted(scene, viewport, painter=None, focus=None):
     frame = (painter or Painter()).frame(scene, viewport, focus or Focus(), by_links=False, follows=True)
     length = int.from_bytes(frame[:4], "little")
     header, offset, arrays = json.loads(frame[4 : 4 + length]), 4 + length + -length % 4, {}
-    for name, dtype, size in header["arrays"]:
-        arrays[name] = np.frombuffer(frame, dtype, size, offset)
-        offset += arrays[name].nbytes + -arrays[name].nbytes % 4
+    for name, dtype, size, bits in header["arrays"]:
+        length = -(-size * bits // 8)
+        held = np.frombuffer(frame[offset : offset + length], dtype)
+        parts = [held] if bits >= 8 else [(held >> shift) % (1 << bits) for shift in range(0, 8, bits)]
+        arrays[name], offset = np.concatenate(parts)[:size], offset + length + -length % 4
     return header, arrays
 
 

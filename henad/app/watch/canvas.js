@@ -16,14 +16,24 @@ function element(tag, properties = {}, ...children) {
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const padded = (bytes) => Math.ceil(bytes / 4) * 4;
 
+function unpacked(bytes, size, bits) {
+  const items = new Uint8Array((bytes.length * 8) / bits);
+  const mask = (1 << bits) - 1;
+  for (let shift = 0, item = 0; shift < 8; shift += bits)
+    for (let byte = 0; byte < bytes.length; byte++) items[item++] = (bytes[byte] >> shift) & mask;
+  return items.subarray(0, size);
+}
+
 function decoded(buffer) {
   const length = new DataView(buffer).getUint32(0, true);
   const frame = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
   let offset = 4 + padded(length);
   frame.data = {};
-  for (const [name, type, size] of frame.arrays) {
-    frame.data[name] = new ARRAYS[type](buffer, offset, size);
-    offset += padded(frame.data[name].byteLength);
+  for (const [name, type, size, bits] of frame.arrays) {
+    const bytes = Math.ceil((size * bits) / 8);
+    frame.data[name] =
+      bits < 8 ? unpacked(new Uint8Array(buffer, offset, bytes), size, bits) : new ARRAYS[type](buffer, offset, size);
+    offset += padded(bytes);
   }
   return frame;
 }

@@ -212,7 +212,26 @@ def _edges(scene: Scene, x: np.ndarray, y: np.ndarray, viewport: Viewport) -> tu
 
 def encoded(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
     """Each part starts at a multiple of four bytes, as typed arrays need."""
-    listed = [(name, array.dtype.name, array.size) for name, array in arrays.items()]
+    bits = {name: _bits_needed(array) for name, array in arrays.items()}
+    listed = [(name, array.dtype.name, array.size, bits[name]) for name, array in arrays.items()]
     text = msgspec.json.encode(header | {"arrays": listed})
-    parts = [len(text).to_bytes(4, "little"), text, *(array.tobytes() for array in arrays.values())]
+    parts = [len(text).to_bytes(4, "little"), text, *(_packed(array, bits[name]) for name, array in arrays.items())]
     return b"".join(each for part in parts for each in (part, bytes(-len(part) % 4)))
+
+
+def _bits_needed(array: np.ndarray) -> int:
+    if array.dtype != np.uint8:
+        return 8 * array.itemsize
+    largest = int(array.max(initial=0))
+    return next(bits for bits in (1, 2, 4, 8) if largest < 1 << bits)
+
+
+def _packed(array: np.ndarray, bits: int) -> bytes:
+    """Most models have few colours, and a tunnel is slow. Of equal parts of the array, the first gets the low bits."""
+    if bits >= 8:
+        return array.tobytes()
+    items, packed = array.ravel(), np.zeros(-(-array.size * bits // 8), np.uint8)
+    for number in range(8 // bits):
+        part = items[number * len(packed) : (number + 1) * len(packed)]
+        packed[: len(part)] |= part * np.uint8(1 << number * bits)
+    return packed.tobytes()
