@@ -35,7 +35,7 @@ view"""
 @contextlib.contextmanager
 def jupyter_lab(tmp_path):
     """The address of a notebook in a JupyterLab of the test's own."""
-    cells = [MODEL, "print('copied at', view.simulation().tick, view.simulation().sample())"]
+    cells = ["6 * 7", MODEL, "print('copied at', view.simulation().tick, view.simulation().sample())"]
     cells = [
         {"cell_type": "code", "source": each, "metadata": {}, "outputs": [], "execution_count": None} for each in cells
     ]
@@ -79,11 +79,15 @@ def jupyter_lab(tmp_path):
                     process.kill()
 
 
-@patiently(90, 180, 400)  # JupyterLab now and then loses a request while its kernel starts
+@patiently(90, 180, 400)
 def test_a_cells_model_is_watched_in_jupyter(browser, tmp_path, seconds):
     def shown(locator):
         expect(locator).to_be_visible(timeout=1000 * seconds)
         return locator
+
+    def run(cell):
+        page.locator(".jp-InputPrompt").nth(cell).click()
+        page.keyboard.press("Control+Enter")
 
     with jupyter_lab(tmp_path) as address, browser.new_context(viewport={"width": 1366, "height": 900}) as context:
         context.set_default_timeout(300_000)
@@ -94,15 +98,12 @@ def test_a_cells_model_is_watched_in_jupyter(browser, tmp_path, seconds):
         )
         page.goto(address)
         shown(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]"))
-        prompt = page.locator(".jp-InputPrompt").first
-        for _ in range(seconds):
-            if (text := prompt.inner_text()) == "[ ]:":
-                prompt.click()
-                page.keyboard.press("Control+Enter")
-            elif text != "[*]:":
+        for _ in range(seconds // 2):  # JupyterLab loses requests while its kernel starts
+            run(0)
+            page.wait_for_timeout(2000)
+            if page.locator(".jp-OutputArea-output", has_text="42").count():
                 break
-            page.wait_for_timeout(1000)
-        assert text not in ("[ ]:", "[*]:")
+        run(1)
         shown(page.get_by_text("Tick 0"))
         page.get_by_role("button", name="Step", exact=True).click()
         shown(page.get_by_text("Wet 8"))
@@ -114,8 +115,7 @@ def test_a_cells_model_is_watched_in_jupyter(browser, tmp_path, seconds):
         shown(page.get_by_text("Tick 2"))
         page.get_by_role("button", name="Copy command").click()
         code = shown(page.locator("pre", has_text="henad.Simulation(")).inner_text()
-        page.locator(".jp-InputPrompt").last.click()
-        page.keyboard.press("Control+Enter")
+        run(2)
         shown(page.get_by_text("copied at 2 {'Wet': 20.0}"))
     assert "'param': 'reach'" in code and "seed=5" in code and "run_to(2)" in code
     assert not elsewhere

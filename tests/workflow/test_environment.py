@@ -21,7 +21,8 @@ PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 def test_the_conda_environment_has_the_packages_dependencies():
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     listed = yaml.safe_load(conda.TEMPLATE.read_text())["dependencies"][-1]["pip"]
-    assert listed == [requirement for requirement in needed if not requirement.startswith("snakemake")]
+    of_no_job = ("snakemake", "panel", "tomlkit")
+    assert listed == [requirement for requirement in needed if not requirement.startswith(of_no_job)]
 
 
 def test_the_conda_environment_is_pinned_to_the_controllers_versions(tmp_path):
