@@ -208,9 +208,9 @@ CASES = [
         rounds=1,
         warm_up=False,
     ),
-    full_speed("app-speed-life", "`game_of_life` 1024²", "game_of_life", "game_of_life", 200_000),
-    full_speed("app-speed-agents", "100,000 agents", WALKERS, f"--models {WALKERS} walkers", 5000),
-    full_speed("app-speed-network", "`virus_network`", "virus_network", "virus_network", 100_000),
+    full_speed("app-speed-life", "`game_of_life` 1024²", "game_of_life", "game_of_life", 1_000_000),
+    full_speed("app-speed-agents", "100,000 agents", WALKERS, f"--models {WALKERS} walkers", 10_000),
+    full_speed("app-speed-network", "`virus_network`", "virus_network", "virus_network", 1_000_000),
     Case(
         "app-edit",
         "From saving an edit of the `wolves_and_sheep` example to its first frame",

@@ -8,6 +8,7 @@ import signal
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from bokeh.server.server import BaseServer
 from bokeh.server.tornado import BokehTornado
@@ -27,6 +28,12 @@ from henad.errors import HenadError
 # Not "localhost", which a browser tries at ::1 first, where another user could listen on the same port.
 HOST = "127.0.0.1"
 _CLOSED_PAGE_KEPT_MS = 10_000
+
+
+class _PromptTornado(BokehTornado):
+    def new_connection(self, protocol: Any, socket: Any, *others: Any) -> Any:
+        socket.set_nodelay(True)  # a message has several parts, and the last would wait 40 ms for an acknowledgement
+        return super().new_connection(protocol, socket, *others)
 
 
 def listen(port: int) -> socket.socket:
@@ -50,7 +57,7 @@ async def serve(listener: socket.socket, new_page: Callable[[], Viewable], annou
         state.curdoc.template_variables["dist_url"] = LOCAL_DIST
         return new_page()
 
-    application = BokehTornado(
+    application = _PromptTornado(
         build_applications({"/": offline_page}, title="henad", location=False),
         prefix=token,
         extra_patterns=get_static_routes({}),

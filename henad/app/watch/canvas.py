@@ -20,7 +20,7 @@ from henad.app.watch.player import Player
 from henad.app.watch.scene import Focus, Scene, scene_of
 
 # At full speed, frames come no faster than this, and taking scenes gets at most this share of the run's time.
-_FULL_SPEED_PAUSE_S, _SCENE_SHARE = 1 / 36, 0.1
+_FULL_SPEED_PAUSE_S, _SCENE_SHARE = 1 / 12, 0.05
 
 
 class Canvas(JSComponent):
@@ -148,9 +148,7 @@ class Canvas(JSComponent):
             began, self._seen = time.perf_counter(), self._player.changed
             scene = scene_of(run.simulation, run.request.model, focus)
             if run.is_playing and run.speed == FULL_SPEED:
-                self._not_before = began + max(
-                    _FULL_SPEED_PAUSE_S - 0.006, (time.perf_counter() - began) / _SCENE_SHARE
-                )
+                self._not_before = began + max(_FULL_SPEED_PAUSE_S, (time.perf_counter() - began) / _SCENE_SHARE)
             return scene
 
         self._seen = self._player.changed

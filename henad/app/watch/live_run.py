@@ -22,9 +22,9 @@ Result = TypeVar("Result")
 
 FULL_SPEED = math.inf
 # A call waits for one slice of ticks at most.
-_SLICE_S = 0.012
+_SLICE_S, _FULL_SPEED_SLICE_S = 0.012, 0.045
 # Sampling may take all idle time, this share of the stepping's, and at first what shows a short run in full.
-_SAMPLING_SHARE, _MOST_CREDIT_S = 0.04, 0.25
+_SAMPLING_SHARE, _MOST_CREDIT_S = 0.03, 0.15
 _RATE_EVERY_S, _STUCK_S = 0.5, 10
 
 
@@ -247,7 +247,8 @@ class LiveRun:
         self.failed_in_step = False
         stepped_s, self.tick = time.perf_counter() - began, self.tick + ticks
         self._tick_s = stepped_s / ticks
-        self._slice = max(1, min(2 * max(ticks, self._slice), int(_SLICE_S / self._tick_s)))
+        slice_s = _FULL_SPEED_SLICE_S if self.speed == FULL_SPEED else _SLICE_S
+        self._slice = max(1, min(2 * max(ticks, self._slice), int(slice_s / self._tick_s)))
         self._next_due = max(self._next_due + ticks / self.speed, began - _SLICE_S) if self.tick > self._goal else began
         if self._deferred and not self._has_acted():
             while self._deferred:

@@ -186,7 +186,8 @@ class WatchView:
     def _show_charts(self, run: LiveRun) -> None:
         assert self._charts is not None
         latest, now = (run, run.samples.latest, self._only_recent.value), time.perf_counter()
-        is_due = not run.is_playing or now - self._charted_at > max(_CHARTS_EVERY_S, _CHART_S * len(self._charts))
+        pause_s = max(_CHARTS_EVERY_S, _CHART_S * len(self._charts)) * (2 if run.speed == FULL_SPEED else 1)
+        is_due = not run.is_playing or now - self._charted_at > pause_s
         if latest != self._charted and is_due:
             self._charted, self._charted_at = latest, now
             self._charts.show(run.samples, only_recent=self._only_recent.value)
