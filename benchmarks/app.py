@@ -20,7 +20,7 @@ from benchmarks.cases import Case
 from benchmarks.timers import OURS, Timer, TimingFailed, after_an_edit, stepping
 
 WALKERS, WOLVES = "benchmarks/_app_models.py", "examples/wolves_and_sheep.py"
-SECONDS, MEMORY_SECONDS = 5, 120
+SECONDS, MEMORY_SECONDS = 5, 360
 _CHROMIUM_FLAGS = (
     "--headless",
     "--no-sandbox",
@@ -112,6 +112,9 @@ def serving(*command: str) -> Iterator[subprocess.Popen[str]]:
             yield server
         finally:
             server.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                server.wait(10)
+            server.kill()
 
 
 @contextlib.contextmanager
@@ -180,20 +183,23 @@ def edit_to_frame() -> float:
 
 def long_play() -> float:
     """The time of a frame late in a long play. It fails if memory has grown."""
-    with watching("examples/schelling.py", "Full speed", Homophily="0.9") as (browser, pid):
-        sizes = []
-        for seconds in (MEMORY_SECONDS / 4, MEMORY_SECONDS):
-            passed, frames, ticks = browser.played(seconds=seconds)
-            browser.press("Pause")
-            session = browser.page.context.new_cdp_session(browser.page)
+    with watching("examples/schelling.py", "1000 ticks/s", Homophily="0.9") as (browser, pid):
+        page, sizes, counts = browser.page, [], []
+        session = page.context.new_cdp_session(page)  # which stays, since each new one takes memory in the page
+        browser.press("Play")
+        for seconds in (MEMORY_SECONDS / 5, MEMORY_SECONDS):
+            page.wait_for_timeout(1000 * seconds)
             session.send("HeapProfiler.collectGarbage")
             heap = session.send("Runtime.getHeapUsage")
             sizes.append((psutil.Process(pid).memory_info().rss, heap["usedSize"] + heap.get("backingStorageSize", 0)))
+            tick = page.locator(".clock").inner_text().split()[1].replace(",", "")
+            counts.append((int(tick), int(page.get_by_role("img", name="The run").get_attribute("data-frames"))))
+    ticks, frames = (after - before for before, after in zip(*counts, strict=True))
     changes = [f"{before / 1e6:.1f} to {after / 1e6:.1f} MB" for before, after in zip(*sizes, strict=True)]
     print(f"over {ticks:,} ticks and {frames:,} frames: app {changes[0]}, page {changes[1]}", file=sys.stderr)
     if any(after > 1.1 * before for before, after in zip(*sizes, strict=True)):
         raise TimingFailed("memory grows while it plays")
-    return passed / frames
+    return MEMORY_SECONDS / frames
 
 
 CASES = [
