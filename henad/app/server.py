@@ -32,7 +32,8 @@ _CLOSED_PAGE_KEPT_MS = 10_000
 
 class _PromptTornado(BokehTornado):
     def new_connection(self, protocol: Any, socket: Any, *others: Any) -> Any:
-        socket.set_nodelay(True)  # a message has several parts, and the last would wait 40 ms for an acknowledgement
+        if socket.ws_connection:  # or it has closed already
+            socket.set_nodelay(True)  # a message's last part would wait 40 ms for an acknowledgement
         return super().new_connection(protocol, socket, *others)
 
 

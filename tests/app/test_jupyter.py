@@ -6,6 +6,7 @@ import secrets
 import subprocess
 import sys
 
+import playwright.sync_api
 import psutil
 import pytest
 from playwright.sync_api import expect
@@ -79,7 +80,16 @@ def jupyter_lab(tmp_path):
                     process.kill()
 
 
-@patiently(90, 180, 400)
+@contextlib.contextmanager
+def timeouts_as_failures():
+    try:
+        yield
+    except playwright.sync_api.TimeoutError as error:
+        raise AssertionError(str(error)) from error
+
+
+@patiently(60, 60, 90, 90, 180, 400)
+@timeouts_as_failures()
 def test_a_cells_model_is_watched_in_jupyter(browser, tmp_path, seconds):
     def shown(locator):
         expect(locator).to_be_visible(timeout=1000 * seconds)
@@ -90,12 +100,14 @@ def test_a_cells_model_is_watched_in_jupyter(browser, tmp_path, seconds):
         page.keyboard.press("Control+Enter")
 
     with jupyter_lab(tmp_path) as address, browser.new_context(viewport={"width": 1366, "height": 900}) as context:
-        context.set_default_timeout(300_000)
+        context.set_default_timeout(1000 * seconds)
         page, elsewhere = context.new_page(), []
         context.route(
             re.compile(r"^https?://(?!127\.0\.0\.1:)"),
             lambda route: (elsewhere.append(route.request.url), route.abort()),
         )
+        # It may ask something if a cell is run while its kernel starts.
+        page.add_locator_handler(page.locator(".jp-Dialog .jp-mod-accept").first, lambda button: button.click())
         page.goto(address)
         shown(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]"))
         for _ in range(seconds // 2):  # JupyterLab loses requests while its kernel starts
