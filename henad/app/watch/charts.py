@@ -9,19 +9,17 @@ import numpy as np
 import panel as pn
 import param
 from bokeh.models import BasicTickFormatter, ColumnDataSource, DataRange1d
-from bokeh.palettes import Category20
 from bokeh.plotting import figure
 from panel.custom import JSComponent
 
-from henad.app.watch.coloring import css_color
+from henad.app.watch.coloring import CATEGORY_COLORS, css_color
 from henad.app.watch.samples import Samples
-from henad.model.base import DEFAULT_COLORS, Model, declared_stats, schema_of
+from henad.model.base import Model, declared_stats, schema_of
 from henad.model.schema import StatSchema
 from henad.model.stats import Count
 from henad.plan.choices import labels_of
 
 _HEIGHT, _MOST_LINES, _MOST_POINTS = 150, 12, 400
-_COLORS = [*map(css_color, DEFAULT_COLORS), *Category20[20][1::2]]
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Charts:
                     _Series("", [last])
                 ]
             elif stat.is_vector:
-                axes = [_Line(axis, _COLORS[6 - number], (first + number,)) for number, axis in enumerate("xy")]
+                axes = [_Line(axis, CATEGORY_COLORS[6 - number], (first + number,)) for number, axis in enumerate("xy")]
                 self._charts.append(_Series("", [last, *axes]))
             elif isinstance(declared.source, Count) and not stat.is_incidence:
                 counts.append(last)
@@ -88,7 +86,7 @@ def _strata(stat: StatSchema, first: int) -> Iterator[tuple[str, list[_Line]]]:
     for axis, (name, levels) in enumerate(stat.by):
         if len(levels) <= _MOST_LINES:
             parts = (tuple(columns.take(level, axis).ravel().tolist()) for level in range(len(levels)))
-            yield name, list(itertools.starmap(_Line, zip(levels, _COLORS, parts, strict=False)))
+            yield name, list(itertools.starmap(_Line, zip(levels, CATEGORY_COLORS, parts, strict=False)))
 
 
 class _Chart:

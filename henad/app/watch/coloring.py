@@ -18,7 +18,7 @@ def css_color(color: Color) -> str:
     return "#" + bytes(color).hex()
 
 
-_CATEGORIES = [*map(css_color, DEFAULT_COLORS), *Category20[20][1::2]]
+CATEGORY_COLORS = [*map(css_color, DEFAULT_COLORS), *Category20[20][1::2]]
 _SCALE, _GREY = Viridis256[:NO_VALUE], "#d8d8d8"
 
 
@@ -58,10 +58,14 @@ class Coloring:
         if len(self._categories) > 100_000:  # texts that are new at every tick
             self._categories.clear()
         codes = sorted(levels)
-        colors = [self._categories.setdefault(levels[code], len(self._categories) % len(_CATEGORIES)) for code in codes]
+        colors = [
+            self._categories.setdefault(levels[code], len(self._categories) % len(CATEGORY_COLORS)) for code in codes
+        ]
         places = np.searchsorted(codes, values).clip(0, len(codes) - 1)
         shades = np.where(np.array(codes)[places] == values, np.array(colors, np.uint8)[places], np.uint8(NO_VALUE))
-        keys = [[_CATEGORIES[color], levels[code]] for code, color in zip(codes[:_MOST_NAMED], colors, strict=False)]
-        palette = [*itertools.islice(itertools.cycle(_CATEGORIES), NO_VALUE), _GREY]
+        keys = [
+            [CATEGORY_COLORS[color], levels[code]] for code, color in zip(codes[:_MOST_NAMED], colors, strict=False)
+        ]
+        palette = [*itertools.islice(itertools.cycle(CATEGORY_COLORS), NO_VALUE), _GREY]
         more = [[_GREY, f"and {len(codes) - len(keys)} more"]] * (len(codes) > len(keys))
         return shades, {"palette": palette, "legend": {"title": title, "keys": keys + more}}
