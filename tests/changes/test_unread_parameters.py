@@ -13,14 +13,21 @@ def double(model):
     return 2 * model.rate
 
 
+def copy_rate(model):
+    model.copy = model.half() + double(model) / 4
+{top}
+
 class Copying(henad.PlainModel):
     id = "copying"
     rate = henad.Float(1.0, min=0, max=9)
     stats = {{"Total": "total"}}
 
     def init(self):
-        self.total, self.copy = 0.0, [self.rate for _ in range(2)][0]
+        self.total = 0.0
         {init}
+
+    def half(self):
+        return [self.rate for _ in range(2)][0] / 2
 
     def step(self):
         {step}
@@ -28,13 +35,14 @@ class Copying(henad.PlainModel):
 CHANGES = [{"param": "rate", "value": 3, "tick": 1}]
 
 
-def model_with(folder, step, init=""):
-    (path := folder / "copying.py").write_text(MODEL.format(init=init, step=step))
+def model_with(folder, step, init="", top=""):
+    (path := folder / "copying.py").write_text(MODEL.format(init=f"copy_rate(self); {init}", step=step, top=top))
     return path, henad.load_models(path)["copying"]
 
 
-def test_every_interface_refuses_it(tmp_path):
-    path, model = model_with(tmp_path, "self.total += self.copy")
+@pytest.mark.parametrize("init", ["", "self.copy = self.rate"])
+def test_every_interface_refuses_it(tmp_path, init):
+    path, model = model_with(tmp_path, "self.total += self.copy", init)
     message = "only `init` reads the parameter 'rate'"
     with pytest.raises(henad.HenadError, match=message):
         henad.Simulation(model, changes=CHANGES)
@@ -56,10 +64,17 @@ def test_every_interface_refuses_it(tmp_path):
         ("self.total += getattr(self, 'etar'[::-1])", ""),
         ("self.total += self.read()", "self.read = lambda: self.rate"),
         ("self.total += next(self.rates)", "self.rates = (self.rate for _ in range(9))"),
+        ("self.total += 2 * self.half()", ""),
+        ("copy_rate(self); self.total += self.copy", ""),
+        ("self.total += 2 * self.read()", "self.read = self.half"),
+        ("self.total += 2 * self.read()", "self.read = getattr(self, 'half')"),
+        ("self.total += RULES[0](self) / 2", ""),
         ("total = self.total; self.init(); self.total = total + self.copy", ""),
     ],
 )
 def test_one_that_is_read_in_any_other_way_works(tmp_path, step, init):
-    simulation = henad.Simulation(model_with(tmp_path, step, init)[1], changes=CHANGES)
+    simulation = henad.Simulation(
+        model_with(tmp_path, step, init, "RULES = [double]" * ("RULES" in step))[1], changes=CHANGES
+    )
     simulation.step(2)
     assert simulation.sample() == {"Total": 4}
