@@ -25,6 +25,7 @@ _EXACT = 2**53
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 _WHOLE = r"^-?[0-9]+$"
 _PLAIN = r"^-?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?$"
+_DOTTED_CODE = r"^[0-9]+(\.(0|[1-9][0-9]*))?$"
 _ID_NAME = re.compile(r"(?i:^|[_ .])(?i:id)$|[a-z]I[dD]$")
 _TRUTHS = {"true": True, "false": False}
 
@@ -231,8 +232,9 @@ class _Reader:
                 raise BadCell(cell, f"{cell} would be rounded, since other numbers have decimals. {self._ways}")
             if is_id and (cell := _first(cells, r"[eE]\+?(1[1-9]|[2-9][0-9])$|^[0-9]{17,}\.", "", bool)):
                 raise BadCell(cell, f"the id {cell} has lost its last digits. Save the column as text")
-        if is_id and (cell := _first_respelled(cells, values)):
-            raise BadCell(cell, f"as a number, the id {cell} would equal another. {self._ways}")
+        if (is_id or (self.wanted is None and _may_be_codes(cells))) and (pair := _respelled(cells, values)):
+            ways = f'give types={{"{self.name}": str}} if they differ, or types={{"{self.name}": float}} if not'
+            raise BadCell(pair[1], f"as numbers, {pair[0]} and {pair[1]} would be equal: {ways}")
         return float, values
 
     def _plain(self, cells: Any) -> Any:
@@ -264,13 +266,23 @@ def _is_code(cell: str) -> bool:
     return cell.lstrip("-").startswith("0") or not -(2**63) <= int(cell) < 2**63
 
 
-def _first_respelled(cells: Any, values: np.ndarray) -> str | None:
-    """As 1.10 is after 1.1. But 12.0 is the id 12."""
+def _may_be_codes(cells: Any) -> bool:
+    """Whether all are numbered as sections or versions are. A cell such as 0.05 or -1.5 shows a quantity."""
+    return all(pc.all(pc.match_substring_regex(part, _DOTTED_CODE)).as_py() for part in (cells[:_SAMPLE], cells))
+
+
+def _respelled(cells: Any, values: np.ndarray) -> tuple[str, str] | None:
+    """The first two cells that spell one number differently, as 1.1 and 1.10 do. But 12.0 is the id 12."""
     _, firsts, places = np.unique(values, return_index=True, return_inverse=True)
     repeats = np.flatnonzero(firsts[places] != np.arange(len(values)))
+    if not len(repeats):
+        return None
     spelled = pc.replace_substring_regex(cells, r"\.0+$", "")
     differs = pc.not_equal(spelled.take(repeats), spelled.take(firsts[places[repeats]]))
-    return cells[int(repeats[numpy_of(differs).argmax()])].as_py() if pc.any(differs).as_py() else None
+    if not pc.any(differs).as_py():
+        return None
+    repeat = int(repeats[numpy_of(differs).argmax()])
+    return cells[int(firsts[places[repeat]])].as_py(), cells[repeat].as_py()
 
 
 def _first(cells: Any, pattern: str, rarer_pattern: str, test: Any) -> str | None:
