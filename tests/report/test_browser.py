@@ -188,6 +188,17 @@ def test_an_output_that_is_a_tick_is_drawn_as_a_date(tmp_path, open_report):
     assert "2031" not in report.text("#heatmap svg")
 
 
+def test_a_tooltip_speaks_in_the_words_of_its_axes(blocks, open_report):
+    report = open_report(blocks, "--output", "Position:mean")
+    report.page.locator("#response svg .mark-symbol.role-mark path").first.hover(force=True)
+    tooltip = report.page.locator("#vg-tooltip-element")
+    tooltip.wait_for()
+    lines = dict(zip(*(tooltip.locator(f".{kind}").all_text_contents() for kind in ("key", "value")), strict=True))
+    assert list(lines) == ["Drift", "Position:mean (mean, 95% CI)", "Interval", "Sample size"]
+    first = rows(report, "response").iloc[0]
+    assert [float(end) for end in lines["Interval"].split(" to ")] == pytest.approx([first["low"], first["high"]], 1e-4)
+
+
 def test_text_from_a_study_stays_text(tmp_path, open_report):
     directory = sweep(
         tmp_path / "it's $(touch pwned)", "awkward --vary level=0,1,2 --vary option=all --reps 2 --steps 1", status=3

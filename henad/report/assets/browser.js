@@ -6,6 +6,7 @@ import { makePickable } from "assets/picks.js";
 import { optionKey, reading } from "assets/reading.js";
 import { study } from "assets/study.js";
 import { csv } from "assets/tables.js";
+import { tooltipFor } from "assets/tooltips.js";
 
 const { document } = window;
 const ERRORS_ONLY = 1;
@@ -41,6 +42,7 @@ async function drawFigure(figure, room) {
     renderer,
     mode: "vega-lite",
     logLevel: ERRORS_ONLY,
+    tooltip: { formatTooltip: tooltipFor(figure) },
   });
   makePickable(figure, view, chart);
   const png = async () => {
