@@ -37,6 +37,7 @@ class Timer:
 
 PYTHON = Program("Python", (sys.executable,))
 OURS = Program("henad", (sys.executable, "-m", "henad.cli"))
+HENAD = Program("henad", (sys.executable, "-m", "henad"))
 PLAIN_RULE = Program("our plain rule", (*OURS.command, "--plain-rule"))
 PEER = Program("the peer", (os.environ["HENAD_PEER"],)) if os.environ.get("HENAD_PEER") else None
 BASELINE = PEER or PLAIN_RULE

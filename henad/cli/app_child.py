@@ -99,12 +99,12 @@ class _Events:
             case BatchTold():
                 advance.standing = standing_text(event)
             case Progress():
-                advance.kept, advance.remaining_s = event.skipped, event.remaining_s
+                advance.kept, advance.time_left = event.skipped, event.time_left
                 advance.finished, advance.total = event.skipped + event.done, event.skipped + event.total
             case Ended() if event.end != "planned":
                 advance.finished, advance.failed = event.results.rows, event.results.failed
                 advance.total = advance.finished if event.end == "complete" else advance.total
-                advance.kept, advance.remaining_s = 0, None
+                advance.kept, advance.time_left = 0, ""
         if isinstance(event, Planned | Progress):
             self.tell_advance()
 

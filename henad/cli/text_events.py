@@ -49,7 +49,7 @@ class TextEvents:
             progress.skipped and f"{progress.skipped} skipped",
             f"{progress.failed} failed",
             f"{duration(progress.elapsed_s)} elapsed",
-            progress.remaining_s and f"about {duration(progress.remaining_s)} left",
+            progress.time_left,
             self._told and standing_text(self._told),
         ]
         status.show(", ".join(str(part) for part in parts if part))

@@ -73,17 +73,25 @@ class Written:
 
 @dataclass(frozen=True)
 class Progress:
-    """About once a second. `total` counts the runs that this process has to compute."""
+    """About once a second. `total` counts the runs that this process has to compute, unless it `may_end_early`."""
 
     done: int
     total: int
     skipped: int
     failed: int
     elapsed_s: float
+    may_end_early: bool = False
 
     @property
     def remaining_s(self) -> float | None:
         return self.elapsed_s * (self.total - self.done) / self.done if self.done else None
+
+    @property
+    def time_left(self) -> str:
+        """Empty if nothing is known. ABC ends when its posterior is good enough, which no run so far foretells."""
+        if not self.remaining_s:
+            return ""
+        return f"{'at most' if self.may_end_early else 'about'} {duration(self.remaining_s)} left"
 
 
 @dataclass(frozen=True)

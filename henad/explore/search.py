@@ -70,6 +70,7 @@ class _Search:
         assert plan.search is not None
         self._session, self._plan, self._delegation = session, plan, delegation
         self._method = recorded_method(plan, session.out if session.previous else None, session.request.reuse)
+        session.may_end_early = self._method.may_end_early
         self._tables = tables_of(plan, self._method, manifest)
         measured = [*plan.reducer_columns, *plan.protocol.level_columns, *(param.id for param in plan.schema.params)]
         self._told = [measured.index(column) for column in plan.search.told]

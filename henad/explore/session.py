@@ -68,6 +68,7 @@ class Session:
         self._projected: list[ProjectedTable] = []
         self.lost: DeviceLost | None = None
         self.skipped = self.pending = self.done = self.failed = 0
+        self.may_end_early = False
         self.previous = self._claim()
         self._model_digest = digest_in(self.previous, request.model)
         self._build = request.build  # refuses streams that the model lacks, even if nothing is left to run
@@ -315,9 +316,8 @@ class Session:
         now = time.monotonic()
         if now - self._progress_at >= 1:
             self._progress_at = now
-            self.request.listener(
-                Progress(self.done, self.pending, self.skipped, self.failed, now - self._stepping_since)
-            )
+            counts = self.done, self.pending, self.skipped, self.failed
+            self.request.listener(Progress(*counts, now - self._stepping_since, self.may_end_early))
 
     def end_dry_run(self) -> Ended:
         return self._ended("planned", Results(), None)

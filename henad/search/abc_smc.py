@@ -71,6 +71,7 @@ class AbcSmc(Method):
     """
 
     name, title, is_recorded, scores_single_runs = "abc", "ABC-SMC", True, True
+    may_end_early = True
 
     class Settings(Table):
         particles: Annotated[int, Meta(ge=10, le=2**20)] = 1000

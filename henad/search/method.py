@@ -54,6 +54,7 @@ class Method(ABC):
         Settings: Its table `[search.NAME]`. The fields are hashed in their order, so that must never change.
         is_recorded: Whether its proposals depend on a library's arithmetic, so that a resume needs a record of them.
         has_objectives: Whether it takes a list of `objectives`.
+        may_end_early: Whether it can finish before its budget is spent.
         scores_single_runs: Whether each candidate is one run, with a seed of its own.
         history: A checksum of what it has been told, which says how far a record applies.
         candidates: All that have been asked for, by id.
@@ -65,6 +66,7 @@ class Method(ABC):
     Settings: ClassVar[type[Table] | None] = None
     is_recorded: ClassVar[bool] = False
     has_objectives: ClassVar[bool] = False
+    may_end_early: ClassVar[bool] = False
     scores_single_runs: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:

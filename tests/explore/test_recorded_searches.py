@@ -1,13 +1,17 @@
 """The searches whose proposals are recorded, from a spec to a report."""
 
+import itertools
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tomli_w
 
 import henad
+from henad.explore import session
+from henad.explore.events import Progress
 from henad.search import METHODS
 from henad.store.files import SEARCH_TABLES
 from tests.analysis.studies import MODELS, command, interrupt, span, study
@@ -120,6 +124,14 @@ def test_scatter_and_map_draw_a_posterior_without_the_runs_that_it_rejected(tmp_
     assert (len(figures), len(particles)) == (6, 20)
     for figure in figures:
         assert figure.rows["config_id"].tolist() == sorted(particles) and "A dot is one particle." in figure.caption
+
+
+@pytest.mark.parametrize(("algorithm", "words"), [("abc", "at most"), ("nsga2", "about")])
+def test_the_time_left_is_only_a_bound_if_the_search_can_end_early(tmp_path, monkeypatch, algorithm, words):
+    monkeypatch.setattr(session, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+    events = []
+    henad.run(tables(algorithm) | {"models": [str(MODELS)]}, tmp_path / "out", on_event=events.append, jit=False)
+    assert next(event for event in events if isinstance(event, Progress) and event.done).time_left.startswith(words)
 
 
 def test_a_confirmed_front_has_each_objective_on_new_seeds(tmp_path):

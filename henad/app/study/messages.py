@@ -86,7 +86,7 @@ class Advance(Struct, tag=True, kw_only=True):
     total: int = 0
     kept: int = 0
     failed: int = 0
-    remaining_s: float | None = None
+    time_left: str = ""
     standing: str = ""
 
 

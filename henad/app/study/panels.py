@@ -12,7 +12,7 @@ from henad.app.study.jobs import Job, Jobs
 from henad.app.study.planner import Verdict
 from henad.app.study.wording import sentence
 from henad.app.workspace import Workspace
-from henad.text import counted, duration
+from henad.text import counted
 
 
 def panel(title: str, *parts: Element | None) -> Element:
@@ -102,8 +102,8 @@ def job_card(job: Job, jobs: Jobs, workspace: Workspace, show_results: Callable[
         facts = [f"{counted(progress.finished, 'run')}: {job.message}"]
     elif progress.total:
         facts.append(f"{progress.failed} failed" + " since the resume" * bool(progress.kept))
-    if state == "running" and progress.remaining_s is not None:
-        facts.append(f"about {duration(progress.remaining_s)} left")
+    if state == "running" and progress.time_left:
+        facts.append(progress.time_left)
 
     def offer(words: str, action: Callable[[], None], is_offered: bool) -> Element | None:
         return button(words, f"{words} {job.directory}", action) if is_offered else None
