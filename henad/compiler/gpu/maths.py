@@ -14,6 +14,7 @@ from henad.compiler.libm import EXACT
 from henad.compiler.passes.copying import copy_of
 from henad.compiler.strategies.folding import as_held, evaluator
 
+CALL_PYTHON = "henad.call_interpreter"
 _FLOATS, _POINTERS = ("f32", "f64"), ("ref", "ptr")
 
 
@@ -79,14 +80,17 @@ class MathsChooser:
 
     def _read(self, body: ir.Body, known: dict[Any, Any], passed: dict[Any, list[Any]]) -> None:
         """`passed` has what the jumps to each block give it, and under None the function's results."""
+        is_reached = True  # on a GPU, a run ends where the library falls back on Python, as `round` may
         for statement in list(body):
-            operands = [_known(each, known) for each in statement.operands]
+            operands = [_known(each, known) if is_reached else Values.FEW for each in statement.operands]
             found: Sequence[Any] = ()
             if type(statement) is ir.Op:
                 if is_maths(statement):
                     body[body.index(statement)] = _chosen(statement, operands)
                 found = [self._result_of(statement, operands)]
-            elif type(statement) is ir.Call and not statement.function.symbol:
+            elif type(statement) is ir.Call and statement.function.symbol:
+                is_reached &= statement.function.symbol != CALL_PYTHON
+            elif type(statement) is ir.Call:
                 statement.function, found = self._specialised(statement.function, operands)
             elif type(statement) is ir.Jump or getattr(statement, "how", "") == "return":
                 before = passed.get(target := getattr(statement, "target", None), operands)

@@ -7,14 +7,13 @@ from typing import Any
 
 from henad.compiler import ir
 from henad.compiler.errors import Refusal
-from henad.compiler.gpu.maths import MathsChooser, Own, is_maths
+from henad.compiler.gpu.maths import CALL_PYTHON, MathsChooser, Own, is_maths
 from henad.compiler.libm import ROUNDED
 from henad.compiler.library.text import format_in_python
 from henad.compiler.marshal import InterpreterCall
 from henad.compiler.passes.copying import copy_of
 
 _MAKE_TEXT = (format_in_python, str, repr, operator.mod)
-_CALL_PYTHON = "henad.call_interpreter"
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class RoutineMaker:
         for statement, place in _placed(made, None, set()):
             if is_maths(statement) and type(statement.detail) is Own and statement.detail.name in ROUNDED:
                 inexact.setdefault(statement.detail.name, place)
-            elif type(statement) is ir.Call and statement.function.symbol == _CALL_PYTHON:
+            elif type(statement) is ir.Call and statement.function.symbol == CALL_PYTHON:
                 calls.append((statement.operands[0].constant.value, place))  # type: ignore[union-attr]
         refusals = [Refusal(_why_not(call), place) for call, place in calls if not call.is_fallback]
         return GpuRoutine(made, refusals, any(call.is_fallback for call, _ in calls), inexact)
@@ -90,7 +89,7 @@ def _needs_host(statement: ir.Statement) -> bool:
     inside: list[Any] = list(ir.walk([statement]))
     called = ir.reachable([each.function for each in inside if type(each) is ir.Call])
     inside += (each for function in called for each in ir.walk(function.body))
-    return any(each.symbol == _CALL_PYTHON for each in called) or any(map(is_maths, inside))
+    return any(each.symbol == CALL_PYTHON for each in called) or any(map(is_maths, inside))
 
 
 def _has_way_out(statement: ir.Statement) -> bool:

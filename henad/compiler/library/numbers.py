@@ -119,14 +119,17 @@ def int_truediv(left: int, right: int) -> float:
 
 @rare
 def _rounded_quotient(left: int, right: int) -> float:
-    """Long division to 63 bits and one more for the rest, so that it is rounded only once."""
+    """Long division to 63 bits and one more for the rest, so that it is rounded only once.
+
+    The loop has no float, since a GPU takes any function of such a float for inexact.
+    """
     size = abs(right)
-    quotient, rest, scale = operation("udiv", abs(left), size), operation("urem", abs(left), size), 1.0
+    quotient, rest, unit = operation("udiv", abs(left), size), operation("urem", abs(left), size), cast(1, "wide")
     while rest and quotient >> 62 == 0:
-        rest, quotient, scale = 2 * rest, 2 * quotient, scale / 2
+        rest, quotient, unit = 2 * rest, 2 * quotient, 2 * unit
         if rest >= size:
             rest, quotient = rest - size, quotient + 1
-    return cast(quotient | (rest != 0), float) * (scale if (left < 0) == (right < 0) else -scale)
+    return cast(quotient | (rest != 0), float) / cast(unit if (left < 0) == (right < 0) else -unit, float)
 
 
 def int_lshift(left: Any, count: Any) -> Any:

@@ -146,6 +146,9 @@ def rule_with(line):
     [
         ("bead.size = math.exp(-bead.count / self.rate)", []),
         ("bead.size = (1 - self.rate) ** bead.count", []),
+        ("bead.size = math.log(bead.count / (self.tick + 1))", []),
+        ("bead.size = math.exp(round(self.rate * bead.count, 2))", []),
+        ("bead.size = math.exp(round(bead.size, 2))", ["exp"]),
         ("bead.size = squashed(TABLE[bead.count] * self.tick)", []),
         ("bead.size = bead.size**2 + bead.size**0.5 + bead.size % 0.3", []),
         ("bead.size = squashed(self.rate) * squashed(bead.size)", ["exp"]),
