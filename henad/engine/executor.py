@@ -1,5 +1,6 @@
 """Turns batches of runs into batches of outcomes, on whatever a model runs on."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from henad.plan.runs import Outcomes, Runs, RunSource
 
 if TYPE_CHECKING:
     from henad.compiler.strategies import Decision
+    from henad.kernels.opening import Compile
 
 # A worker has a thread that steps and one that formats. Each reserves a stack and an arena of the allocator.
 _ADDRESSES_PER_WORKER = 384 << 20
@@ -133,6 +135,13 @@ class Workload:
 
     def __post_init__(self) -> None:
         vars(self)["build"] = replace(self.build, tables=self.protocol.tables)
+
+    @functools.cached_property
+    def compile(self) -> "Compile":
+        """Every lane gets the code that the first got, even if a Python helper has changed a global since."""
+        from henad.kernels.opening import compiled_model
+
+        return functools.cache(compiled_model)
 
     @property
     def has_snapshots(self) -> bool:

@@ -23,7 +23,7 @@ from henad.engine.watchdog import watched
 from henad.errors import HenadError, Interrupted, ModelError
 from henad.kernels.clock import now
 from henad.kernels.kernel import Kernel, View
-from henad.kernels.opening import open_kernel
+from henad.kernels.opening import Compile, compiled_model, open_kernel
 from henad.model.base import Build, Model, schema_of
 from henad.plan.measure import LAST_TICK, ChangeRule
 from henad.plan.records import RunRecords
@@ -51,12 +51,13 @@ class Lane(Stepper):
         cancelled: np.ndarray | None = None,
         changes: Sequence[ChangeRule] = (),
         scratch: Path | None = None,
+        compile: Compile = compiled_model,
     ) -> None:
         """Setting `cancelled[0]`, an int64, or `state.dropped[0]` makes the loop return when it reads the clock.
 
         `changes` are for runs in batches. `scratch` is where the rows of the build's tables wait.
         """
-        self.model, self._build, self.threads = model, build, threads
+        self.model, self._build, self.threads, self._compile = model, build, threads, compile
         schema = schema_of(model)
         self.size_columns = [schema.param_index(id) for id in model.size_params]
         self.kernel: Kernel | None = None
@@ -90,7 +91,7 @@ class Lane(Stepper):
         if self.kernel is None or size != self._size:
             self.release()
             self.state.doing = loop.BUILDING
-            kernel = opened_kernel(self.model, values, self._build)
+            kernel = opened_kernel(self.model, values, self._build, self._compile)
             self._link(kernel)
             self.kernel, self._size = kernel, size
         return self.kernel
@@ -294,10 +295,10 @@ class Lane(Stepper):
         return self._kernel().parallel_jobs()
 
 
-def opened_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
+def opened_kernel(model: type[Model], values: np.ndarray, build: Build, compile: Compile = compiled_model) -> Kernel:
     """A failure that is the config's own becomes a `Fault`."""
     try:
-        return open_kernel(model, values, build)
+        return open_kernel(model, values, build, compile)
     except ModelError:
         raise
     except Exception as error:

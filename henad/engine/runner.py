@@ -55,7 +55,14 @@ class Runner:
         protocol = workload.protocol
         self._schema, self._protocol, self._scratch = schema_of(workload.model), protocol, workload.scratch
         self.lane = Lane(
-            workload.model, workload.build, protocol.actions, 1, cancelled, protocol.changes, self._scratch
+            workload.model,
+            workload.build,
+            protocol.actions,
+            1,
+            cancelled,
+            protocol.changes,
+            self._scratch,
+            workload.compile,
         )
         if dropped is not None:
             self.lane.state.dropped = dropped

@@ -33,7 +33,7 @@ class _TrialLane(Lane):
     """An `init` that takes long is cut short, and counts for what it holds by then."""
 
     def __init__(self, workload: Workload) -> None:
-        super().__init__(workload.model, workload.build, ())
+        super().__init__(workload.model, workload.build, (), compile=workload.compile)
         self._seconds = trial_seconds(workload)
 
     def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int]) -> None:

@@ -1,6 +1,6 @@
 """Gives each kind of model its kernel. A kind's files are imported only when one is needed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,23 +16,7 @@ from henad.model.plain import PlainModel
 if TYPE_CHECKING:
     from henad.kernels.compiled import CompiledModel
 
-
-def open_kernel(model: type[Model], values: np.ndarray, build: Build) -> Kernel:
-    """Allocate a kernel for parameter `values`."""
-    if issubclass(model, GridModel):
-        from henad.kernels.grid.kernel import GridKernel
-
-        return GridKernel(model, values, build)
-    if issubclass(model, AgentModel):
-        from henad.kernels.agents.kernel import AgentKernel
-
-        return AgentKernel(model, values, build)
-    if issubclass(model, PlainModel):
-        from henad.kernels.plain import PlainKernel
-
-        return PlainKernel(model, values, build)
-    declared: Any = model
-    return declared._rule_kernel_(values, build)
+Compile = Callable[[type[Model], Build], "CompiledModel"]
 
 
 def compiled_model(model: type[Model], build: Build) -> "CompiledModel":
@@ -44,6 +28,24 @@ def compiled_model(model: type[Model], build: Build) -> "CompiledModel":
     from henad.kernels.agents.classes import CompiledAgents
 
     return CompiledAgents.of(model, build)
+
+
+def open_kernel(model: type[Model], values: np.ndarray, build: Build, compile: Compile = compiled_model) -> Kernel:
+    """Allocate a kernel for parameter `values`."""
+    if issubclass(model, GridModel):
+        from henad.kernels.grid.kernel import GridKernel
+
+        return GridKernel(compile(model, build), values)
+    if issubclass(model, AgentModel):
+        from henad.kernels.agents.kernel import AgentKernel
+
+        return AgentKernel(compile(model, build), values)
+    if issubclass(model, PlainModel):
+        from henad.kernels.plain import PlainKernel
+
+        return PlainKernel(model, values, build)
+    declared: Any = model
+    return declared._rule_kernel_(values, build)
 
 
 def open_program(model: type[Model], size: Sequence[float]) -> ShaderProgram:

@@ -289,3 +289,27 @@ def test_runs_that_read_another_version_of_a_file_are_not_resumed(tmp_path, monk
     cli("--models helped.py helped --steps 1 --out out")
     (tmp_path / "level1.txt").write_text("2")
     assert "level1.txt" in cli("--models helped.py helped --steps 1 --reps 2 --out out --resume", status=1).err
+
+
+def test_a_helper_that_changes_a_global_does_not_change_the_code_of_a_study(tmp_path):
+    """A lane opens a kernel for each size of grid, as each lane does for its first run."""
+    known = {0: 0}
+
+    @henad.python
+    def remembered(width) -> int:
+        return known.setdefault(width, 1)
+
+    class Memo(henad.GridModel):
+        id = "memo"
+        stats = {"Known": henad.count(1)}
+
+        def init(self, rng):
+            return 0
+
+        def step(self, cell, neighbours, rng):
+            return remembered(self.grid_width) * len(known)
+
+    factor = {"param": "grid_width", "values": [2, 3, 4]}
+    spec = {"model": Memo, "set": {"grid_height": 1}, "run": {"steps": 1}, "block": [{"factors": [factor]}]}
+    henad.run(spec, tmp_path / "out", threads=1)
+    assert henad.load(tmp_path / "out").runs["Known:final"].tolist() == [2, 3, 4]

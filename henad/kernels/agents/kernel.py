@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 
 from henad.errors import ModelError
-from henad.kernels.agents.classes import CompiledAgents
 from henad.kernels.agents.view import NetworkViewer, Viewer
-from henad.kernels.compiled import WorldKernel
+from henad.kernels.compiled import CompiledModel, WorldKernel
 from henad.kernels.kernel import View
 from henad.kernels.table_piece import TablePiece
-from henad.model.base import Build, Model
 
 FEWEST_ROWS = 1024  # a smaller run is spared the search for loops that threads could share
 _WITH_LOOPS = ("step", "sample")
@@ -19,9 +17,9 @@ _WITH_LOOPS = ("step", "sample")
 class AgentKernel(WorldKernel):
     _model: Any
 
-    def __init__(self, model: type[Model], values: np.ndarray, build: Build) -> None:
-        super().__init__(CompiledAgents.of(model, build), values)
-        if build.tables:
+    def __init__(self, compiled: CompiledModel, values: np.ndarray) -> None:
+        super().__init__(compiled, values)
+        if compiled.build.tables:
             self.held_cells = self.state.array(self.world.recorder.held)
         if self.compiled and self.world.listings:
             self.address_of("list_agents")  # or compiling it would count as a run's time

@@ -24,7 +24,7 @@ from henad.kernels.members import parameters_and_data
 from henad.kernels.stats import stat_columns
 from henad.kernels.strata import StrataColumns
 from henad.model.authors import authors_members
-from henad.model.base import DEFAULT_COLORS, KEYED, Build, Model, declared_stats, schema_of
+from henad.model.base import DEFAULT_COLORS, KEYED, declared_stats, schema_of
 from henad.model.grid import GridModel
 from henad.model.grid_rules import NEIGHBOURHOODS, declared_rules
 from henad.model.mistakes import declared_at
@@ -103,9 +103,9 @@ class CompiledGrid(CompiledModel):
 
 
 class GridKernel(WorldKernel):
-    def __init__(self, model: type[Model], values: np.ndarray, build: Build) -> None:
-        super().__init__(CompiledGrid.of(model, build), values)
-        self._declared = cast(type[GridModel], model)
+    def __init__(self, compiled: CompiledModel, values: np.ndarray) -> None:
+        super().__init__(compiled, values)
+        self._declared = model = cast(type[GridModel], compiled.model)
         width, height = (int(values[schema_of(model).param_index(id)]) for id in ("grid_width", "grid_height"))
         if not 1 <= min(width, height) <= max(width, height) <= LONGEST_SIDE:
             raise Refused(f"a grid cannot be {width} by {height}; a side has 1 to {LONGEST_SIDE:,} cells")
