@@ -59,3 +59,12 @@ class SampledIntervals:
         end_interval(self._interval, totals, counts)
         self._latest[:] = self._interval.totals
         return counts
+
+
+def interval_counts(schema: Schema, totals: np.ndarray, *, is_from_start: bool) -> np.ndarray:
+    """What `SampledIntervals` gives for each row of `[sample, column]` in turn, with NaN for no value, but at once."""
+    counts = totals.copy()
+    for column in schema.incidence_columns:
+        given = ~np.isnan(totals[:, column])
+        counts[given, column] = np.diff(totals[given, column], prepend=0 if is_from_start else np.nan)
+    return counts

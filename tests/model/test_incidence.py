@@ -9,6 +9,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import henad
+from henad.engine.incidence import SampledIntervals, interval_counts
+from henad.model.stats import NO_VALUE
 from tests.engine.gpu.support import adapter as adapter
 from tests.report.drawn import drawn
 from tests.support import cli
@@ -137,3 +139,12 @@ def test_the_report_has_a_panel_for_each_stratum(tmp_path):
     for sex, rows in strata.rows.groupby("stratum"):
         assert rows["value"].tolist() == series.groupby("tick")[f"Sexes.{sex}"].median().tolist()
     assert "what happened in the 2 ticks before it" in strata.caption
+
+
+@given(st.lists(st.lists(st.none() | st.integers(0, 99), min_size=8, max_size=8), min_size=1), st.booleans())
+def test_a_table_of_totals_gives_the_counts_that_its_rows_give_one_by_one(rows, is_from_start):
+    schema = Births.schema()
+    totals = np.array([[NO_VALUE if cell is None else cell for cell in row] for row in rows], float)
+    totals, intervals = totals[:, : len(schema.stat_columns)], SampledIntervals(schema, is_from_start=is_from_start)
+    one_by_one = [intervals.counts(tick, row) for tick, row in enumerate(totals)]
+    np.testing.assert_array_equal(interval_counts(schema, totals, is_from_start=is_from_start), one_by_one)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from henad.engine.incidence import interval_counts
 from henad.model.schema import Schema
 from henad.store.numbers import number_lines
 from henad.text import csv_line
@@ -45,11 +46,8 @@ class Samples:
         """The ticks, and `[sample, column]` with NaN for no value. An incidence counts from the row before."""
         recent, kept = list(self._recent), list(self._kept)
         ticks, rows = zip(*(recent if only_recent else _up_to(kept, recent[-1])), strict=True)
-        stats = np.array(rows, np.float64).reshape(len(ticks), -1)
-        for column in self._schema.incidence_columns:
-            given = np.isfinite(stats[:, column])
-            stats[given, column] = np.diff(stats[given, column], prepend=0 if ticks[0] == 0 else np.nan)
-        return np.array(ticks), stats
+        totals = np.array(rows, np.float64).reshape(len(ticks), -1)
+        return np.array(ticks), interval_counts(self._schema, totals, is_from_start=ticks[0] == 0)
 
     def csv(self) -> bytes:
         """As `--export-stats` writes it."""
