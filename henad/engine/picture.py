@@ -1,7 +1,7 @@
 """Draws a model's grid, agents and edges."""
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageColor, ImageDraw
 
 from henad.errors import HenadError
 from henad.kernels.kernel import View
@@ -9,7 +9,6 @@ from henad.model.base import DEFAULT_COLORS
 from henad.model.stats import Color
 
 _BACKGROUND = (21, 21, 21)
-_SHADES = ((0, 34, 78), (124, 123, 120), (254, 232, 56))
 
 
 class NothingToDraw(HenadError):
@@ -28,8 +27,7 @@ def draw(view: View, size: int) -> Image.Image:
     else:
         image = _grid_image(view.grid, view.grid_palette, size)
     if view.points is not None:
-        is_on_cells = view.grid is not None and not (view.points % 1).any()
-        pixels = (view.points + 0.5 * is_on_cells) / view.extent * image.size
+        pixels = (view.points + 0.5 * view.is_on_cells) / view.extent * image.size
         if view.edges is not None:
             _draw_edges(image, pixels, view.edges, view.edge_palette)
         colors = np.zeros(len(pixels), int) if view.point_colors is None else view.point_colors
@@ -48,18 +46,17 @@ def _grid_image(grid: np.ndarray, palette: tuple[Color, ...], size: int) -> Imag
     """Whole pixels a cell, or whole cells a pixel, so that every cell has the same size."""
     stride, zoom = -(-max(grid.shape) // size), max(1, size // max(grid.shape))
     cells = grid[::stride, ::stride]
-    holds_states = palette or (cells.dtype.kind != "f" and cells.min() >= 0 and cells.max() < len(DEFAULT_COLORS))
-    image = Image.fromarray(np.ascontiguousarray(_colors(palette, cells)[..., :3] if holds_states else _shaded(cells)))
+    image = Image.fromarray(np.ascontiguousarray(_colors(palette, cells)[..., :3])) if palette else _by_value(cells)
     return image.resize((image.width * zoom, image.height * zoom), Image.Resampling.NEAREST)
 
 
-def _shaded(cells: np.ndarray) -> np.ndarray:
-    """From dark blue for the least value to yellow for the greatest."""
-    finite = np.isfinite(cells)
-    low, high = (float(cells[finite].min()), float(cells[finite].max())) if finite.any() else (0.0, 0.0)
-    stops = np.linspace(low, high, len(_SHADES))
-    channels = np.stack([np.interp(cells, stops, channel) for channel in zip(*_SHADES, strict=True)], axis=2)
-    return np.where(finite[..., None], channels, _BACKGROUND).astype(np.uint8)
+def _by_value(cells: np.ndarray) -> Image.Image:
+    """In the colours that the app gives them."""
+    from henad.engine.coloring import Coloring  # which loads Bokeh
+
+    shades, colors = Coloring().shades(cells)
+    palette = np.array([ImageColor.getrgb(color) for color in colors["palette"]], np.uint8)
+    return Image.fromarray(palette[shades])
 
 
 def _draw_edges(image: Image.Image, pixels: np.ndarray, edges: np.ndarray, palette: tuple[Color, ...]) -> None:

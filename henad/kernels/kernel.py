@@ -41,6 +41,7 @@ class View:
     Attributes:
         grid: Cell colours, `[y, x]`, as indices into `grid_palette`.
         points: Positions of the agents or nodes, `[row, (x, y)]`, in a world of size `extent`.
+        is_on_cells: Whether a point names a cell, rather than a place within one.
         edges: `[edge, (src, dst, colour)]`, where the ends are rows of `points`.
         arrays: The model's own fields by name.
     """
@@ -54,6 +55,7 @@ class View:
     edges: np.ndarray | None = None
     edge_palette: tuple[Color, ...] = ()
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
+    is_on_cells: bool = False
 
 
 class Kernel(ABC):

@@ -94,8 +94,7 @@ def test_every_kind_of_stored_study_shows_a_table(manifest):
 
 
 def test_an_agent_is_drawn_in_the_middle_of_its_cell():
-    view = View(
-        grid=np.zeros((2, 2), int), points=np.array([[1.0, 0.0]]), point_palette=((1, 2, 3, 255),), extent=(2, 2)
-    )
+    agent = {"points": np.array([[1.0, 0.0]]), "point_palette": ((1, 2, 3, 255),), "is_on_cells": True}
+    view = View(grid=np.zeros((2, 2), int), extent=(2, 2), **agent)
     rows, columns = np.nonzero((np.array(draw(view, 100)) == (1, 2, 3)).all(axis=2))
     assert (columns.mean(), rows.mean()) == (75, 25)

@@ -105,7 +105,7 @@ def test_replay_draws_a_network(tmp_path):
 
 def test_a_grid_of_real_numbers_is_shaded():
     pixels = np.array(draw(View(grid=np.array([[-1.5, 0.5, 2.5, np.nan]])), 4))[0].tolist()
-    assert pixels == [[0, 34, 78], [124, 123, 120], [254, 232, 56], [21, 21, 21]]
+    assert pixels == [[68, 1, 84], [32, 143, 140], [250, 230, 34], [216, 216, 216]]  # viridis, and grey for no value
 
 
 def test_a_directorys_model_runs_only_when_it_is_trusted_and_unchanged(tmp_path):

@@ -12,8 +12,8 @@ from bokeh.models import BasicTickFormatter, ColumnDataSource, DataRange1d
 from bokeh.plotting import figure
 from panel.custom import JSComponent
 
-from henad.app.watch.coloring import CATEGORY_COLORS, css_color
 from henad.app.watch.samples import Samples
+from henad.engine.coloring import CATEGORY_COLORS, css_color
 from henad.model.base import Model, declared_stats, schema_of
 from henad.model.schema import StatSchema
 from henad.model.stats import Count

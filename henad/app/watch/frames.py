@@ -12,9 +12,9 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from henad.app.watch.coloring import Coloring, css_color
 from henad.app.watch.placing import Placed, Placer, hex_cells
-from henad.app.watch.scene import HIDDEN, Focus, Layer, Scene
+from henad.app.watch.scene import HIDDEN, OWN_COLORS, Focus, Layer, Scene
+from henad.engine.coloring import Coloring, css_color
 
 Pixels = Annotated[int, msgspec.Meta(ge=1, le=8000)]
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -96,14 +96,10 @@ class Painter:
         return encoded(header, arrays)
 
     def _cells(self, layer: Layer, is_hex: bool, placed: Placed, projection: Projection) -> tuple[dict, np.ndarray]:
-        (rows, columns), viewport, coloring = (
-            layer.values.shape,
-            projection.viewport,
-            self._colorings["cells", layer.shown],
-        )
+        (rows, columns), viewport = layer.values.shape, projection.viewport
         if is_hex:
             cells, is_inside = _hex_pixels(projection, columns, rows)
-            shades, colors = coloring.shades(layer, layer.values.ravel()[cells])
+            shades, colors = self._shades("cells", layer, layer.values.ravel()[cells])
             box = {"box": [0, 0, viewport.width, viewport.height], "width": viewport.width, "outside": 254}
             return box | colors, np.where(is_inside, np.where(shades == 254, np.uint8(253), shades), np.uint8(254))
         sides = zip(projection.origin, placed.extent, (columns, rows), (viewport.width, viewport.height), strict=True)
@@ -111,7 +107,7 @@ class Painter:
             _cells_in_sight(origin, size * projection.scale / count, count, pixels)
             for origin, size, count, pixels in sides
         )
-        shades, colors = coloring.shades(layer, layer.values.take(ys, axis=0).take(xs, axis=1))
+        shades, colors = self._shades("cells", layer, layer.values.take(ys, axis=0).take(xs, axis=1))
         return {"box": [left, top, width, height], "width": len(xs)} | colors, shades
 
     def _agents(
@@ -134,8 +130,12 @@ class Painter:
             x, y, values, radius = x[on_top], y[on_top], values[on_top], max(radius, side / 2)
         points = np.empty((len(x), 2), np.int16)
         points[:, 0], points[:, 1] = x * SUBPIXELS, y * SUBPIXELS
-        shades, colors = self._colorings["agents", layer.shown].shades(layer, values)
+        shades, colors = self._shades("agents", layer, values)
         return {"radius": radius} | colors, points, shades
+
+    def _shades(self, table: str, layer: Layer, values: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+        title = "" if layer.shown == OWN_COLORS else layer.shown
+        return self._colorings[table, layer.shown].shades(values, title, layer.levels, layer.palette)
 
     def _cell_mark(self, scene: Scene, cell: tuple[int, int], projection: Projection) -> list[float]:
         alone = replace(scene, points=np.array([cell]), ids=np.zeros(1), edges=None, is_on_cells=True)

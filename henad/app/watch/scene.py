@@ -105,7 +105,7 @@ def scene_of(simulation: Simulation, model: type[Model], focus: Focus) -> Scene:
         edges=population.edges,
         is_directed=population.is_directed or (view.edges is not None and _is_directed(simulation, model)),
         extent=view.extent if points is view.points is not None else scene.extent,
-        is_on_cells=isinstance(space, Grid) or (points is not None and points.dtype.kind != "f"),
+        is_on_cells=view.is_on_cells or (points is not None and points.dtype.kind != "f"),
     )
 
 

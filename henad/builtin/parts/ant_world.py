@@ -120,6 +120,7 @@ def colony_view(x: np.ndarray, y: np.ndarray, carrying: np.ndarray, to_food: np.
         point_colors=carrying.astype(np.uint8),
         point_palette=ANT_PALETTE,
         extent=(width, height),
+        is_on_cells=True,
         arrays={
             "Ant.id": np.arange(len(x)),
             "Ant.x": x.astype(int),

@@ -39,7 +39,7 @@ class Viewer(LazyArrays):
 
     def view(self) -> View:
         model, points = self.structure.model, self.points()
-        view = View(arrays=self)
+        view = View(arrays=self, is_on_cells=isinstance(self.structure.space, Grid))
         if self.compiled.colors_cells:
             view = replace(view, grid=self._as_grid(self.shades("cells")), grid_palette=tuple(model.cell_palette))
         if points is None:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from bokeh.palettes import Category20, Viridis256
 
-from henad.app.watch.scene import OWN_COLORS, Layer
 from henad.model.base import DEFAULT_COLORS
 from henad.model.stats import Color
 
@@ -29,15 +28,19 @@ class Coloring:
         self._low, self._high, self._is_whole = np.inf, -np.inf, True
         self._categories: dict[str, int] = {}
 
-    def shades(self, layer: Layer, values: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
-        """Of some of the layer's values: a byte for each, and the `palette` and `legend` that go with them."""
-        title = "" if layer.shown == OWN_COLORS else layer.shown
-        if layer.palette:
-            palette = list(map(css_color, layer.palette))
-            named = [[palette[code], text] for code, text in (layer.levels or {}).items() if 0 <= code < len(palette)]
+    def shades(
+        self, values: np.ndarray, title: str = "", levels: dict[int, str] | None = None, own: tuple[Color, ...] = ()
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """A byte for each value, and the `palette` and `legend` that go with them.
+
+        `levels` names the values. If the model has its `own` colours, the values are places among those.
+        """
+        if own:
+            palette = list(map(css_color, own))
+            named = [[palette[code], text] for code, text in (levels or {}).items() if 0 <= code < len(palette)]
             return values.astype(np.uint8, copy=False), {"palette": palette, "legend": {"title": "", "keys": named}}
-        if layer.levels and title:
-            return self._by_category(values, layer.levels, title)
+        if levels and title:
+            return self._by_category(values, levels, title)
         self._widen(values)
         if self._is_whole and 0 <= self._low <= self._high < len(DEFAULT_COLORS):
             return self._by_category(values, {code: str(code) for code in range(int(self._high) + 1)}, title)
