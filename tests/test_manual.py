@@ -1,25 +1,34 @@
 """Runs the examples of the manual's pages on the command line and the library."""
 
+import csv
 import re
 import shlex
+import tomllib
 
 import pytest
 
 import henad
+from henad.builtin.sir import Sir
 from henad.cli.flags import Host, command_for
+from henad.model.base import schema_of
+from henad.plan.plan import Plan
 from tests.support import ROOT, cli, rows, subcommand
 
 
+def examples(name):
+    return re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / "docs" / name).read_text(), re.DOTALL | re.MULTILINE)
+
+
 def run_page(name, folder):
+    """A spec is saved under the name in its first line, or else as peaks.toml."""
     (folder / "specs").symlink_to(ROOT / "specs")
     printed = ""
-    for language, code in re.findall(
-        r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / name).read_text(), re.DOTALL | re.MULTILINE
-    ):
+    for language, code in examples(name):
         if language == "python":
             exec(code, {})
         elif language == "toml":
-            (folder / "peaks.toml").write_text(code)
+            named = re.match(r"# (\w+\.toml)\n", code)
+            (folder / (named[1] if named else "peaks.toml")).write_text(code)
         elif language == "sh":
             for program, *arguments in map(shlex.split, code.splitlines()):
                 printed += {"henad-cli": cli, "henad": subcommand}[program](shlex.join(arguments)).err
@@ -36,9 +45,42 @@ def test_a_first_study(tmp_path):
     assert (tmp_path / "peaks/report.html").exists() and (tmp_path / "run-17.gif").exists()
 
 
-def test_spec_files(tmp_path):
-    run_page("spec-files.md", tmp_path)
-    assert cli("--spec peaks.toml --dry-run --json").lines()[0]["runs"] == 200
+def test_spec_files():
+    whole, *parts = (tomllib.loads(code) for _, code in examples("spec-files.md"))
+    plans = [Plan(henad.Spec.from_dict(whole | part), schema_of(Sir)) for part in ({}, *parts)]
+    assert [plan.run_count for plan in plans] == [200, 120, 2000, 200, 20, 20]
+    assert "Infected:mean@100..200" in plans[3].reducer_columns
+
+
+def test_a_scenario_alters_or_leaves_out_the_studys_change():
+    _, change, scenarios, _ = (tomllib.loads(code) for kind, code in examples("scenarios.md") if kind == "toml")
+    henad.run({"model": "sir", "set": {"grid_width": 8, "grid_height": 8}} | change | scenarios, "out")
+    assert [row["change.lockdown.times"] for row in rows("out/runs.csv")] == ["0.4", "0.2", ""] * 3
+
+
+def test_the_glossary(tmp_path):
+    assert "3 configs x 20 replicates = 60 runs" in run_page("glossary.md", tmp_path)
+
+
+def test_the_command_line(tmp_path):
+    printed = run_page("command-line.md", tmp_path)
+    assert "4 runs skipped, 2 to run" in printed and "30 runs skipped, 10 to run" in printed
+    assert [row["Infected:max"] for row in rows("merged/runs.csv")] == [
+        row["Infected:max"] for row in rows("growing/runs.csv")
+    ]
+
+
+def test_result_files(tmp_path):
+    run_page("result-files.md", tmp_path)
+    shown = [list(csv.DictReader(code.splitlines())) for kind, code in examples("result-files.md") if not kind]
+    for table, excerpt in zip(("runs", "series", "summary"), shown, strict=True):
+        for row, part in zip(rows(f"example/{table}.csv"), excerpt, strict=False):
+            assert {column: row[column] for column in part} == part
+
+
+def test_likelihoods(tmp_path):
+    assert "0 to run" in run_page("likelihoods.md", tmp_path)
+    assert rows("reported/best.csv") == rows("reported-again/best.csv")
 
 
 def test_scenarios(tmp_path, capsys):
