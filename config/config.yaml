@@ -3,7 +3,7 @@ studies:
   - spec: specs/school_calibration.toml
   - spec: specs/school_scenarios.toml
 
-# Used with `--profile workflow/profiles/slurm`. An empty value leaves the choice to the cluster.
+# Used with `--profile profiles/slurm`. An empty value leaves the choice to the cluster.
 slurm:
   account:
   partition:

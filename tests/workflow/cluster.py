@@ -15,7 +15,7 @@ import pytest
 
 from tests.workflow.project import ROOT, wait_for
 
-PROFILE = ROOT / "workflow" / "profiles" / "slurm"
+PROFILE = ROOT / "profiles" / "slurm"
 QUICK_POLLS = ("--slurm-init-seconds-before-status-checks", "2")
 
 _PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"

@@ -28,7 +28,7 @@ def repository(tmp_path_factory):
     for name in call("git", "ls-files", cwd=ROOT).splitlines():
         if (ROOT / name).exists():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
+            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
     for arguments in (["init"], ["add", "."], ["commit", "--message=All files"]):
         call("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", *arguments, cwd=folder)
     return folder

@@ -33,19 +33,19 @@ slurm:
   gpu_partition: gpu
 """
 
-_COPIES = {
-    "config/README.md": "config/README.md",
-    "profiles/default/config.yaml": "profiles/default/config.yaml",
-    "profiles/slurm/config.yaml": "workflow/profiles/slurm/config.yaml",
-    "specs/rumour.toml": "specs/rumour.toml",
-    "specs/rumour.py": "specs/rumour.py",
-}
+_COPIES = (
+    "config/README.md",
+    "profiles/default/config.yaml",
+    "profiles/slurm/config.yaml",
+    "specs/rumour.toml",
+    "specs/rumour.py",
+)
 
 
 def write_study(directory: Path) -> list[str]:
     """Returns the files' names. If one of them is there already, nothing is written."""
     files = {"Snakefile": _SNAKEFILE, "config/config.yaml": _CONFIG}
-    files |= {name: (FILES / source).read_text("utf-8") for name, source in _COPIES.items()}
+    files |= {name: (FILES / name).read_text("utf-8") for name in _COPIES}
     if taken := [name for name in files if os.path.lexists(directory / name)]:
         raise HenadError(f"'{directory}' already has {', '.join(taken)}; choose another folder")
     if not os.path.lexists(directory / ".gitignore"):
