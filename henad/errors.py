@@ -20,6 +20,10 @@ class DeviceLost(HenadError):
     """The GPU is gone. The runs that finished before are sound."""
 
 
+class SoftwareAdapter(HenadError):
+    """A GPU is required, and the only adapter computes on the CPU."""
+
+
 class Refused(Exception):
     """Raised by a model that rejects a config. The run is recorded as `refused`."""
 

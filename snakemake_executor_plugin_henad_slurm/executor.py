@@ -169,7 +169,7 @@ class Executor(slurm_plugin.Executor):
             self._backlog.add(info.job)
         else:
             message = f"SLURM-job '{info.external_jobid}' failed, SLURM status is: '{state}'. "
-            super().report_job_error(info, msg=message, aux_logs=[str(log)] if log else [])
+            super().report_job_error(info, msg=message, aux_logs=[str(log)] if log else [], slurm_state=state)
         return True
 
     def _say_once(self, message: str) -> None:

@@ -19,6 +19,8 @@ from henad.errors import HenadError
 from henad.tuning import on_roomy_stack
 
 OK, ERROR, USAGE, SOME_RUNS_NOT_OK = range(4)
+# These end a command with a message, and without a traceback.
+EXPECTED_ERRORS = (HenadError, OSError, MemoryError)
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _STUCK_AFTER_S = 1.0
 
@@ -74,7 +76,7 @@ def exit_status(command: click.Command, arguments: Sequence[str], name: str) -> 
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again as it exits
         return ERROR
-    except (HenadError, OSError, MemoryError) as error:
+    except EXPECTED_ERRORS as error:
         with contextlib.suppress(OSError):
             click.echo(f"Error: {error_text(error)}", err=True)
         return ERROR

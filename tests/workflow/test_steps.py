@@ -6,6 +6,7 @@ import math
 import os
 import re
 import shutil
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -13,14 +14,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from henad.cli.exit import exit_status
+from henad.cli.job import job
 from henad.cli.subcommands import henad
-from henad.errors import HenadError
+from henad.errors import HenadError, SoftwareAdapter
 from henad.explore.models import available_models
 from henad.loading.identity import model_digest
 from henad.plan.plan import Plan
 from henad.plan.spec import Spec
 from henad.store.lock import locked
 from henad.study.workflow import publishing, steps
+from henad.study.workflow.failure import Failure
 from henad.study.workflow.layout import Study, Version
 from henad.study.workflow.live import LiveStudy
 from henad.study.workflow.messages import Failures
@@ -271,8 +274,8 @@ def test_progress_is_the_latest_news_of_a_job_under_way(tmp_path):
     progress, logs = Progress(tmp_path, print), tmp_path / "fire" / "0a-2"
     logs.mkdir(parents=True)
     for index in range(2):
-        job = {"event": "job_info", "jobid": index, "log": [str(logs / f"shard-{index}.log")]}
-        progress.handle(logging.makeLogRecord(job))
+        event = {"event": "job_info", "jobid": index, "log": [str(logs / f"shard-{index}.log")]}
+        progress.handle(logging.makeLogRecord(event))
     assert progress.line() == "fire, shard 0: waiting to start (and 1 more job)"
     (logs / "shard-0.tsv").touch()
     (logs / "shard-1.log").write_text("note: compiling\n  3/8 runs, 0 failed, 5.0s elapsed\n  run 4: panicked\n")
@@ -281,14 +284,47 @@ def test_progress_is_the_latest_news_of_a_job_under_way(tmp_path):
     assert progress.line() is None
 
 
-def test_a_failure_is_forgotten_once_its_job_is_retried(project):
-    study, failures = Study(project.folder, "fire"), Failures()
-    job = {"log": [str(study.logs / "0a-1" / "shard-0.log")], "output": ["a marker that `claim` deletes"]}
-    failures.handle(logging.makeLogRecord(job | {"event": "job_error", "rule_msg": "SLURM status is: 'TIMEOUT'"}))
+@pytest.mark.parametrize(
+    ("failure", "state", "said", "unsaid"),
+    [
+        (Failure("stopped"), "TIMEOUT", "higher `runtime`", "was stopped"),
+        (Failure("stopped"), "FAILED", "it was stopped", "Slurm"),
+        (None, "OUT_OF_MEMORY", "Raise `mem_mb`", "ended after"),
+        (Failure("software_gpu", "no card"), "FAILED", "no card\n  To run on it", "Slurm"),
+        (Failure("error", "a GPU is required as TIMEOUT"), "FAILED", "required as TIMEOUT\n  Log: ", "`runtime`"),
+        (Failure("crashed", "KeyError: 3"), "FAILED", "ended after: KeyError: 3", "model printed"),
+        (None, "FAILED", "ended after: what the model printed last", "was stopped"),
+    ],
+)
+def test_a_failure_is_told_by_its_cause_and_forgotten_once_its_job_is_retried(tmp_path, failure, state, said, unsaid):
+    study, failures = Study(tmp_path, "fire"), Failures(tmp_path / "logs")
+    (log := study.logs / "0a-1" / "shard-0.log").parent.mkdir(parents=True)
+    log.write_text("Error: the model printed this. Add --resume\nwhat the model printed last\n")
+    if failure:
+        failure.write_beside(log)
+    event = {"log": [str(log)], "rule_msg": None, "aux": {"slurm_state": state}}
+    failures.handle(logging.makeLogRecord(event | {"event": "job_error"}))
     (message,) = failures.messages(study)
-    assert "shard 0 failed" in message and "`runtime`" in message
-    failures.handle(logging.makeLogRecord(job | {"event": "job_info"}))
-    assert failures.messages(study) == []
+    assert "shard 0 failed" in message and said in message and unsaid not in message
+    failures.handle(logging.makeLogRecord(event | {"event": "job_info"}))
+    assert failures.messages(study) == [] and Failure.read_beside(log) is None
+
+
+@pytest.mark.parametrize(
+    ("error", "failure"),
+    [
+        (SoftwareAdapter("no card"), Failure("software_gpu", "no card")),
+        (FileNotFoundError(2, "Gone", b"caf\xe9"), Failure("error", "'caf\\udce9': Gone")),
+        (KeyboardInterrupt(), Failure("stopped")),
+        (KeyError(3), Failure("crashed", "KeyError: 3")),
+    ],
+)
+def test_a_job_leaves_the_cause_of_its_failure(tmp_path, monkeypatch, error, failure):
+    monkeypatch.setattr(publishing, "publish", Mock(side_effect=error))
+    log = tmp_path / "show.log"
+    with pytest.raises(type(error)), job.make_context("job", [str(log), "workflow", "show", "work/a/0a-1"]) as context:
+        job.invoke(context)
+    assert Failure.read_beside(log) == failure
 
 
 def test_a_users_files_are_moved_aside_only_if_named_like_ours(project):

@@ -36,14 +36,17 @@ def stopping_on_mistakes():
 
 
 def read_config():
+    """A cluster job reads it twice more, and leaves the checks to its controller."""
     default = Path("config/config.yaml")
-    if not workflow.modifier.skip_configfile:
+    if workflow.is_main_process and not workflow.modifier.skip_configfile:
         for path in filter(Path.exists, [default, *map(Path, workflow.configfiles)]):
             mistakes.check_config_file(path)
     if default.exists():
         workflow.configfile(str(default))
     try:
-        validate(config, "../schemas/config.schema.yaml")
+        if workflow.is_main_process:
+            mistakes.import_jsonschema_quickly()
+            validate(config, "../schemas/config.schema.yaml")
     except WorkflowError as error:
         raise mistakes.schema_mistake(error.__context__)
 
@@ -202,7 +205,9 @@ def labelled_tables(wildcards):
 def claimed_version(wildcards):
     folder = current_version(wildcards.study)
     # The executor is not known yet while the Snakefile is read.
-    if not on_one_machine():
+    if on_one_machine():
+        lift_default_rate_limit()
+    else:
         with stopping_on_mistakes():
             mistakes.check_for_slurm(wildcards.study, config.get("spec", ""))
     work = f"work/{wildcards.study}/{folder.version}"
@@ -273,6 +278,16 @@ def on_one_machine():
         and not workflow.remote_exec
         and not (workflow.dryrun and workflow.nodes)
     )
+
+
+def lift_default_rate_limit():
+    """It spares a cluster's scheduler. On one machine, its timer would only hold up the end for a second."""
+    limit = (
+        workflow.scheduling_settings
+        and workflow.scheduling_settings.max_jobs_per_timespan
+    )
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduling_settings.max_jobs_per_timespan = None
 
 
 def engine_threads(wildcards):

@@ -18,6 +18,7 @@ from henad.text import counted
 from henad.version import __version__
 
 if TYPE_CHECKING:
+    from henad.cli.flags import Flags, Host
     from henad.explore.request import Request
 
 _folder = click.argument("folder", type=click.Path(path_type=Path), callback=lambda _, __, path: Folder.at(path))
@@ -170,27 +171,30 @@ def show(folder: Folder) -> None:
 
 
 def _resume(folder: Folder, out: Path, *flags: str) -> int:
-    from henad.cli.flags import Host, command_for
     from henad.cli.modes import run_mode
 
     steps.wait_until_idle(out)
-    arguments = [f"--spec={folder.spec}", f"--out={out}", "--resume", *flags]
-    return _finish(command_for(Host(None, "henad-cli", __version__, "", arguments), run_mode), arguments)
+    return _as_henad_cli(folder, out, flags, run_mode)
 
 
 def _with_request(folder: Folder, flags: tuple[str, ...], run: "Callable[[Request], None]") -> int:
     """Call `run` with what henad-cli makes of the frozen spec and `flags`."""
     from henad.cli.flag_spec import spec_of
-    from henad.cli.flags import Flags, Host, command_for
     from henad.cli.study import request_of
     from henad.explore.models import available_models
 
-    def mode(given: Flags, host: Host) -> int:
+    def mode(given: "Flags", host: "Host") -> int:
         spec, source = spec_of(given)
         run(request_of(given, host, spec, source, available_models(spec.models).named(spec.model)))
         return OK
 
-    arguments = [f"--spec={folder.spec}", f"--out={folder.tables}", "--resume", *flags]
+    return _as_henad_cli(folder, folder.tables, flags, mode)
+
+
+def _as_henad_cli(folder: Folder, out: Path, flags: tuple[str, ...], mode: "Callable[[Flags, Host], int]") -> int:
+    from henad.cli.flags import Host, command_for
+
+    arguments = [f"--spec={folder.spec}", f"--out={out}", "--resume", *flags]
     return _finish(command_for(Host(None, "henad-cli", __version__, "", arguments), mode), arguments)
 
 

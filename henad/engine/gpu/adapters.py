@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from henad.engine.gpu.driver import Driver
 from henad.engine.gpu.messages import Adapter, Binding, GpuError
-from henad.errors import DeviceLost, HenadError
+from henad.errors import DeviceLost, HenadError, SoftwareAdapter
 
 _log = logging.getLogger("henad")
 
@@ -97,7 +97,7 @@ def _find(choice: str | None, require_hardware: bool) -> Device:
         name = device.adapter.name
         if device.adapter.is_software and require_hardware:
             reason = _why_no_card(os.environ) or _INSTALL
-            raise HenadError(f"a GPU is required, but adapter '{name}' is a software rasteriser; {reason}")
+            raise SoftwareAdapter(f"a GPU is required, but adapter '{name}' is a software rasteriser; {reason}")
         if device.adapter.is_software and is_new:
             _log.warning(f"adapter '{name}' is a software rasteriser, so GPU models run slowly, on the CPU")
         _devices[choice] = device

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
+from henad.errors import HenadError
 from henad.study.workflow import PACKAGE
 from henad.version import __version__
 
@@ -25,11 +26,11 @@ def job_environment(*, is_controller: bool) -> dict[str, str]:
     return variables
 
 
-def mismatch_with_controller() -> str | None:
+def require_controllers_henad() -> None:
     """Another henad or Python could key or compute the runs differently."""
     if (controllers := os.environ.get(CONTROLLER, _this_henad())) == _this_henad():
-        return None
-    return (
+        return
+    raise HenadError(
         f"this job would run {_this_henad()}, but Snakemake runs {controllers}\n"
         f"The job's Python is {sys.executable}, and its henad is in {PACKAGE}\n"
         "If henad was upgraded meanwhile, run the workflow again"

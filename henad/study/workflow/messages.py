@@ -2,21 +2,22 @@
 
 import json
 import logging
-import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from henad.store.files import MANIFEST, PRECISION
+from henad.study.workflow.failure import Failure
 from henad.study.workflow.layout import REPORT, Study
 from henad.study.workflow.publishing import readable_manifests
 from henad.text import counted
 
 _MOST_CAUSE_LINES, _MOST_NAMED_JOBS = 12, 5
+# By a job's own cause, or by the state that Slurm gave it.
 _ADVICE = {
-    "a GPU is required": "To run on it all the same, add --config allow_software_gpu=true",
-    "as TIMEOUT": "Run the workflow again to go on. A higher `runtime` or more `shards` would spare the retries",
-    "as OUT_OF_MEMORY": "Raise `mem_mb`, and run the workflow again",
+    "software_gpu": "To run on it all the same, add --config allow_software_gpu=true",
+    "TIMEOUT": "Run the workflow again to go on. A higher `runtime` or more `shards` would spare the retries",
+    "OUT_OF_MEMORY": "Raise `mem_mb`, and run the workflow again",
 }
 
 
@@ -56,47 +57,55 @@ def _shortfall(study: Study) -> str:
 class Failures(logging.Handler):
     """Collects the job errors that Snakemake logs, which its `onerror` is not told."""
 
-    def __init__(self) -> None:
+    def __init__(self, logs: Path) -> None:
         super().__init__()
+        self._logs = logs
         self._jobs: dict[str, dict[str, Any]] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
         job = vars(record)
         if job.get("event") == "job_error" and job.get("log"):
             self._jobs[job["log"][0]] = job
-        elif job.get("event") == "job_info" and job.get("log"):  # a retry
+        elif job.get("event") == "job_info" and job.get("log"):  # an attempt begins
+            if Path(job["log"][0]).is_relative_to(self._logs):
+                Failure.remove_beside(Path(job["log"][0]))
             self._jobs.pop(job["log"][0], None)
 
     def messages(self, study: Study) -> list[str]:
         """One for each cause."""
-        jobs_by_cause: dict[str, dict[str, Path | None]] = defaultdict(dict)
+        jobs_by_cause: dict[tuple[str, ...], dict[str, Path | None]] = defaultdict(dict)
         for name, job in sorted(self._jobs.items(), key=lambda item: (len(item[0]), item[0])):
             if Path(name).is_relative_to(study.logs):
                 # A job that never got to its command has only Slurm's log.
                 log = next((path for path in map(Path, job["log"]) if path.is_file() and path.stat().st_size), None)
-                jobs_by_cause[_cause(log, job.get("rule_msg") or "")][Path(name).stem.replace("-", " ")] = log
+                jobs_by_cause[_explanation(job, log)][Path(name).stem.replace("-", " ")] = log
         return [_message(study, cause, logs) for cause, logs in jobs_by_cause.items()]
 
 
-def _message(study: Study, cause: str, logs: dict[str, Path | None]) -> str:
+def _message(study: Study, cause: tuple[str, ...], logs: dict[str, Path | None]) -> str:
     jobs = ", ".join(list(logs)[:_MOST_NAMED_JOBS])
     more = f" and {len(logs) - _MOST_NAMED_JOBS} more" if len(logs) > _MOST_NAMED_JOBS else ""
-    lines = cause.splitlines()[:_MOST_CAUSE_LINES]
-    lines += (advice for sign, advice in _ADVICE.items() if sign in cause)
+    lines = list(cause)
     if log := next(filter(None, logs.values()), None):
         lines.append(f"Log: {log}")
     return "\n  ".join([f"{study.name}: {jobs}{more} failed. Finished runs are kept.", *lines])
 
 
-def _cause(log: Path | None, executors_message: str) -> str:
-    text = log.read_text("utf-8", "replace").strip() if log else ""
-    if errors := list(re.finditer("^Error: ", text, re.MULTILINE)):
-        return text[errors[-1].end() :]
-    state = re.search(r"SLURM status is: '(\w+)", executors_message)
-    if state and state[1] != "FAILED":
-        return f"Slurm ended the job as {state[1]}"
-    if "Add --resume" in text:
-        return "it was stopped. Run the workflow again to go on"
-    if text:
-        return f"the job ended after: {text.splitlines()[-1].strip()}"
-    return executors_message.strip() or "the job ended without a message"
+def _explanation(job: dict[str, Any], log: Path | None) -> tuple[str, ...]:
+    """The lines that say what went wrong, and what to do."""
+    failure, state = Failure.read_beside(Path(job["log"][0])), job["aux"].get("slurm_state", "FAILED")
+    if failure and failure.cause in ("error", "software_gpu"):
+        cause, text = failure.cause, failure.message
+    elif state != "FAILED":
+        cause, text = state, f"Slurm ended the job as {state}"
+    elif failure and failure.cause == "stopped":
+        cause, text = failure.cause, "it was stopped. Run the workflow again to go on"
+    elif last_words := failure.message if failure else _last_line(log):
+        cause, text = "crashed", f"the job ended after: {last_words}"
+    else:
+        cause, text = "silent", (job["rule_msg"] or "").strip() or "the job ended without a message"
+    return (*text.splitlines()[:_MOST_CAUSE_LINES], *filter(None, [_ADVICE.get(cause)]))
+
+
+def _last_line(log: Path | None) -> str:
+    return log.read_text("utf-8", "replace").strip().rpartition("\n")[2].strip() if log else ""

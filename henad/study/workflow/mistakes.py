@@ -1,7 +1,9 @@
 """Names what is wrong with the workflow's config."""
 
+import importlib
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -61,6 +63,17 @@ def check_for_conda(prefix: Path | None) -> None:
         raise HenadError(f"Snakemake cannot activate conda under the ' in {prefix or Path.cwd()}. Set --conda-prefix")
     if os.pathsep in str(Path.cwd()):
         raise HenadError(f"conda jobs cannot find henad under the '{os.pathsep}' in '{Path.cwd()}'. Move the folder")
+
+
+def import_jsonschema_quickly() -> None:
+    """Where Jupyter is installed, it would spend two seconds on a grammar for IRIs, which Snakemake never checks."""
+    grammar = "rfc3987_syntax"
+    if grammar not in sys.modules:
+        sys.modules[grammar] = None  # type: ignore[assignment]  # its import then fails, as jsonschema allows
+        try:
+            importlib.import_module("jsonschema")
+        finally:
+            del sys.modules[grammar]
 
 
 def schema_mistake(error: Any) -> HenadError:

@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING
 
 from henad.durable import replacing
 from henad.errors import HenadError
-from henad.loading.identity import model_digest, model_sources
-from henad.model.base import schema_of
 from henad.store.lock import DirectoryBusy, require_idle
 from henad.study.workflow.layout import Folder
 from henad.study.workflow.publishing import readable_manifests, remove, unpublish
@@ -35,6 +33,7 @@ def freeze(folder: Folder, spec_file: Path) -> Path | None:
 
     from henad.engine.opening import gpu_maths
     from henad.explore.workload import build_for
+    from henad.loading.identity import model_sources
     from henad.plan.spec_tables import Execution
     from henad.study.workflow.live import LiveStudy
 
@@ -75,6 +74,8 @@ def freeze(folder: Folder, spec_file: Path) -> Path | None:
 
 def _planned(folder: Folder, live: "LiveStudy") -> "Spec":
     """The spec, checked in full. Sobol points are drawn, unless an earlier version has them."""
+    from henad.loading.identity import model_digest
+    from henad.model.base import schema_of
     from henad.plan.plan import Plan
 
     if not any(block.design == "sobol" for block in live.spec.block):

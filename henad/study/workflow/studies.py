@@ -30,7 +30,7 @@ class Studies:
         self._root = root
         self._settings = settings_of(config)
         self.site = Site.of(config)
-        self.failures = messages.Failures()
+        self.failures = messages.Failures(root / "logs")
         self.sources: dict[str, Sources] = {}
         self._rounds: dict[str, int] = {}
         self._news: list[str] = []
@@ -152,14 +152,14 @@ class Studies:
         import msgspec
 
         from henad.plan.canonical import canonical
-        from henad.plan.spec import parse_spec
+        from henad.plan.spec import read_bare_spec
 
         if live := self._live.get(folder.study.name):
             return msgspec.structs.asdict(live.spec.execution)
         try:
-            text = self.settings(folder.study.name).spec.read_text("utf-8-sig")
-            return msgspec.structs.asdict(canonical(parse_spec(text)).execution)
-        except (OSError, UnicodeError, HenadError):
+            spec, _ = read_bare_spec(self.settings(folder.study.name).spec)
+            return msgspec.structs.asdict(canonical(spec).execution)
+        except HenadError:
             return dict(_record(folder)["execution"])
 
     def _size(self, folder: Folder) -> Size:
