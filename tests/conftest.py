@@ -5,6 +5,8 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.targets import pytest_addoption, pytest_collection_modifyitems, pytest_configure  # noqa: F401
+
 # A shell ignores Ctrl-C in what it runs in the background, and children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -11,7 +11,12 @@ from tests.matrix.kinds import MODELS, REPLICATES, STEPS, STUDIES, write_studies
 from tests.support import cli, rows, subcommand, tables
 from tests.workflow.project import Project
 
-pytestmark = pytest.mark.parametrize("study", STUDIES)
+pytestmark = pytest.mark.matrix
+
+# A model's tests share its studies, so one process takes them all.
+KINDS = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in MODELS]
+WITH_QUICK_SWEEP = [pytest.param(name, marks=[pytest.mark.quick] * (name == "sweep")) for name in STUDIES]
+each_study = pytest.mark.parametrize("study", STUDIES)
 
 
 class Studies:
@@ -23,6 +28,14 @@ class Studies:
         self.model_file = self.folder / "models" / model.file if model.file else None
         write_studies(self.folder, model)
         self.by_library = functools.cache(self._by_library)
+
+    @functools.cached_property
+    def workflows_results(self):
+        """One Snakemake runs all the studies."""
+        entries = [{"spec": f"{study}.toml", "shards": 1 if study == "calibration" else 2} for study in STUDIES]
+        self.project.configure(studies=entries, allow_software_gpu=True)
+        self.project.run(spec=None, shards=None)
+        return self.folder / "results"
 
     def _by_library(self, study):
         out = self.folder / "library" / study
@@ -41,7 +54,7 @@ class Studies:
             assert {(leader["confirmed_replicates"], leader["confirmed_failed"]) for leader in leaders} == {("64", "0")}
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=KINDS)
 def studies(request, tmp_path_factory):
     model = MODELS[request.param]
     studies = Studies(model, tmp_path_factory.mktemp(request.param))
@@ -55,6 +68,7 @@ def adapter_for_a_gpu_model(studies, request):
         request.getfixturevalue("adapter")
 
 
+@each_study
 def test_library(studies, study):
     model, runs = studies.model, henad.load(studies.by_library(study)).runs
     assert list(runs["status"]) == ["ok"] * STUDIES[study](model).configs * REPLICATES
@@ -68,6 +82,7 @@ def test_library(studies, study):
     assert simulation.sample()[model.column] == finals.iloc[-1]
 
 
+@pytest.mark.parametrize("study", WITH_QUICK_SWEEP)
 def test_command_line(studies, study):
     out = studies.folder / "command_line" / study
     models = ("--models", studies.model_file) if studies.model_file else ()
@@ -80,7 +95,6 @@ def test_command_line(studies, study):
     studies.assert_as_by_library(study, out)
 
 
-@pytest.mark.matrix
+@each_study
 def test_workflow(studies, study):
-    studies.project.run(spec=f"{study}.toml", shards=1 if study == "calibration" else 2, allow_software_gpu="true")
-    studies.assert_as_by_library(study, studies.folder / "results" / study)
+    studies.assert_as_by_library(study, studies.workflows_results / study)

@@ -72,6 +72,7 @@ def assert_drawn_from_the_posterior(project):
     return drawn
 
 
+@pytest.mark.workflow
 def test_a_chain_runs_from_nothing_and_an_edit_reruns_only_what_depends_on_it(chain):
     def run():
         return chain.run("last.csv", spec=None, shards=1)
@@ -92,6 +93,7 @@ def test_a_chain_runs_from_nothing_and_an_edit_reruns_only_what_depends_on_it(ch
     assert assert_drawn_from_the_posterior(chain) != first
 
 
+@pytest.mark.workflow
 def test_a_module_with_a_prefix_takes_a_design_from_a_rule_and_names_a_mistake_in_it(project):
     write(project, runs=f'{SMALL}run.steps = 2\n[[block]]\ndesign = "table"\nfrom = "../design.csv"\n')
     project.snakefile = project.folder / "Snakefile"
@@ -123,6 +125,7 @@ rule design:
         ({"policies": POLICIES}, "there is no 'specs/../results/calibration'"),
     ],
 )
+@pytest.mark.workflow
 def test_a_chain_that_cannot_work_is_refused_before_any_job(project, specs, message):
     write(project, **specs)
     assert message in project.run(spec=None, status=1).last_line

@@ -49,6 +49,7 @@ def test_conda_jobs_follow_the_controller_to_another_henad(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("other", [f"henad 9.9 under Python {PYTHON}", f"henad {henad.__version__} under Python 3.9"])
+@pytest.mark.workflow
 def test_a_job_with_another_henad_or_python_than_its_controllers_stops(project, other):
     project.spec.write_text(sir())
     project.snakefile = project.folder / "Snakefile"
@@ -58,6 +59,7 @@ def test_a_job_with_another_henad_or_python_than_its_controllers_stops(project, 
     assert not list(project.work.glob("*/spec"))
 
 
+@pytest.mark.workflow
 def test_a_folder_in_which_conda_could_not_be_activated_is_refused(project):
     project.spec.write_text(sir())
     assert "Set --conda-prefix" in project.run("--software-deployment-method", "conda", status=1).last_line

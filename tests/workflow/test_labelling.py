@@ -9,6 +9,7 @@ from tests.workflow.cluster import running_cluster, submit, use_cluster
 from tests.workflow.project import sir
 
 
+@pytest.mark.workflow
 def test_new_titles_only_draw_the_report_again(finished):
     plain, runs = finished.spec.read_text(), (finished.results / "runs.csv").read_bytes()
     redrawn = ["claim", "label", "render", "show", "summarize"]

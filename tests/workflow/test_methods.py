@@ -1,11 +1,13 @@
 """The searches that differ in what the workflow confirms."""
 
+import pytest
 import tomli_w
 
 from tests.explore.test_recorded_searches import MODELS, contents, search, span, tables
 from tests.workflow.project import Project, rows
 
 
+@pytest.mark.workflow
 def test_a_front_is_confirmed_and_a_posterior_takes_a_larger_budget(tmp_path):
     project, space = Project(tmp_path), [span("drift", -2, 2)]
 

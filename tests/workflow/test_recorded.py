@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.workflow.project import ROOT
 
 SPEC = """\
@@ -15,6 +17,7 @@ factors = [{{ param = "chance", values = [0.1, 0.9] }}]
 FILES = ["agents.Person.parquet", "logs.infections.parquet"]
 
 
+@pytest.mark.workflow
 def test_they_are_merged_published_and_reused(project):
     shutil.copy(ROOT / "tests/records/outbreak.py", project.folder)
     for replicates, computed in ((2, 4), (3, 2)):

@@ -2,11 +2,16 @@
 
 import shutil
 
+import pytest
+
 from tests.workflow.project import WALK_MODEL, rows, search, sir, tables, walk
+
+pytestmark = pytest.mark.workflow
 
 EVERY_JOB = ["claim", "freeze", "merge", "render", "seed", "shard", "shard", "show", "summarize"]
 
 
+@pytest.mark.quick
 def test_a_spec_becomes_tables_and_a_report(first_run):
     project, ran = first_run
     assert ran.jobs == EVERY_JOB
@@ -19,6 +24,7 @@ def test_a_spec_becomes_tables_and_a_report(first_run):
     assert len(list(logs.rglob("*.log"))) == len(list(logs.rglob("*.tsv"))) == len(EVERY_JOB)
 
 
+@pytest.mark.quick
 def test_what_changes_no_result_reruns_nothing(finished):
     finished.spec.write_text(f"# a comment\n{sir()}[execution]\nconcurrent = 1\n")
     ran = finished.run(spec=f"./{finished.spec.name}", shards=7, threads=1, mem_mb=500, runtime=5, retry_failed="true")

@@ -204,6 +204,7 @@ def test_an_id_reads_back(id):
     assert str(Version.parse(id)) == id
 
 
+@pytest.mark.workflow
 def test_the_workflow_survives_a_kill_in_the_middle_of_a_round(project):
     project.add_walk()
     project.spec.write_text(WALK_SEARCH)
@@ -223,6 +224,7 @@ def test_the_workflow_survives_a_kill_in_the_middle_of_a_round(project):
     assert project.run().jobs == project.run(shards=None).jobs == []
 
 
+@pytest.mark.workflow
 def test_the_workflow_runs_a_precision_in_one_job_or_in_rounds(project):
     project.spec.write_text(precision())
     first = project.run()

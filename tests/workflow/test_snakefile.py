@@ -13,6 +13,8 @@ from tests.engine.gpu.support import needs_gpu
 from tests.workflow.cluster import PROFILE
 from tests.workflow.project import SOBOL, rows, search, sir
 
+pytestmark = pytest.mark.workflow
+
 
 def jobs_in(dry_run):
     """Each job's rule, and the text that describes it."""
@@ -36,6 +38,7 @@ def test_a_mistake_is_named_before_anything_is_written(project, config, message)
     assert {path.name for path in project.folder.iterdir()} <= {"a.toml", "config", ".snakemake"}
 
 
+@pytest.mark.quick
 def test_a_dry_run_writes_nothing_and_loads_no_heavy_library(project):
     project.spec.write_text(SOBOL)
     project.environment["PYTHONPROFILEIMPORTTIME"] = "1"
