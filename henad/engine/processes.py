@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import logging
 import os
-import re
 import signal
 import sys
 import time
@@ -251,19 +250,14 @@ def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: fl
     tally = tallies.new_tally(schema, workload.protocol)
     tallies.begin_batch(tally, 1)
     spilled = _replay_samples(workload, journal, tally)
-    journal.stack.seek(0)
-    # From Python 3.14 on, the C stack follows.
-    stack = journal.stack.read().decode(errors="replace").partition("C stack trace")[0]
-    timed_out = stack.startswith("Timeout")
+    timed_out, frames = journal.last_words()
     status = Status.TIMED_OUT if timed_out else Status.PANICKED
     tallies.make_room(tally, 1)
     compiled(loop.end_failed_run)(tally, 0, max(tick, 0), status)
     (tally.build_ms if tick == BUILDING else tally.wall_ms)[0] = seconds * 1e3
     journal.tick[0] = IDLE
 
-    # The run's own thread comes last. Its frames below the first of the engine's are those of the process forked.
-    frames = re.findall(r'File "(.*)", line (\d+)', stack.rpartition("most recent call first")[2].split("/lane.py")[0])
-    place = innermost_own([(file, int(line)) for file, line in reversed(frames)])
+    place = innermost_own(frames)
     note = panic_note(f"its process ended with {ending}", place, building=tick == BUILDING)
     if timed_out:
         note = f"{'init' if tick == BUILDING else 'a step'} did not return" + (f" ({place})" if place else "")

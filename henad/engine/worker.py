@@ -10,6 +10,7 @@ import gc
 import logging
 import mmap
 import os
+import re
 import select
 import signal
 import sys
@@ -18,7 +19,7 @@ import time
 import traceback
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 import numpy as np
 
@@ -85,22 +86,40 @@ class Journal:
     def __init__(self) -> None:
         self.tick, self.process, self.dropped = (np.frombuffer(mmap.mmap(-1, 8), np.int64) for _ in range(3))
         self.tick[0] = IDLE
-        self.samples, self.stack = (tempfile.TemporaryFile("w+b", buffering=0) for _ in range(2))  # noqa: SIM115
+        files = (tempfile.TemporaryFile("w+b", buffering=0) for _ in range(3))  # noqa: SIM115
+        # Python writes a stack to one of these as the worker ends, so the file tells the cause.
+        self.samples, self.stack_at_crash, self.stack_at_timeout = files
 
     def begin(self) -> None:
         self.tick[0] = BUILDING
-        for file in (self.samples, self.stack):
-            file.seek(0)
-            file.truncate()
+        _empty(self.samples)
 
     def close(self) -> None:
-        self.samples.close()
-        self.stack.close()
+        for file in (self.samples, self.stack_at_crash, self.stack_at_timeout):
+            file.close()
+
+    def forget_last_words(self) -> None:
+        """Only once the main process asks for more, since by then it has read them."""
+        _empty(self.stack_at_crash)
+        _empty(self.stack_at_timeout)
+
+    def last_words(self) -> tuple[bool, list[tuple[str, int]]]:
+        """Whether a worker that has ended ran out of time, and the files and lines of its run, outermost first."""
+        is_overdue = self.stack_at_timeout.seek(0, os.SEEK_END) > 0
+        file = self.stack_at_timeout if is_overdue else self.stack_at_crash
+        file.seek(0)
+        # The run's own thread comes last. From Python 3.14 on, the C stack follows.
+        stack = (
+            file.read().decode(errors="replace").partition("C stack trace")[0].rpartition("most recent call first")[2]
+        )
+        # The frames below the first of the engine's are those of the process forked.
+        frames = re.findall(r'File "(.*)", line (\d+)', stack.split("/lane.py")[0])
+        return is_overdue, [(name, int(line)) for name, line in reversed(frames)]
 
     def end_worker_after(self, seconds: float | None) -> None:
         """In place of any earlier limit. Its thread needs no GIL, so it also ends a model that is stuck in C."""
         if seconds is not None:
-            faulthandler.dump_traceback_later(min(seconds + _OVERTIME_S, 1e9), file=self.stack, exit=True)
+            faulthandler.dump_traceback_later(min(seconds + _OVERTIME_S, 1e9), file=self.stack_at_timeout, exit=True)
 
     def watching(self, model: type[Model], timeout_s: float | None) -> type[Model]:
         """`model`, writing its ticks and its samples here. A sample is its tick, the population and the stats."""
@@ -132,6 +151,11 @@ class Journal:
         return type("Watched", (Model,), {**members, "__module__": __name__})
 
 
+def _empty(file: IO[bytes]) -> None:
+    file.seek(0)
+    file.truncate()
+
+
 class Worker:
     """Made once for a lane. Each process that serves begins with a copy."""
 
@@ -147,7 +171,7 @@ class Worker:
 
         A long series or log comes in pieces, ahead of its outcome.
         """
-        faulthandler.enable(self.journal.stack, all_threads=False)
+        faulthandler.enable(self.journal.stack_at_crash, all_threads=False)
         if self.workload.inputs:
             self.workload.inputs.listen()
         is_fresh = True
@@ -155,6 +179,7 @@ class Worker:
             request: Runs | Resources | Retire = self.connection.recv()
             if isinstance(request, Retire):
                 break
+            self.journal.forget_last_words()
             try:
                 is_fresh = self._size(request) if isinstance(request, Resources) else self._compute(request)
             except (HenadError, OSError) as error:
