@@ -1,6 +1,4 @@
-"""`python -m henad.cli.job LOG ...` is `henad ...` as the workflow's rules call it."""
-
-from pathlib import Path
+"""`python -m henad.cli.job OUTPUT ...` is `henad ...` as the workflow's rule for that file calls it."""
 
 import click
 
@@ -13,15 +11,15 @@ from henad.study.workflow.failure import Failure
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("log", type=click.Path(path_type=Path))
+@click.argument("output")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
-def job(log: Path, arguments: tuple[str, ...]) -> int | None:
+def job(output: str, arguments: tuple[str, ...]) -> int | None:
     try:
         require_controllers_henad()
         with henad.make_context("henad", list(arguments)) as context:
             status: int | None = henad.invoke(context)
     except (Exception, KeyboardInterrupt) as error:
-        _failure_of(error).write_beside(log)
+        _failure_of(error).write(output)
         raise
     return status
 

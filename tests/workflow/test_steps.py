@@ -139,6 +139,14 @@ def test_new_keys_of_a_spec_leave_a_study_the_key_that_0_2_0_gave_it():
     assert LiveStudy(ROOT / "specs/sir_sweep.toml").key == "eb95146124ae"
 
 
+def test_the_rules_keep_their_commands_since_a_new_text_would_run_finished_studies_again():
+    rules = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
+    released = (ROOT / "tests/workflow/released_commands.txt").read_text().splitlines()
+    assert set(released) <= {
+        re.sub(r'"\s+"', "", each) for each in re.findall(r'shell:\s+"(.*?)"\n(?! +")', rules, re.S)
+    }
+
+
 def test_the_key_follows_a_design_table_and_not_its_line_endings(project):
     project.spec.write_text('model = "sir"\n[[block]]\ndesign = "table"\nfile = "design.csv"\n')
 
@@ -296,18 +304,21 @@ def test_progress_is_the_latest_news_of_a_job_under_way(tmp_path):
         (None, "FAILED", "ended after: what the model printed last", "was stopped"),
     ],
 )
-def test_a_failure_is_told_by_its_cause_and_forgotten_once_its_job_is_retried(tmp_path, failure, state, said, unsaid):
+def test_a_failure_is_told_by_its_cause_and_forgotten_once_its_job_is_retried(
+    tmp_path, monkeypatch, failure, state, said, unsaid
+):
+    monkeypatch.chdir(tmp_path)
     study, failures = Study(tmp_path, "fire"), Failures(tmp_path / "logs")
     (log := study.logs / "0a-1" / "shard-0.log").parent.mkdir(parents=True)
     log.write_text("Error: the model printed this. Add --resume\nwhat the model printed last\n")
     if failure:
-        failure.write_beside(log)
-    event = {"log": [str(log)], "rule_msg": None, "aux": {"slurm_state": state}}
+        failure.write("done/0")
+    event = {"log": [str(log)], "output": ["done/0"], "rule_msg": None, "aux": {"slurm_state": state}}
     failures.handle(logging.makeLogRecord(event | {"event": "job_error"}))
     (message,) = failures.messages(study)
     assert "shard 0 failed" in message and said in message and unsaid not in message
     failures.handle(logging.makeLogRecord(event | {"event": "job_info"}))
-    assert failures.messages(study) == [] and Failure.read_beside(log) is None
+    assert failures.messages(study) == [] and Failure.read("done/0") is None
 
 
 @pytest.mark.parametrize(
@@ -321,10 +332,13 @@ def test_a_failure_is_told_by_its_cause_and_forgotten_once_its_job_is_retried(tm
 )
 def test_a_job_leaves_the_cause_of_its_failure(tmp_path, monkeypatch, error, failure):
     monkeypatch.setattr(publishing, "publish", Mock(side_effect=error))
-    log = tmp_path / "show.log"
-    with pytest.raises(type(error)), job.make_context("job", [str(log), "workflow", "show", "work/a/0a-1"]) as context:
+    monkeypatch.chdir(tmp_path)
+    with (
+        pytest.raises(type(error)),
+        job.make_context("job", ["runs.csv", "workflow", "show", "work/a/0a-1"]) as context,
+    ):
         job.invoke(context)
-    assert Failure.read_beside(log) == failure
+    assert Failure.read("runs.csv") == failure
 
 
 def test_a_users_files_are_moved_aside_only_if_named_like_ours(project):

@@ -18,4 +18,4 @@ checkpoint sources:
         henad=henad_program,
         spec=live_spec,
     shell:
-        "{params.henad:q} {log:q} workflow sources --spec {params.spec:q} &> {log:q} && touch {output:q}"
+        "{params.henad:q} workflow sources --spec {params.spec:q} &> {log:q} && touch {output:q}"

@@ -219,11 +219,12 @@ def claimed_version(wildcards):
 
 
 # Parameters. Snakemake reruns nothing for a change in one whose function takes `output`.
+# It does for a change in a rule's `shell` text, so an upgrade would run finished studies again. New flags go here.
 
 
 def henad_program(wildcards, output):
     """The henad that Snakemake imported, whatever PATH and the working directory have under that name."""
-    return [*HENAD_PYTHON, "-P", "-m", "henad.cli.job"]
+    return [*HENAD_PYTHON, "-P", "-m", "henad.cli.job", output[0]]
 
 
 def folder_path(wildcards, output):
@@ -252,10 +253,11 @@ def live_choices(wildcards, output):
     return studies.choices(folder_of(wildcards))
 
 
-def seed_flags(wildcards, output):
+def seed_flags(wildcards, output, threads):
     retry = ["--retry-failed"] if studies.settings(wildcards.study).retry_failed else []
     may_compute = folder_of(wildcards).version.repeat
-    return [*retry, *(gpu_flags(wildcards, output) if may_compute else [])]
+    gpu = gpu_flags(wildcards, output) if may_compute else []
+    return [f"--threads={threads}", *retry, *gpu]
 
 
 def gpu_flags(wildcards, output):

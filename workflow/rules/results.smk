@@ -19,7 +19,7 @@ rule label:
         folder=folder_path,
         choices=live_choices,
     shell:
-        "{params.henad:q} {log:q} workflow label {params.folder:q} --choices {params.choices:q} &> {log:q} && touch {output:q}"
+        "{params.henad:q} workflow label {params.folder:q} --choices {params.choices:q} &> {log:q} && touch {output:q}"
 
 
 rule summarize:
@@ -41,7 +41,7 @@ rule summarize:
         henad=henad_program,
         folder=folder_path,
     shell:
-        "{params.henad:q} {log:q} summarize {params.folder:q}/tables --out {params.folder:q}/summary &> {log:q} && touch {output:q}"
+        "{params.henad:q} summarize {params.folder:q}/tables --out {params.folder:q}/summary &> {log:q} && touch {output:q}"
 
 
 rule render:
@@ -64,7 +64,7 @@ rule render:
         folder=folder_path,
         results=results_path,
     shell:
-        "{params.henad:q} {log:q} report {params.folder:q}/tables --out {output:q} --shown-as {params.results:q} &> {log:q}"
+        "{params.henad:q} report {params.folder:q}/tables --out {output:q} --shown-as {params.results:q} &> {log:q}"
 
 
 # The marker's name holds the version, so a stale one is noticed without Snakemake's records.
@@ -89,7 +89,7 @@ rule claim:
         folder=folder_path,
         spec=live_spec,
     shell:
-        "{params.henad:q} {log:q} workflow claim {params.folder:q} --spec {params.spec:q} &> {log:q}"
+        "{params.henad:q} workflow claim {params.folder:q} --spec {params.spec:q} &> {log:q}"
 
 
 rule show:
@@ -123,4 +123,4 @@ rule show:
         henad=henad_program,
         folder=current_path,
     shell:
-        "{params.henad:q} {log:q} workflow show {params.folder:q} &> {log:q}"
+        "{params.henad:q} workflow show {params.folder:q} &> {log:q}"

@@ -23,7 +23,7 @@ rule advance:
         folder=folder_path,
         flags=gpu_flags,
     shell:
-        "{params.henad:q} {log:q} workflow advance {params.folder:q} {wildcards.round} -- --threads {threads} {params.flags:q}"
+        "{params.henad:q} workflow advance {params.folder:q} {wildcards.round} -- --threads {threads} {params.flags:q}"
         " &> {log:q}"
 
 
@@ -99,7 +99,7 @@ rule round_shard:
         flags=engine_flags,
         resumes=part_path,
     shell:
-        "{params.henad:q} {log:q} workflow round-shard {params.folder:q} {wildcards.round} {wildcards.shard}"
+        "{params.henad:q} workflow round-shard {params.folder:q} {wildcards.round} {wildcards.shard}"
         " -- --threads {threads} {params.flags:q} &> {log:q} && touch {output:q}"
 
 

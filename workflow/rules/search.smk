@@ -23,7 +23,7 @@ rule search:
         flags=engine_flags,
         resumes=lambda wildcards, output: str(folder_of(wildcards).tables),
     shell:
-        "{params.henad:q} {log:q} workflow search {params.folder:q} -- --threads {threads} {params.flags:q}"
+        "{params.henad:q} workflow search {params.folder:q} -- --threads {threads} {params.flags:q}"
         " &> {log:q} && touch {output:q}"
 
 
@@ -58,7 +58,7 @@ rule confirm:
             folder_of(wildcards).tables / CONFIRMATION
         ),
     shell:
-        "{params.henad:q} {log:q} workflow confirm {params.folder:q} -- --threads {threads} {params.flags:q}"
+        "{params.henad:q} workflow confirm {params.folder:q} -- --threads {threads} {params.flags:q}"
         " &> {log:q} && touch {output:q}"
 
 

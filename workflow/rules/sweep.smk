@@ -20,7 +20,7 @@ rule freeze:
         folder=folder_path,
         spec=live_spec,
     shell:
-        "{params.henad:q} {log:q} workflow freeze {params.folder:q} --spec {params.spec:q} &> {log:q} && touch {output:q}"
+        "{params.henad:q} workflow freeze {params.folder:q} --spec {params.spec:q} &> {log:q} && touch {output:q}"
 
 
 rule seed:
@@ -43,8 +43,7 @@ rule seed:
         folder=folder_path,
         flags=seed_flags,
     shell:
-        "{params.henad:q} {log:q} workflow seed {params.folder:q} --threads {threads} {params.flags:q}"
-        " &> {log:q} && touch {output:q}"
+        "{params.henad:q} workflow seed {params.folder:q} {params.flags:q} &> {log:q} && touch {output:q}"
 
 
 # A repeat may compute a sample of the earlier runs again, so it needs what a shard needs.
@@ -88,7 +87,7 @@ rule shard:
             folder_of(wildcards).shards / wildcards.shard
         ),
     shell:
-        "{params.henad:q} {log:q} workflow shard {params.folder:q} {wildcards.shard} -- --threads {threads} {params.flags:q}"
+        "{params.henad:q} workflow shard {params.folder:q} {wildcards.shard} -- --threads {threads} {params.flags:q}"
         " &> {log:q} && touch {output:q}"
 
 
@@ -118,4 +117,4 @@ rule merge:
         henad=henad_program,
         folder=folder_path,
     shell:
-        "{params.henad:q} {log:q} workflow merge {params.folder:q} &> {log:q} && touch {output:q}"
+        "{params.henad:q} workflow merge {params.folder:q} &> {log:q} && touch {output:q}"

@@ -1,10 +1,14 @@
-"""Why a job failed. The job leaves it in a file beside its log, for the controller's last message."""
+"""Why a job failed. The job leaves it for its controller, which knows it by the name of its first output."""
 
 import contextlib
+import hashlib
+import os
 from pathlib import Path
 from typing import Literal
 
 import msgspec
+
+_FOLDER = Path(".snakemake", "henad", "failures")
 
 
 class Failure(msgspec.Struct):
@@ -13,22 +17,23 @@ class Failure(msgspec.Struct):
     cause: Literal["error", "software_gpu", "stopped", "crashed"]
     message: str = ""
 
-    def write_beside(self, log: Path) -> None:
+    def write(self, output: str) -> None:
         with contextlib.suppress(OSError):  # the disk may be the cause
-            _file_beside(log).write_bytes(msgspec.json.encode(self))
+            _FOLDER.mkdir(parents=True, exist_ok=True)
+            _file(output).write_bytes(msgspec.json.encode(self))
 
     @staticmethod
-    def read_beside(log: Path) -> "Failure | None":
+    def read(output: str) -> "Failure | None":
         try:
-            return msgspec.json.decode(_file_beside(log).read_bytes(), type=Failure)
+            return msgspec.json.decode(_file(output).read_bytes(), type=Failure)
         except (OSError, msgspec.DecodeError):
             return None
 
     @staticmethod
-    def remove_beside(log: Path) -> None:
+    def remove(output: str) -> None:
         with contextlib.suppress(OSError):
-            _file_beside(log).unlink()
+            _file(output).unlink()
 
 
-def _file_beside(log: Path) -> Path:
-    return log.with_suffix(".failure.json")
+def _file(output: str) -> Path:
+    return _FOLDER / f"{hashlib.sha256(os.fsencode(output)).hexdigest()}.json"

@@ -64,11 +64,12 @@ class Failures(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         job = vars(record)
-        if job.get("event") == "job_error" and job.get("log"):
+        if not (job.get("log") and job.get("output") and Path(job["log"][0]).is_relative_to(self._logs)):
+            return
+        if job["event"] == "job_error":
             self._jobs[job["log"][0]] = job
-        elif job.get("event") == "job_info" and job.get("log"):  # an attempt begins
-            if Path(job["log"][0]).is_relative_to(self._logs):
-                Failure.remove_beside(Path(job["log"][0]))
+        elif job["event"] == "job_info":  # an attempt begins
+            Failure.remove(job["output"][0])
             self._jobs.pop(job["log"][0], None)
 
     def messages(self, study: Study) -> list[str]:
@@ -93,7 +94,7 @@ def _message(study: Study, cause: tuple[str, ...], logs: dict[str, Path | None])
 
 def _explanation(job: dict[str, Any], log: Path | None) -> tuple[str, ...]:
     """The lines that say what went wrong, and what to do."""
-    failure, state = Failure.read_beside(Path(job["log"][0])), job["aux"].get("slurm_state", "FAILED")
+    failure, state = Failure.read(job["output"][0]), job["aux"].get("slurm_state", "FAILED")
     if failure and failure.cause in ("error", "software_gpu"):
         cause, text = failure.cause, failure.message
     elif state != "FAILED":
