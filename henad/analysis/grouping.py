@@ -1,5 +1,6 @@
 """Runs regrouped by config, in bounded memory."""
 
+import itertools
 import pickle
 import tempfile
 from collections import defaultdict
@@ -19,13 +20,25 @@ def among(ids: pd.Series, sorted_ids: np.ndarray) -> np.ndarray:
     """As `isin`, without hashing millions of ids again for each chunk."""
     if not len(sorted_ids):
         return np.zeros(len(ids), bool)
-    return sorted_ids.take(np.searchsorted(sorted_ids, ids), mode="clip") == ids.to_numpy()
+    firsts = np.flatnonzero(np.diff(ids, prepend=-1))  # a run's rows lie together
+    distinct = ids.to_numpy()[firsts]
+    is_there = sorted_ids.take(np.searchsorted(sorted_ids, distinct), mode="clip") == distinct
+    return np.repeat(is_there, np.diff(firsts, append=len(ids)))
 
 
 def require_once(sorted_ids: np.ndarray) -> None:
     """A row that was pasted twice would count as two replicates."""
     if len(twice := sorted_ids[1:][np.diff(sorted_ids) == 0]):
         raise HenadError(f"run {twice[0]} appears twice in runs.csv")
+
+
+def _split(rows: pd.DataFrame, groups: np.ndarray) -> Iterator[tuple[int, pd.DataFrame]]:
+    """As `groupby`, without a copy of rows that are in order."""
+    if (np.diff(groups) < 0).any():
+        order = np.argsort(groups, kind="stable")
+        rows, groups = rows.take(order), groups[order]
+    for first, stop in itertools.pairwise([*np.flatnonzero(np.diff(groups, prepend=-1)), len(groups)]):
+        yield int(groups[first]), rows.iloc[first:stop]
 
 
 class RunsByConfig:
@@ -47,7 +60,7 @@ class RunsByConfig:
             self._configs_in_a_group = scenarios * max(
                 1, _CELLS_IN_A_GROUP // chunk.shape[1] // replicates // scenarios
             )
-            for group, rows in chunk.groupby(chunk["config_id"] // self._configs_in_a_group):
+            for group, rows in _split(chunk, chunk["config_id"].to_numpy() // self._configs_in_a_group):
                 self._offsets[group].append(self._file.tell())
                 pickle.dump(rows, self._file, pickle.HIGHEST_PROTOCOL)
             ids.append(chunk["run_id"].to_numpy(copy=True))
@@ -80,4 +93,7 @@ class RunsByConfig:
         for offset in self._offsets[group]:
             self._file.seek(offset)
             pieces.append(pickle.load(self._file))
-        return pd.concat(pieces).sort_values(["config_id", "rep"], ignore_index=True)
+        runs = pd.concat(pieces, ignore_index=True)
+        config_steps, rep_steps = np.diff(runs["config_id"]), np.diff(runs["rep"])
+        is_in_order = ((config_steps > 0) | (config_steps == 0) & (rep_steps > 0)).all()
+        return runs if is_in_order else runs.sort_values(["config_id", "rep"], ignore_index=True)

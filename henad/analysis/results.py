@@ -232,7 +232,8 @@ class Results:
     def series_chunks(self, run_ids: np.ndarray) -> Iterator[pd.DataFrame]:
         """The series rows of these runs, whose ids must be in order."""
         for chunk in self.chunks(files.SERIES) if len(run_ids) else ():
-            yield chunk[among(chunk["run_id"], run_ids)]
+            is_wanted = among(chunk["run_id"], run_ids)
+            yield chunk if is_wanted.all() else chunk[is_wanted]
 
     def by_config(self, chunks: Iterable[pd.DataFrame] | None = None) -> RunsByConfig:
         """The runs, or `chunks` of them, regrouped for statistics."""

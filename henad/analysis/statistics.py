@@ -28,7 +28,7 @@ QUANTILES = {
 
 def student(degrees: np.ndarray) -> np.ndarray:
     """The 97.5% quantile of Student's t. NaN without a degree of freedom."""
-    few, positions = np.unique(degrees, return_inverse=True)
+    positions, few = pd.factorize(np.ravel(degrees), use_na_sentinel=False)
     return stdtrit(few.astype(float), 0.975)[positions].reshape(np.shape(degrees))
 
 
@@ -38,7 +38,11 @@ def is_failed(runs: pd.DataFrame) -> pd.Series:
 
 def sound_values(runs: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     """These columns, with a failed run's cells emptied."""
-    return runs[list(columns)].astype(float).mask(is_failed(runs), axis=0)
+    values = np.empty((len(columns), len(runs)))
+    for cells, column in zip(values, columns, strict=True):
+        cells[:] = runs[column].to_numpy(float, na_value=np.nan)
+    values[:, is_failed(runs).to_numpy()] = np.nan
+    return pd.DataFrame(values.T, runs.index, pd.Index(columns, dtype=runs.columns.dtype), copy=False)
 
 
 def cut_counts(runs: pd.DataFrame, windows: Mapping[str, int]) -> pd.DataFrame:
@@ -59,7 +63,11 @@ class Moments:
     @staticmethod
     def of(values: pd.DataFrame, groups: pd.Series | list[pd.Series]) -> "Moments":
         grouped = values.groupby(groups)
-        return Moments(grouped.count(), grouped.mean(), grouped.std())
+        n = grouped.count()
+        if len(n) == len(values) and isinstance(groups, pd.Series) and groups.is_monotonic_increasing:
+            single = values.set_axis(n.index)  # as in a sample without replicates
+            return Moments(n, single + 0.0, single * np.nan)
+        return Moments(n, grouped.mean(), grouped.std())
 
     @property
     def half_width(self) -> pd.DataFrame:
@@ -99,13 +107,38 @@ def summary(
 
 def quantiles(runs: pd.DataFrame, outputs: Sequence[str], windows: Mapping[str, int] | None = None) -> pd.DataFrame:
     """A row for each config and output. `share` is the part of the config's unfailed runs that has a value."""
-    grouped = sound_values(runs, outputs).groupby(runs["config_id"])
+    values = sound_values(runs, outputs)
+    grouped = values.groupby(runs["config_id"])
     n = grouped.count()
     sound = (~is_failed(runs)).groupby(runs["config_id"]).sum()
-    points = grouped.quantile(list(QUANTILES.values())).to_numpy().reshape(len(n), len(QUANTILES), len(outputs))
+    points = quantiles_by_group(values.to_numpy(), grouped.ngroup().to_numpy(), list(QUANTILES.values()))
     columns = {"runs": sound.to_numpy()[:, None], "n": n, "share": n.div(sound, axis=0)}
-    columns |= {name: points[:, position] for position, name in enumerate(QUANTILES)}
+    columns |= dict(zip(QUANTILES, points, strict=True))
     return long_table(n, columns | ({"cut": _cut(runs, windows, outputs)} if windows else {}))
+
+
+def quantiles_by_group(values: np.ndarray, groups: np.ndarray, shares: Sequence[float]) -> np.ndarray:
+    """`[share, group, column]` of `values[row, column]`, without its NaNs. `groups` numbers each row's from 0.
+
+    It gives what pandas does, which sorts each group and column by itself. Here all groups of one size are one array.
+    """
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    if len(sizes) == len(values):
+        return np.repeat(values[None, order], len(shares), axis=0)
+    starts, found = np.cumsum(sizes) - sizes, np.empty((len(shares), len(sizes), values.shape[1]))
+    for size in np.unique(sizes).tolist():
+        chosen = np.flatnonzero(sizes == size)
+        ordered = values.T.take(order[starts[chosen, None] + np.arange(size)], axis=1)
+        ordered.sort()
+        last = np.maximum(size - 1 - np.isnan(ordered).sum(axis=2), 0)
+        firsts = size * np.arange(last.size).reshape(last.shape)
+        for points, share in zip(found, shares, strict=True):
+            fraction, place = np.modf(share * last)
+            below = firsts + place.astype(np.int64)
+            low, high = ordered.take(below), ordered.take(below + (fraction > 0))
+            with np.errstate(invalid="ignore", over="ignore"):
+                points[chosen] = np.where(fraction > 0, low + (high - low) * fraction, low).T
+    return found
 
 
 def contrasts(
@@ -154,6 +187,8 @@ def long_table(like: pd.DataFrame, columns: dict[str, object]) -> pd.DataFrame:
         "config_id": np.repeat(like.index.to_numpy(), outputs),
         "output": pd.Categorical.from_codes(np.tile(np.arange(outputs), configs), list(like.columns)),
     }
-    return pd.DataFrame(
-        keys | {name: np.broadcast_to(np.asarray(cells), like.shape).ravel() for name, cells in columns.items()}
-    )
+    for name, given in columns.items():
+        cells = np.asarray(given)
+        whole = cells if cells.shape == like.shape else np.broadcast_to(cells, like.shape)
+        keys[name] = np.require(whole.ravel(), requirements="W")
+    return pd.DataFrame(keys, copy=False)

@@ -1,6 +1,7 @@
 """Writes a study's typed tables and statistics, a piece at a time."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,20 +10,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from henad.analysis import spreadsheet, statistics
+from henad.analysis import statistics
 from henad.analysis.caveats import cut_windows
 from henad.analysis.fits import fits_table
-from henad.analysis.grouping import RunsByConfig, among
+from henad.analysis.grouping import RunsByConfig
 from henad.analysis.morris import screening
 from henad.analysis.posterior import marginals
 from henad.analysis.results import Results
 from henad.analysis.sensitivity import Sensitivity, has_sobol_block, sensitivity, sobol_design
-from henad.durable import replacing
+from henad.analysis.table_file import MARK, TableFile
 from henad.errors import HenadError, about
 from henad.progress import task
 from henad.store.files import POSTERIOR, RUNS, SERIES
 
-_MARK = b"henad.plan_hash"  # in each Parquet file's metadata
 _STATISTICS = (
     "scenarios",
     "draws",
@@ -63,58 +63,72 @@ def summarize(results: Results, out: Path, *, baseline: int | None = None, requi
     if require_sobol:
         sobol_design(results)
     baseline = results.baseline if baseline is None else baseline
-    with task("summarizing"), results.by_config() as groups, contextlib.ExitStack() as renames:
-        summary = Summary(len(groups.run_ids))
-        base = baseline_runs(results, groups, baseline)
-        if has_sobol_block(results):
-            try:
-                summary.sensitivity = sensitivity(results, groups)
-                summary.warnings += summary.sensitivity.warnings
-            except HenadError as error:
-                if require_sobol:
-                    raise
-                summary.warnings.append(str(error))
+    tables, plan_hash = dict[str, TableFile](), results.manifest.plan.plan_hash
 
-        outputs, windows = results.outputs, results.protocol.windows
-        if windows:
-            cut = [statistics.cut_counts(runs, windows).sum() for runs in groups.each("counting the runs")]
-            summary.warnings += cut_windows(pd.DataFrame(cut).sum().to_dict(), summary.runs)
-        # A study that is still running has gained rows since they were grouped.
-        grouped_runs = (runs[among(runs["run_id"], groups.run_ids)] for runs in results.chunks(RUNS))
-        tables: dict[str, Iterable[pd.DataFrame]] = {
-            "runs": _or_empty(results, RUNS, grouped_runs),
-            "series": _or_empty(results, SERIES, results.series_chunks(groups.run_ids)),
-            "summary": map(results.summary_of, groups.each("taking means")),
-            "quantiles": (statistics.quantiles(runs, outputs, windows) for runs in groups.each("taking quantiles")),
-        }
-        if base is not None:
-            summary.baseline = int(base["config_id"].iloc[0])
-            tables["contrasts"] = (
-                statistics.contrasts(runs, base, outputs, paired=results.common_seeds, windows=windows)
-                for runs in groups.each("taking contrasts")
-            )
-        if fits := results.protocol.fits:
-            tables["fits"] = (fits_table(runs, fits) for runs in groups.each("scoring the fits"))
-        for name in tables.keys() & {"quantiles", "contrasts", "fits"}:
-            tables[name] = map(results.named, tables[name])
-        if results.spec.scenario:
-            pieces = groups.each("comparing the scenarios")
-            tables["scenarios"] = (results.scenarios_of(runs, baseline or 0) for runs in pieces)
+    def add(name: str, frame: pd.DataFrame) -> pd.DataFrame:
+        if name not in tables:
+            out.mkdir(parents=True, exist_ok=True)
+            tables[name] = TableFile(out / f"{name}.parquet", plan_hash, renames, with_csv=name in _STATISTICS)
+        tables[name].add(frame)
+        return frame
+
+    with task("summarizing"), contextlib.ExitStack() as renames:
+        chunks = _or_empty(results, RUNS, results.chunks(RUNS))
+        with results.by_config(add("runs", runs) for runs in chunks) as groups:
+            summary = Summary(len(groups.run_ids))
+            base = baseline_runs(results, groups, baseline)
+            summary.baseline = None if base is None else int(base["config_id"].iloc[0])
+            _add_sensitivity(summary, results, groups, required=require_sobol)
+            for series in _or_empty(results, SERIES, results.series_chunks(groups.run_ids)):
+                add("series", series)
+            cut = Counter[str]()
+            for runs in groups.each("taking statistics"):
+                cut.update(statistics.cut_counts(runs, results.protocol.windows).sum().to_dict())
+                for name, frame in _statistics_by_config(results, runs, base, baseline or 0):
+                    add(name, frame)
+            summary.warnings += cut_windows(cut, summary.runs)
+            screened = screening(results, groups)
+
         if results.spec.draws:
-            tables["draws"] = [results.draws]
+            add("draws", results.draws)
         if summary.sensitivity:
-            tables |= {"sobol": [summary.sensitivity.indices], "sobol_convergence": [summary.sensitivity.convergence]}
-        if screened := screening(results, groups):
-            tables["morris"] = [screened.effects]
+            add("sobol", summary.sensitivity.indices)
+            add("sobol_convergence", summary.sensitivity.convergence)
+        if screened:
+            add("morris", screened.effects)
             summary.warnings += screened.warnings
         if POSTERIOR in results.tables.columns and len(results.posterior):
-            tables["marginals"] = [marginals(results.posterior)]
-
-        out.mkdir(parents=True, exist_ok=True)
-        for name, frames in tables.items():
-            summary.files += _write(out, name, frames, renames, results.manifest.plan.plan_hash)
+            add("marginals", marginals(results.posterior))
+        summary.files = [path for table in tables.values() for path in table.finish()]
         _remove_stale(out, summary.files)
     return summary
+
+
+def _add_sensitivity(summary: Summary, results: Results, groups: RunsByConfig, *, required: bool) -> None:
+    if has_sobol_block(results):
+        try:
+            summary.sensitivity = sensitivity(results, groups)
+            summary.warnings += summary.sensitivity.warnings
+        except HenadError as error:
+            if required:
+                raise
+            summary.warnings.append(str(error))
+
+
+def _statistics_by_config(
+    results: Results, runs: pd.DataFrame, base: pd.DataFrame | None, baseline_id: int
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each table's name and rows, for the configs in `runs`."""
+    outputs, windows = results.outputs, results.protocol.windows
+    yield "summary", results.summary_of(runs)
+    yield "quantiles", results.named(statistics.quantiles(runs, outputs, windows))
+    if base is not None:
+        contrasts = statistics.contrasts(runs, base, outputs, paired=results.common_seeds, windows=windows)
+        yield "contrasts", results.named(contrasts)
+    if fits := results.protocol.fits:
+        yield "fits", results.named(fits_table(runs, fits))
+    if results.spec.scenario:
+        yield "scenarios", results.scenarios_of(runs, baseline_id)
 
 
 def _remove_stale(out: Path, written: list[Path]) -> None:
@@ -122,7 +136,7 @@ def _remove_stale(out: Path, written: list[Path]) -> None:
     for name in _STATISTICS:
         parquet = out / f"{name}.parquet"
         with contextlib.suppress(OSError, pa.ArrowInvalid):
-            if _MARK in (pyarrow.parquet.read_schema(parquet).metadata or {}):
+            if MARK in (pyarrow.parquet.read_schema(parquet).metadata or {}):
                 for stale in {parquet, parquet.with_suffix(".csv")}.difference(written):
                     stale.unlink(missing_ok=True)
 
@@ -134,25 +148,3 @@ def _or_empty(results: Results, table: str, frames: Iterable[pd.DataFrame]) -> I
         yield frame
     if not found:
         yield results.tables.empty(table)
-
-
-def _write(
-    out: Path, name: str, frames: Iterable[pd.DataFrame], renames: contextlib.ExitStack, plan_hash: str
-) -> list[Path]:
-    """NAME.parquet, and for statistics that are short enough to read, NAME.csv."""
-    parquet, csv = out / f"{name}.parquet", out / f"{name}.csv"
-    file = renames.enter_context(replacing(parquet))
-    rows, kept, writer = 0, list[pd.DataFrame](), None
-    with contextlib.ExitStack() as closing:
-        for frame in frames:
-            table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
-            if writer is None:
-                schema = table.schema.with_metadata({**table.schema.metadata, _MARK: plan_hash})
-                writer = closing.enter_context(pyarrow.parquet.ParquetWriter(file, schema))
-            writer.write_table(table)
-            rows += len(frame)
-            kept = [*kept, frame] if name in _STATISTICS and rows <= spreadsheet.MOST_ROWS else []
-    if not kept:
-        return [parquet]
-    renames.enter_context(replacing(csv)).write(spreadsheet.csv_bytes(pd.concat(kept)))
-    return [parquet, csv]

@@ -1,6 +1,7 @@
 """The type of each column of each table. Nothing is inferred, which would round seeds and lose an option named NA."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
@@ -26,6 +27,7 @@ _CATEGORIES = {
     "stop_reason": [reason.text for reason in StopReason],
     "origin": list(get_args(Origin)),
 }
+_CHUNKS_IN_A_FRAME = 4  # pandas takes as long for each column as for some thousands of its cells
 _OPTIONAL = ("first_parent_id", "second_parent_id", "reevaluated_id", "best_candidate_id", "x_index", "y_index")
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
@@ -63,13 +65,16 @@ class Tables:
             chunks = read_runs(directory, self._manifest)
         else:
             chunks = read_table(files.table_path(directory, table), self.columns[table], optional=_OPTIONAL)
-        for chunk in chunks:
+        while several := list(itertools.islice(chunks, _CHUNKS_IN_A_FRAME)):
             try:
-                frame = self._frame(table, chunk.table)
+                frame = self._frame(table, pa.concat_tables(chunk.table for chunk in several))
             except pa.ArrowInvalid as error:
-                raise HenadError(f"'{chunk.path}' is damaged at or after line {chunk.first_line}: {error}") from None
+                first = several[0]
+                raise HenadError(f"'{first.path}' is damaged at or after line {first.first_line}: {error}") from None
             if table == files.RUNS:
-                self._keys.check(chunk, self._configs(frame))
+                configs, ends = self._configs(frame), itertools.accumulate(map(len, several))
+                for chunk, end in zip(several, ends, strict=True):
+                    self._keys.check(chunk, configs[end - len(chunk) : end])
             yield frame
 
     def empty(self, table: str) -> pd.DataFrame:
@@ -100,7 +105,7 @@ class Tables:
             else:
                 nullable = cells.type == pa.bool_() or (name in _OPTIONAL and table != files.ARCHIVE)
                 typed[name] = cells.to_pandas(types_mapper=_NULLABLE.get if nullable else None)
-        return pd.DataFrame(typed)
+        return pd.DataFrame(typed, copy=False)
 
 
 def codes(column: pd.Series) -> np.ndarray:
@@ -141,7 +146,8 @@ def typed_column(target: Target, values: np.ndarray) -> pd.Series:
 
 
 def _categories(texts: pa.ChunkedArray, options: list[str]) -> pd.Series:
-    found = texts.dictionary_encode().to_pandas()
-    if strangers := [text for text in found.cat.categories if text not in options]:
-        raise pa.ArrowInvalid(f"'{strangers[0]}' is not one of {', '.join(options)}")
-    return found.cat.set_categories(options)
+    places = pyarrow.compute.index_in(texts, pa.array(options, pa.string()))
+    if places.null_count > texts.null_count:
+        stranger = texts.filter(places.is_null()).drop_null()[0]
+        raise pa.ArrowInvalid(f"'{stranger}' is not one of {', '.join(options)}")
+    return pd.Series(pd.Categorical.from_codes(places.fill_null(-1).to_numpy(), options))

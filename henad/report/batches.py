@@ -32,30 +32,32 @@ def take_batches(
         return None
     ids = excerpt.configs.index[excerpt.configs["block"].isin([block.id for block in grids])]
     others = [output for output in results.outputs if output not in opening]
-    shapes = {
-        output: (len(ids), _batch_count(replicates, room * _CELLS / len(ids) / len(outputs)))
+    batches = {
+        output: _batch_count(replicates, room * _CELLS / len(ids) / len(outputs))
         for outputs in (opening, others)
         for output in outputs
     }
-    counts = {output: np.zeros(shape, np.int64) for output, shape in shapes.items()}
-    residuals = {output: np.zeros(shape) for output, shape in shapes.items()}
+    counts = {output: np.zeros(len(ids) * count, np.int64) for output, count in batches.items()}
+    residuals = {output: np.zeros(len(ids) * count) for output, count in batches.items()}
     for group in groups.each("pooling the replicates"):
         runs = group[group["config_id"].isin(ids)]
         rows, reps = ids.get_indexer(runs["config_id"]), runs["rep"].to_numpy()
         values = sound_values(runs, results.outputs)
+        cells = {count: rows * count + reps % count for count in set(batches.values())}
         for output, deviations in (values - values.groupby(rows).transform("mean")).items():
-            cells = rows, reps % shapes[output][1]
-            np.add.at(counts[output], cells, deviations.notna().to_numpy(np.int64))
-            np.add.at(residuals[output], cells, deviations.fillna(0).to_numpy())
+            has_value = deviations.notna().to_numpy()
+            filled, size = cells[batches[output]][has_value], len(counts[output])
+            counts[output] += np.bincount(filled, minlength=size)
+            residuals[output] += np.bincount(filled, deviations.to_numpy()[has_value], size)
     return {
         "config_ids": ids.tolist(),
         "outputs": {
             output: {
                 "count": count,
-                "counts": pd.Series(counts[output].ravel()),
-                "residuals": pd.Series(residuals[output].ravel()),
+                "counts": pd.Series(counts[output]),
+                "residuals": pd.Series(residuals[output]),
             }
-            for output, (_, count) in shapes.items()
+            for output, count in batches.items()
         },
     }
 

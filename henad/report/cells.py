@@ -17,10 +17,13 @@ def cells(column: pd.Series, digits: int = 17) -> list[Any]:
     """A column as JSON values. Fractions are rounded to significant `digits`."""
     if column.dtype.kind != "f":
         return column.astype(object).where(column.notna(), None).tolist()
-    return [
-        int(value) if value.is_integer() and abs(value) < 2**53 else float(f"{value:.{digits}g}")
-        for value in column.tolist()
-    ]
+    values = column.to_numpy(float)
+    is_whole = (values == np.trunc(values)) & (np.abs(values) < 2**53)
+    found = np.empty(len(values), object)
+    found[is_whole] = values[is_whole].astype(np.int64)
+    fractions, places = np.unique(values[~is_whole], return_inverse=True)
+    found[~is_whole] = np.array([float(f"{value:.{digits}g}") for value in fractions.tolist()])[places]
+    return list(found.tolist())
 
 
 def to_json(data: Json, digits: int) -> str:

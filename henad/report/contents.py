@@ -126,7 +126,7 @@ class Contents:
     def _particles(self) -> np.ndarray | None:
         """The posterior's ids, if any of its runs are there."""
         ids = self.standing.particles.get("candidate_id", []) if self.standing else []
-        return found if len(found := np.intersect1d(ids, self._config_ids())) else None
+        return found if len(ids) and len(found := np.intersect1d(ids, self._config_ids())) else None
 
     def _best_fits(self) -> dict[str, tuple[str, pd.Series]]:
         """A search for the lowest distance has its own ranking."""

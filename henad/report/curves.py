@@ -8,7 +8,7 @@ import pandas as pd
 
 from henad.analysis.histograms import outside
 from henad.analysis.results import Results
-from henad.analysis.statistics import Moments
+from henad.analysis.statistics import Moments, quantiles_by_group
 from henad.model.schema import StatSchema
 from henad.plan.measure import Protocol
 from henad.report.excerpt import Excerpt
@@ -136,8 +136,9 @@ def _bands(
 ) -> dict[str, pd.DataFrame]:
     keys = [config_ids.rename("config_id"), ticks]
     moments = Moments.of(values, keys)
-    quantiles = values.groupby(keys).quantile(list(shares.values()))
-    parts = vars(moments) | {name: quantiles.xs(share, level=2) for name, share in shares.items()}
+    points = quantiles_by_group(values.to_numpy(), values.groupby(keys).ngroup().to_numpy(), list(shares.values()))
+    quantiles = (pd.DataFrame(each, moments.n.index, values.columns) for each in points)
+    parts = vars(moments) | dict(zip(shares, quantiles, strict=True))
     ends = ticks.groupby(keys[0]).max()
     after_ends = [(config_id, min(end + every, last_tick)) for config_id, end in ends.items() if end < last_tick]
     index = pd.MultiIndex.from_tuples(sorted([*moments.n.index, *after_ends]), names=["config_id", "tick"])

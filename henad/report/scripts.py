@@ -2,19 +2,26 @@
 
 import base64
 import functools
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import vl_convert
+from henad.compiler import cache
 
 _ROOT = Path(__file__).parent  # modules import each other by their paths below it
 ASSETS = _ROOT / "assets"
+_VEGA_ENTRY = "window.vegaEmbed = vegaEmbed;"
 
 
 @functools.cache
 def vega() -> str:
-    """Vega and Vega-Lite, as the function `vegaEmbed`."""
-    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+    """Vega and Vega-Lite, as the function `vegaEmbed`. Bundling them takes longer than most reports, so it is kept."""
+    path = cache.path_for(f"{_VEGA_ENTRY} {version('vl-convert-python')}")
+    if (bundle := cache.read(path)) is None:
+        import vl_convert
+
+        cache.write(path, bundle := vl_convert.javascript_bundle(_VEGA_ENTRY).encode())
+    return bundle.decode()
 
 
 def _modules(folder: str) -> list[str]:

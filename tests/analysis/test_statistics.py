@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from henad.analysis import grouping
-from henad.analysis.statistics import QUANTILES, contrasts, quantiles
+from henad.analysis.statistics import QUANTILES, Moments, contrasts, quantiles, quantiles_by_group
 
 cells = st.one_of(st.just(np.nan), st.integers(-1000, 1000).map(lambda value: value / 8))
 configs = st.lists(
@@ -68,3 +68,16 @@ def test_groups_hold_whole_configs_in_order_whatever_the_order_of_the_rows(order
             assert pd.concat(groups, ignore_index=True).equals(runs)
             assert all(len(group) % 3 == 0 and group.size <= max(group_cells, 15) for group in groups)
             assert groups.of_config(5)["y"].tolist() == [15, 16, 17]
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.floats(-1e300, 1e300) | st.just(np.nan), cells), min_size=1))
+def test_statistics_by_group_are_those_of_pandas(rows):
+    table, shares = pd.DataFrame(rows, columns=["group", "x", "y"]), list(QUANTILES.values())
+    values = table[["x", "y"]]
+    grouped = values.groupby(table["group"])
+    found = quantiles_by_group(values.to_numpy(), grouped.ngroup().to_numpy(), shares)
+    np.testing.assert_allclose(found, [grouped.quantile(share) for share in shares], rtol=1e-12)
+    moments = Moments.of(values, table["group"])
+    assert (
+        moments.n.equals(grouped.count()) and moments.mean.equals(grouped.mean()) and moments.sd.equals(grouped.std())
+    )
