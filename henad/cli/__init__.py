@@ -63,7 +63,8 @@ def run_as_process(command: click.Command) -> None:
 
 
 def _set_up_process() -> None:
-    # Lanes use every core. OpenBLAS's own threads would only spin, and cost time and memory to start.
+    # Lanes use every core. The threads of OpenBLAS, or of a Mac's Accelerate, would only cost time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     # Importing and compiling make many objects that stay, and each collection would walk them all.
     gc.set_threshold(50_000)

@@ -23,7 +23,8 @@ from henad.model.source_files import is_installed
 
 _PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 # What is in these differs from node to node, or belongs to a package whose version is recorded.
-_NOT_INPUTS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib/", "/usr/share/", f"{Path(os.__file__).parent}/")
+_SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib/", "/usr/share/", "/System/Library/", "/private/etc/")
+_NOT_INPUTS = (*_SYSTEM_FOLDERS, f"{Path(os.__file__).parent}/")
 _WRITTEN, _WRITE_FLAGS = "written", os.O_WRONLY | os.O_APPEND | os.O_TRUNC
 _EVENTS = frozenset({"open", "os.rename", "sqlite3.connect", "os.listdir", "os.scandir"})
 _OPENED_IN_C = (

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from henad.compiler.backends import native
+from tests.support import ROOT
 
 PROGRAM = '''
 import ctypes, mmap
@@ -53,3 +54,13 @@ def test_there_is_room_for_the_addresses_of_the_functions_called_however_full_a_
     code = native.LoadedCode(native.emitted(native.optimised("\n".join(text))))
     entry = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)(code.address("entry"))
     assert entry(1e-9) == pytest.approx(1.128379e-9 ** (1 / 3))
+
+
+def test_rules_compile_for_a_mac_and_call_only_what_it_has():
+    """Bit planes, a grid's lanes, a plane's lanes and a network's. LLVM would abort on what is x86's alone."""
+    models = ["game_of_life", "examples/forest_fire.py", "boids", "virus_network"]
+    called = subprocess.check_output([sys.executable, "-m", "tests.compiler.for_a_mac", *models], cwd=ROOT, text=True)
+    posix = "bzero calloc clock_gettime free memcpy memmove memset pthread_self realloc sched_yield usleep"
+    maths = "cos cosf exp fmod fmodf hypot hypotf log pow sin sinf"
+    apples = "__floattidf __floatuntidf __sincos_stret __sincosf_stret memset_pattern16"
+    assert {"calloc"} < set(called.split()) <= set(f"{posix} {maths} {apples}".split())

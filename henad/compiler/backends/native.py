@@ -1,6 +1,6 @@
 """From LLVM's text to machine code in this process, through the cache."""
 
-import ctypes.util
+import ctypes
 import functools
 import os
 from collections.abc import Callable
@@ -107,8 +107,7 @@ class LoadedCode:
     """Its addresses are good for as long as it is kept."""
 
     def __init__(self, code: bytes) -> None:
-        if b"ti3" in code or b"__floatti" in code or b"fti" in code:
-            _load_arithmetic()
+        _load_arithmetic()
         # Code reaches its data by 32 bits. llvmlite's memory manager maps both in one piece, and LLVM's own anywhere.
         in_one_piece = _is_x86_elf() or None  # which it is by default on ARM
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine(), use_lmm=in_one_piece)
