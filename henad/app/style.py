@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import panel as pn
 import param
 
-ACCENT = "#0072b2"
 CONTROLS_WIDTH = 320
 # The app gives it to every component. Its classes for `css_classes`: muted, error, warning, code and card.
 STYLESHEET = Path(__file__).with_name("style.css").read_text(encoding="utf-8")

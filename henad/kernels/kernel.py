@@ -21,7 +21,7 @@ class Routines(NamedTuple):
         step: `(tick, stage) -> jobs`. The sequential part of the step that leaves `tick`. It is called with
             stage 0, 1, 2, ... until it returns 0. Any other result asks for a parallel pass of that many jobs.
         work: `(tick, stage, first, stop)`. Does the jobs `first` to `stop - 1` of that pass. Several threads
-            may call it at once, and no result may depend on how the jobs are dealt.
+            may call it at once, and no result may depend on which thread does a job.
         act: `(tick, action, firing) -> accepted`. Fires the action with that index, after `firing` earlier
             firings of it.
         sample: `(tick) -> population`. Writes `stats`, and must not change the course of the run.

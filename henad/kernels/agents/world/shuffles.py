@@ -74,8 +74,8 @@ class Shuffles(Mixin):
         for digit in range(mask + 1):
             self.low_places[digit], low = low, low + self.low_places[digit]
             self.high_places[digit], high = high, high + self.high_places[digit]
-        _deal(self.turns, self.half_sorted_turns, count, self.low_places, low_shift, mask)
-        _deal(self.half_sorted_turns, self.turns, count, self.high_places, high_shift, mask)
+        _sort_by_digit(self.turns, self.half_sorted_turns, count, self.low_places, low_shift, mask)
+        _sort_by_digit(self.half_sorted_turns, self.turns, count, self.high_places, high_shift, mask)
 
     def settle_turn(self, place: int, start: uint64) -> None:
         turn = self.turns[place]
@@ -86,8 +86,8 @@ class Shuffles(Mixin):
 
 
 @expanded
-def _deal(turns: Any, dealt: Any, count: int, places: Any, shift: int, mask: int) -> None:
+def _sort_by_digit(turns: Any, ordered: Any, count: int, places: Any, shift: int, mask: int) -> None:
     for index in range(count):
         turn = turns[index]
         place = places[turn >> shift & mask]
-        dealt[place], places[turn >> shift & mask] = turn, place + 1
+        ordered[place], places[turn >> shift & mask] = turn, place + 1
