@@ -1,5 +1,5 @@
-SHELL := bash
-.SHELLFLAGS := -o pipefail -c
+# A Mac's make is too old for .SHELLFLAGS.
+SHELL := bash -o pipefail
 
 PYTHON ?= python3
 VENV := .venv
@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # pip would compile every file of every package. Python compiles the few that are imported, and has to keep them.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-matrix test-slurm test-install lint setup
+.PHONY: run test test-matrix test-slurm test-install test-lowest lint setup
 
 run: $(VENV)/.installed
 	@$(VENV)/bin/snakemake --cores all --quiet host progress rules
@@ -28,6 +28,13 @@ test-slurm: setup
 
 test-install: setup
 	$(VENV)/bin/pytest -m install
+
+# With the oldest versions that pyproject.toml allows, whatever the tools for tests would like.
+test-lowest: setup
+	$(VENV)/bin/uv venv --clear --python $(PYTHON) $(VENV)-lowest
+	$(VENV)/bin/uv pip install --python $(VENV)-lowest $(PINNED) --editable '.[dev]'
+	$(VENV)/bin/uv pip install --python $(VENV)-lowest --resolution lowest-direct --upgrade --requirement pyproject.toml
+	$(MAKE) test VENV=$(VENV)-lowest --old-file setup
 
 lint: setup
 	$(VENV)/bin/ruff check .

@@ -14,8 +14,8 @@ dependencies:
       - llvmlite>=0.47
       - msgspec>=0.19
       - numba>=0.65
-      - numpy>=2.0
-      - pandas>=2.2
+      - numpy>=2.4.5
+      - pandas>=2.3.3
       - pillow>=11
       - platformdirs>=4
       - psutil>=6
@@ -23,7 +23,7 @@ dependencies:
       - pymoo>=0.6.2
       - rich>=13
       - SALib>=1.5.1
-      - scipy>=1.13
+      - scipy>=1.15
       - tomli>=2.4
       - tomli-w>=1.2
       - vl-convert-python>=1.7

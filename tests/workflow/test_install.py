@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.workflow.project import ROOT
 
@@ -47,9 +48,13 @@ def install(venv, source):
     call(*pip, "install", "--no-compile", "--constraint", ROOT / "envs" / "requirements.txt", source)
 
 
+def as_a_user(venv, home, folder):
+    return {"env": {"PATH": f"{venv}/bin:{os.defpath}", "HOME": str(home)}, "cwd": folder}
+
+
 def run_a_new_study(venv, home, folder):
     """Returns the study's folder."""
-    options = {"env": {"PATH": f"{venv}/bin:{os.defpath}", "HOME": str(home)}, "cwd": folder}
+    options = as_a_user(venv, home, folder)
     assert "cd study && snakemake" in call(*UNPRIVILEGED, "henad", "init", "study", **options)
     options["cwd"] = study = folder / "study"
     assert "120 runs, 120 ok" in call(*UNPRIVILEGED, "snakemake", "--cores", "2", **options).splitlines()[-1]
@@ -59,21 +64,39 @@ def run_a_new_study(venv, home, folder):
     return study
 
 
-def test_from_a_git_url(repository, venv, tmp_path):
+def step_a_model_in_the_app(browser, venv, home, study):
+    command = [*UNPRIVILEGED, "henad", "app", "--no-browser", "--port", "0", "specs/rumour.py"]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **as_a_user(venv, home, study)) as app,
+        browser.new_page() as page,
+    ):
+        try:
+            page.set_default_timeout(120_000)
+            page.goto(app.stdout.readline())
+            expect(page.locator(".clock")).to_contain_text("Tick 0")
+            page.get_by_role("button", name="Step", exact=True).click()
+            expect(page.locator(".clock")).to_contain_text("Tick 1")
+        finally:
+            app.terminate()
+
+
+def test_from_a_git_url(repository, venv, tmp_path, browser):
     install(venv, f"git+{repository.as_uri()}")
     (tmp_path / "home").mkdir()
     study = run_a_new_study(venv, tmp_path / "home", tmp_path)
     assert not (study / ".snakemake" / "cache").exists()
+    step_a_model_in_the_app(browser, venv, tmp_path / "home", study)
 
 
-def test_from_a_wheel_read_only_and_without_a_writable_home(repository, venv, tmp_path):
+def test_from_a_wheel_read_only_and_without_a_writable_home(repository, venv, tmp_path, browser):
     call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
     install(venv, *tmp_path.glob("henad-*.whl"))
     assert list(venv.glob("lib/*/site-packages/henad/py.typed"))
     (tmp_path / "home").mkdir()
     call("chmod", "-R", "a-w", venv, tmp_path / "home")
     try:
-        run_a_new_study(venv, tmp_path / "home", tmp_path)
+        study = run_a_new_study(venv, tmp_path / "home", tmp_path)
+        step_a_model_in_the_app(browser, venv, tmp_path / "home", study)
     finally:
         call("chmod", "-R", "u+w", venv)
     assert not list((tmp_path / "home").iterdir())
