@@ -11,30 +11,40 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # pip would compile every file of every package. Python compiles the few that are imported, and has to keep them.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-matrix test-slurm test-install test-lowest lint setup
+.PHONY: run test test-gpu test-browser test-workflow test-matrix test-slurm test-install test-lowest lint setup
 
 run: $(VENV)/.installed
 	@$(VENV)/bin/snakemake --cores all --quiet host progress rules
 
+# tests/targets.py gives each test one target.
+PYTEST := $(VENV)/bin/pytest --durations 15
+ON_ALL_CORES := --numprocesses auto --maxprocesses 8
+
 test: setup
-	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 8 --dist loadfile -m "not slurm and not install and not matrix"
+	$(PYTEST) $(ON_ALL_CORES) --dist loadfile --target quick
+
+test-gpu test-browser: test-%: setup
+	$(PYTEST) $(ON_ALL_CORES) --dist loadfile --target $*
+
+test-workflow: setup
+	$(PYTEST) $(ON_ALL_CORES) --dist worksteal --target workflow
 
 test-matrix: setup
-	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 8 -m matrix
+	$(PYTEST) $(ON_ALL_CORES) --dist loadgroup --target matrix
 
 # These mostly wait, so there are more processes than cores. Each starts a cluster of its own.
 test-slurm: setup
-	$(VENV)/bin/pytest --numprocesses 4 --dist worksteal -m slurm
+	$(PYTEST) --numprocesses 4 --dist worksteal --target slurm
 
 test-install: setup
-	$(VENV)/bin/pytest -m install
+	$(PYTEST) --target install
 
 # With the oldest versions that pyproject.toml allows, whatever the tools for tests would like.
 test-lowest: setup
 	$(VENV)/bin/uv venv --clear --python $(PYTHON) $(VENV)-lowest
 	$(VENV)/bin/uv pip install --python $(VENV)-lowest $(PINNED) --editable '.[dev]'
 	$(VENV)/bin/uv pip install --python $(VENV)-lowest --resolution lowest-direct --upgrade --requirement pyproject.toml
-	$(MAKE) test VENV=$(VENV)-lowest --old-file setup
+	$(MAKE) test test-gpu test-browser test-workflow VENV=$(VENV)-lowest --old-file setup
 
 lint: setup
 	$(VENV)/bin/ruff check .

@@ -4,6 +4,7 @@ import socketserver
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import SMALL, cli, wait_until
@@ -61,6 +62,7 @@ def tunnel_to(port):
     return serving(Forward)
 
 
+@pytest.mark.quick
 def test_through_a_tunnel_it_opens_on_a_directory_and_says_when_the_app_is_gone(start_app, open_page, tmp_path):
     cli(SMALL, "--steps 2 --out", tmp_path / "study")
     app = start_app("study")

@@ -62,6 +62,7 @@ def test_every_view_draws_and_every_control_changes_it(blocks, open_report):
     assert "Runs left" in report.save("series", "SVG").read_text()
 
 
+@pytest.mark.quick
 def test_the_pdfs_data_is_what_the_page_draws(blocks, open_report):
     report = open_report(blocks, "--figures", "--output", "Position:first>=8")
     name = "position-first-8"

@@ -1,15 +1,13 @@
 """Gives a finished version the titles, units and other choices that its spec and model have now."""
 
-import contextlib
 import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from henad.store.files import MANIFEST
 from henad.study.workflow.layout import Folder
-from henad.study.workflow.publishing import unpublish
+from henad.study.workflow.publishing import readable_manifests, unpublish
 
 if TYPE_CHECKING:
     from henad.plan.report_table import Choices
@@ -17,14 +15,13 @@ if TYPE_CHECKING:
 _MARKER_PREFIX, _HASH_DIGITS = "labelled-", 8
 
 
-def text_of(choices: "Choices | dict[str, object] | None") -> str:
+def text_of(choices: "Choices | None") -> str:
     return msgspec.json.encode(msgspec.to_builtins(choices), order="sorted").decode()
 
 
 def published_text(folder: Folder) -> str:
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-        return text_of(msgspec.json.decode((folder.study.results / MANIFEST).read_bytes())["extensions"]["report"])
-    return text_of(None)
+    manifest = readable_manifests([folder.study.results]).get(folder.study.results)
+    return text_of(manifest.extensions.report if manifest and manifest.extensions else None)
 
 
 def marker_name(text: str) -> str:

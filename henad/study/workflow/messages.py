@@ -1,16 +1,18 @@
 """What the workflow says last: where each report is, or why a job failed."""
 
-import json
 import logging
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from henad.store.files import MANIFEST, PRECISION
 from henad.study.workflow.failure import Failure
 from henad.study.workflow.layout import REPORT, Study
 from henad.study.workflow.publishing import readable_manifests
 from henad.text import counted
+
+if TYPE_CHECKING:
+    from henad.store.manifest import Manifest
 
 _MOST_CAUSE_LINES, _MOST_NAMED_JOBS = 12, 5
 # By a job's own cause, or by the state that Slurm gave it.
@@ -24,24 +26,22 @@ _ADVICE = {
 def outcome(study: Study) -> str:
     """For a study that is published."""
     report = f"Report: {(study.results / REPORT).absolute()}"
-    try:
-        counts = json.loads((study.results / MANIFEST).read_bytes())["results"]
-        rows, ok, non_finite, failed = (counts[key] for key in ("rows", "ok", "non_finite", "failed"))
-    except (OSError, ValueError, KeyError, TypeError):
+    manifest = readable_manifests([study.results]).get(study.results)
+    if not (manifest and manifest.results):
         return f"{study.name}: its {MANIFEST} cannot be read. {report}"
-    parts = (counted(rows, "run"), f"{ok} ok", non_finite and f"{non_finite} non-finite", f"{failed} failed")
-    retry = " (--config retry_failed=true runs those again)" if failed else ""
-    return f"{study.name}: {', '.join(filter(None, parts))}{retry}. {_shortfall(study)}{report}{_warnings(study)}"
+    runs = manifest.results
+    non_finite = [f"{runs.non_finite} non-finite"] * bool(runs.non_finite)
+    counts = ", ".join([counted(runs.rows, "run"), f"{runs.ok} ok", *non_finite, f"{runs.failed} failed"])
+    retry = " (--config retry_failed=true runs those again)" if runs.failed else ""
+    return f"{study.name}: {counts}{retry}. {_shortfall(study)}{report}{_warnings(manifest)}"
 
 
-def _warnings(study: Study) -> str:
+def _warnings(manifest: "Manifest") -> str:
     """A line for each reason to doubt a posterior, or what was taken from another study."""
     from henad.plan.inheritance import inherited_warnings
     from henad.store.posterior import posterior_doubts
 
-    manifests = readable_manifests([study.results]).values()
-    found = (line for each in manifests for line in (*posterior_doubts(each), *inherited_warnings(each.full_spec())))
-    return "".join(f"\n  {line}" for line in found)
+    return "".join(f"\n  {line}" for line in (*posterior_doubts(manifest), *inherited_warnings(manifest.full_spec())))
 
 
 def _shortfall(study: Study) -> str:

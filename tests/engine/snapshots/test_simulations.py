@@ -85,6 +85,7 @@ def test_published_models_go_on(file, tmp_path, no_replay):
 def test_built_in_models_go_on_with_other_threads(id, tmp_path, no_replay):
     model = henad.built_in_models()[id]
     sizes = {name: 300 for name in ("grid_width", "grid_height") if hasattr(model, name)}
+    sizes |= {"num_agents": 5000} if id in ("boids", "virus_network") else {}
     assert_goes_on_alike(model, sizes, tmp_path / "saved", threads=2)
 
 
