@@ -8,6 +8,7 @@ from henad.engine.executor import Cancel, Executor, Resources, Workload
 from henad.engine.stepper import Stepper
 from henad.errors import Place
 from henad.model.base import Build, Model, checked_build, schema_of
+from henad.model.gpu import GpuModel
 
 GpuMaths = dict[str, Place | None]
 
@@ -27,6 +28,8 @@ def gpu_maths(model: type[Model], build: Build, *, acts: bool = False, opening: 
         if opening:  # any error comes again where the device is needed
             pool.submit(open_device, opening.gpu_adapter, opening.require_gpu)
         rule = gpu_rule(model, build)
+        if opening:
+            rule.prepare()
     if acts:
         rule.refuse_actions()
     return dict(sorted(rule.inexact.items()))
@@ -50,7 +53,17 @@ def open_executor(workload: Workload, resources: Resources, cancel: Cancel) -> E
     return ScoringExecutor(inner, schema, workload.protocol)
 
 
+def _as_it_runs(model: type[Model], build: Build) -> tuple[type[Model], Build]:
+    """No option of a build applies to a GPU model, even to one that is a compiled rule."""
+    if issubclass(model, GpuModel) and model._rule_:
+        checked_build(model, build)
+        return model._rule_, Build(device="gpu")
+    return model, build
+
+
 def _executor_of_model(workload: Workload, resources: Resources, cancel: Cancel) -> Executor:
+    model, build = _as_it_runs(workload.model, workload.build)
+    workload = replace(workload, model=model, build=build)
     if workload.model._backend_ == "gpu":
         from henad.engine.gpu.shader_executor import ShaderExecutor
 
@@ -70,6 +83,7 @@ def _executor_of_model(workload: Workload, resources: Resources, cancel: Cancel)
 
 def open_stepper(model: type[Model], build: Build, actions: Sequence[int], resources: Resources) -> Stepper:
     """`actions` holds the model's index of each scheduled action."""
+    model, build = _as_it_runs(model, build)
     if model._backend_ == "gpu":
         from henad.engine.gpu.stepper import GpuStepper
 

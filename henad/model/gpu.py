@@ -26,6 +26,8 @@ class GpuModel(Model):
     """A built-in one has a class method `program`, which takes the values of `size_params`."""
 
     _backend_: ClassVar[Backend] = "gpu"
+    # A compiled model with the same parameters, stats and actions, which is run in this one's place.
+    _rule_: ClassVar[type[Model] | None] = None
 
 
 class GpuGridModel(GpuModel):

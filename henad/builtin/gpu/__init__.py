@@ -1,4 +1,7 @@
-"""The built-in GPU models. Each takes its declarations from its CPU twin, and gives the twin's numbers."""
+"""The built-in GPU models. Each takes its declarations from its CPU twin, and gives the twin's numbers.
+
+The two grids run the twin's own rule. The others have shaders that are written by hand.
+"""
 
 import copy
 from collections.abc import Sequence
@@ -10,7 +13,7 @@ from henad.builtin.game_of_life import GameOfLife
 from henad.builtin.sir import Sir
 from henad.errors import ModelError
 from henad.kernels.gpu.program import ShaderProgram
-from henad.model.base import Model, declared_stats, members_of, schema_of
+from henad.model.base import Build, Model, declared_stats, members_of, schema_of
 from henad.model.gpu import LONGEST_SIDE, GpuModel
 from henad.model.params import Number, Param
 
@@ -18,7 +21,7 @@ from henad.model.params import Number, Param
 class _Twin(GpuModel):
     def __init_subclass__(cls, *, of: type[Model] | None = None, **options: Any) -> None:
         if of is None:
-            raise ModelError(f"{cls.__name__} cannot extend a built-in GPU model, whose rule is a fixed shader")
+            raise ModelError(f"{cls.__name__} cannot extend a built-in GPU model, whose rule is fixed")
         super().__init_subclass__(**options)
         cls.id, cls.name, cls._cpu_twin_ = f"gpu_{of.id}", f"{schema_of(of).name} (GPU)", of.id
         cls.stats, cls.size_params = declared_stats(of), of.size_params
@@ -32,25 +35,26 @@ class _Twin(GpuModel):
             elif hasattr(member, "action_label"):
                 setattr(cls, name, member)
 
+    @classmethod
+    def program(cls, size: Sequence[float]) -> ShaderProgram:
+        """That of its `_rule_`, on bit planes."""
+        from henad.kernels.gpu.rule import Form, gpu_rule
+
+        assert cls._rule_
+        code: Any = gpu_rule(cls._rule_, Build(device="gpu")).grid_code(Form.PLANES)
+        return code.program(size, "")
+
 
 class GpuGameOfLife(_Twin, of=GameOfLife):
     """Conway's Game of Life on a toroidal grid, stepped entirely on the GPU"""
 
-    @classmethod
-    def program(cls, size: Sequence[float]) -> ShaderProgram:
-        from henad.builtin.gpu.grids import LifeProgram
-
-        return LifeProgram(size, tuple(GameOfLife.palette))
+    _rule_ = GameOfLife
 
 
 class GpuSir(_Twin, of=Sir):
     """Classic SIR compartmental model on a toroidal grid with Moore neighborhood, stepped entirely on the GPU"""
 
-    @classmethod
-    def program(cls, size: Sequence[float]) -> ShaderProgram:
-        from henad.builtin.gpu.grids import SirProgram
-
-        return SirProgram(size, tuple(Sir.palette))
+    _rule_ = Sir
 
 
 class GpuBoids(_Twin, of=Boids):

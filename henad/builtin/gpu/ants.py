@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from henad.builtin.gpu.thresholds import float_threshold
 from henad.builtin.parts import ant_world
 from henad.kernels.gpu.program import Buffer, Dispatch, Reader, ShaderProgram, Source, Values, constants, groups_for
 from henad.kernels.kernel import View
@@ -38,7 +37,7 @@ class AntsProgram(ShaderProgram):
     def tables(self) -> dict[str, np.ndarray]:
         blocked = np.packbits(ant_world.terrain(self._width, self._height) == ant_world.OBSTACLE, bitorder="little")
         ranks = np.arange(_HIGHEST_RANK + 1, dtype=np.float32).clip(1)
-        return {"obstacles": np.pad(blocked, (0, -len(blocked) % 4)), "one_in": float_threshold(np.float32(1) / ranks)}
+        return {"obstacles": np.pad(blocked, (0, -len(blocked) % 4)), "one_in": _threshold(np.float32(1) / ranks)}
 
     def settings(self, values: Values) -> dict[str, np.ndarray | np.generic]:
         nest, food = (site(self._width, self._height) for site in (ant_world.nest_site, ant_world.food_site))
@@ -55,8 +54,8 @@ class AntsProgram(ShaderProgram):
             "corner_falloff": np.array([ant_world.corner_falloff(each) for each in falloffs], np.float32)[of_run],
             "reward": values["reward"].astype(np.float32),
             "evaporation": values["evaporation"].astype(np.float32),
-            "momentum": float_threshold(values["momentum"]),
-            "random_action": float_threshold(values["random_action"]),
+            "momentum": _threshold(values["momentum"]),
+            "random_action": _threshold(values["random_action"]),
         }
 
     def init(self) -> list[Dispatch]:
@@ -80,3 +79,8 @@ class AntsProgram(ShaderProgram):
         place, state, _ = read("ants").reshape(-1, 3).T
         to_food, to_home = read("trails").view(np.float32).reshape(2, self._height, self._width)
         return ant_world.colony_view(place & 0xFFFF, place >> 16, state & _CARRYING != 0, to_food, to_home)
+
+
+def _threshold(chance: np.ndarray) -> np.ndarray:
+    """`next_float(1) < chance` holds just when the word's top 24 bits are below this. A shader then only compares."""
+    return np.ceil(chance.astype(np.float64) * 2.0**24).astype(np.uint32)

@@ -45,12 +45,15 @@ class HostFormulas:
             taken.view(np.float64 if node.scalar == "f64" else np.int64)[..., column] = values[node]
         if made.size:
             with self._lock:
-                routine, state = self._loaded = self._loaded or self._load()
+                routine, state = self.load()
                 state.call(routine, taken.ctypes.data, made.ctypes.data, made.size // self._width)
         return made
 
-    def _load(self) -> tuple[Routine, CompiledState]:
-        layout = self._program.layout
-        with deep_recursion():
-            text, table = llvm.routine_text(self._function, False, 8 * layout.words)
-            return Routine(text, table, self._program, 3), CompiledState(layout, lambda template, row: template)
+    def load(self) -> tuple[Routine, CompiledState]:
+        if not self._loaded:
+            layout = self._program.layout
+            with deep_recursion():
+                text, table = llvm.routine_text(self._function, False, 8 * layout.words)
+                routine = Routine(text, table, self._program, 3)
+            self._loaded = routine, CompiledState(layout, lambda template, row: template)
+        return self._loaded

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from henad.errors import ModelError
-from henad.kernels.gpu.program import Buffer, Dispatch, Reader, ShaderProgram, Source, Values, constants, groups_for
+from henad.kernels.gpu.cell_grid import CellGrid
+from henad.kernels.gpu.program import Reader, Source, Values, constants
 from henad.kernels.kernel import View
 from henad.model.base import schema_of
 from henad.model.data import DataFile
 from henad.model.gpu import DECLARED_IN, GpuGridModel, counted_states
 
-_THREADS = 256
-_COUNTED_WORDS = 16 * _THREADS
+_PASS, _BEGIN = "grid_tick: u64, grid_key: u64", "grid_begin(grid_tick, grid_key)"
 # By a parameter's kind: its type in the shader, and in the buffer that it comes in.
 _TYPES = {
     "f64": ("f32", np.float32),
@@ -26,63 +26,39 @@ _TYPES = {
 }
 
 
-class GridProgram(ShaderProgram):
-    kernels = dict.fromkeys(("grid_init", "grid_step", "grid_act", "grid_count"), _THREADS)
-
+class GridProgram(CellGrid):
     def __init__(self, model: type[GpuGridModel], size: Sequence[float]) -> None:
-        self._model, self._width, self._height = model, int(size[0]), int(size[1])
-        self.sources = _sources(model)
-        self.population, self.sample_words = self._width * self._height, len(schema_of(model).stats)
-        self._words = groups_for(self._width, 4) * self._height
-        self._groups = groups_for(self._words, _THREADS)
-        self.buffers = dict.fromkeys(("current", "upcoming"), Buffer("u32", self._words))
+        super().__init__(size, None, len(schema_of(model).stats), _sources(model))
+        self._model = model
 
     def settings(self, values: Values) -> dict[str, np.ndarray | np.generic]:
-        params = schema_of(self._model).params
+        params = enumerate(schema_of(self._model).params)
         with np.errstate(over="ignore"):
-            return {f"value_{i}": values[param.id].astype(_TYPES[param.kind][1]) for i, param in enumerate(params)}
+            own = {f"value_{index}": values[param.id].astype(_TYPES[param.kind][1]) for index, param in params}
+        return {**super().settings(values), **own}
 
-    def init(self) -> list[Dispatch]:
-        return [Dispatch("grid_init", self._groups)]
-
-    def step(self, ticks: int, runs: int) -> list[Dispatch]:
-        return [Dispatch("grid_step", self._groups, ticks=1)]
-
-    def act(self, action: int) -> list[Dispatch]:
-        return [Dispatch("grid_act", self._groups, argument=action)]
-
-    def sample(self) -> list[Dispatch]:
-        return [Dispatch("grid_count", groups_for(self._words, _COUNTED_WORDS))]
+    def stats(self, words: np.ndarray) -> np.ndarray:
+        return super().stats(words[..., ::2])  # a count fits the low word
 
     def view(self, read: Reader, values: dict[str, float]) -> View:
-        rows = read("current").view(np.uint8).reshape(self._height, -1)
-        return View(grid=rows[:, : self._width].copy(), grid_palette=tuple(self._model.palette))
+        return View(grid=self.cells(read("current"))[0].copy(), grid_palette=tuple(self._model.palette))
 
 
 def _sources(model: type[GpuGridModel]) -> list[Source]:
-    counted = counted_states(model)
+    counts = (f"grid_sums[{sum}] += u64(u32(cell == {state}u));" for sum, state in enumerate(counted_states(model)))
     return [
-        constants(
-            GRID_THREADS=_THREADS,
-            GRID_COUNTED_WORDS=_COUNTED_WORDS,
-            GRID_COUNTS=len(counted),
-            GRID_STATES=len(model.states),
-            GRID_HAS_CORNERS=int(model.neighbourhood == "moore"),
-        ),
-        Source(f"const GRID_COUNTED_STATES = array({', '.join(f'{state}u' for state in counted)});"),
+        constants(GRID_STATES=len(model.states), GRID_HAS_CORNERS=int(model.neighbourhood == "moore")),
         Source.of(Path(__file__).with_suffix(".wgsl")),
+        Source(f"fn grid_add_terms(tick: u64) {{ let cell = grid_load(0u, cell_y, cell_x); {' '.join(counts)} }}"),
         *(_naming("state", name, f"const {name} = {state}u;") for state, name in enumerate(model.states)),
         *_params(model),
-        Source("fn grid_rule(grid_job: u32, grid_state: u32) -> u32 {"),
-        _calling("init()", "if grid_job == GRID_INIT { return init(); }"),
+        _calling("init()", f"fn grid_first({_PASS}) {{ {_BEGIN}; grid_end(init()); }}"),
+        Source(f"fn grid_acted(grid_action: u32, {_PASS}) {{"),
         *(
-            _calling(
-                f"{id}(cell: u32)",
-                f"if grid_job == GRID_ACT && call.argument == {index}u {{ return {id}(grid_state); }}",
-            )
-            for index, id in enumerate(action.id for action in schema_of(model).actions)
+            _calling(f"{action.id}(cell: u32)", f"if grid_action == {index}u {{ grid_end({action.id}({_BEGIN})); }}")
+            for index, action in enumerate(schema_of(model).actions)
         ),
-        _calling("step(cell: u32)", "return step(grid_state); }"),
+        _calling("step(cell: u32)", f"}} fn grid_stepped({_PASS}) {{ grid_end(step({_BEGIN})); }}"),
         _authors_source(model),
     ]
 

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,16 +13,17 @@ from henad.plan.conditions import Test
 from henad.plan.folds import Comparison
 from henad.plan.measure import Protocol, Stop
 from tests.engine.gpu.support import assert_same, compute, every_fold, needs_gpu
+from tests.support import ROOT, cli, computed, subcommand, tables
 
 pytestmark = needs_gpu
 twins = pytest.mark.parametrize(("gpu", "cpu"), [(GpuSir, Sir), (GpuGameOfLife, GameOfLife)])
 
 
-def assert_same_course(gpu, cpu, params, seed, strides, device="cpu"):
+def assert_same_course(gpu, cpu, params, seed, strides):
     first_action = gpu.schema().actions[0].id
     actions = [(first_action, 3), (first_action, 3), (first_action, 11)]
     ours = Simulation(gpu, params, seed=seed, actions=actions)
-    theirs = Simulation(cpu, params, seed=seed, actions=actions, device=device)
+    theirs = Simulation(cpu, params, seed=seed, actions=actions)
     for ticks in (0, *strides):
         ours.step(ticks)
         theirs.step(ticks)
@@ -35,11 +38,6 @@ def assert_same_course(gpu, cpu, params, seed, strides, device="cpu"):
 )
 def test_the_state_is_the_twins(gpu, cpu, width, height):
     assert_same_course(gpu, cpu, {"grid_width": width, "grid_height": height}, 2**64 - 1, (1, 30))
-
-
-@twins
-def test_the_twins_rule_on_the_gpu_has_the_same_state(gpu, cpu):
-    assert_same_course(gpu, cpu, {"grid_width": 1055, "grid_height": 150}, 5, (1, 30), device="gpu")
 
 
 @settings(max_examples=25)
@@ -84,3 +82,14 @@ def test_the_largest_grid_fits_and_steps():
     assert life.sample()["Alive"] > 16384**2 - 10
     life.step()
     assert life.sample()["Alive"] == 0
+
+
+@pytest.mark.parametrize("id", ["gpu_sir", "gpu_game_of_life"])
+def test_a_directory_of_the_hand_written_shader_verifies_and_resumes(tmp_path, id):
+    stored = ROOT / "tests/stored/0.2.0-gpu" / id
+    copy = shutil.copytree(stored, tmp_path / "copy")
+    assert "4 runs computed again" in subcommand("verify --all", copy).out
+    lines = (copy / "runs.csv").read_bytes().splitlines(keepends=True)
+    (copy / "runs.csv").write_bytes(b"".join(lines[:-2]))
+    assert computed(cli("--json --resume --spec", stored.with_suffix(".toml"), "--out", copy)) == [2, 3]
+    assert tables(copy) == tables(stored)

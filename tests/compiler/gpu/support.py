@@ -19,7 +19,7 @@ from henad.compiler.runtime import calls
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import StateLayout
 from henad.engine.gpu.adapters import Device, open_device
-from henad.engine.gpu.rules import arithmetic
+from henad.engine.gpu.rules import arithmetic, verdicts
 from henad.engine.gpu.rules.machine import Machine
 
 _MOST_BYTES, _MOST_SECONDS = 2**23, 300
@@ -48,7 +48,13 @@ def plant(monkeypatch, edits):
         return compile(device, text, *others)
 
     monkeypatch.setattr(Device, "compile", edited)
+    forget_verdicts(monkeypatch)
+
+
+def forget_verdicts(monkeypatch):
     monkeypatch.setattr(arithmetic, "_tested", {})
+    monkeypatch.setattr(verdicts, "recall", lambda *given: None)
+    monkeypatch.setattr(verdicts, "keep", lambda *given: None)
 
 
 def _main() -> None:

@@ -1,12 +1,15 @@
 """The test that a device has to pass before it runs a rule."""
 
+import dataclasses
 import re
+import uuid
+from unittest import mock
 
 import pytest
 
 import henad
 from henad.engine.gpu.adapters import open_device
-from henad.engine.gpu.rules import arithmetic
+from henad.engine.gpu.rules import arithmetic, spot_check, verdicts
 from henad.errors import HenadError
 from tests.compiler.gpu.support import FLUSHING, plant
 from tests.engine.gpu.support import needs_gpu
@@ -49,9 +52,41 @@ def test_a_device_that_flushes_subnormal_singles_is_worked_round(monkeypatch):
     assert arithmetic.arithmetic_of(open_device()) == (True, [])
 
 
-def test_a_device_that_differs_runs_no_rule(monkeypatch):
-    plant(monkeypatch, PLANTED["a - a in 64 bits"])
+def test_a_device_whose_floats_differ_runs_only_rules_without_any(monkeypatch):
+    sir, size = henad.built_in_models()["sir"], {"grid_width": 8, "grid_height": 8}
+    with monkeypatch.context() as planting:
+        plant(planting, PLANTED["a - a in 64 bits"])
+        tested = {True: arithmetic.arithmetic_of(open_device())}
+    monkeypatch.setattr(arithmetic, "_tested", {open_device().driver: tested})
+    assert henad.Simulation(sir, size, device="gpu").sample() == henad.Simulation(sir, size).sample()
     message = "does not give the CPU's numbers; update its driver, or run on the CPU\n"
     message += "  a - a in 64 bits gives 0.0 for a = inf, and not nan"
     with pytest.raises(HenadError, match=re.escape(message) + "$"):
-        henad.Simulation(henad.built_in_models()["sir"], device="gpu")
+        henad.Simulation(sir, size, device="gpu", strategies=False)
+
+
+def test_a_pass_is_remembered_for_that_driver_and_shader_only(monkeypatch):
+    device, tests = open_device(), []
+    for module, name in ((arithmetic, "_measure"), (spot_check, "Lane")):
+        monkeypatch.setattr(module, name, mock.Mock(wraps=getattr(module, name)))
+        tests.append(getattr(module, name))
+    monkeypatch.setattr(spot_check, "_CPU_S", None)
+    monkeypatch.setattr(spot_check, "_GPU_S", 1e6)
+    monkeypatch.setattr(device, "adapter", dataclasses.replace(device.adapter, driver=str(uuid.uuid4())))
+
+    def tests_of_a_new_process(id):
+        monkeypatch.setattr(arithmetic, "_tested", {})
+        monkeypatch.setattr(spot_check, "_checked", {})
+        henad.Simulation(henad.built_in_models()[id], {"grid_width": 8, "grid_height": 8})
+        return [each.call_count for each in tests]
+
+    assert [tests_of_a_new_process(id) for id in ("gpu_sir", "gpu_sir", "gpu_game_of_life")] == [[1, 1], [1, 1], [1, 2]]
+    device.adapter = dataclasses.replace(device.adapter, driver=str(uuid.uuid4()))
+    assert tests_of_a_new_process("gpu_sir") == [2, 3]
+
+
+def test_a_failure_is_not_remembered(monkeypatch):
+    plant(monkeypatch, PLANTED["int32(n) < 128"])
+    monkeypatch.setattr(verdicts, "keep", kept := mock.Mock())
+    assert arithmetic.arithmetic_of(open_device(), has_floats=False).differences
+    kept.assert_not_called()

@@ -17,23 +17,26 @@ from henad.engine.gpu.adapters import open_device
 from henad.engine.gpu.batch import Batch
 from henad.engine.gpu.memory import run_bytes
 from henad.errors import DeviceLost, HenadError
+from henad.kernels.opening import open_program
 from henad.plan.conditions import Test
 from henad.plan.distances import Observed
 from henad.plan.folds import Comparison
 from henad.plan.measure import Protocol, Reducer, Stop
 from henad.plan.runs import Outcomes, RunSource, Status, StopReason
+from tests.engine.gpu.models.wgsl_sir import WgslSir
 from tests.engine.gpu.support import assert_same, compute, every_fold, executor_for, make_runs, needs_gpu
 
 pytestmark = needs_gpu
+both_executors = pytest.mark.parametrize("model", [GpuSir, WgslSir])
 SMALL = {"grid_width": 20, "grid_height": 20}
 ENDLESS = Protocol(steps=2**63, stats_every=3, stop=Stop((Test(1, Comparison("==", 0)),), 0))
 
 
 def test_the_layout_follows_the_resources():
-    runs = make_runs(GpuSir, [SMALL] * 50)
-    each = run_bytes(GpuSir.program((20, 20)))
+    runs = make_runs(WgslSir, [SMALL] * 50)
+    each = run_bytes(open_program(WgslSir, (20, 20)))
     for resources, tracks in [({}, 50), ({"concurrent": 3}, 3), ({"gpu_memory": 5 * each}, 5), ({"gpu_memory": 1}, 1)]:
-        with executor_for(GpuSir, runs, Protocol(), **resources) as executor:
+        with executor_for(WgslSir, runs, Protocol(), **resources) as executor:
             assert (executor.layout.gpu_tracks, executor.layout.projected_bytes) == (tracks, tracks * each)
 
 
@@ -44,25 +47,28 @@ def test_the_manifest_gets_the_adapter(adapter):
     assert set(device["limits"]) == {"max_buffer_size", "max_storage_buffer_binding_size", "max_texture_dimension_2d"}
 
 
-def test_fits_are_the_twins():
+@both_executors
+def test_fits_are_the_twins(model):
     observed = Observed((0, 1, 20, 150), (3.0, 5.0, 100.0, 1.0), 1.0, False, "rmse", columns=tuple("abcd"))
     protocol = Protocol(steps=150, reducers=(Reducer("fit", 1, observed=observed),))
-    assert_same(*(compute(model, [SMALL] * 5, protocol) for model in (GpuSir, Sir)))
+    assert_same(*(compute(each, [SMALL] * 5, protocol) for each in (model, Sir)))
 
 
-def test_thousands_of_runs_with_stops_come_back_in_order():
+@both_executors
+def test_thousands_of_runs_with_stops_come_back_in_order(model):
     configs = [{"grid_width": 4 + run % 2, "grid_height": 4, "initial_infected_pct": 0.2} for run in range(4500)]
     protocol = Protocol(steps=12, stats_every=2, series_every=4, stop=Stop((Test(0, Comparison("==", 0)),), 0))
-    assert_same(compute(GpuSir, configs, protocol, concurrent=4500), compute(Sir, configs, protocol))
+    assert_same(compute(model, configs, protocol, concurrent=4500), compute(Sir, configs, protocol))
 
 
-def test_runs_that_outlast_the_guess_at_their_stop_do_not_fill_the_hosts_memory(monkeypatch):
+@both_executors
+def test_runs_that_outlast_the_guess_at_their_stop_do_not_fill_the_hosts_memory(model, monkeypatch):
     monkeypatch.setattr(windows, "_SERIES_ROWS_BEFORE_A_STOP", 10)
     monkeypatch.setattr(windows, "_MOST_HOST_CELLS", 2000)
     monkeypatch.setattr(windows, "_SHORT_WINDOW_S", 1e6)  # so that the clock has no say
     configs = [{**SMALL, "initial_infected_pct": 0.5, "recovery_rate": int(not 3 < run < 20)} for run in range(80)]
-    runs, protocol = make_runs(GpuSir, configs), dataclasses.replace(ENDLESS, steps=600, series_every=3)
-    with executor_for(GpuSir, runs, protocol) as executor:
+    runs, protocol = make_runs(model, configs), dataclasses.replace(ENDLESS, steps=600, series_every=3)
+    with executor_for(model, runs, protocol) as executor:
         batches = [outcomes for _, outcomes in filter(None, executor.run(RunSource.of(runs)))]
     assert max(4 * len(outcomes.series_ticks) for outcomes in batches) < 6000
     assert max(map(len, batches[2:])) > 10  # the windows have grown again
@@ -76,19 +82,20 @@ def small_device(monkeypatch):
 
 def test_a_config_that_is_too_large_is_refused_with_the_limit(small_device):
     configs = [SMALL, {"grid_width": 1024, "grid_height": 512}, SMALL]
-    reason = "buffer 'current' needs 131072 bytes, and this device's max_storage_buffer_binding_size is 100000"
+    reason = "buffer 'current' needs 524288 bytes, and this device's max_storage_buffer_binding_size is 100000"
     with pytest.raises(HenadError, match=f"grid_width=1024, grid_height=512: {reason}"):
-        compute(GpuSir, configs, Protocol())
-    outcomes = compute(GpuSir, configs, Protocol(steps=2), must_fit=False)
+        compute(WgslSir, configs, Protocol())
+    outcomes = compute(WgslSir, configs, Protocol(steps=2), must_fit=False)
     assert outcomes.status.tolist() == [Status.OK, Status.REFUSED, Status.OK]
     assert outcomes.notes == {1: f"while building the model, {reason}"}
     with pytest.raises(Fault, match=reason):
-        henad.Simulation(GpuSir, configs[1])
+        henad.Simulation(WgslSir, configs[1])
 
 
-def test_a_batch_stays_within_a_buffers_limit(small_device):
-    configs, protocol = [{"grid_width": 500, "grid_height": 300}] * 5, Protocol(steps=2, series_every=1)
-    assert_same(compute(GpuSir, configs, protocol, concurrent=5), compute(Sir, configs, protocol))
+@both_executors
+def test_a_batch_stays_within_a_buffers_limit(model, small_device):
+    configs, protocol = [{"grid_width": 300, "grid_height": 300}] * 5, Protocol(steps=2, series_every=1)
+    assert_same(compute(model, configs, protocol, concurrent=5), compute(Sir, configs, protocol))
 
 
 def test_running_out_of_memory_shrinks_the_batch(adapter, monkeypatch):
@@ -115,8 +122,8 @@ def test_running_out_of_memory_shrinks_the_batch(adapter, monkeypatch):
 @pytest.mark.parametrize(("concurrent", "at"), [(9, 37), (4, 37), (1, 37), (9, None)])
 def test_a_validation_error_ends_only_the_run_that_causes_it(monkeypatch, concurrent, at):
     """Runs 2 and 7 have the device reject a command, at a sample or else while they are built."""
-    configs, protocol = [SMALL] * 9, Protocol(steps=60, series_every=1, reducers=every_fold(GpuSir))
-    sound, faulty_seeds = compute(Sir, configs, protocol), make_runs(GpuSir, configs).seeds[[2, 7]]
+    configs, protocol = [SMALL] * 9, Protocol(steps=60, series_every=1, reducers=every_fold(WgslSir))
+    sound, faulty_seeds = compute(Sir, configs, protocol), make_runs(WgslSir, configs).seeds[[2, 7]]
     build, name = Batch.__init__, "sample" if at else "faults"
     method = getattr(Batch, name)
 
@@ -131,7 +138,7 @@ def test_a_validation_error_ends_only_the_run_that_causes_it(monkeypatch, concur
 
     monkeypatch.setattr(Batch, "__init__", noting_seeds)
     monkeypatch.setattr(Batch, name, exceeding_a_limit)
-    outcomes = compute(GpuSir, configs, protocol, concurrent=concurrent)
+    outcomes = compute(WgslSir, configs, protocol, concurrent=concurrent)
     for first, stop in [(0, 2), (3, 7), (8, 9)]:
         assert_same(outcomes.part(first, stop), sound.part(first, stop))
     for run in (2, 7):
@@ -141,13 +148,13 @@ def test_a_validation_error_ends_only_the_run_that_causes_it(monkeypatch, concur
         assert outcomes.notes[run].startswith(f"while {phase}, the GPU reported: ") and "\n" not in outcomes.notes[run]
 
 
-def finished_before(interrupt, monkeypatch, cancel=None):
+def finished_before(model, interrupt, monkeypatch, cancel=None):
     """Runs 0 and 2 stop soon and run 1 never does. `interrupt` is called once that one is left."""
     configs = [{**SMALL, "initial_infected_pct": 0.5, "recovery_rate": rate} for rate in (1, 0, 1)]
-    runs, finished, keep = make_runs(GpuSir, configs), [], Batch.keep
+    runs, finished, keep = make_runs(model, configs), [], Batch.keep
     monkeypatch.setattr(Batch, "keep", lambda batch, live: (keep(batch, live), live.tolist() == [1] and interrupt()))
     try:
-        with executor_for(GpuSir, runs, dataclasses.replace(ENDLESS, series_every=3000), cancel=cancel) as executor:
+        with executor_for(model, runs, dataclasses.replace(ENDLESS, series_every=3000), cancel=cancel) as executor:
             for batch in filter(None, executor.run(RunSource.of(runs))):
                 finished.append(batch)
     finally:
@@ -156,20 +163,23 @@ def finished_before(interrupt, monkeypatch, cancel=None):
         assert outcomes.series_rows.tolist() == [2, 2] and outcomes.series_values[[1, 3], 1].tolist() == [0, 0]
 
 
-def test_a_cancel_keeps_the_finished_runs(monkeypatch):
+@both_executors
+def test_a_cancel_keeps_the_finished_runs(model, monkeypatch):
     cancel = Cancel()
-    finished_before(cancel.set, monkeypatch, cancel)
+    finished_before(model, cancel.set, monkeypatch, cancel)
 
 
-def test_a_lost_device_keeps_the_finished_runs_and_the_next_study_works(monkeypatch):
+@both_executors
+def test_a_lost_device_keeps_the_finished_runs_and_the_next_study_works(model, monkeypatch):
     with pytest.raises(DeviceLost, match="SIGKILL"):
-        finished_before(open_device().driver.process.kill, monkeypatch)
-    assert compute(GpuSir, [SMALL], Protocol(steps=1)).status.tolist() == [Status.OK]
+        finished_before(model, open_device().driver.process.kill, monkeypatch)
+    assert compute(model, [SMALL], Protocol(steps=1)).status.tolist() == [Status.OK]
 
 
-def test_a_run_times_out_at_its_last_sample():
+@both_executors
+def test_a_run_times_out_at_its_last_sample(model):
     protocol = dataclasses.replace(ENDLESS, timeout_s=0.05)
-    outcomes = compute(GpuSir, [{**SMALL, "initial_infected_pct": 0.5, "recovery_rate": 0}] * 2, protocol)
+    outcomes = compute(model, [{**SMALL, "initial_infected_pct": 0.5, "recovery_rate": 0}] * 2, protocol)
     assert outcomes.status.tolist() == [Status.TIMED_OUT] * 2
     assert outcomes.ticks[0] % 3 == 0 and (outcomes.wall_ms > 50).all()
     assert outcomes.notes[0] == f"timed out after 0.05 s at tick {outcomes.ticks[0]}"

@@ -5,17 +5,18 @@ import operator
 import struct
 import weakref
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from henad.compiler import ir
-from henad.compiler.backends import wgsl
 from henad.compiler.backends.wgsl import operations
+from henad.compiler.backends.wgsl.definitions import definitions_for
 from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.driver import Driver
 from henad.engine.gpu.messages import CALL_FORMAT, DISPATCH, WRITE, Binding
+from henad.engine.gpu.rules import verdicts
+from henad.errors import HenadError
 
 _DTYPES: dict[ir.Scalar, Any] = {"f32": np.float32, "f64": np.float64, "i32": np.int32, "i64": np.int64}
 _DTYPES["bool"] = np.bool_
@@ -57,26 +58,43 @@ class _Value(NamedTuple):
     rows: np.ndarray
 
 
-_tested: "weakref.WeakKeyDictionary[Driver, Arithmetic]" = weakref.WeakKeyDictionary()
+_tested: "weakref.WeakKeyDictionary[Driver, dict[bool, Arithmetic]]" = weakref.WeakKeyDictionary()
 
 
-def arithmetic_of(device: Device) -> Arithmetic:
-    if device.driver not in _tested:
-        _tested[device.driver] = measure(device)
-    return _tested[device.driver]
+def arithmetic_of(device: Device, has_floats: bool = True) -> Arithmetic:
+    """For a shader that `has_floats`, in each width that the device has, or else for one with only integers."""
+    tested, test = _tested.setdefault(device.driver, {}), f"arithmetic {has_floats}"
+    if has_floats not in tested:
+        passed = verdicts.recall(device.adapter, test)
+        found = tested[has_floats] = Arithmetic(bool(passed[0]), []) if passed else _measure(device, has_floats)
+        if not (passed or found.differences):
+            verdicts.keep(device.adapter, test, bytes([found.flushes]))
+    return tested[has_floats]
 
 
-def measure(device: Device) -> Arithmetic:
+def require_exact(device: Device, has_floats: bool) -> Arithmetic:
+    found = arithmetic_of(device, has_floats)
+    if found.differences:
+        raise HenadError(
+            f"adapter '{device.adapter.name}' does not give the CPU's numbers; update its driver, or run on the CPU"
+            + "".join(f"\n  {each}" for each in found.differences)
+        )
+    return found
+
+
+def _measure(device: Device, has_floats: bool) -> Arithmetic:
+    has_doubles = device.adapter.has_doubles
     with np.errstate(all="ignore"):
-        singles, doubles, whole = _floats("f32"), _floats("f64"), _integers()
-        inputs = [_input(number, each) for number, each in enumerate((*singles, *doubles, whole))]
+        inputs = [_input(number, each) for number, each in enumerate((*_floats("f32"), *_floats("f64"), _integers()))]
+        singles, doubles, whole = [*inputs[:3], inputs[6]], inputs[3:], inputs[6]
         checks = [
             (f"{name} in {8 * values[0].rows.itemsize} bits", value, values)
-            for values in ([*inputs[:3], inputs[6]], inputs[3:])
+            for values in [singles, *[doubles] * has_doubles] * has_floats
             for name, value in _checks(*values)
+            if has_doubles or value.operand.scalar != "f64"
         ]
-        checks.append(("int32(n) < 128", _narrow_comparison(inputs[6]), inputs[3:]))
-        checks.append(("(n & 1) * 3", _apply("mul", _apply("and", inputs[6], _whole(1)), _whole(3)), inputs[3:]))
+        checks.append(("int32(n) < 128", _narrow_comparison(whole), doubles))
+        checks.append(("(n & 1) * 3", _apply("mul", _apply("and", whole, _whole(1)), _whole(3)), doubles))
     for flushes in (False, True):
         results = _results(device, inputs, [value for _, value, _ in checks], flushes)
         differences = [text for check, bits in zip(checks, results, strict=True) if (text := _difference(*check, bits))]
@@ -166,7 +184,7 @@ def _results(device: Device, inputs: list[_Value], values: list[_Value], flushes
         for number, value in enumerate(values)
     )
     text = preamble(flushes) + _FRAME.replace("GROUP", str(_GROUP)).replace("LINES", "\n".join(lines))
-    text += Path(wgsl.__file__).with_name("numbers.wgsl").read_text(encoding="utf-8")
+    text += definitions_for(text, device.adapter.has_doubles)
     given, size = np.array([_bits(each.rows) for each in inputs]), 8 * len(values) * _ROWS
     bindings = [Binding("given", 16, False, is_uniform=True), Binding("inputs", given.nbytes, False)]
     bindings.append(Binding("results", size, True))

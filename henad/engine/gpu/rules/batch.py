@@ -209,11 +209,11 @@ class RuleBatch:
         unbuilt, self._unbuilt = self._unbuilt, {}
         return dict(sorted((found | {run: Failure(fault) for run, fault in unbuilt.items()}).items()))
 
-    def samples(self, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """How many each run has given, their populations `[sample, run]`, and their stats `[sample, run, column]`."""
+    def samples(self, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray, Callable[[slice], np.ndarray]]:
+        """How many each run has given, their populations `[sample, run]`, and a part's `[sample, run, column]`."""
         held = self.mail[self._samples :].reshape(-1, self._sample_words, self._machine.runs)[:, :, runs]
-        stats = np.ascontiguousarray(held[:, 1:].transpose(0, 2, 1)).view(np.float64)
-        return self.mail[orders.SAMPLES, runs], held[:, 0], with_derived(self.schema, stats)
+        stats = with_derived(self.schema, np.ascontiguousarray(held[:, 1:].transpose(0, 2, 1)).view(np.float64))
+        return self.mail[orders.SAMPLES, runs], held[:, 0], lambda part: stats[:, part]
 
     def has_accepted(self) -> bool:
         """Whether the only run has, of the latest order to `FIRE`."""

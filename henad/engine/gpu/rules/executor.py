@@ -17,7 +17,8 @@ from henad.engine.gpu.faults import gpu_fault
 from henad.engine.gpu.messages import GpuError, OutOfMemory
 from henad.engine.gpu.rules.batch import Starts
 from henad.engine.gpu.rules.failures import CpuWitness, too_large
-from henad.engine.gpu.rules.forms import AnyPlacement, place, start
+from henad.engine.gpu.rules.forms import AnyPlacement, place, refuse_unbuildable, start
+from henad.engine.gpu.rules.grids import GridPlacement
 from henad.engine.gpu.rules.host import Host
 from henad.engine.gpu.rules.opening import open_rule
 from henad.engine.gpu.rules.placement import Placement
@@ -47,7 +48,7 @@ class RuleExecutor(GpuExecutor):
         budget = resources.gpu_memory or adapter.limits["max_storage_buffer_binding_size"]
         self._windows = Windows(workload, resources.concurrent, budget, adapter.is_software, self._share, False)
         if workload.first_configs is not None:
-            self._host.refuse_unbuildable(workload.first_configs)
+            refuse_unbuildable(self._rule, self._device, self._host, workload.first_configs, self._stopping)
         placement = self._placement(workload.sizes[0], 0)
         if workload.sizes_must_fit and not placement.holds(placement.capacity):
             size = placement.run_bytes(placement.capacity, 1)
@@ -55,6 +56,9 @@ class RuleExecutor(GpuExecutor):
                 f"adapter '{adapter.name}' cannot hold every config: the largest needs {size:,} bytes, which is more"
                 " than a buffer holds. Run it on the CPU"
             )
+        if isinstance(placement, GridPlacement):  # fewer of its runs take less time, so windows can stay short
+            run_bytes = functools.lru_cache(256)(placement.bytes_at)
+            self._windows = Windows(workload, resources.concurrent, budget, adapter.is_software, run_bytes, True)
         tests_stop = isinstance(placement, Placement) and not stops_on_host(self._schema, protocol)
         self.gpu_use = replace(placement.use(), tests_stop=tests_stop if protocol.stop else None)
         runs = max(1, min(placement.most_runs(placement.capacity, budget), self._windows.most_runs))

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +14,14 @@ from henad.engine.faults import Fault
 from henad.engine.gpu import memory
 from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.batch import Batch
-from henad.engine.gpu.messages import OutOfMemory
+from henad.engine.gpu.messages import GpuError, OutOfMemory
 from henad.engine.gpu.rules import orders
-from henad.engine.gpu.rules.arithmetic import arithmetic_of, preamble
+from henad.engine.gpu.rules.arithmetic import preamble, require_exact
 from henad.engine.gpu.rules.batch import Failure, Order, Starts, with_derived
 from henad.engine.gpu.rules.host import Host
 from henad.errors import Refused
 from henad.kernels.gpu.grid_rules.program import GridCode
+from henad.kernels.gpu.program import Values
 from henad.kernels.gpu.rule import Form, GpuRule
 from henad.kernels.kernel import Kernel, View
 from henad.model.base import schema_of
@@ -28,6 +30,10 @@ _MOST_CELLS = 2**31 - 1  # shaders number them in 32 bits
 _BYTES_THAT_FILL_A_CARD = 256 << 20
 _FEW_ENTRIES, _CELLS_PER_ENTRY = 2000, 1000
 _FEW_INITS, _MANY_CELLS = 10_000, 512**2
+
+
+class _Shader(NamedTuple):
+    text: str
 
 
 class GridPlacement:
@@ -41,20 +47,37 @@ class GridPlacement:
         self.rule, self.form, self.code, self.schema = rule, form, code, schema_of(rule.model)
         self._adapter, self._decisions = device.adapter, decisions
         self.size = [int(values[self.schema.param_index(id)]) for id in ("grid_width", "grid_height")]
-        self.program = code.program(self.size, preamble(arithmetic_of(device).flushes))
-        self.shader = tuple(self.program.sources)
+        self.program = code.program(self.size, preamble(require_exact(device, code.has_floats).flushes))
+        self.shader = _Shader("\n".join(source.text for source in self.program.sources))
         self._values = values
 
     def use(self) -> GpuUse:
         return GpuUse(self._adapter.name, self.code.inits, True, [], form=self.form.text, slower=self._decisions)
 
     def compile(self, device: Device, cancelled: Callable[[], bool]) -> None:
+        """A driver may compile each kernel at its first dispatch, which is no run's time."""
         with contextlib.suppress(OutOfMemory):
-            values, none = self._values[None], np.zeros((1, 0), np.uint64)
-            Batch(device, self.schema, self.program, values, np.zeros(1, np.uint64), (), none, cancelled)
+            batch = self._one_run(device, cancelled)
+            batch.advance(1)
+            batch.sample()
+            batch.collect()
+
+    def builds(self, device: Device, cancelled: Callable[[], bool]) -> bool:
+        """Whether the device does the `init` of these values without a failure."""
+        with contextlib.suppress(GpuError):
+            return self.code.inits and not self._one_run(device, cancelled).build_faults[0]
+        return False
+
+    def _one_run(self, device: Device, cancelled: Callable[[], bool]) -> Batch:
+        values, none = self._values[None], np.zeros((1, 0), np.uint64)
+        return Batch(device, self.schema, self.program, values, np.zeros(1, np.uint64), (), none, cancelled)
 
     def run_bytes(self, capacity: Capacity, runs: int) -> int:
         return memory.run_bytes(self.program) + self.code.table_bytes
+
+    def bytes_at(self, size: Sequence[float]) -> int:
+        """Of a run of another size."""
+        return memory.run_bytes(self.code.program([max(1, side) for side in size], "")) + self.code.table_bytes
 
     def most_runs(self, capacity: Capacity, budget: int) -> int:
         """In a batch. 0 if the device cannot hold one. A run that is larger than the `budget` steps alone."""
@@ -94,7 +117,8 @@ class GridBatch:
         )
         self._gave_up, self._is_dropped = self._batch.build_faults != 0, np.zeros(runs, np.bool_)
         self._unbuilt: dict[int, Fault] = {}
-        self.seconds, self._stats = np.zeros(runs), np.zeros((0, runs, len(self.schema.stat_columns)))
+        self.seconds, self._words = np.zeros(runs), np.zeros((0, runs, program.sample_words), np.uint32)
+        self._ticks = list[int]()  # of those samples, which are of the batch's live runs
         if not placement.code.inits:
             self._init_on_host()
 
@@ -129,7 +153,7 @@ class GridBatch:
         """No loop can be endless here, so a run that is late ends between two slices."""
         batch, code, live = self._batch, self.placement.code, self.live()
         ticks, began = list[int](), time.perf_counter()
-        self.seconds, self._stats = np.zeros(len(self.seconds)), self._stats[:0]
+        self.seconds, self._words, self._ticks = np.zeros(len(self.seconds)), self._words[:0], ticks
         if not (given and len(live)):
             return True
         if len(live) < len(batch.live):
@@ -147,10 +171,8 @@ class GridBatch:
                 batch.sample()
                 ticks.append(batch.tick)
         if ticks:
-            values = {param.id: self._values[live, index] for index, param in enumerate(self.schema.params)}
-            self._stats = np.zeros((len(ticks), *self._stats.shape[1:]))
-            self._stats[:, live], has_failed = code.stats(batch.collect()[0], values, ticks)
-            self._gave_up[live] |= has_failed
+            self._words = batch.collect()[0]
+            self._gave_up[live] |= code.stats_fail(self._words, self._values_of(live), ticks)
         self._gave_up |= batch.faults() != 0
         self.seconds[live] = (time.perf_counter() - began) / len(live)
         return not self._cancelled()
@@ -164,10 +186,20 @@ class GridBatch:
         found = dict.fromkeys(gave_up, Failure(None, gave_up=True))
         return dict(sorted((found | {run: Failure(fault) for run, fault in unbuilt.items()}).items()))
 
-    def samples(self, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        stats = with_derived(self.schema, np.ascontiguousarray(self._stats[:, runs]))
-        populations = np.broadcast_to(self.placement.program.population, stats.shape[:2])
-        return np.where(self._gave_up[runs], 0, len(stats)), populations, stats
+    def samples(self, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray, Callable[[slice], np.ndarray]]:
+        """The stats are worked out a part at a time, on the threads that fold them."""
+        sampled = self._batch.live
+
+        def stats(part: slice) -> np.ndarray:
+            # One that was not sampled has given up, so its row is never read.
+            words = self._words.take(np.searchsorted(sampled, runs[part]), axis=1, mode="clip")
+            return with_derived(self.schema, self.placement.code.stats(words, self._values_of(runs[part]), self._ticks))
+
+        populations = np.broadcast_to(self.placement.program.population, (len(self._ticks), len(runs)))
+        return np.where(self._gave_up[runs], 0, len(self._ticks)), populations, stats
+
+    def _values_of(self, runs: np.ndarray) -> Values:
+        return {param.id: self._values[runs, index] for index, param in enumerate(self.schema.params)}
 
     def refused(self, runs: np.ndarray) -> np.ndarray:
         """Only an action of the whole grid can refuse."""

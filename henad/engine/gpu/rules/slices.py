@@ -113,7 +113,7 @@ class Slices:
         if ticks:
             counts, populations, stats = batch.samples(kept)
             ledger.population[rows[kept[counts > 0]]] = populations[counts[counts > 0] - 1, counts > 0]
-            ledger.record(rows[kept], ticks, lambda part: stats[:, part], counts)
+            ledger.record(rows[kept], ticks, stats, counts)
         goes_on = ~ledger.ended[rows[kept]] & ~np.isin(kept, list(failures))
         is_late = goes_on & (ledger.wall_ms[rows[kept]] > 1e3 * self._timeout_s)
         ledger.cut_short(rows[kept[is_late]], Status.TIMED_OUT)

@@ -14,7 +14,7 @@ from henad.engine.faults import Fault
 from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.driver import Driver
 from henad.engine.gpu.messages import GpuError, OutOfMemory
-from henad.engine.gpu.rules import orders
+from henad.engine.gpu.rules import orders, verdicts
 from henad.engine.gpu.rules.batch import Starts
 from henad.engine.gpu.rules.forms import AnyBatch, AnyPlacement, start
 from henad.engine.gpu.rules.host import Host, limit_time
@@ -37,13 +37,19 @@ def compile_and_check(
     actions: Sequence[int],
     cancelled: Callable[[], bool],
 ) -> None:
-    """The CPU does its part while the driver compiles. A rule with inexact maths is run, and not compared."""
+    """The CPU does its part while the driver compiles. A rule with inexact maths is run, and not compared.
+
+    Neither is a shader that has passed on this device before.
+    """
     if placement.shader in _checked.setdefault(device.driver, set()):
         return
     starts = Starts(values[None], [seed], actions, np.full((1, len(actions)), _ACTION_TICK, np.uint64))
-    has_left, name = threading.Event(), device.adapter.name
+    has_left, name, text = threading.Event(), device.adapter.name, placement.shader.text
+    ticks = _TICKS if not placement.rule.inexact and verdicts.recall(device.adapter, text) is None else ()
     with ThreadPoolExecutor(1) as pool:
-        on_cpu = pool.submit(_cpu_samples, placement, starts, host.timeout_s, lambda: has_left.is_set() or cancelled())
+        on_cpu = pool.submit(
+            _cpu_samples, placement, starts, ticks, host.timeout_s, lambda: has_left.is_set() or cancelled()
+        )
         try:
             placement.compile(device, cancelled)
             expected = on_cpu.result()
@@ -54,19 +60,26 @@ def compile_and_check(
     if placement.holds(placement.capacity):
         with contextlib.suppress(Outgrown, OutOfMemory):  # the runs themselves deal with these
             batch = start(device, host, placement, placement.capacity, starts, None, cancelled)
-            if difference := _difference(batch, expected):
+            compared, difference = _compare(batch, expected)
+            if difference:
                 raise HenadError(
                     f"adapter '{name}' does not compute '{batch.schema.id}' as the CPU does: {difference}."
                     " Its driver may be at fault; update that, or run on the CPU"
                 )
             _checked[device.driver].add(placement.shader)
+            if compared > 1 and not cancelled():  # so at least one step
+                verdicts.keep(device.adapter, text)
 
 
 def _cpu_samples(
-    placement: AnyPlacement, starts: Starts, timeout_s: float | None, cancelled: Callable[[], bool]
+    placement: AnyPlacement,
+    starts: Starts,
+    ticks: Sequence[int],
+    timeout_s: float | None,
+    cancelled: Callable[[], bool],
 ) -> list[np.ndarray]:
     rule, samples = placement.rule, list[np.ndarray]()
-    if rule.inexact:
+    if not ticks:
         return samples
     lane = Lane(rule.model, replace(rule.build, device="cpu"), starts.actions)
     with contextlib.suppress(Fault):
@@ -74,23 +87,25 @@ def _cpu_samples(
         limit_time(lane, timeout_s, cancelled)
         lane.build(starts.values[0].tolist(), starts.seeds[0], starts.action_ticks[0].tolist())
         limit_time(lane, _CPU_S, cancelled)
-        for tick in _TICKS:
+        for tick in ticks:
             lane.advance(tick)
             lane.fire_due()
             samples.append(lane.sample()[0])
     return samples
 
 
-def _difference(batch: AnyBatch, expected: list[np.ndarray]) -> str | None:
+def _compare(batch: AnyBatch, expected: list[np.ndarray]) -> tuple[int, str | None]:
+    """How many samples the device gave, and the first difference."""
     batch.follow([])  # a driver may compile at the first dispatch, which is no run's time
     given = [
         (order, tick) for tick in _TICKS[: len(expected)] for order in (orders.ADVANCE, orders.FIRE_DUE, orders.SAMPLE)
     ]
     if not given or not batch.follow(batch.first_orders(batch.starts.seeds[0] is not None) + given, np.array([_GPU_S])):
-        return None
+        return 0, None
     (count,), _, stats = batch.samples(np.zeros(1, int))
-    for tick, wanted, found in zip(_TICKS, expected[:count], stats[:, 0], strict=False):
+    for tick, wanted, found in zip(_TICKS, expected[:count], stats(slice(1))[:, 0], strict=False):
         for column in np.flatnonzero((wanted != found) & ~(np.isnan(wanted) & np.isnan(found)))[:1]:
-            return f"'{batch.schema.stat_columns[column]}' is {found[column]} at tick {tick}, and not {wanted[column]}"
+            label = batch.schema.stat_columns[column]
+            return count, f"'{label}' is {found[column]} at tick {tick}, and not {wanted[column]}"
     fault = next((failure.fault for failure in batch.failures().values()), None)
-    return str(fault) if fault and fault.status not in (Status.TIMED_OUT, Status.GPU_ERROR) else None
+    return count, str(fault) if fault and fault.status not in (Status.TIMED_OUT, Status.GPU_ERROR) else None

@@ -96,7 +96,7 @@ class _OneRun(Stepper):
     def sample(self) -> tuple[np.ndarray, int]:
         self._follow((orders.SAMPLE, 0))
         _, populations, stats = self._batch.samples(np.zeros(1, int))
-        return stats[0, 0], int(populations[0, 0])
+        return stats(slice(1))[0, 0], int(populations[0, 0])
 
     def edit(self, param: int, value: float) -> None:
         self._values[0, param] = value

@@ -1,4 +1,4 @@
-"""A grid model's shader with a thread for each few cells, which may hold anything. `cells.wgsl` has its kernels."""
+"""A grid model's shader with a thread for each few cells, which may hold anything. `CellGrid` has its kernels."""
 
 import itertools
 from collections.abc import Sequence
@@ -12,16 +12,19 @@ from henad.compiler.backends.wgsl.operations import as_bits, from_bits
 from henad.compiler.strategies import Obstacle
 from henad.compiler.strategies.dataflow import Node
 from henad.compiler.strategies.unrolling import Unrolled
+from henad.kernels.gpu.cell_grid import THREADS, CellGrid
 from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GpuRuleGraph, GridDataflow, GridSource, no_cell
+from henad.kernels.gpu.grid_rules.doubles import NEEDS_A_DOUBLE
 from henad.kernels.gpu.grid_rules.program import GridCode, GridRuleProgram
 from henad.kernels.gpu.grid_rules.stats import Sums
-from henad.kernels.gpu.program import Buffer, Dispatch, Reader, Source, Values, constants, groups_for
+from henad.kernels.gpu.program import Dispatch, Reader, Source, Values, constants
 from henad.kernels.grid.cells import CellField
 from henad.kernels.grid.lanes import as_small, as_stored
 from henad.kernels.grid.strategies import state_of
 from henad.kernels.kernel import View
+from henad.model.places import member_place
 
-_THREADS, _CELLS, _COUNTED_CELLS = 256, 4, 16
+_READING, _FLOAT_SUMS = (Source.of(Path(__file__).with_name(name)) for name in ("cells.wgsl", "float_sums.wgsl"))
 _ADDED_CELLS = 2**16  # in a dispatch, within a software adapter's loop limit
 _MOST_SUMS, _MOST_FLOAT_SUMS = 64, 12  # which fit a thread's registers, and whose terms fit a workgroup's memory
 
@@ -43,25 +46,32 @@ class CellCode(GridCode):
         world, model = source.world, source.model
         super().__init__(GridDataflow(source, redraws=True, follows_tick=follows_tick))
         self._graph, self.wraps = self.dataflow.graph, world.wraps
+        if not (source.has_doubles or all(field.is_whole for field in self.fields)):  # a rule reads any float as one
+            raise Obstacle(NEEDS_A_DOUBLE, member_place(model, "cell"))
         widths = [max(1, _held_type(field).itemsize // 4) for field in self.fields]
-        *starts, self.columns = itertools.accumulate(widths, initial=0)
+        *starts, columns = itertools.accumulate(widths, initial=0)
         self._first_column = dict(zip(self.fields, starts, strict=True))
         beyond = [0] * len(self.fields) if world.wraps else state_of(world, model.outside)
         self._outside = dict(zip(self.fields, beyond, strict=True))
         if any(field.is_whole and np.array(x).astype(_held_type(field)) != x for field, x in self._outside.items()):
             raise Obstacle("`outside` needs more than 32 bits")
 
-        self.functions += map(self._far_function, self.fields)
-        self.functions.append(self._storing("stepped", self.dataflow.step.unrolled(self._near, self._far), "upcoming"))
+        self._read_afar: dict[CellField, str] = {}
+        self.functions.append(self._storing("grid_stepped", self.dataflow.step.unrolled(self._near, self._far)))
         cases = self._add_changes(source.can_init, self._change, "{}(tick, key);")
-        self.functions.append(f"fn acted(action: u32, tick: u64, key: u64) {{ switch action {{ {cases} }} }}")
-        self.functions += ["fn first(tick: u64, key: u64) {}"] * (not self.inits)
+        self.functions.append(f"fn grid_acted(action: u32, tick: u64, key: u64) {{ switch action {{ {cases} }} }}")
+        self.functions += ["fn grid_first(tick: u64, key: u64) {}"] * (not self.inits)
         sums = Sums(self.dataflow, self._near, self._far)
         whole, floats = ([term for term in sums.terms if term.scalar == scalar] for scalar in ("i64", "f64"))
         self.whole_sums, self.float_sums = len(whole), len(floats)
         if len(whole) > _MOST_SUMS or len(floats) > _MOST_FLOAT_SUMS:
             raise Obstacle(f"the stats need more than {_MOST_SUMS} counts, or {_MOST_FLOAT_SUMS} sums of floats")
+        if floats and not source.has_doubles:
+            raise Obstacle(NEEDS_A_DOUBLE, member_place(model, "stats", sums.label_of[floats[0]]))
         self._add_sums(whole, floats, sums.cell_gives_up)
+        self.functions += self._read_afar.values()
+        is_byte = columns == 1 and self.fields[0].dtype.itemsize == 1
+        self.columns = None if is_byte and not self._read_afar else columns
         self._finish([sums.terms[term] for term in (*whole, *floats)], sums.columns, sums.gives_up)
 
     def _read(self, field: CellField, word: str, *more: np.ndarray) -> str:
@@ -78,6 +88,7 @@ class CellCode(GridCode):
     def _far(self, field: CellField, index: Node) -> Node:
         """Its input keeps it from being taken for a constant of the run."""
         graph, scalar = self._graph, "i32" if field.scalar == "i64" else field.scalar
+        self._read_afar[field] = self._far_function(field)
         place = graph("add", index, graph.input("0lu"))
         return self._widened(field, graph.op("call", scalar, place, detail=f"far_{self._first_column[field]}"))
 
@@ -92,9 +103,9 @@ class CellCode(GridCode):
     def _change(self, name: str, rule: GpuRuleGraph) -> str:
         """It works in place, so it cannot read other cells."""
         unrolled = rule.unrolled(lambda field, place: no_cell(field, place) if place else self._near(field, 0))
-        return self._storing(name, unrolled, "current")
+        return self._storing(name, unrolled)
 
-    def _storing(self, name: str, rule: Unrolled, side: str) -> str:
+    def _storing(self, name: str, rule: Unrolled) -> str:
         graph, gives_up, held = self._graph, rule.gives_up, []
         for field, result in zip(self.fields, rule.results, strict=True):
             stored = as_stored(graph, field, result)
@@ -106,11 +117,11 @@ class CellCode(GridCode):
         for field, value in zip(self.fields, values, strict=True):
             bits = as_bits(body.text(value), value.scalar)
             for column, word in enumerate([f"u32({bits})", f"high({bits})"] if value.scalar == "f64" else [bits]):
-                body.lines.append(f"set_{side}({self._first_column[field] + column}u, {word});")
+                body.lines.append(f"grid_store({self._first_column[field] + column}u, {word});")
         return body.function(f"{name}(tick: u64, key: u64)")
 
     def _body(self, rule: Unrolled) -> tuple[Formulas, list[Node]]:
-        body, (results, gives_up) = Formulas(self._graph), self.dataflow.for_shader(rule)
+        body, (results, gives_up) = self.dataflow.body(), self.dataflow.for_shader(rule)
         if gives_up is not self._graph.false:
             body.lines.append(f"if {body.text(gives_up)} {{ {GIVE_UP} }}")
         return body, results
@@ -118,66 +129,50 @@ class CellCode(GridCode):
     def _add_sums(self, whole: list[Node], floats: list[Node], gives_up: Node) -> None:
         body, terms = self._body(Unrolled(whole, gives_up))
         for number, term in enumerate(terms):
-            body.lines.append(f"whole_sums[{number}] += {body.text(term)};")
+            body.lines.append(f"grid_sums[{number}] += {body.text(term)};")
         self.counts = bool(body.lines) or not floats
-        additions = " ".join(f"add_to_group({number}u);" for number in range(len(whole)))
-        self.functions += body.function("add_whole_terms(tick: u64)"), f"fn add_sums_to_group() {{ {additions} }}"
+        self.functions.append(body.function("grid_add_terms(tick: u64)"))
         body, terms = self._body(Unrolled(floats, self._graph.false))
         for number, term in enumerate(terms):
             body.lines.append(f"terms[{number}][thread] = {body.text(term)};")
-        self.functions.append(body.function("set_float_terms(thread: u32, tick: u64)"))
+        self.functions += [body.function("set_float_terms(thread: u32, tick: u64)"), _FLOAT_SUMS.text] * bool(floats)
 
     def _sums(self, words: np.ndarray) -> Sequence[np.ndarray]:
         sums = np.moveaxis(np.ascontiguousarray(words).view(np.int64), -1, 0)
         return [*sums[: self.whole_sums], *sums[self.whole_sums :].view(np.float64)]
 
     def program(self, size: Sequence[float], preamble: str) -> GridRuleProgram:
-        return _CellProgram(self, int(size[0]), int(size[1]), preamble)
+        return _CellProgram(self, size, preamble)
 
 
-class _CellProgram(GridRuleProgram):
-    def __init__(self, code: CellCode, width: int, height: int, preamble: str) -> None:
-        super().__init__(code)
-        self._code, self._width, self._height = code, width, height
-        self.population, self.sample_words = width * height, 2 * (code.whole_sums + code.float_sums)
-        self._groups = groups_for(self.population, _THREADS * _CELLS)
-        self.sources = [
-            Source(preamble),
-            constants(THREADS=_THREADS, CELLS=_CELLS, COUNTED_CELLS=_COUNTED_CELLS, ADDED_CELLS=_ADDED_CELLS),
-            constants(COLUMNS=code.columns, WRAPS=int(code.wraps)),
-            constants(WHOLE_SUMS=code.whole_sums, FLOAT_SUMS=code.float_sums),
-            Source.of(Path(__file__).with_suffix(".wgsl")),
-            *code.sources,
-        ]
-        kernels = ["advance", "act", *["init"] * code.inits, *(each.kernel for each in self.sample())]
-        self.kernels = dict.fromkeys(kernels, _THREADS)
-        self.buffers = dict.fromkeys(("current", "upcoming"), Buffer("u32", code.columns * (width + 2) * (height + 2)))
+class _CellProgram(CellGrid, GridRuleProgram):
+    def __init__(self, code: CellCode, size: Sequence[float], preamble: str) -> None:
+        given = constants(WRAPS=int(code.wraps), FLOAT_SUMS=code.float_sums, ADDED_CELLS=_ADDED_CELLS)
+        CellGrid.__init__(self, size, code.columns, code.whole_sums, [Source(preamble), given, _READING, *code.sources])
+        GridRuleProgram.__init__(self, code)
+        self._code = code
+        self.sample_words += 2 * code.float_sums
+        kernels = (each.kernel for each in (*self.init(), *self.step(1, 1), *self.act(0), *self.sample()))
+        self.kernels = dict.fromkeys(kernels, THREADS)
 
     def settings(self, values: Values) -> dict[str, np.ndarray | np.generic]:
-        return {"width": np.uint32(self._width), "height": np.uint32(self._height), "table": self._code.table(values)}
+        return {**super().settings(values), "table": self._code.table(values)}
 
     def init(self) -> list[Dispatch]:
-        return [Dispatch("init", self._groups)] * self._code.inits
-
-    def step(self, ticks: int, runs: int) -> list[Dispatch]:
-        return [Dispatch("advance", self._groups, ticks=1)]
-
-    def act(self, action: int) -> list[Dispatch]:
-        return [Dispatch("act", self._groups, argument=action)]
+        return super().init() * self._code.inits
 
     def sample(self) -> list[Dispatch]:
-        counts = [Dispatch("count", groups_for(self.population, _THREADS * _COUNTED_CELLS))] * self._code.counts
         starts = range(0, self.population * bool(self._code.float_sums), _ADDED_CELLS)
-        return [*counts, *(Dispatch("add_floats", 1, argument=start) for start in starts)]
+        return [*super().sample() * self._code.counts, *(Dispatch("add_floats", 1, argument=start) for start in starts)]
 
     def packed(self, fields: Sequence[np.ndarray]) -> np.ndarray | None:
         pairs = list(zip(self._code.fields, fields, strict=True))
         if any(field.scalar == "i64" and (cells.astype(np.int32) != cells).any() for field, cells in pairs):
             return None
-        return np.pad(np.concatenate([_words(*pair) for pair in pairs]), ((0, 0), (1, 1), (1, 1))).ravel()
+        return self.words(np.concatenate([_words(*pair) for pair in pairs]))
 
     def view(self, read: Reader, values: dict[str, float]) -> View:
-        columns, arrays = iter(read("current").reshape(-1, self._height + 2, self._width + 2)[:, 1:-1, 1:-1]), {}
+        columns, arrays = iter(self.cells(read("current"))), {}
         for field in self._code.fields:
             held, bits = _held_type(field), next(columns)
             if held.itemsize == 8:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from henad.compiler.backends.wgsl.formulas import Formulas, wgsl_input
+from henad.compiler.backends.wgsl.formulas import wgsl_input
 from henad.compiler.strategies.dataflow import Graph, Node, ordered
 from henad.compiler.strategies.diagrams import child, parts_of
 from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GridDataflow
@@ -17,10 +17,13 @@ PLANE_NAMES = "xyzw"
 EACH_BIT = "for (var left = {}; left != 0u; left &= left - 1u)"
 ENTER_BIT = "let bit = firstTrailingBit(left); enter_bit(word, bit);"
 ENTER_BIT_FUNCTION = """
+var<private> cell_x: u32;
+var<private> cell_y: u32;
+var<private> grid_cell_number: u32;
 fn enter_bit(word: Word, bit: u32) {
     cell_x = min(word.x + bit, word.x + bit - word.width);
     cell_y = word.y;
-    cell_number = word.row_start + cell_x;
+    grid_cell_number = word.row_start + cell_x;
 }
 """
 
@@ -60,7 +63,7 @@ class WordCircuit:
 
     def __init__(self, dataflow: GridDataflow, automaton: Automaton, planes: int) -> None:
         graph = self._graph = dataflow.graph
-        self._dataflow, self._planes, self._body, self.loops = dataflow, range(planes), Formulas(graph), 0
+        self._dataflow, self._planes, self._body, self.loops = dataflow, range(planes), dataflow.body(), 0
         self._codes = {state: code for code, state in enumerate(automaton.states)}
         self._tests, self._uniform_tests = CellTests(dataflow.step, dataflow.table), list[Node]()
         own_diagrams = (child(automaton.diagram, 0, code) for code in self._codes.values())
@@ -86,7 +89,7 @@ class WordCircuit:
 
     def _begin_tick(self, assumptions: Sequence[Node]) -> str:
         """It sets a bit of `answers` for each test that all cells answer alike."""
-        graph, body, dataflow = self._graph, Formulas(self._graph), self._dataflow
+        graph, body, dataflow = self._graph, self._dataflow.body(), self._dataflow
         body.lines.append("later_ticks = u32(tick - call.tick);")
         if assumptions:
             (is_sound,) = dataflow.table.looked_up([graph.all_of(assumptions)])
@@ -99,7 +102,7 @@ class WordCircuit:
         return f"var<private> answers: array<u32, {len(words) + 1}>;\n" + body.function("begin_tick(tick: u64)")
 
     def _row_sums(self, sums: Mapping[int, Node]) -> tuple[str, str]:
-        body = Formulas(self._graph)
+        body = self._dataflow.body()
         body.lines.append(f"return Sums({', '.join(map(body.low_text, sums.values()))});")
         members = ", ".join(f"s{number}: u32" for number in sums)
         return f"struct Sums {{ {members} }}", body.function(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from henad.compiler import ir
-from henad.compiler.backends.wgsl.formulas import wgsl_input
+from henad.compiler.backends.wgsl.formulas import Formulas, wgsl_input
 from henad.compiler.gpu.host_formulas import HostFormulas
 from henad.compiler.program import Program
 from henad.compiler.strategies import Obstacle
@@ -16,6 +16,7 @@ from henad.compiler.strategies.tables import Table
 from henad.compiler.strategies.unrolling import Unrolled
 from henad.kernels.access import READING, SEQUENTIAL, Access
 from henad.kernels.gpu.grid_rules.constants import Constants
+from henad.kernels.gpu.grid_rules.doubles import FormulasWithoutDoubles, PlacedGraph, in_singles
 from henad.kernels.gpu.program import Values
 from henad.kernels.grid.cell_tests import on_integers
 from henad.kernels.grid.cells import CellField
@@ -33,6 +34,7 @@ class GridSource(NamedTuple):
     model: Any
     can_init: bool
     link: Callable[[ir.Function], ir.Function] | None
+    has_doubles: bool
 
 
 class GpuRuleGraph(RuleGraph):
@@ -63,7 +65,7 @@ class RunTable(Table):
 
 
 class GridDataflow:
-    """What one shader is made from. In it, a cell is at `cell_x` and `cell_y`, and has the number `cell_number`.
+    """What one shader is made from. In it, a cell is at `cell_x` and `cell_y`, and its number is `grid_cell_number`.
 
     With `redraws`, a biased integer draw is repeated once before the run gives up. The tick is an input, unless the
     table `follows_tick`, and so has to be filled for each.
@@ -71,7 +73,8 @@ class GridDataflow:
 
     def __init__(self, source: GridSource, redraws: bool, follows_tick: bool) -> None:
         program, world = source.program, source.world
-        self.program, self.world, self.link, self.graph = program, world, source.link, Graph()
+        self.program, self.world, self.link, self.has_doubles = program, world, source.link, source.has_doubles
+        self.graph = Graph() if self.has_doubles else PlacedGraph()
         self.fields: Sequence[CellField] = world.format.fields
         self.redraws, self.follows_tick = redraws, follows_tick
         self.table, self.constants = RunTable(self.graph), Constants(program, self.graph)
@@ -82,12 +85,16 @@ class GridDataflow:
     def rule(self, rule: Any, access: Access = SEQUENTIAL) -> GpuRuleGraph:
         return GpuRuleGraph(self, rule, access)
 
+    def body(self) -> Formulas:
+        """Of a new function."""
+        return (Formulas if self.has_doubles else FormulasWithoutDoubles)(self.graph)
+
     def placed(self, nodes: Sequence[Node]) -> list[Node]:
         graph, rule = self.graph, self.step
         places = {
             rule.y: wgsl_input(graph, "cell_y", (0, LONGEST_SIDE)),
             rule.x: wgsl_input(graph, "cell_x", (0, LONGEST_SIDE)),
-            rule.item: wgsl_input(graph, "cell_number", (0, 2**31 - 1)),
+            rule.item: wgsl_input(graph, "grid_cell_number", (0, 2**31 - 1)),
         }
         return graph.substituted(nodes, places)
 
@@ -105,23 +112,26 @@ class GridDataflow:
             new = self.constants.read(node, operands) if is_look_up else graph.remade(node, operands)
             if new.name == "ctpop":
                 new = graph.op("like", new.scalar, new, detail=graph.input("", new.scalar, (0, bits_of(new.scalar))))
-            made[node] = on_integers(graph, new, shifts_edge=False)
+            new = on_integers(graph, new, shifts_edge=False)
+            made[node] = new if self.has_doubles else in_singles(graph, new)
         return [made[node] for node in nodes]
 
-    def on_host(self, wanted: Sequence[Node], given: Sequence[Node] = ()) -> Callable[..., np.ndarray]:
-        """A function of a shape, the parameters, the tick and the values of those `given`."""
-        formulas = HostFormulas(
-            self.program,
-            self.graph,
-            [*self._parameters.values(), *self._sides.values(), self.step.tick, *given],
-            wanted,
-        )
+    def on_host(self, wanted: Sequence[Node], given: Sequence[Node] = ()) -> "OnHost":
+        return OnHost(self, [*self._parameters.items(), *self._sides.items()], given, wanted)
 
-        def work_out(shape: tuple[int, ...], values: Values, tick: Any, more: Mapping[Node, Any] = {}) -> np.ndarray:
-            known = {node: values[id] for nodes in (self._parameters, self._sides) for id, node in nodes.items()}
-            return formulas(shape, {**known, self.step.tick: tick, **more})
 
-        return work_out
+class OnHost:
+    """Nodes that the host works out. `named` are those that stand for parameters, each after its id."""
+
+    def __init__(
+        self, dataflow: GridDataflow, named: Sequence[tuple[str, Node]], given: Sequence[Node], wanted: Sequence[Node]
+    ) -> None:
+        self._named, self._tick = named, dataflow.step.tick
+        inputs = [*(node for _, node in named), self._tick, *given]
+        self.formulas = HostFormulas(dataflow.program, dataflow.graph, inputs, wanted)
+
+    def __call__(self, shape: tuple[int, ...], values: Values, tick: Any, given: Mapping[Node, Any] = {}) -> np.ndarray:
+        return self.formulas(shape, {**{node: values[id] for id, node in self._named}, self._tick: tick, **given})
 
 
 def as_value(graph: Graph, field: CellField, stored: Node) -> Node:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from henad.compiler.backends.wgsl.formulas import Formulas, wgsl_input
+from henad.compiler.backends.wgsl.formulas import wgsl_input
 from henad.compiler.strategies import Obstacle
 from henad.compiler.strategies.dataflow import Node
 from henad.compiler.strategies.unrolling import Unrolled
@@ -36,7 +36,7 @@ class PlaneCode(GridCode):
         self.planes = self.planes._replace(seen=circuit.seen, loops=circuit.loops)
 
         cases = self._add_changes(source.can_init, self._change, "return {}(cells, word, call.tick, key);")
-        first = "first(Cells(), word, 0lu, key)" if self.inits else "Cells()"
+        first = "grid_first(Cells(), word, 0lu, key)" if self.inits else "Cells()"
         self.functions += [
             *circuit.functions,
             f"fn initial(word: Word, key: u64) -> Cells {{ return {first}; }}",
@@ -65,7 +65,7 @@ class PlaneCode(GridCode):
         any_of = functools.partial(functools.reduce, functools.partial(graph, "or"))
         new = [any_of((x for code, x in enumerate(matches) if code >> plane & 1), graph.false) for plane in planes]
         new, gives_up = self.dataflow.for_shader(Unrolled(new, graph("or", gives_up, graph.inverse(any_of(matches)))))
-        body = Formulas(graph)
+        body = self.dataflow.body()
         body.lines.append("var next = Cells();")
         with body.block(EACH_BIT.format("word.inside")):
             body.lines.append(ENTER_BIT)

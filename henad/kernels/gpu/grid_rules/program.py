@@ -3,26 +3,21 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from henad.compiler.backends import wgsl
+from henad.compiler.backends.wgsl.definitions import definitions_for
 from henad.compiler.strategies import Obstacle
 from henad.compiler.strategies.dataflow import Node
 from henad.kernels.gpu.grid_rules.constants import READ_CONSTANTS
-from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GpuRuleGraph, GridDataflow
+from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GpuRuleGraph, GridDataflow, OnHost
 from henad.kernels.gpu.program import ShaderProgram, Source, Values, constants
 from henad.kernels.grid.bound_rules import BoundRule
 from henad.model.places import function_place
 
-_NUMBERS = Path(wgsl.__file__).with_name("numbers.wgsl")
 _MOST_ENTRIES = 2048
 _TICKS_IN_TABLE = 32  # if it follows the tick
 _SHARED = """
-var<private> cell_x: u32;
-var<private> cell_y: u32;
-var<private> cell_number: u32;
 var<private> later_ticks: u32;  // than the dispatch's first
 fn table_entry_64(number: u32) -> u64 {
     return settings[run_slot].table[(u32(call.tick) + later_ticks) % TABLE_ROWS * TABLE_ENTRIES + number];
@@ -36,6 +31,7 @@ class GridCode(ABC):
 
     Attributes:
         inits: Whether it has `init`. If not, the host's cells are written to the buffer `current`.
+        has_floats: Whether the device computes with any. A draw that is only compared needs none.
         missing_actions: Why, for each that makes a run give up.
     """
 
@@ -45,9 +41,9 @@ class GridCode(ABC):
         self.table_rows = _TICKS_IN_TABLE if dataflow.follows_tick else 1
 
     def _add_changes(self, can_init: bool, write: Callable[[str, GpuRuleGraph], str], arguments: str) -> str:
-        """Adds `init` as `first` and each action as `action_N`. Gives the cases of a `switch` that calls those."""
+        """Adds `init` as `grid_first` and each action as `action_N`. Gives the cases of a `switch` that calls those."""
         world, cases = self.dataflow.world, []
-        self.inits = can_init and not self._add_change("first", world.first_rule, write)
+        self.inits = can_init and not self._add_change("grid_first", world.first_rule, write)
         for number, rule in enumerate(world.actions):
             if obstacle := self._add_change(f"action_{number}", rule, write):
                 self.missing_actions[number] = obstacle
@@ -75,14 +71,19 @@ class GridCode(ABC):
             raise Obstacle("the rule needs too long a table of its parameters' functions")
         entries = dataflow.table.entries or [dataflow.graph.false]
         self._fill_table, self._sum_inputs = dataflow.on_host(entries), sums
-        self._work_out_stats = dataflow.on_host([*columns, gives_up], sums)
+        self._work_out_stats = dataflow.on_host(columns, sums)
+        self._find_failures = None if gives_up is dataflow.graph.false else dataflow.on_host([gives_up], sums)
         self.table_bytes, words = 8 * len(entries) * self.table_rows, dataflow.constants.words()
         self.constants = {"constants": words} if len(words) else {}
-        numbers = re.sub(r"\bgiven\.zero", "call.zero", _NUMBERS.read_text(encoding="utf-8"))
-        self.sources = [
-            constants(TABLE_ROWS=self.table_rows, TABLE_ENTRIES=len(entries)),
-            Source("\n".join([*self.functions, READ_CONSTANTS * bool(self.constants), numbers])),
-        ]
+        text = "\n".join([*self.functions, READ_CONSTANTS * bool(self.constants)])
+        text += re.sub(r"\bgiven\.zero", "call.zero", definitions_for(text, dataflow.has_doubles))
+        self.has_floats = bool(re.search(r"\bf(32|64)\b", text))
+        self.sources = [constants(TABLE_ROWS=self.table_rows, TABLE_ENTRIES=len(entries)), Source(text)]
+
+    def load(self) -> None:
+        """The host's machine code, which would otherwise be loaded when it is first called."""
+        for each in filter(None, (self._fill_table, self._work_out_stats, self._find_failures)):
+            each.formulas.load()
 
     def table(self, values: Values) -> np.ndarray:
         """`[run, entry]`."""
@@ -91,11 +92,19 @@ class GridCode(ABC):
         table = self._fill_table((runs, self.table_rows), by_run, ticks + np.arange(self.table_rows))
         return table.reshape(runs, -1).view(np.uint64)
 
-    def stats(self, words: np.ndarray, values: Values, ticks: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """From samples `[tick, run, word]`: the stats `[tick, run, column]`, and whether each run gives up."""
+    def stats(self, words: np.ndarray, values: Values, ticks: Sequence[int]) -> np.ndarray:
+        """`[tick, run, column]`, from samples `[tick, run, word]`."""
+        return self._of_samples(self._work_out_stats, words, values, ticks).view(np.float64)
+
+    def stats_fail(self, words: np.ndarray, values: Values, ticks: Sequence[int]) -> np.ndarray:
+        """For each run, whether it has to give up."""
+        if not self._find_failures:
+            return np.zeros(words.shape[1], np.bool_)
+        return np.asarray((self._of_samples(self._find_failures, words, values, ticks) & 1).any(axis=(0, 2)))
+
+    def _of_samples(self, work_out: OnHost, words: np.ndarray, values: Values, ticks: Sequence[int]) -> np.ndarray:
         sums = dict(zip(self._sum_inputs, self._sums(words), strict=True))
-        made = self._work_out_stats(words.shape[:2], values, np.array(ticks, np.int64)[:, None], sums)
-        return np.ascontiguousarray(made[..., :-1]).view(np.float64), (made[..., -1] & 1).any(axis=0)
+        return work_out(words.shape[:2], values, np.array(ticks, np.int64)[:, None], sums)
 
     @abstractmethod
     def _sums(self, words: np.ndarray) -> Sequence[np.ndarray]: ...
