@@ -19,7 +19,10 @@ IS_TRIAL = bool(os.environ.get("HENAD_GPU_TRIAL"))
 FLAGS = "--device gpu" if IS_TRIAL else "--device gpu --require-gpu"
 ON_GPU = Program(OURS.label, (*OURS.command, *FLAGS.split()), None if IS_TRIAL else 45)
 BY_HAND = Program("the hand-written shader", ON_GPU.command)
+# Only the earlier release has such shaders for grids.
+GRIDS_BY_HAND = RELEASE and Program("its hand-written shader", (*RELEASE.command, *["--require-gpu"] * (not IS_TRIAL)))
 ALL_CORES = Program("all cores", OURS.command)
+WITH_SHADERS = PEER, BY_HAND, GRIDS_BY_HAND
 Work = Callable[[Program], Timer]
 
 
@@ -49,7 +52,7 @@ def sized(full: int, trial: int) -> int:
 def steps(model: str, size: str, count: int, reps: int = 1, shader: str = "") -> Work:
     """The driver's compile is outside the stepping. The peer and the hand-written shaders have the model `shader`."""
     rest = f"{size} --warmup {sized(10, 1)} --steps {sized(count, 5)} --seed 1 --reps {reps}"
-    return lambda program: once(stepping, program, f"{shader if program in (PEER, BY_HAND) else model} {rest}")
+    return lambda program: once(stepping, program, f"{shader if program in WITH_SHADERS else model} {rest}")
 
 
 def sweep(id: str, size: str, count: int) -> Work:
@@ -57,9 +60,11 @@ def sweep(id: str, size: str, count: int) -> Work:
     return lambda program: once(whole_process, program, arguments)
 
 
-def cases(name: str, text: str, work: Work, **targets: float | None) -> Iterator[Case]:
+def cases(
+    name: str, text: str, work: Work, by_hand: Program | None = BY_HAND, **targets: float | None
+) -> Iterator[Case]:
     """One for each baseline that is named and at hand. That against a `shader` bounds our time."""
-    baselines = {"shader": BY_HAND, "peer": PEER, "release": RELEASE, "cpu": ALL_CORES}
+    baselines = {"shader": by_hand, "peer": PEER, "release": RELEASE, "cpu": ALL_CORES}
     for key, target in targets.items():
         if program := baselines[key]:
             at_most = key == "shader"
@@ -80,7 +85,7 @@ def sir(model: str) -> Work:
 
 
 def many_epidemics(program: Program) -> Timer:
-    return once(whole_process, program, sir_sweep("gpu_sir" if program is BY_HAND else "sir", sized(20_000, 2)))
+    return once(whole_process, program, sir_sweep("gpu_sir" if program in WITH_SHADERS else "sir", sized(20_000, 2)))
 
 
 def life(model: str) -> Work:
@@ -96,11 +101,11 @@ GRAY_SCOTT = steps(published("gray_scott"), square(sized(2048, 32)), 100)
 NETWORK_SIS = steps(NETWORK, f"--set people={sized(2**20, 200)}", 100)
 WOLVES, SCHELLING = sweep("wolves_and_sheep", "", 50), sweep("schelling", square(sized(50, 8)), 20)
 CASES = [
-    *cases("sir", "`sir` 4096², ticks 10 to 110", sir("sir"), shader=1.25),
-    *cases("life", "`game_of_life` 8192², 1000 steps", life("game_of_life"), shader=1.25),
-    *cases("formula", "`sir_by_formula` 4096², ticks 10 to 110", sir(SIR), peer=4, shader=None, cpu=None),
-    *cases("textbook-life", "`life` 8192², 1000 steps", life(LIFE), peer=2.5, shader=None),
-    *cases("sir-sweep", "200,000 runs of `sir` 64², 200 steps, whole process", many_epidemics, shader=1.25),
+    *cases("sir", "`sir` 4096², ticks 10 to 110", sir("sir"), GRIDS_BY_HAND, shader=1.25),
+    *cases("life", "`game_of_life` 8192², 1000 steps", life("game_of_life"), GRIDS_BY_HAND, shader=1.25),
+    *cases("formula", "`sir_by_formula` 4096², ticks 10 to 110", sir(SIR), peer=4, cpu=None),
+    *cases("textbook-life", "`life` 8192², 1000 steps", life(LIFE), peer=2.5),
+    *cases("sir-sweep", "200,000 `sir` 64² runs, 200 steps, whole process", many_epidemics, GRIDS_BY_HAND, shader=1.25),
     *cases("gray-scott", "`gray_scott` 2048², 100 steps", GRAY_SCOTT, cpu=None),
     edited("forest_fire", "chance(self.spread)", "chance(self.spread * 0.{})"),
     *cases("network", "`network_sis`, 1,048,576 nodes, 100 steps", NETWORK_SIS, release=80, cpu=None),
