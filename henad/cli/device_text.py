@@ -39,7 +39,7 @@ def numbers_text(maths: GpuMaths) -> str:
     if not maths:
         return "the CPU's, exactly"
     calls = ", ".join(f"{name} ({_short(place)})" if place else name for name, place in maths.items())
-    return f"not the CPU's, and never pooled with them: the last bit of {calls} can differ"
+    return f"not the CPU's, and never mixed with them: the last bit of {calls} can differ"
 
 
 def gpu_fields(use: GpuUse | None, maths: GpuMaths) -> dict[str, Any]:

@@ -54,78 +54,87 @@ _GENERAL = [
     _switch("--params", "Describe the model's parameters."),
     _switch("--info", "Describe this machine and its GPU."),
     _switch("--json", "Write JSON lines to stdout."),
-    _value("--models", "FILE", _path, "Load the models of a Python file. Repeatable.", repeats=True),
-    _value("--set", "ID=VALUE", values.setting, "Fix a parameter. Repeatable.", repeats=True),
-    _value("--act", "ID@TICK", values.scheduled_action, "Fire an action at a tick. Repeatable.", repeats=True),
+    _value("--models", "FILE", _path, "Load your own models from a Python file. Repeatable.", repeats=True),
+    _value("--set", "ID=VALUE", values.setting, "Give a parameter a fixed value. Repeatable.", repeats=True),
+    _value("--act", "ID@TICK", values.scheduled_action, "Perform an action at a tick. Repeatable.", repeats=True),
     _value("--change", "ID=VALUE@START", values.change,
            "Change a parameter during a run, or multiply it with ID*TIMES@START. START is TICK, TICK..UNTIL or a"
            " condition, and ' for TICKS' may follow. Repeatable.", repeats=True),
-    _value("--steps", "N", parse_whole, "Steps of each run. [1000]"),
-    _value("--warmup", "N", parse_whole, "Steps before those, neither timed nor sampled. [0]"),
-    _value("--reps", "N", values.positive, "Timed runs, or replicates of each config. [1]"),
-    _value("--seed", "SEED", parse_whole, "The first run's seed, or a sweep's root seed."),
+    _value("--steps", "N", parse_whole, "The length of each run, in ticks. [1000]"),
+    _value("--warmup", "N", parse_whole, "Extra ticks at the start, which are not timed or sampled. [0]"),
+    _value("--reps", "N", values.positive, "Replicates of each config, or the number of timed runs. [1]"),
+    _value("--seed", "SEED", parse_whole, "The seed of the first run. A sweep derives all its seeds from it."),
     click.Option(["--streams"], type=click.Choice(["keyed", "henad-0.3"]), metavar="NAME",
-                 help="Random streams: keyed, or henad-0.3 for Henad's own numbers. [keyed]"),
-    _value("--stats-every", "N", parse_whole, "Ticks between samples. [1]"),
+                 help="Random number streams: keyed, or henad-0.3 to reproduce the Rust engine. [keyed]"),
+    _value("--stats-every", "N", parse_whole, "Ticks between samples of the stats. [1]"),
     _value("--threads", "N", parse_whole, "CPU threads. [0: one per CPU]"),
     click.Option(["--device"], type=click.Choice(["cpu", "gpu"]), metavar="cpu|gpu",
-                 help="Where a compiled rule runs. [cpu]"),
-    _value("--gpu-adapter", "NAME|INDEX", str, "The GPU to use. [the one granted, or the first]"),
-    _switch("--require-gpu", "Refuse a software adapter in place of a GPU."),
-    _switch("--no-jit", "Run the model's rule in Python, for a debugger."),
-    _switch("--show-ir", "Print the model's rule as the compiler reads it, on stderr."),
-    _switch("--plain-rule", "Compile the rule as it is written, without the strategies that speed it up."),
+                 help="Where a compiled model runs. [cpu]"),
+    _value("--gpu-adapter", "NAME|INDEX", str, "The GPU to use. [the one allocated to the job, or the first]"),
+    _switch("--require-gpu", "Refuse a GPU that is emulated in software."),
+    _switch("--no-jit", "Run the model as ordinary Python, so that you can use a debugger."),
+    _switch("--show-ir", "Print the compiler's intermediate code on stderr."),
+    _switch("--plain-rule", "Compile the model without the strategies that speed it up."),
 ]
 _SINGLE_RUN = [
-    _value("--global-warmup", "N", parse_whole, "Steps on a throwaway state before a benchmark. [0]"),
-    _value("--export", "PATH", _path, "Write the last state of one run."),
+    _value("--global-warmup", "N", parse_whole, "Steps to run and throw away before timing starts. [0]"),
+    _value("--export", "PATH", _path, "Write the final state of one run."),
     _value("--export-stats", "PATH", _path, "Write the stats of one run as CSV."),
 ]
 _STUDY = [
     _value("--out", "DIR", _path, "Run a sweep or a search into this directory."),
     _value("--spec", "FILE", _path, "Read the study from a TOML file."),
-    _switch("--dry-run", "Check and print the plan, and write nothing."),
+    _switch("--dry-run", "Check the study and print its plan, without writing anything."),
     _value("--vary", "ID=LEVELS", values.factor,
            "Vary a parameter, action.NAME or change.NAME.KEY over a,b,c or min:max:step or min:max:x10 or all."
            " With --sample, also over min:max or min:max:log or a distribution, as in gamma:mean=2,sd=1. Repeatable.",
            repeats=True),
-    _switch("--zip", "Pair the levels by position, in place of all combinations."),
-    _value("--sample", "lhs:N|random:N", values.sample, "Draw N configs from the levels."),
-    _value("--design-seed", "N", parse_whole, "The seed of those draws. [derived from --seed]"),
+    _switch("--zip", "Pair the levels by position, instead of running every combination."),
+    _value("--sample", "lhs:N|random:N", values.sample, "Draw N configs, as a Latin hypercube or at random."),
+    _value("--design-seed", "N", parse_whole, "The seed for --sample. [derived from --seed]"),
     _value("--design", "FILE", _path, "Take one config from each row of a CSV file."),
     _value("--precision", "COLUMN=CI95", values.precision,
-           "Add replicates to each config until the 95% interval for this reducer's mean is within ±CI95."
-           " --reps is then the first round. [50]"),
-    _value("--max-reps", "N", values.positive, "With --precision, the most replicates of a config."),
-    _switch("--independent-seeds", "Give each run its own seed. By default, configs share seeds."),
+           "Add replicates to each config until the 95% interval for this output's mean is within ±CI95."
+           " --reps is then the number to start with. [50]"),
+    _value("--max-reps", "N", values.positive, "With --precision, the most replicates that a config gets."),
+    _switch("--independent-seeds", "Give every run its own seed, instead of the same seeds in every config."),
     _value("--series-every", "N", parse_whole, "Ticks between rows of series.csv; 0 for none. [--stats-every]"),
     _value("--log", "NAME", str, "Write a log of the model to logs.NAME.parquet. Repeatable.", repeats=True),
     _value("--agents", "KIND[.FIELD]", str,
            "Write a field of each agent, or all fields, to agents.KIND.parquet. Repeatable.", repeats=True),
-    _value("--agents-every", "N", parse_whole, "Ticks between those rows; 0 for the end only. [0]"),
+    _value("--agents-every", "N", parse_whole, "Ticks between records of the agents; 0 for the last tick only. [0]"),
     _value("--reduce", "COLUMN:KIND", values.reducer,
-           "Add a column: final, min, max, mean, sum, argmin, argmax, first<=X, at@TICK, mean@A..B or sum@A..B."
-           " Repeatable.", repeats=True),
+           "Summarize a stat over each run, as a column of runs.csv. KIND is final, min, max, mean, sum, argmin,"
+           " argmax, first<=X, at@TICK, mean@A..B or sum@A..B. Repeatable.", repeats=True),
     _switch("--no-default-reducers", "Leave out each stat's final, min, max and mean."),
     _value("--stop", "CONDITION", values.condition, "End a run once this holds, as in 'Infected <= 0'."),
     _value("--timeout", "SECONDS", values.seconds, "End a run after this long."),
     _value("--start-date", "DATE", str, "The date of tick 0, as in 2031-05-01. Figures then have dates."),
     _value("--tick-length", "LENGTH", str, "With --start-date, as in '6 hours' or '1 week'. [1 day]"),
-    _value("--concurrent", "N|auto", values.concurrency, "Runs at a time. [auto]"),
-    _value("--memory", "BYTES", parse_whole, "The most memory for the runs that are live at once."),
-    _value("--gpu-memory", "BYTES", parse_whole, "The same, on a GPU."),
+    _value("--concurrent", "N|auto", values.concurrency, "How many runs go at once. [auto]"),
+    _value("--memory", "BYTES", parse_whole, "The most memory that the runs in progress may use together."),
+    _value("--gpu-memory", "BYTES", parse_whole, "The most GPU memory that they may use together."),
     _value("--checkpoint-every", "SECONDS", values.seconds, "How often a long run saves its state. [300; 0: never]"),
-    _value("--shard", "I/N", values.shard, "Run only the runs whose id modulo N is I."),
-    _switch("--resume", "Go on with the results in --out."),
-    _switch("--retry-failed", "With --resume, run failed runs again."),
-    _switch("--accept-changed-model", "With --resume, go on after a harmless edit to the model."),
-    _value("--reuse", "DIR...", _path, "Take finished runs from these directories.", repeats=True),
-    _value("--deal", "N", values.positive, "Only deal the runs of --reuse into the shards OUT/0 to OUT/N-1."),
-    _value("--merge", "DIR...", _path, "Join these shard directories into --out.", repeats=True),
+    _value("--shard", "I/N", values.shard, "Compute one of N shares of the sweep: the runs whose id modulo N is I."),
+    _switch("--resume", "Continue the study in --out, keeping its finished runs."),
+    _switch("--retry-failed", "With --resume, compute the failed runs again."),
+    _switch("--accept-changed-model", "With --resume, allow an edit to the model that alters no result."),
+    _value("--reuse", "DIR...", _path, "Copy finished runs from these result directories.", repeats=True),
+    _value("--deal", "N", values.positive, "Only split the runs of --reuse among the shards OUT/0 to OUT/N-1."),
+    _value("--merge", "DIR...", _path, "Merge these shard directories into --out.", repeats=True),
     _switch("--trust-stored-model", "With --merge, run the shards' copy of the model if their runs need a check."),
 ]
 # fmt: on
 
+_INTRODUCTION = """\
+\b
+{program} MODEL                                time the model
+{program} MODEL --export-stats FILE            write one run's stats
+{program} MODEL --vary ID=LEVELS --out DIR     run a sweep
+{program} --spec FILE --out DIR                run the sweep or search in a spec file
+
+A config is one combination of parameter values, and its replicates are its runs with different seeds. A stat is a
+quantity that the model reports as it runs. Defaults are in square brackets."""
 _TAKES_SEVERAL = ("--merge", "--reuse")
 _WITH_MERGE = (
     "--merge",
@@ -241,7 +250,7 @@ def command_for(host: Host, run_mode: Callable[[Flags, Host], int]) -> click.Com
         host.name,
         callback=run,
         params=[click.Argument(["model"], required=False), *_GENERAL, *_SINGLE_RUN, *_STUDY],
-        help=f"{host.about}\n\nWithout --out, --spec or --dry-run, it times MODEL.",
+        help=f"{host.about}\n\n{_INTRODUCTION.format(program=host.name)}",
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
     return click.version_option(host.version, "-V", "--version", message="%(prog)s %(version)s")(command)

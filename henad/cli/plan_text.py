@@ -80,7 +80,7 @@ def _layout_text(layout: Layout) -> str:
     if not layout.cpu_lanes:
         return "nothing to run"
     each = " each" if layout.cpu_lanes > 1 else ""
-    return f"{counted(layout.cpu_lanes, 'lane')} of {counted(layout.threads_per_lane, 'thread')}{each}"
+    return f"{counted(layout.cpu_lanes, 'run')} at a time, on {counted(layout.threads_per_lane, 'thread')}{each}"
 
 
 def _search_items(search: SearchPlan) -> list[tuple[str, list[str]]]:

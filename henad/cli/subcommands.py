@@ -23,4 +23,7 @@ class _Subcommands(click.Group):
 @click.group(cls=_Subcommands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, "-V", "--version", message="%(prog)s %(version)s")
 def henad() -> None:
-    """Work with a study. To run one, use henad-cli or the Snakemake workflow."""
+    """Watch and test models, and set up and analyse studies.
+
+    To run a study, use henad-cli or the Snakemake workflow.
+    """

@@ -62,7 +62,7 @@ class TextEvents:
         elif ended.end == "device_lost":
             say(f"GPU device lost after {written}, written to {ended.directory}")
         elif ended.end == "aborted":
-            say(f"stopped after {written}, written to {ended.directory}. Add --resume to go on")
+            say(f"stopped after {written}, written to {ended.directory}. Add --resume to continue")
         else:
             counts = (
                 f" and skipped {counted(skipped, 'run')}: {counts_text(results)} in total"

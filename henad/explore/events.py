@@ -121,7 +121,7 @@ class Ended:
 
     def _repr_html_(self) -> str:
         if self.end == "planned":
-            return cell_html.card("Planned", "and found sound. Nothing has run.")
+            return cell_html.card("Planned", "and no problem found. Nothing has run.")
         counts, search = self.results, self.standing
         facts = {"Runs": counts.rows, "Ok": counts.ok, "Not finite": counts.non_finite, "Failed": counts.failed}
         facts |= {"Already there": self.skipped} if self.skipped else {}

@@ -162,7 +162,7 @@ def test_the_plan_and_the_order_of_json_lines(tmp_path):
         "sweep of SIR Epidemic (sir): 3 configs x 2 replicates = 6 runs",
         "  block 0:      lhs, 3 configs, design seed 11629814477949246596",
         "  shard:        1/4, 2 runs",
-        "  layout:       1 lane of 1 thread",
+        "  layout:       1 run at a time, on 1 thread",
     ]
     kinds = [line["kind"].removeprefix("explore_") for line in cli(study, "--json --out", tmp_path).lines()]
     assert [kind for kind in kinds if kind != "progress"] == ["plan", "warning", "run", "run", "end"]

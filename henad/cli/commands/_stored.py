@@ -17,12 +17,12 @@ def runs_stored_model(command: Callable[..., int | None]) -> Callable[..., int |
     """Adds the argument DIRECTORY, and gives `command` a `ModelChoice` as `choice` and `Resources` as `resources`."""
 
     @click.argument("directory", type=click.Path(path_type=Path))
-    @click.option("--models", metavar="FILE", multiple=True, type=click.Path(path_type=Path), help="The model's file.")
-    @click.option("--trust-stored-model", is_flag=True, help="Run the copy of the model that DIRECTORY keeps.")
+    @click.option("--models", metavar="FILE", multiple=True, type=click.Path(path_type=Path), help="Your model's file.")
+    @click.option("--trust-stored-model", is_flag=True, help="Run the copy of the model that is stored in DIRECTORY.")
     @click.option("--threads", metavar="N", type=click.IntRange(0), default=0, help="CPU threads. [0: one per CPU]")
-    @click.option("--device", type=click.Choice(["cpu", "gpu"]), help="Where a rule runs. [cpu, if the runs allow]")
+    @click.option("--device", type=click.Choice(["cpu", "gpu"]), help="Where to run. [cpu, if the runs allow]")
     @click.option("--gpu-adapter", metavar="NAME|INDEX", help="The GPU to use.")
-    @click.option("--require-gpu", is_flag=True, help="Refuse a software adapter in place of a GPU.")
+    @click.option("--require-gpu", is_flag=True, help="Refuse a GPU that is emulated in software.")
     @functools.wraps(command)
     def with_options(
         models: tuple[Path, ...],

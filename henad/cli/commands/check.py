@@ -20,11 +20,11 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 @click.command()
 @click.argument("ids", metavar="[MODEL]...", nargs=-1)
 @click.option("--models", "files", metavar="FILE", multiple=True, type=click.Path(path_type=Path), help="A model file.")
-@click.option("--set", "params", metavar="ID=VALUE", multiple=True, callback=_pairs, help="Replace a default.")
+@click.option("--set", "params", metavar="ID=VALUE", multiple=True, callback=_pairs, help="Set a parameter.")
 @click.option("--ticks", metavar="N", type=click.IntRange(1), default=20, help="The length of a trial run. [20]")
 @click.option("--threads", metavar="N", type=click.IntRange(2), default=7, help="Compare one thread with N. [7]")
 @click.option("--exempt", metavar="CHECK=REASON", multiple=True, callback=_pairs, help="Leave a check out.")
-@click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu", help="gpu: compare a rule on both. [cpu]")
+@click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu", help="gpu: compare with the CPU. [cpu]")
 @click.option("-v", "--verbose", is_flag=True, help="List the checks that pass too.")
 def command(
     ids: tuple[str, ...],
@@ -36,7 +36,9 @@ def command(
     device: Literal["cpu", "gpu"],
     verbose: bool,
 ) -> int:
-    """Check that models repeat, follow their seeds and do what they declare.
+    """Test a model for common mistakes.
+
+    Checks that it is reproducible, responds to its seed and does what it declares.
 
     MODEL is an id or a Python file. With none, it checks the models of --models, or else every model.
     Exits with status 1 if a check fails.

@@ -13,9 +13,10 @@ from henad.text import counted
 @click.option("--study", "names", metavar="NAME", multiple=True, help="Only this study. Repeatable.")
 @click.option("--remove", is_flag=True, help="Delete what is listed. Its runs can then no longer be reused.")
 def command(root: Path, names: tuple[str, ...], remove: bool) -> None:
-    """List the versions in work/ that the published results have superseded.
+    """List or delete the workflow's old results.
 
-    DIR is where the workflow runs. The published version always stays, and so does all of a study that is unfinished.
+    These are the earlier versions of each study in work/. DIR is the folder where you run snakemake. The version in
+    results/ is always kept, and so is every version of an unfinished study.
     """
     from henad.study.workflow.cleaning import require_no_workflow, studies_in, superseded
 

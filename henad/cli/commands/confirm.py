@@ -19,17 +19,18 @@ REPLICATES = 64
 
 @click.command()
 @runs_stored_model
-@click.option("--leaders", metavar="N", type=click.IntRange(1), help="Candidates to run again. [5, or 20 of a front]")
+@click.option("--leaders", metavar="N", type=click.IntRange(1), help="How many candidates. [5, or 20 of a front]")
 @click.option(
     "--reps", metavar="N", type=click.IntRange(1), default=REPLICATES, help=f"Replicates of each. [{REPLICATES}]"
 )
-@click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help="[DIRECTORY/confirmation]")
+@click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help="Where to write. [DIRECTORY/confirmation]")
 def command(
     directory: Path, choice: ModelChoice, resources: Resources, leaders: int | None, reps: int, out: Path | None
 ) -> int:
-    """Score a search's leaders, or its Pareto front, on seeds that it never used.
+    """Run a search's best candidates again, on new seeds.
 
-    The runs are an ordinary sweep. Running this again resumes it, and a higher --reps adds to it.
+    A search overstates how good its winners are, because it picks them from noisy scores. Report these scores instead.
+    The runs are stored as an ordinary sweep. Repeat the command to resume it, or with a higher --reps to add to it.
     """
     from henad.cli.study import run_until_signal
     from henad.cli.text_events import TextEvents

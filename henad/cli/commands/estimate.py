@@ -22,16 +22,17 @@ _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 
 @click.command("estimate")
 @click.argument("spec_file", metavar="SPEC", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--seconds", metavar="S", type=_POSITIVE, default=10, help="How long the pilot runs. [10]")
-@click.option("--minutes", metavar="M", type=_POSITIVE, default=JOB_MINUTES, help=f"A job's length. [{JOB_MINUTES}]")
-@click.option("--threads", metavar="N", type=click.IntRange(1), help=f"A job's CPUs. [{THREADS}, or 2 beside a GPU]")
+@click.option("--seconds", metavar="S", type=_POSITIVE, default=10, help="How long to spend timing runs. [10]")
+@click.option("--minutes", metavar="M", type=_POSITIVE, default=JOB_MINUTES, help=f"Minutes per job. [{JOB_MINUTES}]")
+@click.option("--threads", metavar="N", type=click.IntRange(1), help=f"A job's CPUs. [{THREADS}, or 2 with a GPU]")
 @click.option("--device", type=click.Choice(["cpu", "gpu"]), help="Time only this device. [both]")
-@click.option("--require-gpu", is_flag=True, help="Refuse to time a software adapter in place of a GPU.")
+@click.option("--require-gpu", is_flag=True, help="Refuse a GPU that is emulated in software.")
 def command(
     spec_file: Path, seconds: float, minutes: float, threads: int | None, device: Backend | None, require_gpu: bool
 ) -> None:
-    """Time a small pilot, and propose a device, shards, time and memory for the workflow.
+    """Estimate the time and memory that a study needs.
 
+    It times a random sample of the runs, and proposes a device, shards, time and memory for the workflow's jobs.
     The output is an entry for `studies` in config/config.yaml. Run it on the kind of node that the jobs will get.
     """
     from henad.explore.models import available_models
@@ -52,7 +53,7 @@ def command(
         lines.append(f"# {name.upper()}:   not timed: {str(tried[name]).splitlines()[0]}")
     if len(pilots) > 1:
         lines.append(
-            f"# pays:  the {quickest.upper()}. As one job, with its start, the study takes {duration(totals['gpu'])}"
+            f"# best:  the {quickest.upper()}. As one job, with start-up, the study takes {duration(totals['gpu'])}"
             f" on the GPU and {duration(totals['cpu'])} on {counted(threads or THREADS, 'CPU')}"
         )
     if "gpu" in pilots and (maths := pilots["gpu"].gpu_maths):

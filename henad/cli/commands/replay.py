@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 @runs_stored_model
 @click.argument("run_id", type=click.IntRange(0, 2**63 - 1))
 @click.option(
-    "--out", metavar="FILE", type=click.Path(path_type=Path), help="A .png, or a .gif for a film. [run-ID.png]"
+    "--out", metavar="FILE", type=click.Path(path_type=Path), help="A .png, or an animated .gif. [run-ID.png]"
 )
-@click.option("--tick", metavar="N", type=click.IntRange(0), help="The tick to draw, or to film up to. [the last]")
-@click.option("--frames", metavar="N", type=click.IntRange(2), default=100, help="The most frames of a film. [100]")
+@click.option("--tick", metavar="N", type=click.IntRange(0), help="The tick to draw, or a gif's last. [the last]")
+@click.option("--frames", metavar="N", type=click.IntRange(2), default=100, help="The most frames of a gif. [100]")
 @click.option("--size", metavar="PIXELS", type=click.IntRange(16, 8192), default=768, help="The longer side. [768]")
 def command(
     directory: Path,
@@ -35,9 +35,9 @@ def command(
     frames: int,
     size: int,
 ) -> None:
-    """Rebuild one run, check it against its row, and draw it.
+    """Repeat one run of a study, and draw it.
 
-    Prints the henad-cli command that repeats the run.
+    Checks that the run gives its stored results, and prints the henad-cli command that repeats the run.
     """
     from henad.engine.picture import NothingToDraw
     from henad.study.replay import film_ticks, replay, write_picture

@@ -9,16 +9,18 @@ from henad.text import counted
 
 @click.command("report")
 @click.argument("directories", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="The page. [default: DIR/report.html]")
 @click.option(
-    "--figures", is_flag=True, help="Also write each figure as a PDF with its data, in `figures` beside the page."
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="The HTML file. [default: DIR/report.html]"
+)
+@click.option(
+    "--figures", is_flag=True, help="Also write each figure as a PDF with its data, in `figures` next to the report."
 )
 @click.option(
     "--output",
     "outputs",
     multiple=True,
     metavar="COLUMN",
-    help="A reducer column to show first, and to draw figures of. Repeatable.",
+    help="An output, such as Infected:max, to show first and to make PDFs of. Repeatable.",
 )
 @click.option(
     "--config",
@@ -32,13 +34,13 @@ from henad.text import counted
     "--baseline",
     type=click.IntRange(0),
     metavar="CONFIG_ID",
-    help="Take contrasts against this config. [default: the first]",
+    help="The config to compare the others with. [default: the first]",
 )
 @click.option(
     "--width-mm",
     type=click.FloatRange(50, 400),
     metavar="MM",
-    help="The width of each PDF, such as 85 for a journal's column. [default: as in the page]",
+    help="The width of each PDF, such as 85 for a journal's column. [default: as in the report]",
 )
 @click.option("--shown-as", type=click.Path(path_type=Path), help="The path that replay commands name. [default: DIR]")
 def command(

@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     "--baseline",
     type=click.IntRange(0),
     metavar="CONFIG_ID",
-    help="Take contrasts against this config. [default: the first]",
+    help="The config to compare the others with. [default: the first]",
 )
 @click.option("--sobol", is_flag=True, help="Print the Sobol indices, and fail if there are none.")
 def command(directories: tuple[Path, ...], out: Path | None, baseline: int | None, sobol: bool) -> None:
-    """Write typed Parquet tables, quantiles, contrasts, Sobol indices and Morris effects.
+    """Write a study's statistics, and its tables as Parquet.
+
+    The statistics are quantiles, differences from a baseline and, where they apply, Sobol indices and Morris effects.
 
     DIR is a result directory, finished or not. Several shards of one sweep are read as if they were merged.
     """

@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 @click.option("--sample", metavar="N", type=click.IntRange(0), default=20, help="Runs to compute again. [20]")
 @click.option("--all", "every_run", is_flag=True, help="Compute every run again.")
 def command(directory: Path, choice: ModelChoice, resources: Resources, sample: int, every_run: bool) -> None:
-    """Check a result directory against itself and its model.
+    """Check that a study's stored results are intact.
 
-    Exits with status 1 and names the first difference. With --sample 0, no model is needed.
+    Compares the manifest and the tables with each other, and repeats some of the runs. At the first difference, it
+    names it and exits with status 1. With --sample 0, no model is needed.
     """
     from henad.study.verify import verify
 

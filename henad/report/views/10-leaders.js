@@ -41,10 +41,10 @@ view({
     return {
       figures: [{ name: "leaders", rows, configsOf, panels: [chart] }],
       caption: [
-        "The winner of a noisy search is partly lucky, so its score in the search flatters it.",
+        "A noisy search picks its winner partly by chance, so its score in the search is too optimistic.",
         confirmed.length
           ? "Report the score on new seeds."
-          : "These leaders are not confirmed: henad confirm runs them on new seeds.",
+          : "These candidates are not confirmed: henad confirm runs them on new seeds.",
       ],
     };
   },

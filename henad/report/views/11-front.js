@@ -62,7 +62,7 @@ view({
       caption: [
         `No candidate beat any of the ${short(front.size)} on the front in one objective without losing in another.`,
         pairs.length > 1 && "A member can look dominated in one pair, and owe its place to another objective.",
-        "The front of a noisy search is partly lucky.",
+        "The front of a noisy search is partly due to chance.",
         front.confirmed.candidate_id.length
           ? "Report the scores on new seeds."
           : "This one is not confirmed: henad confirm runs members along it on new seeds.",

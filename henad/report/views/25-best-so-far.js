@@ -34,8 +34,8 @@ view({
     return {
       figures: [{ name: "best so far", rows, panels: [chart] }],
       caption: [
-        "The line is the leader's score after each batch.",
-        search.repeats && "It can fall back when a lucky leader is evaluated again.",
+        "The line is the best candidate's score after each batch.",
+        search.repeats && "It can get worse when that candidate is evaluated again on new seeds.",
         dots.length < search.evaluations &&
           `The dots are ${short(dots.length)} of ${short(search.evaluations)} evaluations.`,
         search.unscored && `${counted(search.unscored, "evaluation")} had no score, since runs failed or had no value.`,

@@ -61,11 +61,11 @@ view({
     return {
       figures: [{ name, rows, panels: [chart], params }],
       caption: [
-        isTable && "The table's columns vary together, so its rows are compared whole, and not along each column.",
+        isTable && "The table's columns vary together, so entire rows are compared, rather than one column at a time.",
         isTable &&
           table.contrasted.length < table.configs &&
           `Of its ${short(table.configs)} rows, ${table.contrasted.length} are drawn, evenly spaced.`,
-        `Each ${study.noun} less the baseline, ${labels.get(baseline)}.`,
+        `Each ${study.noun} minus the baseline, ${labels.get(baseline)}.`,
         !rowsFor([baseline], study.quantiles[output])[0].n && "It has no value; --baseline names another.",
         study.common_seeds
           ? "Runs that share a seed are paired."

@@ -246,7 +246,7 @@ def test_check_compares_the_devices_and_profile_says_why_it_cannot():
 
 def test_estimate_times_both_devices(tmp_path):
     text = subcommand("estimate --seconds 600", spec_file(tmp_path, "fading", 'execution = { device = "gpu" }')).out
-    assert all(part in text for part in ("each on the GPU", "# pays:  the ", "on 4 CPUs", "the GPU's exp"))
+    assert all(part in text for part in ("each on the GPU", "# best:  the ", "on 4 CPUs", "the GPU's exp"))
     (entry,) = yaml.safe_load(text)
     assert (entry["device"], entry["threads"]) == ("gpu", 2)
 
