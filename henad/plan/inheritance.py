@@ -25,6 +25,7 @@ def inherited_warnings(spec: Spec) -> list[str]:
 def inherit(spec: Spec, schema: Schema) -> None:
     """Gives a canonical spec the fixed values of the studies that it reads, where it has none of its own."""
     heirs, schema = _heirs(spec), with_fit_params(schema, spec.measure.fit)
+    _drop_interventions_of_other_models(spec, schema)
     # Another model may lack a parameter, and another fit one of its own.
     if ids := [param.id for param in schema.params if any(param.id in each.set for _, each in heirs)]:
         targets = targets_of(schema, spec.action, spec.change, spec.scenario)
@@ -34,12 +35,25 @@ def inherit(spec: Spec, schema: Schema) -> None:
     titles = [title_of(each) for group in (spec.action, spec.change) for each in group]
     for heir, inherited in heirs:
         source = "The posterior was fitted" if isinstance(heir, Draws) else "The design comes from a study"
-        unlike = [f"{title}, which this study lacks" for title in inherited.interventions if title not in titles]
+        unlike = [f"{title}, which this model cannot take" for title in inherited.interventions if title not in titles]
         calendar = calendar_of(inherited.start_date, inherited.tick_length)
         if calendar and spec.run.calendar not in (None, calendar):
             unlike.append(f"{_dating(inherited)}, but this study has {_dating(spec.run)}")
         warnings = inherited.warnings + [f"{source} with {text}." for text in unlike]
         heir.inherited = Inherited(warnings=warnings) if warnings else None
+
+
+def _drop_interventions_of_other_models(spec: Spec, schema: Schema) -> None:
+    inherited = {title for _, each in _heirs(spec) for title in each.interventions}
+    actions, params = {each.id for each in schema.actions}, {each.id for each in schema.params}
+    dropped = inherited & {
+        *(title_of(each) for each in spec.action if each.id not in actions),
+        *(title_of(each) for each in spec.change if each.param not in params),
+    }
+    spec.action = [each for each in spec.action if title_of(each) not in dropped]
+    spec.change = [each for each in spec.change if title_of(each) not in dropped]
+    for scenario in spec.scenario:
+        scenario.without = [title for title in scenario.without if title not in dropped]
 
 
 def _dating(keys: Run | Inherited) -> str:

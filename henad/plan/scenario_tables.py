@@ -86,8 +86,8 @@ def _pool(scenarios: Sequence[Scenario], owned: list[list[Intervention]], common
         for position, each in enumerate(own):
             if each.name in [*labels, *(earlier.label for earlier in own[:position])]:
                 raise HenadError(
-                    f"scenario '{scenarios[number].name}' has '{title_of(each)}' twice, counting the study's own. Give"
-                    " one another `name`, or alter the study's with `set`"
+                    f"scenario '{scenarios[number].name}' has '{title_of(each)}' twice, counting the study's own and"
+                    " any that come with `from`. Give one another `name`, or alter the study's with `set`"
                 )
             if _kind(each) in kinds[place:]:
                 place = kinds.index(_kind(each), place)

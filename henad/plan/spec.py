@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -14,11 +15,12 @@ from henad.errors import HenadError, about, unknown
 from henad.plan.calendar import with_ticks_for_dates
 from henad.plan.designs import DESIGNS
 from henad.plan.fnv import fnv1a
+from henad.plan.interventions import Interventions
 from henad.plan.observations import read_observations
 from henad.plan.report_table import Choices
 from henad.plan.scenario_tables import Draws, Scenario
 from henad.plan.spec_tables import Action, Block, Change, Execution, Measure, Run, Search, Seeds, Value
-from henad.plan.upstream import Upstream
+from henad.plan.upstream import Upstream, interventions_at, path_of
 from henad.sheets.rows import utf8_text
 from henad.spec_types import Table
 from henad.text import U64_MAX, hex_text, printable
@@ -140,13 +142,22 @@ def read_spec(path: str | os.PathLike[str], text: str | None = None) -> tuple[Sp
 
 def read_upstream(spec: Spec, source: SpecSource, folder: Path) -> None:
     """Read in the draws and the designs that `from` names. A relative path starts at `folder`."""
-    upstream = Upstream(folder, source.read_table)
+    upstream = Upstream(folder, source.read_table, Interventions(spec.action, spec.change).titles)
+    inherit_interventions(spec, folder, interventions_at)
     for number, block in enumerate(spec.block):
         with about(f"block {number}"):
             upstream.read_design(block)
     if spec.draws:
         with about("draws"):
             upstream.read_draws(spec.draws)
+
+
+def inherit_interventions(spec: Spec, folder: Path, read: Callable[[Path], Interventions | None]) -> None:
+    """Add the actions and changes of the studies that `from` names, which `read` gives for a path."""
+    designs = [read(path_of(block.source, folder)) for block in spec.block if block.source]
+    draws = read(path_of(spec.draws.source, folder)) if spec.draws and spec.draws.source else None
+    joined = Interventions(spec.action, spec.change).after(list(filter(None, designs)), draws)
+    spec.action, spec.change = joined.actions, joined.changes
 
 
 def parse_spec(text: str) -> Spec:

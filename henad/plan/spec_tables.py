@@ -88,7 +88,7 @@ class Inherited(Table, omit_defaults=True):
     """What comes with a table from the study that `from` names. A plan leaves only the `warnings`.
 
     Attributes:
-        interventions: The titles of that study's actions and changes.
+        interventions: The titles of the actions and changes that the spec has taken from that study.
     """
 
     set: dict[str, Value] = {}

@@ -5,15 +5,16 @@ import datetime
 import io
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 import msgspec
 
 from henad.errors import HenadError, unknown
+from henad.plan.interventions import Interventions
 from henad.plan.posterior import PosteriorRecord, doubts_of
-from henad.plan.scenario_tables import Draws, title_of
+from henad.plan.scenario_tables import Draws, Scenario
 from henad.plan.spec_tables import Action, Block, Change, Factor, Inherited, Search, Value
 from henad.text import counted, csv_line
 
@@ -35,6 +36,7 @@ class _Spec(msgspec.Struct):
     action: list[Action] = []
     change: list[Change] = []
     block: list[_Block] = []
+    scenario: list[Scenario] = []
     search: Search | None = None
 
     @property
@@ -60,12 +62,16 @@ class _Manifest(msgspec.Struct):
     search: _Standing | None = None
     extensions: _Dating | None = None
 
-    def inherited(self) -> Inherited:
+    @property
+    def interventions(self) -> Interventions:
+        return Interventions.of(self.spec.action, self.spec.change, self.spec.scenario)
+
+    def inherited(self, replaced: Collection[str]) -> Inherited:
         spec, posterior = self.spec, self.search and self.search.posterior
         doubts = doubts_of(posterior, spec.search.tuning.tolerance) if posterior and spec.search else []
         return Inherited(
             set=spec.set,
-            interventions=[title_of(each) for group in (spec.action, spec.change) for each in group],
+            interventions=[title for title in self.interventions.titles if title not in replaced],
             **msgspec.structs.asdict(self.extensions or _Dating()),
             warnings=[f"This study rests on a calibration that warns: {doubt}" for doubt in doubts],
         )
@@ -76,12 +82,23 @@ def path_of(name: str, folder: Path) -> Path:
     return folder / PureWindowsPath(name).as_posix()
 
 
+def interventions_at(path: Path) -> Interventions | None:
+    """Those that come with what `from` names, unless that is no study's, or is still to be written."""
+    directory = path.parent if path.name == POSTERIOR else path
+    return _manifest(directory).interventions if (directory / MANIFEST).exists() else None
+
+
 @dataclass(frozen=True)
 class Upstream:
-    """Reads what `from` names into `table_text`. A relative path starts at `folder`."""
+    """Reads what `from` names into `table_text`. A relative path starts at `folder`.
+
+    Attributes:
+        own: The titles of the spec's own actions and changes.
+    """
 
     folder: Path
     read_table: ReadTable
+    own: Collection[str]
 
     def read_draws(self, draws: Draws) -> None:
         if draws.source is None or draws.table_text is not None:
@@ -90,7 +107,7 @@ class Upstream:
         if path.is_dir():
             path, name = path / POSTERIOR, f"{name.rstrip('/')}/{POSTERIOR}"
         if path.name == POSTERIOR and path.with_name(MANIFEST).exists():
-            draws.inherited = _finished(path.parent).inherited()
+            draws.inherited = _finished(path.parent).inherited(self.own)
         if not path.exists():
             raise HenadError(f"'{path.parent}' has no {POSTERIOR}, which a search with the algorithm 'abc' writes")
         draws.table_text, draws.source = self.read_table(path, name), None
@@ -103,7 +120,7 @@ class Upstream:
         path = self._existing(block.source)
         if path.is_dir():
             manifest = _finished(path)
-            block.table_text, block.inherited = self._configs(path, manifest.spec, block), manifest.inherited()
+            block.table_text, block.inherited = self._configs(path, manifest.spec, block), manifest.inherited(self.own)
         elif block.count or block.columns is not None:
             raise HenadError("`count` and `columns` go with a study's directory. A file is taken whole")
         else:
@@ -160,13 +177,16 @@ def _in_confirmed_order(
     return sorted(rows, key=lambda row: costs.get(row["candidate_id"], math.inf))
 
 
-def _finished(directory: Path) -> _Manifest:
+def _manifest(directory: Path) -> _Manifest:
     try:
-        manifest = msgspec.json.decode((directory / MANIFEST).read_bytes(), type=_Manifest)
+        return msgspec.json.decode((directory / MANIFEST).read_bytes(), type=_Manifest)
     except OSError as error:
         raise HenadError(f"cannot read '{directory / MANIFEST}': {error.strerror}") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise HenadError(f"the manifest in '{directory}' is damaged: {error}") from None
-    if manifest.status != "complete":
+
+
+def _finished(directory: Path) -> _Manifest:
+    if (manifest := _manifest(directory)).status != "complete":
         raise HenadError(f"the study in '{directory}' has not finished; resume it first")
     return manifest

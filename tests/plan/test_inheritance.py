@@ -67,7 +67,8 @@ def test_scenarios_run_the_model_as_it_was_fitted_and_repeat_its_warnings(calibr
     for text in (said, (out / "report.html").read_text()):
         assert "This study rests on a calibration that warns: The budget was too small" in text
         assert "The posterior was fitted with mode = NA, but here it is 1." in text
-        assert "The posterior was fitted with change.calm, which this study lacks." in text
+        assert "fitted with change.calm" not in text
+    assert configs(out, "change.calm.times", "change.calm.tick") == [("0.5", "4")] * 2
 
 
 def test_a_sound_calibration_leaves_no_warning(calibration, tmp_path):
@@ -75,9 +76,78 @@ def test_a_sound_calibration_leaves_no_warning(calibration, tmp_path):
     settled = manifest(source)
     settled["search"]["posterior"] |= {"generations": 9, "tolerance": 1, "effective_size": 500, "unsettled": []}
     (source / "manifest.json").write_text(json.dumps(settled))
-    change = [{"name": "calm", "param": "noise", "times": 0.5, "tick": 0}]
-    out = study(tmp_path / "out", draws={"from": str(source)}, change=change, **RUN)
+    out = study(tmp_path / "out", draws={"from": str(source)}, model="walk", run={"steps": 5})
     assert henad.load(out).plan.warnings() == []
+
+
+EPIDEMIC = {"model": "sir", "set": {"grid_width": 12, "grid_height": 12}, "run": {"steps": 12, "replicates": 2}}
+RATES = [{"factors": [{"param": "infection_rate", "values": [0.2, 0.4]}]}]
+WAVE = {"id": "seed_outbreak", "tick": 3}
+LOCKDOWN = {"param": "infection_rate", "times": 0.25, "when": "Infected>5", "duration": 4}
+
+
+def epidemic(out, **tables):
+    henad.run(EPIDEMIC | tables, out)
+    return out
+
+
+@pytest.fixture(scope="module")
+def locked_down(tmp_path_factory):
+    return epidemic(tmp_path_factory.mktemp("source") / "out", block=RATES, action=[WAVE], change=[LOCKDOWN])
+
+
+@pytest.mark.parametrize("repeated", [{}, {"action": [WAVE], "change": [LOCKDOWN]}])
+def test_a_design_gives_its_studys_own_runs_with_its_actions_and_changes(locked_down, tmp_path, repeated):
+    out = epidemic(tmp_path / "out", block=[design(locked_down)], **repeated)
+    assert configs(out, "run_key", "Infected:mean") == configs(locked_down, "run_key", "Infected:mean")
+    plain = epidemic(tmp_path / "plain", block=RATES)
+    assert configs(out, "Infected:mean") != configs(plain, "Infected:mean")
+
+
+def test_a_scenario_alters_adds_to_or_leaves_out_what_it_inherits(locked_down, tmp_path):
+    scenarios = [
+        {"name": "Stricter", "set": {"change.infection_rate.times": 0.1}},
+        {"name": "Twice", "change": [{"param": "infection_rate", "times": 0.5, "tick": 9}]},
+        {"name": "None", "without": ["infection_rate", "seed_outbreak"]},
+    ]
+    out = epidemic(tmp_path / "out", block=[design(locked_down, count=1)], scenario=scenarios)
+    found = configs(out, "change.infection_rate.times", "change.infection_rate_2.times", "action.seed_outbreak")
+    assert found[::2] == [("0.1", "", "3"), ("0.25", "0.5", "3"), ("", "", "")]
+
+    again = epidemic(tmp_path / "again", block=[design(out)])
+    assert [change.label for change in henad.load(again).spec.change] == ["infection_rate"]
+
+
+def test_only_a_change_with_the_inherited_ones_name_replaces_it(locked_down, tmp_path):
+    def amounts(out, **keys):
+        change = {"param": "infection_rate", "times": 0.5, "tick": 9} | keys
+        epidemic(tmp_path / out, block=[design(locked_down)], change=[change])
+        return [change.times for change in henad.load(tmp_path / out).spec.change]
+
+    assert amounts("both", name="later") == [0.25, 0.5] and amounts("own", name="infection_rate") == [0.5]
+    with pytest.raises(henad.HenadError, match=r"has a different 'change.infection_rate'. Give this spec's a `name`"):
+        amounts("unclear")
+    with pytest.raises(henad.HenadError, match="infection_rat'"):
+        amounts("misspelt", name="infection_rate", param="infection_rat")
+
+
+def test_designs_from_studies_with_different_actions_are_refused(locked_down, tmp_path):
+    for name, actions, message in (("none", [], "only some of"), ("later", [WAVE | {"tick": 5}], "differ in")):
+        other = epidemic(tmp_path / name, block=RATES, action=actions, change=[LOCKDOWN])
+        blocks = [design(locked_down), design(other)]
+        with pytest.raises(henad.HenadError, match=f"{message} .*'action.seed_outbreak'"):
+            epidemic(tmp_path / "out", block=blocks)
+    settled = epidemic(tmp_path / "out", block=blocks, action=[WAVE | {"name": "seed_outbreak", "tick": 7}])
+    assert set(configs(settled, "action.seed_outbreak")) == {("7",)}
+
+
+def test_another_model_leaves_out_a_change_that_it_has_no_parameter_for(tmp_path):
+    source = study(tmp_path / "source", change=[{"param": "drift", "value": 1, "tick": 0}], **RUN)
+    block, scenarios = design(source, columns=["noise"]), [{"name": "All"}, {"name": "Less", "without": ["drift"]}]
+    out = study(tmp_path / "out", model="ishigami", run={"steps": 1}, block=[block], scenario=scenarios)
+    results = henad.load(out)
+    assert results.spec.change == [] and len(results.runs) == 2
+    assert results.plan.warnings() == ["The design comes from a study with change.drift, which this model cannot take."]
 
 
 def test_other_dates_than_the_sources_are_warned_of(tmp_path):

@@ -149,14 +149,30 @@ def test_a_chain_that_cannot_work_is_refused_before_any_job(project, specs, mess
 def test_a_slip_in_a_chained_spec_is_found_without_its_tables(tmp_path, old, new, message):
     (tmp_path / "policies.toml").write_text(POLICIES.replace(old, new))
     with pytest.raises(HenadError, match=message):
-        sources_of(tmp_path / "policies.toml", [])
+        sources_of(tmp_path / "policies.toml", {})
+
+
+def test_a_scenario_may_leave_out_a_change_that_its_source_will_bring(project):
+    holidays = '[[change]]\nname = "holidays"\nparam = "infection_rate"\ntimes = 0.5\ntick = 1\n'
+    policies = POLICIES + '[[scenario]]\nname = "Term"\nwithout = ["holidays"]\n'
+    write(project, policies=policies.replace("holidays", "holiday"), calibration=CALIBRATION + holidays)
+    (project.folder / "specs/cases.csv").write_text(RAW)
+    assert "unknown action or change 'holiday'" in project.run(spec=None, status=1).last_line
+    assert not (project.folder / "work").exists()
+
+    (project.folder / "specs/policies.toml").write_text(policies)
+    project.run(spec=None)
+    found = {
+        row["scenario"]: row["change.holidays.times"] for row in rows(project.folder / "results/policies/runs.csv")
+    }
+    assert found == {"Nothing": "0.5", "Closure": "0.5", "Term": ""}
 
 
 def test_a_report_may_name_what_only_the_tables_will_bring(tmp_path):
     report = 'report = { outputs = ["Infected:rmse", "fit:total"], configs = [99], baseline = "Closure" }'
     block = 'block = [{ design = "table", from = "design.csv" }]'
     (tmp_path / "policies.toml").write_text(f"{FIT}\n{report}\n{block}\n{POLICIES}")
-    assert len(sources_of(tmp_path / "policies.toml", []).paths) == 3
+    assert len(sources_of(tmp_path / "policies.toml", {}).paths) == 3
 
 
 def test_a_design_is_a_searchs_leaders_or_a_sweeps_configs(project):

@@ -2,7 +2,7 @@
 
 import graphlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,13 +16,14 @@ from henad.plan.canonical import canonical
 from henad.plan.choices import checked_choices
 from henad.plan.designs import Context, check_block
 from henad.plan.fits import fit_names, with_fit_params
+from henad.plan.interventions import Interventions
 from henad.plan.precision import check_precision
 from henad.plan.reducers import protocol_of
 from henad.plan.scenarios import Scenarios, require_crossable
-from henad.plan.spec import Spec, read_bare_spec
+from henad.plan.spec import Spec, inherit_interventions, read_bare_spec
 from henad.plan.spec_tables import LIMIT
 from henad.plan.targets import Target, targets_of
-from henad.plan.upstream import MANIFEST, POSTERIOR, path_of
+from henad.plan.upstream import MANIFEST, POSTERIOR, interventions_at, path_of
 from henad.study.workflow.layout import Study
 
 
@@ -47,28 +48,46 @@ class Sources:
         return made
 
 
-def sources_of(spec_file: Path, studies: list[Study]) -> Sources:
+def sources_of(spec_file: Path, studies: Mapping[Study, Path]) -> Sources:
+    """`studies` has the spec file of each."""
     spec, _ = read_bare_spec(spec_file)
     names = [
         spec.draws and spec.draws.source,
         *(block.source or block.file for block in spec.block),
         *(fit.file for fit in spec.measure.fit),
     ]
-    writers = {
-        path: next((study.name for study in studies if path.resolve().is_relative_to(study.results.resolve())), None)
-        for path in (path_of(name, spec_file.parent) for name in names if name)
-    }
+    writers = {path: _writer(path, studies) for path in (path_of(name, spec_file.parent) for name in names if name)}
     if writers:
         with about(spec_file):
-            _check_without_tables(spec)
-    upstream = dict.fromkeys(name for name in writers.values() if name)
-    return Sources(list(upstream), [path for path, name in writers.items() if not name])
+            _check_without_tables(_as_it_will_be(spec_file, studies))
+    upstream = dict.fromkeys(study.name for study in writers.values() if study)
+    return Sources(list(upstream), [path for path, study in writers.items() if not study])
+
+
+def _writer(path: Path, studies: Iterable[Study]) -> Study | None:
+    return next((study for study in studies if path.resolve().is_relative_to(study.results.resolve())), None)
+
+
+def _as_it_will_be(spec_file: Path, studies: Mapping[Study, Path], readers: tuple[Study, ...] = ()) -> Spec:
+    """The canonical spec, with the actions and changes that its sources will bring."""
+
+    def expected_at(path: Path) -> Interventions | None:
+        if (study := _writer(path, studies)) is None:
+            return interventions_at(path)
+        if study in readers or (path.suffix.lower() == ".csv" and path.name != POSTERIOR):
+            return None
+        with about(f"its source '{study.name}'"):
+            source = _as_it_will_be(studies[study], studies, (*readers, study))
+        return Interventions.of(source.action, source.change, source.scenario)
+
+    spec, _ = read_bare_spec(spec_file)
+    inherit_interventions(spec, spec_file.parent, expected_at)
+    return canonical(spec)
 
 
 def _check_without_tables(spec: Spec) -> None:
     """So that a slip in a spec is not found only after the hours that its sources take."""
     model = available_models(spec.models).named(spec.model)
-    spec = canonical(spec)
     schema = with_fit_params(schema_of(model), spec.measure.fit)
     require_crossable(spec)
     schema.values(spec.set)

@@ -56,7 +56,7 @@ class Studies:
 
         if not self._settings:
             raise HenadError("there is no study: add --config spec=FILE, or list `studies` in config/config.yaml")
-        studies = list(map(self.study, self._settings))
+        studies = {self.study(name): settings.spec for name, settings in self._settings.items()}
         self.sources = {name: sources_of(settings.spec, studies) for name, settings in self._settings.items()}
         require_no_circle(self.sources)
         for name, sources in self.sources.items():
