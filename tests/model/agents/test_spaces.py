@@ -161,3 +161,30 @@ def test_a_torus_wraps_a_position(given, wrapped):
         def step(self): ...
 
     assert henad.Simulation(Wrapping, jit=False).view().points.tolist() == [[wrapped, 1]]
+
+
+@pytest.mark.parametrize("torus", [True, False])
+def test_the_cells_of_a_plane_have_the_neighbours_of_a_grids(torus):
+    class Tile(henad.Cell):
+        beside: int
+        nearby: int
+
+        @henad.parallel
+        def look(self):
+            self.beside = sum(2 ** (5 * cell.y + cell.x) for cell in self.neighbours)
+
+    def fields(kind):
+        class Floor(henad.AgentModel):
+            id, agents, space = "floor", [Decoy], kind(Tile, torus=torus, size=("across", "down"))
+            across, down = henad.Int(5, min=1), henad.Int(7, min=1)
+
+            def init(self):
+                for tile in self.cells:
+                    tile.nearby = sum(2 ** (5 * cell.y + cell.x) for cell in list(tile.within(2)))
+
+        (simulation := henad.Simulation(Floor)).step()
+        return [simulation.view().arrays[name].tolist() for name in ("Tile.beside", "Tile.nearby")]
+
+    beside, nearby = fields(henad.Plane)
+    assert [beside, nearby] == fields(henad.Grid)
+    assert (beside[3][2].bit_count(), nearby[3][2].bit_count(), beside[0][0].bit_count()) == (8, 25, 8 if torus else 3)

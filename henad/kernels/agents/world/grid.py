@@ -56,11 +56,6 @@ class Bins(Mixin):
         if after != NONE:
             self.previous[after] = before
 
-    def wrapped(self, place: int, side: int) -> int:
-        """`place` is at most one side away."""
-        place += side * (place < 0)
-        return place - side * (place >= side)
-
 
 class Cells(Mixin):
     columns = scalar()
@@ -108,6 +103,11 @@ class Cells(Mixin):
                 raise IndexError("there is no cell there, since the grid does not wrap")
             x, y = x % self.columns, y % self.rows
         return int(y * self.columns + x)
+
+    def wrapped(self, place: int, side: int) -> int:
+        """`place` is at most one side away."""
+        place += side * (place < 0)
+        return place - side * (place >= side)
 
     def offsets(self, place: int, side: int, back: int, on: int) -> tuple[int, int]:
         """The range of steps along one axis, within these limits, that reaches each place once by its shortest way."""

@@ -46,25 +46,25 @@ class PlaneLanes(LaneTrials):
             raise LookupError  # it has moved away from the others, so this would be slow
         left, right, top, bottom = cast(left, int32), cast(right, int32), cast(top, int32), cast(bottom, int32)
         everyones = _least(top), _greatest(bottom), _least(left), _greatest(right)
-        is_inland = self.is_inland(*everyones[:2], self.bin_rows) & self.is_inland(*everyones[2:], self.bin_columns)
-        for start, stop, down, shift, first in self.runs(*everyones):
+        is_inland = self.never_wraps(*everyones[:2], self.bin_rows) & self.never_wraps(*everyones[2:], self.bin_columns)
+        for start, stop, down, shift, first in self.bin_runs(*everyones):
             lowest = cast(first, int32) + self.slot_in_row(left + cast(shift, int32))
             highest = cast(first, int32) + self.slot_in_row(right + cast(shift, int32))
             is_reached = (top <= cast(down, int32)) & (cast(down, int32) < bottom)
             slots = cast(select(is_reached, highest - lowest, int32(0)), uint32)
             for place in range(start, stop):
                 row = self.placed_row[place]
-                dx, dy = self.offsets(x, y, row, is_inland)
+                dx, dy = self.pair_offsets(x, y, row, is_inland)
                 is_offered = cast(cast(self.slot[row], int32) - lowest, uint32) < slots
                 is_other = cast(row, int32) != cast(own_row, int32)
                 if self.is_kind(row, kinds) and is_offered & is_other & (dx * dx + dy * dy <= limit):
                     yield row
 
-    def is_inland(self, start: int, stop: int, count: int) -> bool:
+    def never_wraps(self, start: int, stop: int, count: int) -> bool:
         """Whether no offset between two agents in these bins wraps. Rounding can put one from the far edge in bin 0."""
         return bool((start > 0) & (stop <= count) & (2 * (stop - start) + 2 < count))
 
-    def offsets(self, x: Any, y: Any, row: int, is_inland: bool) -> tuple[Any, Any]:
+    def pair_offsets(self, x: Any, y: Any, row: int, is_inland: bool) -> tuple[Any, Any]:
         """A rule's own `offset_to` and `distance_to` then use these."""
         dx, dy = self.x[row] - x, self.y[row] - y
         if not self.torus:

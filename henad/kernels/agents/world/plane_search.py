@@ -43,7 +43,7 @@ class PlaneSearch(Mixin):
             return max(0, centre - max(0, before)), min(count, centre + after + 1)
         return (0, count) if 2 * _whole(reach) + 1 > count else (centre - before, centre + after + 1)
 
-    def runs(self, top: int, bottom: int, left: int, right: int) -> Iterator[tuple[int, int, int, int, int]]:
+    def bin_runs(self, top: int, bottom: int, left: int, right: int) -> Iterator[tuple[int, int, int, int, int]]:
         """Each run of places: its two ends, its row, what takes its columns into the plane, and that row's slot."""
         columns, rows = self.bin_columns, self.bin_rows
         for down in range(top, bottom):
@@ -85,7 +85,7 @@ class PlaneSearch(Mixin):
             self.sort_index()
             self.allowance += _SHIFTS_PER_SEARCH
         limit = self.squared_limit(radius)
-        for start, stop, _, _, _ in self.runs(*self.window(x, y, radius)):
+        for start, stop, _, _, _ in self.bin_runs(*self.window(x, y, radius)):
             for place in range(start, stop):
                 if self.is_found(place, x, y, limit, kinds, skipped):
                     yield self.placed_row[place]
@@ -106,7 +106,7 @@ class PlaneSearch(Mixin):
     @outlined
     def search(self, found: Found, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> None:
         limit = self.squared_limit(radius)
-        for start, stop, _, _, _ in self.runs(*self.window(x, y, radius)):
+        for start, stop, _, _, _ in self.bin_runs(*self.window(x, y, radius)):
             found.reserve(stop - start)
             for place in range(start, stop):
                 found.add(self.placed_row[place], self.is_found(place, x, y, limit, kinds, skipped))
@@ -114,7 +114,7 @@ class PlaneSearch(Mixin):
     @outlined
     def search_in_turn(self, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> None:
         limit, count = self.squared_limit(radius), 0
-        for start, stop, _, _, _ in self.runs(*self.window(x, y, radius)):
+        for start, stop, _, _, _ in self.bin_runs(*self.window(x, y, radius)):
             for place in range(start, stop):
                 self.last_rows[count] = self.placed_row[place]
                 count += self.is_found(place, x, y, limit, kinds, skipped)
