@@ -117,13 +117,13 @@ def global_random(trial: Trial) -> None:
     # A model that seeds a global generator would leave it as its last run did.
     np.random.random(), random.random()
     before = states()
-    trial.finish(trial.start())
+    trial.finish(trial.start(seed=None))  # with a seed, a simulation would put the generators back
     for action in trial.schema.actions:
         with contextlib.suppress(Fault):  # which the check of actions reports
-            trial.start().act(action.id)
+            trial.start(seed=None).act(action.id)
     for name, state in states().items():
         if state != before[name]:
-            raise Failed(f"it uses {name}, which is seeded only in a study's workers; draw from the rng argument")
+            raise Failed(f"it uses {name}, which --no-jit does not seed; draw from the rng argument")
 
 
 def same_seed(trial: Trial) -> None:

@@ -38,7 +38,7 @@ class Trial:
         self.params = {**smaller, **params}
         self.values = self.schema.values(self.params)
 
-    def start(self, changes: Mapping[str, Any] | None = None, *, seed: int = SEED, **options: Any) -> Simulation:
+    def start(self, changes: Mapping[str, Any] | None = None, *, seed: int | None = SEED, **options: Any) -> Simulation:
         options.setdefault("threads", self.threads[0])
         return Simulation(self.model, {**self.params, **(changes or {})}, seed=seed, **options)
 

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -19,6 +19,7 @@ from henad.engine.opening import open_stepper
 from henad.engine.saved import Edit, History, Setup, State, open_saved, write_saved
 from henad.errors import HenadError
 from henad.kernels.kernel import View
+from henad.kernels.own_generators import own_generators
 from henad.kernels.stats import has_value
 from henad.loading.identity import model_digest
 from henad.loading.parameter_uses import require_read_after_init
@@ -132,6 +133,7 @@ class Simulation:
         self._intervals = SampledIntervals(self.schema)
         self._edits: list[Edit] = []
         self._fault: Fault | None = None
+        self._generators = own_generators(model, setup.seed) or nullcontext()
 
     def _build_tick_0(self) -> None:
         with self._working():
@@ -143,7 +145,8 @@ class Simulation:
         if self._fault:
             raise HenadError(f"this simulation has failed and cannot go on: {self._fault}")
         try:
-            yield
+            with self._generators:
+                yield
         except Fault as fault:
             self._fault = fault
             raise

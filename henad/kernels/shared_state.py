@@ -29,6 +29,7 @@ class SharedState:
     """The global generators, and the variables, class attributes and parsed data that the model's code reaches.
 
     Attributes:
+        generators: Those that `seed` sets.
         look_s: How long `changed_variable` takes.
     """
 
@@ -37,7 +38,8 @@ class SharedState:
         self._functions = [value for value in fingerprint.followed if isinstance(value, types.FunctionType)]
         self._classes = [value for value in fingerprint.followed if isinstance(value, type)]
         self._globals = _globals_of(self._functions)
-        self._seeded, self._unwatched = _generators(model, fingerprint)
+        seeded, self._unwatched = _generators(model, fingerprint)
+        self.generators: list[Any] = [random, np.random, *seeded]
         self._hashes()  # parses the data files, and lets libraries do what they do once
         with collector_paused():  # one collection could cost every run a new process
             began = time.thread_time()
@@ -46,9 +48,8 @@ class SharedState:
 
     def seed(self, seed: int) -> None:
         """Make each generator follow a run's seed. Forked processes would otherwise all draw the same numbers."""
-        generators = [random, np.random, *self._seeded]
-        words = np.random.SeedSequence(seed).generate_state(4 * len(generators)).reshape(-1, 4)
-        for generator, own in zip(generators, words, strict=True):
+        words = np.random.SeedSequence(seed).generate_state(4 * len(self.generators)).reshape(-1, 4)
+        for generator, own in zip(self.generators, words, strict=True):
             if isinstance(generator, np.random.Generator):
                 generator.bit_generator.state = type(generator.bit_generator)(own).state
             else:

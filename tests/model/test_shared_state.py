@@ -1,3 +1,7 @@
+import pickle
+import random
+
+import numpy as np
 import pytest
 
 import henad
@@ -67,3 +71,26 @@ def test_a_single_run_draws_from_global_generators_as_the_studys_run_does(tmp_pa
     (run,) = rows(tmp_path / "out" / "runs.csv")
     cli(f"dice --steps 3 --seed {run['seed']} --models", file, "--export-stats", tmp_path / "run.csv")
     assert rows(tmp_path / "run.csv")[-1]["Roll"] == run["Roll:final"]
+
+
+@pytest.mark.parametrize("draw", ["random.random()", "np.random.rand()", "NEW.random()", "OLD.rand()", "OWN.random()"])
+def test_simulations_draw_from_global_generators_as_the_studys_runs_do_and_leave_the_callers_alone(tmp_path, draw):
+    (file := tmp_path / "dice.py").write_text(
+        "import random, henad, numpy as np\n"
+        "NEW, OLD, OWN = np.random.default_rng(), np.random.RandomState(), random.Random()\n"
+        "class Dice(henad.PlainModel):\n"
+        "    id, stats = 'dice', {'Roll': 'roll'}\n"
+        f"    def init(self): self.roll = {draw}\n"
+        f"    def step(self): self.roll += {draw}\n"
+    )
+    cli("dice --steps 3 --reps 2 --models", file, "--out", tmp_path / "out")
+    runs, dice = rows(tmp_path / "out" / "runs.csv"), henad.load_models(file)["dice"]
+    before = random.getstate(), pickle.dumps(np.random.get_state())
+    first, second = (henad.Simulation(dice, seed=int(run["seed"])) for run in runs)
+    first.step(), second.step()
+    fork = first.fork()
+    for simulation in 2 * [first, second, fork]:
+        simulation.step()
+    expected = [float(runs[row]["Roll:final"]) for row in (0, 1, 0)]
+    assert [simulation.sample()["Roll"] for simulation in (first, second, fork)] == expected
+    assert (random.getstate(), pickle.dumps(np.random.get_state())) == before

@@ -98,7 +98,7 @@ class BadPalette(henad.GridModel):
     ("model", "checks"),
     [
         (IgnoresSeed, {"SeedSensitivity"}),
-        (GlobalNumpy, {"GlobalRandom", "SameSeed"}),
+        (GlobalNumpy, {"GlobalRandom"}),
         (SeedsGlobalRandom, {"GlobalRandom"}),
         (SamplingDraws, {"SamplingCadence"}),
         (FalselyLive, {"ApplyModes"}),
