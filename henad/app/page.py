@@ -14,6 +14,7 @@ from henad.app import style
 from henad.app.navigation import RunToWatch
 from henad.app.results.tab import ResultsTab
 from henad.app.start import Start
+from henad.app.study.draft import UnsavedEdits
 from henad.app.study.jobs import Jobs
 from henad.app.study.tab import StudyTab
 from henad.app.watch.player import Player
@@ -40,11 +41,12 @@ class App:
         self.start = start
         self.workspace = workspace
         self.jobs = Jobs(workspace, threads)
-        self.player = Player(threads)
+        self.unsaved: UnsavedEdits = {}
+        self.player = Player(threads, start.device)
         self.trusted = self.player.opened  # with specs' model files, and the directories whose code may run
         self.trusted.update(start.files)
         if model := start.model or next(iter(start.files), None):
-            self.player.open_model(model, start.device, files=start.files)
+            self.player.open_model(model, files=start.files)
 
     def new_page(self) -> pn.Column:
         page = Page(self)
@@ -90,6 +92,8 @@ class Page:
 
         if app.start.directory:
             self.show_results(app.start.directory)
+        elif app.start.spec and app.unsaved:  # which the tab takes up
+            self._show("Study")
         elif app.start.spec:
             self.show_spec(app.start.spec)
         else:
@@ -132,5 +136,5 @@ class Page:
         if name == "Watch":
             return WatchTab(self._app.player, self._app.workspace, self)
         if name == "Study":
-            return StudyTab(self._app.jobs, self._app.workspace, self, self._app.trusted)
+            return StudyTab(self._app.jobs, self._app.workspace, self, self._app.trusted, self._app.unsaved)
         return ResultsTab(self._app.jobs, self._app.trusted, self._app.workspace, self)

@@ -28,7 +28,11 @@ def load_declared(paths: Iterable[str | os.PathLike[str]], check_rules: Callable
     """The models in these files. `check_rules` adds to the mistakes of a file that is refused."""
     models = ModelSet()
     for path in dict.fromkeys(Path(path).expanduser().resolve() for path in paths):
-        models |= _load_file(path, check_rules)
+        try:
+            snapshot = read_source_files(path)
+        except OSError as error:
+            raise ModelError(f"cannot read the model file '{error.filename}': {error.strerror}") from None
+        models |= load_sources(snapshot, path, check_rules)
     return models
 
 
@@ -38,11 +42,8 @@ def loaded_from(model: type[Model]) -> Path | None:
     return snapshot.root / snapshot.entry if snapshot else None
 
 
-def _load_file(path: Path, check_rules: Callable[[type[Model]], None]) -> ModelSet:
-    try:
-        snapshot = read_source_files(path)
-    except OSError as error:
-        raise ModelError(f"cannot read the model file '{error.filename}': {error.strerror}") from None
+def load_sources(snapshot: SourceFiles, path: Path, check_rules: Callable[[type[Model]], None]) -> ModelSet:
+    """The models in what was read from `path`."""
     importer, noted = _Importer(snapshot), Mistakes()
     try:
         # Standard output may be carrying JSON.

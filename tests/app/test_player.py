@@ -1,3 +1,4 @@
+import contextlib
 import gc
 import io
 import shlex
@@ -18,7 +19,9 @@ from henad.app.watch.live_run import FULL_SPEED
 from henad.app.watch.notebook import Watch
 from henad.app.watch.player import Player
 from henad.app.watch.repeating import repeating_text
-from tests.support import cli
+from tests.engine.gpu.support import adapter as adapter
+from tests.engine.gpu.support import needs_gpu
+from tests.support import ROOT, cli
 
 PLAIN = """import henad
 
@@ -169,7 +172,9 @@ def test_a_model_with_a_global_generator_starts_as_in_a_study_at_each_reset(play
     player.pause()
     player.reset()
     watched = stepped(player)
-    assert watched == player.run.call(player.run.fork).result().sample() == {"Place": float(row["Place:final"])}
+    assert (
+        watched == player.run.call(player.run.simulation.fork).result().sample() == {"Place": float(row["Place:final"])}
+    )
 
 
 def test_a_notebooks_view_ends_its_run_when_it_is_dropped():
@@ -251,3 +256,55 @@ def test_samples_stay_few_and_their_incidences_add_up(seed, count, longest_gap):
     assert len(rows) <= samples.MOST_KEPT + 1 and (np.diff(rows) > 0).all() and (rows[0], rows[-1]) == (0, ticks[-1])
     assert len(rows) >= min(len(set(ticks)), samples.MOST_KEPT / 2)
     assert (stats[:, 0] == rows).all() and (stats[:, 1].cumsum() == 2 * rows + 7).all() and np.isnan(stats[:, 2]).all()
+
+
+def test_a_reset_puts_back_the_module_variables_of_a_plain_model(player, tmp_path):
+    text = PLAIN.replace("self.place += self.stride", "STEPS.append(1); self.place += len(STEPS)")
+    (file := tmp_path / "walk.py").write_text("STEPS = []\n" + text)
+    player.open_model(file)
+    first = player.built_run().request
+    for start_again in (player.reset, player.reset, lambda: player.open(first), player.pause):
+        assert [stepped(player), stepped(player)] == [{"Place": 1}, {"Place": 3}]
+        start_again()
+
+
+def test_a_reset_keeps_what_a_plain_model_has_cached(player, tmp_path):
+    cached = "import functools, time\n@functools.cache\ndef start(): return time.perf_counter_ns() % 10**9\n"
+    (file := tmp_path / "walk.py").write_text(cached + PLAIN.replace("self.start", "start()"))
+    player.open_model(file)
+    first = stepped(player)
+    player.reset()
+    assert stepped(player) == first
+
+
+def test_a_reset_names_a_variable_that_it_cannot_put_back(player):
+    class Tally(henad.PlainModel):
+        id, stats, seen = "tally", {"Tick": "tick"}, []
+
+        def init(self): ...
+
+        def step(self):
+            self.seen.append(1)
+
+    player.open(RunToWatch(Tally))
+    stepped(player)
+    assert player.remark == ""
+    player.reset()
+    player.built_run()
+    assert "'Tally.seen' has changed" in player.remark
+
+
+@needs_gpu
+def test_the_chosen_device_serves_each_model_that_is_opened(tmp_path):
+    def device_for(target):
+        player.open_model(target)
+        run = player.built_run()
+        assert not (player.problem or player.file_problem)
+        return run.simulation.course[0].device
+
+    (plain := tmp_path / "walk.py").write_text(PLAIN)
+    fire, player = ROOT / "examples/forest_fire.py", Player(threads=1, device="gpu")
+    with contextlib.closing(player):
+        assert [device_for(target) for target in (fire, plain, "game_of_life")] == ["gpu", "cpu", "gpu"]
+        player.set_option(device="cpu")
+        assert device_for(fire) == "cpu"

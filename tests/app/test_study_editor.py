@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shlex
 import subprocess
@@ -19,9 +20,11 @@ from tests.support import cli, tables, wait_until
 class Tab:
     """The Study tab without a browser."""
 
-    def __init__(self, root):
-        self.root, self.tree, workspace = root, None, Workspace(root)
-        self.editor = Editor(Jobs(workspace), workspace, set(), lambda tree: setattr(self, "tree", tree), print)
+    def __init__(self, root, unsaved):
+        self.root, self.unsaved, self.tree, workspace = root, unsaved, None, Workspace(root)
+        self.editor = Editor(
+            Jobs(workspace), workspace, set(), unsaved, lambda tree: setattr(self, "tree", tree), print
+        )
 
     def call(self, task):
         done = threading.Event()
@@ -54,7 +57,7 @@ def tab(tmp_path):
     root.mkdir()
     (root / "gated.py").write_text(GATED)
     (root / "a.toml").write_text(GATED_SWEEP)
-    tab = Tab(root)
+    tab = Tab(root, {})
     yield tab
     tab.editor.close()
 
@@ -187,3 +190,18 @@ def test_in_a_workflows_folder_the_command_uses_its_config_and_profile(tmp_path)
         "snakemake --profile profiles/slurm --config spec=specs/rumour.toml",
         "snakemake --cores all --config spec=specs/rumour.toml",
     )
+
+
+@pytest.mark.parametrize("ending", ["Save", "Undo", "Discard them"])
+def test_a_new_page_takes_up_unsaved_edits_until_they_are_saved_or_dropped(tab, ending):
+    tab.open("a.toml")
+    tab.do("Replicates", "7")
+    with contextlib.closing((reloaded := Tab(tab.root, tab.unsaved)).editor):
+        wait_until(lambda: reloaded.tree and find(reloaded.tree, "TOML"))
+        assert reloaded.toml == tab.toml != GATED_SWEEP and "not saved" in text_of(reloaded.tree)
+        if ending == "Discard them":
+            reloaded.open("a.toml")
+        reloaded.do(ending)
+        tab.call(lambda: None)
+        assert reloaded.toml == (tab.root / "a.toml").read_text() == (tab.toml if ending == "Save" else GATED_SWEEP)
+        assert not tab.unsaved

@@ -65,7 +65,13 @@ def test_build_a_sweep_run_it_pause_resume_and_open_a_run_from_a_figure(start_ap
     expect(page.get_by_text(f"{total:,.5g}", exact=True)).to_be_visible(**PATIENCE)
 
 
-def test_the_commands_spec_opens_with_its_plan(start_app, open_page, tmp_path):
+def test_the_commands_spec_opens_with_its_plan_and_its_edits_survive_a_reload(start_app, open_page, tmp_path):
     (tmp_path / "a.toml").write_text('model = "sir"\nrun = { steps = 5, replicates = 7 }')
     page = open_page(start_app("a.toml"))
     expect(page.get_by_role("region", name="Plan")).to_contain_text("= 7 runs", **PATIENCE)
+
+    page.get_by_label("Replicates", exact=True).fill("9")
+    expect(page.get_by_role("region", name="Plan")).to_contain_text("= 9 runs", **PATIENCE)
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+    expect(page.get_by_label("TOML")).to_have_value(re.compile("replicates = 9"), **PATIENCE)

@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,21 @@ class RunOptions:
     retry_failed: bool = False
     reuse: str = ""
     threads: str = ""
+
+
+@dataclass(frozen=True)
+class Edits:
+    """All of a draft that is not on disk. `earlier` are the texts that Undo goes back to."""
+
+    file: SpecFile
+    name: str
+    text: str
+    earlier: tuple[str, ...]
+    options: RunOptions
+
+
+# By spec, the latest last. The app keeps them, so that they outlive the page.
+UnsavedEdits = dict[Path, Edits]
 
 
 class Draft:
@@ -71,6 +86,17 @@ class Draft:
     @property
     def can_undo(self) -> bool:
         return bool(self._earlier)
+
+    @property
+    def unsaved_edits(self) -> Edits | None:
+        if self.is_saved or not self.can_undo:
+            return None
+        return Edits(self.file, self.name, self.text, tuple(self._earlier), replace(self.options))
+
+    def restore(self, edits: Edits) -> None:
+        self.file, self.name, self.options = edits.file, edits.name, replace(edits.options)
+        self._earlier = list(edits.earlier)
+        self.reset(edits.text)
 
     def edit(self, edit: Edit, field: str | None = None) -> None:
         """Keystrokes all start from the text before the first, so a key that is cleared and retyped keeps its place."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from henad.app.navigation import RunToWatch
 from henad.app.study import panels
-from henad.app.study.draft import Draft, new_spec, tables_of
+from henad.app.study.draft import Draft, Edits, UnsavedEdits, new_spec, tables_of
 from henad.app.study.elements import Element, Handler, button, chooser, element, labelled, named
 from henad.app.study.fields import Fields
 from henad.app.study.form import form
@@ -48,11 +48,14 @@ class Editor:
         jobs: Jobs,
         workspace: Workspace,
         trusted: set[Path],
+        unsaved: UnsavedEdits,
         show: Callable[[Element], None],
         show_results: Callable[[Path], None],
     ) -> None:
         self._jobs, self._workspace, self._trusted = jobs, workspace, trusted
         self._show, self._show_results = show, show_results
+        self._unsaved = unsaved
+        self._kept: Edits | None = None
         self._tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
         self._planner = Planner(workspace.root, self.post)
         self._draft: Draft | None = None
@@ -68,6 +71,7 @@ class Editor:
         self._is_outdated = True
         self._shown_jobs: Sequence[object] = []
         self.post(self._list_files)
+        self.post(self._take_up_latest_edits)
         self._thread = threading.Thread(target=self._work, name="study tab", daemon=True)
         self._thread.start()
 
@@ -88,6 +92,19 @@ class Editor:
         file = SpecFile.read(self._workspace, path)
         self._begin(file, file.text)
 
+    def _take_up_latest_edits(self) -> None:
+        if left := list(self._unsaved.values()):
+            self._begin(left[-1].file, left[-1].text)
+
+    def _keep_edits(self, edits: Edits | None) -> None:
+        """Only a change is passed on, or an idle page would bring back what another has saved or discarded."""
+        if edits != self._kept:
+            if self._kept:
+                self._unsaved.pop(self._kept.file.path, None)
+            if edits:
+                self._unsaved[edits.file.path] = edits
+            self._kept = edits
+
     def open_new(self, run: RunToWatch) -> None:
         files = [self._workspace.checked(file) for file in run.files]
         self._begin(*new_spec(self._workspace, schema_of(run.model).id, files, tables_of(run)))
@@ -98,18 +115,18 @@ class Editor:
 
     def _begin(self, file: SpecFile, text: str) -> None:
         def begin() -> None:
+            self._keep_edits(None)
             self._planner.described, self._last_verdict = Described(models=list(built_in_models())), Verdict()
             self._draft = Draft(file, text, self._workspace, self._trusted, self._planner, self._jobs.threads)
             self._form_key = f"form {next(self._drafts)}"
+            if edits := self._unsaved.get(file.path):
+                self._draft.restore(edits)
+                self._kept = edits
 
-        if self._draft and self._has_edits(self._draft):
+        if self._draft and self._draft.unsaved_edits:
             self._question = Question(f"'{self._draft.name}' has edits that are not saved.", "Discard them", begin)
         else:
             begin()
-
-    @staticmethod
-    def _has_edits(draft: Draft) -> bool:
-        return draft.can_undo and not draft.is_saved
 
     def _save(self, over: bytes | None = None) -> None:
         assert self._draft
@@ -169,6 +186,7 @@ class Editor:
 
     def _render(self) -> None:
         draft, workspace = self._draft, self._workspace
+        self._keep_edits(draft.unsaved_edits if draft else None)
         controls = [self._file_panel()]
         if draft:
             self._adopt_model(draft)
@@ -190,7 +208,7 @@ class Editor:
                 element("div.jobs", *cards),
                 self._editors(draft) if draft else element("div.welcome.stack", *welcome, key="welcome"),
             ),
-            data_unsaved=bool(draft and self._has_edits(draft)),
+            data_unsaved=bool(self._kept),
         )
         enabled = (each for each in tree.walk() if "disabled" not in each.attributes)
         self._actions = {each.attributes["data-key"]: each.action for each in enabled if each.action}

@@ -11,6 +11,7 @@ import param
 from panel.custom import JSComponent
 
 from henad.app.navigation import Navigation, RunToWatch
+from henad.app.study.draft import UnsavedEdits
 from henad.app.study.editor import Editor
 from henad.app.study.elements import Element
 from henad.app.study.jobs import Jobs
@@ -30,14 +31,14 @@ class StudyTab(pn.viewable.Viewer):
     """`trusted` are the result directories whose code the user has agreed to run."""
 
     def __init__(
-        self, jobs: Jobs, workspace: Workspace, navigation: Navigation, trusted: set[Path] | None = None
+        self, jobs: Jobs, workspace: Workspace, navigation: Navigation, trusted: set[Path], unsaved: UnsavedEdits
     ) -> None:
         super().__init__()
         self._navigation, self._document = navigation, pn.state.curdoc
         self._seen: dict[str, int] = {}
         self._view = ""
         self._elements = StudyElements(sizing_mode="stretch_both", margin=0)
-        self._editor = Editor(jobs, workspace, set() if trusted is None else trusted, self._show, self._show_results)
+        self._editor = Editor(jobs, workspace, trusted, unsaved, self._show, self._show_results)
         self._elements.on_msg(lambda event: self._editor.post(functools.partial(self._act, event.data)))
 
     def __panel__(self) -> StudyElements:

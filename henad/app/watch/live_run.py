@@ -14,9 +14,8 @@ from henad.app.watch.samples import Samples
 from henad.engine.executor import Cancel
 from henad.engine.simulation import Simulation
 from henad.errors import HenadError, Interrupted
-from henad.kernels.shared_state import seed_shared_generators, uses_shared_generators
+from henad.kernels.shared_state import uses_shared_generators
 from henad.loading.parameter_uses import is_read_only_by_init
-from henad.text import parse_whole
 
 Result = TypeVar("Result")
 
@@ -47,7 +46,6 @@ class LiveRun:
     def __init__(self, request: RunToWatch, threads: int, cancel: Cancel, on_change: Callable[[], None]) -> None:
         self.request, self._cancel, self._on_change = request, cancel, on_change
         self.params, self.shares_generators = dict(request.params), uses_shared_generators(request.model)
-        self._seed_shared_generators()
         self.simulation = Simulation(request.model, request.params, **request.options, threads=threads, cancel=cancel)
         self.schema, self.samples = self.simulation.schema, Samples(self.simulation.schema)
         changed = {change["param"] for change in self.simulation.course[0].changes}
@@ -66,15 +64,6 @@ class LiveRun:
         self._next_due = self._rated_at = time.perf_counter()
         self._rated_tick = 0
         self._sample()
-
-    def _seed_shared_generators(self) -> None:
-        seed = self.request.options.get("seed")
-        seed_shared_generators(self.request.model, None if seed is None else parse_whole(str(seed)))
-
-    def fork(self) -> Simulation:
-        """Only through `call`. A plain model is stepped again, which brings those generators back to where they are."""
-        self._seed_shared_generators()
-        return self.simulation.fork()
 
     def start(self) -> None:
         threading.Thread(target=self._serve, name="live run", daemon=True).start()

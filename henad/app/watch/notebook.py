@@ -43,7 +43,7 @@ class Watch:
     def simulation(self) -> Simulation:
         """A copy of the run as it is now, which goes on by itself."""
         run = self._player.built_run()
-        return run.call(run.fork).result()
+        return run.call(run.simulation.fork).result()
 
     def close(self) -> None:
         """End the run, and free its memory."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from henad.app.navigation import RunToWatch
+from henad.app.watch.fresh_models import FreshModels
 from henad.app.watch.live_run import LiveRun, error_text
 from henad.app.watch.saves import SaveWatcher
 from henad.engine.executor import Cancel
@@ -34,7 +35,7 @@ class _Build:
 
 
 class Player:
-    """Its methods return at once.
+    """Its methods return at once. `device` is that of each model that is opened, until the user chooses another.
 
     Attributes:
         target: The model's file, or else its id.
@@ -48,8 +49,9 @@ class Player:
         changed: Is done, and replaced, when there is anything new to draw.
     """
 
-    def __init__(self, threads: int = 0) -> None:
+    def __init__(self, threads: int = 0, device: Backend | None = None) -> None:
         self._threads, self._lock = threads, threading.Condition()
+        self._device, self._fresh = device or "cpu", FreshModels()
         self.target: str | Path | None = None
         self.opened: set[Path] = set()
         self.run: LiveRun | None = None
@@ -64,30 +66,28 @@ class Player:
 
     def open(self, request: RunToWatch) -> None:
         id, files = schema_of(request.model).id, request.files if request.is_reloaded else ()
-        self._aim_at(request.files[0] if request.files else id, files, id, request.options.get("device"))
+        self._aim_at(request.files[0] if request.files else id, files, id)
         self._start(_Build(lambda: request))
 
-    def open_model(
-        self, target: str | Path, device: Backend | None = None, id: str | None = None, files: Sequence[Path] = ()
-    ) -> None:
+    def open_model(self, target: str | Path, id: str | None = None, files: Sequence[Path] = ()) -> None:
         """The model `id` of a file, by default its first. Or by its id, one that is installed or in `files`."""
         if isinstance(target, Path):
-            self._aim_at(target, [target], id, device)
+            self._aim_at(target, [target], id)
         elif files and target not in available_models():
-            self._aim_at(files[0], files, target, device)
+            self._aim_at(files[0], files, target)
         else:
-            self._aim_at(target, (), None, None)
-            return self._start(_Build(lambda: _new_run(available_models().named(target), (), device)))
+            self._aim_at(target, (), None)
+            return self._start(_Build(lambda: _new_run(available_models().named(target), (), self._device)))
         self._reload()
 
-    def _aim_at(self, target: str | Path, files: Sequence[Path], id: str | None, device: Backend | None) -> None:
+    def _aim_at(self, target: str | Path, files: Sequence[Path], id: str | None) -> None:
         self.pause()
         self.target, self.file_models, self.file_problem = target, [], ""
         self.opened.update(files)
         self._saves.watch_models(files)
-        self._reload = lambda: self._start(_Build(lambda: self._loaded(files, id, device), reads=True))
+        self._reload = lambda: self._start(_Build(lambda: self._loaded(files, id), reads=True))
 
-    def _loaded(self, files: Sequence[Path], id: str | None, device: Backend | None) -> RunToWatch:
+    def _loaded(self, files: Sequence[Path], id: str | None) -> RunToWatch:
         target = self.target
         self._saves.watch_models(files)
         models, before = load_models(*files), self.settings
@@ -98,7 +98,7 @@ class Player:
         if before and list(before.files) == list(files) and (len(models) == 1 or before.model.id == model.id):
             params = _still_wanted(before, model)
             return replace(before, model=model, params=params, tick=0, last_tick=None, title="", is_reloaded=True)
-        return _new_run(model, files, device)
+        return _new_run(model, files, self._device)
 
     @property
     def activity(self) -> str:
@@ -147,6 +147,9 @@ class Player:
         """A new `seed` or `device` resets the run."""
         if "seed" in options:
             options["seed"] = parse_whole(str(options["seed"]))
+        self._device = options.get("device", self._device)
+        if "device" in options and self.file_problem:  # the other device may be what refused the file's model
+            self._reload()
         self._rebuild(lambda request: replace(request, options=request.options | options, title="", last_tick=None))
 
     def set_param(self, id: str, value: Any) -> None:
@@ -224,9 +227,9 @@ class Player:
 
     def _build(self, build: _Build) -> None:
         old = self.run
-        with (
-            old.held() if old and old.shares_generators else contextlib.nullcontext()
-        ):  # or it takes the new one's draws
+        # A plain model's run could take the new one's draws, or change its module's variables.
+        is_in_the_way = old and old.request.model._holds_gil_ and (old.shares_generators or not build.reads)
+        with old.held() if old and is_in_the_way else contextlib.nullcontext():
             self._replace_run(build)
 
     def _replace_run(self, build: _Build) -> None:
@@ -250,7 +253,9 @@ class Player:
             self._saves.also_watch(file.path for file in data_files(run.request.model))
 
     def _built(self, build: _Build) -> LiveRun:
-        run = LiveRun(build.request(), self._threads, build.cancel, self._announce)
+        request = build.request()
+        model, self.remark = self._fresh.for_a_run(request.model)
+        run = LiveRun(replace(request, model=model), self._threads, build.cancel, self._announce)
         run.simulation.lazy_view()  # which compiles the colours
         if build.reads and self.is_playing:  # a model that fails at once does not replace one that works
             run.advance()
@@ -279,8 +284,8 @@ def _running_future() -> Future[None]:
     return future
 
 
-def _new_run(model: type[Model], files: Sequence[Path], device: Backend | None) -> RunToWatch:
-    return RunToWatch(model, files, options={"seed": FIRST_SEED, "device": device or "cpu"})
+def _new_run(model: type[Model], files: Sequence[Path], device: Backend) -> RunToWatch:
+    return RunToWatch(model, files, options={"seed": FIRST_SEED, "device": "cpu" if model._holds_gil_ else device})
 
 
 def _still_wanted(before: RunToWatch, model: type[Model]) -> dict[str, Any]:
