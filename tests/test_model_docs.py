@@ -10,9 +10,10 @@ from tests.support import ROOT, cli, subcommand
 EXAMPLES = ROOT / "examples"
 
 
-@pytest.mark.parametrize(
-    "page", ["events.md", "likelihoods.md", "logs.md", "data.md", "models.md", "rules.md", "strata.md", "tutorial.md"]
-)
+PAGES = ["events.md", "likelihoods.md", "logs.md", "data.md", "models.md", "rules.md", "strata.md", "tutorial.md"]
+
+
+@pytest.mark.parametrize("page", [*PAGES, "from-mesa.md", "from-netlogo.md", "networks.md"])
 def test_a_page_works_as_printed(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     studies = []

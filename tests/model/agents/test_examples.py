@@ -9,6 +9,7 @@ import pytest
 import henad
 from examples.schelling import Schelling
 from examples.wolves_and_sheep import WolvesAndSheep
+from tests.model.agents.test_docs import blocks
 
 mesa_schelling = pytest.importorskip("mesa.examples.basic.schelling.model")
 mesa_wolves = pytest.importorskip("mesa.examples.advanced.wolf_sheep.model")
@@ -79,3 +80,18 @@ def test_an_example_is_shorter_than_mesas(ours, theirs):
     text = (folder / "model.py").read_text() + (folder / "agents.py").read_text()
     code = [part for part in text.split('"""')[::2] for part in part.splitlines() if part.partition("#")[0].strip()]
     assert len([line for line in Path(inspect.getfile(ours)).read_text().splitlines() if line]) <= len(code)
+
+
+def test_the_two_models_of_the_guide_for_mesas_users_agree(tmp_path):
+    in_mesa, in_henad, _ = blocks("from-mesa.md", "python")
+    exec(in_mesa, names := {})
+    (tmp_path / "flu.py").write_text(in_henad)
+
+    def theirs(seed):
+        model = names["Flu"](seed=seed)
+        for _ in range(12):
+            model.step()
+        return [model.datacollector.model_vars["Sick"][tick] for tick in (3, 12)]
+
+    ours = outcomes(henad.load_models(tmp_path / "flu.py")["flu"], {}, range(120), (3, 12))
+    assert_alike(ours, np.array([theirs(seed) for seed in range(120)]))
