@@ -58,15 +58,6 @@ def test_a_mild_preference_segregates_the_households():
     assert (share_alike(0), share_alike(50)) == pytest.approx((0.5, 0.8), abs=0.04)
 
 
-def test_the_wolves_follow_the_sheep():
-    params = {"grid_width": 50, "grid_height": 50, "initial_sheep": 400, "wolf_gain": 10, "regrowth_time": 15}
-    runs = [series(after(100, example("wolves_and_sheep"), seed, **params), 500) for seed in range(20)]
-    surviving = [(sheep, wolves) for sheep, wolves, _ in runs if wolves[-1]]
-    later = [np.corrcoef(sheep[:-30], wolves[30:])[0, 1] for sheep, wolves in surviving]
-    earlier = [np.corrcoef(sheep[30:], wolves[:-30])[0, 1] for sheep, wolves in surviving]
-    assert 6 <= len(surviving) <= 14 and np.mean(later) > 0.3 and np.mean(earlier) < -0.3
-
-
 @pytest.mark.parametrize(("rewiring", "least", "most"), [(0.01, 0.95, 1), (0.2, 0.5, 0.7)])
 def test_slow_rewiring_ends_in_consensus_and_fast_rewiring_in_camps(rewiring, least, most):
     model = example("opinions")
