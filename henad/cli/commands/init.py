@@ -13,7 +13,10 @@ from henad.study.workflow.scaffold import write_study
 @click.command("init")
 @click.argument("directory", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def command(directory: Path) -> None:
-    """Start a study: a Snakefile, its config, a Slurm profile, and an example spec and model."""
+    """Create a folder for a new study.
+
+    It gets a Snakefile, its config, a Slurm profile, and an example spec and model.
+    """
     for name in write_study(directory):
         click.echo(f"wrote {directory / name}")
     # Only the Snakemake that was installed with henad can import it.

@@ -58,7 +58,7 @@ def freeze(folder: Folder, spec: Path) -> None:
 @click.option("--threads", metavar="N", type=click.IntRange(0), default=0, help="CPU threads. [0: one per CPU]")
 @click.option("--require-gpu", is_flag=True, help="Refuse a software adapter in place of a GPU.")
 def seed(folder: Folder, retry_failed: bool, threads: int, require_gpu: bool) -> None:
-    """Deal the runs of the study's other versions into the shards, after a check of those from other software."""
+    """Copy reusable runs of the study's other versions into the shards, checking any from other software."""
     for offer in steps.seed(folder, retry_failed=retry_failed, threads=threads, require_gpu=require_gpu):
         say(f"{offer.directory}: {offer.runs} reused{f', since {offer.reason}' if offer.reason else ''}")
 
@@ -75,7 +75,7 @@ def shard(folder: Folder, index: int, flags: tuple[str, ...]) -> int:
 @command.command()
 @_folder
 def merge(folder: Folder) -> None:
-    """Join the shards, and fail if they lack a run."""
+    """Merge the shards, and fail if they lack a run."""
     from henad.cli.text_events import counts_text
 
     say(f"merged into {folder.tables}: {counts_text(steps.merge_shards(folder))}")
@@ -95,7 +95,7 @@ def search(folder: Folder, flags: tuple[str, ...]) -> int:
 @_round
 @_flags
 def advance(folder: Folder, number: int, flags: tuple[str, ...]) -> int:
-    """Take in the shards' runs, and plan round NUMBER. FLAGS go to henad-cli."""
+    """Add the shards' runs to the tables, and plan round NUMBER. FLAGS go to henad-cli."""
     from henad.explore.events import Ended, Event
     from henad.study.workflow import rounds
 
@@ -132,7 +132,7 @@ def round_shard(folder: Folder, number: int, index: int, flags: tuple[str, ...])
 @_folder
 @_flags
 def confirm(folder: Folder, flags: tuple[str, ...]) -> int:
-    """Confirm a search's leaders, if it has any. FLAGS go to `henad confirm`."""
+    """Confirm a search's best candidates, if it has any. FLAGS go to `henad confirm`."""
     from henad.cli.commands.confirm import command as confirm_command
     from henad.plan.spec import read_spec
     from henad.store.files import CONFIRMATION

@@ -18,7 +18,7 @@ _MOST_CAUSE_LINES, _MOST_NAMED_JOBS = 12, 5
 # By a job's own cause, or by the state that Slurm gave it.
 _ADVICE = {
     "software_gpu": "To run on it all the same, add --config allow_software_gpu=true",
-    "TIMEOUT": "Run the workflow again to go on. A higher `runtime` or more `shards` would spare the retries",
+    "TIMEOUT": "Run the workflow again to continue. A higher `runtime` or more `shards` would spare the retries",
     "OUT_OF_MEMORY": "Raise `mem_mb`, and run the workflow again",
 }
 
@@ -100,7 +100,7 @@ def _explanation(job: dict[str, Any], log: Path | None) -> tuple[str, ...]:
     elif state != "FAILED":
         cause, text = state, f"Slurm ended the job as {state}"
     elif failure and failure.cause == "stopped":
-        cause, text = failure.cause, "it was stopped. Run the workflow again to go on"
+        cause, text = failure.cause, "it was stopped. Run the workflow again to continue"
     elif last_words := failure.message if failure else _last_line(log):
         cause, text = "crashed", f"the job ended after: {last_words}"
     else:
