@@ -132,6 +132,11 @@ def test_every_flag_is_documented():
     assert [flag for flag in flags if flag not in page] == ["-V"]
 
 
+def test_the_index_lists_every_page():
+    linked = set(re.findall(r"\]\(([\w-]+\.md)\)", (ROOT / "docs/README.md").read_text()))
+    assert linked | {"README.md"} == {page.name for page in ROOT.glob("docs/*.md")}
+
+
 def test_links_lead_somewhere():
     for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "config/README.md", ROOT / "benchmarks/README.md"):
         for target, _, anchor in (
