@@ -7,7 +7,6 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from henad.errors import HenadError
-from henad.store.numbers import number_cells
 from henad.text import f32_text, number_text, parse_double, parse_f32, parse_whole
 
 
@@ -17,10 +16,8 @@ def bits(value):
 
 @given(st.lists(st.floats() | st.integers(-(2**60), 2**60).map(float), min_size=1, max_size=30))
 @example([3.0, -0.0, 1e15, 1e16, 1e-7, 5e-324, 1.7e308, 0.1 + 0.2, 100.0, 12345678901.5, 1 + 2**-17])
-def test_number_text_reads_back_exactly_and_bulk_text_is_the_same(values):
+def test_number_text_reads_back_exactly(values):
     texts = [number_text(value) for value in values]
-    assert [cell.decode() for cell in number_cells(np.array(values))] == texts
-    assert number_cells(*np.array(values)[:, None]) == [",".join(texts).encode()]
     for value, text in zip(values, texts, strict=True):
         assert "e" not in text and not text.endswith(".0")
         assert bits(parse_double(text)) == bits(value) if math.isfinite(value) else text == ""

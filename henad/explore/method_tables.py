@@ -14,9 +14,9 @@ from henad.search.abc_smc import AbcSmc
 from henad.search.nsga2 import Nsga2
 from henad.search.optimiser import Optimiser
 from henad.search.pattern_space import PatternSpace
+from henad.store.csv_text import csv_lines
 from henad.store.files import ARCHIVE, BEST, FRONT, GENERATIONS, PARTICLES, POSTERIOR
 from henad.store.manifest import AxisRanges, Manifest
-from henad.store.numbers import number_lines
 from henad.text import csv_line, number_text
 
 
@@ -107,7 +107,7 @@ class _PosteriorTables(SearchTables):
             counts = (last.evaluations, last.accepted, last.failed, last.effective_size)
             self._waiting[GENERATIONS].append(row_text((number, last.tolerance, *counts)) + b"\n")
             numbers = np.full(len(last.ids), number)
-            self._waiting[PARTICLES].append(number_lines(numbers, last.ids, last.distances, last.weights))
+            self._waiting[PARTICLES].append(csv_lines(numbers, last.ids, last.distances, last.weights))
             reached = last.tolerance if number else None
             exact = last.is_exact if method.search.has_likelihood else None
             self._standing.posterior = PosteriorRecord(

@@ -13,7 +13,6 @@ from henad.plan.measure import Protocol
 from henad.plan.plan import Plan
 from henad.plan.records import TableRows
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Status
-from henad.store.parquet import write_parquet
 
 _MOST_RUNS, _ENOUGH_S, _TIMEOUT_S = 16, 1.0, 3.0
 _ROWS_WEIGHED = 1 << 16
@@ -52,6 +51,8 @@ def projected_tables(
 
 def _file_bytes(table: TableSchema, sample: TableRows, rows: float) -> int:
     """Of a file with this many rows like the sample's."""
+    from henad.store.parquet import write_parquet  # most studies need no pyarrow
+
     pieces = [piece.with_run_ids(np.zeros(1, np.int64), np.array([len(piece)])) for piece in sample.pieces()]
     least, whole = io.BytesIO(), io.BytesIO()
     write_parquet(least, table, [piece[:1] for piece in pieces[:1]])

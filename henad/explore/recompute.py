@@ -14,7 +14,6 @@ from henad.kernels.table_piece import TablePiece
 from henad.loading.input_files import InputFiles
 from henad.model.base import Build, Model
 from henad.model.table_schema import ColumnSchema, TableSchema
-from henad.plan.arrow_tables import as_arrow
 from henad.plan.plan import Plan
 from henad.plan.records import TableRows
 from henad.plan.runs import Outcomes, Runs, RunSource, Status, StopReason
@@ -47,7 +46,7 @@ class StoredSeries:
         self._run_ids = stored.runs.run_ids[rows]
         self.rows = np.zeros(len(rows), np.int64)
         for positions, texts in series_texts(self._places, [source], np.ones(len(rows), np.int64)):
-            self.rows[positions] += [text.count(b"\n") for text in texts]
+            self.rows[positions] += [text.count(b"\n") for text in texts.cells()]
 
     def __getitem__(self, runs: slice) -> "StoredSeries":
         part = copy.copy(self)
@@ -161,6 +160,8 @@ def _differences(
 def _recorded_differences(
     table: TableSchema, stored: Iterable[TablePiece], computed: TableRows, rows_of_run: np.ndarray
 ) -> Iterator[tuple[int, str, str, str]]:
+    from henad.plan.arrow_tables import as_arrow  # most studies need no pyarrow
+
     done, run_ends, name = 0, np.cumsum(rows_of_run), parquet_name(table)
     for piece in stored:
         again = computed[done : done + len(piece)]

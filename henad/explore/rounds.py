@@ -20,7 +20,6 @@ from henad.store.recorded import recorded_files
 from henad.store.resume import take_stock
 from henad.store.reuse import Offer, reuse_runs
 from henad.store.rounds import Rounds
-from henad.store.summary import write_summary
 from henad.store.writer import TableWriter
 
 _COMPUTED = -1  # the origin of a run whose place in the tables is not looked up yet
@@ -78,7 +77,7 @@ class _Sweep:
             write_precision(session.out, rounds)
             for shortfall in shortfalls(rounds):
                 session.request.listener(Warned("precision", shortfall))
-            return session.end(write_summary(session.out, session.manifest), complete=True)
+            return session.end(session.summary.write(), complete=True)
 
     def _in_use(self) -> np.ndarray:
         """The stored runs that belong in the tables so far, which are credited to their sources.

@@ -33,7 +33,6 @@ from henad.store.reuse import Offer
 from henad.store.rows import Rows
 from henad.store.search_runs import Reusable, as_told, own_runs
 from henad.store.stored import Source, stored_runs
-from henad.store.summary import write_summary
 from henad.store.writer import TableWriter
 
 
@@ -123,7 +122,7 @@ class _Search:
             self._tables.write_last(out)
             for doubt in posterior_doubts(session.manifest):
                 listener(Warned("posterior", doubt))
-            return session.end(write_summary(out, session.manifest), complete=True)
+            return session.end(session.summary.write(), complete=True)
 
     def _delegate(self, batch: _Batch, delegation: Delegation) -> None:
         runs, unwritten = batch.runs[batch.to_compute], batch.stored[batch.written :]

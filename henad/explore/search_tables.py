@@ -16,11 +16,11 @@ from henad.explore.events import BatchTold
 from henad.plan.plan import Plan
 from henad.search import Candidate, Method
 from henad.store.columns import search_columns
+from henad.store.csv_text import Texts, csv_lines
 from henad.store.files import BATCHES, EVALUATIONS, GROWING_TABLES, PROPOSALS
 from henad.store.manifest import Manifest
-from henad.store.numbers import number_lines
 from henad.store.reader import header_of
-from henad.store.rows import config_cells
+from henad.store.rows import config_columns
 from henad.text import number_text
 
 Cells = Iterable[float | bool | str | None]
@@ -51,9 +51,8 @@ class SearchTables(ABC):
 
     def _rows(self, candidates: Sequence[Candidate], before: Iterable[Cells], after: Iterable[Cells]) -> bytes:
         """One row for each candidate, with its config in the middle."""
-        configs = configs_of(self._plan, candidates)
-        parts = zip(before, config_cells(self._plan, configs), after, strict=True)
-        return b"".join(row_text(head) + config + b"," + row_text(tail) + b"\n" for head, config, tail in parts)
+        heads, tails = (Texts.of(list(map(row_text, cells))) for cells in (before, after))
+        return csv_lines(heads, *config_columns(self._plan, configs_of(self._plan, candidates)), tails)
 
     @contextlib.contextmanager
     def appending(self, directory: Path) -> Iterator[None]:
@@ -78,7 +77,7 @@ class SearchTables(ABC):
         if not self._method.is_recorded:
             return
         ids, genes = np.arange(len(batch)) + batch[0].id, np.array([candidate.genome for candidate in batch])
-        self._waiting[PROPOSALS].append(number_lines(ids, np.full(len(batch), self._method.history), *genes.T))
+        self._waiting[PROPOSALS].append(csv_lines(ids, np.full(len(batch), self._method.history), *genes.T))
         self._flush()
         if self._files and time.monotonic() - self._synced_at > _SYNC_SECONDS:
             sync(self._files[PROPOSALS])

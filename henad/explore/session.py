@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import dataclasses
+import functools
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -39,6 +40,7 @@ from henad.store.manifest import Check, Manifest, Results, Reused, read_manifest
 from henad.store.origins import checks_of, distinct_checks, origins_of
 from henad.store.reuse import Offer
 from henad.store.rows import format_rows
+from henad.store.summary import RunningSummary
 from henad.store.table_hashes import edited_tables
 from henad.store.writer import TableWriter
 from henad.text import counted, printable
@@ -88,6 +90,10 @@ class Session:
     def out(self) -> Path:
         assert self.request.out is not None, "only a dry run has no directory"
         return self.request.out
+
+    @functools.cached_property
+    def summary(self) -> RunningSummary:
+        return RunningSummary(self.out, self.manifest, self.plan)
 
     def _claim(self) -> Manifest | None:
         request = self.request
@@ -291,7 +297,9 @@ class Session:
         if not self.done and self.pending > len(runs) and self.plan.protocol.tables:
             self._warn_of_size(projected_tables(self.plan.protocol, outcomes, self.pending))
         levels = bool(self.manifest.level_columns)
-        writer.write(format_rows(self.plan, runs, outcomes, self._formatters.map, levels=levels))
+        rows = format_rows(self.plan, runs, outcomes, self._formatters.map, levels=levels)
+        writer.write(rows)
+        self.summary.add(runs, outcomes, len(rows.runs))
         self.done += len(runs)
         self.failed += int(np.count_nonzero(outcomes.status >= FIRST_FAILED_STATUS))
         self.request.listener(Written(runs, outcomes))

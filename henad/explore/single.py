@@ -154,7 +154,7 @@ def _output(path: Path) -> Iterator[BinaryIO]:
 
 
 def _write_stats(setup: Setup, stepper: Stepper, file: BinaryIO, every: int) -> int:
-    from henad.store.numbers import number_lines  # a benchmark needs no pyarrow
+    from henad.store.csv_text import csv_lines
 
     file.write(csv_line(["tick", *schema_of(setup.model).stat_columns]).encode())
     count, intervals = -(-setup.last_tick // every) + 1, SampledIntervals(schema_of(setup.model))
@@ -165,5 +165,5 @@ def _write_stats(setup: Setup, stepper: Stepper, file: BinaryIO, every: int) -> 
             stepper.advance(tick)
             stepper.fire_due()
             samples.append(intervals.counts(tick, stepper.sample()[0]))
-        file.write(number_lines(np.array(ticks), *np.array(samples).T))
+        file.write(csv_lines(np.array(ticks), np.array(samples)))
     return count

@@ -20,7 +20,6 @@ from henad.store.manifest import Check
 from henad.store.recorded import recorded_files
 from henad.store.resume import Stock, cut_to, take_stock
 from henad.store.reuse import Offer, reuse_runs
-from henad.store.summary import write_summary
 from henad.store.writer import TableWriter
 
 
@@ -49,7 +48,7 @@ def run_sweep(request: Request) -> Ended:
                 return session.end(results_of(status_counts), complete=False)
             if len(missing) and missing[0] < session.skipped:
                 _put_in_order(session)
-            return session.end(write_summary(session.out, session.manifest), complete=True)
+            return session.end(session.summary.write(), complete=True)
 
 
 def deal_runs(request: Request, count: int, *, keep_faults: bool = False) -> list[Offer]:

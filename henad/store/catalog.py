@@ -12,14 +12,15 @@ from henad.plan.plan import Shard
 from henad.plan.runs import FIRST_FAILED_STATUS, Status
 from henad.plan.series import ScratchFile
 from henad.progress import tracked
+from henad.store.ahead import mapped_ahead
 from henad.store.columns import runs_columns, series_columns
+from henad.store.csv_text import Texts, csv_lines, joined
 from henad.store.files import RUNS, SERIES, journal_name, staging
 from henad.store.manifest import Manifest, Results
-from henad.store.numbers import number_cells
 from henad.store.reader import header_of
 from henad.store.recorded import journal_bytes, rows_of_runs
 from henad.store.rows import Rows
-from henad.store.stored import PLACE, Source, StoredRuns, in_pieces, read_places, series_texts
+from henad.store.stored import PLACE, Source, StoredRuns, has_long_series, in_pieces, read_places, series_texts
 
 _RUNS_AT_ONCE = 1 << 13
 
@@ -112,18 +113,26 @@ class Catalog:
     def write(self, directory: Path, manifest: Manifest, identify: Identify | None = None) -> None:
         """Replace the directory's tables by the runs held, in order. With `identify` they are renumbered."""
         names, scratch = (RUNS, SERIES, *map(journal_name, manifest.recorded)), ScratchFile(directory)
+        for table in manifest.recorded:
+            for origin in np.unique(self.origins[self.origins > 0]).tolist():
+                self.sources[origin - 1].recorded(table)  # or each thread would open its own
+
+        def copied(positions: np.ndarray) -> tuple[int, Rows]:
+            run_ids = self.shard.run_ids(positions)
+            identities = (run_ids, *identify(run_ids)) if identify else None
+            origins, places = self.origins[positions], self.places[positions]
+            rows = copy_runs(self.sources, origins, places, identities, manifest, scratch)
+            return len(positions), rows if has_long_series(places) else rows._replace(series=list(rows.series))
+
         with staging(directory, names) as (runs, series, *journals):
             runs.write(header_of(runs_columns(manifest)))
             series.write(header_of(series_columns(manifest)))
-            for positions in tracked("writing the tables", self._held_positions(), self.held(), len):
-                run_ids = self.shard.run_ids(positions)
-                identities = (run_ids, *identify(run_ids)) if identify else None
-                origins, places = self.origins[positions], self.places[positions]
-                rows = copy_runs(self.sources, origins, places, identities, manifest, scratch)
+            pieces = mapped_ahead(copied, self._held_positions())
+            for _, rows in tracked("writing the tables", pieces, self.held(), lambda piece: piece[0]):
                 runs.write(rows.runs)
                 series.writelines(rows.series)
-                for journal, pieces in zip(journals, rows.recorded, strict=True):
-                    journal.writelines(journal_bytes(pieces))
+                for journal, recorded in zip(journals, rows.recorded, strict=True):
+                    journal.writelines(journal_bytes(recorded))
 
     def _held_positions(self) -> Iterator[np.ndarray]:
         for first in range(0, len(self.origins), _RUNS_AT_ONCE):
@@ -143,41 +152,48 @@ def copy_runs(
 
     The rows get the level columns of the `manifest` that they are for. Parquet files are unpacked into `scratch`.
     """
-    rows, width = read_places(sources, origins, places, "row"), len(runs_columns(manifest))
-    for origin in np.unique(origins).tolist():
-        if lacking := width - sources[origin - 1].width:
-            rows[origins == origin] = _widened(rows[origins == origin], lacking)
+    rows, width, used = read_places(sources, origins, places, "row"), len(runs_columns(manifest)), np.unique(origins)
+    lacking = {origin: width - sources[origin - 1].width for origin in used.tolist()}
+    if any(lacking.values()):
+        rows = Texts.of(list(map(_widened, rows.cells(), map(lacking.__getitem__, origins.tolist()))))
     recorded = []
     for table in manifest.recorded:
-        run_ids = np.array([int(row[: row.index(b",")].strip(b'"')) for row in rows], np.int64)
-        tables = {origin: sources[origin - 1].recorded(table) for origin in np.unique(origins).tolist()}
+        run_ids = np.array([int(row[: row.index(b",")].strip(b'"')) for row in rows.cells()], np.int64)
+        tables = {origin: sources[origin - 1].recorded(table) for origin in used.tolist()}
         recorded.append(rows_of_runs(tables, origins, run_ids, identities[0] if identities else run_ids, scratch))
+    series = series_texts(places, sources, origins)
     if identities is None:
-        return Rows(b"".join(rows), _copy_series(sources, origins, places, None), recorded)
-    renamed = [
-        identity + b"," + row.split(b",", 4)[4] for identity, row in zip(number_cells(*identities), rows, strict=True)
-    ]
-    return Rows(b"".join(renamed), _copy_series(sources, origins, places, identities[0]), recorded)
+        return Rows(rows.content, (texts.content for _, texts in series), recorded)
+    renumbered = (_renumbered_series(texts, identities[0][chosen]) for chosen, texts in series)
+    return Rows(rows.content if _begin_with(rows, identities) else _renumbered(rows, identities), renumbered, recorded)
 
 
-def _copy_series(
-    sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, run_ids: np.ndarray | None
-) -> Iterator[bytes]:
-    for rows, texts in series_texts(places, sources, origins):
-        yield b"".join(texts if run_ids is None else map(_renumbered, texts, run_ids[rows].tolist()))
+def _begin_with(texts: Texts, columns: Sequence[np.ndarray]) -> bool:
+    """Whether these are the leading cells of each text."""
+    heads = joined(*columns, np.full(len(texts.starts), np.nan))  # with the comma that follows
+    ends = np.minimum(texts.starts + heads.ends - heads.starts, texts.ends)
+    return bool(heads.agree(Texts(texts.content, texts.starts, ends)).all())
 
 
-def _renumbered(lines: bytes, run_id: int) -> bytes:
-    """Whole lines of one run's series, with another run id."""
-    old, new = b"\n" + lines[: lines.find(b",") + 1], b"\n%d," % run_id
-    return lines if old == new or not lines else (b"\n" + lines).replace(old, new)[1:]
+def _renumbered(lines: Texts, columns: Sequence[np.ndarray]) -> bytes:
+    """With other leading cells."""
+    commas = np.flatnonzero(np.frombuffer(lines.content, np.uint8) == ord(","))
+    rests = commas[np.searchsorted(commas, lines.starts) + len(columns) - 1] + 1
+    return csv_lines(*columns, Texts(lines.content, rests, lines.ends - 1))
 
 
-def _widened(rows: np.ndarray, cells: int) -> list[bytes]:
-    """With this many empty cells more at their ends, or with as many numbers fewer."""
-    if cells < 0:
-        return [row.rsplit(b",", -cells)[0] + b"\n" for row in rows]
-    return [row[:-1] + b"," * cells + b"\n" for row in rows]
+def _renumbered_series(series: Texts, run_ids: np.ndarray) -> bytes:
+    has_any = series.ends > series.starts
+    if _begin_with(series.at(has_any), [run_ids[has_any]]):
+        return series.content
+    ends = np.flatnonzero(np.frombuffer(series.content, np.uint8) == ord("\n")) + 1
+    lines_of_run = np.diff(np.searchsorted(ends, series.ends, side="right"), prepend=0)
+    return _renumbered(Texts(series.content, np.append(0, ends[:-1]), ends), [np.repeat(run_ids, lines_of_run)])
+
+
+def _widened(row: bytes, cells: int) -> bytes:
+    """With this many empty cells more at its end, or with as many numbers fewer."""
+    return row.rsplit(b",", -cells)[0] + b"\n" if cells < 0 else row[:-1] + b"," * cells + b"\n"
 
 
 def results_of(status_counts: np.ndarray) -> Results:

@@ -7,10 +7,10 @@ import numpy as np
 
 from henad.durable import replacing
 from henad.plan.spec_tables import Precision
+from henad.store.csv_text import Texts, csv_lines
 from henad.store.files import PRECISION
-from henad.store.numbers import number_cells
 from henad.store.rounds import Rounds, Verdict
-from henad.store.rows import config_cells, lines
+from henad.store.rows import config_columns
 from henad.text import counted, csv_line, number_text
 
 _CONFIGS_AT_ONCE = 1 << 14
@@ -40,8 +40,7 @@ def precision_pieces(rounds: Rounds) -> Iterator[bytes]:
         ids, *numbers, verdicts = (
             each[first : first + _CONFIGS_AT_ONCE] for each in (rounds.config_ids, *columns.values())
         )
-        heads = map(bytes.__add__, number_cells(ids), config_cells(plan, plan.configs(ids)))
-        yield lines(heads, number_cells(*numbers), verdicts.astype(bytes).tolist())
+        yield csv_lines(ids, *config_columns(plan, plan.configs(ids)), *numbers, Texts.quoted(verdicts.tolist()))
 
 
 def write_precision(directory: Path, rounds: Rounds) -> None:

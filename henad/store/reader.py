@@ -2,25 +2,28 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from henad.errors import HenadError
 from henad.plan.runs import Status
 from henad.plan.seeds import run_seeds
 from henad.progress import tracked
-from henad.store.columns import TypedColumns, runs_columns, series_columns
-from henad.store.files import RUNS, SERIES, table_path
+from henad.store.ahead import mapped_ahead
+from henad.store.columns import TypedColumns, runs_columns
+from henad.store.csv_text import Texts
+from henad.store.files import RUNS, table_path
 from henad.store.manifest import Manifest
 from henad.text import csv_line, printable
 
-CHUNK_BYTES = 1 << 20
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+CHUNK_BYTES = 1 << 21
 _LINE_FEED, _QUOTE = b'\n"'
 _ROW_START = re.compile(rb"\n[0-9]+,[0-9]+,")
 _SPREADSHEET = "If a spreadsheet has saved it again, restore the original, since seeds and values lose digits there"
@@ -30,8 +33,22 @@ _HEX_DIGITS[list(b"0123456789abcdef")] = range(16)
 
 
 class DamagedTable(HenadError):
-    def __init__(self, path: Path, line: int, problem: str) -> None:
-        super().__init__(f"'{path}', line {line}: {problem}")
+    def __init__(self, path: Path, offset: int, problem: str) -> None:
+        super().__init__(f"'{path}', line {_line_at(path, offset)}: {problem}")
+
+
+def _line_at(path: Path, offset: int) -> int:
+    with path.open("rb") as file:
+        blocks = (file.read(min(CHUNK_BYTES, offset - start)) for start in range(0, offset, CHUNK_BYTES))
+        return 1 + sum(block.count(b"\n") for block in blocks)
+
+
+class Block(NamedTuple):
+    """Whole records, which start at `offset` in their file."""
+
+    path: Path
+    offset: int
+    content: memoryview
 
 
 @dataclass(frozen=True)
@@ -44,19 +61,21 @@ class Chunk:
     """
 
     path: Path
-    content: bytes
     bounds: np.ndarray
-    first_line: int
-    table: pa.Table
+    table: "pa.Table"
+
+    @property
+    def first_line(self) -> int:
+        return _line_at(self.path, int(self.bounds[0]))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    def numbers(self, column: str | int) -> np.ndarray:
-        """A column of numbers, with NaN for an empty cell. pyarrow's own conversion would import pandas."""
-        array = self._array(column)
-        valid, data = array.buffers()
-        values = np.frombuffer(data, str(array.type), len(array))
+    def numbers(self, column: str | int, kind: str | None = None) -> np.ndarray:
+        """A column of numbers, with NaN for an empty cell. Text is read as numbers of this `kind`."""
+        array = self._array(column).cast(kind) if kind else self._array(column)
+        valid, data = array.buffers()  # pyarrow's own conversion would import pandas
+        values = np.frombuffer(data, kind or str(array.type), len(array))
         if not array.null_count:
             return values
         return np.where(
@@ -67,23 +86,31 @@ class Chunk:
         texts: list[str] = self._array(column).to_pylist()
         return texts
 
+    def cells(self, column: str) -> Texts:
+        """A text column, without any quotes."""
+        _, offsets, data = self._array(column).buffers()
+        bounds = np.frombuffer(offsets, np.int32, len(self) + 1)
+        return Texts(bytes(memoryview(data)[: bounds[-1]]), bounds[:-1], bounds[1:])
+
     def parsed(self, column: str, parse: Callable[[str], float], dtype: type) -> np.ndarray:
         """A text column as numbers. Each distinct text is parsed once."""
-        texts, values = self.texts(column), {}
+        cells, values = self.cells(column), {}
+        firsts = cells.changes()
+        texts = cells.at(firsts).cells()
         for text in dict.fromkeys(texts):
             try:
-                values[text] = parse(text)
+                values[text] = parse(text.decode())
             except HenadError as error:
-                self.require(np.array([other != text for other in texts]), f"column '{column}': {error}")
-        return np.fromiter(map(values.__getitem__, texts), dtype, len(texts))
+                self.require(np.arange(len(self)) != firsts[texts.index(text)], f"column '{column}': {error}")
+        parsed: np.ndarray = np.fromiter(map(values.__getitem__, texts), dtype, len(texts))
+        return np.repeat(parsed, np.diff(firsts, append=len(self)))
 
     def _array(self, column: str | int) -> Any:
         (array,) = self.table.column(column).chunks
         return array
 
     def statuses(self) -> np.ndarray:
-        texts = self.texts("status")
-        codes = np.fromiter((_STATUSES.get(text, 255) for text in texts), np.uint8, len(texts))
+        codes = self.parsed("status", lambda text: _STATUSES.get(text, 255), np.uint8)
         self.require(codes != 255, "the status is unknown")
         return codes
 
@@ -98,89 +125,101 @@ class Chunk:
     def require(self, holds: np.ndarray, problem: str) -> None:
         """Raise for the first record of which `holds` is false."""
         if not holds.all():
-            start = self.bounds[np.argmin(holds)] - self.bounds[0]
-            raise DamagedTable(self.path, self.first_line + self.content.count(b"\n", 0, start), problem)
+            raise DamagedTable(self.path, int(self.bounds[np.argmin(holds)]), problem)
 
 
 def header_of(columns: TypedColumns) -> bytes:
     return csv_line(name for name, _ in columns).encode()
 
 
-def read_runs(directory: Path, manifest: Manifest, path: Path | None = None) -> Iterator[Chunk]:
-    """The rows of `runs.csv`, or of `path` in its place, in the file's order."""
+def read_runs(directory: Path, manifest: Manifest) -> Iterator[Chunk]:
+    """The rows of `runs.csv`, in the file's order."""
+    columns = runs_columns(manifest)
+    blocks = read_blocks(table_path(directory, RUNS), columns)
+    return mapped_ahead(lambda block: with_checked_seeds(parse_block(block, columns), manifest), blocks)
+
+
+def with_checked_seeds(chunk: Chunk, manifest: Manifest) -> Chunk:
     seeds = manifest.seeds
     # Under independent seeds, a search's row does not say which candidate it was seeded as.
-    derivable = manifest.mode == "sweep" or seeds.scheme == "common"
-    for chunk in read_table(path or table_path(directory, RUNS), runs_columns(manifest)):
-        if derivable:
-            expected = run_seeds(seeds.root, seeds.scheme, chunk.numbers("config_id"), chunk.numbers("rep"))
-            chunk.require(chunk.numbers("seed") == expected, f"the seed is not that of this run. {_SPREADSHEET}")
-        yield chunk
-
-
-def read_series(directory: Path, manifest: Manifest, path: Path | None = None) -> Iterator[Chunk]:
-    """The rows of `series.csv`. An unfinished directory may have rows of a run that `runs.csv` lacks."""
-    return read_table(path or table_path(directory, SERIES), series_columns(manifest))
+    if manifest.mode == "sweep" or seeds.scheme == "common":
+        expected = run_seeds(seeds.root, seeds.scheme, chunk.numbers("config_id"), chunk.numbers("rep"))
+        chunk.require(chunk.numbers("seed") == expected, f"the seed is not that of this run. {_SPREADSHEET}")
+    return chunk
 
 
 def read_table(path: Path, columns: TypedColumns, *, optional: tuple[str, ...] = ()) -> Iterator[Chunk]:
-    """A file that is missing, or cut within its header, has no rows. Integer cells must be filled unless `optional`."""
+    return mapped_ahead(lambda block: parse_block(block, columns, optional=optional), read_blocks(path, columns))
+
+
+def read_blocks(path: Path, columns: TypedColumns, start: int = 0) -> Iterator[Block]:
+    """From the record at `start` on. A file that is missing, or cut within its header, has none."""
     header = header_of(columns)
     try:
         file = path.open("rb")
     except FileNotFoundError:
         return
     with file:
-        found = file.read(len(header))
-        if not header.startswith(found.rstrip(b"\0")):
-            raise DamagedTable(path, 1, f"the header is not that of this study's table. {_SPREADSHEET}")
-        offset, line, rest = len(header), 1 + header.count(b"\n"), b""
-        blocks = iter(lambda: file.read(CHUNK_BYTES), b"")
-        for block in tracked(f"reading {printable(path)}", blocks, os.fstat(file.fileno()).st_size, len):
-            content = rest + block
-            ends = _record_ends(content, path, line)
-            whole = int(ends[-1]) if len(ends) else 0
-            content, rest = content[:whole], content[whole:]
-            if whole:
-                table = _parsed(content, ends, columns, optional, path, line)
-                yield Chunk(path, content, offset + np.append(0, ends), line, table)
-                offset, line = offset + whole, line + content.count(b"\n")
+        if not header.startswith(file.read(len(header)).rstrip(b"\0")):
+            raise DamagedTable(path, 0, f"the header is not that of this study's table. {_SPREADSHEET}")
+        offset = max(start, len(header))
+        size = os.fstat(file.fileno()).st_size - offset
+        blocks = _blocks(path, file.fileno(), offset)
+        yield from tracked(f"reading {printable(path)}", blocks, size, lambda block: len(block.content))
+
+
+def _blocks(path: Path, descriptor: int, offset: int) -> Iterator[Block]:
+    size = CHUNK_BYTES
+    while content := os.pread(descriptor, size, offset):
+        if _QUOTE in content:
+            whole = int(_record_ends(Block(path, offset, memoryview(content))).max(initial=0))
+        else:
+            whole = content.rfind(_LINE_FEED) + 1
+        if whole:
+            yield Block(path, offset, memoryview(content)[:whole])
+        elif len(content) < size:
+            return
+        offset, size = offset + whole, CHUNK_BYTES if whole else 2 * size
 
 
 def parse_records(content: bytes, columns: TypedColumns, path: Path) -> Chunk:
     """Records that were gathered from `path`, and have been checked there."""
-    ends = _record_ends(content, path, 1)
-    return Chunk(path, content, np.append(0, ends), 1, _read_csv(content, columns))
+    return parse_block(Block(path, 0, memoryview(content)), columns)
 
 
-def _record_ends(content: bytes, path: Path, first_line: int) -> np.ndarray:
-    array = np.frombuffer(content, np.uint8)
-    line_feeds = np.flatnonzero(array == _LINE_FEED)
-    if _QUOTE not in content:
+def _record_ends(block: Block) -> np.ndarray:
+    array = np.frombuffer(block.content, np.uint8)
+    line_feeds, quotes = np.flatnonzero(array == _LINE_FEED), np.flatnonzero(array == _QUOTE)
+    if not len(quotes):
         return line_feeds + 1
-    quoted = np.searchsorted(np.flatnonzero(array == _QUOTE), line_feeds) % 2 == 1
-    for index in np.flatnonzero(quoted).tolist():
-        if _ROW_START.match(content, line_feeds[index]):
-            raise DamagedTable(path, first_line + index, "a quote is never closed")
+    quoted = np.searchsorted(quotes, line_feeds) % 2 == 1
+    for place in line_feeds[quoted].tolist():
+        if _ROW_START.match(block.content, place):
+            raise DamagedTable(block.path, block.offset + place, "a quote is never closed")
     return line_feeds[~quoted] + 1
 
 
-def _parsed(
-    content: bytes, ends: np.ndarray, columns: TypedColumns, optional: tuple[str, ...], path: Path, first_line: int
-) -> pa.Table:
-    def parse(records: int) -> pa.Table:
-        table = _read_csv(content[: ends[records - 1]], columns)
+def parse_block(
+    block: Block, columns: TypedColumns, *, optional: tuple[str, ...] = (), only: Collection[str] | None = None
+) -> Chunk:
+    """Integer cells must be filled unless `optional`. With `only`, the other columns are neither read nor checked."""
+    bounds = np.append(0, _record_ends(block))
+    places = [place for place, (name, _) in enumerate(columns) if only is None or name in only]
+
+    def parse(records: int) -> "pa.Table":
+        table = _read_csv(block.content[: bounds[records]], columns, places)
         if len(table) != records:
             raise ValueError("a line is empty, or holds a carriage return")
-        for index, (name, kind) in enumerate(columns):
-            if kind.endswith("int64") and name not in optional and table.column(index).null_count:
+        for place, cells in zip(places, table.columns, strict=True):
+            name, kind = columns[place]
+            if kind.endswith("int64") and name not in optional and cells.null_count:
                 raise ValueError(f"the cell '{name}' is empty")
         return table
 
     try:
-        return parse(len(ends))
+        return Chunk(block.path, block.offset + bounds, parse(len(bounds) - 1))
     except ValueError as error:
-        problem, sound, damaged = error, 0, len(ends)
+        problem, sound, damaged = error, 0, len(bounds) - 1
     while damaged - sound > 1:  # pyarrow does not say which record it was
         middle = (sound + damaged) // 2
         try:
@@ -188,19 +227,22 @@ def _parsed(
             sound = middle
         except ValueError as error:
             problem, damaged = error, middle
-    line = first_line + (content.count(b"\n", 0, ends[sound - 1]) if sound else 0)
-    raise DamagedTable(path, line, f"the record is damaged ({str(problem)[:120]!r}). {_SPREADSHEET}")
+    cause = f"the record is damaged ({str(problem)[:120]!r}). {_SPREADSHEET}"
+    raise DamagedTable(block.path, block.offset + int(bounds[sound]), cause)
 
 
-def _read_csv(content: bytes, columns: TypedColumns) -> pa.Table:
-    places = [str(place) for place in range(len(columns))]  # a model's names need not be unique among ours
+def _read_csv(content: memoryview, columns: TypedColumns, places: list[int]) -> "pa.Table":
+    import pyarrow as pa  # a new sweep reads nothing
+    import pyarrow.csv
+
+    types = {str(place): columns[place][1] for place in places}  # a model's names need not be unique among ours
     table = pyarrow.csv.read_csv(
         pa.py_buffer(content),
-        pyarrow.csv.ReadOptions(column_names=places, use_threads=False, block_size=len(content) + 1),
-        pyarrow.csv.ParseOptions(newlines_in_values=True),
-        pyarrow.csv.ConvertOptions(
-            column_types={place: kind for place, (_, kind) in zip(places, columns, strict=True)}, null_values=[""]
+        pyarrow.csv.ReadOptions(
+            column_names=list(map(str, range(len(columns)))), use_threads=False, block_size=len(content) + 1
         ),
+        pyarrow.csv.ParseOptions(newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""]),
         memory_pool=pa.system_memory_pool(),  # the default pool reserves a gigabyte of addresses
     )
-    return table.rename_columns([name for name, _ in columns])
+    return table.rename_columns([columns[place][0] for place in places])

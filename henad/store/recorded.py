@@ -23,7 +23,6 @@ from henad.plan.stored_piece import StoredPiece, encoded
 from henad.progress import tracked
 from henad.store.files import journal_name, parquet_name, table_path
 from henad.store.manifest import Manifest
-from henad.store.parquet import read_groups, write_parquet
 
 # Consecutive rows of one run.
 _SPAN = np.dtype([("run_id", "i8"), ("first", "i8"), ("rows", "i8")])
@@ -49,11 +48,18 @@ class TableFiles:
     def pieces(self) -> Iterator[TablePiece]:
         """All the rows, after a column of run ids. A file that is missing has none."""
         if self.is_sealed:
-            return read_groups(self.parquet, self.table)
+            return self.groups()
         return (piece.read() for piece in _journal_pieces(self.journal))
+
+    def groups(self, numbers: Iterable[int] | None = None, width: int | None = None) -> Iterator[TablePiece]:
+        from henad.store.parquet import read_groups  # most studies need no pyarrow
+
+        return read_groups(self.parquet, self.table, numbers, width)
 
     def seal(self) -> None:
         if not self.is_sealed:
+            from henad.store.parquet import write_parquet
+
             pieces = list(_journal_pieces(self.journal, checks=False))
             reading = tracked(f"writing {self.parquet.name}", pieces, sum(map(len, pieces)), len)
             with replacing(self.parquet) as file:
@@ -114,7 +120,7 @@ class StoredTable:
         self._pieces = {} if self._is_sealed else dict(enumerate(_journal_pieces(files.journal)))
         if self._is_sealed:
             self._status = files.parquet.stat()
-            run_ids = (piece.columns[0] for piece in read_groups(files.parquet, files.table, width=1))
+            run_ids = (piece.columns[0] for piece in files.groups(width=1))
         else:
             run_ids = (piece.column(0) for piece in self._pieces.values())
         self._latest: dict[int, TablePiece] = {}
@@ -149,7 +155,7 @@ class StoredTable:
             if number not in self._pieces and number not in self._latest:
                 if not os.path.samestat(self._status, self.files.parquet.stat()):
                     raise _changed(self.files.parquet)
-                (group,) = read_groups(self.files.parquet, self.files.table, [number])
+                (group,) = self.files.groups([number])
                 if scratch:
                     self._pieces[number] = spilled(group, scratch)
                 else:

@@ -1,7 +1,7 @@
 """Finds each stored run's row and series, and checks that its series and its recorded rows are whole."""
 
+import contextlib
 import csv
-import itertools
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from henad.errors import HenadError
+from henad.model.params import Number
 from henad.model.table_schema import TableSchema
 from henad.plan.changes import base_config
 from henad.plan.hashes import config_bytes, run_keys
@@ -18,18 +19,23 @@ from henad.plan.measure import LAST_TICK
 from henad.plan.runs import FIRST_FAILED_STATUS, Configs, Runs
 from henad.plan.series import Piece
 from henad.plan.spec import Spec
-from henad.plan.targets import targets_of
+from henad.plan.targets import Target, targets_of
+from henad.store.ahead import mapped_ahead
 from henad.store.columns import runs_columns, series_columns
+from henad.store.csv_text import Texts, joined
 from henad.store.files import RUNS, SERIES, table_path
 from henad.store.manifest import Manifest
-from henad.store.reader import Chunk, parse_records, read_runs, read_series
+from henad.store.reader import Block, Chunk, parse_block, parse_records, read_blocks, with_checked_seeds
 from henad.store.recorded import StoredTable, TableFiles
 
 # Where a run's text lies in its source's two files.
 PLACE = np.dtype([("row", "i8"), ("row_bytes", "u4"), ("series", "i8"), ("series_bytes", "i8")])
 # Consecutive series rows of one run.
 _GROUP = np.dtype([(name, "i8") for name in ("run_id", "start", "end", "rows", "last_tick")])
-_SERIES_BYTES_AT_ONCE = 1 << 23
+_SERIES_BYTES_AT_ONCE = 1 << 22
+# Reading this much between two pieces is quicker than another call of the system.
+_LONGEST_GAP_READ = 1 << 10
+_FEWEST_CELLS_IN_BULK = 256
 
 
 class Source:
@@ -54,29 +60,30 @@ class Source:
         with self.runs.open(newline="", encoding="utf-8", errors="replace") as file:
             return len(next(csv.reader(file)))
 
-    def read(self, path: Path, starts: np.ndarray, lengths: np.ndarray) -> list[bytes]:
+    def read(self, path: Path, starts: np.ndarray, lengths: np.ndarray) -> Texts:
         """Pieces of one of the tables. Neighbouring pieces are read together."""
-        if not lengths.any():
-            return [b""] * len(starts)
-        ends = starts + lengths
-        breaks = [0, *(np.flatnonzero(starts[1:] != ends[:-1]) + 1).tolist(), len(starts)]
-        start_list, end_list = starts.tolist(), ends.tolist()
-        pieces: list[bytes] = []
+        if not len(rows := np.flatnonzero(lengths)):
+            return Texts(b"", *np.zeros((2, len(starts)), np.int64))
+        rows = rows[np.argsort(starts[rows], kind="stable")]
+        firsts, ends = starts[rows], np.maximum.accumulate(starts[rows] + lengths[rows])
+        gaps = np.append(firsts[0], firsts[1:] - ends[:-1])
+        is_break = (gaps > _LONGEST_GAP_READ) | (np.arange(len(rows)) == 0)
+        ranges = zip(firsts[is_break].tolist(), ends[np.roll(is_break, -1)].tolist(), strict=True)
+        skipped = np.cumsum(gaps * is_break)
         with path.open("rb", buffering=0) as file:
-            for first, stop in itertools.pairwise(breaks):
-                offset, size = start_list[first], end_list[stop - 1] - start_list[first]
-                content = _read_at(file.fileno(), offset, size)
-                if len(content) < size or os.fstat(file.fileno()).st_ino != self._inodes.get(path):
-                    raise HenadError(f"'{path}' changed while it was being read; try again")
-                pieces += (content[start_list[i] - offset : end_list[i] - offset] for i in range(first, stop))
-        return pieces
+            content = b"".join([_read_at(file.fileno(), first, end - first) for first, end in ranges])
+            if len(content) < ends[-1] - skipped[-1] or os.fstat(file.fileno()).st_ino != self._inodes.get(path):
+                raise HenadError(f"'{path}' changed while it was being read; try again")
+        places = np.zeros(len(starts), np.int64)
+        places[rows] = firsts - skipped
+        return Texts(content, places, places + lengths)
 
     def long_series(self, place: np.void) -> Iterator[bytes]:
         """One run's series, in pieces of whole lines."""
         stop, rest = place["series"] + place["series_bytes"], b""
         for start in range(place["series"], stop, _SERIES_BYTES_AT_ONCE):
-            (block,) = self.read(self.series, np.array([start]), np.array([min(_SERIES_BYTES_AT_ONCE, stop - start)]))
-            lines, line_feed, rest = (rest + block).rpartition(b"\n")
+            block = self.read(self.series, np.array([start]), np.array([min(_SERIES_BYTES_AT_ONCE, stop - start)]))
+            lines, line_feed, rest = (rest + block.content).rpartition(b"\n")
             yield lines + line_feed
 
 
@@ -95,15 +102,19 @@ class StoredRuns:
     whole: np.ndarray
 
 
-def stored_runs(source: Source, manifest: Manifest) -> Iterator[StoredRuns]:
-    """Both tables are read once, side by side. Series are held in memory only while they lack their run."""
-    spec = manifest.full_spec()
+def stored_runs(source: Source, manifest: Manifest, starts: Sequence[int] = (0, 0)) -> Iterator[StoredRuns]:
+    """Both tables are read once, side by side, from `starts` on. Series are held only while they lack their run."""
+    spec, columns = manifest.full_spec(), runs_columns(manifest)
     cadence, keys = _Cadence(spec), RowKeys(manifest, spec)
-    series = _series_groups(source, manifest)
+    series = _series_groups(source, manifest, starts[1])
     held = np.zeros(0, _GROUP)
-    for chunk in read_runs(source.directory, manifest, source.runs):
-        runs = keys.checked_runs(chunk)
-        run_ids, ticks, status = runs.run_ids, chunk.numbers("ticks"), chunk.statuses()
+
+    def checked(block: Block) -> tuple[Chunk, Runs, np.ndarray]:
+        chunk = with_checked_seeds(parse_block(block, columns), manifest)
+        return chunk, keys.checked_runs(chunk), chunk.statuses()
+
+    for chunk, runs, status in mapped_ahead(checked, read_blocks(source.runs, columns, starts[0])):
+        run_ids, ticks = runs.run_ids, chunk.numbers("ticks")
         least_tick = cadence.least_last_tick(ticks, failed=status >= FIRST_FAILED_STATUS)
         held = _read_on(series, held, run_ids, required=run_ids[least_tick >= 0])
         groups, used = _groups_of(run_ids, held)
@@ -124,7 +135,7 @@ def stored_runs(source: Source, manifest: Manifest) -> Iterator[StoredRuns]:
 
 def runs_at(source: Source, manifest: Manifest, places: np.ndarray) -> StoredRuns:
     """Whole runs that `stored_runs` has found before."""
-    rows = b"".join(source.read(source.runs, places["row"], places["row_bytes"]))
+    rows = source.read(source.runs, places["row"], places["row_bytes"]).gathered().content
     chunk = parse_records(rows, runs_columns(manifest), source.runs)
     runs = RowKeys(manifest, manifest.full_spec()).checked_runs(chunk)
     return StoredRuns(chunk, runs, chunk.statuses(), places, np.ones(len(places), bool))
@@ -136,37 +147,43 @@ def in_pieces(places: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
     return filter(len, np.split(rows, np.flatnonzero(np.diff(pieces)) + 1))
 
 
-def read_places(sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, part: str) -> np.ndarray:
-    """The bytes of each run's `row` or `series`."""
-    found, order = np.empty(len(origins), object), np.argsort(origins, kind="stable")
+def read_places(sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, part: str) -> Texts:
+    """The lines of each run's `row` or `series`, one run after another."""
+    order, contents, size = np.argsort(origins, kind="stable"), [], 0
+    starts = np.empty(len(origins), np.int64)
     for chosen in np.split(order, np.flatnonzero(np.diff(origins[order])) + 1):
         source, where = sources[origins[chosen[0]] - 1], places[chosen]
-        found[chosen] = source.read(
-            source.runs if part == "row" else source.series, where[part], where[f"{part}_bytes"]
-        )
-    return found
+        texts = source.read(source.runs if part == "row" else source.series, where[part], where[f"{part}_bytes"])
+        starts[chosen], size = size + texts.starts, size + len(texts.content)
+        contents.append(texts.content)
+    return Texts(b"".join(contents), starts, starts + places[f"{part}_bytes"]).gathered()
 
 
 def series_texts(
     places: np.ndarray, sources: Sequence[Source], origins: np.ndarray
-) -> Iterator[tuple[np.ndarray, list[bytes]]]:
+) -> Iterator[tuple[np.ndarray, Texts]]:
     """Some rows of `places` at a time, with the series of each. A long one comes alone, in several pieces."""
     for rows in in_pieces(places, np.arange(len(places))):
-        if places["series_bytes"][rows[0]] > _SERIES_BYTES_AT_ONCE:  # which only a piece's first can be
-            yield from ((rows[:1], [lines]) for lines in sources[origins[rows[0]] - 1].long_series(places[rows[0]]))
+        if has_long_series(places[rows[:1]]):  # which only a piece's first can be
+            long_series = sources[origins[rows[0]] - 1].long_series(places[rows[0]])
+            yield from ((rows[:1], Texts.of([lines])) for lines in long_series)
             rows = rows[1:]
         if len(rows):
-            yield rows, read_places(sources, origins[rows], places[rows], "series").tolist()
+            yield rows, read_places(sources, origins[rows], places[rows], "series")
+
+
+def has_long_series(places: np.ndarray) -> bool:
+    return bool((places["series_bytes"] > _SERIES_BYTES_AT_ONCE).any())
 
 
 def series_pieces(source: Source, manifest: Manifest, places: np.ndarray) -> Iterator[tuple[np.ndarray, Piece]]:
     """The samples of the runs at `places`, in order, after the position of each one's run."""
     columns = series_columns(manifest)
     for positions, texts in series_texts(places, [source], np.ones(len(places), np.int64)):
-        if any(texts):
-            chunk = parse_records(b"".join(texts), columns, source.series)
+        if texts.content:
+            chunk = parse_records(texts.content, columns, source.series)
             values = np.array([chunk.numbers(column) for column in range(2, len(columns))]).reshape(-1, len(chunk))
-            yield np.repeat(positions, [text.count(b"\n") for text in texts]), Piece(chunk.numbers(1), values.T)
+            yield positions[np.searchsorted(texts.ends, chunk.bounds[1:])], Piece(chunk.numbers(1), values.T)
 
 
 class RowKeys:
@@ -184,8 +201,8 @@ class RowKeys:
     def checked_runs(self, chunk: Chunk) -> Runs:
         """The runs as the rows' own cells describe them."""
         configs = self.blank.repeated(len(chunk))
-        for column, target in self.targets.items():
-            configs.column(target)[:] = chunk.parsed(column, target.parse_cell, target.dtype)
+        for target in self.targets.values():
+            configs.column(target)[:] = _config_values(chunk, target)
         self.check(chunk, configs)
         configs.blocks[:] = chunk.numbers("block")
         return configs.runs(*map(chunk.numbers, ("run_id", "config_id", "rep", "seed")))
@@ -201,6 +218,18 @@ class RowKeys:
             keys == chunk.run_keys(),
             "the run key does not match the row's config and seed: the row was edited, or is another study's",
         )
+
+
+def _config_values(chunk: Chunk, target: Target) -> np.ndarray:
+    """pyarrow reads those of a sampled design. They count if they are in range, and spelled as we write them."""
+    cells, param = chunk.cells(target.column), target.param
+    if isinstance(param, Number) and len(cells.changes()) >= _FEWEST_CELLS_IN_BULK:
+        with contextlib.suppress(ValueError):
+            values = chunk.numbers(target.column, "int64" if param.whole else f"float{param.kind[1:]}")
+            in_range = param.min <= float(values.min()) and float(values.max()) <= param.max
+            if in_range and joined(values).agree(cells).all():
+                return values
+    return chunk.parsed(target.column, target.parse_cell, target.dtype)
 
 
 class _Cadence:
@@ -241,16 +270,16 @@ def _groups_of(run_ids: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.
     return found, indices[matched]
 
 
-def _series_groups(source: Source, manifest: Manifest) -> Iterator[np.ndarray]:
-    unfinished = np.zeros(0, _GROUP)
-    for chunk in read_series(source.directory, manifest, source.series):
-        run_ids, ticks = chunk.numbers(0), chunk.numbers(1)
-        firsts = np.append(0, np.flatnonzero((np.diff(run_ids) != 0) | (np.diff(ticks) <= 0)) + 1)
-        stops = np.append(firsts[1:], len(chunk))
-        groups = np.zeros(len(firsts), _GROUP)
-        groups["run_id"], groups["rows"], groups["last_tick"] = run_ids[firsts], stops - firsts, ticks[stops - 1]
-        groups["start"], groups["end"] = chunk.bounds[firsts], chunk.bounds[stops]
-        if len(unfinished) and unfinished["run_id"][0] == run_ids[0] and unfinished["last_tick"][0] < ticks[0]:
+def _series_groups(source: Source, manifest: Manifest, start: int) -> Iterator[np.ndarray]:
+    """An unfinished directory may have rows of a run that `runs.csv` lacks."""
+    columns, unfinished = series_columns(manifest), np.zeros(0, _GROUP)
+    blocks = read_blocks(source.series, columns, start)
+    for first_tick, groups in mapped_ahead(lambda block: _groups_in(parse_block(block, columns)), blocks):
+        if (
+            len(unfinished)
+            and unfinished["run_id"][0] == groups["run_id"][0]
+            and unfinished["last_tick"][0] < first_tick
+        ):
             groups["start"][0] = unfinished["start"][0]
             groups["rows"][0] += unfinished["rows"][0]
         else:
@@ -258,3 +287,14 @@ def _series_groups(source: Source, manifest: Manifest) -> Iterator[np.ndarray]:
         unfinished = groups[-1:]
         yield groups[:-1]
     yield unfinished
+
+
+def _groups_in(chunk: Chunk) -> tuple[int, np.ndarray]:
+    """After the first tick."""
+    run_ids, ticks = chunk.numbers(0), chunk.numbers(1)
+    firsts = np.append(0, np.flatnonzero((run_ids[1:] != run_ids[:-1]) | (ticks[1:] <= ticks[:-1])) + 1)
+    stops = np.append(firsts[1:], len(chunk))
+    groups = np.zeros(len(firsts), _GROUP)
+    groups["run_id"], groups["rows"], groups["last_tick"] = run_ids[firsts], stops - firsts, ticks[stops - 1]
+    groups["start"], groups["end"] = chunk.bounds[firsts], chunk.bounds[stops]
+    return ticks[0], groups

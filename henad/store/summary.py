@@ -1,23 +1,29 @@
-"""`summary.csv`, built from a `runs.csv` that is in run order."""
+"""`summary.csv`, folded from runs that come in order: as they are written, or else from `runs.csv`."""
 
-import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from henad.compiler.exports import compiled
+from henad.compiler.marks import exported
+from henad.compiler.structs import Bytes, FloatRows, IntRows, Ints, Struct
 from henad.durable import replacing
-from henad.plan.runs import FIRST_FAILED_STATUS, Status
+from henad.plan.plan import Plan
+from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, Status
+from henad.plan.series import ScratchFile
+from henad.store.ahead import mapped_ahead
 from henad.store.catalog import results_of
-from henad.store.columns import summary_columns
-from henad.store.files import SUMMARY
+from henad.store.columns import runs_columns, summary_columns
+from henad.store.csv_text import Texts, csv_lines, joined
+from henad.store.files import RUNS, SUMMARY, table_path
 from henad.store.manifest import Manifest, Results
-from henad.store.numbers import number_cells
-from henad.store.reader import Chunk, header_of, read_runs
-from henad.store.rows import lines
-from henad.text import csv_field
+from henad.store.reader import CHUNK_BYTES, Block, header_of, parse_block, read_blocks
+from henad.store.rows import config_column
 
+UNCHECKED = True
 # The 97.5% quantiles of Student's t for 1 to 30 degrees of freedom.
 _T_QUANTILES = np.array(
     [
@@ -27,8 +33,6 @@ _T_QUANTILES = np.array(
         *(2.059538553, 2.055529439, 2.051830516, 2.048407142, 2.045229642, 2.042272456),
     ]
 )
-# With this many configs in a chunk, a step of numpy over all of them beats a Python loop over each.
-_MANY_CONFIGS = 12
 
 
 def t_quantile(freedom: np.ndarray) -> np.ndarray:
@@ -50,87 +54,173 @@ def t_quantile(freedom: np.ndarray) -> np.ndarray:
 
 def write_summary(directory: Path, manifest: Manifest) -> Results:
     """Returns the counts of all rows."""
-    status_counts = np.zeros(len(Status), np.int64)
+    fold = _Fold(manifest)
+    _write(directory, _pieces_from_file(directory, manifest, fold))
+    return results_of(fold.status_counts)
+
+
+def summary_pieces(directory: Path, manifest: Manifest) -> Iterator[bytes]:
+    """The table's text, in whole lines."""
+    return _pieces_from_file(directory, manifest, _Fold(manifest))
+
+
+class RunningSummary:
+    """Folds runs as they are written, which spares reading them back if they turn out to be the whole table."""
+
+    def __init__(self, directory: Path, manifest: Manifest, plan: Plan) -> None:
+        self._directory, self._manifest = directory, manifest
+        self._targets = [plan.targets[column] for column in manifest.summary_config_columns()]
+        self._fold, self._lines = _Fold(manifest), ScratchFile(directory)
+        self._last_id, self._size = -1, len(header_of(runs_columns(manifest)))
+
+    def add(self, runs: Runs, outcomes: Outcomes, size: int) -> None:
+        """Their rows have just added `size` bytes to `runs.csv`."""
+        in_order = runs.run_ids[0] > self._last_id and (runs.run_ids[1:] > runs.run_ids[:-1]).all()
+        if not (in_order and self._is_whole(size)):
+            return
+        self._last_id, self._size = runs.run_ids[-1], self._size + size
+
+        def labels(rows: np.ndarray) -> Texts:
+            configs = runs.configs[rows]
+            cells = (config_column(target, configs) for target in self._targets)
+            return joined(runs.config_ids[rows], configs.blocks, *cells)
+
+        values = np.column_stack([outcomes.ticks, outcomes.reducers])
+        if text := _lines(self._fold.add(_stretch(runs.config_ids, outcomes.status, values, labels))):
+            self._lines.append([text])
+
+    def _is_whole(self, added: int = 0) -> bool:
+        return (self._directory / RUNS).stat().st_size == self._size + added
+
+    def write(self) -> Results:
+        """Returns the counts of all rows."""
+        if not self._is_whole():
+            return write_summary(self._directory, self._manifest)
+        _write(self._directory, self._pieces())
+        return results_of(self._fold.status_counts)
+
+    def _pieces(self) -> Iterator[bytes]:
+        yield header_of(summary_columns(self._manifest))
+        yield from (self._lines.read_at(start, CHUNK_BYTES) for start in range(0, self._lines.size, CHUNK_BYTES))
+        yield _lines(self._fold.open_config)
+
+
+def _write(directory: Path, pieces: Iterable[bytes]) -> None:
     with replacing(directory / SUMMARY) as file:
-        for text, counts in summary_pieces(directory, manifest):
-            status_counts += counts
-            file.write(text)
-    return results_of(status_counts)
+        file.writelines(pieces)
 
 
-def summary_pieces(directory: Path, manifest: Manifest) -> Iterator[tuple[bytes, np.ndarray]]:
-    """The table's text in whole lines, each piece with the number of its runs that have each status."""
-    yield header_of(summary_columns(manifest)), np.zeros(len(Status), np.int64)
-    for labels, statuses, moments in _configs(read_runs(directory, manifest), manifest):
-        yield _rows(labels, statuses, moments), statuses.sum(axis=0)
+class _Stretch(NamedTuple):
+    """Consecutive runs. `values` has the ticks and the reducers.
+
+    A config has the row of its first run in `firsts`, and its leading cells in `labels`.
+    """
+
+    config_ids: np.ndarray
+    status: np.ndarray
+    values: np.ndarray
+    firsts: np.ndarray
+    labels: list[bytes]
 
 
-def _configs(chunks: Iterator[Chunk], manifest: Manifest) -> Iterator[tuple[list[bytes], np.ndarray, np.ndarray]]:
-    """Finished configs: their leading cells, `[config, status]` counts and `[(n, mean, M), config, column]`."""
-    measured, config_columns = ["ticks", *manifest.columns.reducers], manifest.summary_config_columns()
-    open_id, open_config = -1, None
-    for chunk in chunks:
-        config_ids, status = chunk.numbers("config_id"), chunk.statuses()
-        firsts = np.flatnonzero(np.diff(config_ids, prepend=-1))
-        sizes = np.diff(firsts, append=len(chunk))
-        values = np.column_stack([chunk.numbers(column) for column in measured]).astype(np.float64, copy=False)
-        values[(status >= FIRST_FAILED_STATUS)[:, None] | ~np.isfinite(values)] = np.nan
-
-        ids = number_cells(config_ids[firsts], chunk.numbers("block")[firsts])
-        cells = [_cells(chunk, column, firsts.tolist()) for column in config_columns]
-        labels = list(map(b",".join, zip(ids, *cells, strict=True)))
-        statuses = np.zeros((len(firsts), len(Status)), np.int64)
-        np.add.at(statuses, (np.repeat(np.arange(len(firsts)), sizes), status), 1)
-        moments = np.zeros((3, len(firsts), len(measured)))
-        if open_config and open_id == config_ids[0]:
-            labels[0], moments[:, :1] = open_config[0][0], open_config[2]
-            statuses[:1] += open_config[1]
-        elif open_config:
-            yield open_config
-        (_welford_across if len(firsts) >= _MANY_CONFIGS else _welford_along)(moments, values, firsts, sizes)
-        yield labels[:-1], statuses[:-1], moments[:, :-1]
-        open_id, open_config = config_ids[-1], (labels[-1:], statuses[-1:], moments[:, -1:])
-    if open_config:
-        yield open_config
+def _stretch(
+    config_ids: np.ndarray, status: np.ndarray, values: np.ndarray, labels: Callable[[np.ndarray], Texts]
+) -> _Stretch:
+    firsts = np.flatnonzero(np.append(True, config_ids[1:] != config_ids[:-1]))
+    return _Stretch(config_ids, status, np.ascontiguousarray(values, np.float64), firsts, labels(firsts).cells())
 
 
-def _cells(chunk: Chunk, column: str, rows: list[int]) -> list[bytes]:
-    texts = chunk.texts(column)
-    chosen = [texts[row] for row in rows]
-    fields = {text: csv_field(text).encode() for text in set(chosen)}
-    return [fields[text] for text in chosen]
+def _pieces_from_file(directory: Path, manifest: Manifest, fold: "_Fold") -> Iterator[bytes]:
+    columns, config_columns = runs_columns(manifest), manifest.summary_config_columns()
+    measured = ["ticks", *manifest.columns.reducers]
+
+    def read(block: Block) -> _Stretch:
+        chunk = parse_block(block, columns, only={"config_id", "block", "status", *config_columns, *measured})
+        config_ids = chunk.numbers("config_id")
+
+        def labels(rows: np.ndarray) -> Texts:
+            cells = (chunk.cells(column).at(rows).requoted() for column in config_columns)
+            return joined(config_ids[rows], chunk.numbers("block")[rows], *cells)
+
+        return _stretch(config_ids, chunk.statuses(), np.column_stack(list(map(chunk.numbers, measured))), labels)
+
+    yield header_of(summary_columns(manifest))
+    stretches = mapped_ahead(read, read_blocks(table_path(directory, RUNS), columns))
+    yield from mapped_ahead(_lines, map(fold.add, stretches))
+    yield _lines(fold.open_config)
 
 
-def _welford_along(moments: np.ndarray, values: np.ndarray, firsts: np.ndarray, sizes: np.ndarray) -> None:
-    for config, column in itertools.product(range(len(firsts)), range(values.shape[1])):
-        count, mean, squares = moments[:, config, column].tolist()
-        samples = values[firsts[config] : firsts[config] + sizes[config], column]
-        for value in samples[~np.isnan(samples)].tolist():
-            count += 1.0
-            delta = value - mean
-            mean += delta / count
-            squares += delta * (value - mean)
-        moments[:, config, column] = count, mean, squares
+class _Configs(NamedTuple):
+    """With `[config, status]` counts, and `[config, column]` moments: n, the mean and the sum of squares."""
+
+    labels: list[bytes]
+    statuses: np.ndarray
+    counts: np.ndarray
+    means: np.ndarray
+    squares: np.ndarray
+
+    def at(self, rows: slice) -> "_Configs":
+        return _Configs._make(each[rows] for each in self)
 
 
-def _welford_across(moments: np.ndarray, values: np.ndarray, firsts: np.ndarray, sizes: np.ndarray) -> None:
-    """The same sums in the same order, one replicate of every config at a time."""
-    with np.errstate(all="ignore"):
-        for replicate in range(sizes.max()):
-            configs = np.flatnonzero(sizes > replicate)
-            value, before = values[firsts[configs] + replicate], moments[:, configs]
-            count, delta = before[0] + 1, value - before[1]
-            mean = before[1] + delta / count
-            moments[:, configs] = np.where(np.isnan(value), before, (count, mean, before[2] + delta * (value - mean)))
+class _Fold:
+    """The last config stays open, since the next stretch may have more of its runs."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._width, self._open_id = 1 + len(manifest.columns.reducers), -1
+        self.open_config, self.status_counts = self._blank([]), np.zeros(len(Status), np.int64)
+
+    def _blank(self, labels: list[bytes]) -> _Configs:
+        statuses = np.zeros((len(labels), len(Status)), np.int64)
+        return _Configs(labels, statuses, *np.zeros((3, len(labels), self._width)))
+
+    def add(self, stretch: _Stretch) -> _Configs:
+        """Gives the configs that are now finished."""
+        held, goes_on = len(self.open_config.labels), int(stretch.config_ids[0] == self._open_id)
+        configs = self._blank(self.open_config.labels + stretch.labels[goes_on:])
+        for new, old in zip(configs[1:], self.open_config[1:], strict=True):
+            new[:held] = old  # type: ignore[index]
+        sums = dict(zip(_Configs._fields[1:], configs.at(slice(held - goes_on, None))[1:], strict=True))
+        bounds = np.append(stretch.firsts, len(stretch.status))
+        compiled(_welford)(_Sums(status=stretch.status, values=stretch.values, bounds=bounds, **sums))
+        self.status_counts += np.bincount(stretch.status, minlength=len(Status))
+        self.open_config, self._open_id = configs.at(slice(-1, None)), stretch.config_ids[-1]
+        return configs.at(slice(-1))
 
 
-def _rows(labels: list[bytes], statuses: np.ndarray, moments: np.ndarray) -> bytes:
-    count, mean, squares = moments
+class _Sums(Struct):
+    status: Bytes
+    values: FloatRows
+    bounds: Ints
+    statuses: IntRows
+    counts: FloatRows
+    means: FloatRows
+    squares: FloatRows
+
+
+@exported
+def _welford(sums: _Sums) -> None:
+    for config in range(len(sums.bounds) - 1):
+        counts, means, squares = sums.counts[config], sums.means[config], sums.squares[config]
+        for run in range(sums.bounds[config], sums.bounds[config + 1]):
+            status, values = int(sums.status[run]), sums.values[run]
+            sums.statuses[config][status] += 1
+            for column in range(len(values) if status < FIRST_FAILED_STATUS else 0):
+                if math.isfinite(value := values[column]):
+                    counts[column] += 1.0
+                    delta = value - means[column]
+                    means[column] += delta / counts[column]
+                    squares[column] += delta * (value - means[column])
+
+
+def _lines(configs: _Configs) -> bytes:
+    labels, statuses, count, mean, squares = configs
+    if not labels:
+        return b""
     with np.errstate(all="ignore"):
         mean = np.where(count > 0, mean, math.nan)
         deviation = np.where(count > 1, np.sqrt(squares / (count - 1)), math.nan)
         half_width = t_quantile(count - 1) * deviation / np.sqrt(count)
         statistics = np.stack([mean, deviation, count, mean - half_width, mean + half_width], axis=2)
     counts = statuses.sum(axis=1), statuses[:, Status.OK], statuses[:, FIRST_FAILED_STATUS:].sum(axis=1)
-    per_reducer = (statistics[:, column, index] for column in range(1, mean.shape[1]) for index in range(5))
-    return lines(labels, number_cells(*counts, mean[:, 0], *per_reducer))
+    return csv_lines(Texts.of(labels), *counts, mean[:, 0], statistics[:, 1:].reshape(len(labels), -1))

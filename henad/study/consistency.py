@@ -56,7 +56,7 @@ def check_consistency(directory: Path, manifest: Manifest, plan: Plan) -> int:
         if manifest.status == "complete" and not stock.in_order:
             raise Mismatch(f"the run ids in {RUNS} are not those of the plan, in order")
     if manifest.status == "complete" or (directory / SUMMARY).exists():
-        _compare_table(directory / SUMMARY, (text for text, _ in summary_pieces(directory, manifest)), plan)
+        _compare_table(directory / SUMMARY, summary_pieces(directory, manifest), plan)
     return results.rows
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from henad.engine.incidence import interval_counts
 from henad.model.schema import Schema
-from henad.store.numbers import number_lines
+from henad.store.csv_text import csv_lines
 from henad.text import csv_line
 
 MOST_KEPT, MOST_RECENT = 2000, 300
@@ -52,7 +52,7 @@ class Samples:
     def csv(self) -> bytes:
         """As `--export-stats` writes it."""
         ticks, stats = self.table()
-        return csv_line(["tick", *self._schema.stat_columns]).encode() + number_lines(ticks, *stats.T)
+        return csv_line(["tick", *self._schema.stat_columns]).encode() + csv_lines(ticks, stats)
 
 
 def _up_to(kept: list[_Sample], latest: _Sample) -> Sequence[_Sample]:
