@@ -49,7 +49,7 @@ CASES = [
         "A sweep of 20,000 `sir` 64² runs of 200 steps, whole process, all cores",
         whole_process(OURS, sweep()),
         whole_process(BASELINE, sweep()),
-        target=4,
+        target=6,
         target_without_avx512=2.5,
         rounds=1,
     ),

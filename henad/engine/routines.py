@@ -46,10 +46,11 @@ class PythonRoutines:
 
 
 def _callback(routine: Callable[..., Any], errors: list[BaseException]) -> Callable[..., int]:
+    wrapping = np.errstate(over="ignore")(routine)  # 64-bit arithmetic wraps, as it does when compiled
+
     def callback(_state: int, *arguments: int) -> int:
         try:
-            with np.errstate(over="ignore"):  # 64-bit arithmetic wraps, as it does when compiled
-                return int(routine(*arguments) or 0)
+            return int(wrapping(*arguments) or 0)
         except BaseException as error:
             errors[:] = [error]
             return FAILED

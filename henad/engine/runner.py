@@ -4,7 +4,7 @@ import bisect
 import dataclasses
 import functools
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -103,11 +103,12 @@ class Runner:
         *,
         is_alone: bool = True,
         starts: Mapping[int, PausedRun] = {},
+        may_begin: Callable[[int], bool] | None = None,
     ) -> Outcomes:
         """The outcomes of the first runs: all of them, or as many as were begun within `seconds`.
 
         A run goes on from its checkpoint, or else from what `starts` has for its row.
-        A batch also ends once its logs and tables of agents are large.
+        A batch also ends once its logs and tables of agents are large, or before a row that `may_begin` refuses.
         Only a lane that is cancelled, dropped or starved gives none.
         """
         lane, batch, tables = self.lane, self._batch, len(self._protocol.tables)
@@ -122,7 +123,9 @@ class Runner:
         while batch.run < len(runs) and not self.is_interrupted and (batch.run == 0 or now() < batch.deadline):
             series.spill_if_full()
             first = batch.run
-            batch.stop = first + 1 if tables else stops[bisect.bisect_right(stops, first)]
+            if may_begin and not may_begin(first):
+                break
+            batch.stop = first + 1 if tables or may_begin else stops[bisect.bisect_right(stops, first)]
             try:
                 self._run_same_size(runs, series, starts.get(first), first in resumed)
             except Fault as fault:

@@ -40,14 +40,14 @@ def run_sweep(request: Request) -> Ended:
             return session.end_dry_run()
 
         with session.writing():
-            lay_out(session, catalog, in_place=stock.in_order and not any(offer.runs for offer in offers))
+            was_cut = lay_out(session, catalog, in_place=stock.in_order and not any(offer.runs for offer in offers))
             status_counts = catalog.status_counts()
-            del catalog  # so that two are never held at once
+            known_sizes = [(session.out / name).stat().st_size if was_cut else 0 for name in (RUNS, SERIES)]
             status_counts += _compute(session, missing)
             if session.done < len(missing):
                 return session.end(results_of(status_counts), complete=False)
             if len(missing) and missing[0] < session.skipped:
-                _put_in_order(session)
+                _put_in_order(session, catalog, known_sizes)
             return session.end(session.summary.write(), complete=True)
 
 
@@ -103,10 +103,11 @@ def own_runs(session: Session, catalog: Catalog, *, keep_timed_out: bool = False
     return stock
 
 
-def lay_out(session: Session, catalog: Catalog, *, in_place: bool) -> None:
-    """Make the tables hold the catalog's runs and nothing else."""
-    if not (in_place and cut_to(session.out, session.manifest, catalog.places)):
+def lay_out(session: Session, catalog: Catalog, *, in_place: bool) -> bool:
+    """Make the tables hold the catalog's runs and nothing else. Returns whether those stayed where they were."""
+    if not (was_cut := in_place and cut_to(session.out, session.manifest, catalog.places)):
         catalog.write(session.out, session.manifest, session.plan.identities)
+    return was_cut
 
 
 def _compute(session: Session, positions: np.ndarray) -> np.ndarray:
@@ -121,8 +122,10 @@ def _compute(session: Session, positions: np.ndarray) -> np.ndarray:
     return status_counts
 
 
-def _put_in_order(session: Session) -> None:
-    out = session.out
-    catalog = Catalog(session.plan.run_count, session.request.shard)
-    take_stock(catalog, out, session.manifest, session.plan, keep_timed_out=True)
-    catalog.write(out, session.manifest)
+def _put_in_order(session: Session, catalog: Catalog, known_sizes: Sequence[int]) -> None:
+    """The catalog has the places of the runs within the tables' `known_sizes`."""
+    catalog.sources.clear()  # the directory, as it is now, becomes the first
+    if not any(known_sizes):
+        catalog.origins[:] = 0
+    take_stock(catalog, session.out, session.manifest, session.plan, keep_timed_out=True, starts=known_sizes)
+    catalog.write(session.out, session.manifest)

@@ -24,6 +24,8 @@ from henad.model.plain import PlainModel, arguments_of, routines_of, stat_reader
 from henad.model.schema import StatSchema
 from henad.model.stats import NO_VALUE, Stratified
 
+_NUMBERS = {int, float, np.int64, np.float64}
+
 
 class InstanceArrays(LazyArrays):
     def __init__(self, instance: PlainModel) -> None:
@@ -109,19 +111,22 @@ class PlainKernel(Kernel):
     def _sample(self, tick: int) -> int:
         instance, column = self._at(tick), 0
         self._logs.set_tick(instance, None)
-        self.stats[:] = 0  # a histogram gives its counts, so nothing lies outside its edges
+        self.stats.fill(0)  # a histogram gives its counts, so nothing lies outside its edges
         for stat, read in zip(self._schema.stats, self._readers, strict=True):
+            value = read(instance)
             if stat.label in self._strata:
-                self._strata[stat.label].write(self, read(instance))
+                self._strata[stat.label].write(self, value)
+            elif type(value) in _NUMBERS and len(stat.columns) == 1:
+                self.stats[column] = value
             else:
-                numbers = _numbers(stat, read(instance))
+                numbers = _numbers(stat, value)
                 self.stats[column : column + numbers.size] = numbers
             column += len(stat.columns)
         population = getattr(instance, "population", 0)
         population = population() if callable(population) else population
         if hasattr(population, "__len__"):
             return len(population)
-        return int(population) if isinstance(population, int | np.integer) else 0
+        return int(population) if isinstance(population, (int, np.integer)) else 0
 
     def take_rows(self) -> dict[int, TablePiece]:
         self.held_cells[0] = 0

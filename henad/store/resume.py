@@ -1,6 +1,7 @@
 """Takes stock of the runs that a sweep's directory holds, and makes its tables fit to be added to."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,12 +41,16 @@ def take_stock(
     *,
     keep_faults: bool = True,
     keep_timed_out: bool = False,
+    starts: Sequence[int] = (0, 0),
 ) -> Stock:
-    """File the directory's runs under their ids in `plan`, which may have more replicates than `manifest`."""
+    """File the directory's runs under their ids in `plan`, which may have more replicates than `manifest`.
+
+    `runs.csv` and `series.csv` are read from `starts` on.
+    """
     source, stock = Source(directory), Stock()
     origin, shard = catalog.add_source(source), catalog.shard
     seen, last_id = np.zeros(len(catalog.origins), bool), -1
-    for stored in stored_runs(source, manifest):
+    for stored in stored_runs(source, manifest, starts):
         chunk, runs = stored.chunk, stored.runs
         config_ids, reps = runs.config_ids, runs.reps
         planned = (config_ids >= 0) & (config_ids < plan.config_count) & (reps >= 0) & (reps < plan.replicates)
@@ -76,6 +81,8 @@ def take_stock(
 
 
 def first_occurrences(values: np.ndarray) -> np.ndarray:
+    if (values[1:] > values[:-1]).all():
+        return np.ones(len(values), bool)
     firsts = np.zeros(len(values), bool)
     firsts[np.unique(values, return_index=True)[1]] = True
     return firsts

@@ -225,3 +225,12 @@ def test_the_tables_of_another_design_are_not_resumed(tmp_path):
     shutil.copy(tmp_path / "other" / "runs.csv", tmp_path / "here")
     refused = cli(SMALL, "--steps 3 --vary infection_rate=0.1,0.2 --resume --out", tmp_path / "here", status=1)
     assert "line 3: the values are not those of this config" in refused.err
+
+
+@pytest.mark.parametrize(("cell", "cause"), [(b"7", "7 is outside"), (b"x", "not a number"), (b"0.5", "run key")])
+def test_an_edited_value_of_a_sampled_design_is_named(tmp_path, cell, cause):
+    study = f"{SMALL} --vary infection_rate=0.001:0.3:0.001 --steps 1 --resume --out"
+    cli(study, tmp_path)
+    edit_line(tmp_path / "runs.csv", 201, lambda line: line.replace(b",0.2,", b",%b," % cell, 1))
+    message = cli(study, tmp_path, status=1).err
+    assert "line 201" in message and cause in message
