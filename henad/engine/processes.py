@@ -25,8 +25,9 @@ from henad.engine.batches import Dealer
 from henad.engine.budget import LanePool
 from henad.engine.executor import Cancel, Executor, Layout, Resources, Workload
 from henad.engine.faults import innermost_own, panic_note
+from henad.engine.journal import BUILDING, IDLE, Journal
 from henad.engine.sizing import memory_budget
-from henad.engine.worker import BUILDING, IDLE, Changed, Crash, Journal, RecordedRows, Retire, Worker, supervise
+from henad.engine.worker import Changed, Crash, RecordedRows, Retire, Worker, supervise
 from henad.errors import HenadError
 from henad.kernels.shared_state import SharedState
 from henad.model.base import schema_of
@@ -108,25 +109,33 @@ class ProcessExecutor(Executor):
             _log.warning("a run changed '%s', so the next needs a new process, which is slower. %s", name, advice)
 
     def _compute(self, runs: Runs) -> Outcomes:
+        with self._free.borrow() as (lane, _):
+            outcomes = self._outcomes(lane, runs)
+        return Outcomes.join(outcomes) if outcomes else _no_outcomes(self._workload)
+
+    def _outcomes(self, lane: "_ProcessLane", runs: Runs) -> list[Outcomes]:
+        """Of the first runs."""
         file, spilled = _spill_file(self._workload), list[SpilledPiece]()
         records: RunRecords | None = None
-        with self._free.borrow() as (lane, _):
-            outcomes, began = [], time.monotonic()
-            for answer in self._answers(lane, runs):
-                if isinstance(answer, Piece):
-                    spilled.append(file.add(answer))
-                    continue
-                if isinstance(answer, RecordedRows):
-                    records = records or RunRecords(len(self._workload.protocol.tables), self._workload.scratch)
-                    records.add(answer.table, answer.piece)
-                    continue
-                if isinstance(answer, Crash):
-                    answer = _crashed_run(self._workload, lane.journal, answer, time.monotonic() - began)
-                elif records:
-                    answer = dataclasses.replace(answer, records=records.records())
+        outcomes, began = list[Outcomes](), time.monotonic()
+        for answer in self._answers(lane, runs):
+            if isinstance(answer, Piece):
+                spilled.append(file.add(answer))
+            elif isinstance(answer, RecordedRows):
+                records = records or RunRecords(len(self._workload.protocol.tables), self._workload.scratch)
+                records.add(answer.table, answer.piece)
+            elif isinstance(answer, Crash):
+                row = int(lane.journal.row[0])
+                crashed = _crashed_run(self._workload, lane.journal, answer, time.monotonic() - began)
+                # The runs before it in its group were lost with it.
+                while (done := sum(map(len, outcomes))) < row and (again := self._outcomes(lane, runs[done:row])):
+                    outcomes += again
+                return [*outcomes, crashed] if done == row else outcomes
+            else:
+                answer = dataclasses.replace(answer, records=records.records()) if records else answer
                 outcomes.append(dataclasses.replace(answer, series=Series(spilled)) if spilled else answer)
                 began, spilled, records = time.monotonic(), [], None
-            return Outcomes.join(outcomes) if outcomes else _no_outcomes(self._workload)
+        return outcomes
 
     def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:
         return self._dealer.run(source)
@@ -146,7 +155,7 @@ class ProcessExecutor(Executor):
 
 class _ProcessLane:
     def __init__(self, workload: Workload, shared: SharedState, others: "list[_ProcessLane]") -> None:
-        self.journal = Journal()
+        self.journal = Journal(len(schema_of(workload.model).stat_columns))
         self.connection, theirs = Pipe()
         worker = Worker(workload, shared, self.journal, theirs)
         watched, self._lifeline = os.pipe()
@@ -266,12 +275,9 @@ def _crashed_run(workload: Workload, journal: Journal, crash: Crash, seconds: fl
 
 def _replay_samples(workload: Workload, journal: Journal, tally: tallies.Tally) -> list[SpilledPiece]:
     schema, file, spilled = schema_of(workload.model), _spill_file(workload), list[SpilledPiece]()
-    width = 2 + len(schema.stat_columns)
-    rows = max(1, MOST_HELD_CELLS // width)
+    rows = max(1, MOST_HELD_CELLS // (2 + len(schema.stat_columns)))
     tallies.begin_run(tally)
-    journal.samples.seek(0)
-    while block := journal.samples.read(8 * width * rows):
-        table = np.frombuffer(block).reshape(-1, width)
+    for table in journal.samples():
         tallies.make_room(tally, len(table))
         samples = _Samples(
             ticks=table[:, 0].astype(np.int64), stats=table[:, 2:].copy(), derived=tallies.derived_columns(schema)

@@ -6,44 +6,37 @@ A worker that a run has changed retires, so that each run starts from the model 
 """
 
 import faulthandler
+import functools
 import gc
 import logging
-import mmap
 import os
-import re
 import select
 import signal
 import sys
-import tempfile
 import time
 import traceback
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
-from typing import IO, Any, NoReturn
-
-import numpy as np
+from typing import NoReturn
 
 import henad.kernels.plain  # noqa: F401 (or each worker would import it)
 from henad.compiler.exports import compiled
 from henad.engine import loop
 from henad.engine.batches import BATCH_LIMIT_S
 from henad.engine.executor import Resources, Workload
+from henad.engine.journal import IDLE, RETIRED, Journal
 from henad.engine.runner import Runner
 from henad.engine.sizing import cpu_layout, trial_seconds
 from henad.errors import HenadError
-from henad.kernels.kernel import Kernel
-from henad.kernels.opening import open_kernel
 from henad.kernels.shared_state import SharedState
 from henad.kernels.table_piece import TablePiece
-from henad.model.base import Build, Model, schema_of
 from henad.plan.records import Records
 from henad.plan.runs import Outcomes, Runs
 from henad.plan.series import Series
 
-# The journal's tick while the model is being built, between runs, and when the worker asks to be replaced.
-BUILDING, IDLE, RETIRED = -1, -2, -3
-# The run loop sees a timeout only between steps. This much later, the worker is ended.
-_OVERTIME_S = 1.0
+# Sending an outcome costs more than a trivial run, so short runs go in groups. A crash or a cancel loses the group in
+# hand, which took at most this long, and has at most one run for so many that the worker has sent.
+_GROUP_S, _SENT_PER_GROUPED = 0.02, 16
 _FORK_S = 0.01
 # From outside, as when memory runs out. Any other end is the model's doing.
 KILLS = (-signal.SIGKILL, -signal.SIGTERM)
@@ -75,87 +68,6 @@ class Retire:
     """Asks the worker to make way for a new one, which frees its memory. There is no answer."""
 
 
-class Journal:
-    """What the run in hand has done so far, kept where it outlives the worker.
-
-    Attributes:
-        process: The worker's id, or 0 while it holds no run's memory.
-        dropped: Set by the main process, to end the batch in hand.
-    """
-
-    def __init__(self) -> None:
-        self.tick, self.process, self.dropped = (np.frombuffer(mmap.mmap(-1, 8), np.int64) for _ in range(3))
-        self.tick[0] = IDLE
-        files = (tempfile.TemporaryFile("w+b", buffering=0) for _ in range(3))  # noqa: SIM115
-        # Python writes a stack to one of these as the worker ends, so the file tells the cause.
-        self.samples, self.stack_at_crash, self.stack_at_timeout = files
-
-    def begin(self) -> None:
-        self.tick[0] = BUILDING
-        _empty(self.samples)
-
-    def close(self) -> None:
-        for file in (self.samples, self.stack_at_crash, self.stack_at_timeout):
-            file.close()
-
-    def forget_last_words(self) -> None:
-        """Only once the main process asks for more, since by then it has read them."""
-        _empty(self.stack_at_crash)
-        _empty(self.stack_at_timeout)
-
-    def last_words(self) -> tuple[bool, list[tuple[str, int]]]:
-        """Whether a worker that has ended ran out of time, and the files and lines of its run, outermost first."""
-        is_overdue = self.stack_at_timeout.seek(0, os.SEEK_END) > 0
-        file = self.stack_at_timeout if is_overdue else self.stack_at_crash
-        file.seek(0)
-        # The run's own thread comes last. From Python 3.14 on, the C stack follows.
-        stack = (
-            file.read().decode(errors="replace").partition("C stack trace")[0].rpartition("most recent call first")[2]
-        )
-        # The frames below the first of the engine's are those of the process forked.
-        frames = re.findall(r'File "(.*)", line (\d+)', stack.split("/lane.py")[0])
-        return is_overdue, [(name, int(line)) for name, line in reversed(frames)]
-
-    def end_worker_after(self, seconds: float | None) -> None:
-        """In place of any earlier limit. Its thread needs no GIL, so it also ends a model that is stuck in C."""
-        if seconds is not None:
-            faulthandler.dump_traceback_later(min(seconds + _OVERTIME_S, 1e9), file=self.stack_at_timeout, exit=True)
-
-    def watching(self, model: type[Model], timeout_s: float | None) -> type[Model]:
-        """`model`, writing its ticks and its samples here. A sample is its tick, the population and the stats."""
-
-        def kernel(cls: type, values: np.ndarray, build: Build) -> Kernel:
-            made = open_kernel(model, values, build)
-            plain, stats = made.routines, made.stats
-
-            def init(seed: int, seeded: int) -> None:
-                self.end_worker_after(timeout_s)
-                plain.init(seed, seeded)
-                self.tick[0] = 0
-                self.end_worker_after(timeout_s)
-
-            def step(tick: int, stage: int) -> Any:
-                jobs = plain.step(tick, stage)
-                self.tick[0] = tick if jobs else tick + 1
-                return jobs
-
-            def sample(tick: int) -> Any:
-                population = plain.sample(tick)
-                self.samples.write(np.array([tick, population], np.float64).tobytes() + stats.tobytes())
-                return population
-
-            made.routines = plain._replace(init=init, step=step, sample=sample)
-            return made
-
-        members = {"_rule_kernel_": classmethod(kernel), "_schema_": schema_of(model), "size_params": model.size_params}
-        return type("Watched", (Model,), {**members, "__module__": __name__})
-
-
-def _empty(file: IO[bytes]) -> None:
-    file.seek(0)
-    file.truncate()
-
-
 class Worker:
     """Made once for a lane. Each process that serves begins with a copy."""
 
@@ -164,10 +76,10 @@ class Worker:
         model = journal.watching(workload.model, workload.protocol.timeout_s)
         self._runner = Runner(replace(workload, model=model), dropped=journal.dropped)
         compiled(loop.run_batch)  # or each process would load it
-        self._first_run_s = 0.0
+        self._first_run_s, self._sent, self._is_spent = 0.0, 0, False
 
     def serve(self) -> None:
-        """Answers `Resources` with a layout, and a batch with each run's outcome in turn. None ends the answers.
+        """Answers `Resources` with a layout, and a batch with its outcomes in turn. None ends the answers.
 
         A long series or log comes in pieces, ahead of its outcome.
         """
@@ -198,25 +110,37 @@ class Worker:
         return self.shared.changed_variable() is None
 
     def _compute(self, runs: Runs) -> bool:
-        deadline = time.monotonic() + BATCH_LIMIT_S
+        deadline, done = time.monotonic() + BATCH_LIMIT_S, 0
         self.journal.process[0] = os.getpid()
-        for row in range(len(runs)):
-            self.journal.begin()
-            self.shared.seed(int(runs.seeds[row]))
+        while done < len(runs):
+            group = runs[done : done + (1 if self.workload.protocol.tables else 1 + self._sent // _SENT_PER_GROUPED)]
             try:
-                outcome = self._runner.run(runs[row : row + 1], BATCH_LIMIT_S)
+                outcomes = self._runner.run(group, _GROUP_S, may_begin=functools.partial(self._begin_run, group, done))
             finally:
-                faulthandler.cancel_dump_traceback_later()
-            self.journal.tick[0] = IDLE
-            sys.stderr.flush()
-            if not len(outcome):
+                self._end_run()
+            if not len(outcomes):
                 return False
-            self._send(outcome)
+            self._send(outcomes)
+            self._sent, done = self._sent + len(outcomes), done + len(outcomes)
             if not self._is_fresh():
                 return False
             if time.monotonic() > deadline:
                 break
         return True
+
+    def _begin_run(self, group: Runs, first: int, row: int) -> bool:
+        if row:
+            self._end_run()
+            if not self._is_fresh():
+                return False
+        self.journal.begin(first + row)
+        self.shared.seed(int(group.seeds[row]))
+        return True
+
+    def _end_run(self) -> None:
+        faulthandler.cancel_dump_traceback_later()
+        self.journal.tick[0] = IDLE
+        sys.stderr.flush()
 
     def _send(self, outcome: Outcomes) -> None:
         if outcome.series.is_spilled:
@@ -233,11 +157,12 @@ class Worker:
     def _is_fresh(self) -> bool:
         """A look at large data can cost more than a new worker, which also repeats what a first run prepares."""
         self._first_run_s = self._first_run_s or time.process_time()  # which starts from 0 at a fork
-        if self.shared.look_s > self._first_run_s + _FORK_S:
+        if self._is_spent or self.shared.look_s > self._first_run_s + _FORK_S:
             return False
         if name := self.shared.changed_variable():
             self.connection.send(Changed(name))
-        return name is None
+            self._is_spent = True
+        return not self._is_spent
 
 
 def supervise(worker: Worker, lifeline: int) -> NoReturn:

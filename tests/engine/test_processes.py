@@ -149,6 +149,20 @@ def test_a_failure_or_a_crash_ends_one_run_only_and_keeps_its_samples():
     assert outcomes.reducers[2, 0] == simulation.sample()["Mean"]
 
 
+@pytest.mark.parametrize("page_cells", [21, 1 << 15])
+def test_runs_that_are_sent_together_have_the_rows_that_they_have_alone(monkeypatch, page_cells):
+    faults = [{"fault": {40: "segfault", 70: "raise", 71: "exit"}.get(run, "none")} for run in range(80)]
+    monkeypatch.setattr("henad.engine.worker._GROUP_S", 0)
+    alone, _ = compute(faults, threads=1)
+    monkeypatch.setattr("henad.engine.worker._GROUP_S", 600)
+    monkeypatch.setattr("henad.engine.worker._SENT_PER_GROUPED", 1)
+    monkeypatch.setattr("henad.engine.journal._PAGE_CELLS", page_cells)
+    together, _ = compute(faults, threads=1)
+    assert np.flatnonzero(together.status).tolist() == [40, 70, 71] and together.notes == alone.notes
+    assert together.series_rows.tolist() == alone.series_rows.tolist()
+    assert np.array_equal(together.series_values[:, :4], alone.series_values[:, :4])
+
+
 @pytest.mark.parametrize("fault", ["kill", "term"])
 def test_a_worker_ended_from_outside_stops_the_study(fault):
     with pytest.raises(henad.HenadError, match=f"a worker process was ended by SIG{fault.upper()}"):
@@ -196,6 +210,14 @@ class Careless(henad.PlainModel):
 
     def step(self):
         {"none": [], "class": self.history, "data": self.parsed}[self.habit].append(self.tick)
+
+
+def test_a_change_ends_a_group_of_runs(monkeypatch):
+    monkeypatch.setattr("henad.engine.worker._GROUP_S", 600)
+    protocol = Protocol(steps=1, reducers=(Reducer("held", 0, Kind(Fold.FINAL)),))
+    habits = [{"habit": "class" if run == 70 else "none"} for run in range(80)]
+    outcomes, _ = compute(habits, Careless, protocol, threads=1)
+    assert outcomes.reducers[:, 0].tolist() == [run == 70 for run in range(80)]
 
 
 def test_runs_share_neither_generators_nor_what_an_earlier_run_changed(caplog):
