@@ -1,7 +1,6 @@
 """The type of each column of each table. Nothing is inferred, which would round seeds and lose an option named NA."""
 
 import dataclasses
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
@@ -17,9 +16,10 @@ from henad.plan.runs import Configs, Status, StopReason
 from henad.plan.targets import Target
 from henad.search.method import Origin
 from henad.store import files
+from henad.store.ahead import mapped_ahead
 from henad.store.columns import TypedColumns, runs_columns, search_columns, series_columns, summary_columns
 from henad.store.manifest import Manifest
-from henad.store.reader import read_runs, read_table
+from henad.store.reader import Block, parse_block, read_blocks, with_checked_seeds
 from henad.store.stored import RowKeys
 
 _CATEGORIES = {
@@ -27,7 +27,7 @@ _CATEGORIES = {
     "stop_reason": [reason.text for reason in StopReason],
     "origin": list(get_args(Origin)),
 }
-_CHUNKS_IN_A_FRAME = 4  # pandas takes as long for each column as for some thousands of its cells
+_CHUNKS_IN_A_FRAME = 2  # pandas takes as long for each column as for some thousands of its cells
 _OPTIONAL = ("first_parent_id", "second_parent_id", "reevaluated_id", "best_candidate_id", "x_index", "y_index")
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
@@ -61,21 +61,20 @@ class Tables:
         self.targets = self._keys.targets
 
     def read(self, directory: Path, table: str) -> Iterator[pd.DataFrame]:
+        blocks = read_blocks(files.table_path(directory, table), self.columns[table], chunks=_CHUNKS_IN_A_FRAME)
+        return mapped_ahead(lambda block: self._checked_frame(table, block), blocks)
+
+    def _checked_frame(self, table: str, block: Block) -> pd.DataFrame:
+        chunk = parse_block(block, self.columns[table], optional=() if table == files.RUNS else _OPTIONAL)
         if table == files.RUNS:
-            chunks = read_runs(directory, self._manifest)
-        else:
-            chunks = read_table(files.table_path(directory, table), self.columns[table], optional=_OPTIONAL)
-        while several := list(itertools.islice(chunks, _CHUNKS_IN_A_FRAME)):
-            try:
-                frame = self._frame(table, pa.concat_tables(chunk.table for chunk in several))
-            except pa.ArrowInvalid as error:
-                first = several[0]
-                raise HenadError(f"'{first.path}' is damaged at or after line {first.first_line}: {error}") from None
-            if table == files.RUNS:
-                configs, ends = self._configs(frame), itertools.accumulate(map(len, several))
-                for chunk, end in zip(several, ends, strict=True):
-                    self._keys.check(chunk, configs[end - len(chunk) : end])
-            yield frame
+            with_checked_seeds(chunk, self._manifest)
+        try:
+            frame = self._frame(table, chunk.table)
+        except pa.ArrowInvalid as error:
+            raise HenadError(f"'{chunk.path}' is damaged at or after line {chunk.first_line}: {error}") from None
+        if table == files.RUNS:
+            self._keys.check(chunk, self._configs(frame))
+        return frame
 
     def empty(self, table: str) -> pd.DataFrame:
         return self._frame(table, pa.schema(self.columns[table]).empty_table())

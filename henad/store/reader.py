@@ -148,11 +148,11 @@ def with_checked_seeds(chunk: Chunk, manifest: Manifest) -> Chunk:
     return chunk
 
 
-def read_table(path: Path, columns: TypedColumns, *, optional: tuple[str, ...] = ()) -> Iterator[Chunk]:
-    return mapped_ahead(lambda block: parse_block(block, columns, optional=optional), read_blocks(path, columns))
+def read_table(path: Path, columns: TypedColumns) -> Iterator[Chunk]:
+    return mapped_ahead(lambda block: parse_block(block, columns), read_blocks(path, columns))
 
 
-def read_blocks(path: Path, columns: TypedColumns, start: int = 0) -> Iterator[Block]:
+def read_blocks(path: Path, columns: TypedColumns, start: int = 0, *, chunks: int = 1) -> Iterator[Block]:
     """From the record at `start` on. A file that is missing, or cut within its header, has none."""
     header = header_of(columns)
     try:
@@ -164,12 +164,12 @@ def read_blocks(path: Path, columns: TypedColumns, start: int = 0) -> Iterator[B
             raise DamagedTable(path, 0, f"the header is not that of this study's table. {_SPREADSHEET}")
         offset = max(start, len(header))
         size = os.fstat(file.fileno()).st_size - offset
-        blocks = _blocks(path, file.fileno(), offset)
+        blocks = _blocks(path, file.fileno(), offset, chunks * CHUNK_BYTES)
         yield from tracked(f"reading {printable(path)}", blocks, size, lambda block: len(block.content))
 
 
-def _blocks(path: Path, descriptor: int, offset: int) -> Iterator[Block]:
-    size = CHUNK_BYTES
+def _blocks(path: Path, descriptor: int, offset: int, usual_size: int) -> Iterator[Block]:
+    size = usual_size
     while content := os.pread(descriptor, size, offset):
         if _QUOTE in content:
             whole = int(_record_ends(Block(path, offset, memoryview(content))).max(initial=0))
@@ -179,7 +179,7 @@ def _blocks(path: Path, descriptor: int, offset: int) -> Iterator[Block]:
             yield Block(path, offset, memoryview(content)[:whole])
         elif len(content) < size:
             return
-        offset, size = offset + whole, CHUNK_BYTES if whole else 2 * size
+        offset, size = offset + whole, usual_size if whole else 2 * size
 
 
 def parse_records(content: bytes, columns: TypedColumns, path: Path) -> Chunk:
