@@ -8,6 +8,7 @@ have an object that lays out items of its `_item_class_` in bulk, with `_write_b
 import ctypes
 import enum
 import functools
+import itertools
 import numbers
 import struct
 import threading
@@ -175,8 +176,8 @@ class Reader:
         return self.value(type, read_parts(type.layout, address))
 
     def _values(self, types: Sequence[Type], parts: Sequence[Any]) -> list[Any]:
-        ends = np.cumsum([len(type.layout) for type in types]).tolist()
-        return [self.value(type, parts[end - len(type.layout) : end]) for type, end in zip(types, ends, strict=True)]
+        bounds = itertools.pairwise(itertools.accumulate((len(type.layout) for type in types), initial=0))
+        return [self.value(type, parts[start:end]) for type, (start, end) in zip(types, bounds, strict=True)]
 
     def value(self, type: Any, parts: Sequence[Any]) -> Any:
         match type:

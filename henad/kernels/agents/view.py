@@ -1,13 +1,16 @@
 """A copy of a run's state as arrays. Agents are in the order of their rows."""
 
 import copy
+import enum
 from collections import deque
 from dataclasses import replace
 from functools import cached_property
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
+from henad.compiler.marshal import Items
 from henad.compiler.state import SCALARS
 from henad.kernels.agents.classes import CompiledAgents
 from henad.kernels.agents.inspection import TableFields
@@ -19,6 +22,7 @@ from henad.model.events import Event
 from henad.model.fields import FieldSpec
 
 NOBODY = -1
+_UNCHANGING = (int, float, str, NoneType, enum.Enum)
 
 
 class Viewer(LazyArrays):
@@ -78,12 +82,16 @@ class Viewer(LazyArrays):
         for spec, field in self.compiled.fields[cls].items():
             column = field.storage.column
             if spec.dtype is None:
-                values = self.world.state.items(column)
+                values, read, places = self.world.state.items(column), rows, np.arange(len(rows))
+                if isinstance(values, Items):  # which are slow to read, and mostly repeat
+                    read, places = values.distinct(rows)
                 try:
-                    held = [spec.conformed(values[row]) for row in rows.tolist()]
+                    held = [spec.conformed(values[row]) for row in read.tolist()]
                 except TypeError:  # such as a generator, which only compiled code can hold
                     continue
-                arrays[spec.name] = _array_of(spec, held, column.table == SCALARS)
+                if not all(isinstance(value, _UNCHANGING) for value in held):  # so each row needs its own copy
+                    held, places = [held[place] for place in places.tolist()], np.arange(len(rows))
+                arrays[spec.name] = _array_of(spec, held, column.table == SCALARS)[places]
             else:
                 stored = self.world.state.array(column)[rows]
                 arrays[spec.name] = self.referred_to(spec, stored) if spec.targets else stored
@@ -160,6 +168,8 @@ def _array_of(spec: FieldSpec, values: list[Any], is_models: bool) -> np.ndarray
 
 def _plain(value: Any, seen: dict[int, Any]) -> Any:
     """A copy in which agents are their ids, cells and edges their rows, and events their times."""
+    if isinstance(value, _UNCHANGING):
+        return value
     if isinstance(value, Event):
         return value.time
     if isinstance(value, Row):

@@ -92,6 +92,20 @@ class Fair(henad.AgentModel):
 
 
 @both_ways
+def test_a_view_has_each_rows_own_value_where_rows_repeat(jit):
+    simulation = henad.Simulation(Fair, {"grid_width": 2}, jit=jit)
+    simulation.step(3)
+    arrays = simulation.view().arrays
+    assert arrays["Stall.sign"].tolist() == [["SOLD OUT", "open"]] and arrays["Shopper.name"].tolist() == [
+        "no. 0",
+        "no. 1",
+    ]
+    assert arrays["Shopper.mood"].tolist() == [Mood.CROSS] * 2
+    first, second = arrays["Shopper.loan"]
+    assert first == second == Loan(10, [0.5] * 4) and first.payments is not second.payments
+
+
+@both_ways
 def test_agents_cells_and_the_model_hold_containers_and_text(jit):
     assert history(Fair, jit, 3) == {
         "Oats": [0, 2, 4, 4],
