@@ -19,7 +19,7 @@ from henad.engine.opening import open_stepper
 from henad.engine.saved import Edit, History, Setup, State, open_saved, write_saved
 from henad.errors import HenadError
 from henad.kernels.kernel import View
-from henad.kernels.own_generators import own_generators
+from henad.kernels.shared_generators import OwnGenerators, shared_generators
 from henad.kernels.stats import has_value
 from henad.loading.identity import model_digest
 from henad.loading.parameter_uses import require_read_after_init
@@ -133,7 +133,9 @@ class Simulation:
         self._intervals = SampledIntervals(self.schema)
         self._edits: list[Edit] = []
         self._fault: Fault | None = None
-        self._generators = own_generators(model, setup.seed) or nullcontext()
+        shared = shared_generators(model)
+        self.shares_generators = shared is not None
+        self._generators = OwnGenerators(shared, setup.seed) if shared and setup.seed is not None else nullcontext()
 
     def _build_tick_0(self) -> None:
         with self._working():

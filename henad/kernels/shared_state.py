@@ -5,7 +5,6 @@ import functools
 import hashlib
 import os
 import pickle
-import random
 import time
 import types
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from henad.loading.fingerprint import Fingerprint, generators_reached
+from henad.kernels.shared_generators import SharedGenerators, shared_generators
 from henad.loading.identity import model_fingerprint
 from henad.loading.references import closure_values, names_in, references, undefined
 from henad.model.authors import is_authors, is_declared
@@ -29,7 +28,6 @@ class SharedState:
     """The global generators, and the variables, class attributes and parsed data that the model's code reaches.
 
     Attributes:
-        generators: Those that `seed` sets.
         look_s: How long `changed_variable` takes.
     """
 
@@ -38,8 +36,7 @@ class SharedState:
         self._functions = [value for value in fingerprint.followed if isinstance(value, types.FunctionType)]
         self._classes = [value for value in fingerprint.followed if isinstance(value, type)]
         self._globals = _globals_of(self._functions)
-        seeded, self._unwatched = _generators(model, fingerprint)
-        self.generators: list[Any] = [random, np.random, *seeded]
+        self._generators = SharedGenerators(model, fingerprint)
         self._hashes()  # parses the data files, and lets libraries do what they do once
         with collector_paused():  # one collection could cost every run a new process
             began = time.thread_time()
@@ -47,13 +44,7 @@ class SharedState:
             self.look_s = time.thread_time() - began
 
     def seed(self, seed: int) -> None:
-        """Make each generator follow a run's seed. Forked processes would otherwise all draw the same numbers."""
-        words = np.random.SeedSequence(seed).generate_state(4 * len(self.generators)).reshape(-1, 4)
-        for generator, own in zip(self.generators, words, strict=True):
-            if isinstance(generator, np.random.Generator):
-                generator.bit_generator.state = type(generator.bit_generator)(own).state
-            else:
-                generator.seed(own.tobytes() if generator is random or isinstance(generator, random.Random) else own)
+        self._generators.seed(seed)
 
     def changed_variable(self) -> str | None:
         """The name of one that may no longer be as it was loaded."""
@@ -63,7 +54,7 @@ class SharedState:
         return next((name for name, hash in hashes if (name, hash) not in self._loaded), self._loaded[-1][0])
 
     def _hashes(self) -> list[tuple[str, bytes]]:
-        hasher = _Hasher(self._unwatched)
+        hasher = _Hasher(self._generators.unwatched)
         return [(name, hasher.hash_with(value)) for name, value in self._variables()]
 
     def _variables(self) -> Iterator[tuple[str, Any]]:
@@ -77,15 +68,10 @@ class SharedState:
                 yield function.__name__, (*held[:-1], closure_values(function))
 
 
-def uses_shared_generators(model: type[Model]) -> bool:
-    """Whether a plain model names a draw of `random` or `numpy.random`, or a generator at the top of a module."""
-    return model._holds_gil_ and bool(model_fingerprint(model, model._snapshot_).generators)
-
-
 def seed_shared_generators(model: type[Model], seed: int | None) -> None:
     """For a single run in this process, as a study does for each of its own."""
-    if seed is not None and uses_shared_generators(model):
-        SharedState(model).seed(seed)
+    if seed is not None and (generators := shared_generators(model)):
+        generators.seed(seed)
 
 
 def _globals_of(functions: list[Any]) -> list[tuple[dict[str, Any], str]]:
@@ -103,19 +89,6 @@ def _globals_of(functions: list[Any]) -> list[tuple[dict[str, Any], str]]:
                 if is_own and not is_installed(Path(vars(module).get("__file__") or "")):
                     pending += ((vars(module), member) for member in names if member in vars(module))
     return list(found.values())
-
-
-def _generators(model: type, whole: Fingerprint) -> tuple[list[Any], set[int]]:
-    """Those to seed for each run, and the ids of those whose draws leave nothing behind for the next run.
-
-    What a cached function draws outlives the run. So a generator that only such functions use keeps its own seed, and
-    one that they share with the runs is watched like a variable.
-    """
-    seeded, unwatched = whole.generators, set(map(id, whole.generators))
-    if whole.generators and whole.cached:
-        seeded = generators_reached([model], set(whole.followed) - set(whole.cached))
-        unwatched -= set(map(id, seeded)) & set(map(id, generators_reached(whole.cached, set(whole.followed))))
-    return seeded, unwatched
 
 
 class _Hasher(pickle.Pickler):

@@ -14,7 +14,6 @@ from henad.app.watch.samples import Samples
 from henad.engine.executor import Cancel
 from henad.engine.simulation import Simulation
 from henad.errors import HenadError, Interrupted
-from henad.kernels.shared_state import uses_shared_generators
 from henad.loading.parameter_uses import is_read_only_by_init
 
 Result = TypeVar("Result")
@@ -40,12 +39,11 @@ class LiveRun:
         rate: The ticks a second that it has lately made.
         live_params: The ids of those that `set` takes.
         params: Its request's, and those that it has been given since.
-        shares_generators: Whether its model draws from generators that are the whole process's.
     """
 
     def __init__(self, request: RunToWatch, threads: int, cancel: Cancel, on_change: Callable[[], None]) -> None:
         self.request, self._cancel, self._on_change = request, cancel, on_change
-        self.params, self.shares_generators = dict(request.params), uses_shared_generators(request.model)
+        self.params = dict(request.params)
         self.simulation = Simulation(request.model, request.params, **request.options, threads=threads, cancel=cancel)
         self.schema, self.samples = self.simulation.schema, Samples(self.simulation.schema)
         changed = {change["param"] for change in self.simulation.course[0].changes}
@@ -54,7 +52,7 @@ class LiveRun:
             for param in self.schema.params
             if param.live and param.id not in changed and not is_read_only_by_init(request.model, param.id)
         }
-        self.tick, self.speed, self.is_playing, self.rate = 0, FULL_SPEED, False, 0.0
+        self.speed, self.is_playing, self.rate = FULL_SPEED, False, 0.0
         self.failure, self.failed_in_step = "", False
         self._goal = request.tick  # up to which it steps at full speed, playing or not
         self._deferred: dict[str, Any] = {}
@@ -64,6 +62,11 @@ class LiveRun:
         self._next_due = self._rated_at = time.perf_counter()
         self._rated_tick = 0
         self._sample()
+
+    @property
+    def tick(self) -> int:
+        """Any thread can read it, also in the middle of a slice."""
+        return self.simulation.tick
 
     def start(self) -> None:
         threading.Thread(target=self._serve, name="live run", daemon=True).start()
@@ -138,7 +141,7 @@ class LiveRun:
 
     def stats_csv(self) -> bytes:
         """Only through `call`."""
-        self._sample_unless_failed()
+        self._noting_failure(self._sample)
         return self.samples.csv()
 
     def set(self, id: str, value: Any) -> Future[str]:
@@ -171,11 +174,8 @@ class LiveRun:
         return self.tick in ticks
 
     def _settle(self) -> None:
-        self._sample_unless_failed()
+        self._noting_failure(self._sample)
         self._on_change()
-
-    def _sample_unless_failed(self) -> None:
-        self._unless_failing(self._sample)
 
     def _serve(self) -> None:
         try:
@@ -194,7 +194,7 @@ class LiveRun:
         if wait_s is None and self.samples.latest[0] != self.tick and not self.failure:
             self._settle()
         if wait_s == 0:
-            self._unless_failing(self.advance)
+            self._noting_failure(self.advance)
             self._on_change()
         else:
             perform = self._next_call(wait_s)
@@ -220,11 +220,11 @@ class LiveRun:
             return None
         return 0 if self.tick < self._goal else max(0, self._next_due - time.perf_counter())
 
-    def _unless_failing(self, work: Callable[[], None]) -> None:
+    def _noting_failure(self, work: Callable[[], None]) -> None:
         try:
             work()
         except Exception as error:  # or the thread would end, and every call wait for ever
-            self.failure = self.failure or f"At tick {self.simulation.tick}, {error_text(error)}"
+            self.failure = self.failure or f"At tick {self.tick}, {error_text(error)}"
             self.is_playing = False
 
     def advance(self) -> None:
@@ -234,7 +234,7 @@ class LiveRun:
         self.failed_in_step = True
         self.simulation.step(ticks)
         self.failed_in_step = False
-        stepped_s, self.tick = time.perf_counter() - began, self.tick + ticks
+        stepped_s = time.perf_counter() - began
         self._tick_s = stepped_s / ticks
         slice_s = _FULL_SPEED_SLICE_S if self.speed == FULL_SPEED else _SLICE_S
         self._slice = max(1, min(2 * max(ticks, self._slice), int(slice_s / self._tick_s)))

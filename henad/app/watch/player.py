@@ -228,7 +228,7 @@ class Player:
     def _build(self, build: _Build) -> None:
         old = self.run
         # A plain model's run could take the new one's draws, or change its module's variables.
-        is_in_the_way = old and old.request.model._holds_gil_ and (old.shares_generators or not build.reads)
+        is_in_the_way = old and old.request.model._holds_gil_ and (old.simulation.shares_generators or not build.reads)
         with old.held() if old and is_in_the_way else contextlib.nullcontext():
             self._replace_run(build)
 
