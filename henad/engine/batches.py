@@ -1,4 +1,4 @@
-"""Deals batches to CPU lanes and puts their outcomes back in order."""
+"""Sends batches to CPU lanes and puts their outcomes back in order."""
 
 import heapq
 import time
@@ -21,7 +21,7 @@ _WAITING_SHARE = 0.1  # of the lanes' memory
 _CANCEL_GRACE_S = 1.0
 
 
-class Dealer:
+class BatchScheduler:
     """`submit` starts a batch, given its position, on a free lane. Its future may give only the first outcomes."""
 
     def __init__(
@@ -33,24 +33,24 @@ class Dealer:
         self._size = 1
 
     def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:
-        undealt = [(0, source.count)] if source.count else []  # a heap of ranges of positions
+        unsent = [(0, source.count)] if source.count else []  # a heap of ranges of positions
         running: dict[Future[Outcomes], tuple[int, Runs]] = {}
         finished: dict[int, tuple[Runs, Outcomes]] = {}
         written, waiting_cells, uncancelled_at = 0, 0, time.monotonic()
-        while undealt or running:
+        while unsent or running:
             if not self._cancel:
                 uncancelled_at = time.monotonic()
-            while undealt and not self._cancel and len(running) < _BATCHES_PER_LANE * self._lanes:
-                first, stop = undealt[0]
+            while unsent and not self._cancel and len(running) < _BATCHES_PER_LANE * self._lanes:
+                first, stop = unsent[0]
                 # Lanes stay a bounded way ahead of the writer, but the runs that it waits for always go.
                 if waiting_cells >= self._most_waiting_cells and first > max(finished):
                     break
-                heapq.heappop(undealt)
+                heapq.heappop(unsent)
                 # The last batches are smaller, so that the lanes end together. A search waits for that again and again.
                 share = max(-(-(source.count - first) // self._lanes), self._size // 4)
                 size = min(self._size, stop - first, -(-source.count // self._lanes), share)
                 if first + size < stop:
-                    heapq.heappush(undealt, (first + size, stop))
+                    heapq.heappush(unsent, (first + size, stop))
                 runs = source.take(first, first + size)
                 running[self._submit(runs, first)] = first, runs
             if not running:
@@ -62,7 +62,7 @@ class Dealer:
                 first, runs = running.pop(future)
                 outcomes = future.result()
                 if len(outcomes) < len(runs):
-                    heapq.heappush(undealt, (first + len(outcomes), first + len(runs)))
+                    heapq.heappush(unsent, (first + len(outcomes), first + len(runs)))
                 if len(outcomes):
                     finished[first] = runs[: len(outcomes)], outcomes
                     waiting_cells += _cells(outcomes)

@@ -21,7 +21,7 @@ from henad.compiler.marks import exported
 from henad.compiler.structs import FloatRows, Ints, Struct
 from henad.engine import loop
 from henad.engine import tally as tallies
-from henad.engine.batches import Dealer
+from henad.engine.batches import BatchScheduler
 from henad.engine.budget import LanePool
 from henad.engine.executor import Cancel, Executor, Layout, Resources, Workload
 from henad.engine.faults import innermost_own, panic_note
@@ -61,7 +61,9 @@ class ProcessExecutor(Executor):
             raise
         budget = memory_budget(resources, in_processes=True)
         self._free = LanePool(self._lanes, budget, self.layout.projected_bytes)
-        self._dealer = Dealer(lambda runs, _: self._pool.submit(self._compute, runs), len(self._lanes), cancel, budget)
+        self._scheduler = BatchScheduler(
+            lambda runs, _: self._pool.submit(self._compute, runs), len(self._lanes), cancel, budget
+        )
 
     def _add_lane(self) -> "_ProcessLane":
         self._lanes.append(lane := _ProcessLane(self._workload, self._shared, self._lanes))
@@ -138,7 +140,7 @@ class ProcessExecutor(Executor):
         return outcomes
 
     def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:
-        return self._dealer.run(source)
+        return self._scheduler.run(source)
 
     def close(self) -> None:
         self._closing = True

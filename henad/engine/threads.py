@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from henad.engine.batches import BATCH_LIMIT_S, Dealer
+from henad.engine.batches import BATCH_LIMIT_S, BatchScheduler
 from henad.engine.budget import LanePool
 from henad.engine.checkpoints import Checkpoints, Key
 from henad.engine.common_starts import CommonStarts, can_differ_late
@@ -30,7 +30,7 @@ class ThreadExecutor(Executor):
         self._pool = ThreadPoolExecutor(lanes, thread_name_prefix="lane")
         self._spare_bytes = (budget - self.layout.projected_bytes) // 2
         self._starts: CommonStarts | None = None
-        self._dealer = Dealer(self._submit, lanes, cancel, budget)
+        self._scheduler = BatchScheduler(self._submit, lanes, cancel, budget)
 
     def _submit(self, runs: Runs, first: int) -> Future[Outcomes]:
         return self._pool.submit(self._compute, runs, first, self._starts)
@@ -50,7 +50,7 @@ class ThreadExecutor(Executor):
 
     def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:
         for window in self._windows(source):
-            for batch in self._dealer.run(window):
+            for batch in self._scheduler.run(window):
                 yield batch
                 if batch and self._checkpoints:
                     self._checkpoints.forget_runs(batch[0])

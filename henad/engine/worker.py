@@ -134,7 +134,7 @@ class Worker:
             if not self._is_fresh():
                 return False
         self.journal.begin(first + row)
-        self.shared.seed(int(group.seeds[row]))
+        self.shared.generators.seed(int(group.seeds[row]))
         return True
 
     def _end_run(self) -> None:

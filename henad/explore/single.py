@@ -1,6 +1,7 @@
 """Single runs outside a study: the benchmark and the exports."""
 
 import contextlib
+import functools
 import os
 import statistics
 import time
@@ -19,7 +20,7 @@ from henad.engine.incidence import SampledIntervals
 from henad.engine.opening import open_stepper
 from henad.engine.stepper import Stepper
 from henad.errors import HenadError
-from henad.kernels.shared_state import seed_shared_generators
+from henad.kernels.shared_generators import SharedGenerators, shared_generators
 from henad.loading.input_files import files_read_by
 from henad.model.base import Build, Model, checked_build, schema_of
 from henad.model.data import DataFile
@@ -57,8 +58,13 @@ class Setup:
 
     def start(self, stepper: Stepper, rep: int = 0) -> None:
         seed = None if self.seed is None else (self.seed + rep) % 2**64
-        seed_shared_generators(self.model, seed)
+        if seed is not None and self._generators:
+            self._generators.seed(seed)
         stepper.build(self.values, seed, [tick for _, tick in self.actions])
+
+    @functools.cached_property
+    def _generators(self) -> SharedGenerators | None:
+        return shared_generators(self.model)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from henad.kernels.shared_generators import SharedGenerators, shared_generators
+from henad.kernels.shared_generators import SharedGenerators
 from henad.loading.identity import model_fingerprint
 from henad.loading.references import closure_values, names_in, references, undefined
 from henad.model.authors import is_authors, is_declared
@@ -36,15 +36,12 @@ class SharedState:
         self._functions = [value for value in fingerprint.followed if isinstance(value, types.FunctionType)]
         self._classes = [value for value in fingerprint.followed if isinstance(value, type)]
         self._globals = _globals_of(self._functions)
-        self._generators = SharedGenerators(model, fingerprint)
+        self.generators = SharedGenerators(model, fingerprint)
         self._hashes()  # parses the data files, and lets libraries do what they do once
         with collector_paused():  # one collection could cost every run a new process
             began = time.thread_time()
             self._loaded = self._hashes()
             self.look_s = time.thread_time() - began
-
-    def seed(self, seed: int) -> None:
-        self._generators.seed(seed)
 
     def changed_variable(self) -> str | None:
         """The name of one that may no longer be as it was loaded."""
@@ -54,7 +51,7 @@ class SharedState:
         return next((name for name, hash in hashes if (name, hash) not in self._loaded), self._loaded[-1][0])
 
     def _hashes(self) -> list[tuple[str, bytes]]:
-        hasher = _Hasher(self._generators.unwatched)
+        hasher = _Hasher(self.generators.unwatched)
         return [(name, hasher.hash_with(value)) for name, value in self._variables()]
 
     def _variables(self) -> Iterator[tuple[str, Any]]:
@@ -66,12 +63,6 @@ class SharedState:
         for function in self._functions:
             if any(held := (function.__defaults__, function.__kwdefaults__, vars(function), function.__closure__)):
                 yield function.__name__, (*held[:-1], closure_values(function))
-
-
-def seed_shared_generators(model: type[Model], seed: int | None) -> None:
-    """For a single run in this process, as a study does for each of its own."""
-    if seed is not None and (generators := shared_generators(model)):
-        generators.seed(seed)
 
 
 def _globals_of(functions: list[Any]) -> list[tuple[dict[str, Any], str]]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from henad.engine import runner
-from henad.engine.batches import Dealer
+from henad.engine.batches import BatchScheduler
 from henad.engine.executor import Cancel, Resources, Workload
 from henad.engine.opening import open_executor
 from henad.model.base import Build
@@ -98,7 +98,7 @@ def test_lanes_go_far_but_not_without_limit_past_a_slow_run():
         (future := Future()).set_result(outcome)
         return future
 
-    batches = Dealer(submit, 2, Cancel(), 10**12).run(RunSource.of(Runs(*[ids] * 7)))
+    batches = BatchScheduler(submit, 2, Cancel(), 10**12).run(RunSource.of(Runs(*[ids] * 7)))
     before = -1
     while before < (before := len(started)):
         assert next(batches) is None
