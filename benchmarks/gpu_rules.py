@@ -49,10 +49,18 @@ def sized(full: int, trial: int) -> int:
     return trial if IS_TRIAL else full
 
 
-def steps(model: str, size: str, count: int, reps: int = 1, shader: str = "") -> Work:
-    """The driver's compile is outside the stepping. The peer and the hand-written shaders have the model `shader`."""
-    rest = f"{size} --warmup {sized(10, 1)} --steps {sized(count, 5)} --seed 1 --reps {reps}"
-    return lambda program: once(stepping, program, f"{shader if program in WITH_SHADERS else model} {rest}")
+def steps(model: str, size: str, count: int, waking: int, reps: int = 1, shader: str = "") -> Work:
+    """The driver's compile is outside the stepping. The peer and the hand-written shaders have the model `shader`.
+
+    An idle card has a sixth of its clock rate, so each program on it first does `waking` steps that are thrown away.
+    """
+
+    def work(program: Program) -> Timer:
+        rest = f"{size} --warmup {sized(10, 1)} --steps {sized(count, 5)} --seed 1 --reps {reps}"
+        rest += f" --global-warmup {sized(waking, 1)}" * (program in (ON_GPU, *WITH_SHADERS))
+        return once(stepping, program, f"{shader if program in WITH_SHADERS else model} {rest}")
+
+    return work
 
 
 def sweep(id: str, size: str, count: int) -> Work:
@@ -81,7 +89,7 @@ def edited(id: str, old: str, new: str) -> Case:
 
 
 def sir(model: str) -> Work:
-    return steps(model, square(sized(4096, 64)), 100, reps=3, shader="gpu_sir")
+    return steps(model, square(sized(4096, 64)), 100, 15_000, reps=3, shader="gpu_sir")
 
 
 def many_epidemics(program: Program) -> Timer:
@@ -89,16 +97,16 @@ def many_epidemics(program: Program) -> Timer:
 
 
 def life(model: str) -> Work:
-    return steps(model, square(sized(8192, 64)), 1000, reps=3, shader="gpu_game_of_life")
+    return steps(model, square(sized(8192, 64)), 1000, 60_000, reps=3, shader="gpu_game_of_life")
 
 
-def agents(id: str, count: int, ticks: int) -> Work:
-    return steps(id, world(sized(count, 200)), ticks, shader=f"gpu_{id}")
+def agents(id: str, count: int, ticks: int, waking: int) -> Work:
+    return steps(id, world(sized(count, 200)), ticks, waking, shader=f"gpu_{id}")
 
 
 SIR, LIFE, NETWORK = (published(id, "textbook") for id in ("sir_by_formula", "life", "network_sis"))
-GRAY_SCOTT = steps(published("gray_scott"), square(sized(2048, 32)), 100)
-NETWORK_SIS = steps(NETWORK, f"--set people={sized(2**20, 200)}", 100)
+GRAY_SCOTT = steps(published("gray_scott"), square(sized(2048, 32)), 100, 8000)
+NETWORK_SIS = steps(NETWORK, f"--set people={sized(2**20, 200)}", 100, 2500)
 WOLVES, SCHELLING = sweep("wolves_and_sheep", "", 50), sweep("schelling", square(sized(50, 8)), 20)
 CASES = [
     *cases("sir", "`sir` 4096², ticks 10 to 110", sir("sir"), GRIDS_BY_HAND, shader=1.25),
@@ -109,9 +117,9 @@ CASES = [
     *cases("gray-scott", "`gray_scott` 2048², 100 steps", GRAY_SCOTT, cpu=None),
     edited("forest_fire", "chance(self.spread)", "chance(self.spread * 0.{})"),
     *cases("network", "`network_sis`, 1,048,576 nodes, 100 steps", NETWORK_SIS, release=80, cpu=None),
-    *cases("boids", "`boids`, 100,000, 200 steps", agents("boids", 100_000, 200), shader=1.25, peer=4),
-    *cases("million-boids", "`boids`, 1,000,000, 20 steps", agents("boids", 1_000_000, 20), shader=0.5),
-    *cases("ants", "`ants`, 200,000, 200 steps", agents("ants", 200_000, 200), shader=1.25, peer=4),
+    *cases("boids", "`boids`, 100,000, 200 steps", agents("boids", 100_000, 200, 1500), shader=1.25, peer=4),
+    *cases("million-boids", "`boids`, 1,000,000, 20 steps", agents("boids", 1_000_000, 20, 150), shader=0.5),
+    *cases("ants", "`ants`, 200,000, 200 steps", agents("ants", 200_000, 200, 8000), shader=1.25, peer=4),
     edited("wolves_and_sheep", "energy -= 1", "energy -= 1.{}"),
     *cases("wolves", "200,000 runs of the wolves example, 50 steps, whole process", WOLVES, release=4, cpu=None),
     *cases("schelling", "200,000 runs of Schelling 50², 20 steps, whole process", SCHELLING, release=4, cpu=None),

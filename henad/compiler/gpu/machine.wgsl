@@ -93,7 +93,7 @@ fn shared_word(word: u64) -> u64 {
 const HEAP_TAKEN = 0u;
 const BUSY = 1u;  // the label of a thread of the pass that has paused
 const FAILED_JOB = 2u;  // the lowest, inverted
-const SHORTAGE = 3u;  // the fault of a thread that lacked memory, which comes before any other
+const SHORTAGE = 3u;  // the fault of a thread whose run has to go again, which comes before any other
 const FIRST_TOTAL = 4u;
 
 fn counter(number: u32) -> u32 {
@@ -113,6 +113,19 @@ fn must_pause(inner_loops: i32) -> bool {
     fuel -= 1 + inner_loops * given.loop_weight;
     return (fuel <= 0) | (fault != 0u);
 }
+
+// Going round a device that flushes subnormals doubles the time of arithmetic in singles. So a shader that `WATCHES`
+// does not, and its run goes again if it meets a single below 2**-103. Sums of larger ones are never subnormal.
+const TINY = 0x1p-103f;
+var<private> has_met_tiny: bool;
+
+fn watched_result(x: f32, is_not_zero: bool) -> f32 {
+    has_met_tiny |= WATCHES & is_not_zero & (abs(x) < TINY);
+    return x;
+}
+
+fn watched(x: f32) -> f32 { return watched_result(x, (bitcast<u32>(x) << 1u) != 0u); }
+fn fail_if_tiny() { fault = select(fault, MET_TINY, has_met_tiny); }
 
 const PC = 0u;
 const SP = 1u;  // or a failed thread's fault
@@ -240,11 +253,12 @@ fn continue_pass() {
         }
     }
     work_code(phase == PAUSED_PASS);
+    fail_if_tiny();
     if fault != 0u {
         pc = 0u;
         sp = fault;
         atomicMax(&counters[counter(FAILED_JOB)], ~job);
-        if (fault & 0xFFFFu) == OUT_OF_MEMORY || (fault & 0xFFFFu) == TOO_DEEP {
+        if (fault & 0xFFFFu) == OUT_OF_MEMORY || (fault & 0xFFFFu) == TOO_DEEP || fault == MET_TINY || fault == NEEDS_ORDER {
             atomicMax(&counters[counter(SHORTAGE)], fault);
         }
     }
@@ -308,6 +322,7 @@ fn run_main(@builtin(global_invocation_id) id: vec3<u32>) {
         }
     }
     main_code(call.starts == 0u);
+    fail_if_tiny();
     save_place();
     mailboxes[u32(FAULT) * given.runs + run] = u64(fault);
     set_mail(LABELS, joined(vec2(pc, busy_label)));

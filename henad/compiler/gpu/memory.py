@@ -14,15 +14,21 @@ from henad.compiler.types import storage
 
 @dataclass(frozen=True)
 class Capacity:
-    """What a run has room for. `rows` is by table, and `recursion` is the bytes of stack for that."""
+    """What a run has room for. `rows` is by table, and `recursion` is the bytes of stack for that.
+
+    `avoids` has the faults of `words.py` that its shader has to go round.
+    """
 
     rows: Mapping[str, int]
     heap: int
     recursion: int = 2048
+    avoids: frozenset[int] = frozenset()
 
     def with_room_for(self, other: "Capacity") -> "Capacity":
         rows = {table: max(self.rows.get(table, 0), other.rows.get(table, 0)) for table in (*self.rows, *other.rows)}
-        return Capacity(rows, max(self.heap, other.heap), max(self.recursion, other.recursion))
+        return Capacity(
+            rows, max(self.heap, other.heap), max(self.recursion, other.recursion), self.avoids | other.avoids
+        )
 
 
 def item_bytes(column: Column) -> int:

@@ -60,8 +60,18 @@ class Shader:
     tabulated: dict[int, Tabulated]
     decisions: list[Decision]
 
+    @property
+    def has_wide_atomics(self) -> bool:
+        return _has_wide_atomics(self.work)
 
-def make_shader(program: Program, main: Any, routines: Mapping[str, ir.Function], has_threads: bool) -> Shader:
+
+def _has_wide_atomics(work: ThreadCode | None) -> bool:
+    return work is not None and "improve64" in work.calls
+
+
+def make_shader(
+    program: Program, main: Any, routines: Mapping[str, ir.Function], has_threads: bool, has_atomics: bool = False
+) -> Shader:
     """`main` is what each run's thread does, in the compiled subset. It calls `routines` as a `c_function`.
 
     `c_function("make_pass", None, jobs)` has the routine "work" do that many jobs in parallel.
@@ -72,7 +82,7 @@ def make_shader(program: Program, main: Any, routines: Mapping[str, ir.Function]
         entry = _lowered(program, for_gpu(main), {**routines, "make_pass": make_pass})
         forked = [_lowered(program, routines["work"], {})] if has_threads else []
         if has_threads:
-            loops = LoopsOnThreads(entry, program.layout, decisions)
+            loops = LoopsOnThreads(entry, program.layout, decisions, has_atomics=has_atomics)
             entry = loops.rewritten(lambda turns: forked.append(turns) or len(forked) - 1)  # type: ignore[func-returns-value]
         return _assembled(program, entry, forked, decisions)
 
@@ -157,12 +167,13 @@ def _text(main: ThreadCode, work: ThreadCode | None, columns: int, constant_word
         "TOO_DEEP": at.TOO_DEEP,
     }
     additions = " ".join(f"add_to_group({number}u, totals[{number}]);" for number in range(totals))
+    files = ["machine", "updates", *["wide_updates"] * _has_wide_atomics(work)]
     parts = [
         *(f"const {name} = {value};" for name, value in numbers.items()),
         f"const HAS_THREADS = {str(bool(work)).lower()};",
         f"const ADDS_UP = {str(bool(totals)).lower()};",
         Path(wgsl.__file__).with_name("numbers.wgsl").read_text(encoding="utf-8"),
-        Path(__file__).with_name("machine.wgsl").read_text(encoding="utf-8"),
+        *(Path(__file__).with_name(f"{name}.wgsl").read_text(encoding="utf-8") for name in files),
         f"fn add_totals_to_group() {{ {additions} }}",
         main.text,
         work.text if work else "fn work_code(goes_on: bool) {}",

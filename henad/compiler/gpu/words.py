@@ -10,6 +10,8 @@ STATE = 64  # its address. 0 is None
     OUTGROWN,  # the rows that a column lacked room for, and above 32 bits its number plus one
     FIRST_MAIL,
 ) = range(4)
+# In place of an error's number. After either of the first two, a run goes again in a slower shader that avoids it.
+MET_TINY, NEEDS_ORDER, DROPPED = 0xFFFD, 0xFFFE, 0xFFFF
 SHARED_WORDS = 512  # which all runs read
 THREADS_PER_GROUP = 64
 RUNS_SIDE_BY_SIDE = 32  # their words alternate in memory, so that a warp reads them together

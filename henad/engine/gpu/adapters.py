@@ -46,11 +46,11 @@ class Device:
         kinds = tuple(binding.kind for binding in bindings)
         return int(self.driver.ask("compile", code, entry_points, kinds, cancelled=cancelled))
 
-    def allocate(self, owner: object, shader: int, bindings: Sequence[Binding]) -> int:
+    def allocate(self, owner: object, shader: int, bindings: Sequence[Binding], banks: int = 1) -> int:
         """Returns the number of the buffers, which last as long as their `owner`."""
         self.free_unused()
         weakref.finalize(owner, self.unused.append, number := next(_batch_numbers))
-        self.driver.ask("allocate", number, shader, bindings)
+        self.driver.ask("allocate", number, shader, bindings, banks)
         return number
 
     def free_unused(self) -> None:

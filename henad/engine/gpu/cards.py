@@ -15,6 +15,7 @@ _LIMITS = (
     "max_storage_buffers_per_shader_stage",
 )
 FEATURES, DOUBLES = ("shader-int64", "immediates"), "shader-f64"
+WIDE_ATOMICS = "shader-int64-atomic-all-ops"
 
 # Vulkan's structure types, and the version that reports UUIDs.
 _APPLICATION_INFO, _INSTANCE_CREATE_INFO, _PROPERTIES_2, _ID_PROPERTIES = 0, 1, 1000059001, 1000071004
@@ -51,6 +52,7 @@ def describe(adapters: list[Any], with_uuids: bool) -> list[Adapter]:
                 uuid=of_this_make.pop(0) if of_this_make else None,
                 missing_features=tuple(name for name in FEATURES if name not in adapter.features),
                 has_doubles=DOUBLES in adapter.features,
+                has_wide_atomics=WIDE_ATOMICS in adapter.features,
             )
         )
     return described

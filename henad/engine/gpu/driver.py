@@ -13,7 +13,9 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from henad.engine.gpu.messages import GpuError
+import numpy as np
+
+from henad.engine.gpu.messages import GpuError, Piece
 from henad.errors import DeviceLost, HenadError
 
 _START = "import sys; sys.path[:] = sys.argv[3:]; from henad.engine.gpu.server import serve; serve(*sys.argv[1:3])"
@@ -58,7 +60,7 @@ class Driver:
             try:
                 self._connection.send((request, arguments))
                 interrupt = self._wait(cancelled)
-                reply = self._connection.recv()
+                reply = self._reply()
             except (EOFError, OSError):
                 raise DeviceLost(f"the GPU device was lost: {self._last_words()}") from None
             except BaseException:
@@ -69,6 +71,16 @@ class Driver:
         if isinstance(reply, GpuError):
             raise reply
         return reply
+
+    def _reply(self) -> Any:
+        data, filled = None, 0
+        while type(reply := self._connection.recv()) is Piece:
+            data, end = data or memoryview(np.empty(reply.total, np.uint8)), filled + reply.length  # type: ignore[arg-type]
+            while filled < end:
+                if not (count := os.readv(self._connection.fileno(), [data[filled:end]])):
+                    raise EOFError
+                filled += count
+        return data if reply is None else reply
 
     def _wait(self, cancelled: Callable[[], bool]) -> KeyboardInterrupt | None:
         """Ctrl-C is held back until the reply has come, so that the driver stays usable."""

@@ -21,12 +21,14 @@ class Ledger:
 
     Attributes:
         ended: Whether each run has its outcome.
+        lacking: For a run that goes again, the tick of the first sample that is still to be recorded.
         population, build_ms, wall_ms: A number for each run, which the caller fills in.
     """
 
     def __init__(self, schema: Schema, protocol: Protocol, runs: int, pool: Executor) -> None:
         self.ended, self.population = np.zeros(runs, np.bool_), np.zeros(runs, np.int64)
         self.build_ms, self.wall_ms = np.zeros(runs), np.zeros(runs)
+        self.lacking = np.zeros(runs, np.int64)
         firsts = range(0, runs, _PAGE_RUNS)
         self._pages = [Page(schema, protocol, self.ended[first : first + _PAGE_RUNS]) for first in firsts]
         self._map: Callable = pool.map if runs > _PAGE_RUNS else map

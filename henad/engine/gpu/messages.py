@@ -17,6 +17,7 @@ class Adapter:
     uuid: str | None = None
     missing_features: tuple[str, ...] = ()
     has_doubles: bool = True
+    has_wide_atomics: bool = True
 
     @property
     def is_software(self) -> bool:
@@ -42,12 +43,19 @@ class Binding(NamedTuple):
 
 
 # Commands are plain tuples, which pickle several times as fast as named ones. After the first item:
-WRITE = 0  # the buffer's name, an offset, the bytes
+WRITE = 0  # the buffer's name, an offset, the bytes, and a bank unless it is for all
 CLEAR = 1  # the buffer's name
 DISPATCH = 2  # the entry point, the side, the `Call` of prelude.wgsl, the workgroups in x, y and z
 SUBMIT = 3  # nothing
 Command = tuple
 CALL_FORMAT = "<QIIII8x"
+
+
+class Piece(NamedTuple):
+    """Comes before that many raw bytes of a reply which has `total`. Pickling them would take five times as long."""
+
+    length: int
+    total: int
 
 
 class GpuError(Exception):

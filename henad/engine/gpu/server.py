@@ -4,8 +4,10 @@ wgpu aborts its process when a device is lost, and drivers write to stderr. Here
 """
 
 import contextlib
+import itertools
 import os
 import signal
+import socket
 import struct
 import threading
 import time
@@ -28,6 +30,7 @@ from henad.engine.gpu.messages import (
     Command,
     GpuError,
     OutOfMemory,
+    Piece,
 )
 
 _STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
@@ -37,20 +40,28 @@ _CALL_BYTES = struct.calcsize(CALL_FORMAT)
 _DISPATCHES_PER_SUBMISSION = 24
 _STAGING_BYTES = 8 << 20
 _ORPHAN_CHECK_S = 0.2
+_MOST_PERCENT_OF_MEMORY = 90
+
+
+@dataclass(frozen=True)
+class _Bank:
+    buffers: dict[str, Any]
+    sides: list[Any]
 
 
 @dataclass(frozen=True)
 class _Batch:
-    buffers: dict[str, Any]
-    sides: list[Any]
+    banks: list[_Bank]
     pipelines: dict[str, Any]
 
 
 class Server:
     """Each public method is a request."""
 
-    def __init__(self) -> None:
-        set_instance_extras(backends=["Primary"])  # not OpenGL, which lists each card again
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._socket = connection, socket.socket(fileno=os.dup(connection.fileno()))
+        # Not OpenGL, which lists each card again. Beyond the budget, a driver may quietly use the host's slow memory.
+        set_instance_extras(backends=["Primary"], budget_for_device_creation=_MOST_PERCENT_OF_MEMORY)
         self._adapters = wgpu.gpu.enumerate_adapters_sync()
         self._batches: dict[int, _Batch] = {}
         self._numbers: dict[tuple, int] = {}
@@ -68,7 +79,7 @@ class Server:
         adapter = self._adapters[index]
         limits = {name: value for name, value in adapter.limits.items() if "compute" in name or "buffer" in name}
         limits["max-immediate-size"] = _CALL_BYTES
-        features = [*cards.FEATURES, *{cards.DOUBLES} & adapter.features]
+        features = [*cards.FEATURES, *{cards.DOUBLES, cards.WIDE_ATOMICS} & adapter.features]
         self._device = adapter.request_device_sync(required_features=features, required_limits=limits)
         self._staging = self._device.create_buffer(size=_STAGING_BYTES, usage=_STAGING)
 
@@ -95,9 +106,12 @@ class Server:
         with ThreadPoolExecutor(len(entry_points)) as pool:  # a driver takes seconds for each of a rule's
             return group, dict(zip(entry_points, pool.map(pipeline, entry_points), strict=True))
 
-    def allocate(self, batch: int, shader: int, bindings: list[Binding]) -> None:
-        """Buffers start as zeros."""
+    def allocate(self, batch: int, shader: int, bindings: list[Binding], banks: int) -> None:
+        """Buffers start as zeros. Each bank has all of them, and does each dispatch."""
         group, pipelines = self._shaders[shader]
+        self._batches[batch] = _Batch([self._bank(group, bindings) for _ in range(banks)], pipelines)
+
+    def _bank(self, group: Any, bindings: list[Binding]) -> _Bank:
         own = [binding for binding in bindings if not binding.alias_of]
         buffers = {b.name: self._device.create_buffer(label=b.name, size=b.bytes, usage=_STORAGE) for b in own}
         first = [binding.alias_of or binding.name for binding in bindings]
@@ -108,52 +122,55 @@ class Server:
             )
             for names in (first, [binding.swaps_with or name for binding, name in zip(bindings, first, strict=True)])
         ]
-        self._batches[batch] = _Batch(buffers, sides, pipelines)
+        return _Bank(buffers, sides)
 
     def free(self, batches: list[int]) -> None:
         for batch in self._batches.keys() & batches:
-            for buffer in self._batches.pop(batch).buffers.values():
-                buffer.destroy()
+            for bank in self._batches.pop(batch).banks:
+                for buffer in bank.buffers.values():
+                    buffer.destroy()
 
-    def run(self, batch: int, commands: list[Command], read: str, size: int) -> bytes:
-        """Do the commands and wait for them. Returns the first `size` bytes of the buffer `read`."""
+    def run(self, batch: int, commands: list[Command], read: str, size: int) -> None:
+        """Do the commands and wait for them. Sends the first `size` bytes of each bank's buffer `read`."""
         held = self._batches[batch]
         encoder, position = self._encode(held, commands, 0)
         while position < len(commands):
             self._device.queue.submit([encoder.finish()])
             encoder, position = self._encode(held, commands, position)
-        pieces = []
-        for offset in range(0, size, _STAGING_BYTES):
+        for number, (bank, offset) in enumerate(itertools.product(held.banks, range(0, size, _STAGING_BYTES))):
             length = min(_STAGING_BYTES, size - offset)
-            encoder = self._device.create_command_encoder() if offset else encoder
-            encoder.copy_buffer_to_buffer(held.buffers[read], offset, self._staging, 0, length)
+            encoder = self._device.create_command_encoder() if number else encoder
+            encoder.copy_buffer_to_buffer(bank.buffers[read], offset, self._staging, 0, length)
             self._device.queue.submit([encoder.finish()])
             self._staging.map_sync("READ_NOSYNC", 0, length)
-            pieces.append(bytes(self._staging.read_mapped(0, length, copy=False)))
+            self._connection.send(Piece(length, size * len(held.banks)))
+            self._socket.sendall(self._staging.read_mapped(0, length, copy=False))
             self._staging.unmap()
-        return b"".join(pieces)
 
     def _encode(self, held: _Batch, commands: list[Command], first: int) -> tuple[Any, int]:
         """One submission: writes and clears, then dispatches. Returns it with the position of the next command."""
         encoder, position = self._device.create_command_encoder(), first
         while position < len(commands) and commands[position][0] != DISPATCH:
             kind, *arguments = commands[position]
-            if kind == WRITE:
-                self._device.queue.write_buffer(held.buffers[arguments[0]], *arguments[1:])
-            elif kind == CLEAR:
-                encoder.clear_buffer(held.buffers[arguments[0]])
+            for bank in [held.banks[arguments[3]]] if len(arguments) > 3 else held.banks:
+                if kind == WRITE:
+                    self._device.queue.write_buffer(bank.buffers[arguments[0]], *arguments[1:3])
+                elif kind == CLEAR:
+                    encoder.clear_buffer(bank.buffers[arguments[0]])
             position += 1
         compute, bound_entry, bound_side, bound_call = encoder.begin_compute_pass(), None, None, None
-        stop = min(len(commands), position + _DISPATCHES_PER_SUBMISSION)
+        # Banks work at the same time only if no barrier comes between them, as in a pass that uses each once.
+        stop = min(len(commands), position + (_DISPATCHES_PER_SUBMISSION if len(held.banks) == 1 else 1))
         while position < stop and commands[position][0] == DISPATCH:
             _, entry, side, call, x, y, z = commands[position]
             if entry != bound_entry:
                 compute.set_pipeline(held.pipelines[bound_entry := entry])
-            if side != bound_side:
-                compute.set_bind_group(0, held.sides[bound_side := side])
             if call != bound_call:
                 compute.set_immediates(0, bound_call := call, 0, _CALL_BYTES)
-            compute.dispatch_workgroups(x, y, z)
+            for bank in held.banks:
+                if bank.sides[side] is not bound_side:
+                    compute.set_bind_group(0, bound_side := bank.sides[side])
+                compute.dispatch_workgroups(x, y, z)
             position += 1
         compute.end()
         return encoder, position
@@ -171,7 +188,7 @@ def serve(descriptor: str, engine: str) -> None:
     # A scheduler signals every process of a job. The engine then stops in its own time, and this one follows.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=[int(engine)], daemon=True).start()
-    connection, server = Connection(int(descriptor)), Server()
+    server = Server(connection := Connection(int(descriptor)))
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             request, arguments = connection.recv()

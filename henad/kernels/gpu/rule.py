@@ -141,10 +141,10 @@ class GpuRule:
                     break
             return self._grid_codes[key]
 
-    def shader(self, main: Any, *, inits: bool, acts: bool, has_threads: bool) -> Shader:
+    def shader(self, main: Any, *, inits: bool, acts: bool, has_threads: bool, has_atomics: bool) -> Shader:
         """It leaves out what it is not to do, since a driver is slow to compile."""
-        if (key := (main, inits, acts, has_threads)) not in self._shaders:
+        if (key := (main, inits, acts, has_threads, has_atomics)) not in self._shaders:
             routines = {name: routine.function for name, routine in self._routines.items()}
             routines |= ({} if inits else {"init": nothing(2)}) | ({} if acts else {"act": nothing(3, 1)})
-            self._shaders[key] = make_shader(self.program, main, routines, has_threads)
+            self._shaders[key] = make_shader(self.program, main, routines, has_threads, has_atomics)
         return self._shaders[key]

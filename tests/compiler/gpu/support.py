@@ -3,6 +3,7 @@
 import ctypes
 import re
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from henad.compiler.execution import CompiledState
 from henad.compiler.gpu.memory import Capacity, MemoryMap
 from henad.compiler.gpu.packing import Outgrown, Packer
 from henad.compiler.gpu.shader import make_shader
-from henad.compiler.gpu.words import FAULT, FIRST_MAIL
+from henad.compiler.gpu.words import FAULT, FIRST_MAIL, MET_TINY
 from henad.compiler.library.primitives import c_function
 from henad.compiler.program import Program
 from henad.compiler.runtime import calls
@@ -67,20 +68,23 @@ def shader_of(routine, program):
     return make_shader(program, _main, {"routine": routine}, False)
 
 
-def run(shader, layout, table):
+def run(shader, layout, table, avoids=frozenset()):
     """`table` is `[word, run]`. Returns it as the runs have left it, and each one's status."""
-    capacity = Capacity({}, 4096)
+    capacity = Capacity({}, 4096, avoids=avoids)
     while True:
         try:
             mail = _mail_after(shader, layout, capacity, table)
         except Outgrown as lack:
-            capacity = Capacity({}, 2 * lack.amount)
+            capacity = replace(capacity, heap=2 * lack.amount)
             continue
         places, numbers = np.divmod(mail[FAULT], 1 << 16)
         heap = capacity.heap * (8 if at.OUT_OF_MEMORY in numbers else 1)
-        larger = Capacity({}, heap, capacity.recursion * (8 if at.TOO_DEEP in numbers else 1))
+        larger = replace(capacity, heap=heap, recursion=capacity.recursion * (8 if at.TOO_DEEP in numbers else 1))
         if larger == capacity or larger.heap + larger.recursion > _MOST_BYTES:
-            return mail[FIRST_MAIL:], (places << at.ERROR_BITS | numbers).tolist()
+            found, statuses, again = mail[FIRST_MAIL:], places << at.ERROR_BITS | numbers, numbers == MET_TINY
+            if again.any():  # only those, so that the others show what the faster shader gives
+                found[:, again], statuses[again] = run(shader, layout, table[:, again], frozenset([MET_TINY]))
+            return found, statuses.tolist()
         capacity = larger
 
 
@@ -88,7 +92,7 @@ def _mail_after(shader, layout, capacity, table):
     memory = MemoryMap(layout, (), shader, capacity, 1)
     packer, image = Packer(memory, shader), np.zeros((1, memory.stack_limit // 8), np.int64)
     used, words = packer.pack(CompiledState(layout, None), image[0]), FIRST_MAIL + len(table)
-    machine = Machine(open_device(), shader, memory, packer.constants, image[:, :used], table.shape[1], words)
+    machine = Machine(open_device(), shader, memory, packer.constants, image[:, :used], table.shape[1], 1, words)
     machine.post(FIRST_MAIL, table)
     deadline = time.monotonic() + _MOST_SECONDS
     for _ in machine.go():

@@ -125,4 +125,4 @@ except henad.HenadError as error:
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "no GPU adapter was found" in done.stdout and "mesa-vulkan-drivers" in done.stdout
-    assert done.stderr == ""
+    assert all("is compiling" in line for line in done.stderr.splitlines())

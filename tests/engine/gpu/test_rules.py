@@ -7,6 +7,8 @@ import pytest
 
 import henad
 from henad.compiler.backends.wgsl import operations
+from henad.engine.gpu.adapters import Device
+from henad.engine.gpu.rules import placement
 from henad.errors import HenadError, ModelError
 from henad.kernels.gpu.rule import gpu_rule
 from henad.model.base import Build
@@ -45,6 +47,18 @@ def test_so_does_each_run_of_a_parallel_pass(tmp_path, adapter):
     assert on_gpu == on_cpu
     assert [row["status"] for row in on_gpu["runs.csv"][::2]] == ["ok", "panicked", "ok", "ok"]
     assert "the first" in on_gpu["runs.csv"][2]["note"]
+
+
+def test_runs_that_need_several_buffers_step_as_one_batch(tmp_path, adapter, monkeypatch):
+    monkeypatch.setitem(adapter.limits, "max_storage_buffer_binding_size", 1_500_000)
+    monkeypatch.setattr(placement, "_FEW_RUNS", 0)
+    banks, allocate = [], Device.allocate
+    monkeypatch.setattr(Device, "allocate", lambda *given: banks.extend(given[4:]) or allocate(*given))
+    study = "growing --vary births=0,1,2,3,4,5,6 --reps 43 --steps 24 --series-every 3 --gpu-memory 50000000"
+    for device in ("cpu", "gpu"):
+        cli(study, "--models", FILE, "--device", device, "--out", tmp_path / device)
+    assert tables(tmp_path / "gpu") == tables(tmp_path / "cpu")
+    assert max(banks) > 1
 
 
 @pytest.mark.parametrize(("sizes", "concurrent"), [("litter=1,9000,2", 1), ("heirloom=1,90000,2", 3)])

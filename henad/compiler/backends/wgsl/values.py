@@ -10,13 +10,15 @@ from henad.compiler import ir
 from henad.compiler.backends.wgsl.blocks import BasicBlock, Edge, Given, OnStack, Procedure, identity, zero
 from henad.compiler.backends.wgsl.segments import Segments
 from henad.compiler.strategies.folding import LIMITS, Range, as_held, evaluator, result_range
+from henad.compiler.strategies.loops.updates import UPDATES
 
-EFFECTS = {"store", "clear", "check", "c_function", "atomic_add"}
+EFFECTS = {"store", "clear", "check", "c_function", "atomic_add", *UPDATES}
 _WITHOUT_CODE = {"prefetch", "only_reading", "checkpoint"}
 _AS_IT_IS = {"same_as", "row", "rarely", "freeze"}
 _NEUTRAL = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "lshr": 0, "ashr": 0, "mul": 1, "sdiv": 1, "udiv": 1}
 _COMMUTATIVE = {"add", "mul", "and", "or", "xor", "eq", "ne"}
 _UNDONE_BY = {"reference": ("address",), "trunc": ("zext", "sext"), "bitcast": ("bitcast",)}
+_HALVINGS = {2.0**power for power in range(1, 64)}  # whose reciprocals are exact
 _ADDRESSES: Range = 0, 2**32 - 1
 # What is known where a block ends: operations' results by key, and for each region its loads' results by key.
 _Known = tuple[dict[Any, Any], dict[str, dict[Any, Any]]]
@@ -81,7 +83,7 @@ class Values:
         op.operands = operands = list(map(self.resolved, op.operands))
         if op.name in ("load", "store"):
             return self._is_access_kept(op)
-        if op.name in ("clear", "c_function", "atomic_add"):
+        if op.name in ("clear", "c_function", "atomic_add", *UPDATES):
             self._loads.clear()
             if op.name == "c_function":  # it may change what is `Given`
                 self._results.clear()
@@ -115,6 +117,8 @@ class Values:
             factor = operands[1].value
             if factor > 1 and factor.bit_count() == 1 and factor < 2**63:
                 op.name, operands[1] = "shl", ir.word(factor.bit_length() - 1)
+        if op.name == "fdiv" and type(operands[1]) is ir.Literal and operands[1].value in _HALVINGS:
+            op.name, operands[1] = "fmul", ir.Literal(operands[1].scalar, 1 / operands[1].value)
         if op.name == "select" and (inverse := self._inverse_of(operands[0])):
             operands[:] = inverse, operands[2], operands[1]
 
@@ -126,9 +130,8 @@ class Values:
         scalar = (stored or op.results)[0].scalar
         key, region = (
             (scalar, base, index, access.stride * (type(index) is not ir.Literal), access.offset),
-            access.region,
+            region_of(op),
         )
-        region = "" if region[:1] == " " else region
         if stored:
             for changed in (region, "") if region else list(self._loads):
                 self._loads.pop(changed, None)
@@ -200,6 +203,12 @@ class Values:
                 return first
         low, high = self._ranges[result] = result_range(name, scalar, taken, list(map(self._range, operands)))
         return ir.Literal(scalar, low) if low == high else None
+
+
+def region_of(op: ir.Op) -> str:
+    """Empty for an operation that may touch any memory."""
+    region = op.detail.region if type(op.detail) is ir.Access else ""
+    return "" if region.startswith(" ") else region
 
 
 def _shared(sources: list[_Known]) -> _Known:

@@ -12,14 +12,18 @@ from typing import Any
 from henad.compiler import ir
 from henad.compiler.backends.side_table import SideTable
 from henad.compiler.backends.wgsl.blocks import BasicBlock, Edge, Given, OnStack, Procedure, as_blocks, procedures_from
+from henad.compiler.backends.wgsl.hoisting import hoist_invariants
 from henad.compiler.backends.wgsl.operations import TYPES, as_bits, expression, from_bits, literal, low_word
 from henad.compiler.backends.wgsl.registers import Register, allocate, is_recursive, saved_bytes
 from henad.compiler.backends.wgsl.simplifying import simplify
 from henad.compiler.backends.wgsl.values import Values
 from henad.compiler.runtime import layout as at
 from henad.compiler.strategies.folding import bits_of
+from henad.compiler.strategies.loops import updates
 
 _REGISTER_TYPES = {32: "u32", 64: "u64", 128: "vec2<u64>"}
+_TINY = 2.0**-103  # as in `machine.wgsl`
+_INFINITIES = {"f32": 0xFF << 55, "f64": 0x7FF << 52}  # at the top of a word
 _FIRST_LABEL = 1  # 0 is that of a thread which has ended
 _FIRST_SAVED = 8  # `machine.wgsl` saves its own words before the registers
 
@@ -54,6 +58,8 @@ def thread_code(
     procedures = [as_blocks(entry, table)]
     for procedure in procedures:  # which grows, by those that are still called
         simplify(procedure, Values(fixed, data))
+        if not procedure.is_rare:
+            hoist_invariants(procedure)
         procedures += (
             each for each in dict.fromkeys(x.callee for x in procedure.blocks) if each not in (None, *procedures)
         )
@@ -267,9 +273,11 @@ class _Writer:
     def _text(self, operand: Any) -> str:
         if type(operand) is OnStack:
             return f"(sp + {self._own.rooms[operand.room] + operand.offset}u)"
-        if type(operand) is ir.Literal:
-            return literal(operand)
-        return str(operand.text) if type(operand) is Given else self._names[operand]
+        if type(operand) is ir.Temp:
+            return self._names[operand]
+        text = literal(operand) if type(operand) is ir.Literal else str(operand.text)
+        may_be_tiny = operand.scalar == "f32" and (type(operand) is Given or 0 < abs(operand.value) < _TINY)
+        return f"watched({text})" if may_be_tiny else text
 
     def _fault(self, status: Any) -> str:
         """A status in 32 bits."""
@@ -297,8 +305,10 @@ class _Writer:
         elif op.name == "load":
             scalar = op.results[0].scalar
             size, place = _located(op, scalar, texts)
-            self._define(op.results[0], from_bits(f"load{size}({place})", scalar))
-        elif op.name == "store":
+            self._define(op.results[0], _watched(op, from_bits(f"load{size}({place})", scalar), texts))
+        elif op.name in (updates.SUM, updates.MOST, updates.LEAST):
+            self._write_update(op, texts)
+        elif op.name in ("store", updates.SET):
             scalar = op.operands[2].scalar
             size, place = _located(op, scalar, texts)
             value = as_bits(texts[2], scalar)
@@ -307,7 +317,28 @@ class _Writer:
             self._lines.append(f"{call or f'store{size}({place}, {value})'};")
         else:
             found = texts[0] if op.name == "same_as" else expression(op.name, op.results[0].scalar, op.operands, texts)
-            self._define(op.results[0], found)
+            self._define(op.results[0], _watched(op, found, texts))
+
+    def _write_update(self, op: ir.Op, texts: Sequence[str]) -> None:
+        scalar = op.operands[2].scalar
+        size, place = _located(op, scalar, texts)
+        function, arguments = "add_to_field", [place, as_bits(texts[2], scalar)]
+        if op.name != updates.SUM:
+            function = f"improve{size}"
+            arguments += f"{_INFINITIES.get(scalar, 0)}lu", str(op.name == updates.LEAST).lower()
+            self._loop_count += 1
+        self._calls.add(function)
+        self._lines.append(f"{function}({', '.join(arguments)});")
+
+
+def _watched(op: ir.Op, text: str, operands: Sequence[str]) -> str:
+    """The operations that can bring in a tiny single, of which `machine.wgsl` has to know."""
+    if op.results[0].scalar != "f32":
+        return text
+    if op.name in ("load", "bitcast"):
+        return f"watched({text})"
+    factors = {"fmul": operands, "fdiv": operands[:1], "fptrunc": operands}.get(op.name)
+    return f"watched_result({text}, {' & '.join(f'({each} != 0.0)' for each in factors)})" if factors else text
 
 
 def _located(op: ir.Op, scalar: ir.Scalar, texts: Sequence[str]) -> tuple[int, str]:

@@ -15,6 +15,7 @@ from henad.compiler import ir
 from henad.compiler.state import Column
 from henad.compiler.strategies import Obstacle
 from henad.compiler.strategies.loops.row_loops import RowLoop
+from henad.compiler.strategies.loops.updates import UPDATES
 
 # An origin is one of these, one of the three classes below, or the statement that has made an object.
 Origins = frozenset[Any]
@@ -47,6 +48,14 @@ class _Count:
     word: int
 
 
+class AssignsOthers(Obstacle):
+    """Of a field whose accesses have this `region`."""
+
+    def __init__(self, cause: str, place: ir.Place | None, region: str) -> None:
+        super().__init__(cause, place)
+        self.region = region
+
+
 class Turn:
     """What one turn of a loop does. Making it raises `Obstacle` if the turns depend on each other.
 
@@ -54,6 +63,7 @@ class Turn:
         cost: Roughly, in operations.
         counters: The words of the state in which it counts.
         changes_state: Whether it assigns a field.
+        updated: The columns that it changes by the atomic operations of `updates.py`.
     """
 
     def __init__(self, loop: RowLoop, columns: Mapping[int, Column]) -> None:
@@ -63,13 +73,15 @@ class Turn:
         self._reads: dict[tuple[Column | str, Origins], ir.Place | None] = {}
         self._read_numbers: dict[int, ir.Place | None] = {}
         self._counted: dict[int, ir.Place | None] = {}
+        self.updated: set[Column] = set()
+        self._updated_regions, self._plain_regions = set[str](), set[str]()
         self._has_grown = True
         while self._has_grown:
             self._has_grown, self._costs = False, dict[Any, int]()
             cost = self._body(loop.turn, {loop.row: frozenset([_OwnRow(0)])}, None, loop.rows.place)
         self.cost = min(cost, _HIGHEST_COST)
         self._check_reads()
-        self.counters, self.changes_state = list(self._counted), bool(self._writes or self._counted)
+        self.counters, self.changes_state = list(self._counted), bool(self._writes or self._counted or self.updated)
 
     def _check_reads(self) -> None:
         regions = {region: column for column, (_, region, _) in self._writes.items()}
@@ -77,9 +89,16 @@ class Turn:
             column: Any = regions.get(source, source)  # type: ignore[arg-type]
             if column in self._writes and index != self._writes[column][0]:
                 raise Obstacle(f"it reads {_name(column, 'what')} of others, which their own turns assign", place)
+        for column in self.updated:
+            word_is_used = column.word in self._counted or column.word in self._read_numbers
+            if word_is_used or self._plain_regions & self._updated_regions or column in self._columns_used():
+                raise Obstacle(f"it both updates {_name(column, 'a field')} of others and uses it in another way")
         for word in self._counted.keys() & self._read_numbers.keys():
             name = _name(self._columns[word], "a number")
             raise Obstacle(f"it reads {name} of the model, which other turns change", self._read_numbers[word])
+
+    def _columns_used(self) -> set[Any]:
+        return {*self._writes, *(source for source, _ in self._reads)}
 
     def _learn(self, key: Any, origins: Origins) -> None:
         if not origins <= self._known[key]:
@@ -157,9 +176,13 @@ class Turn:
         name = op.name.removeprefix("checked_")
         if name in ("add", "sub", "mul") and (found := _sum(name, op, operands)) is not None:
             return found
+        if name in ("load", "store", "gather"):
+            self._plain_regions.add(_region_of(op))
         if name == "store":
             return self._store(op, *operands, place=place)
         self._use(operands, place)
+        if name in UPDATES:
+            return self._update(op, operands[0], place)
         if name in ("load", "gather"):
             is_own = op.results[0].scalar == ir.element_of(op.results[0].scalar)
             return self._load(op, operands[0], operands[1] if is_own else _UNKNOWN, place)
@@ -212,6 +235,14 @@ class Turn:
                 raise Obstacle("it changes a list or another object that was there before", place)
         return _NOTHING
 
+    def _update(self, op: ir.Op, bases: Origins, place: ir.Place | None) -> Origins:
+        self._updated_regions.add(op.detail.region)
+        for base in bases:
+            if base != _STATE and type(base) is not _Items:
+                raise Obstacle(_CHANGES_THE_WORLD, place)
+            self.updated.add(base.column if type(base) is _Items else self._columns[op.detail.offset // 8])
+        return _NOTHING
+
     def _assign(self, column: Column, op: ir.Op, index: Origins, place: ir.Place | None) -> None:
         if not index:
             return
@@ -220,7 +251,8 @@ class Turn:
             if not column.field:
                 draws = "it draws from a stream that is not its own"
                 raise Obstacle(draws if column.name.endswith(("states", "started_in")) else _CHANGES_THE_WORLD, place)
-            raise Obstacle(f"it assigns '{column.field}' of {'the model' if column.is_scalar else 'another'}", place)
+            owner = "the model" if column.is_scalar else "another"
+            raise AssignsOthers(f"it assigns '{column.field}' of {owner}", place, _region_of(op))
 
     def _count(self, op: ir.Op, value: Origins, place: ir.Place | None) -> None:
         word = op.detail.offset // 8 if op.name == "store" else 0
@@ -228,7 +260,8 @@ class Turn:
         if not column or not column.field:
             raise Obstacle(_CHANGES_THE_WORLD, place)
         if not value <= {_Count(word)} or op.operands[2].scalar != "i64":
-            raise Obstacle(f"it assigns '{column.field}' of the model, and does more than count in it", place)
+            cause = f"it assigns '{column.field}' of the model, and does more than count in it"
+            raise AssignsOthers(cause, place, _region_of(op))
         self._counted.setdefault(word, place)
 
 

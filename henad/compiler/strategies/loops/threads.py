@@ -5,7 +5,7 @@ each thread adds up in its own context. All this is in a second form of the rout
 threads. So no other run compiles it, or pays for it.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +13,14 @@ from henad.compiler import ir
 from henad.compiler.frontend.functions import runtime_function
 from henad.compiler.passes.copying import copied, copy_of
 from henad.compiler.passes.effects import CallGraph
+from henad.compiler.passes.inlining import Inliner
 from henad.compiler.runtime import calls
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision, Obstacle
-from henad.compiler.strategies.loops.independence import Turn
-from henad.compiler.strategies.loops.row_loops import RowLoop, Total, counted_loop, is_marker, row_loop
+from henad.compiler.strategies.loops.independence import AssignsOthers, Turn
+from henad.compiler.strategies.loops.row_loops import RowLoop, Total, counted_loop, is_marker, row_loop, row_loops
+from henad.compiler.strategies.loops.updates import make_atomic
 from henad.compiler.types import INT
 
 STRATEGY = "turns shared among threads"
@@ -54,12 +56,15 @@ class _SharedLoop:
 class LoopsOnThreads:
     """The loops of a routine that threads can share. It takes one that has its checkpoints, and leaves it as it is."""
 
-    def __init__(self, entry: ir.Function, layout: StateLayout, decisions: list[Decision]) -> None:
-        self._layout, self._decisions = layout, decisions
+    def __init__(
+        self, entry: ir.Function, layout: StateLayout, decisions: list[Decision], *, has_atomics: bool = False
+    ) -> None:
+        self._layout, self._decisions, self._has_atomics = layout, decisions, has_atomics
         self._columns = {column.word: column for column in layout.columns.values()}
         functions = ir.reachable([entry])
         self._leading = CallGraph(functions).reaching([f for f in functions if any(map(is_marker, ir.walk(f.body)))])
         self._copies: dict[ir.Function, ir.Function] = {}
+        self._later_obstacles: dict[ir.Place | None, Obstacle] = {}  # that are left after atomic updates
         self.loops: list[_SharedLoop] = []
         self._entry = self._copy(entry)
 
@@ -71,9 +76,37 @@ class LoopsOnThreads:
 
     def _copy(self, function: ir.Function) -> ir.Function:
         if function not in self._copies:
-            self._copies[function] = copy_of(function)
+            self._copies[function] = (self._has_atomics and self._with_atomics(function)) or copy_of(function)
             self._look_into(self._copies[function].body, self._copies[function])
         return self._copies[function]
+
+    def _with_atomics(self, function: ir.Function) -> ir.Function | None:
+        """A copy in which atomic updates let more loops be shared, if there is one."""
+        if not any(isinstance(self._obstacle(loop), AssignsOthers) for loop in row_loops(function.body)):
+            return None
+
+        def rewritten(chosen: Container[int] | None) -> tuple[ir.Function, list[int]]:
+            copy = Inliner(function, lambda callee: callee not in self._leading and callee.inlining != "cold").copy()
+            loops = [each for each in enumerate(row_loops(copy.body)) if chosen is None or each[0] in chosen]
+            return copy, [number for number, loop in loops if self._is_freed(loop)]
+
+        freed = rewritten(None)[1]  # that leaves the other loops half done
+        return rewritten(freed)[0] if freed else None
+
+    def _is_freed(self, loop: RowLoop) -> bool:
+        first = obstacle = self._obstacle(loop)
+        while isinstance(obstacle, AssignsOthers) and make_atomic(loop, obstacle.region):
+            obstacle = self._obstacle(loop)
+        if obstacle and obstacle is not first:
+            self._later_obstacles[loop.rows.place] = obstacle
+        return first is not None and obstacle is None
+
+    def _obstacle(self, loop: RowLoop) -> Obstacle | None:
+        try:
+            _checked(loop, self._columns, self._layout.for_gpu)
+        except Obstacle as obstacle:
+            return obstacle
+        return None
 
     def _look_into(self, body: ir.Body, function: ir.Function) -> None:
         for statement in body:
@@ -91,7 +124,8 @@ class LoopsOnThreads:
         loop.turn[:0] = _own_scratch(loop, function)
         try:
             self.loops.append(_checked(loop, self._columns, self._layout.for_gpu))
-        except Obstacle as obstacle:
+        except Obstacle as first:
+            obstacle = self._later_obstacles.get(loop.rows.place, first)
             self._note(loop.rows.place and (obstacle.place or loop.rows.place), obstacle.cause)
             return False
         self._note(loop.rows.place)

@@ -1,6 +1,7 @@
 """Runs of a rule that step together on the device."""
 
 import itertools
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -37,7 +38,6 @@ UNCHECKED = True
 Order = tuple[int, int]
 _STALL_S = 0.3  # before this, a run that is late ends with its slice, between two ticks
 _DEEPEST_RECURSION = 1 << 20  # bytes
-_DROPPED = 0xFFFF  # in place of an error's number
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,11 @@ class RuleBatch:
         cancelled: Callable[[], bool] = bool,
     ) -> None:
         self.placement, self._capacity, self._stop, self._cancelled = placement, capacity, stop, cancelled
-        self._rule, self._shader, self.schema = placement.rule, placement.shader, schema_of(placement.rule.model)
+        self._rule, self._shader, self.schema = (
+            placement.rule,
+            placement.shader_for(capacity),
+            schema_of(placement.rule.model),
+        )
         self.starts, self._values, runs = starts, starts.values, len(starts.values)
         self._schedule = orders.VALUES + len(self.schema.params)
         self._firings = self._schedule + 3 * len(starts.actions)
@@ -112,7 +116,8 @@ class RuleBatch:
         images = self._images(starts, memory.stack_limit // 8)
         mail_words = self._samples + MOST_SAMPLES * self._sample_words
         constants = self._packer.constants
-        self._machine = Machine(device, self._shader, memory, constants, images, runs, mail_words, cancelled)
+        banks = -(-runs // placement.bank_runs(capacity, sys.maxsize))
+        self._machine = Machine(device, self._shader, memory, constants, images, runs, banks, mail_words, cancelled)
         self.mail, self.seconds = self._first_mail(starts), np.zeros(runs)
         self._machine.post(0, self.mail)
 
@@ -130,7 +135,7 @@ class RuleBatch:
 
     def _first_mail(self, starts: Starts) -> np.ndarray:
         mail = np.zeros((self._samples, len(starts.values)), np.int64)
-        mail[words.FAULT, list(self._unbuilt)] = _DROPPED
+        mail[words.FAULT, list(self._unbuilt)] = words.DROPPED
         mail[orders.SEED] = np.array([seed or 0 for seed in starts.seeds], np.uint64).view(np.int64)
         mail[orders.VALUES : self._schedule] = starts.values.T.view(np.int64)
         mail[self._schedule : self._firings : 3] = np.array(starts.actions, np.int64)[:, None]
@@ -145,7 +150,7 @@ class RuleBatch:
         self._machine.post(orders.VALUES, values.T.view(np.int64))
         return orders.SET_VALUES, 0
 
-    def drop(self, runs: np.ndarray, fault: int = _DROPPED) -> None:
+    def drop(self, runs: np.ndarray, fault: int = words.DROPPED) -> None:
         if len(runs):
             faults = self.mail[words.FAULT].copy()
             faults[runs] = fault
@@ -205,7 +210,7 @@ class RuleBatch:
     def failures(self) -> dict[int, Failure]:
         """Of the runs that have not been dropped. One in the host's `init` is given only once."""
         faults = self.mail[words.FAULT]
-        found = {run: self._failure(run) for run in np.flatnonzero((faults != 0) & (faults != _DROPPED)).tolist()}
+        found = {run: self._failure(run) for run in np.flatnonzero((faults != 0) & (faults != words.DROPPED)).tolist()}
         unbuilt, self._unbuilt = self._unbuilt, {}
         return dict(sorted((found | {run: Failure(fault) for run, fault in unbuilt.items()}).items()))
 
@@ -229,6 +234,8 @@ class RuleBatch:
     def _failure(self, run: int) -> Failure:
         place, number = divmod(int(self.mail[words.FAULT, run]), 1 << 16)
         status, capacity = place << at.ERROR_BITS | number, self._capacity
+        if number in (words.MET_TINY, words.NEEDS_ORDER):
+            return Failure(None, larger=replace(capacity, avoids=capacity.avoids | {number}))
         if number == at.OUT_OF_MEMORY:
             column, rows = divmod(int(self.mail[words.OUTGROWN, run]), 1 << 32)
             lack = Outgrown(self._rule.layout.growing[column - 1].table if column else None, rows)

@@ -1,5 +1,6 @@
 """The executor for a compiled rule on a GPU."""
 
+import copy
 import functools
 import time
 from collections.abc import Callable
@@ -32,6 +33,7 @@ from henad.plan.runs import Runs
 if TYPE_CHECKING:
     from henad.engine.gpu.ledger import Ledger
 
+_MOST_BANKS = 16
 _COMMON_SHARE = 8  # where one run in this many outgrows its room, later batches start with more
 
 
@@ -45,7 +47,8 @@ class RuleExecutor(GpuExecutor):
         self._witness = CpuWitness(self._rule, list(protocol.actions), protocol.timeout_s, self._stopping)
         self._runs = min(workload.runs, resources.concurrent or workload.runs)
         self._placements: dict[tuple[Size, int], AnyPlacement] = {}
-        budget = resources.gpu_memory or adapter.limits["max_storage_buffer_binding_size"]
+        banks = _MOST_BANKS if adapter.type == "DiscreteGpu" else 1  # the others share the host's memory
+        budget = resources.gpu_memory or banks * adapter.limits["max_storage_buffer_binding_size"]
         self._windows = Windows(workload, resources.concurrent, budget, adapter.is_software, self._share, False)
         if workload.first_configs is not None:
             refuse_unbuildable(self._rule, self._device, self._host, workload.first_configs, self._stopping)
@@ -73,6 +76,13 @@ class RuleExecutor(GpuExecutor):
             self._placements[size, form] = self._placements.setdefault((size, placement.form), placement)
         return self._placements[size, form]
 
+    def _checked(self, placement: AnyPlacement, capacity: Capacity, run: Runs) -> Capacity:
+        """For a shader that goes round more than the placement's."""
+        other, actions = copy.copy(placement), self._protocol.actions
+        other.capacity = capacity
+        compile_and_check(self._device, self._host, other, run.values[0], int(run.seeds[0]), actions, self._stopping)
+        return other.capacity
+
     def _share(self, size: Size) -> int:
         """Of a window's memory, so that a window is about one batch."""
         placement, budget = (
@@ -88,6 +98,8 @@ class RuleExecutor(GpuExecutor):
         try:
             placement = self._placement(runs.values[rows[0]], int(runs.seeds[rows[0]]), attempt.form)
             capacity = attempt.capacity or placement.capacity
+            if capacity.avoids:
+                capacity = self._checked(placement, capacity, runs[rows[:1]])
             if not (fitting := placement.most_runs(capacity, self._windows.most_bytes)):
                 raise too_large(placement.run_bytes(capacity, 1), is_building=attempt.capacity is None)
             if len(rows) > fitting:
@@ -123,4 +135,9 @@ class RuleExecutor(GpuExecutor):
         if _COMMON_SHARE * sum(len(each.rows) for each in outgrown) >= len(rows) and capacity is placement.capacity:
             common = functools.reduce(Capacity.with_room_for, (each.capacity for each in outgrown))
             placement.capacity = common if placement.holds(common) else capacity
+        elif isinstance(placement, Placement):
+            budget = self._windows.most_bytes
+            again = [
+                x._replace(capacity=x.capacity and placement.ample(x.capacity, len(x.rows), budget)) for x in again
+            ]
         return [*again, *rest]

@@ -24,17 +24,21 @@ _MOST_SINGLE_WRITES, _WORDS_PER_WRITE = 256, 2**17
 _pack_call = struct.Struct(CALL_FORMAT).pack
 
 
-def compile_shader(device: Device, shader: Shader, cancelled: Callable[[], bool]) -> int:
+def compile_shader(device: Device, shader: Shader, avoids: frozenset[int], cancelled: Callable[[], bool]) -> int:
     entry_points = ("fill", "run_main", *["run_work"] * bool(shader.work))
-    text = preamble(arithmetic_of(device).flushes) + shader.text
-    return device.compile(text, entry_points, _bindings([0] * 7), cancelled)
+    flushes, goes_round = arithmetic_of(device).flushes, words.MET_TINY in avoids
+    text = (
+        f"{preamble(flushes and goes_round)}const WATCHES = {str(flushes and not goes_round).lower()};\n{shader.text}"
+    )
+    return device.compile(text, entry_points, _bindings(shader, [0] * 7), cancelled)
 
 
-def _bindings(sizes: list[int]) -> list[Binding]:
+def _bindings(shader: Shader, sizes: list[int]) -> list[Binding]:
     names = ("given", "memory", "mailboxes", "saved", "counters", "table", "images")
     pairs = zip(names, sizes, strict=True)
     own = [Binding(name, size, writable=name in names[1:5], is_uniform=name == "given") for name, size in pairs]
-    return [*own, Binding("atomic_memory", 0, writable=True, alias_of="memory")]
+    atomic = ("atomic_memory", "wide_atomic_memory")[: 1 + shader.has_wide_atomics]
+    return [*own, *(Binding(name, 0, writable=True, alias_of="memory") for name in atomic)]
 
 
 def saved_bytes(shader: Shader, threads: int) -> int:
@@ -51,7 +55,11 @@ def _image_writes(images: np.ndarray) -> Iterator[Command]:
 
 
 class Machine:
-    """`images` has a row for each run, or one for all."""
+    """`images` has a row for each run, or one for all.
+
+    One buffer holds too few runs to keep a card busy with a thread for each. So they can be divided among `banks`, each
+    with buffers of its own, which step at the same time. That needs one image for all.
+    """
 
     def __init__(
         self,
@@ -61,10 +69,13 @@ class Machine:
         constants: np.ndarray,
         images: np.ndarray,
         runs: int,
+        banks: int,
         mail_words: int,
         cancelled: Callable[[], bool] = bool,
     ) -> None:
         self._device, self._shader, self._memory, self.runs, self._cancelled = device, shader, memory, runs, cancelled
+        self._banks, runs = banks, -(-runs // banks)
+        self._bank_runs = runs
         self._stride = 1 if shader.work else min(runs, words.RUNS_SIDE_BY_SIDE)
         self._table, self._rounds_per_tick = MathsTable(shader.tabulated), 1.0
         places, given = -(-runs // self._stride) * self._stride, self._given(constants, images)
@@ -78,14 +89,15 @@ class Machine:
             self._table.entries.nbytes,
             images.nbytes,
         ]
-        self._id = device.allocate(self, compile_shader(device, shader, cancelled), _bindings(sizes))
+        number = compile_shader(device, shader, memory.capacity.avoids, cancelled)
+        self._id = device.allocate(self, number, _bindings(shader, sizes), banks)
         self._commands: list[Command] = [(WRITE, "given", 0, given), *_image_writes(images)]
         groups = -(-places * images.shape[1] // words.THREADS_PER_GROUP)
         self._add_dispatch("fill", min(groups, MOST_GROUPS), -(-groups // MOST_GROUPS))
 
     def _given(self, constants: np.ndarray, images: np.ndarray) -> bytes:
         memory, is_software = self._memory, self._device.adapter.is_software
-        fields = [0, self.runs, memory.threads, self._stride, memory.bytes // 8, images.shape[1], len(images)]
+        fields = [0, self._bank_runs, memory.threads, self._stride, memory.bytes // 8, images.shape[1], len(images)]
         fields += [_SOFTWARE_FUEL if is_software else _FUEL, is_software, memory.context, memory.stack_limit]
         fields += [memory.stack_top, memory.thread_bytes, memory.thread_stack_bytes]
         given = np.zeros(_GIVEN_WORDS + 2 * words.SHARED_WORDS + len(memory.columns) // 4 * 4 + 4, np.uint32)
@@ -99,10 +111,16 @@ class Machine:
     def post(self, first: int, mail: np.ndarray) -> None:
         """`mail` is `[word, run]`."""
         if mail.size:
-            self._commands.append((WRITE, "mailboxes", 8 * first * self.runs, mail.tobytes()))
+            mail = mail.reshape(-1, self.runs)
+            padded = np.zeros((len(mail), self._banks * self._bank_runs), np.int64)
+            padded[:, : self.runs] = mail
+            padded[0, self.runs :] = words.DROPPED * (first == words.FAULT)
+            for bank, part in enumerate(np.hsplit(padded, self._banks)):
+                self._commands.append((WRITE, "mailboxes", 8 * first * self._bank_runs, part.tobytes(), bank))
 
     def mail(self, count: int) -> np.ndarray:
-        return self._read("mailboxes", 8 * count * self.runs).view(np.int64).reshape(count, self.runs)
+        banks = self._read("mailboxes", 8 * count * self._bank_runs).view(np.int64)
+        return banks.reshape(self._banks, count, -1).transpose(1, 0, 2).reshape(count, -1)[:, : self.runs]
 
     def only_run(self) -> np.ndarray:
         """A copy of its block of memory."""
@@ -122,10 +140,11 @@ class Machine:
             began = time.perf_counter()
             self._add_rounds(rounds, starts=not done)
             counters, done = self._read("counters", 4 * (words.FIRST_REQUEST + asked)).view(np.uint32), done + rounds
-            if counters[0] < done % 2**32:
-                self._rounds_per_tick = counters[0] / ticks
+            counters = counters.reshape(self._banks, -1)
+            if (needed := counters[:, 0].max()) < done % 2**32:
+                self._rounds_per_tick = needed / ticks
                 return
-            requests = counters[words.FIRST_REQUEST :].reshape(-1, words.REQUEST_WORDS)
+            requests = counters[:, words.FIRST_REQUEST :].reshape(-1, words.REQUEST_WORDS)
             if has_asked := requests[:, 0].any():
                 self._answer(requests)
             affordable = max(1, int(rounds * _WAIT_S / (time.perf_counter() - began)))
@@ -134,7 +153,7 @@ class Machine:
 
     def _add_rounds(self, rounds: int, starts: bool) -> None:
         for number in range(rounds):
-            self._add_dispatch("run_main", -(-self.runs // words.RUNS_SIDE_BY_SIDE), 1, starts and not number)
+            self._add_dispatch("run_main", -(-self._bank_runs // words.RUNS_SIDE_BY_SIDE), 1, starts and not number)
             if self._shader.work:
                 self._add_dispatch("run_work", self._memory.threads // words.THREADS_PER_GROUP, self.runs)
 
@@ -144,12 +163,13 @@ class Machine:
             self._commands.append((WRITE, "table", 0, entries.tobytes()))
         else:
             self._commands += ((WRITE, "table", 32 * each, entries[each].tobytes()) for each in changed)
-        self._commands.append((WRITE, "counters", 4 * words.FIRST_REQUEST, bytes(requests.nbytes)))
+        self._commands.append((WRITE, "counters", 4 * words.FIRST_REQUEST, bytes(requests.nbytes // self._banks)))
 
     def _add_dispatch(self, entry_point: str, across: int, down: int, starts: bool = False) -> None:
         self._commands.append((DISPATCH, entry_point, 0, _pack_call(starts, 0, 0, 0, 0), across, down, 1))
 
     def _read(self, buffer: str, size: int) -> np.ndarray:
+        """That much of each bank's."""
         commands, self._commands = self._commands, []
         data = self._device.driver.ask("run", self._id, commands, buffer, size, cancelled=self._cancelled)
         return np.frombuffer(data, np.uint8)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from henad.compiler.gpu import words
 from henad.compiler.gpu.memory import Capacity, MemoryMap
 from henad.compiler.gpu.packing import Outgrown
+from henad.compiler.gpu.shader import Shader
 from henad.compiler.strategies import Decision
 from henad.engine.executor import GpuUse
 from henad.engine.gpu.adapters import Device
@@ -22,7 +23,8 @@ _MANY_RUNS, _FEW_RUNS = 16384, 256
 _FEWEST_ROWS_IN_PASS, _FEWEST_ROWS_IN_LOOP = 128, 1024
 _CARD_THREADS, _SOFTWARE_THREADS, _ALLOCATING_THREADS = 2**18, 2**10, 2**14
 _ROWS_THAT_FILL_A_CARD = 2**24
-_MOST_IMAGE_BYTES = 256 << 20
+_MOST_IMAGE_BYTES, _MOST_SPARE_HEAP = 256 << 20, 256 << 10
+_AMPLE = 4  # times the room, for a few runs that go again
 
 
 class Placement:
@@ -44,9 +46,23 @@ class Placement:
         else:
             has_threads = self._rows >= _FEWEST_ROWS_IN_LOOP and runs <= _FEW_RUNS
         self.inits = inits_on_gpu(rule, runs)
-        self.shader = rule.shader(follow_orders, inits=self.inits, acts=acts, has_threads=has_threads)
-        heap = 2 * example.state.object_bytes() + 4096 + self.shader.allocates * 24 * rows.get("agents", 0)
-        self.capacity = Capacity({table: count << (table in rule.growing) for table, count in rows.items()}, heap)
+        self._shader = functools.partial(
+            rule.shader, follow_orders, inits=self.inits, acts=acts, has_threads=has_threads
+        )
+        self._has_threads = has_threads
+        self.capacity = Capacity({table: count << (table in rule.growing) for table, count in rows.items()}, 0)
+        heap = 2 * example.state.object_bytes() + 4096
+        if self.shader.allocates:  # garbage waits to be collected
+            heap += 24 * rows.get("agents", 0) + min(self.run_bytes(self.capacity, runs) // 2, _MOST_SPARE_HEAP)
+        lacks_atomics = self.shader.has_wide_atomics and not adapter.has_wide_atomics
+        self.capacity = replace(self.capacity, heap=heap, avoids=frozenset([words.NEEDS_ORDER] * lacks_atomics))
+
+    @property
+    def shader(self) -> Shader:
+        return self.shader_for(self.capacity)
+
+    def shader_for(self, capacity: Capacity) -> Shader:
+        return self._shader(has_atomics=self._has_threads and words.NEEDS_ORDER not in capacity.avoids)
 
     def use(self) -> GpuUse:
         form = self.form.text if self.rule.is_grid else None
@@ -60,7 +76,7 @@ class Placement:
         )
 
     def compile(self, device: Device, cancelled: Callable[[], bool]) -> None:
-        compile_shader(device, self.shader, cancelled)
+        compile_shader(device, self.shader, self.capacity.avoids, cancelled)
 
     def run_bytes(self, capacity: Capacity, runs: int) -> int:
         return self.memory(capacity, runs).bytes
@@ -71,15 +87,22 @@ class Placement:
             most = _SOFTWARE_THREADS if self._adapter.is_software else _CARD_THREADS
             most = min(most, _ALLOCATING_THREADS) if self.shader.threads_allocate else most
             threads = -(-min(self._rows, max(1, most // runs)) // words.THREADS_PER_GROUP) * words.THREADS_PER_GROUP
-        return MemoryMap(self.rule.layout, self.rule.used, self.shader, capacity, threads)
+        return MemoryMap(self.rule.layout, self.rule.used, self.shader_for(capacity), capacity, threads)
 
     def most_runs(self, capacity: Capacity, budget: int) -> int:
         """In a batch. 0 if the device cannot hold one. A run that is larger than the `budget` steps alone."""
+        runs = self.bank_runs(capacity, budget)
+        if self._has_threads or not self.inits or not runs:
+            return runs
+        return min(MOST_GROUPS, runs * max(1, budget // (runs * self.run_bytes(capacity, runs))))
+
+    def bank_runs(self, capacity: Capacity, budget: int) -> int:
+        """Those that one buffer holds."""
         limit = min(self._adapter.limits["max_storage_buffer_binding_size"], self._adapter.limits["max_buffer_size"])
         runs = min(MOST_GROUPS, max(1, _ROWS_THAT_FILL_A_CARD // self._rows)) if self.shader.work else MOST_GROUPS
         while runs:
             memory = self.memory(capacity, runs)
-            size = max(memory.bytes, saved_bytes(self.shader, memory.threads))
+            size = max(memory.bytes, saved_bytes(self.shader_for(capacity), memory.threads))
             room = min(limit, 2**32 - 8, max(size, budget if self.inits else min(budget, _MOST_IMAGE_BYTES)))
             fitting = room // size
             if fitting > words.RUNS_SIDE_BY_SIDE and not self.shader.work:
@@ -104,6 +127,12 @@ class Placement:
                 doubled = {table: 2 * capacity.rows.get(table, 0) for table in self.rule.growing}
                 ample = tight.with_room_for(Capacity(doubled, 0))
         return ample if self.holds(ample) else tight
+
+    def ample(self, capacity: Capacity, runs: int, budget: int) -> Capacity:
+        """Far more, if they fit in one buffer even so. Each repeat takes about as long as a full batch."""
+        rows = {table: _AMPLE * count for table, count in capacity.rows.items()}
+        larger = replace(capacity, rows=rows, heap=_AMPLE * capacity.heap)
+        return larger if not self._has_threads and self.bank_runs(larger, budget) >= _AMPLE * runs else capacity
 
     def pooled(self, needs: Mapping[int, Capacity]) -> list[tuple[list[int], Capacity]]:
         """Groups of runs, each with room for all its members. One that is too large takes no other with it."""

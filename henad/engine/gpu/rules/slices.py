@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from henad.compiler.gpu.memory import Capacity
 from henad.engine.changing import with_changes
 from henad.engine.faults import refusal_notes
 from henad.engine.gpu.faults import gpu_fault
@@ -29,6 +30,8 @@ from henad.plan.runs import Configs, Status
 
 if TYPE_CHECKING:
     from henad.engine.gpu.ledger import Ledger
+
+_Stats = Callable[[slice], np.ndarray]
 
 
 def stops_on_host(schema: Schema, protocol: Protocol) -> bool:
@@ -53,6 +56,7 @@ class Slices:
         self._lacking = attempt.due  # the first sample that the ledger does not have
         self._timeout_s = math.inf if protocol.timeout_s is None else protocol.timeout_s
         self._again: list[Attempt] = []
+        self._outgrown: dict[int, Capacity] = {}
         self._configs = configs
         self._changes = BatchChanges(batch.schema, protocol.changes, configs, ledger, attempt.rows)
 
@@ -62,12 +66,18 @@ class Slices:
             self._run(must_end)
         except GpuError as error:
             is_left = ~self._ledger.ended[self._rows]
+            is_left[list(self._outgrown)] = False
             for again in self._again:
                 is_left &= ~np.isin(self._rows, again.rows)
             if len(rows := self._rows[is_left]) > 1:
                 self._again += Attempt(rows, self._lacking, capacity=self._capacity, form=self._form).halves()
             elif len(rows):
                 self._ledger.fail(rows, gpu_fault(error, building=False))
+        if self._outgrown:  # together, since a few runs take nearly as long as many
+            assert isinstance(self._batch, RuleBatch)
+            for runs, room in self._batch.placement.pooled(dict(sorted(self._outgrown.items()))):
+                due = int(self._ledger.lacking[self._rows[runs]].min())
+                self._again.append(Attempt(self._rows[runs], due, capacity=room, form=self._form))
         return self._again
 
     def _run(self, must_end: Callable[[], bool]) -> None:
@@ -113,7 +123,7 @@ class Slices:
         if ticks:
             counts, populations, stats = batch.samples(kept)
             ledger.population[rows[kept[counts > 0]]] = populations[counts[counts > 0] - 1, counts > 0]
-            ledger.record(rows[kept], ticks, stats, counts)
+            self._record(rows[kept], ticks, stats, counts)
         goes_on = ~ledger.ended[rows[kept]] & ~np.isin(kept, list(failures))
         is_late = goes_on & (ledger.wall_ms[rows[kept]] > 1e3 * self._timeout_s)
         ledger.cut_short(rows[kept[is_late]], Status.TIMED_OUT)
@@ -124,12 +134,22 @@ class Slices:
         self._settle_failures(failures, due)
         batch.drop(ended)
 
+    def _record(self, rows: np.ndarray, ticks: list[int], stats: _Stats, counts: np.ndarray) -> None:
+        """Runs that go again together may have got to different ticks before."""
+        known = np.searchsorted(ticks, self._ledger.lacking[rows])
+        if not known.any():
+            self._ledger.record(rows, ticks, stats, counts)
+            return
+        for first in np.unique(known[known < len(ticks)]).tolist():
+            runs = np.flatnonzero(known == first)
+            new, sound = stats(slice(None))[first:, runs], np.maximum(counts[runs] - first, 0)
+            self._ledger.record(rows[runs], ticks[first:], lambda part: new[:, part], sound)  # noqa: B023
+
     def _settle_failures(self, failures: dict[int, Failure], due: int) -> None:
         batch, rows = self._batch, self._rows
         if outgrown := {run: failure.larger for run, failure in failures.items() if failure.larger}:
-            assert isinstance(batch, RuleBatch)
-            pools = batch.placement.pooled(outgrown)
-            self._again += (Attempt(rows[runs], due, capacity=room, form=self._form) for runs, room in pools)
+            self._outgrown |= outgrown
+            self._ledger.lacking[rows[list(outgrown)]] = np.maximum(self._ledger.lacking[rows[list(outgrown)]], due)
         if gave_up := [run for run, failure in failures.items() if failure.gave_up]:
             self._again.append(Attempt(rows[gave_up], due, form=self._form + 1))
         for run, (fault, needs_cpu, *_) in failures.items():

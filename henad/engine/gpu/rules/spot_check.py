@@ -41,10 +41,11 @@ def compile_and_check(
 
     Neither is a shader that has passed on this device before.
     """
-    if placement.shader in _checked.setdefault(device.driver, set()):
+    avoids = placement.capacity.avoids
+    if (placement.shader, avoids) in _checked.setdefault(device.driver, set()):
         return
     starts = Starts(values[None], [seed], actions, np.full((1, len(actions)), _ACTION_TICK, np.uint64))
-    has_left, name, text = threading.Event(), device.adapter.name, placement.shader.text
+    has_left, name, text = threading.Event(), device.adapter.name, f"{sorted(avoids)} {placement.shader.text}"
     ticks = _TICKS if not placement.rule.inexact and verdicts.recall(device.adapter, text) is None else ()
     with ThreadPoolExecutor(1) as pool:
         on_cpu = pool.submit(
@@ -61,12 +62,17 @@ def compile_and_check(
         with contextlib.suppress(Outgrown, OutOfMemory):  # the runs themselves deal with these
             batch = start(device, host, placement, placement.capacity, starts, None, cancelled)
             compared, difference = _compare(batch, expected)
+            for failure in batch.failures().values():
+                if failure.larger and failure.larger.avoids != avoids:  # its samples may be wrong
+                    placement.capacity = failure.larger
+                    compile_and_check(device, host, placement, values, seed, actions, cancelled)
+                    return
             if difference:
                 raise HenadError(
                     f"adapter '{name}' does not compute '{batch.schema.id}' as the CPU does: {difference}."
                     " Its driver may be at fault; update that, or run on the CPU"
                 )
-            _checked[device.driver].add(placement.shader)
+            _checked[device.driver].add((placement.shader, avoids))
             if compared > 1 and not cancelled():  # so at least one step
                 verdicts.keep(device.adapter, text)
 

@@ -47,11 +47,12 @@ class _OneRun(Stepper):
 
     def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int]) -> None:
         vars(self).pop("_batch", None)  # frees the old one first
+        rule, device, host, row = self._rule, self._device, self._host, np.array(values, float)
         if is_new := self._placed != list(values):
-            rule, device, host, row = self._rule, self._device, self._host, np.array(values, float)
             self.placement = place(rule, device, host, row, seed, 1, self._actions, rule.can_act, self._form)
-            compile_and_check(device, host, self.placement, row, seed, self._actions, bool)
-            self._placed, self._pace = list(values), Pace()
+            self._pace = Pace()
+        compile_and_check(device, host, self.placement, row, seed, self._actions, bool)
+        self._placed = list(values)
         placement, self._values, self._action_ticks = self.placement, np.array([values], np.float64), action_ticks
         if not placement.holds(placement.capacity):
             raise too_large(placement.run_bytes(placement.capacity, 1), is_building=is_new)

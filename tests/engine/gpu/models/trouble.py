@@ -106,3 +106,19 @@ class SideBySide(henad.AgentModel):
     def init(self):
         for _ in range(200):
             self.spawn(Walker)
+
+
+class Growing(henad.AgentModel):
+    """Its runs outgrow their room at many different ticks."""
+
+    id = "growing"
+    agents = [Germ]
+    births = henad.Int(1)
+    stats = {"Germs": henad.count(Germ), "Decay": lambda model: math.exp(-model.births * model.tick / 100)}
+
+    def init(self):
+        self.spawn(Germ)
+
+    def step(self):
+        for _ in range(self.rng.randrange(self.births**3 + 1)):
+            self.spawn(Germ)
