@@ -60,6 +60,7 @@ setup: $(VENV)/.installed-dev
 $(VENV)/.installed: pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 16) or sys.exit("henad needs Python 3.11 to 3.15: make PYTHON=python3.13")'
 	@$(PYTHON) -c 'import shutil, sys; sys.version_info < (3, 14) or shutil.which("cc") or sys.exit("From Python 3.14 on, installing Snakemake needs a C compiler. Install one, or: make PYTHON=python3.13")'
+	@$(PYTHON) -c 'import shutil, sys; sys.version_info < (3, 15) or shutil.which("c++") or sys.exit("With Python 3.15, installing pymoo needs a C++ compiler. Install one, or: make PYTHON=python3.13")'
 	@echo "Making $(VENV)"
 	@$(PYTHON) -m venv $(VENV)
 	@# The pip that comes with Python 3.11 takes twice as long.
