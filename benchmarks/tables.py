@@ -29,13 +29,15 @@ def against_release(release: Program) -> list[Case]:
         Case(
             "plain-runs",
             "4,000 trivial runs of a plain model, whole process",
-            *(whole_process(program, PLAIN) for program in (OURS, release)),
+            whole_process(OURS, PLAIN),
+            whole_process(release, PLAIN),
             target=3,
         ),
         Case(
             "million-gpu",
             "1,000,000 `gpu_sir` 64² runs of 200 steps, whole process",
-            *(whole_process(program, gpu.sweep("gpu_sir", 100_000)) for program in (gpu.ON_A_CARD, on_a_card)),
+            whole_process(gpu.ON_A_CARD, gpu.sweep("gpu_sir", 100_000)),
+            whole_process(on_a_card, gpu.sweep("gpu_sir", 100_000)),
             target=4,
             rounds=1,
         ),

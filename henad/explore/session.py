@@ -95,6 +95,11 @@ class Session:
     def summary(self) -> RunningSummary:
         return RunningSummary(self.out, self.manifest, self.plan)
 
+    @functools.cached_property
+    def edited(self) -> dict[str, int]:
+        """The directory's tables that are not as `previous` finished them."""
+        return edited_tables(self.out, self.previous) if self.previous else {}
+
     def _claim(self) -> Manifest | None:
         request = self.request
         if request.out is None:
@@ -140,7 +145,7 @@ class Session:
 
     def require_sound(self, own: Holding) -> None:
         """Refuse to add to the directory's runs, unless what would compute the new ones gives those too."""
-        own.edited = edited_tables(self.out, own.manifest)
+        own.edited = self.edited
         request, results = self.request, own.manifest.results
         if objections := self.recheck.objections([own], accept_changed_inputs=request.accept_changed_model):
             hint = "Put that back as it was, or choose a new --out"

@@ -20,6 +20,7 @@ from henad.store.manifest import Check
 from henad.store.recorded import recorded_files
 from henad.store.resume import Stock, cut_to, take_stock
 from henad.store.reuse import Offer, reuse_runs
+from henad.store.table_hashes import has_hashes
 from henad.store.writer import TableWriter
 
 
@@ -97,8 +98,15 @@ def own_runs(session: Session, catalog: Catalog, *, keep_timed_out: bool = False
     if session.previous is None:
         return Stock()
     session.settle()
-    kept = {"keep_faults": not session.request.retry_failed, "keep_timed_out": keep_timed_out}
-    stock = take_stock(catalog, session.out, session.previous, session.plan, **kept)
+    stock = take_stock(
+        catalog,
+        session.out,
+        session.previous,
+        session.plan,
+        keep_faults=not session.request.retry_failed,
+        keep_timed_out=keep_timed_out,
+        is_undamaged=has_hashes(session.previous) and not session.edited,
+    )
     session.require_sound(catalog.holding(len(catalog.sources), session.previous))
     return stock
 
@@ -127,5 +135,6 @@ def _put_in_order(session: Session, catalog: Catalog, known_sizes: Sequence[int]
     catalog.sources.clear()  # the directory, as it is now, becomes the first
     if not any(known_sizes):
         catalog.origins[:] = 0
-    take_stock(catalog, session.out, session.manifest, session.plan, keep_timed_out=True, starts=known_sizes)
-    catalog.write(session.out, session.manifest)
+    out, manifest = session.out, session.manifest
+    take_stock(catalog, out, manifest, session.plan, keep_timed_out=True, starts=known_sizes, is_undamaged=True)
+    catalog.write(out, manifest)

@@ -80,7 +80,7 @@ class Observed:
         # Added up in order, so that a search ranks its candidates alike on every machine.
         return np.asarray(self.kind.result(np.cumsum(terms, axis=-1)[..., -1], len(self.data)))
 
-    def draw(self, modelled: np.ndarray, params: Params, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, modelled: np.ndarray, params: Params, rng: "np.random.Generator") -> np.ndarray:
         mean, rate, noise, trials = self._expected(modelled, params)
         is_sound = np.isfinite(mean) & np.isfinite(rate) & (noise > 0)
         sound = Expected(np.where(is_sound, mean, 0), np.where(is_sound, rate, 0), np.where(is_sound, noise, 1), trials)
@@ -148,7 +148,7 @@ class Distance:
             total += weight * target.distance_of(curves, params)
         return np.where(np.isfinite(total), total, np.nan)
 
-    def draw_observations(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def draw_observations(self, values: np.ndarray, rng: "np.random.Generator") -> np.ndarray:
         """`[..., observation]`: data that could have been observed of each run, to compare with `data`.
 
         Each target adds its likelihood's noise to the run's scaled values. `rmse` and `mae` add none, and weights play

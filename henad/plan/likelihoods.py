@@ -43,7 +43,7 @@ class DistanceKind(ABC):
     def result(self, total: np.ndarray, count: int) -> Any:
         return total
 
-    def draw(self, expected: Expected, rng: np.random.Generator) -> Any:
+    def draw(self, expected: Expected, rng: "np.random.Generator") -> Any:
         """`expected` is finite, and its noise positive."""
         return expected.mean
 
@@ -77,7 +77,7 @@ class Normal(DistanceKind):
         sd = expected.noise
         return np.square((expected.mean - data) / sd) + xlogy(2, sd * math.sqrt(math.tau))
 
-    def draw(self, expected: Expected, rng: np.random.Generator) -> Any:
+    def draw(self, expected: Expected, rng: "np.random.Generator") -> Any:
         return rng.normal(expected.mean, expected.noise)
 
 
@@ -90,7 +90,7 @@ class Poisson(DistanceKind):
         mean = _floored(expected.mean, data)
         return 2 * np.where(data == 0, mean, xlogy(data, data / mean) - (data - mean))
 
-    def draw(self, expected: Expected, rng: np.random.Generator) -> Any:
+    def draw(self, expected: Expected, rng: "np.random.Generator") -> Any:
         return rng.poisson(np.clip(expected.mean, 0, _MOST_COUNT))
 
 
@@ -106,7 +106,7 @@ class NegativeBinomial(DistanceKind):
         ways = -betaln(data + 1, size) - xlogy(1, data + size)
         return -2 * (ways - xlog1py(size, mean / size) + xlogy(data, mean / (size + mean)))
 
-    def draw(self, expected: Expected, rng: np.random.Generator) -> Any:
+    def draw(self, expected: Expected, rng: "np.random.Generator") -> Any:
         means = rng.gamma(expected.noise, np.maximum(expected.mean, 0) / expected.noise)
         return rng.poisson(np.minimum(means, _MOST_COUNT))
 
@@ -126,7 +126,7 @@ class Binomial(DistanceKind):
         chances = xlogy(data, np.maximum(chance, least)) + xlogy(failures, np.maximum(1 - chance, least))
         return -2 * (ways + chances + xlogy(trials - given, LEAST_COUNT))
 
-    def draw(self, expected: Expected, rng: np.random.Generator) -> Any:
+    def draw(self, expected: Expected, rng: "np.random.Generator") -> Any:
         trials, chance = self._trials_and_chance(expected)
         return rng.binomial(np.rint(np.minimum(trials, _MOST_COUNT)).astype(np.int64), chance)
 

@@ -171,7 +171,9 @@ class Plan:
 
     def configs(self, config_ids: np.ndarray, reps: np.ndarray | None = None) -> Configs:
         """With the draws of `reps`, or else the first."""
-        configs = self.block_configs(config_ids)
+        firsts, counts = self._stretches(config_ids)
+        configs = self.block_configs(config_ids[firsts])
+        configs = configs if len(firsts) == len(config_ids) else configs.repeated(counts)
         if self.draws:
             self.draws.apply(configs, np.zeros_like(config_ids) if reps is None else reps)
         if self.spec.scenario:
@@ -205,16 +207,18 @@ class Plan:
     def seeds(self, config_ids: np.ndarray, reps: np.ndarray) -> np.ndarray:
         return run_seeds(self.root, self.spec.seeds.scheme, config_ids, reps)
 
-    def distinct_configs(self, runs: Runs) -> tuple[Configs, np.ndarray]:
-        """With each run's row among them."""
-        ids = np.arange(len(runs)) if self.draws else runs.config_ids
-        _, firsts, config_of_run = np.unique(ids, return_index=True, return_inverse=True)
-        return runs.configs[firsts], config_of_run
-
     def run_keys(self, runs: Runs) -> np.ndarray:
-        distinct, config_of_run = self.distinct_configs(runs)
-        configs = hashes.config_bytes(self.schema.params, distinct, self.scenario_names)
-        return hashes.run_keys(self.fingerprint, configs, config_of_run, runs.seeds)
+        firsts, counts = self._stretches(runs.config_ids)
+        configs = hashes.config_bytes(self.schema.params, runs.configs[firsts], self.scenario_names)
+        return hashes.run_keys(self.fingerprint, configs, np.repeat(np.arange(len(firsts)), counts), runs.seeds)
+
+    def _stretches(self, config_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first row and the length of each stretch of runs that have the same values."""
+        is_first = np.ones(len(config_ids), np.bool_)
+        if not self.draws:
+            is_first[1:] = config_ids[1:] != config_ids[:-1]
+        firsts = np.flatnonzero(is_first)
+        return firsts, np.diff(firsts, append=len(config_ids))
 
     def varies(self, column: str) -> bool:
         groups = (

@@ -65,7 +65,7 @@ class Configs:
     def __getitem__(self, rows: slice | np.ndarray) -> "Configs":
         return Configs(*(column[rows] for column in vars(self).values()))
 
-    def repeated(self, times: int) -> "Configs":
+    def repeated(self, times: int | np.ndarray) -> "Configs":
         return Configs(*(np.repeat(column, times, axis=0) for column in vars(self).values()))
 
     def column(self, target: "Target") -> np.ndarray:

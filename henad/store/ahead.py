@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from henad.limits import address_space_limit, usable_cpus
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # Each holds a piece of some megabytes, and more would only wait for the GIL.
 _MOST_THREADS = 8
@@ -16,13 +17,23 @@ _MOST_THREADS = 8
 
 def mapped_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`, with threads a few items ahead of the caller. An error comes in its turn, also one of `items`."""
-    threads = 1 if address_space_limit() else min(usable_cpus(), _MOST_THREADS)  # a thread reserves many addresses
-    items = iter(items)
-    yield from map(function, items if threads == 1 else itertools.islice(items, 1))  # most tables are one piece
+    failures: list[Exception] = []
+    rest = _until_failure(items, failures)
+    firsts = list(itertools.islice(rest, 2))
+    threads = min(usable_cpus(), _MOST_THREADS) if len(firsts) > 1 else 1  # most tables are one piece
+    if threads == 1 or address_space_limit():  # a thread reserves many addresses
+        yield from map(function, itertools.chain(firsts, rest))
+    else:
+        yield from _on_threads(function, itertools.chain(firsts, rest), threads)
+    if failures:
+        raise failures[0]
+
+
+def _on_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
     pool, pending = ThreadPoolExecutor(threads, "table"), collections.deque[Future[Result]]()
     try:
-        for future in _submitted(pool, function, items):
-            pending.append(future)
+        for item in items:
+            pending.append(pool.submit(function, item))
             if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:
@@ -31,12 +42,8 @@ def mapped_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> I
         pool.shutdown(wait=not pending, cancel_futures=True)
 
 
-def _submitted(
-    pool: ThreadPoolExecutor, function: Callable[[Item], Result], items: Iterator[Item]
-) -> Iterator[Future[Result]]:
+def _until_failure(items: Iterable[Item], failures: list[Exception]) -> Iterator[Item]:
     try:
-        for item in items:
-            yield pool.submit(function, item)
+        yield from items
     except Exception as error:
-        (failed := Future[Result]()).set_exception(error)
-        yield failed
+        failures.append(error)

@@ -14,7 +14,7 @@ from henad.plan.series import ScratchFile
 from henad.progress import tracked
 from henad.store.ahead import mapped_ahead
 from henad.store.columns import runs_columns, series_columns
-from henad.store.csv_text import Texts, csv_lines, joined
+from henad.store.csv_text import Content, Texts, joined
 from henad.store.files import RUNS, SERIES, journal_name, staging
 from henad.store.manifest import Manifest, Results
 from henad.store.reader import header_of
@@ -53,10 +53,11 @@ class Catalog:
     Attributes:
         origins: The number of the source that has the run, counted from 1, or 0 if none has.
         values: Each run's cell in the reducer column `watched`, if there is one.
+        measures: That column, or none.
     """
 
     def __init__(self, runs: int, shard: Shard, watched: str | None = None) -> None:
-        self.shard, self._watched = shard, watched
+        self.shard, self.measures = shard, [watched] if watched else []
         self.sources: list[Source] = []
         self.origins = np.zeros(shard.size(runs), np.int32)
         self.places = np.zeros(len(self.origins), PLACE)
@@ -70,9 +71,10 @@ class Catalog:
     def put(self, positions: np.ndarray, origin: int, stored: StoredRuns, rows: np.ndarray) -> None:
         """File the runs at `rows` of `stored`, one at each position."""
         self.origins[positions] = origin
-        self.places[positions], self.status[positions] = stored.places[rows], stored.status[rows]
-        if self._watched:
-            self.values[positions] = stored.chunk.numbers(self._watched)[rows]
+        self.places.put(positions, stored.places.take(rows))  # which is several times as fast as indexing records
+        self.status[positions] = stored.status[rows]
+        for watched in self.measures:
+            self.values[positions] = stored.chunk.numbers(watched)[rows]
 
     def holding(self, origin: int, manifest: Manifest, edited: dict[str, int] | None = None) -> Holding:
         return Holding(self.sources[origin - 1], manifest, lambda: self.places[self.origins == origin], edited or {})
@@ -120,7 +122,7 @@ class Catalog:
         def copied(positions: np.ndarray) -> tuple[int, Rows]:
             run_ids = self.shard.run_ids(positions)
             identities = (run_ids, *identify(run_ids)) if identify else None
-            origins, places = self.origins[positions], self.places[positions]
+            origins, places = self.origins[positions], self.places.take(positions)
             rows = copy_runs(self.sources, origins, places, identities, manifest, scratch)
             return len(positions), rows if has_long_series(places) else rows._replace(series=list(rows.series))
 
@@ -175,14 +177,14 @@ def _begin_with(texts: Texts, columns: Sequence[np.ndarray]) -> bool:
     return bool(heads.agree(Texts(texts.content, texts.starts, ends)).all())
 
 
-def _renumbered(lines: Texts, columns: Sequence[np.ndarray]) -> bytes:
+def _renumbered(lines: Texts, columns: Sequence[np.ndarray]) -> Content:
     """With other leading cells."""
     commas = np.flatnonzero(np.frombuffer(lines.content, np.uint8) == ord(","))
     rests = commas[np.searchsorted(commas, lines.starts) + len(columns) - 1] + 1
-    return csv_lines(*columns, Texts(lines.content, rests, lines.ends - 1))
+    return joined(*columns, Texts(lines.content, rests, lines.ends - 1)).content
 
 
-def _renumbered_series(series: Texts, run_ids: np.ndarray) -> bytes:
+def _renumbered_series(series: Texts, run_ids: np.ndarray) -> Content:
     has_any = series.ends > series.starts
     if _begin_with(series.at(has_any), [run_ids[has_any]]):
         return series.content

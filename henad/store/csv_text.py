@@ -19,11 +19,14 @@ _SIGNED, _UNSIGNED, _DOUBLE, _SINGLE, _HEX, _TEXT = range(6)
 _COMMA, _LINE_FEED = b",\n"
 _USUAL_NUMBER = 20
 
+# Making `bytes` of megabytes would hold the GIL for as long as writing them takes.
+Content = bytes | memoryview
+
 
 class Texts(NamedTuple):
     """A column of text, which is written as it is. Row `i` has `content[starts[i] : ends[i]]`."""
 
-    content: bytes
+    content: Content
     starts: np.ndarray
     ends: np.ndarray
 
@@ -45,11 +48,11 @@ class Texts(NamedTuple):
         ends, has_any = np.cumsum(lengths), lengths > 0
         if len(self.content) == lengths.sum() and (self.ends == ends)[has_any].all():
             return Texts(self.content, ends - lengths, ends)
-        return Texts(csv_lines(Texts(self.content, self.starts, self.ends - 1).at(has_any)), ends - lengths, ends)
+        return Texts(joined(Texts(self.content, self.starts, self.ends - 1).at(has_any)).content, ends - lengths, ends)
 
     def requoted(self) -> "Texts":
         """For cells that have been read without their quotes."""
-        if any(mark in self.content for mark in b',"\r\n'):
+        if any(mark in bytes(self.content) for mark in b',"\r\n'):
             return Texts.quoted(cell.decode() for cell in self.cells())
         return self
 
@@ -64,7 +67,8 @@ class Texts(NamedTuple):
         return np.flatnonzero(np.append(True, ~self.at(slice(1, None)).agree(self.at(slice(-1)))))
 
     def cells(self) -> list[bytes]:
-        return [self.content[start:end] for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+        content = bytes(self.content)
+        return [content[start:end] for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
 
 
 class Hex(NamedTuple):
@@ -119,61 +123,54 @@ class _Table(Struct):
     line_ends: Ints
 
 
-class Cells:
-    """A copy of some columns. Any thread can write some of its rows."""
-
-    def __init__(self, *columns: Column) -> None:
-        kinds, parts, texts = list[int](), list[np.ndarray](), b""
-        self._longest_line = self._usual_line = 1
-        for column in columns:
-            if isinstance(column, Texts):
-                lengths = (column.ends - column.starts).astype(np.int64, copy=False)
-                kind, words = _TEXT, (column.starts.astype(np.int64) + len(texts)) << 32 | lengths
-                texts += column.content
-                self._longest_line += int(lengths.max(initial=0))
-                self._usual_line += int(lengths.sum()) // max(len(lengths), 1)
-            else:
-                kind, words = _kind_and_words(column)
-            parts.append(np.atleast_2d(words.T))
-            kinds += [kind] * len(parts[-1])
-        self._kinds, self._texts = np.array(kinds), np.frombuffer(texts, np.uint8)
-        self._words = np.concatenate(parts, out=np.empty((len(kinds), parts[0].shape[1]), np.int64))
-        self._longest_line += LONGEST_NUMBER * len(kinds)
-        self._usual_line += _USUAL_NUMBER * len(kinds)
-        self.width, self.rows = self._words.shape
-
-    def lines(self, first: int, stop: int) -> tuple[bytes, np.ndarray]:
-        """Those of these rows, and where each ends."""
-        table = _Table(
-            kinds=self._kinds,
-            words=self._words,
-            latest_starts=np.empty(self.width, np.int64),
-            latest_ends=np.empty(self.width, np.int64),
-            texts=self._texts,
-            powers=_powers(),
-            longest_line=self._longest_line,
-        )
-        text, ends, done = b"", np.empty(stop - first, np.int64), 0
-        while done < len(ends):
-            table.lines = np.empty((len(ends) - done) * self._usual_line + len(text) + self._longest_line, np.uint8)
-            table.line_ends = ends[done:]
-            count = compiled(_put_lines)(table, first + done)
-            ends[done : done + count] += len(text)
-            done += count
-            text += table.lines[: ends[done - 1] - len(text)].tobytes()
-        return text, ends
-
-
 def csv_lines(*columns: Column) -> bytes:
-    cells = Cells(*columns)
-    return cells.lines(0, cells.rows)[0]
+    return bytes(joined(*columns).content)
 
 
 def joined(*columns: Column) -> Texts:
-    """Each row's cells, with commas between them."""
-    cells = Cells(*columns)
-    text, ends = cells.lines(0, cells.rows)
-    return Texts(text, np.append(0, ends)[:-1], ends - 1)
+    """Each row's cells, with commas between them. The `content` is those as lines."""
+    table, usual_line = _table_of(columns)
+    bounds, pieces, done = np.zeros(table.words.shape[1] + 1, np.int64), [], 0
+    while (left := len(bounds) - 1 - done) > 0:
+        table.lines = np.empty(left * usual_line + bounds[done] + table.longest_line, np.uint8)
+        table.line_ends = bounds[done + 1 :]
+        count = compiled(_put_lines)(table, done)
+        pieces.append(table.lines[: table.line_ends[count - 1]].data)
+        table.line_ends[:count] += bounds[done]
+        done += count
+    return Texts(concatenated(pieces), bounds[:-1], bounds[1:] - 1)
+
+
+def concatenated(contents: Sequence[Content]) -> Content:
+    if len(contents) <= 1:
+        return contents[0] if contents else b""
+    return np.concatenate([np.frombuffer(content, np.uint8) for content in contents]).data
+
+
+def _table_of(columns: Iterable[Column]) -> tuple[_Table, int]:
+    """With a length that few of its lines exceed."""
+    kinds, parts, texts, longest_line, usual_line = list[int](), list[np.ndarray](), list[Content](), 1, 1
+    for column in columns:
+        if isinstance(column, Texts):
+            lengths = (column.ends - column.starts).astype(np.int64, copy=False)
+            kind, words = _TEXT, (column.starts.astype(np.int64) + sum(map(len, texts))) << 32 | lengths
+            texts.append(column.content)
+            longest_line += int(lengths.max(initial=0))
+            usual_line += int(lengths.sum()) // max(len(lengths), 1)
+        else:
+            kind, words = _kind_and_words(column)
+        parts.append(np.atleast_2d(words.T))
+        kinds += [kind] * len(parts[-1])
+    table = _Table(
+        kinds=np.array(kinds),
+        words=np.concatenate(parts, out=np.empty((len(kinds), parts[0].shape[1]), np.int64)),
+        latest_starts=np.empty(len(kinds), np.int64),
+        latest_ends=np.empty(len(kinds), np.int64),
+        texts=np.frombuffer(concatenated(texts), np.uint8),
+        powers=_powers(),
+        longest_line=longest_line + LONGEST_NUMBER * len(kinds),
+    )
+    return table, usual_line + _USUAL_NUMBER * len(kinds)
 
 
 _powers = functools.cache(powers_of_ten)

@@ -12,6 +12,7 @@ from henad.plan.plan import Shard
 from henad.plan.spec_tables import LIMIT
 from henad.progress import tracked
 from henad.store import inputs
+from henad.store.ahead import mapped_ahead
 from henad.store.builds import BuildChange, changes_between, engine_build, settle_sessions
 from henad.store.catalog import Catalog, Holding
 from henad.store.differences import plan_difference, precision_difference, result_difference
@@ -24,7 +25,7 @@ from henad.store.resume import first_occurrences
 from henad.store.rounds import Rounds
 from henad.store.stored import Source, stored_runs
 from henad.store.summary import write_summary
-from henad.store.table_hashes import edited_tables
+from henad.store.table_hashes import edited_tables, has_hashes
 from henad.text import printable
 
 
@@ -47,10 +48,11 @@ def merge(directories: Sequence[Path], out: Path, check: Callable[[Sequence[Hold
     rounds = Rounds(lowest.replan(), Shard()) if lowest.precision else None
     catalog = rounds.new_catalog() if rounds else Catalog(lowest.plan.runs, Shard())
     seen = np.zeros(lowest.plan.runs, bool)
-    for directory, manifest in tracked("reading the shards", shards, len(shards)):
-        settle_sessions(manifest, _file_runs(catalog, seen, directory, manifest))
+    holdings, edits = [], mapped_ahead(lambda shard: edited_tables(*shard), shards)
+    for (directory, manifest), edited in zip(tracked("reading the shards", shards, len(shards)), edits, strict=True):
+        settle_sessions(manifest, _file_runs(catalog, seen, directory, manifest, has_hashes(manifest) and not edited))
+        holdings.append(catalog.holding(len(catalog.sources), manifest, edited))
     manifests = [manifest for _, manifest in shards]
-    holdings = [catalog.holding(origin, shard[1], edited_tables(*shard)) for origin, shard in enumerate(shards, 1)]
     checks = [] if are_alike(manifests) and not any(holding.edited for holding in holdings) else check(holdings)
     del holdings  # they keep the catalog alive
     for directory, _ in shards:
@@ -108,11 +110,11 @@ def _difference(there: Manifest, here: Manifest) -> str | None:
     return difference or ("the columns differ" if there.plan == here.plan else plan_difference(there.full_spec(), spec))
 
 
-def _file_runs(catalog: Catalog, seen: np.ndarray, directory: Path, manifest: Manifest) -> int:
+def _file_runs(catalog: Catalog, seen: np.ndarray, directory: Path, manifest: Manifest, is_undamaged: bool) -> int:
     """Returns how many rows the shard has."""
     source, rows = Source(directory), 0
     origin, replicates = catalog.add_source(source), manifest.plan.replicates
-    for stored in stored_runs(source, manifest):
+    for stored in stored_runs(source, manifest, measures=catalog.measures if is_undamaged else None):
         chunk, run_ids, reps = stored.chunk, stored.runs.run_ids, stored.runs.reps
         chunk.require(
             (run_ids == stored.runs.config_ids * replicates + reps) & (reps >= 0) & (reps < replicates),

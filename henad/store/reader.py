@@ -15,7 +15,7 @@ from henad.plan.seeds import run_seeds
 from henad.progress import tracked
 from henad.store.ahead import mapped_ahead
 from henad.store.columns import TypedColumns, runs_columns
-from henad.store.csv_text import Texts
+from henad.store.csv_text import Content, Texts
 from henad.store.files import RUNS, table_path
 from henad.store.manifest import Manifest
 from henad.text import csv_line, printable
@@ -118,8 +118,9 @@ class Chunk:
         _, offsets, data = self._array("run_key").buffers()
         problem = f"the run key is not 16 hex digits. {_SPREADSHEET}"
         self.require(np.diff(np.frombuffer(offsets, np.int32, len(self) + 1)) == 16, problem)
-        digits = _HEX_DIGITS[np.frombuffer(data, np.uint8, 16 * len(self))].reshape(-1, 16)
-        self.require(digits.max(axis=1) < 16, problem)
+        digits = _HEX_DIGITS.take(np.frombuffer(data, np.uint8, 16 * len(self))).reshape(-1, 16)
+        if digits.max() > 15:
+            self.require(digits.max(axis=1) < 16, problem)
         return (digits[:, ::2] << 4 | digits[:, 1::2]).view(">u8")[:, 0].astype(np.uint64)
 
     def require(self, holds: np.ndarray, problem: str) -> None:
@@ -182,7 +183,7 @@ def _blocks(path: Path, descriptor: int, offset: int, usual_size: int) -> Iterat
         offset, size = offset + whole, usual_size if whole else 2 * size
 
 
-def parse_records(content: bytes, columns: TypedColumns, path: Path) -> Chunk:
+def parse_records(content: Content, columns: TypedColumns, path: Path) -> Chunk:
     """Records that were gathered from `path`, and have been checked there."""
     return parse_block(Block(path, 0, memoryview(content)), columns)
 

@@ -14,6 +14,7 @@ import numpy as np
 from henad.plan.plan import Plan
 from henad.plan.runs import Outcomes, Runs, Status, StopReason
 from henad.store.columns import runs_columns, series_columns
+from henad.store.csv_text import Content
 from henad.store.differences import result_difference
 from henad.store.files import MANIFEST, RUNS, SERIES
 from henad.store.manifest import Manifest, read_manifest, split_spec
@@ -147,7 +148,7 @@ def equal_pairs(keys: np.ndarray, ordered: np.ndarray) -> tuple[np.ndarray, np.n
     return np.repeat(np.arange(len(keys)), counts), places
 
 
-def _appended(path: Path, texts: Iterator[bytes], lines_of_run: np.ndarray) -> np.ndarray:
+def _appended(path: Path, texts: Iterator[Content], lines_of_run: np.ndarray) -> np.ndarray:
     """Returns where each run's lines start in the file, and where the last one's end."""
     ends, done = np.cumsum([0, *lines_of_run.tolist()]), 0
     with path.open("ab") as file:

@@ -42,6 +42,7 @@ def take_stock(
     keep_faults: bool = True,
     keep_timed_out: bool = False,
     starts: Sequence[int] = (0, 0),
+    is_undamaged: bool = False,
 ) -> Stock:
     """File the directory's runs under their ids in `plan`, which may have more replicates than `manifest`.
 
@@ -50,7 +51,7 @@ def take_stock(
     source, stock = Source(directory), Stock()
     origin, shard = catalog.add_source(source), catalog.shard
     seen, last_id = np.zeros(len(catalog.origins), bool), -1
-    for stored in stored_runs(source, manifest, starts):
+    for stored in stored_runs(source, manifest, starts, catalog.measures if is_undamaged else None):
         chunk, runs = stored.chunk, stored.runs
         config_ids, reps = runs.config_ids, runs.reps
         planned = (config_ids >= 0) & (config_ids < plan.config_count) & (reps >= 0) & (reps < plan.replicates)

@@ -1,6 +1,6 @@
 """Takes runs from other directories. A run is known by its key, whatever plan it came from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from henad.store.manifest import Manifest, read_manifest
 from henad.store.reader import DamagedTable
 from henad.store.remeasure import Remeasured, differs_only_in_measure, equal_pairs, missing_from, source_for
 from henad.store.stored import Source, StoredRuns, stored_runs
-from henad.store.table_hashes import edited_tables
+from henad.store.table_hashes import edited_tables, has_hashes
 
 _KEYS_AT_ONCE = 1 << 15
 
@@ -44,9 +44,12 @@ class Offer:
 
 
 def sound_runs(
-    offer: Offer, source: Source, plan: Plan, *, keep_faults: bool = False
+    offer: Offer, source: Source, plan: Plan, *, keep_faults: bool = False, measures: Collection[str] | None = None
 ) -> Iterator[tuple[StoredRuns, np.ndarray]]:
-    """The source's runs that `plan` could use, as rows of each piece. Afterwards `offer` says why if it gave none."""
+    """The source's runs that `plan` could use, as rows of each piece. Afterwards `offer` says why if it gave none.
+
+    With `measures`, the pieces may lack the other columns of real numbers.
+    """
     if offer.directory.is_dir() and not result_file_in(offer.directory):
         offer.reason = "it holds no results"
         return
@@ -58,7 +61,7 @@ def sound_runs(
         offer.reason = f"{reason}, and {missing_from(manifest, plan)}" if is_close else reason
         return
     else:
-        pieces = stored_runs(source, manifest)
+        pieces = stored_runs(source, manifest, measures=measures if has_hashes(manifest) else None)
     if edited := edited_tables(offer.directory, manifest):
         offer.reason = f"{' and '.join(edited)} changed after the study finished"
         return
@@ -116,7 +119,8 @@ def reuse_runs(
 
     def take(offer: Offer, origin: int) -> None:
         offer.runs, offer.reason = 0, None
-        for stored, rows in sound_runs(offer, catalog.sources[origin - 1], plan, keep_faults=keep_faults):
+        source = catalog.sources[origin - 1]
+        for stored, rows in sound_runs(offer, source, plan, keep_faults=keep_faults, measures=catalog.measures):
             distinct_keys, firsts = np.unique(stored.chunk.run_keys()[rows], return_index=True)
             # Equal configs share their keys, so one stored run may fill several positions.
             distinct, places = equal_pairs(distinct_keys, keys)

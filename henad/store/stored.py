@@ -3,7 +3,7 @@
 import contextlib
 import csv
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,9 +22,10 @@ from henad.plan.spec import Spec
 from henad.plan.targets import Target, targets_of
 from henad.store.ahead import mapped_ahead
 from henad.store.columns import runs_columns, series_columns
-from henad.store.csv_text import Texts, joined
+from henad.store.csv_text import Texts, concatenated, joined
 from henad.store.files import RUNS, SERIES, table_path
 from henad.store.manifest import Manifest
+from henad.store.ranges import read_ranges
 from henad.store.reader import Block, Chunk, parse_block, parse_records, read_blocks, with_checked_seeds
 from henad.store.recorded import StoredTable, TableFiles
 
@@ -35,7 +36,7 @@ _GROUP = np.dtype([(name, "i8") for name in ("run_id", "start", "end", "rows", "
 _SERIES_BYTES_AT_ONCE = 1 << 22
 # Reading this much between two pieces is quicker than another call of the system.
 _LONGEST_GAP_READ = 1 << 10
-_FEWEST_CELLS_IN_BULK = 256
+_CELLS_TRIED = 256
 
 
 class Source:
@@ -68,14 +69,14 @@ class Source:
         firsts, ends = starts[rows], np.maximum.accumulate(starts[rows] + lengths[rows])
         gaps = np.append(firsts[0], firsts[1:] - ends[:-1])
         is_break = (gaps > _LONGEST_GAP_READ) | (np.arange(len(rows)) == 0)
-        ranges = zip(firsts[is_break].tolist(), ends[np.roll(is_break, -1)].tolist(), strict=True)
-        skipped = np.cumsum(gaps * is_break)
         with path.open("rb", buffering=0) as file:
-            content = b"".join([_read_at(file.fileno(), first, end - first) for first, end in ranges])
-            if len(content) < ends[-1] - skipped[-1] or os.fstat(file.fileno()).st_ino != self._inodes.get(path):
+            content = read_ranges(
+                file.fileno(), firsts[is_break], ends[np.append(is_break[1:], True)] - firsts[is_break]
+            )
+            if content is None or os.fstat(file.fileno()).st_ino != self._inodes.get(path):
                 raise HenadError(f"'{path}' changed while it was being read; try again")
         places = np.zeros(len(starts), np.int64)
-        places[rows] = firsts - skipped
+        places[rows] = firsts - np.cumsum(gaps * is_break)
         return Texts(content, places, places + lengths)
 
     def long_series(self, place: np.void) -> Iterator[bytes]:
@@ -85,10 +86,6 @@ class Source:
             block = self.read(self.series, np.array([start]), np.array([min(_SERIES_BYTES_AT_ONCE, stop - start)]))
             lines, line_feed, rest = (rest + block.content).rpartition(b"\n")
             yield lines + line_feed
-
-
-def _read_at(descriptor: int, offset: int, size: int, most: int = 1 << 30) -> bytes:
-    return b"".join(os.pread(descriptor, min(most, size - done), offset + done) for done in range(0, size, most))
 
 
 @dataclass(frozen=True)
@@ -102,23 +99,28 @@ class StoredRuns:
     whole: np.ndarray
 
 
-def stored_runs(source: Source, manifest: Manifest, starts: Sequence[int] = (0, 0)) -> Iterator[StoredRuns]:
-    """Both tables are read once, side by side, from `starts` on. Series are held only while they lack their run."""
+def stored_runs(
+    source: Source, manifest: Manifest, starts: Sequence[int] = (0, 0), measures: Collection[str] | None = None
+) -> Iterator[StoredRuns]:
+    """Both tables are read once, side by side, from `starts` on. Series are held only while they lack their run.
+
+    For tables that are known to be undamaged, `measures` names the only columns of real numbers that are to be read.
+    """
     spec, columns = manifest.full_spec(), runs_columns(manifest)
     cadence, keys = _Cadence(spec), RowKeys(manifest, spec)
-    series = _series_groups(source, manifest, starts[1])
+    only = None if measures is None else {*measures, *(name for name, kind in columns if kind != "double")}
+    series = _series_groups(source, manifest, starts[1], None if measures is None else ("run_id", "tick"))
     held = np.zeros(0, _GROUP)
 
     def checked(block: Block) -> tuple[Chunk, Runs, np.ndarray]:
-        chunk = with_checked_seeds(parse_block(block, columns), manifest)
+        chunk = with_checked_seeds(parse_block(block, columns, only=only), manifest)
         return chunk, keys.checked_runs(chunk), chunk.statuses()
 
     for chunk, runs, status in mapped_ahead(checked, read_blocks(source.runs, columns, starts[0])):
         run_ids, ticks = runs.run_ids, chunk.numbers("ticks")
         least_tick = cadence.least_last_tick(ticks, failed=status >= FIRST_FAILED_STATUS)
         held = _read_on(series, held, run_ids, required=run_ids[least_tick >= 0])
-        groups, used = _groups_of(run_ids, held)
-        held = np.delete(held, used)
+        groups, held = _groups_of(run_ids, held)
 
         places = np.zeros(len(chunk), PLACE)
         places["row"], places["row_bytes"] = chunk.bounds[:-1], np.diff(chunk.bounds)
@@ -152,11 +154,11 @@ def read_places(sources: Sequence[Source], origins: np.ndarray, places: np.ndarr
     order, contents, size = np.argsort(origins, kind="stable"), [], 0
     starts = np.empty(len(origins), np.int64)
     for chosen in np.split(order, np.flatnonzero(np.diff(origins[order])) + 1):
-        source, where = sources[origins[chosen[0]] - 1], places[chosen]
+        source, where = sources[origins[chosen[0]] - 1], places.take(chosen)
         texts = source.read(source.runs if part == "row" else source.series, where[part], where[f"{part}_bytes"])
         starts[chosen], size = size + texts.starts, size + len(texts.content)
         contents.append(texts.content)
-    return Texts(b"".join(contents), starts, starts + places[f"{part}_bytes"]).gathered()
+    return Texts(concatenated(contents), starts, starts + places[f"{part}_bytes"]).gathered()
 
 
 def series_texts(
@@ -169,7 +171,7 @@ def series_texts(
             yield from ((rows[:1], Texts.of([lines])) for lines in long_series)
             rows = rows[1:]
         if len(rows):
-            yield rows, read_places(sources, origins[rows], places[rows], "series")
+            yield rows, read_places(sources, origins[rows], places.take(rows), "series")
 
 
 def has_long_series(places: np.ndarray) -> bool:
@@ -223,7 +225,7 @@ class RowKeys:
 def _config_values(chunk: Chunk, target: Target) -> np.ndarray:
     """pyarrow reads those of a sampled design. They count if they are in range, and spelled as we write them."""
     cells, param = chunk.cells(target.column), target.param
-    if isinstance(param, Number) and len(cells.changes()) >= _FEWEST_CELLS_IN_BULK:
+    if isinstance(param, Number) and len(set(cells.at(slice(_CELLS_TRIED)).cells())) > _CELLS_TRIED // 4:
         with contextlib.suppress(ValueError):
             values = chunk.numbers(target.column, "int64" if param.whole else f"float{param.kind[1:]}")
             in_range = param.min <= float(values.min()) and float(values.max()) <= param.max
@@ -251,30 +253,34 @@ class _Cadence:
 
 def _read_on(series: Iterator[np.ndarray], held: np.ndarray, run_ids: np.ndarray, required: np.ndarray) -> np.ndarray:
     """`held` with more groups, up to one of a later run: a run that failed early may or may not have a series."""
-    missing, pieces, last = np.setdiff1d(required, held["run_id"]), [held], held["run_id"][-1:]
+    missing, pieces, last = required[~np.isin(required, held["run_id"])], [held], held["run_id"][-1:]
     while (len(missing) or np.isin(last, run_ids).all()) and (groups := next(series, None)) is not None:
         pieces.append(groups)
-        missing, last = np.setdiff1d(missing, groups["run_id"]), groups["run_id"][-1:]
+        missing, last = missing[~np.isin(missing, groups["run_id"])], groups["run_id"][-1:]
     return np.concatenate(pieces)
 
 
 def _groups_of(run_ids: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each run's group, empty if it has none, and the indices of the groups that were used."""
+    """Each run's group, empty if it has none, and the other groups."""
+    if np.array_equal(groups["run_id"][: len(run_ids)], run_ids) and (np.diff(groups["run_id"]) > 0).all():
+        return groups[: len(run_ids)], groups[len(run_ids) :]
     found = np.zeros(len(run_ids), _GROUP)
     if not len(groups):
-        return found, np.zeros(0, np.int64)
+        return found, groups
     order = np.argsort(groups["run_id"], kind="stable")
     indices = order[np.searchsorted(groups["run_id"][order], run_ids, side="right") - 1]
     matched = groups["run_id"][indices] == run_ids
     found[matched] = groups[indices[matched]]
-    return found, indices[matched]
+    return found, np.delete(groups, indices[matched])
 
 
-def _series_groups(source: Source, manifest: Manifest, start: int) -> Iterator[np.ndarray]:
+def _series_groups(
+    source: Source, manifest: Manifest, start: int, only: Collection[str] | None
+) -> Iterator[np.ndarray]:
     """An unfinished directory may have rows of a run that `runs.csv` lacks."""
     columns, unfinished = series_columns(manifest), np.zeros(0, _GROUP)
     blocks = read_blocks(source.series, columns, start)
-    for first_tick, groups in mapped_ahead(lambda block: _groups_in(parse_block(block, columns)), blocks):
+    for first_tick, groups in mapped_ahead(lambda block: _groups_in(parse_block(block, columns, only=only)), blocks):
         if (
             len(unfinished)
             and unfinished["run_id"][0] == groups["run_id"][0]

@@ -17,7 +17,7 @@ from henad.plan.series import ScratchFile
 from henad.store.ahead import mapped_ahead
 from henad.store.catalog import results_of
 from henad.store.columns import runs_columns, summary_columns
-from henad.store.csv_text import Texts, csv_lines, joined
+from henad.store.csv_text import Content, Texts, joined
 from henad.store.files import RUNS, SUMMARY, table_path
 from henad.store.manifest import Manifest, Results
 from henad.store.reader import CHUNK_BYTES, Block, header_of, parse_block, read_blocks
@@ -61,7 +61,7 @@ def write_summary(directory: Path, manifest: Manifest) -> Results:
 
 def summary_pieces(directory: Path, manifest: Manifest) -> Iterator[bytes]:
     """The table's text, in whole lines."""
-    return _pieces_from_file(directory, manifest, _Fold(manifest))
+    return map(bytes, _pieces_from_file(directory, manifest, _Fold(manifest)))
 
 
 class RunningSummary:
@@ -99,13 +99,13 @@ class RunningSummary:
         _write(self._directory, self._pieces())
         return results_of(self._fold.status_counts)
 
-    def _pieces(self) -> Iterator[bytes]:
+    def _pieces(self) -> Iterator[Content]:
         yield header_of(summary_columns(self._manifest))
         yield from (self._lines.read_at(start, CHUNK_BYTES) for start in range(0, self._lines.size, CHUNK_BYTES))
         yield _lines(self._fold.open_config)
 
 
-def _write(directory: Path, pieces: Iterable[bytes]) -> None:
+def _write(directory: Path, pieces: Iterable[Content]) -> None:
     with replacing(directory / SUMMARY) as file:
         file.writelines(pieces)
 
@@ -130,7 +130,7 @@ def _stretch(
     return _Stretch(config_ids, status, np.ascontiguousarray(values, np.float64), firsts, labels(firsts).cells())
 
 
-def _pieces_from_file(directory: Path, manifest: Manifest, fold: "_Fold") -> Iterator[bytes]:
+def _pieces_from_file(directory: Path, manifest: Manifest, fold: "_Fold") -> Iterator[Content]:
     columns, config_columns = runs_columns(manifest), manifest.summary_config_columns()
     measured = ["ticks", *manifest.columns.reducers]
 
@@ -179,7 +179,7 @@ class _Fold:
         held, goes_on = len(self.open_config.labels), int(stretch.config_ids[0] == self._open_id)
         configs = self._blank(self.open_config.labels + stretch.labels[goes_on:])
         for new, old in zip(configs[1:], self.open_config[1:], strict=True):
-            new[:held] = old  # type: ignore[index]
+            new[:held] = old
         sums = dict(zip(_Configs._fields[1:], configs.at(slice(held - goes_on, None))[1:], strict=True))
         bounds = np.append(stretch.firsts, len(stretch.status))
         compiled(_welford)(_Sums(status=stretch.status, values=stretch.values, bounds=bounds, **sums))
@@ -213,7 +213,7 @@ def _welford(sums: _Sums) -> None:
                     squares[column] += delta * (value - means[column])
 
 
-def _lines(configs: _Configs) -> bytes:
+def _lines(configs: _Configs) -> Content:
     labels, statuses, count, mean, squares = configs
     if not labels:
         return b""
@@ -223,4 +223,4 @@ def _lines(configs: _Configs) -> bytes:
         half_width = t_quantile(count - 1) * deviation / np.sqrt(count)
         statistics = np.stack([mean, deviation, count, mean - half_width, mean + half_width], axis=2)
     counts = statuses.sum(axis=1), statuses[:, Status.OK], statuses[:, FIRST_FAILED_STATUS:].sum(axis=1)
-    return csv_lines(Texts.of(labels), *counts, mean[:, 0], statistics[:, 1:].reshape(len(labels), -1))
+    return joined(Texts.of(labels), *counts, mean[:, 0], statistics[:, 1:].reshape(len(labels), -1)).content

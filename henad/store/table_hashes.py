@@ -33,6 +33,11 @@ def edited_tables(directory: Path, manifest: Manifest, names: tuple[str, ...] = 
     return edited
 
 
+def has_hashes(manifest: Manifest) -> bool:
+    """Whether `edited_tables` would find any damage to the runs or the series. It cannot in an unfinished study."""
+    return manifest.extensions is not None and {RUNS, SERIES} <= manifest.extensions.tables.keys()
+
+
 def _mark_offsets(size: int) -> list[int]:
     return [size * part // _MARKS for part in range(1, _MARKS + 1)]
 

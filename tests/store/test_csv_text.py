@@ -56,7 +56,7 @@ def test_an_array_of_two_dimensions_is_its_columns():
 def test_texts_are_gathered_and_compared(cells, data):
     rows = data.draw(st.lists(st.integers(0, len(cells) - 1), min_size=1))
     chosen, expected = Texts.of(cells).at(np.array(rows)), [cells[row] for row in rows]
-    assert (chosen.gathered().content, chosen.gathered().cells()) == (b"".join(expected), expected)
+    assert (bytes(chosen.gathered().content), chosen.gathered().cells()) == (b"".join(expected), expected)
     assert [expected[row] for row in chosen.changes()] == [cell for cell, _ in itertools.groupby(expected)]
 
 

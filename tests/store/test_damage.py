@@ -7,13 +7,16 @@ import resource
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from henad.durable import partial_path
+from henad.errors import HenadError
 from henad.store import reader
 from henad.store.lock import locked
+from henad.store.stored import Source
 from tests.engine.counter import Counter
 from tests.support import HENAD_CLI, SMALL, cli, computed, forget_table_hashes, manifest, snapshot, tables, words
 
@@ -80,6 +83,8 @@ def test_a_series_that_lacks_a_row_is_computed_again_and_a_merge_counts_it_missi
         ("runs.csv", 4, lambda text: text + text, "line 5: this run appears twice"),
         ("runs.csv", 2, lambda text: text.replace(b",ok,", b",fine,"), "line 2: the status is unknown"),
         ("series.csv", 9, lambda text: b"\0\0" + text, "line 9: the record is damaged"),
+        ("series.csv", 9, lambda text: text[:-2] + b"x\n", "line 9: the record is damaged"),
+        ("runs.csv", 3, lambda text: text[:-3] + b"x,\n", "line 3: the record is damaged"),
         ("runs.csv", 3, lambda text: text.replace(b",0.1,", b",0.2,", 1), "line 3: the run key does not match"),
         ("runs.csv", 3, lambda text: text.replace(b",0.1,", b",10%,", 1), "line 3: column 'infection_rate'"),
         # As a spreadsheet saves it.
@@ -234,3 +239,23 @@ def test_an_edited_value_of_a_sampled_design_is_named(tmp_path, cell, cause):
     edit_line(tmp_path / "runs.csv", 201, lambda line: line.replace(b",0.2,", b",%b," % cell, 1))
     message = cli(study, tmp_path, status=1).err
     assert "line 201" in message and cause in message
+
+
+def test_a_damaged_value_is_found_in_a_directory_without_hashes(copy, tmp_path):
+    forget_table_hashes(copy)
+    edit_line(copy / "series.csv", 9, lambda text: text[:-2] + b"x\n")
+    assert "line 9: the record is damaged" in cli(RESUME, copy, status=1).err
+    assert "line 9: the record is damaged" in cli("--merge", copy, "--out", tmp_path / "merged", status=1).err
+    assert "line 9: the record is damaged" in cli(STUDY, "--reuse", copy, "--out", tmp_path / "reused").err
+
+
+@given(st.lists(st.tuples(st.integers(0, 5000), st.integers(0, 300)), min_size=1, max_size=20))
+def test_any_pieces_of_a_table_are_read_unless_it_has_been_cut(tmp_path_factory, pieces):
+    folder, content = tmp_path_factory.mktemp("pieces"), np.random.default_rng(0).bytes(5300)
+    (folder / "runs.csv").write_bytes(content)
+    source, (starts, lengths) = Source(folder), np.array(pieces).T
+    assert source.read(source.runs, starts, lengths).cells() == [content[start:][:length] for start, length in pieces]
+    if lengths.any():
+        os.truncate(source.runs, (starts + lengths)[lengths > 0].max() - 1)
+        with pytest.raises(HenadError, match="changed while it was being read"):
+            source.read(source.runs, starts, lengths)

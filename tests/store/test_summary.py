@@ -1,12 +1,14 @@
 import math
 import statistics
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from henad.store import reader, summary
-from tests.support import SMALL, cli, rows
+from tests.support import SMALL, cli, rows, words
 
 
 def test_t_quantiles():
@@ -43,3 +45,10 @@ def test_the_summary_is_right_and_the_same_however_it_is_read(tmp_path, monkeypa
         monkeypatch.setattr(reader, "CHUNK_BYTES", chunk_bytes)
         cli(study, tmp_path)
         assert (tmp_path / "summary.csv").read_bytes() == written
+
+
+def test_a_new_sweep_reads_no_table(tmp_path):
+    script = "import sys, henad.cli; henad.cli.run(); print('pyarrow' in sys.modules)"
+    arguments = words(f"{SMALL} --vary infection_rate=0.1,0.2 --reps 40 --steps 3 --out", tmp_path)
+    assert subprocess.check_output([sys.executable, "-c", script, *arguments], text=True).split() == ["False"]
+    assert [row["runs"] for row in rows(tmp_path / "summary.csv")] == ["40", "40"]
