@@ -31,8 +31,9 @@ class Journal:
     """
 
     def __init__(self, stat_columns: int) -> None:
-        words = (np.frombuffer(mmap.mmap(-1, 8), np.int64) for _ in range(5))
-        self.tick, self.row, self.process, self.dropped, self._sample_count = words
+        words = (memoryview(mmap.mmap(-1, 8)).cast("q") for _ in range(4))
+        self.tick, self.row, self.process, self._sample_count = words
+        self.dropped = np.frombuffer(mmap.mmap(-1, 8), np.int64)
         # The latest samples are in shared memory, since a call of the system costs more than a trivial step.
         width = 2 + stat_columns
         self._page = np.frombuffer(mmap.mmap(-1, 8 * width * max(1, _PAGE_CELLS // width))).reshape(-1, width)
@@ -45,7 +46,7 @@ class Journal:
         self.row[0], self._sample_count[0], self.tick[0] = row, 0, BUILDING
 
     def _add_sample(self, tick: int, population: int, stats: np.ndarray) -> None:
-        count, page = self._sample_count.item(), self._page
+        count, page = self._sample_count[0], self._page
         pages, row = divmod(count, len(page))
         page[row, 0], page[row, 1], page[row, 2:] = tick, population, stats
         if row == len(page) - 1:
@@ -55,7 +56,7 @@ class Journal:
 
     def samples(self) -> Iterator[np.ndarray]:
         """Some at a time. Each is a row of its tick, the population and the stats."""
-        pages, rest = divmod(self._sample_count.item(), len(self._page))
+        pages, rest = divmod(self._sample_count[0], len(self._page))
         self._full_pages.seek(0)
         for _ in range(pages):
             yield np.frombuffer(self._full_pages.read(self._page.nbytes)).reshape(self._page.shape)

@@ -18,7 +18,7 @@ from henad.kernels.plain_logs import PlainLogs
 from henad.kernels.stats import stat_columns
 from henad.kernels.strata import StrataColumns
 from henad.kernels.table_piece import TablePiece
-from henad.model.base import Build, declared_stats, schema_of
+from henad.model.base import Build, declared_logs, declared_stats, schema_of
 from henad.model.draws import ACTION, INITIAL, ITEM, MODEL, STEP, action_number, item_stream, pass_key
 from henad.model.plain import PlainModel, arguments_of, routines_of, stat_reader
 from henad.model.schema import StatSchema
@@ -49,7 +49,7 @@ class PlainKernel(Kernel):
         methods = (*routines_of(model), *(action.id for action in self._schema.actions))
         self._arguments = {name: arguments_of(getattr(model, name)) for name in methods}
         self._instance: Any = None
-        self._has_events = uses_events(cast(Any, model))
+        self._has_events, self._has_logs = uses_events(cast(Any, model)), bool(declared_logs(model))
         self._logs, self.held_cells = PlainLogs(model, build), np.zeros(1, np.int64)
         self._seed, self._shown = 0, [np.nan] * len(values)
         self.values, self.stats = values.copy(), np.zeros(len(self._schema.stat_columns))
@@ -65,7 +65,8 @@ class PlainKernel(Kernel):
                     setattr(self._instance, param.id, rule_value(param, value))
             self._shown = values
         self._instance.tick = tick
-        self._logs.set_tick(self._instance, tick)
+        if self._has_logs:
+            self._logs.set_tick(self._instance, tick)
         if self._has_events:
             self._instance._events_.set_time(float(tick))
         return self._instance
@@ -110,7 +111,8 @@ class PlainKernel(Kernel):
 
     def _sample(self, tick: int) -> int:
         instance, column = self._at(tick), 0
-        self._logs.set_tick(instance, None)
+        if self._has_logs:
+            self._logs.set_tick(instance, None)
         self.stats.fill(0)  # a histogram gives its counts, so nothing lies outside its edges
         for stat, read in zip(self._schema.stats, self._readers, strict=True):
             value = read(instance)

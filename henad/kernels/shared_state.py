@@ -19,8 +19,10 @@ from henad.loading.references import closure_values, names_in, references, undef
 from henad.model.authors import is_authors, is_declared
 from henad.model.base import Model
 from henad.model.data import Data, DataFile
+from henad.model.params import Param
 from henad.model.rows import Source
 from henad.model.source_files import is_installed
+from henad.model.stats import Stat
 from henad.tuning import collector_paused
 
 
@@ -37,18 +39,22 @@ class SharedState:
         self._classes = [value for value in fingerprint.followed if isinstance(value, type)]
         self._globals = _globals_of(self._functions)
         self.generators = SharedGenerators(model, fingerprint)
-        self._hashes()  # parses the data files, and lets libraries do what they do once
+        self._hash_of_all()  # parses the data files, and lets libraries do what they do once
+        self._loaded = self._hashes()
         with collector_paused():  # one collection could cost every run a new process
             began = time.thread_time()
-            self._loaded = self._hashes()
+            self._all_loaded = self._hash_of_all()
             self.look_s = time.thread_time() - began
 
     def changed_variable(self) -> str | None:
         """The name of one that may no longer be as it was loaded."""
-        if (hashes := self._hashes()) == self._loaded:
+        if self._hash_of_all() == self._all_loaded or (hashes := self._hashes()) == self._loaded:
             return None
         # Each hash covers those before it, so a lost variable shows in the next.
         return next((name for name, hash in hashes if (name, hash) not in self._loaded), self._loaded[-1][0])
+
+    def _hash_of_all(self) -> bytes:
+        return _Hasher(self.generators.unwatched).hash_with(list(self._variables()))
 
     def _hashes(self) -> list[tuple[str, bytes]]:
         hasher = _Hasher(self.generators.unwatched)
@@ -57,12 +63,16 @@ class SharedState:
     def _variables(self) -> Iterator[tuple[str, Any]]:
         yield from ((name, variables.get(name)) for variables, name in self._globals)
         for cls in self._classes:
-            yield from (
-                (f"{cls.__name__}.{name}", value) for name, value in vars(cls).items() if is_declared(cls, name)
-            )
+            yield from ((label, value) for name, value in vars(cls).items() if (label := _label(cls, name)))
         for function in self._functions:
             if any(held := (function.__defaults__, function.__kwdefaults__, vars(function), function.__closure__)):
                 yield function.__name__, (*held[:-1], closure_values(function))
+
+
+@functools.lru_cache(1024)
+def _label(cls: type, name: str) -> str | None:
+    """Of a member that is its author's."""
+    return f"{cls.__name__}.{name}" if is_declared(cls, name) else None
 
 
 def _globals_of(functions: list[Any]) -> list[tuple[dict[str, Any], str]]:
@@ -99,6 +109,8 @@ class _Hasher(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if value is str:
             return NotImplemented
+        if isinstance(value, Param) or (type(value) is Stat and isinstance(value.source, str)):  # only a declaration
+            return str, (id(value),)
         if isinstance(value, DataFile):
             return str, (value.read(),)
         if isinstance(value, Data | Source):  # nothing in it can be changed, but it is parsed as it is used
