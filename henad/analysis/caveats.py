@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from henad.analysis.results import Results
 from henad.plan.inheritance import inherited_warnings
-from henad.store.builds import Role, distinct_builds
+from henad.store.builds import Role, distinct_builds, roles_that_can_differ
 from henad.store.manifest import BuildRecord, Origin
 from henad.store.origins import distinct_origins, origins_of
 from henad.store.posterior import posterior_doubts
@@ -48,8 +48,7 @@ def caveats(results: Results, runs: int) -> list[str]:
         found += shortfalls(results.rounds)
     if any(each.mixed for each in results.manifests):
         found.append("This study is mixed: the model was edited part way, and runs of its versions are pooled.")
-    role: Role
-    for role in ("engine", "model"):
+    for role in roles_that_can_differ(results.manifests):
         if len(distinct := builds(results, role)) > 1:
             found.append(f"The runs come from {len(distinct)} different builds of the {role}.")
     if not all(each.model.replays_exactly for each in results.manifests):

@@ -40,7 +40,7 @@ def run_search(request: Request, delegation: Delegation | None = None) -> Ended:
     """With a `delegation`, nothing is computed here."""
     if request.shard != Shard():
         raise HenadError(
-            "a search cannot run in shards that go on by themselves, since each batch depends on those before it."
+            "a search cannot run in independent shards, since each batch depends on those before it."
             " The workflow's `shards` spreads each batch over jobs"
         )
     if request.retry_failed:

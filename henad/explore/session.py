@@ -31,7 +31,7 @@ from henad.plan.plan import Plan
 from henad.plan.runs import FIRST_FAILED_STATUS, Outcomes, Runs, RunSource
 from henad.plan.spec import Spec
 from henad.store import directory, inputs
-from henad.store.builds import changes_since, digest_in, engine_build, model_build, settle_sessions
+from henad.store.builds import changes_since, digest_in, settle_sessions
 from henad.store.catalog import Holding
 from henad.store.differences import resume_difference
 from henad.store.files import CHECKPOINTS, MANIFEST, result_file_in, settle_staged
@@ -48,7 +48,7 @@ from henad.text import counted, printable
 _CHECKPOINT_EVERY_S = 300
 _MANY_SERIES_ROWS = 10_000_000
 _MANY_RECORDED_BYTES, _DISK_PER_PARQUET_BYTE = 10e9, 4
-_RESUME_HINT = ". Add --resume to go on with them, or choose another --out"
+_RESUME_HINT = ". Add --resume to continue them, or choose another --out"
 
 
 class Session:
@@ -237,7 +237,7 @@ class Session:
         for message in self.plan.warnings():
             emit(Warned("plan", message))
         if self.previous:
-            for change in changes_since(self.previous, engine_build(), model_build(request.model)):
+            for change in changes_since(self.previous, request.model):
                 emit(Warned("build_changed", str(change), change))
         if damaged:
             table = "a table" if self.manifest.recorded else "series.csv"

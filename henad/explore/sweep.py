@@ -61,14 +61,14 @@ def deal_runs(request: Request, count: int, *, keep_faults: bool = False) -> lis
         session = Session(dataclasses.replace(request, out=None), resources, computes=False)
         plan = session.plan
         if plan.search:
-            raise HenadError("a search cannot be dealt into shards")
+            raise HenadError("a search cannot be split into shards")
         if plan.spec.run.precision:
             raise HenadError("which runs a precision needs is not known beforehand. Give each shard --reuse instead")
         whole = Catalog(plan.run_count, Shard())
         offers = reuse_runs(whole, plan, request.reuse, session.recheck.objections, keep_faults=keep_faults)
     assert request.out is not None
     indices = range(min(count, plan.run_count))
-    for index in tracked("dealing the runs", indices, len(indices)):
+    for index in tracked("copying the runs to the shards", indices, len(indices)):
         share = whole.part(Shard(index, count))
         if share.held() and not request.dry_run:
             shard_request = dataclasses.replace(request, out=request.out / str(index), shard=share.shard, resume=True)

@@ -1,7 +1,7 @@
 """Which code wrote a directory's runs."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -90,8 +90,17 @@ def distinct_builds(builds: Iterable[BuildRecord]) -> list[BuildRecord]:
     return list({identity(build): build for build in builds}.values())
 
 
-def changes_since(manifest: Manifest, engine: BuildRecord, model: BuildRecord) -> list[BuildChange]:
-    current: dict[Role, BuildRecord] = {"engine": engine, "model": model}
+def roles_that_can_differ(manifests: Sequence[Manifest]) -> list[Role]:
+    """All runs of a user's model come from one version of it unless they are mixed, however that was recorded."""
+    is_one_model = all(each.digest and not each.mixed for each in manifests)
+    return ["engine"] if is_one_model else ["engine", "model"]
+
+
+def changes_since(manifest: Manifest, model: type[Model] | None = None) -> list[BuildChange]:
+    """Without a model, only those of the engine."""
+    current: dict[Role, BuildRecord] = {"engine": engine_build()}
+    if model and ("model" in roles_that_can_differ([manifest]) or digest_in(manifest, model) != manifest.digest):
+        current["model"] = model_build(model)
     return [
         BuildChange(role, recorded, build, between_shards=False)
         for role, build in current.items()
@@ -103,8 +112,7 @@ def changes_since(manifest: Manifest, engine: BuildRecord, model: BuildRecord) -
 def changes_between(shards: list[Manifest]) -> list[BuildChange]:
     """Each build that the lowest shard with any builds does not have."""
     changes = []
-    role: Role
-    for role in ("engine", "model"):
+    for role in roles_that_can_differ(shards):
         builds = [found for manifest in shards if (found := _recorded_builds(manifest, role))]
         for build in distinct_builds(build for found in builds[1:] for build in found):
             if identity(build) not in map(identity, builds[0]):

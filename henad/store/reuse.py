@@ -76,9 +76,7 @@ def sound_runs(
         offer.reason = str(damage)
     if not offer.runs and not offer.reason:
         offer.reason = (
-            _why_none(manifest, plan)
-            if sound or offer.is_remeasured
-            else "it holds no run that is whole and did not fail"
+            _why_none(manifest, plan) if sound or offer.is_remeasured else "all its runs are incomplete or have failed"
         )
 
 

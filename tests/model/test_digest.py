@@ -125,10 +125,20 @@ def test_a_directory_under_an_older_digest_still_verifies_and_resumes(tmp_path, 
     monkeypatch.setenv("TEST_PATTERN", "a")
     assert "do not repeat" in cli(study, "--reps 3", status=1).err
     monkeypatch.delenv("TEST_PATTERN")
-    assert computed(cli(study, "--reps 3")) == [2]
+    assert computed(resumed := cli(study, "--reps 3")) == [2]
+    assert "the engine has changed" in resumed.err and "the model has changed" not in resumed.err
+    assert "builds of the model" not in subcommand("report sweep").err
     assert "mixed_digests" not in manifest("sweep")["extensions"] and not list(Path("sweep").glob("model-*"))
     monkeypatch.setenv("TEST_PATTERN", "a")
     assert "its digest differs" in cli(study, "--reps 4", status=1).err
+
+
+def test_an_accepted_edit_of_a_model_under_an_older_digest_is_warned_of(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/stored/0.2.0-digest", tmp_path / "copy"))
+    Path("pattern.py").write_text(Path("pattern.py").read_text() + "UNUSED = 1\n")
+    resumed = cli("--models pattern.py pattern --steps 1 --reps 3 --resume --accept-changed-model --out sweep")
+    assert "the model has changed" in resumed.err
+    assert "2 different builds of the model" in subcommand("report sweep").err
 
 
 def test_a_compiled_model_may_parse_its_data_with_pandas(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 from henad.app.workspace import Workspace
 from henad.errors import HenadError
 from henad.store import files
-from henad.store.builds import changes_since, described, engine_build
+from henad.store.builds import changes_since, described
 from henad.store.lock import LOCK, DirectoryBusy, require_idle
 from henad.store.manifest import read_manifest
 
@@ -41,8 +41,7 @@ class Condition:
     @staticmethod
     def of(directory: Path) -> "Condition":
         manifest = read_manifest(directory)
-        changes = changes_since(manifest, engine_build(), engine_build())
-        others = tuple(described(change.recorded) for change in changes if change.role == "engine")
+        others = tuple(described(change.recorded) for change in changes_since(manifest))
         return Condition(manifest.status == "complete", manifest.status == "running" and is_written(directory), others)
 
 
