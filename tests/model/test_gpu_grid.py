@@ -91,6 +91,19 @@ def test_the_example_burns_more_as_fire_spreads_more_at_any_batch_size():
     assert_same(outcomes, compute(model, configs, protocol, ticks, concurrent=1))
 
 
+@needs_gpu
+def test_each_of_the_most_states_is_counted():
+    class Many(henad.GpuGridModel):
+        id = "many"
+        states = [f"S{number}" for number in range(256)]
+        stats = {state: henad.count(state) for state in states}
+        shader = "fn init() -> u32 { return next_index(256); } fn step(cell: u32) -> u32 { return 255 - cell; }"
+
+    simulation = henad.Simulation(Many, {"grid_width": 99, "grid_height": 70})
+    simulation.step()
+    assert list(simulation.sample().values()) == np.bincount(simulation.view().grid.ravel()).tolist()
+
+
 def edited_example(tmp_path, old, new):
     text = EXAMPLE.read_text()
     (tmp_path / "fire.py").write_text(text.replace(old, new))

@@ -6,6 +6,7 @@
 //   fn grid_stepped(tick: u64, key: u64)
 //   fn grid_acted(action: u32, tick: u64, key: u64)
 //   fn grid_add_terms(tick: u64), which adds to `grid_sums`
+//   fn grid_begin_run(), before a thread's first cell
 
 var<private> cell_x: u32;
 var<private> cell_y: u32;
@@ -13,14 +14,28 @@ var<private> grid_cell_number: u32;
 // Only a step keeps the old grid while it writes the new one.
 var<private> grid_works_in_place: bool;
 
-fn grid_sides() -> vec2<u32> { return vec2(settings[run_slot].width, settings[run_slot].height); }
-fn grid_row_words() -> u32 { return (grid_sides().x + GRID_CELLS_IN_WORD - 1u) / GRID_CELLS_IN_WORD; }
-fn grid_row_stride() -> u32 { return grid_row_words() + 2u * GRID_BORDER; }
-fn grid_column_words() -> u32 { return grid_row_stride() * (grid_sides().y + 2u * GRID_BORDER); }
-fn grid_column_start(column: u32) -> u32 { return (run_slot * GRID_COLUMNS + column) * grid_column_words(); }
+struct GridRun {
+    sides: vec2<u32>,
+    row_words: u32,
+    row_stride: u32,
+    column_words: u32,
+    start: u32,
+}
+var<private> grid_run: GridRun;
+
+fn grid_enter_run() {
+    let sides = vec2(settings[run_slot].width, settings[run_slot].height);
+    let row_words = (sides.x + GRID_CELLS_IN_WORD - 1u) / GRID_CELLS_IN_WORD;
+    let stride = row_words + 2u * GRID_BORDER;
+    let column_words = stride * (sides.y + 2u * GRID_BORDER);
+    grid_run = GridRun(sides, row_words, stride, column_words, run_slot * GRID_COLUMNS * column_words);
+    grid_begin_run();
+}
+
+fn grid_column_start(column: u32) -> u32 { return grid_run.start + column * grid_run.column_words; }
 
 fn grid_index(column: u32, y: u32, x: u32) -> u32 {
-    return grid_column_start(column) + (y + GRID_BORDER) * grid_row_stride() + x / GRID_CELLS_IN_WORD + GRID_BORDER;
+    return grid_column_start(column) + (y + GRID_BORDER) * grid_run.row_stride + x / GRID_CELLS_IN_WORD + GRID_BORDER;
 }
 
 fn grid_load(column: u32, y: u32, x: u32) -> u32 {
@@ -29,7 +44,7 @@ fn grid_load(column: u32, y: u32, x: u32) -> u32 {
 }
 
 fn grid_ends_word() -> bool {
-    return (cell_x + 1u) % GRID_CELLS_IN_WORD == 0u || cell_x + 1u == grid_sides().x;
+    return (cell_x + 1u) % GRID_CELLS_IN_WORD == 0u || cell_x + 1u == grid_run.sides.x;
 }
 
 var<private> grid_unstored: u32;
@@ -47,53 +62,50 @@ fn grid_store(column: u32, bits: u32) {
 }
 
 // A workgroup has a run of words, of which its threads take one each in turn.
-var<private> grid_word_number: u32;
-var<private> grid_words_left: u32;
-
-fn grid_enter_word() -> bool {
-    cell_y = grid_word_number / grid_row_words();
-    cell_x = (grid_word_number - cell_y * grid_row_words()) * GRID_CELLS_IN_WORD;
-    grid_cell_number = cell_y * grid_sides().x + cell_x;
-    return grid_words_left > 0u && cell_y < grid_sides().y;
-}
-
-fn grid_first_cell(group: u32, thread: u32, cells: u32) -> bool {
-    grid_words_left = cells / GRID_CELLS_IN_WORD;
-    grid_word_number = group * grid_words_left * GRID_THREADS + thread;
-    return grid_enter_word();
+fn grid_enter_word(group: u32, thread: u32, turn: u32, cells: u32) -> bool {
+    let number = (group * (cells / GRID_CELLS_IN_WORD) + turn) * GRID_THREADS + thread;
+    cell_y = number / grid_run.row_words;
+    cell_x = (number - cell_y * grid_run.row_words) * GRID_CELLS_IN_WORD;
+    grid_cell_number = cell_y * grid_run.sides.x + cell_x;
+    return turn < cells / GRID_CELLS_IN_WORD && cell_y < grid_run.sides.y;
 }
 
 fn grid_next_cell() -> bool {
-    if !grid_ends_word() {
-        cell_x++;
-        grid_cell_number++;
-        return true;
-    }
-    grid_words_left--;
-    grid_word_number += GRID_THREADS;
-    return grid_enter_word();
+    let more = !grid_ends_word();
+    cell_x++;
+    grid_cell_number++;
+    return more;
 }
 
 fn grid_init(group: u32, thread: u32) {
     grid_works_in_place = true;
     let key = initial_key();
-    for (var more = grid_first_cell(group, thread, GRID_CELLS); more; more = grid_next_cell()) {
-        grid_first(call.tick, key);
+    grid_enter_run();
+    for (var turn = 0u; grid_enter_word(group, thread, turn, GRID_CELLS); turn++) {
+        for (var more = true; more; more = grid_next_cell()) {
+            grid_first(call.tick, key);
+        }
     }
 }
 
 fn grid_step(group: u32, thread: u32) {
     let key = step_key(call.tick);
-    for (var more = grid_first_cell(group, thread, GRID_CELLS); more; more = grid_next_cell()) {
-        grid_stepped(call.tick, key);
+    grid_enter_run();
+    for (var turn = 0u; grid_enter_word(group, thread, turn, GRID_CELLS); turn++) {
+        for (var more = true; more; more = grid_next_cell()) {
+            grid_stepped(call.tick, key);
+        }
     }
 }
 
 fn grid_act(group: u32, thread: u32) {
     grid_works_in_place = true;
     let key = action_key(call.argument);
-    for (var more = grid_first_cell(group, thread, GRID_CELLS); more; more = grid_next_cell()) {
-        grid_acted(call.argument, call.tick, key);
+    grid_enter_run();
+    for (var turn = 0u; grid_enter_word(group, thread, turn, GRID_CELLS); turn++) {
+        for (var more = true; more; more = grid_next_cell()) {
+            grid_acted(call.argument, call.tick, key);
+        }
     }
 }
 
@@ -118,8 +130,11 @@ fn grid_count(group: u32, thread: u32) {
         atomicStore(&grid_totals[2u * thread + 1u], 0u);
     }
     workgroupBarrier();
-    for (var more = grid_first_cell(group, thread, GRID_COUNTED_CELLS); more; more = grid_next_cell()) {
-        grid_add_terms(call.tick);
+    grid_enter_run();
+    for (var turn = 0u; grid_enter_word(group, thread, turn, GRID_COUNTED_CELLS); turn++) {
+        for (var more = true; more; more = grid_next_cell()) {
+            grid_add_terms(call.tick);
+        }
     }
     grid_add_sums_to_group();
     workgroupBarrier();

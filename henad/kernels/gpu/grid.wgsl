@@ -8,7 +8,7 @@ fn neighbour(dx: i32, dy: i32) -> u32 {
     if grid_works_in_place {
         report_fault(FAULT_NO_NEIGHBOURS);
     }
-    return grid_load(0u, grid_wrapped(i32(cell_y) + dy, grid_sides().y), grid_wrapped(i32(cell_x) + dx, grid_sides().x));
+    return grid_load(0u, grid_wrapped(i32(cell_y) + dy, grid_run.sides.y), grid_wrapped(i32(cell_x) + dx, grid_run.sides.x));
 }
 
 fn neighbours_in(state: u32) -> u32 {
@@ -51,9 +51,12 @@ fn grid_wrapped(position: i32, size: u32) -> u32 {
     return u32(position) % size;
 }
 
+fn grid_begin_run() {
+    params = grid_params();
+}
+
 // Gives the cell's state.
 fn grid_begin(leaving_tick: u64, key: u64) -> u32 {
-    params = grid_params();
     tick = leaving_tick;
     start_stream(key, grid_cell_number);
     return grid_load(0u, cell_y, cell_x);

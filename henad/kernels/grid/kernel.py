@@ -140,19 +140,24 @@ class GridKernel(WorldKernel):
         arrays = {
             field.name: self.state.array(field.now)[:-WORD_BITS].reshape(shape)[1:-1, 1:-1].copy() for field in fields
         }
-        states = arrays[fields[0].name]
-        if states.dtype.kind == "f" or not 0 <= states.min() <= states.max() <= 255:
-            return View(grid=states, arrays=arrays)
-        return View(grid=states.astype(np.uint8), grid_palette=self._palette(int(states.max()) + 1), arrays=arrays)
-
-    def _palette(self, states: int) -> tuple[Color, ...]:
-        """The declared colours. A state without one takes that of the stat that counts it, if there is one."""
-        model = self._declared
-        stats = zip(declared_stats(model).values(), schema_of(model).stats, strict=True)
-        counted = {stat.source.what: shown.color for stat, shown in stats if isinstance(stat.source, Count)}
-        declared = tuple(model.palette)
-        spare = itertools.cycle([color for color in DEFAULT_COLORS if color not in counted.values()] or DEFAULT_COLORS)
-        return declared + tuple(counted.get(state) or next(spare) for state in range(len(declared), states))
+        return view_of(self._declared, arrays)
 
     def parallel_jobs(self) -> int:
         return int(self.world.tile_jobs or self.world.jobs)
+
+
+def view_of(model: Any, arrays: dict[str, np.ndarray]) -> View:
+    """`arrays` has each field of the cells. The first is their state."""
+    states = next(iter(arrays.values()))
+    if states.dtype.kind == "f" or not 0 <= states.min() <= states.max() <= 255:
+        return View(grid=states, arrays=arrays)
+    return View(grid=states.astype(np.uint8), grid_palette=_palette(model, int(states.max()) + 1), arrays=arrays)
+
+
+def _palette(model: type[GridModel], states: int) -> tuple[Color, ...]:
+    """The declared colours. A state without one takes that of the stat that counts it, if there is one."""
+    stats = zip(declared_stats(model).values(), schema_of(model).stats, strict=True)
+    counted = {stat.source.what: shown.color for stat, shown in stats if isinstance(stat.source, Count)}
+    declared = tuple(model.palette)
+    spare = itertools.cycle([color for color in DEFAULT_COLORS if color not in counted.values()] or DEFAULT_COLORS)
+    return declared + tuple(counted.get(state) or next(spare) for state in range(len(declared), states))

@@ -9,9 +9,12 @@ from henad import Simulation
 from henad.builtin.game_of_life import GameOfLife
 from henad.builtin.gpu import GpuGameOfLife, GpuSir
 from henad.builtin.sir import Sir
+from henad.compiler.execution import CompiledState
+from henad.engine.gpu.rules import spot_check
 from henad.plan.conditions import Test
 from henad.plan.folds import Comparison
 from henad.plan.measure import Protocol, Stop
+from tests.compiler.gpu.support import forget_verdicts
 from tests.engine.gpu.support import assert_same, compute, every_fold, needs_gpu
 from tests.support import ROOT, cli, computed, subcommand, tables
 
@@ -77,11 +80,16 @@ def test_a_sweep_of_mixed_sizes_with_actions_and_stops_is_the_twins(gpu, cpu, re
     assert_same(compute(gpu, configs, protocol, ticks, **resources), theirs)
 
 
-def test_the_largest_grid_fits_and_steps():
+def test_the_largest_grid_fits_and_steps_and_is_never_built_on_the_host(monkeypatch):
+    forget_verdicts(monkeypatch)
+    monkeypatch.setattr(spot_check, "_checked", {})
+    sizes, resize = [], CompiledState.resize
+    monkeypatch.setattr(CompiledState, "resize", lambda *given: (sizes.append(given[-1]), resize(*given)))
     life = Simulation(GpuGameOfLife, {"grid_width": 16384, "grid_height": 16384, "density": 1})
     assert life.sample()["Alive"] > 16384**2 - 10
     life.step()
     assert life.sample()["Alive"] == 0
+    assert 0 < max(sizes) < 16384**2 / 50
 
 
 @pytest.mark.parametrize("id", ["gpu_sir", "gpu_game_of_life"])

@@ -12,7 +12,7 @@ from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.rules.arithmetic import require_exact
 from henad.engine.gpu.rules.batch import RuleBatch, Starts
 from henad.engine.gpu.rules.failures import gpu_limit
-from henad.engine.gpu.rules.grids import GridBatch, GridPlacement
+from henad.engine.gpu.rules.grids import GridBatch, GridPlacement, shortened
 from henad.engine.gpu.rules.host import Host
 from henad.engine.gpu.rules.placement import Placement
 from henad.errors import NOWHERE, placed_error
@@ -40,18 +40,19 @@ def place(
     Raises `Fault` for a size that cannot be. A device without doubles has no general shader, which refuses the rule,
     or else fails the runs that have come to need it.
     """
-    example, decisions = host.example(values.tolist(), seed), list[Decision]()
-    if own := _own_shader(rule, device, values, runs, actions, first, decisions):
+    decisions = list[Decision]()
+    if own := _own_shader(rule, device, host, values, runs, actions, first, decisions):
         return own
     if not device.adapter.has_doubles:
         raise _without_doubles(rule, device.adapter.name, decisions, has_given_up=first > 0)
     require_exact(device, has_floats=True)
-    return Placement(rule, device.adapter, example, runs, acts, decisions)
+    return Placement(rule, device.adapter, host.example(values.tolist(), seed), runs, acts, decisions)
 
 
 def _own_shader(
     rule: GpuRule,
     device: Device,
+    host: Host,
     values: np.ndarray,
     runs: int,
     actions: Sequence[int],
@@ -59,6 +60,8 @@ def _own_shader(
     decisions: list[Decision],
 ) -> GridPlacement | None:
     """It adds to `decisions` why each faster form will not do."""
+    if rule.own_forms:
+        host.blank(shortened(rule, values).tolist())  # which refuses a grid without cells, or a bad `outside`
     has_doubles = device.adapter.has_doubles
     for form in rule.own_forms[first:]:
         code = rule.grid_code(form, has_doubles)
@@ -97,15 +100,10 @@ def refuse_unbuildable(
     rule: GpuRule, device: Device, host: Host, configs: np.ndarray, cancelled: Callable[[], bool]
 ) -> None:
     """One of a sweep's first `configs` has to build. The host is slow to find that out for a large grid."""
-    own = _own_shader(rule, device, configs[0], 1, (), 0, []) if rule.own_forms and _fits(host, configs[0]) else None
-    if not (own and own.builds(device, cancelled)):
-        host.refuse_unbuildable(configs)
-
-
-def _fits(host: Host, values: np.ndarray) -> bool:
     with contextlib.suppress(Fault):
-        return bool(host.blank(values.tolist()))
-    return False
+        if (own := _own_shader(rule, device, host, configs[0], 1, (), 0, [])) and own.builds(device, cancelled):
+            return
+    host.refuse_unbuildable(configs)
 
 
 def start(

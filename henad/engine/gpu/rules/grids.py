@@ -23,6 +23,7 @@ from henad.errors import Refused
 from henad.kernels.gpu.grid_rules.program import GridCode
 from henad.kernels.gpu.program import Values
 from henad.kernels.gpu.rule import Form, GpuRule
+from henad.kernels.grid.kernel import view_of
 from henad.kernels.kernel import Kernel, View
 from henad.model.base import schema_of
 
@@ -30,6 +31,15 @@ _MOST_CELLS = 2**31 - 1  # shaders number them in 32 bits
 _BYTES_THAT_FILL_A_CARD = 256 << 20
 _FEW_ENTRIES, _CELLS_PER_ENTRY = 2000, 1000
 _FEW_INITS, _MANY_CELLS = 10_000, 512**2
+_SHORT_ROWS, _SHORT_CELLS = 256, 2**20  # enough for the same shader, and for several tiles
+
+
+def shortened(rule: GpuRule, values: np.ndarray) -> np.ndarray:
+    """With fewer rows if the grid is large, since the host would need gigabytes for one that a card holds in bits."""
+    width, height = (schema_of(rule.model).param_index(id) for id in ("grid_width", "grid_height"))
+    short = values.copy()
+    short[height] = min(values[height], max(_SHORT_ROWS, _SHORT_CELLS // max(1, values[width])))
+    return short
 
 
 class _Shader(NamedTuple):
@@ -50,6 +60,12 @@ class GridPlacement:
         self.program = code.program(self.size, preamble(require_exact(device, code.has_floats).flushes))
         self.shader = _Shader("\n".join(source.text for source in self.program.sources))
         self._values = values
+
+    def for_trial(self, device: Device) -> tuple["GridPlacement", np.ndarray]:
+        """One with the same shader, and its values. An `init` of the whole grid may insist on its size."""
+        values = shortened(self.rule, self._values)
+        short = GridPlacement(self.rule, self.form, self.code, device, values, [])
+        return (short, values) if self.code.inits and short.shader == self.shader else (self, self._values)
 
     def use(self) -> GpuUse:
         return GpuUse(self._adapter.name, self.code.inits, True, [], form=self.form.text, slower=self._decisions)
@@ -212,7 +228,4 @@ class GridBatch:
         return self._batch.tick
 
     def view(self) -> View:
-        kernel, arrays = self._host.blank(self._values[0]), self.placement.program.view(self._batch.read, {}).arrays
-        for cells, array in zip(self._cells_of(kernel), arrays.values(), strict=True):
-            cells[:] = array
-        return kernel.view(self._batch.tick)
+        return view_of(self.placement.rule.model, self.placement.program.view(self._batch.read, {}).arrays)

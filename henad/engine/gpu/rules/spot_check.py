@@ -17,6 +17,7 @@ from henad.engine.gpu.messages import GpuError, OutOfMemory
 from henad.engine.gpu.rules import orders, verdicts
 from henad.engine.gpu.rules.batch import Starts
 from henad.engine.gpu.rules.forms import AnyBatch, AnyPlacement, start
+from henad.engine.gpu.rules.grids import GridPlacement
 from henad.engine.gpu.rules.host import Host, limit_time
 from henad.engine.gpu.shader import one_line
 from henad.engine.lane import Lane
@@ -44,6 +45,8 @@ def compile_and_check(
     avoids = placement.capacity.avoids
     if (placement.shader, avoids) in _checked.setdefault(device.driver, set()):
         return
+    if isinstance(placement, GridPlacement):
+        placement, values = placement.for_trial(device)
     starts = Starts(values[None], [seed], actions, np.full((1, len(actions)), _ACTION_TICK, np.uint64))
     has_left, name, text = threading.Event(), device.adapter.name, f"{sorted(avoids)} {placement.shader.text}"
     ticks = _TICKS if not placement.rule.inexact and verdicts.recall(device.adapter, text) is None else ()

@@ -2,8 +2,8 @@
 
 fn enter_cell(number: u32) {
     grid_cell_number = number;
-    cell_y = number / grid_sides().x;
-    cell_x = number - cell_y * grid_sides().x;
+    cell_y = number / grid_run.sides.x;
+    cell_x = number - cell_y * grid_run.sides.x;
 }
 
 var<workgroup> terms: array<array<f64, GRID_THREADS>, FLOAT_SUMS>;
@@ -11,12 +11,13 @@ var<workgroup> terms: array<array<f64, GRID_THREADS>, FLOAT_SUMS>;
 // A sum of floats keeps the cells' order, so it has one thread. The others work out its terms. Each dispatch goes on
 // from the cell `call.argument`.
 fn add_floats(group: u32, thread: u32) {
+    grid_enter_run();
     let word = sample_offset + 1u + 2u * (GRID_SUMS + thread);
     var total = 0.0lf;
     if thread < FLOAT_SUMS {
         total = bitcast<f64>(joined(vec2(atomicLoad(&samples[word]), atomicLoad(&samples[word + 1u]))));
     }
-    let stop = min(call.argument + ADDED_CELLS, grid_sides().x * grid_sides().y);
+    let stop = min(call.argument + ADDED_CELLS, grid_run.sides.x * grid_run.sides.y);
     for (var start = call.argument; start < stop; start += GRID_THREADS) {
         if start + thread < stop {
             enter_cell(start + thread);
