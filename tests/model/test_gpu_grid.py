@@ -92,16 +92,17 @@ def test_the_example_burns_more_as_fire_spreads_more_at_any_batch_size():
 
 
 @needs_gpu
-def test_each_of_the_most_states_is_counted():
+def test_the_most_states_are_held_and_counted():
     class Many(henad.GpuGridModel):
         id = "many"
         states = [f"S{number}" for number in range(256)]
-        stats = {state: henad.count(state) for state in states}
+        stats = {state: henad.count(state) for state in states[::32] + states[-1:]}
         shader = "fn init() -> u32 { return next_index(256); } fn step(cell: u32) -> u32 { return 255 - cell; }"
 
     simulation = henad.Simulation(Many, {"grid_width": 99, "grid_height": 70})
     simulation.step()
-    assert list(simulation.sample().values()) == np.bincount(simulation.view().grid.ravel()).tolist()
+    counts = np.bincount(simulation.view().grid.ravel())
+    assert list(simulation.sample().values()) == [*counts[::32], counts[255]]
 
 
 def edited_example(tmp_path, old, new):

@@ -1,6 +1,7 @@
 """The kernel of a grid model."""
 
 import itertools
+from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -146,7 +147,7 @@ class GridKernel(WorldKernel):
         return int(self.world.tile_jobs or self.world.jobs)
 
 
-def view_of(model: Any, arrays: dict[str, np.ndarray]) -> View:
+def view_of(model: Any, arrays: Mapping[str, np.ndarray]) -> View:
     """`arrays` has each field of the cells. The first is their state."""
     states = next(iter(arrays.values()))
     if states.dtype.kind == "f" or not 0 <= states.min() <= states.max() <= 255:
