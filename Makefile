@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # pip would compile every file of every package. Python compiles the few that are imported, and has to keep them.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-gpu test-browser test-workflow test-matrix test-slurm test-install test-lowest lint setup
+.PHONY: run test test-slow test-gpu test-browser test-workflow test-matrix test-slurm test-install test-lowest lint setup
 
 run: $(VENV)/.installed
 	@$(VENV)/bin/snakemake --cores all --quiet host progress rules
@@ -23,7 +23,7 @@ ON_ALL_CORES := --numprocesses auto --maxprocesses 8
 test: setup
 	$(PYTEST) $(ON_ALL_CORES) --dist loadfile --target quick
 
-test-gpu test-browser: test-%: setup
+test-slow test-gpu test-browser: test-%: setup
 	$(PYTEST) $(ON_ALL_CORES) --dist loadfile --target $*
 
 test-workflow: setup
@@ -44,7 +44,7 @@ test-lowest: setup
 	$(VENV)/bin/uv venv --clear --python $(PYTHON) $(VENV)-lowest
 	$(VENV)/bin/uv pip install --python $(VENV)-lowest $(PINNED) --editable '.[dev]'
 	$(VENV)/bin/uv pip install --python $(VENV)-lowest --resolution lowest-direct --upgrade --requirement pyproject.toml
-	$(MAKE) test test-gpu test-browser test-workflow VENV=$(VENV)-lowest --old-file setup
+	$(MAKE) test test-slow test-gpu test-browser test-workflow VENV=$(VENV)-lowest --old-file setup
 
 lint: setup
 	$(VENV)/bin/ruff check .

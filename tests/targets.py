@@ -9,6 +9,7 @@ TARGETS = {
     "workflow": "starts Snakemake",
     "browser": "opens a page in Chromium",
     "gpu": "compiles a shader",
+    "slow": "takes over five seconds, as for many compiles or killed processes",
 }
 # These fixtures count as a mark.
 _FIXTURES = {"browser": "browser", "adapter": "gpu"}

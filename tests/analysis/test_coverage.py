@@ -101,6 +101,7 @@ def test_a_confirmed_mean_or_median(walks, interval):
     assert is_near_95(coverage(*np.transpose([interval(study[:9, -1].tolist()) for study in walks]), 8))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distance", ["rmse", "mae", "poisson"])
 @pytest.mark.parametrize("misfit", [[0] * 8, [0, 0, 0, 3, 0, 0, 0, 0], [4] * 8], ids=["none", "one tick", "all ticks"])
 def test_a_confirmed_mean_curve(walks, distance, misfit):

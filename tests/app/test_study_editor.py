@@ -170,6 +170,7 @@ def test_a_result_directorys_code_runs_only_once_the_user_agrees(tab, spec, mode
     assert "= 8 runs" in tab.plan() and trace.exists()
 
 
+@pytest.mark.workflow
 def test_the_snakemake_command_runs_the_spec(tab):
     name = "my: spec.toml"
     (tab.root / name).write_text(GATED_SWEEP)

@@ -76,6 +76,7 @@ def sides(longest):
 counts = st.sampled_from([1, 2, 3, 15, 16, 17, 64, 65, 256, 257]) | st.integers(1, 600)
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @courses(Boids, 4, num_agents=counts, world_width=sides(700), world_height=sides(700))
 @example(world(9000, 1000, 1000), 1, 3, [2, ("visual_range", 12), 1])  # two blocks of a sum, and boids far from a seam
@@ -89,6 +90,7 @@ def test_boids_match_their_rule(params, seed, threads, moves):
 @courses(Ants, 80, num_agents=counts, world_width=sides(50), world_height=sides(50))
 @example(world(1500, 260, 190), 1, 3, [150, "reset_colony", 40])  # several bands, and blocks that end inside a row
 @example(world(3, 40, 40, evaporation=0.9), 1, 1, [600])  # trails fade to nothing
+@pytest.mark.slow
 def test_ants_match_their_rule(params, seed, threads, moves):
     assert_same_course(Ants, params, seed, threads, moves)
 
@@ -97,6 +99,7 @@ def test_ants_match_their_rule(params, seed, threads, moves):
 @courses(VirusNetwork, 25, num_agents=counts, initial_outbreak_size=st.integers(1, 40))
 @example(world(17_000, 900, 30, network="Geometric", virus_spread_chance=0.4), 1, 2, [20, ("directed", True), 20])
 @example(world(3000, 99, 99, average_node_degree=20, virus_spread_chance=0.01, keep_rewiring=True), 1, 1, [300])
+@pytest.mark.slow
 def test_the_virus_matches_its_rule(params, seed, threads, moves):
     assert_same_course(VirusNetwork, params, seed, threads, moves)
 

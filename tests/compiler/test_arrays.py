@@ -105,6 +105,7 @@ held = [v, v * 2, np.zeros(n), TABLE[0] * 1.0]; held[0] += 1; (held, v)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", ["CREATION", "INDEXING", "OPERATORS", "REDUCTIONS", "SHAPES", "CONSTANTS"])
 def test_agrees_with_numpy(table):
     assert_lines_agree(globals()[table])

@@ -114,6 +114,7 @@ def assert_holds(text, arguments):
     return fast
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(len(KINDS)))
 def test_a_generated_rule_gives_the_same_with_its_objects_on_the_stack(seed):
     assert any(not each.obstacle for each in decisions(assert_holds(generated(seed), range(4))))
@@ -175,6 +176,7 @@ def test_a_loop_collects_the_buffers_of_lists_on_the_stack():
 KEYS = ["0", "1", "True", "None", "'a'", "'longer than nine'", "'é'", "''", "('a', 1)", "('a', 'b')", "Side.LEFT", "()"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_dict_that_is_only_looked_up_gives_the_same_unbuilt(seed):
     rng = random.Random(seed)

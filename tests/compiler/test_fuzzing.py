@@ -37,6 +37,7 @@ def fuzzed(*arguments, before="", module="__main__"):
     return counts, done.stdout
 
 
+@pytest.mark.slow
 def test_well_typed_programs_mean_what_they_do_in_python():
     counts, printed = fuzzed("150")
     assert "fault" not in counts, printed
@@ -50,6 +51,7 @@ def test_a_program_with_a_slip_agrees_with_python_or_is_refused_at_a_line():
     assert min(counts["same"], counts["refused"]) > 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", PLANTED)
 def test_a_planted_fault_is_found(fault):
     counts, printed = fuzzed("80", before=PLANTED[fault])

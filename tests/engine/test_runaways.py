@@ -38,6 +38,7 @@ def sweep(out, model, places, flags):
     return runs[1::2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threads", [1, 2])
 @patiently(0.4, 3, 15)
 def test_a_timeout_ends_an_endless_loop_and_gives_its_line(tmp_path, threads, seconds):

@@ -151,6 +151,7 @@ def test_shards_merge_into_the_same_tables(whole, tmp_path, count):
     assert tables(tmp_path / "part", NAMES) == tables(whole, NAMES)
 
 
+@pytest.mark.slow
 def test_a_study_that_is_stopped_in_each_round_repeats_no_run(whole, tmp_path):
     computed, sessions = [], 0
 

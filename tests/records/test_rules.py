@@ -158,6 +158,7 @@ STUDIES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STUDIES)
 def test_rows_are_those_of_python_on_any_threads_and_change_no_run(name):
     model, measure, params = STUDIES[name]

@@ -109,6 +109,7 @@ def unfinished(tmp_path_factory):
     return directory
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(data=st.data())
 def test_any_files_cut_anywhere_are_made_whole(whole, unfinished, tmp_path_factory, data):

@@ -65,6 +65,7 @@ def noisy_model_with_a_likelihood(rng):
     return factor, truth, lambda mean: ((rng.normal(mean, 0.5)[:, None] - data) ** 2).sum(axis=1), exact
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("problem", [normal_mean, poisson_rate, noise_of_a_likelihood, noisy_model_with_a_likelihood])
 def test_intervals_cover_truths_from_the_prior(problem):
     rng, covered, widths = np.random.default_rng(1), 0, []

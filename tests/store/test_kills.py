@@ -98,6 +98,7 @@ RECORDING = ("--models", ROOT / "tests/records/outbreak.py", "outbreak --set peo
 RECORDING += ("--steps 20 --series-every 10 --log infections --log coughs --agents Person --agents-every 10",)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("work", ["sweep", "more replicates", "merge"])
 def test_killed_studies_with_logs_and_agents(tmp_path, work):
     def everything(directory):
@@ -117,6 +118,7 @@ def test_killed_studies_with_logs_and_agents(tmp_path, work):
         assert everything(directory) == everything(tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 def test_killed_searches(tmp_path):
     search = ("--spec", ROOT / "specs/sir_search_genetic.toml", "--resume")
     cli(*search, "--out", tmp_path / "unbroken")

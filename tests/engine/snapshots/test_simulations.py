@@ -65,6 +65,7 @@ def assert_goes_on_alike(model, params, path, *, threads=0):
     np.testing.assert_equal([state(each) for each in others], [state(unbroken)] * 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.stem)
 def test_each_example_goes_on_from_a_random_tick(file, tmp_path, request):
     for model in henad.load_models(file).values():
@@ -81,6 +82,7 @@ def test_published_models_go_on(file, tmp_path, no_replay):
         assert_goes_on_alike(model, small(model, file.stem), tmp_path / "saved")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("id", [id for id in henad.built_in_models() if not id.startswith("gpu")])
 def test_built_in_models_go_on_with_other_threads(id, tmp_path, no_replay):
     model = henad.built_in_models()[id]

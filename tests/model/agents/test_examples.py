@@ -42,6 +42,7 @@ def test_schelling_agrees_with_mesa():
     assert_alike(outcomes(Schelling, params, range(120), (0, 1, 5)), np.array([theirs(seed) for seed in range(120)]))
 
 
+@pytest.mark.slow
 def test_wolves_and_sheep_agree_with_mesa():
     herd = {"initial_sheep": 60, "initial_wolves": 8}
 

@@ -170,6 +170,7 @@ SETTINGS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_generated_rules_give_the_same_bits_and_errors(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(threads, "JOB_COST", 1)

@@ -225,6 +225,7 @@ SETTINGS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HENAD_LANE_RULES", "3"))))
 def test_generated_rules_give_the_same_bits_and_errors(seed, tmp_path, runs):
     writer = RuleWriter(seed)
@@ -241,6 +242,7 @@ def test_generated_rules_give_the_same_bits_and_errors(seed, tmp_path, runs):
     assert recorded
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("id", ["vicsek", "social_force", "particle_life", "zones", "couzin"])
 def test_first_drafts_run_in_lanes(id, runs):
     model = henad.load_models(

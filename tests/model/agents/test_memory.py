@@ -109,6 +109,7 @@ def course(ticks, **options):
     return samples + list(simulation.samples(ticks // 2)), repr(simulation.view().arrays)
 
 
+@pytest.mark.slow
 def test_containers_everywhere_have_pythons_contents():
     samples, arrays = course(16)
     assert all(samples[-1][1].values())

@@ -50,6 +50,7 @@ def test_it_agrees_with_the_epidemic_written_by_hand(town, policy, tmp_path):
         assert (abs(np.log(one.std() / other.std())) < 0.4).all()
 
 
+@pytest.mark.slow
 def test_compiled_code_and_python_give_the_same_tables(tmp_path):
     flags = "--steps 40 --reps 2 --log infections --log history --agents Person --set vaccine_rate=0.01"
     for name, more in (("compiled", ""), ("python", "--no-jit")):
@@ -73,6 +74,7 @@ def test_the_people_are_those_that_the_script_makes(tmp_path):
     assert (tmp_path / "people.csv").read_text() == (FOLDER / "people.csv").read_text()
 
 
+@pytest.mark.slow
 def test_the_tutorial_works_as_printed(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(FOLDER, tmp_path / "town", ignore=shutil.ignore_patterns("results")))
     page, printed, names = (ROOT / "docs/town.md").read_text(), {}, {}

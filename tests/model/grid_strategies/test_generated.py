@@ -17,6 +17,7 @@ from henad.model.base import Build
 from tests.model.grid_strategies.generated import applied, check, course
 
 
+@pytest.mark.slow
 def test_generated_rules_take_the_course_of_the_plain_rule(tmp_path):
     used = [strategy for seed in range(1, 13) for strategy in check(seed, tmp_path)]
     assert used.count(BIT_PLANES) >= 6

@@ -51,7 +51,10 @@ def history(model, sizes, jit):
     return first, state(simulation)
 
 
-@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "file", [pytest.param(file, id=file.stem, marks=[pytest.mark.quick] * (file.stem == "textbook")) for file in FILES]
+)
 def test_compiled_it_has_the_state_that_it_has_in_python(file):
     for model in henad.load_models(file).values():
         compiled, in_python = (history(model, SMALL | LARGER.get(file.stem, {}), jit) for jit in (True, False))
