@@ -1,0 +1,66 @@
+"""From what size a card overtakes all the cores, for each shape of model. One run of each, through the library."""
+
+import functools
+import math
+import time
+from typing import Any
+
+import henad
+from benchmarks.cases import Case
+from benchmarks.gpu_rules import IS_TRIAL
+from benchmarks.timers import Timer, TimingFailed
+
+PUBLISHED = "tests/model/published"
+
+
+@functools.cache
+def models() -> Any:
+    files = (f"{PUBLISHED}/{name}.py" for name in ("textbook", "gray_scott"))
+    return {**henad.built_in_models(), **{id: x for file in files for id, x in henad.load_models(file).items()}}
+
+
+def stepping(id: str, params: dict[str, int], ticks: int, device: Any) -> float:
+    try:
+        simulation = henad.Simulation(models()[id], params, seed=1, device=device)
+    except henad.HenadError as error:
+        raise TimingFailed(str(error)) from None
+    simulation.step(20)
+    began = time.perf_counter()
+    simulation.step(2 if IS_TRIAL else ticks)
+    return time.perf_counter() - began
+
+
+def grid(side: int) -> dict[str, int]:
+    return {"grid_width": side, "grid_height": side}
+
+
+def plane(agents: int) -> dict[str, int]:
+    side = round(math.sqrt(20 * agents))
+    return {"num_agents": agents, "world_width": side, "world_height": side}
+
+
+def people(count: int) -> dict[str, int]:
+    return {"people": count}
+
+
+# By id: what a size sets, the sizes, and the ticks.
+SHAPES = {
+    "life": (grid, (256, 1024, 4096), 2000),
+    "sir_by_formula": (grid, (256, 1024, 4096), 100),
+    "gray_scott": (grid, (64, 256, 1024), 500),
+    "network_sis": (people, (16_384, 131_072, 1_048_576), 500),
+    "boids": (plane, (2_000, 10_000, 50_000), 100),
+    "ants": (plane, (2_000, 20_000, 200_000), 300),
+}
+CASES = [
+    Case(
+        f"size-{id.replace('_', '-')}-{size}",
+        f"`{id}` at size {size:,}, {ticks} steps after 20",
+        Timer("henad", functools.partial(stepping, id, params(size), ticks, "gpu")),
+        Timer("all cores", functools.partial(stepping, id, params(size), ticks, "cpu")),
+        rounds=1,
+        warm_up=False,
+    )
+    for id, (params, sizes, ticks) in SHAPES.items()
+    for size in sizes
+]
