@@ -133,6 +133,19 @@ def fork(routine: int, argument: int, jobs: int, totals: int) -> int:
     return 0
 
 
+def room_for_terms(size: int) -> int:
+    """It is kept for the next loop."""
+    if size > c_function("mail", int, words.TERMS) >> 32:
+        free(place_of_terms(0))
+        c_function("set_mail", None, words.TERMS, block_bytes(size) << 32 | calloc(size, 1))
+    return place_of_terms(0)
+
+
+def place_of_terms(size: int) -> int:
+    """In place of that, for the threads of a pass."""
+    return int(c_function("mail", int, words.TERMS) & 2**32 - 1)
+
+
 def pass_on_threads(jobs: int) -> None:
     calls.fork(0, 0, jobs, 0)
 

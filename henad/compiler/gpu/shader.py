@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from henad.compiler.runtime import calls, heap
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import StateLayout
 from henad.compiler.strategies import Decision
+from henad.compiler.strategies.loops import ordered_sums
 from henad.compiler.strategies.loops.threads import LoopsOnThreads
 from henad.compiler.types import storage
 
@@ -47,6 +48,7 @@ class Shader:
     threads_allocate: Whether each thread of a parallel pass needs a context.
     constants: The block of `table.constants`, as 64-bit words. Those at `references` are addresses on the host.
     tabulated: The maths calls that the host answers, by their numbers.
+    float_sums: By table, the most of them in one shared loop. The heap needs room for their terms.
     """
 
     text: str
@@ -59,6 +61,7 @@ class Shader:
     references: list[int]
     tabulated: dict[int, Tabulated]
     decisions: list[Decision]
+    float_sums: dict[str, int] = field(default_factory=dict)
 
     @property
     def has_wide_atomics(self) -> bool:
@@ -77,14 +80,16 @@ def make_shader(
     `c_function("make_pass", None, jobs)` has the routine "work" do that many jobs in parallel.
     """
     with deep_recursion():
-        decisions: list[Decision] = []
+        decisions, sums = list[Decision](), dict[str, int]()
         make_pass = for_gpu(runtime.pass_on_threads if has_threads else runtime.pass_on_one_thread)
         entry = _lowered(program, for_gpu(main), {**routines, "make_pass": make_pass})
         forked = [_lowered(program, routines["work"], {})] if has_threads else []
         if has_threads:
             loops = LoopsOnThreads(entry, program.layout, decisions, has_atomics=has_atomics)
             entry = loops.rewritten(lambda turns: forked.append(turns) or len(forked) - 1)  # type: ignore[func-returns-value]
-        return _assembled(program, entry, forked, decisions)
+            for floats in filter(None, (each.floats for each in loops.loops)):
+                sums[floats.rows.table] = max(sums.get(floats.rows.table, 0), len(floats.totals))
+        return replace(_assembled(program, entry, forked, decisions), float_sums=sums)
 
 
 def _lowered(program: Program, function: ir.Function, named: Mapping[str, ir.Function]) -> ir.Function:
@@ -101,9 +106,11 @@ def _assembled(program: Program, entry: ir.Function, forked: list[ir.Function], 
     # Where nothing is allocated, nothing needs collecting.
     idle = {"collect": nothing(1), "flag_shared_objects": nothing(0), "charge_parallel_calls": nothing(0)}
     allocates_at_all = _ALLOCATE in ir.reachable([entry, *forked])
-    roots = [RuntimeLinker({} if allocates_at_all else idle, tabulated).linked(entry)]
+    terms = {ordered_sums.ROOM: for_gpu(runtime.room_for_terms)}
+    roots = [RuntimeLinker(terms | ({} if allocates_at_all else idle), tabulated).linked(entry)]
     if forked:
-        named = {"forked": _choice_among(forked)} | ({} if allocates else {"own_rows": nothing(4)})
+        named = {"forked": _choice_among(forked), ordered_sums.ROOM: for_gpu(runtime.place_of_terms)}
+        named |= {} if allocates else {"own_rows": nothing(4)}
         jobs = for_gpu(runtime.take_stretch_of_jobs if allocates else runtime.take_jobs_in_turn)
         roots.append(RuntimeLinker(named, tabulated).linked(jobs))
     table = SideTable(ir.reachable(roots))

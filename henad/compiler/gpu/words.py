@@ -8,8 +8,9 @@ STATE = 64  # its address. 0 is None
     FAULT,  # the number of its error, and above 16 bits that of its place. A run that has one does nothing more
     LABELS,  # where it has paused, or 0. The high half has that of a thread in a parallel pass
     OUTGROWN,  # the rows that a column lacked room for, and above 32 bits its number plus one
+    TERMS,  # the address of the room for `ordered_sums.py`, and above 32 bits its size
     FIRST_MAIL,
-) = range(4)
+) = range(5)
 # In place of an error's number. After either of the first two, a run goes again in a slower shader that avoids it.
 MET_TINY, NEEDS_ORDER, DROPPED = 0xFFFD, 0xFFFE, 0xFFFF
 SHARED_WORDS = 512  # which all runs read

@@ -19,6 +19,7 @@ from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision, Obstacle
 from henad.compiler.strategies.loops.independence import AssignsOthers, Turn
+from henad.compiler.strategies.loops.ordered_sums import OrderedSums, ordered_sums
 from henad.compiler.strategies.loops.row_loops import RowLoop, Total, counted_loop, is_marker, row_loop, row_loops
 from henad.compiler.strategies.loops.updates import make_atomic
 from henad.compiler.types import INT
@@ -47,6 +48,7 @@ class _SharedLoop:
     counters: list[int]
     turns_per_job: int
     is_for_gpu: bool
+    floats: OrderedSums | None = None
 
     @property
     def words(self) -> int:
@@ -156,15 +158,17 @@ def _checked(loop: RowLoop, columns: Mapping[int, Column], is_for_gpu: bool) -> 
     if loop.rows.is_independent:
         return _SharedLoop(loop, loop.totals(), [], [], 1, is_for_gpu)
     turn, totals, statements = Turn(loop, columns), loop.totals(), list(ir.walk(loop.turn))
-    if any(total.operation == "fadd" for total in totals):
+    floats = [total for total in totals if total.operation == "fadd"]
+    if floats and not is_for_gpu:
         raise Obstacle("it sums floats, whose order changes the result")
-    if any((total.operation, total.variable.scalar) not in _KINDS_OF_TOTAL for total in totals):
+    if any((total.operation, total.variable.scalar) not in _KINDS_OF_TOTAL for total in totals if total not in floats):
         raise Obstacle("a variable passes from one turn to the next, and is neither an int's sum nor a flag")
     steps = {each.results[0] for each in statements if getattr(each, "name", "") == "zext"}  # type: ignore[union-attr]
     risky = [total for total in totals if total.is_checked and not all(_is_step(x, steps) for x in total.terms)]
     if risky and turn.changes_state:
         raise Obstacle("it both assigns fields and sums numbers that could overflow; give the sum a loop of its own")
     shared = _SharedLoop(loop, totals, risky, turn.counters, 1 if is_for_gpu else -(-JOB_COST // turn.cost), is_for_gpu)
+    shared.floats = ordered_sums(loop, floats, turn.changes_state) if floats else None
     if shared.words > at.MOST_TOTALS:
         raise Obstacle(f"it has more than {at.MOST_TOTALS} sums")
     return shared
@@ -201,23 +205,32 @@ def _turns(shared: _SharedLoop, taken: Sequence[ir.Temp], layout: StateLayout) -
         for number, each in enumerate(taken)
     }
     arguments = [copies.get(each, each) for each in loop.arguments]
-    extent, size = _call(body, rows.extent, *arguments), ir.word(shared.turns_per_job)
+    floats, size = shared.floats, ir.word(shared.turns_per_job)
+    extent = floats.job_count(body, arguments) if floats else _call(body, rows.extent, *arguments)
     first, stop = (ir.emit(body, "smin", "i64", ir.emit(body, "mul", "i64", job, size), extent) for job in jobs)
-    _call(body, runtime_function(calls.own_rows), *map(ir.word, layout.span(rows.table)), first, stop)
+    _call(
+        body, runtime_function(calls.own_rows), *map(ir.word, layout.span(rows.table)), first, first if floats else stop
+    )
 
     row, after, variables = ir.Temp("i64"), ir.Block([]), {ir.Temp(x.variable.scalar): x.neutral for x in shared.totals}
     turns, turn = (
         counted_loop(after, row, (first, stop), variables),
         ir.Block([], [ir.Temp(x.scalar) for x in variables]),
     )
-    if rows.includes:
+    starts = [
+        x.neutral if x.operation == "fadd" else so_far for x, so_far in zip(shared.totals, variables, strict=True)
+    ]
+    own = floats.row_of(turn.body, row, arguments, ir.Jump(turn, starts)) if floats else row
+    if rows.includes and not floats:
         is_left_out = ir.emit(turn.body, "xor", "bool", _call(turn.body, rows.includes, *arguments, row), ir.TRUE)
-        turn.body.append(ir.If((is_left_out,), [ir.Jump(turn, list(variables))], []))
-    copies.update(zip((loop.row, loop.loop, *loop.loop.results), (row, turn, *variables), strict=True))
+        turn.body.append(ir.If((is_left_out,), [ir.Jump(turn, starts)], []))
+    copies.update(zip((loop.row, loop.loop, *loop.loop.results), (own, turn, *starts), strict=True))
     turn.body += copied(loop.turn, copies)
     _count_in_context(turn.body, shared)
     turns.body.append(turn)
     for total, value in zip(shared.totals, turn.results, strict=True):
+        if floats and total in floats.totals:
+            turns.body.append(ir.Op("store", (), (floats.room(turns.body, _ZERO), row, value), floats.term(total)))
         if total in shared.risky:
             give_up: ir.Body = [ir.Op("store", (), (context, _ZERO, _ONE), _total(shared.words - 1)), ir.Exit("return")]
             largest = _LARGEST_TERM if shared.is_for_gpu else _LARGEST_TOTAL
@@ -226,6 +239,8 @@ def _turns(shared: _SharedLoop, taken: Sequence[ir.Temp], layout: StateLayout) -
     body.append(after)
 
     for number, (total, value) in enumerate(zip(shared.totals, after.results, strict=True)):
+        if total.operation == "fadd":
+            continue
         if value.scalar == "bool":
             value = ir.emit(body, "zext", "i64", ir.emit(body, "ne", "bool", value, total.neutral))
         so_far = ir.emit(body, "load", "i64", context, _ZERO, detail=_total(number))
@@ -275,8 +290,11 @@ def _fork(shared: _SharedLoop, taken: Sequence[ir.Temp], routine: ir.Operand) ->
         body.append(ir.If((condition,), [ir.Jump(ahead, starts)], []))
 
     state, context = ir.emit(body, "state", "ptr"), ir.emit(body, "context", "ptr")
-    rounded_up = ir.emit(body, "add", "i64", _call(body, loop.rows.extent, *loop.arguments), ir.word(size - 1))
-    jobs = ir.emit(body, "sdiv", "i64", rounded_up, ir.word(size))
+    if floats := shared.floats:
+        room = floats.room(body, jobs := floats.job_count(body, loop.arguments))
+    else:
+        rounded_up = ir.emit(body, "add", "i64", _call(body, loop.rows.extent, *loop.arguments), ir.word(size - 1))
+        jobs = ir.emit(body, "sdiv", "i64", rounded_up, ir.word(size))
     if not shared.is_for_gpu:  # there, the loop's second copy would only slow the compile
         give_up_if(ir.emit(body, "lt", "bool", jobs, ir.word(FEWEST_JOBS)))
     fields = [ir.Access("", 0, 8 * word) for word in shared.counters]
@@ -297,7 +315,10 @@ def _fork(shared: _SharedLoop, taken: Sequence[ir.Temp], routine: ir.Operand) ->
     if shared.risky:
         give_up_if(ir.emit(body, "ne", "bool", gave_up, _ZERO))
     operations = [*(total.operation for total in shared.totals), *["add"] * len(fields)]
-    finals = [_added(body, *each) for each in zip(operations, before, sums, strict=True)]
+    float_starts = [start for start in starts if start.scalar[0] == "f"]
+    float_sums = iter(floats.added(body, room, jobs, float_starts) if floats else ())
+    parts = zip(operations, before, sums, strict=True)
+    finals = [next(float_sums) if each[0] == "fadd" else _added(body, *each) for each in parts]
     body += (ir.Op("store", (), (state, _ZERO, x), each) for x, each in zip(finals[len(starts) :], fields, strict=True))
     body.append(ir.Jump(ahead, finals[: len(starts)]))
     loop.start_with([ahead], ahead.results)

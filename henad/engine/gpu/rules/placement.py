@@ -54,6 +54,7 @@ class Placement:
         heap = 2 * example.state.object_bytes() + 4096
         if self.shader.allocates:  # garbage waits to be collected
             heap += 24 * rows.get("agents", 0) + min(self.run_bytes(self.capacity, runs) // 2, _MOST_SPARE_HEAP)
+        heap += sum(12 * count * self.capacity.rows.get(table, 0) for table, count in self.shader.float_sums.items())
         lacks_atomics = self.shader.has_wide_atomics and not adapter.has_wide_atomics
         self.capacity = replace(self.capacity, heap=heap, avoids=frozenset([words.NEEDS_ORDER] * lacks_atomics))
 
