@@ -12,7 +12,8 @@ import pandas as pd
 from henad.errors import HenadError
 from henad.progress import tracked
 
-_CELLS_IN_A_GROUP = 1_000_000
+_CELLS_IN_A_GROUP = 2_000_000
+_RUNS_LIKE_A_CONFIG = 2  # whose rows of statistics take as much memory
 _BYTES_KEPT_IN_MEMORY = 8 << 20
 
 
@@ -58,7 +59,7 @@ class RunsByConfig:
         ids = [np.empty(0, np.int64)]
         for chunk in chunks:
             self._configs_in_a_group = scenarios * max(
-                1, _CELLS_IN_A_GROUP // chunk.shape[1] // replicates // scenarios
+                1, _CELLS_IN_A_GROUP // chunk.shape[1] // (replicates + _RUNS_LIKE_A_CONFIG) // scenarios
             )
             for group, rows in _split(chunk, chunk["config_id"].to_numpy() // self._configs_in_a_group):
                 self._offsets[group].append(self._file.tell())

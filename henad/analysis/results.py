@@ -222,15 +222,21 @@ class Results:
         """The leaders' scores on new seeds. Empty until `henad confirm` has run."""
         return self._search_table(files.CONFIRMED_LEADERS)
 
-    def chunks(self, table: str) -> Iterator[pd.DataFrame]:
+    def chunks(self, table: str, skim_for: np.ndarray | None = None) -> Iterator[pd.DataFrame]:
         """The rows of the file `table`, a few megabytes at a time, shard after shard."""
         for directory, tables in zip(self.directories, self._tables, strict=True):
-            for chunk in tables.read(directory, table):
+            for chunk in tables.read(directory, table, skim_for):
                 is_whole = tables.columns[table] == self.tables.columns[table]
                 yield chunk if is_whole else chunk.reindex(columns=self.tables.empty(table).columns)
 
-    def series_chunks(self, run_ids: np.ndarray) -> Iterator[pd.DataFrame]:
-        """The series rows of these runs, whose ids must be in order."""
+    def series_chunks(self, run_ids: np.ndarray, *, skim: bool = False) -> Iterator[pd.DataFrame]:
+        """The series rows of these runs, whose ids must be in order. To `skim` is quicker if they are a few of many."""
+        if skim and len(run_ids):
+            is_missed = np.ones(len(run_ids), bool)
+            for chunk in self.chunks(files.SERIES, run_ids):
+                yield (rows := chunk[among(chunk["run_id"], run_ids)])
+                is_missed[np.searchsorted(run_ids, rows["run_id"].unique())] = False
+            run_ids = run_ids[is_missed]
         for chunk in self.chunks(files.SERIES) if len(run_ids) else ():
             is_wanted = among(chunk["run_id"], run_ids)
             yield chunk if is_wanted.all() else chunk[is_wanted]

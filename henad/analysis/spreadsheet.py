@@ -1,5 +1,9 @@
 """CSV files that are safe to open in a spreadsheet."""
 
+import csv
+import io
+
+import numpy as np
 import pandas as pd
 
 MOST_ROWS = 100_000  # nobody reads more in a spreadsheet
@@ -12,8 +16,16 @@ def _as_text(cell: object) -> object:
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    safe = frame.rename(columns=_as_text)
-    for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].astype(object).map(_as_text)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_as_text, frame.columns))
+    writer.writerows(zip(*(_cells(column) for _, column in frame.items()), strict=True))
     # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
-    return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _cells(column: pd.Series) -> list[str]:
+    """Each distinct value is formatted once, which takes a fraction of `to_csv`'s time."""
+    places, values = pd.factorize(column + 0.0 if column.dtype.kind == "f" else column)  # -0.0 is 0.0 to it
+    texts = [str(_as_text(value)) for value in values.tolist()]
+    return list(np.array([*texts, ""], object)[places])

@@ -33,7 +33,8 @@ def student(degrees: np.ndarray) -> np.ndarray:
 
 
 def is_failed(runs: pd.DataFrame) -> pd.Series:
-    return runs["status"].isin(FAILED)
+    status = runs["status"].astype("category").array
+    return pd.Series(status.categories.isin(FAILED).take(status.codes), runs.index)
 
 
 def sound_values(runs: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:

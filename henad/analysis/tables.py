@@ -1,5 +1,6 @@
 """The type of each column of each table. Nothing is inferred, which would round seeds and lose an option named NA."""
 
+import contextlib
 import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute
 
+from henad.analysis.skimming import skimmed
 from henad.errors import HenadError
 from henad.model.params import Bool, Choice, Float32, Number
 from henad.plan.runs import Configs, Status, StopReason
@@ -19,7 +21,7 @@ from henad.store import files
 from henad.store.ahead import mapped_ahead
 from henad.store.columns import TypedColumns, runs_columns, search_columns, series_columns, summary_columns
 from henad.store.manifest import Manifest
-from henad.store.reader import Block, parse_block, read_blocks, with_checked_seeds
+from henad.store.reader import Block, DamagedTable, parse_block, read_blocks, with_checked_seeds
 from henad.store.stored import RowKeys
 
 _CATEGORIES = {
@@ -60,9 +62,17 @@ class Tables:
         self._keys = RowKeys(manifest, manifest.full_spec())
         self.targets = self._keys.targets
 
-    def read(self, directory: Path, table: str) -> Iterator[pd.DataFrame]:
+    def read(self, directory: Path, table: str, skim_for: np.ndarray | None = None) -> Iterator[pd.DataFrame]:
+        """With `skim_for`, most series rows of other runs than those are passed over."""
+
+        def frame_of(block: Block) -> pd.DataFrame:
+            if skim_for is not None:
+                with contextlib.suppress(DamagedTable):  # only the whole block can tell the line
+                    return self._checked_frame(table, skimmed(block, skim_for))
+            return self._checked_frame(table, block)
+
         blocks = read_blocks(files.table_path(directory, table), self.columns[table], chunks=_CHUNKS_IN_A_FRAME)
-        return mapped_ahead(lambda block: self._checked_frame(table, block), blocks)
+        return mapped_ahead(frame_of, blocks)
 
     def _checked_frame(self, table: str, block: Block) -> pd.DataFrame:
         chunk = parse_block(block, self.columns[table], optional=() if table == files.RUNS else _OPTIONAL)

@@ -90,7 +90,7 @@ def take_curves(
     single_ids = runs[runs["config_id"].isin(with_singles)].groupby("config_id").head(budget.singles).index
 
     on_cadence, singles, damaged = [results.tables.empty(SERIES)], [results.tables.empty(SERIES)], len(runs)
-    for chunk in results.series_chunks(runs.index.to_numpy()):
+    for chunk in results.series_chunks(runs.index.to_numpy(), skim=True):
         is_last = chunk["tick"] == chunk["run_id"].map(runs["ticks"])
         # A stopped run's last sample may fall between the others' ticks, where it would be a mean of its own.
         shared = ((chunk["tick"] - protocol.warmup) % budget.every == 0) | (chunk["tick"] == protocol.last_tick)

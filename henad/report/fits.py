@@ -65,7 +65,7 @@ def _levels_in_series(
     results: Results, stat: str, ticks: np.ndarray, run_ids: pd.Index, observed: Observed
 ) -> pd.DataFrame:
     """A row for each run, and a column for each tick."""
-    chunks = [chunk[["run_id", "tick", stat]] for chunk in results.series_chunks(np.sort(run_ids))]
+    chunks = [chunk[["run_id", "tick", stat]] for chunk in results.series_chunks(np.sort(run_ids), skim=True)]
     series = pd.concat(chunks).groupby("run_id") if chunks else ()
     # Past a stopped run's end, `interp` holds its last sample, as the distance does.
     past = 0.0 if observed.is_incidence else None

@@ -1,12 +1,15 @@
 import csv
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import henad
-from henad.analysis import grouping
+from henad.analysis import grouping, skimming
 from henad.store import reader
 from tests.analysis.studies import command, interrupt, search, study, sweep
 
@@ -54,6 +57,29 @@ def test_the_summary_is_that_of_the_file_however_the_rows_are_cut_up(whole, monk
     statistics = slice("runs", None)
     written = pd.read_csv(whole / "summary.csv").loc[:, statistics]
     assert_frame_equal(henad.load(whole).summary.loc[:, statistics], written, check_dtype=False, rtol=1e-8)
+
+
+@settings(max_examples=25)
+@given(st.permutations(range(48)) | st.just(range(48)), st.sets(st.integers(0, 47), min_size=1), st.integers(1, 200))
+def test_skimming_finds_each_row_of_some_runs_in_a_file_of_any_order(whole, tmp_path_factory, order, wanted, stretch):
+    copy = shutil.copytree(whole, tmp_path_factory.mktemp("skimmed") / "copy")
+    header, *lines = (whole / "series.csv").read_text().splitlines(keepends=True)
+    (copy / "series.csv").write_text(header + "".join(sorted(lines, key=lambda x: order.index(int(x.split(",")[0])))))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(skimming, "_STRETCH_BYTES", stretch)
+        patch.setattr(reader, "CHUNK_BYTES", 900)
+        found = pd.concat(henad.load(copy).series_chunks(np.array(sorted(wanted)), skim=True))
+    expected = pd.read_csv(whole / "series.csv").query("run_id in @wanted")
+    np.testing.assert_allclose(found.sort_values("run_id", kind="stable"), expected)
+
+
+def test_skimming_names_the_line_of_a_damaged_row(copy, monkeypatch):
+    monkeypatch.setattr(skimming, "_STRETCH_BYTES", 50)
+    lines = (copy / "series.csv").read_text().splitlines(keepends=True)
+    lines[99] = lines[99].replace(",", ",x", 1)
+    (copy / "series.csv").write_text("".join(lines))
+    with pytest.raises(henad.HenadError, match="line 100: the record is damaged"):
+        list(henad.load(copy).series_chunks(np.array([int(lines[99].split(",")[0])]), skim=True))
 
 
 def test_shards_read_as_the_whole_sweep(whole, tmp_path):
