@@ -134,6 +134,7 @@ def test_jobs_are_followed_and_submitted_after_slurmctld_was_down_for_40_seconds
     (project.control / "hold").unlink()
     ran = running.end(status=1)
     assert f"'{first['JobId']}' failed, SLURM status is: 'CANCELLED'" in ran.text
+    assert "Slurm ended the job as CANCELLED" in ran.text.partition(f"{project.NAME}: shard 0 failed")[2]
     assert ran.jobs == ["shard"]
 
 

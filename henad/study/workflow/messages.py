@@ -95,6 +95,7 @@ def _message(study: Study, cause: tuple[str, ...], logs: dict[str, Path | None])
 def _explanation(job: dict[str, Any], log: Path | None) -> tuple[str, ...]:
     """The lines that say what went wrong, and what to do."""
     failure, state = Failure.read(job["output"][0]), job["aux"].get("slurm_state", "FAILED")
+    cause: str
     if failure and failure.cause in ("error", "software_gpu"):
         cause, text = failure.cause, failure.message
     elif state != "FAILED":
