@@ -75,12 +75,18 @@ def test_what_holds_no_value_is_left_out(tmp_path, monkeypatch, name):
     assert len({model_digest(load(tmp_path, NO_VALUES[name], n, monkeypatch)) for n in (1, 2)}) == 1
 
 
-def test_the_digests_are_those_recorded(tmp_path):
+@pytest.fixture
+def recorded_home(monkeypatch):
+    """One of the constants is `Path.home()`."""
+    monkeypatch.setenv("HOME", "/root")
+
+
+def test_the_digests_are_those_recorded(tmp_path, recorded_home):
     assert digests(tmp_path) == RECORDED
 
 
 @pytest.mark.parametrize("python", os.environ.get("HENAD_PYTHONS", "").split())
-def test_another_python_gives_the_same_digests(tmp_path, python):
+def test_another_python_gives_the_same_digests(tmp_path, python, recorded_home):
     command = [python, "-m", "tests.model.digests", tmp_path / "there"]
     there = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
     assert json.loads(there) == RECORDED
@@ -114,6 +120,7 @@ def test_a_source_that_is_not_the_one_in_memory_is_not_trusted():
     assert digest(1) != digest(2)
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="0.2.0 gave a dataclass another digest under each Python")
 def test_a_directory_under_an_older_digest_still_verifies_and_resumes(tmp_path, monkeypatch):
     """Its model has a dataclass, and a pattern from the environment."""
     monkeypatch.chdir(shutil.copytree(ROOT / "tests/stored/0.2.0-digest", tmp_path / "copy"))
