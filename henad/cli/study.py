@@ -13,7 +13,7 @@ from henad.cli.text_events import TextEvents
 from henad.explore.events import Ended
 from henad.explore.library import run_study
 from henad.explore.request import Request
-from henad.explore.sweep import deal_runs
+from henad.explore.sweep import split_among_shards
 from henad.model.base import Model
 from henad.plan.plan import Shard
 from henad.plan.spec import Spec, SpecSource
@@ -46,7 +46,7 @@ def request_of(flags: Flags, host: Host, spec: Spec, source: SpecSource, model: 
 def run_study_mode(flags: Flags, host: Host, spec: Spec, source: SpecSource, model: type[Model]) -> int:
     request = request_of(flags, host, spec, source, model)
     if flags.deal:
-        for offer in deal_runs(request, flags.deal):
+        for offer in split_among_shards(request, flags.deal):
             say(f"reuse: {offer_text(offer)}")
         return OK
     # What a model prints must not end up among the JSON lines.

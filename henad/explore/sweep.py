@@ -52,7 +52,7 @@ def run_sweep(request: Request) -> Ended:
             return session.end(session.summary.write(), complete=True)
 
 
-def deal_runs(request: Request, count: int, *, keep_faults: bool = False) -> list[Offer]:
+def split_among_shards(request: Request, count: int, *, keep_faults: bool = False) -> list[Offer]:
     """Give each of `count` shards, in `OUT/0`, `OUT/1` and so on, the runs of `request.reuse` that are its own.
 
     Any check of those runs is made here, once for all shards. A shard keeps the runs that it has.
@@ -72,11 +72,11 @@ def deal_runs(request: Request, count: int, *, keep_faults: bool = False) -> lis
         share = whole.part(Shard(index, count))
         if share.held() and not request.dry_run:
             shard_request = dataclasses.replace(request, out=request.out / str(index), shard=share.shard, resume=True)
-            _deal_one(shard_request, plan, share, offers, session.recheck.checks)
+            _fill_shard(shard_request, plan, share, offers, session.recheck.checks)
     return offers
 
 
-def _deal_one(request: Request, plan: Plan, share: Catalog, offers: Sequence[Offer], checks: Sequence[Check]) -> None:
+def _fill_shard(request: Request, plan: Plan, share: Catalog, offers: Sequence[Offer], checks: Sequence[Check]) -> None:
     with contextlib.ExitStack() as resources:
         session = Session(request, resources, plan, computes=False)
         catalog = Catalog(plan.run_count, request.shard)

@@ -98,12 +98,12 @@ def earlier_results(folder: Folder) -> list[Path]:
 
 
 def seed(folder: Folder, *, retry_failed: bool = False, threads: int = 0, require_gpu: bool = False) -> "list[Offer]":
-    """Deal the runs that earlier versions have computed into the shards. As in a resume, timed-out ones run again."""
+    """Split the runs that earlier versions have computed among the shards. As in a resume, timed-out ones run again."""
     if not (sources := earlier_results(folder)):
         return []
     from henad.explore.models import available_models
     from henad.explore.request import Request
-    from henad.explore.sweep import deal_runs
+    from henad.explore.sweep import split_among_shards
     from henad.plan.spec import read_spec
 
     spec, source = read_spec(folder.spec)
@@ -119,7 +119,7 @@ def seed(folder: Folder, *, retry_failed: bool = False, threads: int = 0, requir
         threads=threads,
         require_gpu=require_gpu,
     )
-    return deal_runs(request, folder.version.shards, keep_faults=not retry_failed)
+    return split_among_shards(request, folder.version.shards, keep_faults=not retry_failed)
 
 
 def has_leaders(search: "Manifest") -> bool:
