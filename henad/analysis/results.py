@@ -91,7 +91,7 @@ class Results:
         if not (calendar := self.spec.run.calendar):
             raise HenadError("the study has no start_date under [run]")
         times = {tick: calendar.time_of(int(tick)) for tick in ticks.dropna().unique()}
-        return ticks.map(pd.Series(times, dtype="datetime64[s]")).astype("datetime64[s]")
+        return ticks.map(times).astype("datetime64[s]")
 
     @cached_property
     def logs(self) -> RecordedTables:
@@ -104,7 +104,7 @@ class Results:
         return RecordedTables("agents", self.manifest.recorded, self.directories, self._runs_and_directories)
 
     def _runs_and_directories(self) -> tuple[pd.DataFrame, np.ndarray]:
-        shards = self.manifest.dealt_by(self.runs["run_id"].to_numpy()) % min(self.manifest.shard.count, LIMIT)
+        shards = self.manifest.shard_numbers(self.runs["run_id"].to_numpy()) % min(self.manifest.shard.count, LIMIT)
         return self.runs, np.searchsorted([manifest.shard.index for manifest in self.manifests], shards)
 
     @cached_property

@@ -284,7 +284,7 @@ class Manifest(Struct, kw_only=True):
     def precision(self) -> Precision | None:
         return self.extensions.precision if self.extensions else None
 
-    def dealt_by(self, run_ids: np.ndarray) -> np.ndarray:
+    def shard_numbers(self, run_ids: np.ndarray) -> np.ndarray:
         """The numbers that decide each run's shard. Under a precision a shard has whole configs."""
         return run_ids // self.plan.replicates if self.precision else run_ids
 

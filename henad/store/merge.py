@@ -121,8 +121,8 @@ def _file_runs(catalog: Catalog, seen: np.ndarray, directory: Path, manifest: Ma
             f"the run id does not fit {replicates} replicates. Resume this shard, which renumbers its runs",
         )
         in_plan = (run_ids >= 0) & (run_ids < len(seen))
-        is_dealt = manifest.shard.holds(manifest.dealt_by(run_ids))
-        chunk.require(in_plan & is_dealt, f"this run is not in shard {manifest.shard}")
+        is_its_own = manifest.shard.holds(manifest.shard_numbers(run_ids))
+        chunk.require(in_plan & is_its_own, f"this run is not in shard {manifest.shard}")
         chunk.require(first_occurrences(run_ids) & ~seen[run_ids], "this run appears twice")
         seen[run_ids] = True
         whole = np.flatnonzero(stored.whole)
