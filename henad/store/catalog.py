@@ -22,7 +22,7 @@ from henad.store.recorded import journal_bytes, rows_of_runs
 from henad.store.rows import Rows
 from henad.store.stored import PLACE, Source, StoredRuns, has_long_series, in_pieces, read_places, series_texts
 
-_RUNS_AT_ONCE = 1 << 13
+_RUNS_AT_ONCE = 1 << 14
 
 # Gives the config id, block and replicate of each run id.
 Identify = Callable[[np.ndarray], Sequence[np.ndarray]]
@@ -154,7 +154,8 @@ def copy_runs(
 
     The rows get the level columns of the `manifest` that they are for. Parquet files are unpacked into `scratch`.
     """
-    rows, width, used = read_places(sources, origins, places, "row"), len(runs_columns(manifest)), np.unique(origins)
+    rows, width = read_places(sources, origins, places, "row"), len(runs_columns(manifest))
+    used = np.flatnonzero(np.bincount(origins))
     lacking = {origin: width - sources[origin - 1].width for origin in used.tolist()}
     if any(lacking.values()):
         rows = Texts.of(list(map(_widened, rows.cells(), map(lacking.__getitem__, origins.tolist()))))

@@ -73,7 +73,7 @@ class Chunk:
 
     def numbers(self, column: str | int, kind: str | None = None) -> np.ndarray:
         """A column of numbers, with NaN for an empty cell. Text is read as numbers of this `kind`."""
-        array = self._array(column).cast(kind) if kind else self._array(column)
+        array = _as_numbers(self._array(column), kind) if kind else self._array(column)
         valid, data = array.buffers()  # pyarrow's own conversion would import pandas
         values = np.frombuffer(data, kind or str(array.type), len(array))
         if not array.null_count:
@@ -247,3 +247,9 @@ def _read_csv(content: memoryview, columns: TypedColumns, places: list[int]) -> 
         memory_pool=pa.system_memory_pool(),  # the default pool reserves a gigabyte of addresses
     )
     return table.rename_columns([columns[place][0] for place in places])
+
+
+def _as_numbers(texts: Any, kind: str) -> Any:
+    import pyarrow as pa
+
+    return texts.cast(kind, memory_pool=pa.system_memory_pool())

@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from henad.errors import HenadError
 from henad.model.params import Number
 from henad.model.table_schema import TableSchema
 from henad.plan.changes import base_config
@@ -22,10 +20,10 @@ from henad.plan.spec import Spec
 from henad.plan.targets import Target, targets_of
 from henad.store.ahead import mapped_ahead
 from henad.store.columns import runs_columns, series_columns
-from henad.store.csv_text import Texts, concatenated, joined
+from henad.store.csv_text import Texts, joined
 from henad.store.files import RUNS, SERIES, table_path
 from henad.store.manifest import Manifest
-from henad.store.ranges import read_ranges
+from henad.store.ranges import KnownFile, read_ranges
 from henad.store.reader import Block, Chunk, parse_block, parse_records, read_blocks, with_checked_seeds
 from henad.store.recorded import StoredTable, TableFiles
 
@@ -34,8 +32,6 @@ PLACE = np.dtype([("row", "i8"), ("row_bytes", "u4"), ("series", "i8"), ("series
 # Consecutive series rows of one run.
 _GROUP = np.dtype([(name, "i8") for name in ("run_id", "start", "end", "rows", "last_tick")])
 _SERIES_BYTES_AT_ONCE = 1 << 22
-# Reading this much between two pieces is quicker than another call of the system.
-_LONGEST_GAP_READ = 1 << 10
 _CELLS_TRIED = 256
 
 
@@ -61,29 +57,17 @@ class Source:
         with self.runs.open(newline="", encoding="utf-8", errors="replace") as file:
             return len(next(csv.reader(file)))
 
-    def read(self, path: Path, starts: np.ndarray, lengths: np.ndarray) -> Texts:
-        """Pieces of one of the tables. Neighbouring pieces are read together."""
-        if not len(rows := np.flatnonzero(lengths)):
-            return Texts(b"", *np.zeros((2, len(starts)), np.int64))
-        rows = rows[np.argsort(starts[rows], kind="stable")]
-        firsts, ends = starts[rows], np.maximum.accumulate(starts[rows] + lengths[rows])
-        gaps = np.append(firsts[0], firsts[1:] - ends[:-1])
-        is_break = (gaps > _LONGEST_GAP_READ) | (np.arange(len(rows)) == 0)
-        with path.open("rb", buffering=0) as file:
-            content = read_ranges(
-                file.fileno(), firsts[is_break], ends[np.append(is_break[1:], True)] - firsts[is_break]
-            )
-            if content is None or os.fstat(file.fileno()).st_ino != self._inodes.get(path):
-                raise HenadError(f"'{path}' changed while it was being read; try again")
-        places = np.zeros(len(starts), np.int64)
-        places[rows] = firsts - np.cumsum(gaps * is_break)
-        return Texts(content, places, places + lengths)
+    def file(self, part: str) -> KnownFile:
+        """That of the runs' `row` or `series`."""
+        path = self.runs if part == "row" else self.series
+        return KnownFile(path, self._inodes.get(path))
 
     def long_series(self, place: np.void) -> Iterator[bytes]:
         """One run's series, in pieces of whole lines."""
         stop, rest = place["series"] + place["series_bytes"], b""
         for start in range(place["series"], stop, _SERIES_BYTES_AT_ONCE):
-            block = self.read(self.series, np.array([start]), np.array([min(_SERIES_BYTES_AT_ONCE, stop - start)]))
+            starts, lengths = np.array([[start], [min(_SERIES_BYTES_AT_ONCE, stop - start)]])
+            block = read_ranges([self.file("series")], np.zeros(1, np.int64), starts, lengths)
             lines, line_feed, rest = (rest + block.content).rpartition(b"\n")
             yield lines + line_feed
 
@@ -137,28 +121,22 @@ def stored_runs(
 
 def runs_at(source: Source, manifest: Manifest, places: np.ndarray) -> StoredRuns:
     """Whole runs that `stored_runs` has found before."""
-    rows = source.read(source.runs, places["row"], places["row_bytes"]).gathered().content
+    rows = read_places([source], np.ones(len(places), np.int64), places, "row").content
     chunk = parse_records(rows, runs_columns(manifest), source.runs)
     runs = RowKeys(manifest, manifest.full_spec()).checked_runs(chunk)
     return StoredRuns(chunk, runs, chunk.statuses(), places, np.ones(len(places), bool))
 
 
 def in_pieces(places: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
-    """`rows` of `places`, in parts whose series can be held in memory."""
-    pieces = np.cumsum(places["series_bytes"][rows]) // _SERIES_BYTES_AT_ONCE
+    """`rows` of `places`, in parts whose text can be held in memory."""
+    pieces = np.cumsum(places["series_bytes"][rows] + places["row_bytes"][rows]) // _SERIES_BYTES_AT_ONCE
     return filter(len, np.split(rows, np.flatnonzero(np.diff(pieces)) + 1))
 
 
 def read_places(sources: Sequence[Source], origins: np.ndarray, places: np.ndarray, part: str) -> Texts:
     """The lines of each run's `row` or `series`, one run after another."""
-    order, contents, size = np.argsort(origins, kind="stable"), [], 0
-    starts = np.empty(len(origins), np.int64)
-    for chosen in np.split(order, np.flatnonzero(np.diff(origins[order])) + 1):
-        source, where = sources[origins[chosen[0]] - 1], places.take(chosen)
-        texts = source.read(source.runs if part == "row" else source.series, where[part], where[f"{part}_bytes"])
-        starts[chosen], size = size + texts.starts, size + len(texts.content)
-        contents.append(texts.content)
-    return Texts(concatenated(contents), starts, starts + places[f"{part}_bytes"]).gathered()
+    files = [source.file(part) for source in sources]
+    return read_ranges(files, origins - 1, places[part], places[f"{part}_bytes"].astype(np.int64)).gathered()
 
 
 def series_texts(

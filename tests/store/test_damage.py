@@ -16,6 +16,7 @@ from henad.durable import partial_path
 from henad.errors import HenadError
 from henad.store import reader
 from henad.store.lock import locked
+from henad.store.ranges import read_ranges
 from henad.store.stored import Source
 from tests.engine.counter import Counter
 from tests.support import HENAD_CLI, SMALL, cli, computed, forget_table_hashes, manifest, snapshot, tables, words
@@ -249,13 +250,15 @@ def test_a_damaged_value_is_found_in_a_directory_without_hashes(copy, tmp_path):
     assert "line 9: the record is damaged" in cli(STUDY, "--reuse", copy, "--out", tmp_path / "reused").err
 
 
-@given(st.lists(st.tuples(st.integers(0, 5000), st.integers(0, 300)), min_size=1, max_size=20))
-def test_any_pieces_of_a_table_are_read_unless_it_has_been_cut(tmp_path_factory, pieces):
-    folder, content = tmp_path_factory.mktemp("pieces"), np.random.default_rng(0).bytes(5300)
-    (folder / "runs.csv").write_bytes(content)
-    source, (starts, lengths) = Source(folder), np.array(pieces).T
-    assert source.read(source.runs, starts, lengths).cells() == [content[start:][:length] for start, length in pieces]
-    if lengths.any():
-        os.truncate(source.runs, (starts + lengths)[lengths > 0].max() - 1)
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 5000), st.integers(0, 300)), min_size=1, max_size=20))
+def test_any_ranges_of_tables_are_read_unless_one_has_been_cut(tmp_path_factory, ranges):
+    folder, contents = tmp_path_factory.mktemp("ranges"), [np.random.default_rng(seed).bytes(5300) for seed in (0, 1)]
+    for name, content in zip(("runs.csv", "series.csv"), contents, strict=True):
+        (folder / name).write_bytes(content)
+    files, (owners, starts, lengths) = list(map(Source(folder).file, ("row", "series"))), np.array(ranges).T
+    expected = [contents[owner][start:][:length] for owner, start, length in ranges]
+    assert read_ranges(files, owners, starts, lengths).cells() == expected
+    if lengths[0]:
+        os.truncate(files[owners[0]].path, starts[0] + lengths[0] - 1)
         with pytest.raises(HenadError, match="changed while it was being read"):
-            source.read(source.runs, starts, lengths)
+            read_ranges(files, owners, starts, lengths)
