@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from henad.errors import HenadError, about
+from henad.text import counted
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _MONTHS = {"month": 1, "year": 12}
@@ -26,6 +27,11 @@ class Calendar:
     start: datetime.datetime
     seconds: int = 0
     months: int = 0
+
+    def __str__(self) -> str:
+        length, units = (self.months, _MONTHS) if self.months else (self.seconds, _SECONDS)
+        unit = next(unit for unit in reversed(units) if length % units[unit] == 0)
+        return f"ticks of {counted(length // units[unit], unit)} from {self.start.date()}"
 
     def time_of(self, tick: int) -> datetime.datetime:
         """A month that is too short for the start's day has its last."""
@@ -77,6 +83,15 @@ def calendar_of(start_date: datetime.date | None, tick_length: str | None) -> Ca
         )
     start = datetime.datetime.combine(start_date, datetime.time())
     return Calendar(start, months=int(length)) if found[2] in _MONTHS else Calendar(start, seconds=int(length))
+
+
+def shifts(column: str, there: Calendar | None, here: Calendar | None) -> bool:
+    """Whether a config column's number stands for another date, or another length of time, in the two."""
+    if there is None or here is None:
+        return False
+    if column.startswith("change.") and column.endswith(".duration"):
+        return (there.seconds, there.months) != (here.seconds, here.months)
+    return there != here and bool(_TICK_COLUMN.fullmatch(column))
 
 
 def tick_text(tick: object, calendar: Calendar | None) -> str:

@@ -7,13 +7,13 @@ import io
 from henad.errors import HenadError, about
 from henad.model.params import value_text
 from henad.model.schema import Schema
-from henad.plan.calendar import calendar_of
+from henad.plan.calendar import Calendar, calendar_of, shifts
 from henad.plan.design_table import read_design_table
 from henad.plan.draws import DrawTable
 from henad.plan.fits import with_fit_params
 from henad.plan.scenario_tables import Draws, title_of
 from henad.plan.spec import Spec
-from henad.plan.spec_tables import Block, Inherited, Run, Value
+from henad.plan.spec_tables import Block, Inherited, Value
 from henad.plan.targets import Target, targets_of
 from henad.text import csv_line
 
@@ -38,7 +38,8 @@ def inherit(spec: Spec, schema: Schema) -> None:
         unlike = [f"{title}, which this model cannot take" for title in inherited.interventions if title not in titles]
         calendar = calendar_of(inherited.start_date, inherited.tick_length)
         if calendar and spec.run.calendar not in (None, calendar):
-            unlike.append(f"{_dating(inherited)}, but this study has {_dating(spec.run)}")
+            _require_no_ticks(heir, calendar, spec.run.calendar)
+            unlike.append(f"{calendar}, but this study has {spec.run.calendar}")
         warnings = inherited.warnings + [f"{source} with {text}." for text in unlike]
         heir.inherited = Inherited(warnings=warnings) if warnings else None
 
@@ -56,8 +57,13 @@ def _drop_interventions_of_other_models(spec: Spec, schema: Schema) -> None:
         scenario.without = [title for title in scenario.without if title not in dropped]
 
 
-def _dating(keys: Run | Inherited) -> str:
-    return f"ticks of {keys.tick_length or '1 day'} from {keys.start_date}"
+def _require_no_ticks(heir: Block | Draws, there: Calendar, here: Calendar | None) -> None:
+    for column in heir.columns or next(csv.reader(io.StringIO(heir.table_text or "")), []):
+        if shifts(column, there, here):
+            raise HenadError(
+                f"the study that `from` names has {there}, but this one has {here}, so its column '{column}' would"
+                " stand for other dates. Use the same start_date and tick_length, or leave it out of `columns`"
+            )
 
 
 def _heirs(spec: Spec) -> list[tuple[Block | Draws, Inherited]]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from henad.errors import HenadError
+from henad.plan.calendar import Calendar, shifts
 from henad.plan.conditions import condition_text
-from henad.plan.scenario_tables import Intervention, Scenario, title_of
+from henad.plan.scenario_tables import Intervention, Scenario, numbers_of, title_of
 from henad.plan.spec_tables import Action, Change
 
 
@@ -15,19 +16,37 @@ from henad.plan.spec_tables import Action, Change
 class Interventions:
     actions: list[Action]
     changes: list[Change]
+    calendar: Calendar | None = None
 
     @staticmethod
-    def of(actions: list[Action], changes: list[Change], scenarios: Sequence[Scenario]) -> "Interventions":
+    def of(
+        actions: list[Action], changes: list[Change], scenarios: Sequence[Scenario], calendar: Calendar | None
+    ) -> "Interventions":
         """Those of a canonical spec, or of its first scenario if it has any."""
         without = scenarios[0].without if scenarios else []
         return Interventions(
             [each for each in actions if title_of(each) not in without],
             [each for each in changes if title_of(each) not in without],
+            calendar,
         )
 
     @property
     def titles(self) -> list[str]:
         return [title_of(each) for group in (self.actions, self.changes) for each in group]
+
+    def require_same_dates(self, source: "Interventions", scenarios: Sequence[Scenario]) -> None:
+        """Of those that this spec takes from `source`, and that any of its scenarios has."""
+        theirs: list[Action | Change] = [*source.actions, *source.changes]
+        for each in theirs:
+            title = title_of(each)
+            is_left_out = scenarios and all({title, each.label} & set(one.without) for one in scenarios)
+            is_shifted = any(shifts(column, source.calendar, self.calendar) for column in numbers_of(each))
+            if is_shifted and title not in self.titles and not is_left_out:
+                raise HenadError(
+                    f"the study that `from` names has {source.calendar}, but this one has {self.calendar}, so its"
+                    f" '{title}' would fall on other dates. Use the same start_date and tick_length, or define it in"
+                    f' this spec with name = "{each.label}"'
+                )
 
     def after(self, designs: Sequence["Interventions"], draws: "Interventions | None") -> "Interventions":
         """A spec's own, after those of the studies that it reads. One of its own replaces theirs of that name."""

@@ -156,7 +156,10 @@ def inherit_interventions(spec: Spec, folder: Path, read: Callable[[Path], Inter
     """Add the actions and changes of the studies that `from` names, which `read` gives for a path."""
     designs = [read(path_of(block.source, folder)) for block in spec.block if block.source]
     draws = read(path_of(spec.draws.source, folder)) if spec.draws and spec.draws.source else None
-    joined = Interventions(spec.action, spec.change).after(list(filter(None, designs)), draws)
+    own = Interventions(spec.action, spec.change, spec.run.calendar)
+    for source in filter(None, [*designs, draws]):
+        own.require_same_dates(source, spec.scenario)
+    joined = own.after(list(filter(None, designs)), draws)
     spec.action, spec.change = joined.actions, joined.changes
 
 

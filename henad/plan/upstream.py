@@ -12,6 +12,7 @@ from pathlib import Path, PureWindowsPath
 import msgspec
 
 from henad.errors import HenadError, unknown
+from henad.plan.calendar import calendar_of
 from henad.plan.interventions import Interventions
 from henad.plan.posterior import PosteriorRecord, doubts_of
 from henad.plan.scenario_tables import Draws, Scenario
@@ -64,7 +65,9 @@ class _Manifest(msgspec.Struct):
 
     @property
     def interventions(self) -> Interventions:
-        return Interventions.of(self.spec.action, self.spec.change, self.spec.scenario)
+        dating = self.extensions or _Dating()
+        calendar = calendar_of(dating.start_date, dating.tick_length)
+        return Interventions.of(self.spec.action, self.spec.change, self.spec.scenario, calendar)
 
     def inherited(self, replaced: Collection[str]) -> Inherited:
         spec, posterior = self.spec, self.search and self.search.posterior

@@ -158,7 +158,37 @@ def test_other_dates_than_the_sources_are_warned_of(tmp_path):
     same, later = (study(tmp_path / f"{day}", block=[design(source)], **dated(day, "24 hours")) for day in (1, 3))
     assert henad.load(same).plan.warnings() == []
     [warning] = henad.load(later).plan.warnings()
-    assert warning.endswith("ticks of 1 day from 2031-05-01, but this study has ticks of 24 hours from 2031-05-03.")
+    assert warning.endswith("ticks of 1 day from 2031-05-01, but this study has ticks of 1 day from 2031-05-03.")
+
+
+def dated_run(day, length="1 day"):
+    return EPIDEMIC["run"] | {"start_date": datetime.date(2031, 5, day), "tick_length": length}
+
+
+def test_what_would_fall_on_other_dates_is_refused_until_the_spec_settles_it(tmp_path):
+    source = epidemic(tmp_path / "source", run=dated_run(1), block=RATES, action=[WAVE], change=[LOCKDOWN])
+    heir = {"run": dated_run(3), "block": [design(source)]}
+    with pytest.raises(henad.HenadError, match=r"from 2031-05-03, so its 'action.seed_outbreak' would fall on other"):
+        epidemic(tmp_path / "refused", **heir)
+    assert not (tmp_path / "refused").exists()
+
+    own = [WAVE | {"name": "seed_outbreak", "tick": datetime.date(2031, 5, 4)}]
+    out = epidemic(tmp_path / "own", action=own, **heir)
+    assert set(configs(out, "action.seed_outbreak", "change.infection_rate.duration")) == {("1", "4")}
+    out = epidemic(tmp_path / "without", scenario=[{"name": "Calm", "without": ["seed_outbreak"]}], **heir)
+    assert set(configs(out, "action.seed_outbreak")) == {("",)}
+    with pytest.raises(henad.HenadError, match=r"ticks of 6 hours .* 'change.infection_rate' would fall"):
+        epidemic(tmp_path / "shorter", action=own, **heir | {"run": dated_run(1, "6 hours")})
+
+
+def test_a_column_of_ticks_is_not_taken_to_other_dates(tmp_path):
+    factors = [*RATES[0]["factors"], {"action": "seed_outbreak", "values": [3, 5]}]
+    source = epidemic(tmp_path / "source", run=dated_run(1), block=[{"factors": factors}], action=[WAVE])
+    heir = {"run": dated_run(3), "action": [WAVE | {"name": "seed_outbreak", "tick": 1}]}
+    with pytest.raises(henad.HenadError, match=r"column 'action.seed_outbreak' would stand for other dates"):
+        epidemic(tmp_path / "out", block=[design(source)], **heir)
+    out = epidemic(tmp_path / "out", block=[design(source, columns=["infection_rate"])], **heir)
+    assert set(configs(out, "action.seed_outbreak")) == {("1",)}
 
 
 @pytest.mark.parametrize("goal", ["minimize", "maximize"])

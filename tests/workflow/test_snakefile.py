@@ -1,6 +1,7 @@
 """The workflow's config, its rules' resources, and Snakemake's conventions."""
 
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -143,6 +144,32 @@ rule count:
     assert (project.folder / "sims" / "results" / "a" / "report.html").exists()
     assert not project.results.parent.exists()
     assert project.run("sims_all").jobs == []
+
+
+def test_a_rule_that_names_one_table_follows_the_spec_without_snakemakes_records(project):
+    project.snakefile = project.folder / "Snakefile"
+    project.snakefile.write_text("""
+from henad.study.workflow import SNAKEFILE
+
+module sims:
+    snakefile: SNAKEFILE
+    config: {"spec": config["spec"], "name": "a"}
+    prefix: "sims"
+
+use rule * from sims as sims_*
+
+rule count:
+    default_target: True
+    input: "sims/results/a/runs.csv"
+    output: "count.txt"
+    shell: "wc -l < {input} > {output}"
+""")
+    for replicates in (1, 2, 1):
+        project.spec.write_text(sir(replicates))
+        project.run()
+        assert int((project.folder / "count.txt").read_text()) == 1 + 3 * replicates
+        shutil.rmtree(project.folder / ".snakemake")
+    assert project.run().jobs == []
 
 
 def test_snakemakes_own_report_holds_ours(finished):

@@ -115,7 +115,7 @@ def current_version(name):
 
 
 def results_of(name):
-    """The inputs for a rule that reads a study's results. With the marker among them, they are never stale."""
+    """The inputs for a rule that reads a study's results."""
     with stopping_on_mistakes():
         studies.study(name)
 
@@ -211,11 +211,12 @@ def claimed_version(wildcards):
         with stopping_on_mistakes():
             mistakes.check_for_slurm(wildcards.study, config.get("spec", ""))
     work = f"work/{wildcards.study}/{folder.version}"
-    return [
-        f"results/{wildcards.study}/{folder.marker.name}",
-        f"{work}/report.html",
-        f"{work}/summarized",
-    ]
+    marker = f"results/{wildcards.study}/{folder.marker.name}"
+    # Without its records, Snakemake would make a missing input only for an output that is missing too.
+    if folder.study.published() not in (None, folder):
+        workflow.dag.forcefiles.add(prefixed(marker))
+    workflow.dag.forcefiles.update(new_labels(wildcards.study))
+    return [marker, f"{work}/report.html", f"{work}/summarized"]
 
 
 # Parameters. Snakemake reruns nothing for a change in one whose function takes `output`.

@@ -78,7 +78,7 @@ def _as_it_will_be(spec_file: Path, studies: Mapping[Study, Path], readers: tupl
             return None
         with about(f"its source '{study.name}'"):
             source = _as_it_will_be(studies[study], studies, (*readers, study))
-        return Interventions.of(source.action, source.change, source.scenario)
+        return Interventions.of(source.action, source.change, source.scenario, source.run.calendar)
 
     spec, _ = read_bare_spec(spec_file)
     inherit_interventions(spec, spec_file.parent, expected_at)
