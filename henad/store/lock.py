@@ -1,25 +1,35 @@
-"""One writer to a directory at a time. The lock goes with its process, so a kill leaves nothing to clear."""
+"""One writer to a directory at a time. A kill leaves nothing to clear.
+
+The lock goes with its process. Where a filesystem has no locks between machines, the writer holds a lease instead: a
+file that it keeps touching.
+"""
 
 import contextlib
 import errno
 import fcntl
 import logging
 import os
+import signal
+import socket
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from henad.errors import HenadError
 
-LOCK = ".lock"
+LOCK, LEASE = ".lock", ".lease"
 # How Lustre, NFS and Cray DVS say that they have no locks.
 _NO_LOCKS = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524}
+# The mount options of Lustre and NFS under which a lock holds only on its own machine.
+_LOCAL_LOCKS = {"localflock", "nolock", "nolocks", "locallocks", "local_lock=all", "local_lock=flock"}
+_LEASE_S = 120.0
 
 log = logging.getLogger("henad")
 
 
 class DirectoryBusy(HenadError):
-    def __init__(self, directory: Path) -> None:
-        super().__init__(f"another process is writing to '{directory}'")
+    def __init__(self, directory: Path, detail: str = "") -> None:
+        super().__init__(f"another process is writing to '{directory}'{detail}")
 
 
 @contextlib.contextmanager
@@ -28,23 +38,59 @@ def locked(directory: Path) -> Iterator[None]:
     import filelock
 
     directory.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(directory / LOCK, timeout=0, fallback_to_soft=False)
+    with contextlib.ExitStack() as held:
+        try:
+            held.enter_context(filelock.FileLock(directory / LOCK, timeout=0, fallback_to_soft=False))
+            needs_lease = (directory / LEASE).exists() or _locks_are_local(directory)
+        except filelock.Timeout:
+            raise DirectoryBusy(directory) from None
+        except (OSError, NotImplementedError) as error:
+            if getattr(error, "errno", errno.ENOSYS) not in _NO_LOCKS:
+                raise
+            needs_lease = True
+        if needs_lease:
+            held.enter_context(_leased(directory))
+        yield
+
+
+def _locks_are_local(directory: Path) -> bool:
+    import psutil
+
+    path, mounts = directory.resolve(), psutil.disk_partitions(all=True)
+    options = {mount.mountpoint: mount.opts for mount in mounts if path.is_relative_to(mount.mountpoint)}
+    return bool(options) and not _LOCAL_LOCKS.isdisjoint(options[max(options, key=len)].split(","))
+
+
+@contextlib.contextmanager
+def _leased(directory: Path) -> Iterator[None]:
+    import filelock
+
+    def end_process(_: object) -> None:
+        # Any orderly end would write the manifest over that of the new holder.
+        log.error("this process has lost its hold on '%s', so it stops. Resume the study", directory)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    _require_no_lease(directory)
+    lease = filelock.SoftFileLease(
+        directory / LEASE, lease_duration=_LEASE_S, heartbeat_interval=_LEASE_S / 12, on_compromise=end_process
+    )
+    # Clocks differ between machines, so a lease is taken only once it has been seen to lapse.
+    is_left_over = (directory / LEASE).exists()
+    if is_left_over:
+        log.warning("making sure that the last writer to '%s' has ended, for up to %d s", directory, _LEASE_S)
     try:
-        lock.acquire()
+        lease.acquire(timeout=1.25 * _LEASE_S + 1 if is_left_over else 0)
     except filelock.Timeout:
         raise DirectoryBusy(directory) from None
-    except (OSError, NotImplementedError) as error:
-        if getattr(error, "errno", errno.ENOSYS) not in _NO_LOCKS:
-            raise
-        log.warning("the filesystem of '%s' has no file locks, so nothing keeps a second writer out", directory)
     try:
         yield
     finally:
-        lock.release()
+        lease.release()
 
 
 def require_idle(directory: Path) -> None:
     """Raise if the directory is being written. Unlike filelock, this writes nothing, so it suits read-only inputs."""
+    _require_no_lease(directory)
     with contextlib.suppress(OSError):
         descriptor = os.open(directory / LOCK, os.O_RDONLY | os.O_NOFOLLOW)
         try:
@@ -53,3 +99,25 @@ def require_idle(directory: Path) -> None:
             raise DirectoryBusy(directory) from None
         finally:
             os.close(descriptor)
+
+
+def _require_no_lease(directory: Path) -> None:
+    try:
+        # NFS refreshes what it knows of a file when that is opened.
+        descriptor = os.open(directory / LEASE, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return
+    import filelock
+    import psutil
+
+    touched = os.fstat(descriptor).st_mtime
+    os.close(descriptor)
+    owner = filelock.SoftFileLease(directory / LEASE).owner
+    if owner and owner.hostname == socket.gethostname():
+        # A process that is suspended keeps its lease. One that began later only has the same number.
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(owner.pid)
+            if process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= touched + _LEASE_S:
+                raise DirectoryBusy(directory, f" (process {owner.pid})")
+    elif time.time() - touched < _LEASE_S:
+        raise DirectoryBusy(directory, f", or was within the last {_LEASE_S:.0f} s")

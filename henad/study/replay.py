@@ -24,6 +24,7 @@ from henad.plan.runs import Status
 from henad.plan.spec import Spec
 from henad.store.exports import require_no_input, require_replaceable
 from henad.store.manifest import read_manifest
+from henad.store.origins import present_origin, unchecked
 from henad.store.stored import Source, stored_runs
 from henad.study.stored_model import ModelChoice, build_of, model_of
 
@@ -81,6 +82,17 @@ class StoredRun:
             "streams": self.build.streams,
             "device": self.build.device,
         }
+
+    @property
+    def seconds(self) -> float:
+        """How long the study took over it."""
+        chunk = self._stored.chunk
+        return float(np.nansum([chunk.numbers(name)[self._rows] for name in ("build_ms", "wall_ms")])) / 1000
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether it may come from other software or inputs than the present ones."""
+        return bool(unchecked(self.manifest, present_origin(self.model, [self.manifest])))
 
     def compare_again(self, resources: Resources) -> None:
         series = StoredSeries(self._stored, self._rows, self._source, self.manifest)

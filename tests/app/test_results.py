@@ -70,6 +70,24 @@ def test_an_older_directorys_run_repeats(tmp_path, name):
     assert (run.tick, run.is_reloaded) == (row["tick"], False)
 
 
+def test_a_run_that_no_longer_matches_its_row_is_not_shown(tmp_path, monkeypatch):
+    (file := tmp_path / "reader.py").write_text(
+        "import henad\n"
+        "class Reader(henad.PlainModel):\n"
+        "    id, stats = 'reader', {'Level': 'level'}\n"
+        f"    def init(self): self.level = int(open({str(tmp_path / 'level.txt')!r}).read())\n"
+        "    def step(self): self.level += 1\n"
+    )
+    (tmp_path / "level.txt").write_text("1")
+    henad.run({"model": "reader", "models": [file], "run": {"steps": 2}}, tmp_path / "out")
+    assert last_sample(watched(tmp_path / "out", 0)) == {"Level": 3}
+    (tmp_path / "level.txt").write_text("5")
+    for long_run_s in (10, 0):
+        monkeypatch.setattr("henad.app.results.runs._LONG_RUN_S", long_run_s)
+        with pytest.raises(HenadError, match=r"run 0: .* but computing it again gives"):
+            watched(tmp_path / "out", 0)
+
+
 def test_a_run_has_its_scenario_its_changes_and_its_stop(tmp_path):
     directory = study(
         tmp_path / "out",

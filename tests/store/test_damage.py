@@ -163,7 +163,9 @@ def test_a_filesystem_without_locks(whole, tmp_path, monkeypatch, number):
 
     monkeypatch.setattr(fcntl, "flock", no_locks)
     for reps in (2, 4):
-        assert cli(RESUME.replace("--reps 4", f"--reps {reps}"), tmp_path).err.count("has no file locks") == 1
+        cli(RESUME.replace("--reps 4", f"--reps {reps}"), tmp_path)
+        with locked(tmp_path):
+            assert "another process is writing" in cli(RESUME, tmp_path, status=1).err
     assert tables(tmp_path) == tables(whole)
 
 

@@ -45,7 +45,7 @@ class RunPanel:
         self._chosen.visible, self._note.object = False, note
 
     def note_builds(self, others: Sequence[str]) -> None:
-        words = f"Runs here come from another build: {', '.join(others)}. henad replay checks that one still repeats."
+        words = f"Runs here come from another build: {', '.join(others)}. A run opens only if it still repeats."
         self._builds.object = words if others else ""
 
     def show(self, runs: list[ListedRun], count: int) -> None:

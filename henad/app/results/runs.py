@@ -10,12 +10,16 @@ from henad.analysis.results import Results
 from henad.app.navigation import RunToWatch
 from henad.app.results.directory import checked_stamps
 from henad.app.workspace import Workspace
+from henad.engine.executor import Resources
+from henad.explore.recompute import UNREPEATABLE
 from henad.store.files import RUNS
 from henad.study.replay import StoredRun
 from henad.study.stored_model import ModelChoice
 from henad.text import number_text, printable
 
 MOST_LISTED = 200
+# Nobody waits for a longer run to be computed first, unless there is cause to doubt it.
+_LONG_RUN_S = 10
 
 
 class Pick(msgspec.Struct):
@@ -66,7 +70,10 @@ def _text(cell: object) -> str:
 
 
 def run_to_watch(directory: Path, workspace: Workspace, run_id: int, choice: ModelChoice, at_end: bool) -> RunToWatch:
+    """Raises `HenadError` if the run does not come out as its row says."""
     run = StoredRun(directory, run_id, choice)
+    if run.status not in UNREPEATABLE and (run.seconds < _LONG_RUN_S or run.is_in_doubt):
+        run.compare_again(Resources())
     return RunToWatch(
         run.model,
         run.files,
