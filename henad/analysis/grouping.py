@@ -1,6 +1,7 @@
 """Runs regrouped by config, in bounded memory."""
 
 import itertools
+import math
 import pickle
 import tempfile
 from collections import defaultdict
@@ -46,7 +47,7 @@ class RunsByConfig:
     """Gives, as often as asked, frames that each hold all the runs of some configs, in order of config and replicate.
 
     Shards and an interrupted resume scatter a config's runs, so the rows are sorted through a temporary file.
-    The configs of each `scenarios` in a row stay together.
+    The configs of each `scenarios` in a row stay together. `first_config` is the least id, or infinite without runs.
     """
 
     def __init__(
@@ -55,7 +56,7 @@ class RunsByConfig:
         self.empty = empty
         self._file = tempfile.SpooledTemporaryFile(_BYTES_KEPT_IN_MEMORY)  # noqa: SIM115 (closed on exit)
         self._offsets: dict[int, list[int]] = defaultdict(list)
-        self._configs_in_a_group = 1
+        self._configs_in_a_group, self.first_config = 1, math.inf
         ids = [np.empty(0, np.int64)]
         for chunk in chunks:
             self._configs_in_a_group = scenarios * max(
@@ -64,6 +65,7 @@ class RunsByConfig:
             for group, rows in _split(chunk, chunk["config_id"].to_numpy() // self._configs_in_a_group):
                 self._offsets[group].append(self._file.tell())
                 pickle.dump(rows, self._file, pickle.HIGHEST_PROTOCOL)
+            self.first_config = min(self.first_config, chunk["config_id"].min())
             ids.append(chunk["run_id"].to_numpy(copy=True))
         self.run_ids = np.sort(np.concatenate(ids))
         require_once(self.run_ids)

@@ -34,7 +34,7 @@ def student(degrees: np.ndarray) -> np.ndarray:
 
 def is_failed(runs: pd.DataFrame) -> pd.Series:
     status = runs["status"].astype("category").array
-    return pd.Series(status.categories.isin(FAILED).take(status.codes), runs.index)
+    return pd.Series(np.isin(status.categories.tolist(), FAILED).take(status.codes), runs.index)
 
 
 def sound_values(runs: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
@@ -73,6 +73,8 @@ class Moments:
     @property
     def half_width(self) -> pd.DataFrame:
         """Half of the 95% interval for the mean."""
+        if not (self.n.to_numpy() > 1).any():
+            return self.sd  # which is all NaN
         return student(self.n.to_numpy() - 1) * self.sd / np.sqrt(self.n)
 
 
@@ -161,8 +163,8 @@ def contrasts(
     runs = runs[runs["config_id"] != baseline_id]
     values, base = sound_values(runs, outputs), sound_values(baseline, outputs)
     if paired:
-        partners = base.set_axis(baseline["rep"]).reindex(runs["rep"]).to_numpy()
-        moments = Moments.of(values - partners, runs["config_id"])
+        values -= base.set_axis(baseline["rep"]).reindex(runs["rep"]).to_numpy()
+        moments = Moments.of(values, runs["config_id"])
         difference, half, baseline_n = moments.mean, moments.half_width, moments.n
     else:
         moments, baseline_n = Moments.of(values, runs["config_id"]), base.count()

@@ -51,11 +51,11 @@ def baseline_runs(results: Results, groups: RunsByConfig, chosen: int | None) ->
     """The runs that contrasts are taken against: by default those of a sweep's first config that has any."""
     if chosen is None and (results.spec.search or results.manifest.plan.configs == 1 or not len(groups.run_ids)):
         return None
-    if chosen is None and results.spec.scenario:  # no other takes the first scenario's place
-        runs = next(iter(groups))
-        return runs[runs["config_id"] == 0] if runs["config_id"].iloc[0] == 0 else None
+    if chosen is None and results.spec.scenario and groups.first_config:
+        return None  # no other takes the first scenario's place
     with about("baseline"):
-        return groups.of_config(next(iter(groups))["config_id"].iloc[0] if chosen is None else chosen)
+        runs = groups.of_config(int(groups.first_config) if chosen is None else chosen)
+    return runs[["config_id", "rep", "status", "stop_reason", "ticks", *results.outputs]].copy()
 
 
 def summarize(results: Results, out: Path, *, baseline: int | None = None, require_sobol: bool = False) -> Summary:

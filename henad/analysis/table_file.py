@@ -33,20 +33,12 @@ class TableFile:
         renames.callback(self._close)
         self._thread = renames.enter_context(ThreadPoolExecutor(1, "parquet"))
 
-    @property
-    def is_begun(self) -> bool:
-        return self._writer is not None
-
     def add(self, frame: pd.DataFrame) -> None:
-        table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
-        if not self.is_begun:
-            schema = table.schema.with_metadata({**table.schema.metadata, MARK: self._plan_hash})
-            self._writer = pyarrow.parquet.ParquetWriter(self._file, schema, write_statistics=_KEYS)
         self._wait()
         if self._rows and not address_space_limit():  # most tables are one frame, and a thread reserves many addresses
-            self._last = self._thread.submit(self._write, table)
+            self._last = self._thread.submit(self._write, frame.copy(deep=False))
         else:
-            self._write(table)
+            self._write(frame)
         self._rows += len(frame)
         if self._kept is not None:
             self._kept = [*self._kept, frame] if self._rows <= spreadsheet.MOST_ROWS else None
@@ -60,8 +52,12 @@ class TableFile:
         self._renames.enter_context(replacing(csv)).write(spreadsheet.csv_bytes(pd.concat(self._kept)))
         return [self._path, csv]
 
-    def _write(self, table: pa.Table) -> None:
+    def _write(self, frame: pd.DataFrame) -> None:
+        table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
         with naming(self._path):
+            if self._writer is None:
+                schema = table.schema.with_metadata({**table.schema.metadata, MARK: self._plan_hash})
+                self._writer = pyarrow.parquet.ParquetWriter(self._file, schema, write_statistics=_KEYS)
             self._writer.write_table(table)
 
     def _wait(self) -> None:
@@ -69,6 +65,6 @@ class TableFile:
             self._last.result()
 
     def _close(self) -> None:
-        if self.is_begun:
+        if self._writer is not None:
             with naming(self._path):
                 self._writer.close()

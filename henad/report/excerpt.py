@@ -1,7 +1,7 @@
 """The second pass over a study's runs: the part of them that a page has room for."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,7 @@ _MOST_DOTS, _MOST_RUNS, _MOST_DETAILED = 4096, 4000, 500
 _FEWEST_LISTED_REPLICATES, _DOTS_OF_A_WANTED_CONFIG = 20, 200
 _CELLS_IN_A_DETAIL = 18
 _MOST_CURVE_RUNS = 500_000
+_RUNS_AT_ONCE = 10_000
 
 
 def evenly(values: np.ndarray, most: int) -> np.ndarray:
@@ -82,21 +83,24 @@ def take_excerpt(
     allowances = _fair_shares([len(block.config_ids) for block in survey.blocks.values()], most_configs)
     choices = [_Choice(block, most, particles) for block, most in zip(survey.blocks.values(), allowances, strict=True)]
 
+    def is_drawn(runs: pd.DataFrame) -> np.ndarray:
+        return np.logical_or.reduce([np.zeros(len(runs), bool), *(choice.holds(runs) for choice in choices)])
+
+    def needed(runs: pd.DataFrame) -> pd.DataFrame:
+        return runs if lists_all else runs[is_drawn(runs) | runs["config_id"].isin(detailed_ids) | is_failed(runs)]
+
     parts: dict[str, list[pd.DataFrame]] = {}
     failures_to_list = most_runs // 4
-    for runs in groups.each("taking statistics"):
+    for runs in _gathered(map(needed, groups.each("taking statistics"))):
         configs = statistics.config_counts(runs, results.config_columns)
-        drawn = configs[
-            np.logical_or.reduce([np.zeros(len(configs), bool), *(choice.holds(configs) for choice in choices)])
-        ]
-        drawn_runs, close = runs[runs["config_id"].isin(drawn.index)], runs[runs["config_id"].isin(detailed_ids)]
+        drawn_runs, close = runs[is_drawn(runs)], runs[runs["config_id"].isin(detailed_ids)]
         sound = close.loc[~is_failed(close), ["run_id", "config_id", "ticks"]]
         failures = runs.index[is_failed(runs)][:failures_to_list]
         failures_to_list -= len(failures)
         limits = np.where(close["config_id"].isin(wanted), wanted_replicates, listed_replicates)
         listed = close.index[close.groupby("config_id").cumcount() < limits]
         found = {
-            "configs": drawn,
+            "configs": configs[configs.index.isin(drawn_runs["config_id"].unique())],
             **vars(Moments.of(sound_values(drawn_runs, outputs), drawn_runs["config_id"])),
             "cut": statistics.cut_counts(drawn_runs, windows),
             "detailed": configs[configs.index.isin(detailed_ids)],
@@ -132,6 +136,18 @@ def take_excerpt(
     )
 
 
+def _gathered(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Small frames are joined, since the statistics of a few rows take as long as those of thousands."""
+    held: list[pd.DataFrame] = []
+    for frame in frames:
+        held.append(frame)
+        if sum(map(len, held)) >= _RUNS_AT_ONCE:
+            yield pd.concat(held, ignore_index=True)
+            held = []
+    if held:
+        yield pd.concat(held, ignore_index=True)
+
+
 def _fair_shares(wishes: list[int], room: int) -> list[int]:
     """Equal shares of `room`, where what a modest wish leaves goes to the others."""
     shares = [0] * len(wishes)
@@ -163,8 +179,8 @@ class _Choice:
             what = f"configs of block {block.id}" if particles is None else "particles"
             self.left_out = f"Of the {len(ids):,} {what}, {most:,} are drawn."
 
-    def holds(self, configs: pd.DataFrame) -> np.ndarray:
+    def holds(self, runs: pd.DataFrame) -> np.ndarray:
         if not self._levels:
-            return configs.index.isin(self._ids)
-        at_levels = (np.isin(codes(configs[name]), levels) for name, levels in self._levels.items())
-        return np.logical_and.reduce([configs["block"].to_numpy() == self._block.id, *at_levels])
+            return np.isin(runs["config_id"], self._ids)
+        at_levels = (np.isin(codes(runs[name]), levels) for name, levels in self._levels.items())
+        return np.logical_and.reduce([runs["block"].to_numpy() == self._block.id, *at_levels])

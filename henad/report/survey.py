@@ -126,7 +126,8 @@ class Survey:
             self._count(runs)
             self.extent.add(runs, columns)
             self._add_configs(runs.drop_duplicates("config_id"))
-            self._add_troubles(runs[runs["status"] != Status.OK.text])
+            if (is_troubled := runs["status"] != Status.OK.text).any():
+                self._add_troubles(runs[is_troubled])
             self._add_outputs(runs)
             self._add_fits(runs)
 
