@@ -12,7 +12,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Each holds a piece of some megabytes, and more would only wait for the GIL.
-_MOST_THREADS = 8
+_MOST_THREADS = 4
 
 
 def mapped_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
