@@ -238,7 +238,7 @@ def _usage_problem(given: Counter[str], repeats: set[str], *, has_model: bool) -
         if flag in given and not any(other in given for other in needed):
             return f"{flag} needs {' or '.join(needed)}"
     if not has_model and not any(flag in given for flag in ("--list", "--info", "--spec", "--merge")):
-        return "name a MODEL (--list shows them), or give --spec"
+        return "name a MODEL by its id (--list shows them), or give --spec"
     return None
 
 

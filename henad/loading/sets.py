@@ -26,7 +26,10 @@ class ModelSet(Mapping[str, type[Model]]):
 
     def named(self, id: str) -> type[Model]:
         if id not in self._loaders:
-            raise HenadError(f"this build does not include model '{id}' (try --list): {unknown('model', id, self)}")
+            raise HenadError(
+                f"this build does not include model '{id}' (try --list): {unknown('model', id, self)}. For a model of"
+                ' your own, give its id, and load it with --models FILE.py, or in a spec with models = ["FILE.py"]'
+            )
         return self[id]
 
     def __getitem__(self, id: str) -> type[Model]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from henad.errors import ModelError, about, placed_error, unknown
 from henad.model.base import Model, declared_actions, declared_stats, members_of, required_method
+from henad.model.misplaced import note_misplaced_in_grid_model
 from henad.model.mistakes import Mistakes
 from henad.model.params import Param
 from henad.model.places import function_place
@@ -48,6 +49,7 @@ def declared_rules(model: type[Model]) -> Rules:
         noted.note("palette lists a colour for each state, so this needs another name", model, "palette")
     if "neighborhood" in members:
         noted.note("write neighborhood as neighbourhood", model, "neighborhood")
+    note_misplaced_in_grid_model(model, noted)
     if inspect.isfunction(members["__init__"]):
         noted.note("__init__ is never called; declare parameters and constants in the class", model, "__init__")
     with noted.at(model, "init"):

@@ -11,6 +11,7 @@ from henad.model.base import Model, declared_actions, declared_stats, required_m
 from henad.model.events import schedules_events
 from henad.model.fields import FieldSpec, declared_fields
 from henad.model.logs import Log
+from henad.model.misplaced import note_misplaced_in_agent_model
 from henad.model.mistakes import Mistakes, declared_at
 from henad.model.names import is_color, is_engines_name, require_authors_name
 from henad.model.params import Param
@@ -55,6 +56,7 @@ class Structure:
             with noted.at(model):
                 _check_arguments(action)
         self._check_settings()
+        note_misplaced_in_agent_model(model, self.classes, noted)
         noted.raise_any()
 
     def _read_schedule(self) -> None:

@@ -63,7 +63,7 @@ def resume_difference(there: Manifest, here: Manifest, plan: Plan) -> str | None
     if there.mode != here.mode:
         return f"it holds a {there.mode}, and this is a {here.mode}"
     if difference := result_difference(there, plan.spec, plan.schema_hash, plan.digest, plan.gpu_maths):
-        hint = ". If the edit cannot change any result, add --accept-changed-model"
+        hint = ". Choose another --out or, if the edit cannot change any result, add --accept-changed-model"
         if difference.startswith(("measure.reducers", "measure.default_reducers", "measure.fit")):
             return f"{difference}. With a new --out, --reuse works that out from the series, if they hold every sample"
         return difference + hint if difference == _CHANGED_MODEL else difference

@@ -190,6 +190,7 @@ def _len(value: Any, /) -> Any:
         return len(tuple(value))
     if not hasattr(value, "__len__"):
         advice = "; make a list of it, or count with sum(1 for ...)" if isinstance(value, GeneratorType) else ""
+        advice = "; call it, with brackets" if callable(value) else advice
         mismatch(f"{type_name(value)} has no len(){advice}")
     return value.__len__()
 

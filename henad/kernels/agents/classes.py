@@ -71,8 +71,11 @@ class _Kinds(Mixin):
         masks = [mask_of(table, _declared(part)) if isinstance(part, type) else 0 for part in parts]
         if not masks or not all(masks):
             listed = ", ".join(cls.__name__ for cls in table.classes)
+            is_cell = isinstance(kind, type) and issubclass(_declared(kind), Cell)
+            advice = "; for cells in a random order, make a list of the model's cells, and pass it to rng.shuffle"
             raise TypeError(
                 f"expected one of the model's kinds of agent ({listed}), not {getattr(kind, '__name__', kind)}"
+                + (advice if is_cell else "")
             )
         return Kinds(table, int(np.bitwise_or.reduce(masks)))
 
