@@ -1,13 +1,17 @@
 """A loop that updates others' fields is shared among a GPU's threads where the order cannot matter."""
 
+import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import henad
 from henad.engine.gpu.rules.orders import follow_orders
 from henad.kernels.gpu.rule import gpu_rule
 from henad.model.base import Build
 from tests.compiler.support import module
+from tests.engine.gpu import generated_updates
 from tests.engine.gpu.models import updates
 from tests.support import cli, tables
 
@@ -17,6 +21,7 @@ import henad
 class Patch(henad.Cell):
     n: int
     f: float
+    b: bool
 
 class Walker(henad.Agent):
     k: int
@@ -36,6 +41,11 @@ class Model(henad.AgentModel):
         for w in self.all(Walker):
             LINES
 """
+
+
+def rule_with(lines):
+    text = RULE.replace("LINES", lines.replace("\n", "\n" + 12 * " "))
+    return gpu_rule(module(text)["Model"], Build(device="gpu"))
 
 
 def is_shared(rule):
@@ -60,6 +70,21 @@ def test_the_tables_are_the_cpus_even_for_values_whose_order_matters(tmp_path, a
         ("w.friend.v = min(w.friend.v, 0.5 * w.k)", True),
         ("if w.cell.f <= w.v: w.cell.f = w.v", True),
         ("for cell in w.cell.neighbours: cell.n += 1", True),
+        ("for other in w.near(Walker): other.k += 1", True),
+        ("if w.k + 1 > w.friend.cell.n and w.v: w.friend.cell.n = w.k + 1", True),
+        ("w.cell.f = w.v if w.v > w.cell.f else w.cell.f", True),
+        ("w.cell.b = w.cell.b or w.v > 0", True),
+        ("w.cell.b &= w.k > 0", True),
+        ("if not w.cell.b: w.cell.b = True", True),
+        ("w.cell.n = self.tick", True),
+        ("w.cell.b = w.cell.b or w.friend.cell.b", False),
+        ("w.cell.b ^= w.k > 0", False),
+        ("w.cell.b = seen = w.cell.b or w.k > 0; w.k = int(seen)", False),
+        ("if w.cell.b: w.cell.b = True", False),
+        ("if w.v > w.cell.f and w.rng.random() < 0.5: w.cell.f = w.v", False),
+        ("if w.v > w.cell.f and w.friend.k: w.cell.f = w.v", False),  # it fails only if it gets to a missing friend
+        ("self.total += 1; w.cell.n = self.total", False),
+        ("n = w.cell.n + w.k\nif w.k < 9: w.cell.n = n", False),  # it can overflow without a store
         ("w.cell.f += w.v", False),
         ("w.cell.n += 1; w.k = w.cell.n", False),
         ("w.cell.n += w.cell.n", False),
@@ -79,5 +104,39 @@ def test_the_tables_are_the_cpus_even_for_values_whose_order_matters(tmp_path, a
     ],
 )
 def test_only_updates_of_one_kind_that_nothing_reads_are_shared(lines, shared):
-    rule = gpu_rule(module(RULE.replace("LINES", lines))["Model"], Build(device="gpu"))
-    assert is_shared(rule) == [shared]
+    assert is_shared(rule_with(lines)) == [shared]
+
+
+INNER = "for other in self.all(Walker): "
+
+
+@pytest.mark.parametrize(
+    ("lines", "shared"),
+    [
+        (f"{INNER}other.cell.n += 1\n{INNER}other.cell.n = min(other.cell.n, 9)", [False, True, True]),
+        (f"{INNER}other.cell.n = w.k", [False, True]),
+        (f"{INNER}other.cell.n += 1\nw.cell.f += 1", [False, True]),
+        (f"{INNER}other.cell.n += 1; w.k += 1\nw.k *= 2", [True]),
+        (f"{INNER}w.k += 1", [True]),
+    ],
+)
+def test_updates_commute_only_within_the_loop_that_they_were_made_for(lines, shared):
+    assert is_shared(rule_with(lines)) == shared
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HENAD_UPDATE_MODELS", 1))))
+def test_generated_loops_leave_the_cpus_fields(adapter, seed):
+    def model_of(loops):
+        return module(generated_updates.model_text(loops))["Scatter"]
+
+    candidates = generated_updates.updates(seed, 20)
+    _, *shared = is_shared(gpu_rule(model_of([[each] for each in candidates]), Build(device="gpu")))
+    chosen = [each for each, is_chosen in zip(candidates, shared, strict=True) if is_chosen]
+    model = model_of([chosen])  # a driver is slow to compile many loops
+    assert len(chosen) >= 3 and all(is_shared(gpu_rule(model, Build(device="gpu"))))
+    views = []
+    for device in ("cpu", "gpu"):
+        simulation = henad.Simulation(model, seed=seed, device=device)
+        simulation.step(3)
+        views.append({name: np.asarray(each).tobytes() for name, each in simulation.view().arrays.items()})
+    assert views[0] == views[1]

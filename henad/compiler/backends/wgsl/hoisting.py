@@ -7,7 +7,8 @@ from henad.compiler import ir
 from henad.compiler.backends.wgsl.blocks import BasicBlock, Edge, Procedure
 from henad.compiler.backends.wgsl.registers import width_of
 from henad.compiler.backends.wgsl.segments import Segments
-from henad.compiler.backends.wgsl.values import EFFECTS, region_of
+from henad.compiler.backends.wgsl.values import EFFECTS
+from henad.compiler.strategies.loops.turn_values import region_of
 
 _MOST_BITS = 32 * 24  # more registers would mean fewer threads at once
 

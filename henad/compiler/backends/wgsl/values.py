@@ -10,6 +10,7 @@ from henad.compiler import ir
 from henad.compiler.backends.wgsl.blocks import BasicBlock, Edge, Given, OnStack, Procedure, identity, zero
 from henad.compiler.backends.wgsl.segments import Segments
 from henad.compiler.strategies.folding import LIMITS, Range, as_held, evaluator, result_range
+from henad.compiler.strategies.loops.turn_values import region_of
 from henad.compiler.strategies.loops.updates import UPDATES
 
 EFFECTS = {"store", "clear", "check", "c_function", "atomic_add", *UPDATES}
@@ -203,12 +204,6 @@ class Values:
                 return first
         low, high = self._ranges[result] = result_range(name, scalar, taken, list(map(self._range, operands)))
         return ir.Literal(scalar, low) if low == high else None
-
-
-def region_of(op: ir.Op) -> str:
-    """Empty for an operation that may touch any memory."""
-    region = op.detail.region if type(op.detail) is ir.Access else ""
-    return "" if region.startswith(" ") else region
 
 
 def _shared(sources: list[_Known]) -> _Known:

@@ -15,6 +15,7 @@ from henad.compiler import ir
 from henad.compiler.state import Column
 from henad.compiler.strategies import Obstacle
 from henad.compiler.strategies.loops.row_loops import RowLoop
+from henad.compiler.strategies.loops.turn_values import region_of
 from henad.compiler.strategies.loops.updates import UPDATES
 
 # An origin is one of these, one of the three classes below, or the statement that has made an object.
@@ -177,7 +178,7 @@ class Turn:
         if name in ("add", "sub", "mul") and (found := _sum(name, op, operands)) is not None:
             return found
         if name in ("load", "store", "gather"):
-            self._plain_regions.add(_region_of(op))
+            self._plain_regions.add(region_of(op))
         if name == "store":
             return self._store(op, *operands, place=place)
         self._use(operands, place)
@@ -204,7 +205,7 @@ class Turn:
         return operands[0] if name in _PASSES_ON else operands[1] | operands[2] if name == "select" else _UNKNOWN
 
     def _load(self, op: ir.Op, bases: Origins, index: Origins, place: ir.Place | None) -> Origins:
-        found, region = _NOTHING, _region_of(op)
+        found, region = _NOTHING, region_of(op)
         for base in bases:
             if isinstance(base, ir.Op | ir.Call):
                 found |= self._known[base, region] | self._known[base, ""] if region else self._known[base]
@@ -227,7 +228,7 @@ class Turn:
             self._use([index, value], place)
             if isinstance(base, ir.Op | ir.Call):
                 if op.name != "store" or op.operands[2].scalar in ("ref", "ptr"):
-                    self._learn((base, _region_of(op)), value)
+                    self._learn((base, region_of(op)), value)
                     self._learn(base, value)
             elif type(base) is _Items:
                 self._assign(base.column, op, index, place)
@@ -252,7 +253,7 @@ class Turn:
                 draws = "it draws from a stream that is not its own"
                 raise Obstacle(draws if column.name.endswith(("states", "started_in")) else _CHANGES_THE_WORLD, place)
             owner = "the model" if column.is_scalar else "another"
-            raise AssignsOthers(f"it assigns '{column.field}' of {owner}", place, _region_of(op))
+            raise AssignsOthers(f"it assigns '{column.field}' of {owner}", place, region_of(op))
 
     def _count(self, op: ir.Op, value: Origins, place: ir.Place | None) -> None:
         word = op.detail.offset // 8 if op.name == "store" else 0
@@ -261,14 +262,8 @@ class Turn:
             raise Obstacle(_CHANGES_THE_WORLD, place)
         if not value <= {_Count(word)} or op.operands[2].scalar != "i64":
             cause = f"it assigns '{column.field}' of the model, and does more than count in it"
-            raise AssignsOthers(cause, place, _region_of(op))
+            raise AssignsOthers(cause, place, region_of(op))
         self._counted.setdefault(word, place)
-
-
-def _region_of(op: ir.Op) -> str:
-    """Empty for an access that may overlap any other."""
-    region = getattr(op.detail, "region", "")
-    return "" if region.startswith(" ") else region
 
 
 def _of(constant: Any) -> Origins:

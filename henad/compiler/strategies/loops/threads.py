@@ -5,7 +5,7 @@ each thread adds up in its own context. All this is in a second form of the rout
 threads. So no other run compiles it, or pays for it.
 """
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,6 +67,7 @@ class LoopsOnThreads:
         self._leading = CallGraph(functions).reaching([f for f in functions if any(map(is_marker, ir.walk(f.body)))])
         self._copies: dict[ir.Function, ir.Function] = {}
         self._later_obstacles: dict[ir.Place | None, Obstacle] = {}  # that are left after atomic updates
+        self._updating: set[ir.Op] = set()  # the markers of the loops that have those
         self.loops: list[_SharedLoop] = []
         self._entry = self._copy(entry)
 
@@ -86,22 +87,30 @@ class LoopsOnThreads:
         """A copy in which atomic updates let more loops be shared, if there is one."""
         if not any(isinstance(self._obstacle(loop), AssignsOthers) for loop in row_loops(function.body)):
             return None
-
-        def rewritten(chosen: Container[int] | None) -> tuple[ir.Function, list[int]]:
+        hopeless = set[int]()
+        while True:
             copy = Inliner(function, lambda callee: callee not in self._leading and callee.inlining != "cold").copy()
-            loops = [each for each in enumerate(row_loops(copy.body)) if chosen is None or each[0] in chosen]
-            return copy, [number for number, loop in loops if self._is_freed(loop)]
+            if not (in_vain := self._make_atomic(copy, hopeless)):
+                return None if self._updating.isdisjoint(ir.walk(copy.body)) else copy
+            hopeless |= in_vain
 
-        freed = rewritten(None)[1]  # that leaves the other loops half done
-        return rewritten(freed)[0] if freed else None
-
-    def _is_freed(self, loop: RowLoop) -> bool:
-        first = obstacle = self._obstacle(loop)
-        while isinstance(obstacle, AssignsOthers) and make_atomic(loop, obstacle.region):
-            obstacle = self._obstacle(loop)
-        if obstacle and obstacle is not first:
-            self._later_obstacles[loop.rows.place] = obstacle
-        return first is not None and obstacle is None
+    def _make_atomic(self, function: ir.Function, hopeless: set[int]) -> set[int]:
+        """Returns the numbers of the loops that it has changed in vain, which spoil the function."""
+        in_vain, in_shared_loops = set(), set[ir.Statement]()
+        for number, loop in enumerate(row_loops(function.body)):
+            if number in hopeless or loop.marker in in_shared_loops:
+                continue
+            loop.turn[:0] = _own_scratch(loop, function)
+            first = obstacle = self._obstacle(loop)
+            while isinstance(obstacle, AssignsOthers) and make_atomic(loop, obstacle.region):
+                obstacle = self._obstacle(loop)
+            if not obstacle:
+                in_shared_loops.update(ir.walk(loop.turn))
+                self._updating.update([loop.marker] if first else [])
+            elif obstacle is not first:
+                self._later_obstacles[loop.rows.place] = obstacle
+                in_vain.add(number)
+        return in_vain
 
     def _obstacle(self, loop: RowLoop) -> Obstacle | None:
         try:
@@ -125,6 +134,8 @@ class LoopsOnThreads:
     def _share(self, loop: RowLoop, function: ir.Function) -> bool:
         loop.turn[:0] = _own_scratch(loop, function)
         try:
+            if not self._updating.isdisjoint(ir.walk(loop.turn)):  # they commute only within that loop
+                raise Obstacle("a loop inside it updates others' fields")
             self.loops.append(_checked(loop, self._columns, self._layout.for_gpu))
         except Obstacle as first:
             obstacle = self._later_obstacles.get(loop.rows.place, first)

@@ -1,15 +1,16 @@
 """Updates of another's field that give the same result in any order. A GPU does them with atomic operations.
 
-They are `cell.visits += n` for an int, `cell.best = max(cell.best, x)` or the same by an `if`, and `cell.seen = True`.
-All of a turn's updates of one field must be of one kind, and it must not read that field otherwise.
+They are `cell.visits += n` for an int, `cell.best = max(cell.best, x)` or the same by an `if`, and `cell.seen = True`,
+`cell.seen |= x` or `cell.seen_at = self.tick`. All of a turn's updates of one field must be of one kind, and it must
+not read that field otherwise.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from henad.compiler import ir
 from henad.compiler.strategies.loops.row_loops import RowLoop
+from henad.compiler.strategies.loops.turn_values import TurnValues, jumps_out
 
 SUM, MOST, LEAST, SET = UPDATES = "atomic_sum", "atomic_most", "atomic_least", "atomic_set"
 _SUMS = {"add": "add", "checked_add": "add", "sub": "sub", "checked_sub": "sub"}
@@ -18,23 +19,27 @@ _ORDERED = ("i32", "i64", "f32", "f64")
 
 
 class _Update(NamedTuple):
-    """`users` are all the statements that may see the old value, or what follows from it.
+    """Once the old value reads as 0 and the `settled` conditions are constants, the store's value is the operand.
 
-    The branches that are `settled` always go one way. An atomic sum looks for overflow itself.
+    Attributes:
+        kind: The operation, and for `SET` the number of its value.
+        terms: What the new value is made from. None may follow from an old one.
+        users: All the statements that may see the old value, or what follows from it.
+        flag: The bool that is stored only if the new value is that. The old one then reads as its opposite.
     """
 
-    kind: Any
-    value: ir.Operand
+    kind: tuple[Any, ...]
+    terms: Sequence[ir.Operand] = ()
     users: Sequence[Any] = ()
-    settled: Sequence[tuple[ir.If, ir.Operand]] = ()
-    subtracts: bool = False
+    settled: Sequence[tuple[Any, bool]] = ()
+    flag: bool | None = None
 
 
 def make_atomic(loop: RowLoop, region: str) -> bool:
     """Rewrites the accesses of one field in a loop whose calls are inlined. Returns whether it could."""
-    turn = _Turn(loop)
+    turn = TurnValues(loop)
     accesses = [op for op in turn.ops if op.name in ("load", "store") and op.detail.region == region]
-    updates = {op: turn.update(op) for op in accesses if op.name == "store"}
+    updates = {op: _Store(turn, op).update() for op in accesses if op.name == "store"}
     found = {op: update for op, update in updates.items() if update}
     if not found or len(found) < len(updates) or len({update.kind for update in found.values()}) > 1:
         return False
@@ -42,185 +47,155 @@ def make_atomic(loop: RowLoop, region: str) -> bool:
     seeing = turn.dependants(loads)
     if not seeing <= {each for op, update in found.items() for each in (op, *update.users)}:
         return False
-    operands = (each for op, update in found.items() for each in (*op.operands[:2], update.value))
+    operands = (each for op, update in found.items() for each in (*op.operands[:2], *update.terms))
     if any(turn.follows_from(each, {*loads, *seeing}) for each in operands):
         return False
+    old = int(any(update.flag is False for update in found.values()))
     for load in loads:
-        (old,) = load.results
-        load.name, load.operands, load.detail = "same_as", [ir.Literal(old.scalar, 0)], None
+        load.name, load.operands, load.detail = "same_as", [ir.Literal(load.results[0].scalar, old)], None
     for store, update in found.items():
-        store.name = update.kind if type(update.kind) is str else SET
-        if not update.subtracts:  # or else it stores 0 less the term
-            store.operands = [*store.operands[:2], update.value]
-        for branch, condition in update.settled:
-            branch.operands = [condition]
+        store.name = update.kind[0]
+        for statement, condition in update.settled:
+            statement.operands = [ir.Literal("bool", condition), *statement.operands[1:]]
+        if update.flag is not None:
+            _store_only_flag(store, update.flag, turn.place[store][0], loop)
     return True
 
 
-class _Turn:
-    """Two values with one number are equal. A load's number changes with each store to its region."""
+def _store_only_flag(store: ir.Op, flag: bool, body: ir.Body, loop: RowLoop) -> None:
+    after = ir.Block([])
+    is_other = ir.emit(after.body, "xor", "bool", store.operands[2], ir.Literal("bool", flag))
+    after.body += ir.If((is_other,), [ir.Jump(after)], []), store, ir.Jump(after)
+    for each in (body, loop.loop.body) if body is loop.turn else (body,):  # the turn is a copy of the body's end
+        each[each.index(store)] = after
 
-    def __init__(self, loop: RowLoop) -> None:
-        statements: list[Any] = list(ir.walk(loop.turn))
-        self.ops = [each for each in statements if type(each) is ir.Op]
-        self._maker = {result: each for each in statements for result in getattr(each, "results", ())}
-        self._users: dict[Any, list[Any]] = defaultdict(list)
-        for statement in statements:
-            for operand in statement.operands:
-                self._users[operand].append(statement)
-        self._bodies = [loop.turn, *(body for each in statements for body in ir.bodies(each))]
-        self._numbers: dict[Any, Any] = {}
-        self._known: dict[Any, int] = {}
-        self._stores = Counter[str]()  # by region. "" has those that may be anywhere
-        self._number(loop.turn)
 
-    def _number(self, body: ir.Body) -> None:
-        for statement in body:
-            if type(statement) in (ir.Loop, ir.Call):
-                for function in ir.reachable([ir.Function("", body=[statement])]):
-                    for each in ir.walk(function.body):
-                        self._note_effect(each)
-            for inner in ir.bodies(statement):
-                self._number(inner)
-            if type(statement) is ir.Op:
-                self._number_op(statement)
-            elif type(statement) is ir.Block:
-                self._name(statement.results, self._shape(statement.body, [statement]))
+class _Store:
+    def __init__(self, turn: TurnValues, store: ir.Op) -> None:
+        self._turn, self._store, self._value = turn, store, store.operands[2]
 
-    def _number_op(self, op: ir.Op) -> None:
-        operands = tuple(map(self._of, op.operands))
-        if op.name in ("load", "store"):
-            stores = self._stores[op.detail.region] if _has_region(op) else self._stores.total()
-            self._name(op.results or [op], (operands[:2], op.detail, self._stores[""], stores))
-        elif _is_pure(op):
-            self._name(op.results, (op.name, op.results[0].scalar, operands))
-        self._note_effect(op)
+    def update(self) -> _Update | None:
+        return self._sum() or self._choice() or self._guarded() or self._constant() or self._flag()
 
-    def _note_effect(self, statement: Any) -> None:
-        if type(statement) is ir.Op and statement.name in ("store", "move", "clear", *UPDATES):
-            self._stores[statement.detail.region if _has_region(statement) else ""] += 1
+    def _is_old(self, value: Any) -> bool:
+        return bool(self._turn.number(value) == self._turn.number(self._store))
 
-    def _name(self, values: Sequence[Any], key: Any) -> None:
-        for place, value in enumerate(values):
-            self._numbers[value] = self._known.setdefault((key, place), len(self._known))
-
-    def _of(self, operand: Any) -> Any:
-        return repr(operand) if type(operand) is ir.Literal else self._numbers.get(operand, operand)
-
-    def _shape(self, body: ir.Body, around: list[Any]) -> tuple[Any, ...]:
-        """Of the branches that decide a block's results."""
-        parts: list[Any] = []
-        for statement in body:
-            operands = tuple(map(self._of, statement.operands))
-            if type(statement) is ir.If:
-                parts.append((operands, self._shape(statement.then, around)))
-            elif type(statement) is ir.Block:
-                parts.append(self._shape(statement.body, [*around, statement]))
-            elif type(statement) is ir.Jump:
-                parts.append((operands, around.index(statement.target) if statement.target in around else None))
-            elif type(statement) is not ir.Op:
-                parts.append(None if type(statement) is ir.Exit else statement)
-        return tuple(parts)
-
-    def dependants(self, loads: Sequence[ir.Op]) -> set[Any]:
-        found, values = set(), [load.results[0] for load in loads]
-        for value in values:  # which grows
-            for user in self._users[value]:
-                if user not in found:
-                    found.add(user)
-                    values += getattr(getattr(user, "target", user), "results", ())
-        return found
-
-    def follows_from(self, value: Any, statements: set[Any]) -> bool:
-        maker = self._maker.get(value)
-        return maker in statements or any(getattr(each, "target", 0) is maker for each in statements)
-
-    def update(self, store: ir.Op) -> _Update | None:
-        def is_old(operand: Any) -> bool:
-            return self._of(operand) == self._numbers[store]
-
-        value = store.operands[2]
-        found = self._sum(value, is_old) or self._choice(value, is_old) or self._guarded(store, is_old)
-        is_constant = type(value) is ir.Literal and value.scalar not in ("ref", "ptr")
-        return found or (_Update((SET, repr(value)), value) if is_constant else None)
-
-    def _sum(self, value: Any, is_old: Callable[[Any], bool]) -> _Update | None:
-        op: Any = self._maker.get(value)
-        if getattr(op, "name", "") not in _SUMS or value.scalar != "i64":
-            return None
-        (left, right), subtracts = op.operands, _SUMS[op.name] == "sub"
-        if is_old(left) == is_old(right) or (subtracts and is_old(right)):
-            return None
-        tests = [each for flag in op.results[1:] for each in self._users[flag] if type(each) is ir.If]
-        return _Update(SUM, right if is_old(left) else left, [op, *tests], [(x, ir.FALSE) for x in tests], subtracts)
-
-    def _comparison(self, condition: Any, holds: bool) -> tuple[Any, Any, list[ir.Op]] | None:
-        """The greater operand and the lesser one if the condition is `holds`, and the operations that tell."""
-        op = self._maker.get(condition)
-        if type(op) is ir.Op and op.name == "xor" and op.operands[1] == ir.TRUE:
-            inner = self._comparison(op.operands[0], not holds)
-            return inner and (*inner[:2], [op, *inner[2]])
-        if type(op) is not ir.Op or op.name not in _IS_GREATER or op.operands[0].scalar not in _ORDERED:
+    def _sum(self) -> _Update | None:
+        """An atomic sum looks for overflow itself, so the store has to follow wherever the addition is made."""
+        turn, op = self._turn, self._turn.maker[self._value]
+        if getattr(op, "name", "") not in _SUMS or self._value.scalar != "i64":
             return None
         left, right = op.operands
-        return (left, right, [op]) if _IS_GREATER[op.name] == holds else (right, left, [op])
+        if self._is_old(left) == self._is_old(right) or (_SUMS[op.name] == "sub" and self._is_old(right)):
+            return None
+        (body, first), (other_body, last) = turn.place[op], turn.place[self._store]
+        if body is not other_body or jumps_out(body[first:last]):
+            return None
+        tests = [each for flag in op.results[1:] for each in turn.users[flag] if type(each) is ir.If]
+        return _Update((SUM,), [right if self._is_old(left) else left], [op, *tests], [(x, False) for x in tests])
 
-    def _choice(self, value: Any, is_old: Callable[[Any], bool]) -> _Update | None:
-        maker: Any = self._maker.get(value)
+    def _test(self, condition: Any) -> tuple[Any, bool, list[ir.Op]]:
+        """The value that a condition is, whether it is the opposite, and the operations between them."""
+        op = self._turn.maker[condition]
+        if getattr(op, "name", "") != "xor" or op.operands[1] != ir.TRUE:
+            return condition, False, []
+        value, is_opposite, users = self._test(op.operands[0])
+        return value, not is_opposite, [op, *users]
+
+    def _extreme(self, statement: Any, holds: bool, new: Any) -> _Update | None:
+        """If the statement's condition `holds` just where `new` is beyond the old value, or perhaps equal to it."""
+        value, is_opposite, users = self._test(statement.operands[0])
+        op, number = self._turn.maker[value], self._turn.number
+        if getattr(op, "name", "") not in _IS_GREATER or op.operands[0].scalar not in _ORDERED:
+            return None
+        greater, lesser = op.operands if _IS_GREATER[op.name] == (holds != is_opposite) else op.operands[::-1]
+        for kind, first, second in ((MOST, greater, lesser), (LEAST, lesser, greater)):
+            if number(first) == number(new) and self._is_old(second):
+                return _Update((kind,), [new], [statement, op, *users], [(statement, holds)])
+        return None
+
+    def _choice(self) -> _Update | None:
+        turn, maker = self._turn, self._turn.maker[self._value]
         if getattr(maker, "name", "") == "select":
-            (condition, *options), users = maker.operands, [maker]
-        elif type(maker) is ir.Block and len(maker.results) == 1 and (fork := _fork(maker.body)):
-            branch, sides = fork
-            is_plain = all(map(_only_reads, maker.body[:-2]))
-            if not is_plain or any(len(side) > 1 or side[0].target is not maker for side in sides):
+            chooser, options, jumps = maker, maker.operands[1:], []
+        elif type(maker) is ir.Block and len(maker.results) == 1 and turn.only_reads(maker.body):
+            jumps = jumps_out(maker.body)
+            if [jump.target for jump in jumps] != [maker, maker] or jumps[1] is not maker.body[-1]:
                 return None
-            condition, options = branch.operands[0], [side[-1].operands[0] for side in sides]
-            users = [branch, *(side[-1] for side in sides)]
+            chooser = next((x for x in maker.body if type(x) is ir.If and x.then[-1] is jumps[0]), None)
+            options = [jump.operands[0] for jump in jumps]
         else:
             return None
-        compared, new = self._comparison(condition, True), [each for each in options if not is_old(each)]
-        if not compared or len(new) != 1 or {*map(self._of, options)} != {*map(self._of, compared[:2])}:
+        holds = self._is_old(options[1])
+        found = chooser and self._is_old(options[holds]) and self._extreme(chooser, holds, options[not holds])
+        return found._replace(users=[*found.users, *jumps]) if found else None
+
+    def _guarded(self) -> _Update | None:
+        return next(filter(None, (self._extreme(*guard, self._value) for guard in self._guards())), None)
+
+    def _constant(self) -> _Update | None:
+        """It may be under a test of whether the field has that value already."""
+        turn, value = self._turn, self._value
+        if value.scalar in ("ref", "ptr") or not turn.is_invariant(value):
             return None
-        is_inside = type(maker) is ir.Block and self._maker.get(new[0]) in maker.body
-        kind = MOST if self._of(options[0]) == self._of(compared[0]) else LEAST
-        return None if is_inside else _Update(kind, new[0], [*users, *compared[2]])
+        for branch, holds in self._guards() if value.scalar in ("bool", "i64") else ():
+            tested, is_opposite, users = self._test(branch.operands[0])
+            op, is_true = turn.maker[tested], holds != is_opposite
+            if getattr(op, "name", "") == ("ne" if is_true else "eq"):
+                is_needless = {*map(turn.number, op.operands)} == {turn.number(value), turn.number(self._store)}
+            else:
+                is_needless = self._is_old(tested) and value == ir.Literal("bool", not is_true)
+            if is_needless:
+                return _Update(_setting(turn, value), (), [branch, op, *users], [(branch, holds)])
+        return _Update(_setting(turn, value))
 
-    def _guarded(self, store: ir.Op, is_old: Callable[[Any], bool]) -> _Update | None:
-        for branch, sides, holds in self._guards(store):
-            skipped, taken, value = sides[holds], sides[not holds], store.operands[2]
-            compared = self._comparison(branch.operands[0], holds)
-            is_alone = len(skipped) == 1 and all(each is store or _only_reads(each) for each in taken[:-1])
-            is_joined = skipped[-1].target is taken[-1].target and not (skipped[-1].operands or taken[-1].operands)
-            if compared and is_alone and is_joined and not is_old(value):
-                for kind, (new, old) in ((MOST, compared[:2]), (LEAST, compared[1::-1])):
-                    if is_old(old) and self._of(new) == self._of(value):
-                        return _Update(kind, value, [branch, *compared[2]], [(branch, ir.Literal("bool", holds))])
+    def _guards(self) -> Iterator[tuple[ir.If, bool]]:
+        """The branches that decide nothing but whether the store is made, with whether they hold where it is."""
+        for branch, (body, position) in self._turn.place.items():
+            if type(branch) is ir.If and self._store in ir.walk(sides := [*branch.then, *body[position + 1 :]]):
+                ends = {self._end_of(jump) for jump in jumps_out(sides)}
+                if len(ends) == 1 and None not in ends and self._turn.only_reads(sides, but=self._store):
+                    yield branch, self._store in ir.walk(branch.then)
+
+    def _end_of(self, jump: ir.Jump) -> Any:
+        """The block that it leaves in the end. None if it passes values."""
+        if jump.operands or jump.target not in self._turn.place:
+            return None
+        body, position = self._turn.place[jump.target]
+        following: Any = body[position + 1] if type(jump.target) is ir.Block else None
+        return (type(following) is ir.Jump and self._end_of(following)) or jump.target
+
+    def _flag(self) -> _Update | None:
+        for flag in (True, False) if self._value.scalar == "bool" else ():
+            terms, users = list[Any](), list[Any]()
+            if self._given(self._value, flag, terms, users) is flag:
+                return _Update(_setting(self._turn, ir.Literal("bool", flag)), terms, users, flag=flag)
         return None
 
-    def _guards(self, store: ir.Op) -> Iterator[tuple[ir.If, tuple[Any, Any], bool]]:
-        """With whether its condition holds where the store is made."""
-        for branch, sides in filter(None, map(_fork, self._bodies)):
-            yield from ((branch, sides, holds) for holds in (True, False) if store in sides[not holds])
-
-
-def _fork(body: ir.Body) -> tuple[ir.If, tuple[Any, Any]] | None:
-    """A body's last `If`, with what runs if it holds and what runs if not. Both end in a jump."""
-    place = next((place for place in reversed(range(len(body))) if type(body[place]) is ir.If), None)
-    if place is None:
+    def _given(self, value: Any, old: bool, terms: list[Any], users: list[Any]) -> bool | None:
+        """A bool, if the old value settles it. It notes the statements and the other values that it comes from."""
+        maker = self._turn.maker[value]
+        if self._is_old(value) or type(value) is ir.Literal:
+            return bool(value.value) if type(value) is ir.Literal else old
+        if getattr(maker, "name", "") in ("or", "and", "xor"):
+            users.append(maker)
+            left, right = (self._given(each, old, terms, users) for each in maker.operands)
+            if maker.name == "xor":
+                return None if left is None or right is None else left != right
+            decisive = maker.name == "or"
+            return decisive if decisive in (left, right) else left if left is right else None
+        if type(maker) is ir.Block and len(maker.results) == 1 and self._turn.only_reads(maker.body):
+            branches = [each for each in maker.body if type(each) is ir.If and jumps_out(each.then)]
+            jumps: list[Any] = [*(each.then[-1] for each in branches), maker.body[-1]]
+            if jumps == jumps_out(maker.body) and all(jump.target is maker for jump in jumps):
+                users += (*branches, *jumps)
+                taken = [*(self._given(each.operands[0], old, terms, users) for each in branches), True]
+                results = [self._given(jump.operands[0], old, terms, users) for jump in jumps]
+                possible = {results[each] for each in range(taken.index(True) + 1) if taken[each] is not False}
+                return possible.pop() if len(possible) == 1 else None
+        terms.append(value)
         return None
-    branch: Any = body[place]
-    sides = branch.then, body[place + 1 :]
-    return (branch, sides) if all(side and type(side[-1]) is ir.Jump for side in sides) else None
 
 
-def _has_region(op: ir.Op) -> bool:
-    return type(op.detail) is ir.Access and bool(op.detail.region[:1].strip())
-
-
-def _is_pure(op: ir.Op) -> bool:
-    has_effect = op.name.startswith(("atomic", "exchange", "scratch", "gather", "c_function"))
-    return bool(op.results) and not has_effect and op.detail in (None, "nsw")
-
-
-def _only_reads(statement: Any) -> bool:
-    return type(statement) is ir.Op and (statement.name == "load" or _is_pure(statement))
+def _setting(turn: TurnValues, value: ir.Operand) -> tuple[Any, ...]:
+    return SET, turn.number(value)
