@@ -85,7 +85,7 @@ def test_likelihoods(tmp_path):
 
 def test_scenarios(tmp_path, capsys):
     run_page("scenarios.md", tmp_path)
-    assert len(rows("peaks/runs.csv")) == 240 and "Closure on alarm" in capsys.readouterr().out
+    assert len(rows("responses/runs.csv")) == 240 and "Closure on alarm" in capsys.readouterr().out
 
 
 def test_snapshots(tmp_path, capsys):

@@ -156,9 +156,9 @@ def test_the_report_draws_inside_a_notebooks_page(results, browser):
 def test_the_manuals_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_page("figures.md", tmp_path)
-    averted = rows(tmp_path / "peaks/figures/scenarios-averted-infected-max.csv")
+    averted = rows(tmp_path / "paper/figures/scenarios-averted-infected-max.csv")
     assert [row[next(iter(row))] for row in averted] == ["Closure"]
-    assert set(henad.load("peaks").scenarios["baseline_id"]) == {1}
+    assert set(henad.load("paper").scenarios["baseline_id"]) == {1}
     assert re.match(rb"%PDF", (tmp_path / "figure-2.pdf").read_bytes())
 
 
