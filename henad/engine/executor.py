@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -141,7 +141,7 @@ class Workload:
         """Every lane gets the code that the first got, even if a Python helper has changed a global since."""
         from henad.kernels.opening import compiled_model
 
-        return functools.cache(compiled_model)
+        return cast("Compile", functools.cache(compiled_model))
 
     @property
     def has_snapshots(self) -> bool:

@@ -62,7 +62,7 @@ class Standing:
     def as_candidates(self, runs: pd.DataFrame) -> pd.DataFrame:
         """`runs`, with a re-evaluation's filed under the candidate that it repeats."""
         repeated = self.repeats.reindex(runs["config_id"]).to_numpy()
-        return runs.assign(config_id=runs["config_id"].where(pd.isna(repeated), repeated).astype("int64"))
+        return runs.assign(config_id=np.where(pd.isna(repeated), runs["config_id"], repeated).astype("int64"))
 
     def _leaders(self, confirmation: pd.DataFrame) -> pd.DataFrame:
         assert self.search.objective

@@ -86,10 +86,10 @@ def test_a_crowded_page_drops_whole_levels_keeps_what_was_asked_for_and_says_so(
 
 def test_a_page_over_the_limit_is_made_again_with_less(grid, monkeypatch):
     words(grid)
-    size = (grid / "report.html").stat().st_size
-    monkeypatch.setattr(page, "MOST_BYTES", size // 2)
+    limit = (grid / "report.html").stat().st_size * 3 // 5  # Vega's own size depends on its version
+    monkeypatch.setattr(page, "MOST_BYTES", limit)
     assert "of 1,200 runs are listed" in words(grid)
-    assert (grid / "report.html").stat().st_size < size // 2
+    assert (grid / "report.html").stat().st_size < limit
 
 
 def test_a_finished_study_has_no_warning(small):
