@@ -67,7 +67,7 @@ export function tooltipFor({ panels }) {
       name,
       `${cellText(row, low)} to ${cellText(row, high)}`,
     ]);
-    const drawn = Object.keys(row).filter((field) => field in titles || field === "date");
+    const drawn = ["date", ...Object.keys(row).filter((field) => field in titles)];
     const others = Object.keys(NAMES).filter((field) => !drawn.includes(field));
     const heading = has("group") && !titles.group ? row.group : row.candidate;
     const cells = [...linesOf(drawn), ...ranges, ...linesOf(others)].map(
