@@ -89,7 +89,8 @@ class Progress:
     @property
     def time_left(self) -> str:
         """Empty if nothing is known. ABC ends when its posterior is good enough, which no run so far foretells."""
-        if not self.remaining_s:
+        is_mostly_start_up = self.elapsed_s < 5 and self.total > 100 * self.done
+        if not self.remaining_s or is_mostly_start_up:
             return ""
         return f"{'at most' if self.may_end_early else 'about'} {duration(self.remaining_s)} left"
 

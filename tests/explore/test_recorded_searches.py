@@ -217,3 +217,8 @@ def test_a_small_budget_is_said(tmp_path, capsys, keys, words, particles):
 def test_mistakes(tmp_path, algorithm, keys, message):
     (tmp_path / "spec.toml").write_text(tomli_w.dumps(tables(algorithm, **keys)))
     assert message in cli("--dry-run --models", MODELS, "--spec", tmp_path / "spec.toml", status=1).err
+
+
+def test_a_first_run_that_had_to_compile_foretells_no_time():
+    assert Progress(1, 120_000, 0, 0, elapsed_s=1.1).time_left == ""
+    assert Progress(1, 120_000, 0, 0, elapsed_s=60).time_left.startswith("about")
