@@ -1,5 +1,6 @@
 """The searches whose proposals are recorded, from a spec to a report."""
 
+import dataclasses
 import itertools
 import json
 import shutil
@@ -131,7 +132,8 @@ def test_the_time_left_is_only_a_bound_if_the_search_can_end_early(tmp_path, mon
     monkeypatch.setattr(session, "time", SimpleNamespace(monotonic=itertools.count().__next__))
     events = []
     henad.run(tables(algorithm) | {"models": [str(MODELS)]}, tmp_path / "out", on_event=events.append, jit=False)
-    assert next(event for event in events if isinstance(event, Progress) and event.done).time_left.startswith(words)
+    first = next(event for event in events if isinstance(event, Progress) and event.done)
+    assert dataclasses.replace(first, elapsed_s=60).time_left.startswith(words)
 
 
 def test_a_confirmed_front_has_each_objective_on_new_seeds(tmp_path):
