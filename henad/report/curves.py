@@ -27,9 +27,9 @@ class Curves:
     """Series as the page draws them.
 
     Attributes:
-        bands: For each stat, `n`, `mean`, `sd`, `q10`, `median` and `q90`, indexed by config id and tick. Where all of
-            a config's runs stop early, a last row has `n` 0. Draws add `q025` and `q975`. Empty if there is nothing to
-            draw.
+        bands: For each stat, `n`, `mean`, `sd`, `q10`, `median` and `q90`, indexed by config id and tick. Draws add
+            `q025` and `q975`. A run that has stopped stays in them, and then `running` counts those of the `n` that
+            have not. Empty if there is nothing to draw.
         singles: Series rows, with `config_id`.
         every: The ticks between a band's points.
         damaged: How many of the runs that were read lack the end of their series.
@@ -90,16 +90,21 @@ def take_curves(
     single_ids = runs[runs["config_id"].isin(with_singles)].groupby("config_id").head(budget.singles).index
 
     on_cadence, singles, damaged = [results.tables.empty(SERIES)], [results.tables.empty(SERIES)], len(runs)
+    ends = [results.tables.empty(SERIES)]
     for chunk in results.series_chunks(runs.index.to_numpy(), skim=True):
         is_last = chunk["tick"] == chunk["run_id"].map(runs["ticks"])
         # A stopped run's last sample may fall between the others' ticks, where it would be a mean of its own.
         shared = ((chunk["tick"] - protocol.warmup) % budget.every == 0) | (chunk["tick"] == protocol.last_tick)
         on_cadence.append(chunk[shared])
         singles.append(chunk[(shared | is_last) & chunk["run_id"].isin(single_ids)])
+        ends.append(chunk[is_last])
         damaged -= int(is_last.sum())
     rows, single_rows = pd.concat(on_cadence, ignore_index=True), pd.concat(singles, ignore_index=True)
     if rows.empty:
         return Curves(damaged=damaged)
+    incidences = [stats[column] for column in results.schema.incidence_columns]
+    held = _held_samples(pd.concat(ends, ignore_index=True), protocol, budget.every, incidences)
+    rows = pd.concat([rows, held], ignore_index=True)
 
     added = {name: histogram for histogram in histograms if (name := f"{histogram.label}.outside") not in stats}
     for name, histogram in added.items():
@@ -119,7 +124,7 @@ def take_curves(
     }
     shares = _BAND_QUANTILES | (_PREDICTIVE_QUANTILES if results.spec.draws else {})
     config_ids = rows["run_id"].map(runs["config_id"])
-    bands = _bands(rows[stats], config_ids, rows["tick"], budget.every, protocol.last_tick, shares)
+    bands = _bands(rows[stats], [config_ids.rename("config_id"), rows["tick"]], len(held), shares)
     single_rows.insert(0, "config_id", single_rows["run_id"].map(runs["config_id"]), allow_duplicates=True)
     return Curves(
         bands,
@@ -131,18 +136,24 @@ def take_curves(
     )
 
 
-def _bands(
-    values: pd.DataFrame, config_ids: pd.Series, ticks: pd.Series, every: int, last_tick: int, shares: dict[str, float]
-) -> dict[str, pd.DataFrame]:
-    keys = [config_ids.rename("config_id"), ticks]
+def _held_samples(ends: pd.DataFrame, protocol: Protocol, every: int, incidences: list[str]) -> pd.DataFrame:
+    """What runs count for from their last samples until the longest has ended. Dropping them would bias the curve."""
+    if ends.empty or ends["tick"].min() == protocol.last_tick:
+        return ends.head(0)
+    last_ticks = ends["tick"].to_numpy(np.int64)
+    ticks = np.arange(protocol.warmup, int(last_ticks.max()) + every, every).clip(max=protocol.last_tick)
+    run, later = np.nonzero(last_ticks[:, None] < ticks)
+    return ends.iloc[run].assign(tick=ticks[later].astype(ends["tick"].dtype), **dict.fromkeys(incidences, 0.0))
+
+
+def _bands(values: pd.DataFrame, keys: list[pd.Series], held: int, shares: dict[str, float]) -> dict[str, pd.DataFrame]:
+    """The last `held` rows are those of runs that have stopped."""
     moments = Moments.of(values, keys)
     points = quantiles_by_group(values.to_numpy(), values.groupby(keys).ngroup().to_numpy(), list(shares.values()))
     quantiles = (pd.DataFrame(each, moments.n.index, values.columns) for each in points)
     parts = vars(moments) | dict(zip(shares, quantiles, strict=True))
-    ends = ticks.groupby(keys[0]).max()
-    after_ends = [(config_id, min(end + every, last_tick)) for config_id, end in ends.items() if end < last_tick]
-    index = pd.MultiIndex.from_tuples(sorted([*moments.n.index, *after_ends]), names=["config_id", "tick"])
-    return {
-        stat: pd.DataFrame({name: part[stat] for name, part in parts.items()}).reindex(index).fillna({"n": 0})
-        for stat in values
-    }
+    if held:
+        counted = np.isfinite(values)
+        counted.iloc[-held:] = False
+        parts["running"] = counted.groupby(keys).sum()
+    return {stat: pd.DataFrame({name: part[stat] for name, part in parts.items()}) for stat in values}

@@ -92,7 +92,8 @@ def test_a_curve_counts_its_runs_and_takes_no_mean_of_one_last_sample(blocks, op
     assert (curve.index % 4 == 0).all()
     assert curve["runs"].tolist() == [(runs["ticks"] >= tick).sum() for tick in curve.index]
     assert curve["runs"].iloc[-1] == 0
-    expected = series.groupby("tick")["Position"].agg(["mean", "std"]).reindex(curve.index)
+    held = series.pivot(index="tick", columns="run_id", values="Position").ffill().reindex(curve.index, method="ffill")
+    expected = held.agg(["mean", "std"], axis=1)
     np.testing.assert_allclose(curve["high"], expected["mean"] + expected["std"], atol=1e-5)
     np.testing.assert_allclose(singles["value"], series["Position"], atol=1e-5)
 

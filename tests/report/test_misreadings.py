@@ -25,6 +25,27 @@ def table(out, rows, header="drift,noise"):
     return henad.load(study(out, model="walk", run={"steps": 4, "replicates": 6}, block=[block]))
 
 
+def test_a_curve_keeps_the_runs_that_have_stopped(tmp_path):
+    (file := tmp_path / "fuse.py").write_text(
+        "import henad\n"
+        "class Fuse(henad.PlainModel):\n"
+        "    id, stats = 'fuse', {'Left': 'left', 'Burnt': henad.incidence('burnt')}\n"
+        "    def init(self, rng): self.left, self.burnt = int(rng.integers(1, 12)), 0\n"
+        "    def step(self): self.left, self.burnt = self.left - 1, self.burnt + 1\n"
+    )
+    run = {"steps": 20, "replicates": 9, "stop": {"condition": "Left <= 0"}}
+    henad.run({"model": "fuse", "models": [file], "run": run}, tmp_path / "out")
+    results = henad.load(tmp_path / "out")
+    lengths, figures = results.runs["ticks"].to_numpy(), drawn(results)
+    left, burnt = (figures[f"series {stat}"].rows for stat in ("Left", "Burnt"))
+    ticks = range(lengths.max() + 1)
+    assert left["value"].tolist() == [np.median((lengths - tick).clip(0)) for tick in ticks]
+    assert burnt["value"].tolist()[1:] == [np.median(lengths >= tick) for tick in ticks[1:]]
+    assert left["runs"].tolist() == [(lengths >= tick).sum() for tick in ticks]
+    assert "stays at its last sample" in figures["series Left"].caption
+    assert "counts nothing more" in figures["series Burnt"].caption
+
+
 def test_a_pooled_interval_is_students_over_the_replicates_means(tmp_path):
     results = henad.load(sweep(tmp_path / "out", "luck --vary a=0,1 --vary b=0:3 --reps 7 --steps 0", status=3))
     rows = drawn(results, outputs=["Y:final"])["response Y:final block 0 a"].rows

@@ -69,11 +69,13 @@ def _text(cell: object) -> str:
     return number_text(cell) if isinstance(cell, float) else str(cell).lower() if isinstance(cell, bool) else str(cell)
 
 
-def run_to_watch(directory: Path, workspace: Workspace, run_id: int, choice: ModelChoice, at_end: bool) -> RunToWatch:
+def run_to_watch(
+    directory: Path, workspace: Workspace, run_id: int, choice: ModelChoice, at_end: bool, threads: int = 0
+) -> RunToWatch:
     """Raises `HenadError` if the run does not come out as its row says."""
     run = StoredRun(directory, run_id, choice)
     if run.status not in UNREPEATABLE and (run.seconds < _LONG_RUN_S or run.is_in_doubt):
-        run.compare_again(Resources())
+        run.compare_again(Resources(threads))
     return RunToWatch(
         run.model,
         run.files,

@@ -164,7 +164,8 @@ class ResultsTab(pn.viewable.Viewer):
 
     async def _on_watch(self, run_id: int, at_end: bool) -> None:
         async def watch(directory: Path, choice: ModelChoice) -> None:
-            run = await asyncio.to_thread(run_to_watch, directory, self._workspace, run_id, choice, at_end)
+            threads = self._jobs.threads
+            run = await asyncio.to_thread(run_to_watch, directory, self._workspace, run_id, choice, at_end, threads)
             self._navigation.show_run(run)
 
         if self._follower:

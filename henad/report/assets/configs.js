@@ -31,6 +31,12 @@ export const samplingWords = (column) => [
     `A point counts what happened in the ${counted(study.curves.stats_every, "tick")} before it.`,
 ];
 
+export const heldWords = (column, bandRows) =>
+  bandRows.some((row) => (row.running ?? row.n) < row.n) &&
+  `A run that met the stop condition ${
+    study.curves.incidence.includes(column) ? "counts nothing more" : "stays at its last sample"
+  }.`;
+
 export const cutWords = (cut, runs) =>
   cut > 0 &&
   `The stop condition cut the window short in ${short(cut)} of ${counted(runs, "run")}, ` +

@@ -1,11 +1,12 @@
 import { changeMarks } from "assets/changes.js";
 import { has, lacks, layer, LEGEND_BELOW, number, panel, span, TICK, view, withUnit } from "assets/charts.js";
-import { BANDS, byConfig, labels, named, rowsFor, samplingWords } from "assets/configs.js";
+import { BANDS, byConfig, heldWords, labels, named, rowsFor, samplingWords } from "assets/configs.js";
 import { study } from "assets/study.js";
 import { groupsOf } from "assets/tables.js";
 
 const MOST_MARKED_TICKS = 45;
 const inFacets = new Set(study.curves?.stratified.flatMap(({ strata }) => strata.map(({ column }) => column)));
+const going = (row) => row.running ?? row.n;
 const isOfOutput = (stat) => study.opening.outputs.some((output) => output.startsWith(`${stat}:`));
 
 view({
@@ -23,11 +24,11 @@ view({
     const summaries = rowsFor(ids, { ...bands.keys, ...bands.stats[stat] });
     const runRows = withRuns ? rowsFor(ids, { ...singles.keys, value: singles.stats[stat] }) : [];
     const rows = [
-      ...summaries.map((row) => ({ ...named(row.config_id), tick: row.tick, ...BANDS[band](row), runs: row.n })),
+      ...summaries.map((row) => ({ ...named(row.config_id), tick: row.tick, ...BANDS[band](row), runs: going(row) })),
       ...runRows.map((row) => ({ ...named(row.config_id), ...row })),
     ];
     const curves = groupsOf(summaries, (row) => row.config_id);
-    const dwindles = [...curves.values()].some((curve) => curve.some((row) => row.n !== curve[0].n));
+    const dwindles = [...curves.values()].some((curve) => curve.some((row) => going(row) !== going(curve[0])));
     // Between few samples a straight line is a guess, and one sample makes no line at all.
     const marked = ids.filter((id) => curves.get(id)?.length <= MOST_MARKED_TICKS);
 
@@ -62,8 +63,8 @@ view({
         ...samplingWords(stat),
         study.curves.outside.includes(stat) && "These values lie outside the histogram's edges, and so in no bucket.",
         study.failed && "Failed runs are left out.",
-        dwindles &&
-          "A run adds nothing past its end or where it is not finite. The lower panel counts the runs in each curve.",
+        heldWords(stat, summaries),
+        dwindles && "The lower panel counts the runs that are still going and have a finite value.",
         withRuns && unsampled.length && `The report has no single runs for ${study.noun} ${unsampled.join(", ")}.`,
         absent.length && `The report has no series for ${study.noun} ${absent.join(", ")}.`,
       ],

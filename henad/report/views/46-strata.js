@@ -1,6 +1,6 @@
 import { changeMarks } from "assets/changes.js";
 import { layer, LEGEND_BELOW, number, panel, span, TICK, titleFor, view, withUnit } from "assets/charts.js";
-import { BANDS, byConfig, labels, named, rowsFor, samplingWords } from "assets/configs.js";
+import { BANDS, byConfig, heldWords, labels, named, rowsFor, samplingWords } from "assets/configs.js";
 import { study } from "assets/study.js";
 import { distinct, groupsOf } from "assets/tables.js";
 
@@ -95,7 +95,8 @@ view({
         changes.rules.length && "A dashed line marks the start or the end of a change.",
         ...samplingWords(strata[0].column),
         study.failed && "Failed runs are left out.",
-        dwindles && "A run adds nothing past its end, so later ticks rest on fewer runs.",
+        heldWords(strata[0].column, rowsFor(ids, { ...bands.keys, ...bands.stats[strata[0].column] })),
+        dwindles && "A run adds nothing where it has no finite value, so some ticks rest on fewer runs.",
         absent.length && `The report has no series for ${study.noun} ${absent.join(", ")}.`,
       ],
     };
