@@ -123,12 +123,26 @@ def global_random(trial: Trial) -> None:
             trial.start(seed=None).act(action.id)
     for name, state in states().items():
         if state != before[name]:
-            raise Failed(f"it uses {name}, which --no-jit does not seed; draw from the rng argument")
+            raise Failed(f"it uses {name}, which a single run may leave unseeded; draw from the rng argument")
 
 
 def same_seed(trial: Trial) -> None:
     trial.finish(trial.start(seed=SEED + 1))
     require_same(trial.baseline, trial.finish(trial.start()), "two runs with one seed differ")
+
+
+def new_process(trial: Trial) -> None:
+    from henad.checks.new_process import baseline_in_new_process
+
+    if not trial.model._holds_gil_:
+        return
+    trial.require_repeats()
+    if (path := loaded_from(trial.model)) is None:
+        raise Skipped("it was not loaded from a file")
+    if model_digest(load_models(path).named(trial.schema.id)) != model_digest(trial.model):
+        raise Skipped("loading its file again gives another model")
+    first, second = (baseline_in_new_process(trial, path, hash_seed) for hash_seed in (1, 2))
+    require_same(first, second, "two processes give different runs; if it loops over a set, sort that first")
 
 
 def seed_sensitivity(trial: Trial) -> None:
@@ -269,6 +283,7 @@ CHECKS = {
     "ParallelJobs": Check(parallel_jobs, ("cpu",)),
     "GlobalRandom": Check(global_random, ("cpu",)),
     "SameSeed": Check(same_seed),
+    "NewProcess": Check(new_process, ("cpu",)),
     "SeedSensitivity": Check(seed_sensitivity),
     "SamplingCadence": Check(sampling_cadence),
     "ThreadCount": Check(thread_count, ("cpu",)),

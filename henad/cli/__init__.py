@@ -63,8 +63,21 @@ def run_as_process(command: click.Command) -> None:
 
 
 def _set_up_process() -> None:
+    _fix_order_of_sets()
     # Lanes use every core. The threads of OpenBLAS, or of a Mac's Accelerate, would only cost time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     # Importing and compiling make many objects that stay, and each collection would walk them all.
     gc.set_threshold(50_000)
+
+
+def _fix_order_of_sets() -> None:
+    """A plain model may loop over a set of strings. Python takes its hash seed only as it starts, so it starts anew."""
+    arguments = sys.argv[1:]
+    if os.environ.get("PYTHONHASHSEED") or not arguments or arguments[0] in ("--help", "--version"):
+        return
+    is_built_in = os.path.isfile(f"{__path__[0]}/../builtin/{arguments[0].removeprefix('gpu_')}.py")  # noqa: PTH113
+    # Nor is a debugger started anew, or a program that only calls this one.
+    is_hosted = sys.gettrace() or sys.argv[0] == "-" or sys.orig_argv[-len(arguments) :] != arguments
+    if sys.executable and not (is_built_in or is_hosted):
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONHASHSEED": "0"})

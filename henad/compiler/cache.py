@@ -9,13 +9,16 @@ import hashlib
 import itertools
 import logging
 import os
+import secrets
 import tempfile
 import threading
 from pathlib import Path
 
 import platformdirs
 
-_CHECKSUM_BYTES = 32
+from henad.durable import sync
+
+_CHECKSUM_BYTES = _KEY_BYTES = 32
 
 # One lock for both, since compiling a rule can call an export, and loading an export can compile.
 compiling_or_loading = threading.RLock()
@@ -73,3 +76,23 @@ def write(path: Path, content: bytes) -> None:
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
                 file.write(hashlib.sha256(content).digest() + content)
             Path(file.name).replace(path)
+
+
+def users_key() -> bytes:
+    """A secret that only this user can read."""
+    return _key(cache_directory())
+
+
+@functools.cache
+def _key(folder: Path) -> bytes:
+    """It lies with the machine code, which is trusted as much. If it cannot, it lasts for this process."""
+    key, path = secrets.token_bytes(_KEY_BYTES), folder.with_name("snapshot-key")
+    with contextlib.suppress(OSError):
+        if not path.exists() and writable():
+            with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as file, contextlib.suppress(FileExistsError):
+                file.write(key)
+                sync(file)
+                os.link(file.name, path)  # of several jobs that start together, the first wins
+        if len(stored := path.read_bytes()) == _KEY_BYTES:
+            return stored
+    return key

@@ -92,6 +92,14 @@ class Cancel:
         finally:
             self.is_watched = False
 
+    @contextmanager
+    def briefly_set(self) -> Iterator[bool]:
+        """Gives whether it was set before, as it is again afterwards."""
+        was_set = bool(self)
+        self.set()
+        yield was_set
+        self.flag[0] = was_set
+
     def set(self) -> None:
         self.flag[0] = 1
 

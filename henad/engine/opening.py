@@ -76,6 +76,10 @@ def _executor_of_model(workload: Workload, resources: Resources, cancel: Cancel)
         from henad.engine.processes import ProcessExecutor
 
         return ProcessExecutor(workload, resources, cancel)
+    if workload.model._holds_gil_:
+        from henad.engine.in_process import InProcessExecutor
+
+        return InProcessExecutor(workload, resources, cancel)
     from henad.engine.threads import ThreadExecutor
 
     return ThreadExecutor(workload, resources, cancel)

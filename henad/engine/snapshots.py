@@ -4,26 +4,19 @@ Nothing checks an image as it is restored, and a wrong one could run any code. S
 that only this user can read, and one that bears another seal is never restored.
 """
 
-import contextlib
-import functools
 import hmac
-import os
-import secrets
 import struct
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from henad.compiler import cache
 from henad.compiler.image import Image
-from henad.durable import sync
 
 _SIZES = struct.Struct("<5Q")  # the tick, the objects, and the length of each array
-_KEY_BYTES = _SEAL_BYTES = 32
+_SEAL_BYTES = 32
 
 
 @dataclass(frozen=True)
@@ -71,22 +64,7 @@ def scatter(numbers: np.ndarray, arrays: list[np.ndarray]) -> None:
 
 
 def _seal(identity: str, sizes: bytes, parts: Sequence[Any]) -> bytes:
-    seal = hmac.new(_key(cache.cache_directory()), identity.encode() + b"\0" + sizes, "sha256")
+    seal = hmac.new(cache.users_key(), identity.encode() + b"\0" + sizes, "sha256")
     for part in parts:
         seal.update(part)
     return seal.digest()
-
-
-@functools.cache
-def _key(folder: Path) -> bytes:
-    """It lies with the machine code, which is trusted as much. If it cannot, it lasts for this process."""
-    key, path = secrets.token_bytes(_KEY_BYTES), folder.with_name("snapshot-key")
-    with contextlib.suppress(OSError):
-        if not path.exists() and cache.writable():
-            with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as file, contextlib.suppress(FileExistsError):
-                file.write(key)
-                sync(file)
-                os.link(file.name, path)  # of several jobs that start together, the first wins
-        if len(stored := path.read_bytes()) == _KEY_BYTES:
-            return stored
-    return key

@@ -81,8 +81,6 @@ class ThreadExecutor(Executor):
 
     def close(self) -> None:
         # After an error, lanes may be deep in a long run. After a cancel, any that still work are stuck in one step.
-        was_cancelled = self._cancel.flag[0]
-        self._cancel.set()
-        self._free.close()
-        self._pool.shutdown(wait=not was_cancelled, cancel_futures=True)
-        self._cancel.flag[0] = was_cancelled
+        with self._cancel.briefly_set() as was_cancelled:
+            self._free.close()
+            self._pool.shutdown(wait=not was_cancelled, cancel_futures=True)

@@ -55,6 +55,11 @@ def model_digest(model: type[Model]) -> str | None:
         return None
     if frozen := vars(model).get("_digest_"):
         return str(frozen)
+    return present_digest(model)
+
+
+def present_digest(model: type[Model]) -> str:
+    """With its variables as they are now, even if its digest is frozen."""
     return _digest(model, as_of_0_2=False)
 
 

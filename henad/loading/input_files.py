@@ -16,7 +16,16 @@ from typing import Any
 from henad.errors import HenadError
 from henad.loading import files
 from henad.loading.identity import model_fingerprint, reach_of
-from henad.loading.input_states import ABSENT, CHANGING, MODEL_FOLDER, folder_of, path_of, state_of
+from henad.loading.input_states import (
+    ABSENT,
+    CHANGING,
+    MODEL_FOLDER,
+    VARIABLE,
+    folder_of,
+    path_of,
+    state_of,
+    state_of_variable,
+)
 from henad.loading.references import names_in, strings_in
 from henad.model.base import Model, is_built_in
 from henad.model.source_files import is_installed
@@ -31,6 +40,8 @@ _OPENED_IN_C = (
     *(".parquet", ".feather", ".arrow", ".h5", ".hdf5", ".nc", ".db", ".duckdb"),
     *(".tif", ".tiff", ".shp", ".gpkg", ".geojson"),
 )
+# The modules through which code reads `os.environ`.
+_VARIABLE_READERS = {"os", "posixpath", "collections.abc", "_collections_abc"}
 _MOST_ABSENT = 256  # each run may look for a file of its own
 _FILE_NAME = re.compile(r"[\w./-]*\w\.[A-Za-z]\w{0,7}")
 
@@ -51,6 +62,7 @@ class InputFiles:
 
     Python does not see what a library opens in C, as those for Parquet and HDF5 do. So a file that the model's code or
     constants name counts too. So does one that the runs look for in vain, and the names in a folder that they list.
+    An environment variable counts if the model's own code asks for it.
     """
 
     def __init__(self, model: type[Model]) -> None:
@@ -68,6 +80,7 @@ class InputFiles:
         self._began_ns, self._read_to = os.fstat(self._log.fileno()).st_ctime_ns, 0
         self._states: dict[str, set[str]] = {}
         self._noted: set[tuple[str, int]] = set()
+        self._variables, self._asked_for = dict(os.environ), set[str]()
 
     def listen(self) -> None:
         """Call this in each process that runs the model. Python cannot remove the hook, which slows it a little."""
@@ -76,6 +89,7 @@ class InputFiles:
         if not _hooked:
             _hooked = True
             sys.addaudithook(_on_event)
+            _watch_environment()
 
     def close(self) -> None:
         if self in _listening:
@@ -104,7 +118,8 @@ class InputFiles:
     def paths(self) -> set[Path]:
         """Those that the model names, or that runs have read so far."""
         self._catch_up()
-        read = (self._path(name) for name, states in self._states.items() if _WRITTEN not in states)
+        names = (name for name, states in self._states.items() if _WRITTEN not in states)
+        read = (self._path(name) for name in names if not name.startswith(VARIABLE))
         return {*read, *(path for _, path in self._named_inputs())}
 
     def _path(self, name: str) -> Path:
@@ -167,6 +182,14 @@ class InputFiles:
             if name not in self._states:
                 self._note(name, 0, state_of(folder / "*"))
 
+    def asked_for(self, variable: str, frame: types.FrameType | None) -> None:
+        """Notes it as the study found it, since a run may set it."""
+        while frame and frame.f_globals.get("__name__") in _VARIABLE_READERS:
+            frame = frame.f_back
+        if variable not in self._asked_for and frame and frame.f_code.co_filename in self._code_files:
+            self._asked_for.add(variable)
+            self._note(VARIABLE + variable, 0, state_of_variable(VARIABLE + variable, self._variables.get(variable)))
+
     def _note(self, name: str, changed_ns: int, state: str, may_write: bool = False) -> None:
         self._log.write(json.dumps([name, changed_ns, state, may_write]).encode() + b"\n")
 
@@ -225,6 +248,18 @@ def _only_version(name: str, states: set[str]) -> str:
             " was written. Restore the file and resume, or start again in a new directory"
         )
     return min(states)
+
+
+def _watch_environment() -> None:
+    """Python has no audit event for this. The object stays the same, since modules may have imported it by name."""
+
+    class Watched(type(os.environ)):  # type: ignore[misc]
+        def __getitem__(self, variable: str) -> Any:
+            if _listening and isinstance(variable, str):
+                _listening[0].asked_for(variable, sys._getframe(1))
+            return super().__getitem__(variable)
+
+    os.environ.__class__ = Watched
 
 
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:

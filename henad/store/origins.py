@@ -4,17 +4,25 @@ import copy
 import functools
 import hashlib
 import platform
+import re
 from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from henad.loading.identity import data_files, model_digest
-from henad.loading.input_states import CHANGING, MODEL_FOLDER, is_content, present_state
+from henad.loading.input_states import CHANGING, MODEL_FOLDER, VARIABLE, is_content, present_state
 from henad.loading.packages import installed_version, packages_of
 from henad.model.base import Model, device_of
 from henad.model.schema import Backend
 from henad.store.builds import described, engine_build, engine_of, identity, model_build
 from henad.store.manifest import Check, Environment, Manifest, Origin
+
+# The workflow's copy of the model's folder has only the model, and each of its jobs is given these variables anew.
+_DIFFERS_IN_A_JOB = re.compile(
+    rf"{MODEL_FOLDER}.*|{VARIABLE}((SLURM|CONDA|HENAD)_.*|.*_THREADS|.*_VISIBLE_DEVICES|TE?MP(DIR)?|HOSTNAME|PATH"
+    "|PWD|SHLVL|_|PYTHONHASHSEED|XDG_CACHE_HOME)",
+    re.DOTALL,
+)
 
 
 def origin_id(origin: Origin) -> str:
@@ -113,15 +121,12 @@ def changed_input(manifest: Manifest, here: Origin) -> str | None:
 
 
 def has_other_inputs(manifest: Manifest, here: Origin) -> bool:
-    """Whether an input file has changed, or the runs would now find other files than they did.
-
-    The model's folder is left out of the second, since the workflow's copy of it has only the model.
-    """
+    """Whether an input file has changed, or the workflow's runs would now find other files or variables."""
     now = here.environment.files if here.environment else {}
     latest = checks_of(manifest)[-1:]
     seen = _joined([*origins_of(manifest), *(check.by for check in latest)]).files
     return bool(changed_input(manifest, here)) or any(
-        not is_content(name, then) and then not in (CHANGING, now[name]) and not name.startswith(MODEL_FOLDER)
+        not is_content(name, then) and then not in (CHANGING, now[name]) and not _DIFFERS_IN_A_JOB.fullmatch(name)
         for name, then in seen.items()
     )
 
@@ -144,7 +149,11 @@ def differences(there: Origin, here: Origin) -> list[str]:
         if versions.get(name, version) != version:
             found.append(f"{name} {version or 'absent'}, not {versions[name] or 'absent'}")
     for name, content in then.files.items():
-        if now.files.get(name, content) != content:
+        if now.files.get(name, content) == content:
+            continue
+        if name.startswith(VARIABLE):
+            found.append(f"{'what may be another' if content else 'no'} value of ${name.removeprefix(VARIABLE)}")
+        else:
             found.append(
                 f"'{name}', which is missing" if not now.files[name] else f"{'another' if content else 'no'} '{name}'"
             )

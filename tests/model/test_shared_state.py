@@ -1,10 +1,14 @@
+import os
 import pickle
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import henad
+from henad.checks.check import verdicts
 from henad.kernels.shared_state import SharedState
 from tests.support import cli, rows
 
@@ -94,3 +98,56 @@ def test_simulations_draw_from_global_generators_as_the_studys_runs_do_and_leave
     expected = [float(runs[row]["Roll:final"]) for row in (0, 1, 0)]
     assert [simulation.sample()["Roll"] for simulation in (first, second, fork)] == expected
     assert (random.getstate(), pickle.dumps(np.random.get_state())) == before
+
+
+UNTIDY = """
+import random, henad, numpy as np
+OWN, SEEN = np.random.default_rng(), []
+class Untidy(henad.PlainModel):
+    id, stats, RATE = "untidy", {"Roll": "roll", "Seen": lambda self: len(SEEN)}, 1
+    def init(self): self.roll = 0; SEEN.append(0)
+    def step(self): self.roll += self.RATE * (random.random() + np.random.rand() + OWN.random())
+"""
+
+
+def test_no_jit_gives_the_runs_of_worker_processes(tmp_path):
+    (file := tmp_path / "untidy.py").write_text(UNTIDY)
+    cli("untidy --steps 3 --reps 4 --models", file, "--out", tmp_path / "workers")
+    cli("untidy --steps 3 --reps 4 --no-jit --models", file, "--out", tmp_path / "here")
+    runs = rows(tmp_path / "here" / "runs.csv")
+    assert runs == rows(tmp_path / "workers" / "runs.csv")
+    assert {run["Seen:final"] for run in runs} == {"1"} and len({run["Roll:final"] for run in runs}) == 4
+
+
+def test_no_jit_refuses_a_changed_variable_that_it_cannot_put_back(tmp_path):
+    (file := tmp_path / "untidy.py").write_text(UNTIDY)
+    models = henad.load_models(file)
+    models["untidy"].RATE = 0
+    study = "untidy --steps 3 --reps 2 --no-jit --out"
+    assert "a run changed 'SEEN'" in cli(study, tmp_path / "out", models=models, status=1).err
+
+
+WORDS = """
+import string, henad
+class Words(henad.PlainModel):
+    id, stats = "words", {"Level": "level"}
+    def init(self): self.level = 0
+    def step(self, rng):
+        for word in ORDER(string.ascii_letters):
+            self.level += ord(word) * rng.random()
+"""
+
+
+def test_a_loop_over_a_set_of_strings_repeats_in_a_new_command(tmp_path):
+    (tmp_path / "words.py").write_text(WORDS.replace("ORDER", "set"))
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONHASHSEED"}
+    for command in ("henad.cli words --models words.py --steps 2 --out out", "henad replay out 0 --models words.py"):
+        subprocess.run([sys.executable, "-m", *command.split()], cwd=tmp_path, env=environment, check=True)
+
+
+@pytest.mark.parametrize(("order", "failed"), [("set", {"NewProcess"}), ("sorted", set())])
+def test_check_finds_a_run_that_depends_on_its_process(tmp_path, order, failed):
+    (file := tmp_path / "words.py").write_text(WORDS.replace("ORDER", order))
+    found = list(verdicts(henad.load_models(file), 2, (1,), {}, {}, "cpu"))
+    assert {each.check for each in found if each.outcome == "failed"} == failed
+    assert "NewProcess" in {each.check for each in found if each.outcome != "skipped"}

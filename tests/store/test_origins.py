@@ -19,6 +19,7 @@ import henad
 from henad.errors import HenadError
 from henad.explore import recheck
 from henad.explore.events import Written
+from henad.loading.input_states import state_of_variable
 from henad.loading.packages import packages_of
 from henad.store.catalog import Holding
 from henad.store.manifest import read_manifest
@@ -83,6 +84,42 @@ def rewrite(directory, old, new):
 
 def environment(directory):
     return manifest(directory)["sessions"][-1]["environment"]
+
+
+@pytest.mark.parametrize("jit", ["", "--no-jit"])
+@pytest.mark.parametrize("read", ["os.getenv('RA' + 'TE', 1)", "os.environ['RATE'] if 'RATE' in os.environ else 1"])
+def test_an_environment_variable_is_an_input(read, jit, repeated, monkeypatch):
+    write_reader(read)
+    monkeypatch.delenv("RATE", raising=False)
+    cli(READER, jit, "--reps 2 --out unset")
+    monkeypatch.setenv("RATE", "1234.5")
+    cli(READER, jit, "--reps 2 --out set")
+    assert list(environment("set")["files"]) == ["<environment>/RATE"]
+    assert "1234.5" not in Path("set/manifest.json").read_text()
+    assert computed(cli(READER, "--reps 3 --resume --out set")) == [2] and repeated == []
+    assert "computed with no value of $RATE" in cli(READER, "--reps 3 --resume --out unset", status=1).err
+
+    monkeypatch.setenv("RATE", "1")
+    assert "another value of $RATE" in cli(READER, "--reps 4 --resume --out set", status=1).err
+    assert computed(cli(READER, "--reps 3 --resume --out unset")) == [2]
+
+
+@pytest.mark.parametrize(("variable", "is_stale"), [("RATE", True), ("SLURM_JOB_ID", False)])
+def test_the_workflow_notices_a_variable_unless_each_job_has_its_own(variable, is_stale, monkeypatch):
+    write_reader(f"os.environ['{variable}']")
+    monkeypatch.setenv(variable, "1")
+    cli(READER, "--out out")
+    stored, model = read_manifest(Path("out")), henad.load_models("reader.py")["reader"]
+    assert not has_other_inputs(stored, present_origin(model, [stored]))
+    monkeypatch.delenv(variable)
+    assert has_other_inputs(stored, present_origin(model, [stored])) == is_stale
+
+
+def test_a_variables_record_depends_on_the_users_key(monkeypatch, tmp_path):
+    state = state_of_variable("TOKEN", "hunter2")
+    assert state_of_variable("TOKEN", "hunter2") == state
+    monkeypatch.setenv("HENAD_CACHE_DIR", str(tmp_path / "cache"))
+    assert state_of_variable("TOKEN", "hunter2") != state
 
 
 def test_an_equal_record_costs_no_run(repeated):

@@ -17,6 +17,7 @@ CONTROLLER = "HENAD_CONTROLLER"
 def job_environment(*, is_controller: bool) -> dict[str, str]:
     """A cluster job reads the Snakefile too, and must pass on what its controller said."""
     variables = {CONTROLLER: _this_henad()} if is_controller else {}
+    variables["PYTHONHASHSEED"] = os.environ.get("PYTHONHASHSEED") or "0"  # or each job would start twice to set it
     cache = platformdirs.user_cache_path()
     with contextlib.suppress(OSError):
         cache.mkdir(mode=0o700, exist_ok=True)
