@@ -61,6 +61,14 @@ def test_runs_that_need_several_buffers_step_as_one_batch(tmp_path, adapter, mon
     assert max(banks) > 1
 
 
+def test_runs_that_go_again_together_repeat_a_sample_before_the_change_that_it_set_off(tmp_path, adapter):
+    study = "growing --vary births=4,5,6 --reps 30 --steps 24 --series-every 1"
+    study += " --change 'alarm=1@Germs >= 100' --stop 'Alarm >= 1'"
+    for device in ("cpu", "gpu"):
+        cli(study, "--models", FILE, "--device", device, "--out", tmp_path / device)
+    assert tables(tmp_path / "gpu") == tables(tmp_path / "cpu")
+
+
 @pytest.mark.parametrize(("sizes", "concurrent"), [("litter=1,9000,2", 1), ("heirloom=1,90000,2", 3)])
 def test_a_run_that_no_buffer_holds_fails_alone(tmp_path, adapter, monkeypatch, sizes, concurrent):
     monkeypatch.setitem(adapter.limits, "max_storage_buffer_binding_size", 200_000)

@@ -91,9 +91,10 @@ class Slices:
         while len(live := batch.live()) and not must_end():
             stretch = self._changes.stretch(live, tick, has_acted=has_acted)
             due = self._due
-            ticks, given = (
-                ([], [(orders.FIRE_DUE, tick)]) if stretch.only_acts else self._orders(tick + pace.ticks, stretch)
-            )
+            if stretch.only_acts and due > tick:
+                ticks, given = list[int](), [(orders.FIRE_DUE, tick)]
+            else:  # a run that goes again may repeat the sample that set off a change, which precedes it too
+                ticks, given = self._orders(tick if stretch.only_acts else tick + pace.ticks, stretch)
             if stretch.values is not None:
                 given.insert(0, batch.edit(stretch.values))
             if not batch.follow(given, self._timeout_s - ledger.wall_ms[rows] / 1e3):

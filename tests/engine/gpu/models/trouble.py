@@ -114,7 +114,12 @@ class Growing(henad.AgentModel):
     id = "growing"
     agents = [Germ]
     births = henad.Int(1)
-    stats = {"Germs": henad.count(Germ), "Decay": lambda model: math.exp(-model.births * model.tick / 100)}
+    alarm = henad.Int(0)
+    stats = {
+        "Germs": henad.count(Germ),
+        "Decay": lambda model: math.exp(-model.births * model.tick / 100),
+        "Alarm": lambda model: model.alarm,
+    }
 
     def init(self):
         self.spawn(Germ)
