@@ -22,10 +22,12 @@ def test_the_commands_and_the_code_run_on_the_example_sweep(tmp_path, monkeypatc
     assert (tmp_path / "results/sir_sweep/figures/contrasts-infected-max.pdf").exists()
 
 
-def test_the_tables_make_a_study(tmp_path):
-    tables = tomllib.loads("".join(code for language, code in BLOCKS if language == "toml"))
-    (tmp_path / "observed.csv").write_text("tick,Infected,new_cases\n1,3,2\n2,5,1\n")
+def test_the_tables_make_a_calibration_and_a_sensitivity_analysis(tmp_path):
+    fits, search, sobol = (tomllib.loads(code) for language, code in BLOCKS if language == "toml")
+    (tmp_path / "observed.csv").write_text(next(code for _, code in BLOCKS if code.startswith("tick,")))
     small = {"model": "sir", "set": {"grid_width": 8, "grid_height": 8}, "run": {"steps": 2}}
-    results = henad.load(study(tmp_path / "out", **small, **tables))
+    results = henad.load(study(tmp_path / "out", **small, **fits, **sobol))
     assert len(results.runs) == 512 * (2 + 2)
     assert results.outputs[-2:] == ["Infected:rmse", "Susceptible:cases"]
+    calibrated = henad.load(study(tmp_path / "calibrated", **small, **fits, **search))
+    assert len(calibrated.evaluations) == 300 and calibrated.best["pooled_objective"].is_monotonic_increasing
