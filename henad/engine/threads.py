@@ -11,6 +11,7 @@ from henad.engine.budget import LanePool
 from henad.engine.checkpoints import Checkpoints, Key
 from henad.engine.common_starts import CommonStarts, can_differ_late
 from henad.engine.executor import Cancel, Executor, Resources, Workload
+from henad.engine.helper_state import HelperState
 from henad.engine.runner import Runner
 from henad.engine.sizing import cpu_layout, memory_budget
 from henad.plan.runs import Outcomes, Runs, RunSource
@@ -21,6 +22,7 @@ _WINDOW = 2**17
 
 class ThreadExecutor(Executor):
     def __init__(self, workload: Workload, resources: Resources, cancel: Cancel) -> None:
+        self._helper_state = HelperState(workload.model)
         self.layout = cpu_layout(workload, resources)
         lanes, budget = self.layout.cpu_lanes, memory_budget(resources)
         self._workload, self._cancel, self._workers = workload, cancel, resources.workers
@@ -46,6 +48,10 @@ class ThreadExecutor(Executor):
                 starts.finished(first, outcomes, needs_memory=runner.starved or lanes < self.layout.cpu_lanes)
             if runner.starved:
                 self._free.starved(runner)
+            else:
+                self._helper_state.require_harmless(
+                    outcomes, lambda: runner.run(runs[:1], BATCH_LIMIT_S, threads, is_alone=is_alone)
+                )
             return outcomes
 
     def run(self, source: RunSource) -> Iterator[tuple[Runs, Outcomes] | None]:

@@ -313,3 +313,10 @@ def test_a_helper_that_changes_a_global_does_not_change_the_code_of_a_study(tmp_
     spec = {"model": Memo, "set": {"grid_height": 1}, "run": {"steps": 1}, "block": [{"factors": [factor]}]}
     henad.run(spec, tmp_path / "out", threads=1)
     assert henad.load(tmp_path / "out").runs["Known:final"].tolist() == [2, 3, 4]
+
+
+def test_a_helper_that_carries_state_from_run_to_run_is_refused(tmp_path):
+    (tmp_path / "helped.py").write_text(HELPED.format("SEEN.append(number) or len(SEEN)") + "SEEN = []\n")
+    refused = cli("helped --steps 1 --reps 3 --models", tmp_path / "helped.py", "--out", tmp_path / "out", status=1)
+    assert "a helper changed 'SEEN'" in refused.err
+    assert len((tmp_path / "out" / "runs.csv").read_text().splitlines()) <= 1
