@@ -64,8 +64,15 @@ def steps(model: str, size: str, count: int, waking: int, reps: int = 1, shader:
 
 
 def sweep(id: str, size: str, count: int) -> Work:
-    arguments = f"{example(id)} {size} --reps {sized(200_000, 8)} --steps {count} --series-every 0 --out {{out}}"
-    return lambda program: once(whole_process, program, arguments)
+    """A short sweep comes first, so that each side's code is compiled."""
+
+    def work(program: Program) -> Timer:
+        study = f"{example(id)} {size} --series-every 0 --out {{out}}"
+        short = once(whole_process, program, f"{study} --reps {sized(300, 2)} --steps 1")
+        whole = once(whole_process, program, f"{study} --reps {sized(200_000, 8)} --steps {count}")
+        return Timer(whole.label, lambda: (short.seconds(), whole.seconds())[1])
+
+    return work
 
 
 def cases(
