@@ -205,9 +205,7 @@ def labelled_tables(wildcards):
 def claimed_version(wildcards):
     folder = current_version(wildcards.study)
     # The executor is not known yet while the Snakefile is read.
-    if on_one_machine():
-        lift_default_rate_limit()
-    else:
+    if not on_one_machine():
         with stopping_on_mistakes():
             mistakes.check_for_slurm(wildcards.study, config.get("spec", ""))
     work = f"work/{wildcards.study}/{folder.version}"
@@ -281,16 +279,6 @@ def on_one_machine():
         and not workflow.remote_exec
         and not (workflow.dryrun and workflow.nodes)
     )
-
-
-def lift_default_rate_limit():
-    """It spares a cluster's scheduler. On one machine, its timer would only hold up the end for a second."""
-    limit = (
-        workflow.scheduling_settings
-        and workflow.scheduling_settings.max_jobs_per_timespan
-    )
-    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-        workflow.scheduling_settings.max_jobs_per_timespan = None
 
 
 def engine_threads(wildcards):
