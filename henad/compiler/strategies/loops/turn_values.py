@@ -116,8 +116,11 @@ class TurnValues:
         op = self.maker[value]
         if type(op) is not ir.Op or op.name == "context":
             return False
-        is_steady = not (self._stores[""] or self._stores_near(op)) if op.name == "load" else _is_pure(op)
-        return is_steady and all(map(self.is_invariant, op.operands))
+        if op.name == "load":  # a turn that stores in the state by any other name is not shared
+            is_in_state = getattr(self.maker[op.operands[0]], "name", "") == "state"
+            if self._stores_near(op) or (self._stores[""] and not is_in_state):
+                return False
+        return (op.name == "load" or _is_pure(op)) and all(map(self.is_invariant, op.operands))
 
     def only_reads(self, body: Sequence[Any], but: ir.Op | None = None) -> bool:
         """Whether, apart from where it jumps to, it makes no difference if this runs."""
