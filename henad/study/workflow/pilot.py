@@ -12,7 +12,7 @@ import numpy as np
 
 from henad.engine.executor import Resources
 from henad.engine.opening import GpuMaths, gpu_maths
-from henad.errors import HenadError
+from henad.errors import HenadError, SoftwareAdapter
 from henad.explore.projection import projected_tables
 from henad.explore.trial_runs import sample_runs, timed_runs
 from henad.explore.workload import build_for, workload_of
@@ -67,8 +67,11 @@ def run_pilots(
         other: Backend = "cpu" if own == "gpu" else "gpu"
         moved = msgspec.structs.replace(spec, execution=msgspec.structs.replace(spec.execution, device=other))
         try:
-            # A software adapter's time says nothing of a card's.
             pilots[other] = run_pilot(moved, model, seconds, require_gpu=True)
+        except SoftwareAdapter:
+            pilots[other] = SoftwareAdapter(
+                "this machine has only a software adapter, which says nothing of a card's speed"
+            )
         except HenadError as error:
             pilots[other] = error
     return pilots
