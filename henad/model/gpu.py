@@ -11,6 +11,8 @@ from typing import Any, ClassVar, Literal
 from henad.errors import ModelError, about, unknown
 from henad.model.base import Model, action, declared_stats
 from henad.model.data import DataFile
+from henad.model.misplaced import note_misplaced_in_gpu_grid_model
+from henad.model.mistakes import Mistakes
 from henad.model.params import Int, Param, UInt32
 from henad.model.schema import Backend
 from henad.model.stats import Color, Count
@@ -86,6 +88,8 @@ class GpuGridModel(GpuModel):
                 raise ModelError(f"parameter '{name}' is an i32 on the GPU, so it needs a min and a max that fit one")
         if not 0 < len(counted_states(cls)) <= MOST_STATES:
             raise ModelError('it needs stats, such as stats = {"On": henad.count("ON")}')
+        note_misplaced_in_gpu_grid_model(cls, noted := Mistakes())
+        noted.raise_any()
 
 
 def counted_states(model: type[GpuGridModel]) -> list[int]:

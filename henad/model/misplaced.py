@@ -23,6 +23,12 @@ def note_misplaced_in_grid_model(model: Any, noted: Mistakes) -> None:
     _note_unread(model, [], advice, noted)
 
 
+def note_misplaced_in_gpu_grid_model(model: Any, noted: Mistakes) -> None:
+    edges = "on a GPU the grid is a torus, so test cell_x and cell_y for its edges"
+    advice = _about_sides(model, ("grid_width", "grid_height")) | {"torus": (True, edges)}
+    _note_unread(model, [], advice, noted)
+
+
 def note_misplaced_in_agent_model(model: Any, classes: Iterable[type], noted: Mistakes) -> None:
     space: Grid | Plane | None = model.space
     if space is None:

@@ -34,6 +34,15 @@ class Walk(henad.GridModel):
     def step(self, cell):
         return {step}
 """
+SHADER = """\
+import henad
+class Walk(henad.GpuGridModel):
+    id = "walk"
+    {line}
+    states = ["OFF", "ON"]
+    stats = {{"On": henad.count("ON")}}
+    shader = "fn init() -> u32 {{ return ON; }} fn step(cell: u32) -> u32 {{ return cell; }}"
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -91,3 +100,12 @@ def test_a_rule_is_told_what_to_write(step, advice):
 def test_a_model_that_was_not_loaded_points_to_the_flag(name):
     load()
     assert "--models FILE.py" in cli(name, status=1).err
+
+
+@pytest.mark.parametrize(("line", "advice"), [("torus = False", "test cell_x"), ("width = 50", "with grid_width")])
+def test_a_shaders_model_is_refused_such_a_setting_too(line, advice):
+    Path("walk.py").write_text(SHADER.format(line=line))
+    with pytest.raises(ModelError, match=rf"walk.py:4: '{line.split()[0]}' has no effect here; .*{advice}"):
+        henad.load_models("walk.py")
+    Path("walk.py").write_text(SHADER.format(line="torus = True"))
+    assert henad.load_models("walk.py")["walk"].torus
