@@ -41,6 +41,8 @@ def caveats(results: Results, runs: int) -> list[str]:
     elif endings or (runs < needed and not manifest.search):
         ending = endings[0] if endings else "The manifest says complete, but runs.csv lacks rows"
         found.append(f"This study is unfinished, with {have}. {ending}; henad-cli --resume carries on with it.")
+    if edited := " and ".join(dict.fromkeys(path.name for path in results.edited)):
+        found.append(f"{edited} changed after the study finished, so these results may not be what the model gave.")
     if not endings:
         found += posterior_doubts(manifest)
     found += inherited_warnings(results.spec)

@@ -21,6 +21,7 @@ from henad.store import files
 from henad.store.manifest import Manifest, read_manifest
 from henad.store.precision_table import precision_columns
 from henad.store.rounds import Rounds
+from henad.store.table_hashes import edited_tables, has_hashes
 
 Directory = str | os.PathLike[str]
 _NOT_ANALYSED = ["run_key", "population", "build_ms", "steps_per_s"]
@@ -63,6 +64,12 @@ class Results:
         """Whether every shard is here, and has finished."""
         finished = all(manifest.status == "complete" for manifest in self.manifests)
         return finished and len(self.manifests) == self.manifest.shard.count
+
+    @cached_property
+    def edited(self) -> list[Path]:
+        """Each `runs.csv` and `series.csv` that has changed since its study finished."""
+        shards = zip(self.directories, self.manifests, strict=True)
+        return [path / name for path, manifest in shards for name in edited_tables(path, manifest, parquet=False)]
 
     @property
     def baseline(self) -> int | None:
@@ -231,7 +238,8 @@ class Results:
 
     def series_chunks(self, run_ids: np.ndarray, *, skim: bool = False) -> Iterator[pd.DataFrame]:
         """The series rows of these runs, whose ids must be in order. To `skim` is quicker if they are a few of many."""
-        if skim and len(run_ids):
+        # Only the hashes can vouch for rows that are not parsed.
+        if skim and len(run_ids) and all(map(has_hashes, self.manifests)) and not self.edited:
             is_missed = np.ones(len(run_ids), bool)
             for chunk in self.chunks(files.SERIES, run_ids):
                 yield (rows := chunk[among(chunk["run_id"], run_ids)])

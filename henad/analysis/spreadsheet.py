@@ -26,6 +26,9 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
 
 def _cells(column: pd.Series) -> list[str]:
     """Each distinct value is formatted once, which takes a fraction of `to_csv`'s time."""
-    places, values = pd.factorize(column + 0.0 if column.dtype.kind == "f" else column)  # -0.0 is 0.0 to it
-    texts = [str(_as_text(value)) for value in values.tolist()]
-    return list(np.array([*texts, ""], object)[places])
+    places, values = pd.factorize(column)
+    cells = np.array([*(str(_as_text(value)) for value in values.tolist()), ""], object)[places]
+    if column.dtype.kind == "f":  # `factorize` takes -0.0 and 0.0 for one value
+        numbers = column.to_numpy(float, na_value=np.nan)
+        cells[numbers == 0] = np.where(np.signbit(numbers[numbers == 0]), "-0.0", "0.0")
+    return list(cells)

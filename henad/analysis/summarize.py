@@ -73,6 +73,7 @@ def summarize(results: Results, out: Path, *, baseline: int | None = None, requi
         return frame
 
     with task("summarizing"), contextlib.ExitStack() as renames:
+        renames.callback(_remove_if_empty, [folder for folder in (out, *out.parents) if not folder.exists()])
         chunks = _or_empty(results, RUNS, results.chunks(RUNS))
         with results.by_config(add("runs", runs) for runs in chunks) as groups:
             summary = Summary(len(groups.run_ids))
@@ -139,6 +140,12 @@ def _remove_stale(out: Path, written: list[Path]) -> None:
             if MARK in (pyarrow.parquet.read_schema(parquet).metadata or {}):
                 for stale in {parquet, parquet.with_suffix(".csv")}.difference(written):
                     stale.unlink(missing_ok=True)
+
+
+def _remove_if_empty(folders: list[Path]) -> None:
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            folder.rmdir()
 
 
 def _or_empty(results: Results, table: str, frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:

@@ -19,9 +19,11 @@ def hash_tables(directory: Path, manifest: Manifest) -> dict[str, TableHash]:
     return dict(zip((path.name for path in paths), _hashes({path: path.stat().st_size for path in paths}), strict=True))
 
 
-def edited_tables(directory: Path, manifest: Manifest, names: tuple[str, ...] = (RUNS, SERIES)) -> dict[str, int]:
+def edited_tables(
+    directory: Path, manifest: Manifest, names: tuple[str, ...] = (RUNS, SERIES), *, parquet: bool = True
+) -> dict[str, int]:
     """Those of `names` and of the Parquet files that are not as finished, each with the length of its start that is."""
-    names = (*names, *map(parquet_name, manifest.recorded))
+    names = (*names, *map(parquet_name, manifest.recorded if parquet else ()))
     recorded = manifest.extensions.tables if manifest.extensions else {}
     tables = {name: table for name, table in recorded.items() if name in names}
     found = _hashes({table_path(directory, name): table.bytes for name, table in tables.items()})

@@ -68,18 +68,24 @@ def test_skimming_finds_each_row_of_some_runs_in_a_file_of_any_order(whole, tmp_
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(skimming, "_STRETCH_BYTES", stretch)
         patch.setattr(reader, "CHUNK_BYTES", 900)
-        found = pd.concat(henad.load(copy).series_chunks(np.array(sorted(wanted)), skim=True))
+        results = henad.load(copy)
+        results.edited = []  # as if the study had written them in this order
+        found = pd.concat(results.series_chunks(np.array(sorted(wanted)), skim=True))
     expected = pd.read_csv(whole / "series.csv").query("run_id in @wanted")
     np.testing.assert_allclose(found.sort_values("run_id", kind="stable"), expected)
 
 
-def test_skimming_names_the_line_of_a_damaged_row(copy, monkeypatch):
+@pytest.mark.parametrize("has_hashes", [True, False])
+def test_skimming_names_the_line_of_a_damaged_row_of_any_run(copy, monkeypatch, has_hashes):
     monkeypatch.setattr(skimming, "_STRETCH_BYTES", 50)
     lines = (copy / "series.csv").read_text().splitlines(keepends=True)
     lines[99] = lines[99].replace(",", ",x", 1)
     (copy / "series.csv").write_text("".join(lines))
+    results = henad.load(copy)
+    if not has_hashes:
+        results.manifest.extensions.tables.clear()
     with pytest.raises(henad.HenadError, match="line 100: the record is damaged"):
-        list(henad.load(copy).series_chunks(np.array([int(lines[99].split(",")[0])]), skim=True))
+        list(results.series_chunks(np.array([0]), skim=True))
 
 
 def test_shards_read_as_the_whole_sweep(whole, tmp_path):

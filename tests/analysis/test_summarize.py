@@ -6,6 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import henad
+from henad.analysis.spreadsheet import csv_bytes
 from henad.analysis.statistics import contrasts
 from tests.analysis.models import MARKUP
 from tests.analysis.studies import command, interrupt, study, sweep
@@ -94,3 +95,26 @@ def test_a_label_that_is_a_formula_stays_text_for_a_spreadsheet(tmp_path):
     assert row["output"] == f"'=SUM(A1) {MARKUP}:final"
     assert float(row["difference"]) == pytest.approx(-5)
     assert pd.read_parquet(directory / "contrasts.parquet")["output"][0] == f"=SUM(A1) {MARKUP}:final"
+
+
+def test_a_refused_baseline_leaves_no_new_folder(directory, tmp_path):
+    (tmp_path / "mine").mkdir()
+    for out in ("mine", "mine/new/place"):
+        assert command("summarize", directory, "--baseline", 6, "--out", tmp_path / out) == 1
+        assert list((tmp_path / "mine").iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["summarize", "report"])
+def test_a_changed_digit_is_not_passed_over(directory, capsys, name):
+    warning, series = "series.csv changed after the study finished", directory / "series.csv"
+    assert command(name, directory) == 0
+    assert warning not in capsys.readouterr().err
+    series.write_text(series.read_text().replace("\n3,2,", "\n3,2,1", 1).replace(",1-", ",-1"))
+    assert command(name, directory) == 0
+    assert warning in capsys.readouterr().err
+
+
+def test_floats_are_written_as_pandas_writes_them():
+    floats = [-0.0, 0.0, None, 5e-324, 1e22, 0.1, -float("inf"), -0.0]
+    frame = pd.DataFrame({"a": floats, "b": floats[::-1], "c": pd.array([0.0, *floats[1:]], "Float64")})
+    assert csv_bytes(frame) == frame.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
