@@ -43,13 +43,14 @@ def run(
 
 
 def henad_cli_main() -> None:
+    _set_up_process()
     from henad.cli.exit import run_and_exit
 
-    _set_up_process()
     run_and_exit(run)
 
 
 def henad_main() -> None:
+    _fix_order_of_sets()
     from henad.cli.subcommands import henad
 
     run_as_process(henad)
@@ -63,6 +64,7 @@ def run_as_process(command: click.Command) -> None:
 
 
 def _set_up_process() -> None:
+    """Call it early: what was imported before is imported again, if Python starts anew."""
     _fix_order_of_sets()
     # Lanes use every core. The threads of OpenBLAS, or of a Mac's Accelerate, would only cost time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

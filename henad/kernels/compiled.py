@@ -36,6 +36,7 @@ from henad.model.authors import is_authors
 from henad.model.base import Build, Model, schema_of
 from henad.model.mistakes import Mistakes
 from henad.model.places import member_place
+from henad.tuning import collector_paused
 
 log = logging.getLogger("henad")
 
@@ -134,7 +135,8 @@ class CompiledModel:
         key = (model, build, fingerprint.hexdigest())
         with cls._making:
             if key not in cls._made:
-                cls._made[key] = cls(model, build, fingerprint)
+                with collector_paused():
+                    cls._made[key] = cls(model, build, fingerprint)
         made: Self = cls._made[key]
         return made
 
