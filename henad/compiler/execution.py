@@ -56,6 +56,7 @@ class CompiledState:
         self.layout, self.live_object = layout, live_object
         words: Any = np.zeros(layout.words, np.int64)
         self._words: np.ndarray = words
+        self._views_in_state: dict[Column, np.ndarray] = {}
         self.address: int = words.ctypes.data
         self._contexts = np.zeros(at.MOST_THREADS + 2, np.int64)
         self.admit_threads(1)
@@ -82,8 +83,11 @@ class CompiledState:
 
     def array(self, column: Column) -> np.ndarray:
         """A view of a column of numbers, until it is resized."""
+        if (view := self._views_in_state.get(column)) is not None:
+            return view
         if column.is_in_state:
-            return self._words[column.word :].view(column.dtype)[: max(1, column.length)]
+            view = self._views_in_state[column] = self._words[column.word :].view(column.dtype)[: max(1, column.length)]
+            return view
         address = int(self._words[column.word])
         size = _WORD.from_address(address + 8 * at.SIZE).value
         items = np.frombuffer(marshal.bytes_at(address, size) if size else bytearray(), column.dtype)

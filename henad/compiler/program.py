@@ -164,6 +164,8 @@ class Program:
         )
 
     def routine(self, entry: Entry) -> Routine:
+        if ready := self._routines.get(entry):  # lanes ask after each run, and must not queue for the lock
+            return ready
         with deep_recursion():
             if entry not in self._routines:
                 self.translate([entry])

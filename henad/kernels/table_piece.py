@@ -42,6 +42,8 @@ class TablePiece:
     def parts(self, cells: int) -> "Iterator[TablePiece]":
         """None of them is empty, or has more than this many cells."""
         rows = max(1, cells // len(self.columns))
+        if 0 < len(self) <= rows:
+            return iter((self,))
         return (self[first : first + rows] for first in range(0, len(self), rows))
 
     def with_run_ids(self, run_ids: np.ndarray, rows_of_run: np.ndarray) -> "TablePiece":
