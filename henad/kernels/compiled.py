@@ -39,6 +39,8 @@ from henad.model.places import member_place
 from henad.tuning import collector_paused
 
 log = logging.getLogger("henad")
+# Compiled models. Each load of a file makes new classes, so a script that runs spec after spec would pile them up.
+MOST_KEPT = 32
 
 
 class Open:
@@ -134,10 +136,13 @@ class CompiledModel:
         fingerprint.add(model)
         key = (model, build, fingerprint.hexdigest())
         with cls._making:
-            if key not in cls._made:
+            made: Self | None = cls._made.pop(key, None)
+            if made is None:
                 with collector_paused():
-                    cls._made[key] = cls(model, build, fingerprint)
-        made: Self = cls._made[key]
+                    made = cls(model, build, fingerprint)
+            cls._made[key] = made  # the latest to be used comes last
+            if len(cls._made) > MOST_KEPT:
+                del cls._made[next(iter(cls._made))]
         return made
 
     def __init__(self, model: type[Model], build: Build, reached: Fingerprint) -> None:

@@ -15,7 +15,7 @@ from henad.compiler.runtime import heap
 from henad.compiler.state import Column
 from henad.compiler.strategies import Obstacle
 from henad.errors import ModelError, Place
-from henad.kernels.compiled import CompiledModel
+from henad.kernels.compiled import MOST_KEPT, CompiledModel
 from henad.kernels.kernel import Routines
 from henad.kernels.opening import compiled_model
 from henad.model.base import Build, Model
@@ -46,7 +46,7 @@ def gpu_rule(model: type[Model], build: Build) -> "GpuRule":
     return _rule_of(compiled_model(model, build))
 
 
-@functools.cache
+@functools.lru_cache(MOST_KEPT)
 def _rule_of(compiled: CompiledModel) -> "GpuRule":
     with deep_recursion():
         return GpuRule(compiled)

@@ -1,0 +1,34 @@
+"""A process keeps only the compiled models that it used last."""
+
+import gc
+import weakref
+
+import henad
+from henad.kernels import compiled
+from henad.kernels.opening import compiled_model
+from henad.model.base import Build
+
+SOURCE = """\
+import henad
+class Blink(henad.GridModel):
+    id = "blink"
+    grid_width = grid_height = 4
+    stats = {"On": henad.count(1)}
+    def init(self): return 0
+    def step(self, cell): return 1 - cell
+"""
+
+
+def test_loading_a_file_again_and_again_frees_all_but_what_is_in_use(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiled, "MOST_KEPT", 2)
+    monkeypatch.setattr(compiled.CompiledModel, "_made", {})
+    (path := tmp_path / "blink.py").write_text(SOURCE)
+    favourite, live, *others = (henad.load_models(path)["blink"] for _ in range(5))
+    simulation, kept, made = henad.Simulation(live), compiled_model(favourite, Build()), []
+    for model in others:
+        made.append(weakref.ref(compiled_model(model, Build())))
+        assert compiled_model(favourite, Build()) is kept
+    gc.collect()
+    assert [each() is None for each in made] == [True, True, False]
+    simulation.step()
+    assert simulation.sample()["On"] == 16
