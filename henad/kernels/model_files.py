@@ -5,6 +5,7 @@ import os
 from henad.loading.files import load_declared, load_sources, loaded_from
 from henad.loading.sets import ModelSet
 from henad.model.base import Build, Model
+from henad.model.misplaced import tolerating_misplaced
 
 
 def load_models(*paths: str | os.PathLike[str]) -> ModelSet:
@@ -22,7 +23,8 @@ def load_again(model: type[Model]) -> type[Model]:
     """A model of `load_models` with new module variables, from the source as it was then."""
     path = loaded_from(model)
     assert path and model._snapshot_
-    return load_sources(model._snapshot_, path, _check_rules)[model.id]
+    with tolerating_misplaced():
+        return load_sources(model._snapshot_, path, _check_rules)[model.id]
 
 
 def _check_rules(model: type[Model]) -> None:

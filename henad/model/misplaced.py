@@ -1,8 +1,11 @@
 """Finds settings of the space that are written as for another kind of model, where they would do nothing."""
 
 import ast
+import contextlib
 import linecache
-from collections.abc import Iterable
+import weakref
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
 from henad.model.agents import Grid, Plane
@@ -15,6 +18,19 @@ _SIDES = (("width", "grid_width", "world_width"), ("height", "grid_height", "wor
 
 # For each name, the value that the space really has, and how to give it another.
 Advice = dict[str, tuple[Any, str]]
+
+_is_tolerant = ContextVar("is_tolerant", default=False)
+_tolerated: weakref.WeakSet[type] = weakref.WeakSet()
+
+
+@contextlib.contextmanager
+def tolerating_misplaced() -> Iterator[None]:
+    """Models that are loaded inside keep such settings for good. One that has given results must stay as it was."""
+    token = _is_tolerant.set(True)
+    try:
+        yield
+    finally:
+        _is_tolerant.reset(token)
 
 
 def note_misplaced_in_grid_model(model: Any, noted: Mistakes) -> None:
@@ -54,6 +70,10 @@ def _about_sides(model: Any, sides: tuple[str, str]) -> Advice:
 
 def _note_unread(model: type, classes: Iterable[type], advice: Advice, noted: Mistakes) -> None:
     """These names are free for an author's constants. One that contradicts the space and is never read is a slip."""
+    if _is_tolerant.get():
+        _tolerated.add(model)
+    if model in _tolerated:
+        return
     members = authors_members(model)
     contradicting = [
         name

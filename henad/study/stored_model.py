@@ -12,6 +12,7 @@ from henad.kernels.model_files import load_models
 from henad.loading.identity import data_files
 from henad.loading.sets import ModelSet
 from henad.model.base import Build, Model, schema_of
+from henad.model.misplaced import tolerating_misplaced
 from henad.model.schema import Backend
 from henad.plan.hashes import schema_hash
 from henad.store.builds import digest_in
@@ -38,12 +39,13 @@ def model_of(directory: Path, manifest: Manifest, choice: ModelChoice) -> tuple[
     """The model, checked against the recorded digest, and the files that were loaded for it."""
     id, files = manifest.model.id, choice.files
     stored = manifest.extensions.model_file if manifest.extensions else None
-    if choice.trust_stored and stored and not files:
-        stored_model_files(directory, manifest)  # refuses links, which an import would follow
-        files = [inside(model_folder(directory, manifest), stored)]
-        models = load_models(*files)
-    else:
-        models = available_models(files, choice.offered)
+    with tolerating_misplaced():
+        if choice.trust_stored and stored and not files:
+            stored_model_files(directory, manifest)  # refuses links, which an import would follow
+            files = [inside(model_folder(directory, manifest), stored)]
+            models = load_models(*files)
+        else:
+            models = available_models(files, choice.offered)
     ways = "Give its file with --models" + (
         ", or allow the directory's copy with --trust-stored-model" if stored else ""
     )

@@ -7,6 +7,8 @@ import pytest
 
 import henad
 from henad.errors import ModelError
+from henad.model.misplaced import tolerating_misplaced
+from tests.analysis.studies import command
 from tests.support import cli
 
 AGENTS = """\
@@ -109,3 +111,14 @@ def test_a_shaders_model_is_refused_such_a_setting_too(line, advice):
         henad.load_models("walk.py")
     Path("walk.py").write_text(SHADER.format(line="torus = True"))
     assert henad.load_models("walk.py")["walk"].torus
+
+
+@pytest.mark.parametrize("space", [None, "Grid()"])
+def test_a_stored_study_of_a_model_with_such_a_setting_verifies_and_replays(space):
+    with tolerating_misplaced():  # as 0.2.0 did
+        load("torus = False; grid_width = grid_height = 4", space)
+        cli(*["--models", "walk.py", "walk", "--reps", "2", "--steps", "2", "--out", "study"])
+    assert command("verify", "study", "--trust-stored-model") == 0
+    assert command("replay", "study", 0, "--models", "walk.py") == 0
+    with pytest.raises(ModelError, match="'torus' has no effect"):
+        henad.load_models("walk.py")
