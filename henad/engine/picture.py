@@ -55,7 +55,7 @@ def _by_value(cells: np.ndarray) -> Image.Image:
     from henad.engine.coloring import Coloring  # which loads Bokeh
 
     shades, colors = Coloring().shades(cells)
-    palette = np.array([ImageColor.getrgb(color) for color in colors["palette"]], np.uint8)
+    palette = np.array([ImageColor.getrgb(color)[:3] for color in colors["palette"]], np.uint8)
     return Image.fromarray(palette[shades])
 
 

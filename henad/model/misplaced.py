@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
-from henad.model.agents import Grid, Plane
 from henad.model.authors import authors_members, is_authors
 from henad.model.mistakes import Mistakes
 from henad.model.places import class_place
@@ -46,6 +45,8 @@ def note_misplaced_in_gpu_grid_model(model: Any, noted: Mistakes) -> None:
 
 
 def note_misplaced_in_agent_model(model: Any, classes: Iterable[type], noted: Mistakes) -> None:
+    from henad.model.agents import Grid, Plane  # which loads numpy
+
     space: Grid | Plane | None = model.space
     if space is None:
         return

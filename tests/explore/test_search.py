@@ -102,7 +102,7 @@ def test_a_rejected_resume_changes_nothing(tmp_path):
 
     refused("search.max_evaluations is 30 there and 40 here", "--spec", spec_file(tmp_path, "genetic", 40))
     refused("cannot retry", "--retry-failed --spec", spec)
-    refused("cannot run in shards", "--shard 0/2 --spec", spec)
+    refused("cannot run in independent shards", "--shard 0/2 --spec", spec)
     refused("it holds a search", "sir")
     assert "does not hold a sweep" in cli("--merge", out, "--out", tmp_path / "merged", status=1).err
     forget_table_hashes(out)
