@@ -16,28 +16,28 @@ unexport PYTHONDONTWRITEBYTECODE
 run: $(VENV)/.installed
 	@$(VENV)/bin/snakemake --cores all --quiet host progress rules
 
-# tests/targets.py gives each test one target.
+# tests/targets.py gives each test one target. Without the `=`, pytest would take `workflow` for the folder.
 PYTEST := $(VENV)/bin/pytest --durations 15
 ON_ALL_CORES := --numprocesses auto --maxprocesses 8
 
 test: setup
-	$(PYTEST) $(ON_ALL_CORES) --dist loadfile --target quick
+	$(PYTEST) $(ON_ALL_CORES) --dist loadfile --target=quick
 
 test-slow test-gpu test-browser: test-%: setup
-	$(PYTEST) $(ON_ALL_CORES) --dist loadfile --target $*
+	$(PYTEST) $(ON_ALL_CORES) --dist loadfile --target=$*
 
 test-workflow: setup
-	$(PYTEST) $(ON_ALL_CORES) --dist worksteal --target workflow
+	$(PYTEST) $(ON_ALL_CORES) --dist worksteal --target=workflow
 
 test-matrix: setup
-	$(PYTEST) $(ON_ALL_CORES) --dist loadgroup --target matrix
+	$(PYTEST) $(ON_ALL_CORES) --dist loadgroup --target=matrix
 
 # These mostly wait, so there are more processes than cores. Each starts a cluster of its own.
 test-slurm: setup
-	$(PYTEST) --numprocesses 4 --dist worksteal --target slurm
+	$(PYTEST) --numprocesses 4 --dist worksteal --target=slurm
 
 test-install: setup
-	$(PYTEST) --target install
+	$(PYTEST) --target=install
 
 # With the oldest versions that pyproject.toml allows, whatever the tools for tests would like.
 test-lowest: setup

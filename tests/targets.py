@@ -1,4 +1,4 @@
-"""Gives each test one of the Makefile's targets: `--target gpu` is `make test-gpu`, and `quick` is `make test`."""
+"""Gives each test one of the Makefile's targets: `--target=gpu` is `make test-gpu`, and `quick` is `make test`."""
 
 # A test belongs to the first of these that it is marked with, and otherwise to `quick`.
 TARGETS = {

@@ -14,7 +14,7 @@ from tests.targets import TARGETS, target_of
 def test_ci_runs_each_target_once():
     goals = re.findall(r"^make (test\S*)$", (ROOT / ".ci/run").read_text(), re.MULTILINE)
     commands = subprocess.check_output(["make", "--dry-run", "--old-file=setup", *goals], cwd=ROOT, text=True)
-    assert sorted(re.findall(r"--target (\w+)", commands)) == sorted(TARGETS)
+    assert sorted(re.findall(r"--target=(\w+)", commands)) == sorted(TARGETS)
 
 
 @pytest.mark.parametrize(

@@ -177,6 +177,7 @@ def test_a_model_with_a_global_generator_starts_as_in_a_study_at_each_reset(play
     )
 
 
+@pytest.mark.slow
 def test_a_notebooks_view_ends_its_run_when_it_is_dropped():
     view = Watch(RunToWatch(Rain), threads=1, height=300)
     run = weakref.ref(view._player.run)

@@ -45,6 +45,7 @@ def test_well_typed_programs_mean_what_they_do_in_python():
     assert counts["compared"] > 900
 
 
+@pytest.mark.slow
 def test_a_program_with_a_slip_agrees_with_python_or_is_refused_at_a_line():
     counts, printed = fuzzed("120", "--mutants")
     assert "fault" not in counts, printed

@@ -56,6 +56,7 @@ def test_there_is_room_for_the_addresses_of_the_functions_called_however_full_a_
     assert entry(1e-9) == pytest.approx(1.128379e-9 ** (1 / 3))
 
 
+@pytest.mark.slow
 def test_rules_compile_for_a_mac_and_call_only_what_it_has():
     """Bit planes, a grid's lanes, a plane's lanes and a network's. LLVM would abort on what is x86's alone."""
     models = ["game_of_life", "examples/forest_fire.py", "boids", "virus_network"]

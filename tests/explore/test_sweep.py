@@ -56,6 +56,7 @@ steps = st.tuples(st.integers(1, 4), st.integers(0, 2), st.sampled_from(["reuse"
 
 @settings(max_examples=15)
 @given(history=st.lists(steps, min_size=1, max_size=3), scheme=st.sampled_from(["", "--independent-seeds"]))
+@pytest.mark.slow
 def test_any_split_into_shards_resumes_and_reuses_gives_the_same_tables(tmp_path_factory, history, scheme):
     base, study, reps = tmp_path_factory.mktemp("split"), f"{STUDY} {RATES} {scheme}", 1
     sources, done = [], 0

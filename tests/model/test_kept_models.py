@@ -3,6 +3,8 @@
 import gc
 import weakref
 
+import pytest
+
 import henad
 from henad.kernels import compiled
 from henad.kernels.opening import compiled_model
@@ -19,6 +21,7 @@ class Blink(henad.GridModel):
 """
 
 
+@pytest.mark.slow
 def test_loading_a_file_again_and_again_frees_all_but_what_is_in_use(tmp_path, monkeypatch):
     monkeypatch.setattr(compiled, "MOST_KEPT", 2)
     monkeypatch.setattr(compiled.CompiledModel, "_made", {})

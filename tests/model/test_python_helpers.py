@@ -192,6 +192,7 @@ def lending(helper, values):
 
 
 @pytest.mark.parametrize("raises", [0, 1])
+@pytest.mark.slow
 def test_a_helper_that_keeps_an_array_fails_and_its_view_stays_whole(raises):
     compiled = lending(keep, lambda: np.arange(1000.0))
     with pytest.raises(TypeError, match="keep keeps one of the rule's arrays"):

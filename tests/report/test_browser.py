@@ -249,7 +249,7 @@ def test_a_search_draws_its_own_views_finished_or_not(tmp_path, open_report, alg
         assert report.marks("search", "rect") == len(henad.load(directory).archive)
     report = open_report(interrupt(directory, 50))
     assert drawn_sections(report) == expected
-    assert "unfinished" in report.text(".warning[role=alert]")
+    assert "unfinished" in report.text(".warning[role=alert] >> nth=0")
 
 
 @pytest.mark.parametrize(

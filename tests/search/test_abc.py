@@ -92,6 +92,7 @@ def test_a_ridge_in_the_tail_of_the_prior():
     assert method.unsettled() == []
 
 
+@pytest.mark.slow
 def test_two_narrow_peaks_keep_their_shares():
     rng = np.random.default_rng(0)
     method = abc(

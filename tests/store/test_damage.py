@@ -47,6 +47,7 @@ cuts = st.none() | st.just(1.0) | st.floats(0, 1)
 
 
 @given(runs=cuts, series=cuts, summary=cuts, chunk_bytes=st.sampled_from([61, 1 << 21]), zeros=st.booleans())
+@pytest.mark.slow
 def test_tables_that_are_cut_or_missing_are_repaired(
     whole, tmp_path_factory, monkeypatch, runs, series, summary, chunk_bytes, zeros
 ):

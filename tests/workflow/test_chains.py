@@ -152,6 +152,7 @@ def test_a_slip_in_a_chained_spec_is_found_without_its_tables(tmp_path, old, new
         sources_of(tmp_path / "policies.toml", {})
 
 
+@pytest.mark.slow
 def test_a_scenario_may_leave_out_a_change_that_its_source_will_bring(project):
     holidays = '[[change]]\nname = "holidays"\nparam = "infection_rate"\ntimes = 0.5\ntick = 1\n'
     policies = POLICIES + '[[scenario]]\nname = "Term"\nwithout = ["holidays"]\n'

@@ -45,6 +45,7 @@ courses = st.fixed_dictionaries(
     fail_at=st.sampled_from([-1, -1, 10]),
     threads=st.sampled_from([1, 3]),
 )
+@pytest.mark.slow
 def test_the_outcomes_are_those_of_each_run_alone(base, edits, run, stats_every, fail_at, threads):
     """Each run differs from the first in one cell, so that they share long starts."""
     columns, seeds = {name: [list(row)] for name, row in base.items()}, [1]

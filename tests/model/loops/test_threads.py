@@ -29,6 +29,7 @@ def line_of(comment):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_generated_loops_keep_their_values_and_failures(tmp_path, eager, seed):
     writer = Writer(seed)
     loops, obstacles = zip(*map(writer.changing_loop, range(4)), strict=True)
