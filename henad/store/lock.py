@@ -56,7 +56,10 @@ def locked(directory: Path) -> Iterator[None]:
 def _locks_are_local(directory: Path) -> bool:
     import psutil
 
-    path, mounts = directory.resolve(), psutil.disk_partitions(all=True)
+    try:
+        path, mounts = directory.resolve(), psutil.disk_partitions(all=True)
+    except OSError:  # as in a chroot without /proc
+        return False
     options = {mount.mountpoint: mount.opts for mount in mounts if path.is_relative_to(mount.mountpoint)}
     return bool(options) and not _LOCAL_LOCKS.isdisjoint(options[max(options, key=len)].split(","))
 
@@ -119,5 +122,5 @@ def _require_no_lease(directory: Path) -> None:
             process = psutil.Process(owner.pid)
             if process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= touched + _LEASE_S:
                 raise DirectoryBusy(directory, f" (process {owner.pid})")
-    elif time.time() - touched < _LEASE_S:
+    elif abs(time.time() - touched) < _LEASE_S:
         raise DirectoryBusy(directory, f", or was within the last {_LEASE_S:.0f} s")

@@ -72,3 +72,17 @@ def test_the_nearest_mount_decides(tmp_path, monkeypatch, options, is_leased):
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
     with locked(tmp_path / "out"):
         assert (tmp_path / "out" / LEASE).exists() == is_leased
+
+
+def test_a_lease_from_a_clock_that_was_far_ahead_does_not_block(writer, tmp_path):
+    process = writer("another-node")
+    process.kill()
+    process.wait()
+    os.utime(tmp_path / LEASE, (2**33, 2**33))
+    require_idle(tmp_path)
+
+
+def test_a_lock_is_enough_where_the_mounts_cannot_be_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: (tmp_path / "no mounts").read_text())
+    with locked(tmp_path):
+        assert not (tmp_path / LEASE).exists()

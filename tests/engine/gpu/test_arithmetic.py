@@ -74,15 +74,16 @@ def test_a_pass_is_remembered_for_that_driver_and_shader_only(monkeypatch):
     monkeypatch.setattr(spot_check, "_GPU_S", 1e6)
     monkeypatch.setattr(device, "adapter", dataclasses.replace(device.adapter, driver=str(uuid.uuid4())))
 
-    def tests_of_a_new_process(id):
+    def tests_of_a_new_process(id, **more):
         monkeypatch.setattr(arithmetic, "_tested", {})
         monkeypatch.setattr(spot_check, "_checked", {})
-        henad.Simulation(henad.built_in_models()[id], {"grid_width": 8, "grid_height": 8})
+        henad.Simulation(henad.built_in_models()[id], {"grid_width": 8, "grid_height": 8}, **more)
         return [each.call_count for each in tests]
 
     assert [tests_of_a_new_process(id) for id in ("gpu_sir", "gpu_sir", "gpu_game_of_life")] == [[1, 1], [1, 1], [1, 2]]
     device.adapter = dataclasses.replace(device.adapter, driver=str(uuid.uuid4()))
     assert tests_of_a_new_process("gpu_sir") == [2, 3]
+    assert tests_of_a_new_process("gpu_sir", actions=[("seed_outbreak", 3)]) == [2, 4]
 
 
 def test_a_failure_is_not_remembered(monkeypatch):

@@ -43,12 +43,13 @@ def compile_and_check(
     Neither is a shader that has passed on this device before.
     """
     avoids = placement.capacity.avoids
-    if (placement.shader, avoids) in _checked.setdefault(device.driver, set()):
+    variant = f"{sorted(avoids)} {sorted(set(actions))}"  # an action's code is compared only where it is fired
+    if (placement.shader, variant) in _checked.setdefault(device.driver, set()):
         return
     if isinstance(placement, GridPlacement):
         placement, values = placement.for_trial(device)
     starts = Starts(values[None], [seed], actions, np.full((1, len(actions)), _ACTION_TICK, np.uint64))
-    has_left, name, text = threading.Event(), device.adapter.name, f"{sorted(avoids)} {placement.shader.text}"
+    has_left, name, text = threading.Event(), device.adapter.name, f"{variant} {placement.shader.text}"
     ticks = _TICKS if not placement.rule.inexact and verdicts.recall(device.adapter, text) is None else ()
     with ThreadPoolExecutor(1) as pool:
         on_cpu = pool.submit(
@@ -75,7 +76,7 @@ def compile_and_check(
                     f"adapter '{name}' does not compute '{batch.schema.id}' as the CPU does: {difference}."
                     " Its driver may be at fault; update that, or run on the CPU"
                 )
-            _checked[device.driver].add((placement.shader, avoids))
+            _checked[device.driver].add((placement.shader, variant))
             if compared > 1 and not cancelled():  # so at least one step
                 verdicts.keep(device.adapter, text)
 
