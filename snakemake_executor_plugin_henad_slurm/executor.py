@@ -20,6 +20,7 @@ from snakemake_executor_plugin_henad_slurm.slurm import NoAnswer, QueuedJob, Ref
 
 # Files are cheap to look at. Slurm is asked at an interval that grows, by a share of the time without news.
 _ROUND_S, _LONGEST_INTERVAL_S, _INTERVAL_SHARE = 1.0, 120.0, 0.1
+_LAST_WRITE_S = 15.0
 
 Queue = dict[str, QueuedJob]
 
@@ -167,10 +168,17 @@ class Executor(slurm_plugin.Executor):
             cause = slurm.CUT_SHORT[state]
             self.logger.warning(f"Slurm job {info.external_jobid} {cause}, but has made progress. Submitting it again")
             self._backlog.add(info.job)
+        elif state in slurm.CUT_SHORT and self._may_still_write(info):
+            return False
         else:
             message = f"SLURM-job '{info.external_jobid}' failed, SLURM status is: '{state}'. "
             super().report_job_error(info, msg=message, aux_logs=[str(log)] if log else [], slurm_state=state)
         return True
+
+    def _may_still_write(self, info: SubmittedJobInfo) -> bool:
+        """Slurm can report a job as ended while its last process writes a checkpoint."""
+        ended_at: float = info.aux.setdefault("ended_at", time.monotonic())
+        return time.monotonic() - ended_at < _LAST_WRITE_S
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:
