@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ class Shader:
     references: list[int]
     tabulated: dict[int, Tabulated]
     decisions: list[Decision]
-    float_sums: dict[str, int] = field(default_factory=dict)
+    float_sums: dict[str, int]
 
     @property
     def has_wide_atomics(self) -> bool:
@@ -89,7 +89,7 @@ def make_shader(
             entry = loops.rewritten(lambda turns: forked.append(turns) or len(forked) - 1)  # type: ignore[func-returns-value]
             for floats in filter(None, (each.floats for each in loops.loops)):
                 sums[floats.rows.table] = max(sums.get(floats.rows.table, 0), len(floats.totals))
-        return replace(_assembled(program, entry, forked, decisions), float_sums=sums)
+        return _assembled(program, entry, forked, decisions, sums)
 
 
 def _lowered(program: Program, function: ir.Function, named: Mapping[str, ir.Function]) -> ir.Function:
@@ -100,7 +100,9 @@ def _lowered(program: Program, function: ir.Function, named: Mapping[str, ir.Fun
     return copy
 
 
-def _assembled(program: Program, entry: ir.Function, forked: list[ir.Function], decisions: list[Decision]) -> Shader:
+def _assembled(
+    program: Program, entry: ir.Function, forked: list[ir.Function], decisions: list[Decision], sums: dict[str, int]
+) -> Shader:
     fixed = _FIXED | _column_addresses(program.layout, ir.reachable([entry, *forked]))
     allocates, tabulated = _ALLOCATE in ir.reachable(forked), dict[Tabulated, int]()
     # Where nothing is allocated, nothing needs collecting.
@@ -122,7 +124,9 @@ def _assembled(program: Program, entry: ir.Function, forked: list[ir.Function], 
     constants, references = _constant_block(program, table)
     text = _text(main, work, len(program.layout.growing), len(constants))
     numbered = {number: call for call, number in tabulated.items()}
-    return Shader(text, main, work, allocates_at_all, allocates, table, constants, references, numbered, decisions)
+    return Shader(
+        text, main, work, allocates_at_all, allocates, table, constants, references, numbered, decisions, sums
+    )
 
 
 def _choice_among(routines: list[ir.Function]) -> ir.Function:

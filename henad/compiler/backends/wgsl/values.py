@@ -84,15 +84,15 @@ class Values:
         op.operands = operands = list(map(self.resolved, op.operands))
         if op.name in ("load", "store"):
             return self._is_access_kept(op)
-        if op.name in ("clear", "c_function", "atomic_add", *UPDATES):
-            self._loads.clear()
-            if op.name == "c_function":  # it may change what is `Given`
-                self._results.clear()
-            return True
         if op.name == "check":
             is_new = operands[0] != ir.FALSE and ("check", operands[0]) not in self._results
             self._results["check", operands[0]] = ir.FALSE
             return is_new
+        if op.name in EFFECTS:
+            self._loads.clear()
+            if op.name == "c_function":  # it may change what is `Given`
+                self._results.clear()
+            return True
         if op.name in _WITHOUT_CODE:
             return False
         if op.name in _COMMUTATIVE and type(operands[0]) is ir.Literal:
