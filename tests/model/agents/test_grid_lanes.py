@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 import henad
-from henad.compiler.strategies.loops import quiet_tiles, threads
+from henad.compiler.strategies.loops import quiet_tiles, shared_loops
 from henad.kernels.agents import kernel
 from tests.model.loops.generated import decisions
 
@@ -173,8 +173,8 @@ SETTINGS = [
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_generated_rules_give_the_same_bits_and_errors(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(threads, "JOB_COST", 1)
-    monkeypatch.setattr(threads, "FEWEST_JOBS", 4)
+    monkeypatch.setattr(shared_loops, "JOB_COST", 1)
+    monkeypatch.setattr(shared_loops, "FEWEST_JOBS", 4)
     monkeypatch.setattr(kernel, "FEWEST_ROWS", 1)
     (path := tmp_path / "field.py").write_text(text := RuleWriter(seed, torus=seed % 2 == 0).text())
     model = henad.load_models(path)["field"]

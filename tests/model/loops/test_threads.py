@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import henad
-from henad.compiler.strategies.loops import threads
+from henad.compiler.strategies.loops import shared_loops
 from henad.compiler.strategies.loops.threads import STRATEGY
 from henad.engine.team import Helpers
 from henad.kernels.agents import kernel
@@ -18,8 +18,8 @@ from tests.timing import ctrl_c_once_stuck, patiently
 @pytest.fixture
 def eager(monkeypatch):
     """Even a short loop is shared."""
-    monkeypatch.setattr(threads, "JOB_COST", 1)
-    monkeypatch.setattr(threads, "FEWEST_JOBS", 4)
+    monkeypatch.setattr(shared_loops, "JOB_COST", 1)
+    monkeypatch.setattr(shared_loops, "FEWEST_JOBS", 4)
     monkeypatch.setattr(kernel, "FEWEST_ROWS", 1)
 
 

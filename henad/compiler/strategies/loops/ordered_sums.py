@@ -21,7 +21,7 @@ class OrderedSums:
     rows: ir.RowSet
     totals: Sequence[Total]
 
-    def job_count(self, body: ir.Body, arguments: Sequence[ir.Operand]) -> ir.Temp:
+    def extent(self, body: ir.Body, arguments: Sequence[ir.Operand]) -> ir.Temp:
         rounded_up = ir.emit(body, "add", "i64", self._length(body, arguments), ir.word(GROUP - 1))
         return ir.emit(body, "and", "i64", rounded_up, ir.word(-GROUP))
 
