@@ -7,6 +7,8 @@ from henad.engine.executor import GpuUse
 from henad.engine.opening import GpuMaths
 from henad.errors import Place
 
+_WITHOUT_DOUBLES = "the card has none of 64 bits, so any are worked out in integers: the same numbers, more slowly"
+
 
 def device_items(use: GpuUse | None, maths: GpuMaths) -> list[tuple[str, list[str]]]:
     """Labels, each with its lines."""
@@ -32,6 +34,7 @@ def _use_items(use: GpuUse) -> list[tuple[str, list[str]]]:
         ("on the host", [on_host] if on_host else []),
         ("GPU threads", [threads, *dict.fromkeys(loops)]),
         ("GPU shader", [use.form, *slower] if use.form else []),
+        ("GPU floats", [] if use.has_doubles else [_WITHOUT_DOUBLES]),
     ]
 
 
@@ -53,6 +56,7 @@ def gpu_fields(use: GpuUse | None, maths: GpuMaths) -> dict[str, Any]:
         loops = [{**_place_fields(each.place), "obstacle": each.obstacle or None} for each in use.decisions]
         fields |= {"adapter": use.adapter, "init": sides[use.inits], "stop": sides[use.tests_stop]}
         fields |= {"threads": "many" if use.has_threads else "one", "loops": loops, "shader": use.form}
+        fields["has_doubles"] = use.has_doubles
     return fields
 
 

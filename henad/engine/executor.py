@@ -61,6 +61,7 @@ class GpuUse:
         inits: Whether `init` is too, and not on the host.
         has_threads: Whether a run's passes and independent loops are spread over threads.
         tests_stop: Whether the GPU tests the stop condition. None without one.
+        has_doubles: Whether the adapter has 64-bit floats. If not, they are worked out in integers.
         form: Of a grid model's shader, in words. `slower` says what prevents each faster one.
     """
 
@@ -68,6 +69,7 @@ class GpuUse:
     inits: bool
     has_threads: bool
     decisions: "list[Decision]"
+    has_doubles: bool
     tests_stop: bool | None = None
     form: str | None = None
     slower: "list[Decision]" = field(default_factory=list)

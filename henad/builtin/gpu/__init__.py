@@ -38,11 +38,12 @@ class _Twin(GpuModel):
     @classmethod
     def program(cls, size: Sequence[float]) -> ShaderProgram:
         """That of its `_rule_`, on bit planes."""
+        from henad.compiler.backends.wgsl.definitions import FloatSupport
         from henad.kernels.gpu.rule import Form, gpu_rule
 
         assert cls._rule_
         code: Any = gpu_rule(cls._rule_, Build(device="gpu")).grid_code(Form.PLANES)
-        return code.program(size, "")
+        return code.program(size, FloatSupport())
 
 
 class GpuGameOfLife(_Twin, of=GameOfLife):

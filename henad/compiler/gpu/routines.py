@@ -14,7 +14,6 @@ from henad.compiler.marshal import InterpreterCall
 from henad.compiler.passes.copying import copy_of
 
 _MAKE_TEXT = (format_in_python, str, repr, operator.mod)
-_ARITHMETIC = ("fadd", "fsub", "fmul", "fdiv", "sqrt", "flt", "fle", "fgt", "fge")
 
 
 @dataclass(frozen=True)
@@ -23,14 +22,12 @@ class GpuRoutine:
     refusals: Where it calls Python.
     may_fall_back: Whether the library calls Python for some unusual value.
     inexact: By name, a line of each function whose last bit can differ from the CPU's.
-    first_double: A line that computes with a 64-bit float.
     """
 
     function: ir.Function
     refusals: list[Refusal]
     may_fall_back: bool
     inexact: dict[str, ir.Place | None]
-    first_double: ir.Place | None
 
 
 class RoutineMaker:
@@ -50,7 +47,7 @@ class RoutineMaker:
             elif type(statement) is ir.Call and statement.function.symbol == CALL_PYTHON:
                 calls.append((statement.operands[0].constant.value, place))  # type: ignore[union-attr]
         refusals = [Refusal(_why_not(call), place) for call, place in calls if not call.is_fallback]
-        return GpuRoutine(made, refusals, any(call.is_fallback for call, _ in calls), inexact, _first_double(made))
+        return GpuRoutine(made, refusals, any(call.is_fallback for call, _ in calls), inexact)
 
     def _without_messages(self, function: ir.Function, is_in_try: bool) -> ir.Function:
         """A copy that does not work out the message of an error which ends the run."""
@@ -111,16 +108,6 @@ def _placed(function: ir.Function, outer: ir.Place | None, seen: set[Any]) -> It
             yield statement, place
             if type(statement) is ir.Call:
                 yield from _placed(statement.function, None if statement.function.place else place, seen)
-
-
-def _first_double(function: ir.Function) -> ir.Place | None:
-    """Any parameter is held as one, so it takes more than a conversion."""
-    doubles = (
-        place
-        for each, place in _placed(function, None, set())
-        if type(each) is ir.Op and each.name in _ARITHMETIC and each.operands[0].scalar == "f64"
-    )
-    return next(filter(None, doubles), None)
 
 
 def _why_not(call: InterpreterCall) -> str:

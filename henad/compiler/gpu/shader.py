@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from henad.compiler import ir
-from henad.compiler.backends import wgsl
 from henad.compiler.backends.side_table import SideTable
 from henad.compiler.backends.wgsl.blocks import Given
 from henad.compiler.backends.wgsl.writing import ThreadCode, thread_code
@@ -44,6 +43,7 @@ _FIXED: dict[str, Any] = {
 @dataclass(frozen=True, eq=False)
 class Shader:
     """Attributes:
+    text: Without the definitions of `numbers.wgsl`, which depend on the device.
     work: None if each run has one thread.
     threads_allocate: Whether each thread of a parallel pass needs a context.
     constants: The block of `table.constants`, as 64-bit words. Those at `references` are addresses on the host.
@@ -183,7 +183,6 @@ def _text(main: ThreadCode, work: ThreadCode | None, columns: int, constant_word
         *(f"const {name} = {value};" for name, value in numbers.items()),
         f"const HAS_THREADS = {str(bool(work)).lower()};",
         f"const ADDS_UP = {str(bool(totals)).lower()};",
-        Path(wgsl.__file__).with_name("numbers.wgsl").read_text(encoding="utf-8"),
         *(Path(__file__).with_name(f"{name}.wgsl").read_text(encoding="utf-8") for name in files),
         f"fn add_totals_to_group() {{ {additions} }}",
         main.text,

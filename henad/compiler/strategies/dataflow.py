@@ -70,8 +70,6 @@ def require_64_bits(nodes: Iterable[Node]) -> None:
 
 
 class Graph:
-    place: ir.Place | None = None  # the author's line that is being unrolled
-
     def __init__(self) -> None:
         self._nodes: dict[Any, Node] = {}
         self.true, self.false = self.constant(1, "bool"), self.constant(0, "bool")

@@ -101,8 +101,6 @@ class Unroller:
         for index, statement in enumerate(body):
             if way is None:
                 break
-            outer = self.graph.place
-            self.graph.place = getattr(statement, "place", None) or outer
             try:
                 way = getattr(self, f"_run_{type(statement).__name__}")(statement, way)
             except Obstacle as obstacle:
@@ -110,8 +108,6 @@ class Unroller:
                     return self._give_up(way)
                 obstacle.place = obstacle.place or _place_of(statement)
                 raise
-            finally:
-                self.graph.place = outer
         return way
 
     def _give_up(self, way: Any) -> Any:

@@ -56,7 +56,6 @@ class GpuRule:
     """Attributes:
     inexact: By name, a line of each maths function whose last bit can differ from the CPU's. `init` has none, since
         the host runs any `init` that a GPU could not match.
-    first_double: A line that computes with a 64-bit float.
     own_forms: Those to try before the general shader.
     used: The columns that any code or view reads.
     growing: The tables that can grow after `init`.
@@ -77,12 +76,11 @@ class GpuRule:
         init, *later = self._routines.values()
         self.can_init = not (init.refusals or init.may_fall_back or init.inexact)
         self.inexact: dict[str, Place | None] = {name: at for each in later for name, at in each.inexact.items()}
-        self.first_double = next((each.first_double for each in later if each.first_double), None)
         if refusals := [each for name in ("step", "work", "sample") for each in self._routines[name].refusals]:
             raise compile_error(refusals)
         self.growing = self._resized_by([each.function for each in later])
         self._compiled, self._shaders = compiled, dict[Any, Shader]()
-        self._grid_codes: dict[tuple[Form, bool], GridCode | Obstacle] = {}
+        self._grid_codes: dict[Form, GridCode | Obstacle] = {}
 
     def _routine_maker(self) -> RoutineMaker:
         draws = {*self.program.translations(Rng.random), *self.program.translations(Rng.next_float)}
@@ -122,24 +120,24 @@ class GpuRule:
         if code := next((each for each in codes if not isinstance(each, Obstacle)), None):
             code.load()
 
-    def grid_code(self, form: Form, has_doubles: bool = True) -> "GridCode | Obstacle":
+    def grid_code(self, form: Form) -> "GridCode | Obstacle":
         from henad.kernels.gpu.grid_rules.cells import CellCode
         from henad.kernels.gpu.grid_rules.dataflow import GridSource
         from henad.kernels.gpu.grid_rules.planes import PlaneCode
 
         with deep_recursion():
             link = self._with_own_maths if self.inexact else None
-            source = GridSource(self.program, self._compiled.template, self.model, self.can_init, link, has_doubles)
-            code, key = PlaneCode if form == Form.PLANES else CellCode, (form, has_doubles)
-            for follows_tick in (False, True) if key not in self._grid_codes else ():
+            source = GridSource(self.program, self._compiled.template, self.model, self.can_init, link)
+            code = PlaneCode if form == Form.PLANES else CellCode
+            for follows_tick in (False, True) if form not in self._grid_codes else ():
                 try:
                     made = code(source, follows_tick)
                 except Obstacle as obstacle:
-                    self._grid_codes[key] = Obstacle(obstacle.cause, obstacle.place)
+                    self._grid_codes[form] = Obstacle(obstacle.cause, obstacle.place)
                 else:
-                    self._grid_codes[key] = made
+                    self._grid_codes[form] = made
                     break
-            return self._grid_codes[key]
+            return self._grid_codes[form]
 
     def shader(self, main: Any, *, inits: bool, acts: bool, has_threads: bool, has_atomics: bool) -> Shader:
         """It leaves out what it is not to do, since a driver is slow to compile."""

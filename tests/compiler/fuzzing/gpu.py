@@ -12,12 +12,15 @@ import time
 import warnings
 from collections import Counter
 
+import pytest
+
 from henad.compiler.program import load_runtime
 from henad.engine.gpu.adapters import find_adapter
 from henad.limits import usable_cpus
 from tests.compiler.fuzzing.devices import FORMATTING, verdict
 from tests.compiler.fuzzing.oracle import Verdict
 from tests.compiler.fuzzing.programs import program
+from tests.compiler.gpu.support import hide_doubles
 
 _MOST_SECONDS = 300  # for one program
 _PER_PROCESS = 100  # a device keeps its shaders
@@ -92,7 +95,10 @@ def main():
     parser.add_argument("--seconds", type=float, default=math.inf, help="stop after this long")
     parser.add_argument("--processes", type=int, default=usable_cpus(), help="each opens the device")
     parser.add_argument("--verbose", action="store_true", help="also show the programs that were not compared")
+    parser.add_argument("--without-doubles", action="store_true", help="open the device without 64-bit floats")
     options = parser.parse_args()
+    if options.without_doubles:
+        hide_doubles(pytest.MonkeyPatch())
 
     def write(seed):
         return program(seed, options.longest, FORMATTING)

@@ -19,33 +19,46 @@ from henad.compiler.program import Program
 from henad.compiler.runtime import calls
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import StateLayout
+from henad.engine.gpu import adapters, driver
 from henad.engine.gpu.adapters import Device, open_device
 from henad.engine.gpu.rules import arithmetic, verdicts
 from henad.engine.gpu.rules.machine import Machine
 
 _MOST_BYTES, _MOST_SECONDS = 2**23, 300
 # Edits to a shader, which make any device one that takes subnormal singles for zero.
-FLUSHING = {
+FLUSHING_WITHOUT_DOUBLES = {
     r"opaque_f32\(x ([-+*]) y\)": r"flushed(flushed(x) \1 flushed(y))",
-    r"opaque_f64\(f64\(x\)\)": "opaque_f64(f64(flushed(x)))",
-    r"opaque_f32\(f32\(x\)\)": "flushed(f32(x))",
-    r"fn comparable\(": """
+    "const FLUSHES": """
         fn flushed(x: f32) -> f32 {
-            return float32(bitcast<u32>(x) & select(~0u, SIGN32, (bitcast<u32>(x) & EXPONENT32) == 0u));
+            return float32(bitcast<u32>(x) & select(~0u, 1u << 31u, (bitcast<u32>(x) & 0x7F800000u) == 0u));
         }
+        const FLUSHES""",
+    r"fn comparable\(": """
         fn comparable(x: f32, other: f32) -> f32 { return flushed(as_written(x, other)); }
         fn as_written(""",
 }
+FLUSHING = FLUSHING_WITHOUT_DOUBLES | {
+    r"opaque_f64\(f64\(x\)\);\n": "opaque_f64(f64(flushed(x)));\n",
+    r"opaque_f32\(f32\(x\)\)": "flushed(f32(x))",
+}
+
+
+def hide_doubles(monkeypatch):
+    """The device is opened anew, without them, and so rejects any shader that has one."""
+    hiding = "from henad.engine.gpu import cards; cards.DOUBLES = 'none'; serve("
+    monkeypatch.setattr(driver, "_START", driver._START.replace("serve(", hiding))
+    monkeypatch.setattr(adapters, "_devices", {})
 
 
 def plant(monkeypatch, edits):
     """Has the device compile each shader with these patterns replaced, and be tested anew."""
-    compile = Device.compile
+    compile, unmet = Device.compile, set(edits)
 
     def edited(device, text, *others):
         for pattern, replacement in edits.items():
             text, count = re.subn(pattern, replacement, text)
-            assert count, pattern
+            unmet.difference_update([pattern] * count)
+        assert not unmet  # by the first shader, which tests the arithmetic
         return compile(device, text, *others)
 
     monkeypatch.setattr(Device, "compile", edited)

@@ -20,13 +20,13 @@ PLANTED = {
     "a * b + c in 32 bits": {
         r"fadd_f32\(\(fmul_f32\((bitcast.*?\)\)), (.*?\)\))\)\), (.*?\)\))\)": r"f32(f64(\1) * f64(\2) + f64(\3))"
     },
-    "a + b - a in 64 bits": {r"\(opaque_f64\((bitcast[^;]*?\)\)) \+ (bitcast[^;]*?\)\))\)\) - \1": r"\2"},
+    "a + b - a in 64 bits": {r"fsub_f64\(\(fadd_f64\((bitcast[^;]*?\)\)), (bitcast[^;]*?\)\))\)\), \1\)": r"\2"},
     "a / 3 in 64 bits": {r"opaque_f64\(x\) / opaque_f64\(y\)": "select(x / y, x * (1.0lf / 3.0lf), y == 3.0lf)"},
     "a / b in 32 bits": {r"fptrunc\(fdiv_f64\(fpext\(x\), fpext\(y\)\)\)": "x * opaque_f32(1.0 / y)"},
     "sqrt(a) in 64 bits": {r"opaque_f64\(sqrt\(x\)\)": "f64(sqrt(f32(x)))"},
     "n as a float in 32 bits": {r"f32\((signed\(.*?\]\)\))\)": r"f32(opaque_f64(f64(\1)))"},
-    "a >= b in 64 bits": {r"opaque_bool\((bitcast[^;]*) >= ": r"!opaque_bool(\1 < "},
-    "a - a in 64 bits": {r"(bitcast<f64>\([^;(]*\([^;(]*\)\)) - twin_f64\(\1\)": "0.0lf"},
+    "a >= b in 64 bits": {r"opaque_bool\(x >= y\)": "!opaque_bool(x < y)"},
+    "a - a in 64 bits": {r"fsub_f64\((bitcast<f64>\([^;(]*\([^;(]*\)\)), twin_f64\(\1\)\)": "0.0lf"},
     "int32(n) < 128": {r"vec2\(x, x >> 31u\)": "vec2(x, 0i)"},
     "a * b in 64 bits": {
         r"bitcast<f64>\(bits \|": "bitcast<f64>(select(bits, bits & SIGN64, (bits << 1u) >> 53u == 0lu) |"

@@ -24,8 +24,27 @@ fn fabs_f32(x: f32) -> f32 { return float32(bitcast<u32>(x) & ~SIGN32); }
 fn fabs_f64(x: f64) -> f64 { return float64(bitcast<u64>(x) & ~SIGN64); }
 fn copysign_f32(x: f32, y: f32) -> f32 { return float32((bitcast<u32>(x) & ~SIGN32) | (bitcast<u32>(y) & SIGN32)); }
 fn copysign_f64(x: f64, y: f64) -> f64 { return float64((bitcast<u64>(x) & ~SIGN64) | (bitcast<u64>(y) & SIGN64)); }
+
+// No other code computes with a double, so that `doubles.wgsl` can replace these, with `fpext` and `fptrunc`.
+fn fadd_f64(x: f64, y: f64) -> f64 { return opaque_f64(x + y); }
+fn fsub_f64(x: f64, y: f64) -> f64 { return opaque_f64(x - y); }
+fn fmul_f64(x: f64, y: f64) -> f64 { return opaque_f64(x * y); }
 fn fdiv_f64(x: f64, y: f64) -> f64 { return opaque_f64(opaque_f64(x) / opaque_f64(y)); }
 fn sqrt_f64(x: f64) -> f64 { return opaque_f64(sqrt(x)); }
+fn floor_f64(x: f64) -> f64 { return copysign_f64(opaque_f64(floor(x)), x); }
+fn ceil_f64(x: f64) -> f64 { return copysign_f64(opaque_f64(ceil(x)), x); }
+fn feq_f64(x: f64, y: f64) -> bool { return opaque_bool(x == y); }
+fn flt_f64(x: f64, y: f64) -> bool { return opaque_bool(x < y); }
+fn fle_f64(x: f64, y: f64) -> bool { return opaque_bool(x <= y); }
+fn fgt_f64(x: f64, y: f64) -> bool { return opaque_bool(x > y); }
+fn fge_f64(x: f64, y: f64) -> bool { return opaque_bool(x >= y); }
+fn f64_of_u32(x: u32) -> f64 { return opaque_f64(f64(x)); }
+fn f64_of_i32(x: i32) -> f64 { return opaque_f64(f64(x)); }
+fn f64_of_u64(x: u64) -> f64 { return opaque_f64(f64(x)); }
+fn f64_of_i64(x: i64) -> f64 { return opaque_f64(f64(x)); }
+fn u64_of_f64(x: f64) -> u64 { return u64(x); }
+fn i64_of_f64(x: f64) -> u64 { return bitcast<u64>(i64(x)); }
+
 // A card approximates these two in single precision. Rounding the double gives the right float.
 fn fdiv_f32(x: f32, y: f32) -> f32 { return fptrunc(fdiv_f64(fpext(x), fpext(y))); }
 fn sqrt_f32(x: f32) -> f32 { return fptrunc(sqrt_f64(fpext(x))); }
@@ -57,19 +76,19 @@ fn is_doubtful(x: f32) -> bool { return FLUSHES && (bitcast<u32>(x) << 1u) - (27
 
 fn fadd_f32(x: f32, y: f32) -> f32 {
     let found = opaque_f32(x + y);
-    if is_doubtful(found) { return fptrunc(opaque_f64(fpext(x) + fpext(y))); }
+    if is_doubtful(found) { return fptrunc(fadd_f64(fpext(x), fpext(y))); }
     return found;
 }
 
 fn fsub_f32(x: f32, y: f32) -> f32 {
     let found = opaque_f32(x - y);
-    if is_doubtful(found) { return fptrunc(opaque_f64(fpext(x) - fpext(y))); }
+    if is_doubtful(found) { return fptrunc(fsub_f64(fpext(x), fpext(y))); }
     return found;
 }
 
 fn fmul_f32(x: f32, y: f32) -> f32 {
     let found = opaque_f32(x * y);
-    if is_doubtful(found) { return fptrunc(opaque_f64(fpext(x) * fpext(y))); }
+    if is_doubtful(found) { return fptrunc(fmul_f64(fpext(x), fpext(y))); }
     return found;
 }
 
@@ -84,7 +103,7 @@ fn comparable(x: f32, other: f32) -> f32 {
 
 // Mesa's `round` takes the double 1.5 to 1. A sum that has no room for a fraction rounds it to even.
 fn roundeven_f64(x: f64) -> f64 {
-    let whole = opaque_f64(opaque_f64(fabs_f64(x) + 4503599627370496.0lf) - 4503599627370496.0lf);
+    let whole = fsub_f64(fadd_f64(fabs_f64(x), 4503599627370496.0lf), 4503599627370496.0lf);
     return select(x, copysign_f64(whole, x), (bitcast<u64>(x) & ~SIGN64) < (1075lu << 52u));
 }
 
@@ -208,12 +227,12 @@ fn leading_f64(x: Wide, bits: u64) -> f64 {
     let size = size_i128(x);
     let dropped = zext_i128(smax_i64(128lu - bits - ctlz_i128(size).x, 0lu));
     let kept = lshr_i128(size, dropped);
-    let rounded = opaque_f64(f64(kept.x | u64(u32(ne_i128(shl_i128(kept, dropped), size)))));
-    return opaque_f64(rounded * bitcast<f64>(((1023lu + dropped.x) << 52u) | (x.y & SIGN64)));
+    let rounded = f64_of_u64(kept.x | u64(u32(ne_i128(shl_i128(kept, dropped), size))));
+    return fmul_f64(rounded, bitcast<f64>(((1023lu + dropped.x) << 52u) | (x.y & SIGN64)));
 }
 
 fn f64_of_i128(x: Wide) -> f64 { return leading_f64(x, 62lu); }
-fn f32_of_i128(x: Wide) -> f32 { return opaque_f32(f32(leading_f64(x, 50lu))); }
+fn f32_of_i128(x: Wide) -> f32 { return fptrunc(leading_f64(x, 50lu)); }
 
 fn i128_of_f64(x: f64) -> Wide {
     let bits = bitcast<u64>(x);

@@ -68,7 +68,7 @@ def expression(name: str, result: ir.Scalar, operands: Sequence[ir.Operand], tex
     if name in _CONVERSIONS:
         return _converted(name, texts[0], taken, result)
     if taken[0] == "f":
-        return _of_floats(name, taken, operands, texts)
+        return _of_floats(name, taken, texts)
     if taken == "i128":
         return f"{name}_i128({', '.join(texts)})"
     if taken == "bool" and name in ("and", "or", "xor", "eq", "ne"):
@@ -144,24 +144,23 @@ def _masked(text: str, scalar: ir.Scalar) -> str:
     return f"({text} & {(1 << bits_of(scalar)) - 1}u)" if scalar in ("i8", "i16") else text
 
 
-def _of_floats(name: str, taken: ir.Scalar, operands: Sequence[ir.Operand], texts: list[str]) -> str:
+def _of_floats(name: str, taken: ir.Scalar, texts: list[str]) -> str:
     """Each result is opaque, so that nothing is fused, reordered, or turned round as if there were no NaN."""
     if texts[1:] == texts[:1] and name not in ("fadd", "fmul"):
         texts = [texts[0], f"twin_{taken}({texts[0]})"]
     left, right = texts[0], texts[-1]
-    if name[1:] in _ORDERS:
-        is_negated = name == "fne"
-        left, right = _comparable(left, right, taken), _comparable(right, left, taken)
-        return f"{'!' * is_negated}opaque_bool({left} {_ORDERS['eq' if is_negated else name[1:]]} {right})"
-    if name in ("fadd", "fsub", "fmul") and taken == "f64":
-        return opaque(f"{left} {_SYMBOLS[name[1:]]} {right}", taken)
-    if name in ("floor", "ceil"):
-        return f"copysign_{taken}({opaque(f'{name}({_comparable(left, left, taken)})', taken)}, {left})"
+    if name == "fne":
+        return f"!{_of_floats('feq', taken, texts)}"
+    if taken == "f32" and name[1:] in _ORDERS:
+        return f"opaque_bool(comparable({left}, {right}) {_ORDERS[name[1:]]} comparable({right}, {left}))"
+    if taken == "f32" and name in ("floor", "ceil"):
+        return f"copysign_f32(opaque_f32({name}(comparable({left}, {left}))), {left})"
     return f"{name}_{taken}({', '.join(texts)})"
 
 
-def _comparable(text: str, other: str, scalar: ir.Scalar) -> str:
-    return f"comparable({text}, {other})" if scalar == "f32" else text
+def _float_of(text: str, source: str, target: ir.Scalar) -> str:
+    """`source` is a type of WGSL's."""
+    return f"f64_of_{source}({text})" if target == "f64" else f"opaque_f32(f32({text}))"
 
 
 def _converted(name: str, text: str, source: ir.Scalar, target: ir.Scalar) -> str:
@@ -174,13 +173,20 @@ def _converted(name: str, text: str, source: ir.Scalar, target: ir.Scalar) -> st
             assert name == "sitofp"
             return f"{target}_of_i128({text})"
         if source == "i32":
-            return opaque(f"{target}(bitcast<i32>({text}))" if name == "sitofp" else f"{target}({text})", target)
+            return (
+                _float_of(f"bitcast<i32>({text})", "i32", target)
+                if name == "sitofp"
+                else _float_of(text, "u32", target)
+            )
         word = _converted("sext" if name == "sitofp" else "zext", text, source, "i64")
-        return opaque(f"{target}(signed({word}))" if name == "sitofp" else f"{target}({word})", target)
+        return _float_of(f"signed({word})", "i64", target) if name == "sitofp" else _float_of(word, "u64", target)
     if name in ("fptosi", "fptoui"):
         if target == "i128":
-            return f"i128_of_f64(f64({text}))"
-        word = f"bitcast<u64>(i64({text}))" if name == "fptosi" else f"u64({text})"
+            return f"i128_of_f64({text})" if source == "f64" else f"i128_of_f64(fpext({text}))"
+        if source == "f64":
+            word = f"{'i64' if name == 'fptosi' else 'u64'}_of_f64({text})"
+        else:
+            word = f"bitcast<u64>(i64({text}))" if name == "fptosi" else f"u64({text})"
         return _converted("trunc", word, "i64", target)
     if source == "i128":
         text, source = f"{text}.x", "i64"

@@ -337,7 +337,9 @@ def _watched(op: ir.Op, text: str, operands: Sequence[str]) -> str:
         return text
     if op.name in ("load", "bitcast"):
         return f"watched({text})"
-    factors = {"fmul": operands, "fdiv": operands[:1], "fptrunc": operands}.get(op.name)
+    if op.name == "fptrunc":
+        return f"watched_result({text}, (bitcast<u64>({operands[0]}) << 1u) != 0lu)"
+    factors = {"fmul": operands, "fdiv": operands[:1]}.get(op.name)
     return f"watched_result({text}, {' & '.join(f'({each} != 0.0)' for each in factors)})" if factors else text
 
 

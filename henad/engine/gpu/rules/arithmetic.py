@@ -11,7 +11,7 @@ import numpy as np
 
 from henad.compiler import ir
 from henad.compiler.backends.wgsl import operations
-from henad.compiler.backends.wgsl.definitions import definitions_for
+from henad.compiler.backends.wgsl.definitions import FloatSupport, with_definitions
 from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.driver import Driver
 from henad.engine.gpu.messages import CALL_FORMAT, DISPATCH, WRITE, Binding
@@ -62,7 +62,7 @@ _tested: "weakref.WeakKeyDictionary[Driver, dict[bool, Arithmetic]]" = weakref.W
 
 
 def arithmetic_of(device: Device, has_floats: bool = True) -> Arithmetic:
-    """For a shader that `has_floats`, in each width that the device has, or else for one with only integers."""
+    """For a shader that `has_floats`, or else for one with only integers."""
     tested, test = _tested.setdefault(device.driver, {}), f"arithmetic {has_floats}"
     if has_floats not in tested:
         passed = verdicts.recall(device.adapter, test)
@@ -83,15 +83,13 @@ def require_exact(device: Device, has_floats: bool) -> Arithmetic:
 
 
 def _measure(device: Device, has_floats: bool) -> Arithmetic:
-    has_doubles = device.adapter.has_doubles
     with np.errstate(all="ignore"):
         inputs = [_input(number, each) for number, each in enumerate((*_floats("f32"), *_floats("f64"), _integers()))]
         singles, doubles, whole = [*inputs[:3], inputs[6]], inputs[3:], inputs[6]
         checks = [
             (f"{name} in {8 * values[0].rows.itemsize} bits", value, values)
-            for values in [singles, *[doubles] * has_doubles] * has_floats
+            for values in [singles, doubles] * has_floats
             for name, value in _checks(*values)
-            if has_doubles or value.operand.scalar != "f64"
         ]
         checks.append(("int32(n) < 128", _narrow_comparison(whole), doubles))
         checks.append(("(n & 1) * 3", _apply("mul", _apply("and", whole, _whole(1)), _whole(3)), doubles))
@@ -101,11 +99,6 @@ def _measure(device: Device, has_floats: bool) -> Arithmetic:
         if not differences:
             break
     return Arithmetic(flushes, differences)
-
-
-def preamble(flushes: bool) -> str:
-    """What `numbers.wgsl` has to know of the device."""
-    return f"const FLUSHES = {str(flushes).lower()};\n"
 
 
 def _floats(scalar: ir.Scalar) -> np.ndarray:
@@ -183,8 +176,8 @@ def _results(device: Device, inputs: list[_Value], values: list[_Value], flushes
         f"results[{number * _ROWS}u + id.x] = u64({operations.as_bits(value.text, value.operand.scalar)});"
         for number, value in enumerate(values)
     )
-    text = preamble(flushes) + _FRAME.replace("GROUP", str(_GROUP)).replace("LINES", "\n".join(lines))
-    text += definitions_for(text, device.adapter.has_doubles)
+    text = _FRAME.replace("GROUP", str(_GROUP)).replace("LINES", "\n".join(lines))
+    text = with_definitions(text, FloatSupport(flushes, device.adapter.has_doubles))
     given, size = np.array([_bits(each.rows) for each in inputs]), 8 * len(values) * _ROWS
     bindings = [Binding("given", 16, False, is_uniform=True), Binding("inputs", given.nbytes, False)]
     bindings.append(Binding("results", size, True))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from henad.compiler.backends.wgsl.definitions import FloatSupport
 from henad.compiler.gpu.memory import Capacity
 from henad.compiler.strategies import Decision
 from henad.engine.executor import GpuUse
@@ -16,7 +17,7 @@ from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.batch import Batch
 from henad.engine.gpu.messages import GpuError, OutOfMemory
 from henad.engine.gpu.rules import orders
-from henad.engine.gpu.rules.arithmetic import preamble, require_exact
+from henad.engine.gpu.rules.arithmetic import require_exact
 from henad.engine.gpu.rules.batch import Failure, Order, Starts, with_derived
 from henad.engine.gpu.rules.host import Host
 from henad.errors import Refused
@@ -57,7 +58,8 @@ class GridPlacement:
         self.rule, self.form, self.code, self.schema = rule, form, code, schema_of(rule.model)
         self._adapter, self._decisions = device.adapter, decisions
         self.size = [int(values[self.schema.param_index(id)]) for id in ("grid_width", "grid_height")]
-        self.program = code.program(self.size, preamble(require_exact(device, code.has_floats).flushes))
+        floats = FloatSupport(require_exact(device, code.has_floats).flushes, device.adapter.has_doubles)
+        self.program = code.program(self.size, floats)
         self.shader = _Shader("\n".join(source.text for source in self.program.sources))
         self._values = values
 
@@ -68,7 +70,8 @@ class GridPlacement:
         return (short, values) if self.code.inits and short.shader == self.shader else (self, self._values)
 
     def use(self) -> GpuUse:
-        return GpuUse(self._adapter.name, self.code.inits, True, [], form=self.form.text, slower=self._decisions)
+        name, has_doubles = self._adapter.name, self._adapter.has_doubles
+        return GpuUse(name, self.code.inits, True, [], has_doubles, form=self.form.text, slower=self._decisions)
 
     def compile(self, device: Device, cancelled: Callable[[], bool]) -> None:
         """A driver may compile each kernel at its first dispatch, which is no run's time."""
@@ -93,7 +96,9 @@ class GridPlacement:
 
     def bytes_at(self, size: Sequence[float]) -> int:
         """Of a run of another size."""
-        return memory.run_bytes(self.code.program([max(1, side) for side in size], "")) + self.code.table_bytes
+        return (
+            memory.run_bytes(self.code.program([max(1, side) for side in size], FloatSupport())) + self.code.table_bytes
+        )
 
     def most_runs(self, capacity: Capacity, budget: int) -> int:
         """In a batch. 0 if the device cannot hold one. A run that is larger than the `budget` steps alone."""

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from henad.compiler.backends.wgsl.definitions import FloatSupport, with_definitions
 from henad.compiler.gpu import words
 from henad.compiler.gpu.memory import MemoryMap
 from henad.compiler.gpu.shader import Shader
 from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.memory import MOST_GROUPS
 from henad.engine.gpu.messages import CALL_FORMAT, DISPATCH, WRITE, Binding, Command
-from henad.engine.gpu.rules.arithmetic import arithmetic_of, preamble
+from henad.engine.gpu.rules.arithmetic import arithmetic_of
 from henad.engine.gpu.rules.tables import MathsTable
 
 # The turns of its loops after which a thread pauses. A software driver has 65,535 for up to 16 threads together.
@@ -27,9 +28,8 @@ _pack_call = struct.Struct(CALL_FORMAT).pack
 def compile_shader(device: Device, shader: Shader, avoids: frozenset[int], cancelled: Callable[[], bool]) -> int:
     entry_points = ("fill", "run_main", *["run_work"] * bool(shader.work))
     flushes, goes_round = arithmetic_of(device).flushes, words.MET_TINY in avoids
-    text = (
-        f"{preamble(flushes and goes_round)}const WATCHES = {str(flushes and not goes_round).lower()};\n{shader.text}"
-    )
+    floats = FloatSupport(flushes and goes_round, device.adapter.has_doubles)
+    text = with_definitions(f"const WATCHES = {str(flushes and not goes_round).lower()};\n{shader.text}", floats)
     return device.compile(text, entry_points, _bindings(shader, [0] * 7), cancelled)
 
 

@@ -72,6 +72,7 @@ class Placement:
             self.inits,
             bool(self.shader.work),
             self.shader.decisions,
+            self._adapter.has_doubles,
             form=form,
             slower=self._decisions,
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.backends.wgsl.definitions import FloatSupport
 from henad.compiler.backends.wgsl.formulas import Formulas
 from henad.compiler.backends.wgsl.operations import as_bits, from_bits
 from henad.compiler.strategies import Obstacle
@@ -14,7 +15,6 @@ from henad.compiler.strategies.dataflow import Node
 from henad.compiler.strategies.unrolling import Unrolled
 from henad.kernels.gpu.cell_grid import THREADS, CellGrid
 from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GpuRuleGraph, GridDataflow, GridSource, no_cell
-from henad.kernels.gpu.grid_rules.doubles import NEEDS_A_DOUBLE
 from henad.kernels.gpu.grid_rules.program import GridCode, GridRuleProgram
 from henad.kernels.gpu.grid_rules.stats import Sums
 from henad.kernels.gpu.program import Dispatch, Reader, Source, Values, constants
@@ -22,7 +22,6 @@ from henad.kernels.grid.cells import CellField
 from henad.kernels.grid.lanes import as_small, as_stored
 from henad.kernels.grid.strategies import state_of
 from henad.kernels.kernel import View
-from henad.model.places import member_place
 
 _READING, _FLOAT_SUMS = (Source.of(Path(__file__).with_name(name)) for name in ("cells.wgsl", "float_sums.wgsl"))
 _ADDED_CELLS = 2**16  # in a dispatch, within a software adapter's loop limit
@@ -46,8 +45,6 @@ class CellCode(GridCode):
         world, model = source.world, source.model
         super().__init__(GridDataflow(source, redraws=True, follows_tick=follows_tick))
         self._graph, self.wraps = self.dataflow.graph, world.wraps
-        if not (source.has_doubles or all(field.is_whole for field in self.fields)):  # a rule reads any float as one
-            raise Obstacle(NEEDS_A_DOUBLE, member_place(model, "cell"))
         widths = [max(1, _held_type(field).itemsize // 4) for field in self.fields]
         *starts, columns = itertools.accumulate(widths, initial=0)
         self._first_column = dict(zip(self.fields, starts, strict=True))
@@ -66,8 +63,6 @@ class CellCode(GridCode):
         self.whole_sums, self.float_sums = len(whole), len(floats)
         if len(whole) > _MOST_SUMS or len(floats) > _MOST_FLOAT_SUMS:
             raise Obstacle(f"the stats need more than {_MOST_SUMS} counts, or {_MOST_FLOAT_SUMS} sums of floats")
-        if floats and not source.has_doubles:
-            raise Obstacle(NEEDS_A_DOUBLE, member_place(model, "stats", sums.label_of[floats[0]]))
         self._add_sums(whole, floats, sums.cell_gives_up)
         self.functions += self._read_afar.values()
         is_byte = columns == 1 and self.fields[0].dtype.itemsize == 1
@@ -121,7 +116,7 @@ class CellCode(GridCode):
         return body.function(f"{name}(tick: u64, key: u64)")
 
     def _body(self, rule: Unrolled) -> tuple[Formulas, list[Node]]:
-        body, (results, gives_up) = self.dataflow.body(), self.dataflow.for_shader(rule)
+        body, (results, gives_up) = Formulas(self._graph), self.dataflow.for_shader(rule)
         if gives_up is not self._graph.false:
             body.lines.append(f"if {body.text(gives_up)} {{ {GIVE_UP} }}")
         return body, results
@@ -141,14 +136,14 @@ class CellCode(GridCode):
         sums = np.moveaxis(np.ascontiguousarray(words).view(np.int64), -1, 0)
         return [*sums[: self.whole_sums], *sums[self.whole_sums :].view(np.float64)]
 
-    def program(self, size: Sequence[float], preamble: str) -> GridRuleProgram:
-        return _CellProgram(self, size, preamble)
+    def program(self, size: Sequence[float], floats: FloatSupport) -> GridRuleProgram:
+        return _CellProgram(self, size, floats)
 
 
 class _CellProgram(CellGrid, GridRuleProgram):
-    def __init__(self, code: CellCode, size: Sequence[float], preamble: str) -> None:
+    def __init__(self, code: CellCode, size: Sequence[float], floats: FloatSupport) -> None:
         given = constants(WRAPS=int(code.wraps), FLOAT_SUMS=code.float_sums, ADDED_CELLS=_ADDED_CELLS)
-        CellGrid.__init__(self, size, code.columns, code.whole_sums, [Source(preamble), given, _READING, *code.sources])
+        CellGrid.__init__(self, size, code.columns, code.whole_sums, [given, _READING, *code.sources(floats)])
         GridRuleProgram.__init__(self, code)
         self._code = code
         self.sample_words += 2 * code.float_sums

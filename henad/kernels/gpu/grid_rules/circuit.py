@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from henad.compiler.backends.wgsl.formulas import wgsl_input
+from henad.compiler.backends.wgsl.formulas import Formulas, wgsl_input
 from henad.compiler.strategies.dataflow import Graph, Node, ordered
 from henad.compiler.strategies.diagrams import child, parts_of
 from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GridDataflow
@@ -63,7 +63,7 @@ class WordCircuit:
 
     def __init__(self, dataflow: GridDataflow, automaton: Automaton, planes: int) -> None:
         graph = self._graph = dataflow.graph
-        self._dataflow, self._planes, self._body, self.loops = dataflow, range(planes), dataflow.body(), 0
+        self._dataflow, self._planes, self._body, self.loops = dataflow, range(planes), Formulas(dataflow.graph), 0
         self._codes = {state: code for code, state in enumerate(automaton.states)}
         self._tests, self._uniform_tests = CellTests(dataflow.step, dataflow.table), list[Node]()
         own_diagrams = (child(automaton.diagram, 0, code) for code in self._codes.values())
@@ -89,7 +89,7 @@ class WordCircuit:
 
     def _begin_tick(self, assumptions: Sequence[Node]) -> str:
         """It sets a bit of `answers` for each test that all cells answer alike."""
-        graph, body, dataflow = self._graph, self._dataflow.body(), self._dataflow
+        graph, body, dataflow = self._graph, Formulas(self._graph), self._dataflow
         body.lines.append("later_ticks = u32(tick - call.tick);")
         if assumptions:
             (is_sound,) = dataflow.table.looked_up([graph.all_of(assumptions)])
@@ -102,7 +102,7 @@ class WordCircuit:
         return f"var<private> answers: array<u32, {len(words) + 1}>;\n" + body.function("begin_tick(tick: u64)")
 
     def _row_sums(self, sums: Mapping[int, Node]) -> tuple[str, str]:
-        body = self._dataflow.body()
+        body = Formulas(self._graph)
         body.lines.append(f"return Sums({', '.join(map(body.low_text, sums.values()))});")
         members = ", ".join(f"s{number}: u32" for number in sums)
         return f"struct Sums {{ {members} }}", body.function(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from henad.compiler import ir
-from henad.compiler.backends.wgsl.formulas import Formulas, wgsl_input
+from henad.compiler.backends.wgsl.formulas import wgsl_input
 from henad.compiler.gpu.host_formulas import HostFormulas
 from henad.compiler.program import Program
 from henad.compiler.strategies import Obstacle
@@ -16,7 +16,6 @@ from henad.compiler.strategies.tables import Table
 from henad.compiler.strategies.unrolling import Unrolled
 from henad.kernels.access import READING, SEQUENTIAL, Access
 from henad.kernels.gpu.grid_rules.constants import Constants
-from henad.kernels.gpu.grid_rules.doubles import FormulasWithoutDoubles, PlacedGraph, in_singles
 from henad.kernels.gpu.program import Values
 from henad.kernels.grid.cell_tests import on_integers
 from henad.kernels.grid.cells import CellField
@@ -34,7 +33,6 @@ class GridSource(NamedTuple):
     model: Any
     can_init: bool
     link: Callable[[ir.Function], ir.Function] | None
-    has_doubles: bool
 
 
 class GpuRuleGraph(RuleGraph):
@@ -73,8 +71,7 @@ class GridDataflow:
 
     def __init__(self, source: GridSource, redraws: bool, follows_tick: bool) -> None:
         program, world = source.program, source.world
-        self.program, self.world, self.link, self.has_doubles = program, world, source.link, source.has_doubles
-        self.graph = Graph() if self.has_doubles else PlacedGraph()
+        self.program, self.world, self.link, self.graph = program, world, source.link, Graph()
         self.fields: Sequence[CellField] = world.format.fields
         self.redraws, self.follows_tick = redraws, follows_tick
         self.table, self.constants = RunTable(self.graph), Constants(program, self.graph)
@@ -84,10 +81,6 @@ class GridDataflow:
 
     def rule(self, rule: Any, access: Access = SEQUENTIAL) -> GpuRuleGraph:
         return GpuRuleGraph(self, rule, access)
-
-    def body(self) -> Formulas:
-        """Of a new function."""
-        return (Formulas if self.has_doubles else FormulasWithoutDoubles)(self.graph)
 
     def placed(self, nodes: Sequence[Node]) -> list[Node]:
         graph, rule = self.graph, self.step
@@ -112,8 +105,7 @@ class GridDataflow:
             new = self.constants.read(node, operands) if is_look_up else graph.remade(node, operands)
             if new.name == "ctpop":
                 new = graph.op("like", new.scalar, new, detail=graph.input("", new.scalar, (0, bits_of(new.scalar))))
-            new = on_integers(graph, new, shifts_edge=False)
-            made[node] = new if self.has_doubles else in_singles(graph, new)
+            made[node] = on_integers(graph, new, shifts_edge=False)
         return [made[node] for node in nodes]
 
     def on_host(self, wanted: Sequence[Node], given: Sequence[Node] = ()) -> "OnHost":

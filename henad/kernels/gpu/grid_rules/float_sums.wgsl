@@ -28,11 +28,11 @@ fn add_floats(group: u32, thread: u32) {
             let cells = min(GRID_THREADS, stop - start);
             var cell = 0u;
             for (; cell + 4u <= cells; cell += 4u) {
-                total = opaque_f64(opaque_f64(total + terms[thread][cell]) + terms[thread][cell + 1u]);
-                total = opaque_f64(opaque_f64(total + terms[thread][cell + 2u]) + terms[thread][cell + 3u]);
+                total = fadd_f64(fadd_f64(total, terms[thread][cell]), terms[thread][cell + 1u]);
+                total = fadd_f64(fadd_f64(total, terms[thread][cell + 2u]), terms[thread][cell + 3u]);
             }
             for (; cell < cells; cell++) {
-                total = opaque_f64(total + terms[thread][cell]);
+                total = fadd_f64(total, terms[thread][cell]);
             }
         }
         workgroupBarrier();

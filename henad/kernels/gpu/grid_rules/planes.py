@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from henad.compiler.backends.wgsl.formulas import wgsl_input
+from henad.compiler.backends.wgsl.definitions import FloatSupport
+from henad.compiler.backends.wgsl.formulas import Formulas, wgsl_input
 from henad.compiler.strategies import Obstacle
 from henad.compiler.strategies.dataflow import Node
 from henad.compiler.strategies.unrolling import Unrolled
@@ -14,7 +15,7 @@ from henad.kernels.gpu.grid_rules.circuit import EACH_BIT, ENTER_BIT, PLANE_NAME
 from henad.kernels.gpu.grid_rules.dataflow import GIVE_UP, GpuRuleGraph, GridDataflow, GridSource, no_cell
 from henad.kernels.gpu.grid_rules.program import GridCode, GridRuleProgram
 from henad.kernels.gpu.grid_rules.stats import Sums
-from henad.kernels.gpu.program import Dispatch, Reader, Source, Values
+from henad.kernels.gpu.program import Dispatch, Reader, Values
 from henad.kernels.grid.cells import CellField
 from henad.kernels.grid.strategies import automaton_for, state_of
 from henad.kernels.kernel import View
@@ -65,7 +66,7 @@ class PlaneCode(GridCode):
         any_of = functools.partial(functools.reduce, functools.partial(graph, "or"))
         new = [any_of((x for code, x in enumerate(matches) if code >> plane & 1), graph.false) for plane in planes]
         new, gives_up = self.dataflow.for_shader(Unrolled(new, graph("or", gives_up, graph.inverse(any_of(matches)))))
-        body = self.dataflow.body()
+        body = Formulas(self.dataflow.graph)
         body.lines.append("var next = Cells();")
         with body.block(EACH_BIT.format("word.inside")):
             body.lines.append(ENTER_BIT)
@@ -97,13 +98,13 @@ class PlaneCode(GridCode):
     def _sums(self, words: np.ndarray) -> Sequence[np.ndarray]:
         return list(np.moveaxis(words, -1, 0))
 
-    def program(self, size: Sequence[float], preamble: str) -> GridRuleProgram:
-        return _PlaneProgram(self, size, preamble)
+    def program(self, size: Sequence[float], floats: FloatSupport) -> GridRuleProgram:
+        return _PlaneProgram(self, size, floats)
 
 
 class _PlaneProgram(BitGrid, GridRuleProgram):
-    def __init__(self, code: PlaneCode, size: Sequence[float], preamble: str) -> None:
-        BitGrid.__init__(self, size, code.planes, [Source(preamble), *code.sources])
+    def __init__(self, code: PlaneCode, size: Sequence[float], floats: FloatSupport) -> None:
+        BitGrid.__init__(self, size, code.planes, code.sources(floats))
         GridRuleProgram.__init__(self, code)
         self._code = code
 

@@ -1,12 +1,13 @@
 """What the two forms of a grid model's own shader share."""
 
+import functools
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from henad.compiler.backends.wgsl.definitions import definitions_for
+from henad.compiler.backends.wgsl.definitions import FloatSupport, with_definitions
 from henad.compiler.strategies import Obstacle
 from henad.compiler.strategies.dataflow import Node
 from henad.kernels.gpu.grid_rules.constants import READ_CONSTANTS
@@ -24,6 +25,11 @@ fn table_entry_64(number: u32) -> u64 {
 }
 fn table_entry(number: u32) -> u32 { return u32(table_entry_64(number)); }
 """
+
+
+@functools.lru_cache(16)  # a sweep asks for a program of each size
+def _completed(text: str, floats: FloatSupport) -> Source:
+    return Source(re.sub(r"\bgiven\.zero", "call.zero", with_definitions(text, floats)))
 
 
 class GridCode(ABC):
@@ -75,10 +81,12 @@ class GridCode(ABC):
         self._find_failures = None if gives_up is dataflow.graph.false else dataflow.on_host([gives_up], sums)
         self.table_bytes, words = 8 * len(entries) * self.table_rows, dataflow.constants.words()
         self.constants = {"constants": words} if len(words) else {}
-        text = "\n".join([*self.functions, READ_CONSTANTS * bool(self.constants)])
-        text += re.sub(r"\bgiven\.zero", "call.zero", definitions_for(text, dataflow.has_doubles))
-        self.has_floats = bool(re.search(r"\bf(32|64)\b", text))
-        self.sources = [constants(TABLE_ROWS=self.table_rows, TABLE_ENTRIES=len(entries)), Source(text)]
+        self._text = "\n".join([*self.functions, READ_CONSTANTS * bool(self.constants)])
+        self._sizes = constants(TABLE_ROWS=self.table_rows, TABLE_ENTRIES=len(entries))
+        self.has_floats = bool(re.search(r"\bf(32|64)\b", _completed(self._text, FloatSupport()).text))
+
+    def sources(self, floats: FloatSupport) -> list[Source]:
+        return [self._sizes, _completed(self._text, floats)]
 
     def load(self) -> None:
         """The host's machine code, which would otherwise be loaded when it is first called."""
@@ -110,8 +118,7 @@ class GridCode(ABC):
     def _sums(self, words: np.ndarray) -> Sequence[np.ndarray]: ...
 
     @abstractmethod
-    def program(self, size: Sequence[float], preamble: str) -> "GridRuleProgram":
-        """`preamble` is what `numbers.wgsl` has to know of the device."""
+    def program(self, size: Sequence[float], floats: FloatSupport) -> "GridRuleProgram": ...
 
 
 class GridRuleProgram(ShaderProgram):

@@ -77,7 +77,6 @@ class Sums:
 
     Attributes:
         terms: What each cell adds to a sum, with the input that stands for the sum. An `int` fits 32 bits.
-        label_of: The first stat that has each of those.
         cell_gives_up: Where a stat of each cell would fail.
         columns: The stats, from the sums. Those that the engine derives are zero.
         gives_up: Where one of those formulas would fail.
@@ -86,7 +85,6 @@ class Sums:
     def __init__(self, dataflow: GridDataflow, stored_at: Reader, anywhere: Reader | None = None) -> None:
         self._dataflow, self._graph, self._stored_at, self._anywhere = dataflow, dataflow.graph, stored_at, anywhere
         self.terms: dict[Node, Node] = {}
-        self.label_of: dict[Node, str] = {}
         self.columns: list[Node] = []
         self.cell_gives_up = self.gives_up = dataflow.graph.false
         for stat in dataflow.world.stat_list:
@@ -100,7 +98,6 @@ class Sums:
                 )
                 cause = f"stat '{stat.columns.label}' is more than a sum over the cells, or a formula of their counts"
                 raise Obstacle(cause, place) from None
-            self.label_of = dict.fromkeys(self.terms, stat.columns.label) | self.label_of
 
     def _add(self, stat: GridStat) -> None:
         graph, columns, dataflow = self._graph, stat.columns, self._dataflow

@@ -1,4 +1,4 @@
-"""Rules that need 64-bit floats in one place or another."""
+"""Grid rules with floats of both widths."""
 
 import numpy as np
 
@@ -6,10 +6,8 @@ import henad
 
 
 class Ages(henad.GridModel):
-    """Only its `init` needs them."""
-
     id = "ages"
-    rate = henad.Float(0.3, min=0, max=1)
+    rate = henad.Float(0.003, min=0, max=1)
     pace = henad.Float32(0.7, min=0, max=1)
     stats = {"Total": lambda cell: cell, "Share": lambda grid: grid.count(0) / grid.size}
 
@@ -17,7 +15,7 @@ class Ages(henad.GridModel):
         return int(rng.uniform(0, 99.5))
 
     def step(self, cell, neighbours, rng):
-        if rng.random() < self.rate:
+        if rng.random() < self.rate * cell:
             return max(neighbours) // 2
         gain = np.float32(cell) / np.float32(7) * self.pace
         return (cell + int(gain) + (abs(gain - np.float32(4)) > 2.5)) % 200
@@ -27,60 +25,13 @@ class Ages(henad.GridModel):
         return rng.randrange(8) if cell > 50 else cell
 
 
-class Crowded(Ages):
-    id = "crowded"
-
-    def step(self, cell, rng):
-        draw = rng.random()
-        if draw < self.rate * cell:
-            return (cell + 1) % 200
-        return cell
-
-
 class Heat(henad.GridModel):
     id = "heat"
     cell = float
-    stats = {"Cold": henad.count(0)}
+    stats = {"Cold": henad.count(0), "Energy": lambda cell: cell * -1e-20}
 
     def init(self, rng):
         return rng.random()
 
     def step(self, neighbours):
-        return sum(neighbours) / 8
-
-
-class Weighed(Ages):
-    id = "weighed"
-    stats = {
-        "Young": henad.count(0),
-        "Weight": lambda cell: cell * 0.1,
-    }
-
-
-class Looping(Ages):
-    id = "looping"
-    turns = henad.Int(3)
-
-    def step(self, cell):
-        for _ in range(self.turns):
-            cell = cell * 7 % 200
-        return cell
-
-
-class Saver(henad.Agent):
-    age: int
-    wealth: float
-
-
-class Savers(henad.AgentModel):
-    id = "savers"
-    agents = [Saver]
-    stats = {"Savers": henad.count(Saver)}
-
-    def init(self):
-        self.spawn(Saver, wealth=1.0)
-
-    def step(self):
-        for saver in self.all(Saver):
-            saver.age += 1
-            saver.wealth *= 1.01
+        return sum(neighbours) / 7.9
