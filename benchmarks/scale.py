@@ -1,6 +1,6 @@
 """How a sweep's time and memory grow with its runs, on 32² runs of 10 steps.
 
-The studies go in a temporary folder, which takes about 5 GB. Peak memory goes to stderr, and a case fails if it is over
+The studies go in a temporary folder, which takes about 3 GB. Peak memory goes to stderr, and a case fails if it is over
 its limit.
 """
 
@@ -83,11 +83,9 @@ def growth(name: str, work: str, command: Callable[[int], Command]) -> Case:
     def timer(runs: int) -> Timer:
         def seconds() -> float:
             elapsed, peaks[runs] = time_and_memory(command(runs))
-            if runs == SMALL:  # timed second, and too small to fill the buffers of the threads that read tables
-                doubled = time_and_memory(command(2 * LARGE))[1]
-                added = (doubled - peaks[LARGE]) / LARGE
-                sizes = ", ".join(f"{peak / 1e6:.0f} MB" for peak in (peaks[SMALL], peaks[LARGE], doubled))
-                memory = f"{sizes} for 0.1, 1 and 2 million runs, {added:.0f} bytes per added run"
+            if runs == SMALL:  # timed second
+                added = (peaks[LARGE] - peaks[SMALL]) / (LARGE - SMALL)
+                memory = f"{peaks[SMALL] / 1e6:.0f} MB to {peaks[LARGE] / 1e6:.0f} MB, {added:.0f} bytes per added run"
                 print(f"{name}: peak memory {memory}", file=sys.stderr)
                 if added > MOST_BYTES_PER_ADDED_RUN:
                     raise TimingFailed(memory)

@@ -57,7 +57,7 @@ class Recheck:
         for index, holding in enumerate(holdings):
             origins = [] if holding.source.directory in self._passed else unchecked(holding.manifest, here)
             changed = origins and not accept_changed_inputs and changed_input(holding.manifest, here)
-            if changed and len(holding.places):
+            if changed and len(holding.rows):
                 found[index] = f"the model's input file '{changed}' has changed since its runs were computed"
             elif holding.edited and (objection := self._edits(holding)):
                 found[index] = objection
@@ -71,7 +71,7 @@ class Recheck:
 
     def _edits(self, holding: Holding) -> str | None:
         """Every run from the first change on is in doubt. A table that was only cut short passes."""
-        places, doubtful = holding.places, np.zeros(len(holding.places), bool)
+        places, doubtful = holding.all_places[holding.rows], np.zeros(len(holding.rows), bool)
         for name, field in ((RUNS, "row"), (SERIES, "series")):
             doubtful |= places[field] + places[f"{field}_bytes"] > holding.edited.get(name, np.inf)
         doubtful |= bool(holding.edited.keys() - {RUNS, SERIES})  # Parquet's bytes are not in the order of the runs
@@ -88,7 +88,7 @@ class Recheck:
         if sample:
             times = [stored.chunk.numbers("build_ms") + stored.chunk.numbers("wall_ms") for _, stored in _read(sample)]
             mean_ms = max(float(np.nan_to_num(np.concatenate(times)).mean()), 1.0)
-            affordable = max(_LEAST_MS / mean_ms, _SHARE_OF_TIME * sum(len(holding.places) for holding in holdings))
+            affordable = max(_LEAST_MS / mean_ms, _SHARE_OF_TIME * sum(len(holding.rows) for holding in holdings))
             sample = _spread(holdings, int(np.clip(affordable, _FEWEST_RUNS, _MOST_RUNS)))
         try:
             count = self._repeat(sample, f"they were computed with {cause}")
@@ -124,12 +124,12 @@ def _spread(holdings: Sequence[Holding], count: int) -> list[tuple[Holding, np.n
 
     A fixed stride could keep to one level of a factor. The seed is fixed, so that a refusal is repeated.
     """
-    firsts = np.cumsum([0, *(len(holding.places) for holding in holdings)])
+    firsts = np.cumsum([0, *(len(holding.rows) for holding in holdings)])
     bounds = np.unique(np.arange(count + 1) * firsts[-1] // count)
     picks = np.random.default_rng(0).integers(bounds[:-1], bounds[1:])
     owners = np.searchsorted(firsts, picks, side="right") - 1
     return [
-        (holdings[owner], holdings[owner].places[picks[owners == owner] - firsts[owner]])
+        (holdings[owner], holdings[owner].all_places[holdings[owner].rows[picks[owners == owner] - firsts[owner]]])
         for owner in np.unique(owners).tolist()
     ]
 

@@ -77,7 +77,7 @@ class _Search:
         self._own = own_runs(session.request.out, session.previous, plan.search.told)
         if session.previous:
             whole = self._own["whole"]
-            session.require_sound(Holding(Source(session.out), session.previous, lambda: self._own["place"][whole]))
+            session.require_sound(Holding(Source(session.out), session.previous, self._own["place"], lambda: whole))
         parts = (Offer(part, is_part=True) for part in (delegation.parts if delegation else ()))
         objections = delegation.objections(session) if delegation else session.recheck.objections
         self._reusable = Reusable([*parts, *map(Offer, session.request.reuse)], plan, plan.search.told, objections)

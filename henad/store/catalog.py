@@ -33,18 +33,19 @@ class Holding:
     """The runs of one directory that are about to be pooled with others.
 
     Attributes:
+        find_rows: Says which of `all_places` are these runs'. It is called only where there is doubt about them.
         edited: As `edited_tables` gives it.
     """
 
     source: Source
     manifest: Manifest
-    find_places: Callable[[], np.ndarray]
+    all_places: np.ndarray
+    find_rows: Callable[[], np.ndarray]
     edited: dict[str, int] = field(default_factory=dict)
 
     @cached_property
-    def places(self) -> np.ndarray:
-        """They are needed only where there is doubt about the runs."""
-        return self.find_places()
+    def rows(self) -> np.ndarray:
+        return np.arange(len(self.all_places), dtype=np.uint32)[self.find_rows()]
 
 
 class Catalog:
@@ -77,7 +78,7 @@ class Catalog:
             self.values[positions] = stored.chunk.numbers(watched)[rows]
 
     def holding(self, origin: int, manifest: Manifest, edited: dict[str, int] | None = None) -> Holding:
-        return Holding(self.sources[origin - 1], manifest, lambda: self.places[self.origins == origin], edited or {})
+        return Holding(self.sources[origin - 1], manifest, self.places, lambda: self.origins == origin, edited or {})
 
     def part(self, shard: Shard) -> "Catalog":
         """One shard's share of a catalog of the whole plan."""

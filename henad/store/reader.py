@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 CHUNK_BYTES = 1 << 21
+# pyarrow reserves this much for each column of text and frees most of it, which leaves holes in the C library's heaps.
+_BYTES_PARSED_AT_ONCE = 1 << 17
+_FEWEST_RECORDS_AT_ONCE = 256
 _LINE_FEED, _QUOTE = b'\n"'
 _ROW_START = re.compile(rb"\n[0-9]+,[0-9]+,")
 _SPREADSHEET = "If a spreadsheet has saved it again, restore the original, since seeds and values lose digits there"
@@ -188,12 +191,16 @@ def parse_records(content: Content, columns: TypedColumns, path: Path) -> Chunk:
     return parse_block(Block(path, 0, memoryview(content)), columns)
 
 
+def _has_quotes(content: memoryview) -> bool:
+    return bool((np.frombuffer(content, np.uint8) == _QUOTE).any())
+
+
 def _record_ends(block: Block) -> np.ndarray:
     array = np.frombuffer(block.content, np.uint8)
-    line_feeds, quotes = np.flatnonzero(array == _LINE_FEED), np.flatnonzero(array == _QUOTE)
-    if not len(quotes):
+    line_feeds = np.flatnonzero(array == _LINE_FEED)
+    if not _has_quotes(block.content):
         return line_feeds + 1
-    quoted = np.searchsorted(quotes, line_feeds) % 2 == 1
+    quoted = np.searchsorted(np.flatnonzero(array == _QUOTE), line_feeds) % 2 == 1
     for place in line_feeds[quoted].tolist():
         if _ROW_START.match(block.content, place):
             raise DamagedTable(block.path, block.offset + place, "a quote is never closed")
@@ -206,9 +213,10 @@ def parse_block(
     """Integer cells must be filled unless `optional`. With `only`, the other columns are neither read nor checked."""
     bounds = np.append(0, _record_ends(block))
     places = [place for place, (name, _) in enumerate(columns) if only is None or name in only]
+    longest = int(np.diff(bounds).max(initial=0))
 
     def parse(records: int) -> "pa.Table":
-        table = _read_csv(block.content[: bounds[records]], columns, places)
+        table = _read_csv(block.content[: bounds[records]], columns, places, longest)
         if len(table) != records:
             raise ValueError("a line is empty, or holds a carriage return")
         for place, cells in zip(places, table.columns, strict=True):
@@ -232,7 +240,7 @@ def parse_block(
     raise DamagedTable(block.path, block.offset + int(bounds[sound]), cause)
 
 
-def _read_csv(content: memoryview, columns: TypedColumns, places: list[int]) -> "pa.Table":
+def _read_csv(content: memoryview, columns: TypedColumns, places: list[int], longest_record: int) -> "pa.Table":
     import pyarrow as pa  # a new sweep reads nothing
     import pyarrow.csv
 
@@ -240,13 +248,15 @@ def _read_csv(content: memoryview, columns: TypedColumns, places: list[int]) -> 
     table = pyarrow.csv.read_csv(
         pa.py_buffer(content),
         pyarrow.csv.ReadOptions(
-            column_names=list(map(str, range(len(columns)))), use_threads=False, block_size=len(content) + 1
+            column_names=list(map(str, range(len(columns)))),
+            use_threads=False,
+            block_size=max(_BYTES_PARSED_AT_ONCE, min(_FEWEST_RECORDS_AT_ONCE * longest_record, len(content) + 1)),
         ),
-        pyarrow.csv.ParseOptions(newlines_in_values=True),
+        pyarrow.csv.ParseOptions(newlines_in_values=_has_quotes(content)),
         pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""]),
         memory_pool=pa.system_memory_pool(),  # the default pool reserves a gigabyte of addresses
     )
-    return table.rename_columns([columns[place][0] for place in places])
+    return table.combine_chunks(pa.system_memory_pool()).rename_columns([columns[place][0] for place in places])
 
 
 def _as_numbers(texts: Any, kind: str) -> Any:

@@ -98,8 +98,8 @@ def cut_to(directory: Path, manifest: Manifest, places: np.ndarray) -> bool:
     for name, columns, field in ((RUNS, runs_columns, "row"), (SERIES, series_columns, "series")):
         path, lengths = directory / name, places[f"{field}_bytes"]
         sizes[path] = len(header_of(columns(manifest))) + int(lengths.sum())
-        last = places[field].argmax() if len(places) else None
-        beyond = last is not None and places[field][last] + lengths[last] > sizes[path]
+        last = places[field].max(initial=0)  # `argmax` would copy them all
+        beyond = last + lengths[places[field] == last].max(initial=0) > sizes[path]
         if beyond or path.is_symlink() or not path.exists() or path.stat().st_size < sizes[path]:
             return False
         with path.open("rb") as file:

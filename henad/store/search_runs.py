@@ -92,11 +92,10 @@ class Reusable:
             pieces += _offered(offer, source, origin, plan, told)
         entries = np.concatenate(pieces)
 
-        def places(origin: int) -> np.ndarray:
-            return entries["place"][entries["origin"] == origin]
-
         holdings = {
-            origin: Holding(source, offer.manifest, functools.partial(places, origin))
+            origin: Holding(
+                source, offer.manifest, entries["place"], functools.partial(np.equal, entries["origin"], origin)
+            )
             for origin, (offer, source) in enumerate(zip(self.offers, self.sources, strict=True), 1)
             if offer.manifest
         }

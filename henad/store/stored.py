@@ -26,12 +26,11 @@ from henad.store.manifest import Manifest
 from henad.store.ranges import KnownFile, read_ranges
 from henad.store.reader import Block, Chunk, parse_block, parse_records, read_blocks, with_checked_seeds
 from henad.store.recorded import StoredTable, TableFiles
+from henad.store.series_groups import GROUP, series_groups
 
 # Where a run's text lies in its source's two files.
 PLACE = np.dtype([("row", "i8"), ("row_bytes", "u4"), ("series", "i8"), ("series_bytes", "i8")])
-# Consecutive series rows of one run.
-_GROUP = np.dtype([(name, "i8") for name in ("run_id", "start", "end", "rows", "last_tick")])
-_SERIES_BYTES_AT_ONCE = 1 << 22
+_SERIES_BYTES_AT_ONCE = 1 << 21
 _CELLS_TRIED = 256
 
 
@@ -93,8 +92,8 @@ def stored_runs(
     spec, columns = manifest.full_spec(), runs_columns(manifest)
     cadence, keys = _Cadence(spec), RowKeys(manifest, spec)
     only = None if measures is None else {*measures, *(name for name, kind in columns if kind != "double")}
-    series = _series_groups(source, manifest, starts[1], None if measures is None else ("run_id", "tick"))
-    held = np.zeros(0, _GROUP)
+    series = series_groups(source.series, series_columns(manifest), starts[1], is_undamaged=measures is not None)
+    held = np.zeros(0, GROUP)
 
     def checked(block: Block) -> tuple[Chunk, Runs, np.ndarray]:
         chunk = with_checked_seeds(parse_block(block, columns, only=only), manifest)
@@ -231,18 +230,25 @@ class _Cadence:
 
 def _read_on(series: Iterator[np.ndarray], held: np.ndarray, run_ids: np.ndarray, required: np.ndarray) -> np.ndarray:
     """`held` with more groups, up to one of a later run: a run that failed early may or may not have a series."""
-    missing, pieces, last = required[~np.isin(required, held["run_id"])], [held], held["run_id"][-1:]
-    while (len(missing) or np.isin(last, run_ids).all()) and (groups := next(series, None)) is not None:
+    missing, pieces, last = _without(required, held["run_id"]), [held], held["run_id"][-1:]
+    while (len(missing) or not len(last) or last[0] in run_ids) and (groups := next(series, None)) is not None:
         pieces.append(groups)
-        missing, last = missing[~np.isin(missing, groups["run_id"])], groups["run_id"][-1:]
+        missing, last = _without(missing, groups["run_id"]), groups["run_id"][-1:]
     return np.concatenate(pieces)
+
+
+def _without(run_ids: np.ndarray, others: np.ndarray) -> np.ndarray:
+    shared = min(len(run_ids), len(others))
+    if np.array_equal(run_ids[:shared], others[:shared]):  # as in tables that are in order
+        run_ids, others = run_ids[shared:], others[shared:]
+    return run_ids[~np.isin(run_ids, others)]
 
 
 def _groups_of(run_ids: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each run's group, empty if it has none, and the other groups."""
     if np.array_equal(groups["run_id"][: len(run_ids)], run_ids) and (np.diff(groups["run_id"]) > 0).all():
         return groups[: len(run_ids)], groups[len(run_ids) :]
-    found = np.zeros(len(run_ids), _GROUP)
+    found = np.zeros(len(run_ids), GROUP)
     if not len(groups):
         return found, groups
     order = np.argsort(groups["run_id"], kind="stable")
@@ -250,35 +256,3 @@ def _groups_of(run_ids: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.
     matched = groups["run_id"][indices] == run_ids
     found[matched] = groups[indices[matched]]
     return found, np.delete(groups, indices[matched])
-
-
-def _series_groups(
-    source: Source, manifest: Manifest, start: int, only: Collection[str] | None
-) -> Iterator[np.ndarray]:
-    """An unfinished directory may have rows of a run that `runs.csv` lacks."""
-    columns, unfinished = series_columns(manifest), np.zeros(0, _GROUP)
-    blocks = read_blocks(source.series, columns, start)
-    for first_tick, groups in mapped_ahead(lambda block: _groups_in(parse_block(block, columns, only=only)), blocks):
-        if (
-            len(unfinished)
-            and unfinished["run_id"][0] == groups["run_id"][0]
-            and unfinished["last_tick"][0] < first_tick
-        ):
-            groups["start"][0] = unfinished["start"][0]
-            groups["rows"][0] += unfinished["rows"][0]
-        else:
-            groups = np.concatenate([unfinished, groups])
-        unfinished = groups[-1:]
-        yield groups[:-1]
-    yield unfinished
-
-
-def _groups_in(chunk: Chunk) -> tuple[int, np.ndarray]:
-    """After the first tick."""
-    run_ids, ticks = chunk.numbers(0), chunk.numbers(1)
-    firsts = np.append(0, np.flatnonzero((run_ids[1:] != run_ids[:-1]) | (ticks[1:] <= ticks[:-1])) + 1)
-    stops = np.append(firsts[1:], len(chunk))
-    groups = np.zeros(len(firsts), _GROUP)
-    groups["run_id"], groups["rows"], groups["last_tick"] = run_ids[firsts], stops - firsts, ticks[stops - 1]
-    groups["start"], groups["end"] = chunk.bounds[firsts], chunk.bounds[stops]
-    return ticks[0], groups

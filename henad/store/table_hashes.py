@@ -9,7 +9,7 @@ from henad.store.files import PRECISION, RUNS, SEARCH_TABLES, SERIES, SUMMARY, p
 from henad.store.manifest import Manifest, TableHash
 
 _MARKS = 16
-_BYTES_AT_ONCE = 1 << 20
+_BYTES_AT_ONCE = 1 << 18
 TABLES = (RUNS, SERIES, SUMMARY, PRECISION, *SEARCH_TABLES)
 
 

@@ -72,3 +72,9 @@ def test_work_that_is_done_ahead_comes_in_order_and_so_does_an_error(monkeypatch
         found.extend(mapped_ahead(lambda item: (item, threading.get_ident()), items()))
     assert [item for item, _ in found] == list(range(20))
     assert len({thread for _, thread in found}) > 1
+
+
+def test_work_that_is_done_ahead_may_itself_work_ahead(monkeypatch):
+    monkeypatch.setattr("henad.store.ahead.usable_cpus", lambda: 2)
+    sums = mapped_ahead(lambda count: sum(mapped_ahead(abs, range(count))), range(3, 9))
+    assert list(sums) == [3, 6, 10, 15, 21, 28]

@@ -1,6 +1,7 @@
 """Stored runs are pooled with new ones only if they were computed alike, or come out the same again."""
 
 import contextlib
+import functools
 import hashlib
 import importlib.metadata
 import json
@@ -198,7 +199,7 @@ def test_the_sample_of_slow_runs_is_smaller(repeated):
 @given(configs=st.integers(1, 16), replicates=st.integers(1, 99), cuts=st.lists(st.integers(0, 1600), max_size=3))
 def test_a_sample_has_every_config_of_a_small_study(configs, replicates, cuts):
     pieces = np.split(np.arange(configs * replicates), sorted(cuts))
-    holdings = [Holding(None, None, piece.copy) for piece in pieces]
+    holdings = [Holding(None, None, piece, functools.partial(np.ones, len(piece), bool)) for piece in pieces]
     sample = np.concatenate([places for _, places in recheck._spread(holdings, 32)])
     assert len(set(sample)) == len(sample) == min(32, configs * replicates)
     assert set(sample // replicates) == set(range(configs))
