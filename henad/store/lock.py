@@ -113,14 +113,23 @@ def _require_no_lease(directory: Path) -> None:
     import filelock
     import psutil
 
-    touched = os.fstat(descriptor).st_mtime
+    lease = os.fstat(descriptor)
     os.close(descriptor)
     owner = filelock.SoftFileLease(directory / LEASE).owner
     if owner and owner.hostname == socket.gethostname():
-        # A process that is suspended keeps its lease. One that began later only has the same number.
-        with contextlib.suppress(psutil.Error):
-            process = psutil.Process(owner.pid)
-            if process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= touched + _LEASE_S:
+        with contextlib.suppress(psutil.AccessDenied):  # another user's is judged as one on another machine
+            if _holds(owner.pid, lease):
                 raise DirectoryBusy(directory, f" (process {owner.pid})")
-    elif abs(time.time() - touched) < _LEASE_S:
+            return
+    if abs(time.time() - lease.st_mtime) < _LEASE_S:
         raise DirectoryBusy(directory, f", or was within the last {_LEASE_S:.0f} s")
+
+
+def _holds(pid: int, lease: os.stat_result) -> bool:
+    """The writer has the file open, also while it is suspended. A later process with the same id has not."""
+    import psutil
+
+    with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError):
+        paths = (Path(file.path) for file in psutil.Process(pid).open_files())
+        return any(path.name == LEASE and os.path.samestat(path.stat(), lease) for path in paths)
+    return False

@@ -1,6 +1,7 @@
 """One writer at a time where a filesystem's locks hold only on one machine."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -61,6 +62,27 @@ def test_a_killed_writers_lease_is_taken_over(writer, tmp_path, monkeypatch, hos
     with locked(tmp_path), pytest.raises(DirectoryBusy, match=f"process {os.getpid()}"):
         require_idle(tmp_path)
     assert not (tmp_path / LEASE).exists()
+
+
+def test_a_process_that_only_has_a_killed_writers_id_locks_nobody_out(writer, tmp_path):
+    process = writer(socket.gethostname())
+    process.kill()
+    process.wait()
+    record = (tmp_path / LEASE).read_text()
+    (tmp_path / LEASE).write_text(reused := record.replace(f"pid={process.pid}\n", f"pid={os.getpid()}\n"))
+    assert reused != record
+    require_idle(tmp_path)
+    with locked(tmp_path):
+        assert (tmp_path / LEASE).read_text() != reused
+
+
+def test_a_suspended_writer_keeps_its_lease(writer, tmp_path):
+    process = writer(socket.gethostname())
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+    os.utime(tmp_path / LEASE, (0, 0))
+    with pytest.raises(DirectoryBusy, match=f"process {process.pid}"):
+        require_idle(tmp_path)
 
 
 @pytest.mark.parametrize(("options", "is_leased"), [("rw,localflock", True), ("rw,flock", False)])
