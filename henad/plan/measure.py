@@ -71,6 +71,10 @@ class Protocol:
     def last_tick(self) -> int:
         return self.warmup + self.steps
 
+    def sample_after(self, tick: int) -> int:
+        """The tick of the sample that follows the one at this tick."""
+        return min(tick + self.stats_every, self.last_tick, LAST_TICK)
+
     @cached_property
     def fits(self) -> dict[str, Distance]:
         """By reducer column."""

@@ -14,7 +14,6 @@ from henad.engine.gpu.slices import Attempt
 from henad.engine.gpu.windows import Backlog, Size, Window, Windows
 from henad.errors import DeviceLost
 from henad.model.base import schema_of
-from henad.plan.measure import LAST_TICK
 from henad.plan.runs import Outcomes, Runs, RunSource, Status
 from henad.plan.series import SpillFile
 
@@ -90,7 +89,7 @@ class GpuExecutor(Executor):
 
         try:
             for size, rows in window.groups:
-                attempts = [Attempt(rows, min(self._protocol.warmup, LAST_TICK))]
+                attempts = [Attempt(rows)]
                 while attempts and not must_end():
                     attempts += reversed(self._run_batch(size, runs, attempts.pop(), ledger, must_end))
         except DeviceLost as error:

@@ -9,7 +9,7 @@ import numpy as np
 from henad.engine.faults import Fault
 from henad.engine.gpu.page import Page
 from henad.model.schema import Schema
-from henad.plan.measure import Protocol
+from henad.plan.measure import LAST_TICK, Protocol
 from henad.plan.runs import Outcomes, Status
 from henad.plan.series import SpillFile
 
@@ -21,17 +21,21 @@ class Ledger:
 
     Attributes:
         ended: Whether each run has its outcome.
-        lacking: For a run that goes again, the tick of the first sample that is still to be recorded.
+        lacking: For each run, the tick of the first sample that is still to be recorded. A run may go again.
         population, build_ms, wall_ms: A number for each run, which the caller fills in.
     """
 
     def __init__(self, schema: Schema, protocol: Protocol, runs: int, pool: Executor) -> None:
         self.ended, self.population = np.zeros(runs, np.bool_), np.zeros(runs, np.int64)
         self.build_ms, self.wall_ms = np.zeros(runs), np.zeros(runs)
-        self.lacking = np.zeros(runs, np.int64)
+        self.lacking, self._protocol = np.full(runs, min(protocol.warmup, LAST_TICK)), protocol
         firsts = range(0, runs, _PAGE_RUNS)
         self._pages = [Page(schema, protocol, self.ended[first : first + _PAGE_RUNS]) for first in firsts]
         self._map: Callable = pool.map if runs > _PAGE_RUNS else map
+
+    def due(self, runs: np.ndarray) -> int:
+        """The first tick at which a batch of these runs has to be sampled."""
+        return int(self.lacking[runs].min())
 
     def remark(self, run: int, note: str) -> None:
         self._pages[run // _PAGE_RUNS].remarks.setdefault(run % _PAGE_RUNS, []).append(note)
@@ -65,6 +69,8 @@ class Ledger:
 
         if len(runs):
             list(self._map(fold_page, range(runs[0] // _PAGE_RUNS, runs[-1] // _PAGE_RUNS + 1)))
+        if ticks:
+            self.lacking[runs] = self._protocol.sample_after(ticks[-1])
 
     def first_ticks(self, reducer: int) -> np.ndarray:
         """For each run, the tick at which that reducer's condition first held, or else `LAST_TICK`."""

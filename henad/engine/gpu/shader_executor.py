@@ -15,7 +15,7 @@ from henad.engine.gpu.memory import most_runs, run_bytes
 from henad.engine.gpu.messages import GpuError, OutOfMemory
 from henad.engine.gpu.slices import Attempt, run_slices
 from henad.engine.gpu.stepper import GpuStepper
-from henad.engine.gpu.windows import Size, Windows
+from henad.engine.gpu.windows import Size, Windows, size_columns
 from henad.engine.stepper import build_first
 from henad.errors import HenadError, Refused
 from henad.kernels.gpu.program import ShaderProgram
@@ -47,7 +47,7 @@ class ShaderExecutor(GpuExecutor):
         return layout
 
     def _layout(self, workload: Workload) -> Layout:
-        tracks, projected, refusals, columns = 1, 0, [], self._windows.size_columns
+        tracks, projected, refusals, columns = 1, 0, [], size_columns(workload)
         for size in dict.fromkeys(map(tuple, workload.sizes[:, columns].tolist())):
             program = self._program(size)
             try:

@@ -13,7 +13,7 @@ from henad.engine.gpu.memory import MOST_SAMPLES
 from henad.engine.gpu.messages import GpuError
 from henad.engine.gpu.pace import Pace
 from henad.kernels.gpu.program import ShaderProgram
-from henad.plan.measure import LAST_TICK, Protocol
+from henad.plan.measure import Protocol
 from henad.plan.runs import Status
 
 if TYPE_CHECKING:
@@ -25,14 +25,12 @@ class Attempt(NamedTuple):
 
     Attributes:
         rows: Each run's row in the ledger.
-        due: The tick of the first sample that the ledger lacks.
         singly_until: Up to this tick a slice has one sample, so that an error loses none before it.
         capacity: The room for a compiled rule's runs that have outgrown the usual.
         form: The first `Form` of a compiled rule that they have not given up in.
     """
 
     rows: np.ndarray
-    due: int
     singly_until: int = -1
     capacity: Any = None
     form: int = 0
@@ -49,7 +47,7 @@ def run_slices(
 
     A run that meets its stop condition is stepped to the end of the slice, and its later samples are dropped.
     """
-    pace, rows, due = Pace(), attempt.rows, attempt.due
+    pace, rows, due = Pace(), attempt.rows, ledger.due(attempt.rows)
     wall_ms = ledger.wall_ms
     _fail(ledger, rows, batch.build_faults, building=True)
     while not cancelled():
@@ -67,7 +65,7 @@ def run_slices(
                 ledger.fail(live, gpu_fault(error, building=False))
                 break
             wall_ms[live] = 0
-            again = Attempt(live, ticks[0] if ticks else due, attempt.singly_until)
+            again = attempt._replace(rows=live)
             return again.halves() if len(live) > 1 else [again._replace(singly_until=batch.tick)]
         seconds = time.perf_counter() - began
         pace.update(batch.tick - first, seconds)
@@ -100,7 +98,7 @@ def _record_slice(batch: Batch, protocol: Protocol, due: int, limit: int) -> tup
         batch.fire_due()
         batch.sample()
         ticks.append(due)
-        due = min(due + protocol.stats_every, protocol.last_tick, LAST_TICK)
+        due = protocol.sample_after(due)
         if batch.tick == protocol.last_tick or len(ticks) == MOST_SAMPLES:
             return ticks, due
     batch.advance(limit)

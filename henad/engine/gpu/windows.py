@@ -23,6 +23,11 @@ _SERIES_ROWS_BEFORE_A_STOP = 4096  # a guess, for runs that are given far more s
 Size = tuple[float, ...]  # the values of a model's `size_params`
 
 
+def size_columns(workload: Workload) -> list[int]:
+    """Where a run's values have its size."""
+    return [schema_of(workload.model).param_index(id) for id in workload.model.size_params]
+
+
 class Window(NamedTuple):
     """`groups` has the rows of each size."""
 
@@ -68,9 +73,9 @@ class Windows:
         run_bytes: Callable[[Size], int],
         is_timed: bool,
     ) -> None:
-        model, protocol, schema = workload.model, workload.protocol, schema_of(workload.model)
+        protocol, schema = workload.protocol, schema_of(workload.model)
         self._run_bytes, self._is_timed = run_bytes, is_timed
-        self.size_columns = [schema.param_index(id) for id in model.size_params]
+        self._size_columns = size_columns(workload)
         self._adapts, self._row_cells = concurrent is None, len(schema.stat_columns) + 1
 
         series_rows = min(protocol.series_rows, _SERIES_ROWS_BEFORE_A_STOP) if protocol.stop else protocol.series_rows
@@ -84,7 +89,7 @@ class Windows:
         """As many of the first runs as make a window."""
         if not (runs := backlog.first(self._runs)):
             return None
-        sizes = runs.values[:, self.size_columns]
+        sizes = runs.values[:, self._size_columns]
         kinds, found = np.full(len(runs), -1), list[Size]()
         while len(found) < _MOST_SIZES and kinds[first := kinds.argmin()] < 0:
             kinds[(sizes == sizes[first]).all(axis=1)] = len(found)

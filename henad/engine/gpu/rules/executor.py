@@ -26,7 +26,7 @@ from henad.engine.gpu.rules.placement import Placement
 from henad.engine.gpu.rules.slices import Slices, stops_on_host
 from henad.engine.gpu.rules.spot_check import compile_and_check
 from henad.engine.gpu.slices import Attempt
-from henad.engine.gpu.windows import Size, Windows
+from henad.engine.gpu.windows import Size, Windows, size_columns
 from henad.errors import HenadError
 from henad.plan.runs import Runs
 
@@ -47,9 +47,9 @@ class RuleExecutor(GpuExecutor):
         self._witness = CpuWitness(self._rule, list(protocol.actions), protocol.timeout_s, self._stopping)
         self._runs = min(workload.runs, resources.concurrent or workload.runs)
         self._placements: dict[tuple[Size, int], AnyPlacement] = {}
+        self._size_columns = size_columns(workload)
         banks = _MOST_BANKS if adapter.type == "DiscreteGpu" else 1  # the others share the host's memory
         budget = resources.gpu_memory or banks * adapter.limits["max_storage_buffer_binding_size"]
-        self._windows = Windows(workload, resources.concurrent, budget, adapter.is_software, self._share, False)
         if workload.first_configs is not None:
             refuse_unbuildable(self._rule, self._device, self._host, workload.first_configs, self._stopping)
         placement = self._placement(workload.sizes[0], 0)
@@ -59,9 +59,12 @@ class RuleExecutor(GpuExecutor):
                 f"adapter '{adapter.name}' cannot hold every config: the largest needs {size:,} bytes, which is more"
                 " than a buffer holds. Run it on the CPU"
             )
-        if isinstance(placement, GridPlacement):  # fewer of its runs take less time, so windows can stay short
-            run_bytes = functools.lru_cache(256)(placement.bytes_at)
-            self._windows = Windows(workload, resources.concurrent, budget, adapter.is_software, run_bytes, True)
+        # With a grid's own shader, fewer runs take less time, so windows can stay short.
+        is_timed = isinstance(placement, GridPlacement)
+        run_bytes = (
+            functools.lru_cache(256)(placement.bytes_at) if isinstance(placement, GridPlacement) else self._share
+        )
+        self._windows = Windows(workload, resources.concurrent, budget, adapter.is_software, run_bytes, is_timed)
         tests_stop = isinstance(placement, Placement) and not stops_on_host(self._schema, protocol)
         self.gpu_use = replace(placement.use(), tests_stop=tests_stop if protocol.stop else None)
         runs = max(1, min(placement.most_runs(placement.capacity, budget), self._windows.most_runs))
@@ -69,7 +72,7 @@ class RuleExecutor(GpuExecutor):
 
     def _placement(self, values: np.ndarray, seed: int, form: int = 0) -> AnyPlacement:
         """In that form or a later one. Raises `Fault` for a size that cannot be."""
-        size, device, actions = tuple(values[self._windows.size_columns].tolist()), self._device, self._protocol.actions
+        size, device, actions = tuple(values[self._size_columns].tolist()), self._device, self._protocol.actions
         if (size, form) not in self._placements:
             placement = place(self._rule, device, self._host, values, seed, self._runs, actions, bool(actions), form)
             compile_and_check(device, self._host, placement, values, seed, actions, self._stopping)

@@ -25,7 +25,7 @@ from henad.engine.loop import BUILDING, SAMPLING, STEPPING
 from henad.engine.tally import derived_columns
 from henad.model.schema import Schema
 from henad.plan.changes import RunChanges
-from henad.plan.measure import LAST_TICK, Protocol
+from henad.plan.measure import Protocol
 from henad.plan.runs import Configs, Status
 
 if TYPE_CHECKING:
@@ -51,9 +51,8 @@ class Slices:
         witness: CpuWitness,
     ) -> None:
         self._batch, self._protocol, self._ledger, self._witness = batch, protocol, ledger, witness
-        self._rows, self._due, self._capacity = attempt.rows, attempt.due, attempt.capacity
+        self._rows, self._due, self._capacity = attempt.rows, ledger.due(attempt.rows), attempt.capacity
         self._form = batch.placement.form
-        self._lacking = attempt.due  # the first sample that the ledger does not have
         self._timeout_s = math.inf if protocol.timeout_s is None else protocol.timeout_s
         self._again: list[Attempt] = []
         self._outgrown: dict[int, Capacity] = {}
@@ -70,14 +69,13 @@ class Slices:
             for again in self._again:
                 is_left &= ~np.isin(self._rows, again.rows)
             if len(rows := self._rows[is_left]) > 1:
-                self._again += Attempt(rows, self._lacking, capacity=self._capacity, form=self._form).halves()
+                self._again += Attempt(rows, capacity=self._capacity, form=self._form).halves()
             elif len(rows):
                 self._ledger.fail(rows, gpu_fault(error, building=False))
         if self._outgrown:  # together, since a few runs take nearly as long as many
             assert isinstance(self._batch, RuleBatch)
             for runs, room in self._batch.placement.pooled(dict(sorted(self._outgrown.items()))):
-                due = int(self._ledger.lacking[self._rows[runs]].min())
-                self._again.append(Attempt(self._rows[runs], due, capacity=room, form=self._form))
+                self._again.append(Attempt(self._rows[runs], capacity=room, form=self._form))
         return self._again
 
     def _run(self, must_end: Callable[[], bool]) -> None:
@@ -86,12 +84,11 @@ class Slices:
         if not batch.follow(batch.first_orders(is_seeded=True), np.full(len(rows), self._timeout_s)):
             return
         ledger.build_ms[rows] += 1e3 * batch.seconds
-        self._settle_failures(batch.failures(), self._due)
+        self._settle_failures(batch.failures())
         has_acted = False
         while len(live := batch.live()) and not must_end():
             stretch = self._changes.stretch(live, tick, has_acted=has_acted)
-            due = self._due
-            if stretch.only_acts and due > tick:
+            if stretch.only_acts and self._due > tick:
                 ticks, given = list[int](), [(orders.FIRE_DUE, tick)]
             else:  # a run that goes again may repeat the sample that set off a change, which precedes it too
                 ticks, given = self._orders(tick if stretch.only_acts else tick + pace.ticks, stretch)
@@ -102,8 +99,7 @@ class Slices:
             pace.update(given[-1][1] - tick, batch.seconds.sum())
             tick, has_acted = given[-1][1], given[-1][0] != orders.ADVANCE
             ledger.wall_ms[rows] += 1e3 * batch.seconds
-            self._settle(live, ticks, due)
-            self._lacking = self._due
+            self._settle(live, ticks)
 
     def _orders(self, limit: int, stretch: Stretch) -> tuple[list[int], list[Order]]:
         """The ticks to sample, and the orders. The last has the tick at which they end."""
@@ -112,12 +108,12 @@ class Slices:
         while self._due <= limit and self._due < stretch.end:
             ticks.append(tick := self._due)
             given += [(orders.ADVANCE, tick), *[(orders.FIRE_DUE, 0)] * bool(protocol.actions), (orders.SAMPLE, tick)]
-            self._due = min(tick + protocol.stats_every, protocol.last_tick, LAST_TICK)
+            self._due = protocol.sample_after(tick)
             if tick == protocol.last_tick or len(ticks) == most:
                 return ticks, given
         return ticks, [*given, (orders.ADVANCE, min(limit, stretch.end))]
 
-    def _settle(self, live: np.ndarray, ticks: list[int], due: int) -> None:
+    def _settle(self, live: np.ndarray, ticks: list[int]) -> None:
         """A run that goes again gives this slice's samples then."""
         batch, ledger, rows, failures = self._batch, self._ledger, self._rows, self._batch.failures()
         kept = live[~np.isin(live, [run for run, failure in failures.items() if not failure.fault])]
@@ -132,7 +128,7 @@ class Slices:
         notes = refusal_notes(batch.schema, self._protocol, batch.starts.action_ticks[ended], batch.refused(ended))
         for place, remarks in notes.items():
             ledger.remark(int(rows[ended[place]]), "; ".join(remarks))
-        self._settle_failures(failures, due)
+        self._settle_failures(failures)
         batch.drop(ended)
 
     def _record(self, rows: np.ndarray, ticks: list[int], stats: _Stats, counts: np.ndarray) -> None:
@@ -146,13 +142,11 @@ class Slices:
             new, sound = stats(slice(None))[first:, runs], np.maximum(counts[runs] - first, 0)
             self._ledger.record(rows[runs], ticks[first:], lambda part: new[:, part], sound)  # noqa: B023
 
-    def _settle_failures(self, failures: dict[int, Failure], due: int) -> None:
+    def _settle_failures(self, failures: dict[int, Failure]) -> None:
         batch, rows = self._batch, self._rows
-        if outgrown := {run: failure.larger for run, failure in failures.items() if failure.larger}:
-            self._outgrown |= outgrown
-            self._ledger.lacking[rows[list(outgrown)]] = np.maximum(self._ledger.lacking[rows[list(outgrown)]], due)
+        self._outgrown |= {run: failure.larger for run, failure in failures.items() if failure.larger}
         if gave_up := [run for run, failure in failures.items() if failure.gave_up]:
-            self._again.append(Attempt(rows[gave_up], due, form=self._form + 1))
+            self._again.append(Attempt(rows[gave_up], form=self._form + 1))
         for run, (fault, needs_cpu, *_) in failures.items():
             if fault and not self._ledger.ended[rows[run]]:
                 tick = batch.tick_of(run)
