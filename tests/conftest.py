@@ -17,6 +17,15 @@ settings.register_profile(
 settings.load_profile("henad")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _translate_in_this_process():
+    """Many tests patch the compiler, or study its IR. The commands that tests start do keep their translations."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not os.environ.get("HENAD_KEEP_TRANSLATIONS"):
+            patch.setattr("henad.kernels.translations.is_wanted", lambda build: False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def browser():
     from playwright.sync_api import expect, sync_playwright

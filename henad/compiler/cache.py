@@ -17,6 +17,7 @@ from pathlib import Path
 import platformdirs
 
 from henad.durable import sync
+from henad.version import IMPORTED_AT
 
 _CHECKSUM_BYTES = _KEY_BYTES = 32
 
@@ -58,13 +59,21 @@ def package_digest() -> str:
     return source_digest(str(Path(__file__).parents[1]))
 
 
+def is_package_as_imported() -> bool:
+    """After an upgrade, a process that goes on would store the old code's work under the new one's digest."""
+    with contextlib.suppress(OSError):
+        return all(path.stat().st_ctime < IMPORTED_AT for path in Path(__file__).parents[1].rglob("*.py"))
+    return False
+
+
 def path_for(key: str) -> Path:
     return cache_directory() / hashlib.sha256(key.encode()).hexdigest()[:40]
 
 
 def read(path: Path) -> bytes | None:
-    with contextlib.suppress(OSError):
-        stored = path.read_bytes()
+    """What is read will be run, so another user's file counts as missing."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        stored = file.read() if os.fstat(file.fileno()).st_uid in (os.geteuid(), 0) else b""
         if hashlib.sha256(stored[_CHECKSUM_BYTES:]).digest() == stored[:_CHECKSUM_BYTES]:
             return stored[_CHECKSUM_BYTES:]
     return None

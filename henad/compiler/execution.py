@@ -12,7 +12,7 @@ import numpy as np
 
 from henad.compiler import lending, marshal, signals
 from henad.compiler.library.primitives import call_in_mode
-from henad.compiler.program import Routine, load_runtime
+from henad.compiler.routines import Routine, load_runtime
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout, python_items
 from henad.compiler.types import storage

@@ -56,7 +56,7 @@ def _code_of(module: str) -> "LoadedCode":
     from henad.compiler.backends import native
 
     def text() -> str:
-        from henad.compiler.program import exports_text
+        from henad.compiler.annotated import exports_text
 
         members = inspect.getmembers(sys.modules[module], lambda member: treatment_of(member) == "exported")
         return exports_text([function for _, function in members if function.__module__ == module])

@@ -12,7 +12,7 @@ from henad.compiler.exports import Failed, compiled
 from henad.compiler.image import Image
 from henad.compiler.library.primitives import address_of, c_function, peek, poke
 from henad.compiler.marks import exported
-from henad.compiler.program import load_runtime
+from henad.compiler.routines import load_runtime
 from henad.compiler.runtime import layout as at
 from henad.compiler.runtime.heap import references, size_of
 from henad.compiler.structs import Ints, Struct

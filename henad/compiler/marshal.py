@@ -351,7 +351,6 @@ def _fits(type: Any, value: Any, *, exactly: bool) -> bool:
         case RecordType() if issubclass(type.python, COMPLEX) and not exactly:
             return isinstance(value, numbers.Number)
         case RecordType() | ObjectType():
-            return (implementation(value.__class__) or value.__class__) is type.cls or (
-                not exactly and isinstance(value, type.python)
-            )
+            is_instance = not exactly and isinstance(value, type.python)  # which needs no import of the library
+            return is_instance or (implementation(value.__class__) or value.__class__) is type.cls
     return isinstance(value, type.python) and type.python is not object

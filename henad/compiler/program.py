@@ -1,18 +1,13 @@
 """The compiler's front door: Python functions in, routines out."""
 
-import contextlib
-import ctypes
-import functools
-import hashlib
 import logging
-import sys
-import weakref
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from henad.compiler import cache, ir
+from henad.compiler import ir
+from henad.compiler.annotated import deep_recursion as deep_recursion
+from henad.compiler.annotated import specialisation_of
+from henad.compiler.annotated import translated_alone as translated_alone
 from henad.compiler.backends import llvm, native
 from henad.compiler.backends.side_table import SideTable
 from henad.compiler.constant_pool import ConstantPool
@@ -20,65 +15,28 @@ from henad.compiler.errors import Refusal, compile_error
 from henad.compiler.frontend import functions
 from henad.compiler.frontend.annotations import declared_type
 from henad.compiler.frontend.inference import Inference, Specialisation
-from henad.compiler.frontend.source import definition_of
 from henad.compiler.frontend.translator import Translator
 from henad.compiler.library.lists import List
-from henad.compiler.marks import treatment_of
 from henad.compiler.passes.checkpoints import place_checkpoints
 from henad.compiler.printing import program_text
-from henad.compiler.runtime import calls, columns, heap
+from henad.compiler.routines import Entry as Entry
+from henad.compiler.routines import JobSize, Lowered, Translation
+from henad.compiler.routines import Routine as Routine
+from henad.compiler.runtime import calls, heap
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision
 from henad.compiler.strategies.filters import filter_without_branches
 from henad.compiler.strategies.loops.scans import make_scans
 from henad.compiler.strategies.prefetching import prefetch_later_turns
 from henad.compiler.strategies.stack import keep_on_stack
-from henad.compiler.structs import Struct
-from henad.compiler.types import FLOAT, INT, NEVER, NONE, Type, record_type
-from henad.errors import ModelError
-from henad.tuning import collector_paused, on_roomy_stack
+from henad.compiler.types import INT, NEVER, NONE, Type
+from henad.errors import ModelError, PlacedError
+from henad.tuning import on_roomy_stack
 
 if TYPE_CHECKING:
     from henad.compiler.strategies.loops.threads import LoopsOnThreads
 
 ir_log = logging.getLogger("henad.ir")
-_RECURSION_LIMIT = 30_000
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A function of integers that gives an integer or None. Several threads can call one that `is_parallel` at once."""
-
-    function: Any
-    is_parallel: bool = False
-
-
-class Routine:
-    """An entry as machine code. `address` is that of a C function, which takes a state before the integers.
-
-    Routines of one `identity` lay out their state and their constants alike.
-    """
-
-    by_table: "weakref.WeakValueDictionary[int, Routine]" = weakref.WeakValueDictionary()
-
-    def __init__(self, text: str, table: SideTable, program: "Program", arguments: int, section: int = 0) -> None:
-        load_runtime()
-        self.code, self._constants = _loaded(text, program.is_profiled), program.constants
-        self.address, self.table = self.code.address(llvm.ENTRY), table
-        start = self.code.address(llvm.CONSTANTS)
-        for constant, offset in table.constants.items():
-            program.constants.write(constant.type, start + offset, constant.value, section)
-        self.identity = f"{hashlib.sha256(text.encode()).hexdigest()} {program.constants.section_bytes(section)}"
-        self.by_table[start] = self
-        self.call = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + arguments))(self.address)
-
-
-def _loaded(text: str, is_profiled: bool) -> native.LoadedCode:
-    if not is_profiled:
-        return native.LoadedCode(native.object_code(text, lambda: text))
-    from henad.compiler.backends.lines import LocatedCode
-
-    return LocatedCode(text)
 
 
 class Program:
@@ -98,6 +56,7 @@ class Program:
         self.layout, self._inference = layout, Inference(is_authors, uses_strategies, layout.for_gpu)
         self._translated: dict[Entry, Specialisation] = {}
         self._routines: dict[Any, Routine] = {}
+        self._lowered: dict[Entry, Lowered] = {}
         self._on_threads: dict[Entry, LoopsOnThreads] = {}
         self._unaliased: dict[str, str] = {}
         self.constants = ConstantPool()
@@ -126,7 +85,7 @@ class Program:
         with deep_recursion():
             are_new = any(entry not in self._translated for entry in entries)
             for entry in entries:
-                self._translated[entry] = _specialisation(self._inference, entry.function)
+                self._translated[entry] = specialisation_of(self._inference, entry.function)
             translated = [self._translated[entry] for entry in entries]
             while stale := [function for function in translated if function.is_stale]:
                 on_roomy_stack(functions.bring_up_to_date, Translator, self._inference, stale[0])
@@ -156,7 +115,7 @@ class Program:
     def function_of(self, function: Any) -> ir.Function | None:
         """The IR of a function of integers, for a strategy to study. None if it cannot be compiled."""
         with deep_recursion():
-            translated = _specialisation(self._inference, function)
+            translated = specialisation_of(self._inference, function)
             while translated.is_stale:
                 functions.bring_up_to_date(Translator, self._inference, translated)
         return (
@@ -168,37 +127,83 @@ class Program:
             return ready
         with deep_recursion():
             if entry not in self._routines:
-                self.translate([entry])
-                function = self._translated[entry]
-                assert function.result.read() in (INT, NONE, NEVER), function.result.read()
-                section = 1 + list(self._translated).index(entry)
-                self._routines[entry] = Routine(*self.lowered(entry), self, len(function.parameters), section)
+                self._routines[entry] = self._lowered_routine(entry).load(self)
             return self._routines[entry]
 
-    def loops_on_threads(self, entry: Entry) -> "LoopsOnThreads":
+    def _lowered_routine(self, entry: Entry) -> Lowered:
+        if entry not in self._lowered:
+            self.translate([entry])
+            function = self._translated[entry]
+            assert function.result.read() in (INT, NONE, NEVER), function.result.read()
+            section = 1 + list(self._translated).index(entry)
+            self._lowered[entry] = Lowered(*self.lowered(entry), len(function.parameters), section)
+        return self._lowered[entry]
+
+    def _loops_on_threads(self, entry: Entry) -> "LoopsOnThreads":
         from henad.compiler.strategies.loops.threads import LoopsOnThreads
 
         with deep_recursion():
             if entry not in self._on_threads:
-                self.routine(entry)
+                self._lowered_routine(entry)
                 self._on_threads[entry] = LoopsOnThreads(self._translated[entry].function, self.layout, self.decisions)
             return self._on_threads[entry]
 
+    def job_sizes(self, entry: Entry) -> list[JobSize]:
+        """Of each loop of a sequential routine that threads can share."""
+        loops = ((each, each.loop.rows) for each in self._loops_on_threads(entry).loops)
+        return [JobSize(rows.table, rows.rows_per_turn * each.turns_per_job, each.fewest_jobs) for each, rows in loops]
+
     def routine_on_threads(self, entry: Entry) -> Routine:
         """The form of a sequential routine that shares its loops."""
-
-        def load(function: ir.Function, is_parallel: bool = True) -> Routine:
-            text, table = llvm.routine_text(function, is_parallel, 8 * self.layout.words, self.is_profiled)
-            self._routines[function] = Routine(text, table, self, len(function.parameters))
-            return self._routines[function]
-
         with deep_recursion():
-            if (loops := self.loops_on_threads(entry)) not in self._routines:
-                self._routines[loops] = load(loops.rewritten(lambda turns: load(turns).address), False)
-            return self._routines[loops]
+            if (entry, "on threads") not in self._routines:
+                self.routine(entry)  # whose section has their constants
+                self._routines[entry, "on threads"] = self._lowered_on_threads(entry).load(self)
+            return self._routines[entry, "on threads"]
+
+    def _lowered_on_threads(self, entry: Entry) -> Lowered:
+        def lower(function: ir.Function, is_parallel: bool = True) -> Any:
+            text, table = llvm.routine_text(function, is_parallel, 8 * self.layout.words, self.is_profiled)
+            return Lowered(text, table, len(function.parameters))
+
+        lowered: Lowered = lower(self._loops_on_threads(entry).rewritten(lower), False)
+        return lowered
+
+    def finished(self, entries: Sequence[Entry], with_loops: Sequence[Entry]) -> Translation | None:
+        """Do now all that runs could ask for later. The program is of no use after this.
+
+        Args:
+            with_loops: The entries whose loops threads may share.
+
+        Returns:
+            None if a later entry has widened a type of the earlier ones.
+        """
+        made, earlier = Translation({}, {}, {}), list(self._translated.values())
+        with deep_recursion():
+            for entry in entries:
+                name = entry.function.__name__
+                try:
+                    made.routines[name] = self._lowered_routine(entry)
+                except PlacedError as error:
+                    made.mistakes[name] = error.mistakes
+                if any(each.is_stale for each in earlier):
+                    return None
+                if entry in with_loops and self.uses_strategies and (sizes := self.job_sizes(entry)):
+                    made.on_threads[name] = self._lowered_on_threads(entry), sizes
+        return made
+
+    @property
+    def reads(self) -> list[tuple[dict[str, Any], str]]:
+        """The variables of modules that translation has read."""
+        return [(names, name) for (_, name), names in self._inference.reads.items()]
+
+    @property
+    def static_calls(self) -> list[tuple[Any, list[Any]]]:
+        """Those that translation has made, in order."""
+        return self._inference.static_calls
 
     def loaded_code(self) -> list[native.LoadedCode]:
-        return list(dict.fromkeys(routine.code for routine in self._routines.values()))
+        return [each.code for routine in self._routines.values() for each in (routine, *routine.called)]
 
     def _build_look_aheads(self) -> None:
         for plan in self._inference.look_aheads.values():
@@ -222,65 +227,3 @@ class Program:
             ir_log.debug("%s", program_text(function))
         place_checkpoints(function, allocate, *others)
         return llvm.routine_text(function, entry.is_parallel, 8 * self.layout.words, self.is_profiled)
-
-
-def _specialisation(inference: Inference, function: Any) -> Specialisation:
-    definition = definition_of(function)
-    parameters = {name: _parameter_type(function.__annotations__.get(name)) for name in definition.scope.parameters}
-    return functions.specialisation(inference, definition, parameters, None)
-
-
-def _parameter_type(hint: Any) -> Type:
-    if isinstance(hint, type) and issubclass(hint, Struct):
-        return record_type(hint, [INT], ["address"])
-    return FLOAT if hint is float else INT
-
-
-@contextlib.contextmanager
-def deep_recursion() -> Iterator[None]:
-    """The front end follows calls as deep as they go."""
-    with cache.compiling_or_loading, collector_paused():
-        limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-        try:
-            yield
-        finally:
-            sys.setrecursionlimit(limit)
-
-
-def translated_alone(function: Any, inference: Inference) -> ir.Function:
-    """One of the package's own functions, which has no state. Its annotations give the types."""
-    translated = _specialisation(inference, function)
-    while translated.is_stale:
-        functions.bring_up_to_date(Translator, inference, translated)
-    assert not translated.failure, f"{translated.definition.name}: {translated.failure.message}"
-    return translated.function
-
-
-def _alone(named: dict[str, Any]) -> dict[str, ir.Function]:
-    inference = Inference(lambda value: False)
-    return {symbol: translated_alone(function, inference) for symbol, function in named.items()}
-
-
-def exports_text(exported: Sequence[Any]) -> str:
-    with deep_recursion():
-        return llvm.exports_text(_alone({function.__name__: function for function in exported}))
-
-
-@functools.cache
-def load_runtime() -> native.LoadedCode:
-    """Threads that come together must get one copy, since any other is unloaded while they still call it."""
-    with cache.compiling_or_loading:
-        return _only_runtime()
-
-
-@functools.cache
-def _only_runtime() -> native.LoadedCode:
-    members = (member for module in (heap, calls, columns) for member in vars(module).values())
-    shared = {functions.runtime_function(each).symbol: each for each in members if treatment_of(each) == "shared"}
-    identity = cache.source_digest(str(Path(__file__).parent))
-    with deep_recursion():
-        code = native.LoadedCode(native.object_code(identity, lambda: llvm.runtime_text(_alone(shared))))
-    for symbol in shared:
-        code.publish(symbol)
-    return code

@@ -35,7 +35,11 @@ def fault_of(error: BaseException, *, building: bool) -> Fault:
         return Fault(Status.REFUSED, f"{_phase(building)}, {error}")
     if isinstance(error, ShapeError):
         return Fault(Status.SHAPE_ERROR, f"{_phase(building)}, {error}")
-    message = ": ".join(filter(None, (type(error).__name__, str(error))))
+    from henad.compiler.library.primitives import call_in_mode
+    from henad.kernels.access import READING
+
+    text = call_in_mode(READING, str, error)  # an author's `__str__` may read the fields of an agent
+    message = ": ".join(filter(None, (type(error).__name__, text)))
     return Fault(Status.PANICKED, panic_note(message, authors_place(error), building=building))
 
 

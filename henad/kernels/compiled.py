@@ -24,10 +24,11 @@ from henad.compiler.image import Image
 from henad.compiler.imaging import image_of, restore
 from henad.compiler.library.primitives import call_in_mode, is_compiled
 from henad.compiler.marks import expanded, static
-from henad.compiler.program import Entry, Program
+from henad.compiler.routines import Entry, TranslatedProgram
 from henad.compiler.runtime import heap
 from henad.compiler.state import Column, PythonState, StateLayout
 from henad.errors import NOWHERE, Place, PlacedError, placed_error
+from henad.kernels import translations
 from henad.kernels.access import SEQUENTIAL
 from henad.kernels.kernel import Kernel, Routines
 from henad.loading.fingerprint import Fingerprint
@@ -38,9 +39,21 @@ from henad.model.mistakes import Mistakes
 from henad.model.places import member_place
 from henad.tuning import collector_paused
 
+if TYPE_CHECKING:
+    from henad.compiler.program import Program
+
 log = logging.getLogger("henad")
 # Compiled models. Each load of a file makes new classes, so a script that runs spec after spec would pile them up.
 MOST_KEPT = 32
+_AS_NEEDED = (
+    "init",
+    "step",
+    "work",
+    "sample",
+    "act",
+    "list_agents",
+    "paint",
+)  # in the order that runs ask
 
 
 class Open:
@@ -122,10 +135,15 @@ def _entries(world: Any) -> dict[str, Callable[..., Any]]:
     return {function.__name__: function for function in (init, step, work, act, sample, paint, list_agents)}
 
 
+class _Spoilt(Exception):
+    """Translating a routine that runs may never need has failed, or has changed the types of the others."""
+
+
 class CompiledModel:
     """One model's world class, and its machine code unless `jit` is off. Every kernel of the model shares it."""
 
     world: Any
+    with_loops: ClassVar[tuple[str, ...]] = ()  # the routines whose loops threads may share
     _made: ClassVar[dict[Any, Any]] = {}
     _making = threading.Lock()
 
@@ -139,23 +157,55 @@ class CompiledModel:
             made: Self | None = cls._made.pop(key, None)
             if made is None:
                 with collector_paused():
-                    made = cls(model, build, fingerprint)
+                    try:
+                        made = cls(model, build, fingerprint, is_cached=translations.is_wanted(build))
+                    except _Spoilt:
+                        made = cls(model, build, fingerprint, is_cached=False)
             cls._made[key] = made  # the latest to be used comes last
             if len(cls._made) > MOST_KEPT:
                 del cls._made[next(iter(cls._made))]
         return made
 
-    def __init__(self, model: type[Model], build: Build, reached: Fingerprint) -> None:
-        self.model, self.build, self.reached = model, build, reached
+    def __init__(self, model: type[Model], build: Build, reached: Fingerprint, *, is_cached: bool) -> None:
+        self.model, self.build = model, build
         self.mistakes = Mistakes()  # in declarations, which have stand-ins until the rules are read too
         self.mistakes.found += _shared_draws(reached)
         self.world = self.make_world()
         self.template = self.world()
         self.link_to(self.template)
+        kept = translations.CacheEntry.of(model, [vars(self).copy()]) if is_cached and not self.mistakes.found else None
+        self.world.constants = reached.ids()  # for Python alone
         self.entries = {name: Entry(function, name == "work") for name, function in _entries(self.template).items()}
-        program = self._translated(build.jit)
-        self.mistakes.raise_any()
-        self.program = program if build.jit else None
+        self.program: Any = self._from_cache(kept) if kept else None
+        if not self.program:
+            program = self._translated(build.jit)
+            self.mistakes.raise_any()
+            self.program = program if build.jit else None
+            if program and kept and kept.can_hold(program):
+                self.program = self._to_cache(kept, program)
+
+    def _from_cache(self, kept: translations.CacheEntry) -> TranslatedProgram | None:
+        if not (stored := kept.read()):
+            return None
+        translation, types, findings = stored
+        for column, type in zip(self.world.layout.growing, types, strict=True):
+            column.slot.type = type
+        self.take_findings(findings)
+        return TranslatedProgram(translation, self.build.strategies)
+
+    def _to_cache(self, kept: translations.CacheEntry, program: "Program") -> TranslatedProgram:
+        with_loops = [self.entries[name] for name in self.with_loops]
+        try:
+            translation = program.finished([self.entries[name] for name in _AS_NEEDED], with_loops)
+        except Exception as error:  # it is raised again if a run asks for that routine
+            raise _Spoilt from error
+        if not translation:
+            raise _Spoilt
+        findings = self.findings()
+        if kept.can_hold(program):
+            kept.write((translation, [column.slot.read() for column in self.world.layout.growing], findings), program)
+        self.take_findings(findings)
+        return TranslatedProgram(translation, self.build.strategies)
 
     @abstractmethod
     def make_world(self) -> Any: ...
@@ -163,17 +213,25 @@ class CompiledModel:
     def link_to(self, template: Any) -> None:
         """Tell the classes that authors see of the world that the compiler reads."""
 
-    def declare_types(self, program: Program) -> None:
+    def declare_types(self, program: "Program") -> None:
         pass
 
-    def apply_strategies(self, program: Program) -> None:
+    def apply_strategies(self, program: "Program") -> None:
         """Those that need to know the world, once all is translated."""
 
-    def choose_strategies(self, program: Program) -> None:
+    def choose_strategies(self, program: "Program") -> None:
         """Those that the world's own code has to know of."""
 
-    def _translated(self, jit: bool) -> Program | None:
+    def findings(self) -> Any:
+        """What the strategies have told the world that its kernels need too, as plain values."""
+
+    def take_findings(self, findings: Any) -> None:
+        pass
+
+    def _translated(self, jit: bool) -> "Program | None":
         """Python can run all that the compiler refuses, but its runs must repeat too."""
+        from henad.compiler.program import Program
+
         program = Program(self.world.layout, is_authors, jit and self.build.strategies)
         program.is_profiled = self.build.is_profiled
         self.declare_types(program)

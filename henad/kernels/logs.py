@@ -8,7 +8,7 @@ On a tape, each row is its table's number and then its words.
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,7 +26,6 @@ from henad.compiler.library.primitives import (
 )
 from henad.compiler.library.tapes import Tape
 from henad.compiler.marks import by_value, expanded, outlined, static
-from henad.compiler.program import Program
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import SCALARS, Column
 from henad.kernels.access import Access
@@ -34,6 +33,9 @@ from henad.kernels.log_values import LogColumn, columns_of, piece_of, require_al
 from henad.kernels.members import items
 from henad.kernels.table_piece import MISSING, TablePiece
 from henad.model.base import Build, Model, declared_logs
+
+if TYPE_CHECKING:
+    from henad.compiler.program import Program
 
 UNCHECKED = True
 _FIRST_ROOM = 256
@@ -193,7 +195,7 @@ class Recorder:
         columns |= {f"{table} has tape": column for table, column in self.has_tape.items()}
         return columns | ({"numbers in tables": self.held} if self.tables else {})
 
-    def declare_types(self, program: Program) -> None:
+    def declare_types(self, program: "Program") -> None:
         for rows in self.tables:
             if rows.codes:
                 program.declare_column(rows.codes, dict[str, int], rows.key)

@@ -35,6 +35,11 @@ def _references(code: types.CodeType, free: frozenset[str]) -> tuple[Reference, 
     return tuple(found)
 
 
+def paths_read(code: types.CodeType) -> list[tuple[str, ...]]:
+    """Each global or builtin that the code names, with the attributes read from it."""
+    return list(dict.fromkeys(reference.path for reference in _references(code, frozenset())))
+
+
 def names_in(code: types.CodeType) -> Iterator[str]:
     """The globals and attributes that `code` and the functions inside it name."""
     yield from code.co_names

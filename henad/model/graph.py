@@ -42,6 +42,8 @@ class Graph(TypedFile):
         blanks: As for a `henad.Table`.
     """
 
+    _follow_from_fingerprint_ = ("_given", "_linked", "_said")
+
     def __init__(
         self,
         source: Any,

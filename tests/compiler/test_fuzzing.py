@@ -9,7 +9,7 @@ import pytest
 
 # In a process of its own, since it forks and sets timers.
 RUN = """
-from henad.compiler.program import load_runtime
+from henad.compiler.routines import load_runtime
 from tests.compiler.fuzzing.{} import main
 load_runtime()
 {}

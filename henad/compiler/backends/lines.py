@@ -12,7 +12,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from henad.compiler.backends import native, sampler
-from henad.compiler.backends.llvm import AT, ENTRY
+from henad.compiler.backends.llvm import AT
+from henad.compiler.backends.side_table import ENTRY
 from henad.errors import Place
 
 TABLE = "henad_lines"

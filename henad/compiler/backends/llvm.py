@@ -10,11 +10,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from henad.compiler import ir
-from henad.compiler.backends.side_table import SideTable
+from henad.compiler.backends.side_table import CONSTANTS, ENTRY, SideTable
 from henad.compiler.passes.effects import CallGraph
 from henad.compiler.runtime import layout as at
 
-ENTRY, CONSTANTS = "entry", "constants"
 AT = "; at "  # begins a comment with the place of what follows, in a text for a profile
 
 

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import llvmlite
@@ -81,9 +82,13 @@ def assembled(assembly: str) -> bytes:
     return emitted(optimised("\n".join(f'module asm "{line}"' for line in escaped)))
 
 
-def cached(identity: str, make: Callable[[], bytes]) -> bytes:
+def path_for(identity: str) -> Path:
     """`identity` has to cover all that the code depends on, but for LLVM and the CPU."""
-    path = cache.path_for(repr((llvmlite.__version__, _target(), _SPARE_ROOM, identity)))
+    return cache.path_for(repr((llvmlite.__version__, _target(), _SPARE_ROOM)) + identity)
+
+
+def cached(identity: str, make: Callable[[], bytes]) -> bytes:
+    path = path_for(identity)
     code = cache.read(path)
     if code is None:
         cache.announce()

@@ -7,6 +7,8 @@ from henad.compiler import ir
 from henad.compiler.runtime import layout as at
 from henad.compiler.types import storage
 
+ENTRY, CONSTANTS = "entry", "constants"  # the symbols of a routine
+
 
 class SideTable:
     """`constants` has each one's offset in a block of `constant_bytes`."""

@@ -4,6 +4,7 @@ import difflib
 import enum
 import functools
 import inspect
+import sys
 import types
 from collections.abc import Callable
 from typing import Any
@@ -49,6 +50,7 @@ from henad.errors import unknown
 
 ITERATORS_CLASS = "compiled code cannot tell the classes of iterators apart; test with isinstance(..., Iterator)"
 MISSING: Any = object()
+_PLAIN_SPECIALS = ("__name__", "__class__", "__init__", "__members__")
 
 
 class BoundMethod:
@@ -197,6 +199,10 @@ def _field(code: Builder, value: Value, name: str) -> Value:
 
 def _static_attribute(code: Builder, owner: Any, name: str) -> Value | None:
     """None if the member is code that has to be compiled."""
+    if isinstance(owner, types.ModuleType) and not _is_named_by_library(code, owner):
+        code.inference.note_read(vars(owner), name)
+    if code.frame.is_authors and name.startswith("_") and name.endswith("_") and name not in _PLAIN_SPECIALS:
+        code.inference.note_unseen_reads()  # as in `helper.__globals__`
     if isinstance(owner, types.ModuleType | type):
         member = inspect.getattr_static(owner, name, MISSING)
         if isinstance(member, classmethod) and code.inference.is_authors(member.__func__):
@@ -217,6 +223,12 @@ def _static_attribute(code: Builder, owner: Any, name: str) -> Value | None:
     if name in getattr(owner, "__dict__", ()) or (not is_descriptor and hasattr(owner, name)):
         return constant(code.inference, getattr(owner, name))
     return None
+
+
+def _is_named_by_library(code: Builder, module: types.ModuleType) -> bool:
+    """Or is in a package that is, as with `np.exceptions`."""
+    package, names = sys.modules.get(module.__name__.partition(".")[0]), code.frame.definition.function.__globals__
+    return not code.frame.is_authors and any(each is module or each is (package or module) for each in names.values())
 
 
 def _has_python(member: Any, method: str) -> bool:

@@ -14,7 +14,7 @@ from henad.compiler.frontend.arguments import Signature, Spread, bind
 from henad.compiler.frontend.attributes import lookup, special_method
 from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant, is_instance_on_heap, object_type
-from henad.compiler.frontend.source import definition_of
+from henad.compiler.frontend.source import Definition, definition_of
 from henad.compiler.frontend.values import UNBOUND, Value, record, static, tuple_of
 from henad.compiler.library import enums, instances
 from henad.compiler.marks import treatment_of
@@ -90,7 +90,7 @@ def _instance(code: Builder, cls: type, arguments: Arguments, keywords: Keywords
     fields = _dataclass_fields(code, cls, arguments, keywords) if is_generated else {}
     if issubclass(cls, BaseException):
         fields["args"] = code.call(instances.as_tuple, *arguments)
-    for name in type.fields.keys() - fields.keys() - _assigned_at_once(initialiser):
+    for name in type.fields.keys() - fields.keys() - _assigned_at_once(definition_of(initialiser)):
         fields[name] = constant(code.inference, getattr(cls, name)) if hasattr(cls, name) else UNBOUND
     fields = {name: memory.admitted(code, slot, fields[name]) for name, slot in type.fields.items() if name in fields}
     made = memory.new_object(code, type)
@@ -123,9 +123,9 @@ def _dataclass_fields(code: Builder, cls: Any, arguments: Arguments, keywords: K
 
 
 @functools.cache
-def _assigned_at_once(initialiser: Any) -> set[str]:
+def _assigned_at_once(initialiser: Definition) -> set[str]:
     """The attributes that `__init__` assigns before anything else can see the object. The others may be missing."""
-    scope, assigned = definition_of(initialiser).scope, set[str]()
+    scope, assigned = initialiser.scope, set[str]()
     for statement in scope.body:
         attributes = [node for node in ast.walk(statement) if isinstance(node, ast.Attribute)]
         own = [node for node in attributes if getattr(node.value, "id", None) == scope.parameters[0]]

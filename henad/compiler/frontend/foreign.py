@@ -17,6 +17,7 @@ from henad.compiler.frontend.builder import Builder
 from henad.compiler.frontend.constants import constant
 from henad.compiler.frontend.source import definition_of
 from henad.compiler.frontend.values import UNKNOWN, Value, integer, is_tuple, items_of, known, tuple_of
+from henad.compiler.library import package_of
 from henad.compiler.marshal import ADDRESS
 from henad.compiler.types import NONE, NumberType, StaticType, Type, UnionType, members_of, storage
 
@@ -98,10 +99,19 @@ def _is_fixed(value: Value) -> bool:
 
 def _example(code: Builder, value: Value, sample: trials.Sample) -> Any:
     if _is_fixed(value):
+        if _has_code(known(value)):
+            code.inference.note_unseen_reads()
         return known(value)
     if is_tuple(value):
         return tuple(_example(code, item, sample) for item in items_of(value))
     return trials.example_of(value.type, sample, code.read)
+
+
+def _has_code(value: Any) -> bool:
+    """Which numpy might call."""
+    if isinstance(value, tuple):
+        return any(map(_has_code, value))
+    return package_of(value) not in ("builtins", "numpy", "math")
 
 
 def _as_numba_takes(code: Builder, value: Value) -> Value:

@@ -127,7 +127,9 @@ def _called_now(code: Builder, definition: Definition, values: Mapping[str, Valu
     if definition.scope.arguments.vararg:
         arguments[-1:] = arguments[-1]
     try:
-        return constant(code.inference, definition.function(*arguments))
+        result = definition.function(*arguments)
+        code.inference.static_calls.append((definition.function, arguments))
+        return constant(code.inference, result)
     except TypeError as error:
         raise Refusal(str(error)) from None
 

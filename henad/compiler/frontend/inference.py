@@ -70,7 +70,17 @@ class Inference:
         self.room_fields: set[str] = set()  # the regions of the fields that `room_for` has been given
         self.raises_stop = Slot()  # it has a type once any code raises `StopIteration`
         self.raised_objects = Slot()  # the types of the exceptions that have attributes of their author's
+        self.reads: dict[tuple[int, str], dict[str, Any]] = {}  # by the id of a module's variables, and a name
+        self.static_calls: list[tuple[Any, list[Any]]] = []  # each function with its arguments
         self._paths: dict[Any, int] = {}
+
+    def note_read(self, names: dict[str, Any], name: str) -> None:
+        """Of one of a module's variables. A translation is kept only if its key covers all of these."""
+        self.reads[id(names), name] = names
+
+    def note_unseen_reads(self) -> None:
+        """Such as those of an author's code that Python itself runs."""
+        self.note_read({}, "")
 
     def path(self, *steps: Any) -> int:
         return self._paths.setdefault(steps, len(self._paths))

@@ -42,8 +42,13 @@ class Definition:
 nested_definition = functools.cache(Definition)
 
 
-@functools.cache
 def definition_of(function: Any) -> Definition:
+    return _definition_of(function, function.__code__)
+
+
+@functools.cache
+def _definition_of(function: Any, code: types.CodeType) -> Definition:
+    """IPython's autoreload gives a function new code."""
     return Definition(function, scope_of(_node_of(function)))
 
 
@@ -53,11 +58,11 @@ _nodes: dict[int, tuple[types.CodeType, Any]] = {}
 def _node_of(function: Any) -> Any:
     code = function.__code__
     if id(code) not in _nodes:
-        _nodes[id(code)] = code, _find_node(code, _lines_of(code.co_filename, function.__globals__))
+        _nodes[id(code)] = code, _find_node(code, lines_of(code.co_filename, function.__globals__))
     return _nodes[id(code)][1]
 
 
-def _lines_of(file: str, module: dict[str, Any]) -> list[str]:
+def lines_of(file: str, module: dict[str, Any]) -> list[str]:
     # A model's module keeps its own lines, since its file may have been edited and loaded again.
     if "__lines__" in module and module["__file__"] == file:
         return list(module["__lines__"])

@@ -244,6 +244,7 @@ def _function(code: Builder, node: ast.FunctionDef) -> None:
 def _import(code: Builder, node: Any) -> None:
     """It happens once, while compiling."""
     function = code.frame.definition.function
+    code.inference.note_read(function.__globals__, "import")  # which no key has, unless it is the library's
     names = {"__builtins__": function.__builtins__, "__package__": function.__globals__.get("__package__")}
     try:
         exec(compile(ast.Module([node], []), code.frame.definition.file, "exec"), names)

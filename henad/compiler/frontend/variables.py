@@ -18,6 +18,8 @@ def read_variable(code: Builder, name: str) -> Value:
     value = code.variables.get(key)
     if value is None:
         if name not in definition.scope.locals:
+            if name not in definition.function.__code__.co_freevars:
+                code.inference.note_read(definition.function.__globals__, name)
             return constant(code.inference, definition.outer_value(name))
         value = UNBOUND
     if value.type is REFUSED.type:

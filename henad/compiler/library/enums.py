@@ -12,7 +12,8 @@ from henad.errors import unknown
 
 
 @functools.cache
-def _attribute_by_code(cls: Any, attribute: str) -> Any:
+def _attribute_by_code(cls: Any, attribute: str, ids: tuple[int, ...]) -> Any:
+    """One object for as long as the members' attributes, which have these `ids`, stay the same."""
     is_its_value = issubclass(cls, int | enum.Flag)
     found = {each.value if is_its_value else place: getattr(each, attribute) for place, each in enumerate(cls)}
     return tuple(found.values()) if list(found) == list(range(len(found))) else found
@@ -20,7 +21,7 @@ def _attribute_by_code(cls: Any, attribute: str) -> Any:
 
 @static
 def _table(cls: Any, attribute: str) -> Any:
-    return _attribute_by_code(cls, attribute)
+    return _attribute_by_code(cls, attribute, tuple(id(getattr(each, attribute)) for each in cls))
 
 
 @static

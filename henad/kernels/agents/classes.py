@@ -4,7 +4,7 @@ import inspect
 import types
 import typing
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from henad.compiler.backends import native
 from henad.compiler.library.instances import Expiring
 from henad.compiler.library.primitives import refuse
 from henad.compiler.marks import expanded, static
-from henad.compiler.program import Program
 from henad.compiler.state import SCALARS, Column
-from henad.compiler.strategies.loops.quiet_tiles import Tiles, skip_quiet_tiles
 from henad.compiler.types import Table, row_type
 from henad.errors import ModelError
 from henad.kernels.agents import abilities, counting, look_ahead, network_abilities, passes
@@ -44,6 +42,9 @@ from henad.model.network import NetworkModel, NetworkStructure
 from henad.model.stand_ins import UNCLEAR_MEMBER
 from henad.model.stats import Count, Stat, Stratified
 from henad.model.structure import PassSpec, Structure
+
+if TYPE_CHECKING:
+    from henad.compiler.program import Program
 
 # Where henad-0.3's main stream starts when there is no seed, without and with a network.
 _UNSEEDED_STARTS = (0xA175F01A6ED50001, 0x314159265EED0001)
@@ -101,6 +102,8 @@ def mask_of(table: Table, base: Any) -> int:
 
 
 class CompiledAgents(CompiledModel):
+    with_loops = ("step", "sample")
+
     def make_world(self) -> Any:
         model: Any = self.model
         self.has_edges = issubclass(model, NetworkModel)
@@ -284,7 +287,7 @@ class CompiledAgents(CompiledModel):
         )
         members |= {
             name: _unavailable(name, "cannot be used here: a compiled model must spell out the names of what it uses")
-            for name in engines & self.unused
+            for name in sorted(engines & self.unused)
         }
         if table == SCALARS:
             members["agents"] = _unavailable(
@@ -346,7 +349,6 @@ class CompiledAgents(CompiledModel):
             "size_names": space.size if space else (),
             "bin_size_name": getattr(space, "bin_size", None),
             "value_storages": tuple(each for each in self.storages.values() if each.column.dtype is None),
-            "constants": self.reached.ids(),
         }
 
     def _schedule(self) -> dict[str, Any]:
@@ -404,19 +406,21 @@ class CompiledAgents(CompiledModel):
             for cls in table.classes:
                 cls._world_ = template
 
-    def apply_strategies(self, program: Program) -> None:
+    def apply_strategies(self, program: "Program") -> None:
         if self.counts_neighbours:
             counting.find_tests(program, self.world)
         for each in self.world.passes:
             if hasattr(each, "apply_strategies"):
                 each.apply_strategies(program, self.world)
         if program.uses_strategies and self.structure.cell:
+            from henad.compiler.strategies.loops.quiet_tiles import Tiles, skip_quiet_tiles
+
             world = self.world
             tiles = Tiles(program.layout, "cells", world.awake, world.tile_inputs)
             step, init, act, work = map(program.translations, (world.step, world.init, world.act, world.work))
             program.decisions += skip_quiet_tiles(tiles, step, init + act, work)
 
-    def declare_types(self, program: Program) -> None:
+    def declare_types(self, program: "Program") -> None:
         self.recorder.declare_types(program)
         for name, classes in self.declared.items():
             for base in {

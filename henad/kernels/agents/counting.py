@@ -2,16 +2,18 @@
 
 import inspect
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from henad.compiler import ir
 from henad.compiler.library.primitives import is_read_in
 from henad.compiler.marks import expanded
-from henad.compiler.program import Program
 from henad.compiler.strategies import write_cases
 from henad.compiler.strategies.neighbours import NeighbourLoops
 from henad.kernels.agents.passes import AgentPass
 from henad.kernels.agents.world.neighbour_counts import ROWS_PER_JOB
+
+if TYPE_CHECKING:
+    from henad.compiler.program import Program
 
 UNCHECKED = True
 
@@ -74,7 +76,7 @@ def with_counting(passes: Iterable[Any], is_wanted: bool) -> tuple[Any, ...]:
     return tuple(stages)
 
 
-def find_tests(program: Program, world: Any) -> None:
+def find_tests(program: "Program", world: Any) -> None:
     """Rewrites the passes' neighbour loops, and the world's functions that say what to count for them."""
     if not program.translations(world.passes_test):
         return
@@ -98,7 +100,7 @@ def find_tests(program: Program, world: Any) -> None:
         write_cases(function, [], ir.word(len(tests)))
 
 
-def _loops_of(program: Program, world: Any, turns: AgentPass) -> NeighbourLoops:
+def _loops_of(program: "Program", world: Any, turns: AgentPass) -> NeighbourLoops:
     methods = dict.fromkeys(inspect.getattr_static(kind, turns.method, None) for kind in turns.own.table.classes)
     return NeighbourLoops(
         [function for method in methods for function in program.translations(method, turns.access)],

@@ -1,16 +1,18 @@
 """Parallel passes on a grid, which run in vector lanes where the method allows."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from henad.compiler import ir
 from henad.compiler.library.primitives import checkpoint
-from henad.compiler.program import Program
 from henad.compiler.strategies import Decision, Obstacle
 from henad.compiler.strategies.row_graph import Tables
 from henad.compiler.strategies.row_lanes import LANES, turns_in_lanes
 from henad.kernels.agents.answers import answer, draws_alone
 from henad.kernels.agents.passes import AgentPass, CellPass, ParallelPass
 from henad.model.places import member_place
+
+if TYPE_CHECKING:
+    from henad.compiler.program import Program
 
 UNCHECKED = True
 LONGEST_SIDE = 2**15 - 1  # so that the number of a cell nearby fits 32 bits
@@ -43,7 +45,7 @@ class _InLanes(ParallelPass):
     def take_turns_in_lanes(self, first: int, count: int) -> int:
         return 0
 
-    def apply_strategies(self, program: Program, world: Any) -> None:
+    def apply_strategies(self, program: "Program", world: Any) -> None:
         ranges: dict[Any, Any] = dict.fromkeys([world.columns, world.rows], (1, LONGEST_SIDE))
         ranges |= dict.fromkeys(program.translations(world.locate), (0, LONGEST_SIDE - 1))
         ranges |= dict.fromkeys([world.bin, world.goal], (0, LONGEST_SIDE**2 - 1))
@@ -73,7 +75,7 @@ class GridAgentPass(_InLanes, AgentPass):
         """The dead and other kinds take up lanes too."""
         return super().suits_lanes(world) and world.count(self.own.mask) >= _FEWEST_LANES_IN_USE * world.top
 
-    def apply_strategies(self, program: Program, world: Any) -> None:
+    def apply_strategies(self, program: "Program", world: Any) -> None:
         answer(program, self, AgentPass.draws_alone, draws_alone(program))
         super().apply_strategies(program, world)
 

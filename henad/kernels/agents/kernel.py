@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.routines import most_jobs
 from henad.errors import ModelError
 from henad.kernels.agents.view import NetworkViewer, Viewer
 from henad.kernels.compiled import CompiledModel, WorldKernel
@@ -11,7 +12,6 @@ from henad.kernels.kernel import View
 from henad.kernels.table_piece import TablePiece
 
 FEWEST_ROWS = 1024  # a smaller run is spared the search for loops that threads could share
-_WITH_LOOPS = ("step", "sample")
 
 
 class AgentKernel(WorldKernel):
@@ -35,19 +35,20 @@ class AgentKernel(WorldKernel):
     def parallel_jobs(self) -> int:
         world, passes = self.world, self._model.structure.passes
         rows = [world.cell_count if each.on_cells else world.top * bool(each.kinds) for each in passes]
-        return max(1, -(-int(max(rows, default=0)) // world.chunk_size), *map(self._jobs_in_loops, _WITH_LOOPS))
+        in_loops = map(self._jobs_in_loops, self._model.with_loops)
+        return max(1, -(-int(max(rows, default=0)) // world.chunk_size), *in_loops)
 
     def _jobs_in_loops(self, routine: str, least_rows: int = 0) -> int:
         world, program = self.world, self.program
         rows = {"agents": max(least_rows, world.top), "cells": max(least_rows, getattr(world, "cell_count", 0))}
         if not (program and program.uses_strategies and (max(rows.values()) >= FEWEST_ROWS or program.is_profiled)):
             return 0
-        return program.loops_on_threads(self._model.entries[routine]).most_jobs(rows)
+        return most_jobs(program.job_sizes(self._model.entries[routine]), rows)
 
     def address_on_threads(self, routine: str) -> int:
         # Before the first run, nothing is known of its size.
         if self.program and self._jobs_in_loops(routine, 0 if self.world.phase else self.world.max_agents):
-            return self.program.routine_on_threads(self._model.entries[routine]).address
+            return int(self.program.routine_on_threads(self._model.entries[routine]).address)
         return self.address_of(routine)
 
     def view(self, tick: int) -> View:

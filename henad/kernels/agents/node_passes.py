@@ -1,15 +1,17 @@
 """A parallel pass over nodes, with the parts that strategies write once all is translated."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from henad.compiler import ir
 from henad.compiler.backends import native
 from henad.compiler.passes.flow import Flow
-from henad.compiler.program import Program
 from henad.compiler.strategies import write_cases
 from henad.compiler.strategies.lanes.turns import Columns, write_turns
 from henad.kernels.agents.answers import answer, draws_alone
 from henad.kernels.agents.passes import AgentPass
+
+if TYPE_CHECKING:
+    from henad.compiler.program import Program
 
 UNCHECKED = True
 LANES = native.vector_bytes() // 2  # four registers of 64-bit numbers, whose latencies overlap
@@ -36,7 +38,7 @@ class NodePass(AgentPass):
             world.start_in_pass(row, self.draws_alone())
         self.visit(world, row)
 
-    def apply_strategies(self, program: Program, world: Any) -> None:
+    def apply_strategies(self, program: "Program", world: Any) -> None:
         is_alone = draws_alone(program)
         answer(program, self, AgentPass.draws_alone, is_alone)
         own = frozenset(column.word for column in program.layout.table(self.table))
@@ -47,7 +49,7 @@ class NodePass(AgentPass):
             answer(program, self, NodePass.has_lanes, not decision.obstacle)
             self._spare_snapshots(program, turn)
 
-    def _spare_snapshots(self, program: Program, turn: ir.Function) -> None:
+    def _spare_snapshots(self, program: "Program", turn: ir.Function) -> None:
         """Counts may have taken the place of all reads of a field."""
         words = set()
         for function in ir.reachable([turn]):

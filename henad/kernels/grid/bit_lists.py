@@ -9,8 +9,6 @@ from henad.compiler import ir
 from henad.compiler.backends import native
 from henad.compiler.library.primitives import call_generated, operation, poke
 from henad.compiler.marks import static
-from henad.compiler.strategies.dataflow import Graph
-from henad.compiler.strategies.vector_loops import generate
 
 UNCHECKED = True
 WORD_BITS = 64
@@ -41,6 +39,9 @@ def _compressor() -> ir.Function | None:
 
 @functools.cache
 def _generated_compressor() -> ir.Function:
+    from henad.compiler.strategies.dataflow import Graph
+    from henad.compiler.strategies.vector_loops import generate
+
     graph = Graph()
     end, word, number = parameters = list(map(graph.input, ("end", "word", "number")))
     numbers = graph.op("spread", "i8", graph.op("trunc", "i8", number), detail=WORD_BITS)

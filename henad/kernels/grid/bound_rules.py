@@ -1,15 +1,17 @@
 """Calls an author's function with the arguments that it asks for."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from henad.compiler.library.primitives import (
     map_tuple,
     named,
 )
 from henad.compiler.marks import expanded
-from henad.kernels.grid.lanes import RowInLanes
 from henad.model.grid_rules import Rule
+
+if TYPE_CHECKING:
+    from henad.kernels.grid.lanes import RowInLanes
 
 UNCHECKED = True
 # How each argument that a function can ask for comes from the world, the grid, the cell's place, and the stream.

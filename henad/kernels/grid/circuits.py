@@ -19,12 +19,17 @@ from henad.compiler.strategies.vector_loops import Store, Turns, generate
 from henad.kernels.grid.automaton import GIVES_UP, Automaton, Choice, State
 from henad.kernels.grid.cell_tests import CellTests, TestGroup
 from henad.kernels.grid.cells import CellField
+from henad.kernels.grid.plane_codes import (
+    FIRST_MASK,
+    LANES,
+    OCCUPANCY,
+    OUTCOMES,
+    SLOT_WORDS,
+    PlaneCodes,
+    planes_for,
+)
 from henad.kernels.grid.rule_graph import RuleGraph
 
-LANES = 8  # rows
-# A thread's scratch has slots of a word for each row of a tile. The masks follow these two, the tests' first.
-SLOT_WORDS, OUTCOMES, OCCUPANCY, FIRST_MASK = 64, 0, 1, 2
-GAVE_UP, IS_ACTIVE = 1, 2
 _MOST_NODES, _MOST_CLASSES = 1200, 4
 Bits = Sequence[Node]  # of a number for each cell, the lowest first
 
@@ -34,18 +39,13 @@ class Stage(NamedTuple):
     tests: tuple[TestGroup, ...]
 
 
-class Circuit:
-    """A state's place in `states` is its code, and plane `n` has bit `n` of each cell's code."""
-
+class Circuit(PlaneCodes):
     def __init__(self, rule: RuleGraph, automaton: Automaton, table: Table) -> None:
-        self.states, self.planes = tuple(automaton.states), max(1, (len(automaton.states) - 1).bit_length())
-        self.coded_states, self.plane_numbers = tuple(enumerate(self.states)), tuple(range(self.planes))
-        self.packer = _packer(rule.graph, rule.world.format.fields, self.states, self.planes)
-        builder = _Stages(rule, automaton, table, self.planes)
+        planes = planes_for(len(automaton.states))
+        self.packer = _packer(rule.graph, rule.world.format.fields, tuple(automaton.states), planes)
+        builder = _Stages(rule, automaton, table, planes)
         self.stages, self.scratch_words = tuple(builder.stages), SLOT_WORDS * builder.slots
-        self.tile_rows = SLOT_WORDS if len(self.stages) > 1 else 1024
-        # Enough for some microseconds.
-        self.cells_per_job = 2**14 if len(self.stages) > 1 else 2**19
+        super().__init__(automaton.states, has_tests=len(self.stages) > 1)
 
 
 def _packer(graph: Graph, fields: Sequence[CellField], states: Sequence[State], planes: int) -> ir.Function:

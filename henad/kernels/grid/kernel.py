@@ -2,23 +2,21 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from henad.compiler.library.primitives import refuse
 from henad.compiler.marks import expanded
-from henad.compiler.program import Program
 from henad.compiler.state import SCALARS, Column
 from henad.errors import ModelError, Refused
 from henad.kernels.compiled import CompiledModel, WorldKernel, world_class
 from henad.kernels.grid.bit_lists import WORD_BITS
 from henad.kernels.grid.bound_rules import BoundRule
 from henad.kernels.grid.cells import CellFormat, WholeGrid
+from henad.kernels.grid.plane_codes import LONGEST_SIDE, PlaneCodes
 from henad.kernels.grid.planes import allocate_planes, plane_columns
-from henad.kernels.grid.rule_graph import LONGEST_SIDE
 from henad.kernels.grid.stats import GridStat, GridStrata
-from henad.kernels.grid.strategies import choose_for_grid, table_columns
 from henad.kernels.grid.world import GridRoutines
 from henad.kernels.kernel import View
 from henad.kernels.members import parameters_and_data
@@ -30,6 +28,9 @@ from henad.model.grid import GridModel
 from henad.model.grid_rules import NEIGHBOURHOODS, declared_rules
 from henad.model.mistakes import declared_at
 from henad.model.stats import Color, Count, Stratified
+
+if TYPE_CHECKING:
+    from henad.compiler.program import Program
 
 CELLS_PER_JOB = 8192
 
@@ -66,6 +67,13 @@ class _GridWorld(GridRoutines):
         )
 
 
+def _table_columns(parameters: int) -> dict[str, Any]:
+    """`tabled_values` has the bits of the parameters from which the table was filled."""
+    flags = {name: Column(int, SCALARS) for name in ("has_table", "table_is_sound")}
+    columns = {"table": Column(int, "table"), "tabled_values": Column(int, "tabled values", parameters)}
+    return {**flags, **columns, "parameter_count": parameters}
+
+
 class CompiledGrid(CompiledModel):
     def make_world(self) -> Any:
         model: Any = self.model
@@ -83,7 +91,7 @@ class CompiledGrid(CompiledModel):
             **{name: Column(int, SCALARS) for name in ("width", "height", "tick", "rows_per_job", "jobs")},
             # The run's seed and the pass's key; for henad-0.3 streams, the rows' base and the sequential stream.
             **{name: Column(np.uint64, SCALARS) for name in ("seed", "key", "base", "stream")},
-            **table_columns(len(schema_of(model).params)),
+            **_table_columns(len(schema_of(model).params)),
             **plane_columns(),
             "model_class": type(model.__name__, (_Self, model), {**given, "_public_": public}),
             "format": format,
@@ -99,8 +107,18 @@ class CompiledGrid(CompiledModel):
         columns = {f"{each.name} {when}": getattr(each, when) for each in format.fields for when in ("now", "next")}
         return world_class(model, self.build, (_GridWorld,), members, columns)
 
-    def choose_strategies(self, program: Program) -> None:
+    def choose_strategies(self, program: "Program") -> None:
+        from henad.kernels.grid.strategies import choose_for_grid
+
         choose_for_grid(program, self.template, self.model)
+
+    def findings(self) -> Any:
+        world, circuit = self.world, self.world.circuit
+        return circuit and (circuit.states, circuit.has_tests), world.outside_code, world.table_entries
+
+    def take_findings(self, findings: Any) -> None:
+        codes, self.world.outside_code, self.world.table_entries = findings
+        self.world.circuit = codes and PlaneCodes(*codes)
 
 
 class GridKernel(WorldKernel):
@@ -121,7 +139,7 @@ class GridKernel(WorldKernel):
         if self._declared.outside is not None:
             with declared_at(model, "outside"):
                 self._fill(self._declared.outside)
-        if world.table_filler:
+        if world.table_entries:
             self.state.resize("table", world.table_entries)
         if world.circuit:
             allocate_planes(world, world.circuit)

@@ -27,7 +27,7 @@ from henad.compiler.marks import expanded, outlined
 from henad.compiler.state import SCALARS, Column
 from henad.kernels.compiled import Open
 from henad.kernels.grid.bit_lists import WORD_BITS, low_bits, popcount
-from henad.kernels.grid.circuits import GAVE_UP, IS_ACTIVE, LANES, Circuit
+from henad.kernels.grid.plane_codes import GAVE_UP, IS_ACTIVE, LANES, PlaneCodes
 from henad.kernels.grid.tile_tests import Tile, make_tests
 from henad.kernels.members import items
 
@@ -44,7 +44,7 @@ def plane_columns() -> dict[str, Column]:
     return scalars | {"planes": Column(int, "planes"), "is_active": Column(np.uint8, "tiles")}
 
 
-def allocate_planes(world: Any, circuit: Circuit) -> None:
+def allocate_planes(world: Any, circuit: PlaneCodes) -> None:
     world.columns, world.bands = -(-world.width // WORD_BITS), -(-world.height // circuit.tile_rows)
     world.pitch, world.tiles = -(-world.height // LANES) * LANES + LANES, world.columns * world.bands
     world.plane_words = LANES + (world.columns + 1) * world.pitch

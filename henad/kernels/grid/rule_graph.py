@@ -12,12 +12,12 @@ from henad.compiler.strategies.dataflow import Graph, Node, ordered
 from henad.compiler.strategies.unrolling import Unrolled, unrolled
 from henad.kernels.access import Access
 from henad.kernels.grid.cells import CellField
+from henad.kernels.grid.plane_codes import LONGEST_SIDE as LONGEST_SIDE
 from henad.model.draws import item_stream
 from henad.model.params import Number
 from henad.model.rng import Rng
 
 UNCHECKED = True
-LONGEST_SIDE = 2**29  # so that sums of coordinates fit 32 bits
 _LARGEST_GUESS = 2**22  # at a whole parameter that has no bounds
 Reader = Callable[[CellField, Any], Node]
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from henad.compiler import ir
 from henad.compiler.program import Program
-from henad.compiler.state import SCALARS, Column
 from henad.compiler.strategies import Decision, Obstacle
 from henad.compiler.strategies.dataflow import Graph, ordered
 from henad.compiler.strategies.tables import Table
@@ -18,13 +17,6 @@ from henad.kernels.grid.rule_graph import NotCompiled, RuleGraph
 from henad.model.places import function_place
 
 BIT_PLANES, LANES = "64 cells in each word of bit planes", "a cell in each vector lane"
-
-
-def table_columns(parameters: int) -> dict[str, Any]:
-    """`tabled_values` has the bits of the parameters from which the table was filled."""
-    flags = {name: Column(int, SCALARS) for name in ("has_table", "table_is_sound")}
-    columns = {"table": Column(int, "table"), "tabled_values": Column(int, "tabled values", parameters)}
-    return {**flags, **columns, "parameter_count": parameters}
 
 
 def choose_for_grid(program: Program, template: Any, model: Any) -> None:

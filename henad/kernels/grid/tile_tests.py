@@ -19,7 +19,7 @@ from henad.kernels.grid.bit_lists import (
     low_bits,
     popcount,
 )
-from henad.kernels.grid.circuits import FIRST_MASK, OCCUPANCY, OUTCOMES, SLOT_WORDS
+from henad.kernels.grid.plane_codes import FIRST_MASK, OCCUPANCY, OUTCOMES, SLOT_WORDS
 
 UNCHECKED = True
 _DENSE = 40  # cells in each row, from where it costs less to test them all

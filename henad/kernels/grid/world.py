@@ -43,6 +43,7 @@ class GridRoutines(BitPlanes):
     """The class that `CompiledGrid` makes of it adds the columns, the author's functions and the settings."""
 
     table_filler: Any = None
+    table_entries = 0
     has_table: int
 
     @expanded

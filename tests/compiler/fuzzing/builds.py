@@ -8,7 +8,7 @@ from unittest import mock
 import llvmlite.binding as llvm
 
 from henad.compiler.backends import native
-from henad.compiler.program import load_runtime
+from henad.compiler.routines import load_runtime
 from henad.compiler.runtime import layout as at
 from tests.compiler.support import Compiled
 

@@ -14,7 +14,7 @@ from collections import Counter
 
 import pytest
 
-from henad.compiler.program import load_runtime
+from henad.compiler.routines import load_runtime
 from henad.engine.gpu.adapters import find_adapter
 from henad.limits import usable_cpus
 from tests.compiler.fuzzing.devices import FORMATTING, verdict
