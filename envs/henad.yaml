@@ -9,6 +9,7 @@ dependencies:
       - click>=8.2
       - cmaes>=0.11
       - dukpy>=0.6,<0.7
+      - fastjsonschema>=2.19
       - filelock>=4.7
       - jinja2>=3.1
       - llvmlite>=0.47

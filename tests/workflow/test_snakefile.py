@@ -27,6 +27,8 @@ def jobs_in(dry_run):
     [
         ({"studies": [{"spec": "a.toml", "shard": 3}]}, "studies[0]: unknown key 'shard'"),
         ({"studies": [{"spec": "a.toml"}, {"spec": "old/a.toml"}]}, "would share results/a"),
+        ({"studies": [{"name": "a"}]}, "studies[0]: 'spec' is a required property"),
+        ({"spec": "a.toml", "slurm": {"max_runtime": "2h"}}, "slurm.max_runtime: '2h' is not allowed. The most"),
         ({"spec": "a.toml"}, "unknown key 'replicate'"),
     ],
 )
@@ -47,7 +49,7 @@ def test_a_dry_run_writes_nothing_and_loads_no_heavy_library(project):
     assert "24 runs in 2 shards" in ran.text
     imported = set(re.findall(r"^import time:.*\| +(\w+)$", ran.text, re.M))
     assert "numpy" in imported
-    assert not imported & {"numba", "wgpu", "SALib"}
+    assert not imported & {"numba", "wgpu", "SALib", "jsonschema"}
     assert {path.name for path in project.folder.iterdir()} == {project.spec.name, ".snakemake"}
 
 
@@ -120,10 +122,11 @@ def test_local_gpu_shards_take_turns_and_fail_in_one_message_without_a_card(proj
     assert (project.folder / ran.last_line.partition("Log: ")[2]).is_file()
 
 
-def test_as_a_module_with_a_prefix_it_feeds_another_rule(project):
-    project.spec.write_text(sir())
+def count_lines_of(project, input):
+    """Makes the project's Snakefile one with the workflow as a module, and a rule that has this `input`."""
     project.snakefile = project.folder / "Snakefile"
-    project.snakefile.write_text("""
+    project.snakefile.write_text(
+        """
 from henad.study.workflow import SNAKEFILE
 
 module sims:
@@ -135,10 +138,16 @@ use rule * from sims as sims_*
 
 rule count:
     default_target: True
-    input: sims.results_of("a")
+    input: INPUT
     output: "count.txt"
     shell: "wc -l < {input[0]} > {output}"
-""")
+""".replace("INPUT", input)
+    )
+
+
+def test_as_a_module_with_a_prefix_it_feeds_another_rule(project):
+    project.spec.write_text(sir())
+    count_lines_of(project, 'sims.results_of("a")')
     project.run()
     assert int((project.folder / "count.txt").read_text()) == 16
     assert (project.folder / "sims" / "results" / "a" / "report.html").exists()
@@ -147,23 +156,7 @@ rule count:
 
 
 def test_a_rule_that_names_one_table_follows_the_spec_without_snakemakes_records(project):
-    project.snakefile = project.folder / "Snakefile"
-    project.snakefile.write_text("""
-from henad.study.workflow import SNAKEFILE
-
-module sims:
-    snakefile: SNAKEFILE
-    config: {"spec": config["spec"], "name": "a"}
-    prefix: "sims"
-
-use rule * from sims as sims_*
-
-rule count:
-    default_target: True
-    input: "sims/results/a/runs.csv"
-    output: "count.txt"
-    shell: "wc -l < {input} > {output}"
-""")
+    count_lines_of(project, '"sims/results/a/runs.csv"')
     for replicates in (1, 2, 1):
         project.spec.write_text(sir(replicates))
         project.run()

@@ -7,11 +7,9 @@ import re
 import sys
 from pathlib import Path
 
-from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 from snakemake.settings.enums import Quietness
 from snakemake.settings.types import DeploymentMethod
-from snakemake.utils import validate
 
 from henad.errors import HenadError
 from henad.study.workflow import layout, mistakes
@@ -43,12 +41,9 @@ def read_config():
             mistakes.check_config_file(path)
     if default.exists():
         workflow.configfile(str(default))
-    try:
-        if workflow.is_main_process:
-            mistakes.import_jsonschema_quickly()
-            validate(config, "../schemas/config.schema.yaml")
-    except WorkflowError as error:
-        raise mistakes.schema_mistake(error.__context__)
+    if workflow.is_main_process:
+        schema = workflow.source_path("../schemas/config.schema.yaml")
+        mistakes.check_config(config, Path(schema))
 
 
 def follow_jobs():

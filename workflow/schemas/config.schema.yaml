@@ -6,6 +6,7 @@ additionalProperties: false
 $defs:
   # `--config` gives `true`, and any value inside a table, as text.
   switch: &switch
+    type: [boolean, string, "null"]
     enum: [true, false, "true", "false", null]
   count: &count
     type: [integer, string, "null"]

@@ -1,9 +1,7 @@
 """Names what is wrong with the workflow's config."""
 
-import importlib
 import os
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -65,24 +63,20 @@ def check_for_conda(prefix: Path | None) -> None:
         raise HenadError(f"conda jobs cannot find henad under the '{os.pathsep}' in '{Path.cwd()}'. Move the folder")
 
 
-def import_jsonschema_quickly() -> None:
-    """Where Jupyter is installed, it would spend two seconds on a grammar for IRIs, which Snakemake never checks."""
-    grammar = "rfc3987_syntax"
-    if grammar not in sys.modules:
-        sys.modules[grammar] = None  # type: ignore[assignment]  # its import then fails, as jsonschema allows
-        try:
-            importlib.import_module("jsonschema")
-        finally:
-            del sys.modules[grammar]
+def check_config(config: dict[str, Any], schema_file: Path) -> None:
+    """Snakemake's own `validate` imports `jsonschema`, which takes two seconds where Jupyter is installed."""
+    import fastjsonschema
 
-
-def schema_mistake(error: Any) -> HenadError:
-    """For a `jsonschema.ValidationError`, whose own text prints the whole schema."""
-    if error.validator == "additionalProperties":
-        keys = error.schema["properties"]
-        message = str(unknown("key", next(str(key) for key in error.instance if key not in keys), keys))
-    elif error.validator == "required":
-        message = error.message
-    else:
-        message = f"{error.instance!r} is not allowed. {error.schema['description']}"
-    return HenadError(": ".join(filter(None, ["config", error.json_path.lstrip("$."), message])))
+    try:
+        fastjsonschema.validate(yaml.safe_load(schema_file.read_bytes()), config)
+    except fastjsonschema.JsonSchemaValueException as error:
+        schema, value = error.definition, error.value
+        if error.rule == "additionalProperties":
+            keys = schema["properties"]
+            message = str(unknown("key", next(str(key) for key in value if key not in keys), keys))
+        elif error.rule == "required":
+            message = f"{next(key for key in schema['required'] if key not in value)!r} is a required property"
+        else:
+            message = f"{value!r} is not allowed. {schema['description']}"
+        place = error.name.removeprefix("data").lstrip(".")
+        raise HenadError(": ".join(filter(None, ["config", place, message]))) from None
