@@ -1,6 +1,5 @@
 """The errors that a user can cause. The command line prints them without a traceback."""
 
-import difflib
 import linecache
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -37,6 +36,8 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> HenadError:
     names = list(choices)
     if not names:
         return HenadError(f"unknown {what} '{name}', and there is none to choose from")
+    import difflib
+
     by_lower_case = {choice.lower(): choice for choice in names}
     nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
     hint = f" (did you mean '{by_lower_case[nearest[0]]}'?)" if nearest else ""

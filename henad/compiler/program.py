@@ -29,7 +29,7 @@ from henad.compiler.strategies.filters import filter_without_branches
 from henad.compiler.strategies.loops.scans import make_scans
 from henad.compiler.strategies.prefetching import prefetch_later_turns
 from henad.compiler.strategies.stack import keep_on_stack
-from henad.compiler.types import INT, NEVER, NONE, Type
+from henad.compiler.types import INT, NEVER, NONE, Type, slots_within
 from henad.errors import ModelError, PlacedError
 from henad.tuning import on_roomy_stack
 
@@ -37,6 +37,10 @@ if TYPE_CHECKING:
     from henad.compiler.strategies.loops.threads import LoopsOnThreads
 
 ir_log = logging.getLogger("henad.ir")
+_WIDENED = (
+    "a color mixes a field's container with one of other items, as in `self.counts or [0.5]`; "
+    "annotate the field in full, as in `counts: list[float]`"
+)
 
 
 class Program:
@@ -48,11 +52,12 @@ class Program:
 
     Attributes:
         is_profiled: Whether the routines that are made from now on can tell their lines.
+        is_spoilt: Whether a later entry has changed the types of the state, so that no more routines can be made.
     """
 
     def __init__(self, layout: StateLayout, is_authors: Callable[[Any], bool], uses_strategies: bool = True) -> None:
         self.uses_strategies, self.decisions = uses_strategies and not layout.for_gpu, list[Decision]()
-        self.is_profiled = False
+        self.is_profiled = self.is_spoilt = False
         self.layout, self._inference = layout, Inference(is_authors, uses_strategies, layout.for_gpu)
         self._translated: dict[Entry, Specialisation] = {}
         self._routines: dict[Any, Routine] = {}
@@ -77,18 +82,23 @@ class Program:
         self._unaliased[f"{column.may_alias.name} ref"] = name
 
     def translate(self, entries: Sequence[Entry], reported: type[Refusal] = Refusal) -> None:
-        """Infer the types of all these together. Later entries can read the state, but cannot widen its types.
+        """Infer the types of all these together. Later entries can read the state, but must not widen its types.
 
         Raises:
             ModelError: With everything that cannot be compiled, for a reason of the class `reported`.
         """
         with deep_recursion():
             are_new = any(entry not in self._translated for entry in entries)
+            in_state = slots_within(each.slot for each in self.layout.growing) if are_new and self._lowered else []
+            layouts = [slot.read().layout for slot in in_state]
             for entry in entries:
                 self._translated[entry] = specialisation_of(self._inference, entry.function)
             translated = [self._translated[entry] for entry in entries]
             while stale := [function for function in translated if function.is_stale]:
                 on_roomy_stack(functions.bring_up_to_date, Translator, self._inference, stale[0])
+            if self.is_spoilt or layouts != [slot.read().layout for slot in in_state]:
+                self.is_spoilt = True
+                raise ModelError(_WIDENED)
             found = [refusal for function in translated for each in function.reached() for refusal in each.refusals]
             if are_new and self._unaliased:
                 from henad.compiler.passes.aliases import refuse_aliases

@@ -106,7 +106,7 @@ def most_jobs(sizes: list[JobSize], rows: Mapping[str, int]) -> int:
 class TranslatedProgram:
     """Gives the routines that a `Program` would, each loaded when it is first needed."""
 
-    is_profiled = False
+    is_profiled = is_spoilt = False
 
     def __init__(self, translation: Translation, uses_strategies: bool) -> None:
         self._translation, self.uses_strategies, self.constants = translation, uses_strategies, ConstantPool()

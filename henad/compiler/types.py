@@ -306,6 +306,20 @@ def members_of(type: Type) -> tuple[Type, ...]:
     return type.members if isinstance(type, UnionType) else () if type is NEVER else (type,)
 
 
+def slots_within(slots: Iterable[Slot]) -> list[Slot]:
+    """These, and those of all that their values can refer to."""
+    found: list[Any] = list(slots)
+    seen = set(found)
+    for each in found:  # which grows
+        if isinstance(each, Slot | BufferType):
+            inner = [each.read() if isinstance(each, Slot) else each.item]
+        else:
+            inner = [*getattr(each, "fields", {}).values(), *getattr(each, "items", ()), *getattr(each, "members", ())]
+        found += (part for part in inner if part not in seen)
+        seen.update(inner)
+    return [each for each in found if isinstance(each, Slot)]
+
+
 @dataclass(frozen=True)
 class Storage:
     """How scalars lie in memory.

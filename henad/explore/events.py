@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from henad import cell_html
 from henad.engine.executor import GpuUse, Layout
 from henad.engine.opening import GpuMaths
 from henad.explore.projection import ProjectedTable
@@ -121,6 +120,8 @@ class Ended:
         return self.results.ok == self.results.rows
 
     def _repr_html_(self) -> str:
+        from henad import cell_html
+
         if self.end == "planned":
             return cell_html.card("Planned", "and no problem found. Nothing has run.")
         counts, search = self.results, self.standing

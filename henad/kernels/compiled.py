@@ -155,7 +155,7 @@ class CompiledModel:
         key = (model, build, fingerprint.hexdigest())
         with cls._making:
             made: Self | None = cls._made.pop(key, None)
-            if made is None:
+            if made is None or (made.program and made.program.is_spoilt):
                 with collector_paused():
                     try:
                         made = cls(model, build, fingerprint, is_cached=translations.is_wanted(build))
@@ -167,7 +167,7 @@ class CompiledModel:
         return made
 
     def __init__(self, model: type[Model], build: Build, reached: Fingerprint, *, is_cached: bool) -> None:
-        self.model, self.build = model, build
+        self.model, self.build, self.names_used = model, build, reached.names
         self.mistakes = Mistakes()  # in declarations, which have stand-ins until the rules are read too
         self.mistakes.found += _shared_draws(reached)
         self.world = self.make_world()

@@ -79,6 +79,11 @@ class Fingerprint:
         """The functions that are marked `@henad.python`."""
         return [inspect.unwrap(each) for each in (*self.followed, *self.cached) if is_interpreted(each)]
 
+    @property
+    def names(self) -> set[str]:
+        """Each global and attribute that the followed functions name."""
+        return {name for each in self.followed if inspect.isfunction(each) for name in names_in(each.__code__)}
+
     def hexdigest(self) -> str:
         return self._hash.hexdigest()
 
@@ -320,4 +325,4 @@ def names_used(model: type) -> set[str]:
     """Each global and attribute that the model's code names."""
     reached = Fingerprint(is_authors, lambda function: "")
     reached.add(model)
-    return {name for each in reached.followed if inspect.isfunction(each) for name in names_in(each.__code__)}
+    return reached.names

@@ -345,6 +345,36 @@ def test_a_study_writes_the_same_tables(starts, tmp_path, file):
     assert tables(tmp_path / "plain") == tables(tmp_path / "first") == tables(tmp_path / "second")
 
 
+WIDENING = """
+import henad
+
+class Person(henad.Agent):
+    def color(self): return len(self.model.counts or [0.5, None])
+
+class Kept(henad.AgentModel):
+    id, agents = "kept", [Person]
+    counts: list
+    stats = {"Sum": lambda model: sum(model.counts)}
+    def init(self):
+        self.counts = [1, 2, 3]
+        self.spawn(Person)
+    def step(self): pass
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_a_colour_that_would_widen_a_field_is_refused_and_spoils_no_run(starts, is_cached):
+    starts.write("kept_model.py", WIDENING)
+    with starts(is_cached=is_cached):
+        model = importlib.import_module("kept_model").Kept
+        for _ in range(2):
+            simulation = henad.Simulation(model)
+            assert simulation.sample() == {"Sum": 6}
+            with pytest.raises(henad.HenadError, match="annotate the field in full"):
+                simulation.view()
+
+
 TABLES = """
 import henad
 

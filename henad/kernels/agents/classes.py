@@ -31,7 +31,6 @@ from henad.kernels.logs import Recorder
 from henad.kernels.members import parameters_and_data
 from henad.kernels.stats import stat_columns
 from henad.kernels.strata import StrataColumns
-from henad.loading.fingerprint import names_used
 from henad.model.agent_model import sides_of
 from henad.model.agent_tables import agent_classes
 from henad.model.agents import Cell, Grid, Plane
@@ -108,7 +107,7 @@ class CompiledAgents(CompiledModel):
         model: Any = self.model
         self.has_edges = issubclass(model, NetworkModel)
         self.structure: Any = (NetworkStructure if self.has_edges else Structure)(model)
-        names = names_used(model)
+        names = self.names_used
         self.has_events = "after" in names
         self._choose_mixins()
         served = {
