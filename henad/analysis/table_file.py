@@ -15,6 +15,7 @@ from henad.limits import address_space_limit
 
 MARK = b"henad.plan_hash"  # in each Parquet file's metadata
 _KEYS = ["run_id", "config_id"]  # by which a reader can skip parts of a file
+_ROWS_TRIED = 8192
 
 
 class TableFile:
@@ -57,7 +58,9 @@ class TableFile:
         with naming(self._path):
             if self._writer is None:
                 schema = table.schema.with_metadata({**table.schema.metadata, MARK: self._plan_hash})
-                self._writer = pyarrow.parquet.ParquetWriter(self._file, schema, write_statistics=_KEYS)
+                self._writer = pyarrow.parquet.ParquetWriter(
+                    self._file, schema, write_statistics=_KEYS, use_dictionary=_repetitive_columns(table)
+                )
             self._writer.write_table(table)
 
     def _wait(self) -> None:
@@ -68,3 +71,13 @@ class TableFile:
         if self._writer is not None:
             with naming(self._path):
                 self._writer.close()
+
+
+def _repetitive_columns(table: pa.Table) -> list[str]:
+    """A dictionary of seeds or of sampled values only costs time and space."""
+    tried = table.slice(0, _ROWS_TRIED)
+    columns = zip(tried.column_names, tried.columns, strict=True)
+    # Only its dictionary keeps the order of a categorical column's values, and those that no row has.
+    return [
+        name for name, cells in columns if pa.types.is_dictionary(cells.type) or 2 * len(cells.unique()) <= len(tried)
+    ]

@@ -75,7 +75,8 @@ class Tables:
         return mapped_ahead(frame_of, blocks)
 
     def _checked_frame(self, table: str, block: Block) -> pd.DataFrame:
-        chunk = parse_block(block, self.columns[table], optional=() if table == files.RUNS else _OPTIONAL)
+        optional = () if table == files.RUNS else _OPTIONAL
+        chunk = parse_block(block, self.columns[table], optional=optional, spares_memory=False)
         if table == files.RUNS:
             with_checked_seeds(chunk, self._manifest)
         try:

@@ -36,20 +36,18 @@ class Struct:
     """
 
     _fields: ClassVar[dict[str, "_Field"]] = {}
+    _words: ClassVar[int] = 0
     address: int
 
     def __init_subclass__(cls) -> None:
         cls._fields = dict(cls._fields)
         for name, hint in inspect.get_annotations(cls).items():
-            cls._fields[name] = _field_class(hint)(name, cls._size(), hint)
+            cls._fields[name] = _field_class(hint)(name, cls._words, hint)
+            cls._words += cls._fields[name].words
             setattr(cls, name, cls._fields[name])
 
-    @classmethod
-    def _size(cls) -> int:
-        return sum(field.words for field in cls._fields.values())
-
     def __init__(self, **values: Any) -> None:
-        memory = memoryview(words := (ctypes.c_int64 * (self._size() + _PADDING_WORDS))()).cast("B")
+        memory = memoryview(words := (ctypes.c_int64 * (self._words + _PADDING_WORDS))()).cast("B")
         self.address, self._views = ctypes.addressof(words), {int: memory.cast("q"), float: memory.cast("d")}
         self._held: dict[str, Any] = {}
         for name, value in values.items():

@@ -37,6 +37,7 @@ class Journal:
         # The latest samples are in shared memory, since a call of the system costs more than a trivial step.
         width = 2 + stat_columns
         self._page = np.frombuffer(mmap.mmap(-1, 8 * width * max(1, _PAGE_CELLS // width))).reshape(-1, width)
+        self._cells: Any = self._page.reshape(-1).data  # which is quicker to write to
         self.tick[0] = IDLE
         files = (tempfile.TemporaryFile("w+b", buffering=0) for _ in range(3))  # noqa: SIM115
         # Python writes a stack to one of these as the worker ends, so the file tells the cause.
@@ -45,10 +46,11 @@ class Journal:
     def begin(self, row: int) -> None:
         self.row[0], self._sample_count[0], self.tick[0] = row, 0, BUILDING
 
-    def _add_sample(self, tick: int, population: int, stats: np.ndarray) -> None:
+    def _add_sample(self, tick: int, population: int, stats: memoryview) -> None:
         count, page = self._sample_count[0], self._page
         pages, row = divmod(count, len(page))
-        page[row, 0], page[row, 1], page[row, 2:] = tick, population, stats
+        cells, start = self._cells, row * (2 + len(stats))
+        cells[start], cells[start + 1], cells[start + 2 : start + 2 + len(stats)] = tick, population, stats
         if row == len(page) - 1:
             self._full_pages.seek(pages * page.nbytes)
             self._full_pages.write(page.tobytes())
@@ -96,7 +98,7 @@ class Journal:
 
         def kernel(cls: type, values: np.ndarray, build: Build) -> Kernel:
             made = open_kernel(model, values, build)
-            plain, stats = made.routines, made.stats
+            plain, stats = made.routines, made.stats.data
 
             def init(seed: int, seeded: int) -> None:
                 self.end_worker_after(timeout_s)

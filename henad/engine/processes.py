@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
 import os
 import signal
@@ -48,6 +49,7 @@ class ProcessExecutor(Executor):
         self._workload, self._cancel, self._closing = workload, cancel, False
         self._shared, self._warned = SharedState(workload.model), False
         self._lanes: list[_ProcessLane] = []
+        compiled(loop.run_batch)  # or each process would load it
         most = max(1, min(resources.concurrent or resources.workers, workload.runs))
         self._pool = ThreadPoolExecutor(most, thread_name_prefix="lane")
         try:
@@ -159,7 +161,6 @@ class _ProcessLane:
     def __init__(self, workload: Workload, shared: SharedState, others: "list[_ProcessLane]") -> None:
         self.journal = Journal(len(schema_of(workload.model).stat_columns))
         self.connection, theirs = Pipe()
-        worker = Worker(workload, shared, self.journal, theirs)
         watched, self._lifeline = os.pipe()
         self._code: int | None = None
         self._copied, self._counted_worker, self._next_count = 0, 0, 0.0
@@ -172,7 +173,7 @@ class _ProcessLane:
             for lane in (*others, self):
                 lane.connection.close()
                 os.close(lane._lifeline)
-            supervise(worker, watched)
+            supervise(functools.partial(Worker, workload, shared, self.journal, theirs), watched)
         os.setpgid(self._supervisor, self._supervisor)
         theirs.close()
         os.close(watched)

@@ -15,13 +15,12 @@ import signal
 import sys
 import time
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
 import henad.kernels.plain  # noqa: F401 (or each worker would import it)
-from henad.compiler.exports import compiled
-from henad.engine import loop
 from henad.engine.batches import BATCH_LIMIT_S
 from henad.engine.executor import Resources, Workload
 from henad.engine.journal import IDLE, RETIRED, Journal
@@ -35,8 +34,9 @@ from henad.plan.runs import Outcomes, Runs
 from henad.plan.series import Series
 
 # Sending an outcome costs more than a trivial run, so short runs go in groups. A crash or a cancel loses the group in
-# hand, which took at most this long, and has at most one run for so many that the worker has sent.
-_GROUP_S, _SENT_PER_GROUPED = 0.02, 16
+# hand, which took at most this long, and has at most one run for so many that the worker has sent. A large batch
+# is one group, since only a study whose runs have proved short gets one.
+_GROUP_S, _SENT_PER_GROUPED, _LARGE_BATCH = 0.02, 16, 64
 _FORK_S = 0.01
 # From outside, as when memory runs out. Any other end is the model's doing.
 KILLS = (-signal.SIGKILL, -signal.SIGTERM)
@@ -75,7 +75,6 @@ class Worker:
         self.workload, self.shared, self.journal, self.connection = workload, shared, journal, connection
         model = journal.watching(workload.model, workload.protocol.timeout_s)
         self._runner = Runner(replace(workload, model=model), dropped=journal.dropped)
-        compiled(loop.run_batch)  # or each process would load it
         self._first_run_s, self._sent, self._is_spent = 0.0, 0, False
 
     def serve(self) -> None:
@@ -113,7 +112,8 @@ class Worker:
         deadline, done = time.monotonic() + BATCH_LIMIT_S, 0
         self.journal.process[0] = os.getpid()
         while done < len(runs):
-            group = runs[done : done + (1 if self.workload.protocol.tables else 1 + self._sent // _SENT_PER_GROUPED)]
+            size = len(runs) if len(runs) >= _LARGE_BATCH else 1 + self._sent // _SENT_PER_GROUPED
+            group = runs[done : done + (1 if self.workload.protocol.tables else size)]
             try:
                 outcomes = self._runner.run(group, _GROUP_S, may_begin=functools.partial(self._begin_run, group, done))
             finally:
@@ -165,7 +165,7 @@ class Worker:
         return not self._is_spent
 
 
-def supervise(worker: Worker, lifeline: int) -> NoReturn:
+def supervise(new_worker: Callable[[], Worker], lifeline: int) -> NoReturn:
     """`lifeline` becomes readable when the main process ends."""
     try:
         os.setpgid(0, 0)  # so that one signal ends the lane and whatever its model has started
@@ -178,6 +178,7 @@ def supervise(worker: Worker, lifeline: int) -> NoReturn:
         sys.stdout = sys.stderr
         logging.getLogger("henad").handlers.clear()  # another thread may have held their locks at the fork
         gc.freeze()  # or a worker's collections copy every page of this process
+        worker = new_worker()  # here, so that the main process can fork the next lane meanwhile
         while (code := _run_worker(worker, lifeline)) is not None:
             worker.journal.process[0] = 0
             if code in KILLS:

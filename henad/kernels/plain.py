@@ -40,7 +40,10 @@ class PlainKernel(Kernel):
 
     def __init__(self, model: type[PlainModel], values: np.ndarray, build: Build) -> None:
         self._model, self._schema = model, schema_of(model)
-        self._readers = [stat_reader(stat) for stat in declared_stats(model).values()]
+        readers = map(stat_reader, declared_stats(model).values())
+        self._readers = [
+            (stat, read, len(stat.columns)) for stat, read in zip(self._schema.stats, readers, strict=True)
+        ]
         self._strata = {
             columns.label: StrataColumns(columns.label, stat, columns.first)
             for stat, columns in stat_columns(model)
@@ -114,17 +117,19 @@ class PlainKernel(Kernel):
         if self._has_logs:
             self._logs.set_tick(instance, None)
         self.stats.fill(0)  # a histogram gives its counts, so nothing lies outside its edges
-        for stat, read in zip(self._schema.stats, self._readers, strict=True):
+        for stat, read, width in self._readers:
             value = read(instance)
             if stat.label in self._strata:
                 self._strata[stat.label].write(self, value)
-            elif type(value) in _NUMBERS and len(stat.columns) == 1:
+            elif type(value) in _NUMBERS and width == 1:
                 self.stats[column] = value
             else:
                 numbers = _numbers(stat, value)
                 self.stats[column : column + numbers.size] = numbers
-            column += len(stat.columns)
+            column += width
         population = getattr(instance, "population", 0)
+        if type(population) is int:
+            return population
         population = population() if callable(population) else population
         if hasattr(population, "__len__"):
             return len(population)

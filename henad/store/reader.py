@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 CHUNK_BYTES = 1 << 21
 # pyarrow reserves this much for each column of text and frees most of it, which leaves holes in the C library's heaps.
-_BYTES_PARSED_AT_ONCE = 1 << 17
+_BYTES_PARSED_AT_ONCE = 1 << 18
 _FEWEST_RECORDS_AT_ONCE = 256
 _LINE_FEED, _QUOTE = b'\n"'
 _ROW_START = re.compile(rb"\n[0-9]+,[0-9]+,")
@@ -208,15 +208,22 @@ def _record_ends(block: Block) -> np.ndarray:
 
 
 def parse_block(
-    block: Block, columns: TypedColumns, *, optional: tuple[str, ...] = (), only: Collection[str] | None = None
+    block: Block,
+    columns: TypedColumns,
+    *,
+    optional: tuple[str, ...] = (),
+    only: Collection[str] | None = None,
+    spares_memory: bool = True,
 ) -> Chunk:
     """Integer cells must be filled unless `optional`. With `only`, the other columns are neither read nor checked."""
     bounds = np.append(0, _record_ends(block))
     places = [place for place, (name, _) in enumerate(columns) if only is None or name in only]
-    longest = int(np.diff(bounds).max(initial=0))
+    at_once = len(block.content) + 1
+    if spares_memory:
+        at_once = min(at_once, max(_BYTES_PARSED_AT_ONCE, _FEWEST_RECORDS_AT_ONCE * np.diff(bounds).max(initial=0)))
 
     def parse(records: int) -> "pa.Table":
-        table = _read_csv(block.content[: bounds[records]], columns, places, longest)
+        table = _read_csv(block.content[: bounds[records]], columns, places, int(at_once))
         if len(table) != records:
             raise ValueError("a line is empty, or holds a carriage return")
         for place, cells in zip(places, table.columns, strict=True):
@@ -240,7 +247,7 @@ def parse_block(
     raise DamagedTable(block.path, block.offset + int(bounds[sound]), cause)
 
 
-def _read_csv(content: memoryview, columns: TypedColumns, places: list[int], longest_record: int) -> "pa.Table":
+def _read_csv(content: memoryview, columns: TypedColumns, places: list[int], bytes_at_once: int) -> "pa.Table":
     import pyarrow as pa  # a new sweep reads nothing
     import pyarrow.csv
 
@@ -248,9 +255,7 @@ def _read_csv(content: memoryview, columns: TypedColumns, places: list[int], lon
     table = pyarrow.csv.read_csv(
         pa.py_buffer(content),
         pyarrow.csv.ReadOptions(
-            column_names=list(map(str, range(len(columns)))),
-            use_threads=False,
-            block_size=max(_BYTES_PARSED_AT_ONCE, min(_FEWEST_RECORDS_AT_ONCE * longest_record, len(content) + 1)),
+            column_names=list(map(str, range(len(columns)))), use_threads=False, block_size=bytes_at_once
         ),
         pyarrow.csv.ParseOptions(newlines_in_values=_has_quotes(content)),
         pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""]),
