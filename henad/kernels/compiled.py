@@ -174,7 +174,7 @@ class CompiledModel:
         self.template = self.world()
         self.link_to(self.template)
         kept = translations.CacheEntry.of(model, [vars(self).copy()]) if is_cached and not self.mistakes.found else None
-        self.world.constants = reached.ids()  # for Python alone
+        self.world.constants = reached.objects_by_id()  # for Python alone
         self.entries = {name: Entry(function, name == "work") for name, function in _entries(self.template).items()}
         self.program: Any = self._from_cache(kept) if kept else None
         if not self.program:

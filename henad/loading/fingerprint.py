@@ -70,9 +70,9 @@ class Fingerprint:
         self.generators: list[Any] = []
         self.cached: list[Any] = []  # the functions behind `functools.cache`
 
-    def ids(self) -> set[int]:
-        """Of the containers and objects that were reached."""
-        return set(self._seen) | set(map(id, self._arrays))
+    def objects_by_id(self) -> dict[int, Any]:
+        """The containers and objects that were reached. It holds them, so that no new object gets one of these ids."""
+        return {id(each): each for each in (*(value for _, value in self._seen.values()), *self._arrays)}
 
     @property
     def helpers(self) -> list[Any]:

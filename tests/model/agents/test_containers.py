@@ -1,5 +1,6 @@
 """Containers, text, enums and dataclasses as fields. Each model gives known numbers, compiled and in Python."""
 
+import gc
 import heapq
 import itertools
 from collections import Counter, deque
@@ -9,6 +10,8 @@ from enum import Enum
 import pytest
 
 import henad
+from henad.kernels.opening import compiled_model
+from henad.model.base import Build
 
 both_ways = pytest.mark.parametrize("jit", [True, False])
 
@@ -207,6 +210,13 @@ class Street(henad.AgentModel):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_in_a_parallel_pass_others_see_the_old_contents(jit, threads):
     assert history(Street, jit, 3, threads=threads) == {"Heard": [1, 3, 5, 7], "Counts": [0, 3, 8, 15]}
+
+
+def test_no_new_container_is_taken_for_a_constant():
+    constants = compiled_model(Street, Build(jit=False)).world.constants
+    gc.collect()
+    made = [kind([number]) for number in range(20_000) for kind in (list, tuple, set)]
+    assert not any(id(each) in constants for each in made)
 
 
 class Sharers(Street):
