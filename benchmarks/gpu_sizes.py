@@ -1,4 +1,4 @@
-"""From what size a card overtakes all the cores, for each shape of model. One run of each, through the library."""
+"""One run on a card against all the cores, through the library: each shape of model by size, and large crowds."""
 
 import functools
 import math
@@ -15,18 +15,21 @@ PUBLISHED = "tests/model/published"
 
 @functools.cache
 def models() -> Any:
-    files = (f"{PUBLISHED}/{name}.py" for name in ("textbook", "gray_scott"))
+    published = (f"{PUBLISHED}/{name}.py" for name in ("textbook", "gray_scott", "swarms", "epidemics"))
+    files = (*published, "benchmarks/_walkers.py")
     return {**henad.built_in_models(), **{id: x for file in files for id, x in henad.load_models(file).items()}}
 
 
-def stepping(id: str, params: dict[str, int], ticks: int, device: Any) -> float:
+def stepping(id: str, params: dict[str, int], ticks: int, device: Any, is_sampled: bool = False) -> float:
     try:
         simulation = henad.Simulation(models()[id], params, seed=1, device=device)
     except henad.HenadError as error:
         raise TimingFailed(str(error)) from None
     simulation.step(20)
-    began = time.perf_counter()
-    simulation.step(2 if IS_TRIAL else ticks)
+    if is_sampled:
+        simulation.sample()
+    began, ticks = time.perf_counter(), 2 if IS_TRIAL else ticks
+    list(simulation.samples(ticks)) if is_sampled else simulation.step(ticks)
     return time.perf_counter() - began
 
 
@@ -43,6 +46,18 @@ def people(count: int) -> dict[str, int]:
     return {"people": count}
 
 
+def spread(space: str, area: float) -> dict[str, int]:
+    """With that much room for each of a crowd."""
+    side = round(math.sqrt(area * CROWD))
+    return {**people(CROWD), f"{space}_width": side, f"{space}_height": side}
+
+
+CROWD = 500 if IS_TRIAL else 300_000
+FIRST_DRAFTS = {
+    **dict.fromkeys(("vicsek", "social_force", "particle_life"), spread("world", 1 / 3)),
+    "walkers": spread("grid", 3),
+    "sir_static": people(CROWD),
+}
 # By id: what a size sets, the sizes, and the ticks.
 SHAPES = {
     "life": (grid, (256, 1024, 4096), 2000),
@@ -63,4 +78,16 @@ CASES = [
     )
     for id, (params, sizes, ticks) in SHAPES.items()
     for size in sizes
+]
+CASES += [
+    Case(
+        f"crowd-{id.replace('_', '-')}" + "-sampled" * is_sampled,
+        f"`{id}` with {CROWD:,} agents, 50 steps after 20" + ", with the stats of each" * is_sampled,
+        Timer("henad", functools.partial(stepping, id, params, 50, "gpu", is_sampled)),
+        Timer("all cores", functools.partial(stepping, id, params, 50, "cpu", is_sampled)),
+        rounds=1,
+        warm_up=False,
+    )
+    for id, params in FIRST_DRAFTS.items()
+    for is_sampled in (False, True)
 ]

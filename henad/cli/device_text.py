@@ -16,7 +16,8 @@ def device_items(use: GpuUse | None, maths: GpuMaths) -> list[tuple[str, list[st
 
 
 def _use_items(use: GpuUse) -> list[tuple[str, list[str]]]:
-    on_gpu = {"init": use.inits, "steps": True, "actions": True, "stats": True, "stop condition": use.tests_stop}
+    on_gpu: dict[str, bool | None] = {"init": use.inits, "steps": True, "actions": True, "stats": use.measures}
+    on_gpu["stop condition"] = use.tests_stop
     threads = "many for each run, which share its parallel work" if use.has_threads else "one for each run"
     loops = (
         f"the loop at {_short(each.place)} " + (f"has one thread: {each.obstacle}" if each.obstacle else "is shared")
@@ -54,7 +55,8 @@ def gpu_fields(use: GpuUse | None, maths: GpuMaths) -> dict[str, Any]:
     if use:
         sides = {True: "gpu", False: "host", None: None}
         loops = [{**_place_fields(each.place), "obstacle": each.obstacle or None} for each in use.decisions]
-        fields |= {"adapter": use.adapter, "init": sides[use.inits], "stop": sides[use.tests_stop]}
+        fields |= {"adapter": use.adapter, "init": sides[use.inits], "stats": sides[use.measures]}
+        fields["stop"] = sides[use.tests_stop]
         fields |= {"threads": "many" if use.has_threads else "one", "loops": loops, "shader": use.form}
         fields["has_doubles"] = use.has_doubles
     return fields

@@ -215,6 +215,10 @@ class RowSet:
     is_independent: bool = False
 
 
+def state_word(word: int) -> Access:
+    return Access(f"state {word}", 0, 8 * word)
+
+
 def emit(body: Body, name: str, scalar: Scalar, *operands: Operand, detail: Any = None) -> Temp:
     body.append(Op(name, (result := Temp(scalar),), operands, detail))
     return result

@@ -31,6 +31,8 @@ class Column:
         self.slot = Slot() if self.dtype is None else Slot(NUMBERS[_as_read(self.dtype)], "this")
         self.read_in = Slot()  # the modes
         self.is_padded = False
+        # While a GPU's threads work, the first of these has its items in the order of the rows in the second.
+        self.sorted_copy: tuple[Column, Column] | None = None
 
     def stride(self, item_bytes: int) -> int:
         return item_bytes + -item_bytes % 4 * self.is_padded

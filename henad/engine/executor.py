@@ -55,10 +55,11 @@ class Layout:
 
 @dataclass(frozen=True)
 class GpuUse:
-    """What of a compiled rule runs where. Its steps, actions and stats are always on the GPU.
+    """What of a compiled rule runs where. Its steps and actions are always on the GPU.
 
     Attributes:
         inits: Whether `init` is too, and not on the host.
+        measures: Whether the stats are.
         has_threads: Whether a run's passes and independent loops are spread over threads.
         tests_stop: Whether the GPU tests the stop condition. None without one.
         has_doubles: Whether the adapter has 64-bit floats. If not, they are worked out in integers.
@@ -73,6 +74,7 @@ class GpuUse:
     tests_stop: bool | None = None
     form: str | None = None
     slower: "list[Decision]" = field(default_factory=list)
+    measures: bool = True
 
 
 @dataclass

@@ -277,6 +277,11 @@ class Lane(Stepper):
         population = self._perform(loop.sample, threads=self.useful_threads())
         return self.state.stats.copy(), population
 
+    def sample_at(self, tick: int) -> tuple[np.ndarray, int]:
+        """Of a state that a GPU has stepped to there."""
+        self.state.tick, self.state.sample = tick, self._routines.address_of("sample")
+        return self.sample()
+
     def edit(self, param: int, value: float) -> None:
         self._edits.append(_Edit(self.tick, param=param, value=value))
         self.state.values[param] = value

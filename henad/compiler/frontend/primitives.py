@@ -615,10 +615,21 @@ def _atomic(code: Builder, operation: Value, address: Value, word: Value, *value
     return integer(code.op(f"atomic_{known(operation)}", "i64", *operands, detail=ir.Access("", 8)))
 
 
-@_translates(library.add_atomically)
-def _add_atomically(code: Builder, column: Value, index: Value, change: Value) -> Value:
-    operands = memory.item_address(code, known(column))[0], operators.index(code, index), _int32(code, change)
-    return integer(code.op("sext", "i64", code.op("atomic_add", "i32", *operands, detail=ir.Access("", 4))))
+def _update_atomically(name: str, code: Builder, column: Value, index: Value, value: Value) -> Value:
+    operands = memory.item_address(code, known(column))[0], operators.index(code, index), _int32(code, value)
+    return integer(code.op("sext", "i64", code.op(name, "i32", *operands, detail=ir.Access("", 4))))
+
+
+_translates(library.add_atomically)(lambda code, *values: _update_atomically("atomic_add", code, *values))
+_translates(library.exchange_atomically)(lambda code, *values: _update_atomically("exchange", code, *values))
+
+
+@_translates(library.shader_flag)
+def _shader_flag(code: Builder, word: Value) -> Any:
+    if not code.inference.for_gpu:
+        return False
+    flag = code.op("load", "i64", code.op("state", "ptr"), ir.word(0), detail=ir.state_word(known(word)))
+    return boolean(code.op("ne", "bool", flag, ir.word(0)))
 
 
 @_translates(library.buffer_at)

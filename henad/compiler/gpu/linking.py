@@ -89,7 +89,7 @@ class RuntimeLinker(Linker):
         elif op.name == "move" or (op.name == "clear" and not _is_short(op.operands[1])):
             addresses = [ir.emit(body, "address", "i64", each) for each in op.operands[:-1]]
             _call(body, for_gpu(vars(runtime)[op.name]), *addresses, op.operands[-1])
-        elif op.name == "exchange":
+        elif op.name == "exchange" and op.results[0].scalar == "i64":  # only the CPU's threads share those
             body += ir.Op("load", op.results, op.operands[:2], op.detail), ir.Op("store", (), op.operands, op.detail)
         elif op.name in ("sdiv", "srem", "udiv", "urem") and op.results[0].scalar == "i128":
             halves = [half for each in op.operands for half in _halves(body, each)]

@@ -68,13 +68,12 @@ fn store128(word: u32, value: Wide) { store64(word, value.x); store64(word + 1u,
 fn store8(address: u32, value: u32) { store_bits(address, 0xFFu, value); }
 fn store16(address: u32, value: u32) { store_bits(address, 0xFFFFu, value); }
 
-fn add_atomically(word: u32, part: u32, change: u32) -> u32 {
-    if HAS_THREADS {
-        return atomicAdd(&atomic_memory[2u * safely(word) + part], change);
-    }
-    let before = load32(word, part);
-    store32(word, part, before + change);
-    return before;
+fn atomic_add32(word: u32, part: u32, change: u32) -> u32 {
+    return atomicAdd(&atomic_memory[2u * safely(word) + part], change);
+}
+
+fn exchange32(word: u32, part: u32, value: u32) -> u32 {
+    return atomicExchange(&atomic_memory[2u * safely(word) + part], value);
 }
 
 fn store_bits(address: u32, mask: u32, value: u32) {

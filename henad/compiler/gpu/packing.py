@@ -196,5 +196,10 @@ class Packer:
             if stride:
                 size = int(image[own[column.word] // 8 + at.SIZE])
                 state.load(column, start + int(own[column.word]), size // stride)
-        first = at.COLUMNS + len(layout.growing)
-        ctypes.memmove(state.address + 8 * first, own[first:].ctypes.data, 8 * (layout.words - first))
+        copy_scalars(own, state, layout)
+
+
+def copy_scalars(own: np.ndarray, state: CompiledState, layout: StateLayout) -> None:
+    """From the words of a GPU's state."""
+    first = at.COLUMNS + len(layout.growing)
+    ctypes.memmove(state.address + 8 * first, own[first:].ctypes.data, 8 * (layout.words - first))

@@ -160,10 +160,11 @@ def pass_on_one_thread(jobs: int) -> None:
 def take_jobs_in_turn() -> None:
     """For a thread of a pass. Its neighbours take the next rows, so they read memory together."""
     job, jobs = c_function("thread_number", int), c_function("job_count", int)
+    argument, threads = c_function("forked_argument", int), c_function("thread_count", int)
     while job < jobs:
         c_function("begin_job", None, job)
-        c_function("forked", None, job, job + 1)
-        job += c_function("thread_count", int)
+        c_function("forked", None, 0, argument, job, job + 1)
+        job += threads
 
 
 def take_stretch_of_jobs() -> None:
@@ -173,7 +174,8 @@ def take_stretch_of_jobs() -> None:
     if thread * share < jobs:
         c_function("begin_job", None, thread)
         c_function("switch_context", None, calls.enter(thread))
-        c_function("forked", None, thread * share, min(jobs, (thread + 1) * share))
+        argument = c_function("forked_argument", int)
+        c_function("forked", None, 0, argument, thread * share, min(jobs, (thread + 1) * share))
         calls.leave(0, 0, 0)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from henad.compiler import ir
 from henad.compiler.backends.side_table import SideTable
 from henad.compiler.backends.wgsl.blocks import Given
+from henad.compiler.backends.wgsl.sorted_copies import SortedCopies
 from henad.compiler.backends.wgsl.writing import ThreadCode, thread_code
 from henad.compiler.frontend.functions import runtime_function
 from henad.compiler.gpu import runtime, words
@@ -20,7 +21,7 @@ from henad.compiler.passes.checkpoints import place_checkpoints
 from henad.compiler.program import Program, deep_recursion
 from henad.compiler.runtime import calls, heap
 from henad.compiler.runtime import layout as at
-from henad.compiler.state import StateLayout
+from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision
 from henad.compiler.strategies.loops import ordered_sums
 from henad.compiler.strategies.loops.threads import LoopsOnThreads
@@ -34,10 +35,12 @@ _FIXED: dict[str, Any] = {
     "routine": ir.word(0),
     "room": ir.word(0),
     "in_lanes": ir.FALSE,
+    f"state {at.TAKES_ONE_JOB}": ir.word(0),
     # The host stops a thread that has paused, and each call checks the stack itself.
     f"state {at.INTERRUPT}": ir.word(0),
     f"context {at.STACK_LIMIT}": ir.word(0),
 }
+_WITHOUT_ALLOCATING = {f"context {at.WRITABLE_FROM}": ir.word(at.ON_STACK), f"state {at.TAKES_ONE_JOB}": ir.word(1)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +95,13 @@ def make_shader(
         return _assembled(program, entry, forked, decisions, sums)
 
 
+def work_in_order(program: Program, routine: ir.Function) -> list[ir.Statement]:
+    """What one thread would repeat of it, even where a run has many."""
+    with deep_recursion():
+        loops = LoopsOnThreads(_lowered(program, routine, {}), program.layout, [], has_atomics=True)
+        return list(loops.work_in_order())
+
+
 def _lowered(program: Program, function: ir.Function, named: Mapping[str, ir.Function]) -> ir.Function:
     copy = Linker(named).linked(function)
     if keep_on_stack := program.stack_allocation():
@@ -104,6 +114,7 @@ def _assembled(
     program: Program, entry: ir.Function, forked: list[ir.Function], decisions: list[Decision], sums: dict[str, int]
 ) -> Shader:
     fixed = _FIXED | _column_addresses(program.layout, ir.reachable([entry, *forked]))
+    fixed[f"state {at.HAS_THREADS}"] = ir.word(int(bool(forked)))
     allocates, tabulated = _ALLOCATE in ir.reachable(forked), dict[Tabulated, int]()
     # Where nothing is allocated, nothing needs collecting.
     idle = {"collect": nothing(1), "flag_shared_objects": nothing(0), "charge_parallel_calls": nothing(0)}
@@ -111,16 +122,16 @@ def _assembled(
     terms = {ordered_sums.ROOM: for_gpu(runtime.room_for_terms)}
     roots = [RuntimeLinker(terms | ({} if allocates_at_all else idle), tabulated).linked(entry)]
     if forked:
-        named = {"forked": _choice_among(forked), ordered_sums.ROOM: for_gpu(runtime.place_of_terms)}
-        named |= {} if allocates else {"own_rows": nothing(4)}
+        named = {ordered_sums.ROOM: for_gpu(runtime.place_of_terms)} | ({} if allocates else {"own_rows": nothing(4)})
         jobs = for_gpu(runtime.take_stretch_of_jobs if allocates else runtime.take_jobs_in_turn)
-        roots.append(RuntimeLinker(named, tabulated).linked(jobs))
+        passes = [Linker({"forked": each}).linked(jobs) for each in forked]
+        roots.append(RuntimeLinker(named, tabulated).linked(_choice_among(passes)))
     table = SideTable(ir.reachable(roots))
     data = functools.partial(_constant, table)
     main, work = thread_code("main_code", roots[0], table, fixed, data), None
     if forked:
-        frozen = {} if allocates else {f"context {at.WRITABLE_FROM}": ir.word(at.ON_STACK)}
-        work = thread_code("work_code", roots[1], table, fixed | frozen, data, adds_up_totals=True)
+        in_work = fixed if allocates else fixed | _WITHOUT_ALLOCATING
+        work = thread_code("work_code", roots[1], table, in_work, data, True, _sorted_copies(program.layout, fixed))
     constants, references = _constant_block(program, table)
     text = _text(main, work, len(program.layout.growing), len(constants))
     numbered = {number: call for call, number in tabulated.items()}
@@ -129,14 +140,13 @@ def _assembled(
     )
 
 
-def _choice_among(routines: list[ir.Function]) -> ir.Function:
-    """A function of the first job and the stop, which calls the routine that was forked."""
-    jobs, body = [ir.Temp("i64"), ir.Temp("i64")], ir.Body()
-    chosen, argument = (ir.emit(body, "c_function", "i64", detail=f"forked_{each}") for each in ("routine", "argument"))
-    for number, routine in enumerate(routines):
-        call = ir.Call(routine, (), (ir.word(0), argument, *jobs))
-        body.append(ir.If((ir.emit(body, "eq", "bool", chosen, ir.word(number)),), [call, ir.Exit("return")], []))
-    return ir.Function("forked", jobs, (), [*body, ir.Exit("return")], "always")
+def _choice_among(passes: list[ir.Function]) -> ir.Function:
+    """A function that calls the one which was forked."""
+    chosen = ir.emit(body := ir.Body(), "c_function", "i64", detail="forked_routine")
+    for number, each in enumerate(passes):
+        is_chosen = ir.emit(body, "eq", "bool", chosen, ir.word(number))
+        body.append(ir.If((is_chosen,), [ir.Call(each, (), ()), ir.Exit("return")], []))
+    return ir.Function("forked", [], (), [*body, ir.Exit("return")])
 
 
 def _column_addresses(layout: StateLayout, functions: list[ir.Function]) -> dict[str, Given]:
@@ -148,6 +158,16 @@ def _column_addresses(layout: StateLayout, functions: list[ir.Function]) -> dict
         for number, column in enumerate(layout.growing)
         if column.word not in swapped
     }
+
+
+def _sorted_copies(layout: StateLayout, addresses: Mapping[str, Given]) -> SortedCopies | None:
+    def address(column: Column) -> Given:
+        return addresses[f"state {column.word}"]
+
+    pairs = {each: each.sorted_copy for each in layout.growing if each.sorted_copy}
+    for order in {order for _, order in pairs.values()}:
+        return SortedCopies(address(order), {address(each): address(copy) for each, (copy, _) in pairs.items()})
+    return None
 
 
 def _constant(table: SideTable, data: ir.Data) -> Given:

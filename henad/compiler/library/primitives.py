@@ -39,6 +39,11 @@ def for_gpu() -> bool:
     return False
 
 
+def shader_flag(word: int) -> bool:
+    """One of the state's flags that is known only when a shader is written. It is False on the host."""
+    return False
+
+
 def is_known(value: Any) -> bool:
     """Whether the value is a constant here. In a function that is not `expanded`, a number never is."""
     return True
@@ -351,6 +356,12 @@ def add_atomically(column: Any, index: int, change: int) -> int:
     """To an int32 that other threads may add to as well. Gives its old value."""
     column[index] += change
     return int(column[index] - change)
+
+
+def exchange_atomically(column: Any, index: int, value: int) -> int:
+    """The same, with a new value."""
+    old, column[index] = int(column[index]), value
+    return old
 
 
 def buffer_at(address: int, item: Any) -> Any:

@@ -64,8 +64,10 @@ CONTEXT_WORDS = TOTALS + MOST_TOTALS
     COPY_ROWS,  # the runtime's routine of that name
     HEAP_START,  # on a GPU, with the next one, the memory that no object has taken yet
     HEAP_BYTES,
-) = range(14)
-COLUMNS = 16
+    HAS_THREADS,  # with the next one, a flag that is 0 here. A shader that it holds for has 1 in its place
+    TAKES_ONE_JOB,
+    COLUMNS,
+) = range(17)
 MOST_THREADS = 1022
 
 # What `INTERRUPT` asks for.

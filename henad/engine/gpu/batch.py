@@ -159,7 +159,7 @@ class Batch:
     def _run(self, name: str, size: int) -> np.ndarray:
         commands, self._commands = self._commands, []
         # Reading anything is what waits for the device.
-        data = self._device.driver.ask("run", self._id, commands, name, size or 4, cancelled=self._cancelled)
+        data = self._device.driver.ask("run", self._id, commands, name, [(0, size or 4)], cancelled=self._cancelled)
         return np.frombuffer(data, np.uint32, size // 4)
 
     def _write_roster(self, offset: int, runs: np.ndarray, firings: np.ndarray | int) -> None:

@@ -52,13 +52,18 @@ class Driver:
     def alive(self) -> bool:
         return os.getpid() == self._owner and self.process.poll() is None
 
-    def ask(self, request: str, *arguments: Any, cancelled: Callable[[], bool] = bool) -> Any:
-        """Call a method of `Server`. Raises `GpuError`, `DeviceLost` or `Abandoned`."""
+    def ask(
+        self, request: str, *arguments: Any, raw: memoryview | None = None, cancelled: Callable[[], bool] = bool
+    ) -> Any:
+        """Call a method of `Server`. Raises `GpuError`, `DeviceLost` or `Abandoned`.
+
+        `raw` is a last argument that is too large to pickle quickly.
+        """
         if os.getpid() != self._owner:
             raise HenadError("a GPU simulation cannot be used after a fork; make it in the process that steps it")
         with self._lock:
             try:
-                self._connection.send((request, arguments))
+                self._send(request, arguments, raw)
                 interrupt = self._wait(cancelled)
                 reply = self._reply()
             except (EOFError, OSError):
@@ -71,6 +76,12 @@ class Driver:
         if isinstance(reply, GpuError):
             raise reply
         return reply
+
+    def _send(self, request: str, arguments: tuple[Any, ...], raw: memoryview | None) -> None:
+        left = memoryview(b"") if raw is None else raw.cast("B")
+        self._connection.send((request, arguments, len(left)))
+        while left:
+            left = left[os.write(self._connection.fileno(), left) :]
 
     def _reply(self) -> Any:
         data, filled = None, 0

@@ -48,6 +48,7 @@ CLEAR = 1  # the buffer's name
 DISPATCH = 2  # the entry point, the side, the `Call` of prelude.wgsl, the workgroups in x, y and z
 SUBMIT = 3  # nothing
 Command = tuple
+Span = tuple[int, int]  # of a buffer: an offset and a number of bytes
 CALL_FORMAT = "<QIIII8x"
 
 

@@ -31,6 +31,7 @@ from henad.engine.gpu.messages import (
     GpuError,
     OutOfMemory,
     Piece,
+    Span,
 )
 
 _STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
@@ -56,7 +57,7 @@ class _Batch:
 
 
 class Server:
-    """Each public method is a request."""
+    """Each public method but `receive` is a request."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._socket = connection, socket.socket(fileno=os.dup(connection.fileno()))
@@ -68,6 +69,7 @@ class Server:
         self._shaders: list[tuple[Any, dict[str, Any]]] = []
         self._device: Any = None
         self._staging: Any = None
+        self._received = bytearray()
 
     def adapters(self, with_uuids: bool) -> list[Adapter]:
         return cards.describe(self._adapters, with_uuids)
@@ -130,22 +132,46 @@ class Server:
                 for buffer in bank.buffers.values():
                     buffer.destroy()
 
-    def run(self, batch: int, commands: list[Command], read: str, size: int) -> None:
-        """Do the commands and wait for them. Sends the first `size` bytes of each bank's buffer `read`."""
+    def write(self, batch: int, name: str, offset: int, data: memoryview) -> None:
+        """To each bank's buffer."""
+        for bank in self._batches[batch].banks:
+            self._device.queue.write_buffer(bank.buffers[name], offset, data)
+        self._device.queue.submit([])
+
+    def run(self, batch: int, commands: list[Command], read: str, spans: list[Span]) -> None:
+        """Do the commands and wait for them. Sends those `spans` of each bank's buffer `read`. They are not empty."""
         held = self._batches[batch]
         encoder, position = self._encode(held, commands, 0)
         while position < len(commands):
             self._device.queue.submit([encoder.finish()])
             encoder, position = self._encode(held, commands, position)
-        for number, (bank, offset) in enumerate(itertools.product(held.banks, range(0, size, _STAGING_BYTES))):
-            length = min(_STAGING_BYTES, size - offset)
-            encoder = self._device.create_command_encoder() if number else encoder
-            encoder.copy_buffer_to_buffer(bank.buffers[read], offset, self._staging, 0, length)
-            self._device.queue.submit([encoder.finish()])
-            self._staging.map_sync("READ_NOSYNC", 0, length)
-            self._connection.send(Piece(length, size * len(held.banks)))
-            self._socket.sendall(self._staging.read_mapped(0, length, copy=False))
-            self._staging.unmap()
+        total = left = len(held.banks) * sum(size for _, size in spans)
+        staged = 0
+        for bank, (offset, size) in itertools.product(held.banks, spans):
+            while size:
+                length = min(_STAGING_BYTES - staged, size)
+                encoder.copy_buffer_to_buffer(bank.buffers[read], offset, self._staging, staged, length)
+                offset, size, staged, left = offset + length, size - length, staged + length, left - length
+                if staged == _STAGING_BYTES or not left:
+                    self._send_staged(encoder, Piece(staged, total))
+                    encoder, staged = left and self._device.create_command_encoder(), 0
+
+    def _send_staged(self, encoder: Any, piece: Piece) -> None:
+        self._device.queue.submit([encoder.finish()])
+        self._staging.map_sync("READ_NOSYNC", 0, piece.length)
+        self._connection.send(piece)
+        self._socket.sendall(self._staging.read_mapped(0, piece.length, copy=False))
+        self._staging.unmap()
+
+    def receive(self, size: int) -> memoryview:
+        """The raw bytes that follow a request. They last until the next."""
+        self._received = self._received if size <= len(self._received) else bytearray(size)
+        left = data = memoryview(self._received)[:size]
+        while left:
+            if not (count := self._socket.recv_into(left)):
+                raise EOFError
+            left = left[count:]
+        return data
 
     def _encode(self, held: _Batch, commands: list[Command], first: int) -> tuple[Any, int]:
         """One submission: writes and clears, then dispatches. Returns it with the position of the next command."""
@@ -191,7 +217,8 @@ def serve(descriptor: str, engine: str) -> None:
     server = Server(connection := Connection(int(descriptor)))
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
-            request, arguments = connection.recv()
+            request, arguments, raw_bytes = connection.recv()
+            arguments += (server.receive(raw_bytes),) if raw_bytes else ()
             try:
                 reply = getattr(server, request)(*arguments)
             except wgpu.GPUError as error:

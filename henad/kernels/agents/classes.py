@@ -19,7 +19,18 @@ from henad.kernels.agents import abilities, counting, look_ahead, network_abilit
 from henad.kernels.agents.fields import Field, NumberField, ReferenceField, Storage, ValueField
 from henad.kernels.agents.listing import AgentListing, agent_columns
 from henad.kernels.agents.rows import Kinds, Row
-from henad.kernels.agents.world import graph, grid, plane, plane_index, plane_lanes, plane_search, plane_sort, ticks
+from henad.kernels.agents.world import (
+    gpu_deaths,
+    gpu_moves,
+    graph,
+    grid,
+    plane,
+    plane_index,
+    plane_lanes,
+    plane_search,
+    plane_sort,
+    ticks,
+)
 from henad.kernels.agents.world.events import Events
 from henad.kernels.agents.world.mixins import REAL, ColumnSpec, Mixin
 from henad.kernels.agents.world.neighbour_counts import CountingGraph
@@ -126,6 +137,9 @@ class CompiledAgents(CompiledModel):
         self.recorder = Recorder(model, self.build, tuple(sorted(in_passes)), listed)
         self._make_tables(members["kind"])
         members |= self._settings() | self._schedule() | {"recorder": self.recorder, "listings": self._listings()}
+        placed = [each for each in self.storages.values() if each.table == "agents" and each.snapshot]
+        for storage in placed if self.takes_turns_by_place else ():
+            storage.add_placed_copy()
         columns = {
             f"{table} {identity} {role}": column
             for (table, identity), storage in self.storages.items()
@@ -133,12 +147,18 @@ class CompiledAgents(CompiledModel):
             if isinstance(column, Column)
         }
         columns |= self.recorder.state_columns()
-        return world_class(model, self.build, (_Kinds, *reversed(self._world_mixins)), members, columns)
+        world = world_class(model, self.build, (_Kinds, *reversed(self._world_mixins)), members, columns)
+        if self.takes_turns_by_place:
+            copies = {world.x: world.placed_x, world.y: world.placed_y, **{x.snapshot: x.placed for x in placed}}
+            for column, copy in copies.items():
+                column.sorted_copy = copy, world.placed_row
+        return world
 
     def _choose_mixins(self) -> None:
         """A later one overrides an earlier one."""
         space, has_cells = self.structure.space, bool(self.structure.cell)
         world: list[type] = [ticks.Hooks, ticks.Ticks, Population, Streams, Shuffles, *[Events] * self.has_events]
+        world += [gpu_deaths.DeathsOnThreads] * (on_gpu := self.build.device == "gpu")
         model: list[type] = [abilities.AnyModel]
         agent: list[type] = [abilities.AnyAgent]
         own: list[type] = [abilities.OwnAgent]
@@ -147,7 +167,7 @@ class CompiledAgents(CompiledModel):
             world += [grid.Cells, *[ticks.CellPainter] * self.colors_cells]
             model += [abilities.ModelWithCells]
         if isinstance(space, Grid):
-            world += [grid.Bins, grid.GridSpace]
+            world += [grid.Bins, grid.GridSpace, *[gpu_moves.MovesOnThreads] * on_gpu]
             model += [abilities.ModelWithGrid]
             agent += [abilities.GridAgent]
             own += [abilities.OwnGridAgent]
@@ -156,7 +176,7 @@ class CompiledAgents(CompiledModel):
             world += [
                 plane.PlaneSpace,
                 plane_index.PlaneIndex,
-                *[plane_sort.PlaneSort] * (self.build.device == "gpu"),
+                *[plane_sort.PlaneSort] * on_gpu,
                 plane_search.PlaneSearch,
                 plane_lanes.PlaneLanes,
                 *[plane.CoveredPlane] * has_cells,
@@ -182,6 +202,14 @@ class CompiledAgents(CompiledModel):
     def counts_neighbours(self) -> bool:
         is_allowed = self.has_edges and self.build.has_cpu_strategies
         return is_allowed and any(each.kinds for each in self.structure.passes)
+
+    @property
+    def takes_turns_by_place(self) -> bool:
+        """A thread's collector goes by rows, so the agents may hold no containers."""
+        if self.build.device != "gpu" or not isinstance(self.structure.space, Plane) or "near" in self.unused:
+            return False
+        agents = (each for each in self.storages.values() if each.table == "agents")
+        return self._has_passes["agents"] and all(each.column.dtype is not None for each in agents)
 
     @property
     def colors_cells(self) -> bool:
@@ -337,11 +365,6 @@ class CompiledAgents(CompiledModel):
             "neighbourhood": getattr(space, "neighbourhood", "moore"),
             "real": self.real,
             "lanes": self.lanes,
-            # A thread's collector goes by rows, so the agents may hold no containers.
-            "takes_turns_by_place": self.build.device == "gpu"
-            and isinstance(space, Plane)
-            and "near" not in self.unused
-            and all(each.column.dtype is not None for each in self.storages.values() if each.table == "agents"),
             "has_events": self.has_events,
             "immortal": "die" in self.unused,
             "can_expire": any(table.can_expire for table in self.tables.values()),
@@ -375,6 +398,10 @@ class CompiledAgents(CompiledModel):
         mask = sum(1 << number for number, cls in enumerate(self.declared[table]) if spec.on_cells or cls in spec.kinds)
         storages = tuple(each for each in self.storages.values() if each.table == table and each.snapshot)
         kind = passes.CellPass if spec.on_cells else look_ahead.ReplayedPass if self.lanes else passes.AgentPass
+        if self.build.device == "gpu":
+            from henad.kernels.agents.gpu_passes import GpuAgentPass, GpuCellPass, PassByPlace
+
+            kind = GpuCellPass if spec.on_cells else PassByPlace if self.takes_turns_by_place else GpuAgentPass
         if kind is passes.AgentPass and self.counts_neighbours:
             from henad.kernels.agents.node_passes import NodePass
 

@@ -53,6 +53,7 @@ class Storage:
     snapshot: Any
     small: Any
     is_small: Any
+    placed: Any = None  # for a GPU, the snapshot again in the order of a plane's index
 
     def __init__(self, spec: FieldSpec, table: str, has_snapshot: bool) -> None:
         dtype = spec.dtype
@@ -64,6 +65,9 @@ class Storage:
         self.small, self.is_small = (Column(np.int8, table), Column(bool, SCALARS)) if has_bytes else (None, None)
         if self.snapshot and dtype is None:
             self.snapshot.slot = self.column.slot
+
+    def add_placed_copy(self) -> None:
+        self.placed = Column(self.column.dtype, self.table)
 
     @expanded
     def load(self, row: Any) -> Any:
@@ -84,10 +88,6 @@ class Storage:
             clear_items(self.column, row, 1)
         else:
             items(world, self.column)[row] = None
-
-    def copy_to_snapshot(self, row: int, access: Access) -> None:
-        if is_read_in(self.snapshot, access):
-            self.snapshot[row] = self.column[row]
 
     def take_snapshot(self, world: Any, rows: int, access: Access) -> None:
         if not is_compiled():

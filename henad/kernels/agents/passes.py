@@ -7,7 +7,6 @@ from henad.compiler.library.primitives import (
     call_in_mode,
     checkpoint,
     clear_items,
-    for_gpu,
     is_changed_here,
     is_compiled,
     is_read_in,
@@ -22,7 +21,6 @@ from henad.kernels.agents.rows import Kinds
 from henad.kernels.members import value_of
 from henad.kernels.stats import StatColumns
 from henad.kernels.strata import StrataColumns
-from henad.kernels.turns import in_any_order
 
 UNCHECKED = True
 
@@ -84,21 +82,14 @@ class ParallelPass:
             heap.flag_shared_objects()
         if not is_compiled() and rows:
             world.isolation = Isolation(world)
-        if for_gpu():
-            self.take_snapshots_by_row(rows)
-            return rows
+        self.take_snapshots(world, rows)
+        return self.jobs(world)
+
+    @expanded
+    def take_snapshots(self, world: Any, rows: int) -> None:
         for number, storage in enumerate(self.storages):
             if call_in_mode(self.access, self.reads_snapshot, number):
                 storage.take_snapshot(world, rows, self.access)
-        return self.jobs(world)
-
-    def take_snapshots_by_row(self, rows: int) -> None:
-        is_needed = False
-        for storage in self.storages:
-            is_needed = is_needed or is_read_in(storage.snapshot, self.access)
-        for row in in_any_order(rows) if is_needed else ():
-            for storage in self.storages:
-                storage.copy_to_snapshot(row, self.access)
 
     def reads_snapshot(self, number: int) -> bool:
         """Of a storage. A strategy may know better."""
@@ -118,6 +109,11 @@ class ParallelPass:
         if is_compiled():
             first_column, stop_column = world._span(self.table)
             calls.own_rows(first_column, stop_column, first * size, min(stop * size, rows))
+        self.do_jobs(world, first, stop)
+
+    @expanded
+    def do_jobs(self, world: Any, first: int, stop: int) -> None:
+        size, rows = world.chunk_size, self.rows(world)
         for job in range(first, stop):
             checkpoint()
             call_in_mode(self.access, self.run_chunk, world, job * size, min((job + 1) * size, rows))
@@ -142,11 +138,6 @@ class AgentPass(ParallelPass):
         return super().open(world)
 
     def run_chunk(self, world: Any, first: int, stop: int) -> None:
-        if world.takes_turns_by_place:  # a job is one place of the index, so that a warp's threads search together
-            if first >= world.count(world.all_kinds):
-                return
-            first = world.placed_row[first]
-            stop = first + 1
         if self.draws(world):
             call_in_mode(READING, world.start_chunk, first, stop, self.draws_alone())
         self.take_turns(world, first, stop)

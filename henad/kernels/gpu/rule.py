@@ -2,14 +2,15 @@
 
 import enum
 import functools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from henad.compiler import ir
 from henad.compiler.errors import compile_error
 from henad.compiler.frontend.functions import runtime_function
-from henad.compiler.gpu.linking import MathsLinker, nothing
+from henad.compiler.gpu.linking import MathsLinker, for_gpu, nothing
 from henad.compiler.gpu.routines import RoutineMaker
-from henad.compiler.gpu.shader import Shader, make_shader
+from henad.compiler.gpu.shader import Shader, make_shader, work_in_order
 from henad.compiler.program import deep_recursion
 from henad.compiler.runtime import heap
 from henad.compiler.state import Column
@@ -69,7 +70,7 @@ class GpuRule:
         self.own_forms = (Form.PLANES, Form.CELLS) if self.is_grid and self.build.strategies else ()
         self.has_passes = self.is_grid or any(hasattr(each, "storages") for each in compiled.world.passes)
         self.inits_by_cell = self.is_grid and compiled.world.first_rule.per_cell
-        self.takes_turns_by_place = self.has_passes and getattr(compiled.world, "takes_turns_by_place", False)
+        self.takes_turns_by_place = getattr(compiled, "takes_turns_by_place", False)
         translated = {name: program.translation_of(compiled.entries[name]) for name in Routines._fields}
         maker = self._routine_maker()
         self._routines = {name: maker.routine(function) for name, function in translated.items()}
@@ -93,16 +94,29 @@ class GpuRule:
     @functools.cached_property
     def used(self) -> set[Column]:
         functions = [self.program.translation_of(entry) for entry in self._compiled.entries.values()]
-        accesses: Any = (getattr(x, "detail", None) for each in ir.reachable(functions) for x in ir.walk(each.body))
+        reached = self._columns_of(_statements(functions))
+        return {each for each in self.layout.growing if each.field or each.name in _VIEWED or each in reached}
+
+    @functools.cached_property
+    def stat_columns(self) -> list[Column]:
+        """Those that the host would need for the stats. None at all if it could not give the GPU's numbers."""
+        sample = self._routines["sample"]
+        columns = self._columns_of(_statements([sample.function]))
+        # An object's copy is not the constant that it stands for.
+        return [] if sample.inexact or any(each.dtype is None for each in columns) else columns
+
+    @functools.cached_property
+    def tables_read_in_order(self) -> set[str]:
+        """By the stats, in loops that threads cannot share."""
+        return {each.table for each in self._columns_of(work_in_order(self.program, self._routines["sample"].function))}
+
+    def _columns_of(self, statements: Iterable[ir.Statement]) -> list[Column]:
+        accesses = (getattr(each, "detail", None) for each in statements)
         regions = {each.region for each in accesses if type(each) is ir.Access}
-        return {
-            each
-            for each in self.layout.growing
-            if each.field or each.name in _VIEWED or f"state {each.word}" in regions
-        }
+        return [each for each in self.layout.growing if f"state {each.word}" in regions]
 
     def _resized_by(self, functions: list[ir.Function]) -> set[str]:
-        statements: Any = (each for function in ir.reachable(functions) for each in ir.walk(function.body))
+        statements: Any = _statements(functions)
         spans = ([x.value for x in each.operands[:2]] for each in statements if getattr(each, "function", 0) is _RESIZE)
         return {self.layout.growing[first].table for first, stop in spans if first < stop}
 
@@ -139,10 +153,17 @@ class GpuRule:
                     break
             return self._grid_codes[form]
 
-    def shader(self, main: Any, *, inits: bool, acts: bool, has_threads: bool, has_atomics: bool) -> Shader:
-        """It leaves out what it is not to do, since a driver is slow to compile."""
-        if (key := (main, inits, acts, has_threads, has_atomics)) not in self._shaders:
+    def shader(
+        self, main: Any, *, inits: bool, acts: bool, has_threads: bool, has_atomics: bool, sample: Any = None
+    ) -> Shader:
+        """It leaves out what it is not to do, since a driver is slow to compile. `sample` may replace the routine."""
+        if (key := (main, inits, acts, sample, has_threads, has_atomics)) not in self._shaders:
             routines = {name: routine.function for name, routine in self._routines.items()}
             routines |= ({} if inits else {"init": nothing(2)}) | ({} if acts else {"act": nothing(3, 1)})
+            routines |= {"sample": for_gpu(sample)} if sample else {}
             self._shaders[key] = make_shader(self.program, main, routines, has_threads, has_atomics)
         return self._shaders[key]
+
+
+def _statements(functions: Sequence[ir.Function]) -> Iterator[ir.Statement]:
+    return (each for function in ir.reachable(functions) for each in ir.walk(function.body))

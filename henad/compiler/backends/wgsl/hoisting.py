@@ -28,7 +28,7 @@ def hoist_invariants(procedure: Procedure) -> None:
 
 def _invariants(span: Sequence[BasicBlock]) -> dict[ir.Op, None]:
     ops, found = [op for block in span for op in block.ops], dict[ir.Op, None]()
-    effects = [op for op in ops if op.name in EFFECTS and op.name != "check"]
+    effects = [op for op in ops if op.name in EFFECTS and op.name != "check" and op.detail != "begin_job"]
     if any(op.name == "c_function" for op in effects):  # it may change what is `Given`
         return found
     stored = {region_of(op) for op in effects}

@@ -13,7 +13,7 @@ from henad.compiler.strategies.folding import LIMITS, Range, as_held, evaluator,
 from henad.compiler.strategies.loops.turn_values import region_of
 from henad.compiler.strategies.loops.updates import UPDATES
 
-EFFECTS = {"store", "clear", "check", "c_function", "atomic_add", *UPDATES}
+EFFECTS = {"store", "clear", "check", "c_function", "atomic_add", "exchange", *UPDATES}
 _WITHOUT_CODE = {"prefetch", "only_reading", "checkpoint"}
 _AS_IT_IS = {"same_as", "row", "rarely", "freeze"}
 _NEUTRAL = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "lshr": 0, "ashr": 0, "mul": 1, "sdiv": 1, "udiv": 1}

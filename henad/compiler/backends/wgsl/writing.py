@@ -16,6 +16,7 @@ from henad.compiler.backends.wgsl.hoisting import hoist_invariants
 from henad.compiler.backends.wgsl.operations import TYPES, as_bits, expression, from_bits, literal, low_word
 from henad.compiler.backends.wgsl.registers import Register, allocate, is_recursive, saved_bytes
 from henad.compiler.backends.wgsl.simplifying import simplify
+from henad.compiler.backends.wgsl.sorted_copies import SortedCopies, read_sorted_copies
 from henad.compiler.backends.wgsl.values import Values
 from henad.compiler.runtime import layout as at
 from henad.compiler.strategies.folding import bits_of
@@ -53,11 +54,14 @@ def thread_code(
     fixed: Mapping[str, Any],
     data: Callable[[ir.Data], Given],
     adds_up_totals: bool = False,
+    sorted: SortedCopies | None = None,
 ) -> ThreadCode:
     """A thread that `adds_up_totals` keeps those of a shared loop in `totals`, and not in its context."""
     procedures = [as_blocks(entry, table)]
     for procedure in procedures:  # which grows, by those that are still called
         simplify(procedure, Values(fixed, data))
+        if sorted:
+            read_sorted_copies(procedure, sorted)
         if not procedure.is_rare:
             hoist_invariants(procedure)
         procedures += (
@@ -300,8 +304,8 @@ class _Writer:
             number = int(op.detail.region.split()[1])
             self._totals, total = max(self._totals, number + 1), f"totals[{number}]"
             self._define(op.results[0], total) if op.results else self._lines.append(f"{total} = {texts[2]};")
-        elif op.name == "atomic_add":
-            self._define(op.results[0], f"add_atomically({_located(op, 'i32', texts)[1]}, {texts[2]})")
+        elif op.name in ("atomic_add", "exchange"):
+            self._define(op.results[0], f"{op.name}32({_located(op, 'i32', texts)[1]}, {texts[2]})")
         elif op.name == "load":
             scalar = op.results[0].scalar
             size, place = _located(op, scalar, texts)

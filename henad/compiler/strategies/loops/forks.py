@@ -75,6 +75,12 @@ def turns_routine(shared: SharedLoop, taken: Sequence[ir.Temp], layout: StateLay
             give_up: ir.Body = [ir.Op("store", (), (context, _ZERO, _ONE), _total(shared.words - 1)), ir.Exit("return")]
             largest = _LARGEST_TERM if shared.is_for_gpu else _LARGEST_TOTAL
             turns.body.append(ir.If((_is_beyond(turns.body, value, largest),), give_up, [], True))
+    if shared.is_for_gpu:
+        state = ir.emit(turns.body, "state", "ptr")
+        is_only = ir.emit(turns.body, "load", "i64", state, _ZERO, detail=ir.state_word(at.TAKES_ONE_JOB))
+        turns.body.append(
+            ir.If((ir.emit(turns.body, "ne", "bool", is_only, _ZERO),), [ir.Jump(after, turn.results)], [])
+        )
     turns.body.append(ir.Jump(turns, [ir.emit(turns.body, "add", "i64", row, _ONE, detail="nsw"), *turn.results]))
     body.append(after)
     _add_to_context(body, shared, after.results)
@@ -85,7 +91,7 @@ def turns_routine(shared: SharedLoop, taken: Sequence[ir.Temp], layout: StateLay
 def _add_to_context(body: ir.Body, shared: SharedLoop, values: Sequence[ir.Temp]) -> None:
     context = ir.emit(body, "context", "ptr")
     for number, (total, value) in enumerate(zip(shared.totals, values, strict=True)):
-        if total.operation == "fadd":
+        if total.operation == "fadd" or shared.counts_turns(total):
             continue
         if value.scalar == "bool":
             value = ir.emit(body, "zext", "i64", ir.emit(body, "ne", "bool", value, total.neutral))
@@ -155,6 +161,9 @@ def fork(shared: SharedLoop, taken: Sequence[ir.Temp], routine: ir.Operand) -> N
     body.append(ir.If((has_failed,), failure, [], True))
 
     *sums, gave_up = (ir.emit(body, "load", "i64", context, _ZERO, detail=_total(each)) for each in range(shared.words))
+    for number, total in enumerate(shared.totals):
+        if shared.counts_turns(total):
+            sums[number] = _call(body, loop.rows.length, *loop.arguments)
     if shared.risky:
         give_up_if(ir.emit(body, "ne", "bool", gave_up, _ZERO))
     operations = [*(total.operation for total in shared.totals), *["add"] * len(fields)]

@@ -1,5 +1,6 @@
 """Whether threads can share a loop, and in what jobs."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -60,6 +61,12 @@ class SharedLoop:
     @property
     def fewest_jobs(self) -> int:
         return FEWEST_JOBS
+
+    def counts_turns(self, total: Total) -> bool:
+        """Such as the loop's own index. A GPU's threads would wait for each other to add it up."""
+        straight = itertools.takewhile(lambda each: type(each) is ir.Op, self.loop.turn)
+        is_certain = any(total.variable in each.operands for each in straight)
+        return self.is_for_gpu and total.operation == "add" and total.terms == [ir.word(1)] and is_certain
 
     def jobs(self, rows: Mapping[str, int]) -> int:
         """With these rows in each table. 0 if they are too few to share."""

@@ -4,7 +4,7 @@ All this is in a second form of the routine, for runs that have several threads.
 for it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from henad.compiler import ir
 from henad.compiler.passes.copying import copy_of
@@ -38,6 +38,24 @@ class LoopsOnThreads:
     def most_jobs(self, rows: Mapping[str, int]) -> int:
         """With these rows in each table. 0 if no loop would be shared."""
         return max((each.jobs(rows) for each in self.loops), default=0)
+
+    def work_in_order(self) -> Iterator[ir.Statement]:
+        """The statements that one thread repeats, or whose floats it has to add up."""
+        shared = {each.loop.loop: each for each in self.loops}
+        seen = set[tuple[ir.Function, bool]]()
+
+        def within(body: ir.Body, is_repeated: bool) -> Iterator[ir.Statement]:
+            for each in body:
+                if type(each) is ir.Loop and each in shared and not shared[each].floats:
+                    continue
+                yield from [each] * is_repeated
+                if type(each) is ir.Call and (each.function, is_repeated) not in seen:
+                    seen.add((each.function, is_repeated))
+                    yield from within(each.function.body, is_repeated)
+                for inner in ir.bodies(each):
+                    yield from within(inner, is_repeated or type(each) is ir.Loop)
+
+        return within(self._entry.body, False)
 
     def _copy(self, function: ir.Function) -> ir.Function:
         if function not in self._copies:

@@ -183,7 +183,7 @@ def _results(device: Device, inputs: list[_Value], values: list[_Value], flushes
     bindings.append(Binding("results", size, True))
     buffers = device.allocate(given, device.compile(text, ("test",), bindings, bool), bindings)
     dispatch = DISPATCH, "test", 0, bytes(struct.calcsize(CALL_FORMAT)), _ROWS // _GROUP, 1, 1
-    data = device.driver.ask("run", buffers, [(WRITE, "inputs", 0, given.tobytes()), dispatch], "results", size)
+    data = device.driver.ask("run", buffers, [(WRITE, "inputs", 0, given.tobytes()), dispatch], "results", [(0, size)])
     return np.frombuffer(data, np.uint64).reshape(len(values), _ROWS)
 
 

@@ -22,6 +22,7 @@ from henad.engine.gpu.memory import MOST_SAMPLES
 from henad.engine.gpu.rules import orders
 from henad.engine.gpu.rules.failures import gpu_limit
 from henad.engine.gpu.rules.host import Host
+from henad.engine.gpu.rules.host_stats import HostStats
 from henad.engine.gpu.rules.machine import Machine
 from henad.engine.gpu.rules.placement import Placement
 from henad.engine.loop import BUILDING
@@ -110,7 +111,7 @@ class RuleBatch:
         self._samples = self._firings + len(self.schema.actions)
         self._sample_words = 1 + len(self.schema.stat_columns)
         self._host, self._tick = host, 0
-        self._unbuilt: dict[int, Fault] = {}
+        self._failed_on_host: dict[int, Fault] = {}
         memory = placement.memory(capacity, runs)
         self._packer = Packer(memory, self._shader)
         images = self._images(starts, memory.stack_limit // 8)
@@ -118,6 +119,10 @@ class RuleBatch:
         constants = self._packer.constants
         banks = -(-runs // placement.bank_runs(capacity, sys.maxsize))
         self._machine = Machine(device, self._shader, memory, constants, images, runs, banks, mail_words, cancelled)
+        self._host_stats = None
+        if columns := placement.columns_for_host_stats:
+            host.lane_for_stats.allocate(starts.values[0]).address_of("sample")  # compiling is no run's time
+            self._host_stats = HostStats(host.lane_for_stats, self._machine, memory, columns, cancelled)
         self.mail, self.seconds = self._first_mail(starts), np.zeros(runs)
         self._machine.post(0, self.mail)
 
@@ -130,12 +135,12 @@ class RuleBatch:
             try:
                 used = max(used, self._packer.pack(self._host.built(values, seed).state, images[run]))
             except Fault as fault:
-                self._unbuilt[run] = fault
+                self._failed_on_host[run] = fault
         return images[:, :used]
 
     def _first_mail(self, starts: Starts) -> np.ndarray:
         mail = np.zeros((self._samples, len(starts.values)), np.int64)
-        mail[words.FAULT, list(self._unbuilt)] = words.DROPPED
+        mail[words.FAULT, list(self._failed_on_host)] = words.DROPPED
         mail[orders.SEED] = np.array([seed or 0 for seed in starts.seeds], np.uint64).view(np.int64)
         mail[orders.VALUES : self._schedule] = starts.values.T.view(np.int64)
         mail[self._schedule : self._firings : 3] = np.array(starts.actions, np.int64)[:, None]
@@ -162,9 +167,36 @@ class RuleBatch:
 
         Returns False if it was cancelled.
         """
-        self._machine.share(self._shared_words(given))
-        busy, began = self.live(), time.perf_counter()
-        self.seconds, charged = np.zeros(self._machine.runs), began
+        self.seconds = np.zeros(self._machine.runs)
+        cuts = [place for place, (order, _) in enumerate(given) if order == orders.SAMPLE and self._host_stats]
+        samples = sum(order == orders.SAMPLE for order, _ in given)
+        for number, (first, stop) in enumerate(itertools.pairwise([0, *cuts, len(given)])):
+            if number and not self._measure_on_host(seconds_left):
+                return False
+            self._machine.share(self._shared_words(given[first:stop], keeps_samples=bool(number)))
+            if not self._go(given[first:stop], samples, seconds_left):
+                return False
+        return True
+
+    def _measure_on_host(self, seconds_left: np.ndarray | None) -> bool:
+        assert self._host_stats
+        populations = np.zeros(self._machine.runs, np.int64)
+        for run in np.flatnonzero((self.mail[words.FAULT] == 0) & (self.mail[orders.HAS_STOPPED] == 0)).tolist():
+            began, left = time.perf_counter(), None if seconds_left is None else seconds_left[run] - self.seconds[run]
+            try:
+                populations[run] = self._host_stats.measure(run, self._values[run], self.tick_of(run), left)
+            except Fault as fault:
+                if self._cancelled():
+                    return False
+                self._failed_on_host[run] = fault
+                self.drop(np.array([run]))
+            self.seconds[run] += time.perf_counter() - began
+        self._machine.post(orders.POPULATION, populations)
+        return True
+
+    def _go(self, given: Sequence[Order], samples: int, seconds_left: np.ndarray | None) -> bool:
+        busy = self.live()
+        began = charged = time.perf_counter()
 
         def charge() -> None:
             nonlocal charged
@@ -172,7 +204,7 @@ class RuleBatch:
             self.seconds[busy] += (charged - before) / max(1, len(busy))
 
         before, self._tick = self._tick, max([self._tick, *(to for order, to in given if order == orders.ADVANCE)])
-        for _ in self._machine.go(max(1, self._tick - before)):
+        for _ in self._machine.go(self._tick - before):
             if self._cancelled():
                 return False
             if time.perf_counter() - began > _STALL_S:
@@ -181,12 +213,11 @@ class RuleBatch:
                 busy = np.flatnonzero((self.mail[words.FAULT] == 0) & (self.mail[words.LABELS] != 0))
                 if seconds_left is not None:
                     self.drop(busy[self.seconds[busy] > seconds_left[busy]], at.INTERRUPTED)
-        samples = sum(order == orders.SAMPLE for order, _ in given)
         self.mail = self._machine.mail(self._samples + samples * self._sample_words)
         charge()
         return True
 
-    def _shared_words(self, given: Sequence[Order]) -> np.ndarray:
+    def _shared_words(self, given: Sequence[Order], keeps_samples: bool) -> np.ndarray:
         columns, stop = self._rule.layout.columns, self._stop
         header = {
             orders.VALUE_COUNT: len(self.schema.params),
@@ -199,6 +230,7 @@ class RuleBatch:
             orders.SAMPLES_IN_MAIL: self._samples,
             orders.STOP_FROM: min(stop.min_tick, LAST_TICK) if stop else LAST_TICK,
             orders.STOP_TESTS: orders.FIRST_ORDER + 2 * len(given),
+            orders.KEEPS_SAMPLES: keeps_samples,
             orders.ORDER_COUNT: len(given),
         }
         rest = itertools.chain(*given, *map(_test_words, stop.condition if stop else ()))
@@ -208,11 +240,11 @@ class RuleBatch:
         return np.flatnonzero(self.mail[words.FAULT] == 0)
 
     def failures(self) -> dict[int, Failure]:
-        """Of the runs that have not been dropped. One in the host's `init` is given only once."""
+        """Of the runs that have not been dropped. One on the host is given only once."""
         faults = self.mail[words.FAULT]
         found = {run: self._failure(run) for run in np.flatnonzero((faults != 0) & (faults != words.DROPPED)).tolist()}
-        unbuilt, self._unbuilt = self._unbuilt, {}
-        return dict(sorted((found | {run: Failure(fault) for run, fault in unbuilt.items()}).items()))
+        on_host, self._failed_on_host = self._failed_on_host, {}
+        return dict(sorted((found | {run: Failure(fault) for run, fault in on_host.items()}).items()))
 
     def samples(self, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray, Callable[[slice], np.ndarray]]:
         """How many each run has given, their populations `[sample, run]`, and a part's `[sample, run, column]`."""

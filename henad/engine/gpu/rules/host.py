@@ -1,4 +1,4 @@
-"""The CPU's part of a rule's runs: `init`, and the states that a GPU starts from."""
+"""The CPU's part of a rule's runs: `init`, the states that a GPU starts from, and some runs' stats."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -20,6 +20,7 @@ class Host:
     def __init__(self, rule: GpuRule, timeout_s: float | None, cancelled: Callable[[], bool]) -> None:
         self._rule, self.timeout_s, self._cancelled = rule, timeout_s, cancelled
         self._lane = Lane(rule.model, rule.build, ())
+        self.lane_for_stats = Lane(rule.model, rule.build, ())
         self._held: tuple[list[float], int | None] | None = None
 
     def build(self, values: Sequence[float], seed: int | None, action_ticks: Sequence[int] = ()) -> None:

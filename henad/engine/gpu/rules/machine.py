@@ -2,7 +2,7 @@
 
 import struct
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from henad.compiler.gpu.memory import MemoryMap
 from henad.compiler.gpu.shader import Shader
 from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.memory import MOST_GROUPS
-from henad.engine.gpu.messages import CALL_FORMAT, DISPATCH, WRITE, Binding, Command
+from henad.engine.gpu.messages import CALL_FORMAT, DISPATCH, WRITE, Binding, Command, Span
 from henad.engine.gpu.rules.arithmetic import arithmetic_of
 from henad.engine.gpu.rules.tables import MathsTable
 
@@ -21,7 +21,7 @@ _FUEL, _SOFTWARE_FUEL = 4096, 3500
 _WAIT_S, _MOST_ROUNDS = 0.1, 512
 _GIVEN_WORDS = 16
 _COUNTERS_PER_RUN = 4
-_MOST_SINGLE_WRITES, _WORDS_PER_WRITE = 256, 2**17
+_MOST_SINGLE_WRITES, _WORDS_PER_WRITE = 256, 2**19
 _pack_call = struct.Struct(CALL_FORMAT).pack
 
 
@@ -44,14 +44,6 @@ def _bindings(shader: Shader, sizes: list[int]) -> list[Binding]:
 def saved_bytes(shader: Shader, threads: int) -> int:
     """For one run."""
     return 4 * (shader.main.saved_words + (threads * shader.work.saved_words if shader.work else 0))
-
-
-def _image_writes(images: np.ndarray) -> Iterator[Command]:
-    """A buffer starts as zeros, and so does most of a large run."""
-    flat = images.ravel()
-    for start in range(0, len(flat), _WORDS_PER_WRITE):
-        if (piece := flat[start : start + _WORDS_PER_WRITE]).any():
-            yield WRITE, "images", 8 * start, piece.tobytes()
 
 
 class Machine:
@@ -78,6 +70,7 @@ class Machine:
         self._bank_runs = runs
         self._stride = 1 if shader.work else min(runs, words.RUNS_SIDE_BY_SIDE)
         self._table, self._rounds_per_tick = MathsTable(shader.tabulated), 1.0
+        self._rounds_without_ticks = 0
         places, given = -(-runs // self._stride) * self._stride, self._given(constants, images)
         counters = runs * (_COUNTERS_PER_RUN + 2 * max(1, shader.work.totals if shader.work else 0))
         sizes = [
@@ -91,9 +84,19 @@ class Machine:
         ]
         number = compile_shader(device, shader, memory.capacity.avoids, cancelled)
         self._id = device.allocate(self, number, _bindings(shader, sizes), banks)
-        self._commands: list[Command] = [(WRITE, "given", 0, given), *_image_writes(images)]
+        self._commands: list[Command] = [(WRITE, "given", 0, given)]
+        self._upload(images.ravel())
         groups = -(-places * images.shape[1] // words.THREADS_PER_GROUP)
         self._add_dispatch("fill", min(groups, MOST_GROUPS), -(-groups // MOST_GROUPS))
+
+    def _upload(self, images: np.ndarray) -> None:
+        """A buffer starts as zeros, and so does most of a large run."""
+        for start in range(0, len(images), _WORDS_PER_WRITE):
+            piece = images[start : start + _WORDS_PER_WRITE]
+            if piece[0] or piece.any():
+                self._device.driver.ask(
+                    "write", self._id, "images", 8 * start, raw=piece.data, cancelled=self._cancelled
+                )
 
     def _given(self, constants: np.ndarray, images: np.ndarray) -> bytes:
         memory, is_software = self._memory, self._device.adapter.is_software
@@ -128,12 +131,22 @@ class Machine:
         size = self._memory.stack_limit
         return self._read("memory", size).view(np.int64).copy()
 
-    def go(self, ticks: int = 1) -> Iterator[None]:
+    def read_run(self, run: int, spans: Sequence[Span]) -> np.ndarray:
+        """Those bytes of its block, one span after another. Only where runs have threads is a block in one piece."""
+        assert self._shader.work
+        return self._read_spans("memory", [(run * self._memory.bytes + first, size) for first, size in spans])
+
+    def write_run(self, run: int, address: int, data: bytes) -> None:
+        assert self._shader.work
+        self._commands += [(WRITE, "memory", run * self._memory.bytes + address, data)] * bool(data)
+
+    def go(self, ticks: int = 0) -> Iterator[None]:
         """Starts each run that has no fault. Until all have ended, it yields about ten times a second.
 
         The host cannot see how many rounds of dispatches that takes. It guesses from the `ticks` that are to be done.
         """
-        done, rounds = 0, min(int(ticks * self._rounds_per_tick) + 1, _MOST_ROUNDS)
+        expected = int(ticks * self._rounds_per_tick) if ticks else self._rounds_without_ticks
+        done, rounds = 0, min(expected + 1, _MOST_ROUNDS)
         asked = words.REQUESTS * words.REQUEST_WORDS * bool(self._shader.tabulated)
         self._commands.append((WRITE, "counters", 0, bytes(4)))
         while True:
@@ -142,7 +155,10 @@ class Machine:
             counters, done = self._read("counters", 4 * (words.FIRST_REQUEST + asked)).view(np.uint32), done + rounds
             counters = counters.reshape(self._banks, -1)
             if (needed := counters[:, 0].max()) < done % 2**32:
-                self._rounds_per_tick = needed / ticks
+                if ticks:
+                    self._rounds_per_tick = needed / ticks
+                else:
+                    self._rounds_without_ticks = int(needed)
                 return
             requests = counters[:, words.FIRST_REQUEST :].reshape(-1, words.REQUEST_WORDS)
             if has_asked := requests[:, 0].any():
@@ -170,6 +186,9 @@ class Machine:
 
     def _read(self, buffer: str, size: int) -> np.ndarray:
         """That much of each bank's."""
+        return self._read_spans(buffer, [(0, size)])
+
+    def _read_spans(self, buffer: str, spans: Sequence[Span]) -> np.ndarray:
         commands, self._commands = self._commands, []
-        data = self._device.driver.ask("run", self._id, commands, buffer, size, cancelled=self._cancelled)
-        return np.frombuffer(data, np.uint8)
+        data = self._device.driver.ask("run", self._id, commands, buffer, spans, cancelled=self._cancelled)
+        return np.frombuffer(data or b"", np.uint8)

@@ -13,7 +13,7 @@ UNCHECKED = True
 # Each has an argument. That of `ADVANCE` is a tick, that of `FIRE` an action, and that of `BUILD` whether it is seeded.
 SET_VALUES, BUILD, ADVANCE, FIRE_DUE, FIRE, SAMPLE = range(6)
 # A run's mailbox. The parameters follow these words.
-TICK, DOING, SEED, SAMPLES, HAS_STOPPED, ANSWER, VALUES = range(FIRST_MAIL, FIRST_MAIL + 7)
+TICK, DOING, SEED, SAMPLES, HAS_STOPPED, ANSWER, POPULATION, VALUES = range(FIRST_MAIL, FIRST_MAIL + 8)
 # A scheduled action has three words there: the action, its tick, and its answer.
 UNFIRED, ACCEPTED, REFUSED = range(3)
 # The words that all runs share. The orders follow.
@@ -28,9 +28,10 @@ UNFIRED, ACCEPTED, REFUSED = range(3)
     SAMPLES_IN_MAIL,  # each is the population and the stats
     STOP_FROM,
     STOP_TESTS,  # where they are, after the orders
+    KEEPS_SAMPLES,  # those of the orders before
     ORDER_COUNT,
     FIRST_ORDER,
-) = range(12)
+) = range(13)
 # The words of a test of the stop condition.
 COLUMN, COMPARATOR, THRESHOLD, IF_PASSED, IF_FAILED, TEST_WORDS = range(6)
 MOST_TESTS = 16  # for which the shared words have room
@@ -54,7 +55,8 @@ def _begin(doing: int) -> None:
 
 
 def follow_orders() -> None:
-    _post(SAMPLES, 0)
+    if not _shared(KEEPS_SAMPLES):
+        _post(SAMPLES, 0)
     for word in range(FIRST_ORDER, FIRST_ORDER + 2 * _shared(ORDER_COUNT), 2):
         if _mail(HAS_STOPPED):
             return
@@ -102,6 +104,11 @@ def _step() -> None:
             break
         c_function("make_pass", None, jobs)
     _post(TICK, _mail(TICK) + 1)
+
+
+def sample_from_host(tick: int) -> int:
+    """In place of the routine, where the host has put the stats in the state."""
+    return _mail(POPULATION)
 
 
 def _sample() -> None:

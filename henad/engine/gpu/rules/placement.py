@@ -14,7 +14,7 @@ from henad.engine.gpu.adapters import Device
 from henad.engine.gpu.memory import MOST_GROUPS
 from henad.engine.gpu.messages import Adapter
 from henad.engine.gpu.rules.machine import compile_shader, saved_bytes
-from henad.engine.gpu.rules.orders import follow_orders
+from henad.engine.gpu.rules.orders import follow_orders, sample_from_host
 from henad.kernels.gpu.rule import Form, GpuRule
 from henad.kernels.kernel import Kernel
 
@@ -24,6 +24,7 @@ _FEWEST_ROWS_IN_PASS, _FEWEST_ROWS_IN_LOOP = 128, 1024
 _CARD_THREADS, _SOFTWARE_THREADS, _ALLOCATING_THREADS = 2**18, 2**10, 2**14
 _ROWS_THAT_FILL_A_CARD = 2**24
 _MOST_IMAGE_BYTES, _MOST_SPARE_HEAP = 256 << 20, 256 << 10
+_FEWEST_ROWS_FOR_HOST_STATS, _MOST_RUNS_FOR_HOST_STATS = 8192, 16
 _AMPLE = 4  # times the room, for a few runs that go again
 
 
@@ -46,8 +47,11 @@ class Placement:
         else:
             has_threads = self._rows >= _FEWEST_ROWS_IN_LOOP and runs <= _FEW_RUNS
         self.inits = inits_on_gpu(rule, runs)
+        is_on_host = has_threads and _host_measures_faster(rule, rows, min(runs, _ROWS_THAT_FILL_A_CARD // self._rows))
+        self.columns_for_host_stats = rule.stat_columns if is_on_host else []
+        sample = sample_from_host if self.columns_for_host_stats else None
         self._shader = functools.partial(
-            rule.shader, follow_orders, inits=self.inits, acts=acts, has_threads=has_threads
+            rule.shader, follow_orders, inits=self.inits, acts=acts, sample=sample, has_threads=has_threads
         )
         self._has_threads = has_threads
         self.capacity = Capacity({table: count << (table in rule.growing) for table, count in rows.items()}, 0)
@@ -75,6 +79,7 @@ class Placement:
             self._adapter.has_doubles,
             form=form,
             slower=self._decisions,
+            measures=not self.columns_for_host_stats,
         )
 
     def compile(self, device: Device, cancelled: Callable[[], bool]) -> None:
@@ -147,3 +152,9 @@ class Placement:
 def inits_on_gpu(rule: GpuRule, runs: int) -> bool:
     """One thread of a GPU is slow, so it pays only for many runs, or where each cell has its own."""
     return rule.can_init and (runs > _FEW_RUNS or (rule.is_grid and rule.inits_by_cell))
+
+
+def _host_measures_faster(rule: GpuRule, rows: Mapping[str, int], runs: int) -> bool:
+    """The host takes the runs of a batch in turn, where a GPU has a slow thread for each."""
+    large = {table for table, count in rows.items() if count >= _FEWEST_ROWS_FOR_HOST_STATS}
+    return bool(large) and runs <= _MOST_RUNS_FOR_HOST_STATS and not large.isdisjoint(rule.tables_read_in_order)

@@ -5,13 +5,13 @@ from typing import Any
 
 from numpy import int8, int32, uint32
 
-from henad.compiler.library.primitives import RUN, map_tuple, rarely
-from henad.compiler.marks import outlined, static
+from henad.compiler.library.primitives import RUN, for_gpu, map_tuple, rarely
+from henad.compiler.marks import expanded, outlined, static
 from henad.compiler.strategies import TILE
 from henad.errors import Refused
 from henad.kernels.agents.queries import Found, Whole, query
 from henad.kernels.agents.world.mixins import MOVES, NONE, Mixin, column, scalar, serves
-from henad.kernels.turns import in_any_order
+from henad.kernels.turns import has_threads, in_any_order
 
 UNCHECKED = True
 
@@ -41,20 +41,25 @@ class Bins(Mixin):
         bin = self.bin[row]
         head = self.first[bin]
         self.next[row], self.previous[row], self.first[bin] = head, NONE, row
-        self.sharers += head != NONE
+        self.count_sharers(head != NONE)
         if head != NONE:
             self.previous[head] = row
 
     @serves(*_SEARCHES)
     def leave_bin(self, row: int) -> None:
         before, after = self.previous[row], self.next[row]
-        self.sharers -= (before != NONE) | (after != NONE)
+        self.count_sharers(-((before != NONE) | (after != NONE)))
         if before == NONE:
             self.first[self.bin[row]] = after
         else:
             self.next[before] = after
         if after != NONE:
             self.previous[after] = before
+
+    @expanded
+    def count_sharers(self, change: int) -> None:
+        if not for_gpu():  # whose searches do not ask, and whose threads would race
+            self.sharers += change
 
 
 class Cells(Mixin):
@@ -245,14 +250,24 @@ class GridSpace(Mixin):
     @serves(*MOVES)
     def settle_moves(self) -> None:
         self.relist_movers()
-        for row in in_any_order(self.top):
+        for row in in_any_order(self.top) if not (for_gpu() and self.keeps_lists()) else ():
             self.bin[row] = self.goal[row]
 
     @serves(*_SEARCHES)
+    def keeps_lists(self) -> bool:
+        return True
+
+    @serves(*_SEARCHES)
     def relist_movers(self) -> None:
+        if has_threads():
+            self.relist_movers_on_threads()
+            return
         for row in range(self.top):
-            if self.goal[row] != self.bin[row]:
+            if self.is_mover(row):
                 self.move(row, self.goal[row])
+
+    def is_mover(self, row: int) -> bool:
+        return bool(self.goal[row] != self.bin[row])
 
     def count_occupants(self, cell: int, kinds: int) -> int:
         total = 0

@@ -13,9 +13,10 @@ from typing import Any
 
 from numpy import int32
 
-from henad.compiler.library.primitives import cast, for_gpu, select
-from henad.compiler.marks import outlined
+from henad.compiler.library.primitives import cast, select
+from henad.compiler.marks import expanded, outlined
 from henad.kernels.agents.world.mixins import REAL, Mixin, column, scalar, serves
+from henad.kernels.turns import has_threads
 
 UNCHECKED = True
 
@@ -64,12 +65,19 @@ class PlaneIndex(Mixin):
         wanted = self.wanted_bin_size()
         if wanted != self.bin_size:
             self.choose_bins(wanted)
+        if self.sorts_on_threads():
+            self.has_gaps &= self.is_sorted
         self.sort_index()
+
+    @expanded
+    def sorts_on_threads(self) -> bool:
+        """Those of a GPU, which leave no room in the gaps."""
+        return has_threads() and bool(self.has_agent_passes)
 
     @serves("near")
     def order_index(self) -> None:
         """For a parallel pass: in row order, and with no room in the gaps."""
-        if self.has_gaps:
+        if self.has_gaps or self.arrival_count:
             self.forget_arrivals()
         self.refresh_index()
 
@@ -108,8 +116,8 @@ class PlaneIndex(Mixin):
     def sort_index(self) -> None:
         if self.is_sorted:
             return
-        if for_gpu() and self.has_agent_passes and not (self.has_gaps or self.arrival_count):
-            self.sort_in_passes()
+        if self.sorts_on_threads() and not self.has_gaps:
+            self.sort_on_threads()
         else:
             self.sort_by_bin()
 

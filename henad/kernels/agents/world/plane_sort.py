@@ -1,4 +1,4 @@
-"""Sorts a plane's index in parallel passes, for a GPU. It gives the order of `sort_by_bin` where nobody has arrived."""
+"""Sorts a plane's index on a GPU's threads. It gives the order of `sort_by_bin`."""
 
 from numpy import int32
 
@@ -8,53 +8,55 @@ from henad.kernels.agents.world.mixins import Mixin, column
 from henad.kernels.turns import in_any_order
 
 UNCHECKED = True
-_CHUNK = 64  # slots that one thread adds up
 
 
 class PlaneSort(Mixin):
     ticket = column(int32, "agents")  # an agent's place in its bin, in the order that threads happened to come
-    ticket_holder = column(int32, "agents")
-    chunk_start = column(int32, "slot chunks")
+    ticket_holder = column(int32, "agents")  # its `rank_of`
+    # The agents in each slot, and in each chunk of slots. They are 0 between two sorts.
+    slot_count = column(int32, "slots")
+    chunk_count = column(int32, "slots")
 
     @outlined
-    def sort_in_passes(self) -> None:
+    def sort_on_threads(self) -> None:
         slots = self.row_slots * self.bin_rows + 1
+        chunk_bits = slots.bit_length() >> 1  # so that there are about as many chunks as slots in one
         self.resize("slots", slots)
-        for slot in in_any_order(slots):
-            self.slot_start[slot] = 0
+        self.resize("places", self.count(self.all_kinds))
         for row in in_any_order(self.top):
-            self.slot[row] = self.slot_of(row)
+            self.slot[row] = slot = self.slot_of(row)
             if self.alive[row]:
-                self.ticket[row] = add_atomically(self.slot_start, self.slot[row], 1)
-        self.resize("places", self.counts_to_starts(slots))
-        for row in in_any_order(self.top):
-            if self.alive[row]:
-                self.ticket_holder[self.slot_start[self.slot[row]] + self.ticket[row]] = row
+                self.ticket[row] = add_atomically(self.slot_count, slot, 1)
+                add_atomically(self.chunk_count, slot >> chunk_bits, 1)
+        for group in in_any_order((slots + 7) >> 3):
+            self.find_starts(group << 3, min(slots, (group + 1) << 3), chunk_bits)
         for row in in_any_order(self.top):
             if self.alive[row]:
-                self.put(self.place_in_row_order(row), row)
+                slot = self.slot[row]
+                self.ticket_holder[self.slot_start[slot] + self.ticket[row]] = self.rank_of(row)
+                self.slot_count[slot] = self.chunk_count[slot >> chunk_bits] = 0
+        for row in in_any_order(self.top):
+            if self.alive[row]:
+                self.put(self.place_in_order(row), row)
         self.is_sorted, self.allowance = True, 0
         self.index_version += 1
 
-    def counts_to_starts(self, slots: int) -> int:
-        """Returns their sum."""
-        chunks, total = (slots + _CHUNK - 1) // _CHUNK, 0
-        self.resize("slot chunks", chunks)
-        for chunk in in_any_order(chunks):
-            count = 0
-            for slot in range(chunk * _CHUNK, min((chunk + 1) * _CHUNK, slots)):
-                count += self.slot_start[slot]
-            self.chunk_start[chunk] = count
-        for chunk in range(chunks):
-            self.chunk_start[chunk], total = total, total + self.chunk_start[chunk]
-        for chunk in in_any_order(chunks):
-            start = self.chunk_start[chunk]
-            for slot in range(chunk * _CHUNK, min((chunk + 1) * _CHUNK, slots)):
-                self.slot_start[slot], start = start, start + self.slot_start[slot]
-        return int(total)
+    def find_starts(self, first: int, stop: int, chunk_bits: int) -> None:
+        """Each thread adds up all that comes before its slots. That is quicker than the passes of a prefix sum."""
+        start = 0
+        for chunk in range(first >> chunk_bits):
+            start += self.chunk_count[chunk]
+        for slot in range(first >> chunk_bits << chunk_bits, stop):
+            if slot >= first:
+                self.slot_start[slot] = start
+            start += self.slot_count[slot]
 
-    def place_in_row_order(self, row: int) -> int:
+    def rank_of(self, row: int) -> int:
+        return int(-1 - self.arrival[row] if self.has_arrived(row) else row)
+
+    def place_in_order(self, row: int) -> int:
+        rank = self.rank_of(row)
         place = first = self.slot_start[self.slot[row]]
         for other in range(first, self.slot_start[self.slot[row] + 1]):
-            place += self.ticket_holder[other] < row
+            place += self.ticket_holder[other] < rank
         return int(place)

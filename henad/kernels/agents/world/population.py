@@ -9,6 +9,7 @@ from henad.compiler.library.primitives import map_tuple
 from henad.compiler.marks import outlined
 from henad.kernels.agents.queries import Found, Whole, query
 from henad.kernels.agents.world.mixins import NONE, Mixin, column, scalar, serves
+from henad.kernels.turns import has_threads
 
 UNCHECKED = True
 
@@ -147,6 +148,9 @@ class Population(Mixin):
 
     @serves("die")
     def settle_deaths(self) -> None:
+        if has_threads():
+            self.settle_deaths_on_threads()
+            return
         for first in range(0, self.top, ROWS_AT_A_GLANCE):
             rows, has_death = range(first, min(first + ROWS_AT_A_GLANCE, self.top)), False
             for row in rows:  # in vectors
