@@ -147,7 +147,7 @@ class Runner:
         for row, note in faults.items():
             remarks.setdefault(row, []).append(note)
         outcomes = end_batch(self._tally, batch.run, self._schema, self._protocol, remarks, series.spilled)
-        return dataclasses.replace(outcomes, records=Records.join(records)) if records else outcomes
+        return dataclasses.replace(outcomes, records=Records.join(records).compacted()) if records else outcomes
 
     def run_trunk(self, leader: Runs, trunk: Trunk, start: PausedRun | None, threads: int) -> PausedRun | None:
         """None if the run ends or fails before the trunk does, or the lane is interrupted."""

@@ -5,6 +5,7 @@ The tapes are joined in that order when the pass closes, so the rows are as one 
 On a tape, each row is its table's number and then its words.
 """
 
+import functools
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 
 UNCHECKED = True
 _FIRST_ROOM = 256
+_FEW_LETTERS = 1024
 _END_OF_TEXT = -1
 
 
@@ -124,18 +126,26 @@ class HeldRows:
             _put(world, self.words[number], row, word)
 
     def take(self, state: Any) -> TablePiece | None:
-        length = int(state.array(self.length)[0])
-        if not length:
+        count = state.array(self.length)
+        if not (length := int(count[0])):
             return None
-        state.array(self.length)[0] = 0
+        count[0] = 0
         words = [state.array(column)[:length] for column in (self.ticks, *self.words)]
         return piece_of(self.columns, words, self._texts(state) if self.codes else [])
 
     def _texts(self, state: Any) -> list[str]:
         letters = state.array(self.letters)[: state.array(self.letter_count)[0]]
-        ends = np.flatnonzero(letters == _END_OF_TEXT).tolist()
-        whole = np.maximum(letters, 0).astype("<i4").tobytes().decode("utf-32-le", "surrogatepass")
-        return [whole[start + 1 : end] for start, end in itertools.pairwise([-1, *ends])]
+        return (_few_texts if len(letters) < _FEW_LETTERS else _decoded)(letters.tobytes())
+
+
+def _decoded(content: bytes) -> list[str]:
+    letters = np.frombuffer(content, np.int32)
+    ends = np.flatnonzero(letters == _END_OF_TEXT).tolist()
+    whole = np.maximum(letters, 0).astype("<i4").tobytes().decode("utf-32-le", "surrogatepass")
+    return [whole[start + 1 : end] for start, end in itertools.pairwise([-1, *ends])]
+
+
+_few_texts = functools.lru_cache(256)(_decoded)  # run after run has the same
 
 
 @expanded

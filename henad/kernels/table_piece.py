@@ -74,16 +74,17 @@ class TablePiece:
     def join(pieces: "Sequence[TablePiece]") -> "TablePiece":
         if len(pieces) == 1:
             return pieces[0]
-        parts = [list(column) for column in zip(*(piece.columns for piece in pieces), strict=True)]
+        columns = list(map(np.concatenate, zip(*(piece.columns for piece in pieces), strict=True)))
         texts = {}
         for number, first in pieces[0].texts.items():
-            codes = {text: code for code, text in enumerate(first)}
-            for place, piece in enumerate(pieces):
-                if (own := piece.texts[number]) != first[: len(own)]:
-                    new = np.array([codes.setdefault(text, len(codes)) for text in own], np.int64)
-                    parts[number][place] = recoded(parts[number][place], narrowed(new))
+            own, codes = [piece.texts[number] for piece in pieces], {text: code for code, text in enumerate(first)}
+            if any(each != first[: len(each)] for each in own):
+                new = np.array([codes.setdefault(text, len(codes)) for each in own for text in each], np.int64)
+                starts = np.repeat(np.cumsum([0, *map(len, own[:-1])]), list(map(len, pieces)))
+                places = np.where(columns[number] == np.int64(MISSING), MISSING, starts + columns[number])
+                columns[number] = recoded(places, narrowed(new))
             texts[number] = list(codes)
-        return TablePiece(tuple(map(np.concatenate, parts)), texts)
+        return TablePiece(tuple(columns), texts)
 
 
 def narrowed(column: np.ndarray) -> np.ndarray:

@@ -60,6 +60,11 @@ class Records:
         firsts = (table[: max(0, cells) * len(table) // max(1, table.cells)] for table in self.tables)
         return Records(self.rows, tuple(TableRows(first.pieces() if len(first) else ()) for first in firsts))
 
+    def compacted(self) -> "Records":
+        """With few pieces in place of one for each short run, which all later work would go through."""
+        tables = (table if table.is_spilled else TableRows(table.pieces()) for table in self.tables)
+        return Records(self.rows, tuple(tables))
+
     def with_run_ids(self, table: int, run_ids: np.ndarray) -> Iterator[TablePiece]:
         """The table's rows, after a column with the id of each one's run."""
         for piece, rows_of_run in self.tables[table].pieces_of_runs(self.rows[:, table]):
