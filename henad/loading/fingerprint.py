@@ -63,6 +63,7 @@ class Fingerprint:
         self._seen: dict[int, tuple[int, Any]] = {}  # holds each object, so that its id stays its own
         self._compared: dict[tuple[str | None, int], tuple[bool, Any]] = {}  # likewise
         self._methods: dict[type, list[types.FunctionType]] = {}  # of enums, whose members are met many times
+        self._members: set[int] = set()
         self._arrays: list[Any] = []
         self.named_modules: set[str] = set()
         self.followed: list[Any] = []
@@ -153,6 +154,7 @@ class Fingerprint:
             self.add(value.name, value.value)
             if self._follows(type(value)):
                 self._add_further_code(*self._followed_methods(type(value)))
+                self._add_attributes_of_member(value)
         elif numpy and isinstance(value, numpy.ndarray | numpy.generic) and not value.dtype.hasobject:
             self._arrays.append(value)
             self._write(str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).digest())
@@ -183,6 +185,11 @@ class Fingerprint:
             self._interpreted = outer or is_interpreted(value)
             self._add_contents(value)
             self._interpreted = outer
+
+    def _add_attributes_of_member(self, member: enum.Enum) -> None:
+        if id(member) not in self._members:  # they may name each other
+            self._members.add(id(member))
+            self._add_further(*held_values.held_by_member(member))
 
     def _followed_methods(self, cls: type) -> list[types.FunctionType]:
         if cls not in self._methods:

@@ -4,6 +4,7 @@ import ast
 import collections
 import contextlib
 import copyreg
+import enum
 import itertools
 import struct
 import sys
@@ -50,6 +51,13 @@ def attributes(value: Any) -> dict[str, Any]:
             with contextlib.suppress(AttributeError):
                 found[name] = member.__get__(value)
     return found
+
+
+def held_by_member(member: enum.Enum) -> tuple[Any, ...]:
+    """An enum member's attributes, unless its `__init__` has only given names to the items of its value."""
+    own = {name: value for name, value in vars(member).items() if not (name[0] == name[-1] == "_")}
+    items = member.value if isinstance(member.value, tuple) else (member.value,)
+    return () if list(map(id, own.values())) == list(map(id, items)) else tuple(own.items())
 
 
 def held_by_array(array: Any) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """A process keeps only the compiled models that it used last."""
 
+import enum
 import gc
 import weakref
 
@@ -35,3 +36,21 @@ def test_loading_a_file_again_and_again_frees_all_but_what_is_in_use(tmp_path, m
     assert [each() is None for each in made] == [True, True, False]
     simulation.step()
     assert simulation.sample()["On"] == 16
+
+
+class Stage(enum.Enum):
+    WELL, ILL = 0, 1
+
+
+class Rated(henad.AgentModel):
+    id = "rated"
+    stats = {"Rate": lambda model: Stage.ILL.then.rate}
+
+    def step(self):
+        pass
+
+
+def test_a_model_is_compiled_again_when_an_enum_members_attribute_changes():
+    Stage.WELL.then, Stage.ILL.then = Stage.ILL, Stage.WELL
+    for Stage.WELL.rate in (0.25, 0.5):
+        assert henad.Simulation(Rated).sample() == {"Rate": Stage.WELL.rate}
