@@ -5,9 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from henad.compiler import ir
-from henad.compiler.annotated import deep_recursion as deep_recursion
-from henad.compiler.annotated import specialisation_of
-from henad.compiler.annotated import translated_alone as translated_alone
+from henad.compiler.annotated import deep_recursion, specialisation_of
 from henad.compiler.backends import llvm, native
 from henad.compiler.backends.side_table import SideTable
 from henad.compiler.constant_pool import ConstantPool
@@ -19,9 +17,7 @@ from henad.compiler.frontend.translator import Translator
 from henad.compiler.library.lists import List
 from henad.compiler.passes.checkpoints import place_checkpoints
 from henad.compiler.printing import program_text
-from henad.compiler.routines import Entry as Entry
-from henad.compiler.routines import JobSize, Lowered, Translation
-from henad.compiler.routines import Routine as Routine
+from henad.compiler.routines import Entry, JobSize, Lowered, Routine, Translation
 from henad.compiler.runtime import calls, heap
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import Decision

@@ -9,7 +9,8 @@ import numpy as np
 from henad.compiler.errors import compiled_place
 from henad.compiler.execution import CompiledState
 from henad.compiler.library.primitives import in_interpreter
-from henad.compiler.program import Entry, Program
+from henad.compiler.program import Program
+from henad.compiler.routines import Entry
 from henad.compiler.state import StateLayout
 from henad.model.authors import is_authors
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from henad.compiler.execution import CompiledState
 from henad.compiler.library.primitives import in_interpreter
-from henad.compiler.program import Entry, Program
+from henad.compiler.program import Program
+from henad.compiler.routines import Entry
 from henad.compiler.state import SCALARS, Column, StateLayout
 from henad.model.authors import is_authors
 from tests.compiler.support import Compiled, assert_same, module, outcome

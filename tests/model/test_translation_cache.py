@@ -17,9 +17,7 @@ from hypothesis import strategies as st
 import henad
 from henad.compiler import cache
 from henad.compiler.program import Program
-from henad.compiler.routines import most_jobs
 from henad.kernels import compiled, translations
-from henad.kernels.opening import compiled_model
 from henad.loading.translation_inputs import TranslationInputs, Unaccountable
 from henad.model.base import Build
 from tests.support import cli, tables
@@ -449,13 +447,6 @@ def test_threads_share_loops_and_a_saved_run_goes_on(starts, tmp_path):
             assert simulation._stepper.kernel.address_on_threads("step") != simulation._stepper.kernel.address_of(
                 "step"
             )
-            if not is_cached:
-                made = compiled_model(model, Build())
-                loops, sizes = (
-                    f(made.entries["step"]) for f in (made.program._loops_on_threads, made.program.job_sizes)
-                )
-                for rows in ({"agents": 2**power} for power in range(25)):
-                    assert most_jobs(sizes, rows) == loops.most_jobs(rows)
     assert not starts.has_translated
     assert found[0] == found[1] == found[2]
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from henad.compiler.annotated import deep_recursion
 from henad.compiler.backends import llvm
 from henad.compiler.execution import CompiledState
-from henad.compiler.program import Program, Routine, deep_recursion
+from henad.compiler.program import Program
+from henad.compiler.routines import Routine
 from henad.compiler.strategies import Obstacle
 from henad.compiler.strategies.dataflow import Graph, Node, ordered, require_64_bits
 from henad.compiler.strategies.vector_loops import Turns, generate

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from henad.compiler import ir
+from henad.compiler.annotated import translated_alone
 from henad.compiler.frontend.inference import Inference
 from henad.compiler.gpu import runtime
 from henad.compiler.gpu.maths import Own, Tabulated
 from henad.compiler.libm import EXACT, ROUNDED
 from henad.compiler.passes.copying import copy_of
-from henad.compiler.program import translated_alone
 from henad.compiler.runtime import calls, heap
 
 _C_LIBRARY = ("calloc", "realloc", "free", "memset", "memcpy")

@@ -15,7 +15,8 @@ from henad.compiler.gpu.runtime import block_bytes, block_header
 from henad.compiler.gpu.shader import Shader
 from henad.compiler.library.primitives import c_function, peek, poke
 from henad.compiler.marks import by_value
-from henad.compiler.program import Entry, Program
+from henad.compiler.program import Program
+from henad.compiler.routines import Entry
 from henad.compiler.runtime import heap
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import StateLayout

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from henad.compiler import ir
+from henad.compiler.annotated import deep_recursion
 from henad.compiler.backends.side_table import SideTable
 from henad.compiler.backends.wgsl.blocks import Given
 from henad.compiler.backends.wgsl.sorted_copies import SortedCopies
@@ -18,7 +19,7 @@ from henad.compiler.gpu import runtime, words
 from henad.compiler.gpu.linking import Linker, RuntimeLinker, for_gpu, nothing
 from henad.compiler.gpu.maths import Tabulated
 from henad.compiler.passes.checkpoints import place_checkpoints
-from henad.compiler.program import Program, deep_recursion
+from henad.compiler.program import Program
 from henad.compiler.runtime import calls, heap
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from henad.compiler import ir
+from henad.compiler.annotated import deep_recursion
 from henad.compiler.errors import compile_error
 from henad.compiler.frontend.functions import runtime_function
 from henad.compiler.gpu.linking import MathsLinker, for_gpu, nothing
 from henad.compiler.gpu.routines import RoutineMaker
 from henad.compiler.gpu.shader import Shader, make_shader, work_in_order
-from henad.compiler.program import deep_recursion
 from henad.compiler.runtime import heap
 from henad.compiler.state import Column
 from henad.compiler.strategies import Obstacle

@@ -6,10 +6,12 @@ from unittest import mock
 
 import numpy as np
 
+from henad.compiler.annotated import deep_recursion
 from henad.compiler.errors import compiled_place
 from henad.compiler.execution import CompiledState
 from henad.compiler.gpu.routines import RoutineMaker
-from henad.compiler.program import Entry, Program, deep_recursion
+from henad.compiler.program import Program
+from henad.compiler.routines import Entry
 from henad.compiler.runtime import layout as at
 from henad.compiler.state import Column, StateLayout
 from henad.engine.gpu.rules import machine

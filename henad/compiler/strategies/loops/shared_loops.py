@@ -68,11 +68,6 @@ class SharedLoop:
         is_certain = any(total.variable in each.operands for each in straight)
         return self.is_for_gpu and total.operation == "add" and total.terms == [ir.word(1)] and is_certain
 
-    def jobs(self, rows: Mapping[str, int]) -> int:
-        """With these rows in each table. 0 if they are too few to share."""
-        jobs = rows[self.loop.rows.table] // self.loop.rows.rows_per_turn // self.turns_per_job
-        return jobs if jobs >= self.fewest_jobs else 0
-
 
 def own_scratch(loop: RowLoop, function: ir.Function) -> ir.Body:
     """Room on the stack that is taken before the loop, but only for its turns. Each thread takes its own."""

@@ -4,7 +4,7 @@ All this is in a second form of the routine, for runs that have several threads.
 for it.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 
 from henad.compiler import ir
 from henad.compiler.passes.copying import copy_of
@@ -34,10 +34,6 @@ class LoopsOnThreads:
         self._atomic = AtomicLoops(self._columns, self._leading.__contains__)
         self.loops: list[SharedLoop] = []
         self._entry = self._copy(entry)
-
-    def most_jobs(self, rows: Mapping[str, int]) -> int:
-        """With these rows in each table. 0 if no loop would be shared."""
-        return max((each.jobs(rows) for each in self.loops), default=0)
 
     def work_in_order(self) -> Iterator[ir.Statement]:
         """The statements that one thread repeats, or whose floats it has to add up."""
