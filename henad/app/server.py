@@ -80,6 +80,8 @@ async def serve(listener: socket.socket, new_page: Callable[[], Viewable], annou
             await stopped.wait()
     finally:
         server.stop()
+        # Ending the loop cancels any of Bokeh's periodic calls that is under way, which Bokeh would log as an error.
+        logging.getLogger("bokeh.util.tornado").disabled = True
 
 
 def _is_a_fault(record: logging.LogRecord) -> bool:
