@@ -15,6 +15,8 @@ MOST_DIGITS = 13  # what is beyond them in a mean is rounding error
 
 def cells(column: pd.Series, digits: int = 17) -> list[Any]:
     """A column as JSON values. Fractions are rounded to significant `digits`."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iub":  # so none is missing
+        return list(column.tolist())
     if column.dtype.kind != "f":
         return column.astype(object).where(column.notna(), None).tolist()
     values = column.to_numpy(float)
@@ -38,8 +40,11 @@ def to_json(data: Json, digits: int) -> str:
 
 
 def _shared_digits(column: pd.Series) -> int:
-    if column.dtype.kind != "f" or column.nunique() < 2:
+    if column.dtype.kind != "f":
         return 0
-    least, most = float(column.min()), float(column.max())
+    values = column.to_numpy(float)
+    least, most = float(np.fmin.reduce(values, initial=math.inf)), float(np.fmax.reduce(values, initial=-math.inf))
+    if least >= most:
+        return 0
     ratio = max(most, -least) / (most - least)
     return int(math.log10(ratio)) if np.isfinite(ratio) and ratio > 1 else 0

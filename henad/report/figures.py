@@ -14,7 +14,7 @@ from henad.model.params import value_text
 from henad.plan.report_table import Choices
 from henad.progress import tracked
 from henad.report.cells import MOST_DIGITS, Json, to_json
-from henad.report.pdf import Printer
+from henad.report.pdf import pdf_of
 from henad.report.scripts import engine_with, views
 
 _LONGEST_STEM = 120  # bytes
@@ -91,12 +91,11 @@ class FigureFolder:
         """Write each as NAME.pdf and NAME.csv, and remove the earlier ones, which would pass for this report's."""
         self.path.mkdir(parents=True, exist_ok=True)
         listed: dict[str, _Listed] = {}
-        printer = Printer()
         for figure in figures:
             stem = base = _stem(figure.name)
             while stem in listed:
                 stem = f"{base}-{len(listed)}"
-            pdf = printer.pdf(figure.vega_lite, width_mm)
+            pdf = pdf_of(figure.vega_lite, width_mm)
             files = {f"{stem}.pdf": pdf, f"{stem}.csv": figure.csv.encode()}
             listed[stem] = _Listed(figure.caption, {name: self._write(name, files[name]) for name in files})
         for path in self.path.iterdir():

@@ -71,9 +71,9 @@ class Plot:
 
     @cached_property
     def _drawn(self) -> str:
-        from henad.report.pdf import Printer
+        from henad.report.pdf import svg_of
 
-        return Printer().svg(self.vega_lite, self._width_mm)
+        return svg_of(self.vega_lite, self._width_mm)
 
     def _repr_svg_(self) -> str:
         from henad.report.column import in_points

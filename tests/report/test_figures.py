@@ -14,7 +14,7 @@ import vl_convert
 import henad
 from henad.report import scripts
 from henad.report.cells import PAGE_DIGITS, to_json
-from henad.report.pdf import Printer
+from henad.report.pdf import svg_of
 from tests.analysis.studies import command, span, study, sweep
 from tests.report.drawn import drawn
 from tests.support import ROOT, SMALL, cli
@@ -100,7 +100,7 @@ def test_the_page_keeps_small_differences_between_large_numbers():
 
 def test_a_constant_is_labelled_with_its_value(tmp_path):
     results = henad.load(sweep(tmp_path / "out", "walk --set drift=1.67 --set noise=0 --vary mode=all --steps 1"))
-    svg = Printer().svg(drawn(results, outputs=[FINAL])[f"response {FINAL} block 0 mode"].vega_lite)
+    svg = svg_of(drawn(results, outputs=[FINAL])[f"response {FINAL} block 0 mode"].vega_lite)
     assert ">1.67<" in svg
 
 
@@ -140,10 +140,10 @@ def test_earlier_figures_go_but_not_a_users_files_nor_another_pages(tmp_path, ca
 
 
 def test_figures_are_laid_out_as_vl_convert_does(tmp_path):
-    found, printer = figures(tmp_path, "--vary drift=0,1,2 --vary mode=all --reps 3 --steps 9"), Printer()
+    found = figures(tmp_path, "--vary drift=0,1,2 --vary mode=all --reps 3 --steps 9")
     assert len(found) >= 5
     for figure in found.values():
-        ours, theirs = printer.svg(figure.vega_lite), vl_convert.vegalite_to_svg(figure.vega_lite)
+        ours, theirs = svg_of(figure.vega_lite), vl_convert.vegalite_to_svg(figure.vega_lite)
         assert re.sub("<[^>]*>", "|", ours) == re.sub("<[^>]*>", "|", theirs)
         sizes = [list(map(float, re.search('viewBox="([^"]*)', svg)[1].split())) for svg in (ours, theirs)]
         assert sizes[0] == pytest.approx(sizes[1], rel=0.02)
@@ -151,7 +151,8 @@ def test_figures_are_laid_out_as_vl_convert_does(tmp_path):
 
 def test_a_chart_that_fails_is_an_error():
     with pytest.raises(henad.HenadError, match=r"could not be drawn: .*TypeError"):
-        Printer().svg({"mark": "point", "data": {"values": [{}]}, "transform": [{"filter": "datum.a.b"}]})
+        svg_of({"mark": "point", "data": {"values": [{}]}, "transform": [{"filter": "datum.a.b"}]})
+    assert "mark-symbol" in svg_of({"mark": "point", "data": {"values": [{}]}})
 
 
 def test_figures_are_made_under_a_login_nodes_ulimit(tmp_path):
