@@ -278,8 +278,8 @@ class Lane(Stepper):
         return self.state.stats.copy(), population
 
     def sample_at(self, tick: int) -> tuple[np.ndarray, int]:
-        """Of a state that a GPU has stepped to there."""
-        self.state.tick, self.state.sample = tick, self._routines.address_of("sample")
+        """Of a state that a GPU has stepped to there. As in a GPU's own samples, no column is derived yet."""
+        self.state.tick, self.state.sample, self.state.derived = tick, self._routines.address_of("sample"), ()
         return self.sample()
 
     def edit(self, param: int, value: float) -> None:

@@ -154,7 +154,7 @@ class Server:
                 offset, size, staged, left = offset + length, size - length, staged + length, left - length
                 if staged == _STAGING_BYTES or not left:
                     self._send_staged(encoder, Piece(staged, total))
-                    encoder, staged = left and self._device.create_command_encoder(), 0
+                    encoder, staged = self._device.create_command_encoder() if left else None, 0
 
     def _send_staged(self, encoder: Any, piece: Piece) -> None:
         self._device.queue.submit([encoder.finish()])

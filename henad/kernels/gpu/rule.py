@@ -100,10 +100,11 @@ class GpuRule:
     @functools.cached_property
     def stat_columns(self) -> list[Column]:
         """Those that the host would need for the stats. None at all if it could not give the GPU's numbers."""
-        sample = self._routines["sample"]
-        columns = self._columns_of(_statements([sample.function]))
+        # The host's routine reads more than the GPU's, since it words its errors.
+        columns = self._columns_of(_statements([self.program.translation_of(self._compiled.entries["sample"])]))
         # An object's copy is not the constant that it stands for.
-        return [] if sample.inexact or any(each.dtype is None for each in columns) else columns
+        has_objects = any("ref" in each.slot.read().layout for each in columns)
+        return [] if has_objects or self._routines["sample"].inexact else columns
 
     @functools.cached_property
     def tables_read_in_order(self) -> set[str]:

@@ -26,6 +26,11 @@ def test_moves_and_deaths_leave_the_lists_in_the_cpus_order(model, seed, **param
     assert list(on_gpu.samples(4)) == list(on_cpu.samples(4))
 
 
+def test_only_a_total_that_each_turn_adds_one_to_is_the_number_of_turns():
+    on_cpu, on_gpu = (henad.Simulation(large.Tallied, seed=1, device=each) for each in ("cpu", "gpu"))
+    assert list(on_gpu.samples(4)) == list(on_cpu.samples(4))
+
+
 @pytest.mark.parametrize(
     ("study", "on_host"),
     [

@@ -1,6 +1,5 @@
 """Whether threads can share a loop, and in what jobs."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -64,9 +63,11 @@ class SharedLoop:
 
     def counts_turns(self, total: Total) -> bool:
         """Such as the loop's own index. A GPU's threads would wait for each other to add it up."""
-        straight = itertools.takewhile(lambda each: type(each) is ir.Op, self.loop.turn)
-        is_certain = any(total.variable in each.operands for each in straight)
-        return self.is_for_gpu and total.operation == "add" and total.terms == [ir.word(1)] and is_certain
+        if not self.is_for_gpu or total.terms != [ir.word(1)]:
+            return False
+        # Where the addition is its only use, no turn can pass it on unchanged.
+        uses = [getattr(each, "name", "") for each in ir.walk(self.loop.turn) if total.variable in each.operands]
+        return uses in (["add"], ["checked_add"])
 
 
 def own_scratch(loop: RowLoop, function: ir.Function) -> ir.Body:

@@ -15,7 +15,7 @@ from henad.engine.lane import Lane
 
 
 class HostStats:
-    """`columns` are all that the stats use. They hold only numbers."""
+    """`columns` are all that the stats use. None of them holds a reference."""
 
     def __init__(
         self, lane: Lane, machine: Machine, memory: MemoryMap, columns: Sequence[Column], cancelled: Callable[[], bool]

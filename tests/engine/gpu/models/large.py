@@ -1,5 +1,7 @@
 """Parallel passes whose moves, deaths and stats have an order, which a GPU's threads have to keep."""
 
+import enum
+
 import numpy as np
 
 import henad
@@ -93,19 +95,27 @@ class Grazers(henad.AgentModel):
                 born.seen = born.looks()
 
 
+class Mood(enum.Enum):
+    GLUM = "glum"
+    GLAD = "glad"
+
+
 class Saver(henad.Agent):
+    mood: Mood = Mood.GLUM
     wealth: float = 1.0
+    number: int  # only an error's message reads it
 
     @henad.parallel
     def earn(self):
         self.wealth *= self.rng.uniform(0.5, self.model.luck)
+        self.mood = Mood.GLAD if self.wealth > 1 else Mood.GLUM
         if self.wealth < 0.2:
             self.die()
 
 
 def richest(model):
     if model.tick == model.fails_at:
-        raise ValueError(f"no census at tick {model.tick}")
+        raise ValueError(f"no census at tick {model.tick}, says number {model.all(Saver)[-1].number}")
     while model.tick == model.hangs_at:
         pass
     return max(each.wealth for each in model.all(Saver))
@@ -122,11 +132,13 @@ class Savers(henad.AgentModel):
         "Richest": richest,
         "Mean": lambda model: np.mean([each.wealth for each in model.all(Saver)]),
         "Luck": "luck",
+        "Moods": henad.count(Saver, by="mood"),
+        "Wealth": henad.histogram(lambda model: [each.wealth for each in model.all(Saver)], [0.5, 1, 2]),
     }
 
     def init(self):
-        for _ in range(self.people):
-            self.spawn(Saver)
+        for number in range(self.people):
+            self.spawn(Saver, number=number)
 
     @henad.action
     def immigrate(self):
@@ -142,3 +154,24 @@ class Counted(Savers):
 class Inexact(Savers):
     id = "inexact"
     stats = {"Most": lambda model: max(np.exp(each.wealth) for each in model.all(Saver))}
+
+
+def vacancies(model):
+    left = 2 * model.people
+    for _ in model.all(Saver):
+        left -= 1
+    return left
+
+
+def rich(model):
+    count = 0
+    for each in model.all(Saver):
+        with_this = count + 1
+        if each.wealth > 1:
+            count = with_this
+    return count
+
+
+class Tallied(Savers):
+    id = "tallied"
+    stats = {"Vacancies": vacancies, "Rich": rich, "All": lambda model: sum(1 for _ in model.all(Saver))}
