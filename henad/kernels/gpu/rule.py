@@ -103,8 +103,9 @@ class GpuRule:
         # The host's routine reads more than the GPU's, since it words its errors.
         columns = self._columns_of(_statements([self.program.translation_of(self._compiled.entries["sample"])]))
         # An object's copy is not the constant that it stands for.
-        has_objects = any("ref" in each.slot.read().layout for each in columns)
-        return [] if has_objects or self._routines["sample"].inexact else columns
+        if self._routines["sample"].inexact or any("ref" in each.slot.read().layout for each in columns):
+            return []
+        return [each for each in columns if each.slot.read().layout]  # a type with one value takes no room
 
     @functools.cached_property
     def tables_read_in_order(self) -> set[str]:

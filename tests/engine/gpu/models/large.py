@@ -102,6 +102,7 @@ class Mood(enum.Enum):
 
 class Saver(henad.Agent):
     mood: Mood = Mood.GLUM
+    debts: tuple[()] = ()
     wealth: float = 1.0
     number: int  # only an error's message reads it
 
@@ -130,7 +131,7 @@ class Savers(henad.AgentModel):
     hangs_at = henad.Int(-1, min=-1)
     stats = {
         "Richest": richest,
-        "Mean": lambda model: np.mean([each.wealth for each in model.all(Saver)]),
+        "Mean": lambda model: np.mean([each.wealth - len(each.debts) for each in model.all(Saver)]),
         "Luck": "luck",
         "Moods": henad.count(Saver, by="mood"),
         "Wealth": henad.histogram(lambda model: [each.wealth for each in model.all(Saver)], [0.5, 1, 2]),
