@@ -42,15 +42,19 @@ class Stage(enum.Enum):
     WELL, ILL = 0, 1
 
 
-class Rated(henad.AgentModel):
+class Rated(henad.GridModel):
     id = "rated"
-    stats = {"Rate": lambda model: Stage.ILL.then.rate}
+    grid_width = grid_height = 2
+    stats = {"Rate": lambda grid: Stage.ILL.then.rate}
 
-    def step(self):
-        pass
+    def init(self):
+        return 0
+
+    def step(self, cell):
+        return cell
 
 
 def test_a_model_is_compiled_again_when_an_enum_members_attribute_changes():
-    Stage.WELL.then, Stage.ILL.then = Stage.ILL, Stage.WELL
+    Stage.WELL.then, Stage.ILL.then, Stage.ILL.rate = Stage.ILL, Stage.WELL, 0.0
     for Stage.WELL.rate in (0.25, 0.5):
         assert henad.Simulation(Rated).sample() == {"Rate": Stage.WELL.rate}
