@@ -36,7 +36,7 @@ def course_from(form, model, params, moves, seed):
     with (
         mock.patch.object(forms, "Placement", side_effect=NeedsMachine),
         mock.patch.object(stepper, "place", place),
-        mock.patch.object(stepper, "compile_and_check"),
+        mock.patch.object(stepper, "compile_and_check", lambda *given: given[3]),
     ):
         try:
             return course(model, params, moves, seed=seed, device="gpu"), taken[-1].form

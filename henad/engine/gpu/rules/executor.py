@@ -1,6 +1,5 @@
 """The executor for a compiled rule on a GPU."""
 
-import copy
 import functools
 import time
 from collections.abc import Callable
@@ -75,16 +74,13 @@ class RuleExecutor(GpuExecutor):
         size, device, actions = tuple(values[self._size_columns].tolist()), self._device, self._protocol.actions
         if (size, form) not in self._placements:
             placement = place(self._rule, device, self._host, values, seed, self._runs, actions, bool(actions), form)
-            compile_and_check(device, self._host, placement, values, seed, actions, self._stopping)
+            placement.capacity = self._checked(placement, placement.capacity, values, seed)
             self._placements[size, form] = self._placements.setdefault((size, placement.form), placement)
         return self._placements[size, form]
 
-    def _checked(self, placement: AnyPlacement, capacity: Capacity, run: Runs) -> Capacity:
-        """For a shader that goes round more than the placement's."""
-        other, actions = copy.copy(placement), self._protocol.actions
-        other.capacity = capacity
-        compile_and_check(self._device, self._host, other, run.values[0], int(run.seeds[0]), actions, self._stopping)
-        return other.capacity
+    def _checked(self, placement: AnyPlacement, capacity: Capacity, values: np.ndarray, seed: int) -> Capacity:
+        actions = self._protocol.actions
+        return compile_and_check(self._device, self._host, placement, capacity, values, seed, actions, self._stopping)
 
     def _share(self, size: Size) -> int:
         """Of a window's memory, so that a window is about one batch."""
@@ -99,10 +95,11 @@ class RuleExecutor(GpuExecutor):
     ) -> list[Attempt]:
         began, rows, rest = time.perf_counter(), attempt.rows, []
         try:
-            placement = self._placement(runs.values[rows[0]], int(runs.seeds[rows[0]]), attempt.form)
+            values, seed = runs.values[rows[0]], int(runs.seeds[rows[0]])
+            placement = self._placement(values, seed, attempt.form)
             capacity = attempt.capacity or placement.capacity
-            if capacity.avoids:
-                capacity = self._checked(placement, capacity, runs[rows[:1]])
+            if capacity.avoids:  # so it may have a shader of its own
+                capacity = self._checked(placement, capacity, values, seed)
             if not (fitting := placement.most_runs(capacity, self._windows.most_bytes)):
                 raise too_large(placement.run_bytes(capacity, 1), is_building=attempt.capacity is None)
             if len(rows) > fitting:

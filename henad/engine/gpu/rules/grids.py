@@ -69,11 +69,14 @@ class GridPlacement:
         short = GridPlacement(self.rule, self.form, self.code, device, values, [])
         return (short, values) if self.code.inits and short.shader == self.shader else (self, self._values)
 
+    def shader_for(self, capacity: Capacity) -> _Shader:
+        return self.shader
+
     def use(self) -> GpuUse:
         name, has_doubles = self._adapter.name, self._adapter.has_doubles
         return GpuUse(name, self.code.inits, True, [], has_doubles, form=self.form.text, slower=self._decisions)
 
-    def compile(self, device: Device, cancelled: Callable[[], bool]) -> None:
+    def compile(self, device: Device, capacity: Capacity, cancelled: Callable[[], bool]) -> None:
         """A driver may compile each kernel at its first dispatch, which is no run's time."""
         with contextlib.suppress(OutOfMemory):
             batch = self._one_run(device, cancelled)

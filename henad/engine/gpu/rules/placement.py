@@ -82,8 +82,8 @@ class Placement:
             measures=not self.columns_for_host_stats,
         )
 
-    def compile(self, device: Device, cancelled: Callable[[], bool]) -> None:
-        compile_shader(device, self.shader, self.capacity.avoids, cancelled)
+    def compile(self, device: Device, capacity: Capacity, cancelled: Callable[[], bool]) -> None:
+        compile_shader(device, self.shader_for(capacity), capacity.avoids, cancelled)
 
     def run_bytes(self, capacity: Capacity, runs: int) -> int:
         return self.memory(capacity, runs).bytes

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from henad.compiler.gpu.memory import Capacity
 from henad.compiler.gpu.packing import Outgrown
 from henad.engine.faults import Fault
 from henad.engine.gpu.adapters import Device
@@ -33,52 +34,53 @@ def compile_and_check(
     device: Device,
     host: Host,
     placement: AnyPlacement,
+    capacity: Capacity,
     values: np.ndarray,
     seed: int | None,
     actions: Sequence[int],
     cancelled: Callable[[], bool],
-) -> None:
+) -> Capacity:
     """The CPU does its part while the driver compiles. A rule with inexact maths is run, and not compared.
 
-    Neither is a shader that has passed on this device before.
+    Neither is a shader that has passed on this device before. Returns the capacity to go on with, which may
+    avoid more.
     """
-    avoids = placement.capacity.avoids
+    avoids, shader = capacity.avoids, placement.shader_for(capacity)
     variant = f"{sorted(avoids)} {sorted(set(actions))}"  # an action's code is compared only where it is fired
-    if (placement.shader, variant) in _checked.setdefault(device.driver, set()):
-        return
+    if (shader, variant) in _checked.setdefault(device.driver, set()):
+        return capacity
     if isinstance(placement, GridPlacement):
         placement, values = placement.for_trial(device)
     starts = Starts(values[None], [seed], actions, np.full((1, len(actions)), _ACTION_TICK, np.uint64))
-    has_left, name, text = threading.Event(), device.adapter.name, f"{variant} {placement.shader.text}"
+    has_left, name, text = threading.Event(), device.adapter.name, f"{variant} {shader.text}"
     ticks = _TICKS if not placement.rule.inexact and verdicts.recall(device.adapter, text) is None else ()
     with ThreadPoolExecutor(1) as pool:
         on_cpu = pool.submit(
             _cpu_samples, placement, starts, ticks, host.timeout_s, lambda: has_left.is_set() or cancelled()
         )
         try:
-            placement.compile(device, cancelled)
+            placement.compile(device, capacity, cancelled)
             expected = on_cpu.result()
         except GpuError as error:
             raise HenadError(f"adapter '{name}' cannot compile the rule: {one_line(str(error))}") from None
         finally:
             has_left.set()
-    if placement.holds(placement.capacity):
+    if placement.holds(capacity):
         with contextlib.suppress(Outgrown, OutOfMemory):  # the runs themselves deal with these
-            batch = start(device, host, placement, placement.capacity, starts, None, cancelled)
+            batch = start(device, host, placement, capacity, starts, None, cancelled)
             compared, difference = _compare(batch, expected)
             for failure in batch.failures().values():
                 if failure.larger and failure.larger.avoids != avoids:  # its samples may be wrong
-                    placement.capacity = failure.larger
-                    compile_and_check(device, host, placement, values, seed, actions, cancelled)
-                    return
+                    return compile_and_check(device, host, placement, failure.larger, values, seed, actions, cancelled)
             if difference:
                 raise HenadError(
                     f"adapter '{name}' does not compute '{batch.schema.id}' as the CPU does: {difference}."
                     " Its driver may be at fault; update that, or run on the CPU"
                 )
-            _checked[device.driver].add((placement.shader, variant))
+            _checked[device.driver].add((shader, variant))
             if compared > 1 and not cancelled():  # so at least one step
                 verdicts.keep(device.adapter, text)
+    return capacity
 
 
 def _cpu_samples(

@@ -51,9 +51,12 @@ class _OneRun(Stepper):
         if is_new := self._placed != list(values):
             self.placement = place(rule, device, host, row, seed, 1, self._actions, rule.can_act, self._form)
             self._pace = Pace()
-        compile_and_check(device, host, self.placement, row, seed, self._actions, bool)
+        placement = self.placement
+        placement.capacity = compile_and_check(
+            device, host, placement, placement.capacity, row, seed, self._actions, bool
+        )
         self._placed = list(values)
-        placement, self._values, self._action_ticks = self.placement, np.array([values], np.float64), action_ticks
+        self._values, self._action_ticks = np.array([values], np.float64), action_ticks
         if not placement.holds(placement.capacity):
             raise too_large(placement.run_bytes(placement.capacity, 1), is_building=is_new)
         ticks = np.array([[min(tick, LAST_TICK) for tick in action_ticks]], np.uint64)
