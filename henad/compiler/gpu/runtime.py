@@ -170,7 +170,8 @@ def take_jobs_in_turn() -> None:
 def take_stretch_of_jobs() -> None:
     """In place of that, where the pass allocates. A thread's collector has to know the rows that it has assigned."""
     thread, jobs = c_function("thread_number", int), c_function("job_count", int)
-    share = operation("udiv", jobs - 1, c_function("thread_count", int)) + 1
+    threads = c_function("thread_count", int)
+    share = operation("udiv", jobs + threads - 1, threads)
     if thread * share < jobs:
         c_function("begin_job", None, thread)
         c_function("switch_context", None, calls.enter(thread))
