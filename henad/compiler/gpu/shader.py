@@ -166,9 +166,10 @@ def _sorted_copies(layout: StateLayout, addresses: Mapping[str, Given]) -> Sorte
         return addresses[f"state {column.word}"]
 
     pairs = {each: each.sorted_copy for each in layout.growing if each.sorted_copy}
-    for order in {order for _, order in pairs.values()}:
-        return SortedCopies(address(order), {address(each): address(copy) for each, (copy, _) in pairs.items()})
-    return None
+    if not pairs:
+        return None
+    (order,) = {order for _, order in pairs.values()}
+    return SortedCopies(address(order), {address(each): address(copy) for each, (copy, _) in pairs.items()})
 
 
 def _constant(table: SideTable, data: ir.Data) -> Given:

@@ -31,6 +31,12 @@ def test_only_a_total_that_each_turn_adds_one_to_is_the_number_of_turns():
     assert list(on_gpu.samples(4)) == list(on_cpu.samples(4))
 
 
+def test_threads_that_allocate_have_no_turn_once_all_have_died(tmp_path):
+    for device in ("cpu", "gpu"):
+        cli(f"mayflies --steps 4 --series-every 1 --timeout 60 --device {device}", *MODELS, "--out", tmp_path / device)
+    assert tables(tmp_path / "gpu") == tables(tmp_path / "cpu")
+
+
 @pytest.mark.parametrize(
     ("study", "on_host"),
     [

@@ -176,3 +176,23 @@ def rich(model):
 class Tallied(Savers):
     id = "tallied"
     stats = {"Vacancies": vacancies, "Rich": rich, "All": lambda model: sum(1 for _ in model.all(Saver))}
+
+
+class Mayfly(henad.Agent):
+    meals: list[float]
+
+    @henad.parallel
+    def feed(self):
+        self.meals.append(self.rng.random())
+        if len(self.meals) == 2:
+            self.die()
+
+
+class Mayflies(henad.AgentModel):
+    id = "mayflies"
+    agents = [Mayfly]
+    stats = {"Eaten": lambda model: sum(each.meals[0] for each in model.all(Mayfly) if each.meals)}
+
+    def init(self):
+        for _ in range(200):
+            self.spawn(Mayfly)
