@@ -1,6 +1,7 @@
 """Compiled code on disk, one file for each hash of all that the code depends on.
 
-A damaged file is compiled again, and a folder that cannot be written costs only time.
+A damaged file is compiled again, and a folder that cannot be written costs only time. What is read will be run, so
+whatever another user could have written counts as missing.
 """
 
 import contextlib
@@ -10,6 +11,7 @@ import itertools
 import logging
 import os
 import secrets
+import stat
 import tempfile
 import threading
 from pathlib import Path
@@ -33,13 +35,40 @@ def announce() -> None:
 
 
 def cache_directory() -> Path:
-    return Path(os.environ.get("HENAD_CACHE_DIR") or platformdirs.user_cache_dir("henad")) / "compiled"
+    return _own(Path(os.environ.get("HENAD_CACHE_DIR") or platformdirs.user_cache_dir("henad")) / "compiled")
+
+
+def _is_trusted(status: os.stat_result) -> bool:
+    return status.st_uid in (os.geteuid(), 0) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
+def _own(path: Path) -> Path:
+    """Where several users have one cache, all but the first get a name with their number."""
+    with contextlib.suppress(OSError):
+        if not (_is_trusted(path.stat()) and os.access(path, os.R_OK)):
+            return path.with_name(f"{path.name}-{os.geteuid()}")
+    return path
+
+
+def _trusted_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read() if _is_trusted(os.fstat(file.fileno())) else b""
+
+
+def is_folder_trusted() -> bool:
+    """With all that is in it, for a library that keeps its own files there and checks none."""
+    with contextlib.suppress(OSError):
+        status = (folder := cache_directory()).stat()
+        inside = folder.rglob("*") if status.st_mode & (stat.S_IXGRP | stat.S_IXOTH) else ()
+        return _is_trusted(status) and all(_is_trusted(each.stat()) for each in inside)
+    return False
 
 
 def writable() -> bool:
     with contextlib.suppress(OSError):
-        cache_directory().mkdir(parents=True, exist_ok=True, mode=0o700)
-    return os.access(cache_directory(), os.W_OK)
+        (folder := cache_directory()).mkdir(parents=True, exist_ok=True, mode=0o700)
+        return _is_trusted(folder.stat()) and os.access(folder, os.W_OK)
+    return False
 
 
 @functools.cache
@@ -71,18 +100,18 @@ def path_for(key: str) -> Path:
 
 
 def read(path: Path) -> bytes | None:
-    """What is read will be run, so another user's file counts as missing."""
-    with contextlib.suppress(OSError), path.open("rb") as file:
-        stored = file.read() if os.fstat(file.fileno()).st_uid in (os.geteuid(), 0) else b""
+    with contextlib.suppress(OSError):
+        stored = _trusted_bytes(path) if _is_trusted(path.parent.stat()) else b""
         if hashlib.sha256(stored[_CHECKSUM_BYTES:]).digest() == stored[:_CHECKSUM_BYTES]:
             return stored[_CHECKSUM_BYTES:]
     return None
 
 
 def write(path: Path, content: bytes) -> None:
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError), contextlib.ExitStack() as at_the_end:
         if writable():
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+                at_the_end.callback(Path(file.name).unlink, missing_ok=True)  # a full disk leaves no part behind
                 file.write(hashlib.sha256(content).digest() + content)
             Path(file.name).replace(path)
 
@@ -95,13 +124,13 @@ def users_key() -> bytes:
 @functools.cache
 def _key(folder: Path) -> bytes:
     """It lies with the machine code, which is trusted as much. If it cannot, it lasts for this process."""
-    key, path = secrets.token_bytes(_KEY_BYTES), folder.with_name("snapshot-key")
+    key, path = secrets.token_bytes(_KEY_BYTES), _own(folder.with_name("snapshot-key"))
     with contextlib.suppress(OSError):
         if not path.exists() and writable():
             with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as file, contextlib.suppress(FileExistsError):
                 file.write(key)
                 sync(file)
                 os.link(file.name, path)  # of several jobs that start together, the first wins
-        if len(stored := path.read_bytes()) == _KEY_BYTES:
+        if len(stored := _trusted_bytes(path)) == _KEY_BYTES:
             return stored
     return key

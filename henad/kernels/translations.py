@@ -52,10 +52,14 @@ class CacheEntry:
     def read(self) -> Any:
         if not (stored := cache.read(self._path)):
             return None
-        next_value = storing.decoder(stored, objects := list(self._inputs.objects))
-        for function, arguments in iter(next_value, None):
-            objects += _parsed(function, arguments)
-        return next_value()
+        try:
+            next_value = storing.decoder(stored, objects := list(self._inputs.objects))
+            for function, arguments in iter(next_value, None):
+                objects += _parsed(function, arguments)
+            return next_value()
+        except Exception as error:  # if the model is at fault, translating it says so with a line
+            log.debug("a translation is not read: %r", error)
+            return None
 
     def can_hold(self, program: "Program") -> bool:
         """Whether what the program has translated so far follows from the key."""

@@ -3,6 +3,7 @@
 Unlike a `Fingerprint`, it passes over nothing. It knows what some kinds of object hold, and gives up on any other.
 """
 
+import abc
 import enum
 import functools
 import hashlib
@@ -18,16 +19,19 @@ from typing import Any, cast
 
 import numpy as np
 
-from henad.compiler.frontend.source import lines_of
+from henad.compiler.frontend.source import has_doubtful_text, lines_of
 from henad.compiler.marks import is_interpreted
 from henad.loading.packages import installed_version
 from henad.loading.references import code_text, paths_read
 from henad.loading.wrappers import is_from_library, package_of
+from henad.model.agents import Kind
 from henad.model.authors import is_authors, module_of, own_annotations
 from henad.model.base import Model
 from henad.model.data import Data, DataFile
+from henad.model.rng import Rng
 
 _PLAIN = {type(None), type(...), bool, int, float, complex, str, bytes}
+_BUILTIN_CLASSES = (bool, int, float, complex, str, bytes, tuple, list, dict, set, frozenset, np.ndarray)
 _HEAP_TYPE = 1 << 9  # of a class's flags, if a `class` statement has made it
 _DESCRIPTORS = (
     *(types.GetSetDescriptorType, types.MemberDescriptorType, types.WrapperDescriptorType),
@@ -73,16 +77,23 @@ class TranslationInputs:
         self._sources: dict[tuple[str, int], bytes] = {}
         self._names: set[tuple[int, str]] = set()
         self._pending: list[tuple[dict[str, Any], Any, tuple[str, ...]]] = []  # globals, builtins and a path
-        self._add(*roots)
+        self._add(Rng, *roots)
         for names, builtins, path in self._pending:  # which grows
             self._add_global(names, builtins, path)
         self.objects = [value for _, value in self._seen.values()]
+        self._add_registered_subclasses()
         self.digest = hashlib.sha256(ascii(self._parts).encode()).hexdigest()
 
     def covers(self, reads: Iterable[tuple[dict[str, Any], str]]) -> bool:
         """Each is a name in a module's variables."""
-        others = ((id(names), name) for names, name in reads if not names.get("__name__", "").startswith("henad."))
-        return self._names.issuperset(others)
+        others = ((id(names), name) for names, name in reads if not _is_fixed(names.get("__name__")))
+        return self._names.issuperset(others) and not any(map(has_doubtful_text, self.objects))
+
+    def _add_registered_subclasses(self) -> None:
+        """`register` leaves no trace in the members of either class."""
+        classes = [each for each in self.objects if isinstance(each, type) and not _is_ours(module_of(each))]
+        for base in (each for each in classes if type(each) is abc.ABCMeta):
+            self._parts.append([issubclass(each, base) for each in (*classes, *_BUILTIN_CLASSES)])
 
     def _add_global(self, names: dict[str, Any], builtins: Any, path: tuple[str, ...]) -> None:
         """And the attributes along the path, while those are a module's."""
@@ -129,7 +140,7 @@ class TranslationInputs:
         elif cls in (dict, types.MappingProxyType):
             self._add_items(value.items())
         elif cls in (set, frozenset):  # the order of texts changes with Python's hash seed
-            self._add(*(value if all(type(each) in (int, float) for each in value) else sorted(value, key=repr)))
+            self._add(*(value if all(isinstance(each, int | float) for each in value) else sorted(value, key=repr)))
         elif cls is np.ndarray or (isinstance(value, np.generic) and package_of(cls) == "numpy"):
             self._add_array(np.asarray(value), cls)
         elif isinstance(value, types.ModuleType):
@@ -138,8 +149,8 @@ class TranslationInputs:
             self._add(value.__objclass__, value.__name__)
         elif name := _library_name(value):
             self._add(*name)
-            if isinstance(value, type) and name[0].startswith("henad.model.") and issubclass(value, Model):
-                self._add_class(value)  # a script may have changed a default
+            if isinstance(value, type) and (issubclass(value, Model | Rng) or cls is Kind):
+                self._add_class(value)  # a script may have set a member, as in `henad.Agent.speed = 2`
         elif isinstance(value, type):
             self._add_class(value)
         elif cls is types.FunctionType:
@@ -274,7 +285,12 @@ class TranslationInputs:
 
 def _is_ours(module: Any) -> bool:
     """Whether this package's source says all about it."""
-    return isinstance(module, str) and module.partition(".")[0] == "henad" and not module.startswith("henad.builtin.")
+    return isinstance(module, str) and module.startswith("henad.") and not module.startswith("henad.builtin.")
+
+
+def _is_fixed(module: Any) -> bool:
+    """A script may set a built-in model's variables, but has no use for those of the parts that they share."""
+    return _is_ours(module) or str(module).startswith("henad.builtin.parts.")
 
 
 def _is_library(module: str) -> bool:

@@ -147,7 +147,7 @@ def test_cold_starts_together_and_a_damaged_cache(tmp_path):
     """The engine's own code is linked into the cache first, so that only the model's is compiled eight times."""
     cli("sir --set grid_width=4 --set grid_height=4 --steps 1 --out warm")
     cache = tmp_path / "cache" / "compiled"
-    cache.mkdir(parents=True)
+    cache.mkdir(0o700, parents=True)
     for file in cache_directory().iterdir():
         (cache / file.name).symlink_to(file)
     Path("flaky.py").write_text(MODEL.replace("tick == 5", f"tick == {time.time_ns()}"))

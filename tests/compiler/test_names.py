@@ -2,6 +2,7 @@
 
 import importlib
 import random
+import sys
 from random import gauss
 
 import numpy as np
@@ -69,11 +70,14 @@ def test_a_run_sees_the_constants_and_helpers_now_in_memory(monkeypatch):
     assert henad.Simulation(Constant).sample() == {"Value": 12}
 
 
-def test_a_file_edited_after_its_import_is_not_mistaken_for_the_code_in_memory(tmp_path, monkeypatch):
+@pytest.mark.parametrize("edit", [("1", "2"), ("and", "or"), ("-item", "item"), ("is not", "is"), ("if ", "if not ")])
+def test_a_file_edited_after_its_import_is_not_mistaken_for_the_code_in_memory(tmp_path, monkeypatch, edit):
     file = tmp_path / "edited_rule.py"
-    file.write_text("def rule(count):\n    return sum(item + 1 for item in range(count))\n")
+    text = "def rule(count):\n    return sum(-item + 1 for item in range(count) if item and count is not item)\n"
+    file.write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
     rule = importlib.import_module("edited_rule").rule
-    file.write_text("def rule(count):\n    return sum(item + 2 for item in range(count))\n")
+    del sys.modules["edited_rule"]
+    file.write_text(text.replace(*edit))
     with pytest.raises(ModelError, match="has changed since Python read it"):
         Compiled(lambda count: rule(count))

@@ -1,9 +1,12 @@
 """A start that finds its translation in the cache does all that one without it does."""
 
 import contextlib
+import functools
 import importlib
 import logging
+import math
 import os
+import resource
 import subprocess
 import sys
 import textwrap
@@ -16,6 +19,7 @@ from hypothesis import strategies as st
 
 import henad
 from henad.compiler import cache
+from henad.compiler.bridge import leaves
 from henad.compiler.program import Program
 from henad.kernels import compiled, translations
 from henad.loading.translation_inputs import TranslationInputs, Unaccountable
@@ -114,11 +118,16 @@ WAYS = {
         "Result = [int, float, bool][knob('hint') - 1]\n@henad.python\ndef hinted() -> 'Result': return True",
         "3 if isinstance(hinted(), bool) else 1 + isinstance(hinted(), float)",
     ),
+    "registered": (
+        "class Base2(abc.ABC): pass\nclass Base3(abc.ABC): pass\nclass Leaf: pass\n"
+        "for base in (Base2, Base3)[: knob('registered') - 1]: base.register(Leaf)",
+        "1 + isinstance(Leaf(), Base2) + isinstance(Leaf(), Base3)",
+    ),
     "attribute": ("", "self.ATTRIBUTE"),
     "data": ("", "self.DATA.sum()"),
 }
 HEAD = """
-import dataclasses, enum, functools, typing
+import abc, dataclasses, enum, functools, typing
 import numpy as np
 def knob(name): return int(os.environ["KNOB_" + name])
 """
@@ -179,18 +188,71 @@ UNSEEN = {
     ),
     "module as a value": (f"math.knob = {KNOB}\ndef read(module): return module.knob", "read(math)"),
     "documentation": (f"def helper(): pass\nhelper.__doc__ = 'x' * {KNOB}", "len(helper.__doc__)"),
+    "library's class": (f"import collections\ncollections.Counter.knob = {KNOB}", "collections.Counter.knob"),
+    "absent from a library": (f"if {KNOB} == 2: math.absent = 2", "getattr(math, 'absent', 1)"),
+    "built-in model's variable": (
+        f"from henad.builtin import sir\nsir.knob = {KNOB}\nclass Held: module = sir",
+        "Held.module.knob",
+    ),
+    "numpy's setting": (f"import numpy as np\nnp.setbufsize(8192 * {KNOB})", "np.getbufsize() // 8192"),
     "class among others": (f"import threading\nclass Held: n, lock = {KNOB}, threading.Lock()", "Held.n"),
 }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("way", UNSEEN)
-def test_what_the_key_cannot_vouch_for_is_not_kept(starts, monkeypatch, way):
-    monkeypatch.setattr("math.knob", 0, raising=False)
+def test_what_the_key_cannot_vouch_for_is_not_kept(starts, monkeypatch, request, way):
+    for name in ("math.knob", "math.absent", "collections.Counter.knob", "henad.builtin.sir.knob"):
+        monkeypatch.setattr(name, 0, raising=False)  # so that it is removed at the end
+    del math.absent
+    request.addfinalizer(lambda: vars(math).setdefault("absent", 0))
+    request.addfinalizer(functools.partial(np.setbufsize, np.getbufsize()))
     starts.write("kept_model.py", grid_model(*UNSEEN[way]))
     for knob in (1, 2):
         monkeypatch.setenv("KNOB", str(knob))
         assert (starts.sample(), starts.written) == ({"Value": knob}, [])
+
+
+PATCHED = """
+import henad
+
+class Person(henad.Agent):
+    pass
+
+class Kept(henad.AgentModel):
+    id, agents = "kept", [Person]
+    drawn: int
+    stats = {"Speed": lambda model: sum(each.speed for each in model.all(Person)), "Drawn": lambda model: model.drawn}
+    def init(self):
+        self.spawn(Person)
+        self.drawn = self.rng.loaded_die()
+    def step(self): pass
+"""
+
+
+@pytest.mark.slow
+def test_what_a_script_sets_on_henads_own_classes_counts(starts, monkeypatch):
+    starts.write("kept_model.py", PATCHED)
+    dice = {1: lambda rng: 1, 2: lambda rng: 2}
+    for speed, drawn, is_new in [(1, 1, True), (2, 1, True), (2, 2, True), (1, 1, False)]:
+        monkeypatch.setattr(henad.Agent, "speed", speed, raising=False)
+        monkeypatch.setattr(henad.Rng, "loaded_die", dice[drawn], raising=False)
+        assert (starts.sample(), starts.has_translated) == ({"Speed": speed, "Drawn": drawn}, is_new)
+
+
+@pytest.mark.slow
+def test_a_text_that_only_resembles_the_code_in_memory_is_not_kept(starts):
+    """The helper is edited and changed back while a notebook has it imported."""
+    text = "def helper():\n    n = 1\n    if n > 5:\n        n += 1\n{}    n += 1\n    return n\n"
+    starts.write("kept_helper.py", text.format(""))
+    starts.write("kept_model.py", grid_model("from kept_helper import helper", "helper()"))
+    with starts():
+        model = importlib.import_module("kept_model").Kept
+        for indent in ("    ", ""):
+            starts.write("kept_helper.py", text.format(indent))
+            compiled.CompiledModel._made.clear()
+            henad.Simulation(model)
+    assert starts.sample() == {"Value": 2}
 
 
 @pytest.mark.slow
@@ -214,14 +276,77 @@ def test_a_damaged_file_is_translated_again(starts):
     for damaged in (whole[:-9], whole[:99] + bytes([whole[99] ^ 1]) + whole[100:]):
         path.write_bytes(damaged)
         assert (starts.sample(), starts.has_translated) == ({"Value": 7}, True)
+    cache.write(path, b"whole, but no translation")
+    assert (starts.sample(), starts.has_translated) == ({"Value": 7}, True)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
-def test_another_users_file_is_not_read(tmp_path):
-    cache.write(path := tmp_path / "code", b"code")
-    assert cache.read(path) == b"code"
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HENAD_CACHE_DIR", str(tmp_path))
+    assert cache.writable()
+    return cache.cache_directory()
+
+
+def open_to_group(path):
+    path.chmod(path.stat().st_mode | 0o070)
+
+
+def give_away(path):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a file away")
     os.chown(path, 12345, -1)
+
+
+@pytest.mark.parametrize("expose", [open_to_group, give_away])
+def test_a_file_that_another_user_could_write_is_not_read(empty_cache, expose):
+    cache.write(path := cache.path_for("code"), b"code")
+    assert cache.read(path) == b"code"
+    expose(path)
     assert cache.read(path) is None
+
+
+@pytest.mark.parametrize("expose", [open_to_group, give_away])
+def test_a_folder_that_another_user_could_write_gives_way_to_a_private_one(empty_cache, expose):
+    cache.write(path := cache.path_for("code"), b"code")
+    expose(empty_cache)
+    assert cache.read(path) is None
+    cache.write(own := cache.path_for("code"), b"new")
+    assert (own.parent.name, cache.read(own)) == (f"compiled-{os.geteuid()}", b"new")
+    expose(own.parent)
+    assert (cache.read(own), cache.writable(), cache.is_folder_trusted()) == (None, False, False)
+
+
+@pytest.mark.parametrize("expose", [open_to_group, give_away])
+def test_a_key_that_another_user_could_write_gives_way_to_one_that_lasts(empty_cache, expose):
+    new_process = functools.partial(cache._key.__wrapped__, empty_cache)
+    planted = new_process()
+    expose(empty_cache.with_name("snapshot-key"))
+    assert planted != new_process() == new_process()
+
+
+@pytest.mark.slow
+def test_numba_reads_no_file_that_another_user_could_write(empty_cache, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    source = "import numba\nleaf = numba.cfunc('int64()', cache=CACHE)(lambda: 1)"
+
+    def hits():
+        return leaves._compiled.__wrapped__(source).cache_hits
+
+    assert [hits(), hits()] == [0, 1]
+    empty_cache.chmod(0o755)
+    open_to_group(next(empty_cache.rglob("*.nbi")))
+    assert hits() == 0
+
+
+@pytest.mark.parametrize("size", [100, 100_000])
+def test_a_full_disk_leaves_nothing_behind(empty_cache, size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50, limits[1]))
+    try:
+        cache.write(cache.path_for("code"), bytes(size))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(empty_cache.iterdir()) == []
 
 
 def test_nothing_is_kept_by_a_process_whose_package_has_been_upgraded(monkeypatch):

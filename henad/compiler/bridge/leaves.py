@@ -167,7 +167,7 @@ def _compiled(source: str) -> Any:
     from numba import NumbaError
 
     module = sys.modules[f"henad_leaf_{path.name}"] = types.ModuleType(f"henad_leaf_{path.name}")
-    for uses_cache in (True, False):  # numba's cache may be damaged, or have no folder
+    for uses_cache in (cache.is_folder_trusted(), False):  # numba's cache may be damaged, or have no folder
         vars(module)["CACHE"] = uses_cache
         try:
             with warnings.catch_warnings(action="ignore"):

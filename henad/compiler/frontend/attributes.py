@@ -51,6 +51,7 @@ from henad.errors import unknown
 ITERATORS_CLASS = "compiled code cannot tell the classes of iterators apart; test with isinstance(..., Iterator)"
 MISSING: Any = object()
 _PLAIN_SPECIALS = ("__name__", "__class__", "__init__", "__members__")
+_IMMUTABLE_TYPE = 1 << 8  # of a class's flags
 
 
 class BoundMethod:
@@ -199,10 +200,7 @@ def _field(code: Builder, value: Value, name: str) -> Value:
 
 def _static_attribute(code: Builder, owner: Any, name: str) -> Value | None:
     """None if the member is code that has to be compiled."""
-    if isinstance(owner, types.ModuleType) and not _is_named_by_library(code, owner):
-        code.inference.note_read(vars(owner), name)
-    if code.frame.is_authors and name.startswith("_") and name.endswith("_") and name not in _PLAIN_SPECIALS:
-        code.inference.note_unseen_reads()  # as in `helper.__globals__`
+    _note_read(code, owner, name)
     if isinstance(owner, types.ModuleType | type):
         member = inspect.getattr_static(owner, name, MISSING)
         if isinstance(member, classmethod) and code.inference.is_authors(member.__func__):
@@ -223,6 +221,17 @@ def _static_attribute(code: Builder, owner: Any, name: str) -> Value | None:
     if name in getattr(owner, "__dict__", ()) or (not is_descriptor and hasattr(owner, name)):
         return constant(code.inference, getattr(owner, name))
     return None
+
+
+def _note_read(code: Builder, owner: Any, name: str) -> None:
+    """For the cache of translations, whose key has only the names of Python's and numpy's classes."""
+    if isinstance(owner, types.ModuleType) and not _is_named_by_library(code, owner):
+        code.inference.note_read(vars(owner), name)
+    is_special = name.startswith("_") and name.endswith("_") and name not in _PLAIN_SPECIALS  # such as `__globals__`
+    can_be_set = isinstance(owner, type) and not owner.__flags__ & _IMMUTABLE_TYPE
+    is_foreign = can_be_set and package_of(owner) != "henad" and not code.inference.is_authors(owner)
+    if code.frame.is_authors and (is_special or is_foreign):
+        code.inference.note_unseen_reads()
 
 
 def _is_named_by_library(code: Builder, module: types.ModuleType) -> bool:
@@ -303,6 +312,9 @@ def _python_has(type: Type, name: str) -> bool:
 
 def has_now(code: Builder, value: Value, name: str) -> ir.Operand:
     """An author's object may get an attribute only after `__init__`."""
+    owner = value.type.value if isinstance(value.type, StaticType) else None
+    if isinstance(owner, types.ModuleType | type) and not code.inference.is_authors(owner):
+        _note_read(code, owner, name)
     if name not in getattr(value.type, "fields", ()) or not code.inference.is_authors(value.type.cls):
         return ir.Literal("bool", has_attribute(value, name))
     held = memory.load_field(code, value, name)

@@ -65,6 +65,8 @@ def call_bridged(code: Builder, callee: Any, arguments: Arguments, keywords: Key
 def _bridged(code: Builder, callee: Any, values: Arguments, names: tuple[str, ...]) -> Value:
     trial = trials.try_out(callee, names, lambda sample: [_example(code, value, sample) for value in values])
     example = constant(code.inference, trial.result)
+    if not values:  # it tells of a setting, as `np.getbufsize` does
+        code.inference.note_unseen_reads()
     is_constant = all(_is_fixed(value) for value in values)
     if isinstance(trial.result, np.dtype) or (is_constant and _is_fixed(example)):
         return example

@@ -53,6 +53,12 @@ def _definition_of(function: Any, code: types.CodeType) -> Definition:
 
 
 _nodes: dict[int, tuple[types.CodeType, Any]] = {}
+_doubtful: set[int] = set()  # of those ids
+
+
+def has_doubtful_text(value: Any) -> bool:
+    """Whether it is a function that was translated from a text which only resembles its code."""
+    return type(value) is types.FunctionType and id(value.__code__) in _doubtful
 
 
 def _node_of(function: Any) -> Any:
@@ -143,10 +149,12 @@ def _holds(body: Any, code: types.CodeType) -> bool:
 
 
 def _is_compiled_from(code: types.CodeType, text: str) -> bool:
-    if any(name.startswith("@py") for name in code.co_names):  # pytest has rewritten its assertions
-        return True
     rivals = _code_objects(text).get((code.co_name, code.co_firstlineno), [])
-    return any(rival == code or _meaning(rival) == _meaning(code) for rival in rivals)
+    if code in rivals:
+        return True
+    _doubtful.add(id(code))
+    is_rewritten = any(name.startswith("@py") for name in code.co_names)  # its assertions, by pytest
+    return is_rewritten or any(_meaning(rival) == _meaning(code) for rival in rivals)
 
 
 @functools.lru_cache(maxsize=64)
@@ -161,7 +169,10 @@ def _code_objects(text: str) -> dict[tuple[str, int], list[types.CodeType]]:
 
 def _meaning(code: types.CodeType) -> list[Any]:
     """A notebook compiles one statement at a time, which changes how a method is called but not what is named."""
-    kept = (
-        each for each in dis.get_instructions(code) if each.opname.startswith(("LOAD", "STORE", "BINARY", "COMPARE"))
-    )
-    return [_meaning(each.argval) if isinstance(each.argval, types.CodeType) else repr(each.argval) for each in kept]
+    found: list[Any] = []
+    for each in dis.get_instructions(code):
+        if each.opname.startswith(("LOAD", "STORE", "BINARY", "COMPARE", "IS_OP", "CONTAINS")):
+            found.append(_meaning(each.argval) if isinstance(each.argval, types.CodeType) else repr(each.argval))
+        elif each.opname.startswith(("UNARY", "POP_JUMP", "JUMP_IF")):  # `-`, `not`, `and` and `or`
+            found.append(each.opname)
+    return found
