@@ -21,7 +21,7 @@ from henad.compiler.backends.side_table import SideTable
 from henad.compiler.routines import JobSize, Lowered, Translation
 from henad.compiler.types import NUMBERS, NumberType, Slot, Type
 
-_PLAIN = {type(None), bool, int, float, complex, str, bytes}
+PLAIN = {type(None), type(...), bool, int, float, complex, str, bytes}
 _COPIED = (
     *(Translation, Lowered, JobSize, SideTable, Type, ir.Constant, ir.ErrorSite, ir.Place, ir.Limit, ir.Literal),
     *(np.ndarray, np.generic, np.dtype, range, slice, types.MethodType, types.SimpleNamespace),
@@ -60,8 +60,9 @@ def _number_type(python: type) -> NumberType:
     return NUMBERS[python]
 
 
-def _is_ours(module: str) -> bool:
-    return module.startswith("henad.") and not module.startswith("henad.builtin.")
+def is_ours(module: Any) -> bool:
+    """Whether this package's source says all about the module of this name."""
+    return isinstance(module, str) and module.startswith("henad.") and not module.startswith("henad.builtin.")
 
 
 class _Encoder(pickle.Pickler):
@@ -69,15 +70,15 @@ class _Encoder(pickle.Pickler):
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         numbered = list(enumerate(objects))
         # Translation fills the slots, so another process's are empty.
-        self._places = {id(each): place for place, each in reversed(numbered) if type(each) not in (Slot, *_PLAIN)}
+        self._places = {id(each): place for place, each in reversed(numbered) if type(each) not in (Slot, *PLAIN)}
 
     @functools.cached_property
     def _names(self) -> dict[int, str]:
         """Of this package's constants, and of Python's classes that pickle cannot find. A definition comes first."""
-        modules = [(name, module) for name, module in list(sys.modules.items()) if _is_ours(name)]
+        modules = [(name, module) for name, module in list(sys.modules.items()) if is_ours(name)]
         named = [(name, key, value) for name, module in modules for key, value in vars(module).items() if key.isupper()]
         named += (("types", key, value) for key, value in vars(types).items() if isinstance(value, type))
-        return {id(value): f"{module}:{key}" for module, key, value in reversed(named) if type(value) not in _PLAIN}
+        return {id(value): f"{module}:{key}" for module, key, value in reversed(named) if type(value) not in PLAIN}
 
     def persistent_id(self, value: Any) -> Any:
         if (place := self._places.get(id(value))) is not None:
@@ -91,11 +92,11 @@ class _Encoder(pickle.Pickler):
             return Slot, (), {"type": value.read()}
         if cls is NumberType and value in NUMBERS.values():
             return _number_type, (value.python,)
-        if cls.__name__ in _ONLY_NAMED_IN_TYPES and _is_ours(cls.__module__):
+        if cls.__name__ in _ONLY_NAMED_IN_TYPES and is_ours(cls.__module__):
             return types.SimpleNamespace, (), {"_name_": value._name_}
-        if isinstance(value, _COPIED) or (cls.__name__ in _COPIED_BY_NAME and _is_ours(cls.__module__)):
+        if isinstance(value, _COPIED) or (cls.__name__ in _COPIED_BY_NAME and is_ours(cls.__module__)):
             return NotImplemented
-        is_library = _is_ours(module) or module.partition(".")[0] in (*sys.stdlib_module_names, "numpy")
+        is_library = is_ours(module) or module.partition(".")[0] in (*sys.stdlib_module_names, "numpy")
         if is_library and (isinstance(value, type | np.ufunc) or hasattr(value, "__qualname__")):
             return NotImplemented  # pickle stores its name, and checks that the name leads to it
         raise NotStorable(f"a {cls.__name__} is not among the program's objects")

@@ -21,6 +21,7 @@ import numpy as np
 
 from henad.compiler.frontend.source import has_doubtful_text, lines_of
 from henad.compiler.marks import is_interpreted
+from henad.compiler.storing import PLAIN, is_ours
 from henad.loading.packages import installed_version
 from henad.loading.references import code_text, paths_read
 from henad.loading.wrappers import is_from_library, package_of
@@ -30,7 +31,6 @@ from henad.model.base import Model
 from henad.model.data import Data, DataFile
 from henad.model.rng import Rng
 
-_PLAIN = {type(None), type(...), bool, int, float, complex, str, bytes}
 _BUILTIN_CLASSES = (bool, int, float, complex, str, bytes, tuple, list, dict, set, frozenset, np.ndarray)
 _HEAP_TYPE = 1 << 9  # of a class's flags, if a `class` statement has made it
 _DESCRIPTORS = (
@@ -91,7 +91,7 @@ class TranslationInputs:
 
     def _add_registered_subclasses(self) -> None:
         """`register` leaves no trace in the members of either class."""
-        classes = [each for each in self.objects if isinstance(each, type) and not _is_ours(module_of(each))]
+        classes = [each for each in self.objects if isinstance(each, type) and not is_ours(module_of(each))]
         for base in (each for each in classes if type(each) is abc.ABCMeta):
             self._parts.append([issubclass(each, base) for each in (*classes, *_BUILTIN_CLASSES)])
 
@@ -123,7 +123,7 @@ class TranslationInputs:
         for value in values:
             if type(value) is bytes:
                 parts.append(hashlib.sha256(value).digest())
-            elif type(value) in _PLAIN:
+            elif type(value) in PLAIN:
                 parts.append(value if value == value else np.array(value).tobytes())  # NaNs differ
             elif known := self._seen.get(id(value)):
                 parts.append([known[0]])
@@ -210,7 +210,7 @@ class TranslationInputs:
             except ValueError:  # not assigned yet
                 held = Unaccountable
             self._add(held)
-        if _is_ours(names.get("__name__")) and not code.co_filename.startswith("<"):
+        if is_ours(names.get("__name__")) and not code.co_filename.startswith("<"):
             self._add(code.co_linetable)  # which tells the lambdas of one line apart
             return
         self._add(code_text(code), code.co_linetable, self._source_hash(code.co_filename, names))
@@ -283,14 +283,9 @@ class TranslationInputs:
         self._add_items(attributes(value))
 
 
-def _is_ours(module: Any) -> bool:
-    """Whether this package's source says all about it."""
-    return isinstance(module, str) and module.startswith("henad.") and not module.startswith("henad.builtin.")
-
-
 def _is_fixed(module: Any) -> bool:
     """A script may set a built-in model's variables, but has no use for those of the parts that they share."""
-    return _is_ours(module) or str(module).startswith("henad.builtin.parts.")
+    return is_ours(module) or str(module).startswith("henad.builtin.parts.")
 
 
 def _is_library(module: str) -> bool:
@@ -307,7 +302,7 @@ def _library_name(value: Any) -> tuple[str, str] | None:
         module, name = module_of(value), getattr(value, "__qualname__", None) or getattr(value, "_name", "")
     else:
         return None
-    if not (isinstance(name, str) and (_is_ours(module) or _is_library(module))):
+    if not (isinstance(name, str) and (is_ours(module) or _is_library(module))):
         return None
     found = functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(module))
     return (module, name) if found is value else None
