@@ -51,7 +51,7 @@ def routine_text(
     One that `is_parallel` takes the number of its thread last.
     """
     module = _Module([entry], state_bytes)
-    module.is_profiled = is_profiled
+    module.is_profiled, module.is_parallel = is_profiled, is_parallel
     arguments, body, status, result = _outer_call(module, entry, _HIDDEN)
     text = f"""{module.text()}
 declare i64 @henad.enter(ptr, ptr, i64)
@@ -120,7 +120,7 @@ class _Module:
         self._functions = ir.reachable(entries)
         self.failing = CallGraph(self._functions).failing()
         self.table, self.declarations, self._regions = SideTable(self._functions), dict[str, str](), dict[str, int]()
-        self.function_attributes, self.is_profiled = "nounwind", False
+        self.function_attributes, self.is_profiled, self.is_parallel = "nounwind", False, False
         self.state_attributes = f"align 8 dereferenceable({state_bytes})" if state_bytes else ""
         self.names = {
             each: f"@{each.symbol}" if each.symbol else f"@f{number}" for number, each in enumerate(self._functions)
@@ -429,6 +429,9 @@ class _FunctionWriter:
         return self._operand(op.operands[0])
 
     _op_part_of = _op_row  # a row that belongs to a strategy's larger one, which is the second operand
+
+    def _op_in_shared_loop(self, op: ir.Op, result: str) -> str:
+        return "true" if self._module.is_parallel else "false"
 
     def _op_only_reading(self, op: ir.Op, result: str) -> None:
         pass

@@ -679,6 +679,11 @@ def _independent_turn(code: Builder, index: Value, count: Value) -> Value:
     return integer(code.op("row", "i64", operators.index(code, index), operators.index(code, count), detail=rows))
 
 
+@_translates(library.in_shared_loop)
+def _in_shared_loop(code: Builder, preparation: Value) -> Value:
+    return boolean(code.op("in_shared_loop", "bool", detail=known(preparation)))
+
+
 _translates(library.only_reading)(lambda code: code.effect("only_reading"))
 
 

@@ -36,6 +36,7 @@ _FIXED: dict[str, Any] = {
     "routine": ir.word(0),
     "room": ir.word(0),
     "in_lanes": ir.FALSE,
+    "in_shared_loop": ir.FALSE,
     f"state {at.TAKES_ONE_JOB}": ir.word(0),
     # The host stops a thread that has paused, and each call checks the stack itself.
     f"state {at.INTERRUPT}": ir.word(0),
@@ -131,7 +132,7 @@ def _assembled(
     data = functools.partial(_constant, table)
     main, work = thread_code("main_code", roots[0], table, fixed, data), None
     if forked:
-        in_work = fixed if allocates else fixed | _WITHOUT_ALLOCATING
+        in_work = fixed | {"in_shared_loop": ir.TRUE} | ({} if allocates else _WITHOUT_ALLOCATING)
         work = thread_code("work_code", roots[1], table, in_work, data, True, _sorted_copies(program.layout, fixed))
     constants, references = _constant_block(program, table)
     text = _text(main, work, len(program.layout.growing), len(constants))

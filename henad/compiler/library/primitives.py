@@ -399,6 +399,15 @@ def independent_turn(index: int, count: int) -> int:
     return index
 
 
+def in_shared_loop(preparation: str) -> bool:
+    """True in a loop that threads share, which skips the upkeep of what it reads.
+
+    The method `preparation` has then done that before the loop. The other way on has to call it, and no result may
+    depend on when it is called. It takes no arguments. If it returns False, the loop runs in order.
+    """
+    return False
+
+
 def only_reading() -> None:
     """Begins a function that changes nothing which an author's code can read."""
 

@@ -327,7 +327,7 @@ class ModelWithPlane(Mixin):
     def near(self, x: float, y: float, kind: Any, radius: float) -> Any:
         world = self._world_
         if not current_mode().limit:
-            world.refresh_index()
+            world.refresh_in_turn()
         centre_x, centre_y = world.inside(x, world.width), world.inside(y, world.height)
         return world.around(centre_x, centre_y, world.real(radius), world.kinds(kind).mask, NONE)._of(
             self._world_.kinds(kind)
@@ -353,7 +353,7 @@ class PlaneAgent(Mixin):
     def near(self, kind: Any, radius: float) -> Any:
         world = self._world_
         if not current_mode().limit:
-            world.refresh_index()
+            world.refresh_in_turn()
         return world.around(self._x_, self._y_, world.real(radius), world.kinds(kind).mask, self._row_)._of(
             self._world_.kinds(kind), self
         )

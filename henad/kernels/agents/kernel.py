@@ -40,7 +40,8 @@ class AgentKernel(WorldKernel):
 
     def _jobs_in_loops(self, routine: str, least_rows: int = 0) -> int:
         world, program = self.world, self.program
-        rows = {"agents": max(least_rows, world.top), "cells": max(least_rows, getattr(world, "cell_count", 0))}
+        extents = {"agents": "top", "cells": "cell_count", "edges": "edge_top"}
+        rows = {table: max(least_rows, getattr(world, extent, 0)) for table, extent in extents.items()}
         if not (program and program.uses_strategies and (max(rows.values()) >= FEWEST_ROWS or program.is_profiled)):
             return 0
         return most_jobs(program.job_sizes(self._model.entries[routine]), rows)

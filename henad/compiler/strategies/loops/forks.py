@@ -130,8 +130,10 @@ def _count_in_context(turn: ir.Body, shared: SharedLoop) -> None:
             rewrite(body)
 
 
-def fork(shared: SharedLoop, taken: Sequence[ir.Temp], routine: ir.Operand) -> None:
-    """The loop's variables keep their starts where it is short, or a sum may overflow."""
+def fork(
+    shared: SharedLoop, taken: Sequence[ir.Temp], routine: ir.Operand, preparations: Sequence[ir.Function]
+) -> None:
+    """The loop's variables keep their starts where it is short or cannot be prepared, or a sum may overflow."""
     loop, starts = shared.loop, list(shared.loop.loop.operands)
     ahead = ir.Block([], [ir.Temp(start.scalar) for start in starts])
     body, size = ahead.body, shared.turns_per_job
@@ -146,6 +148,9 @@ def fork(shared: SharedLoop, taken: Sequence[ir.Temp], routine: ir.Operand) -> N
         room = floats.room(body, jobs)
     if not shared.is_for_gpu:  # there, the loop's second copy would only slow the compile
         give_up_if(ir.emit(body, "lt", "bool", jobs, ir.word(shared.fewest_jobs)))
+    for function in preparations:
+        if is_ready := _call(body, function):
+            give_up_if(ir.emit(body, "xor", "bool", is_ready, ir.TRUE))
     fields = [ir.Access("", 0, 8 * word) for word in shared.counters]
     before = [*starts, *(ir.emit(body, "load", "i64", state, _ZERO, detail=each) for each in fields)]
     for start in before:

@@ -22,6 +22,7 @@ from henad.compiler.strategies.loops.updates import UPDATES
 Origins = frozenset[Any]
 _STATE, _CONTEXT, _ANYTHING, _STEP = "state", "context", "anything", "a small step"
 _NOTHING, _UNKNOWN = frozenset[Any](), frozenset([_ANYTHING])
+_TRUE, _FALSE = frozenset(["in a shared loop"]), frozenset(["not in one"])
 _LARGEST_STEP = 2**16
 _PASSES_ON = ("address", "reference", "offset", "row")
 _TURNS_OF_INNER_LOOP, _COST_OF_C = 4, 50
@@ -64,6 +65,7 @@ class Turn:
         cost: Roughly, in operations.
         counters: The words of the state in which it counts.
         changes_state: Whether it assigns a field.
+        preparations: The names of the functions that have to be called before the loop, by `in_shared_loop`.
         updated: The columns that it changes by the atomic operations of `updates.py`.
     """
 
@@ -75,6 +77,7 @@ class Turn:
         self._read_numbers: dict[int, ir.Place | None] = {}
         self._counted: dict[int, ir.Place | None] = {}
         self.updated: set[Column] = set()
+        self.preparations: set[str] = set()
         self._updated_regions, self._plain_regions = set[str](), set[str]()
         self._has_grown = True
         while self._has_grown:
@@ -122,6 +125,11 @@ class Turn:
             elif type(statement) is ir.Call:
                 cost += self._call(statement, operands, values, here)
                 self._body(statement.on_failure, values, call, here)
+            elif type(statement) is ir.If and operands[0] in (_TRUE, _FALSE):
+                taken = statement.then if operands[0] == _TRUE else statement.otherwise
+                cost += self._body(taken, values, call, here)
+                if taken and type(taken[-1]) in (ir.Jump, ir.Exit):
+                    break
             elif type(statement) is ir.If:
                 self._use(operands, here)
                 inner = sum(self._body(each, values, call, here) for each in ir.bodies(statement))
@@ -198,6 +206,11 @@ class Turn:
             raise Obstacle(_CHANGES_THE_WORLD, place)
         if name in ("state", "context", "scratch"):
             return frozenset([op if name == "scratch" else name])
+        if name == "in_shared_loop":
+            self.preparations.add(op.detail)
+            return _TRUE
+        if name == "xor" and operands[0] in (_TRUE, _FALSE) and op.operands[1] == ir.TRUE:
+            return _FALSE if operands[0] == _TRUE else _TRUE
         if name == "part_of":
             return operands[1]
         if name == "zext" and op.operands[0].scalar == "bool":

@@ -1,7 +1,7 @@
 """Whether threads can share a loop, and in what jobs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from henad.compiler import ir
 from henad.compiler.runtime import layout as at
@@ -39,6 +39,7 @@ class SharedLoop:
 
     Attributes:
         risky: The totals that could overflow in one order and not in another.
+        preparations: The names of the functions to call first.
     """
 
     loop: RowLoop
@@ -48,6 +49,7 @@ class SharedLoop:
     turns_per_job: int
     is_for_gpu: bool
     floats: OrderedSums | None = None
+    preparations: list[str] = field(default_factory=list)
 
     @property
     def words(self) -> int:
@@ -94,6 +96,7 @@ def shared_loop(loop: RowLoop, columns: Mapping[int, Column], is_for_gpu: bool) 
         raise Obstacle("it both assigns fields and sums numbers that could overflow; give the sum a loop of its own")
     shared = SharedLoop(loop, totals, risky, turn.counters, 1 if is_for_gpu else -(-JOB_COST // turn.cost), is_for_gpu)
     shared.floats = ordered_sums(loop, floats, turn.changes_state) if floats else None
+    shared.preparations = sorted(turn.preparations)
     if shared.words > at.MOST_TOTALS:
         raise Obstacle(f"it has more than {at.MOST_TOTALS} sums")
     return shared

@@ -30,7 +30,9 @@ class LoopsOnThreads:
         self._columns = {column.word: column for column in layout.columns.values()}
         functions = ir.reachable([entry])
         self._leading = CallGraph(functions).reaching([f for f in functions if any(map(is_marker, ir.walk(f.body)))])
+        self._own_functions = {each.name: each for each in functions if not each.place}  # and not the author's
         self._copies: dict[ir.Function, ir.Function] = {}
+        self._preparations: dict[str, ir.Function] = {}
         self._atomic = AtomicLoops(self._columns, self._leading.__contains__)
         self.loops: list[SharedLoop] = []
         self._entry = self._copy(entry)
@@ -76,11 +78,15 @@ class LoopsOnThreads:
         try:
             if self._atomic.are_in(loop.turn):  # they commute only within that loop
                 raise Obstacle("a loop inside it updates others' fields")
-            self.loops.append(shared_loop(loop, self._columns, self._layout.for_gpu))
+            shared = shared_loop(loop, self._columns, self._layout.for_gpu)
         except Obstacle as first:
             obstacle = self._atomic.later_obstacles.get(loop.rows.place, first)
             self._note(loop.rows.place and (obstacle.place or loop.rows.place), obstacle.cause)
             return False
+        self.loops.append(shared)
+        for name in shared.preparations:  # which may have loops to share too
+            found = self._own_functions[name]
+            self._preparations[name] = self._copy(found) if found in self._leading else found
         self._note(loop.rows.place)
         return True
 
@@ -93,5 +99,6 @@ class LoopsOnThreads:
         for shared in self.loops:
             taken = shared.loop.taken_from_outside()
             address = load_parallel(turns_routine(shared, taken, self._layout))
-            fork(shared, taken, ir.Data("i64", ir.Constant(address, INT), 0))
+            preparations = [self._preparations[name] for name in shared.preparations]
+            fork(shared, taken, ir.Data("i64", ir.Constant(address, INT), 0), preparations)
         return self._entry

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy import int32
 
-from henad.compiler.library.primitives import current_mode, new_buffer, prefetch, rarely
+from henad.compiler.library.primitives import current_mode, in_shared_loop, new_buffer, prefetch, rarely
 from henad.compiler.marks import expanded, outlined
-from henad.kernels.agents.queries import Found, query
+from henad.kernels.agents.queries import Found, Whole, query
 from henad.kernels.agents.world.mixins import NONE, Mixin, column, scalar, serves
 
 UNCHECKED = True
@@ -116,11 +116,14 @@ class Graph(Mixin):
     @expanded
     def update_blocks(self) -> None:
         """Call it before reading them. Where nothing can be edited, that was done before."""
-        if not current_mode().limit:
-            if self.links_behind:
-                self.attach_new_edges()
-            if self.removals_behind:
-                self.detach_removed_edges()
+        if not current_mode().limit and not in_shared_loop("catch_up_blocks"):
+            self.catch_up_blocks()
+
+    def catch_up_blocks(self) -> None:
+        if self.links_behind:
+            self.attach_new_edges()
+        if self.removals_behind:
+            self.detach_removed_edges()
 
     @outlined
     def attach_new_edges(self) -> None:
@@ -338,7 +341,13 @@ class Graph(Mixin):
     def nth_edge(self, index: int) -> int:
         return int(self.edge_list[index])
 
-    @query(length="count_edges", item="nth_edge")
+    def edge_slots(self) -> int:
+        return int(self.edge_top)
+
+    def is_edge(self, slot: int) -> bool:
+        return bool(self.edge_alive[slot])
+
+    @query(length="count_edges", item="nth_edge", whole=Whole("edges", "edge_slots", "is_edge"))
     @outlined
     def all_edges(self, found: Found) -> None:
         found.reserve(self.edge_count)

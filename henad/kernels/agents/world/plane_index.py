@@ -13,7 +13,7 @@ from typing import Any
 
 from numpy import int32
 
-from henad.compiler.library.primitives import cast, select
+from henad.compiler.library.primitives import cast, in_shared_loop, select
 from henad.compiler.marks import expanded, outlined
 from henad.kernels.agents.world.mixins import REAL, Mixin, column, scalar, serves
 from henad.kernels.turns import has_threads
@@ -65,14 +65,23 @@ class PlaneIndex(Mixin):
         wanted = self.wanted_bin_size()
         if wanted != self.bin_size:
             self.choose_bins(wanted)
-        if self.sorts_on_threads():
-            self.has_gaps &= self.is_sorted
-        self.sort_index()
+        self.sort_in_turn()
 
     @expanded
     def sorts_on_threads(self) -> bool:
         """Those of a GPU, which leave no room in the gaps."""
         return has_threads() and bool(self.has_agent_passes)
+
+    def refresh_in_turn(self) -> None:
+        if not in_shared_loop("sort_in_turn") and not self.sort_in_turn():
+            self.refresh_index()
+
+    def sort_in_turn(self) -> bool:
+        """Returns whether the bins can stay. New ones change the order, so only a search may bring them early."""
+        if self.sorts_on_threads():
+            self.has_gaps &= self.is_sorted
+        self.sort_index()
+        return bool(self.wanted_bin_size() == self.bin_size)
 
     @serves("near")
     def order_index(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import int32
 
-from henad.compiler.library.primitives import cast, current_mode, reinterpret, select
+from henad.compiler.library.primitives import cast, current_mode, in_shared_loop, reinterpret, select
 from henad.compiler.marks import outlined
 from henad.kernels.agents.queries import Found, query
 from henad.kernels.agents.world.mixins import REAL, Mixin, column, scalar
@@ -81,8 +81,8 @@ class PlaneSearch(Mixin):
         return bool(is_near & self.is_kind(row, kinds) & (row != skipped))
 
     def each_around(self, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> Iterator[int]:
-        if not current_mode().limit:
-            self.sort_index()
+        if not current_mode().limit and not in_shared_loop("sort_in_turn"):
+            self.sort_in_turn()
             self.allowance += _SHIFTS_PER_SEARCH
         limit = self.squared_limit(radius)
         for start, stop, _, _, _ in self.bin_runs(*self.window(x, y, radius)):
@@ -92,10 +92,10 @@ class PlaneSearch(Mixin):
 
     @query(sweep="sweep", walk="each_around")
     def around(self, found: Found, x: Any, y: Any, radius: Any, kinds: int, skipped: int) -> None:
-        if current_mode().limit:
+        if current_mode().limit or in_shared_loop("sort_in_turn"):
             self.search(found, x, y, radius, kinds, skipped)
             return
-        self.sort_index()
+        self.sort_in_turn()
         is_same = (x == self.last_x) & (y == self.last_y) & (radius == self.last_radius) & (kinds == self.last_kinds)
         if not (is_same & (skipped == self.last_skipped) & (self.index_version == self.last_version)):
             self.search_in_turn(x, y, radius, kinds, skipped)
