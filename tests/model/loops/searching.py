@@ -99,3 +99,20 @@ class Roads(henad.NetworkModel):
             town.trade = sum(road.flow for road in town.edges)
         for road in self.edges:  # assigns 'size' of another
             road.source.size += 0.01 * road.target.trade
+
+
+class Followers(Birds):
+    """The first turn changes the bins, and with them the order of each later search."""
+
+    id = "followers"
+    space = henad.Plane(bin_size="reach")
+    leader: Bird | None = None
+
+    def reach(self):
+        return 1 + self.leader.pull if self.leader else 1.0
+
+    def step(self):
+        self.leader = self.all(Bird)[0]
+        for follower in self.all(Bird):
+            follower.pull += 1
+            follower.nearest = follower.near(Bird, 10)[0].mass

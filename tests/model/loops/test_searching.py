@@ -45,6 +45,12 @@ def test_on_the_cpus_threads(model, lines, eager):
     assert_as_commented([(each.place.line, each.obstacle) for each in decisions(shared, STRATEGY)], lines)
 
 
+@pytest.mark.slow
+def test_a_loop_that_changes_the_bins_runs_in_order(eager):
+    on_threads = henad.Simulation(searching.Followers, seed=1, threads=3)
+    assert course(on_threads) == course(henad.Simulation(searching.Followers, seed=1, threads=1, strategies=False))
+
+
 @pytest.mark.parametrize("model", [searching.Gliders, searching.Roads])
 def test_on_a_gpu(model, adapter, monkeypatch):
     """At first there are no roads, so those loops have no jobs."""

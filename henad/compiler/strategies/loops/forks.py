@@ -144,13 +144,13 @@ def fork(
     state, context = ir.emit(body, "state", "ptr"), ir.emit(body, "context", "ptr")
     rounded_up = ir.emit(body, "add", "i64", shared.order.extent(body, loop.arguments), ir.word(size - 1))
     jobs = ir.emit(body, "sdiv", "i64", rounded_up, ir.word(size))
-    if floats := shared.floats:
-        room = floats.room(body, jobs)
     if not shared.is_for_gpu:  # there, the loop's second copy would only slow the compile
         give_up_if(ir.emit(body, "lt", "bool", jobs, ir.word(shared.fewest_jobs)))
     for function in preparations:
         if is_ready := _call(body, function):
             give_up_if(ir.emit(body, "xor", "bool", is_ready, ir.TRUE))
+    if floats := shared.floats:  # only now, since a preparation's own sums could move the room
+        room = floats.room(body, jobs)
     fields = [ir.Access("", 0, 8 * word) for word in shared.counters]
     before = [*starts, *(ir.emit(body, "load", "i64", state, _ZERO, detail=each) for each in fields)]
     for start in before:

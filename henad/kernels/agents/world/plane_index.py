@@ -73,7 +73,9 @@ class PlaneIndex(Mixin):
         return has_threads() and bool(self.has_agent_passes)
 
     def refresh_in_turn(self) -> None:
-        if not in_shared_loop("sort_in_turn") and not self.sort_in_turn():
+        if in_shared_loop("sort_in_turn"):
+            self.wanted_bin_size()  # so that no loop is shared which changes what that reads
+        elif not self.sort_in_turn():
             self.refresh_index()
 
     def sort_in_turn(self) -> bool:
