@@ -1,7 +1,6 @@
 """What has become of a window's runs. Folding takes longer than a card needs to step, so threads share the pages."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
 from concurrent.futures import Executor
 
@@ -30,15 +29,9 @@ class Ledger:
         self.ended, self.population = np.zeros(runs, np.bool_), np.zeros(runs, np.int64)
         self.build_ms, self.wall_ms = np.zeros(runs), np.zeros(runs)
         self.lacking, self._protocol = np.full(runs, min(protocol.warmup, LAST_TICK)), protocol
-        ended, firsts = self.ended, range(0, runs, _PAGE_RUNS)
+        firsts = range(0, runs, _PAGE_RUNS)
+        self._pages = [Page(schema, protocol, self.ended[first : first + _PAGE_RUNS]) for first in firsts]
         self._map: Callable = pool.map if runs > _PAGE_RUNS else map
-        # The pool makes them while the device builds the runs.
-        self._new_pages = self._map(lambda first: Page(schema, protocol, ended[first : first + _PAGE_RUNS]), firsts)
-        self._has_samples = False
-
-    @functools.cached_property
-    def _pages(self) -> list[Page]:
-        return list(self._new_pages)
 
     def due(self, runs: np.ndarray) -> int:
         """The first tick at which a batch of these runs has to be sampled."""
@@ -69,12 +62,10 @@ class Ledger:
     ) -> None:
         """`stats(part)` gives the samples `[tick, run, column]` of `runs[part]`. Each run's first `sound` count."""
 
-        pages, self._has_samples = self._pages, True
-
         def fold_page(page: int) -> None:
             first = page * _PAGE_RUNS
             part = slice(*np.searchsorted(runs, (first, first + _PAGE_RUNS)))
-            pages[page].fold(runs[part] - first, np.array(ticks, np.int64), stats(part), sound[part], status)
+            self._pages[page].fold(runs[part] - first, np.array(ticks, np.int64), stats(part), sound[part], status)
 
         if len(runs):
             list(self._map(fold_page, range(runs[0] // _PAGE_RUNS, runs[-1] // _PAGE_RUNS + 1)))
@@ -87,7 +78,7 @@ class Ledger:
 
     def series_rows(self) -> int:
         """Those that are in memory."""
-        return sum(page.series_rows for page in self._pages) if self._has_samples else 0
+        return sum(page.series_rows for page in self._pages)
 
     def spill(self, file: SpillFile) -> None:
         for page in self._pages:
