@@ -81,13 +81,15 @@ class PlaneIndex(Mixin):
     def sort_in_turn(self) -> bool:
         """Returns whether the bins can stay. New ones change the order, so only a search may bring them early."""
         if self.sorts_on_threads():
-            self.has_gaps &= self.is_sorted
+            self.give_up_gaps()
         self.sort_index()
         return bool(self.wanted_bin_size() == self.bin_size)
 
     @serves("near")
     def order_index(self) -> None:
         """For a parallel pass: in row order, and with no room in the gaps."""
+        if self.sorts_on_threads():
+            self.sorts_since_pass = 0
         if self.has_gaps or self.arrival_count:
             self.forget_arrivals()
         self.refresh_index()

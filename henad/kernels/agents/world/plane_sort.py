@@ -4,10 +4,11 @@ from numpy import int32
 
 from henad.compiler.library.primitives import add_atomically
 from henad.compiler.marks import outlined
-from henad.kernels.agents.world.mixins import Mixin, column
+from henad.kernels.agents.world.mixins import Mixin, column, scalar
 from henad.kernels.turns import in_any_order
 
 UNCHECKED = True
+_MOST_SORTS = 64  # which take about as long as one thread does for one
 
 
 class PlaneSort(Mixin):
@@ -16,6 +17,13 @@ class PlaneSort(Mixin):
     # The agents in each slot, and in each chunk of slots. They are 0 between two sorts.
     slot_count = column(int32, "slots")
     chunk_count = column(int32, "slots")
+    sorts_since_pass = scalar()
+
+    def give_up_gaps(self) -> None:
+        """So that the threads can sort. A rule that keeps on moving and searching in turn is quicker with gaps."""
+        if not self.is_sorted and self.sorts_since_pass < _MOST_SORTS:
+            self.has_gaps = False
+            self.sorts_since_pass += 1
 
     @outlined
     def sort_on_threads(self) -> None:

@@ -92,7 +92,9 @@ class Grazers(henad.AgentModel):
         for name in range(20):
             born = self.spawn(Grazer, self.rng.uniform(0, 4), self.rng.uniform(0, 4), name=name)
             if self.rng.random() < self.gathering:
-                born.seen = born.looks()
+                for _ in range(20):
+                    born.move_by(0.5, 0.25)
+                    born.seen += born.looks()
 
 
 class Mood(enum.Enum):
