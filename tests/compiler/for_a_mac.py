@@ -24,7 +24,9 @@ def texts_for(names):
 
     native.cpu_has, native.object_code = lambda feature: False, noting
     import henad
+    from henad.kernels import translations
 
+    translations.is_wanted = lambda build: False  # the cache has this processor's
     for name in names:
         for model in henad.load_models(name).values() if name.endswith(".py") else [henad.built_in_models()[name]]:
             sizes = {id: 70 for id in ("grid_width", "grid_height", "num_agents") if hasattr(model, id)}
