@@ -628,8 +628,7 @@ _translates(library.exchange_atomically)(lambda code, *values: _update_atomicall
 def _shader_flag(code: Builder, word: Value) -> Any:
     if not code.inference.for_gpu:
         return False
-    flag = code.op("load", "i64", code.op("state", "ptr"), ir.word(0), detail=ir.state_word(known(word)))
-    return boolean(code.op("ne", "bool", flag, ir.word(0)))
+    return boolean(code.op("ne", "bool", memory.register_word(code, "state", known(word)), ir.word(0)))
 
 
 @_translates(library.buffer_at)

@@ -31,7 +31,3 @@ class LookAhead:
     may_be_slower: ir.Function = field(default_factory=lambda: ir.Function("may be slower", (), ("i64",)))
     record: ir.Function = field(default_factory=lambda: ir.Function("record", (ir.Temp("i64"), ir.Temp("i64"))))
     replay: ir.Function = field(default_factory=lambda: ir.Function("replay", (ir.Temp("i64"),)))
-
-
-def state_word(word: int) -> ir.Access:
-    return ir.Access(f"state {word}", 0, 8 * word)

@@ -10,7 +10,7 @@ from henad.compiler.passes.effects import CallGraph
 from henad.compiler.passes.inlining import Inliner, Sizes
 from henad.compiler.runtime import layout as at
 from henad.compiler.strategies import Decision
-from henad.compiler.strategies.lanes import LookAhead, memos, state_word
+from henad.compiler.strategies.lanes import LookAhead, memos
 from henad.compiler.strategies.lanes.divergence import Divergence, targets_outside
 from henad.compiler.strategies.lanes.masks import MaskedBuilder
 from henad.compiler.strategies.lanes.objects import Form, NeedsMemory
@@ -141,7 +141,7 @@ class _Layout:
 
 
 def _column(code: Any, word: int) -> ir.Temp:
-    base: ir.Temp = code.op("load", "ptr", code.op("state", "ptr"), _ZERO, detail=state_word(word))
+    base: ir.Temp = code.op("load", "ptr", code.op("state", "ptr"), _ZERO, detail=ir.state_word(word))
     return base
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from henad.compiler import ir
 from henad.compiler.strategies import Decision
-from henad.compiler.strategies.lanes import state_word
 from henad.compiler.strategies.lanes.vectoriser import LANE_WISE, is_pure_call
 
 STRATEGY = "once a pass"
@@ -73,7 +72,7 @@ class Memos:
         if source and load.detail.region not in self._changed:
             if source.name == "state":
                 return [base, index]
-            if source.name == "load" and source.detail in map(state_word, self._own_columns):
+            if source.name == "load" and source.detail in map(ir.state_word, self._own_columns):
                 rows.add(index)
                 return [base]
         raise _NotOfOneRow
@@ -84,7 +83,7 @@ class Memos:
         block = ir.Block([], call.results)
         block.body = [
             ir.Op("state", (state,), ()),
-            ir.Op("load", (base,), (state, _ZERO), state_word(self._records)),
+            ir.Op("load", (base,), (state, _ZERO), ir.state_word(self._records)),
             ir.Op("load", (kept,), (base, row), access),
             ir.Op("fne", (is_kept,), (kept, ir.Literal(scalar, 0.0))),
             ir.If((is_kept,), [ir.Jump(block, (kept,))], []),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from henad.compiler import ir
 from henad.compiler.passes.inlining import Inliner, Sizes
-from henad.compiler.strategies.lanes import memos, objects, state_word
+from henad.compiler.strategies.lanes import memos, objects
 from henad.compiler.strategies.lanes.divergence import targets_outside
 from henad.compiler.strategies.lanes.vectoriser import BY_LANE, can_run_in_lanes
 
@@ -262,7 +262,7 @@ class Recorder(Inliner):
 
     def _base(self, word: int) -> ir.Temp:
         if word not in self._bases:
-            self._bases[word] = self.op_at_start("load", "ptr", self._state, _ZERO, detail=state_word(word))
+            self._bases[word] = self.op_at_start("load", "ptr", self._state, _ZERO, detail=ir.state_word(word))
             self._homes[self._bases[word]] = word
         return self._bases[word]
 

@@ -14,7 +14,6 @@ from henad.compiler.passes.flow import has_no_effect
 from henad.compiler.passes.inlining import Inliner, Sizes
 from henad.compiler.state import Column, StateLayout
 from henad.compiler.strategies import TILE, Decision, Obstacle
-from henad.compiler.strategies.lanes import state_word
 from henad.compiler.strategies.lanes.vectoriser import LANE_WISE, is_pure_call
 from henad.compiler.strategies.loops.row_loops import AS_GIVEN, RowLoop, counted_loop, row_loops
 
@@ -93,7 +92,7 @@ def _wake_at_stores(body: ir.Body, tiles: Tiles, watched: set[Column]) -> None:
 
 
 def _base(body: ir.Body, column: Column) -> ir.Temp:
-    return ir.emit(body, "load", "ptr", ir.emit(body, "state", "ptr"), _ZERO, detail=state_word(column.word))
+    return ir.emit(body, "load", "ptr", ir.emit(body, "state", "ptr"), _ZERO, detail=ir.state_word(column.word))
 
 
 def _flags_access(tiles: Tiles) -> ir.Access:

@@ -126,7 +126,7 @@ class _TestWriter:
         if name == "load" and operands[0] == STATE and detail.offset // 8 in self._narrowed:
             return ir.FALSE
         if name == "load" and operands[1] is NEIGHBOUR and (column := self._live.get(operands[0].detail.offset // 8)):
-            base = operands[0]._replace(detail=ir.Access(f"state {column.word}", 0, 8 * column.word))
+            base = operands[0]._replace(detail=ir.state_word(column.word))
             operands, detail = (base, NEIGHBOUR), detail._replace(region=f"{column.name} {formula.scalar}")
         op = ir.Op(name, [ir.Temp(scalar) for scalar in scalars], list(map(self.operand, operands)), detail)
         self.body.append(op)
